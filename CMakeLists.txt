@@ -29,3 +29,16 @@ function(headroom_library name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
+
+add_compile_definitions(HEADROOM_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(engine)
+add_subdirectory(jobs)
+if(HEADROOM_OPERATOR AND EXISTS ${PROJECT_SOURCE_DIR}/operator/CMakeLists.txt)
+  add_subdirectory(operator)
+endif()
+
+if(HEADROOM_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+#include <utility>
+
+#include "engine/base/enum_names.h"
+
+namespace headroom {
+
+// Why a job failed. The names appear in logs and in a resource's status, and never change.
+enum class Reason {
+  kInternalError,
+  kInvalidSpec,
+  kAccessDenied,
+  kHostUnreachable,
+  kTlsFailed,
+  kServerLost,
+  kUnsupportedServer,
+  kSqlFailed,
+  kLockTimeout,
+  kQuotaExceeded,
+  kMemoryLimitTooSmall,
+  kRowTooLarge,
+  kNoTablesMatched,
+  kSourceChanged,
+  kStorageFailed,
+  kFolderInUse,
+  kDumpNotFound,
+  kDumpIncomplete,
+  kDumpDamaged,
+  kUnsupportedDump,
+  kTableExists,
+  kRowRejected,
+  kAnalyzeFailed,
+  kInterrupted,
+};
+constexpr auto EnumNames(Reason /*tag*/) {
+  return Spellings("InternalError", "InvalidSpec", "AccessDenied", "HostUnreachable", "TLSFailed",
+                   "ServerLost", "UnsupportedServer", "SQLFailed", "LockTimeout", "QuotaExceeded",
+                   "MemoryLimitTooSmall", "RowTooLarge", "NoTablesMatched", "SourceChanged",
+                   "StorageFailed", "FolderInUse", "DumpNotFound", "DumpIncomplete", "DumpDamaged",
+                   "UnsupportedDump", "TableExists", "RowRejected", "AnalyzeFailed", "Interrupted");
+}
+
+// The one exception that Headroom throws. Its message is for the user: it names the cause and,
+// where there is one, the fix. It never holds a secret.
+class Error : public std::runtime_error {
+ public:
+  template <typename... Args>
+  Error(Reason reason, fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)), reason_(reason) {}
+
+  Reason reason() const { return reason_; }
+
+ private:
+  Reason reason_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,76 @@
+#pragma once
+
+// What a user can ask of a job, whether by flags or by fields.
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/enum_names.h"
+
+namespace headroom {
+
+enum class JobKind { kDump, kImport, kAnalyze };
+constexpr auto EnumNames(JobKind /*tag*/) { return Spellings("Dump", "Import", "Analyze"); }
+
+enum class TlsMode { kDisabled, kPreferred, kRequired, kVerifyCa, kVerifyIdentity };
+constexpr auto EnumNames(TlsMode /*tag*/) {
+  return Spellings("Disabled", "Preferred", "Required", "VerifyCA", "VerifyIdentity");
+}
+
+enum class Format { kSql, kCsv };
+constexpr auto EnumNames(Format /*tag*/) { return Spellings("sql", "csv"); }
+
+enum class Compression { kZstd, kGzip, kNone };
+constexpr auto EnumNames(Compression /*tag*/) { return Spellings("zstd", "gzip", "none"); }
+
+enum class Consistency { kAuto, kFlush, kLock, kSnapshot, kNone };
+constexpr auto EnumNames(Consistency /*tag*/) {
+  return Spellings("auto", "flush", "lock", "snapshot", "none");
+}
+
+enum class IfExists { kFail, kReplace, kTruncate, kAppend };
+constexpr auto EnumNames(IfExists /*tag*/) {
+  return Spellings("Fail", "Replace", "Truncate", "Append");
+}
+
+enum class AnalyzePolicy { kRequired, kBestEffort, kSkip };
+constexpr auto EnumNames(AnalyzePolicy /*tag*/) {
+  return Spellings("Required", "BestEffort", "Skip");
+}
+
+// Who asks for a run. At a terminal only `run_id` can be set.
+struct RunIdentity {
+  std::string namespace_name;
+  std::string name;
+  std::string run_id;
+
+  bool operator==(const RunIdentity&) const = default;
+};
+
+struct DumpOptions {
+  Format format = Format::kSql;
+  Compression compression = Compression::kZstd;
+  Consistency consistency = Consistency::kAuto;
+};
+
+// Both sides are `database`, or both are `database.table`. Backticks quote a name with a dot.
+struct RenameRule {
+  std::string from;
+  std::string to;
+};
+
+struct ImportOptions {
+  std::vector<RenameRule> rename;
+  IfExists if_exists = IfExists::kFail;
+  AnalyzePolicy analyze = AnalyzePolicy::kRequired;
+};
+
+struct AnalyzeOptions {
+  bool stale_only = false;
+  bool histograms = false;
+  std::optional<std::chrono::seconds> max_duration;
+};
+
+}  // namespace headroom

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "engine/base/enum_names.h"
+#include "engine/base/units.h"
+
+namespace headroom {
+
+// How far one attempt has come. An import's counts include the work of earlier attempts.
+struct Progress {
+  std::string stage;  // Connecting, Preparing, Dumping, Loading, Analyzing, Finishing or Done.
+  int percent = 0;
+  int64_t tables_done = 0;
+  int64_t tables_total = 0;
+  int64_t rows = 0;
+  Bytes bytes = 0;  // Before compression.
+  Bytes bytes_per_second = 0;
+  std::optional<int64_t> eta_seconds;
+  int active_threads = 0;   // Workers that the governor has not parked.
+  std::string waiting_for;  // ServerMemory, WideRowLane, Lock, or empty.
+
+  bool operator==(const Progress&) const = default;
+};
+
+// What became of one table's statistics.
+struct TableResult {
+  std::string table;
+  std::string result;  // Analyzed, Fresh, OutOfTime or Failed.
+  std::string detail;
+
+  bool operator==(const TableResult&) const = default;
+};
+
+}  // namespace headroom

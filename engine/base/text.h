@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace headroom {
+
+// Letter case is ASCII's throughout.
+std::string ToLower(std::string_view text);
+bool EqualsIgnoringCase(std::string_view a, std::string_view b);
+
+bool Contains(std::string_view text, std::string_view part);
+
+// The whole text as a decimal integer.
+std::optional<int64_t> ParseInteger(std::string_view text);
+
+// At most `max_bytes` bytes, ending in "..." if it was cut. Never splits a UTF-8 sequence.
+std::string Abbreviate(std::string_view text, size_t max_bytes);
+
+// "a, b, c and 4 more"
+std::string ListSome(const std::vector<std::string>& items, size_t most = 5);
+
+// "1 table", "3 tables"
+std::string Count(int64_t number, std::string_view noun);
+
+}  // namespace headroom

@@ -1,0 +1,62 @@
+#include "engine/sizing/costs.h"
+
+#include <algorithm>
+
+namespace headroom {
+
+Bytes CatalogCost(int64_t tables, int64_t columns) { return tables * kKiB + columns * 64; }
+
+Bytes WorkerCost(JobKind kind, Bytes buffer_bytes) {
+  switch (kind) {
+    case JobKind::kDump:
+      return 6 * kMiB + 2 * buffer_bytes;
+    case JobKind::kImport:
+      return 4 * kMiB + BatchBytes(kind, buffer_bytes) + 6 * buffer_bytes;
+    case JobKind::kAnalyze:
+      break;
+  }
+  return 1 * kMiB + 2 * buffer_bytes;
+}
+
+Bytes BatchBytes(JobKind kind, Bytes buffer_bytes) {
+  return (kind == JobKind::kDump ? 64 : 8) * buffer_bytes;
+}
+
+Bytes SessionCost(JobKind kind, Bytes buffer_bytes) {
+  switch (kind) {
+    case JobKind::kDump:
+      return 8 * kMiB + 4 * buffer_bytes;
+    case JobKind::kImport:
+      return 12 * kMiB + 12 * buffer_bytes;
+    case JobKind::kAnalyze:
+      break;
+  }
+  return 16 * kMiB;
+}
+
+Bytes OpenTablesCost(int64_t tables) {
+  constexpr int64_t kTableCacheEntries = 4000;
+  return std::min(tables, kTableCacheEntries) * 55 * kKiB;
+}
+
+Bytes WideRowCost(WidePath path, Bytes row_bytes) {
+  switch (path) {
+    case WidePath::kMeasure:
+    case WidePath::kSlices:
+      return row_bytes + row_bytes / 2;
+    case WidePath::kLoadData:
+      return 3 * row_bytes;
+    case WidePath::kConvertedSlices:
+    case WidePath::kLongData:
+      break;
+  }
+  return 4 * row_bytes;
+}
+
+Bytes ServerRoom(Bytes limit, Bytes use) { return std::max<Bytes>(0, limit - use) / 4 * 3; }
+
+Bytes ServerLimitFor(Bytes room, Bytes use) { return RoundUpToMiB(use + (room + 2) / 3 * 4); }
+
+Bytes RoundUpToMiB(Bytes bytes) { return (bytes + kMiB - 1) / kMiB * kMiB; }
+
+}  // namespace headroom

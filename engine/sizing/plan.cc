@@ -1,0 +1,176 @@
+#include "engine/sizing/plan.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "engine/base/error.h"
+#include "engine/sizing/costs.h"
+#include "engine/sizing/quantity.h"
+
+namespace headroom {
+namespace {
+
+constexpr int kDefaultThreads = 8;
+constexpr int kCautiousThreads = 4;
+constexpr int kThreadsPerCore = 4;  // Workers mostly wait for the server.
+constexpr Bytes kCautiousRoom = 256 * kMiB;
+constexpr Bytes kLeastBaseline = 100 * kMiB;
+constexpr Bytes kMaxSessionQuota = 1 * kGiB;
+
+struct ThreadCap {
+  int threads;
+  LimitedBy limited_by;
+  std::string why;
+};
+
+// The most threads worth having, memory aside. Of equal caps, the first listed explains the plan.
+ThreadCap CapThreads(const Limits& limits, const std::optional<Plan>& ceiling) {
+  std::vector<ThreadCap> caps;
+  if (limits.max_threads) {
+    caps.push_back({*limits.max_threads, LimitedBy::kThreads, "that is the ceiling asked for"});
+  } else {
+    caps.push_back(
+        {kDefaultThreads, LimitedBy::kDefault, "that is the default; set threads to allow more"});
+  }
+  if (!limits.server_memory) {
+    caps.push_back({kCautiousThreads, LimitedBy::kServerMemoryUnknown,
+                    "the server's memory limit is unknown, so wide rows also go one at a time"});
+  }
+  if (limits.job_millicores) {
+    const int64_t millicores = std::min<int64_t>(*limits.job_millicores, kMaxThreads * 1000L);
+    caps.push_back({std::max(2, static_cast<int>(millicores * kThreadsPerCore / 1000)),
+                    LimitedBy::kJobCpu,
+                    fmt::format("the job's {:g} CPU cannot keep more busy",
+                                static_cast<double>(millicores) / 1000)});
+  }
+  if (ceiling) {
+    const bool after_kill = ceiling->limited_by == LimitedBy::kEarlierAttempt;
+    caps.push_back({ceiling->threads, ceiling->limited_by,
+                    after_kill ? "a larger plan ended in an OOM kill" : ""});
+  }
+  return *std::ranges::min_element(caps, {}, &ThreadCap::threads);
+}
+
+// The two budgets, as tests of a candidate plan.
+class Budgets {
+ public:
+  Budgets(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling)
+      : kind_(kind),
+        limits_(limits),
+        job_memory_(limits.job_memory.value_or(kDefaultJobMemory)),
+        job_fixed_(kJobBaseCost + CatalogCost(limits.tables, limits.columns)),
+        baseline_(limits.server_baseline.value_or(kLeastBaseline)),
+        room_(limits.server_memory ? ServerRoom(*limits.server_memory, baseline_) : kCautiousRoom) {
+    RequireSmallestPlan();
+    if (limits.server_memory) room_ -= OpenTablesCost(limits.tables);
+    if (ceiling) room_ = std::min(room_, ceiling->server_room);
+    room_ = std::max(room_ / kMiB * kMiB, SessionCost(kind, kMinBuffer));
+  }
+
+  Bytes room() const { return room_; }
+  int64_t JobThreads(Bytes buffer) const {
+    return (job_memory_ - job_fixed_) / WorkerCost(kind_, buffer);
+  }
+  int64_t ServerThreads(Bytes buffer) const { return room_ / SessionCost(kind_, buffer); }
+
+  std::string WhyJob() const {
+    return fmt::format("the job's {} holds the program ({}) and no more workers of {}",
+                       FormatSize(job_memory_), FormatSize(job_fixed_),
+                       FormatSize(WorkerCost(kind_, kMinBuffer)));
+  }
+  std::string WhyServer() const {
+    return fmt::format("the server's room holds no more sessions of {}",
+                       FormatSize(SessionCost(kind_, kMinBuffer)));
+  }
+  std::string DescribeRoom() const {
+    if (!limits_.server_memory) {
+      return fmt::format("The server is assumed to have {} of room", FormatSize(room_));
+    }
+    return fmt::format(
+        "The job may use {} on the server, whose limit is {} and whose idle use is {} {}",
+        FormatSize(room_), FormatSize(*limits_.server_memory),
+        limits_.server_baseline ? "about" : "at least", FormatSize(baseline_));
+  }
+
+ private:
+  void RequireSmallestPlan() const {
+    if (JobThreads(kMinBuffer) < 1) {
+      throw Error(Reason::kMemoryLimitTooSmall,
+                  "the job's memory limit of {} is too small for even one thread; raise it to at "
+                  "least {}",
+                  FormatSize(job_memory_),
+                  FormatQuantity(RoundUpToMiB(job_fixed_ + WorkerCost(kind_, kMinBuffer))));
+    }
+    if (ServerThreads(kMinBuffer) < 1) {
+      throw Error(Reason::kMemoryLimitTooSmall,
+                  "the server's memory limit of {} leaves no room for even one session beside the "
+                  "{} that it needs when idle; raise it to at least {}, or shrink its buffer pool",
+                  FormatSize(limits_.server_memory.value_or(0)), FormatSize(baseline_),
+                  FormatQuantity(ServerLimitFor(SessionCost(kind_, kMinBuffer), baseline_)));
+    }
+  }
+
+  JobKind kind_;
+  Limits limits_;
+  Bytes job_memory_;
+  Bytes job_fixed_;
+  Bytes baseline_;
+  Bytes room_;
+};
+
+}  // namespace
+
+// Memory buys threads first, and larger buffers only once the cap is reached. The quota divides the
+// room by the cap, not by the threads. Both keep every figure from falling as memory grows.
+Plan Size(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling) {
+  const Budgets budgets(kind, limits, ceiling);
+  const ThreadCap cap = CapThreads(limits, ceiling);
+  const auto fitting = [&](Bytes buffer) {
+    return std::min(budgets.JobThreads(buffer), budgets.ServerThreads(buffer));
+  };
+
+  Plan plan{.threads = static_cast<int>(std::min<int64_t>(cap.threads, fitting(kMinBuffer))),
+            .buffer_bytes = kMinBuffer,
+            .server_room = budgets.room(),
+            .limited_by = cap.limited_by};
+  const Bytes largest_buffer = std::min(kMaxBuffer, ceiling ? ceiling->buffer_bytes : kMaxBuffer);
+  while (plan.buffer_bytes * 2 <= largest_buffer && fitting(plan.buffer_bytes * 2) >= cap.threads) {
+    plan.buffer_bytes *= 2;
+  }
+  plan.batch_bytes = BatchBytes(kind, plan.buffer_bytes);
+
+  Bytes share = std::min(plan.server_room / cap.threads / kMiB * kMiB, kMaxSessionQuota);
+  if (ceiling) share = std::min(share, ceiling->session_quota);
+  plan.session_quota = std::max(share, SessionCost(kind, plan.buffer_bytes));
+
+  std::string why = cap.why;
+  if (plan.threads < cap.threads || why.empty()) {
+    if (plan.threads == budgets.ServerThreads(kMinBuffer)) {
+      plan.limited_by = LimitedBy::kServerMemory;
+      why = budgets.WhyServer();
+    } else if (plan.threads == budgets.JobThreads(kMinBuffer)) {
+      plan.limited_by = LimitedBy::kJobMemory;
+      why = budgets.WhyJob();
+    } else {
+      why = "the plan that the job started from allows no more";
+    }
+  }
+  plan.explanation = fmt::format("{}, because {}. {}; each session gets a quota of {}.",
+                                 Count(plan.threads, "thread"), why, budgets.DescribeRoom(),
+                                 FormatSize(plan.session_quota));
+  return plan;
+}
+
+Plan Shrink(const Plan& plan) {
+  const Bytes buffer = std::max(kMinBuffer, plan.buffer_bytes / 2);
+  return {.threads = std::max(1, plan.threads / 2),
+          .buffer_bytes = buffer,
+          .batch_bytes = plan.batch_bytes / (buffer < plan.buffer_bytes ? 2 : 1),
+          .session_quota = plan.session_quota / 2 / kMiB * kMiB,
+          .server_room = plan.server_room / 2,
+          .limited_by = LimitedBy::kEarlierAttempt};
+}
+
+bool IsSmallest(const Plan& plan) { return plan.threads == 1 && plan.buffer_bytes <= kMinBuffer; }
+
+}  // namespace headroom

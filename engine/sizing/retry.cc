@@ -1,0 +1,65 @@
+#include "engine/sizing/retry.h"
+
+#include <algorithm>
+
+namespace headroom {
+namespace {
+
+bool IsKill(Outcome outcome) {
+  return outcome == Outcome::kJobOomKilled || outcome == Outcome::kServerOomKilled;
+}
+
+std::string WhyGiveUp(std::span<const Attempt> history, int max_attempts) {
+  const Attempt& last = history.back();
+  if (last.outcome == Outcome::kServerOomKilled) {
+    constexpr std::string_view kFix =
+        "no further attempt will be made; raise the server's memory limit or lower its other load";
+    if (std::ranges::count(history, Outcome::kServerOomKilled, &Attempt::outcome) > 1) {
+      return fmt::format("the server was OOM-killed a second time, so {}", kFix);
+    }
+    if (IsSmallest(last.plan)) {
+      return fmt::format("the server was OOM-killed under the smallest plan, so {}", kFix);
+    }
+  }
+  if (last.outcome == Outcome::kJobOomKilled && IsSmallest(last.plan)) {
+    return "the job was OOM-killed under the smallest plan; raise its memory limit";
+  }
+  if (std::ssize(history) >= max_attempts) {
+    return fmt::format("gave up after {}", Count(std::ssize(history), "attempt"));
+  }
+  return "";
+}
+
+}  // namespace
+
+Outcome OutcomeOf(Reason reason) {
+  switch (reason) {
+    case Reason::kHostUnreachable:
+    case Reason::kServerLost:
+      return Outcome::kServerLost;
+    case Reason::kInterrupted:
+    case Reason::kLockTimeout:
+    case Reason::kSourceChanged:
+      return Outcome::kDisrupted;
+    default:
+      return Outcome::kFailed;
+  }
+}
+
+Step NextStep(std::span<const Attempt> history, int max_attempts) {
+  const Outcome last = history.back().outcome;
+  if (last == Outcome::kSucceeded || last == Outcome::kFailed) return {};
+
+  Step step{.message = WhyGiveUp(history, max_attempts)};
+  step.retry = step.message.empty();
+  for (const Attempt& attempt : history) {
+    if (IsKill(attempt.outcome)) step.ceiling = Shrink(attempt.plan);
+  }
+  // A smaller plan is the cure for a job's kill; everything else needs time: 2, 4, 8 ... 60 s.
+  if (last != Outcome::kJobOomKilled) {
+    step.delay = std::chrono::seconds(std::min(60, 1 << std::min<size_t>(history.size(), 6)));
+  }
+  return step;
+}
+
+}  // namespace headroom

@@ -1,0 +1,186 @@
+#include "jobs/protocol/messages.h"
+
+#include "engine/base/error.h"
+#include "engine/sizing/quantity.h"
+#include "jobs/protocol/field_reader.h"
+
+namespace headroom {
+namespace {
+
+using nlohmann::json;
+
+constexpr size_t kTerminationMessageBytes = 4096;
+
+json Envelope(std::string_view event, const ProgressReport& report) {
+  json message = {{"protocol", kProtocolVersion}, {"event", event}, {"progress", report.progress}};
+  if (report.plan) message["plan"] = *report.plan;
+  return message;
+}
+
+ProgressReport ReportIn(const json& message) {
+  ProgressReport report{.progress = message.at("progress")};
+  if (message.contains("plan")) report.plan = message.at("plan").get<Plan>();
+  return report;
+}
+
+template <typename Read>
+auto DecodeEvent(std::string_view line, std::string_view event, Read read)
+    -> std::optional<decltype(read(json()))> {
+  try {
+    const json message = json::parse(line);
+    if (message.at("event") != event || message.at("protocol") != kProtocolVersion) {
+      return std::nullopt;
+    }
+    return read(message);
+  } catch (const json::exception&) {
+    return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+int ExitStatus(const JobResult& result) {
+  if (result.outcome == Outcome::kSucceeded) return kExitDone;
+  if (result.outcome != Outcome::kFailed) return kExitRetry;
+  return result.reason == NameOf(Reason::kInvalidSpec) ? kExitUsage : kExitFailed;
+}
+
+std::string Encode(const Assignment& assignment) {
+  json message = {{"protocol", kProtocolVersion},  {"kind", NameOf(assignment.kind)},
+                  {"name", assignment.name},       {"namespace", assignment.namespace_name},
+                  {"attempt", assignment.attempt}, {"spec", assignment.spec},
+                  {"plan", assignment.plan}};
+  if (assignment.server_memory) message["serverMemory"] = FormatQuantity(*assignment.server_memory);
+  return ToLine(message);
+}
+
+Assignment DecodeAssignment(std::string_view text) {
+  try {
+    const json message = json::parse(text);
+    if (message.at("protocol") != kProtocolVersion) {
+      throw Error(Reason::kInvalidSpec,
+                  "the operator speaks protocol {} and this job image {}; use the operator's image",
+                  message.at("protocol").dump(), kProtocolVersion);
+    }
+    const FieldReader fields(&message, "");
+    return {.kind = fields["kind"].Required().Choice(JobKind::kDump),
+            .namespace_name = message.at("namespace"),
+            .name = message.at("name"),
+            .attempt = message.at("attempt"),
+            .spec = message.at("spec"),
+            .server_memory = fields["serverMemory"].Size(),
+            .plan = message.at("plan")};
+  } catch (const json::exception& error) {
+    throw Error(Reason::kInvalidSpec, "the job's assignment is not valid: {}", error.what());
+  }
+}
+
+std::string Encode(const ProgressReport& report) { return ToLine(Envelope("progress", report)); }
+
+std::string Encode(const JobResult& result) {
+  json message = Envelope("outcome", result.last);
+  message["outcome"] = NameOf(result.outcome);
+  message["reason"] = result.reason;
+  const auto fits = [&] { return ToLine(message).size() < kTerminationMessageBytes; };
+  const auto add_what_fits = [&](const char* key, const auto& items) {
+    for (const auto& item : items) {
+      message[key].push_back(item);
+      if (fits()) continue;
+      message[key].erase(message[key].size() - 1);
+      break;
+    }
+  };
+
+  message["notes"] = message["tables"] = json::array();
+  for (size_t length = 2048; length > 0; length /= 2) {
+    message["message"] = Abbreviate(result.message, length);
+    if (fits()) break;
+  }
+  add_what_fits("notes", result.notes);
+  add_what_fits("tables", result.tables);
+  return ToLine(message);
+}
+
+std::optional<ProgressReport> DecodeProgress(std::string_view line) {
+  return DecodeEvent(line, "progress", ReportIn);
+}
+
+std::optional<JobResult> DecodeResult(std::string_view line) {
+  return DecodeEvent(line, "outcome", [](const json& message) {
+    return JobResult{
+        .outcome =
+            ParseEnum<Outcome>(message.at("outcome").get<std::string>()).value_or(Outcome::kFailed),
+        .reason = message.at("reason"),
+        .message = message.at("message"),
+        .last = ReportIn(message),
+        .notes = message.value("notes", std::vector<std::string>()),
+        .tables = message.value("tables", std::vector<TableResult>())};
+  });
+}
+
+void to_json(nlohmann::json& json, const Plan& plan) {
+  json = {{"threads", plan.threads},
+          {"bufferSize", FormatQuantity(plan.buffer_bytes)},
+          {"batchSize", FormatQuantity(plan.batch_bytes)},
+          {"sessionQuota", FormatQuantity(plan.session_quota)},
+          {"serverRoom", FormatQuantity(plan.server_room)},
+          {"limitedBy", NameOf(plan.limited_by)},
+          {"explanation", plan.explanation}};
+}
+
+void from_json(const nlohmann::json& json, Plan& plan) {
+  const FieldReader fields(&json, "plan");
+  const auto size = [&](std::string_view key) { return fields[key].Required().Size().value_or(0); };
+  plan = {
+      .threads = fields["threads"].Required().Integer(1, kMaxThreads).value_or(1),
+      .buffer_bytes = size("bufferSize"),
+      .batch_bytes = size("batchSize"),
+      .session_quota = size("sessionQuota"),
+      .server_room = size("serverRoom"),
+      .limited_by = ParseEnum<LimitedBy>(json.value("limitedBy", "")).value_or(LimitedBy::kDefault),
+      .explanation = json.value("explanation", "")};
+}
+
+void to_json(nlohmann::json& json, const Progress& progress) {
+  json = {{"stage", progress.stage},
+          {"percent", progress.percent},
+          {"tablesDone", progress.tables_done},
+          {"tablesTotal", progress.tables_total},
+          {"rows", progress.rows},
+          {"bytes", progress.bytes},
+          {"bytesPerSecond", progress.bytes_per_second},
+          {"activeThreads", progress.active_threads}};
+  if (progress.eta_seconds) json["etaSeconds"] = *progress.eta_seconds;
+  if (!progress.waiting_for.empty()) json["waitingFor"] = progress.waiting_for;
+}
+
+void from_json(const nlohmann::json& json, Progress& progress) {
+  progress = {.stage = json.value("stage", ""),
+              .percent = json.value("percent", 0),
+              .tables_done = json.value("tablesDone", int64_t{0}),
+              .tables_total = json.value("tablesTotal", int64_t{0}),
+              .rows = json.value("rows", int64_t{0}),
+              .bytes = json.value("bytes", Bytes{0}),
+              .bytes_per_second = json.value("bytesPerSecond", Bytes{0}),
+              .active_threads = json.value("activeThreads", 0),
+              .waiting_for = json.value("waitingFor", "")};
+  if (json.contains("etaSeconds")) progress.eta_seconds = json.at("etaSeconds").get<int64_t>();
+}
+
+void to_json(nlohmann::json& json, const TableResult& result) {
+  json = {{"table", result.table}, {"result", result.result}};
+  if (!result.detail.empty()) json["detail"] = result.detail;
+}
+
+void from_json(const nlohmann::json& json, TableResult& result) {
+  result = {
+      .table = json.at("table"), .result = json.at("result"), .detail = json.value("detail", "")};
+}
+
+std::string ToLine(const nlohmann::json& json) {
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace headroom

@@ -1,0 +1,87 @@
+#pragma once
+
+// What passes between the operator and a job pod. Readers ignore fields that they do not know, so
+// the version rises only when a meaning changes, and a running Job survives an operator upgrade.
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/options.h"
+#include "engine/base/progress.h"
+#include "engine/sizing/plan.h"
+#include "engine/sizing/retry.h"
+
+namespace headroom {
+
+inline constexpr int kProtocolVersion = 1;
+
+// Where a job pod finds its volume, its TLS Secret (ca.crt, tls.crt, tls.key) and its password.
+inline constexpr std::string_view kVolumeMountPath = "/data";
+inline constexpr std::string_view kTlsMountPath = "/etc/headroom/tls";
+inline constexpr const char* kPasswordVariable = "MYSQL_PWD";
+
+inline constexpr int kExitDone = 0;
+inline constexpr int kExitFailed = 1;
+inline constexpr int kExitUsage = 2;
+inline constexpr int kExitRetry = 75;
+
+// Operator to job: one attempt.
+struct Assignment {
+  JobKind kind = JobKind::kDump;
+  std::string namespace_name;
+  std::string name;
+  int attempt = 1;
+  nlohmann::json spec;                 // The resource's spec as it stands, for ParseSpec().
+  std::optional<Bytes> server_memory;  // Stated or discovered.
+  Plan plan;                           // The job may only lower it.
+};
+
+// Job to operator: a log line, about once a second and whenever the plan or the stage changes.
+struct ProgressReport {
+  Progress progress;
+  std::optional<Plan> plan;  // The plan in use, once the job has checked it against the server.
+};
+
+// Job to operator: the last log line, and the termination message.
+struct JobResult {
+  Outcome outcome = Outcome::kFailed;  // Never an OOM kill in a pod: the operator tells those.
+  std::string reason;                  // A Reason's name; on success, Succeeded or AlreadyDone.
+  std::string message;
+  ProgressReport last;
+  std::vector<std::string> notes;   // What the user should know, such as objects left out.
+  std::vector<TableResult> tables;  // Of an Analyze; those that need attention come first.
+};
+
+int ExitStatus(const JobResult& result);
+
+std::string Encode(const Assignment& assignment);
+// Throws kInvalidSpec.
+Assignment DecodeAssignment(std::string_view text);
+
+// One line each, without the newline. A result is cut to fit a termination message (4,096 bytes),
+// losing tables first and then notes.
+std::string Encode(const ProgressReport& report);
+std::string Encode(const JobResult& result);
+
+// Empty for any other line, and for text that is cut short or is not JSON.
+std::optional<ProgressReport> DecodeProgress(std::string_view line);
+std::optional<JobResult> DecodeResult(std::string_view line);
+
+// These are also the forms of `status.plan`, `status.progress` and `status.tables[]`. A plan's
+// sizes are quantities ("96Mi"). Reading throws nlohmann::json::exception or Error.
+// NOLINTBEGIN(readability-identifier-naming): nlohmann-json looks for these names.
+void to_json(nlohmann::json& json, const Plan& plan);
+void from_json(const nlohmann::json& json, Plan& plan);
+void to_json(nlohmann::json& json, const Progress& progress);
+void from_json(const nlohmann::json& json, Progress& progress);
+void to_json(nlohmann::json& json, const TableResult& result);
+void from_json(const nlohmann::json& json, TableResult& result);
+// NOLINTEND(readability-identifier-naming)
+
+// One line of JSON. Bytes that are not UTF-8, as in a server's message, become U+FFFD.
+std::string ToLine(const nlohmann::json& json);
+
+}  // namespace headroom

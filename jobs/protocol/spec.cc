@@ -1,0 +1,118 @@
+#include "jobs/protocol/spec.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "engine/sizing/quantity.h"
+#include "jobs/protocol/field_reader.h"
+
+namespace headroom {
+namespace {
+
+std::vector<std::string_view> FieldsOf(JobKind kind) {
+  std::vector<std::string_view> fields = {"database",         "tables", "resources", "threads",
+                                          "sessionVariables", "retry",  "suspend",   "pod"};
+  switch (kind) {
+    case JobKind::kDump:
+      fields.insert(fields.end(), {"to", "format", "compression", "consistency", "runID"});
+      break;
+    case JobKind::kImport:
+      fields.insert(fields.end(), {"from", "rename", "ifExists", "analyze", "runID"});
+      break;
+    case JobKind::kAnalyze:
+      fields.insert(fields.end(), {"staleOnly", "histograms", "maxDuration"});
+      break;
+  }
+  return fields;
+}
+
+std::string RequiredText(const FieldReader& field) {
+  std::string text = field.Required().Text().value_or("");
+  if (text.empty()) field.Reject("some text");
+  return text;
+}
+
+DatabaseSpec ParseDatabase(const FieldReader& database) {
+  database.Required().AllowOnly({"host", "port", "user", "passwordSecretRef", "tls", "podSelector",
+                                 "container", "memoryLimit"});
+  DatabaseSpec parsed{.host = RequiredText(database["host"]),
+                      .user = RequiredText(database["user"])};
+  parsed.port = database["port"].Integer(1, 65535).value_or(parsed.port);
+  parsed.tls_mode =
+      database["tls"].AllowOnly({"mode", "secretRef"})["mode"].Choice(parsed.tls_mode);
+  return parsed;
+}
+
+Limits ParseLimits(const FieldReader& spec) {
+  const FieldReader limits = spec["resources"]["limits"];
+  return {.job_memory = limits["memory"].Size(),
+          .job_millicores = limits["cpu"].Parsed(ParseMillicores, "a quantity such as 500m or 2"),
+          .server_memory = spec["database"]["memoryLimit"].Size(),
+          .max_threads = spec["threads"].Integer(1, kMaxThreads)};
+}
+
+std::string ParseStoragePath(const FieldReader& storage) {
+  const FieldReader volume = storage.Required().AllowOnly({"volume"})["volume"];
+  const FieldReader field = volume.Required().AllowOnly({"claimName", "path"})["path"];
+  const std::filesystem::path path = field.Text().value_or("");
+  if (path.is_absolute() || std::find(path.begin(), path.end(), "..") != path.end()) {
+    field.Reject("a relative path without \"..\"");
+  }
+  return path;
+}
+
+void ParseDumpFields(const FieldReader& spec, DumpOptions& dump) {
+  dump.format = spec["format"].Choice(dump.format);
+  dump.compression = spec["compression"].Choice(dump.compression);
+  dump.consistency = spec["consistency"].Choice(dump.consistency);
+}
+
+void ParseImportFields(const FieldReader& spec, ImportOptions& import) {
+  for (const FieldReader& rule : spec["rename"].Items()) {
+    rule.AllowOnly({"from", "to"});
+    import.rename.push_back({RequiredText(rule["from"]), RequiredText(rule["to"])});
+  }
+  import.if_exists = spec["ifExists"].Choice(import.if_exists);
+  import.analyze = spec["analyze"].Choice(import.analyze);
+}
+
+void ParseAnalyzeFields(const FieldReader& spec, AnalyzeOptions& analyze) {
+  analyze.stale_only = spec["staleOnly"].Boolean().value_or(analyze.stale_only);
+  analyze.histograms = spec["histograms"].Boolean().value_or(analyze.histograms);
+  analyze.max_duration =
+      spec["maxDuration"].Parsed(ParseDuration, "a duration such as 90s or 1h30m");
+}
+
+}  // namespace
+
+JobSpec ParseSpec(JobKind kind, const nlohmann::json& spec) {
+  const FieldReader fields(&spec, "spec");
+  fields.Required().AllowOnly(FieldsOf(kind));
+
+  JobSpec job{.kind = kind,
+              .database = ParseDatabase(fields["database"]),
+              .session_variables = fields["sessionVariables"].TextMap(),
+              .limits = ParseLimits(fields),
+              .run_id = fields["runID"].Text().value_or("")};
+  for (const FieldReader& rule : fields["tables"].Items()) job.tables.push_back(RequiredText(rule));
+  job.max_attempts =
+      fields["retry"].AllowOnly({"maxAttempts"})["maxAttempts"].Integer(1, 100).value_or(
+          job.max_attempts);
+
+  switch (kind) {
+    case JobKind::kDump:
+      job.path = ParseStoragePath(fields["to"]);
+      ParseDumpFields(fields, job.dump);
+      break;
+    case JobKind::kImport:
+      job.path = ParseStoragePath(fields["from"]);
+      ParseImportFields(fields, job.import);
+      break;
+    case JobKind::kAnalyze:
+      ParseAnalyzeFields(fields, job.analyze);
+      break;
+  }
+  return job;
+}
+
+}  // namespace headroom

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/options.h"
+#include "engine/sizing/plan.h"
+#include "engine/sizing/retry.h"
+
+namespace headroom {
+
+struct DatabaseSpec {
+  std::string host;
+  int port = 3306;
+  std::string user;
+  TlsMode tls_mode = TlsMode::kPreferred;
+};
+
+// The part of a resource's spec that the job acts on, with defaults applied. Flags fill the same
+// struct. What only shapes the pod (Secrets, claims, placement, `suspend`) is not here.
+struct JobSpec {
+  JobKind kind = JobKind::kDump;
+  DatabaseSpec database;
+  std::vector<std::string> tables;
+  std::map<std::string, std::string> session_variables;
+  Limits limits;  // From `resources.limits`, `database.memoryLimit` and `threads`.
+  int max_attempts = kDefaultMaxAttempts;
+  std::string run_id;
+  std::string path;  // The dump's folder, relative to the volume. Empty is the volume's root.
+
+  DumpOptions dump;
+  ImportOptions import;
+  AnalyzeOptions analyze;
+};
+
+// Reads the `spec` of a resource. Throws kInvalidSpec, naming the field. Unknown fields at the
+// levels read here are errors, so that a misspelling in a file cannot change what a job does.
+JobSpec ParseSpec(JobKind kind, const nlohmann::json& spec);
+
+}  // namespace headroom
