@@ -1,0 +1,54 @@
+"""Options and fixtures for all the black-box tests."""
+
+from collections.abc import Iterator
+
+import pytest
+
+from support.flavors import FLAVORS, Flavor
+from support.servers import Server
+from support.sql import quote
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--full", action="store_true", help="add repetitions and large sizes")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    repeat = metafunc.definition.get_closest_marker("repeat")
+    if repeat and metafunc.config.getoption("full"):
+        metafunc.fixturenames.append("repetition")
+        metafunc.parametrize("repetition", range(1, repeat.args[0] + 1))
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not config.getoption("full"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+@pytest.fixture(scope="session")
+def full(pytestconfig: pytest.Config) -> bool:
+    """Whether this is a --full run, for a test that picks its size by it."""
+    return bool(pytestconfig.getoption("full"))
+
+
+@pytest.fixture(scope="session", params=FLAVORS, ids=str)
+def flavor(request: pytest.FixtureRequest) -> Flavor:
+    """Runs the test on MySQL and on MariaDB. `with Server(flavor, ...)` gives it its own server."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def shared_server(flavor: Flavor) -> Iterator[Server]:
+    with Server(flavor) as server:
+        yield server
+
+
+@pytest.fixture
+def server(shared_server: Server) -> Iterator[Server]:
+    """A server that tests take in turn. The databases that a test creates are dropped after it."""
+    before = set(shared_server.query("SHOW DATABASES"))
+    yield shared_server
+    created = set(shared_server.query("SHOW DATABASES")) - before
+    drops = (f"DROP DATABASE {quote(name)}" for (name,) in created)
+    shared_server.execute("SET foreign_key_checks = 0, lock_wait_timeout = 30", *drops)

@@ -1,0 +1,74 @@
+"""A real cluster for the session, and a namespace for each test.
+
+HEADROOM_TEST_KUBECONFIG points the tests at another cluster. It has to be able to pull the images
+that HEADROOM_TEST_IMAGE, HEADROOM_TEST_MARIADB_IMAGE and HEADROOM_TEST_BUSYBOX_IMAGE name.
+"""
+
+import os
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from support.cluster import Cluster, throwaway_cluster
+from support.environment import ROOT
+from support.mariadb_pod import MariaDbPod
+from support.namespace import Namespace
+from support.processes import run
+
+
+@pytest.fixture(scope="session")
+def cluster() -> Iterator[Cluster]:
+    if kubeconfig := os.environ.get("HEADROOM_TEST_KUBECONFIG"):
+        yield Cluster(Path(kubeconfig).resolve(strict=True))
+    else:
+        with throwaway_cluster() as started:
+            yield started
+
+
+def _image(cluster: Cluster, variable: str, name: str, *arguments: str) -> str:
+    """A fresh image from scripts/image; on another cluster, the one that the variable names."""
+    if not cluster.directory:
+        return os.environ.get(variable, f"localhost/{name}:dev")
+    run([ROOT / "scripts/image", *arguments])
+    cluster.import_image(ROOT / f"build/{name}-image.tar")
+    return f"localhost/{name}:dev"
+
+
+@pytest.fixture(scope="session")
+def headroom_image(cluster: Cluster) -> str:
+    return _image(cluster, "HEADROOM_TEST_IMAGE", "headroom")
+
+
+@pytest.fixture(scope="session")
+def mariadb_image(cluster: Cluster) -> str:
+    return _image(cluster, "HEADROOM_TEST_MARIADB_IMAGE", "mariadb", "mariadb")
+
+
+@pytest.fixture(scope="session")
+def busybox_image() -> str:
+    return os.environ.get("HEADROOM_TEST_BUSYBOX_IMAGE", "localhost/busybox:1")
+
+
+@pytest.fixture
+def namespace(cluster: Cluster) -> Iterator[Namespace]:
+    created = Namespace(cluster)
+    yield created
+    created.delete()
+
+
+@pytest.fixture
+def mariadb(namespace: Namespace, mariadb_image: str) -> MariaDbPod:
+    """An empty server behind the Service shop-db, with root's password in the Secret shop-db."""
+    return MariaDbPod(namespace, mariadb_image)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Function) -> Generator[None, Any, None]:
+    """Adds the state of each namespace that a test was given to the report of its failure."""
+    report = (yield).get_result()
+    if report.failed and report.when != "teardown":
+        for value in item.funcargs.values():
+            if isinstance(value, Namespace):
+                report.sections.append((f"namespace {value.name}", value.report()))

@@ -1,0 +1,69 @@
+"""What differs between the servers that tests start: their programs and their options."""
+
+import functools
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from support.environment import TOOLS, unavailable
+from support.processes import run
+
+
+@dataclass(frozen=True)
+class Flavor:
+    name: str
+    server: Path
+    client: Path
+    installer: tuple[str | Path, ...]
+    options: tuple[str, ...]
+    without_tls: str
+
+    def __str__(self) -> str:
+        return self.name
+
+    def blank_data(self) -> Path:
+        """A data folder to copy, made once per test run, in which root has no password."""
+        if not self.server.exists():
+            unavailable(f"{self.server} is not installed; scripts/test says why")
+        return Path(_install(self).name)
+
+
+@functools.cache
+def _install(flavor: Flavor) -> "tempfile.TemporaryDirectory[str]":
+    directory = tempfile.TemporaryDirectory(prefix=f"headroom-{flavor}-blank-")
+    run([*flavor.installer, f"--datadir={directory.name}", *flavor.options])
+    return directory
+
+
+# Commits survive a killed server, though not a crashed machine.
+_FAST = (
+    "--innodb-flush-log-at-trx-commit=2",
+    "--innodb-flush-method=O_DIRECT_NO_FSYNC",
+    "--innodb-doublewrite=0",
+)
+
+MYSQL = Flavor(
+    name="mysql",
+    server=TOOLS / "mysql/bin/mysqld",
+    client=TOOLS / "mysql/bin/mysql",
+    installer=(TOOLS / "mysql/bin/mysqld", "--no-defaults", "--initialize-insecure"),
+    options=(*_FAST, "--skip-log-bin", "--mysqlx=OFF"),
+    without_tls="--tls-version=",
+)
+
+MARIADB = Flavor(
+    name="mariadb",
+    server=Path("/usr/sbin/mariadbd"),
+    client=Path("/usr/bin/mariadb"),
+    installer=(
+        "/usr/bin/mariadb-install-db",
+        "--no-defaults",
+        "--auth-root-authentication-method=normal",
+        "--skip-name-resolve",
+        "--skip-test-db",
+    ),
+    options=(*_FAST, "--character-set-server=utf8mb4"),
+    without_tls="--skip-ssl",
+)
+
+FLAVORS = (MYSQL, MARIADB)

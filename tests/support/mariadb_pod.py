@@ -1,0 +1,83 @@
+"""MariaDB in the cluster, as a user would run it."""
+
+import secrets
+import socket
+import subprocess
+import threading
+from typing import Any
+
+from support.cluster import Object
+from support.namespace import Namespace, manifest, restricted_pod
+from support.processes import wait_until
+from support.sql import Connection, SqlEndpoint
+
+
+class MariaDbPod(SqlEndpoint):
+    """A pod, a Service and a Secret (root's, under the key `password`) that share one name.
+
+    The constructor returns once the Service leads to the server. The data outlives restarts of
+    the container, but not the pod. `options` go to mariadbd.
+    """
+
+    def __init__(
+        self,
+        namespace: Namespace,
+        image: str,
+        *options: str,
+        name: str = "shop-db",
+        memory_limit: str = "1Gi",
+    ) -> None:
+        self.namespace = namespace
+        self.name = name
+        self.password = secrets.token_urlsafe(16)
+        service = {"selector": {"app": name}, "ports": [{"name": "mysql", "port": 3306}]}
+        namespace.apply(
+            manifest("Secret", name, stringData={"password": self.password}),
+            manifest("Service", name, spec=service),
+            self._pod(image, options, memory_limit),
+        )
+        self.wait_ready()
+
+    def wait_ready(self) -> None:
+        """Waits until a new connection through the Service works, as after a restart."""
+        probe = 'MYSQL_PWD=$MARIADB_ROOT_PASSWORD mariadb --connect-timeout=1 -h "$0" -u root -e ""'
+        command = self.namespace.command("kubectl", "exec", self.name, "--", "sh", "-c", probe)
+        wait_until(
+            lambda: subprocess.run([*command, self.name], capture_output=True).returncode == 0,
+            f"MariaDB to answer at the Service {self.name}",
+            timeout=180,
+            interval=0.3,
+        )
+
+    def connect(self, **options: Any) -> Connection:
+        """Tunnels through `kubectl exec`, which works wherever the API server can be reached."""
+        ours, theirs = socket.socketpair()
+        relay = ["kubectl", "exec", "--stdin", self.name, "--", "nc", "127.0.0.1", "3306"]
+        with theirs:
+            tunnel = subprocess.Popen(
+                self.namespace.command(*relay),
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=subprocess.DEVNULL,
+            )
+        threading.Thread(target=tunnel.wait, daemon=True).start()  # It ends with the connection.
+        connection = self._connection(options | {"defer_connect": True})
+        connection.connect(ours)
+        return connection
+
+    def _pod(self, image: str, options: tuple[str, ...], memory_limit: str) -> Object:
+        password = {"secretKeyRef": {"name": self.name, "key": "password"}}
+        container = {
+            "name": "mariadb",
+            "image": image,
+            "args": list(options),
+            "env": [{"name": "MARIADB_ROOT_PASSWORD", "valueFrom": password}],
+            "ports": [{"name": "mysql", "containerPort": 3306}],
+            "readinessProbe": {"tcpSocket": {"port": 3306}, "periodSeconds": 1},
+            "resources": {"limits": {"memory": memory_limit}},
+            "volumeMounts": [{"name": "data", "mountPath": "/var/lib/mysql"}],
+        }
+        spec = restricted_pod(container, {"name": "data", "emptyDir": {}})
+        pod = manifest("Pod", self.name, spec=spec)
+        pod["metadata"]["labels"] = {"app": self.name}
+        return pod

@@ -1,0 +1,56 @@
+"""Has the kernel OOM-kill a pod's container, from outside and whatever the container is doing."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from support import cgroups
+from support.environment import MIB
+from support.namespace import Namespace
+from support.processes import wait_until
+
+
+def _memory_cgroup(node_directory: Path, container_id: str) -> Path:
+    node_cgroups = map(Path, (node_directory / "cgroups").read_text().splitlines())
+    [node] = (path for path in node_cgroups if (path / cgroups.LIMIT_FILE).exists())
+    found = list(node.glob(f"kubepods/**/{container_id.removeprefix('containerd://')}"))
+    assert found, "the container ended before it could be killed"
+    return found[0]
+
+
+def _is_first_process(pid: int) -> bool:
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return False
+    return bool(re.search(r"^NSpid:.*\t1$", status, re.MULTILINE))
+
+
+def oom_kill(namespace: Namespace, pod: str) -> str:
+    """Waits for the pod's first container to run, kills it, and returns its containerID.
+
+    The pod's status shows `OOMKilled` about a second later.
+    """
+    node_directory = namespace.node_directory()
+    running = namespace.wait(
+        "pod", pod, lambda found: found["status"]["containerStatuses"][0]["state"]["running"]
+    )
+    container_id = str(running["status"]["containerStatuses"][0]["containerID"])
+    cgroup = _memory_cgroup(node_directory, container_id)
+    [victim] = filter(_is_first_process, cgroups.pids(cgroup))
+
+    # A lower limit alone kills only a process that still grows. So the victim is made the
+    # kernel's first choice, and an allocator that cannot fit fills the cgroup beside it.
+    Path(f"/proc/{victim}/oom_score_adj").write_text("1000")
+    limit_file = cgroup / cgroups.LIMIT_FILE
+    limit = int((cgroup / cgroups.USAGE_FILE).read_text()) + 16 * MIB
+    if (present := limit_file.read_text().strip()) != "max":
+        limit = min(limit, int(present))
+    limit_file.write_text(str(limit))
+    # A memory file is charged to the cgroup, yet does not count against its writer in that choice.
+    with open(os.memfd_create("ballast"), "wb") as ballast:
+        allocator = cgroups.joining(cgroup, ["head", f"--bytes={limit}", "/dev/zero"])
+        subprocess.run(allocator, stdout=ballast, stderr=subprocess.DEVNULL, timeout=60)
+    wait_until(lambda: not _is_first_process(victim), f"the OOM kill of {pod}", timeout=30)
+    return container_id

@@ -1,0 +1,1 @@
+"""Shows that the test support measures what it says, and that its checks can fail."""

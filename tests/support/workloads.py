@@ -1,0 +1,115 @@
+"""Test databases of known shapes, generated inside the server. Each creates its database."""
+
+import random
+from collections.abc import Iterable, Iterator
+
+import pytest
+
+from support.environment import MIB, ROOT
+from support.servers import Server
+from support.sql import SqlEndpoint, quote
+
+SAKILA = ROOT.parent / "shared/data/sakila"
+
+_NUMBERS = MIB // 64  # As many SHA-512 hashes as make one MiB.
+
+
+def _create(server: SqlEndpoint, name: str, statements: Iterable[str]) -> None:
+    """The statements can select from `numbers`, whose `n` runs from 1 to _NUMBERS."""
+    server.execute(
+        f"CREATE DATABASE {quote(name)}",
+        f"USE {quote(name)}",
+        "CREATE TEMPORARY TABLE numbers (n INT PRIMARY KEY)",
+        "INSERT INTO numbers VALUES " + ",".join(f"({n + 1})" for n in range(_NUMBERS)),
+        *statements,
+    )
+
+
+def bulk(server: SqlEndpoint, scale: float = 1, name: str = "bulk") -> None:
+    """t1 to t4, each of `scale` x 500,000 sysbench-like rows with an index: 380 MB at scale 1."""
+    rng, count = random.Random(42), int(500_000 * scale)
+
+    def below(limit: int) -> str:
+        return f"FLOOR(RAND({rng.getrandbits(30)}) * {limit})"
+
+    def digits(groups: int) -> str:
+        group = (f"LPAD(CAST({below(10**11)} AS UNSIGNED), 11, '0')" for _ in range(groups))
+        return f"CONCAT_WS('-', {', '.join(group)})"
+
+    def statements() -> Iterator[str]:
+        for table in ("t1", "t2", "t3", "t4"):
+            yield (
+                f"CREATE TABLE {table} (id INT AUTO_INCREMENT PRIMARY KEY, k INT NOT NULL,"
+                " c CHAR(120) NOT NULL, pad CHAR(60) NOT NULL)"
+            )
+            for done in range(0, count, _NUMBERS):
+                yield (
+                    f"INSERT INTO {table} SELECT {done} + n, {below(count)}, {digits(10)},"
+                    f" {digits(5)} FROM numbers WHERE n <= {count - done}"
+                )
+            yield f"ALTER TABLE {table} ADD KEY (k)"
+
+    _create(server, name, statements())
+
+
+def many(server: SqlEndpoint, scale: float = 1, name: str = "many") -> None:
+    """`scale` x 2,544 tables from t0000 on, each of 20 columns, an index and 0 to 200 rows."""
+    rng = random.Random(42)
+    word = "LEFT(MD5(RAND({})), 4 + CRC32(n) % 21)"
+    amount = "FLOOR(RAND({}) * 16777216) / 100"
+    columns = {
+        **{f"i{i} INT": "FLOOR(RAND({}) * 1048576)" for i in range(6)},
+        **{f"s{i} VARCHAR(64)": word for i in range(7)},
+        "d0 DECIMAL(12,2)": amount,
+        "d1 DECIMAL(12,2)": amount,
+        "f DOUBLE": amount,
+        "at DATETIME": "'2024-03-01 12:00:00' + INTERVAL n * 97 MINUTE",
+        "day DATE": "'2023-07-01' + INTERVAL n DAY",
+        "note TEXT": "SHA2(RAND({}), 256)",
+    }
+
+    def statements() -> Iterator[str]:
+        for i in range(int(2544 * scale)):
+            values = ", ".join(value.format(rng.getrandbits(30)) for value in columns.values())
+            rows = rng.randint(0, 200)
+            yield f"CREATE TABLE t{i:04} (id BIGINT PRIMARY KEY, {', '.join(columns)}, KEY (i0))"
+            yield f"INSERT INTO t{i:04} SELECT n, {values} FROM numbers WHERE n <= {rows}"
+
+    _create(server, name, statements())
+
+
+def wide(server: SqlEndpoint, scale: float = 1, name: str = "wide") -> None:
+    """w0 to w19, each of `scale` x 15 rows of 1 MiB; the first six also hold one of 32 MiB.
+
+    That is 492 MiB at scale 1, none of it compressible.
+    """
+    rng = random.Random(42)
+
+    def noise(mebibytes: int) -> str:
+        pieces = (f"AES_ENCRYPT(@noise, '{rng.getrandbits(48)}')" for _ in range(mebibytes))
+        return f"CONCAT({', '.join(pieces)})"
+
+    def statements() -> Iterator[str]:
+        yield f"SET group_concat_max_len = {2 * MIB}"
+        # Encryption pads the last byte back on.
+        yield (
+            f"SELECT LEFT(GROUP_CONCAT(UNHEX(SHA2(n, 512)) SEPARATOR ''), {MIB - 1})"
+            " INTO @noise FROM numbers"
+        )
+        for table in range(20):
+            yield f"CREATE TABLE w{table} (id INT PRIMARY KEY, b LONGBLOB)"
+            sizes = [1] * int(15 * scale)
+            if table < 6:
+                sizes.insert(len(sizes) // 2, 32)
+            for row, size in enumerate(sizes, 1):
+                yield f"INSERT INTO w{table} VALUES ({row}, {noise(size)})"
+
+    _create(server, name, statements())
+
+
+def sakila(server: Server) -> None:
+    """Oracle's sample database, as `sakila`. It is not in the repository; skips where absent."""
+    if not SAKILA.is_dir():
+        pytest.skip(f"the Sakila sample database is not in {SAKILA}")
+    server.load(SAKILA / "sakila-mv-schema.sql")
+    server.load(SAKILA / "sakila-mv-data.sql")
