@@ -4,6 +4,10 @@
 
 readonly TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/headroom
 
+# Debian's own, which sees the python3-* packages whatever else is on PATH.
+# shellcheck disable=SC2034
+readonly PYTHON=/usr/bin/python3
+
 declare -rA DEBIAN_PACKAGES=(
   [build]="g++ cmake ninja-build ccache pkg-config ca-certificates default-libmysqlclient-dev
     libcli11-dev libcpprest-dev libfmt-dev libgmock-dev libgtest-dev librapidcheck-dev libre2-dev
