@@ -1,0 +1,26 @@
+find_package(cpprestsdk REQUIRED)
+find_package(OpenSSL REQUIRED)
+
+headroom_library(headroom_kube
+  SOURCES kube/client.cc kube/credentials.cc kube/object.cc kube/watch_cache.cc kube/work_queue.cc
+  PUBLIC nlohmann_json::nlohmann_json Threads::Threads
+  PRIVATE fmt::fmt spdlog::spdlog yaml-cpp)
+
+headroom_library(headroom_kube_transport
+  SOURCES kube/transport.cc
+  PUBLIC headroom_kube
+  PRIVATE cpprestsdk::cpprest OpenSSL::SSL OpenSSL::Crypto)
+# Without this, cpprestsdk defines a macro named U.
+target_compile_definitions(headroom_kube_transport PRIVATE _TURN_OFF_PLATFORM_STRING)
+
+headroom_library(headroom_controller
+  SOURCES controller/caches.cc controller/controller.cc controller/decide.cc
+          controller/diagnosis.cc controller/events.cc controller/job_manifest.cc
+          controller/observer.cc controller/reconciler.cc controller/server.cc
+          controller/server_queue.cc controller/status.cc
+  PUBLIC headroom_kube headroom_protocol
+  PRIVATE spdlog::spdlog)
+
+add_executable(headroom-operator main.cc)
+target_link_libraries(headroom-operator
+  PRIVATE headroom_controller headroom_kube_transport CLI11::CLI11 spdlog::spdlog)

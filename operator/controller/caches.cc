@@ -1,0 +1,17 @@
+#include "operator/controller/caches.h"
+
+#include "operator/controller/job_manifest.h"
+
+namespace headroom::controller {
+
+Caches::Caches(kube::Client& client, const ResourceHandler& on_resource, const Handler& on_job,
+               const Handler& on_pod) {
+  for (const JobKind kind : kKinds) {
+    all_.emplace_back(client, ApiOf(kind), kube::Query(), std::bind_front(on_resource, kind));
+  }
+  const kube::Query ours = {{"labelSelector", std::string(kUidLabel)}};
+  all_.emplace_back(client, kube::kJobs, ours, on_job);
+  all_.emplace_back(client, kube::kPods, ours, on_pod);
+}
+
+}  // namespace headroom::controller

@@ -1,0 +1,75 @@
+#include "operator/controller/controller.h"
+
+#include <spdlog/spdlog.h>
+
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace headroom::controller {
+namespace {
+
+constexpr int kWorkers = 4;
+constexpr std::chrono::minutes kLongestReconcile{10};
+
+}  // namespace
+
+Controller::Controller(kube::Client& client, JobDefaults defaults, Clock clock)
+    : caches_(
+          client, [this](JobKind kind, const Json& object) { OnResource(kind, object); },
+          [this](const Json& job) { queue_.Add(OwnerKey(job)); },
+          [this](const Json& pod) { OnPod(pod); }),
+      reconciler_(client, caches_, std::move(defaults), std::move(clock)) {}
+
+void Controller::Run(const std::stop_token& stop) {
+  std::vector<std::jthread> threads;
+  for (kube::WatchCache& cache : caches_.all()) threads.emplace_back([&] { cache.Run(stop); });
+  while (!caches_.synced() && !stop.stop_requested()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  if (caches_.synced()) spdlog::info("watching all namespaces");
+  for (int i = 0; i < kWorkers; ++i) threads.emplace_back([&] { Work(stop); });
+}
+
+bool Controller::Alive() const { return queue_.LongestHold() < kLongestReconcile; }
+
+void Controller::OnResource(JobKind kind, const Json& object) {
+  const kube::Key key = KeyOf(kind, object);
+  queue_.Add(key);
+  // Progress reports make no room on the server. Any other change may.
+  const Json current = caches_.resources(kind).Get(key.ns, key.name);
+  if (kube::Text(current, {"status", "phase"}) == NameOf(Phase::kRunning)) return;
+  WakeQueue(ServerOf(object));
+}
+
+void Controller::OnPod(const Json& pod) {
+  queue_.Add(OwnerKey(pod));
+  WakeQueue({.id = kube::Text(pod, {"metadata", "annotations", kServerAnnotation})});
+}
+
+void Controller::WakeQueue(const ServerStatus& server) {
+  if (!caches_.synced()) return;  // Everything listed is about to be reconciled anyway.
+  for (const JobKind kind : kKinds) {
+    for (const auto& object : caches_.resources(kind).All()) {
+      const std::string phase = kube::Text(*object, {"status", "phase"});
+      const bool finished = phase == NameOf(Phase::kSucceeded) || phase == NameOf(Phase::kFailed);
+      // Not only the Queued: one may be deciding to queue at this very moment.
+      if (!finished && UsesServer(*object, server)) queue_.Add(KeyOf(kind, *object));
+    }
+  }
+}
+
+void Controller::Work(const std::stop_token& stop) {
+  while (const std::optional<kube::Key> key = queue_.Take(stop)) {
+    try {
+      spdlog::debug("{}: reconciling", key->ToString());
+      if (const auto revisit = reconciler_.Reconcile(*key)) queue_.Add(*key, *revisit);
+      queue_.Done(*key);
+    } catch (const std::exception& error) {
+      spdlog::error("{}: {}", key->ToString(), error.what());
+      queue_.Retry(*key);
+    }
+  }
+}
+
+}  // namespace headroom::controller

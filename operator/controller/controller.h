@@ -1,0 +1,33 @@
+#pragma once
+
+#include <stop_token>
+
+#include "operator/controller/reconciler.h"
+#include "operator/kube/work_queue.h"
+
+namespace headroom::controller {
+
+// Turns changes in the cluster into calls of the reconciler.
+class Controller {
+ public:
+  Controller(kube::Client& client, JobDefaults defaults, Clock clock);
+
+  // Returns once `stop` is requested and the reconciles under way have ended.
+  void Run(const std::stop_token& stop);
+
+  // Both may be called from any thread.
+  bool Ready() const { return caches_.synced(); }
+  bool Alive() const;
+
+ private:
+  void OnResource(JobKind kind, const Json& object);
+  void OnPod(const Json& pod);
+  void WakeQueue(const ServerStatus& server);
+  void Work(const std::stop_token& stop);
+
+  kube::WorkQueue queue_;
+  Caches caches_;
+  Reconciler reconciler_;
+};
+
+}  // namespace headroom::controller

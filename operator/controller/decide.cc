@@ -1,0 +1,292 @@
+#include "operator/controller/decide.h"
+
+#include <algorithm>
+
+#include "jobs/protocol/spec.h"
+#include "operator/controller/job_manifest.h"
+
+namespace headroom::controller {
+namespace {
+
+using std::chrono::seconds;
+
+// For what is not watched: the server's pods and the Events of a pod that does not start.
+constexpr seconds kPoll{2};
+constexpr seconds kSlowPoll{10};
+// Whoever is ahead wakes the queue when it ends. This notices changes to the server.
+constexpr seconds kQueuedPoll{60};
+// The kubelet reports a kill some time after the job has lost its connection.
+constexpr seconds kKillReportDelay{10};
+
+// Builds one Decision. Each method either settles it or hands on to the next.
+class Decider {
+ public:
+  explicit Decider(const Observation& observed)
+      : seen_(observed), resource_(observed.resource), decision_{.status = resource_.status} {}
+
+  Decision Run() && {
+    status_.observed_generation = resource_.generation();
+    if (resource_.IsSettled()) return std::move(decision_);
+    try {
+      if (status_.HasOpenAttempt()) {
+        FollowAttempt(status_.attempts.back());
+      } else {
+        PrepareAttempt();
+      }
+    } catch (const Error& error) {
+      Finish(Phase::kFailed, {std::string(NameOf(error.reason())), error.what()});
+    }
+    return std::move(decision_);
+  }
+
+ private:
+  // Between attempts.
+
+  void PrepareAttempt() {
+    status_.completion_time.reset();
+    const JobSpec spec = ParseSpec(resource_.kind, resource_.spec());
+    const std::optional<Step> step = ApplyRetryPolicy(spec);
+    if (!step) return;
+    if (resource_.suspended()) return Suspend();
+
+    const Time queue_time = status_.queue_time.value_or(QueueTime(resource_, seen_.now));
+    status_.queue_time = queue_time;
+    const bool pods_vanished = ServerPodsVanished();
+    if (!pods_vanished) status_.server = seen_.server.status;
+    const Plan plan = SizeAttempt(spec, step->ceiling);
+
+    const Time last_end = status_.attempts.empty() ? Time() : EndOf(status_.attempts.back());
+    if (const auto left = last_end + step->delay - seen_.now; left > seconds(0)) {
+      return Wait(Phase::kRetrying, LastCause(), std::chrono::ceil<seconds>(left));
+    }
+    if (const auto ahead = WhoIsAhead(resource_, queue_time, seen_.neighbours)) {
+      return Queue(*ahead);
+    }
+    if (!seen_.server.ready || pods_vanished) {
+      return Wait(WaitingPhase(),
+                  {"ServerNotReady", "waiting for a ready pod of " + seen_.server.status.id},
+                  kPoll);
+    }
+    StartAttempt(plan);
+  }
+
+  // The selector that found pods for the last attempt finds none: they are being replaced.
+  bool ServerPodsVanished() const {
+    return seen_.server.selects_pods && seen_.server.status.pods.empty() && status_.server &&
+           !status_.server->pods.empty() && !status_.attempts.empty() &&
+           status_.attempts.back().generation == resource_.generation();
+  }
+
+  // Finishes the resource if the policy gives up. Otherwise the step to take.
+  std::optional<Step> ApplyRetryPolicy(const JobSpec& spec) {
+    const std::vector<Attempt> history = status_.History();
+    if (history.empty()) return Step{.retry = true};
+    const Step step = NextStep(history, spec.max_attempts);
+    if (step.retry) return step;
+    Cause cause = LastCause();
+    if (!step.message.empty()) cause.message += "; " + step.message;
+    Finish(history.back().outcome == Outcome::kSucceeded ? Phase::kSucceeded : Phase::kFailed,
+           cause);
+    return std::nullopt;
+  }
+
+  Plan SizeAttempt(const JobSpec& spec, std::optional<Plan> ceiling) {
+    const ServerStatus server = status_.server.value_or(ServerStatus());
+    Limits limits = spec.limits;
+    limits.job_memory = JobMemory(resource_);
+    limits.server_memory = server.memory_limit;
+    status_.plan_inherited_from.clear();
+    if (const auto inherited = InheritedCeiling(server, seen_.neighbours)) {
+      ceiling = LowerOf(inherited->ceiling, ceiling.value_or(inherited->ceiling));
+      status_.plan_inherited_from = inherited->from;
+    }
+    return status_.plan.emplace(Size(resource_.kind, limits, ceiling));
+  }
+
+  void Queue(const std::string& ahead) {
+    Cause cause{"ServerBusy", fmt::format("waiting for {}, which uses the same server", ahead)};
+    if (const auto& blocker = status_.gave_way) {
+      cause = {blocker->reason, fmt::format("{}. Now {}", blocker->message, cause.message)};
+    }
+    Wait(Phase::kQueued, cause, kQueuedPoll);
+  }
+
+  void StartAttempt(const Plan& plan) {
+    AttemptStatus attempt{.job = JobName(resource_, status_.attempts.size() + 1),
+                          .generation = resource_.generation(),
+                          .plan = plan,
+                          .start_time = seen_.now};
+    for (const ServerKill& kill : seen_.server.kills) {
+      attempt.earlier_kills.push_back(kill.container_id);
+    }
+    status_.attempts.push_back(attempt);
+    status_.gave_way.reset();
+    decision_.irreversible = true;
+    Starting(attempt);
+  }
+
+  // During an attempt.
+
+  void FollowAttempt(AttemptStatus& attempt) {
+    const JobObjects& objects = seen_.attempt;
+    if (!objects.job.is_null()) attempt.job_uid = kube::Uid(objects.job);
+    attempt.ran = attempt.ran || PodRan(objects.pod);
+    if (const auto report = LastReport(objects.log)) Record(*report, attempt);
+
+    const bool created = !attempt.job_uid.empty() || !objects.pod.is_null();
+    const std::optional<Ending> ending = created ? FindEnding(objects) : std::nullopt;
+    if (ending && (!attempt.stop || ending->outcome == Outcome::kSucceeded)) {
+      return Conclude(*ending, attempt);
+    }
+    if (attempt.stop) return Withdraw(*attempt.stop, attempt);
+    if (resource_.suspended()) return RequestStop(Stop::kSuspended, attempt);
+    if (attempt.ran) {
+      return Wait(Phase::kRunning, {"Running", fmt::format("Job {} is running", attempt.job)},
+                  ProgressInterval(attempt, seen_.now));
+    }
+    if (attempt.generation != resource_.generation()) {
+      return RequestStop(Stop::kSpecChanged, attempt);
+    }
+    if (!seen_.rejection.empty()) return Blocked({"JobRejected", seen_.rejection}, attempt);
+    if (!created) {
+      decision_.action = Action::kCreateJob;
+      decision_.irreversible = true;
+      return;
+    }
+    if (const auto blocker = FindBlocker(objects)) return Blocked(*blocker, attempt);
+    Starting(attempt);
+  }
+
+  void Starting(const AttemptStatus& attempt) {
+    // A retry goes on showing what it retries.
+    const std::string reason = status_.History().empty() ? "Starting" : LastCause().reason;
+    Wait(WaitingPhase(),
+         {reason, fmt::format("starting Job {} with {}", attempt.job,
+                              Count(attempt.plan.threads, "thread"))},
+         kPoll);
+  }
+
+  void Blocked(const Cause& blocker, AttemptStatus& attempt) {
+    const auto waited = seen_.now - attempt.start_time;
+    Wait(WaitingPhase(), blocker, waited < kSlowPoll ? kPoll : kSlowPoll);
+    if (ShouldGiveWay(waited, seen_.neighbours)) {
+      status_.gave_way = blocker;
+      attempt.stop = Stop::kGaveWay;
+    }
+  }
+
+  void Record(const ProgressReport& report, AttemptStatus& attempt) {
+    if (report.plan) status_.plan = attempt.plan = *report.plan;
+    if (status_.progress == report.progress) return;
+    status_.progress = report.progress;
+    status_.progress_time = seen_.now;
+  }
+
+  void RequestStop(Stop stop, AttemptStatus& attempt) {
+    attempt.stop = stop;
+    status_.cause = {"Stopping", fmt::format("stopping Job {} ({})", attempt.job, NameOf(stop))};
+  }
+
+  // The server stays ours until the Job and its pod are gone.
+  void Withdraw(Stop stop, AttemptStatus& attempt) {
+    const JobObjects& objects = seen_.attempt;
+    if (!objects.job.is_null() || (!objects.pod.is_null() && !PodEnded(objects.pod))) {
+      if (!objects.job.is_null() && !kube::IsDeleting(objects.job)) {
+        decision_.action = Action::kDeleteJob;
+      }
+      return;
+    }
+    decision_.irreversible = true;
+    if (attempt.ran) {
+      attempt.end_time = seen_.now;
+      attempt.outcome = Outcome::kDisrupted;
+      attempt.cause = {std::string(NameOf(stop)), "the operator stopped the job"};
+    } else {
+      status_.attempts.pop_back();
+    }
+    if (stop == Stop::kGaveWay) status_.queue_time = seen_.now;
+    if (resource_.suspended()) Suspend();
+  }
+
+  void Conclude(Ending ending, AttemptStatus& attempt) {
+    if (ending.result) {
+      Record(ending.result->last, attempt);
+      status_.notes = ending.result->notes;
+      status_.tables = ending.result->tables;
+    }
+    attempt.end_time = attempt.end_time.value_or(seen_.now);
+    if (ending.outcome != Outcome::kSucceeded && attempt.ran) {
+      if (const ServerKill* kill = NewKill(attempt)) {
+        ending = {Outcome::kServerOomKilled, {"ServerOOMKilled", kill->description}};
+      } else if (ending.outcome == Outcome::kServerLost && !seen_.server.status.pods.empty() &&
+                 seen_.now - EndOf(attempt) < kKillReportDelay) {
+        return Wait(Phase::kRunning, ending.cause, seconds(1));
+      }
+    }
+    attempt.outcome = ending.outcome;
+    attempt.cause = ending.cause;
+    decision_.irreversible = true;
+    // The next attempt is left to the next pass, after this one's evidence is safe in the status.
+    if (ApplyRetryPolicy(ParseSpec(resource_.kind, resource_.spec()))) {
+      Wait(Phase::kRetrying, ending.cause, kPoll);
+    }
+  }
+
+  const ServerKill* NewKill(const AttemptStatus& attempt) const {
+    for (const ServerKill& kill : seen_.server.kills) {
+      if (std::ranges::count(attempt.earlier_kills, kill.container_id) == 0) return &kill;
+    }
+    return nullptr;
+  }
+
+  // Setting the phase.
+
+  void Wait(Phase phase, const Cause& cause, seconds revisit) {
+    status_.phase = phase;
+    status_.cause = cause;
+    decision_.revisit = revisit;
+  }
+
+  void Suspend() {
+    status_.phase = Phase::kSuspended;
+    status_.cause = {"Suspended", "set spec.suspend to false to go on"};
+    status_.queue_time.reset();
+    status_.gave_way.reset();
+  }
+
+  void Finish(Phase phase, const Cause& cause) {
+    status_.phase = phase;
+    status_.cause = cause;
+    status_.completion_time = seen_.now;
+    status_.queue_time.reset();
+  }
+
+  Phase WaitingPhase() const {
+    return status_.History().empty() ? Phase::kPending : Phase::kRetrying;
+  }
+
+  // Of the last attempt that ended by itself.
+  Cause LastCause() const {
+    const auto last = std::find_if(status_.attempts.rbegin(), status_.attempts.rend(),
+                                   [](const AttemptStatus& attempt) { return attempt.Counts(); });
+    return last == status_.attempts.rend() ? Cause() : last->cause;
+  }
+
+  Time EndOf(const AttemptStatus& attempt) const { return attempt.end_time.value_or(seen_.now); }
+
+  const Observation& seen_;
+  const Resource& resource_;
+  Decision decision_;
+  Status& status_ = decision_.status;
+};
+
+}  // namespace
+
+Decision Decide(const Observation& observed) { return Decider(observed).Run(); }
+
+seconds ProgressInterval(const AttemptStatus& attempt, Time now) {
+  return std::clamp(std::chrono::floor<seconds>((now - attempt.start_time) / 20), seconds(1),
+                    seconds(10));
+}
+
+}  // namespace headroom::controller

@@ -1,0 +1,43 @@
+#pragma once
+
+// The reconciler's whole policy, as one pure function of what was observed.
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "operator/controller/diagnosis.h"
+#include "operator/controller/resource.h"
+#include "operator/controller/server.h"
+#include "operator/controller/server_queue.h"
+
+namespace headroom::controller {
+
+struct Observation {
+  Resource resource;
+  Time now;
+  JobObjects attempt;     // Of the open attempt.
+  Server server;          // Unless an attempt is starting or running.
+  Neighbours neighbours;  // Unless an attempt has run.
+  std::string rejection;  // The API server's answer, if it has just refused the attempt's Job.
+};
+
+// An action is only ever asked for by a status that is already stored, so an operator that dies at
+// any point leaves its successor the same decision.
+enum class Action { kNone, kCreateJob, kDeleteJob };
+
+struct Decision {
+  Status status;
+  Action action = Action::kNone;
+  // It starts or ends an attempt, or creates a Job, and so must not rest on a stale cache.
+  bool irreversible = false;
+  // When to look again even if no watched object changes.
+  std::optional<std::chrono::seconds> revisit;
+};
+
+Decision Decide(const Observation& observed);
+
+// How often to read a running job's progress: every second at first, later every ten.
+std::chrono::seconds ProgressInterval(const AttemptStatus& attempt, Time now);
+
+}  // namespace headroom::controller

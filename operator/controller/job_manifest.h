@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "operator/controller/resource.h"
+
+namespace headroom::controller {
+
+// On each Job and its pod. A name can be too long for a label, so it is an annotation.
+inline constexpr std::string_view kKindLabel = "headroom.dev/kind";
+inline constexpr std::string_view kUidLabel = "headroom.dev/uid";
+inline constexpr std::string_view kJobLabel = "headroom.dev/job";
+inline constexpr std::string_view kNameAnnotation = "headroom.dev/name";
+inline constexpr std::string_view kServerAnnotation = "headroom.dev/server";
+
+inline constexpr std::string_view kJobContainer = "job";
+
+// What the operator's flags say about job pods.
+struct JobDefaults {
+  std::string image;
+  std::string image_pull_policy = "IfNotPresent";
+};
+
+// The same for the same resource and attempt, so that no attempt can be created twice.
+std::string JobName(const Resource& resource, size_t attempt_number);
+
+// The memory limit of the resource's job pods.
+Bytes JobMemory(const Resource& resource);
+
+// The Job for the last attempt in the resource's status.
+Json BuildJob(const Resource& resource, const JobDefaults& defaults);
+
+// The resource that a Job or pod of ours works for.
+kube::Key OwnerKey(const Json& job_or_pod);
+
+}  // namespace headroom::controller

@@ -1,0 +1,130 @@
+#include "operator/controller/observer.h"
+
+#include "operator/controller/job_manifest.h"
+
+namespace headroom::controller {
+namespace {
+
+using kube::At;
+using kube::Text;
+
+constexpr int kLogLines = 30;
+constexpr int kExternalNameHops = 3;
+// A pod that is merely starting does not cost a search for Events.
+constexpr std::chrono::seconds kUsualStart{2};
+
+}  // namespace
+
+Observation Observer::Observe(const Resource& resource, Source source, Time now) const {
+  Observation seen{.resource = resource, .now = now};
+  const Status& status = resource.status;
+  if (resource.IsSettled()) return seen;
+  if (!status.HasOpenAttempt()) {
+    seen.server = ObserveServer(resource);
+    seen.neighbours = ObserveNeighbours(resource, seen.server.status, source);
+    return seen;
+  }
+  seen.attempt = ObserveAttempt(resource, source, now);
+  if (FindEnding(seen.attempt)) seen.server = ObserveServer(resource);
+  if (!status.attempts.back().ran && status.server) {
+    seen.neighbours = ObserveNeighbours(resource, *status.server, Source::kCaches);
+  }
+  return seen;
+}
+
+JobObjects Observer::ObserveAttempt(const Resource& resource, Source source, Time now) const {
+  const AttemptStatus& attempt = resource.status.attempts.back();
+  const std::string ns = kube::Namespace(resource.object);
+  JobObjects objects;
+  std::vector<Json> pods;
+  if (source == Source::kApiServer) {
+    objects.job = client_.Get(kube::kJobs, ns, attempt.job);
+    const std::string selector = fmt::format("{}={}", kJobLabel, attempt.job);
+    pods = client_.List(kube::kPods, ns, {{"labelSelector", selector}}).items;
+  } else {
+    objects.job = caches_.jobs().Get(ns, attempt.job);
+    for (const auto& pod : caches_.pods().All()) {
+      if (Text(*pod, {"metadata", "labels", kJobLabel}) != attempt.job) continue;
+      if (kube::Namespace(*pod) == ns) pods.push_back(*pod);
+    }
+  }
+  if (Text(kube::ControllerOf(objects.job), {"uid"}) != kube::Uid(resource.object)) {
+    objects.job = nullptr;
+  }
+  objects.pod = PickPod(pods);
+
+  if (PodRan(objects.pod)) {
+    // Each status write wakes us again, which must not turn into a loop of log reads.
+    const Time due =
+        resource.status.progress_time.value_or(Time()) + ProgressInterval(attempt, now);
+    if (now >= due || PodEnded(objects.pod)) {
+      objects.log = client_.TailLog(objects.pod, kJobContainer, kLogLines).value_or("");
+    }
+  } else if (!objects.job.is_null() && now - attempt.start_time >= kUsualStart) {
+    const std::string uid = kube::Uid(objects.pod.is_null() ? objects.job : objects.pod);
+    objects.events =
+        client_
+            .List(kube::kEvents, ns, {{"fieldSelector", "type=Warning,involvedObject.uid=" + uid}})
+            .items;
+  }
+  return objects;
+}
+
+Server Observer::ObserveServer(const Resource& resource) const {
+  const Json& database = At(resource.spec(), {"database"});
+  const std::string ns = kube::Namespace(resource.object);
+  ServerObjects objects = FindService(Text(database, {"host"}), ns, kExternalNameHops);
+  objects.selector = kube::FormatSelector(database.value(
+      "podSelector", Json{{"matchLabels", At(objects.service, {"spec", "selector"})}}));
+  if (database.contains("podSelector")) objects.hostname.clear();
+  if (!objects.selector.empty()) {
+    const std::string pods_ns = objects.service.is_null() ? ns : kube::Namespace(objects.service);
+    try {
+      objects.pods =
+          client_.List(kube::kPods, pods_ns, {{"labelSelector", objects.selector}}).items;
+    } catch (const kube::ApiError& error) {
+      // A malformed selector matches no pod, which the resource's condition reports.
+      if (error.code() != 400) throw;
+    }
+  }
+  return InspectServer(database, ns, objects);
+}
+
+ServerObjects Observer::FindService(const std::string& host, const std::string& ns,
+                                    int hops_left) const {
+  for (const ServiceName& name : ServiceNames(host, ns)) {
+    const Json service = client_.Get(kube::kServices, name.ns, name.service);
+    if (service.is_null()) continue;
+    if (!name.hostname.empty() && Text(service, {"spec", "clusterIP"}) != "None") continue;
+    const std::string alias = Text(service, {"spec", "externalName"});
+    if (!alias.empty() && hops_left > 0) return FindService(alias, ns, hops_left - 1);
+    return {.host = host, .service = service, .hostname = name.hostname};
+  }
+  return {.host = host};
+}
+
+Neighbours Observer::ObserveNeighbours(const Resource& resource, const ServerStatus& server,
+                                       Source source) const {
+  Neighbours neighbours;
+  const std::string uid = kube::Uid(resource.object);
+  for (const JobKind kind : kKinds) {
+    const auto consider = [&](const Json& other) {
+      if (kube::Uid(other) == uid || kube::IsDeleting(other) || !UsesServer(other, server)) return;
+      neighbours.resources.emplace_back(kind, other);
+    };
+    if (source == Source::kApiServer) {
+      for (const Json& other : client_.List(ApiOf(kind), "").items) consider(other);
+    } else {
+      for (const auto& other : caches_.resources(kind).All()) consider(*other);
+    }
+  }
+  for (const auto& pod : caches_.pods().All()) {
+    if (Text(*pod, {"metadata", "annotations", kServerAnnotation}) == server.id &&
+        !PodEnded(*pod)) {
+      neighbours.pods.push_back(*pod);
+    }
+  }
+  return neighbours;
+}
+
+}  // namespace headroom::controller

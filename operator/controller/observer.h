@@ -1,0 +1,30 @@
+#pragma once
+
+#include "operator/controller/caches.h"
+#include "operator/controller/decide.h"
+
+namespace headroom::controller {
+
+// Where watched objects are read. The rest always comes from the API server.
+enum class Source { kCaches, kApiServer };
+
+// Gathers what Decide() needs to know about a resource in its present state, and no more.
+// Changes nothing. Thread-safe.
+class Observer {
+ public:
+  Observer(kube::Client& client, const Caches& caches) : client_(client), caches_(caches) {}
+
+  Observation Observe(const Resource& resource, Source source, Time now) const;
+
+ private:
+  JobObjects ObserveAttempt(const Resource& resource, Source source, Time now) const;
+  Server ObserveServer(const Resource& resource) const;
+  ServerObjects FindService(const std::string& host, const std::string& ns, int hops_left) const;
+  Neighbours ObserveNeighbours(const Resource& resource, const ServerStatus& server,
+                               Source source) const;
+
+  kube::Client& client_;
+  const Caches& caches_;
+};
+
+}  // namespace headroom::controller

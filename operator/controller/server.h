@@ -1,0 +1,50 @@
+#pragma once
+
+// From `spec.database` to the server's pods, memory limit, readiness and OOM kills. No I/O.
+
+#include <string>
+#include <vector>
+
+#include "operator/controller/status.h"
+
+namespace headroom::controller {
+
+// What a host name means to the cluster's DNS, if that Service exists.
+struct ServiceName {
+  std::string ns;
+  std::string service;
+  std::string hostname;  // One pod of a headless Service, or empty.
+
+  bool operator==(const ServiceName&) const = default;
+};
+
+// The readings of `host` for a pod in `ns`, in the order that its resolver tries them.
+std::vector<ServiceName> ServiceNames(std::string_view host, const std::string& ns);
+
+// The server's id as far as the spec alone tells.
+std::string GuessServerId(const Json& database, const std::string& ns);
+
+// What the API server holds about a database.
+struct ServerObjects {
+  std::string host;  // From the spec, or the name that an ExternalName Service stands for.
+  Json service;      // Null if the host is none.
+  std::string hostname;
+  std::string selector;  // Empty if nothing selects pods.
+  std::vector<Json> pods;
+};
+
+struct ServerKill {
+  std::string container_id;
+  std::string description;
+};
+
+struct Server {
+  ServerStatus status;
+  bool selects_pods = false;
+  bool ready = true;  // False only when its pods show that it takes no connections.
+  std::vector<ServerKill> kills;
+};
+
+Server InspectServer(const Json& database, const std::string& ns, const ServerObjects& objects);
+
+}  // namespace headroom::controller

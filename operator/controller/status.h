@@ -1,0 +1,89 @@
+#pragma once
+
+// A resource's status: what users see, and all that the operator remembers across a restart.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/progress.h"
+#include "engine/sizing/retry.h"
+#include "operator/kube/object.h"
+
+namespace headroom::controller {
+
+using kube::Json;
+using kube::Time;
+
+enum class Phase { kPending, kQueued, kRunning, kRetrying, kSuspended, kSucceeded, kFailed };
+constexpr auto EnumNames(Phase /*tag*/) {
+  return Spellings("Pending", "Queued", "Running", "Retrying", "Suspended", "Succeeded", "Failed");
+}
+
+// One CamelCase word for programs and a sentence for people.
+struct Cause {
+  std::string reason;
+  std::string message;
+
+  bool operator==(const Cause&) const = default;
+};
+
+// Why the operator deletes an attempt's Job.
+enum class Stop { kSuspended, kSpecChanged, kGaveWay };
+constexpr auto EnumNames(Stop /*tag*/) { return Spellings("Suspended", "SpecChanged", "GaveWay"); }
+
+// One Job. It is recorded before the Job is created, and holds the server until it has an outcome.
+struct AttemptStatus {
+  std::string job;
+  std::string job_uid;  // Empty until the Job has been seen.
+  int64_t generation = 0;
+  Plan plan;  // The one that the job last reported, or else the one that it was given.
+  Time start_time;
+  bool ran = false;                        // Whether its container ever started.
+  std::vector<std::string> earlier_kills;  // Server containers that had been killed before it.
+  std::optional<Stop> stop;
+  std::optional<Time> end_time;
+  std::optional<Outcome> outcome;
+  Cause cause;
+
+  // Whether it has ended by itself, and so counts towards the retry policy.
+  bool Counts() const { return outcome && !(stop && outcome == Outcome::kDisrupted); }
+};
+
+struct ServerStatus {
+  std::string id;                 // HOST:PORT, the same for every spelling of a Service's name.
+  std::vector<std::string> pods;  // NAMESPACE/NAME
+  std::optional<Bytes> memory_limit;
+  Cause source;  // Where the limit comes from, or why there is none.
+};
+
+struct Status {
+  int64_t observed_generation = -1;
+  Phase phase = Phase::kPending;
+  Cause cause;
+  std::optional<ServerStatus> server;
+  std::optional<Time> queue_time;  // Its place in the server's queue.
+  std::optional<Cause> gave_way;   // What kept its pod from starting when it lost its place.
+  std::optional<Plan> plan;
+  std::string plan_inherited_from;
+  std::optional<Progress> progress;
+  std::optional<Time> progress_time;  // When `progress` last changed.
+  std::vector<AttemptStatus> attempts;
+  std::vector<std::string> notes;
+  std::vector<TableResult> tables;
+  std::optional<Time> completion_time;
+
+  bool IsNew() const { return observed_generation < 0; }
+  bool IsFinished() const { return phase == Phase::kSucceeded || phase == Phase::kFailed; }
+  bool HasOpenAttempt() const { return !attempts.empty() && !attempts.back().outcome; }
+
+  // The attempts that count.
+  std::vector<Attempt> History() const;
+};
+
+Status ReadStatus(const Json& json);
+
+// Derives the conditions from `status`. `previous` supplies their transition times.
+Json WriteStatus(const Status& status, const Json& previous, Time now);
+
+}  // namespace headroom::controller

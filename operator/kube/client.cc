@@ -1,0 +1,188 @@
+#include "operator/kube/client.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "operator/kube/backoff.h"
+
+namespace headroom::kube {
+namespace {
+
+constexpr int kMaxTries = 10;
+constexpr std::chrono::milliseconds kRequestInterval{20};
+constexpr int kRequestBurst = 50;
+constexpr std::chrono::seconds kLongestRetryAfter{10};
+constexpr std::chrono::seconds kLongestWatch{600};
+static_assert(kLongestWatch < Transport::kStreamIdleTimeout);
+
+std::string CollectionPath(Api api, const std::string& ns) {
+  if (ns.empty()) return fmt::format("{}/{}", api.prefix, api.plural);
+  return fmt::format("{}/namespaces/{}/{}", api.prefix, ns, api.plural);
+}
+
+std::string ObjectPath(Api api, const Json& object) {
+  return CollectionPath(api, Namespace(object)) + "/" + Name(object);
+}
+
+std::string StatusField(const std::string& body, std::string_view field) {
+  return Text(Json::parse(body, nullptr, /*allow_exceptions=*/false), {field});
+}
+
+std::string RefusalMessage(int code, const std::string& body) {
+  const std::string message = StatusField(body, "message");
+  return message.empty() ? fmt::format("HTTP {}: {:.200}", code, body) : message;
+}
+
+// Text from a container may be cut in the middle of a character.
+std::string Serialize(const Json& object) {
+  return object.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+}
+
+// Field ownership is often most of an object, and nothing here reads it.
+Json Slim(Json object) {
+  if (object.contains("metadata")) object["metadata"].erase("managedFields");
+  return object;
+}
+
+}  // namespace
+
+ApiError::ApiError(int code, const std::string& body)
+    : std::runtime_error(RefusalMessage(code, body)),
+      code_(code),
+      reason_(StatusField(body, "reason")) {}
+
+Client::Client(Transport& transport, Credentials credentials)
+    : transport_(transport), credentials_(std::move(credentials)) {}
+
+Json Client::Get(Api api, const std::string& ns, const std::string& name) {
+  try {
+    return Slim(Json::parse(Call({.path = CollectionPath(api, ns) + "/" + name})));
+  } catch (const ApiError& error) {
+    if (error.code() == 404) return nullptr;
+    throw;
+  }
+}
+
+ObjectList Client::List(Api api, const std::string& ns, const Query& selectors) {
+  Request request{.path = CollectionPath(api, ns), .query = selectors};
+  request.query["limit"] = "500";
+  ObjectList list;
+  // An expired page token throws 410, and the caller's retry starts from the first page.
+  do {
+    Json page = Json::parse(Call(request));
+    for (Json& item : page["items"]) list.items.push_back(Slim(std::move(item)));
+    list.resource_version = ResourceVersion(page);
+    request.query["continue"] = Text(page, {"metadata", "continue"});
+  } while (!request.query["continue"].empty());
+  return list;
+}
+
+Json Client::Create(Api api, const Json& object) {
+  return Json::parse(Call({.method = "POST",
+                           .path = CollectionPath(api, Namespace(object)),
+                           .query = {{"fieldValidation", "Strict"}},
+                           .body = Serialize(object)}));
+}
+
+Json Client::UpdateStatus(Api api, const Json& object) {
+  // Strict, or an outdated CRD would silently drop what we mean to remember.
+  return Json::parse(Call({.method = "PUT",
+                           .path = ObjectPath(api, object) + "/status",
+                           .query = {{"fieldValidation", "Strict"}},
+                           .body = Serialize(object)}));
+}
+
+void Client::Delete(Api api, const Json& object) {
+  const Json options = {{"propagationPolicy", "Foreground"},
+                        {"preconditions", {{"uid", Uid(object)}}}};
+  try {
+    Call({.method = "DELETE", .path = ObjectPath(api, object), .body = options.dump()});
+  } catch (const ApiError& error) {
+    if (error.code() != 404 && error.reason() != "Conflict") throw;
+  }
+}
+
+std::optional<std::string> Client::TailLog(const Json& pod, std::string_view container, int lines) {
+  try {
+    return Call({.path = ObjectPath(kPods, pod) + "/log",
+                 .query = {{"container", std::string(container)},
+                           {"tailLines", std::to_string(lines)},
+                           {"limitBytes", std::to_string(2 << 20)}}});
+  } catch (const std::runtime_error& error) {
+    // The log comes from the pod's node, which may be gone for good.
+    spdlog::warn("cannot read the log of pod {}/{}: {}", Namespace(pod), Name(pod), error.what());
+    return std::nullopt;
+  }
+}
+
+void Client::Watch(Api api, const std::string& ns, Query selectors,
+                   const std::string& resource_version, const std::stop_token& stop,
+                   const EventHandler& on_event) {
+  const auto timeout = std::chrono::ceil<std::chrono::seconds>(Jittered(kLongestWatch));
+  selectors.insert({{"watch", "true"},
+                    {"allowWatchBookmarks", "true"},
+                    {"resourceVersion", resource_version},
+                    {"timeoutSeconds", std::to_string(timeout.count())}});
+  std::string pending;
+  const auto on_chunk = [&](std::string_view chunk) {
+    for (size_t end = 0; (end = chunk.find('\n')) != std::string_view::npos;) {
+      Json event = Json::parse(std::exchange(pending, "").append(chunk.substr(0, end)));
+      chunk.remove_prefix(end + 1);
+      const std::string type = Text(event, {"type"});
+      Json& object = event["object"];
+      if (type == "ERROR") throw ApiError(object.value("code", 500), object.dump());
+      on_event(type, Slim(std::move(object)));
+    }
+    pending += chunk;
+  };
+  const Response response = transport_.Stream(
+      {.path = CollectionPath(api, ns), .query = std::move(selectors), .token = Token()}, stop,
+      on_chunk);
+  if (response.status == 200) return;
+  RenewsToken(response);
+  throw ApiError(response.status, response.body);
+}
+
+std::string Client::Call(Request request) {
+  for (int tries = 1;; ++tries) {
+    Pace();
+    request.token = Token();
+    Response response;
+    try {
+      response = transport_.Send(request);
+    } catch (const TransportError&) {
+      // Once, for a pooled connection that the server had closed. Never for a write.
+      if (request.method == "GET" && tries == 1) continue;
+      throw;
+    }
+    if (response.status / 100 == 2) return std::move(response.body);
+    const bool overloaded = response.status == 429 || response.status >= 500;
+    if (tries < kMaxTries && overloaded && response.retry_after) {
+      std::this_thread::sleep_for(std::min(*response.retry_after, kLongestRetryAfter));
+    } else if (tries == kMaxTries || !RenewsToken(response)) {
+      throw ApiError(response.status, response.body);
+    }
+  }
+}
+
+std::string Client::Token() {
+  return credentials_.token_file ? credentials_.token_file->Get() : credentials_.token;
+}
+
+bool Client::RenewsToken(const Response& response) {
+  return response.status == 401 && credentials_.token_file && credentials_.token_file->Reload();
+}
+
+void Client::Pace() {
+  std::unique_lock lock(pace_mutex_);
+  const auto earliest = std::chrono::steady_clock::now() - kRequestBurst * kRequestInterval;
+  const auto slot = next_slot_ = std::max(next_slot_, earliest) + kRequestInterval;
+  lock.unlock();
+  std::this_thread::sleep_until(slot);
+}
+
+}  // namespace headroom::kube

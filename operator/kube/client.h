@@ -1,0 +1,79 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <stdexcept>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "operator/kube/api.h"
+#include "operator/kube/credentials.h"
+#include "operator/kube/object.h"
+#include "operator/kube/transport.h"
+
+namespace headroom::kube {
+
+// The API server's refusal.
+class ApiError : public std::runtime_error {
+ public:
+  // From a Status object, or any other text that came with `code`.
+  ApiError(int code, const std::string& body);
+
+  int code() const { return code_; }
+  // Such as "Conflict" or "AlreadyExists", which share a code.
+  const std::string& reason() const { return reason_; }
+
+ private:
+  int code_;
+  std::string reason_;
+};
+
+struct ObjectList {
+  std::vector<Json> items;
+  std::string resource_version;
+};
+
+// Paced, authenticated calls to the API server. Thread-safe. Calls throw ApiError or
+// TransportError. Reads are current, never from the server's cache. An empty `ns` means all.
+class Client {
+ public:
+  using EventHandler = std::function<void(const std::string& type, Json object)>;
+
+  // `transport` must outlive the client.
+  Client(Transport& transport, Credentials credentials);
+
+  // Null if there is no such object.
+  Json Get(Api api, const std::string& ns, const std::string& name);
+  ObjectList List(Api api, const std::string& ns, const Query& selectors = {});
+  Json Create(Api api, const Json& object);
+
+  // Fails with "Conflict" unless `object` has the current resourceVersion.
+  Json UpdateStatus(Api api, const Json& object);
+
+  // Deletes this very object, by UID, after its dependents. Does nothing if it is gone.
+  void Delete(Api api, const Json& object);
+
+  // The last lines that a container wrote; nothing while its log cannot be had.
+  std::optional<std::string> TailLog(const Json& pod, std::string_view container, int lines);
+
+  // Reports changes after `resource_version`, bookmarks included, until the server ends the
+  // watch or `stop` is requested. An ERROR event is thrown as ApiError.
+  void Watch(Api api, const std::string& ns, Query selectors, const std::string& resource_version,
+             const std::stop_token& stop, const EventHandler& on_event);
+
+ private:
+  std::string Call(Request request);
+  std::string Token();
+  bool RenewsToken(const Response& response);
+  void Pace();
+
+  Transport& transport_;
+  const Credentials credentials_;
+  std::mutex pace_mutex_;
+  std::chrono::steady_clock::time_point next_slot_;
+};
+
+}  // namespace headroom::kube

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "operator/kube/credentials.h"
+
+// HTTP in both directions. transport.cc is the only file that sees cpprestsdk.
+namespace headroom::kube {
+
+using Query = std::map<std::string, std::string>;
+
+struct Request {
+  std::string method = "GET";
+  std::string path;
+  Query query;       // Not yet encoded.
+  std::string body;  // JSON.
+  std::string token;
+};
+
+struct Response {
+  int status = 0;
+  std::string body;
+  std::optional<std::chrono::seconds> retry_after;
+};
+
+// No complete answer arrived. A write may have been applied all the same.
+class TransportError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Connections to one API server. Thread-safe. Calls block, and throw TransportError.
+class Transport {
+ public:
+  using ChunkHandler = std::function<void(std::string_view)>;
+
+  // A stream that is silent for this long counts as broken.
+  static constexpr std::chrono::seconds kStreamIdleTimeout{630};
+
+  virtual ~Transport() = default;
+
+  virtual Response Send(const Request& request) = 0;
+
+  // Passes the body of a 200 answer to `on_chunk` as it arrives, until it ends or `stop` is
+  // requested. The body of any other answer is returned.
+  virtual Response Stream(const Request& request, const std::stop_token& stop,
+                          const ChunkHandler& on_chunk) = 0;
+};
+
+std::unique_ptr<Transport> Connect(const Credentials& credentials);
+
+// Answers GET requests with plain text for as long as it lives. Handlers run on other threads.
+class HttpServer {
+ public:
+  using Routes = std::map<std::string, std::function<Response()>>;
+
+  // `address` is HOST:PORT. Throws if it cannot be bound.
+  HttpServer(const std::string& address, Routes routes);
+  ~HttpServer();
+
+ private:
+  struct Listener;
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace headroom::kube

@@ -1,0 +1,71 @@
+#include "operator/kube/work_queue.h"
+
+#include <algorithm>
+
+#include "operator/kube/backoff.h"
+
+namespace headroom::kube {
+namespace {
+
+constexpr std::chrono::milliseconds kFirstRetry{100};
+constexpr std::chrono::seconds kLongestRetry{60};
+
+}  // namespace
+
+void WorkQueue::Add(const Key& key, std::chrono::milliseconds delay) {
+  const std::lock_guard lock(mutex_);
+  AddLocked(key, delay);
+}
+
+std::optional<Key> WorkQueue::Take(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (!stop.stop_requested()) {
+    const Key* first = nullptr;
+    Clock::time_point wake = Clock::now() + std::chrono::hours(1);
+    for (const auto& [key, due] : due_) {
+      if (due < wake && !held_since_.contains(key)) {
+        first = &key;
+        wake = due;
+      }
+    }
+    if (first != nullptr && wake <= Clock::now()) {
+      Key key = *first;
+      due_.erase(key);
+      held_since_[key] = Clock::now();
+      return key;
+    }
+    changed_.wait_until(lock, stop, wake, [this, seen = changes_] { return changes_ != seen; });
+  }
+  return std::nullopt;
+}
+
+void WorkQueue::Done(const Key& key) {
+  const std::lock_guard lock(mutex_);
+  held_since_.erase(key);
+  failures_.erase(key);
+  ++changes_;
+  changed_.notify_all();
+}
+
+void WorkQueue::Retry(const Key& key) {
+  const std::lock_guard lock(mutex_);
+  held_since_.erase(key);
+  AddLocked(key, Jittered(Backoff(failures_[key]++, kFirstRetry, kLongestRetry)));
+}
+
+WorkQueue::Clock::duration WorkQueue::LongestHold() const {
+  const std::lock_guard lock(mutex_);
+  Clock::duration longest{};
+  for (const auto& [key, since] : held_since_) longest = std::max(longest, Clock::now() - since);
+  return longest;
+}
+
+void WorkQueue::AddLocked(const Key& key, std::chrono::milliseconds delay) {
+  const Clock::time_point due = Clock::now() + delay;
+  Clock::time_point& slot = due_.try_emplace(key, due).first->second;
+  slot = std::min(slot, due);
+  ++changes_;
+  changed_.notify_all();
+}
+
+}  // namespace headroom::kube

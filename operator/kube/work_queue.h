@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+
+#include "operator/kube/api.h"
+
+namespace headroom::kube {
+
+// Keys that need a look, earliest first. A key waits here at most once, and one worker holds it
+// at a time; if it is added while held, it comes round once more. Thread-safe.
+class WorkQueue {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // Of two times for one key, the earlier counts.
+  void Add(const Key& key, std::chrono::milliseconds delay = {});
+
+  // Blocks until a key is due; nothing once `stop` is requested. The caller then holds the key
+  // until it calls Done() or Retry().
+  std::optional<Key> Take(const std::stop_token& stop);
+  void Done(const Key& key);
+
+  // Adds the key again, after a delay that doubles with each failure in a row.
+  void Retry(const Key& key);
+
+  // For how long the key taken longest ago has been held.
+  Clock::duration LongestHold() const;
+
+ private:
+  void AddLocked(const Key& key, std::chrono::milliseconds delay);
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  unsigned changes_ = 0;
+  std::map<Key, Clock::time_point> due_;
+  std::map<Key, Clock::time_point> held_since_;
+  std::map<Key, int> failures_;
+};
+
+}  // namespace headroom::kube
