@@ -1,0 +1,37 @@
+{{- if .Values.admissionPolicy.enabled }}
+# A spec chooses a pod's image, Secrets, volumes and service account, and the operator creates that
+# pod. So writing a spec must take the right to create pods.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: headroom-pod-creators
+  labels: {{- include "headroom.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [headroom.dev]
+        apiVersions: ["*"]
+        resources: ["*"]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: spec-is-written
+      expression: oldObject == null || object.spec != oldObject.spec
+    - name: not-the-operator
+      expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:headroom-operator'
+  validations:
+    - expression: authorizer.group('').resource('pods').namespace(request.namespace).check('create').allowed()
+      reason: Forbidden
+      messageExpression: >-
+        'this resource runs a pod, and ' + request.userInfo.username +
+        ' may not create pods in namespace ' + request.namespace
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: headroom-pod-creators
+  labels: {{- include "headroom.labels" . | nindent 4 }}
+spec:
+  policyName: headroom-pod-creators
+  validationActions: [Deny]
+{{- end }}

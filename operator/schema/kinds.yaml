@@ -1,0 +1,445 @@
+# The three CRDs, with what they share written once: Dump defines it, and Import and Analyze refer
+# to it. After a change, run ./expand, which writes crds/.
+#
+# No spec field has a default here. The code applies them, so an object reads back as it was written.
+
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: dumps.headroom.dev
+  spec:
+    group: headroom.dev
+    scope: Namespaced
+    names: {kind: Dump, plural: dumps, singular: dump, categories: [headroom]}
+    versions:
+      - name: v1alpha1
+        served: true
+        storage: true
+        subresources: {status: {}}
+        additionalPrinterColumns: &columns
+          - {name: Phase, type: string, jsonPath: .status.phase}
+          - {name: Reason, type: string, jsonPath: .status.reason}
+          - {name: Progress, type: integer, jsonPath: .status.progress.percent, description: Percent done.}
+          - {name: Threads, type: integer, jsonPath: .status.plan.threads}
+          - {name: Attempts, type: integer, jsonPath: .status.attemptCount}
+          - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+          - {name: Stage, type: string, jsonPath: .status.progress.stage, priority: 1}
+          - {name: Limited By, type: string, jsonPath: .status.plan.limitedBy, priority: 1}
+          - {name: Message, type: string, jsonPath: .status.message, priority: 1}
+        schema:
+          openAPIV3Schema:
+            description: Writes tables to files, once, within the memory of the job and of the server.
+            type: object
+            required: [spec]
+            properties:
+              spec:
+                description: What to dump, where to, and how to run.
+                type: object
+                required: [database, to]
+                x-kubernetes-validations:
+                  - {rule: has(self.tables) == has(oldSelf.tables), fieldPath: .tables, message: &frozen cannot change; create a new resource}
+                  - {rule: has(self.sessionVariables) == has(oldSelf.sessionVariables), fieldPath: .sessionVariables, message: *frozen}
+                  - {rule: has(self.format) == has(oldSelf.format), fieldPath: .format, message: *frozen}
+                  - {rule: has(self.compression) == has(oldSelf.compression), fieldPath: .compression, message: *frozen}
+                  - {rule: has(self.consistency) == has(oldSelf.consistency), fieldPath: .consistency, message: *frozen}
+                  - {rule: has(self.runID) == has(oldSelf.runID), fieldPath: .runID, message: *frozen}
+                properties:
+                  <<: &commonSpec
+                    database:
+                      description: The server, how to log in, and where to find its memory limit.
+                      type: object
+                      required: [host, user]
+                      x-kubernetes-validations:
+                        - rule: self.host == oldSelf.host && self.?port.orValue(3306) == oldSelf.?port.orValue(3306)
+                          message: host and port cannot change; create a new resource
+                      properties:
+                        host:
+                          description: Host name or IP address. A Service's name leads to the server's pods and their memory limit.
+                          type: string
+                          maxLength: 253
+                          x-kubernetes-validations:
+                            - rule: self.matches('^[A-Za-z0-9_.-]+$') || isIP(self)
+                              message: must be a host name or an IP address, without a port
+                        port: {description: TCP port. Default 3306., type: integer, minimum: 1, maximum: 65535}
+                        user: {description: Account name., type: string, minLength: 1, maxLength: 128}
+                        passwordSecretRef:
+                          description: The Secret in this namespace that holds the password. Without it, none is sent.
+                          type: object
+                          required: [name]
+                          properties:
+                            name: &objectName
+                              description: Name of the object, which is in this namespace.
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            key: {description: Key in the Secret. Default password., type: string, maxLength: 253, pattern: "^[-._a-zA-Z0-9]+$"}
+                        tls:
+                          description: Encryption of the connection.
+                          type: object
+                          x-kubernetes-validations:
+                            - rule: "!has(self.secretRef) || self.?mode.orValue('') != 'Disabled'"
+                              message: secretRef has no use with mode Disabled
+                          properties:
+                            mode:
+                              description: As the mysql client's --ssl-mode. Default Preferred.
+                              type: string
+                              enum: [Disabled, Preferred, Required, VerifyCA, VerifyIdentity]
+                            secretRef:
+                              description: A Secret with ca.crt and, for a client certificate, tls.crt and tls.key.
+                              type: object
+                              required: [name]
+                              properties: {name: *objectName}
+                        podSelector:
+                          description: Selects the server's pods where the Service does not, as behind a proxy. They are sought in the Service's namespace, or else in this one.
+                          type: object
+                          x-kubernetes-map-type: atomic
+                          x-kubernetes-validations:
+                            - rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)
+                              message: an empty podSelector would select every pod
+                          properties:
+                            matchLabels:
+                              description: Labels that a pod must have.
+                              <<: &stringMap {type: object, maxProperties: 64, additionalProperties: {type: string, maxLength: 4096}}
+                            matchExpressions:
+                              description: Requirements that a pod's labels must meet.
+                              type: array
+                              maxItems: 16
+                              items:
+                                type: object
+                                required: [key, operator]
+                                x-kubernetes-validations:
+                                  - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
+                                    message: In and NotIn need values; Exists and DoesNotExist take none
+                                properties:
+                                  key: {description: The label's key., type: string, maxLength: 317}
+                                  operator: {description: The test., type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                                  values: {description: Values for In and NotIn., type: array, maxItems: 64, items: {type: string, maxLength: 63}}
+                        container:
+                          description: The database's container in those pods. By default the only one, or the one with the port.
+                          type: string
+                          minLength: 1
+                          maxLength: 63
+                        memoryLimit:
+                          description: The server's memory limit, such as 16Gi. It replaces any that is discovered.
+                          <<: &quantity
+                            x-kubernetes-int-or-string: true
+                            maxLength: 32
+                            x-kubernetes-validations:
+                              - rule: "type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity('0')) && quantity(self).isLessThan(quantity('1Pi'))"
+                                message: must be a positive quantity, such as 256Mi or 500m
+                    tables:
+                      <<: &immutable
+                        x-kubernetes-validations: [{rule: self == oldSelf, message: *frozen}]
+                      description: Table filter rules, such as "shop.*" and "!shop.tmp_*". The last that matches decides. By default, all but the system schemas.
+                      type: array
+                      minItems: 1
+                      maxItems: 1000
+                      items: {type: string, minLength: 1, maxLength: 512}
+                    resources:
+                      description: Resources of the job's container. Threads and buffers are sized to fit the limits.
+                      type: object
+                      x-kubernetes-validations:
+                        - rule: "!self.?requests.?memory.hasValue() || !self.?limits.?memory.hasValue() || quantity(string(self.requests.memory)).compareTo(quantity(string(self.limits.memory))) <= 0"
+                          message: requests.memory must not exceed limits.memory
+                        - rule: "!self.?requests.?cpu.hasValue() || !self.?limits.?cpu.hasValue() || quantity(string(self.requests.cpu)).compareTo(quantity(string(self.limits.cpu))) <= 0"
+                          message: requests.cpu must not exceed limits.cpu
+                      properties:
+                        limits:
+                          description: By default 256Mi of memory, and no limit on CPU.
+                          <<: &resourceList
+                            type: object
+                            properties:
+                              memory: {description: "Bytes of memory, such as 256Mi.", <<: *quantity}
+                              cpu: {description: "Cores, such as 2 or 500m.", <<: *quantity}
+                              ephemeral-storage: {description: Bytes of node storage. A job uses it only for its log., <<: *quantity}
+                        requests:
+                          description: By default the memory limit, and 100m of CPU.
+                          <<: *resourceList
+                    threads:
+                      description: The most threads to use. Memory and CPU may allow fewer; status.plan says why.
+                      type: integer
+                      minimum: 1
+                      maximum: 256
+                    sessionVariables:
+                      description: Variables to set in each SQL session.
+                      <<: [*stringMap, *immutable]
+                    retry:
+                      description: When to give up.
+                      type: object
+                      properties:
+                        maxAttempts: {description: "The most attempts, the first included. Default 6.", type: integer, minimum: 1, maximum: 100}
+                    suspend:
+                      description: While true, no attempt starts, and one that is running is stopped.
+                      type: boolean
+                    pod:
+                      description: Settings of the job's pod. A change applies from the next pod on.
+                      type: object
+                      properties:
+                        image: {description: "The job's image, in place of the operator's own.", type: string, maxLength: 512, pattern: '^\S+$'}
+                        imagePullPolicy: {description: When to pull the image. By default as for the operator., type: string, enum: [Always, IfNotPresent, Never]}
+                        imagePullSecrets:
+                          description: Secrets to pull the image with.
+                          type: array
+                          maxItems: 16
+                          items: {type: object, required: [name], properties: {name: *objectName}}
+                        serviceAccountName: {<<: *objectName, description: The pod's service account. Its API token is not mounted.}
+                        priorityClassName: {<<: *objectName, description: The pod's PriorityClass.}
+                        labels: {description: Labels to add to the pod., <<: *stringMap}
+                        annotations: {description: Annotations to add to the pod., <<: *stringMap}
+                        nodeSelector: {description: Labels that the pod's node must have., <<: *stringMap}
+                        affinity:
+                          description: As in a pod's spec. It is checked when the Job is created.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        tolerations:
+                          description: Taints that the pod tolerates.
+                          type: array
+                          maxItems: 64
+                          items:
+                            type: object
+                            properties:
+                              key: {description: The taint's key. Empty matches all., type: string, maxLength: 317}
+                              operator: {description: Default Equal., type: string, enum: [Equal, Exists]}
+                              value: {description: The taint's value., type: string, maxLength: 63}
+                              effect: {description: The taint's effect. By default any., type: string, enum: [NoSchedule, PreferNoSchedule, NoExecute]}
+                              tolerationSeconds: {description: How long the pod stays on a node with a NoExecute taint., type: integer}
+                        securityContext:
+                          description: Whom the job runs as. The pod always meets the restricted Pod Security Standard.
+                          type: object
+                          properties:
+                            runAsUser: {description: "User ID. By default the image's, 65532.", type: integer, minimum: 1, maximum: 2147483647}
+                            runAsGroup: {description: Group ID. By default the image's., <<: &groupID {type: integer, minimum: 0, maximum: 2147483647}}
+                            fsGroup: {description: The group that the volume is made writable for. Default 65532., <<: *groupID}
+                            supplementalGroups: {description: Further group IDs., type: array, maxItems: 64, items: *groupID}
+                  to:
+                    description: Where to write the dump.
+                    <<: &storage
+                      type: object
+                      required: [volume]
+                      <<: *immutable
+                      properties:
+                        volume:
+                          description: A folder on a PersistentVolumeClaim.
+                          type: object
+                          required: [claimName]
+                          properties:
+                            claimName: *objectName
+                            path:
+                              description: The folder, relative to the volume's root. By default the root.
+                              type: string
+                              maxLength: 1024
+                              x-kubernetes-validations:
+                                - rule: "!self.matches('^/|(^|/)[.][.](/|$)')"
+                                  message: must be a relative path without ".."
+                  format: {<<: *immutable, description: Format of the data files. Default sql., type: string, enum: [sql, csv]}
+                  compression: {<<: *immutable, description: Compression of the data files. Default zstd., type: string, enum: [zstd, gzip, none]}
+                  consistency:
+                    <<: *immutable
+                    description: How all threads come to see one snapshot. The default, auto, picks what suits the server and the account.
+                    type: string
+                    enum: [auto, flush, lock, snapshot, none]
+                  runID: &runID
+                    <<: *immutable
+                    description: With the namespace and name, identifies the run. A recreated resource with the same three resumes the run, or finds it done.
+                    type: string
+                    minLength: 1
+                    maxLength: 128
+              status: &status
+                description: What the operator has observed and decided. More values may be added to any list of values here.
+                type: object
+                default: {observedGeneration: -1}
+                properties:
+                  observedGeneration: {description: The generation that this status describes; -1 before the operator has seen the resource., type: integer}
+                  phase: {description: "Pending, Queued, Running, Retrying, Suspended, Succeeded or Failed.", type: string}
+                  reason: &reason {description: "Why, in one CamelCase word.", type: string}
+                  message: &message {description: "Why, in a sentence, with the fix where there is one.", type: string}
+                  startTime: {description: When the first attempt started., <<: &time {type: string, format: date-time}}
+                  completionTime: {description: When the resource succeeded or failed., <<: *time}
+                  server:
+                    description: The server, as last discovered.
+                    type: object
+                    properties:
+                      id: {description: Host and port. Resources with the same id or a common pod take turns., type: string}
+                      pods: {description: "Its pods, as namespace/name.", <<: &strings {type: array, items: {type: string}}}
+                      memoryLimit: {description: The memory limit that plans are made for. Absent if unknown., type: string}
+                  queueTime: {description: The resource's place in the server's queue. The earliest goes first., <<: *time}
+                  gaveWay:
+                    description: What kept the pod from starting when the resource let others go first.
+                    type: object
+                    properties: {reason: *reason, message: *message}
+                  plan: &plan
+                    description: Threads and sizes. The running job may lower the operator's plan, and then this shows the job's.
+                    type: object
+                    properties:
+                      threads: {description: "Workers, each with one SQL session.", type: integer}
+                      bufferSize: {description: "The longest statement, and the widest row that moves in one piece.", type: string}
+                      batchSize: {description: The data of one dump chunk or one import transaction., type: string}
+                      sessionQuota: {description: The memory that the server lets each session use., type: string}
+                      serverRoom: {description: The server memory that all running statements together may reserve., type: string}
+                      limitedBy: {description: "What decided the threads: Default, Threads, JobCPU, JobMemory, ServerMemory, ServerMemoryUnknown, EarlierAttempt or Consistency.", type: string}
+                      explanation: {description: The same in plain words., type: string}
+                  planInheritedFrom: {description: The resource whose OOM kill of this server caps the plan., type: string}
+                  progress:
+                    description: How far the latest attempt has come.
+                    type: object
+                    properties:
+                      stage: {description: "Connecting, Preparing, Dumping, Loading, Analyzing, Finishing or Done.", type: string}
+                      percent: {description: From 0 to 100., type: integer}
+                      tablesDone: {description: Tables finished., type: integer}
+                      tablesTotal: {description: Tables selected., type: integer}
+                      rows: {description: Rows so far., type: integer}
+                      bytes: {description: "Bytes so far, before compression.", type: integer}
+                      bytesPerSecond: {description: The recent rate., type: integer}
+                      etaSeconds: {description: Estimated time left., type: integer}
+                      activeThreads: {description: Workers that are not parked to spare the server., type: integer}
+                      waitingFor: {description: "What holds the job back, if anything: ServerMemory, WideRowLane or Lock.", type: string}
+                  progressTime: {description: When the progress last changed., <<: *time}
+                  attemptCount: {description: The length of attempts., type: integer}
+                  attempts:
+                    description: One entry for each Job, oldest first.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        job: {description: The Job's name., type: string}
+                        jobUID: {description: "The Job's UID, once it exists.", type: string}
+                        generation: {description: The generation of the spec that the Job was made from., type: integer}
+                        threads: {description: The threads of its plan., type: integer}
+                        plan: *plan
+                        startTime: {description: When the operator started the attempt., <<: *time}
+                        endTime: {description: When the operator saw it end., <<: *time}
+                        ran: {description: Whether its container has started., type: boolean}
+                        stop: {description: "Why the operator stopped it: Suspended, SpecChanged or GaveWay. Such an attempt does not count towards retry.maxAttempts.", type: string}
+                        earlierServerKills: {description: IDs of the server's containers that were OOM-killed before the attempt., <<: *strings}
+                        outcome: {description: "Succeeded, JobOOMKilled, ServerOOMKilled, ServerLost, Disrupted or Failed. Absent until it has ended.", type: string}
+                        reason: *reason
+                        message: *message
+                  notes: {description: "What the job wants its user to know, such as objects that it left out.", <<: *strings}
+                  tables:
+                    description: What became of each table's statistics. Those that need attention come first, and a long list is cut.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        table: {description: Database and table., type: string}
+                        result: {description: "Analyzed, Fresh, OutOfTime or Failed.", type: string}
+                        detail: {description: What was done or went wrong., type: string}
+                  conditions:
+                    description: Ready; Reconciling and Stalled while they are true; and ServerMemoryKnown.
+                    type: array
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys: [type]
+                    items:
+                      type: object
+                      required: [type, status, reason, message, lastTransitionTime]
+                      properties:
+                        type: {description: The condition's name., type: string}
+                        status: {description: Whether it holds., type: string, enum: ["True", "False", Unknown]}
+                        reason: *reason
+                        message: *message
+                        observedGeneration: {description: The generation that it describes., type: integer}
+                        lastTransitionTime: {description: When its status last changed., <<: *time}
+
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: imports.headroom.dev
+  spec:
+    group: headroom.dev
+    scope: Namespaced
+    names: {kind: Import, plural: imports, singular: import, categories: [headroom]}
+    versions:
+      - name: v1alpha1
+        served: true
+        storage: true
+        subresources: {status: {}}
+        additionalPrinterColumns: *columns
+        schema:
+          openAPIV3Schema:
+            description: Loads a dump, each row exactly once, within the memory of the job and of the server.
+            type: object
+            required: [spec]
+            properties:
+              spec:
+                description: What to load, where to, and how to run.
+                type: object
+                required: [database, from]
+                x-kubernetes-validations:
+                  - {rule: has(self.tables) == has(oldSelf.tables), fieldPath: .tables, message: *frozen}
+                  - {rule: has(self.sessionVariables) == has(oldSelf.sessionVariables), fieldPath: .sessionVariables, message: *frozen}
+                  - {rule: has(self.rename) == has(oldSelf.rename), fieldPath: .rename, message: *frozen}
+                  - {rule: has(self.ifExists) == has(oldSelf.ifExists), fieldPath: .ifExists, message: *frozen}
+                  - {rule: has(self.analyze) == has(oldSelf.analyze), fieldPath: .analyze, message: *frozen}
+                  - {rule: has(self.runID) == has(oldSelf.runID), fieldPath: .runID, message: *frozen}
+                properties:
+                  <<: *commonSpec
+                  from:
+                    description: Where to read the dump.
+                    <<: *storage
+                  rename:
+                    <<: *immutable
+                    description: Other names to load databases or tables under.
+                    type: array
+                    maxItems: 256
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys: [from]
+                    items:
+                      type: object
+                      required: [from, to]
+                      properties:
+                        from: {description: A database or database.table in the dump. Backticks quote a name with a dot., type: string, minLength: 1, maxLength: 300}
+                        to: {description: "Its name on the server, in the same form.", type: string, minLength: 1, maxLength: 300}
+                  ifExists:
+                    <<: *immutable
+                    description: What to do about a table that exists already. Default Fail.
+                    type: string
+                    enum: [Fail, Replace, Truncate, Append]
+                  analyze:
+                    <<: *immutable
+                    description: Whether the import ends with fresh statistics, and fails without them. Default Required.
+                    type: string
+                    enum: [Required, BestEffort, Skip]
+                  runID: *runID
+              status: *status
+
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: analyzes.headroom.dev
+  spec:
+    group: headroom.dev
+    scope: Namespaced
+    names: {kind: Analyze, plural: analyzes, singular: analyze, categories: [headroom]}
+    versions:
+      - name: v1alpha1
+        served: true
+        storage: true
+        subresources: {status: {}}
+        additionalPrinterColumns: *columns
+        schema:
+          openAPIV3Schema:
+            description: Refreshes the optimizer's statistics, once, within the memory of the server.
+            type: object
+            required: [spec]
+            properties:
+              spec:
+                description: What to analyze, and how to run.
+                type: object
+                required: [database]
+                x-kubernetes-validations:
+                  - {rule: has(self.tables) == has(oldSelf.tables), fieldPath: .tables, message: *frozen}
+                  - {rule: has(self.sessionVariables) == has(oldSelf.sessionVariables), fieldPath: .sessionVariables, message: *frozen}
+                  - {rule: has(self.staleOnly) == has(oldSelf.staleOnly), fieldPath: .staleOnly, message: *frozen}
+                  - {rule: has(self.histograms) == has(oldSelf.histograms), fieldPath: .histograms, message: *frozen}
+                properties:
+                  <<: *commonSpec
+                  staleOnly: {<<: *immutable, description: "Analyze only tables whose statistics are stale, the worst first.", type: boolean}
+                  histograms: {<<: *immutable, description: Also build histograms of the columns., type: boolean}
+                  maxDuration:
+                    description: How long an attempt may go on analyzing, such as 90s or 1h30m. By default without end.
+                    type: string
+                    maxLength: 20
+                    x-kubernetes-validations:
+                      - rule: self.matches('^([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self.matches('[1-9]')
+                        message: must be a duration in whole hours, minutes and seconds, such as 90s or 1h30m
+              status: *status
