@@ -1,0 +1,7 @@
+headroom_test(kube_test
+  SOURCES client_test.cc credentials_test.cc work_queue_test.cc
+  LIBRARIES headroom_kube)
+
+headroom_test(controller_test
+  SOURCES decide_test.cc diagnosis_test.cc job_manifest_test.cc server_test.cc
+  LIBRARIES headroom_controller)
