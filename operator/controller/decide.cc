@@ -13,7 +13,7 @@ using std::chrono::seconds;
 // For what is not watched: the server's pods and the Events of a pod that does not start.
 constexpr seconds kPoll{2};
 constexpr seconds kSlowPoll{10};
-// Whoever is ahead wakes the queue when it ends. This notices changes to the server.
+// Whoever is ahead wakes the queue when it ends. This is only a safety net.
 constexpr seconds kQueuedPoll{60};
 // The kubelet reports a kill some time after the job has lost its connection.
 constexpr seconds kKillReportDelay{10};
@@ -220,7 +220,9 @@ class Decider {
         ending = {Outcome::kServerOomKilled, {"ServerOOMKilled", kill->description}};
       } else if (ending.outcome == Outcome::kServerLost && !seen_.server.status.pods.empty() &&
                  seen_.now - EndOf(attempt) < kKillReportDelay) {
-        return Wait(Phase::kRunning, ending.cause, seconds(1));
+        return Wait(Phase::kRunning,
+                    {"CheckingServer", ending.cause.message + "; looking for an OOM kill"},
+                    seconds(1));
       }
     }
     attempt.outcome = ending.outcome;

@@ -6,8 +6,9 @@ namespace headroom::controller {
 namespace {
 
 constexpr size_t kEventMessageBytes = 1024;
-constexpr auto kOrdinaryReasons = Spellings("Starting", "Running", "ServerBusy", "Stopping",
-                                            "Suspended", "Succeeded", "AlreadyDone");
+constexpr auto kOrdinaryReasons =
+    Spellings("Starting", "Running", "ServerBusy", "Stopping", "CheckingServer", "Suspended",
+              "Succeeded", "AlreadyDone");
 
 bool IsTrouble(const Cause& cause) {
   return std::ranges::count(kOrdinaryReasons, cause.reason) == 0;
@@ -43,10 +44,10 @@ std::vector<Json> EventsFor(const Resource& resource, const Status& next, Time n
   if (next.server && !next.server->memory_limit && !was_blind) {
     add({"ServerMemoryUnknown", next.server->source.message});
   }
+  const bool attempt_ended = next.History().size() > before.History().size();
   if (next.attempts.size() > before.attempts.size()) {
     add({"Starting", next.cause.message});
-  } else if (next.cause.reason != before.cause.reason ||
-             (next.IsFinished() && !before.IsFinished())) {
+  } else if (attempt_ended || next.cause.reason != before.cause.reason) {
     add(next.cause);
   }
   return events;

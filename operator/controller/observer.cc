@@ -19,6 +19,13 @@ Observation Observer::Observe(const Resource& resource, Source source, Time now)
   Observation seen{.resource = resource, .now = now};
   const Status& status = resource.status;
   if (resource.IsSettled()) return seen;
+  if (status.phase == Phase::kQueued && status.server && status.queue_time &&
+      status.observed_generation == resource.generation()) {
+    // A long queue is woken often. Those who must wait on cost the API server nothing.
+    seen.server.status = *status.server;
+    seen.neighbours = ObserveNeighbours(resource, *status.server, Source::kCaches);
+    if (WhoIsAhead(resource, *status.queue_time, seen.neighbours)) return seen;
+  }
   if (!status.HasOpenAttempt()) {
     seen.server = ObserveServer(resource);
     seen.neighbours = ObserveNeighbours(resource, seen.server.status, source);

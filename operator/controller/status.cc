@@ -61,7 +61,8 @@ Json Timestamp(std::optional<Time> time) {
 Json Compact(const Json& object) {
   Json compact = Json::object();
   for (const auto& [field, value] : object.items()) {
-    if (!value.empty() && value != "") compact[field] = value;
+    const bool blank = value.is_string() ? value.get<std::string>().empty() : value.empty();
+    if (!blank) compact[field] = value;
   }
   return compact;
 }

@@ -10,12 +10,12 @@ namespace headroom::kube {
 namespace {
 
 const Json& Null() {
-  static const Json null;
-  return null;
+  static const Json kNull;
+  return kNull;
 }
 
 std::string FormatRequirement(const Json& requirement) {
-  const std::string key = Text(requirement, {"key"});
+  std::string key = Text(requirement, {"key"});
   const std::string test = Text(requirement, {"operator"});
   if (test == "Exists") return key;
   if (test == "DoesNotExist") return "!" + key;

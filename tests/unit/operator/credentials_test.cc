@@ -13,8 +13,8 @@ using ::testing::ThrowsMessage;
 
 class CredentialsTest : public ::testing::Test {
  protected:
-  CredentialsTest() { std::filesystem::create_directories(folder_); }
-  ~CredentialsTest() override { std::filesystem::remove_all(folder_); }
+  void SetUp() override { std::filesystem::create_directories(folder_); }
+  void TearDown() override { std::filesystem::remove_all(folder_); }
 
   std::filesystem::path Write(const std::string& name, const std::string& text) {
     std::ofstream(folder_ / name) << text;

@@ -136,7 +136,7 @@ TEST(DecideTest, ADeletedJobIsANewAttemptWithTheSamePlan) {
 TEST(DecideTest, WaitsForTheKubeletToReportAKillAndForTheServerToReturn) {
   Life life;
   life.Launch(ReportingPod(Outcome::kServerLost, "ServerLost"));
-  EXPECT_EQ(life.Shows(), "Running ServerLost");
+  EXPECT_EQ(life.Shows(), "Running CheckingServer");
   life.seen.now += 3s;
   life.seen.server.kills = {{"first", "killed"}};
   life.seen.server.ready = false;
