@@ -1,3 +1,34 @@
 headroom_library(headroom_sizing
   SOURCES base/text.cc sizing/costs.cc sizing/plan.cc sizing/quantity.cc sizing/retry.cc
   PUBLIC fmt::fmt)
+
+find_package(OpenSSL REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(MYSQL REQUIRED IMPORTED_TARGET mysqlclient)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+# re2.pc asks for C++11.
+set_property(TARGET PkgConfig::RE2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
+
+headroom_library(headroom_engine
+  SOURCES
+    analyze/analyze_job.cc analyze/analyzer.cc analyze/watchdog.cc
+    dump/chunk_dumper.cc dump/chunker.cc dump/dump_job.cc dump/folder_claim.cc dump/queries.cc
+    dump/range_cutter.cc dump/snapshot.cc dump/table_dumps.cc
+    format/complete_dump.cc format/csv_rows.cc format/escape.cc format/layout.cc
+    format/manifest.cc format/row_writer.cc format/scanner.cc format/sql_rows.cc format/verify.cc
+    governor/admission.cc governor/worker_pool.cc
+    import/checkpoint.cc import/import_job.cc import/import_survey.cc import/import_worker.cc
+    import/load_target.cc import/renamer.cc import/row_sender.cc import/table_decision.cc
+    import/table_import.cc import/table_steps.cc
+    job/context.cc job/job.cc job/session.cc job/tracker.cc
+    memory/budget.cc memory/cgroup.cc
+    sql/catalog.cc sql/connection.cc sql/dialect.cc sql/login.cc sql/mariadb_dialect.cc
+    sql/mysql_dialect.cc sql/quote.cc sql/server.cc sql/sql_error.cc sql/streamed_statement.cc
+    sql/table.cc sql/table_filter.cc
+    storage/checksum.cc storage/codec.cc storage/local_folder.cc storage/packed_file.cc
+    storage/storage.cc
+  PUBLIC headroom_sizing PkgConfig::XXHASH Threads::Threads
+  PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog OpenSSL::Crypto PkgConfig::MYSQL
+          PkgConfig::RE2 PkgConfig::ZSTD ZLIB::ZLIB)

@@ -15,6 +15,9 @@ bool EqualsIgnoringCase(std::string_view a, std::string_view b);
 
 bool Contains(std::string_view text, std::string_view part);
 
+// Without the spaces, tabs and line ends around it.
+std::string_view Trim(std::string_view text);
+
 // The whole text as a decimal integer.
 std::optional<int64_t> ParseInteger(std::string_view text);
 

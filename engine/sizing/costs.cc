@@ -4,7 +4,7 @@
 
 namespace headroom {
 
-Bytes CatalogCost(int64_t tables, int64_t columns) { return tables * kKiB + columns * 64; }
+Bytes CatalogCost(int64_t tables, int64_t columns) { return tables * kKiB + columns * 96; }
 
 Bytes WorkerCost(JobKind kind, Bytes buffer_bytes) {
   switch (kind) {

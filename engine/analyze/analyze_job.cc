@@ -1,0 +1,100 @@
+#include "engine/analyze/analyze_job.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/analyze/analyzer.h"
+#include "engine/sql/catalog.h"
+
+namespace headroom {
+namespace {
+
+class AnalyzeJob final : public Job {
+ public:
+  explicit AnalyzeJob(JobContext& context)
+      : context_(context), tracker_(context.tracker()), options_(context.request().analyze) {}
+
+  void Survey() override {
+    catalog_ = ListTables(context_.control(), TableFilter(context_.request().tables));
+    context_.SizeFor(std::ssize(catalog_.tables), 0);
+  }
+
+  // Worst first, so that a run which is cut short has done what matters most.
+  void Prepare() override {
+    context_.AdoptPlan();
+    const auto total = std::ssize(catalog_.tables);
+    tracker_.SetTotals(total, total);
+    std::multimap<double, TableName, std::greater<>> by_staleness;
+    for (const Table& table : catalog_.tables)
+      by_staleness.emplace(StalenessOf(table.name), table.name);
+    for (const auto& [staleness, name] : by_staleness) {
+      if (staleness > 0 || !options_.stale_only) {
+        chosen_.push_back(name);
+        continue;
+      }
+      tracker_.AddResult({name.Display(), kFresh});
+      tracker_.AddEarlier({.work = 1, .tables = 1});
+    }
+  }
+
+  void RunUnits() override {
+    tracker_.SetStage("Analyzing");
+    results_ = AnalyzeTables(context_, options_, chosen_, [&](size_t, const TableResult& result) {
+      tracker_.AddResult(result);
+      tracker_.Add({.work = 1, .tables = result.result == kAnalyzed ? 1 : 0});
+    });
+  }
+
+  Summary Finish() override {
+    if (const std::string failures = DescribeFailures(results_); !failures.empty()) {
+      throw Error(Reason::kAnalyzeFailed, "{}", failures);
+    }
+    const auto left = std::ranges::count(results_, kOutOfTime, &TableResult::result);
+    const auto fresh = std::ssize(catalog_.tables) - std::ssize(chosen_);
+    std::string message = "Analyzed " + Count(std::ssize(results_) - left, "table");
+    if (fresh > 0) message += fmt::format("; {} had fresh statistics", fresh);
+    if (left > 0) {
+      message += fmt::format("; maxDuration ran out before {} more", left);
+      tracker_.Note(fmt::format("maxDuration ran out with {} left.", Count(left, "table")));
+    }
+    return {message};
+  }
+
+ private:
+  // The catalog is sorted, so each database is read once.
+  double StalenessOf(const TableName& name) {
+    if (name.database != database_) {
+      database_ = name.database;
+      try {
+        staleness_ = context_.dialect().ReadStaleness(context_.control(), database_);
+      } catch (const SqlError& error) {
+        if (error.reason() != Reason::kAccessDenied) throw;
+        if (options_.stale_only) {
+          tracker_.Note(
+              "Every table counts as stale, because the account may not read when each was "
+              "analyzed; "
+              "grant it SELECT on mysql.innodb_table_stats.");
+        }
+      }
+    }
+    const auto found = staleness_.find(name.table);
+    return found == staleness_.end() ? std::numeric_limits<double>::infinity() : found->second;
+  }
+
+  JobContext& context_;
+  Tracker& tracker_;
+  const AnalyzeOptions& options_;
+  Catalog catalog_;
+  std::string database_;
+  std::map<std::string, double> staleness_;  // In that database.
+  std::vector<TableName> chosen_;
+  std::vector<TableResult> results_;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> MakeAnalyzeJob(JobContext& context) {
+  return std::make_unique<AnalyzeJob>(context);
+}
+
+}  // namespace headroom

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/base/units.h"
+
+namespace headroom {
+
+// A key's values as SQL literals. Empty is the table's start or its end.
+using Key = std::vector<std::string>;
+
+// The rows that one SELECT reads.
+struct Segment {
+  std::string condition;     // On the table as `t`. Empty for all rows.
+  Bytes longest_value = 0;   // In any large column of these rows.
+  Bytes widest_row = 0;      // The sum of a row's large columns.
+  Bytes widest_scanned = 0;  // Including rows that the server reads only to pass over them.
+  std::string widest_key;    // Of that row, for messages.
+};
+
+// A unit of a dump: about one batch of rows, which gets files of its own.
+using Chunk = std::vector<Segment>;
+
+}  // namespace headroom

@@ -1,0 +1,132 @@
+#include "engine/dump/chunk_dumper.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/dump/queries.h"
+#include "engine/format/layout.h"
+
+namespace headroom {
+
+ChunkDumper::ChunkDumper(JobContext& context, Session& session, RowWriter& writer,
+                         const Table& table, int64_t chunk_number, Bytes slice_bytes,
+                         OnProgress on_progress)
+    : context_(context),
+      session_(session),
+      writer_(writer),
+      table_(table),
+      chunk_number_(chunk_number),
+      slice_bytes_(slice_bytes),
+      on_progress_(std::move(on_progress)) {}
+
+std::vector<DataFile> ChunkDumper::Dump(const Chunk& chunk) {
+  const bool can_slice = std::ranges::any_of(table_.columns, &Column::large);
+  for (const Segment& segment : chunk) {
+    const bool sliced = can_slice && segment.widest_row > slice_bytes_;
+    const auto ticket = session_.Admit(CostOf(segment, sliced));
+    sliced ? CopySlices(segment) : CopyRows(segment);
+  }
+  CloseFile();
+  return std::move(files_);
+}
+
+Cost ChunkDumper::CostOf(const Segment& segment, bool sliced) const {
+  if (!sliced && segment.widest_scanned <= context_.plan().buffer_bytes)
+    return context_.NarrowCost();
+  const std::string row =
+      segment.widest_key.empty()
+          ? "a row of " + table_.name.Display()
+          : fmt::format("the row of {} with the key ({})", table_.name.Display(),
+                        Abbreviate(segment.widest_key, 200));
+  return context_.WideCost(
+      SlicesNeedConversion(table_) ? WidePath::kConvertedSlices : WidePath::kSlices,
+      segment.widest_scanned, row);
+}
+
+void ChunkDumper::CopyRows(const Segment& segment) {
+  session_.connection().Query(RowsQuery(table_, segment), [&](const Row& row) {
+    BeginRow();
+    for (size_t i = 0; i < table_.columns.size(); ++i) CopyValue(row, i);
+    EndRow();
+  });
+}
+
+// SQL promises no order without ORDER BY, so every slice is checked against the one that is due.
+void ChunkDumper::CopySlices(const Segment& segment) {
+  const auto fail = [&] {
+    throw Error(Reason::kSourceChanged, "a wide row of {} changed while it was read in slices",
+                table_.name.Display());
+  };
+  bool in_row = false;
+  size_t column = 0;
+  size_t field = 0;
+  int64_t slice = 0;
+  session_.connection().Query(SlicesQuery(table_, segment, slice_bytes_), [&](const Row& row) {
+    if (!std::exchange(in_row, true)) {
+      BeginRow();
+      column = 0;
+      field = kSliceSmallColumns;
+      CopySmallColumns(row, column, field);
+    }
+    const Bytes due = std::min(slice_bytes_, row.Integer(kSliceValueLength) - slice * slice_bytes_);
+    if (std::cmp_not_equal(row.Integer(kSliceColumn), column) ||
+        row.Integer(kSliceNumber) != slice || std::ssize(row[kSliceBytes]) != due) {
+      fail();
+    }
+
+    if (row.IsNull(kSliceValueLength)) {
+      writer_.Null();
+    } else {
+      if (slice++ == 0) writer_.BeginValue();
+      writer_.Append(row[kSliceBytes]);
+      if (due == slice_bytes_) return;
+      writer_.EndValue();
+    }
+    slice = 0;
+    CopySmallColumns(row, ++column, field);
+    in_row = column < table_.columns.size();
+    if (!in_row) EndRow();
+  });
+  if (in_row) fail();
+}
+
+// Up to the next large column.
+void ChunkDumper::CopySmallColumns(const Row& row, size_t& column, size_t& field) {
+  for (; column < table_.columns.size() && !table_.columns[column].large; ++column) {
+    CopyValue(row, field++);
+  }
+}
+
+void ChunkDumper::CopyValue(const Row& row, size_t field) {
+  row.IsNull(field) ? writer_.Null() : writer_.Value(row[field]);
+}
+
+void ChunkDumper::BeginRow() {
+  if (!std::exchange(file_is_open_, true)) {
+    writer_.Open(DataFileName(table_.name, chunk_number_, std::ssize(files_),
+                              context_.request().dump.format),
+                 table_);
+    reported_rows_ = reported_bytes_ = 0;
+  }
+  writer_.BeginRow();
+}
+
+void ChunkDumper::EndRow() {
+  writer_.EndRow();
+  if (writer_.bytes() - reported_bytes_ >= kMiB) Report(writer_.rows(), writer_.bytes());
+  // Twice the batch, so that a chunk whose text came out a little long stays one file.
+  if (writer_.bytes() >= 2 * context_.plan().batch_bytes) CloseFile();
+}
+
+void ChunkDumper::CloseFile() {
+  if (!std::exchange(file_is_open_, false)) return;
+  const DataFile& file = files_.emplace_back(writer_.Finish());
+  Report(file.rows, file.bytes);
+}
+
+void ChunkDumper::Report(int64_t rows, Bytes bytes) {
+  on_progress_(rows - std::exchange(reported_rows_, rows),
+               bytes - std::exchange(reported_bytes_, bytes));
+}
+
+}  // namespace headroom

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/job/job.h"
+
+namespace headroom {
+
+std::unique_ptr<Job> MakeDumpJob(JobContext& context);
+
+}  // namespace headroom

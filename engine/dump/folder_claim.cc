@@ -1,0 +1,92 @@
+#include "engine/dump/folder_claim.h"
+
+#include <thread>
+
+#include "engine/base/error.h"
+#include "engine/format/layout.h"
+
+namespace headroom {
+namespace {
+
+std::string DescribeRun(const RunIdentity& run) {
+  const std::string who = run.name.empty()
+                              ? "the command line"
+                              : fmt::format("the Dump {}/{}", run.namespace_name, run.name);
+  return fmt::format(
+      "{}, with {}", who,
+      run.run_id.empty() ? "no run ID" : fmt::format("the run ID \"{}\"", run.run_id));
+}
+
+FolderState InspectFolder(const Storage& storage) {
+  const auto files = storage.List();
+  FolderState folder{.complete = files.contains(kManifestFile)};
+  if (files.contains(kOwnerFile)) {
+    folder.owner = ParseOwner(ReadAll(*storage.Open(kOwnerFile), kOwnerFile, 64 * kKiB));
+    return folder;
+  }
+  for (const auto& [name, size] : files) {
+    if (!name.starts_with('.')) folder.other_file = name;
+  }
+  return folder;
+}
+
+// The pod of the attempt before may take a moment to die.
+void LockFolder(Storage& storage, Tracker& tracker, const std::stop_token& stop) {
+  const auto waiting = tracker.WaitForLock();
+  for (int tries = 0; !storage.TryLock(); ++tries) {
+    if (tries == 50 || stop.stop_requested()) {
+      throw Error(Reason::kLockTimeout,
+                  "another process is dumping into {}; let it end, or choose another folder",
+                  storage.location());
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+}
+
+}  // namespace
+
+Claim DecideClaim(const FolderState& folder, const RunIdentity& run, bool restart,
+                  std::string_view location) {
+  if (!folder.owner) {
+    if (folder.other_file.empty()) return Claim::kStart;
+    throw Error(Reason::kFolderInUse,
+                "{} holds other files, such as {}; choose an empty or a new folder", location,
+                folder.other_file);
+  }
+  if (*folder.owner != run) {
+    throw Error(Reason::kFolderInUse,
+                "{} belongs to another run ({}); choose another folder, or remove this one",
+                location, DescribeRun(*folder.owner));
+  }
+  if (!folder.complete || restart) return Claim::kStartOver;
+  if (run != RunIdentity{}) return Claim::kAlreadyDone;
+  throw Error(
+      Reason::kFolderInUse,
+      "{} already holds a complete dump; choose another folder, or replace it with --restart",
+      location);
+}
+
+Claim ClaimFolder(Storage& storage, const RunIdentity& run, bool restart, Tracker& tracker,
+                  const std::stop_token& stop) {
+  // Decided first without the lock, so that a refusal leaves no lock file behind.
+  const auto decide = [&] {
+    return DecideClaim(InspectFolder(storage), run, restart, storage.location());
+  };
+  if (decide() == Claim::kAlreadyDone) return Claim::kAlreadyDone;
+  LockFolder(storage, tracker, stop);
+  const Claim claim = decide();
+
+  if (claim == Claim::kStart) WriteWholeFile(storage, kOwnerFile, OwnerText(run));
+  if (claim == Claim::kStartOver) {
+    // The dump must stop looking complete before it loses a file.
+    storage.Remove(kManifestFile);
+    storage.Sync();
+    for (const auto& [name, size] : storage.List()) {
+      if (IsDumpFile(name)) storage.Remove(name);
+    }
+  }
+  storage.Sync();
+  return claim;
+}
+
+}  // namespace headroom

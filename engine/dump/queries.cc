@@ -1,0 +1,185 @@
+#include "engine/dump/queries.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace headroom {
+namespace {
+
+std::string Ref(const Column& column) { return "t." + QuoteName(column.name); }
+
+std::string ValueOf(const Column& column) {
+  return column.kind == ValueKind::kFloat ? Ref(column) + " * 1e0" : Ref(column);
+}
+
+// Unlike CAST, this makes no copy of a text value, and max_allowed_packet does not cut it.
+std::string AsBytes(const Column& column) {
+  if (column.kind == ValueKind::kBinary) return Ref(column);
+  return fmt::format("IFNULL({}, CAST(NULL AS BINARY))", Ref(column));
+}
+
+std::string From(const Table& table) {
+  return table.name.Quoted() + " t" +
+         (table.key.empty() ? "" : fmt::format(" FORCE INDEX ({})", QuoteName(table.key_index)));
+}
+
+std::string Where(const std::string& condition) {
+  return condition.empty() ? "" : " WHERE " + condition;
+}
+
+std::string KeyColumns(const Table& table) {
+  std::vector<std::string> columns;
+  for (const size_t column : table.key) columns.push_back(Ref(table.columns[column]));
+  return fmt::to_string(fmt::join(columns, ", "));
+}
+
+std::string Lengths(const Table& table, std::string_view separator) {
+  std::vector<std::string> lengths;
+  for (const Column& column : table.columns) {
+    if (column.large) lengths.push_back(fmt::format("IFNULL(OCTET_LENGTH({}), 0)", Ref(column)));
+  }
+  return fmt::to_string(fmt::join(lengths, separator));
+}
+
+// Spelled out, because servers scan the whole index for `(a, b) > (1, 2)`.
+std::string Compare(const Table& table, const Key& key, std::string_view leading,
+                    std::string_view last) {
+  std::vector<std::string> alternatives;
+  std::string equal_so_far;
+  for (size_t i = 0; i < key.size(); ++i) {
+    const std::string column = Ref(table.columns[table.key[i]]);
+    alternatives.push_back(fmt::format("{}{} {} {}", equal_so_far, column,
+                                       i + 1 == key.size() ? last : leading, key[i]));
+    equal_so_far += fmt::format("{} = {} AND ", column, key[i]);
+  }
+  return fmt::format("({})", fmt::join(alternatives, " OR "));
+}
+
+std::string NumbersTable(const std::vector<int64_t>& numbers) {
+  return fmt::format("(SELECT {} n{})", numbers.front(),
+                     numbers.size() == 1 ? ""
+                                         : fmt::format(" UNION ALL SELECT {}",
+                                                       fmt::join(numbers.begin() + 1, numbers.end(),
+                                                                 " UNION ALL SELECT ")));
+}
+
+std::string FirstNumbers(int64_t count) {
+  std::vector<int64_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return NumbersTable(numbers);
+}
+
+// The LIMIT keeps the optimizer from merging it, which would print the JSON anew for every slice.
+std::string ConvertedRows(const Table& table, const Segment& segment) {
+  std::vector<std::string> columns;
+  for (const Column& column : table.columns) {
+    columns.push_back(
+        fmt::format("{} {}", column.large ? AsBytes(column) : Ref(column), QuoteName(column.name)));
+  }
+  return fmt::format("(SELECT {} FROM {}{} LIMIT 9223372036854775807) t", fmt::join(columns, ", "),
+                     From(table), Where(segment.condition));
+}
+
+}  // namespace
+
+Key KeyLiterals(const Table& table, std::span<const std::string> values) {
+  Key key;
+  for (size_t i = 0; i < table.key.size(); ++i) {
+    const Column& column = table.columns[table.key[i]];
+    const std::string& value = values[i];
+    if (column.kind == ValueKind::kText) {
+      key.push_back(fmt::format("_{} {}", column.charset, QuoteBytes(value)));
+    } else if (column.kind == ValueKind::kBinary) {
+      key.push_back("_binary " + QuoteBytes(value));
+    } else {
+      // As a string, a large number would be compared as a DOUBLE.
+      const bool bare = column.kind == ValueKind::kNumber &&
+                        value.find_first_not_of("0123456789.-") == std::string::npos;
+      key.push_back(bare ? value : QuoteString(value));
+    }
+  }
+  return key;
+}
+
+std::string RangeCondition(const Table& table, const Key& after, const Key& through) {
+  std::vector<std::string> bounds;
+  if (!after.empty()) bounds.push_back(Compare(table, after, ">", ">"));
+  if (!through.empty()) bounds.push_back(Compare(table, through, "<", "<="));
+  return fmt::to_string(fmt::join(bounds, " AND "));
+}
+
+std::string BoundaryQuery(const Table& table, const Key& after, int64_t rows) {
+  return fmt::format("SELECT {0} FROM {1}{2} ORDER BY {0} LIMIT 2 OFFSET {3}", KeyColumns(table),
+                     From(table), Where(RangeCondition(table, after, {})), rows - 1);
+}
+
+std::string ProbeQuery(const Table& table, const Key& after, int64_t rows) {
+  return fmt::format("SELECT {0}, {1} FROM {2}{3} ORDER BY {0} LIMIT {4}", KeyColumns(table),
+                     Lengths(table, ", "), From(table), Where(RangeCondition(table, after, {})),
+                     rows);
+}
+
+std::string WideRowsQuery(const Table& table, Bytes bytes) {
+  return fmt::format("SELECT {} FROM {} WHERE {}", Lengths(table, ", "), From(table),
+                     WidthCondition(table, ">", bytes));
+}
+
+std::string WidthCondition(const Table& table, std::string_view comparison, Bytes bytes) {
+  return fmt::format("{} {} {}", Lengths(table, " + "), comparison, bytes);
+}
+
+std::string RowsQuery(const Table& table, const Segment& segment) {
+  std::vector<std::string> values;
+  for (const Column& column : table.columns) values.push_back(ValueOf(column));
+  if (values.empty()) values.emplace_back("1");
+  return fmt::format("SELECT {} FROM {}{}{}", fmt::join(values, ", "), From(table),
+                     Where(segment.condition),
+                     table.key.empty() ? "" : " ORDER BY " + KeyColumns(table));
+}
+
+// Joins each row with its large columns (c) and two digits of the slice's number (h, l), which
+// keeps the statement short for any length. There is no ORDER BY, which would sort the slices.
+std::string SlicesQuery(const Table& table, const Segment& segment, Bytes slice_bytes) {
+  const bool converted = SlicesNeedConversion(table);
+  const int64_t slices = segment.longest_value / slice_bytes + 1;
+  const auto radix = static_cast<int64_t>(std::ceil(std::sqrt(static_cast<double>(slices))));
+  const std::string number = fmt::format("(h.n * {} + l.n)", radix);
+
+  std::vector<int64_t> large_columns;
+  std::string length = "CASE c.n";
+  std::string slice = "CASE c.n";
+  std::string small_columns;
+  for (int64_t i = 0; i < std::ssize(table.columns); ++i) {
+    const Column& column = table.columns[i];
+    if (!column.large) {
+      small_columns += ", " + ValueOf(column);
+      continue;
+    }
+    large_columns.push_back(i);
+    length += fmt::format(" WHEN {} THEN OCTET_LENGTH({})", i, Ref(column));
+    slice +=
+        fmt::format(" WHEN {} THEN SUBSTRING({}, {} * {} + 1, {})", i,
+                    converted ? Ref(column) : AsBytes(column), number, slice_bytes, slice_bytes);
+  }
+  return fmt::format(
+      "SELECT c.n, {number}, {length} END, {slice} END{small} FROM {rows} STRAIGHT_JOIN {columns} "
+      "c "
+      "STRAIGHT_JOIN {digits} h ON h.n * {stride} <= IFNULL({length} END, 0) "
+      "STRAIGHT_JOIN {digits} l ON {number} * {size} <= IFNULL({length} END, 0){where}",
+      fmt::arg("number", number), fmt::arg("length", length), fmt::arg("slice", slice),
+      fmt::arg("small", small_columns),
+      fmt::arg("rows", converted ? ConvertedRows(table, segment) : From(table)),
+      fmt::arg("columns", NumbersTable(large_columns)), fmt::arg("digits", FirstNumbers(radix)),
+      fmt::arg("stride", radix * slice_bytes), fmt::arg("size", slice_bytes),
+      fmt::arg("where", converted ? "" : Where(segment.condition)));
+}
+
+bool SlicesNeedConversion(const Table& table) {
+  return std::ranges::any_of(table.columns,
+                             [](const Column& column) { return column.kind == ValueKind::kJson; });
+}
+
+}  // namespace headroom

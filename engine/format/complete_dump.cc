@@ -1,0 +1,52 @@
+#include "engine/format/complete_dump.h"
+
+#include "engine/base/error.h"
+#include "engine/format/layout.h"
+#include "engine/sizing/costs.h"
+#include "engine/sizing/quantity.h"
+
+namespace headroom {
+
+CompleteDump::CompleteDump(const Storage& storage, Bytes job_memory) : sizes_(storage.List()) {
+  const auto found = sizes_.find(kManifestFile);
+  if (found == sizes_.end() && sizes_.contains(kOwnerFile)) {
+    throw Error(Reason::kDumpIncomplete,
+                "the dump in {} is incomplete: it has no {}; let the dump finish, or run it again",
+                storage.location(), kManifestFile);
+  }
+  if (found == sizes_.end()) {
+    throw Error(Reason::kDumpNotFound, "{} holds no Headroom dump: it has no {}; check the path",
+                storage.location(), kManifestFile);
+  }
+  // The text while it grows, what is parsed from it, and the listing.
+  const Bytes needed = kJobBaseCost + 5 * found->second;
+  if (needed > job_memory) {
+    throw Error(Reason::kMemoryLimitTooSmall,
+                "the dump's {} of {} is too large for the job's memory limit of {}; raise it to at "
+                "least {}",
+                kManifestFile, FormatSize(found->second), FormatSize(job_memory),
+                FormatQuantity(RoundUpToMiB(needed)));
+  }
+  const std::string text = ReadAll(*storage.Open(kManifestFile), kManifestFile, found->second);
+  manifest_ = ParseManifest(text);
+
+  // Of the content, so that saving the manifest with other spacing does not make it a new dump.
+  Checksum checksum;
+  checksum.Add(manifest_.started_at + manifest_.finished_at);
+  for (const DumpedTable& table : manifest_.tables) {
+    checksum.Add(table.name.Quoted() + table.schema.checksum);
+    for (const DataFile& file : table.files) checksum.Add(file.stored.checksum);
+  }
+  fingerprint_ = checksum.Hex();
+}
+
+void CompleteDump::RequirePresent(const StoredFile& file) const {
+  const auto found = sizes_.find(file.name);
+  if (found != sizes_.end() && found->second == file.size) return;
+  throw Error(Reason::kDumpDamaged, "{} {}; restore it from another copy, or dump again", file.name,
+              found == sizes_.end() ? "is missing from the dump"
+                                    : fmt::format("has {} bytes where the manifest says {}",
+                                                  found->second, file.size));
+}
+
+}  // namespace headroom

@@ -1,0 +1,34 @@
+#pragma once
+
+// The names and small files of a dump. docs/dump-format.md describes them.
+
+#include <string>
+#include <string_view>
+
+#include "engine/base/options.h"
+#include "engine/format/manifest.h"
+#include "engine/sql/quote.h"
+
+namespace headroom {
+
+inline constexpr const char* kOwnerFile = ".headroom-owner";
+inline constexpr const char* kManifestFile = "manifest.json";
+inline constexpr const char* kMetadataFile = "metadata";
+
+// Each without the compression's suffix.
+std::string DatabaseFileName(std::string_view database);
+std::string SchemaFileName(const TableName& name);
+std::string DataFileName(const TableName& name, int64_t chunk, int64_t part, Format format);
+
+// Whether a dump could have written a file of this name.
+bool IsDumpFile(std::string_view name);
+
+// A schema file holds a few settings and then one CREATE statement.
+std::string SchemaFileText(std::string_view create_statement);
+// Throws kDumpDamaged, naming `file`.
+std::string CreateStatementIn(std::string_view schema_file_text, std::string_view file);
+
+// Dumpling's `metadata`.
+std::string MetadataText(const Manifest& manifest);
+
+}  // namespace headroom

@@ -1,0 +1,193 @@
+#include "engine/format/manifest.h"
+
+#include <nlohmann/json.hpp>
+
+#include "engine/base/error.h"
+#include "engine/format/layout.h"
+
+namespace headroom {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kDeepestNesting = 16;
+
+std::string Serialize(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Json ToJson(const StoredFile& file) {
+  return {{"name", file.name}, {"size", file.size}, {"xxh128", file.checksum}};
+}
+
+Json ToJson(const DumpedTable& table) {
+  Json json = {{"database", table.name.database},
+               {"name", table.name.table},
+               {"consistent", table.consistent},
+               {"schema", ToJson(table.schema)}};
+  if (!table.charsets.empty()) json["charsets"] = table.charsets;
+  json["files"] = Json::array();
+  for (const DataFile& file : table.files) {
+    Json entry = ToJson(file.stored);
+    entry.update({{"rows", file.rows}, {"bytes", file.bytes}, {"widestRow", file.widest_row}});
+    json["files"].push_back(std::move(entry));
+  }
+  return json;
+}
+
+template <typename... Args>
+[[noreturn]] void ThrowBadManifest(fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(Reason::kDumpDamaged,
+              "{} is damaged: {}; restore it from another copy, or dump again", kManifestFile,
+              Abbreviate(fmt::format(format, std::forward<Args>(args)...), 300));
+}
+
+int64_t CountIn(const Json& json, const char* key) {
+  constexpr int64_t kLargestCount = int64_t{1} << 48;
+  const Json& value = json.at(key);
+  if (!value.is_number_unsigned() || value > kLargestCount)
+    ThrowBadManifest("\"{}\" is not a count", key);
+  return value;
+}
+
+StoredFile StoredFileIn(const Json& json) {
+  StoredFile file{json.at("name"), CountIn(json, "size"), json.at("xxh128")};
+  if (file.name.find_first_of({'/', '\0'}) != std::string::npos || file.name.starts_with('.')) {
+    ThrowBadManifest("\"{}\" is not the name of a file in the dump", file.name);
+  }
+  return file;
+}
+
+DumpedTable TableIn(const Json& json) {
+  DumpedTable table{.name = {json.at("database"), json.at("name")},
+                    .consistent = json.at("consistent"),
+                    .schema = StoredFileIn(json.at("schema")),
+                    .charsets = json.value("charsets", std::map<std::string, std::string>())};
+  for (const auto& [column, charset] : table.charsets) {
+    if (charset.empty() ||
+        charset.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != std::string::npos) {
+      ThrowBadManifest("\"{}\" is not a character set", charset);
+    }
+  }
+  for (const Json& file : json.at("files")) {
+    table.files.push_back({StoredFileIn(file), CountIn(file, "rows"), CountIn(file, "bytes"),
+                           CountIn(file, "widestRow")});
+  }
+  return table;
+}
+
+template <typename Enum>
+Enum ChoiceIn(const Json& json, const char* key) {
+  const std::string text = json.at(key);
+  if (const auto value = ParseEnum<Enum>(text)) return *value;
+  throw Error(Reason::kUnsupportedDump,
+              "the dump's {} is \"{}\", and this release knows only {}; upgrade Headroom", key,
+              Abbreviate(text, 40), ChoicesOf<Enum>());
+}
+
+void CheckVersion(const Json& version) {
+  if (version == kDumpFormatVersion) return;
+  throw Error(Reason::kUnsupportedDump,
+              "the dump has format version {}, and this release reads version {}; upgrade Headroom",
+              Abbreviate(Serialize(version), 40), kDumpFormatVersion);
+}
+
+Manifest ParseManifestJson(std::string_view text) {
+  Manifest manifest;
+  std::string section;
+  const Json json = Json::parse(text, [&](int depth, Json::parse_event_t event, Json& parsed) {
+    using Event = Json::parse_event_t;
+    if (depth > kDeepestNesting)
+      ThrowBadManifest("it nests deeper than {} levels", kDeepestNesting);
+    if (depth == 1 && event == Event::key) section = parsed;
+    if (depth == 1 && event == Event::value && section == "formatVersion") CheckVersion(parsed);
+    if (depth != 2 || event != Event::object_end || section != "tables") return true;
+    manifest.tables.push_back(TableIn(parsed));
+    return false;
+  });
+  CheckVersion(json.at("formatVersion"));
+  if (json.at("tables") != Json::array()) ThrowBadManifest("\"tables\" is not a list of tables");
+  manifest.started_at = json.at("startedAt");
+  manifest.finished_at = json.at("finishedAt");
+  manifest.server_version = json.at("serverVersion");
+  manifest.format = ChoiceIn<Format>(json, "format");
+  manifest.compression = ChoiceIn<Compression>(json, "compression");
+  const Json& snapshot = json.at("snapshot");
+  manifest.consistency = ChoiceIn<Consistency>(snapshot, "consistency");
+  if (snapshot.contains("binlogFile")) {
+    manifest.binlog = {snapshot.at("binlogFile"), snapshot.at("binlogPosition"),
+                       snapshot.at("gtidSet")};
+  }
+  for (const Json& database : json.at("databases")) {
+    manifest.databases.push_back({database.at("name"), StoredFileIn(database.at("schema"))});
+  }
+  return manifest;
+}
+
+}  // namespace
+
+int64_t DumpedTable::Rows() const {
+  int64_t rows = 0;
+  for (const DataFile& file : files) rows += file.rows;
+  return rows;
+}
+
+Bytes DumpedTable::DataBytes() const {
+  Bytes bytes = 0;
+  for (const DataFile& file : files) bytes += file.bytes;
+  return bytes;
+}
+
+void WriteManifest(const Manifest& manifest, Sink& sink) {
+  Json head = {{"formatVersion", kDumpFormatVersion},
+               {"writtenBy", "headroom " HEADROOM_VERSION},
+               {"startedAt", manifest.started_at},
+               {"finishedAt", manifest.finished_at},
+               {"serverVersion", manifest.server_version},
+               {"format", NameOf(manifest.format)},
+               {"compression", NameOf(manifest.compression)},
+               {"snapshot", {{"consistency", NameOf(manifest.consistency)}}},
+               {"databases", Json::array()}};
+  if (manifest.binlog) {
+    head["snapshot"].update({{"binlogFile", manifest.binlog->file},
+                             {"binlogPosition", manifest.binlog->position},
+                             {"gtidSet", manifest.binlog->gtid_set}});
+  }
+  for (const DumpedDatabase& database : manifest.databases) {
+    head["databases"].push_back({{"name", database.name}, {"schema", ToJson(database.schema)}});
+  }
+  std::string text = Serialize(head);
+  text.pop_back();  // The closing brace.
+  sink.Write(text + ",\"tables\":[");
+  const char* separator = "\n";
+  for (const DumpedTable& table : manifest.tables) {
+    sink.Write(std::exchange(separator, ",\n") + Serialize(ToJson(table)));
+  }
+  sink.Write("\n]}\n");
+}
+
+Manifest ParseManifest(std::string_view text) {
+  try {
+    return ParseManifestJson(text);
+  } catch (const Json::exception& error) {
+    ThrowBadManifest("{}", error.what());
+  }
+}
+
+std::string OwnerText(const RunIdentity& owner) {
+  return Serialize(
+             {{"namespace", owner.namespace_name}, {"name", owner.name}, {"runID", owner.run_id}}) +
+         "\n";
+}
+
+RunIdentity ParseOwner(std::string_view text) {
+  try {
+    const Json json = Json::parse(text);
+    return {json.at("namespace"), json.at("name"), json.at("runID")};
+  } catch (const Json::exception& error) {
+    throw Error(Reason::kDumpDamaged, "{} is damaged: {}", kOwnerFile,
+                Abbreviate(error.what(), 300));
+  }
+}
+
+}  // namespace headroom

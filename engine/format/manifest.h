@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/options.h"
+#include "engine/sql/dialect.h"
+#include "engine/storage/packed_file.h"
+
+namespace headroom {
+
+inline constexpr int kDumpFormatVersion = 1;
+
+struct DataFile {
+  StoredFile stored;
+  int64_t rows = 0;
+  Bytes bytes = 0;       // Before compression.
+  Bytes widest_row = 0;  // The sum of its values' lengths.
+
+  bool operator==(const DataFile&) const = default;
+};
+
+struct DumpedDatabase {
+  std::string name;
+  StoredFile schema;
+};
+
+struct DumpedTable {
+  TableName name;
+  bool consistent = true;  // Whether its rows are of the dump's one snapshot.
+  StoredFile schema;
+  std::map<std::string, std::string> charsets;  // Of the columns whose text is not UTF-8.
+  std::vector<DataFile> files;
+
+  int64_t Rows() const;
+  Bytes DataBytes() const;
+};
+
+struct Manifest {
+  std::string started_at;  // RFC 3339, UTC.
+  std::string finished_at;
+  std::string server_version;
+  Format format = Format::kSql;
+  Compression compression = Compression::kZstd;
+  Consistency consistency = Consistency::kNone;  // The method used: never kAuto.
+  std::optional<BinlogPosition> binlog;
+  std::vector<DumpedDatabase> databases;
+  std::vector<DumpedTable> tables;
+};
+
+// Both hold one table's JSON at a time. Parsing throws kDumpDamaged or kUnsupportedDump, and
+// accepts no file name that leads out of the dump.
+void WriteManifest(const Manifest& manifest, Sink& sink);
+Manifest ParseManifest(std::string_view text);
+
+std::string OwnerText(const RunIdentity& owner);
+RunIdentity ParseOwner(std::string_view text);
+
+}  // namespace headroom

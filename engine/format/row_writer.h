@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "engine/format/escape.h"
+#include "engine/format/manifest.h"
+#include "engine/sql/table.h"
+#include "engine/storage/packed_file.h"
+
+namespace headroom {
+
+// Encodes rows as SQL or CSV, one to a line, in constant memory. A row is BeginRow(), a value for
+// each of the table's columns, and EndRow().
+class RowWriter {
+ public:
+  RowWriter(Format format, PackedWriter& out, Budget& budget);
+
+  // Discards the file that is open, if any. `table` must outlive the file.
+  void Open(const std::string& name, const Table& table);
+  DataFile Finish();
+
+  void BeginRow();
+  void EndRow();
+
+  void Null();
+  void Value(std::string_view bytes) {
+    BeginValue();
+    Append(bytes);
+    EndValue();
+  }
+
+  // A value in any number of pieces.
+  void BeginValue();
+  void Append(std::string_view bytes);
+  void EndValue();
+
+  int64_t rows() const { return file_.rows; }
+  Bytes bytes() const { return file_.bytes + static_cast<Bytes>(text_.size()); }
+
+ private:
+  struct Spelling;
+
+  const Spelling& SpellingOfColumn() const;
+  void Put(std::string_view text);
+  void Flush();
+
+  Format format_;
+  PackedWriter& out_;
+  Buffer text_;
+  const Table* table_ = nullptr;
+  DataFile file_;
+  std::string insert_;
+  Bytes statement_start_ = 0;
+  size_t column_ = 0;
+  const Spelling* spelling_ = nullptr;  // Of the value being written.
+  Bytes row_bytes_ = 0;
+};
+
+}  // namespace headroom

@@ -1,0 +1,114 @@
+#include "engine/format/scanner.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <utility>
+
+#include "engine/format/escape.h"
+
+namespace headroom {
+namespace {
+
+constexpr size_t kLongestName = 256;
+
+constexpr std::array<int8_t, 256> kHexValues = [] {
+  std::array<int8_t, 256> values{};
+  values.fill(-1);
+  for (int8_t i = 0; i < 16; ++i) {
+    values.at("0123456789abcdef"[i]) = i;
+    values.at("0123456789ABCDEF"[i]) = i;
+  }
+  return values;
+}();
+
+}  // namespace
+
+Scanner::Scanner(Source& input, std::string name, Buffer& scratch)
+    : input_(input), name_(std::move(name)), scratch_(scratch) {}
+
+void Scanner::ExpectText(std::string_view text) {
+  for (const char c : text) {
+    if (std::toupper(Peek()) != std::toupper(c)) FailExpecting(text);
+    Get();
+  }
+}
+
+bool Scanner::ReadString(char quote, Buffer& out, size_t room) {
+  while (room > 0) {
+    const std::string_view window = rest_.substr(0, room);
+    const size_t plain =
+        std::ranges::find_if(window, [&](char c) { return c == quote || c == '\\' || c == '\n'; }) -
+        window.begin();
+    out.Append(window.substr(0, plain));
+    rest_.remove_prefix(plain);
+    room -= plain;
+    if (room == 0) break;
+
+    char c = static_cast<char>(GetInsideQuotes());
+    if (c == quote && !Accept(quote)) return true;
+    if (c == '\\') c = Unescape(static_cast<char>(GetInsideQuotes()));
+    out.Append(c);
+    --room;
+  }
+  return false;
+}
+
+bool Scanner::ReadHex(Buffer& out, size_t room) {
+  for (; room > 0; --room) {
+    const int first = GetInsideQuotes();
+    if (first == '\'') return true;
+    const int8_t high = kHexValues[first];
+    const int8_t low = kHexValues[GetInsideQuotes()];
+    if (high < 0 || low < 0) Fail("a hexadecimal literal must hold pairs of hexadecimal digits");
+    out.Append(static_cast<char>(high << 4 | low));
+  }
+  return false;
+}
+
+void Scanner::ReadNumber(Buffer& out, size_t max_bytes) {
+  size_t size = 0;
+  for (int c = Peek();
+       (c >= '0' && c <= '9') || c == '.' || c == '-' || c == '+' || c == 'e' || c == 'E';
+       c = Peek()) {
+    if (++size > max_bytes) Fail(fmt::format("a number is longer than {} characters", max_bytes));
+    out.Append(static_cast<char>(Get()));
+  }
+  if (size == 0) FailExpecting("a value");
+}
+
+std::string Scanner::ReadName(char quote, bool backslash_escapes) {
+  std::string name;
+  while (name.size() <= kLongestName) {
+    const char c = static_cast<char>(GetInsideQuotes());
+    if (c == quote && !Accept(quote)) return name;
+    name += backslash_escapes && c == '\\' ? Unescape(static_cast<char>(GetInsideQuotes())) : c;
+  }
+  Fail(fmt::format("a name is longer than {} bytes", kLongestName));
+}
+
+void Scanner::Fail(std::string_view problem) const {
+  throw Error(Reason::kDumpDamaged, "{}, line {}: {}", name_, line_, problem);
+}
+
+void Scanner::FailExpecting(std::string_view what) {
+  const int c = Peek();
+  std::string found = fmt::format("the byte 0x{:02X}", c);
+  if (c == kEnd) found = "the end of the file";
+  if (c == '\n' || c == '\r') found = "the end of the line";
+  if (c >= ' ' && c <= '~') found = fmt::format("'{:c}'", c);
+  Fail(fmt::format("expected {}, found {}", what, found));
+}
+
+bool Scanner::Refill() {
+  rest_ = {scratch_.data(), input_.Read({scratch_.data(), scratch_.capacity()})};
+  return !rest_.empty();
+}
+
+int Scanner::GetInsideQuotes() {
+  const int c = Get();
+  if (c == kEnd) Fail("the file ends inside a quoted value");
+  return c;
+}
+
+}  // namespace headroom

@@ -1,0 +1,44 @@
+#include "engine/format/verify.h"
+
+#include <spdlog/spdlog.h>
+
+#include "engine/format/complete_dump.h"
+#include "engine/sizing/quantity.h"
+
+namespace headroom {
+
+std::string VerifyDump(const std::string& location, Bytes job_memory, const std::stop_token& stop) {
+  const auto storage = OpenStorage(location);
+  const CompleteDump dump(*storage, job_memory);
+  Budget budget(job_memory);
+  PackedReader reader(*storage, dump.manifest().compression, budget);
+  int64_t files = 0;
+  Bytes bytes = 0;
+  std::vector<std::string> damaged;
+  const auto check = [&](const StoredFile& file) {
+    if (stop.stop_requested()) throw Error(Reason::kInterrupted, "the job was asked to stop");
+    ++files;
+    bytes += file.size;
+    try {
+      dump.RequirePresent(file);
+      reader.Verify(file);
+    } catch (const Error& error) {
+      if (error.reason() != Reason::kDumpDamaged) throw;
+      spdlog::warn("{}", error.what());
+      damaged.push_back(file.name);
+    }
+  };
+  for (const DumpedDatabase& database : dump.manifest().databases) check(database.schema);
+  for (const DumpedTable& table : dump.manifest().tables) {
+    check(table.schema);
+    for (const DataFile& file : table.files) check(file.stored);
+  }
+  if (!damaged.empty()) {
+    throw Error(Reason::kDumpDamaged, "the dump is damaged in {} of its {}: {}", damaged.size(),
+                Count(files, "file"), ListSome(damaged));
+  }
+  return fmt::format("The dump's {} ({}) match its manifest", Count(files, "file"),
+                     FormatSize(bytes));
+}
+
+}  // namespace headroom

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string_view>
+
+#include "engine/base/units.h"
+
+namespace headroom {
+
+// What a statement may cost the server.
+struct Cost {
+  enum class Kind {
+    kNarrow,
+    kWide,     // It handles a row of known, large size.
+    kUnknown,  // It may meet such a row; `bytes` is only an upper guess.
+  };
+
+  Bytes bytes = 0;
+  Kind kind = Kind::kNarrow;
+};
+
+// The gate that every statement which moves or samples data passes, in order of arrival. It keeps
+// the sum of their costs within the server's room. A worker that waits here is parked.
+//
+// A statement that is larger than the room runs alone. So the job goes on with one worker however
+// little room is left, except that a wide row waits until the server really has the memory free.
+class Admission {
+ public:
+  struct Options {
+    Bytes room = 0;
+    bool one_wide_at_a_time = false;
+    std::chrono::milliseconds patience = std::chrono::minutes(10);  // For free memory.
+  };
+
+  // Holds a statement's cost until it is destroyed.
+  using Ticket = std::shared_ptr<void>;
+
+  explicit Admission(const Options& options) : options_(options) {}
+
+  // Blocks. Throws kInterrupted on `stop`, or when patience runs out. A thread holds one ticket.
+  [[nodiscard]] Ticket Admit(const Cost& cost, const std::stop_token& stop);
+
+  // The server's limit less its present use.
+  void SetFreeMemory(Bytes free);
+
+  // How many statements of that cost may run together now: at least 1.
+  int Slots(Bytes cost) const;
+
+  // Why the first in line waits: "ServerMemory", "WideRowLane", or "" if nobody does.
+  std::string_view WaitingFor() const;
+
+ private:
+  // These need the mutex.
+  Bytes Capacity() const;
+  Bytes ChargeOf(const Cost& cost) const;
+  bool LaneIsTaken(const Cost& cost) const;
+  bool MayRun(const Cost& cost) const;
+
+  void Release(Bytes charge, bool wide);
+
+  const Options options_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::list<Cost> line_;
+  Bytes free_ = Bytes{1} << 60;
+  Bytes reserved_ = 0;
+  int running_wide_ = 0;
+};
+
+}  // namespace headroom

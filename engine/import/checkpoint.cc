@@ -1,0 +1,178 @@
+#include "engine/import/checkpoint.h"
+
+#include "engine/sql/catalog.h"
+
+namespace headroom {
+namespace {
+
+constexpr int kCheckpointVersion = 1;
+constexpr size_t kRowsPerStatement = 1000;
+
+const TableName& TablesTable() {
+  static const TableName name{std::string(kCheckpointSchema), "import_tables"};
+  return name;
+}
+
+const TableName& FilesTable() {
+  static const TableName name{std::string(kCheckpointSchema), "import_files"};
+  return name;
+}
+
+TableStage StageIn(std::string_view version, std::string_view stage) {
+  const auto parsed = ParseEnum<TableStage>(stage);
+  if (ParseInteger(version) == kCheckpointVersion && parsed) return *parsed;
+  throw Error(Reason::kUnsupportedDump,
+              "this import's checkpoint has version {}, and this release reads version {}; upgrade "
+              "Headroom",
+              version, kCheckpointVersion);
+}
+
+[[noreturn]] void ThrowNeedsGrant(const SqlError& error) {
+  throw Error(error.reason(),
+              "cannot keep the import's checkpoint: {}; grant the account CREATE, SELECT, INSERT, "
+              "UPDATE and "
+              "DELETE on {}.*",
+              error.what(), QuoteName(kCheckpointSchema));
+}
+
+}  // namespace
+
+TableCheckpoint::TableCheckpoint(const ImportRun& run, const DumpedTable& source,
+                                 TableName destination)
+    : run_(&run),
+      source_(&source),
+      destination_(std::move(destination)),
+      id_(Checksum::Of(run.fingerprint + QuoteName(run.run_id) + " " + source.name.Quoted() + " " +
+                       destination_.Quoted())) {}
+
+std::optional<TableStage> TableCheckpoint::ReadStage(Connection& connection) const {
+  const auto row = connection.FirstRow(
+      fmt::format("SELECT version, stage FROM {} WHERE id = '{}'", TablesTable().Quoted(), id_));
+  if (row.empty()) return std::nullopt;
+  return StageIn(row[0], row[1]);
+}
+
+void TableCheckpoint::Begin(Connection& connection, bool keeps_rows) const {
+  std::vector<std::string> obsolete = {id_};
+  if (!keeps_rows) {
+    connection.Query(
+        fmt::format(
+            "SELECT id FROM {} WHERE target_database = {} AND target_table = {} AND id <> '{}'",
+            TablesTable().Quoted(), QuoteString(destination_.database),
+            QuoteString(destination_.table), id_),
+        [&](const Row& row) { obsolete.emplace_back(row[0]); });
+  }
+  connection.Execute("BEGIN");
+  for (const std::string& id : obsolete) {
+    for (const TableName* table : {&FilesTable(), &TablesTable()}) {
+      connection.Execute(
+          fmt::format("DELETE FROM {} WHERE id = {}", table->Quoted(), QuoteString(id)));
+    }
+  }
+  connection.Execute(fmt::format(
+      "INSERT INTO {} (id, version, fingerprint, run_id, target_database, target_table, stage) "
+      "VALUES ('{}', {}, '{}', {}, {}, {}, 'creating')",
+      TablesTable().Quoted(), id_, kCheckpointVersion, run_->fingerprint, QuoteString(run_->run_id),
+      QuoteString(destination_.database), QuoteString(destination_.table)));
+  connection.Execute("COMMIT");
+}
+
+void TableCheckpoint::BeginLoading(Connection& connection) const {
+  connection.Execute("BEGIN");
+  const size_t files = source_->files.size();
+  for (size_t first = 0; first < files; first += kRowsPerStatement) {
+    std::string insert =
+        fmt::format("REPLACE INTO {} (id, file, rows_done) VALUES ", FilesTable().Quoted());
+    for (size_t file = first; file < std::min(files, first + kRowsPerStatement); ++file) {
+      insert += fmt::format("('{}', {}, 0),", id_, file);
+    }
+    insert.pop_back();
+    connection.Execute(insert);
+  }
+  connection.Execute(
+      fmt::format("UPDATE {} SET stage = 'loading' WHERE id = '{}'", TablesTable().Quoted(), id_));
+  connection.Execute("COMMIT");
+}
+
+void TableCheckpoint::Remove(Connection& connection) const {
+  // In this order, a crash between the two leaves only positions that Begin() removes.
+  for (const TableName* table : {&TablesTable(), &FilesTable()}) {
+    connection.Execute(fmt::format("DELETE FROM {} WHERE id = '{}'", table->Quoted(), id_));
+  }
+}
+
+int64_t TableCheckpoint::ReadPosition(Connection& connection, size_t file) const {
+  const auto row = connection.FirstRow(fmt::format(
+      "SELECT rows_done FROM {} WHERE id = '{}' AND file = {}", FilesTable().Quoted(), id_, file));
+  if (row.empty()) {
+    throw Error(Reason::kSourceChanged, "another import took over {} while this one loaded it",
+                destination_.Display());
+  }
+  return ParseInteger(row[0]).value();
+}
+
+bool TableCheckpoint::TryAdvance(Connection& connection, size_t file, int64_t from,
+                                 int64_t to) const {
+  return connection.Execute(fmt::format(
+             "UPDATE {} SET rows_done = {} WHERE id = '{}' AND file = {} AND rows_done = {}",
+             FilesTable().Quoted(), to, id_, file, from)) == 1;
+}
+
+void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoint*>& tables,
+                   TableStage stage) {
+  for (size_t first = 0; first < tables.size(); first += kRowsPerStatement) {
+    std::vector<std::string_view> ids;
+    for (size_t i = first; i < std::min(tables.size(), first + kRowsPerStatement); ++i)
+      ids.push_back(tables[i]->id());
+    connection.Execute(fmt::format(
+        "UPDATE {} SET stage = '{}' WHERE id IN ('{}') AND stage NOT IN ('creating', 'done')",
+        TablesTable().Quoted(), NameOf(stage), fmt::join(ids, "','")));
+  }
+}
+
+std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportRun& run) {
+  std::map<std::string, StoredTable> tables;
+  try {
+    connection.Query(fmt::format("SELECT t.id, t.version, t.stage, f.file, f.rows_done FROM {} t "
+                                 "LEFT JOIN {} f ON f.id = t.id "
+                                 "WHERE t.fingerprint = '{}' AND t.run_id = {}",
+                                 TablesTable().Quoted(), FilesTable().Quoted(), run.fingerprint,
+                                 QuoteString(run.run_id)),
+                     [&](const Row& row) {
+                       StoredTable& table = tables[std::string(row[0])];
+                       table.stage = StageIn(row[1], row[2]);
+                       if (row.Integer(4) > 0) table.positions[row.Integer(3)] = row.Integer(4);
+                     });
+  } catch (const SqlError& error) {
+    if (error.reason() == Reason::kAccessDenied) ThrowNeedsGrant(error);
+    if (error.code() != kSqlNoSuchTable && error.code() != kSqlUnknownDatabase) throw;
+  }
+  return tables;
+}
+
+void CreateCheckpointTables(Connection& connection) {
+  if (FindTable(connection, TablesTable()) && FindTable(connection, FilesTable())) return;
+  constexpr std::string_view kId = "CHAR(32) CHARACTER SET ascii COLLATE ascii_bin NOT NULL";
+  constexpr std::string_view kOptions = "ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin";
+  try {
+    connection.Execute("CREATE DATABASE IF NOT EXISTS " + QuoteName(kCheckpointSchema));
+    connection.Execute(fmt::format(
+        "CREATE TABLE IF NOT EXISTS {0} (id {1} PRIMARY KEY, version INT NOT NULL, fingerprint "
+        "{1}, "
+        "run_id TEXT NOT NULL, target_database VARCHAR(64) NOT NULL, target_table VARCHAR(64) NOT "
+        "NULL, "
+        "stage VARCHAR(16) NOT NULL, updated_at TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP ON "
+        "UPDATE "
+        "CURRENT_TIMESTAMP, KEY (fingerprint), KEY (target_database, target_table)) {2}",
+        TablesTable().Quoted(), kId, kOptions));
+    connection.Execute(
+        fmt::format("CREATE TABLE IF NOT EXISTS {} (id {}, file INT NOT NULL, rows_done BIGINT NOT "
+                    "NULL, PRIMARY KEY (id, file)) {}",
+                    FilesTable().Quoted(), kId, kOptions));
+  } catch (const SqlError& error) {
+    if (error.reason() == Reason::kAccessDenied) ThrowNeedsGrant(error);
+    throw;
+  }
+}
+
+}  // namespace headroom

@@ -1,0 +1,69 @@
+#pragma once
+
+// An import's progress, kept in the target so that it commits with the rows.
+// docs/recovery.md describes the tables.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/format/manifest.h"
+#include "engine/import/table_decision.h"
+#include "engine/sql/connection.h"
+
+namespace headroom {
+
+// One dump, imported under one run ID.
+struct ImportRun {
+  std::string fingerprint;
+  std::string run_id;
+};
+
+// One table of a run, and where it goes.
+class TableCheckpoint {
+ public:
+  TableCheckpoint(const ImportRun& run, const DumpedTable& source, TableName destination);
+
+  const std::string& id() const { return id_; }
+  const DumpedTable& source() const { return *source_; }
+  const TableName& destination() const { return destination_; }
+
+  std::optional<TableStage> ReadStage(Connection& connection) const;
+
+  // Sets stage kCreating with no positions, so that no rival can commit a batch during the DDL.
+  // Unless rows are kept, other runs' checkpoints for this destination become false and are
+  // removed.
+  void Begin(Connection& connection, bool keeps_rows) const;
+  // Sets stage kLoading, with every file at its start.
+  void BeginLoading(Connection& connection) const;
+  void Remove(Connection& connection) const;
+
+  // The rows of that file that are in the table. Throws kSourceChanged if a rival reset the table.
+  int64_t ReadPosition(Connection& connection, size_t file) const;
+  // The first statement of a batch's transaction. False if the position is no longer `from`.
+  bool TryAdvance(Connection& connection, size_t file, int64_t from, int64_t to) const;
+
+ private:
+  const ImportRun* run_;
+  const DumpedTable* source_;
+  TableName destination_;
+  std::string id_;
+};
+
+// For tables whose rows are all in. A table that is done, or that a rival has reset, stays as it
+// is.
+void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoint*>& tables,
+                   TableStage stage);
+
+struct StoredTable {
+  TableStage stage = TableStage::kCreating;
+  std::map<size_t, int64_t> positions;  // By file.
+};
+
+// By TableCheckpoint::id(). Empty if the server has no checkpoint tables.
+std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportRun& run);
+
+void CreateCheckpointTables(Connection& connection);
+
+}  // namespace headroom

@@ -1,0 +1,29 @@
+#pragma once
+
+// What an import finds out before it changes anything.
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "engine/format/complete_dump.h"
+#include "engine/import/renamer.h"
+#include "engine/import/table_import.h"
+#include "engine/job/context.h"
+
+namespace headroom {
+
+struct ImportSelection {
+  std::deque<TableImport> tables;  // Largest first.
+  // Each destination, and the dump's database whose options it gets.
+  std::map<std::string, const DumpedDatabase*> databases;
+};
+
+// Applies the filter and the renames, and checks that every file needed is there.
+ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
+                             const JobRequest& request, const Renamer& renamer);
+
+// Gives each table its action and stage, and counts earlier attempts' work. Throws kTableExists.
+void InspectTarget(JobContext& context, const ImportRun& run, std::deque<TableImport>& tables);
+
+}  // namespace headroom

@@ -1,0 +1,78 @@
+#include "engine/import/load_target.h"
+
+#include "engine/base/error.h"
+
+namespace headroom {
+namespace {
+
+std::string Converted(const LoadColumn& column, const std::string& value) {
+  return column.read_as.empty() ? value
+                                : fmt::format("CONVERT({} USING {})", value, column.read_as);
+}
+
+}  // namespace
+
+LoadTarget LoadTarget::For(const Table& table, const std::vector<std::string>& file_columns,
+                           const std::map<std::string, std::string>& charsets) {
+  LoadTarget target{.table = table.name};
+  for (const std::string& name : file_columns) {
+    const Column* column = table.FindColumn(name);
+    if (column == nullptr) {
+      throw Error(
+          Reason::kRowRejected,
+          "the dump has values for the column {}, which {} lacks or generates; alter the table, or "
+          "replace it (ifExists: Replace)",
+          name, table.name.Display());
+    }
+    const auto found = charsets.find(name);
+    const std::string source = found == charsets.end() ? "utf8mb4" : found->second;
+    const bool same_charset =
+        column->charset == source || (column->charset.starts_with("utf8") && source == "utf8mb4");
+    const bool needs_text = column->kind == ValueKind::kJson ||
+                            column->kind == ValueKind::kSpelled ||
+                            (column->kind == ValueKind::kText && !same_charset);
+    target.columns.push_back({.name = name,
+                              .is_string = column->kind == ValueKind::kText ||
+                                           column->kind == ValueKind::kBinary ||
+                                           column->kind == ValueKind::kJson,
+                              .read_as = needs_text ? source : ""});
+  }
+  return target;
+}
+
+std::string LoadTarget::LoadDataStatement() const {
+  std::vector<std::string> fields;
+  std::vector<std::string> assignments;
+  for (const LoadColumn& column : columns) {
+    if (column.read_as.empty()) {
+      fields.push_back(QuoteName(column.name));
+      continue;
+    }
+    // Named by position, so that a session keeps few values from one table to the next.
+    fields.push_back(fmt::format("@v{}", assignments.size()));
+    assignments.push_back(QuoteName(column.name) + " = " + Converted(column, fields.back()));
+  }
+  return fmt::format(
+      "LOAD DATA LOCAL INFILE 'headroom' INTO TABLE {} CHARACTER SET binary ({}){}{}",
+      table.Quoted(), fmt::join(fields, ","), assignments.empty() ? "" : " SET ",
+      fmt::join(assignments, ", "));
+}
+
+std::string LoadTarget::InsertPrefix() const {
+  std::vector<std::string> names;
+  for (const LoadColumn& column : columns) names.push_back(column.name);
+  return fmt::format("INSERT INTO {} ({}) VALUES ", table.Quoted(), QuoteNames(names));
+}
+
+std::string LoadTarget::PreparedInsert() const {
+  std::vector<std::string> values;
+  for (const LoadColumn& column : columns) values.push_back(Converted(column, "?"));
+  return fmt::format("{}({})", InsertPrefix(), fmt::join(values, ","));
+}
+
+std::string LoadTarget::Introducer(const LoadColumn& column) {
+  if (!column.read_as.empty()) return "_" + column.read_as;
+  return column.is_string ? "_binary" : "";
+}
+
+}  // namespace headroom

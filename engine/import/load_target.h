@@ -1,0 +1,39 @@
+#pragma once
+
+// How a file's columns go into a table, and the statements that follow from it. Pure.
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/sql/table.h"
+
+namespace headroom {
+
+struct LoadColumn {
+  std::string name;
+  bool is_string = false;  // It takes bytes as they are, and may be long.
+  // Set where the bytes must be read as text in this character set, not stored as they are.
+  std::string read_as;
+};
+
+struct LoadTarget {
+  TableName table;
+  std::vector<LoadColumn> columns;  // In the file's order.
+
+  // `charsets` is the manifest's. Throws kRowRejected if the table lacks one of `file_columns`.
+  static LoadTarget For(const Table& table, const std::vector<std::string>& file_columns,
+                        const std::map<std::string, std::string>& charsets);
+
+  // For tab-separated lines with backslash escapes.
+  std::string LoadDataStatement() const;
+  // Up to and including VALUES.
+  std::string InsertPrefix() const;
+  // One row of placeholders.
+  std::string PreparedInsert() const;
+  // What stands before a value's opening quote.
+  static std::string Introducer(const LoadColumn& column);
+};
+
+}  // namespace headroom

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/options.h"
+#include "engine/sql/quote.h"
+
+namespace headroom {
+
+// Maps a dump's names to the target's. A table's rule comes before its database's.
+class Renamer {
+ public:
+  // Throws kInvalidSpec.
+  explicit Renamer(const std::vector<RenameRule>& rules);
+
+  std::string Database(const std::string& source) const;
+  TableName Table(const TableName& source) const;
+
+  // Throws kInvalidSpec for a rule that names nothing in the dump: with a misspelt rule, the import
+  // would go into the very database that it was meant to spare.
+  void RequireAllUsed(const std::vector<std::string>& databases,
+                      const std::vector<TableName>& tables) const;
+
+  // A CREATE TABLE from SHOW CREATE TABLE, with its own name and its foreign keys' mapped.
+  std::string RewriteCreateTable(std::string_view create, const TableName& source) const;
+
+ private:
+  std::map<std::string, std::string> databases_;
+  std::map<TableName, TableName> tables_;
+};
+
+// A CREATE DATABASE from SHOW CREATE DATABASE, under another name and with IF NOT EXISTS.
+std::string RewriteCreateDatabase(std::string_view create, const std::string& name);
+
+// Splits "OLD=NEW" at the first = outside backticks. Throws kInvalidSpec.
+RenameRule ParseRenameFlag(std::string_view text);
+
+}  // namespace headroom

@@ -1,0 +1,182 @@
+#include "engine/import/row_sender.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "engine/format/escape.h"
+#include "engine/sizing/quantity.h"
+
+namespace headroom {
+namespace {
+
+// The server's parse tree takes a few hundred bytes for a value, however short it is.
+constexpr Bytes kStatementBytesPerValue = 64;
+constexpr size_t kLoadDataBlock = 64 * kKiB;
+
+// These say nothing about the rows: deprecations, and statements unsafe for the binary log.
+bool IsHarmless(int64_t code) { return code == 1287 || code == 1592 || code == 1681; }
+
+std::optional<std::string> FirstHarmfulWarning(Connection& connection) {
+  std::optional<std::string> warning;
+  if (!connection.HasWarnings()) return warning;
+  connection.Query("SHOW WARNINGS", [&](const Row& row) {
+    if (!warning && !IsHarmless(row.Integer(1)))
+      warning = fmt::format("{} (warning {})", row[2], row[1]);
+  });
+  return warning;
+}
+
+}  // namespace
+
+RowSender::RowSender(Connection& connection, LoadTarget target, std::string file,
+                     const Options& options, Buffer& text)
+    : connection_(connection),
+      target_(std::move(target)),
+      file_(std::move(file)),
+      options_(options),
+      text_(text),
+      load_data_(options.load_data && !target_.columns.empty()),
+      statement_(load_data_ ? target_.LoadDataStatement() : target_.InsertPrefix()) {
+  for (const LoadColumn& column : target_.columns)
+    introducers_.push_back(LoadTarget::Introducer(column) + "'");
+}
+
+void RowSender::Send(const RowBatch& batch) {
+  RowBatch::Cursor cursor(batch);
+  int64_t left = batch.rows();
+  if (load_data_) {
+    RunChecked({cursor, left}, [&] {
+      return connection_.LoadData(statement_, [&] {
+        for (text_.Clear(); left > 0 && text_.size() < kLoadDataBlock; --left) AppendLine(cursor);
+        return text_.view();
+      });
+    });
+    return;
+  }
+  const Bytes bytes = std::min(options_.statement_bytes, options_.max_allowed_packet / 4);
+  const int64_t most_rows = bytes / kStatementBytesPerValue / (std::ssize(target_.columns) + 1);
+  while (left > 0) {
+    Rows rows{cursor, 0};
+    text_.Clear();
+    text_.Append(statement_);
+    do {
+      if (rows.count > 0) text_.Append(',');
+      AppendTuple(cursor);
+    } while (++rows.count < std::min(left, most_rows) && std::cmp_less(text_.size(), bytes));
+    left -= rows.count;
+    RunChecked(rows, [&] { return connection_.Execute(text_.view()); });
+  }
+}
+
+void RowSender::Send(WideRow& row) {
+  const auto next_block = [&] {
+    for (text_.Clear(); !row.done() && text_.size() < kLoadDataBlock;) {
+      const size_t column = row.column();
+      AppendField(row.Take(), column);
+    }
+    return text_.view();
+  };
+  RunChecked(
+      1, [&](int64_t) { return row.line(); },
+      [&] {
+        return load_data_ ? connection_.LoadData(statement_, next_block) : InsertStreamed(row);
+      });
+}
+
+void RowSender::AppendLine(RowBatch::Cursor& cursor) {
+  cursor.TakeLine();
+  for (size_t column = 0; column < target_.columns.size(); ++column)
+    AppendField(cursor.TakePiece(), column);
+}
+
+void RowSender::AppendField(const Piece& piece, size_t column) {
+  if (piece.null) text_.Append("\\N");
+  AppendEscaped(text_, piece.bytes, kLoadDataEscapes);
+  if (!piece.continues) text_.Append(column + 1 == target_.columns.size() ? '\n' : '\t');
+}
+
+void RowSender::AppendTuple(RowBatch::Cursor& cursor) {
+  cursor.TakeLine();
+  text_.Append('(');
+  for (size_t column = 0; column < target_.columns.size(); ++column) {
+    if (column > 0) text_.Append(',');
+    const Piece piece = cursor.TakePiece();
+    text_.Append(piece.null ? std::string_view("NULL") : introducers_[column]);
+    if (piece.null) continue;
+    AppendEscaped(text_, piece.bytes, kSqlEscapes);
+    text_.Append('\'');
+  }
+  text_.Append(')');
+}
+
+int64_t RowSender::InsertStreamed(WideRow& row) {
+  std::vector<bool> streamed;
+  for (const LoadColumn& column : target_.columns) streamed.push_back(column.is_string);
+  StreamedStatement insert(connection_, target_.PreparedInsert(), std::move(streamed));
+  const auto packet = static_cast<size_t>(options_.max_allowed_packet / 2);
+  for (Bytes value_bytes = 0; !row.done();) {
+    const size_t column = row.column();
+    const Piece piece = row.Take();
+    if (piece.null) insert.SetNull(column);
+    value_bytes += std::ssize(piece.bytes);
+    if (value_bytes > options_.max_allowed_packet) {
+      throw Error(Reason::kRowTooLarge,
+                  "{}, line {}: the value of {} is larger than the server's max_allowed_packet of "
+                  "{}; raise "
+                  "that, or turn local_infile on",
+                  file_, row.line(), target_.columns[column].name,
+                  FormatSize(options_.max_allowed_packet));
+    }
+    for (size_t at = 0; at < piece.bytes.size(); at += packet)
+      insert.Append(column, piece.bytes.substr(at, packet));
+    if (!piece.continues) value_bytes = 0;
+  }
+  return insert.Execute();
+}
+
+void RowSender::RunChecked(int64_t rows, const std::function<int64_t(int64_t)>& line_of,
+                           const std::function<int64_t()>& statement) {
+  std::optional<std::string> problem;
+  Reason reason = Reason::kRowRejected;
+  try {
+    const int64_t added = statement();
+    problem = FirstHarmfulWarning(connection_);
+    if (!problem && added != rows)
+      problem = fmt::format("the server took {} of {}", added, Count(rows, "row"));
+  } catch (const SqlError& error) {
+    if (error.reason() == Reason::kRowTooLarge) {
+      reason = Reason::kRowTooLarge;
+    } else if (!error.is_about_values()) {
+      throw;
+    }
+    problem = error.what();
+  }
+  if (!problem) return;
+
+  int64_t row = 0;
+  const bool exact =
+      RE2::PartialMatch(*problem, R"( at row (\d+) \(\w+ \d+\)$)", &row) && row >= 1 && row <= rows;
+  const std::string place = exact || rows == 1
+                                ? fmt::format("line {}", line_of(exact ? row - 1 : 0))
+                                : fmt::format("lines {} to {}", line_of(0), line_of(rows - 1));
+  throw Error(reason,
+              "{}, {}: {} cannot take the row as it is: {}; change the table to fit, and run the "
+              "import again",
+              file_, place, target_.table.Display(), *problem);
+}
+
+void RowSender::RunChecked(const Rows& rows, const std::function<int64_t()>& statement) {
+  const auto line_of = [&](int64_t index) {
+    RowBatch::Cursor cursor = rows.first;
+    for (; index > 0; --index) {
+      cursor.TakeLine();
+      for (size_t column = 0; column < target_.columns.size(); ++column) cursor.TakePiece();
+    }
+    return cursor.TakeLine();
+  };
+  RunChecked(rows.count, line_of, statement);
+}
+
+}  // namespace headroom

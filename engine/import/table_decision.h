@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/base/options.h"
+
+namespace headroom {
+
+enum class TableStage { kCreating, kLoading, kIndexing, kAnalyzing, kDone };
+constexpr auto EnumNames(TableStage /*tag*/) {
+  return Spellings("creating", "loading", "indexing", "analyzing", "done");
+}
+
+// What the checkpoint and the target say of one destination table.
+struct TableFacts {
+  std::optional<TableStage> stage;
+  bool exists = false;
+  bool empty = false;  // Only looked at in stage kCreating.
+  bool transactional = true;
+};
+
+enum class TableAction {
+  kCreate,
+  kReplace,
+  kTruncate,
+  kAdopt,  // An attempt created it, and died before it could record that.
+  kAppend,
+  kResume,  // Go on from the checkpoint's stage.
+  kRefuseExisting,
+  kRefuseUntransactional,
+};
+
+TableAction DecideTable(const TableFacts& facts, IfExists if_exists);
+
+}  // namespace headroom

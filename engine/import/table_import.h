@@ -1,0 +1,31 @@
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "engine/import/checkpoint.h"
+#include "engine/job/tracker.h"
+
+namespace headroom {
+
+// One table on its way into the target. The phases of an import run one after another, and in each
+// a file belongs to one unit.
+struct TableImport {
+  explicit TableImport(TableCheckpoint table_checkpoint)
+      : checkpoint(std::move(table_checkpoint)), counted_rows(checkpoint.source().files.size()) {}
+
+  // The progress that moving a file's position to `rows` amounts to.
+  Tracker::Advance CountUpTo(size_t file, int64_t rows);
+
+  TableCheckpoint checkpoint;
+  TableAction action = TableAction::kCreate;
+  TableStage stage = TableStage::kCreating;
+  bool transactional = true;
+  std::vector<int64_t> counted_rows;  // By file.
+  std::atomic<size_t> files_left = 0;
+};
+
+// What creating and analyzing a table count for, beside its bytes.
+inline constexpr int64_t kWorkPerTable = 64 * kKiB;
+
+}  // namespace headroom

@@ -1,0 +1,26 @@
+#pragma once
+
+// The steps that change a table other than by adding rows. Each holds the table's named lock, which
+// outlasts a killed attempt's DDL, and decides again under that lock. Each may be run again.
+
+#include "engine/import/import_worker.h"
+#include "engine/import/renamer.h"
+
+namespace headroom {
+
+bool IsEmpty(Connection& connection, const TableName& table);
+
+// Throws the kTableExists that a refusing action stands for.
+[[noreturn]] void RefuseTables(TableAction action, const std::vector<std::string>& tables);
+
+// Done for all tables before any is created: an old table's foreign keys may not suit a new one.
+void DropIfReplaced(JobContext& context, ImportWorker& worker, TableImport& table);
+
+// Leaves the table in place and its checkpoint at kLoading or later.
+void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& renamer,
+                TableImport& table);
+
+// For a table that cannot roll back: empties it and loads all its files.
+void LoadWholeTable(JobContext& context, ImportWorker& worker, TableImport& table);
+
+}  // namespace headroom

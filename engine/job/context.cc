@@ -1,0 +1,129 @@
+#include "engine/job/context.h"
+
+#include <algorithm>
+
+#include "engine/sizing/quantity.h"
+
+namespace headroom {
+namespace {
+
+constexpr std::chrono::milliseconds kWatchPeriod(250);
+constexpr Bytes kControlPacket = 1 * kMiB;
+// Reading the catalog of thousands of tables takes more than moving rows does.
+constexpr Bytes kLeastControlQuota = 64 * kMiB;
+
+}  // namespace
+
+JobContext::JobContext(JobRequest& request, Tracker& tracker, const std::stop_token& stop)
+    : request_(request),
+      tracker_(tracker),
+      forward_stop_(stop, [this] { stop_.request_stop(); }),
+      server_(request.endpoint, request.session_variables, stop_.get_token()),
+      control_(server_.Connect(kControlPacket, stop_.get_token())),
+      limits_(request.limits),
+      max_allowed_packet_(control_->Integer("SELECT @@max_allowed_packet")) {
+  tracker_.SetServerStart(ReadStartTime(*control_));
+  limits_.server_baseline = dialect().BaselineMemory(*control_);
+  SizeFor(0, 0);
+  ReportQuota();
+  tracker_.SetStage("Preparing");
+}
+
+void JobContext::SizeFor(int64_t tables, int64_t columns) {
+  limits_.tables = tables;
+  limits_.columns = columns;
+  plan_ = Size(request_.kind, limits_, request_.ceiling);
+}
+
+void JobContext::UseOneThread(LimitedBy limited_by, std::string_view why) {
+  if (plan_.threads == 1) return;
+  plan_.threads = 1;
+  plan_.limited_by = limited_by;
+  plan_.explanation = fmt::format("1 thread, because {}. Otherwise: {}", why, plan_.explanation);
+  if (budget_) tracker_.SetPlan(plan_);
+}
+
+void JobContext::AdoptPlan() {
+  budget_.emplace(job_memory() - kJobBaseCost - CatalogCost(limits_.tables, limits_.columns));
+  admission_.emplace(
+      Admission::Options{.room = plan_.server_room, .one_wide_at_a_time = !limits_.server_memory});
+  tracker_.SetPlan(plan_);
+}
+
+Cost JobContext::NarrowCost() const { return {SessionCost(request_.kind, plan_.buffer_bytes)}; }
+
+// Few values are larger than the largest statement that could have written them.
+Cost JobContext::UnknownCost(Bytes max_row_bytes) const {
+  const Bytes guess = WideRowCost(WidePath::kMeasure, std::min(max_row_bytes, max_allowed_packet_));
+  return {NarrowCost().bytes + guess, Cost::Kind::kUnknown};
+}
+
+Cost JobContext::WideCost(WidePath path, Bytes row_bytes, std::string_view row) const {
+  const Bytes cost = NarrowCost().bytes + WideRowCost(path, row_bytes);
+  const Bytes baseline = limits_.server_baseline.value_or(0);
+  if (limits_.server_memory && cost > ServerRoom(*limits_.server_memory, baseline)) {
+    // With the largest buffer, since a higher limit may bring that.
+    const Bytes most = SessionCost(request_.kind, kMaxBuffer) + WideRowCost(path, row_bytes);
+    throw Error(Reason::kRowTooLarge,
+                "{} holds {} and would take {} on the server, whose memory limit of {} leaves room "
+                "for {}; raise that limit to at least {}",
+                row, FormatSize(row_bytes), FormatSize(cost), FormatSize(*limits_.server_memory),
+                FormatSize(ServerRoom(*limits_.server_memory, baseline)),
+                FormatQuantity(ServerLimitFor(most, baseline)));
+  }
+  return {cost, Cost::Kind::kWide};
+}
+
+void JobContext::Run(WorkerPool& pool, const std::function<void()>& watch) {
+  pool.Run(
+      [&] {
+        WatchServer();
+        tracker_.SetWorkers(std::min(plan_.threads, admission_->Slots(NarrowCost().bytes)),
+                            admission_->WaitingFor());
+        watch();
+      },
+      kWatchPeriod);
+  tracker_.SetWorkers(0, "");
+}
+
+void JobContext::ReportQuota() {
+  const Bytes wanted = std::max(plan_.session_quota, kLeastControlQuota);
+  const std::optional<Bytes> quota = server_.SetQuota(*control_, wanted);
+  const std::string_view variable = dialect().QuotaVariable();
+  if (!quota) {
+    tracker_.Note(
+        fmt::format("The account may not set {}, so sessions run without a quota; grant it "
+                    "SESSION_VARIABLES_ADMIN. Statements are still admitted by their cost.",
+                    variable));
+  } else if (dialect().IsExemptFromQuota(*control_)) {
+    tracker_.Note(fmt::format(
+        "The account is exempt from {}; use one without SUPER and CONNECTION_ADMIN. Statements are "
+        "still admitted by their cost.",
+        variable));
+  } else if (*quota != wanted) {
+    tracker_.Note(fmt::format("{} reads back as {}, in place of the plan's quota.", variable,
+                              FormatSize(*quota)));
+  }
+}
+
+// Our own sessions count towards the use as well as in admission, which errs on the safe side.
+void JobContext::WatchServer() {
+  if (!limits_.server_memory || !can_watch_) {
+    control_->Execute("DO 0");  // Its locks are the job's, so losing it must end the job.
+    return;
+  }
+  try {
+    const Bytes free = *limits_.server_memory -
+                       dialect().MemoryInUse(*control_, limits_.server_baseline.value_or(0));
+    admission_->SetFreeMemory(free);
+    server_in_danger_ = free < SessionCost(JobKind::kAnalyze, kMinBuffer);
+  } catch (const SqlError& error) {
+    if (error.reason() != Reason::kAccessDenied) throw;
+    can_watch_ = false;
+    tracker_.Note(
+        "The account may not read the server's memory use, so the job cannot yield to other load; "
+        "grant it SELECT on performance_schema.memory_summary_global_by_event_name.");
+  }
+}
+
+}  // namespace headroom

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+
+#include "engine/governor/admission.h"
+#include "engine/governor/worker_pool.h"
+#include "engine/job/request.h"
+#include "engine/job/tracker.h"
+#include "engine/memory/budget.h"
+#include "engine/sizing/costs.h"
+#include "engine/sql/server.h"
+
+namespace headroom {
+
+// What the units of one attempt share: the server, the plan, and the budgets that enforce it.
+// The job's own thread sets it up and calls Run(); the const members, budget(), admission() and
+// tracker() are for any thread.
+class JobContext {
+ public:
+  // Connects. Throws kMemoryLimitTooSmall at once if no plan fits.
+  JobContext(JobRequest& request, Tracker& tracker, const std::stop_token& stop);
+
+  JobRequest& request() const { return request_; }
+  Tracker& tracker() const { return tracker_; }
+  const Server& server() const { return server_; }
+  const Dialect& dialect() const { return server_.dialect(); }
+  std::stop_token stop() const { return stop_.get_token(); }
+  Bytes job_memory() const { return limits_.job_memory.value_or(kDefaultJobMemory); }
+  Bytes max_allowed_packet() const { return max_allowed_packet_; }
+
+  // For catalogs, locks and watching the server. Only the job's own thread uses it.
+  Connection& control() { return *control_; }
+
+  // Sizes the plan again, for a catalog of this size.
+  void SizeFor(int64_t tables, int64_t columns);
+  // Publishes the plan and sets up its budgets. The members below need this.
+  void AdoptPlan();
+  // Before any pool runs.
+  void UseOneThread(LimitedBy limited_by, std::string_view why);
+
+  const Plan& plan() const { return plan_; }
+  Budget& budget() { return *budget_; }
+  Admission& admission() { return *admission_; }
+
+  Cost NarrowCost() const;
+  // For a statement that may meet a row of up to `max_row_bytes`.
+  Cost UnknownCost(Bytes max_row_bytes) const;
+  // Throws kRowTooLarge, naming `row` and the limit that would do, if the server cannot hold it.
+  Cost WideCost(WidePath path, Bytes row_bytes, std::string_view row) const;
+
+  WorkerPool NewPool() const { return {plan_.threads, stop_}; }
+
+  // Runs the pool while this thread follows the server's memory and calls `watch` after each look.
+  void Run(
+      WorkerPool& pool, const std::function<void()>& watch = [] {});
+
+  // Whether the last look found the server close to its limit.
+  bool server_in_danger() const { return server_in_danger_; }
+
+ private:
+  void ReportQuota();
+  void WatchServer();
+
+  JobRequest& request_;
+  Tracker& tracker_;
+  std::stop_source stop_;
+  std::stop_callback<std::function<void()>> forward_stop_;
+  Server server_;
+  std::unique_ptr<Connection> control_;
+  Limits limits_;
+  Bytes max_allowed_packet_ = 0;
+  Plan plan_;
+  std::optional<Budget> budget_;
+  std::optional<Admission> admission_;
+  bool can_watch_ = true;
+  bool server_in_danger_ = false;
+};
+
+}  // namespace headroom

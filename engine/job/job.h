@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "engine/job/context.h"
+
+namespace headroom {
+
+struct Summary {
+  std::string message;
+  bool already_done = false;  // An earlier run had done it all, and nothing was changed.
+};
+
+// One attempt at a Dump, an Import or an Analyze.
+class Job {
+ public:
+  virtual ~Job() = default;
+
+  // Reads what there is to do and sizes the plan for it. Changes nothing.
+  virtual void Survey() = 0;
+  // Claims the destination and adopts the plan.
+  virtual void Prepare() = 0;
+  // Independent units, on the context's pools.
+  virtual void RunUnits() = 0;
+  virtual Summary Finish() = 0;
+};
+
+// Runs one attempt to its end, or throws Error. What it got done is in `tracker` either way.
+Summary RunAttempt(JobRequest& request, Tracker& tracker, const std::stop_token& stop);
+
+// The plan that RunAttempt() would use. An import needs no dump for this. Changes nothing.
+Plan PlanAttempt(JobRequest& request, Tracker& tracker, const std::stop_token& stop);
+
+// Throws whatever is wrong with the request that can be told without a server.
+void CheckRequest(const JobRequest& request);
+
+}  // namespace headroom

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/options.h"
+#include "engine/sizing/plan.h"
+#include "engine/sql/endpoint.h"
+#include "engine/sql/server.h"
+
+namespace headroom {
+
+// Everything that the engine needs for one attempt at a job.
+struct JobRequest {
+  JobKind kind = JobKind::kDump;
+  Endpoint endpoint;
+  SessionVariables session_variables;
+  std::vector<std::string> tables;
+  std::string location;  // Of the dump.
+  RunIdentity identity;
+
+  Limits limits;
+  std::optional<Plan> ceiling;
+
+  // Forget the run's earlier work. The engine clears this once it has done so, and a later attempt
+  // with the same request then resumes.
+  bool restart = false;
+
+  DumpOptions dump;
+  ImportOptions import;
+  AnalyzeOptions analyze;
+};
+
+}  // namespace headroom

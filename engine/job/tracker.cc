@@ -1,0 +1,135 @@
+#include "engine/job/tracker.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace headroom {
+namespace {
+
+void Accumulate(Tracker::Advance& sum, const Tracker::Advance& advance) {
+  sum.work += advance.work;
+  sum.tables += advance.tables;
+  sum.rows += advance.rows;
+  sum.bytes += advance.bytes;
+}
+
+}  // namespace
+
+void Tracker::SetStage(std::string stage) {
+  {
+    const std::scoped_lock lock(mutex_);
+    progress_.stage = std::move(stage);
+  }
+  on_milestone_();
+}
+
+void Tracker::SetPlan(const Plan& plan) {
+  {
+    const std::scoped_lock lock(mutex_);
+    plan_ = plan;
+  }
+  spdlog::info("Plan: {}", plan.explanation);
+  on_milestone_();
+}
+
+void Tracker::SetServerStart(Clock::time_point start) {
+  const std::scoped_lock lock(mutex_);
+  server_start_ = start;
+}
+
+void Tracker::SetTotals(int64_t tables, int64_t work) {
+  const std::scoped_lock lock(mutex_);
+  progress_.tables_total = tables;
+  work_total_ = work;
+  work_start_ = Clock::now();
+}
+
+void Tracker::Add(const Advance& advance) {
+  const std::scoped_lock lock(mutex_);
+  Accumulate(done_, advance);
+}
+
+void Tracker::AddEarlier(const Advance& advance) {
+  const std::scoped_lock lock(mutex_);
+  Accumulate(earlier_, advance);
+}
+
+void Tracker::SetWorkers(int active, std::string_view waiting_for) {
+  const std::scoped_lock lock(mutex_);
+  progress_.active_threads = active;
+  progress_.waiting_for = waiting_for;
+}
+
+std::shared_ptr<void> Tracker::WaitForLock() {
+  const auto count = [this](int change) {
+    const std::scoped_lock lock(mutex_);
+    lock_waiters_ += change;
+  };
+  count(1);
+  return {nullptr, [count](void*) { count(-1); }};
+}
+
+void Tracker::Note(const std::string& note) {
+  constexpr size_t kMostNotes = 100;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (std::ranges::find(notes_, note) != notes_.end()) return;
+    if (notes_.size() < kMostNotes) notes_.push_back(note);
+  }
+  spdlog::warn("{}", note);
+}
+
+void Tracker::AddResult(TableResult result) {
+  spdlog::info("{}: {}{}{}", result.table, result.result, result.detail.empty() ? "" : ", ",
+               result.detail);
+  const std::scoped_lock lock(mutex_);
+  results_.push_back(std::move(result));
+}
+
+Progress Tracker::progress() const {
+  const std::scoped_lock lock(mutex_);
+  Progress progress = progress_;
+  progress.tables_done = earlier_.tables + done_.tables;
+  progress.rows = earlier_.rows + done_.rows;
+  progress.bytes = earlier_.bytes + done_.bytes;
+  if (lock_waiters_ > 0) progress.waiting_for = "Lock";
+
+  const double seconds = std::chrono::duration<double>(Clock::now() - work_start_).count();
+  if (seconds > 0)
+    progress.bytes_per_second = static_cast<Bytes>(static_cast<double>(done_.bytes) / seconds);
+  const auto left =
+      static_cast<double>(std::max<int64_t>(0, work_total_ - earlier_.work - done_.work));
+  if (progress.stage == "Done") {
+    progress.percent = 100;
+  } else if (work_total_ > 0) {
+    progress.percent =
+        std::clamp(static_cast<int>(100 - 100 * left / static_cast<double>(work_total_)), 0, 99);
+    if (done_.work > 0)
+      progress.eta_seconds = std::llround(seconds * left / static_cast<double>(done_.work));
+  }
+  return progress;
+}
+
+std::optional<Plan> Tracker::plan() const {
+  const std::scoped_lock lock(mutex_);
+  return plan_;
+}
+
+std::optional<Tracker::Clock::time_point> Tracker::server_start() const {
+  const std::scoped_lock lock(mutex_);
+  return server_start_;
+}
+
+std::vector<std::string> Tracker::notes() const {
+  const std::scoped_lock lock(mutex_);
+  return notes_;
+}
+
+std::vector<TableResult> Tracker::results() const {
+  const std::scoped_lock lock(mutex_);
+  return results_;
+}
+
+}  // namespace headroom

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/progress.h"
+#include "engine/sizing/plan.h"
+
+namespace headroom {
+
+// What an attempt tells of itself, while it runs and after it has ended. Thread-safe.
+class Tracker {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // A step forward. `work` is in any unit that the job likes, and gives percent and ETA.
+  struct Advance {
+    int64_t work = 0;
+    int64_t tables = 0;
+    int64_t rows = 0;
+    Bytes bytes = 0;
+  };
+
+  // `on_milestone` is called, with no lock held, when the stage or the plan changes.
+  explicit Tracker(std::function<void()> on_milestone = [] {})
+      : on_milestone_(std::move(on_milestone)) {}
+
+  void SetStage(std::string stage);
+  void SetPlan(const Plan& plan);
+  void SetServerStart(Clock::time_point start);
+
+  void SetTotals(int64_t tables, int64_t work);
+  void Add(const Advance& advance);
+  // Work of earlier attempts, which counts for percent but not for rate.
+  void AddEarlier(const Advance& advance);
+
+  void SetWorkers(int active, std::string_view waiting_for);
+  // Overrides the workers' reason while the result lives.
+  [[nodiscard]] std::shared_ptr<void> WaitForLock();
+
+  // Logs a warning, and keeps it for the outcome. A repeated note is dropped.
+  void Note(const std::string& note);
+  // Logs it, and keeps it for the outcome.
+  void AddResult(TableResult result);
+
+  Progress progress() const;
+  std::optional<Plan> plan() const;
+  std::optional<Clock::time_point> server_start() const;
+  std::vector<std::string> notes() const;
+  std::vector<TableResult> results() const;
+
+ private:
+  std::function<void()> on_milestone_;
+  mutable std::mutex mutex_;
+  Progress progress_{.stage = "Connecting"};
+  std::optional<Plan> plan_;
+  std::optional<Clock::time_point> server_start_;
+  Clock::time_point work_start_ = Clock::now();
+  int64_t work_total_ = 0;
+  Advance done_;
+  Advance earlier_;
+  int lock_waiters_ = 0;
+  std::vector<std::string> notes_;
+  std::vector<TableResult> results_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "engine/base/units.h"
+
+namespace headroom {
+
+struct CgroupLimits {
+  std::optional<Bytes> memory;
+  std::optional<int64_t> millicores;
+};
+
+// The tightest limits on this process's cgroup and its visible ancestors, under cgroup v1 or v2.
+// `root` is where proc/ and sys/ are found.
+CgroupLimits ReadCgroupLimits(const std::filesystem::path& root = "/");
+
+}  // namespace headroom

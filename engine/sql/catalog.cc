@@ -1,0 +1,208 @@
+#include "engine/sql/catalog.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+namespace headroom {
+namespace {
+
+// information_schema may compare names without regard to case, so rows are matched again here.
+std::string TablesQuery(const std::string& condition) {
+  return "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_ROWS, DATA_LENGTH, ENGINE IN (SELECT ENGINE FROM "
+         "information_schema.ENGINES WHERE TRANSACTIONS = 'YES') FROM information_schema.TABLES "
+         "WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED') AND " +
+         condition;
+}
+
+Table TableOf(const Row& row) {
+  return {.name = {std::string(row[0]), std::string(row[1])},
+          .transactional = row.Integer(4) == 1,
+          .estimated_rows = row.Integer(2),
+          .estimated_bytes = row.Integer(3)};
+}
+
+std::string InDatabase(const std::string& database) {
+  return "TABLE_SCHEMA = " + QuoteString(database);
+}
+
+std::string IsTable(const TableName& name) {
+  return InDatabase(name.database) + " AND TABLE_NAME = " + QuoteString(name.table);
+}
+
+// `tables` are of one database and sorted. The row starts with a database and a table name.
+Table* Lookup(std::span<Table> tables, const Row& row) {
+  const auto found = std::ranges::lower_bound(
+      tables, row[1], {}, [](const Table& table) -> std::string_view { return table.name.table; });
+  const bool hit =
+      found != tables.end() && found->name.table == row[1] && found->name.database == row[0];
+  return hit ? &*found : nullptr;
+}
+
+void ReadColumns(Connection& connection, std::span<Table> tables, const std::string& condition) {
+  // No ORDER BY: sorting every column of a database would cost the server memory.
+  std::vector<std::vector<uint16_t>> positions(tables.size());
+  connection.Query(
+      "SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, DATA_TYPE, CHARACTER_OCTET_LENGTH, "
+      "CHARACTER_SET_NAME, ORDINAL_POSITION, IFNULL(GENERATION_EXPRESSION, '') <> '' "
+      "FROM information_schema.COLUMNS WHERE " +
+          condition,
+      [&](const Row& row) {
+        Table* table = Lookup(tables, row);
+        if (table == nullptr || row.Integer(7) != 0) return;
+        Column column = DescribeColumn(row[2], row[3], row.Integer(4), row[5]);
+        std::vector<uint16_t>& seen = positions[table - tables.data()];
+        const auto position = static_cast<uint16_t>(row.Integer(6));
+        const auto place = std::ranges::upper_bound(seen, position);
+        table->columns.insert(table->columns.begin() + (place - seen.begin()), std::move(column));
+        seen.insert(place, position);
+      });
+  for (Table& table : tables) table.columns.shrink_to_fit();
+}
+
+// Collects one unique index at a time, and gives each table the best that can cut it into ranges.
+class KeyChooser {
+ public:
+  void Add(Table& table, std::string_view index, std::string_view column_name, bool usable) {
+    if (&table != table_ || index != index_) {
+      Close();
+      table_ = &table;
+      index_ = index;
+    }
+    const Column* column = table.FindColumn(column_name);
+    usable_ = usable_ && usable && column != nullptr && column->orderable;
+    key_.push_back(column == nullptr ? table.columns.size() : column - table.columns.data());
+  }
+
+  void Close() {
+    if (key_.size() == 1 && key_[0] < table_->columns.size())
+      table_->columns[key_[0]].unique = true;
+    if (!key_.empty() && usable_ && (table_->key.empty() || index_ == "PRIMARY")) {
+      table_->key_index = index_;
+      table_->key = key_;
+    }
+    key_.clear();
+    usable_ = true;
+  }
+
+ private:
+  Table* table_ = nullptr;
+  std::string index_;
+  std::vector<size_t> key_;
+  bool usable_ = true;
+};
+
+void ReadKeys(Connection& connection, std::span<Table> tables, const std::string& condition,
+              std::string_view index_is_usable) {
+  KeyChooser chooser;
+  connection.Query(
+      fmt::format("SELECT TABLE_SCHEMA, TABLE_NAME, INDEX_NAME, COLUMN_NAME, NULLABLE = '' AND "
+                  "SUB_PART IS NULL AND COLLATION = 'A' AND INDEX_TYPE = 'BTREE' AND {} FROM "
+                  "information_schema.STATISTICS WHERE NON_UNIQUE = 0 AND {} ORDER BY "
+                  "CAST(TABLE_NAME AS BINARY), INDEX_NAME, SEQ_IN_INDEX",
+                  index_is_usable, condition),
+      [&](const Row& row) {
+        if (Table* table = Lookup(tables, row))
+          chooser.Add(*table, row[2], row[3], row.Integer(4) == 1);
+      });
+  chooser.Close();
+}
+
+}  // namespace
+
+int64_t Catalog::CountColumns() const {
+  int64_t columns = 0;
+  for (const Table& table : tables) columns += std::ssize(table.columns);
+  return columns;
+}
+
+std::vector<std::string> ListDatabases(Connection& connection) {
+  std::vector<std::string> databases;
+  connection.Query("SHOW DATABASES", [&](const Row& row) { databases.emplace_back(row[0]); });
+  std::ranges::sort(databases);
+  return databases;
+}
+
+std::vector<Table> ListTablesIn(Connection& connection, const std::string& database) {
+  std::vector<Table> tables;
+  connection.Query(TablesQuery(InDatabase(database)), [&](const Row& row) {
+    if (row[0] == database) tables.push_back(TableOf(row));
+  });
+  std::ranges::sort(tables, {}, &Table::name);
+  return tables;
+}
+
+Catalog ListTables(Connection& connection, const TableFilter& filter) {
+  Catalog catalog;
+  const std::vector<std::string> visible = ListDatabases(connection);
+  for (const std::string& database : visible) {
+    if (!filter.MayMatch(database)) continue;
+    const size_t before = catalog.tables.size();
+    for (Table& table : ListTablesIn(connection, database)) {
+      if (filter.Matches(table.name)) catalog.tables.push_back(std::move(table));
+    }
+    if (catalog.tables.size() > before || filter.MatchesWhole(database)) {
+      catalog.databases.push_back(database);
+    }
+  }
+  if (catalog.tables.empty()) {
+    throw Error(Reason::kNoTablesMatched,
+                "{} matches no table; check it, and the account's grants. The account sees the "
+                "databases {}",
+                filter.description(), ListSome(visible, 10));
+  }
+  return catalog;
+}
+
+void DescribeTables(Connection& connection, const Dialect& dialect, std::span<Table> tables) {
+  for (auto first = tables.begin(); first != tables.end();) {
+    const std::string& database = first->name.database;
+    const auto last = std::find_if(
+        first, tables.end(), [&](const Table& table) { return table.name.database != database; });
+    const std::span group(first, last);
+    const std::string condition = group.size() == 1 ? IsTable(first->name) : InDatabase(database);
+    ReadColumns(connection, group, condition);
+    ReadKeys(connection, group, condition, dialect.IndexIsUsable());
+    first = last;
+  }
+}
+
+std::optional<Table> FindTable(Connection& connection, const TableName& name) {
+  std::optional<Table> table;
+  connection.Query(TablesQuery(IsTable(name)), [&](const Row& row) {
+    // A server with lower_case_table_names answers with another spelling.
+    if (!table || (row[0] == name.database && row[1] == name.table)) table = TableOf(row);
+  });
+  return table;
+}
+
+Table DescribeTable(Connection& connection, const Dialect& dialect, const TableName& name) {
+  std::optional<Table> table = FindTable(connection, name);
+  if (!table)
+    throw Error(Reason::kSourceChanged, "{} was dropped while the job ran", name.Display());
+  DescribeTables(connection, dialect, {&*table, 1});
+  return std::move(*table);
+}
+
+std::vector<std::string> CountOtherObjects(Connection& connection,
+                                           const std::vector<std::string>& databases) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kKinds = {{
+      {"view", "VIEWS WHERE TABLE_SCHEMA"},
+      {"sequence", "TABLES WHERE TABLE_TYPE = 'SEQUENCE' AND TABLE_SCHEMA"},
+      {"trigger", "TRIGGERS WHERE EVENT_OBJECT_SCHEMA"},
+      {"routine", "ROUTINES WHERE ROUTINE_SCHEMA"},
+      {"event", "EVENTS WHERE EVENT_SCHEMA"},
+  }};
+  std::vector<std::string> counts;
+  for (const auto& [noun, source] : kKinds) {
+    int64_t count = 0;
+    for (const std::string& database : databases) {
+      count += connection.Integer(fmt::format("SELECT COUNT(*) FROM information_schema.{} = {}",
+                                              source, QuoteString(database)));
+    }
+    if (count > 0) counts.push_back(Count(count, noun));
+  }
+  return counts;
+}
+
+}  // namespace headroom

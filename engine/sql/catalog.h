@@ -1,0 +1,45 @@
+#pragma once
+
+// What a server holds. Reading many tables costs a few queries for each database, not each table.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/sql/connection.h"
+#include "engine/sql/dialect.h"
+#include "engine/sql/table.h"
+#include "engine/sql/table_filter.h"
+
+namespace headroom {
+
+struct Catalog {
+  std::vector<std::string> databases;
+  std::vector<Table> tables;  // Sorted by name.
+
+  int64_t CountColumns() const;
+};
+
+// The selected base tables, without their columns. Throws kNoTablesMatched if there is none.
+Catalog ListTables(Connection& connection, const TableFilter& filter);
+
+// The base tables of one database, sorted, without their columns.
+std::vector<Table> ListTablesIn(Connection& connection, const std::string& database);
+
+// Fills in the columns and the key of `tables`, which are sorted by name.
+void DescribeTables(Connection& connection, const Dialect& dialect, std::span<Table> tables);
+
+// One table without its columns, if it exists.
+std::optional<Table> FindTable(Connection& connection, const TableName& name);
+
+// One table in full. Throws kSourceChanged if it is gone.
+Table DescribeTable(Connection& connection, const Dialect& dialect, const TableName& name);
+
+std::vector<std::string> ListDatabases(Connection& connection);
+
+// "7 views", "6 triggers": the objects other than base tables in these databases.
+std::vector<std::string> CountOtherObjects(Connection& connection,
+                                           const std::vector<std::string>& databases);
+
+}  // namespace headroom

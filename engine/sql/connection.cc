@@ -1,0 +1,124 @@
+#include "engine/sql/connection.h"
+
+#include <errmsg.h>
+
+#include <utility>
+
+#include "engine/sql/connection_handle.h"
+
+namespace headroom {
+namespace {
+
+int OpenFeed(void** feed, const char* /*file*/, void* user_data) {
+  *feed = user_data;
+  return static_cast<InfileFeed*>(user_data)->next == nullptr ? 1 : 0;
+}
+
+// Called from C, so an exception is kept for LoadData() to throw.
+int ReadFeed(void* state, char* out, unsigned capacity) {
+  auto& feed = *static_cast<InfileFeed*>(state);
+  try {
+    if (feed.block.empty()) feed.block = (*feed.next)();
+    const size_t copied = feed.block.copy(out, capacity);
+    feed.block.remove_prefix(copied);
+    return static_cast<int>(copied);
+  } catch (...) {
+    feed.failure = std::current_exception();
+    return -1;
+  }
+}
+
+void CloseFeed(void* /*state*/) {}
+
+int DescribeFeedError(void* /*state*/, char* out, unsigned capacity) {
+  *fmt::format_to_n(out, capacity - 1, "the server asked for a file; none is ever sent").out = '\0';
+  return CR_UNKNOWN_ERROR;
+}
+
+}  // namespace
+
+Connection::Connection(const Endpoint& endpoint, Bytes max_packet, std::stop_token stop)
+    : stop_(std::move(stop)),
+      handle_(std::make_unique<Handle>(Login(endpoint, max_packet), stop_)) {
+  mysql_set_local_infile_handler(handle_->mysql.get(), OpenFeed, ReadFeed, CloseFeed,
+                                 DescribeFeedError, &handle_->feed);
+}
+
+Connection::~Connection() = default;
+
+int64_t Connection::Execute(std::string_view sql) {
+  Query(sql, [](const Row&) {});
+  return static_cast<int64_t>(mysql_affected_rows(handle_->mysql.get()));
+}
+
+void Connection::Query(std::string_view sql, const std::function<void(const Row&)>& on_row) {
+  Send(sql);
+  MYSQL* mysql = handle_->mysql.get();
+  const size_t columns = mysql_field_count(mysql);
+  if (columns == 0) return;
+  const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(mysql_use_result(mysql),
+                                                                        &mysql_free_result);
+  if (!result) Fail();
+  try {
+    while (MYSQL_ROW values = mysql_fetch_row(result.get())) {
+      on_row(Row(values, mysql_fetch_lengths(result.get()), columns));
+    }
+  } catch (...) {
+    broken_ = true;
+    handle_->socket.Cut();
+    throw;
+  }
+  // An error can follow any number of rows.
+  if (mysql_errno(mysql) != 0) Fail();
+}
+
+std::vector<std::string> Connection::FirstRow(std::string_view sql) {
+  std::vector<std::string> first;
+  Query(sql, [&](const Row& row) {
+    for (size_t i = first.size(); i < row.size(); ++i) first.emplace_back(row[i]);
+  });
+  return first;
+}
+
+int64_t Connection::Integer(std::string_view sql) {
+  const std::vector<std::string> row = FirstRow(sql);
+  return row.empty() ? 0 : ParseInteger(row.back()).value_or(0);
+}
+
+int64_t Connection::LoadData(std::string_view sql, const std::function<std::string_view()>& next) {
+  MYSQL* mysql = handle_->mysql.get();
+  handle_->feed = {.next = &next};
+  const bool failed = mysql_real_query(mysql, sql.data(), sql.size()) != 0;
+  const InfileFeed feed = std::exchange(handle_->feed, {});
+  if (feed.failure) {
+    // The server saw a clean end of data. Closing the connection makes it roll that back.
+    broken_ = true;
+    handle_->socket.Cut();
+    std::rethrow_exception(feed.failure);
+  }
+  if (failed) Fail();
+  return static_cast<int64_t>(mysql_affected_rows(mysql));
+}
+
+bool Connection::HasWarnings() const { return mysql_warning_count(handle_->mysql.get()) > 0; }
+
+void Connection::Send(std::string_view sql) {
+  if (mysql_real_query(handle_->mysql.get(), sql.data(), sql.size()) != 0) Fail();
+}
+
+void Connection::Fail() {
+  Fail(mysql_errno(handle_->mysql.get()), mysql_error(handle_->mysql.get()));
+}
+
+void Connection::Fail(unsigned code, std::string_view text) {
+  // The library reports a TLS session that was cut as a TLS error.
+  if (code == CR_SSL_CONNECTION_ERROR) code = CR_SERVER_LOST;
+  if (stop_.stop_requested() || SqlError(code, text).ended_connection()) {
+    broken_ = true;
+    handle_->socket.Cut();
+  }
+  if (stop_.stop_requested()) throw Error(Reason::kInterrupted, "the job was asked to stop");
+  throw SqlError(code, text);
+}
+
+}  // namespace headroom

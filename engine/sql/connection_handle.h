@@ -1,0 +1,49 @@
+#pragma once
+
+// Connection's private state, shared with StreamedStatement. Nothing else includes this.
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <exception>
+
+#include "engine/sql/connection.h"
+#include "engine/sql/login.h"
+
+namespace headroom {
+
+// Ends a connection from any thread. It keeps a descriptor of its own, because the library closes
+// its one on an error, and the number may then be reused.
+class SocketSwitch {
+ public:
+  explicit SocketSwitch(int socket) : socket_(dup(socket)) {}
+  ~SocketSwitch() { close(socket_); }
+  SocketSwitch(const SocketSwitch&) = delete;
+  SocketSwitch& operator=(const SocketSwitch&) = delete;
+
+  void Cut() const { shutdown(socket_, SHUT_RDWR); }
+
+ private:
+  int socket_;
+};
+
+// The state of a LOAD DATA LOCAL in progress.
+struct InfileFeed {
+  const std::function<std::string_view()>* next = nullptr;
+  std::string_view block;
+  std::exception_ptr failure;
+};
+
+struct Connection::Handle {
+  Handle(MysqlHandle logged_in, const std::stop_token& stop)
+      : mysql(std::move(logged_in)),
+        socket(SocketOf(mysql.get())),
+        on_stop(stop, [this] { socket.Cut(); }) {}
+
+  MysqlHandle mysql;
+  SocketSwitch socket;
+  std::stop_callback<std::function<void()>> on_stop;
+  InfileFeed feed;
+};
+
+}  // namespace headroom

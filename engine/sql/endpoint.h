@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "engine/base/options.h"
+
+namespace headroom {
+
+struct TlsOptions {
+  TlsMode mode = TlsMode::kPreferred;
+  std::string ca_file;  // Empty: the system's CAs.
+  std::string cert_file;
+  std::string key_file;
+};
+
+// Where a server is and how to log in.
+struct Endpoint {
+  std::string host;
+  int port = 3306;
+  std::string socket;  // Used instead of host and port when set.
+  std::string user;
+  std::string password;
+  TlsOptions tls;
+
+  std::string Address() const { return socket.empty() ? fmt::format("{}:{}", host, port) : socket; }
+};
+
+}  // namespace headroom

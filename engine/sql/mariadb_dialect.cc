@@ -1,0 +1,88 @@
+#include <algorithm>
+
+#include "engine/sql/dialect.h"
+
+namespace headroom {
+namespace {
+
+Bytes GlobalStatus(Connection& connection, std::string_view name) {
+  return connection.Integer("SHOW GLOBAL STATUS LIKE " + QuoteString(name));
+}
+
+// The share of the rows, in percent, whose values fit `memory` in the server's per-column trees.
+double SamplePercent(const Table& table, Bytes memory) {
+  constexpr Bytes kTreeNode = 48;
+  Bytes row_cost = 1;
+  for (const Column& column : table.columns) {
+    if (!column.large) row_cost += kTreeNode + column.max_bytes;
+  }
+  const double rows = std::max(1.0, static_cast<double>(table.estimated_rows));
+  const double fitting = static_cast<double>(memory) / static_cast<double>(row_cost);
+  // Below this many rows a histogram misleads. What does not fit then spills to disk.
+  constexpr double kUsefulRows = 50'000;
+  return std::clamp(100 * std::max(fitting, kUsefulRows) / rows, 0.0001, 100.0);
+}
+
+class MariadbDialect final : public Dialect {
+ public:
+  std::string_view name() const override { return "MariaDB"; }
+
+  std::vector<std::string> SessionSettings() const override {
+    return {"max_statement_time = 0", "idle_transaction_timeout = 0",
+            "idle_readonly_transaction_timeout = 0"};
+  }
+
+  std::string_view NestedLoopSetting() const override { return "join_cache_level = 0"; }
+
+  std::string_view IndexIsUsable() const override {
+    return "TRUE /*M!100600 AND IGNORED = 'NO' */";
+  }
+
+  std::string_view QuotaVariable() const override { return "max_session_mem_used"; }
+
+  bool IsExemptFromQuota(Connection& /*connection*/) const override { return false; }
+
+  Bytes BaselineMemory(Connection& connection) const override {
+    return 100 * kMiB + connection.Integer("SELECT @@innodb_buffer_pool_size") / 10 * 11 +
+           connection.Integer("SELECT @@innodb_log_buffer_size");
+  }
+
+  // Memory_used starts with caches that are reserved but untouched, so only its growth counts, and
+  // those caches by their blocks in use.
+  Bytes MemoryInUse(Connection& connection, Bytes baseline) const override {
+    const Bytes growth =
+        GlobalStatus(connection, "Memory_used") - GlobalStatus(connection, "Memory_used_initial");
+    return baseline + std::max<Bytes>(growth, 0) +
+           GlobalStatus(connection, "Key_blocks_used") * kKiB +
+           GlobalStatus(connection, "Aria_pagecache_blocks_used") * 8 * kKiB;
+  }
+
+  std::optional<BinlogPosition> ReadBinlogPosition(Connection& connection) const override {
+    const auto row = connection.FirstRow("SHOW MASTER STATUS");
+    if (row.size() < 2) return std::nullopt;
+    return BinlogPosition{row[0], row[1], connection.FirstRow("SELECT @@gtid_binlog_pos").at(0)};
+  }
+
+  // The bounds are set even without histograms, since `use_stat_tables` may ask for them anyway.
+  AnalyzeSteps PlanAnalyze(const Table& table, bool histograms, Bytes memory) const override {
+    const double percent = SamplePercent(table, memory / 2);
+    const Bytes tree = memory / 2 / std::max<Bytes>(1, std::ssize(table.columns));
+    AnalyzeSteps steps{.settings = {fmt::format("analyze_sample_percentage = {:.4f}", percent),
+                                    fmt::format("max_heap_table_size = {}",
+                                                std::max(tree / kKiB * kKiB, 16 * kKiB))},
+                       .statements = {"ANALYZE TABLE " + table.name.Quoted()}};
+    const std::vector<std::string> columns = HistogramColumns(table);
+    if (!histograms || columns.empty()) return steps;
+    steps.statements[0] +=
+        fmt::format(" PERSISTENT FOR COLUMNS ({}) INDEXES ()", QuoteNames(columns));
+    steps.detail = fmt::format("histograms on {} from {:.3g}% of the rows",
+                               Count(std::ssize(columns), "column"), percent);
+    return steps;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Dialect> MakeMariadbDialect() { return std::make_unique<MariadbDialect>(); }
+
+}  // namespace headroom

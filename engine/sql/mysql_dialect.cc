@@ -1,0 +1,89 @@
+#include <algorithm>
+
+#include "engine/sizing/quantity.h"
+#include "engine/sql/dialect.h"
+
+namespace headroom {
+namespace {
+
+class MysqlDialect final : public Dialect {
+ public:
+  std::string_view name() const override { return "MySQL"; }
+
+  std::vector<std::string> SessionSettings() const override {
+    // Cached table statistics may be a day old.
+    return {"max_execution_time = 0", "information_schema_stats_expiry = 0",
+            "show_gipk_in_create_table_and_information_schema = 1"};
+  }
+
+  std::string_view NestedLoopSetting() const override {
+    return "optimizer_switch = 'block_nested_loop=off'";
+  }
+
+  std::string_view IndexIsUsable() const override {
+    return "TRUE /*!80000 AND IS_VISIBLE = 'YES' */";
+  }
+
+  std::string_view QuotaVariable() const override { return "connection_memory_limit"; }
+
+  bool IsExemptFromQuota(Connection& connection) const override {
+    bool exempt = false;
+    connection.Query("SHOW GRANTS", [&](const Row& row) {
+      exempt = exempt || (Contains(row[0], " ON *.* ") &&
+                          (Contains(row[0], "SUPER") || Contains(row[0], "CONNECTION_ADMIN") ||
+                           Contains(row[0], "ALL PRIVILEGES")));
+    });
+    return exempt;
+  }
+
+  Bytes BaselineMemory(Connection& connection) const override {
+    // More than half of the fixed part is performance_schema's.
+    const Bytes fixed =
+        connection.Integer("SELECT @@performance_schema") == 1 ? 400 * kMiB : 200 * kMiB;
+    return fixed + connection.Integer("SELECT @@innodb_buffer_pool_size") / 10 * 11 +
+           connection.Integer("SELECT @@innodb_log_buffer_size");
+  }
+
+  // The instrumented total can be far below the real size, which would hide what sessions take.
+  Bytes MemoryInUse(Connection& connection, Bytes baseline) const override {
+    const Bytes total = connection.Integer(
+        "SELECT SUM(CURRENT_NUMBER_OF_BYTES_USED) FROM "
+        "performance_schema.memory_summary_global_by_event_name");
+    const Bytes sessions = connection.Integer(
+        "SELECT SUM(GREATEST(CURRENT_NUMBER_OF_BYTES_USED, 0)) FROM "
+        "performance_schema.memory_summary_global_by_event_name WHERE EVENT_NAME LIKE "
+        "'memory/sql/%' OR EVENT_NAME LIKE 'memory/temptable/%' OR EVENT_NAME LIKE "
+        "'memory/memory/%'");
+    return std::max(total, baseline + sessions);
+  }
+
+  std::optional<BinlogPosition> ReadBinlogPosition(Connection& connection) const override {
+    const auto row = connection.FirstRow(connection.Integer("SELECT 0 /*!80200 + 1 */") == 1
+                                             ? "SHOW BINARY LOG STATUS"
+                                             : "SHOW MASTER STATUS");
+    if (row.size() < 5) return std::nullopt;
+    BinlogPosition position{row[0], row[1], row[4]};
+    std::erase(position.gtid_set, '\n');
+    return position;
+  }
+
+  AnalyzeSteps PlanAnalyze(const Table& table, bool histograms, Bytes memory) const override {
+    AnalyzeSteps steps{.statements = {"ANALYZE TABLE " + table.name.Quoted()}};
+    const std::vector<std::string> columns = HistogramColumns(table);
+    if (!histograms || columns.empty()) return steps;
+    // Past this size the server samples. Its other structures take about as much again.
+    const Bytes sample = std::max<Bytes>(memory / 2, 1'000'000);
+    steps.settings = {fmt::format("histogram_generation_max_mem_size = {}", sample)};
+    steps.statements.push_back(fmt::format("ANALYZE TABLE {} UPDATE HISTOGRAM ON {}",
+                                           table.name.Quoted(), QuoteNames(columns)));
+    steps.detail = fmt::format("histograms on {} from a sample of at most {}",
+                               Count(std::ssize(columns), "column"), FormatSize(sample));
+    return steps;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Dialect> MakeMysqlDialect() { return std::make_unique<MysqlDialect>(); }
+
+}  // namespace headroom

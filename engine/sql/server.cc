@@ -1,0 +1,138 @@
+#include "engine/sql/server.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+
+#include "engine/sql/login.h"
+
+namespace headroom {
+namespace {
+
+// Not strict, because LOAD DATA LOCAL never is: the loader reads the warnings of both its paths.
+constexpr std::array<std::string_view, 17> kFixedSettings = {
+    "sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION'",
+    "time_zone = '+00:00'",
+    "character_set_client = utf8mb4",
+    "character_set_connection = utf8mb4",
+    "character_set_results = binary",
+    "autocommit = 1",
+    "completion_type = 0",
+    "unique_checks = 1",
+    "foreign_key_checks = 0",
+    "sql_notes = 1",
+    "max_error_count = 1024",
+    "lc_messages = 'en_US'",
+    "sql_select_limit = 18446744073709551615",
+    "sql_big_selects = 1",
+    "sql_safe_updates = 0",
+    "sql_auto_is_null = 0",
+    "sql_quote_show_create = 1",
+};
+
+// The user's variables may replace these. A parked session must outlast the server's idle timeout,
+// and no session should queue behind a metadata lock for the default of a day or a year.
+constexpr std::array<std::string_view, 5> kDefaultSettings = {
+    "wait_timeout = 86400", "net_read_timeout = 600", "net_write_timeout = 600",
+    "lock_wait_timeout = 60", "explicit_defaults_for_timestamp = 1"};
+
+bool IsFixed(const std::string& name) {
+  const std::string start = ToLower(name) + " = ";
+  return start == "collation_connection = " ||
+         std::ranges::any_of(kFixedSettings,
+                             [&](auto setting) { return setting.starts_with(start); });
+}
+
+std::string UserSetting(const std::string& name, const std::string& value) {
+  static const RE2 bare(R"((?i)-?\d+(\.\d+)?|true|false)");
+  return fmt::format("{} = {}", QuoteName(name),
+                     RE2::FullMatch(value, bare) ? value : QuoteString(value));
+}
+
+}  // namespace
+
+void CheckSessionVariables(const SessionVariables& variables) {
+  for (const auto& [name, value] : variables) {
+    if (!RE2::FullMatch(name, "[A-Za-z_][A-Za-z0-9_]*")) {
+      throw Error(Reason::kInvalidSpec, "\"{}\" is not the name of a session variable",
+                  Abbreviate(name, 80));
+    }
+    if (IsFixed(name)) {
+      throw Error(
+          Reason::kInvalidSpec,
+          "the session variable {} cannot be set, because exact rows depend on it; remove it",
+          name);
+    }
+  }
+}
+
+bool TrySet(Connection& connection, std::string_view setting) {
+  constexpr unsigned kGlobalOnly = 1229;
+  constexpr unsigned kReadOnly = 1238;
+  try {
+    connection.Execute(fmt::format("SET SESSION {}", setting));
+    return true;
+  } catch (const SqlError& error) {
+    const bool refused = error.reason() == Reason::kAccessDenied ||
+                         error.code() == kSqlUnknownVariable || error.code() == kGlobalOnly ||
+                         error.code() == kReadOnly;
+    if (!refused) throw;
+    return false;
+  }
+}
+
+std::chrono::steady_clock::time_point ReadStartTime(Connection& connection) {
+  const std::chrono::seconds uptime(connection.Integer("SHOW GLOBAL STATUS LIKE 'Uptime'"));
+  return std::chrono::steady_clock::now() - uptime;
+}
+
+std::string ReadServerIdentity(Connection& connection) {
+  return connection
+      .FirstRow("SELECT CONCAT(@@hostname, ':', @@port, ' (server_id ', @@server_id, ')')")
+      .at(0);
+}
+
+Server::Server(const Endpoint& endpoint, SessionVariables variables, const std::stop_token& stop)
+    : endpoint_(NegotiateTls(endpoint)), variables_(std::move(variables)) {
+  Connection connection(endpoint_, kMiB, stop);
+  version_ = connection.FirstRow("SELECT VERSION()").at(0);
+  dialect_ = DialectFor(version_);
+
+  set_up_ = fmt::format("SET SESSION {}", fmt::join(kFixedSettings, ", "));
+  connection.Execute(set_up_);
+  std::vector<std::string> optional = dialect_->SessionSettings();
+  optional.insert(optional.end(), kDefaultSettings.begin(), kDefaultSettings.end());
+  for (const std::string& setting : optional) {
+    if (TrySet(connection, setting)) set_up_ += ", " + setting;
+  }
+  for (const auto& [name, value] : variables_) {
+    const std::string setting = UserSetting(name, value);
+    try {
+      connection.Execute("SET SESSION " + setting);
+    } catch (const SqlError& error) {
+      if (error.ended_connection()) throw;
+      throw Error(Reason::kInvalidSpec, "cannot set the session variable {}: {}", name,
+                  error.what());
+    }
+    set_up_ += ", " + setting;
+  }
+}
+
+std::unique_ptr<Connection> Server::Connect(Bytes max_packet, std::stop_token stop) const {
+  auto connection = std::make_unique<Connection>(endpoint_, max_packet, std::move(stop));
+  connection->Execute(set_up_);
+  return connection;
+}
+
+std::optional<Bytes> Server::SetQuota(Connection& connection, Bytes quota) const {
+  const std::string_view variable = dialect_->QuotaVariable();
+  const bool set_by_user = std::ranges::any_of(
+      variables_, [&](const auto& entry) { return EqualsIgnoringCase(entry.first, variable); });
+  if (!set_by_user && !TrySet(connection, fmt::format("{} = {}", variable, quota))) {
+    return std::nullopt;
+  }
+  return connection.Integer(fmt::format("SELECT LEAST(@@SESSION.{}, 1 << 62)", variable));
+}
+
+}  // namespace headroom

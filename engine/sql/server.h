@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "engine/sql/connection.h"
+#include "engine/sql/dialect.h"
+
+namespace headroom {
+
+using SessionVariables = std::map<std::string, std::string>;
+
+// Throws kInvalidSpec for a malformed name, and for a variable on which exact rows depend.
+void CheckSessionVariables(const SessionVariables& variables);
+
+// Sets `name = value` on the session. False if the server lacks it or the account may not set it.
+bool TrySet(Connection& connection, std::string_view setting);
+
+// When the server process started, on our clock, to within two seconds.
+std::chrono::steady_clock::time_point ReadStartTime(Connection& connection);
+
+// Tells apart the servers that one address may lead to.
+std::string ReadServerIdentity(Connection& connection);
+
+// A database server, and the maker of sessions on it. Thread-safe.
+class Server {
+ public:
+  // Connects once, to learn the dialect and to try the user's variables.
+  Server(const Endpoint& endpoint, SessionVariables variables, const std::stop_token& stop);
+
+  const Dialect& dialect() const { return *dialect_; }
+  const std::string& version() const { return version_; }
+
+  // A session in UTC, with a known sql_mode and the user's variables, whatever the server's
+  // defaults. It accepts rows of up to `max_packet` bytes.
+  std::unique_ptr<Connection> Connect(Bytes max_packet, std::stop_token stop) const;
+
+  // Sets the session's memory quota, unless the user's variables do, and returns what the server
+  // then reports. Empty if it could not be set.
+  std::optional<Bytes> SetQuota(Connection& connection, Bytes quota) const;
+
+ private:
+  Endpoint endpoint_;
+  SessionVariables variables_;
+  std::string version_;
+  std::unique_ptr<Dialect> dialect_;
+  std::string set_up_;  // One SET statement, of what this server accepts.
+};
+
+}  // namespace headroom

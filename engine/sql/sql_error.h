@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string_view>
+
+#include "engine/base/error.h"
+
+namespace headroom {
+
+// The codes that callers act on. MySQL and MariaDB agree on all of them.
+enum SqlCode : unsigned {
+  kSqlUnknownDatabase = 1049,
+  kSqlNoSuchTable = 1146,
+  kSqlUnknownVariable = 1193,
+  kSqlDeadlock = 1213,
+  kSqlQueryKilled = 1317,
+};
+
+// An error from the server or the client library, sorted into a Reason.
+class SqlError : public Error {
+ public:
+  SqlError(unsigned code, std::string_view text);
+
+  unsigned code() const { return code_; }
+  // Whether the connection is gone, and its transaction and locks with it.
+  bool ended_connection() const;
+  // Whether the server refused a value or a duplicate key.
+  bool is_about_values() const;
+
+ private:
+  unsigned code_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/units.h"
+#include "engine/sql/quote.h"
+
+namespace headroom {
+
+// How a column's values travel.
+enum class ValueKind : uint8_t {
+  kNumber,
+  kFloat,  // The server prints six digits of a FLOAT, so it is read as a DOUBLE.
+  kTemporal,
+  kText,  // Bytes in the column's own character set.
+  kBinary,
+  kJson,     // MySQL's binary JSON, which is parsed from and printed as UTF-8.
+  kSpelled,  // UUID and INET6, which take a binary string for their packed form.
+};
+
+struct Column {
+  std::string name;
+  std::string charset;     // Of kText.
+  uint32_t max_bytes = 0;  // Of a value as the server sends it.
+  ValueKind kind = ValueKind::kText;
+  bool large = false;      // A TEXT, BLOB, JSON or geometry type.
+  bool orderable = false;  // Comparing with a literal follows the index's order.
+  bool unique = false;     // On its own.
+};
+
+// `data_type` and `octet_length` are as in information_schema.COLUMNS.
+Column DescribeColumn(std::string_view name, std::string_view data_type, Bytes octet_length,
+                      std::string_view charset);
+
+struct Table {
+  TableName name;
+  bool transactional = true;
+  int64_t estimated_rows = 0;
+  Bytes estimated_bytes = 0;
+  std::vector<Column> columns;  // Those that hold data: generated ones are left out.
+  std::string key_index;        // A unique index on orderable NOT NULL columns, or empty.
+  std::vector<size_t> key;      // Its columns, as positions in `columns`.
+
+  Bytes MaxRowBytes() const;
+  std::vector<std::string> ColumnNames() const;
+  // Ignores letter case, as the server does. Null if there is none.
+  const Column* FindColumn(std::string_view column_name) const;
+};
+
+}  // namespace headroom

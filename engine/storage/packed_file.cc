@@ -1,0 +1,91 @@
+#include "engine/storage/packed_file.h"
+
+namespace headroom {
+namespace {
+
+constexpr Bytes kPackedBlock = 256 * kKiB;
+
+}  // namespace
+
+PackedWriter::PackedWriter(Storage& storage, Compression compression, Budget& budget)
+    : storage_(storage),
+      suffix_(SuffixOf(compression)),
+      open_file_(budget, kOpenFileCost, "an open file"),
+      codec_(MakeCompressor(compression, budget)),
+      packed_(budget, kPackedBlock, "a write buffer") {}
+
+void PackedWriter::Open(const std::string& name) {
+  Discard();
+  codec_->Reset();
+  checksum_.Reset();
+  packed_.Clear();
+  file_ = {.name = name + std::string(suffix_)};
+  sink_ = storage_.Create(file_.name);
+}
+
+StoredFile PackedWriter::Finish(std::string_view last_bytes) {
+  Pack(last_bytes, true);
+  sink_->Finish();
+  sink_.reset();
+  file_.checksum = checksum_.Hex();
+  return file_;
+}
+
+void PackedWriter::Pack(std::string_view bytes, bool last) {
+  for (bool ended = false; last ? !ended : !bytes.empty();) {
+    const Codec::Step step = codec_->Run(bytes, packed_.spare(), last);
+    packed_.Grow(step.produced);
+    ended = step.ended;
+    if (packed_.room() > 0 && !ended) continue;
+    sink_->Write(packed_.view());
+    checksum_.Add(packed_.view());
+    file_.size += static_cast<Bytes>(packed_.size());
+    packed_.Clear();
+  }
+}
+
+PackedReader::PackedReader(const Storage& storage, Compression compression, Budget& budget)
+    : storage_(storage),
+      codec_(MakeDecompressor(compression, budget)),
+      packed_(budget, kPackedBlock, "a read buffer") {}
+
+void PackedReader::Verify(const StoredFile& file) {
+  Open(file.name);
+  Checksum checksum;
+  while (const size_t size = source_->Read(packed_.spare())) checksum.Add({packed_.data(), size});
+  if (checksum.Hex() != file.checksum) {
+    throw Error(Reason::kDumpDamaged,
+                "{} does not match its checksum in the manifest; restore it from another copy, or "
+                "dump again",
+                file.name);
+  }
+}
+
+void PackedReader::Open(const std::string& name) {
+  name_ = name;
+  source_ = storage_.Open(name);
+  codec_->Reset();
+  unread_ = {};
+  source_ended_ = ended_ = false;
+}
+
+size_t PackedReader::Read(std::span<char> out) {
+  while (!ended_) {
+    if (unread_.empty() && !source_ended_) {
+      unread_ = {packed_.data(), source_->Read(packed_.spare())};
+      source_ended_ = unread_.empty();
+    }
+    Codec::Step step;
+    try {
+      step = codec_->Run(unread_, out, source_ended_);
+    } catch (const Error& error) {
+      throw Error(error.reason(), "cannot decompress {}: {}", name_, error.what());
+    }
+    ended_ = step.ended;
+    if (step.produced > 0) return step.produced;
+    if (source_ended_ && !ended_) throw Error(Reason::kDumpDamaged, "{} is cut short", name_);
+  }
+  return 0;
+}
+
+}  // namespace headroom

@@ -1,0 +1,69 @@
+#pragma once
+
+// Files as a dump keeps them: compressed, with a checksum of the stored bytes. A writer or reader
+// belongs to one worker and serves one file after another.
+
+#include <memory>
+#include <string>
+
+#include "engine/memory/buffer.h"
+#include "engine/storage/checksum.h"
+#include "engine/storage/codec.h"
+#include "engine/storage/storage.h"
+
+namespace headroom {
+
+struct StoredFile {
+  std::string name;
+  Bytes size = 0;
+  std::string checksum;
+
+  bool operator==(const StoredFile&) const = default;
+};
+
+class PackedWriter {
+ public:
+  PackedWriter(Storage& storage, Compression compression, Budget& budget);
+
+  // Discards the file that is open, if any. The name gets the compression's suffix.
+  void Open(const std::string& name);
+  void Write(std::string_view bytes) { Pack(bytes, false); }
+  StoredFile Finish(std::string_view last_bytes);
+  void Discard() { sink_.reset(); }
+
+ private:
+  void Pack(std::string_view bytes, bool last);
+
+  Storage& storage_;
+  std::string_view suffix_;
+  Reservation open_file_;
+  std::unique_ptr<Codec> codec_;
+  Buffer packed_;
+  Checksum checksum_;
+  std::unique_ptr<Sink> sink_;
+  StoredFile file_;
+};
+
+class PackedReader final : public Source {
+ public:
+  PackedReader(const Storage& storage, Compression compression, Budget& budget);
+
+  // Reads the stored bytes through. Throws kDumpDamaged if they are not those of `file`.
+  void Verify(const StoredFile& file);
+
+  void Open(const std::string& name);
+  // Throws kDumpDamaged if the file is cut short or cannot be decompressed.
+  size_t Read(std::span<char> out) override;
+
+ private:
+  const Storage& storage_;
+  std::unique_ptr<Codec> codec_;
+  Buffer packed_;
+  std::string name_;
+  std::unique_ptr<Source> source_;
+  std::string_view unread_;
+  bool source_ended_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace headroom

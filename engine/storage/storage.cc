@@ -1,0 +1,40 @@
+#include "engine/storage/storage.h"
+
+#include <array>
+
+#include "engine/base/error.h"
+#include "engine/sizing/quantity.h"
+#include "engine/storage/local_folder.h"
+
+namespace headroom {
+
+std::unique_ptr<Storage> OpenStorage(const std::string& location) {
+  // Only the scheme is repeated, since the rest of a URL may hold keys.
+  if (const size_t scheme = location.find("://"); scheme != std::string::npos) {
+    throw Error(Reason::kInvalidSpec, "{}:// storage is not supported; give the path of a folder",
+                location.substr(0, scheme));
+  }
+  if (location.empty()) throw Error(Reason::kInvalidSpec, "the dump's folder has an empty name");
+  return OpenLocalFolder(location);
+}
+
+void WriteWholeFile(Storage& storage, const std::string& name, std::string_view content) {
+  const auto sink = storage.Create(name);
+  sink->Write(content);
+  sink->Finish();
+}
+
+std::string ReadAll(Source& source, std::string_view name, Bytes limit) {
+  std::string content;
+  std::array<char, 16 * kKiB> block{};
+  while (const size_t size = source.Read(block)) {
+    content.append(block.data(), size);
+    if (std::ssize(content) > limit) {
+      throw Error(Reason::kDumpDamaged, "{} is larger than the limit of {}", name,
+                  FormatSize(limit));
+    }
+  }
+  return content;
+}
+
+}  // namespace headroom

@@ -1,0 +1,294 @@
+#include "jobs/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "engine/import/renamer.h"
+#include "engine/sizing/quantity.h"
+#include "engine/sql/table_filter.h"
+
+namespace headroom {
+namespace {
+
+// `parse` returns an empty optional for bad text, which `expected` then describes.
+template <typename Target, typename Parse>
+CLI::Option* AddParsed(CLI::App& app, const std::string& names, Target& target, Parse parse,
+                       const std::string& expected, const std::string& help) {
+  const auto assign = [=, &target](const std::string& text) {
+    const auto value = parse(text);
+    if (!value) {
+      throw CLI::ValidationError(fmt::format("{} must be {}, not \"{}\"",
+                                             names.substr(0, names.find(',')), expected, text));
+    }
+    target = *value;
+  };
+  return app.add_option_function<std::string>(names, assign, help);
+}
+
+template <typename Enum, typename Target>
+void AddChoice(CLI::App& app, const std::string& names, Target& target, const std::string& help) {
+  // MySQL's clients write VERIFY_CA, and Dumpling writes no-compression.
+  const auto parse = [](std::string text) {
+    std::erase_if(text, [](char c) { return c == '-' || c == '_'; });
+    return ParseEnum<Enum>(text == "nocompression" ? "none" : text);
+  };
+  AddParsed(app, names, target, parse, "one of " + ChoicesOf<Enum>(), help)
+      ->type_name(ToLower(fmt::format("{}", fmt::join(EnumNames(Enum{}), "|"))));
+}
+
+void AddSize(CLI::App& app, const std::string& name, std::optional<Bytes>& target,
+             const std::string& help) {
+  AddParsed(app, name, target, ParseBytes, "a quantity such as 128Mi or 16Gi", help)
+      ->type_name("SIZE");
+}
+
+// Each occurrence takes one value, in the order given.
+void AddRepeated(CLI::App& app, const std::string& names, const std::string& type,
+                 const std::string& help, const std::function<void(const std::string&)>& add,
+                 char delimiter = '\0') {
+  app.add_option_function<std::vector<std::string>>(
+         names,
+         [add](const std::vector<std::string>& values) { std::ranges::for_each(values, add); },
+         help)
+      ->type_name(type)
+      ->allow_extra_args(false)
+      ->delimiter(delimiter);
+}
+
+void AddSecrets(CLI::App& app, LoginFlags& login) {
+  app.option_defaults()->group("Connection");
+  app.add_option_function<std::vector<std::string>>(
+         "-p,--password",
+         [&login](const std::vector<std::string>& values) {
+           login.ask_password = values.empty() || values.back().empty();
+           if (!login.ask_password) login.password = values.back();
+         },
+         "Alone, asks for the password. MYSQL_PWD and the files below are safer than a value here")
+      ->expected(0, 1)
+      ->allow_extra_args(false);
+  app.add_option("--password-file", login.password_file, "A file that holds the password")
+      ->type_name("FILE");
+  app.add_option("--defaults-file", login.defaults_file,
+                 "A MySQL option file with a [client] group")
+      ->type_name("FILE");
+  app.add_option("--ca,--ssl-ca", login.ca_file,
+                 "The CA to verify the server with; implies verifyca")
+      ->type_name("FILE");
+  app.add_option("--cert,--ssl-cert", login.cert_file, "The client's certificate")
+      ->type_name("FILE");
+  app.add_option("--key,--ssl-key", login.key_file, "The client's private key")->type_name("FILE");
+}
+
+void AddConnection(CLI::App& app, LoginFlags& login) {
+  app.option_defaults()->group("Connection");
+  app.add_option("-h,--host", login.host, "Default 127.0.0.1");
+  app.add_option("-P,--port", login.port, "Default 3306")
+      ->check(CLI::Range(1, 65535).description(""));
+  app.add_option("-S,--socket", login.socket, "A Unix socket, in place of host and port")
+      ->type_name("FILE");
+  app.add_option("-u,--user", login.user, "Default root");
+  AddChoice<TlsMode>(app, "--tls-mode,--ssl-mode", login.tls_mode, "Default preferred");
+  AddSecrets(app, login);
+}
+
+void AddSelection(CLI::App& app, JobSpec& spec, const std::string& filter_names) {
+  app.option_defaults()->group("Selection");
+  AddRepeated(
+      app, "-B,--database", "NAME", "A whole database; default: all but the system's",
+      [&spec](const std::string& name) {
+        spec.tables.push_back(TableFilter::RuleForDatabase(name));
+      },
+      ',');
+  AddRepeated(
+      app, "-T,--tables-list", "DB.TABLE", "Tables, separated by commas",
+      [&spec](const std::string& name) { spec.tables.push_back(name); }, ',');
+  AddRepeated(app, filter_names, "RULE",
+              "A rule such as 'shop.*' or '!shop.tmp_*'; the last match wins",
+              [&spec](const std::string& rule) { spec.tables.push_back(rule); });
+}
+
+void AddLimits(CLI::App& app, JobSpec& spec) {
+  app.option_defaults()->group("Limits");
+  app.add_option("-t,--threads", spec.limits.max_threads, "A ceiling, never a promise; default 8")
+      ->check(CLI::Range(1, kMaxThreads).description(""));
+  AddSize(app, "--memory-limit", spec.limits.job_memory,
+          "For this whole process; default: its cgroup's, or 256Mi");
+  AddSize(app, "--server-memory-limit", spec.limits.server_memory,
+          "The server's; without it, at most 4 threads");
+  AddParsed(app, "--cpu-limit", spec.limits.job_millicores, ParseMillicores,
+            "a quantity such as 500m or 2", "The cores to plan for; default: the cgroup's")
+      ->type_name("CORES");
+  app.add_option("--max-attempts", spec.max_attempts, "Default 6")
+      ->check(CLI::Range(1, 100).description(""));
+  const auto add_variable = [&spec](const std::string& text) {
+    const size_t equals = text.find('=');
+    if (equals == std::string::npos)
+      throw CLI::ValidationError(fmt::format("--param takes NAME=VALUE, not \"{}\"", text));
+    spec.session_variables[text.substr(0, equals)] = text.substr(equals + 1);
+  };
+  AddRepeated(app, "--param", "NAME=VALUE", "A session variable for every connection",
+              add_variable);
+  AddRepeated(app, "--params", "NAME=VALUE,...", "Several, as Dumpling takes them", add_variable,
+              ',');
+}
+
+void AddRun(CLI::App& app, Invocation& invocation) {
+  app.add_option("--run-id", invocation.spec.run_id,
+                 "Names the run: the same ID resumes it, or finds it done");
+  app.add_flag("--restart", invocation.restart, "Forget the run's earlier work");
+}
+
+class Parser {
+ public:
+  Parser() {
+    app_.set_help_flag("--help", "Print this help");  // -h is the host.
+    app_.set_version_flag("-V,--version", "headroom " HEADROOM_VERSION);
+    app_.require_subcommand(1);
+    app_.footer(
+        "Exit status: 0 done, 1 failed for good, 2 wrong usage or spec, 75 worth retrying.");
+    AddDump();
+    AddImport();
+    AddAnalyze();
+    AddPlan();
+    AddOthers();
+  }
+
+  std::variant<Invocation, int> Parse(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+      return invocation_;
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? kExitDone : kExitUsage;
+    }
+  }
+
+ private:
+  CLI::App& AddCommand(const std::string& name, Command command, const std::string& help,
+                       JobKind kind = JobKind::kDump) {
+    CLI::App& app = *app_.add_subcommand(name, help);
+    app.preparse_callback([this, command, kind](size_t) {
+      invocation_.command = command;
+      invocation_.spec.kind = kind;
+    });
+    AddChoice<LogFormat>(app, "--log-format,--logfmt", invocation_.log_format,
+                         "Default: text at a terminal, otherwise json");
+    return app;
+  }
+
+  void AddCommon(CLI::App& app, const std::string& filter_names = "-f,--filter") {
+    AddConnection(app, invocation_.login);
+    AddSelection(app, invocation_.spec, filter_names);
+    AddLimits(app, invocation_.spec);
+  }
+
+  void AddDump() {
+    CLI::App& app = AddCommand("dump", Command::kWork, "Dump tables to a folder", JobKind::kDump);
+    DumpOptions& dump = invocation_.spec.dump;
+    app.add_option("-o,--output", invocation_.spec.path, "A new or empty folder")
+        ->type_name("PATH")
+        ->required();
+    AddChoice<Format>(app, "--format,--filetype", dump.format, "Default sql");
+    AddChoice<Compression>(app, "--compression,--compress,-c", dump.compression, "Default zstd");
+    AddChoice<Consistency>(app, "--consistency", dump.consistency, "Default auto");
+    AddRun(app, invocation_);
+    AddCommon(app);
+  }
+
+  void AddImport() {
+    CLI::App& app = AddCommand("import", Command::kWork,
+                               "Load a dump, each row once, and analyze it", JobKind::kImport);
+    ImportOptions& import = invocation_.spec.import;
+    app.add_option("-i,--input", invocation_.spec.path, "The dump's folder")
+        ->type_name("PATH")
+        ->required();
+    AddRepeated(
+        app, "--rename", "OLD=NEW", "A database, or a database.table",
+        [&import](const std::string& text) { import.rename.push_back(ParseRenameFlag(text)); });
+    AddChoice<IfExists>(app, "--if-exists", import.if_exists,
+                        "For a table that is there; default fail");
+    AddChoice<AnalyzePolicy>(app, "--analyze", import.analyze, "Default required");
+    AddRun(app, invocation_);
+    AddCommon(app);
+  }
+
+  void AddAnalyze() {
+    CLI::App& app = AddCommand("analyze", Command::kWork, "Refresh tables' statistics, worst first",
+                               JobKind::kAnalyze);
+    AnalyzeOptions& analyze = invocation_.spec.analyze;
+    app.add_flag("--stale-only", analyze.stale_only,
+                 "Skip tables unchanged since they were analyzed");
+    app.add_flag("--histograms", analyze.histograms,
+                 "Also build column histograms, from a bounded sample");
+    AddParsed(app, "--max-duration", analyze.max_duration, ParseDuration,
+              "a duration such as 90s or 1h30m", "Stop after this long, and report what is left")
+        ->type_name("DURATION");
+    AddCommon(app);
+  }
+
+  void AddPlan() {
+    CLI::App& app =
+        AddCommand("plan", Command::kPlan, "Print the sizing and its reasons; change nothing");
+    CLI::Option* file =
+        app.add_option("-f,--file", invocation_.file, "A resource to size, without connecting")
+            ->type_name("FILE");
+    AddChoice<JobKind>(app, "--kind", invocation_.spec.kind, "Default dump");
+    app.add_option("-i,--input", invocation_.spec.path, "The dump's folder, for an import")
+        ->type_name("PATH");
+    file->excludes("--kind");
+    AddCommon(app, "--filter");
+  }
+
+  void AddOthers() {
+    CLI::App& run = AddCommand("run", Command::kRun,
+                               "Run a Dump, Import or Analyze resource without a cluster");
+    run.add_option("-f,--file", invocation_.file, "The resource; - is standard input")
+        ->type_name("FILE")
+        ->required();
+    run.add_option("--volume", invocation_.volume,
+                   "The folder that stands for its volume; default .")
+        ->type_name("PATH");
+    run.add_flag("--restart", invocation_.restart, "Forget the run's earlier work");
+    AddSecrets(run, invocation_.login);
+
+    CLI::App& verify =
+        AddCommand("verify", Command::kVerify, "Check a dump's files against its manifest");
+    verify.add_option("path", invocation_.spec.path, "The dump's folder")->required();
+
+    CLI::App& job = AddCommand("job", Command::kJob, "Run one attempt in a pod, for the operator");
+    job.add_option("assignment", invocation_.file, "The operator's assignment")->required();
+    job.add_option("--outcome-file", invocation_.outcome_file, "Where to leave the outcome")
+        ->type_name("FILE");
+  }
+
+  CLI::App app_{"Dump, import and analyze MySQL and MariaDB without getting anything OOM-killed.",
+                "headroom"};
+  Invocation invocation_;
+};
+
+void HidePassword(std::span<char*> arguments, const std::string& password) {
+  bool follows_flag = false;
+  for (char* argument : arguments) {
+    const std::string_view text = argument;
+    const bool is_flag = text == "-p" || text == "--password";
+    const bool holds_it = follows_flag || text.starts_with("-p") || text.starts_with("--password=");
+    if (!is_flag && holds_it && text.ends_with(password)) {
+      std::memset(argument + text.size() - password.size(), 'x', password.size());
+    }
+    follows_flag = is_flag;
+  }
+}
+
+}  // namespace
+
+std::variant<Invocation, int> ParseCommandLine(int argc, char** argv) {
+  auto parsed = Parser().Parse(argc, argv);
+  if (const auto* invocation = std::get_if<Invocation>(&parsed);
+      invocation != nullptr && invocation->login.password) {
+    HidePassword({argv, static_cast<size_t>(argc)}, *invocation->login.password);
+  }
+  return parsed;
+}
+
+}  // namespace headroom

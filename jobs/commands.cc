@@ -1,0 +1,100 @@
+#include "jobs/commands.h"
+
+#include <unistd.h>
+
+#include <fstream>
+
+#include "engine/format/verify.h"
+#include "engine/job/job.h"
+#include "engine/memory/cgroup.h"
+#include "engine/sizing/quantity.h"
+#include "jobs/attempts.h"
+#include "jobs/requests.h"
+#include "jobs/stop_signals.h"
+#include "jobs/user_file.h"
+
+namespace headroom {
+namespace {
+
+Resource ReadResource(const Invocation& invocation) {
+  return ParseResource(ReadUserFile(invocation.file), invocation.file);
+}
+
+Plan PlanFor(const Invocation& invocation) {
+  if (invocation.file.empty()) {
+    JobRequest request = RequestFromFlags(invocation);
+    Tracker tracker;
+    return PlanAttempt(request, tracker, StopOnSignals());
+  }
+  // The pod's limits count here, not this process's. Flags say what discovery would.
+  const JobSpec spec = ReadResource(invocation).spec;
+  const Limits& flags = invocation.spec.limits;
+  const auto either = [](const auto& first, const auto& second) { return first ? first : second; };
+  return Size(spec.kind,
+              {.job_memory = either(flags.job_memory, spec.limits.job_memory),
+               .job_millicores = either(flags.job_millicores, spec.limits.job_millicores),
+               .server_memory = either(flags.server_memory, spec.limits.server_memory),
+               .max_threads = either(flags.max_threads, spec.limits.max_threads)});
+}
+
+void PrintPlan(const Plan& plan, LogFormat format) {
+  if (format == LogFormat::kJson) {
+    fmt::print("{}\n", ToLine(plan));
+    return;
+  }
+  fmt::print(
+      "threads       {}\nbufferSize    {}\nbatchSize     {}\nsessionQuota  {}\nserverRoom    "
+      "{}\nlimitedBy     {}\n\n{}\n",
+      plan.threads, FormatQuantity(plan.buffer_bytes), FormatQuantity(plan.batch_bytes),
+      FormatQuantity(plan.session_quota), FormatQuantity(plan.server_room), NameOf(plan.limited_by),
+      plan.explanation);
+}
+
+// Requests are made before signals are taken over, so that Ctrl-C still ends a password prompt.
+JobResult Work(const Invocation& invocation, Console& console) {
+  if (invocation.command == Command::kVerify) {
+    const Bytes memory = ReadCgroupLimits().memory.value_or(kGiB);
+    return {Outcome::kSucceeded, "Succeeded",
+            VerifyDump(invocation.spec.path, memory, StopOnSignals())};
+  }
+  if (invocation.command == Command::kJob) {
+    JobRequest request = RequestFromAssignment(DecodeAssignment(ReadUserFile(invocation.file)));
+    return RunOnce(request, console, StopOnSignals());
+  }
+  if (invocation.command == Command::kRun) {
+    const Resource resource = ReadResource(invocation);
+    JobRequest request = RequestFromResource(resource, invocation);
+    return RunWithRetries(request, resource.spec.max_attempts, console, StopOnSignals());
+  }
+  JobRequest request = RequestFromFlags(invocation);
+  return RunWithRetries(request, invocation.spec.max_attempts, console, StopOnSignals());
+}
+
+LogFormat FormatOf(const Invocation& invocation) {
+  if (invocation.log_format) return *invocation.log_format;
+  if (invocation.command == Command::kPlan || invocation.command == Command::kVerify)
+    return LogFormat::kText;
+  return invocation.command != Command::kJob && isatty(STDOUT_FILENO) == 1 ? LogFormat::kText
+                                                                           : LogFormat::kJson;
+}
+
+}  // namespace
+
+int RunCommand(const Invocation& invocation) {
+  Console console(FormatOf(invocation));
+  JobResult result;
+  try {
+    if (invocation.command == Command::kPlan) {
+      PrintPlan(PlanFor(invocation), FormatOf(invocation));
+      return kExitDone;
+    }
+    result = Work(invocation, console);
+  } catch (...) {
+    result = ResultOfFailure();
+  }
+  if (!invocation.outcome_file.empty()) std::ofstream(invocation.outcome_file) << Encode(result);
+  console.ShowResult(result);
+  return ExitStatus(result);
+}
+
+}  // namespace headroom

@@ -1,0 +1,153 @@
+#include "jobs/requests.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <thread>
+
+#include "engine/memory/cgroup.h"
+#include "jobs/option_file.h"
+#include "jobs/user_file.h"
+
+namespace headroom {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Flags come first, then the option file.
+LoginFlags WithOptionFile(LoginFlags login) {
+  if (!login.defaults_file) return login;
+  const auto options = ParseOptionFile(ReadUserFile(*login.defaults_file), *login.defaults_file);
+  const auto fill = [&](auto& target, const std::string& name, auto parse) {
+    const auto found = options.find(name);
+    if (target || found == options.end()) return;
+    target = parse(found->second);
+    if (!target)
+      throw Error(Reason::kInvalidSpec, "{}: {} cannot be \"{}\"", *login.defaults_file, name,
+                  found->second);
+  };
+  const auto text = [](const std::string& value) { return value; };
+  if (!login.host && !login.port && options.count("host") == 0) fill(login.socket, "socket", text);
+  fill(login.host, "host", text);
+  fill(login.port, "port", [](const std::string& value) -> std::optional<int> {
+    const int64_t port = ParseInteger(value).value_or(0);
+    return port >= 1 && port <= 65535 ? std::optional(static_cast<int>(port)) : std::nullopt;
+  });
+  fill(login.user, "user", text);
+  if (!login.password_file && !login.ask_password) fill(login.password, "password", text);
+  fill(login.tls_mode, "ssl-mode", [](std::string value) {
+    std::erase(value, '_');
+    return ParseEnum<TlsMode>(value);
+  });
+  fill(login.ca_file, "ssl-ca", text);
+  fill(login.cert_file, "ssl-cert", text);
+  fill(login.key_file, "ssl-key", text);
+  return login;
+}
+
+// NOLINTBEGIN(concurrency-mt-unsafe): no other thread touches the environment or the terminal.
+std::string PasswordOf(const LoginFlags& login) {
+  if (login.password) return *login.password;
+  if (login.password_file) {
+    const std::string text = ReadUserFile(*login.password_file);
+    return text.substr(0, text.find_last_not_of("\r\n") + 1);
+  }
+  const char* password =
+      login.ask_password ? getpass("Password: ") : std::getenv(kPasswordVariable);
+  return password == nullptr ? "" : password;
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
+Endpoint EndpointOf(const LoginFlags& flags) {
+  const LoginFlags login = WithOptionFile(flags);
+  for (const auto& file : {login.ca_file, login.cert_file, login.key_file}) {
+    if (file) ReadUserFile(*file);  // The client library would not say which file it cannot read.
+  }
+  if (login.cert_file.has_value() != login.key_file.has_value()) {
+    throw Error(Reason::kInvalidSpec, "a client certificate and its key must be given together");
+  }
+  return {.host = login.host.value_or("127.0.0.1"),
+          .port = login.port.value_or(DatabaseSpec().port),
+          .socket = login.socket.value_or(""),
+          .user = login.user.value_or("root"),
+          .password = PasswordOf(login),
+          .tls = {.mode = login.tls_mode.value_or(login.ca_file ? TlsMode::kVerifyCa
+                                                                : TlsMode::kPreferred),
+                  .ca_file = login.ca_file.value_or(""),
+                  .cert_file = login.cert_file.value_or(""),
+                  .key_file = login.key_file.value_or("")}};
+}
+
+LoginFlags WithDatabase(LoginFlags login, const DatabaseSpec& database) {
+  login.host = database.host;
+  login.port = database.port;
+  login.user = database.user;
+  login.tls_mode = database.tls_mode;
+  return login;
+}
+
+// A stated limit cannot raise the real one.
+Limits WithinCgroup(Limits limits) {
+  const auto tighten = [](std::optional<int64_t>& stated, std::optional<int64_t> real) {
+    if (real) stated = std::min(stated.value_or(*real), *real);
+  };
+  const CgroupLimits cgroup = ReadCgroupLimits();
+  tighten(limits.job_memory, cgroup.memory);
+  tighten(limits.job_millicores, cgroup.millicores);
+  if (!limits.job_millicores && !limits.max_threads) {
+    limits.job_millicores = int64_t{1000} * std::max(1U, std::thread::hardware_concurrency());
+  }
+  return limits;
+}
+
+JobRequest RequestFor(const JobSpec& spec, const LoginFlags& login, RunIdentity identity,
+                      std::string location) {
+  return {.kind = spec.kind,
+          .endpoint = EndpointOf(login),
+          .session_variables = spec.session_variables,
+          .tables = spec.tables,
+          .location = spec.kind == JobKind::kAnalyze ? "" : std::move(location),
+          .identity = std::move(identity),
+          .limits = WithinCgroup(spec.limits),
+          .dump = spec.dump,
+          .import = spec.import,
+          .analyze = spec.analyze};
+}
+
+}  // namespace
+
+JobRequest RequestFromFlags(const Invocation& invocation) {
+  const JobSpec& spec = invocation.spec;
+  JobRequest request = RequestFor(spec, invocation.login, {.run_id = spec.run_id}, spec.path);
+  request.restart = invocation.restart;
+  return request;
+}
+
+JobRequest RequestFromResource(const Resource& resource, const Invocation& invocation) {
+  JobRequest request = RequestFor(
+      resource.spec, WithDatabase(invocation.login, resource.spec.database), resource.identity,
+      (fs::path(invocation.volume) / resource.spec.path).lexically_normal());
+  request.restart = invocation.restart;
+  return request;
+}
+
+JobRequest RequestFromAssignment(const Assignment& assignment) {
+  const JobSpec spec = ParseSpec(assignment.kind, assignment.spec);
+  const auto mounted = [](const char* name) -> std::optional<std::string> {
+    const fs::path file = fs::path(kTlsMountPath) / name;
+    return fs::exists(file) ? std::optional(file.string()) : std::nullopt;
+  };
+  const LoginFlags login{.ca_file = mounted("ca.crt"),
+                         .cert_file = mounted("tls.crt"),
+                         .key_file = mounted("tls.key")};
+  JobRequest request = RequestFor(spec, WithDatabase(login, spec.database),
+                                  {assignment.namespace_name, assignment.name, spec.run_id},
+                                  fs::path(kVolumeMountPath) / spec.path);
+  request.limits.server_memory = assignment.server_memory;
+  request.ceiling = assignment.plan;
+  return request;
+}
+
+}  // namespace headroom
