@@ -1,0 +1,116 @@
+"""Logging in, TLS, and keeping the password secret."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from support import samples
+from support.certificates import Authority
+from support.headroom import Account, Running, account, headroom
+from support.rows import assert_same
+from support.servers import Server, free_port
+
+PASSWORD = "pa$$ #w0rd;'\\é"
+
+
+@pytest.fixture(scope="module")
+def tls_server(flavor):
+    with Server(flavor, "--require-secure-transport=ON", tls=True) as server:
+        samples.shop(server)
+        yield server
+
+
+def analyze(login, *options):
+    return headroom("analyze", login, *options)
+
+
+def test_a_round_trip_over_verified_tls(tls_server, dump):
+    tls = ["--tls-mode", "VERIFY_IDENTITY", "--ca", tls_server.authority.certificate]
+    headroom("dump", tls_server, "-B", "shop", "-o", dump, *tls).succeeded()
+    headroom("import", tls_server, "-i", dump, "--rename", "shop=copy", *tls).succeeded()
+    assert_same(tls_server, "shop", tls_server, "copy")
+
+
+def test_tls_is_used_when_offered(tls_server):
+    analyze(tls_server).succeeded()
+    analyze(tls_server, "--tls-mode", "required").succeeded()
+    assert analyze(tls_server, "--tls-mode", "disabled").status == 1
+
+
+def test_a_wrong_authority_is_refused(tls_server, tmp_path):
+    analyze(tls_server, "--ca", Authority(tmp_path).certificate).failed("TLSFailed")
+    analyze(tls_server, "--tls-mode", "verify-ca").failed("TLSFailed")
+    analyze(tls_server, "--ca", tmp_path / "absent").failed("InvalidSpec", "absent", status=2)
+
+
+def test_only_verify_identity_checks_the_name(tls_server):
+    by_name = Account(["-h", "localhost", *tls_server.arguments[2:]], tls_server.env)
+    ca = ["--ca", tls_server.authority.certificate]
+    analyze(by_name, *ca, "--tls-mode", "verify-ca").succeeded()
+    analyze(by_name, *ca, "--tls-mode", "verify-identity").failed("TLSFailed")
+
+
+def test_a_client_certificate(tls_server):
+    pair = tls_server.authority.issue("client")
+    with account(tls_server, "ALL ON shop.*") as user:
+        tls_server.execute("ALTER USER worker REQUIRE X509")
+        analyze(user).failed("AccessDenied")
+        analyze(user, "--cert", pair.certificate, "--key", pair.key).succeeded()
+
+
+def test_required_tls_never_falls_back(server):
+    analyze(server, "--tls-mode", "required").failed("TLSFailed")
+
+
+def test_each_way_to_give_the_password(server, tmp_path):
+    samples.shop(server)
+    (tmp_path / "password").write_bytes(PASSWORD.encode() + b"\r\n")
+    escaped = PASSWORD.replace("\\", "\\\\")
+    options = f'[mysqld]\nport=1\n[client]\nport = {server.port} # here\nuser=worker\npassword="{escaped}"\n'
+    (tmp_path / "my.cnf").write_text(options)
+    with account(server, "ALL ON shop.*", password=PASSWORD) as user:
+        analyze(user).succeeded()
+        bare = Account(user.arguments, os.environ)
+        analyze(bare, "--password-file", tmp_path / "password").succeeded()
+        analyze(bare, "-p", PASSWORD).succeeded()
+        analyze(bare, f"-p{PASSWORD}", "-B", "shop").succeeded()
+        analyze(None, "--defaults-file", tmp_path / "my.cnf").succeeded()
+    analyze(Account(["-S", str(server.socket)], server.env)).succeeded()
+
+
+def test_the_password_is_in_no_output_command_line_or_file(server, dump):
+    samples.shop(server)
+    with server.connect() as holder:
+        holder.query("LOCK TABLES shop.log WRITE")
+        with Running("dump", server, "-o", dump, "-c", "none", f"-p{server.password}") as running:
+            running.wait_for(lambda progress: progress["stage"] == "Preparing")
+            command_line = Path(f"/proc/{running.process.pid}/cmdline").read_text()
+            holder.query("UNLOCK TABLES")
+            result = running.result().succeeded()
+    assert str(dump) in command_line
+    texts = [command_line, result.stdout, result.stderr, *(f.read_text() for f in dump.iterdir())]
+    assert not any(server.password in text for text in texts)
+
+
+def test_a_wrong_password(server):
+    result = analyze(server, "-p", PASSWORD).failed("AccessDenied", "check the user and password")
+    assert "w0rd" not in result.stdout + result.stderr
+
+
+def test_an_unreachable_host():
+    port = str(free_port())
+    analyze(None, "-P", port).failed("HostUnreachable", f"127.0.0.1:{port}", status=75)
+
+
+def test_session_variables_reach_the_workers_as_text(server, shop_dump):
+    server.execute(
+        "CREATE DATABASE copy",
+        "CREATE TABLE copy.log (n INT, line TEXT)",
+        "CREATE TRIGGER copy.peek BEFORE INSERT ON copy.log FOR EACH ROW SET NEW.line = @@lc_time_names",
+    )
+    options = ["-i", shop_dump, "-T", "shop.log", "--rename", "shop=copy", "--if-exists", "append"]
+    for wrong in ["lc_time_names=de_DE', sql_log_bin='0", "GLOBAL x=1", "time_zone=+01:00", "nil=1"]:
+        headroom("import", server, *options, "--param", wrong).failed("InvalidSpec", status=2)
+    headroom("import", server, *options, "--param", "lc_time_names=de_DE").succeeded()
+    assert server.query("SELECT DISTINCT line FROM copy.log") == [("de_DE",)]

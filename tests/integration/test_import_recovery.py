@@ -1,0 +1,77 @@
+"""An import applies each row once, whatever is killed. `log` has no key to catch a repeat."""
+
+import random
+import time
+from contextlib import ExitStack
+
+import pytest
+
+from support import samples
+from support.headroom import Running, headroom
+from support.processes import wait_until
+from support.rows import assert_same
+
+ROWS = 30_000
+
+
+@pytest.fixture
+def options(server, dump):
+    samples.shop(server, ROWS)
+    # Wide rows between narrow ones, so that resuming has to skip both.
+    server.execute(
+        "ALTER TABLE shop.log MODIFY line MEDIUMTEXT",
+        "UPDATE shop.log SET line = REPEAT(line, 300) WHERE n % 3000 = 0",
+    )
+    headroom("dump", server, "-o", dump, "--threads", "1").succeeded()
+    return ["-i", dump, "--rename", "shop=copy", "--memory-limit", "48Mi", "--max-attempts", "1"]
+
+
+def loaded(server):
+    if not server.query("SHOW DATABASES LIKE 'copy'") or not server.query("SHOW TABLES FROM copy LIKE 'log'"):
+        return 0
+    return server.value("SELECT COUNT(*) FROM copy.log")
+
+
+def kill_while_loading(server, options, kill):
+    """Returns once `kill` has ended an import that had added rows to `log`."""
+    before = loaded(server)
+    with Running("import", server, *options) as running:
+        wait_until(lambda: loaded(server) not in (0, before), "rows to arrive", interval=0.001)
+        time.sleep(random.uniform(0, 0.02))
+        kill(running)
+        assert running.result().status != 0
+
+
+@pytest.mark.repeat(5)
+@pytest.mark.parametrize("engine", ["InnoDB", "MyISAM"])
+def test_sigkill_loses_and_repeats_nothing(server, dump, options, engine):
+    if engine != "InnoDB":
+        server.execute(f"ALTER TABLE shop.log ENGINE = {engine}")
+        headroom("dump", server, "-o", dump, "--restart").succeeded()
+    for threads in ("4", "1"):
+        kill_while_loading(server, [*options, "-t", threads], lambda running: running.process.kill())
+    result = headroom("import", server, *options).succeeded()
+    assert result.outcome["progress"]["rows"] == assert_same(server, "shop", server, "copy")
+
+
+@pytest.mark.repeat(5)
+def test_a_killed_server_loses_and_repeats_nothing(server, options):
+    kill_while_loading(server, options, lambda _: server.kill())
+    server.start()
+    headroom("import", server, *options).succeeded()
+    assert_same(server, "shop", server, "copy")
+
+
+@pytest.mark.repeat(5)
+def test_overlapping_attempts_repeat_nothing(server, options):
+    with ExitStack() as stack:
+        rivals = [stack.enter_context(Running("import", server, *options)) for _ in range(3)]
+        for rival in rivals:
+            rival.result().succeeded()
+    assert_same(server, "shop", server, "copy")
+
+
+def test_appending_to_a_table_without_transactions_is_refused(server, shop_dump):
+    server.execute("ALTER TABLE shop.log ENGINE = MyISAM")
+    result = headroom("import", server, "-i", shop_dump, "-T", "shop.log", "--if-exists", "append")
+    result.failed("TableExists", "no transactions", "shop.log")

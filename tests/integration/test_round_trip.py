@@ -1,0 +1,137 @@
+"""What is dumped and imported arrives bit for bit, as another client sees it."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from support import samples, workloads
+from support.environment import MIB
+from support.flavors import MARIADB, MYSQL
+from support.headroom import headroom, manifest
+from support.rows import assert_same
+from support.servers import Server
+
+SMALLEST_BUFFERS = ["--memory-limit", "48Mi", "--threads", "8"]
+
+
+@contextmanager
+def server_default(server, name, value):
+    before = server.value(f"SELECT @@GLOBAL.{name}")
+    server.query(f"SET GLOBAL {name} = %s", value)
+    try:
+        yield
+    finally:
+        server.query(f"SET GLOBAL {name} = %s", before)
+
+
+@pytest.fixture(params=[1, 0], ids=["load-data", "insert"])
+def either_loader(server, request):
+    with server_default(server, "local_infile", request.param):
+        yield
+
+
+def round_trip(server, dump, name, *dump_options, options=()):
+    headroom("dump", server, "-B", name, "-o", dump, *dump_options, *options).succeeded()
+    result = headroom("import", server, "-i", dump, "--rename", f"{name}=copy", *options)
+    assert result.succeeded().outcome["progress"]["rows"] == assert_same(server, name, server, "copy")
+
+
+@pytest.mark.usefixtures("either_loader")
+@pytest.mark.parametrize("format_", ["sql", "csv"])
+def test_every_type_and_odd_names(server, dump, format_):
+    samples.types(server)
+    round_trip(server, dump, "types", "--format", format_)
+
+
+def test_unfriendly_server_defaults_change_nothing(server, dump):
+    samples.types(server)
+    with (
+        server_default(server, "sql_mode", "ANSI,NO_BACKSLASH_ESCAPES,TRADITIONAL"),
+        server_default(server, "time_zone", "-08:00"),
+        server_default(server, "sql_select_limit", 1),
+        server_default(server, "autocommit", 0),
+    ):
+        headroom("dump", server, "-B", "types", "-o", dump).succeeded()
+        headroom("import", server, "-i", dump, "--rename", "types=copy").succeeded()
+    assert_same(server, "types", server, "copy")
+
+
+@pytest.mark.parametrize(
+    ("format_", "compression"), [("sql", "zstd"), ("csv", "gzip"), ("csv", "none")]
+)
+def test_sakila(server, dump, format_, compression):
+    workloads.sakila(server)
+    options = ["--format", format_, "--compression", compression]
+    result = headroom("dump", server, "-B", "sakila", "-o", dump, *options).succeeded()
+    assert "7 views, 6 triggers, 6 routines" in result.notes
+    headroom("import", server, "-i", dump, "--rename", "sakila=copy").succeeded()
+    assert assert_same(server, "sakila", server, "copy") == 47273
+
+
+def test_the_servers_own_client_loads_a_dump(server, dump):
+    samples.types(server)
+    headroom("dump", server, "-B", "types", "-o", dump, "--compression", "none").succeeded()
+    server.execute("CREATE DATABASE copy")
+    for table in manifest(dump)["tables"]:
+        for file in [table["schema"], *table["files"]]:
+            server.load(dump / file["name"], "copy")
+    assert_same(server, "types", server, "copy")
+
+
+KEYS = {
+    "extreme": ("k BIGINT UNSIGNED PRIMARY KEY", "18446744073709551615 - n"),
+    "composite": ("a INT, k VARCHAR(20), PRIMARY KEY (a, k)", "n % 3 - 1, LEFT(MD5(n), 20)"),
+    "cased": ("k VARCHAR(40) CHARACTER SET latin1 PRIMARY KEY", "CONCAT(ELT(n % 3 + 1, 'é', 'E', 'z'), n)"),
+    "bytes": ("k VARBINARY(16) NOT NULL UNIQUE", "UNHEX(MD5(n))"),
+    "times": ("k DATETIME(6) PRIMARY KEY", "'2020-01-01' + INTERVAL n MICROSECOND"),
+    "nullable": ("k INT UNIQUE", "NULLIF(n % 2 * n, 0)"),
+    "listed": ("a ENUM('z', 'a'), k INT, PRIMARY KEY (a, k)", "n % 2 + 1, n"),
+}
+
+
+def test_tables_are_cut_into_files_by_any_key(server, dump):
+    server.execute("CREATE DATABASE cut")
+    for table, (key, values) in KEYS.items():
+        server.execute(
+            f"CREATE TABLE {table} (pad VARBINARY(6000), {key})",
+            f"INSERT INTO {table} SELECT REPEAT(MD5(n), 180), {values} FROM {samples.numbers(4000)}",
+            f"ANALYZE TABLE {table}",
+            database="cut",
+        )
+    round_trip(server, dump, "cut", options=SMALLEST_BUFFERS)
+    for table in manifest(dump)["tables"]:
+        assert 2 <= len(table["files"]) <= 8, table
+
+
+@pytest.mark.usefixtures("either_loader")
+@pytest.mark.parametrize("format_", ["sql", "csv"])
+def test_rows_wider_than_the_buffer(server, dump, format_):
+    slice_ = MIB // 4
+    sizes = [0, 10, slice_ - 1, slice_, slice_ + 1, 7, 2 * slice_, 5 * slice_ + 3]
+    server.execute("CREATE DATABASE big")
+    columns = "a LONGBLOB, f FLOAT, n TEXT, t LONGTEXT, b BIT(9), z VARCHAR(9)"
+    for table, extra in [("keyed", "id INT PRIMARY KEY"), ("keyless", "id INT")]:
+        server.execute(
+            f"CREATE TABLE {table} ({extra}, {columns})",
+            *(
+                f"INSERT INTO {table} VALUES ({i}, LEFT(REPEAT(x'005c0a27220d09', {size}), {size}),"
+                f" 0.1, NULL, REPEAT('é\\\\', {sizes[-i]} DIV 3), 257, 'end')"
+                for i, size in enumerate(sizes)
+            ),
+            database="big",
+        )
+    server.execute(
+        "CREATE TABLE documents (id INT PRIMARY KEY, j JSON, g GEOMETRY, l MEDIUMTEXT CHARSET latin1)",
+        "INSERT INTO documents VALUES (1, JSON_ARRAY(REPEAT('ü\"', 300000)), POINT(1, 2), 'é'),"
+        " (2, NULL, NULL, REPEAT('é', 300000)), (3, '{}', NULL, NULL)",
+        database="big",
+    )
+    round_trip(server, dump, "big", "--format", format_, options=SMALLEST_BUFFERS)
+
+
+def test_from_one_kind_of_server_to_the_other(dump):
+    with Server(MARIADB) as source, Server(MYSQL) as target:
+        samples.shop(source)
+        headroom("dump", source, "-o", dump).succeeded()
+        headroom("import", target, "-i", dump).succeeded()
+        assert_same(source, "shop", target, "shop", definitions=False)
