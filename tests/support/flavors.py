@@ -59,6 +59,7 @@ MARIADB = Flavor(
         "/usr/bin/mariadb-install-db",
         "--no-defaults",
         "--auth-root-authentication-method=normal",
+        "--force",  # Even where the host name does not resolve.
         "--skip-name-resolve",
         "--skip-test-db",
     ),

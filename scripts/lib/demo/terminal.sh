@@ -5,12 +5,13 @@
 readonly CONNECTION=(-S "$WORK/socket" -u root)
 unset MYSQL_PWD MYSQL_HOST MYSQL_TCP_PORT
 
-headroom() { build/bin/headroom "$@"; }
+# Text even into a pipe, where the default is JSON lines.
+headroom() { build/bin/headroom "$@" --log-format text; }
 sql() { mariadb --no-defaults --default-character-set=utf8mb4 "${CONNECTION[@]}" "$@"; }
 
 start_database() {
   local options=(--no-defaults --datadir="$WORK/data")
-  mariadb-install-db "${options[@]}" --auth-root-authentication-method=normal --skip-test-db \
+  mariadb-install-db "${options[@]}" --force --auth-root-authentication-method=normal \
     >"$WORK/log" 2>&1 || die "MariaDB could not make its data folder: $(<"$WORK/log")"
   mariadbd "${options[@]}" --user="$(id -un)" --socket="$WORK/socket" --skip-networking \
     >"$WORK/log" 2>&1 &
