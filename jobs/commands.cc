@@ -39,7 +39,7 @@ Plan PlanFor(const Invocation& invocation) {
 
 void PrintPlan(const Plan& plan, LogFormat format) {
   if (format == LogFormat::kJson) {
-    fmt::print("{}\n", ToLine(plan));
+    fmt::print("{}\n", ToLine({{"event", "plan"}, {"plan", plan}}));
     return;
   }
   fmt::print(

@@ -20,11 +20,14 @@ bool IsHarmless(int64_t code) { return code == 1287 || code == 1592 || code == 1
 
 std::optional<std::string> FirstHarmfulWarning(Connection& connection) {
   std::optional<std::string> warning;
-  if (!connection.HasWarnings()) return warning;
+  int64_t unlisted = connection.WarningCount();
+  if (unlisted == 0) return warning;
   connection.Query("SHOW WARNINGS", [&](const Row& row) {
+    --unlisted;
     if (!warning && !IsHarmless(row.Integer(1)))
       warning = fmt::format("{} (warning {})", row[2], row[1]);
   });
+  if (!warning && unlisted > 0) return "there were warnings past the server's max_error_count";
   return warning;
 }
 

@@ -64,7 +64,6 @@ void Connection::Query(std::string_view sql, const std::function<void(const Row&
       on_row(Row(values, mysql_fetch_lengths(result.get()), columns));
     }
   } catch (...) {
-    broken_ = true;
     handle_->socket.Cut();
     throw;
   }
@@ -92,7 +91,7 @@ int64_t Connection::LoadData(std::string_view sql, const std::function<std::stri
   const InfileFeed feed = std::exchange(handle_->feed, {});
   if (feed.failure) {
     // The server saw a clean end of data. Closing the connection makes it roll that back.
-    broken_ = true;
+
     handle_->socket.Cut();
     std::rethrow_exception(feed.failure);
   }
@@ -100,7 +99,7 @@ int64_t Connection::LoadData(std::string_view sql, const std::function<std::stri
   return static_cast<int64_t>(mysql_affected_rows(mysql));
 }
 
-bool Connection::HasWarnings() const { return mysql_warning_count(handle_->mysql.get()) > 0; }
+int64_t Connection::WarningCount() const { return mysql_warning_count(handle_->mysql.get()); }
 
 void Connection::Send(std::string_view sql) {
   if (mysql_real_query(handle_->mysql.get(), sql.data(), sql.size()) != 0) Fail();
@@ -114,7 +113,6 @@ void Connection::Fail(unsigned code, std::string_view text) {
   // The library reports a TLS session that was cut as a TLS error.
   if (code == CR_SSL_CONNECTION_ERROR) code = CR_SERVER_LOST;
   if (stop_.stop_requested() || SqlError(code, text).ended_connection()) {
-    broken_ = true;
     handle_->socket.Cut();
   }
   if (stop_.stop_requested()) throw Error(Reason::kInterrupted, "the job was asked to stop");

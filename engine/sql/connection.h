@@ -56,9 +56,7 @@ class Connection {
   int64_t LoadData(std::string_view sql, const std::function<std::string_view()>& next);
 
   // Of the last statement.
-  bool HasWarnings() const;
-
-  bool broken() const { return broken_; }
+  int64_t WarningCount() const;
 
  private:
   friend class StreamedStatement;
@@ -70,7 +68,6 @@ class Connection {
 
   std::stop_token stop_;
   std::unique_ptr<Handle> handle_;
-  bool broken_ = false;
 };
 
 // A prepared statement whose parameters are sent in pieces, so that the client never holds a whole

@@ -11,7 +11,7 @@ namespace headroom {
 namespace {
 
 // Not strict, because LOAD DATA LOCAL never is: the loader reads the warnings of both its paths.
-constexpr std::array<std::string_view, 17> kFixedSettings = {
+constexpr std::array<std::string_view, 16> kFixedSettings = {
     "sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION'",
     "time_zone = '+00:00'",
     "character_set_client = utf8mb4",
@@ -22,7 +22,7 @@ constexpr std::array<std::string_view, 17> kFixedSettings = {
     "unique_checks = 1",
     "foreign_key_checks = 0",
     "sql_notes = 1",
-    "max_error_count = 1024",
+
     "lc_messages = 'en_US'",
     "sql_select_limit = 18446744073709551615",
     "sql_big_selects = 1",
@@ -33,9 +33,9 @@ constexpr std::array<std::string_view, 17> kFixedSettings = {
 
 // The user's variables may replace these. A parked session must outlast the server's idle timeout,
 // and no session should queue behind a metadata lock for the default of a day or a year.
-constexpr std::array<std::string_view, 5> kDefaultSettings = {
-    "wait_timeout = 86400", "net_read_timeout = 600", "net_write_timeout = 600",
-    "lock_wait_timeout = 60", "explicit_defaults_for_timestamp = 1"};
+constexpr std::array<std::string_view, 6> kDefaultSettings = {
+    "max_error_count = 1024",  "wait_timeout = 86400",   "net_read_timeout = 600",
+    "net_write_timeout = 600", "lock_wait_timeout = 60", "explicit_defaults_for_timestamp = 1"};
 
 bool IsFixed(const std::string& name) {
   const std::string start = ToLower(name) + " = ";

@@ -1,6 +1,6 @@
 """What the program prints, how it is misused, and resources run without a cluster."""
 
-import json
+
 import os
 import pty
 import re
@@ -79,6 +79,6 @@ def test_plan_of_a_resource_needs_no_server():
 def test_plan_is_what_the_job_uses(server, dump):
     samples.shop(server)
     limits = ["--threads", "20", "--memory-limit", "64Mi", "--server-memory-limit", "2Gi"]
-    plan = json.loads(headroom("plan", server, *limits, "--log-format", "json").succeeded().stdout)
+    plan = headroom("plan", server, *limits, "--log-format", "json").succeeded().events[-1]["plan"]
     assert plan["limitedBy"] == "JobMemory"
     assert headroom("dump", server, "-o", dump, *limits).succeeded().outcome["plan"] == plan

@@ -58,7 +58,7 @@ def types(server: Server, name: str = "types") -> None:
         f"CREATE DATABASE {quote(name)}",
         f"USE {quote(name)}",
         "SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO', time_zone = '+05:30'",
-        f"CREATE TABLE every (id INT AUTO_INCREMENT PRIMARY KEY, {definitions})",
+        f"CREATE TABLE every (id INT AUTO_INCREMENT PRIMARY KEY, {definitions}) AUTO_INCREMENT 99",
         f"INSERT INTO every VALUES {', '.join(rows)}",
         "CREATE TABLE derived (a INT, b INT AS (a + 1) STORED, c INT AS (a * 2) VIRTUAL,"
         " d INT INVISIBLE, e DATETIME DEFAULT CURRENT_TIMESTAMP)",
