@@ -34,7 +34,7 @@ add_compile_definitions(HEADROOM_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(engine)
 add_subdirectory(jobs)
-if(HEADROOM_OPERATOR AND EXISTS ${PROJECT_SOURCE_DIR}/operator/CMakeLists.txt)
+if(HEADROOM_OPERATOR)
   add_subdirectory(operator)
 endif()
 

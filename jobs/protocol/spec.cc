@@ -44,7 +44,7 @@ DatabaseSpec ParseDatabase(const FieldReader& database) {
 }
 
 Limits ParseLimits(const FieldReader& spec) {
-  const FieldReader limits = spec["resources"]["limits"];
+  const FieldReader limits = spec["resources"].AllowOnly({"limits", "requests"})["limits"];
   return {.job_memory = limits["memory"].Size(),
           .job_millicores = limits["cpu"].Parsed(ParseMillicores, "a quantity such as 500m or 2"),
           .server_memory = spec["database"]["memoryLimit"].Size(),

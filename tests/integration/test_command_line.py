@@ -1,6 +1,5 @@
 """What the program prints, how it is misused, and resources run without a cluster."""
 
-
 import os
 import pty
 import re
@@ -37,7 +36,9 @@ def test_a_progress_bar_at_a_terminal(server, shop_dump):
                 shown += block
     os.close(screen)
     assert process.returncode == 0
-    assert re.search(rb"\r\[#+-+\] Analyzing \d+%  3/3 tables  \d+ KiB  [\d.]+ \w+/s  ETA \d+s", shown)
+    assert re.search(
+        rb"\r\[#+-+\] Analyzing \d+%  3/3 tables  \d+ KiB  [\d.]+ \w+/s  ETA \d+s", shown
+    )
     assert re.search(rb"\x1b\[KImported 3 tables with 210 rows .*\.\r\n$", shown)
 
 
@@ -49,7 +50,10 @@ def test_a_progress_bar_at_a_terminal(server, shop_dump):
         (["dump", "-o", "x", "--format", "xml"], "one of sql, csv"),
         (["dump", "-o", "x", "--threads", "0"], "--threads"),
         (["dump", "-o", "x", "--filter", "shop"], "schema.table"),
-        (["dump", "-o", "ftp://user:hidden@host/x"], "ftp:// storage is not supported; give the path"),
+        (
+            ["dump", "-o", "ftp://user:hidden@host/x"],
+            "ftp:// storage is not supported; give the path",
+        ),
         (["import", "-i", "x", "--rename", "shop"], "OLD=NEW"),
         (["run", "-f", "absent.yaml"], "cannot read absent.yaml"),
     ],
@@ -73,7 +77,9 @@ def test_the_examples_run_without_a_cluster(server, tmp_path):
 def test_plan_of_a_resource_needs_no_server():
     options = ["-f", ROOT / "examples/dump.yaml", "--server-memory-limit", "140Mi"]
     result = headroom("plan", None, *options).succeeded()
-    assert re.search(r"threads +3\n(.*\n)*limitedBy +ServerMemory\n\n3 threads, because", result.stdout)
+    assert re.search(
+        r"threads +3\n(.*\n)*limitedBy +ServerMemory\n\n3 threads, because", result.stdout
+    )
 
 
 def test_plan_is_what_the_job_uses(server, dump):

@@ -110,7 +110,12 @@ def test_session_variables_reach_the_workers_as_text(server, shop_dump):
         "CREATE TRIGGER copy.peek BEFORE INSERT ON copy.log FOR EACH ROW SET NEW.line = @@lc_time_names",
     )
     options = ["-i", shop_dump, "-T", "shop.log", "--rename", "shop=copy", "--if-exists", "append"]
-    for wrong in ["lc_time_names=de_DE', sql_log_bin='0", "GLOBAL x=1", "time_zone=+01:00", "nil=1"]:
+    for wrong in [
+        "lc_time_names=de_DE', sql_log_bin='0",
+        "GLOBAL x=1",
+        "time_zone=+01:00",
+        "nil=1",
+    ]:
         headroom("import", server, *options, "--param", wrong).failed("InvalidSpec", status=2)
     headroom("import", server, *options, "--param", "lc_time_names=de_DE").succeeded()
     assert server.query("SELECT DISTINCT line FROM copy.log") == [("de_DE",)]

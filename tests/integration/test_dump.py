@@ -27,7 +27,11 @@ def table_names(dump):
 @pytest.mark.parametrize(
     ("compression", "suffix", "unpack"),
     [
-        ("zstd", ".zst", lambda data: zstandard.ZstdDecompressor().decompressobj().decompress(data)),
+        (
+            "zstd",
+            ".zst",
+            lambda data: zstandard.ZstdDecompressor().decompressobj().decompress(data),
+        ),
         ("gzip", ".gz", gzip.decompress),
         ("none", "", bytes),
     ],
@@ -43,7 +47,9 @@ def test_layout_is_dumplings(server, dump, compression, suffix, unpack):
     headroom("dump", server, "-B", "d", "-o", dump, *options).succeeded()
 
     files = contents(dump)
-    packed = [name + suffix for name in ["d-schema-create.sql", "d.t-schema.sql", "d.t.0000000000000.csv"]]
+    packed = [
+        name + suffix for name in ["d-schema-create.sql", "d.t-schema.sql", "d.t.0000000000000.csv"]
+    ]
     assert {name for name in files if name[0] != "."} == {"manifest.json", "metadata", *packed}
     assert unpack(files[packed[2]]) == b'"id","s"\n1,"a\\"b"\n2,\\N\n'
     assert files["metadata"].startswith(b"Started dump at: ")
@@ -184,7 +190,9 @@ def test_a_dump_under_transfers_has_the_right_total(server, dump, grants, method
 def test_an_explicit_method_never_falls_back(server, dump):
     samples.shop(server)
     with account(server, "SELECT ON shop.*") as user:
-        headroom("dump", user, "-o", dump, "--consistency", "flush").failed("AccessDenied", "RELOAD")
+        headroom("dump", user, "-o", dump, "--consistency", "flush").failed(
+            "AccessDenied", "RELOAD"
+        )
 
 
 def test_tables_outside_the_snapshot_are_named(server, dump):

@@ -185,7 +185,9 @@ def test_the_documented_grants_are_enough(server, shop_dump):
 
 
 def test_an_import_ends_with_statistics(server, shop_dump):
-    server.execute("CREATE DATABASE copy", "CREATE TABLE copy.log (n INT, line TEXT) STATS_AUTO_RECALC = 0")
+    server.execute(
+        "CREATE DATABASE copy", "CREATE TABLE copy.log (n INT, line TEXT) STATS_AUTO_RECALC = 0"
+    )
     statistics = "SELECT n_rows FROM mysql.innodb_table_stats WHERE database_name = 'copy'"
     options = ["-i", shop_dump, *TO_COPY, "-T", "shop.log", "--if-exists", "truncate"]
     headroom("import", server, *options, "--analyze", "skip").succeeded()

@@ -27,7 +27,9 @@ def options(server, dump):
 
 
 def loaded(server):
-    if not server.query("SHOW DATABASES LIKE 'copy'") or not server.query("SHOW TABLES FROM copy LIKE 'log'"):
+    if not server.query("SHOW DATABASES LIKE 'copy'") or not server.query(
+        "SHOW TABLES FROM copy LIKE 'log'"
+    ):
         return 0
     return server.value("SELECT COUNT(*) FROM copy.log")
 
@@ -49,7 +51,9 @@ def test_sigkill_loses_and_repeats_nothing(server, dump, options, engine):
         server.execute(f"ALTER TABLE shop.log ENGINE = {engine}")
         headroom("dump", server, "-o", dump, "--restart").succeeded()
     for threads in ("4", "1"):
-        kill_while_loading(server, [*options, "-t", threads], lambda running: running.process.kill())
+        kill_while_loading(
+            server, [*options, "-t", threads], lambda running: running.process.kill()
+        )
     result = headroom("import", server, *options).succeeded()
     assert result.outcome["progress"]["rows"] == assert_same(server, "shop", server, "copy")
 

@@ -33,7 +33,9 @@ def either_loader(server, request):
 def round_trip(server, dump, name, *dump_options, options=()):
     headroom("dump", server, "-B", name, "-o", dump, *dump_options, *options).succeeded()
     result = headroom("import", server, "-i", dump, "--rename", f"{name}=copy", *options)
-    assert result.succeeded().outcome["progress"]["rows"] == assert_same(server, name, server, "copy")
+    assert result.succeeded().outcome["progress"]["rows"] == assert_same(
+        server, name, server, "copy"
+    )
 
 
 @pytest.mark.usefixtures("either_loader")
@@ -81,7 +83,10 @@ def test_the_servers_own_client_loads_a_dump(server, dump):
 KEYS = {
     "extreme": ("k BIGINT UNSIGNED PRIMARY KEY", "18446744073709551615 - n"),
     "composite": ("a INT, k VARCHAR(20), PRIMARY KEY (a, k)", "n % 3 - 1, LEFT(MD5(n), 20)"),
-    "cased": ("k VARCHAR(40) CHARACTER SET latin1 PRIMARY KEY", "CONCAT(ELT(n % 3 + 1, 'é', 'E', 'z'), n)"),
+    "cased": (
+        "k VARCHAR(40) CHARACTER SET latin1 PRIMARY KEY",
+        "CONCAT(ELT(n % 3 + 1, 'é', 'E', 'z'), n)",
+    ),
     "bytes": ("k VARBINARY(16) NOT NULL UNIQUE", "UNHEX(MD5(n))"),
     "times": ("k DATETIME(6) PRIMARY KEY", "'2020-01-01' + INTERVAL n MICROSECOND"),
     "nullable": ("k INT UNIQUE", "NULLIF(n % 2 * n, 0)"),

@@ -66,7 +66,10 @@ def types(server: Server, name: str = "types") -> None:
         "CREATE TABLE vacant (id INT PRIMARY KEY) COMMENT 'it''s ) REFERENCES `x`'",
         "CREATE TABLE parted (id INT PRIMARY KEY) PARTITION BY HASH (id) PARTITIONS 3",
         "INSERT INTO parted VALUES (1), (2), (3), (4)",
-        *(f"CREATE TABLE {quote(odd)} ({quote(odd)} INT) SELECT 1 {quote(odd)}" for odd in ODD_NAMES),
+        *(
+            f"CREATE TABLE {quote(odd)} ({quote(odd)} INT) SELECT 1 {quote(odd)}"
+            for odd in ODD_NAMES
+        ),
     )
 
 

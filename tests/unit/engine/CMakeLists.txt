@@ -1,0 +1,4 @@
+headroom_test(engine_tests
+  SOURCES decisions_test.cc governor_test.cc layout_test.cc memory_test.cc names_test.cc
+          rows_test.cc sizing_test.cc
+  LIBRARIES headroom_engine)

@@ -1,0 +1,83 @@
+#include <gtest/gtest.h>
+
+#include "engine/dump/folder_claim.h"
+#include "engine/dump/range_cutter.h"
+#include "engine/import/table_decision.h"
+#include "tests/unit/engine/helpers.h"
+
+namespace headroom {
+namespace {
+
+TEST(DecideClaim, ARunIsANamespaceANameAndARunId) {
+  const RunIdentity run{"prod", "shop", ""};
+  EXPECT_EQ(DecideClaim({}, run, false, "here"), Claim::kStart);
+  EXPECT_EQ(DecideClaim({.owner = run}, run, false, "here"), Claim::kStartOver);
+  EXPECT_EQ(DecideClaim({.owner = run, .complete = true}, run, false, "here"), Claim::kAlreadyDone);
+  EXPECT_EQ(DecideClaim({.owner = run, .complete = true}, run, true, "here"), Claim::kStartOver);
+  for (const RunIdentity& other : {RunIdentity{"test", "shop", ""}, {"prod", "shop", "2"}, {}}) {
+    EXPECT_THAT([&] { DecideClaim({.owner = run}, other, true, "here"); },
+                Fails(Reason::kFolderInUse, "prod/shop"));
+  }
+}
+
+TEST(DecideTable, NeverDestroysOrRepeatsUnasked) {
+  using Stage = TableStage;
+  using Action = TableAction;
+  const std::vector<std::tuple<TableFacts, IfExists, Action>> cases = {
+      {{}, IfExists::kFail, Action::kCreate},
+      {{.stage = Stage::kDone}, IfExists::kFail, Action::kCreate},
+      {{.exists = true}, IfExists::kFail, Action::kRefuseExisting},
+      {{.exists = true}, IfExists::kAppend, Action::kAppend},
+      {{.exists = true, .transactional = false}, IfExists::kAppend, Action::kRefuseUntransactional},
+      {{.stage = Stage::kCreating, .exists = true, .empty = true}, IfExists::kFail, Action::kAdopt},
+      {{.stage = Stage::kCreating, .exists = true}, IfExists::kFail, Action::kRefuseExisting},
+      {{.stage = Stage::kCreating, .exists = true, .empty = true},
+       IfExists::kReplace,
+       Action::kReplace},
+      {{.stage = Stage::kLoading, .exists = true}, IfExists::kReplace, Action::kResume},
+      {{.stage = Stage::kDone, .exists = true}, IfExists::kTruncate, Action::kResume},
+  };
+  for (size_t i = 0; i < cases.size(); ++i) {
+    const auto& [facts, if_exists, action] = cases[i];
+    EXPECT_EQ(DecideTable(facts, if_exists), action) << "case " << i;
+  }
+}
+
+// Rows with the keys 1, 2, 3 and these widths. Above 100 bytes a row is wide; a chunk holds 1,000.
+Cut CutRows(const std::vector<Bytes>& widths, bool table_ended) {
+  const Table table{.columns = {{.name = "k", .kind = ValueKind::kNumber}}, .key = {0}};
+  RangeCutter cutter(table, {}, 100, 1000);
+  for (size_t i = 0; i < widths.size(); ++i)
+    cutter.Add(std::array{std::to_string(i + 1)}, {&widths[i], 1});
+  return cutter.Finish(table_ended);
+}
+
+auto IsSegment(const char* condition, Bytes widest_row, Bytes widest_scanned) {
+  return testing::FieldsAre(condition, widest_row, widest_row, widest_scanned, testing::_);
+}
+
+TEST(RangeCutter, KeepsWideRowsApartAndChargesTheRowAfterARange) {
+  using testing::ElementsAre;
+  const Cut cut = CutRows({10, 20, 500, 600, 700, 30}, true);
+  EXPECT_THAT(cut.chunks,
+              ElementsAre(ElementsAre(IsSegment("(t.`k` <= 2)", 20, 500),
+                                      IsSegment("(t.`k` > 2) AND (t.`k` <= 4)", 600, 700)),
+                          ElementsAre(IsSegment("(t.`k` > 4) AND (t.`k` <= 5)", 700, 700),
+                                      IsSegment("(t.`k` > 5)", 30, 30))));
+  EXPECT_FALSE(cut.rest);
+}
+
+TEST(RangeCutter, LeavesTheRestToTheNextCut) {
+  const Cut cut = CutRows({10, 20, 900}, false);
+  EXPECT_THAT(cut.chunks.at(0), testing::ElementsAre(IsSegment("(t.`k` <= 2)", 20, 900)));
+  EXPECT_EQ(cut.rest, Key{"2"});
+
+  EXPECT_THAT(CutRows({}, true).chunks.at(0), testing::ElementsAre(IsSegment("", 0, 0)));
+
+  const Cut long_cut = CutRows(std::vector<Bytes>(5000, 1000), true);
+  EXPECT_LT(long_cut.chunks.size(), 300);
+  EXPECT_EQ(long_cut.rest, Key{std::to_string(long_cut.chunks.size())});
+}
+
+}  // namespace
+}  // namespace headroom

@@ -1,0 +1,63 @@
+#include <gtest/gtest.h>
+
+#include "jobs/protocol/messages.h"
+#include "tests/unit/engine/helpers.h"
+
+namespace headroom {
+namespace {
+
+TEST(Protocol, ProgressAndPlanSurviveTheirLine) {
+  const ProgressReport report{{"Loading", 42, 1, 2, 3, 4, 5, 6, 7, "Lock"},
+                              Size(JobKind::kImport, {})};
+  const auto decoded = DecodeProgress(Encode(report));
+  ASSERT_TRUE(decoded);
+  EXPECT_EQ(decoded->progress, report.progress);
+  EXPECT_EQ(decoded->plan, report.plan);
+}
+
+TEST(Protocol, OtherLinesAreNeitherProgressNorOutcome) {
+  const std::string line = Encode(ProgressReport{});
+  EXPECT_FALSE(DecodeResult(line));
+  for (const std::string& text :
+       {line.substr(0, 20), std::string("panic"), std::string("[]"), std::string()}) {
+    EXPECT_FALSE(DecodeProgress(text)) << text;
+  }
+}
+
+// A Job that an earlier release started goes on writing this.
+TEST(Protocol, ReadsVersion1AndIgnoresWhatIsNew) {
+  const auto result = DecodeResult(
+      R"({"protocol":1,"event":"outcome","outcome":"ServerLost","reason":"HostUnreachable",
+      "message":"m","progress":{"rows":7,"later":true},"later":[]})");
+  ASSERT_TRUE(result);
+  EXPECT_EQ(result->last.progress.rows, 7);
+  EXPECT_EQ(ExitStatus(*result), 75);
+}
+
+TEST(Protocol, AnyResultFitsATerminationMessage) {
+  JobResult result{
+      .reason = "SQLFailed", .message = "\xFF" + std::string(9000, '\x01'), .notes = {"kept"}};
+  result.last.plan = Size(JobKind::kAnalyze, {});
+  result.tables.assign(500, {"d.t", "Failed", "why"});
+  const std::string line = Encode(result);
+  EXPECT_LT(line.size(), 4096);
+  const auto decoded = DecodeResult(line);
+  ASSERT_TRUE(decoded);
+  EXPECT_EQ(decoded->notes, result.notes);
+  EXPECT_FALSE(decoded->tables.empty());
+}
+
+TEST(Protocol, AnAssignmentOfAnotherVersionIsRefused) {
+  const Assignment assignment{.name = "shop",
+                              .spec = {{"threads", 2}},
+                              .server_memory = kGiB,
+                              .plan = Size(JobKind::kDump, {})};
+  auto json = nlohmann::json::parse(Encode(assignment));
+  EXPECT_EQ(DecodeAssignment(json.dump()).server_memory, kGiB);
+  json["protocol"] = 2;
+  EXPECT_THAT([&] { DecodeAssignment(json.dump()); },
+              Fails(Reason::kInvalidSpec, "operator's image"));
+}
+
+}  // namespace
+}  // namespace headroom
