@@ -629,7 +629,8 @@ spec:
                 type: object
                 properties:
                   stage:
-                    description: Connecting, Preparing, Dumping, Loading, Analyzing, Finishing or Done.
+                    description: Connecting, Preparing, Dumping, Creating, Loading, Analyzing, Finishing
+                      or Done.
                     type: string
                   percent:
                     description: From 0 to 100.

@@ -283,7 +283,7 @@
                     description: How far the latest attempt has come.
                     type: object
                     properties:
-                      stage: {description: "Connecting, Preparing, Dumping, Loading, Analyzing, Finishing or Done.", type: string}
+                      stage: {description: "Connecting, Preparing, Dumping, Creating, Loading, Analyzing, Finishing or Done.", type: string}
                       percent: {description: From 0 to 100., type: integer}
                       tablesDone: {description: Tables finished., type: integer}
                       tablesTotal: {description: Tables selected., type: integer}
