@@ -11,10 +11,12 @@ from typing import Any
 
 import pytest
 
+from support import workloads
 from support.cluster import Cluster, throwaway_cluster
 from support.environment import ROOT
 from support.mariadb_pod import MariaDbPod
 from support.namespace import Namespace
+from support.operator import Operator
 from support.processes import run
 
 
@@ -64,11 +66,44 @@ def mariadb(namespace: Namespace, mariadb_image: str) -> MariaDbPod:
     return MariaDbPod(namespace, mariadb_image)
 
 
+@pytest.fixture(scope="session")
+def operator(cluster: Cluster, headroom_image: str) -> Iterator[Operator]:
+    installed = Operator(cluster, headroom_image)
+    yield installed
+    installed.uninstall()
+
+
+@pytest.fixture(scope="session")
+def shared_shop(cluster: Cluster, operator: Operator, mariadb_image: str) -> Iterator[MariaDbPod]:
+    namespace = Namespace(cluster, "shop")
+    namespace.create_claim()
+    server = MariaDbPod(namespace, mariadb_image)
+    workloads.bulk(server, 0.01, "shop")
+    yield server
+    namespace.delete()
+
+
+@pytest.fixture
+def shop(shared_shop: MariaDbPod) -> Iterator[MariaDbPod]:
+    """What the examples need: shop-db with the database shop, and the claim dumps.
+
+    Tests take it in turn. Their resources, and databases named shop_*, are removed after them.
+    """
+    yield shared_shop
+    namespace = shared_shop.namespace
+    namespace.kubectl("delete", "headroom", "--all", "--wait=false")
+    for (name,) in shared_shop.query(r"SHOW DATABASES LIKE 'shop\_%'"):
+        shared_shop.execute(f"DROP DATABASE {name}")
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Function) -> Generator[None, Any, None]:
     """Adds the state of each namespace that a test was given to the report of its failure."""
     report = (yield).get_result()
     if report.failed and report.when != "teardown":
+        namespaces = {}
         for value in item.funcargs.values():
-            if isinstance(value, Namespace):
-                report.sections.append((f"namespace {value.name}", value.report()))
+            if isinstance(namespace := getattr(value, "namespace", value), Namespace):
+                namespaces[namespace.name] = namespace
+        for name, namespace in namespaces.items():
+            report.sections.append((f"namespace {name}", namespace.report()))

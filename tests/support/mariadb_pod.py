@@ -16,7 +16,8 @@ class MariaDbPod(SqlEndpoint):
     """A pod, a Service and a Secret (root's, under the key `password`) that share one name.
 
     The constructor returns once the Service leads to the server. The data outlives restarts of
-    the container, but not the pod. `options` go to mariadbd.
+    the container, but not the pod. `options` go to mariadbd, and can name the files of the Secret
+    `files`, which are in /files.
     """
 
     def __init__(
@@ -26,6 +27,7 @@ class MariaDbPod(SqlEndpoint):
         *options: str,
         name: str = "shop-db",
         memory_limit: str = "1Gi",
+        files: str = "no-files",
     ) -> None:
         self.namespace = namespace
         self.name = name
@@ -34,7 +36,7 @@ class MariaDbPod(SqlEndpoint):
         namespace.apply(
             manifest("Secret", name, stringData={"password": self.password}),
             manifest("Service", name, spec=service),
-            self._pod(image, options, memory_limit),
+            self._pod(image, options, memory_limit, files),
         )
         self.wait_ready()
 
@@ -65,7 +67,7 @@ class MariaDbPod(SqlEndpoint):
         connection.connect(ours)
         return connection
 
-    def _pod(self, image: str, options: tuple[str, ...], memory_limit: str) -> Object:
+    def _pod(self, image: str, options: tuple[str, ...], memory_limit: str, files: str) -> Object:
         password = {"secretKeyRef": {"name": self.name, "key": "password"}}
         container = {
             "name": "mariadb",
@@ -75,9 +77,13 @@ class MariaDbPod(SqlEndpoint):
             "ports": [{"name": "mysql", "containerPort": 3306}],
             "readinessProbe": {"tcpSocket": {"port": 3306}, "periodSeconds": 1},
             "resources": {"limits": {"memory": memory_limit}},
-            "volumeMounts": [{"name": "data", "mountPath": "/var/lib/mysql"}],
+            "volumeMounts": [
+                {"name": "data", "mountPath": "/var/lib/mysql"},
+                {"name": "files", "mountPath": "/files"},
+            ],
         }
-        spec = restricted_pod(container, {"name": "data", "emptyDir": {}})
+        secret = {"name": "files", "secret": {"secretName": files, "optional": True}}
+        spec = restricted_pod(container, {"name": "data", "emptyDir": {}}, secret)
         pod = manifest("Pod", self.name, spec=spec)
         pod["metadata"]["labels"] = {"app": self.name}
         return pod

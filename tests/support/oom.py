@@ -1,30 +1,14 @@
 """Has the kernel OOM-kill a pod's container, from outside and whatever the container is doing."""
 
 import os
-import re
 import subprocess
 from pathlib import Path
 
 from support import cgroups
+from support.container import Container
 from support.environment import MIB
 from support.namespace import Namespace
 from support.processes import wait_until
-
-
-def _memory_cgroup(node_directory: Path, container_id: str) -> Path:
-    node_cgroups = map(Path, (node_directory / "cgroups").read_text().splitlines())
-    [node] = (path for path in node_cgroups if (path / cgroups.LIMIT_FILE).exists())
-    found = list(node.glob(f"kubepods/**/{container_id.removeprefix('containerd://')}"))
-    assert found, "the container ended before it could be killed"
-    return found[0]
-
-
-def _is_first_process(pid: int) -> bool:
-    try:
-        status = Path(f"/proc/{pid}/status").read_text()
-    except OSError:
-        return False
-    return bool(re.search(r"^NSpid:.*\t1$", status, re.MULTILINE))
 
 
 def oom_kill(namespace: Namespace, pod: str) -> str:
@@ -32,13 +16,8 @@ def oom_kill(namespace: Namespace, pod: str) -> str:
 
     The pod's status shows `OOMKilled` about a second later.
     """
-    node_directory = namespace.node_directory()
-    running = namespace.wait(
-        "pod", pod, lambda found: found["status"]["containerStatuses"][0]["state"]["running"]
-    )
-    container_id = str(running["status"]["containerStatuses"][0]["containerID"])
-    cgroup = _memory_cgroup(node_directory, container_id)
-    [victim] = filter(_is_first_process, cgroups.pids(cgroup))
+    container = Container(namespace, pod)
+    cgroup, victim = container.cgroup(cgroups.LIMIT_FILE), container.pid
 
     # A lower limit alone kills only a process that still grows. So the victim is made the
     # kernel's first choice, and an allocator that cannot fit fills the cgroup beside it.
@@ -52,5 +31,5 @@ def oom_kill(namespace: Namespace, pod: str) -> str:
     with open(os.memfd_create("ballast"), "wb") as ballast:
         allocator = cgroups.joining(cgroup, ["head", f"--bytes={limit}", "/dev/zero"])
         subprocess.run(allocator, stdout=ballast, stderr=subprocess.DEVNULL, timeout=60)
-    wait_until(lambda: not _is_first_process(victim), f"the OOM kill of {pod}", timeout=30)
-    return container_id
+    wait_until(lambda: not container.is_running(), f"the OOM kill of {pod}", timeout=30)
+    return container.id

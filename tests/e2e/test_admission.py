@@ -1,0 +1,111 @@
+"""What the API server accepts, and from whom."""
+
+import json
+
+import pytest
+import yaml
+
+from support.cluster import Object
+from support.environment import ROOT
+from support.operator import CHART
+from support.processes import CommandError, run, wait_until
+from support.resources import Resource, example
+
+
+def try_to_create(namespace, resource, *options):
+    command = ["create", "--dry-run=server", "--filename=-", *options]
+    return namespace.kubectl(*command, stdin=json.dumps(resource))
+
+
+def test_the_crds_are_in_step_with_their_source(tmp_path):
+    run([ROOT / "operator/schema/expand", tmp_path])
+    run(["diff", "--recursive", "--unified", ROOT / "crds", tmp_path])
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "crds").iterdir()), ids=lambda path: path.stem)
+def test_every_field_is_described_and_in_the_reference(path):
+    def fields(schema):
+        for name, field in schema.get("items", schema).get("properties", {}).items():
+            yield name, field
+            yield from fields(field) if name not in ("tolerations", "podSelector") else ()
+
+    [version] = yaml.safe_load(path.read_text())["spec"]["versions"]
+    found = list(fields(version["schema"]["openAPIV3Schema"]))
+    reference = (ROOT / "docs/resources.md").read_text()
+    assert len(found) > 100
+    assert [name for name, field in found if not field.get("description")] == []
+    assert {name for name, _ in found if name not in reference} == set()
+
+
+INVALID: list[tuple[str, Object, str]] = [
+    ("dump", {"to": None}, "spec.to: Required"),
+    ("dump", {"to": {"volume": {"claimName": "a", "path": "a/../../b"}}}, "relative path"),
+    ("dump", {"format": "xml"}, "Unsupported value"),
+    ("dump", {"threads": 0}, "greater than or equal to 1"),
+    ("dump", {"thraeds": 2}, "unknown field"),
+    ("dump", {"tables": []}, "at least 1"),
+    ("dump", {"database": {"host": "db:3306"}}, "without a port"),
+    ("dump", {"database": {"memoryLimit": "16GB"}}, "positive quantity"),
+    ("dump", {"database": {"podSelector": {}}}, "every pod"),
+    ("dump", {"database": {"tls": {"mode": "Disabled", "secretRef": {"name": "a"}}}}, "no use"),
+    ("dump", {"resources": {"limits": {"memory": 0}}}, "positive quantity"),
+    ("dump", {"resources": {"limits": {"cpu": 1}, "requests": {"cpu": "1500m"}}}, "not exceed"),
+    ("dump", {"pod": {"securityContext": {"runAsUser": 0}}}, "runAsUser"),
+    ("import", {"rename": [{"from": "a", "to": "b"}, {"from": "a", "to": "c"}]}, "Duplicate"),
+    ("analyze", {"maxDuration": "1 day"}, "such as 90s"),
+]
+
+
+@pytest.mark.parametrize(("kind", "spec", "complaint"), INVALID, ids=[case[2] for case in INVALID])
+def test_an_invalid_spec_is_refused_at_apply(cluster, operator, kind, spec, complaint):
+    with pytest.raises(CommandError, match=complaint):
+        try_to_create(cluster, example(kind, "invalid", **spec))
+
+
+def test_how_a_run_works_can_change_but_not_what_it_does(namespace, operator):
+    dump = Resource(namespace, "dump", "frozen", suspend=True, format="sql")
+    dump.edit(threads=2, retry={"maxAttempts": 3}, database={"user": "other", "port": 3306})
+    changes: list[Object] = [
+        {"tables": ["other.*"]},
+        {"tables": None},
+        {"format": "csv"},
+        {"compression": "gzip"},
+        {"to": {"volume": {"path": "other"}}},
+        {"database": {"host": "other"}},
+    ]
+    for change in changes:
+        with pytest.raises(CommandError, match="cannot change"):
+            dump.edit(**change)
+    assert dump.reaches("Suspended")["observedGeneration"] == 2
+
+
+def test_only_those_who_may_create_pods_may_write_a_spec(namespace, operator):
+    for user, role in [("ann", "headroom-edit"), ("bob", "edit")]:
+        namespace.kubectl("create", "rolebinding", user, f"--clusterrole={role}", f"--user={user}")
+    wanted = example("dump", "wanted", suspend=True)
+
+    def answer(user):
+        try:
+            return try_to_create(namespace, wanted, f"--as={user}")
+        except CommandError as error:
+            return str(error)
+
+    # Bindings and policies take effect a moment after they are written.
+    wait_until(lambda: "ann may not create pods" in answer("ann"), "ann to be refused")
+    wait_until(lambda: "created (server dry run)" in answer("bob"), "bob to be admitted")
+    namespace.apply(wanted)
+    namespace.kubectl("label", "dump", "wanted", "seen=yes", "--as=ann")
+    patch = '--patch={"spec": {"pod": {"serviceAccountName": "other"}}}'
+    with pytest.raises(CommandError, match="ann may not create pods"):
+        namespace.kubectl("patch", "dump", "wanted", "--type=merge", patch, "--as=ann")
+
+
+@pytest.mark.parametrize("right", ["get secrets", "create pods", "delete pods", "update dumps"])
+def test_the_operator_lacks_rights_that_it_does_not_need(cluster, operator, right):
+    with pytest.raises(CommandError, match=r"\nno\n"):
+        cluster.kubectl("auth", "can-i", *right.split(), f"--as={operator.account}")
+
+
+def test_a_second_operator_cannot_be_installed(namespace, operator):
+    with pytest.raises(CommandError, match="invalid ownership metadata"):
+        namespace.helm("install", "second", CHART, "--dry-run=server")

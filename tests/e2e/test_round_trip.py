@@ -1,0 +1,90 @@
+"""The examples, applied as they are, to an operator that runs as a pod."""
+
+import json
+import secrets
+
+from support import workloads
+from support.certificates import Authority
+from support.mariadb_pod import MariaDbPod
+from support.namespace import manifest
+from support.processes import wait_until
+from support.resources import EXAMPLES, Resource, conditions, outcomes
+from support.rows import assert_same
+
+
+def run_example(namespace, kind, name):
+    namespace.apply(EXAMPLES / f"{kind}.yaml")
+    done = namespace.wait(kind, name, lambda found: found["status"]["completionTime"])["status"]
+    assert outcomes(done) == ["Succeeded"], done["message"]
+    assert conditions(done) == {"Ready": "True", "ServerMemoryKnown": "True"}
+    assert done["progress"]["tablesDone"] == 4
+    return done
+
+
+def test_a_database_goes_through_all_three_examples(shop):
+    namespace = shop.namespace
+
+    dumped = run_example(namespace, "dump", "shop")
+    run_example(namespace, "import", "shop-copy")
+    analyzed = run_example(namespace, "analyze", "shop-copy")
+
+    assert assert_same(shop, "shop", shop, "shop_copy") == dumped["progress"]["rows"] == 20_000
+    assert dumped["server"]["memoryLimit"] == "1Gi"
+    assert dumped["plan"]["explanation"]
+    assert [table["result"] for table in analyzed["tables"]] == ["Analyzed"] * 4
+    header, row = (line.split() for line in namespace.kubectl("get", "dumps").splitlines())
+    assert header == ["NAME", "PHASE", "REASON", "PROGRESS", "THREADS", "ATTEMPTS", "AGE"]
+    assert row[:6] == ["shop", "Succeeded", "Succeeded", "100", str(dumped["plan"]["threads"]), "1"]
+
+    # Deleting takes the Jobs and leaves the data; recreating, as GitOps does, repeats nothing.
+    namespace.kubectl("delete", "headroom", "--all")
+    wait_until(lambda: not namespace.items("jobs,pods", "headroom.dev/uid"), "the Jobs to go")
+    for kind, name in [("dump", "shop"), ("import", "shop-copy")]:
+        namespace.apply(EXAMPLES / f"{kind}.yaml")
+        again = namespace.wait(kind, name, lambda found: found["status"]["completionTime"])
+        assert again["status"]["reason"] == "AlreadyDone"
+    assert_same(shop, "shop", shop, "shop_copy")
+
+
+def test_no_password_is_shown_or_dumped(shop, operator):
+    namespace, wrong = shop.namespace, secrets.token_hex(12)
+    namespace.apply(manifest("Secret", "wrong", stringData={"password": wrong}))
+    good = Resource(namespace, "dump", "plain", format="csv", compression="none")
+    bad = Resource(namespace, "dump", "refused", database={"passwordSecretRef": {"name": "wrong"}})
+    good.reaches("Succeeded")
+    assert outcomes(bad.reaches("Failed", "AccessDenied")) == ["Failed"]
+
+    files = list((namespace.claim_directory() / "plain").iterdir())
+    assert any(path.suffix == ".csv" for path in files)
+    texts = [
+        operator.log(),
+        json.dumps(namespace.items("headroom,jobs,pods,events")),
+        *(namespace.kubectl("logs", resource.pod()) for resource in (good, bad)),
+        *(path.read_text() for path in files),
+    ]
+    assert not [text for text in texts if shop.password in text or wrong in text]
+    [pod] = good.owned("pods")
+    assert [volume["name"] for volume in pod["spec"]["volumes"]] == ["assignment", "data"]
+
+
+def test_tls_verifies_the_server_and_presents_a_client_certificate(
+    namespace, operator, mariadb_image, tmp_path
+):
+    ours, other = Authority(tmp_path / "ours"), Authority(tmp_path / "other")
+    for name, trusted in [("server", ours), ("client", ours), ("misled", other)]:
+        pair = ours.issue(name, "DNS:shop-db")
+        files = {"ca.crt": trusted.certificate, "tls.crt": pair.certificate, "tls.key": pair.key}
+        texts = {key: path.read_text() for key, path in files.items()}
+        namespace.apply(manifest("Secret", name, stringData=texts))
+    options = "--ssl-ca=/files/ca.crt", "--ssl-cert=/files/tls.crt", "--ssl-key=/files/tls.key"
+    server = MariaDbPod(namespace, mariadb_image, *options, files="server")
+    workloads.bulk(server, 0.001, "shop_copy")
+    server.execute("CREATE USER certified REQUIRE X509", "GRANT ALL ON *.* TO certified")
+
+    def analyze(secret):
+        tls = {"mode": "VerifyIdentity", "secretRef": {"name": secret}}
+        database = {"user": "certified", "passwordSecretRef": None, "tls": tls}
+        return Resource(namespace, "analyze", secret, database=database)
+
+    analyze("client").reaches("Succeeded")
+    analyze("misled").reaches("Failed", "TLSFailed")

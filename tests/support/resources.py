@@ -1,0 +1,94 @@
+"""Dump, Import and Analyze resources, made from the manifests in examples/."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import yaml
+
+from support.cluster import Object
+from support.environment import ROOT
+from support.namespace import Namespace
+
+EXAMPLES = ROOT / "examples"
+
+
+def example(kind: str, name: str, **spec: Any) -> Object:
+    """The example of that kind with other spec fields. `database` is merged, the rest replaced.
+
+    A Dump writes to a folder of its own name.
+    """
+    found: Object = yaml.safe_load((EXAMPLES / f"{kind}.yaml").read_text())
+    found["metadata"]["name"] = name
+    if kind == "dump":
+        found["spec"]["to"]["volume"]["path"] = name
+    found["spec"]["database"] |= spec.pop("database", {})
+    found["spec"] |= spec
+    return found
+
+
+def loading(dump: str, into: str) -> Object:
+    """The spec fields of an Import that loads what a Dump of `shop` wrote as another database."""
+    volume = {"claimName": "dumps", "path": dump}
+    return {"from": {"volume": volume}, "rename": [{"from": "shop", "to": into}]}
+
+
+class Resource:
+    """Applies a resource, and follows its status."""
+
+    def __init__(self, namespace: Namespace, kind: str, name: str, **spec: Any) -> None:
+        self.namespace, self.kind, self.name = namespace, kind, name
+        namespace.apply(example(kind, name, **spec))
+
+    def status(self) -> Object:
+        return dict(self.namespace.get(self.kind, self.name)["status"])
+
+    def wait(self, until: Callable[[Object], object]) -> Object:
+        """Returns the status once `until` holds for it. Fails at once if the run ends otherwise."""
+        __tracebackhide__ = True
+
+        def over(found: Object) -> object:
+            status = found["status"]
+            current = status["observedGeneration"] == found["metadata"]["generation"]
+            return current and (status["phase"] in ("Succeeded", "Failed") or until(status))
+
+        status: Object = self.namespace.wait(self.kind, self.name, over)["status"]
+        with suppress(LookupError):
+            if until(status):
+                return status
+        raise AssertionError(f"{self.kind}/{self.name} ended as:\n{yaml.safe_dump(status)}")
+
+    def reaches(self, phase: str, reason: str | None = None) -> Object:
+        __tracebackhide__ = True
+        return self.wait(lambda now: now["phase"] == phase and reason in (None, now["reason"]))
+
+    def edit(self, **spec: Any) -> None:
+        patch = json.dumps({"spec": spec})
+        self.namespace.kubectl("patch", self.kind, self.name, "--type=merge", f"--patch={patch}")
+
+    def owned(self, kind: str) -> list[Object]:
+        """Its "jobs" or its "pods"."""
+        uid = self.namespace.get(self.kind, self.name)["metadata"]["uid"]
+        return self.namespace.items(kind, f"headroom.dev/uid={uid}")
+
+    def pod(self) -> str:
+        """The name of the pod of its latest attempt."""
+        [pod] = self.namespace.items("pods", f"job-name={self.status()['attempts'][-1]['job']}")
+        return str(pod["metadata"]["name"])
+
+    def events(self) -> list[str]:
+        """The reasons of its Events."""
+        selector = f"involvedObject.kind={self.kind.title()},involvedObject.name={self.name}"
+        reasons = "--output=jsonpath={.items[*].reason}"
+        return self.namespace.kubectl(
+            "get", "events", "--field-selector", selector, reasons
+        ).split()
+
+
+def outcomes(status: Object) -> list[str]:
+    return [attempt.get("outcome") for attempt in status.get("attempts", [])]
+
+
+def conditions(status: Object) -> dict[str, str]:
+    return {condition["type"]: condition["status"] for condition in status["conditions"]}
