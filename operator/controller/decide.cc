@@ -201,6 +201,7 @@ class Decider {
       attempt.end_time = seen_.now;
       attempt.outcome = Outcome::kDisrupted;
       attempt.cause = {std::string(NameOf(stop)), "the operator stopped the job"};
+      BlameForKill(attempt);
     } else {
       status_.attempts.pop_back();
     }
@@ -208,37 +209,37 @@ class Decider {
     if (resource_.suspended()) Suspend();
   }
 
-  void Conclude(Ending ending, AttemptStatus& attempt) {
+  void Conclude(const Ending& ending, AttemptStatus& attempt) {
     if (ending.result) {
       Record(ending.result->last, attempt);
       status_.notes = ending.result->notes;
       status_.tables = ending.result->tables;
     }
     attempt.end_time = attempt.end_time.value_or(seen_.now);
-    if (ending.outcome != Outcome::kSucceeded && attempt.ran) {
-      if (const ServerKill* kill = NewKill(attempt)) {
-        ending = {Outcome::kServerOomKilled, {"ServerOOMKilled", kill->description}};
-      } else if (ending.outcome == Outcome::kServerLost && !seen_.server.status.pods.empty() &&
-                 seen_.now - EndOf(attempt) < kKillReportDelay) {
-        return Wait(Phase::kRunning,
-                    {"CheckingServer", ending.cause.message + "; looking for an OOM kill"},
-                    seconds(1));
-      }
-    }
     attempt.outcome = ending.outcome;
     attempt.cause = ending.cause;
+    if (ending.outcome != Outcome::kSucceeded && attempt.ran) BlameForKill(attempt);
+    if (attempt.outcome == Outcome::kServerLost && !seen_.server.status.pods.empty() &&
+        seen_.now - EndOf(attempt) < kKillReportDelay) {
+      attempt.outcome.reset();
+      return Wait(Phase::kRunning,
+                  {"CheckingServer", ending.cause.message + "; looking for an OOM kill"},
+                  seconds(1));
+    }
     decision_.irreversible = true;
     // The next attempt is left to the next pass, after this one's evidence is safe in the status.
     if (ApplyRetryPolicy(ParseSpec(resource_.kind, resource_.spec()))) {
-      Wait(Phase::kRetrying, ending.cause, kPoll);
+      Wait(Phase::kRetrying, attempt.cause, kPoll);
     }
   }
 
-  const ServerKill* NewKill(const AttemptStatus& attempt) const {
+  // However else the attempt ended, a kill of the server during it is what matters.
+  void BlameForKill(AttemptStatus& attempt) const {
     for (const ServerKill& kill : seen_.server.kills) {
-      if (std::ranges::count(attempt.earlier_kills, kill.container_id) == 0) return &kill;
+      if (std::ranges::count(attempt.earlier_kills, kill.container_id) > 0) continue;
+      attempt.outcome = Outcome::kServerOomKilled;
+      attempt.cause = {"ServerOOMKilled", kill.description};
     }
-    return nullptr;
   }
 
   // Setting the phase.

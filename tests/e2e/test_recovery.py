@@ -121,7 +121,7 @@ def test_a_second_kill_of_the_server_ends_the_run(namespace, operator, mariadb):
     workloads.bulk(mariadb, 0.01, "shop")
     with held_analyze(mariadb, "twice") as analyze:
         oom_kill(namespace, mariadb.name)
-        analyze.edit(suspend=True)
+        analyze.edit(suspend=True)  # So that the lock is back before the job is.
     analyze.reaches("Suspended")
     mariadb.wait_ready()
     with holding(mariadb, "LOCK TABLES shop.t4 WRITE"):

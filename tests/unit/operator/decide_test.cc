@@ -223,6 +223,20 @@ TEST(DecideTest, AJobThatSucceedsWhileBeingStoppedHasSucceeded) {
   EXPECT_EQ(life.Shows(), "Succeeded Succeeded");
 }
 
+TEST(DecideTest, SuspendingDoesNotHideAKillOfTheServer) {
+  Life life;
+  life.Launch(RunningPod());
+  life.Edit(R"({"suspend": true})");
+  life.Pass();
+  life.seen.attempt = {};
+  life.seen.server.kills = {{"first", "killed"}};
+  EXPECT_EQ(life.Shows(), "Suspended Suspended");
+  life.Edit(R"({"suspend": false})");
+  EXPECT_EQ(life.Shows(), "Retrying ServerOOMKilled");
+  life.Launch(RunningPod());
+  EXPECT_EQ(life.threads(), 4);
+}
+
 TEST(DecideTest, AnEditReplacesAJobThatCannotStartButNotOneThatRuns) {
   for (const bool runs : {false, true}) {
     Life life;
