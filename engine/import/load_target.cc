@@ -1,5 +1,7 @@
 #include "engine/import/load_target.h"
 
+#include <algorithm>
+
 #include "engine/base/error.h"
 
 namespace headroom {
@@ -35,16 +37,20 @@ LoadTarget LoadTarget::For(const Table& table, const std::vector<std::string>& f
                               .is_string = column->kind == ValueKind::kText ||
                                            column->kind == ValueKind::kBinary ||
                                            column->kind == ValueKind::kJson,
+                              .auto_increment = column->auto_increment,
                               .read_as = needs_text ? source : ""});
   }
   return target;
 }
 
 std::string LoadTarget::LoadDataStatement() const {
+  // With a SET clause, MariaDB turns an id of 0 into the next value unless the clause assigns it.
+  const bool converts = std::ranges::any_of(
+      columns, [](const LoadColumn& column) { return !column.read_as.empty(); });
   std::vector<std::string> fields;
   std::vector<std::string> assignments;
   for (const LoadColumn& column : columns) {
-    if (column.read_as.empty()) {
+    if (column.read_as.empty() && !(converts && column.auto_increment)) {
       fields.push_back(QuoteName(column.name));
       continue;
     }

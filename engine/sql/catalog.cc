@@ -44,13 +44,14 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
   std::vector<std::vector<uint16_t>> positions(tables.size());
   connection.Query(
       "SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, DATA_TYPE, CHARACTER_OCTET_LENGTH, "
-      "CHARACTER_SET_NAME, ORDINAL_POSITION, IFNULL(GENERATION_EXPRESSION, '') <> '' "
+      "CHARACTER_SET_NAME, ORDINAL_POSITION, IFNULL(GENERATION_EXPRESSION, '') <> '', EXTRA "
       "FROM information_schema.COLUMNS WHERE " +
           condition,
       [&](const Row& row) {
         Table* table = Lookup(tables, row);
         if (table == nullptr || row.Integer(7) != 0) return;
         Column column = DescribeColumn(row[2], row[3], row.Integer(4), row[5]);
+        column.auto_increment = Contains(row[8], "auto_increment");
         std::vector<uint16_t>& seen = positions[table - tables.data()];
         const auto position = static_cast<uint16_t>(row.Integer(6));
         const auto place = std::ranges::upper_bound(seen, position);

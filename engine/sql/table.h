@@ -29,6 +29,7 @@ struct Column {
   bool large = false;      // A TEXT, BLOB, JSON or geometry type.
   bool orderable = false;  // Comparing with a literal follows the index's order.
   bool unique = false;     // On its own.
+  bool auto_increment = false;
 };
 
 // `data_type` and `octet_length` are as in information_schema.COLUMNS.

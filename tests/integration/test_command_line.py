@@ -75,7 +75,7 @@ def test_the_examples_run_without_a_cluster(server, tmp_path):
 
 
 def test_plan_of_a_resource_needs_no_server():
-    options = ["-f", ROOT / "examples/dump.yaml", "--server-memory-limit", "140Mi"]
+    options = ["-f", f"{ROOT}/examples/dump.yaml", "--server-memory-limit", "140Mi"]
     result = headroom("plan", None, *options).succeeded()
     assert re.search(
         r"threads +3\n(.*\n)*limitedBy +ServerMemory\n\n3 threads, because", result.stdout

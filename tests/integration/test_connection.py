@@ -67,8 +67,8 @@ def test_each_way_to_give_the_password(server, tmp_path):
     samples.shop(server)
     (tmp_path / "password").write_bytes(PASSWORD.encode() + b"\r\n")
     escaped = PASSWORD.replace("\\", "\\\\")
-    options = f'[mysqld]\nport=1\n[client]\nport = {server.port} # here\nuser=worker\npassword="{escaped}"\n'
-    (tmp_path / "my.cnf").write_text(options)
+    client = f'port = {server.port} # here\nuser=worker\npassword="{escaped}"\n'
+    (tmp_path / "my.cnf").write_text(f"[mysqld]\nport=1\n[client]\n{client}")
     with account(server, "ALL ON shop.*", password=PASSWORD) as user:
         analyze(user).succeeded()
         bare = Account(user.arguments, os.environ)
@@ -107,7 +107,8 @@ def test_session_variables_reach_the_workers_as_text(server, shop_dump):
     server.execute(
         "CREATE DATABASE copy",
         "CREATE TABLE copy.log (n INT, line TEXT)",
-        "CREATE TRIGGER copy.peek BEFORE INSERT ON copy.log FOR EACH ROW SET NEW.line = @@lc_time_names",
+        "CREATE TRIGGER copy.peek BEFORE INSERT ON copy.log FOR EACH ROW"
+        " SET NEW.line = @@lc_time_names",
     )
     options = ["-i", shop_dump, "-T", "shop.log", "--rename", "shop=copy", "--if-exists", "append"]
     for wrong in [

@@ -171,7 +171,8 @@ def test_a_dump_under_transfers_has_the_right_total(server, dump, grants, method
     server.execute(
         "CREATE DATABASE bank",
         *(
-            f"CREATE TABLE bank.{table} (PRIMARY KEY (id)) SELECT n id, 100 money FROM {samples.numbers(5000)}"
+            f"CREATE TABLE bank.{table} (PRIMARY KEY (id))"
+            f" SELECT n id, 100 money FROM {samples.numbers(5000)}"
             for table in tables
         ),
     )

@@ -72,7 +72,8 @@ def test_columns_are_matched_by_name_and_text_is_converted(server, dump):
         "CREATE TABLE shop.t (a VARCHAR(9) CHARSET latin1, b VARCHAR(9) CHARSET utf8mb4)",
         "INSERT INTO shop.t VALUES ('é', 'ü')",
         "CREATE DATABASE copy",
-        "CREATE TABLE copy.t (B VARCHAR(9) CHARSET latin1, n INT DEFAULT 7, a TEXT CHARSET utf8mb4)",
+        "CREATE TABLE copy.t (B VARCHAR(9) CHARSET latin1, n INT DEFAULT 7,"
+        " a TEXT CHARSET utf8mb4)",
     )
     headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
     headroom("import", server, "-i", dump, *TO_COPY, "--if-exists", "append").succeeded()

@@ -99,13 +99,14 @@ def test_tables_are_cut_into_files_by_any_key(server, dump):
     for table, (key, values) in KEYS.items():
         server.execute(
             f"CREATE TABLE {table} (pad VARBINARY(6000), {key})",
-            f"INSERT INTO {table} SELECT REPEAT(MD5(n), 180), {values} FROM {samples.numbers(4000)}",
+            f"INSERT INTO {table} SELECT REPEAT(MD5(n), 180), {values}"
+            f" FROM {samples.numbers(4000)}",
             f"ANALYZE TABLE {table}",
             database="cut",
         )
     round_trip(server, dump, "cut", options=SMALLEST_BUFFERS)
-    for table in manifest(dump)["tables"]:
-        assert 2 <= len(table["files"]) <= 8, table
+    for dumped in manifest(dump)["tables"]:
+        assert 2 <= len(dumped["files"]) <= 8, dumped
 
 
 @pytest.mark.usefixtures("either_loader")
@@ -126,7 +127,8 @@ def test_rows_wider_than_the_buffer(server, dump, format_):
             database="big",
         )
     server.execute(
-        "CREATE TABLE documents (id INT PRIMARY KEY, j JSON, g GEOMETRY, l MEDIUMTEXT CHARSET latin1)",
+        "CREATE TABLE documents (id INT PRIMARY KEY, j JSON, g GEOMETRY,"
+        " l MEDIUMTEXT CHARSET latin1)",
         "INSERT INTO documents VALUES (1, JSON_ARRAY(REPEAT('ü\"', 300000)), POINT(1, 2), 'é'),"
         " (2, NULL, NULL, REPEAT('é', 300000)), (3, '{}', NULL, NULL)",
         database="big",
