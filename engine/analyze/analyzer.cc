@@ -22,6 +22,7 @@ struct Try {
 
 // ANALYZE reports most failures as rows of its result: table, operation, type and text.
 void ReadAnalyzeRow(const Row& row, Try& outcome) {
+  if (Contains(row[3], "doesn't support analyze")) outcome.detail = row[3];
   const bool is_error = EqualsIgnoringCase(row[2], "error");
   if (!is_error && row[3] != "Operation failed") return;
   if (outcome.problem.empty()) {
