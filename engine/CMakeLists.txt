@@ -18,7 +18,7 @@ headroom_library(headroom_engine
     dump/range_cutter.cc dump/snapshot.cc dump/table_dumps.cc
     format/complete_dump.cc format/csv_rows.cc format/escape.cc format/layout.cc
     format/manifest.cc format/row_writer.cc format/scanner.cc format/sql_rows.cc format/verify.cc
-    governor/admission.cc governor/worker_pool.cc
+    governor/admission.cc governor/retention.cc governor/worker_pool.cc
     import/checkpoint.cc import/import_job.cc import/import_survey.cc import/import_worker.cc
     import/load_target.cc import/renamer.cc import/row_sender.cc import/table_decision.cc
     import/table_import.cc import/table_steps.cc

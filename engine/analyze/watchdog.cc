@@ -5,7 +5,7 @@
 namespace headroom {
 
 Watchdog::Watchdog(JobContext& context)
-    : connection_(context.server().Connect(kMiB, {})), server_(ReadServerIdentity(*connection_)) {}
+    : connection_(context.ConnectAside({})), server_(ReadServerIdentity(*connection_)) {}
 
 Watchdog::~Watchdog() {
   try {

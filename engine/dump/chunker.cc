@@ -82,8 +82,12 @@ Cut CutTable(JobContext& context, Session& session, const Table& table, const Ke
   const auto ticket =
       session.Admit(may_be_wide ? context.UnknownCost(table.MaxRowBytes()) : context.NarrowCost());
   if (!may_be_wide) return WalkKey(session.connection(), table, after, rows, plan.buffer_bytes);
-  if (table.key.empty()) return MeasureWhole(session.connection(), table, plan.buffer_bytes);
-  return MeasureRange(session.connection(), table, after, rows, plan);
+  Cut cut = table.key.empty() ? MeasureWhole(session.connection(), table, plan.buffer_bytes)
+                              : MeasureRange(session.connection(), table, after, rows, plan);
+  for (const Chunk& chunk : cut.chunks) {
+    for (const Segment& segment : chunk) session.Measured(segment.widest_scanned);
+  }
+  return cut;
 }
 
 }  // namespace headroom

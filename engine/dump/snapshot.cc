@@ -28,7 +28,7 @@ bool IsRefused(Connection& connection, const std::string& statement) {
 class WriteBarrier {
  public:
   explicit WriteBarrier(JobContext& context)
-      : context_(context), connection_(context.server().Connect(kMiB, context.stop())) {
+      : context_(context), connection_(context.ConnectAside(context.stop())) {
     connection_->Execute(fmt::format("SET SESSION lock_wait_timeout = {}", kLockWaitSeconds));
   }
 

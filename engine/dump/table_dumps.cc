@@ -89,14 +89,19 @@ class DumpScheduler {
   }
 
   bool TryStep(DumpWorker& worker, TableDump& dump, const Step& step) {
+    const Bytes slice_bytes = SliceBytes(dump);
     try {
       step(worker);
       return true;
+    } catch (const WorkerLost&) {
+      worker.file.Discard();
+      worker.session.reset();
+      throw;
     } catch (const SqlError& error) {
       worker.file.Discard();
       const Error cause(error.reason(), "cannot dump {}: {}", dump.table->name.Display(),
                         error.what());
-      const bool shrunk = error.reason() == Reason::kQuotaExceeded && Shrink(dump);
+      const bool shrunk = error.reason() == Reason::kQuotaExceeded && Shrink(dump, slice_bytes);
       if (!shrunk && error.reason() != Reason::kServerLost) throw Error(cause);
       if (!error.ended_connection()) return false;
       worker.session.reset();
@@ -104,9 +109,15 @@ class DumpScheduler {
     }
   }
 
-  // A streamed SELECT holds one row at a time, so only smaller slices make it cheaper.
-  bool Shrink(TableDump& dump) {
+  Bytes SliceBytes(const TableDump& dump) {
     const std::scoped_lock lock(mutex_);
+    return dump.slice_bytes;
+  }
+
+  // A streamed SELECT holds one row at a time, so only smaller slices make it cheaper.
+  bool Shrink(TableDump& dump, Bytes tried) {
+    const std::scoped_lock lock(mutex_);
+    if (dump.slice_bytes < tried) return true;  // Another chunk failed at the same size.
     if (dump.slice_bytes <= kSmallestSlice) return false;
     dump.slice_bytes /= 4;
     context_.tracker().Note(
@@ -145,9 +156,7 @@ class DumpScheduler {
   }
 
   void DumpChunk(DumpWorker& worker, TableDump& dump, const Chunk& chunk, int64_t number) {
-    std::unique_lock lock(mutex_);
-    const Bytes slice_bytes = dump.slice_bytes;
-    lock.unlock();
+    const Bytes slice_bytes = SliceBytes(dump);
     Tracker::Advance counted;
     ChunkDumper dumper(context_, *worker.session, worker.rows, *dump.table, number, slice_bytes,
                        [&](int64_t rows, Bytes bytes) {
@@ -157,9 +166,9 @@ class DumpScheduler {
                        });
     try {
       const std::vector<DataFile> files = dumper.Dump(chunk);
-      lock.lock();
+      const std::scoped_lock lock(mutex_);
       dump.dumped->files.insert(dump.dumped->files.end(), files.begin(), files.end());
-    } catch (const SqlError&) {
+    } catch (...) {
       CountRows(dump, -counted.rows, -counted.bytes);
       throw;
     }

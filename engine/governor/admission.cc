@@ -43,6 +43,11 @@ void Admission::SetFreeMemory(Bytes free) {
   changed_.notify_all();
 }
 
+void Admission::SetRetained(Bytes retained) {
+  const std::scoped_lock lock(mutex_);
+  retained_ = std::max(retained_, retained);
+}
+
 int Admission::Slots(Bytes cost) const {
   const std::scoped_lock lock(mutex_);
   return static_cast<int>(std::clamp<Bytes>(Capacity() / cost, 1, kMaxThreads));
@@ -55,7 +60,9 @@ std::string_view Admission::WaitingFor() const {
   return behind_wide_rows ? "WideRowLane" : "ServerMemory";
 }
 
-Bytes Admission::Capacity() const { return std::min(options_.room, ServerRoom(free_, 0)); }
+Bytes Admission::Capacity() const {
+  return std::max<Bytes>(0, std::min(options_.room, ServerRoom(free_, 0)) - retained_);
+}
 
 // A guess takes two thirds at most: no second one fits beside it, but narrow statements do.
 Bytes Admission::ChargeOf(const Cost& cost) const {

@@ -22,6 +22,7 @@ struct Cost {
 
   Bytes bytes = 0;
   Kind kind = Kind::kNarrow;
+  Bytes retained = 0;  // The part of `bytes` that may outlast the statement.
 };
 
 // The gate that every statement which moves or samples data passes, in order of arrival. It keeps
@@ -48,6 +49,9 @@ class Admission {
   // The server's limit less its present use.
   void SetFreeMemory(Bytes free);
 
+  // What sessions have retained so far, which is lost to the room. It never falls.
+  void SetRetained(Bytes retained);
+
   // How many statements of that cost may run together now: at least 1.
   int Slots(Bytes cost) const;
 
@@ -69,6 +73,7 @@ class Admission {
   std::list<Cost> line_;
   Bytes free_ = Bytes{1} << 60;
   Bytes reserved_ = 0;
+  Bytes retained_ = 0;
   int running_wide_ = 0;
 };
 

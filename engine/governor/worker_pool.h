@@ -34,6 +34,9 @@ class WorkerPool {
   // Meanwhile it calls `tick` on this thread, at the start and then every `period`.
   void Run(const std::function<void()>& tick, std::chrono::milliseconds period);
 
+  // Those that have not been lost.
+  int workers() const { return threads_ - lost_; }
+
  private:
   void Work(int worker);
   void Fail(std::exception_ptr failure);

@@ -29,6 +29,12 @@ JobContext::JobContext(JobRequest& request, Tracker& tracker, const std::stop_to
   tracker_.SetStage("Preparing");
 }
 
+std::unique_ptr<Connection> JobContext::ConnectAside(const std::stop_token& stop) const {
+  auto connection = server_.Connect(kControlPacket, stop);
+  server_.SetQuota(*connection, ControlQuota());
+  return connection;
+}
+
 void JobContext::SizeFor(int64_t tables, int64_t columns) {
   limits_.tables = tables;
   limits_.columns = columns;
@@ -47,6 +53,7 @@ void JobContext::AdoptPlan() {
   budget_.emplace(job_memory() - kJobBaseCost - CatalogCost(limits_.tables, limits_.columns));
   admission_.emplace(
       Admission::Options{.room = plan_.server_room, .one_wide_at_a_time = !limits_.server_memory});
+  retention_.emplace(plan_.server_room / 2);
   tracker_.SetPlan(plan_);
 }
 
@@ -55,7 +62,8 @@ Cost JobContext::NarrowCost() const { return {SessionCost(request_.kind, plan_.b
 // Few values are larger than the largest statement that could have written them.
 Cost JobContext::UnknownCost(Bytes max_row_bytes) const {
   const Bytes guess = WideRowCost(WidePath::kMeasure, std::min(max_row_bytes, max_allowed_packet_));
-  return {NarrowCost().bytes + guess, Cost::Kind::kUnknown};
+  return {NarrowCost().bytes + guess, Cost::Kind::kUnknown,
+          RetainedCost(WidePath::kMeasure, max_row_bytes)};
 }
 
 Cost JobContext::WideCost(WidePath path, Bytes row_bytes, std::string_view row) const {
@@ -71,14 +79,14 @@ Cost JobContext::WideCost(WidePath path, Bytes row_bytes, std::string_view row) 
                 FormatSize(ServerRoom(*limits_.server_memory, baseline)),
                 FormatQuantity(ServerLimitFor(most, baseline)));
   }
-  return {cost, Cost::Kind::kWide};
+  return {cost, Cost::Kind::kWide, RetainedCost(path, row_bytes)};
 }
 
 void JobContext::Run(WorkerPool& pool, const std::function<void()>& watch) {
   pool.Run(
       [&] {
         WatchServer();
-        tracker_.SetWorkers(std::min(plan_.threads, admission_->Slots(NarrowCost().bytes)),
+        tracker_.SetWorkers(std::min(pool.workers(), admission_->Slots(NarrowCost().bytes)),
                             admission_->WaitingFor());
         watch();
       },
@@ -86,8 +94,10 @@ void JobContext::Run(WorkerPool& pool, const std::function<void()>& watch) {
   tracker_.SetWorkers(0, "");
 }
 
+Bytes JobContext::ControlQuota() const { return std::max(plan_.session_quota, kLeastControlQuota); }
+
 void JobContext::ReportQuota() {
-  const Bytes wanted = std::max(plan_.session_quota, kLeastControlQuota);
+  const Bytes wanted = ControlQuota();
   const std::optional<Bytes> quota = server_.SetQuota(*control_, wanted);
   const std::string_view variable = dialect().QuotaVariable();
   if (!quota) {

@@ -6,6 +6,7 @@
 #include <stop_token>
 
 #include "engine/governor/admission.h"
+#include "engine/governor/retention.h"
 #include "engine/governor/worker_pool.h"
 #include "engine/job/request.h"
 #include "engine/job/tracker.h"
@@ -16,8 +17,8 @@
 namespace headroom {
 
 // What the units of one attempt share: the server, the plan, and the budgets that enforce it.
-// The job's own thread sets it up and calls Run(); the const members, budget(), admission() and
-// tracker() are for any thread.
+// The job's own thread sets it up and calls Run(); the const members, budget(), admission(),
+// retention() and tracker() are for any thread.
 class JobContext {
  public:
   // Connects. Throws kMemoryLimitTooSmall at once if no plan fits.
@@ -34,6 +35,9 @@ class JobContext {
   // For catalogs, locks and watching the server. Only the job's own thread uses it.
   Connection& control() { return *control_; }
 
+  // Another connection that moves no rows, with the same quota as control().
+  std::unique_ptr<Connection> ConnectAside(const std::stop_token& stop) const;
+
   // Sizes the plan again, for a catalog of this size.
   void SizeFor(int64_t tables, int64_t columns);
   // Publishes the plan and sets up its budgets. The members below need this.
@@ -44,6 +48,7 @@ class JobContext {
   const Plan& plan() const { return plan_; }
   Budget& budget() { return *budget_; }
   Admission& admission() { return *admission_; }
+  Retention& retention() { return *retention_; }
 
   Cost NarrowCost() const;
   // For a statement that may meet a row of up to `max_row_bytes`.
@@ -61,6 +66,7 @@ class JobContext {
   bool server_in_danger() const { return server_in_danger_; }
 
  private:
+  Bytes ControlQuota() const;
   void ReportQuota();
   void WatchServer();
 
@@ -75,6 +81,7 @@ class JobContext {
   Plan plan_;
   std::optional<Budget> budget_;
   std::optional<Admission> admission_;
+  std::optional<Retention> retention_;
   bool can_watch_ = true;
   bool server_in_danger_ = false;
 };

@@ -18,11 +18,28 @@ Session::Session(JobContext& context)
   SetQuota(context.plan().session_quota);
 }
 
+Session::~Session() { context_.retention().Leave(this); }
+
 Admission::Ticket Session::Admit(const Cost& cost) {
   Admission::Ticket ticket = context_.admission().Admit(cost, context_.stop());
+  Retention& retention = context_.retention();
+  // A probe is taken to meet a row like the widest so far.
+  const bool is_probe = cost.kind == Cost::Kind::kUnknown;
+  if (!retention.TryHold(this,
+                         is_probe ? std::min(cost.retained, retention.largest()) : cost.retained)) {
+    throw WorkerLost{std::make_exception_ptr(
+        Error(Reason::kInterrupted, "the sessions that took wide rows were lost"))};
+  }
+  context_.admission().SetRetained(retention.total());
   const Bytes extra = cost.kind == Cost::Kind::kNarrow ? 0 : RoundUpToMiB(cost.bytes);
   SetQuota(context_.plan().session_quota + extra);
   return ticket;
+}
+
+void Session::Measured(Bytes row_bytes) {
+  if (row_bytes <= context_.plan().buffer_bytes) return;
+  context_.retention().Hold(this, RetainedCost(WidePath::kMeasure, row_bytes));
+  context_.admission().SetRetained(context_.retention().total());
 }
 
 void Session::SetQuota(Bytes quota) {

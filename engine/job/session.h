@@ -10,11 +10,18 @@ namespace headroom {
 class Session {
  public:
   explicit Session(JobContext& context);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
 
   Connection& connection() { return *connection_; }
 
-  // Waits for admission. For a wide row it also lifts the quota by that row's cost.
+  // Waits for admission. For a wide row it also lifts the quota by that row's cost. Throws
+  // WorkerLost if the row must be left to a session for which the server already keeps such memory.
   [[nodiscard]] Admission::Ticket Admit(const Cost& cost);
+
+  // After a statement of unknown cost, while its ticket is held: the widest row that it met.
+  void Measured(Bytes row_bytes);
 
  private:
   void SetQuota(Bytes quota);

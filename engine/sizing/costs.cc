@@ -53,6 +53,14 @@ Bytes WideRowCost(WidePath path, Bytes row_bytes) {
   return 4 * row_bytes;
 }
 
+// glibc gives each thread an arena. It returns a block of 32 MiB or more at once, and smaller ones
+// only when twice that is free.
+Bytes RetainedCost(WidePath path, Bytes row_bytes) {
+  const bool one_block = path == WidePath::kMeasure || path == WidePath::kSlices;
+  return one_block ? std::min(row_bytes, 32 * kMiB)
+                   : std::min(WideRowCost(path, row_bytes), 64 * kMiB);
+}
+
 Bytes ServerRoom(Bytes limit, Bytes use) { return std::max<Bytes>(0, limit - use) / 4 * 3; }
 
 Bytes ServerLimitFor(Bytes room, Bytes use) { return RoundUpToMiB(use + (room + 2) / 3 * 4); }

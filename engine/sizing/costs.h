@@ -35,6 +35,9 @@ enum class WidePath { kMeasure, kSlices, kConvertedSlices, kLoadData, kLongData 
 // The server's cost for one such row, on top of SessionCost().
 Bytes WideRowCost(WidePath path, Bytes row_bytes);
 
+// How much of that the server's allocator may keep for the session once the statement has ended.
+Bytes RetainedCost(WidePath path, Bytes row_bytes);
+
 // The share of the server's free memory that a job may take, and its inverse in whole MiB.
 Bytes ServerRoom(Bytes limit, Bytes use);
 Bytes ServerLimitFor(Bytes room, Bytes use);
