@@ -1,3 +1,5 @@
+import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -7,9 +9,10 @@ from support.headroom import headroom
 
 
 @pytest.fixture
-def dump(tmp_path) -> Path:
-    """Where a dump may go."""
-    return tmp_path / "dump"
+def dump(tmp_path) -> Iterator[Path]:
+    """Where a dump may go. Some are large, so none is kept."""
+    yield tmp_path / "dump"
+    shutil.rmtree(tmp_path / "dump", ignore_errors=True)
 
 
 @pytest.fixture

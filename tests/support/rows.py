@@ -128,3 +128,12 @@ def assert_same(
             original, copied = source.definition(table), copy.definition(table)
             assert original == copied, f"definitions differ:\n{original}\n{copied}"
         return sum(_compare_rows(source, copy, table) for table in sorted(expected))
+
+
+def fingerprint(server: SqlEndpoint, name: str) -> dict[str, tuple[int, int]]:
+    """Each table's row count and sum of row hashes, to judge many copies of one source."""
+    with server.connect(conv={}, use_unicode=False) as connection:
+        database = _Database(connection, name)
+        digests = {table: database.digest(table) for table in database.tables()}
+    assert digests, f"{name} has no table"
+    return {table: (count, sums.total()) for table, (count, sums) in digests.items()}

@@ -52,7 +52,7 @@ def bulk(server: SqlEndpoint, scale: float = 1, name: str = "bulk") -> None:
     _create(server, name, statements())
 
 
-def many(server: SqlEndpoint, scale: float = 1, name: str = "many") -> None:
+def many(server: SqlEndpoint, scale: float = 1, name: str = "many", most_rows: int = 200) -> None:
     """`scale` x 2,544 tables from t0000 on, each of 20 columns, an index and 0 to 200 rows."""
     rng = random.Random(42)
     word = "LEFT(MD5(RAND({})), 4 + CRC32(n) % 21)"
@@ -71,7 +71,7 @@ def many(server: SqlEndpoint, scale: float = 1, name: str = "many") -> None:
     def statements() -> Iterator[str]:
         for i in range(int(2544 * scale)):
             values = ", ".join(value.format(rng.getrandbits(30)) for value in columns.values())
-            rows = rng.randint(0, 200)
+            rows = rng.randint(0, most_rows)
             yield f"CREATE TABLE t{i:04} (id BIGINT PRIMARY KEY, {', '.join(columns)}, KEY (i0))"
             yield f"INSERT INTO t{i:04} SELECT n, {values} FROM numbers WHERE n <= {rows}"
 
@@ -103,6 +103,21 @@ def wide(server: SqlEndpoint, scale: float = 1, name: str = "wide") -> None:
                 sizes.insert(len(sizes) // 2, 32)
             for row, size in enumerate(sizes, 1):
                 yield f"INSERT INTO w{table} VALUES ({row}, {noise(size)})"
+
+    _create(server, name, statements())
+
+
+def broad(server: SqlEndpoint, scale: float = 1, name: str = "broad") -> None:
+    """One table, t, of `scale` x 120,000 rows: a key and the short strings c0 to c99."""
+    count = int(120_000 * scale)
+
+    def statements() -> Iterator[str]:
+        columns = ", ".join(f"c{i} VARCHAR(18)" for i in range(100))
+        yield f"CREATE TABLE t (id INT PRIMARY KEY, {columns})"
+        values = ", ".join(f"CONCAT('value {i} ', k * 7919 % 1000003)" for i in range(100))
+        for done in range(0, count, _NUMBERS):
+            keys = f"SELECT {done} + n k FROM numbers WHERE n <= {count - done}"
+            yield f"INSERT INTO t SELECT k, {values} FROM ({keys}) numbered"
 
     _create(server, name, statements())
 
