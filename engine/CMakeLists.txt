@@ -19,9 +19,9 @@ headroom_library(headroom_engine
     format/complete_dump.cc format/csv_rows.cc format/escape.cc format/layout.cc
     format/manifest.cc format/row_writer.cc format/scanner.cc format/sql_rows.cc format/verify.cc
     governor/admission.cc governor/retention.cc governor/worker_pool.cc
-    import/checkpoint.cc import/import_job.cc import/import_survey.cc import/import_worker.cc
-    import/load_target.cc import/renamer.cc import/row_sender.cc import/table_decision.cc
-    import/table_import.cc import/table_steps.cc
+    import/checkpoint.cc import/column_fit.cc import/import_job.cc import/import_survey.cc
+    import/import_worker.cc import/load_target.cc import/preflight.cc import/renamer.cc
+    import/row_sender.cc import/table_decision.cc import/table_import.cc import/table_steps.cc
     job/context.cc job/job.cc job/session.cc job/tracker.cc
     memory/budget.cc memory/cgroup.cc
     sql/catalog.cc sql/connection.cc sql/dialect.cc sql/login.cc sql/mariadb_dialect.cc

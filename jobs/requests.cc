@@ -29,7 +29,7 @@ LoginFlags WithOptionFile(LoginFlags login) {
                   found->second);
   };
   const auto text = [](const std::string& value) { return value; };
-  if (!login.host && !login.port && options.count("host") == 0) fill(login.socket, "socket", text);
+  if (!login.host && !login.port && !options.contains("host")) fill(login.socket, "socket", text);
   fill(login.host, "host", text);
   fill(login.port, "port", [](const std::string& value) -> std::optional<int> {
     const int64_t port = ParseInteger(value).value_or(0);

@@ -14,6 +14,14 @@ namespace {
 
 std::string UtcNow() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
 
+Owner OwnerFor(const JobRequest& request) {
+  const DumpOptions& options = request.dump;
+  return {request.identity,
+          Checksum::Of(fmt::format("{} {} {} {} {}", request.endpoint.Address(),
+                                   NameOf(options.format), NameOf(options.compression),
+                                   NameOf(options.consistency), QuoteNames(request.tables)))};
+}
+
 DumpedTable EntryFor(const Table& table, Consistency method) {
   DumpedTable entry{.name = table.name,
                     .consistent = table.transactional && method != Consistency::kNone};
@@ -35,23 +43,29 @@ class DumpJob final : public Job {
     // Before the columns are read, so that they are the columns of the snapshot.
     HoldDefinitions(context_, catalog_.tables);
     DescribeTables(context_.control(), context_.dialect(), catalog_.tables);
-    context_.SizeFor(std::ssize(catalog_.tables), catalog_.CountColumns());
+    // A file's entry in the manifest takes about as much memory as three columns do.
+    int64_t files = 0;
+    for (const Table& table : catalog_.tables)
+      files += table.estimated_bytes / BatchBytes(JobKind::kDump, kMinBuffer);
+    context_.SizeFor(std::ssize(catalog_.tables), catalog_.CountColumns() + 3 * files);
   }
 
   void Prepare() override {
     JobRequest& request = context_.request();
     storage_ = OpenStorage(request.location);
     const Claim claim =
-        ClaimFolder(*storage_, request.identity, request.restart, tracker_, context_.stop());
+        ClaimFolder(*storage_, OwnerFor(request), request.restart, tracker_, context_.stop());
     already_done_ = claim == Claim::kAlreadyDone;
     if (already_done_) return;
+    // An earlier dump stays until this one is sure to start.
+    snapshot_ = OpenSnapshot(context_, catalog_.tables);
+    ClearFolder(*storage_, OwnerFor(request));
     if (!std::exchange(request.restart, false) && claim == Claim::kStartOver) {
       tracker_.Note(
           "The dump starts over, because the snapshot of the unfinished one ended with its "
           "sessions.");
     }
 
-    snapshot_ = OpenSnapshot(context_, catalog_.tables);
     manifest_ = {.started_at = UtcNow(),
                  .server_version = context_.server().version(),
                  .format = request.dump.format,
@@ -92,20 +106,23 @@ class DumpJob final : public Job {
 
  private:
   void NoteWhatIsLeftOut() {
-    const auto objects = CountOtherObjects(context_.control(), catalog_.databases);
-    if (!objects.empty()) {
-      tracker_.Note(
-          fmt::format("A dump holds databases and tables only. Left out: {}.", ListSome(objects)));
-    }
     std::vector<std::string> outside;
+    std::vector<std::string> versioned;
     for (const Table& table : catalog_.tables) {
-      if (!table.transactional) outside.push_back(table.name.Display());
+      if (!table.transactional && snapshot_.method != Consistency::kNone)
+        outside.push_back(table.name.Display());
+      if (table.keeps_history) versioned.push_back(table.name.Display());
     }
-    if (!outside.empty() && snapshot_.method != Consistency::kNone) {
-      tracker_.Note(fmt::format(
-          "These tables have no transactions, so their rows may be later than the snapshot: {}.",
-          ListSome(outside)));
-    }
+    const auto note = [&](std::string_view text, const std::vector<std::string>& items) {
+      if (!items.empty()) tracker_.Note(fmt::format("{}: {}.", text, ListSome(items)));
+    };
+    note("A dump holds databases and tables only. Left out",
+         CountOtherObjects(context_.control(), catalog_.databases));
+    note("Tables that only stand for others, such as MERGE and FEDERATED ones, are left out",
+         catalog_.borrowers);
+    note("Of system-versioned tables, the dump holds the current rows and no history", versioned);
+    note("These tables have no transactions, so their rows may be later than the snapshot",
+         outside);
   }
 
   void WriteDatabases() {

@@ -45,7 +45,7 @@ void LockFolder(Storage& storage, Tracker& tracker, const std::stop_token& stop)
 
 }  // namespace
 
-Claim DecideClaim(const FolderState& folder, const RunIdentity& run, bool restart,
+Claim DecideClaim(const FolderState& folder, const Owner& claimant, bool restart,
                   std::string_view location) {
   if (!folder.owner) {
     if (folder.other_file.empty()) return Claim::kStart;
@@ -53,40 +53,48 @@ Claim DecideClaim(const FolderState& folder, const RunIdentity& run, bool restar
                 "{} holds other files, such as {}; choose an empty or a new folder", location,
                 folder.other_file);
   }
-  if (*folder.owner != run) {
+  if (folder.owner->run != claimant.run) {
     throw Error(Reason::kFolderInUse,
                 "{} belongs to another run ({}); choose another folder, or remove this one",
-                location, DescribeRun(*folder.owner));
+                location, DescribeRun(folder.owner->run));
   }
   if (!folder.complete || restart) return Claim::kStartOver;
-  if (run != RunIdentity{}) return Claim::kAlreadyDone;
+  if (claimant.run != RunIdentity{}) {
+    if (folder.owner->request == claimant.request) return Claim::kAlreadyDone;
+    throw Error(Reason::kFolderInUse,
+                "{} holds this run's finished dump, but of another server, filter or format; "
+                "choose another folder, or remove this one",
+                location);
+  }
   throw Error(
       Reason::kFolderInUse,
       "{} already holds a complete dump; choose another folder, or replace it with --restart",
       location);
 }
 
-Claim ClaimFolder(Storage& storage, const RunIdentity& run, bool restart, Tracker& tracker,
+Claim ClaimFolder(Storage& storage, const Owner& claimant, bool restart, Tracker& tracker,
                   const std::stop_token& stop) {
   // Decided first without the lock, so that a refusal leaves no lock file behind.
   const auto decide = [&] {
-    return DecideClaim(InspectFolder(storage), run, restart, storage.location());
+    return DecideClaim(InspectFolder(storage), claimant, restart, storage.location());
   };
   if (decide() == Claim::kAlreadyDone) return Claim::kAlreadyDone;
   LockFolder(storage, tracker, stop);
   const Claim claim = decide();
 
-  if (claim == Claim::kStart) WriteWholeFile(storage, kOwnerFile, OwnerText(run));
-  if (claim == Claim::kStartOver) {
-    // The dump must stop looking complete before it loses a file.
-    storage.Remove(kManifestFile);
-    storage.Sync();
-    for (const auto& [name, size] : storage.List()) {
-      if (IsDumpFile(name)) storage.Remove(name);
-    }
-  }
-  storage.Sync();
+  if (claim == Claim::kStart) WriteWholeFile(storage, kOwnerFile, OwnerText(claimant));
   return claim;
+}
+
+void ClearFolder(Storage& storage, const Owner& claimant) {
+  // The dump must stop looking complete before it loses a file.
+  storage.Remove(kManifestFile);
+  storage.Sync();
+  for (const auto& [name, size] : storage.List()) {
+    if (IsDumpFile(name)) storage.Remove(name);
+  }
+  WriteWholeFile(storage, kOwnerFile, OwnerText(claimant));
+  storage.Sync();
 }
 
 }  // namespace headroom

@@ -24,7 +24,7 @@ RangeCutter::RangeCutter(const Table& table, Key after, Bytes row_bytes, Bytes b
 void RangeCutter::Add(std::span<const std::string> key, std::span<const Bytes> lengths) {
   if (segments_ >= kMostSegments) return;
   if (pending_) Include(*pending_);
-  Measure& row = pending_ ? *pending_ : pending_.emplace();
+  Measure& row = pending_ ? *pending_ : pending_.emplace(Measure());
   row.key.assign(key.begin(), key.end());
   row.longest_value = row.width = 0;
   for (const Bytes length : lengths) {

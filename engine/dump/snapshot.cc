@@ -1,18 +1,12 @@
 #include "engine/dump/snapshot.h"
 
+#include <future>
+
 namespace headroom {
 namespace {
 
 // While we wait for the lock, every writer on the server waits behind us.
 constexpr int kLockWaitSeconds = 10;
-
-// FLUSH waits for running statements, and stalls readers of their tables until they end, even after
-// it has timed out. Table locks do not wait for readers.
-bool HasLongStatement(Connection& connection) {
-  return connection.Integer(
-             "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE COMMAND IN ('Query', "
-             "'Execute') AND TIME >= 2") > 0;
-}
 
 bool IsRefused(Connection& connection, const std::string& statement) {
   try {
@@ -22,6 +16,16 @@ bool IsRefused(Connection& connection, const std::string& statement) {
     if (error.reason() != Reason::kAccessDenied) throw;
     return true;
   }
+}
+
+// FLUSH waits for running statements, and stalls readers of their tables until they end, even after
+// it has timed out. Table locks do not wait for readers.
+bool IsSafeToFlush(Connection& connection) {
+  // Both need PROCESS, but only the first says so.
+  return !IsRefused(connection, "SELECT COUNT(*) FROM information_schema.INNODB_TRX") &&
+         connection.Integer(
+             "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE COMMAND IN ('Query', "
+             "'Execute') AND TIME >= 2") == 0;
 }
 
 // Blocks writes until it is destroyed, on a connection of its own.
@@ -39,7 +43,7 @@ class WriteBarrier {
     std::vector<Consistency> methods = {wanted};
     if (wanted == Consistency::kAuto) {
       methods = {Consistency::kFlush, Consistency::kLock};
-      if (HasLongStatement(*connection_)) methods.erase(methods.begin());
+      if (!IsSafeToFlush(*connection_)) methods.erase(methods.begin());
     }
     for (const Consistency method : methods) {
       if (TryLock(method, tables)) return method;
@@ -59,10 +63,17 @@ class WriteBarrier {
       statement.pop_back();
     }
     const auto waiting = context_.tracker().WaitForLock();
+    // The server's own timeout starts anew for each table, while the locks so far are kept.
+    const int64_t id = connection_->Integer("SELECT CONNECTION_ID()");
+    auto refused =
+        std::async(std::launch::async, [&] { return IsRefused(*connection_, statement); });
+    const bool late =
+        refused.wait_for(std::chrono::seconds(kLockWaitSeconds)) == std::future_status::timeout;
+    if (late) context_.control().Execute(fmt::format("KILL QUERY {}", id));
     try {
-      return !IsRefused(*connection_, statement);
+      return !refused.get();
     } catch (const SqlError& error) {
-      if (error.reason() != Reason::kLockTimeout) throw;
+      if (error.reason() != Reason::kLockTimeout && !late) throw;
       throw Error(
           Reason::kLockTimeout,
           "a long statement or transaction kept the dump from locking for {} s, so it gave way; "

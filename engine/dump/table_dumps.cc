@@ -189,7 +189,7 @@ class DumpScheduler {
     const std::scoped_lock lock(mutex_);
     if (--dump.units_left > 0) return;
     std::ranges::sort(dump.dumped->files, {},
-                      [](const DataFile& file) { return std::string_view(file.stored.name); });
+                      [](const DataFile& file) -> const std::string& { return file.stored.name; });
     context_.tracker().Add({.work = dump.Work() - dump.work_done, .tables = 1});
   }
 

@@ -50,10 +50,10 @@ std::string DataFileName(const TableName& name, int64_t chunk, int64_t part, For
 }
 
 bool IsDumpFile(std::string_view name) {
-  static const RE2 pattern(
+  static const RE2 kPattern(
       R"([^.]+(-schema-create\.sql|\.[^.]+(-schema\.sql|\.\d{13,}\.(sql|csv)))(\.zst|\.gz)?)");
   return name == kManifestFile || name == kMetadataFile || name.starts_with(kPartialPrefix) ||
-         RE2::FullMatch({name.data(), name.size()}, pattern);
+         RE2::FullMatch({name.data(), name.size()}, kPattern);
 }
 
 // Not `SET NAMES binary`: the server must convert ENUM members and defaults to the column's set.

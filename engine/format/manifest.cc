@@ -174,16 +174,18 @@ Manifest ParseManifest(std::string_view text) {
   }
 }
 
-std::string OwnerText(const RunIdentity& owner) {
-  return Serialize(
-             {{"namespace", owner.namespace_name}, {"name", owner.name}, {"runID", owner.run_id}}) +
+std::string OwnerText(const Owner& owner) {
+  return Serialize({{"namespace", owner.run.namespace_name},
+                    {"name", owner.run.name},
+                    {"runID", owner.run.run_id},
+                    {"request", owner.request}}) +
          "\n";
 }
 
-RunIdentity ParseOwner(std::string_view text) {
+Owner ParseOwner(std::string_view text) {
   try {
     const Json json = Json::parse(text);
-    return {json.at("namespace"), json.at("name"), json.at("runID")};
+    return {{json.at("namespace"), json.at("name"), json.at("runID")}, json.at("request")};
   } catch (const Json::exception& error) {
     throw Error(Reason::kDumpDamaged, "{} is damaged: {}", kOwnerFile,
                 Abbreviate(error.what(), 300));

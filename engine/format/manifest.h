@@ -56,7 +56,13 @@ struct Manifest {
 void WriteManifest(const Manifest& manifest, Sink& sink);
 Manifest ParseManifest(std::string_view text);
 
-std::string OwnerText(const RunIdentity& owner);
-RunIdentity ParseOwner(std::string_view text);
+// The marker that says whose a folder is.
+struct Owner {
+  RunIdentity run;
+  std::string request;  // A hash of what the run was asked to dump, and how.
+};
+
+std::string OwnerText(const Owner& owner);
+Owner ParseOwner(std::string_view text);
 
 }  // namespace headroom

@@ -8,15 +8,8 @@ namespace {
 constexpr int kCheckpointVersion = 1;
 constexpr size_t kRowsPerStatement = 1000;
 
-const TableName& TablesTable() {
-  static const TableName name{std::string(kCheckpointSchema), "import_tables"};
-  return name;
-}
-
-const TableName& FilesTable() {
-  static const TableName name{std::string(kCheckpointSchema), "import_files"};
-  return name;
-}
+TableName TablesTable() { return {std::string(kCheckpointSchema), "import_tables"}; }
+TableName FilesTable() { return {std::string(kCheckpointSchema), "import_files"}; }
 
 TableStage StageIn(std::string_view version, std::string_view stage) {
   const auto parsed = ParseEnum<TableStage>(stage);
@@ -52,6 +45,11 @@ std::optional<TableStage> TableCheckpoint::ReadStage(Connection& connection) con
   return StageIn(row[0], row[1]);
 }
 
+bool TableCheckpoint::CountsRows(Connection& connection) const {
+  return connection.Integer(fmt::format("SELECT MAX(rows_done) FROM {} WHERE id = '{}'",
+                                        FilesTable().Quoted(), id_)) > 0;
+}
+
 void TableCheckpoint::Begin(Connection& connection, bool keeps_rows) const {
   std::vector<std::string> obsolete = {id_};
   if (!keeps_rows) {
@@ -64,9 +62,9 @@ void TableCheckpoint::Begin(Connection& connection, bool keeps_rows) const {
   }
   connection.Execute("BEGIN");
   for (const std::string& id : obsolete) {
-    for (const TableName* table : {&FilesTable(), &TablesTable()}) {
+    for (const TableName& table : {FilesTable(), TablesTable()}) {
       connection.Execute(
-          fmt::format("DELETE FROM {} WHERE id = {}", table->Quoted(), QuoteString(id)));
+          fmt::format("DELETE FROM {} WHERE id = {}", table.Quoted(), QuoteString(id)));
     }
   }
   connection.Execute(fmt::format(
@@ -96,8 +94,8 @@ void TableCheckpoint::BeginLoading(Connection& connection) const {
 
 void TableCheckpoint::Remove(Connection& connection) const {
   // In this order, a crash between the two leaves only positions that Begin() removes.
-  for (const TableName* table : {&TablesTable(), &FilesTable()}) {
-    connection.Execute(fmt::format("DELETE FROM {} WHERE id = '{}'", table->Quoted(), id_));
+  for (const TableName& table : {TablesTable(), FilesTable()}) {
+    connection.Execute(fmt::format("DELETE FROM {} WHERE id = '{}'", table.Quoted(), id_));
   }
 }
 

@@ -31,6 +31,8 @@ class TableCheckpoint {
 
   std::optional<TableStage> ReadStage(Connection& connection) const;
 
+  bool CountsRows(Connection& connection) const;
+
   // Sets stage kCreating with no positions, so that no rival can commit a batch during the DDL.
   // Unless rows are kept, other runs' checkpoints for this destination become false and are
   // removed.

@@ -4,6 +4,7 @@
 
 #include "engine/analyze/analyzer.h"
 #include "engine/import/import_survey.h"
+#include "engine/import/preflight.h"
 #include "engine/import/table_steps.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog.h"
@@ -50,7 +51,10 @@ class ImportJob final : public Job {
 
   void RunUnits() override {
     if (already_done_) return;
-    VerifyReplacements();
+    ForEachTable([](const TableImport& table) { return table.stage <= TableStage::kLoading; },
+                 [&](ImportWorker& worker, TableImport& table) {
+                   Preflight(context_, worker, renamer_, table);
+                 });
     CreateDatabases();
     ForEachTable(
         [](const TableImport& table) { return table.action == TableAction::kReplace; },
@@ -111,17 +115,6 @@ class ImportJob final : public Job {
       if (table.stage == TableStage::kDone) tracker_.AddEarlier({.work = kWorkPerTable / 2});
     }
     tracker_.SetTotals(std::ssize(selection_.tables), work);
-  }
-
-  // No rows are destroyed for a dump that could not replace them.
-  void VerifyReplacements() {
-    ForEachTable(
-        [](const TableImport& table) {
-          return table.action == TableAction::kReplace || table.action == TableAction::kTruncate;
-        },
-        [](ImportWorker& worker, TableImport& table) {
-          worker.VerifyFiles(table.checkpoint.source());
-        });
   }
 
   void CreateDatabases() {

@@ -9,12 +9,20 @@
 namespace headroom {
 namespace {
 
-void CheckRenames(const Manifest& manifest, const Renamer& renamer) {
+void CheckNames(const Manifest& manifest, const TableFilter& filter, const Renamer& renamer) {
   std::vector<std::string> databases;
   for (const DumpedDatabase& database : manifest.databases) databases.push_back(database.name);
   std::vector<TableName> tables;
   for (const DumpedTable& table : manifest.tables) tables.push_back(table.name);
   renamer.RequireAllUsed(databases, tables);
+  const std::optional<std::string> miss = filter.FindMiss(databases, tables);
+  if (miss ||
+      std::ranges::none_of(tables, [&](const TableName& name) { return filter.Matches(name); })) {
+    throw Error(Reason::kNoTablesMatched,
+                "{} matches no table in the dump, which holds the databases {}; a filter names "
+                "them as dumped, before any rename",
+                miss.value_or(filter.description()), ListSome(databases, 10));
+  }
 }
 
 const DumpedDatabase* DatabaseOf(const Manifest& manifest, const TableName& table) {
@@ -56,21 +64,13 @@ ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
                              const JobRequest& request, const Renamer& renamer) {
   const Manifest& manifest = dump.manifest();
   const TableFilter filter(request.tables);
-  CheckRenames(manifest, renamer);
+  CheckNames(manifest, filter, renamer);
 
   std::vector<const DumpedTable*> chosen;
   std::set<std::string> databases_with_tables;
   for (const DumpedTable& table : manifest.tables) {
     if (filter.Matches(table.name)) chosen.push_back(&table);
     databases_with_tables.insert(table.name.database);
-  }
-  if (chosen.empty()) {
-    throw Error(Reason::kNoTablesMatched,
-                "{} matches no table in the dump, which holds the databases {}; a filter names "
-                "them as dumped, "
-                "before any rename",
-                filter.description(),
-                ListSome({databases_with_tables.begin(), databases_with_tables.end()}, 10));
   }
   std::ranges::stable_sort(chosen, std::greater(), &DumpedTable::DataBytes);
 
@@ -109,14 +109,20 @@ void InspectTarget(JobContext& context, const ImportRun& run, std::deque<TableIm
   if (context.request().restart) stored.clear();
 
   std::map<TableAction, std::vector<std::string>> refused;
+  std::vector<std::string> emptied;
   for (TableImport& table : tables) {
     const TableName& name = table.checkpoint.destination();
     const std::optional<bool> transactional = existing.Find(name);
     TableFacts facts{.exists = transactional.has_value(),
                      .transactional = transactional.value_or(true)};
     const auto checkpoint = stored.find(table.checkpoint.id());
-    if (checkpoint != stored.end()) facts.stage = checkpoint->second.stage;
-    facts.empty = facts.exists && facts.stage == TableStage::kCreating && IsEmpty(connection, name);
+    if (checkpoint != stored.end()) {
+      facts.stage = checkpoint->second.stage;
+      facts.counts_rows = !checkpoint->second.positions.empty();
+      facts.empty = facts.exists && IsEmpty(connection, name);
+    }
+    if (facts.stage == TableStage::kDone && facts.counts_rows && facts.empty)
+      emptied.push_back(name.Display());
 
     table.action = DecideTable(facts, context.request().import.if_exists);
     table.transactional = facts.transactional;
@@ -128,6 +134,12 @@ void InspectTarget(JobContext& context, const ImportRun& run, std::deque<TableIm
       if (file < table.counted_rows.size())
         context.tracker().AddEarlier(table.CountUpTo(file, rows));
     }
+  }
+  if (!emptied.empty()) {
+    context.tracker().Note(
+        fmt::format("These tables were imported and have been emptied since; a new run ID would "
+                    "load them again: {}.",
+                    ListSome(emptied)));
   }
   if (!refused.empty()) RefuseTables(refused.begin()->first, refused.begin()->second);
 }

@@ -64,6 +64,12 @@ void ImportWorker::VerifyFiles(const DumpedTable& table) {
   for (const DataFile& file : table.files) reader_.Verify(file.stored);
 }
 
+Cost ImportWorker::WideCost(const DataFile& file) {
+  session();  // Opening it finds out whether LOAD DATA is allowed.
+  return context_.WideCost(load_data_ ? WidePath::kLoadData : WidePath::kLongData, file.widest_row,
+                           "the widest row of " + file.stored.name);
+}
+
 std::string ImportWorker::ReadCreateStatement(const StoredFile& file) {
   reader_.Verify(file);
   reader_.Open(file.name);
@@ -95,9 +101,7 @@ void ImportWorker::LoadFile(TableImport& table, size_t file) {
     if (!batch_.open()) continue;
     batch_.DropWholeRows();
     WideRow row(batch_, *source);
-    const Cost cost =
-        context_.WideCost(sender.wide_path(), data.widest_row, "the widest row of " + name);
-    Commit(table, file, 1, cost, [&] { sender.Send(row); });
+    Commit(table, file, 1, WideCost(data), [&] { sender.Send(row); });
   }
   if (position != data.rows) {
     throw Error(Reason::kDumpDamaged, "{} holds {} where the manifest says {}", name,

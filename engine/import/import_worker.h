@@ -26,6 +26,9 @@ class ImportWorker {
   // Throws kDumpDamaged unless each of the table's files has its checksum.
   void VerifyFiles(const DumpedTable& table);
 
+  // Of sending one of the file's wide rows. Throws kRowTooLarge.
+  Cost WideCost(const DataFile& file);
+
   // The statement in a schema file.
   std::string ReadCreateStatement(const StoredFile& file);
 

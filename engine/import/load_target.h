@@ -15,6 +15,7 @@ struct LoadColumn {
   std::string name;
   bool is_string = false;  // It takes bytes as they are, and may be long.
   bool auto_increment = false;
+  bool warns_on_empty = false;
   // Set where the bytes must be read as text in this character set, not stored as they are.
   std::string read_as;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "engine/format/escape.h"
 #include "engine/sizing/quantity.h"
@@ -18,10 +19,12 @@ constexpr size_t kLoadDataBlock = 64 * kKiB;
 // These say nothing about the rows: deprecations, and statements unsafe for the binary log.
 bool IsHarmless(int64_t code) { return code == 1287 || code == 1592 || code == 1681; }
 
-std::optional<std::string> FirstHarmfulWarning(Connection& connection) {
+std::optional<std::string> FirstHarmfulWarning(Connection& connection, int64_t expected) {
   std::optional<std::string> warning;
   int64_t unlisted = connection.WarningCount();
   if (unlisted == 0) return warning;
+  // The protocol's count stops at 65,535.
+  if (expected > 0 && connection.Integer("SHOW COUNT(*) WARNINGS") == expected) return warning;
   connection.Query("SHOW WARNINGS", [&](const Row& row) {
     --unlisted;
     if (!warning && !IsHarmless(row.Integer(1)))
@@ -88,6 +91,12 @@ void RowSender::Send(WideRow& row) {
       });
 }
 
+// An ENUM's error value reads as "", and writing that gives it back, though with a warning.
+void RowSender::ExpectWarnings(const Piece& piece, size_t column) {
+  if (piece.bytes.empty() && !piece.null && target_.columns[column].warns_on_empty)
+    ++expected_warnings_;
+}
+
 void RowSender::AppendLine(RowBatch::Cursor& cursor) {
   cursor.TakeLine();
   for (size_t column = 0; column < target_.columns.size(); ++column)
@@ -95,6 +104,7 @@ void RowSender::AppendLine(RowBatch::Cursor& cursor) {
 }
 
 void RowSender::AppendField(const Piece& piece, size_t column) {
+  ExpectWarnings(piece, column);
   if (piece.null) text_.Append("\\N");
   AppendEscaped(text_, piece.bytes, kLoadDataEscapes);
   if (!piece.continues) text_.Append(column + 1 == target_.columns.size() ? '\n' : '\t');
@@ -106,6 +116,7 @@ void RowSender::AppendTuple(RowBatch::Cursor& cursor) {
   for (size_t column = 0; column < target_.columns.size(); ++column) {
     if (column > 0) text_.Append(',');
     const Piece piece = cursor.TakePiece();
+    ExpectWarnings(piece, column);
     text_.Append(piece.null ? std::string_view("NULL") : introducers_[column]);
     if (piece.null) continue;
     AppendEscaped(text_, piece.bytes, kSqlEscapes);
@@ -122,6 +133,7 @@ int64_t RowSender::InsertStreamed(WideRow& row) {
   for (Bytes value_bytes = 0; !row.done();) {
     const size_t column = row.column();
     const Piece piece = row.Take();
+    ExpectWarnings(piece, column);
     if (piece.null) insert.SetNull(column);
     value_bytes += std::ssize(piece.bytes);
     if (value_bytes > options_.max_allowed_packet) {
@@ -145,7 +157,7 @@ void RowSender::RunChecked(int64_t rows, const std::function<int64_t(int64_t)>& 
   Reason reason = Reason::kRowRejected;
   try {
     const int64_t added = statement();
-    problem = FirstHarmfulWarning(connection_);
+    problem = FirstHarmfulWarning(connection_, std::exchange(expected_warnings_, 0));
     if (!problem && added != rows)
       problem = fmt::format("the server took {} of {}", added, Count(rows, "row"));
   } catch (const SqlError& error) {

@@ -5,7 +5,6 @@
 
 #include "engine/import/load_target.h"
 #include "engine/import/wide_row.h"
-#include "engine/sizing/costs.h"
 #include "engine/sql/connection.h"
 
 namespace headroom {
@@ -28,8 +27,6 @@ class RowSender {
   void Send(const RowBatch& batch);
   void Send(WideRow& row);
 
-  WidePath wide_path() const { return load_data_ ? WidePath::kLoadData : WidePath::kLongData; }
-
  private:
   // Some of a batch's rows: those of one statement.
   struct Rows {
@@ -37,6 +34,7 @@ class RowSender {
     int64_t count;
   };
 
+  void ExpectWarnings(const Piece& piece, size_t column);
   void AppendLine(RowBatch::Cursor& cursor);
   void AppendField(const Piece& piece, size_t column);
   void AppendTuple(RowBatch::Cursor& cursor);
@@ -54,6 +52,7 @@ class RowSender {
   Options options_;
   Buffer& text_;
   bool load_data_;
+  int64_t expected_warnings_ = 0;         // Of the statement being built.
   std::string statement_;                 // LOAD DATA, or the start of an INSERT.
   std::vector<std::string> introducers_;  // Each with its opening quote.
 };

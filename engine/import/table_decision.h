@@ -15,7 +15,8 @@ constexpr auto EnumNames(TableStage /*tag*/) {
 struct TableFacts {
   std::optional<TableStage> stage;
   bool exists = false;
-  bool empty = false;  // Only looked at in stage kCreating.
+  bool counts_rows = false;  // The checkpoint says that rows have been loaded.
+  bool empty = false;        // Only looked at where there is a checkpoint.
   bool transactional = true;
 };
 
@@ -23,7 +24,7 @@ enum class TableAction {
   kCreate,
   kReplace,
   kTruncate,
-  kAdopt,  // An attempt created it, and died before it could record that.
+  kAdopt,  // It is empty: just created by an attempt that died, or emptied by someone since.
   kAppend,
   kResume,  // Go on from the checkpoint's stage.
   kRefuseExisting,

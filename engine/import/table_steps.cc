@@ -27,7 +27,9 @@ TableAction Decide(JobContext& context, Connection& connection, TableImport& tab
   TableFacts facts{.stage = table.checkpoint.ReadStage(connection),
                    .exists = found.has_value(),
                    .transactional = !found || found->transactional};
-  facts.empty = found && facts.stage == TableStage::kCreating && IsEmpty(connection, name);
+  // In this order: rows commit with their count, so a count seen first has its rows in the table.
+  facts.counts_rows = facts.stage && table.checkpoint.CountsRows(connection);
+  facts.empty = found && facts.stage && IsEmpty(connection, name);
   table.stage = facts.stage.value_or(TableStage::kCreating);
   table.transactional = facts.transactional;
   return DecideTable(facts, context.request().import.if_exists);
@@ -36,7 +38,12 @@ TableAction Decide(JobContext& context, Connection& connection, TableImport& tab
 }  // namespace
 
 bool IsEmpty(Connection& connection, const TableName& table) {
-  return connection.FirstRow(fmt::format("SELECT 1 FROM {} LIMIT 1", table.Quoted())).empty();
+  try {
+    return connection.FirstRow(fmt::format("SELECT 1 FROM {} LIMIT 1", table.Quoted())).empty();
+  } catch (const SqlError& error) {
+    if (error.reason() != Reason::kAccessDenied) throw;
+    return false;  // The answer that leads to no table being loaded anew.
+  }
 }
 
 void RefuseTables(TableAction action, const std::vector<std::string>& tables) {

@@ -60,9 +60,11 @@ class Budgets {
         job_memory_(limits.job_memory.value_or(kDefaultJobMemory)),
         job_fixed_(kJobBaseCost + CatalogCost(limits.tables, limits.columns)),
         baseline_(limits.server_baseline.value_or(kLeastBaseline)),
-        room_(limits.server_memory ? ServerRoom(*limits.server_memory, baseline_) : kCautiousRoom) {
+        server_fixed_(baseline_ + OpenTablesCost(limits.tables)),
+        room_(limits.server_memory ? ServerRoom(*limits.server_memory, server_fixed_)
+                                   : kCautiousRoom) {
     RequireSmallestPlan();
-    if (limits.server_memory) room_ -= OpenTablesCost(limits.tables);
+
     if (ceiling) room_ = std::min(room_, ceiling->server_room);
     room_ = std::max(room_ / kMiB * kMiB, SessionCost(kind, kMinBuffer));
   }
@@ -104,9 +106,10 @@ class Budgets {
     if (ServerThreads(kMinBuffer) < 1) {
       throw Error(Reason::kMemoryLimitTooSmall,
                   "the server's memory limit of {} leaves no room for even one session beside the "
-                  "{} that it needs when idle; raise it to at least {}, or shrink its buffer pool",
-                  FormatSize(limits_.server_memory.value_or(0)), FormatSize(baseline_),
-                  FormatQuantity(ServerLimitFor(SessionCost(kind_, kMinBuffer), baseline_)));
+                  "{} that its buffers and open tables take; raise it to at least {}, or shrink "
+                  "its buffer pool",
+                  FormatSize(limits_.server_memory.value_or(0)), FormatSize(server_fixed_),
+                  FormatQuantity(ServerLimitFor(SessionCost(kind_, kMinBuffer), server_fixed_)));
     }
   }
 
@@ -115,6 +118,7 @@ class Budgets {
   Bytes job_memory_;
   Bytes job_fixed_;
   Bytes baseline_;
+  Bytes server_fixed_;
   Bytes room_;
 };
 

@@ -10,14 +10,18 @@ namespace {
 // information_schema may compare names without regard to case, so rows are matched again here.
 std::string TablesQuery(const std::string& condition) {
   return "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_ROWS, DATA_LENGTH, ENGINE IN (SELECT ENGINE FROM "
-         "information_schema.ENGINES WHERE TRANSACTIONS = 'YES') FROM information_schema.TABLES "
-         "WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED') AND " +
+         "information_schema.ENGINES WHERE TRANSACTIONS = 'YES'), UPPER(ENGINE) IN ('MRG_MYISAM', "
+         "'FEDERATED', 'SPIDER', 'CONNECT', 'SPHINX', 'OQGRAPH'), TABLE_TYPE = 'SYSTEM VERSIONED' "
+         "FROM "
+         "information_schema.TABLES WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED') AND " +
          condition;
 }
 
 Table TableOf(const Row& row) {
   return {.name = {std::string(row[0]), std::string(row[1])},
           .transactional = row.Integer(4) == 1,
+          .borrows_rows = row.Integer(5) == 1,
+          .keeps_history = row.Integer(6) == 1,
           .estimated_rows = row.Integer(2),
           .estimated_bytes = row.Integer(3)};
 }
@@ -44,7 +48,8 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
   std::vector<std::vector<uint16_t>> positions(tables.size());
   connection.Query(
       "SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, DATA_TYPE, CHARACTER_OCTET_LENGTH, "
-      "CHARACTER_SET_NAME, ORDINAL_POSITION, IFNULL(GENERATION_EXPRESSION, '') <> '', EXTRA "
+      "CHARACTER_SET_NAME, ORDINAL_POSITION, IFNULL(GENERATION_EXPRESSION, '') <> '', EXTRA, "
+      "DATA_TYPE = 'enum' AND COLUMN_TYPE NOT REGEXP '[(,]''''[,)]' "
       "FROM information_schema.COLUMNS WHERE " +
           condition,
       [&](const Row& row) {
@@ -52,6 +57,7 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
         if (table == nullptr || row.Integer(7) != 0) return;
         Column column = DescribeColumn(row[2], row[3], row.Integer(4), row[5]);
         column.auto_increment = Contains(row[8], "auto_increment");
+        column.warns_on_empty = row.Integer(9) == 1;
         std::vector<uint16_t>& seen = positions[table - tables.data()];
         const auto position = static_cast<uint16_t>(row.Integer(6));
         const auto place = std::ranges::upper_bound(seen, position);
@@ -136,21 +142,29 @@ std::vector<Table> ListTablesIn(Connection& connection, const std::string& datab
 Catalog ListTables(Connection& connection, const TableFilter& filter) {
   Catalog catalog;
   const std::vector<std::string> visible = ListDatabases(connection);
+  std::vector<TableName> listed;
   for (const std::string& database : visible) {
     if (!filter.MayMatch(database)) continue;
     const size_t before = catalog.tables.size();
     for (Table& table : ListTablesIn(connection, database)) {
-      if (filter.Matches(table.name)) catalog.tables.push_back(std::move(table));
+      listed.push_back(table.name);
+      if (!filter.Matches(table.name)) continue;
+      if (table.borrows_rows) {
+        catalog.borrowers.push_back(table.name.Display());
+      } else {
+        catalog.tables.push_back(std::move(table));
+      }
     }
     if (catalog.tables.size() > before || filter.MatchesWhole(database)) {
       catalog.databases.push_back(database);
     }
   }
-  if (catalog.tables.empty()) {
+  const std::optional<std::string> miss = filter.FindMiss(visible, listed);
+  if (catalog.tables.empty() || miss) {
     throw Error(Reason::kNoTablesMatched,
                 "{} matches no table; check it, and the account's grants. The account sees the "
                 "databases {}",
-                filter.description(), ListSome(visible, 10));
+                miss.value_or(filter.description()), ListSome(visible, 10));
   }
   return catalog;
 }

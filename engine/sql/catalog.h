@@ -17,11 +17,14 @@ namespace headroom {
 struct Catalog {
   std::vector<std::string> databases;
   std::vector<Table> tables;  // Sorted by name.
+  // Selected, but left out: restoring their rows would write to the tables that they stand for.
+  std::vector<std::string> borrowers;
 
   int64_t CountColumns() const;
 };
 
-// The selected base tables, without their columns. Throws kNoTablesMatched if there is none.
+// The selected base tables, without their columns. Throws kNoTablesMatched if there is none,
+// or if a rule spells out a name that is not there.
 Catalog ListTables(Connection& connection, const TableFilter& filter);
 
 // The base tables of one database, sorted, without their columns.

@@ -69,7 +69,10 @@ bool TryConnect(MYSQL* mysql, const Endpoint& endpoint) {
   const SqlError error(mysql_errno(mysql), mysql_error(mysql));
   Reason reason = error.reason();
   std::string_view fix = "check the account";
-  if (reason == Reason::kHostUnreachable || reason == Reason::kServerLost) {
+  if (error.code() == 1040 || error.code() == 1203 || error.code() == 1226) {
+    fix =
+        "lower threads, or raise the limit: a job opens a connection for each thread, and two more";
+  } else if (reason == Reason::kHostUnreachable || reason == Reason::kServerLost) {
     reason = Reason::kHostUnreachable;
     fix = "check the host and port, and that the server is up";
   } else if (reason == Reason::kAccessDenied) {

@@ -45,9 +45,9 @@ bool IsFixed(const std::string& name) {
 }
 
 std::string UserSetting(const std::string& name, const std::string& value) {
-  static const RE2 bare(R"((?i)-?\d+(\.\d+)?|true|false)");
+  static const RE2 kBareValue(R"((?i)-?\d+(\.\d+)?|true|false)");
   return fmt::format("{} = {}", QuoteName(name),
-                     RE2::FullMatch(value, bare) ? value : QuoteString(value));
+                     RE2::FullMatch(value, kBareValue) ? value : QuoteString(value));
 }
 
 }  // namespace

@@ -30,6 +30,7 @@ struct Column {
   bool orderable = false;  // Comparing with a literal follows the index's order.
   bool unique = false;     // On its own.
   bool auto_increment = false;
+  bool warns_on_empty = false;  // An ENUM with no empty member: it stores "" as its error value.
 };
 
 // `data_type` and `octet_length` are as in information_schema.COLUMNS.
@@ -39,6 +40,8 @@ Column DescribeColumn(std::string_view name, std::string_view data_type, Bytes o
 struct Table {
   TableName name;
   bool transactional = true;
+  bool borrows_rows = false;  // They are other tables' or another server's, as with MERGE.
+  bool keeps_history = false;
   int64_t estimated_rows = 0;
   Bytes estimated_bytes = 0;
   std::vector<Column> columns;  // Those that hold data: generated ones are left out.

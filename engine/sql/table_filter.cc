@@ -100,7 +100,7 @@ NamePattern TakePattern(std::string_view& text) {
 }  // namespace
 
 struct TableFilter::Rule {
-  explicit Rule(std::string_view text) : include(!text.starts_with('!')) {
+  explicit Rule(std::string_view text) : written(text), include(!text.starts_with('!')) {
     if (text.starts_with('@')) {
       throw Error(Reason::kInvalidSpec, "rules cannot be read from a file; list them instead");
     }
@@ -119,6 +119,7 @@ struct TableFilter::Rule {
     return schema.Matches(database) && (!include || schema.literal || !IsSystemSchema(database));
   }
 
+  std::string written;
   bool include;
   NamePattern schema;
   NamePattern table;
@@ -161,6 +162,21 @@ bool TableFilter::MatchesWhole(std::string_view database) const {
     if (rule.Covers(database) && rule.table.matches_all) return rule.include;
   }
   return false;
+}
+
+std::optional<std::string> TableFilter::FindMiss(const std::vector<std::string>& databases,
+                                                 const std::vector<TableName>& tables) const {
+  for (const Rule& rule : rules_) {
+    if (!rule.include || !rule.schema.literal) continue;
+    const bool has_database =
+        std::ranges::any_of(databases, [&](const std::string& name) { return rule.Covers(name); });
+    const bool has_table =
+        !rule.table.literal || std::ranges::any_of(tables, [&](const TableName& name) {
+          return rule.table.Matches(name.table) && rule.Covers(name.database);
+        });
+    if (!has_database || !has_table) return "the rule " + rule.written;
+  }
+  return std::nullopt;
 }
 
 std::string TableFilter::RuleForDatabase(std::string_view database) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,11 @@ class TableFilter {
 
   // Whether the database is wanted even if it holds no table.
   bool MatchesWhole(std::string_view database) const;
+
+  // Describes a rule that spells out a database or a table which is not there, and so is probably
+  // misspelt. `tables` must hold those of every database that MayMatch().
+  std::optional<std::string> FindMiss(const std::vector<std::string>& databases,
+                                      const std::vector<TableName>& tables) const;
 
   // For messages: the rules, or "the default filter".
   const std::string& description() const { return description_; }

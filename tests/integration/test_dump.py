@@ -76,6 +76,8 @@ def test_filters(server, dump, options, expected):
 def test_a_filter_that_matches_nothing_fails_and_writes_nothing(server, dump):
     samples.shop(server)
     headroom("dump", server, "-B", "shpo", "-o", dump).failed("NoTablesMatched", "shpo", "shop")
+    headroom("dump", server, "-B", "shop,shpo", "-o", dump).failed("NoTablesMatched", "`shpo`.*")
+    headroom("dump", server, "-T", "shop.log,shop.lgo", "-o", dump).failed("NoTablesMatched", "lgo")
     assert not dump.exists()
 
 
@@ -90,6 +92,7 @@ def test_a_complete_folder_is_refused_unless_the_run_matches(server, shop_dump, 
     before = contents(tmp_path / "named")
     again = headroom("dump", server, *named).succeeded()
     assert (again.outcome["reason"], again.outcome["progress"]["rows"]) == ("AlreadyDone", 210)
+    headroom("dump", server, *named, "-T", "shop.log").failed("FolderInUse", "filter")
     assert contents(tmp_path / "named") == before
 
 
@@ -164,7 +167,7 @@ def transfers(server, tables):
 @pytest.mark.repeat(3)
 @pytest.mark.parametrize(
     ("grants", "method"),
-    [("SELECT, RELOAD", "flush"), ("SELECT, LOCK TABLES", "lock"), ("SELECT", "snapshot")],
+    [("SELECT, RELOAD, PROCESS", "flush"), ("SELECT, RELOAD, LOCK TABLES", "lock"), ("SELECT", "snapshot")],
 )
 def test_a_dump_under_transfers_has_the_right_total(server, dump, grants, method):
     tables = [f"a{i}" for i in range(12)]
@@ -188,12 +191,32 @@ def test_a_dump_under_transfers_has_the_right_total(server, dump, grants, method
     assert moved > 0
 
 
-def test_an_explicit_method_never_falls_back(server, dump):
-    samples.shop(server)
+def test_an_explicit_method_never_falls_back_or_costs_the_earlier_dump(server, shop_dump):
+    before = contents(shop_dump)
     with account(server, "SELECT ON shop.*") as user:
-        headroom("dump", user, "-o", dump, "--consistency", "flush").failed(
-            "AccessDenied", "RELOAD"
-        )
+        result = headroom("dump", user, "-o", shop_dump, "--restart", "--consistency", "flush")
+    result.failed("AccessDenied", "RELOAD")
+    assert contents(shop_dump) == before
+
+
+def test_a_dump_gives_way_to_a_long_transaction(server, dump):
+    samples.shop(server)
+    with server.connect() as writer:
+        writer.begin()
+        writer.query("DELETE FROM shop.orders")
+        result = headroom("dump", server, "-o", dump, "--consistency=lock", "--max-attempts=1")
+        result.failed("LockTimeout", "gave way", status=75)
+        server.execute("SET lock_wait_timeout = 1", "DELETE FROM shop.log")
+
+
+def test_a_table_that_stands_for_others_is_left_out(server, dump):
+    server.execute(
+        "CREATE DATABASE shop",
+        "CREATE TABLE shop.part (n INT) ENGINE = MyISAM",
+        "CREATE TABLE shop.whole (n INT) ENGINE = MERGE UNION = (shop.part)",
+    )
+    assert "shop.whole" in headroom("dump", server, "-o", dump).succeeded().notes
+    assert table_names(dump) == ["shop.part"]
 
 
 def test_tables_outside_the_snapshot_are_named(server, dump):

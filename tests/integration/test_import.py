@@ -25,6 +25,7 @@ def test_a_finished_import_is_not_repeated(server, shop_dump):
     again = headroom("import", server, "-i", shop_dump, *TO_COPY, "--if-exists", "append")
     assert again.succeeded().outcome["reason"] == "AlreadyDone"
     assert "already done" in again.outcome["message"]
+    assert "copy.log" in again.notes
     assert count(server, "copy.log") == 0
 
 
@@ -102,6 +103,14 @@ def test_a_value_that_would_change_fails_with_its_place(server, dump, local_infi
     server.execute("ALTER TABLE copy.t MODIFY price DECIMAL(6,2)")
     headroom("import", server, *options).succeeded()
     assert_same(server, "shop", server, "copy")
+
+
+def test_no_table_is_emptied_if_one_would_change_values_silently(server, shop_dump):
+    samples.shop(server, rows=7, name="copy")
+    server.execute("ALTER TABLE copy.log MODIFY n FLOAT, DROP line")
+    result = headroom("import", server, "-i", shop_dump, *TO_COPY, "--if-exists", "truncate")
+    result.failed("RowRejected", "copy.log", "n is float", "line is missing")
+    assert count(server, "copy.log") == count(server, "copy.orders") == 7
 
 
 def test_a_duplicate_key_is_not_skipped(server, shop_dump):

@@ -75,6 +75,13 @@ def test_overlapping_attempts_repeat_nothing(server, options):
     assert_same(server, "shop", server, "copy")
 
 
+def test_a_table_that_was_emptied_meanwhile_is_loaded_from_its_start(server, options):
+    kill_while_loading(server, options, lambda running: running.process.kill())
+    server.execute("TRUNCATE copy.log")
+    headroom("import", server, *options).succeeded()
+    assert_same(server, "shop", server, "copy")
+
+
 def test_appending_to_a_table_without_transactions_is_refused(server, shop_dump):
     server.execute("ALTER TABLE shop.log ENGINE = MyISAM")
     result = headroom("import", server, "-i", shop_dump, "-T", "shop.log", "--if-exists", "append")

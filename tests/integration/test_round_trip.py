@@ -142,3 +142,10 @@ def test_from_one_kind_of_server_to_the_other(dump):
         headroom("dump", source, "-o", dump).succeeded()
         headroom("import", target, "-i", dump).succeeded()
         assert_same(source, "shop", target, "shop", definitions=False)
+
+        # Nothing is dropped for a table that the target cannot create.
+        source.execute("CREATE TABLE shop.tokens (id UUID)")
+        headroom("dump", source, "-o", dump, "--restart").succeeded()
+        headroom("import", target, "-i", dump, "--if-exists", "replace").failed("SQLFailed", "uuid")
+        source.execute("DROP TABLE shop.tokens")
+        assert_same(source, "shop", target, "shop", definitions=False)

@@ -2,6 +2,7 @@
 
 #include "engine/dump/folder_claim.h"
 #include "engine/dump/range_cutter.h"
+#include "engine/import/column_fit.h"
 #include "engine/import/table_decision.h"
 #include "tests/unit/engine/helpers.h"
 
@@ -9,14 +10,17 @@ namespace headroom {
 namespace {
 
 TEST(DecideClaim, ARunIsANamespaceANameAndARunId) {
-  const RunIdentity run{"prod", "shop", ""};
+  const Owner run{{"prod", "shop", ""}, "request"};
   EXPECT_EQ(DecideClaim({}, run, false, "here"), Claim::kStart);
   EXPECT_EQ(DecideClaim({.owner = run}, run, false, "here"), Claim::kStartOver);
   EXPECT_EQ(DecideClaim({.owner = run, .complete = true}, run, false, "here"), Claim::kAlreadyDone);
   EXPECT_EQ(DecideClaim({.owner = run, .complete = true}, run, true, "here"), Claim::kStartOver);
   for (const RunIdentity& other : {RunIdentity{"test", "shop", ""}, {"prod", "shop", "2"}, {}}) {
-    EXPECT_THAT([&] { DecideClaim({.owner = run}, other, true, "here"); },
-                Fails(Reason::kFolderInUse, "prod/shop"));
+    EXPECT_THAT(
+        [&] {
+          DecideClaim({.owner = run}, {other, "request"}, true, "here");
+        },
+        Fails(Reason::kFolderInUse, "prod/shop"));
   }
 }
 
@@ -35,11 +39,41 @@ TEST(DecideTable, NeverDestroysOrRepeatsUnasked) {
        IfExists::kReplace,
        Action::kReplace},
       {{.stage = Stage::kLoading, .exists = true}, IfExists::kReplace, Action::kResume},
+      {{.stage = Stage::kLoading, .exists = true, .counts_rows = true, .empty = true},
+       IfExists::kFail,
+       Action::kAdopt},
       {{.stage = Stage::kDone, .exists = true}, IfExists::kTruncate, Action::kResume},
   };
   for (size_t i = 0; i < cases.size(); ++i) {
     const auto& [facts, if_exists, action] = cases[i];
     EXPECT_EQ(DecideTable(facts, if_exists), action) << "case " << i;
+  }
+}
+
+TEST(FindMisfits, NamesWhatAServerWouldChangeWithoutAWarning) {
+  const auto table = [](const char* column) {
+    return fmt::format("CREATE TABLE `t` (\n  `c` {},\n  KEY (`c`)\n)", column);
+  };
+  const std::vector<std::tuple<const char*, const char*, bool>> cases = {
+      {"int(11) NOT NULL", "bigint NOT NULL AUTO_INCREMENT", true},
+      {"int DEFAULT NULL COMMENT ' NOT NULL'", "int NOT NULL AUTO_INCREMENT", false},
+      {"decimal(6,2)", "decimal(6,1)", true},  // This one warns.
+      {"decimal(6,2)", "int", false},
+      {"datetime(6)", "datetime", false},
+      {"datetime", "timestamp(3) NULL", true},
+      {"timestamp NULL", "timestamp NOT NULL", false},
+      {"double", "float", false},
+      {"float", "double", true},
+      {"double", "double(7,2)", false},
+      {"varchar(9)", "char(9)", false},
+      {"enum('a','b')", "mediumtext", true},
+      {"varbinary(4)", "binary(4)", false},
+      {"point", "int", false},
+      {"int", "int GENERATED ALWAYS AS (1) STORED", false},
+      {"int GENERATED ALWAYS AS (1) STORED", "date", true},
+  };
+  for (const auto& [from, to, fits] : cases) {
+    EXPECT_EQ(FindMisfits(table(from), table(to)).empty(), fits) << from << " into " << to;
   }
 }
 

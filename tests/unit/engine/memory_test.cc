@@ -15,7 +15,7 @@ TEST(Budget, ChargesBeforeAllocatingAndUndoesARefusal) {
   Budget budget(100);
   {
     Buffer first(budget, 60, "the first");
-    EXPECT_THAT([&] { Buffer(budget, 41, "the second"); },
+    EXPECT_THAT([&] { const Buffer second(budget, 41, "the second"); },
                 Fails(Reason::kMemoryLimitTooSmall, "the second"));
     EXPECT_EQ(budget.used(), 60);
     EXPECT_THAT([&] { first.Append(std::string(61, 'x')); }, Fails(Reason::kInternalError));
@@ -43,8 +43,7 @@ TEST(Codec, AllocatesNoMoreThanItCharges) {
 
     before = HeapInUse() - budget.used();
     const auto decompressor = MakeDecompressor(compression, budget);
-    for (in = std::string_view(packed).substr(0, size); !in.empty();)
-      decompressor->Run(in, block, false);
+    for (in = {packed.data(), size}; !in.empty();) decompressor->Run(in, block, false);
     EXPECT_LE(HeapInUse() - before, budget.used());
   }
 }
