@@ -167,7 +167,11 @@ def transfers(server, tables):
 @pytest.mark.repeat(3)
 @pytest.mark.parametrize(
     ("grants", "method"),
-    [("SELECT, RELOAD, PROCESS", "flush"), ("SELECT, RELOAD, LOCK TABLES", "lock"), ("SELECT", "snapshot")],
+    [
+        ("SELECT, RELOAD, PROCESS", "flush"),
+        ("SELECT, RELOAD, LOCK TABLES", "lock"),
+        ("SELECT", "snapshot"),
+    ],
 )
 def test_a_dump_under_transfers_has_the_right_total(server, dump, grants, method):
     tables = [f"a{i}" for i in range(12)]

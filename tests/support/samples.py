@@ -34,7 +34,7 @@ _COMMON = {
     "TEXT": [_AWKWARD, "''"],
     "LONGBLOB": [_EVERY_BYTE, "''"],
     "ENUM('2','1','é','') CHARACTER SET latin1": ["'1'", "'é'", "''"],
-     "ENUM('a','b')": ["'b'", "'no member'"],  # Its error value.
+    "ENUM('a','b')": ["'b'", "'no member'"],  # Its error value.
     "SET('a','b c','d''e')": ["'a,d''e'", "''"],
     "JSON": [r"""'{"a": [1, 2.5, "ü\\n😀\\""], "b": null}'""", "'null'"],
     "GEOMETRY": ["ST_GeomFromText('POLYGON((0 0,10 0,9 92,0 0))')"],
