@@ -47,10 +47,11 @@ Bytes WideRowCost(WidePath path, Bytes row_bytes) {
     case WidePath::kLoadData:
       return 3 * row_bytes;
     case WidePath::kConvertedSlices:
+      return 4 * row_bytes;
     case WidePath::kLongData:
       break;
   }
-  return 4 * row_bytes;
+  return 5 * row_bytes;
 }
 
 // glibc gives each thread an arena. It returns a block of 32 MiB or more at once, and smaller ones
