@@ -41,7 +41,7 @@ class DumpJob final : public Job {
     catalog_ = ListTables(context_.control(), TableFilter(context_.request().tables));
     context_.SizeFor(std::ssize(catalog_.tables), 0);
     // Before the columns are read, so that they are the columns of the snapshot.
-    HoldDefinitions(context_, catalog_.tables);
+    lock_holders_ = HoldDefinitions(context_, catalog_.tables);
     DescribeTables(context_.control(), context_.dialect(), catalog_.tables);
     // A file's entry in the manifest takes about as much memory as three columns do.
     int64_t files = 0;
@@ -91,6 +91,7 @@ class DumpJob final : public Job {
     tracker_.SetStage("Finishing");
     // Fails if the definitions were not held to the end.
     context_.control().Execute("COMMIT");
+    for (const auto& holder : lock_holders_) holder->Execute("COMMIT");
     manifest_.finished_at = UtcNow();
     WriteWholeFile(*storage_, kMetadataFile, MetadataText(manifest_));
     // The manifest says that every file is there, so they must be durable before it is.
@@ -150,6 +151,7 @@ class DumpJob final : public Job {
   JobContext& context_;
   Tracker& tracker_;
   Catalog catalog_;
+  std::vector<std::unique_ptr<Connection>> lock_holders_;
   std::unique_ptr<Storage> storage_;
   bool already_done_ = false;
   Snapshot snapshot_;

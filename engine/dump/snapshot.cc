@@ -1,5 +1,6 @@
 #include "engine/dump/snapshot.h"
 
+#include <algorithm>
 #include <future>
 
 namespace headroom {
@@ -109,18 +110,31 @@ std::optional<BinlogPosition> TryReadBinlogPosition(JobContext& context, Connect
 
 }  // namespace
 
-void HoldDefinitions(JobContext& context, const std::vector<Table>& tables) {
+std::vector<std::unique_ptr<Connection>> HoldDefinitions(JobContext& context,
+                                                         const std::vector<Table>& tables) {
+  // The server searches a session's locks one by one, so that 20,000 take it minutes to collect.
+  const size_t share = std::max<size_t>(1000, tables.size() / 16 + 1);
   const auto waiting = context.tracker().WaitForLock();
+  const std::string server = ReadServerIdentity(context.control());
+  std::vector<std::unique_ptr<Connection>> holders;
+  Connection* holder = &context.control();
   // A transaction keeps the metadata lock of every table that it has named.
-  context.control().Execute("START TRANSACTION READ ONLY");
-  for (const Table& table : tables) {
+  holder->Execute("START TRANSACTION READ ONLY");
+  for (size_t i = 0; i < tables.size(); ++i) {
+    if (i > 0 && i % share == 0) {
+      holder = holders.emplace_back(context.ConnectAside(context.stop())).get();
+      RequireSameServer(*holder, server);
+      holder->Execute("START TRANSACTION READ ONLY");
+    }
+    const TableName& name = tables[i].name;
     try {
-      context.control().Execute(fmt::format("SELECT 1 FROM {} LIMIT 0", table.name.Quoted()));
+      holder->Execute(fmt::format("SELECT 1 FROM {} LIMIT 0", name.Quoted()));
     } catch (const SqlError& error) {
       throw Error(error.code() == kSqlNoSuchTable ? Reason::kSourceChanged : error.reason(),
-                  "cannot open {}: {}", table.name.Display(), error.what());
+                  "cannot open {}: {}", name.Display(), error.what());
     }
   }
+  return holders;
 }
 
 Snapshot OpenSnapshot(JobContext& context, const std::vector<Table>& tables) {

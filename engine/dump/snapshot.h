@@ -11,7 +11,9 @@ namespace headroom {
 
 // Keeps the tables from being altered, renamed or dropped until the control connection ends.
 // Without this, a snapshot can read another table under the same name.
-void HoldDefinitions(JobContext& context, const std::vector<Table>& tables);
+// With many tables it returns further connections, whose transactions hold a share each.
+[[nodiscard]] std::vector<std::unique_ptr<Connection>> HoldDefinitions(
+    JobContext& context, const std::vector<Table>& tables);
 
 struct Snapshot {
   Consistency method = Consistency::kNone;
