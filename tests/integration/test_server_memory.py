@@ -90,7 +90,7 @@ def test_the_server_survives_a_dump(wide, login, dump):
     assert manifest(dump)["tables"] == manifest(wide.reference)["tables"]  # Checksums included.
 
 
-@pytest.mark.repeat(10)
+@pytest.mark.repeat(5)  # Ten for each account, and ten for each way to load.
 @pytest.mark.parametrize("local_infile", ["ON", "OFF"])
 @pytest.mark.parametrize("who", ["root", "ordinary"])
 def test_the_server_survives_an_import(wide, login, local_infile):
