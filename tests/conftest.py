@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from support.flavors import FLAVORS, Flavor
+from support.flavors import FLAVORS, MARIADB, Flavor
 from support.servers import Server
 from support.sql import quote
 
@@ -20,7 +20,18 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("repetition", range(1, repeat.args[0] + 1))
 
 
+def _lane(item: pytest.Item) -> str:
+    """Tests that share a server or the cluster stay in one process; the lanes run side by side."""
+    if "e2e" in item.path.parts:
+        return "cluster"
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return str(parameters.get("flavor", MARIADB))
+
+
+@pytest.hookimpl(tryfirst=True)  # pytest-xdist reads the groups in this hook too.
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(_lane(item)))
     if not config.getoption("full"):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
         items[:] = [item for item in items if not item.get_closest_marker("full")]
