@@ -44,6 +44,9 @@ void ImportWorker::Retrying(const TableName& table, const std::function<void()>&
     try {
       step();
       return;
+    } catch (const WorkerLost&) {
+      session_.reset();  // The next worker may need this table's lock.
+      throw;
     } catch (const CheckpointMoved&) {
       context_.tracker().Note(
           "Another attempt is loading the same rows; each batch goes to whichever is first.");
