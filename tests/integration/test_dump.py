@@ -7,8 +7,10 @@ import signal
 import threading
 from contextlib import contextmanager
 
+import pymysql
 import pytest
 import zstandard
+from pymysql.constants.ER import LOCK_DEADLOCK
 
 from support import samples
 from support.headroom import Running, account, headroom, manifest
@@ -143,15 +145,21 @@ def transfers(server, tables):
     """Moves money between the tables' accounts, in transactions, for as long as the block runs."""
     done, started = threading.Event(), threading.Event()
 
+    def transfer_once(connection):
+        connection.begin()
+        for table, change in zip(random.sample(tables, 2), (-1, 1), strict=True):
+            where = f"id = {random.randrange(5000)}"
+            connection.query(f"UPDATE {table} SET money = money + {change} WHERE {where}")
+        connection.commit()
+        started.set()
+
     def transfer():
         with server.connect(database="bank") as connection:
             while not done.is_set():
-                connection.begin()
-                for table, change in zip(random.sample(tables, 2), (-1, 1), strict=True):
-                    where = f"id = {random.randrange(5000)}"
-                    connection.query(f"UPDATE {table} SET money = money + {change} WHERE {where}")
-                connection.commit()
-                started.set()
+                try:
+                    transfer_once(connection)
+                except pymysql.OperationalError as error:
+                    assert error.args[0] == LOCK_DEADLOCK  # With the dump's LOCK TABLES.
 
     thread = threading.Thread(target=transfer)
     thread.start()
