@@ -33,8 +33,10 @@ constexpr std::array<std::string_view, 16> kFixedSettings = {
 
 // The user's variables may replace these. A parked session must outlast the server's idle timeout,
 // and no session should queue behind a metadata lock for the default of a day or a year.
+// A pod that dies in mid-upload may never close its socket. The server must give up on it, and free
+// its row locks, before the next attempt gives up on those locks (InnoDB: 50 s).
 constexpr std::array<std::string_view, 6> kDefaultSettings = {
-    "max_error_count = 1024",  "wait_timeout = 86400",   "net_read_timeout = 600",
+    "max_error_count = 1024",  "wait_timeout = 86400",   "net_read_timeout = 15",
     "net_write_timeout = 600", "lock_wait_timeout = 60", "explicit_defaults_for_timestamp = 1"};
 
 bool IsFixed(const std::string& name) {

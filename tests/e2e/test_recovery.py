@@ -147,6 +147,7 @@ def test_an_evicted_job_is_retried_with_the_same_plan(shop):
     assert first["plan"] == second["plan"]
 
 
+@pytest.mark.repeat(5)
 def test_a_suspended_import_stops_and_resumes_without_using_up_attempts(shop):
     with held_import(shop, "paused", retry={"maxAttempts": 1}) as load:
         load.edit(suspend=True)
