@@ -32,6 +32,7 @@ def checksums(server, name):
     return [value for batch in batches for _, value in server.query(f"CHECKSUM TABLE {batch}")]
 
 
+@pytest.mark.timeout(1800)
 def test_2544_tables_fit_in_64_mib(flavor, full, dump):
     with Server(flavor) as server:
         workloads.many(server, 1 if full else 0.05)
