@@ -730,7 +730,7 @@ spec:
                       type: array
                       items:
                         type: string
-                      description: IDs of the server's containers that were OOM-killed before the attempt.
+                      description: The server's kills and restarts before the attempt (by container ID).
                     outcome:
                       description: Succeeded, JobOOMKilled, ServerOOMKilled, ServerLost, Disrupted or
                         Failed. Absent until it has ended.

@@ -116,8 +116,11 @@ class Decider {
                           .generation = resource_.generation(),
                           .plan = plan,
                           .start_time = seen_.now};
+    attempt.earlier_kills = seen_.server.past_restarts;
     for (const ServerKill& kill : seen_.server.kills) {
-      attempt.earlier_kills.push_back(kill.container_id);
+      if (std::ranges::count(attempt.earlier_kills, kill.container_id) == 0) {
+        attempt.earlier_kills.push_back(kill.container_id);
+      }
     }
     status_.attempts.push_back(attempt);
     status_.gave_way.reset();

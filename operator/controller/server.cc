@@ -90,6 +90,18 @@ void CollectKills(const Json& pod, const Json& state, std::vector<ServerKill>& k
   }
 }
 
+// The kubelet can collect a dead container, and with it the cause of its end, within seconds.
+void CollectUnexplainedRestart(const Json& pod, const Json& state, Server& server) {
+  if (At(state, {"restartCount"}) < 1) return;
+  const std::string id = "before " + Text(state, {"containerID"});
+  server.past_restarts.push_back(id);
+  if (!At(state, {"lastState", "terminated"}).is_null()) return;
+  server.kills.push_back(
+      {id, fmt::format("container {} of the database pod {}/{} restarted with no cause on record, "
+                       "probably for memory",
+                       Text(state, {"name"}), kube::Namespace(pod), kube::Name(pod))});
+}
+
 Cause WhyNoPods(const Json& database, const ServerObjects& objects) {
   if (!objects.selector.empty()) {
     return {"PodsNotFound", fmt::format("no pod matches {} ({})",
@@ -171,6 +183,7 @@ Server InspectServer(const Json& database, const std::string& ns, const ServerOb
     const Json& container = DatabaseContainer(pod, database, service);
     const Json& state =
         kube::Find(At(pod, {"status", "containerStatuses"}), "name", Text(container, {"name"}));
+    CollectUnexplainedRestart(pod, state, server);
     CollectKills(pod, state, server.kills);
 
     const std::string phase = Text(pod, {"status", "phase"});

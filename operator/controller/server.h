@@ -43,6 +43,8 @@ struct Server {
   bool selects_pods = false;
   bool ready = true;  // False only when its pods show that it takes no connections.
   std::vector<ServerKill> kills;
+  // The ids under which restarts that are already over could yet come to count as kills.
+  std::vector<std::string> past_restarts;
 };
 
 Server InspectServer(const Json& database, const std::string& ns, const ServerObjects& objects);

@@ -40,7 +40,7 @@ struct AttemptStatus {
   Plan plan;  // The one that the job last reported, or else the one that it was given.
   Time start_time;
   bool ran = false;                        // Whether its container ever started.
-  std::vector<std::string> earlier_kills;  // Server containers that had been killed before it.
+  std::vector<std::string> earlier_kills;  // Kills and restarts of the server before it.
   std::optional<Stop> stop;
   std::optional<Time> end_time;
   std::optional<Outcome> outcome;

@@ -310,7 +310,7 @@
                         endTime: {description: When the operator saw it end., <<: *time}
                         ran: {description: Whether its container has started., type: boolean}
                         stop: {description: "Why the operator stopped it: Suspended, SpecChanged or GaveWay. Such an attempt does not count towards retry.maxAttempts.", type: string}
-                        earlierServerKills: {description: IDs of the server's containers that were OOM-killed before the attempt., <<: *strings}
+                        earlierServerKills: {description: The server's kills and restarts before the attempt (by container ID)., <<: *strings}
                         outcome: {description: "Succeeded, JobOOMKilled, ServerOOMKilled, ServerLost, Disrupted or Failed. Absent until it has ended.", type: string}
                         reason: *reason
                         message: *message

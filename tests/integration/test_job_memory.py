@@ -41,7 +41,7 @@ def test_2544_tables_fit_in_64_mib(flavor, full, dump):
 
 
 @pytest.mark.full
-@pytest.mark.timeout(1800)
+@pytest.mark.timeout(3600)
 def test_ten_times_the_tables_fit_in_128_mib(dump):
     # The job's memory follows the catalog, so few rows and one tablespace lose nothing but time.
     with Server(MARIADB, "--innodb-file-per-table=0", "--debug-no-sync") as server:
@@ -52,10 +52,11 @@ def test_ten_times_the_tables_fit_in_128_mib(dump):
         assert checksums(server, "copy") == checksums(server, "many")
 
 
+@pytest.mark.timeout(3600)
 def test_ten_times_the_rows_take_no_more_memory(full, dump):
     peaks = []
-    for scale in (0.1, 1) if full else (0.025, 0.25):
-        with Server(MARIADB) as server:
+    for scale in (1, 10) if full else (0.025, 0.25):
+        with Server(MARIADB, "--innodb-buffer-pool-size=1G", "--innodb-log-file-size=1G") as server:
             workloads.bulk(server, scale)
             results = round_trip(48, server, "bulk", dump)
             assert results[1].outcome["progress"]["rows"] == scale * 2_000_000

@@ -128,8 +128,10 @@ evictionHard: {memory.available: 100Mi}
 featureGates: {KubeletInUserNamespace: true}
 END
   wait_for 90 test -S containerd.sock
+  # A container that is still being created counts as dead, and would push out the one before it,
+  # whose cause of death the tests read.
   kubelet --config kubelet.yaml --kubeconfig kubeconfig --node-ip $NODE_IP \
-    --root-dir "$PWD/kubelet" >kubelet.log 2>&1 &
+    --maximum-dead-containers-per-container 3 --root-dir "$PWD/kubelet" >kubelet.log 2>&1 &
   # Masquerading brings a Service's replies back through the node, even without br_netfilter.
   kube-proxy --kubeconfig kubeconfig --proxy-mode iptables --masquerade-all --oom-score-adj 0 \
     --conntrack-max-per-core 0 --conntrack-tcp-timeout-established 0 \

@@ -151,8 +151,10 @@ TEST(DecideTest, WaitsForTheKubeletToReportAKillAndForTheServerToReturn) {
 TEST(DecideTest, AnEarlierKillIsNotBlamedOnThisAttempt) {
   Life life;
   life.seen.server.kills = {{"yesterday", "killed"}};
+  life.seen.server.past_restarts = {"before today"};
   life.Edit(R"({"retry": {"maxAttempts": 1}})");
   life.Launch(ReportingPod(Outcome::kServerLost, "ServerLost"));
+  life.seen.server.kills.push_back({"before today", "its cause is no longer on record"});
   life.Pass();
   life.seen.now += 10s;
   EXPECT_EQ(life.Shows(), "Failed ServerLost");

@@ -115,5 +115,19 @@ TEST(ServerTest, FindsKillsInBothStatesOfTheDatabaseContainer) {
   EXPECT_EQ(kills("exporter", "state", "OOMKilled", 137), 0U);
 }
 
+TEST(ServerTest, ARestartWhoseCauseIsGoneCountsAsAKill) {
+  Json pod = DatabasePod("a", "1Gi");
+  Json& state = pod["status"]["containerStatuses"][0];
+  state = R"({"name": "main", "containerID": "second", "restartCount": 1,
+              "lastState": {"terminated": {"reason": "Completed", "exitCode": 0}}})"_json;
+  const Server explained = Inspect({pod});
+  EXPECT_TRUE(explained.kills.empty());
+
+  state.erase("lastState");
+  const Server unexplained = Inspect({pod});
+  ASSERT_EQ(unexplained.kills.size(), 1U);
+  EXPECT_EQ(explained.past_restarts, std::vector{unexplained.kills[0].container_id});
+}
+
 }  // namespace
 }  // namespace headroom::controller
