@@ -549,6 +549,12 @@ spec:
                   explanation:
                     description: The same in plain words.
                     type: string
+                  sessionSettings:
+                    description: The variables that each session was given to suit the plan, as the server
+                      read them back.
+                    type: object
+                    additionalProperties:
+                      type: string
               planInheritedFrom:
                 description: The resource whose OOM kill of this server caps the plan.
                 type: string
@@ -639,6 +645,12 @@ spec:
                         explanation:
                           description: The same in plain words.
                           type: string
+                        sessionSettings:
+                          description: The variables that each session was given to suit the plan, as
+                            the server read them back.
+                          type: object
+                          additionalProperties:
+                            type: string
                     startTime:
                       type: string
                       format: date-time

@@ -76,6 +76,9 @@ spec:
             - rule: has(self.compression) == has(oldSelf.compression)
               fieldPath: .compression
               message: cannot change; create a new resource
+            - rule: has(self.snapshot) == has(oldSelf.snapshot)
+              fieldPath: .snapshot
+              message: cannot change; create a new resource
             - rule: has(self.consistency) == has(oldSelf.consistency)
               fieldPath: .consistency
               message: cannot change; create a new resource
@@ -511,6 +514,15 @@ spec:
                 - lock
                 - snapshot
                 - none
+              snapshot:
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+                description: On TiDB, the moment to read at, as a quoted TSO or a time in UTC such as
+                  "2026-01-31 08:00:00". By default the start of the dump.
+                type: string
+                maxLength: 24
+                pattern: ^([0-9]{1,19}|[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,3})?Z?)$
               runID:
                 x-kubernetes-validations:
                 - rule: self == oldSelf
@@ -604,6 +616,12 @@ spec:
                   explanation:
                     description: The same in plain words.
                     type: string
+                  sessionSettings:
+                    description: The variables that each session was given to suit the plan, as the server
+                      read them back.
+                    type: object
+                    additionalProperties:
+                      type: string
               planInheritedFrom:
                 description: The resource whose OOM kill of this server caps the plan.
                 type: string
@@ -694,6 +712,12 @@ spec:
                         explanation:
                           description: The same in plain words.
                           type: string
+                        sessionSettings:
+                          description: The variables that each session was given to suit the plan, as
+                            the server read them back.
+                          type: object
+                          additionalProperties:
+                            type: string
                     startTime:
                       type: string
                       format: date-time

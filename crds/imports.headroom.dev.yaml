@@ -76,6 +76,15 @@ spec:
             - rule: has(self.ifExists) == has(oldSelf.ifExists)
               fieldPath: .ifExists
               message: cannot change; create a new resource
+            - rule: has(self.definers) == has(oldSelf.definers)
+              fieldPath: .definers
+              message: cannot change; create a new resource
+            - rule: has(self.enableEvents) == has(oldSelf.enableEvents)
+              fieldPath: .enableEvents
+              message: cannot change; create a new resource
+            - rule: has(self.skipUnsupported) == has(oldSelf.skipUnsupported)
+              fieldPath: .skipUnsupported
+              message: cannot change; create a new resource
             - rule: has(self.analyze) == has(oldSelf.analyze)
               fieldPath: .analyze
               message: cannot change; create a new resource
@@ -528,6 +537,29 @@ spec:
                 - Required
                 - BestEffort
                 - Skip
+              definers:
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+                description: Whether views, routines, triggers and events keep their definers, or become
+                  the importing account's. Default Keep.
+                type: string
+                enum:
+                - Keep
+                - Strip
+              enableEvents:
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+                description: Leave events enabled. By default they are created disabled.
+                type: boolean
+              skipUnsupported:
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+                description: Go on without what the server cannot hold, such as a trigger or a spatial
+                  column on TiDB. By default the import lists those and changes nothing.
+                type: boolean
               runID:
                 x-kubernetes-validations:
                 - rule: self == oldSelf
@@ -621,6 +653,12 @@ spec:
                   explanation:
                     description: The same in plain words.
                     type: string
+                  sessionSettings:
+                    description: The variables that each session was given to suit the plan, as the server
+                      read them back.
+                    type: object
+                    additionalProperties:
+                      type: string
               planInheritedFrom:
                 description: The resource whose OOM kill of this server caps the plan.
                 type: string
@@ -711,6 +749,12 @@ spec:
                         explanation:
                           description: The same in plain words.
                           type: string
+                        sessionSettings:
+                          description: The variables that each session was given to suit the plan, as
+                            the server read them back.
+                          type: object
+                          additionalProperties:
+                            type: string
                     startTime:
                       type: string
                       format: date-time

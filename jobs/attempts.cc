@@ -3,9 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <condition_variable>
 
 #include "engine/analyze/analyzer.h"
+#include "engine/base/clock.h"
 #include "engine/job/job.h"
 #include "engine/sizing/quantity.h"
 
@@ -43,14 +43,6 @@ Ending Attempted(JobRequest& request, Console& console, const std::stop_token& s
   result.tables = tracker.results();
   std::ranges::stable_sort(result.tables, {}, Urgency);
   return {result, tracker.server_start()};
-}
-
-// False if it was cut short.
-bool Sleep(Clock::duration duration, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  return !std::condition_variable_any().wait_for(lock, stop, duration,
-                                                 [&] { return stop.stop_requested(); });
 }
 
 // When the server that now answers was started. Empty if none comes back.

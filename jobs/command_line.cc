@@ -132,6 +132,13 @@ void AddLimits(CLI::App& app, JobSpec& spec) {
               add_variable);
   AddRepeated(app, "--params", "NAME=VALUE,...", "Several, as Dumpling takes them", add_variable,
               ',');
+  app.add_option_function<std::string>(
+         "--tidb-mem-quota-query",
+         [&spec](const std::string& bytes) {
+           spec.session_variables["tidb_mem_quota_query"] = bytes;
+         },
+         "Dumpling's name for that --param; default: the plan's quota")
+      ->type_name("BYTES");
 }
 
 void AddRun(CLI::App& app, Invocation& invocation) {
@@ -192,6 +199,9 @@ class Parser {
     AddChoice<Format>(app, "--format,--filetype", dump.format, "Default sql");
     AddChoice<Compression>(app, "--compression,--compress,-c", dump.compression, "Default zstd");
     AddChoice<Consistency>(app, "--consistency", dump.consistency, "Default auto");
+    app.add_option("--snapshot", dump.snapshot,
+                   "On TiDB, the TSO or the time in UTC to read at; default now")
+        ->type_name("WHEN");
     AddRun(app, invocation_);
     AddCommon(app);
   }
@@ -209,6 +219,12 @@ class Parser {
     AddChoice<IfExists>(app, "--if-exists", import.if_exists,
                         "For a table that is there; default fail");
     AddChoice<AnalyzePolicy>(app, "--analyze", import.analyze, "Default required");
+    AddChoice<Definers>(app, "--definers", import.definers,
+                        "Of views, routines, triggers and events; default keep");
+    app.add_flag("--enable-events", import.enable_events,
+                 "Leave events enabled; by default they are created disabled");
+    app.add_flag("--skip-unsupported", import.skip_unsupported,
+                 "Go on without what the server cannot hold, such as a trigger on TiDB");
     AddRun(app, invocation_);
     AddCommon(app);
   }
@@ -262,8 +278,9 @@ class Parser {
         ->type_name("FILE");
   }
 
-  CLI::App app_{"Dump, import and analyze MySQL and MariaDB without getting anything OOM-killed.",
-                "headroom"};
+  CLI::App app_{
+      "Dump, import and analyze TiDB, MySQL and MariaDB without getting anything OOM-killed.",
+      "headroom"};
   Invocation invocation_;
 };
 

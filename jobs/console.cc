@@ -1,6 +1,5 @@
 #include "jobs/console.h"
 
-#include <fmt/chrono.h>
 #include <spdlog/details/null_mutex.h>
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/spdlog.h>
@@ -8,9 +7,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <condition_variable>
 #include <cstdio>
 
+#include "engine/base/clock.h"
 #include "jobs/progress_line.h"
 
 namespace headroom {
@@ -65,11 +64,7 @@ std::jthread Console::Follow(const Tracker& tracker) {
   milliseconds period(format_ == LogFormat::kJson ? 1000 : 10'000);
   if (draws_bar_) period = milliseconds(200);
   return std::jthread([this, &tracker, period](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::condition_variable_any never;
-    std::unique_lock lock(mutex);
-    while (!never.wait_for(lock, stop, period, [&] { return stop.stop_requested(); }))
-      ShowProgress(tracker);
+    while (Sleep(period, stop)) ShowProgress(tracker);
   });
 }
 
@@ -103,10 +98,9 @@ void Console::ShowResult(const JobResult& result) {
 void Console::Log(std::string_view level, std::string_view message) {
   const std::scoped_lock lock(mutex_);
   if (format_ == LogFormat::kJson) {
-    const std::string time = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
-    Print(
-        stdout,
-        ToLine({{"event", "log"}, {"time", time}, {"level", level}, {"message", message}}) + "\n");
+    Print(stdout,
+          ToLine({{"event", "log"}, {"time", UtcNow()}, {"level", level}, {"message", message}}) +
+              "\n");
     return;
   }
   EraseBar();

@@ -90,12 +90,9 @@ LoginFlags WithDatabase(LoginFlags login, const DatabaseSpec& database) {
 
 // A stated limit cannot raise the real one.
 Limits WithinCgroup(Limits limits) {
-  const auto tighten = [](std::optional<int64_t>& stated, std::optional<int64_t> real) {
-    if (real) stated = std::min(stated.value_or(*real), *real);
-  };
   const CgroupLimits cgroup = ReadCgroupLimits();
-  tighten(limits.job_memory, cgroup.memory);
-  tighten(limits.job_millicores, cgroup.millicores);
+  Tighten(limits.job_memory, cgroup.memory);
+  Tighten(limits.job_millicores, cgroup.millicores);
   if (!limits.job_millicores && !limits.max_threads) {
     limits.job_millicores = int64_t{1000} * std::max(1U, std::thread::hardware_concurrency());
   }

@@ -15,7 +15,8 @@ class AnalyzeJob final : public Job {
       : context_(context), tracker_(context.tracker()), options_(context.request().analyze) {}
 
   void Survey() override {
-    catalog_ = ListTables(context_.control(), TableFilter(context_.request().tables));
+    catalog_ =
+        ListTables(context_.control(), context_.dialect(), TableFilter(context_.request().tables));
     context_.SizeFor(std::ssize(catalog_.tables), 0);
   }
 
@@ -29,7 +30,7 @@ class AnalyzeJob final : public Job {
       by_staleness.emplace(StalenessOf(table.name), table.name);
     for (const auto& [staleness, name] : by_staleness) {
       if (staleness > 0 || !options_.stale_only) {
-        chosen_.push_back(name);
+        chosen_.push_back({name});
         continue;
       }
       tracker_.AddResult({name.Display(), kFresh});
@@ -39,7 +40,7 @@ class AnalyzeJob final : public Job {
 
   void RunUnits() override {
     tracker_.SetStage("Analyzing");
-    results_ = AnalyzeTables(context_, options_, chosen_, [&](size_t, const TableResult& result) {
+    results_ = AnalyzeTables(context_, options_, chosen_, [&](const TableResult& result) {
       tracker_.AddResult(result);
       tracker_.Add({.work = 1, .tables = result.result == kAnalyzed ? 1 : 0});
     });
@@ -71,9 +72,9 @@ class AnalyzeJob final : public Job {
         if (error.reason() != Reason::kAccessDenied) throw;
         if (options_.stale_only) {
           tracker_.Note(
-              "Every table counts as stale, because the account may not read when each was "
-              "analyzed; "
-              "grant it SELECT on mysql.innodb_table_stats.");
+              fmt::format("Every table counts as stale, because the account may not read "
+                          "when each was analyzed; grant it {}.",
+                          context_.traits().staleness_grant));
         }
       }
     }
@@ -87,7 +88,7 @@ class AnalyzeJob final : public Job {
   Catalog catalog_;
   std::string database_;
   std::map<std::string, double> staleness_;  // In that database.
-  std::vector<TableName> chosen_;
+  std::vector<AnalyzeTarget> chosen_;
   std::vector<TableResult> results_;
 };
 

@@ -10,14 +10,16 @@
 namespace headroom {
 namespace {
 
-constexpr Bytes kMostAnalyzeMemory = 256 * kMiB;
 constexpr Bytes kLeastAnalyzeMemory = 1 * kMiB;
+constexpr Bytes kCheapAnalyze = 32 * kMiB;
 
 // How one try at a table ended.
 struct Try {
   std::string problem;  // Empty on success.
   bool needs_less_memory = false;
   std::string detail;
+  Bytes cost = 0;
+  bool transient = false;
 };
 
 // ANALYZE reports most failures as rows of its result: table, operation, type and text.
@@ -43,22 +45,35 @@ class Analyzer {
     if (options.max_duration) deadline_ = Tracker::Clock::now() + *options.max_duration;
   }
 
-  TableResult Analyze(int worker, const TableName& name) {
+  TableResult Analyze(int worker, const AnalyzeTarget& target) {
+    const std::string name = target.name.Display();
     Try outcome;
-    Bytes memory = std::min(context_.plan().session_quota, kMostAnalyzeMemory);
-    for (int tries = 0; memory >= kLeastAnalyzeMemory; memory /= 2, ++tries) {
-      if (OutOfTime()) return {name.Display(), kOutOfTime, "maxDuration ran out"};
-      outcome = TryOnce(sessions_[worker], name, memory);
+    const Bytes offered = context_.dialect().AnalyzeMemory(context_.plan());
+    int transient_errors = 0;
+    for (Bytes memory = offered; memory >= kLeastAnalyzeMemory;) {
+      if (OutOfTime()) return {name, kOutOfTime, "maxDuration ran out"};
+      outcome =
+          TryOnce(sessions_[worker], target.name, {options_.histograms, memory, target.coming});
+      if (outcome.cost > memory) {
+        const Bytes room = context_.plan().server_room * (outcome.cost / kKiB) / (memory / kKiB);
+        return {
+            name, kNotAnalyzed,
+            fmt::format("a useful sample needs {} where {} is to be had; {}",
+                        FormatSize(outcome.cost), FormatSize(memory), context_.FixForRoom(room))};
+      }
       if (outcome.problem.empty()) {
-        if (tries > 0)
+        if (memory < offered)
           outcome.detail += fmt::format("{}retried within {}", outcome.detail.empty() ? "" : "; ",
                                         FormatSize(memory));
-        return {name.Display(), kAnalyzed, outcome.detail};
+        return {name, kAnalyzed, outcome.detail};
       }
       sessions_[worker].reset();
+      if (outcome.transient && context_.BackOff(transient_errors++)) continue;
       if (!outcome.needs_less_memory) break;
+      // A cheap table was probably stopped for another one's sake.
+      memory = (outcome.cost > kCheapAnalyze ? outcome.cost : memory) / 2;
     }
-    return {name.Display(), kNotAnalyzed, outcome.problem};
+    return {name, kNotAnalyzed, outcome.problem};
   }
 
   // Only on entering danger, so that a server which stays there still gets one table at a time.
@@ -70,38 +85,51 @@ class Analyzer {
  private:
   bool OutOfTime() const { return deadline_ && Tracker::Clock::now() >= *deadline_; }
 
-  Try TryOnce(std::unique_ptr<Session>& session, const TableName& name, Bytes memory) {
+  Try TryOnce(std::unique_ptr<Session>& session, const TableName& name,
+              const AnalyzeRequest& request) {
     if (!session) session = std::make_unique<Session>(context_);
-    Connection& connection = session->connection();
+    Try outcome;
     try {
-      std::optional<Table> table = FindTable(connection, name);
-      if (!table) return {"it no longer exists"};
-      DescribeTables(connection, context_.dialect(), {&*table, 1});
-      const AnalyzeSteps steps =
-          context_.dialect().PlanAnalyze(*table, options_.histograms, memory);
-      Try outcome{.detail = steps.detail};
-      for (const std::string& setting : steps.settings) {
-        if (TrySet(connection, setting)) continue;
-        outcome.detail = "with the server's own sample size";
-        context_.tracker().Note(
-            fmt::format("The account may not set {}, so the server's own value bounds ANALYZE.",
-                        setting.substr(0, setting.find(' '))));
+      if (!FindTable(session->connection(), context_.dialect(), name))
+        return {"it no longer exists"};
+      const Table table = DescribeTable(session->connection(), context_.dialect(), name);
+      if (!watchdog_.Run(session->connection(),
+                         [&] { RunSteps(*session, table, request, outcome); })) {
+        outcome.problem = "it was stopped because the server came close to its memory limit";
+        outcome.needs_less_memory = true;
       }
-      const auto ticket =
-          session->Admit({options_.histograms ? memory : context_.NarrowCost().bytes});
-      const bool finished = watchdog_.Run(connection, [&] {
-        for (const std::string& statement : steps.statements) {
-          if (outcome.problem.empty())
-            connection.Query(statement, [&](const Row& row) { ReadAnalyzeRow(row, outcome); });
-        }
-      });
-      if (!finished)
-        return {"it was stopped because the server came close to its memory limit", true};
-      return outcome;
     } catch (const SqlError& error) {
       if (error.reason() == Reason::kServerLost) throw;
-      return {error.what(), error.reason() == Reason::kQuotaExceeded};
+      outcome.problem = error.what();
+      outcome.needs_less_memory = error.reason() == Reason::kQuotaExceeded;
+      outcome.transient = error.is_transient();
     }
+    return outcome;
+  }
+
+  void RunSteps(Session& session, const Table& table, const AnalyzeRequest& request, Try& outcome) {
+    Connection& connection = session.connection();
+    auto ticket = session.Admit(context_.NarrowCost());
+    const AnalyzeSteps steps = context_.dialect().PlanAnalyze(connection, table, request);
+    outcome = {.detail = steps.detail, .cost = steps.cost};
+    if (steps.cost > request.memory) return;
+    for (const std::string& setting : steps.settings) {
+      if (TrySet(connection, setting)) continue;
+      outcome.detail = "with the server's own sample size";
+      context_.tracker().Note(
+          fmt::format("The account may not set {}, so the server's own value bounds ANALYZE.",
+                      setting.substr(0, setting.find(' '))));
+    }
+    if (steps.cost > context_.NarrowCost().bytes) {
+      ticket.reset();
+      ticket = session.Admit({steps.cost});
+    }
+    for (const std::string& statement : steps.statements) {
+      if (OutOfTime()) outcome = {"maxDuration ran out", true};
+      if (!outcome.problem.empty()) return;
+      connection.Query(statement, [&](const Row& row) { ReadAnalyzeRow(row, outcome); });
+    }
+    if (!steps.lasting.empty()) context_.tracker().Note(steps.lasting);
   }
 
   JobContext& context_;
@@ -114,16 +142,16 @@ class Analyzer {
 
 }  // namespace
 
-std::vector<TableResult> AnalyzeTables(
-    JobContext& context, const AnalyzeOptions& options, const std::vector<TableName>& tables,
-    const std::function<void(size_t, const TableResult&)>& on_result) {
+std::vector<TableResult> AnalyzeTables(JobContext& context, const AnalyzeOptions& options,
+                                       const std::vector<AnalyzeTarget>& tables,
+                                       const std::function<void(const TableResult&)>& on_result) {
   std::vector<TableResult> results(tables.size());
   Analyzer analyzer(context, options);
   WorkerPool pool = context.NewPool();
   for (size_t i = 0; i < tables.size(); ++i) {
     pool.Submit([&, i](int worker) {
       results[i] = analyzer.Analyze(worker, tables[i]);
-      on_result(i, results[i]);
+      on_result(results[i]);
     });
   }
   context.Run(pool, [&] { analyzer.Watch(); });

@@ -14,12 +14,18 @@ inline constexpr const char* kFresh = "Fresh";
 inline constexpr const char* kOutOfTime = "OutOfTime";
 inline constexpr const char* kNotAnalyzed = "Failed";
 
-// Analyzes `tables` in their order, each within a session's quota, and returns a result for each. A
-// table that runs out of memory is tried again with half. One that fails does not stop the others.
-// `on_result` is called from the workers.
-std::vector<TableResult> AnalyzeTables(
-    JobContext& context, const AnalyzeOptions& options, const std::vector<TableName>& tables,
-    const std::function<void(size_t, const TableResult&)>& on_result);
+struct AnalyzeTarget {
+  TableName name;
+  // Rows about to be loaded. The table is then analyzed only if it needs a bounded sample stored.
+  std::optional<TableSize> coming;
+};
+
+// Analyzes `tables` in their order, each within the memory that the dialect offers, and returns a
+// result for each. A table that runs out of memory is tried again with half. One that fails does
+// not stop the others. `on_result` is called from the workers.
+std::vector<TableResult> AnalyzeTables(JobContext& context, const AnalyzeOptions& options,
+                                       const std::vector<AnalyzeTarget>& tables,
+                                       const std::function<void(const TableResult&)>& on_result);
 
 // "2 tables got no statistics: ...", or empty if none failed.
 std::string DescribeFailures(const std::vector<TableResult>& results);

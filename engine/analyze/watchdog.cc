@@ -4,9 +4,6 @@
 
 namespace headroom {
 
-Watchdog::Watchdog(JobContext& context)
-    : connection_(context.ConnectAside({})), server_(ReadServerIdentity(*connection_)) {}
-
 Watchdog::~Watchdog() {
   try {
     KillAll();
@@ -16,19 +13,14 @@ Watchdog::~Watchdog() {
 }
 
 bool Watchdog::Run(Connection& connection, const std::function<void()>& statement) {
-  // On another server behind the same address, our session's id is a stranger's.
-  if (ReadServerIdentity(connection) != server_) {
-    statement();
-    return true;
-  }
-  const int64_t id = connection.Integer("SELECT CONNECTION_ID()");
-  {
-    const std::scoped_lock lock(mutex_);
-    killed_[id] = false;
-  }
+  std::unique_lock lock(mutex_);
+  const SessionId id{KillerOf(connection), connection.Integer("SELECT CONNECTION_ID()")};
+  if (id.first != nullptr) killed_[id] = false;
+  lock.unlock();
   const auto was_killed = [&] {
-    const std::scoped_lock lock(mutex_);
-    return killed_.extract(id).mapped();
+    lock.lock();
+    const auto entry = killed_.extract(id);
+    return !entry.empty() && entry.mapped();
   };
   try {
     statement();
@@ -39,13 +31,27 @@ bool Watchdog::Run(Connection& connection, const std::function<void()>& statemen
   return !was_killed();
 }
 
+Connection* Watchdog::KillerOf(Connection& session) {
+  constexpr int kMostTries = 32;
+  const auto instance_of = [&](Connection& connection) {
+    return context_.traits().kill_reaches_every_instance ? "" : ReadServerIdentity(connection);
+  };
+  const std::string instance = instance_of(session);
+  for (int tries = 0; tries < kMostTries && !killers_.contains(instance); ++tries) {
+    auto connection = context_.ConnectAside({});
+    const std::string reached = instance_of(*connection);
+    killers_.try_emplace(reached, std::move(connection));
+  }
+  return killers_[instance].get();
+}
+
 void Watchdog::KillAll() {
   constexpr unsigned kNoSuchThread = 1094;
   const std::scoped_lock lock(mutex_);
   for (auto& [id, killed] : killed_) {
     killed = true;
     try {
-      connection_->Execute(fmt::format("KILL QUERY {}", id));
+      id.first->Execute(fmt::format("{} {}", context_.traits().kill_query, id.second));
     } catch (const SqlError& error) {
       if (error.code() != kNoSuchThread) throw;
     }

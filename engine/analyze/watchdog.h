@@ -14,7 +14,7 @@ namespace headroom {
 // Stops our own statements on the server, where closing their connections would not. Thread-safe.
 class Watchdog {
  public:
-  explicit Watchdog(JobContext& context);
+  explicit Watchdog(JobContext& context) : context_(context) {}
   // Kills the statements whose sessions were cut while they ran.
   ~Watchdog();
 
@@ -25,11 +25,17 @@ class Watchdog {
   void KillAll();
 
  private:
-  // It ignores the job's stop request, because it is needed after one.
-  std::unique_ptr<Connection> connection_;
-  std::string server_;
+  // A session's id means another session on another instance behind the same address.
+  using SessionId = std::pair<Connection*, int64_t>;
+
+  // A connection from which that session can be killed, or null. Needs the mutex.
+  Connection* KillerOf(Connection& session);
+
+  JobContext& context_;
   std::mutex mutex_;
-  std::map<int64_t, bool> killed_;  // By the connection id of each running statement.
+  // By instance. They ignore the job's stop request, because they are needed after one.
+  std::map<std::string, std::unique_ptr<Connection>> killers_;
+  std::map<SessionId, bool> killed_;  // For each running statement.
 };
 
 }  // namespace headroom

@@ -35,13 +35,17 @@ enum class Reason {
   kRowRejected,
   kAnalyzeFailed,
   kInterrupted,
+  kTransientError,
+  kSnapshotGone,
+  kUnsupportedSchema,
 };
 constexpr auto EnumNames(Reason /*tag*/) {
   return Spellings("InternalError", "InvalidSpec", "AccessDenied", "HostUnreachable", "TLSFailed",
                    "ServerLost", "UnsupportedServer", "SQLFailed", "LockTimeout", "QuotaExceeded",
                    "MemoryLimitTooSmall", "RowTooLarge", "NoTablesMatched", "SourceChanged",
                    "StorageFailed", "FolderInUse", "DumpNotFound", "DumpIncomplete", "DumpDamaged",
-                   "UnsupportedDump", "TableExists", "RowRejected", "AnalyzeFailed", "Interrupted");
+                   "UnsupportedDump", "TableExists", "RowRejected", "AnalyzeFailed", "Interrupted",
+                   "TransientError", "SnapshotGone", "UnsupportedSchema");
 }
 
 // The one exception that Headroom throws. Its message is for the user: it names the cause and,

@@ -40,6 +40,9 @@ constexpr auto EnumNames(AnalyzePolicy /*tag*/) {
   return Spellings("Required", "BestEffort", "Skip");
 }
 
+enum class Definers { kKeep, kStrip };
+constexpr auto EnumNames(Definers /*tag*/) { return Spellings("Keep", "Strip"); }
+
 // Who asks for a run. At a terminal only `run_id` can be set.
 struct RunIdentity {
   std::string namespace_name;
@@ -53,6 +56,7 @@ struct DumpOptions {
   Format format = Format::kSql;
   Compression compression = Compression::kZstd;
   Consistency consistency = Consistency::kAuto;
+  std::string snapshot;  // On TiDB, a timestamp or a time in UTC to read at. Empty is now.
 };
 
 // Both sides are `database`, or both are `database.table`. Backticks quote a name with a dot.
@@ -65,6 +69,9 @@ struct ImportOptions {
   std::vector<RenameRule> rename;
   IfExists if_exists = IfExists::kFail;
   AnalyzePolicy analyze = AnalyzePolicy::kRequired;
+  Definers definers = Definers::kKeep;
+  bool enable_events = false;     // Otherwise they are created disabled.
+  bool skip_unsupported = false;  // Go on without what the server cannot hold.
 };
 
 struct AnalyzeOptions {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,15 @@ namespace headroom {
 
 // A key's values as SQL literals. Empty is the table's start or its end.
 using Key = std::vector<std::string>;
+
+// The rows with `after` < key <= `through`.
+struct Span {
+  Key after;
+  Key through;
+  std::string partition;  // Empty for the whole table.
+
+  bool operator==(const Span&) const = default;
+};
 
 // The rows that one SELECT reads.
 struct Segment {
@@ -20,6 +30,15 @@ struct Segment {
 };
 
 // A unit of a dump: about one batch of rows, which gets files of its own.
-using Chunk = std::vector<Segment>;
+struct Chunk {
+  Span span;
+  std::vector<Segment> segments;  // They cover the span.
+};
+
+// The first chunks of a span, in order, and what they leave of it.
+struct Cut {
+  std::vector<Chunk> chunks;
+  std::optional<Span> rest;
+};
 
 }  // namespace headroom

@@ -3,10 +3,18 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/dump/queries.h"
 #include "engine/format/layout.h"
+#include "engine/sizing/quantity.h"
 
 namespace headroom {
+namespace {
+
+[[noreturn]] void ThrowChanged(const Table& table) {
+  throw Error(Reason::kSourceChanged, "a wide row of {} changed while it was read in slices",
+              table.name.Display());
+}
+
+}  // namespace
 
 ChunkDumper::ChunkDumper(JobContext& context, Session& session, RowWriter& writer,
                          const Table& table, int64_t chunk_number, Bytes slice_bytes,
@@ -19,15 +27,21 @@ ChunkDumper::ChunkDumper(JobContext& context, Session& session, RowWriter& write
       slice_bytes_(slice_bytes),
       on_progress_(std::move(on_progress)) {}
 
-std::vector<DataFile> ChunkDumper::Dump(const Chunk& chunk) {
+void ChunkDumper::Dump(const Chunk& chunk) {
   const bool can_slice = std::ranges::any_of(table_.columns, &Column::large);
-  for (const Segment& segment : chunk) {
+  for (const Segment& segment : chunk.segments) {
+    const Selection rows{table_, chunk.span.partition, segment.condition};
     const bool sliced = can_slice && segment.widest_row > slice_bytes_;
     const auto ticket = session_.Admit(CostOf(segment, sliced));
-    sliced ? CopySlices(segment) : CopyRows(segment);
+    if (!sliced) {
+      CopyRows(rows);
+    } else if (context_.traits().nested_loop_setting.empty()) {
+      CopyRowByRow(rows);
+    } else {
+      CopySlices(rows, segment.longest_value);
+    }
   }
   CloseFile();
-  return std::move(files_);
 }
 
 Cost ChunkDumper::CostOf(const Segment& segment, bool sliced) const {
@@ -43,8 +57,8 @@ Cost ChunkDumper::CostOf(const Segment& segment, bool sliced) const {
       segment.widest_scanned, row);
 }
 
-void ChunkDumper::CopyRows(const Segment& segment) {
-  session_.connection().Query(RowsQuery(table_, segment), [&](const Row& row) {
+void ChunkDumper::CopyRows(const Selection& rows) {
+  session_.connection().Query(RowsQuery(rows), [&](const Row& row) {
     BeginRow();
     for (size_t i = 0; i < table_.columns.size(); ++i) CopyValue(row, i);
     EndRow();
@@ -52,16 +66,12 @@ void ChunkDumper::CopyRows(const Segment& segment) {
 }
 
 // SQL promises no order without ORDER BY, so every slice is checked against the one that is due.
-void ChunkDumper::CopySlices(const Segment& segment) {
-  const auto fail = [&] {
-    throw Error(Reason::kSourceChanged, "a wide row of {} changed while it was read in slices",
-                table_.name.Display());
-  };
+void ChunkDumper::CopySlices(const Selection& rows, Bytes longest_value) {
   bool in_row = false;
   size_t column = 0;
   size_t field = 0;
   int64_t slice = 0;
-  session_.connection().Query(SlicesQuery(table_, segment, slice_bytes_), [&](const Row& row) {
+  session_.connection().Query(SlicesQuery(rows, longest_value, slice_bytes_), [&](const Row& row) {
     if (!std::exchange(in_row, true)) {
       BeginRow();
       column = 0;
@@ -71,7 +81,7 @@ void ChunkDumper::CopySlices(const Segment& segment) {
     const Bytes due = std::min(slice_bytes_, row.Integer(kSliceValueLength) - slice * slice_bytes_);
     if (std::cmp_not_equal(row.Integer(kSliceColumn), column) ||
         row.Integer(kSliceNumber) != slice || std::ssize(row[kSliceBytes]) != due) {
-      fail();
+      ThrowChanged(table_);
     }
 
     if (row.IsNull(kSliceValueLength)) {
@@ -87,7 +97,58 @@ void ChunkDumper::CopySlices(const Segment& segment) {
     in_row = column < table_.columns.size();
     if (!in_row) EndRow();
   });
-  if (in_row) fail();
+  if (in_row) ThrowChanged(table_);
+}
+
+void ChunkDumper::CopyRowByRow(const Selection& rows) {
+  if (table_.key.empty()) {
+    throw Error(
+        Reason::kRowTooLarge,
+        "{} has rows wider than {}, and no key by which to read them in slices; add a unique "
+        "index on a NOT NULL integer, string or time",
+        table_.name.Display(), FormatSize(slice_bytes_));
+  }
+  for (Key key;;) {
+    std::vector<std::string> fields;
+    std::vector<bool> nulls;
+    session_.connection().Query(OutlineQuery(rows.And(RangeCondition(table_, key, {}))),
+                                [&](const Row& row) {
+                                  for (size_t i = 0; i < row.size(); ++i) {
+                                    fields.emplace_back(row[i]);
+                                    nulls.push_back(row.IsNull(i));
+                                  }
+                                });
+    if (fields.empty()) return;
+    key = KeyLiterals(table_, fields);
+    BeginRow();
+    size_t field = key.size();
+    for (const Column& column : table_.columns) {
+      if (nulls[field]) {
+        writer_.Null();
+      } else if (column.large) {
+        CopyValueInSlices({table_, rows.partition, KeyCondition(table_, key)}, column,
+                          ParseInteger(fields[field]).value_or(0));
+      } else {
+        writer_.Value(fields[field]);
+      }
+      ++field;
+    }
+    EndRow();
+  }
+}
+
+void ChunkDumper::CopyValueInSlices(const Selection& row, const Column& column, Bytes length) {
+  writer_.BeginValue();
+  Bytes copied = 0;
+  for (Bytes offset = 0; offset < length; offset += slice_bytes_) {
+    session_.connection().Query(OneSliceQuery(row, column, offset, slice_bytes_),
+                                [&](const Row& slice) {
+                                  writer_.Append(slice[0]);
+                                  copied += std::ssize(slice[0]);
+                                });
+  }
+  if (copied != length) ThrowChanged(table_);
+  writer_.EndValue();
 }
 
 // Up to the next large column.

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "engine/dump/chunk.h"
+#include "engine/dump/queries.h"
 #include "engine/format/row_writer.h"
 #include "engine/job/session.h"
 
@@ -19,13 +19,17 @@ class ChunkDumper {
   ChunkDumper(JobContext& context, Session& session, RowWriter& writer, const Table& table,
               int64_t chunk_number, Bytes slice_bytes, OnProgress on_progress);
 
-  // A chunk with no rows has no file. Running a chunk again writes the same names again.
-  std::vector<DataFile> Dump(const Chunk& chunk);
+  // A chunk with no rows has no file.
+  void Dump(const Chunk& chunk);
+  // Those that are finished, also after a failure.
+  const std::vector<DataFile>& files() const { return files_; }
 
  private:
   Cost CostOf(const Segment& segment, bool sliced) const;
-  void CopyRows(const Segment& segment);
-  void CopySlices(const Segment& segment);
+  void CopyRows(const Selection& rows);
+  void CopySlices(const Selection& rows, Bytes longest_value);
+  void CopyRowByRow(const Selection& rows);
+  void CopyValueInSlices(const Selection& row, const Column& column, Bytes length);
   void CopySmallColumns(const Row& row, size_t& column, size_t& field);
   void CopyValue(const Row& row, size_t field);
 

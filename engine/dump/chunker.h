@@ -1,14 +1,19 @@
 #pragma once
 
-#include "engine/dump/range_cutter.h"
+#include "engine/dump/chunk.h"
 #include "engine/job/session.h"
 
 namespace headroom {
 
-// Finds the next chunks after `after`, expecting rows of about `average_row_bytes`. Only a table
-// whose types allow a row wider than the plan's buffer is measured. A table with no usable key is
-// one chunk.
-Cut CutTable(JobContext& context, Session& session, const Table& table, const Key& after,
-             Bytes average_row_bytes);
+// What a table's chunks so far have taught.
+struct CutHints {
+  Bytes average_row_bytes = 0;
+  Bytes slice_bytes = 0;  // The plan's buffer, or less after a session passed its quota.
+};
+
+// Finds the first chunks of `span`. Only a table whose types allow a row wider than the plan's
+// buffer is measured. A table with no usable key is one chunk.
+Cut CutSpan(JobContext& context, Session& session, const Table& table, const Span& span,
+            const CutHints& hints);
 
 }  // namespace headroom

@@ -1,8 +1,8 @@
 #include "engine/dump/dump_job.h"
 
-#include <fmt/chrono.h>
-
+#include "engine/base/clock.h"
 #include "engine/dump/folder_claim.h"
+#include "engine/dump/object_dumps.h"
 #include "engine/dump/snapshot.h"
 #include "engine/dump/table_dumps.h"
 #include "engine/format/complete_dump.h"
@@ -12,14 +12,13 @@
 namespace headroom {
 namespace {
 
-std::string UtcNow() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
-
 Owner OwnerFor(const JobRequest& request) {
   const DumpOptions& options = request.dump;
   return {request.identity,
-          Checksum::Of(fmt::format("{} {} {} {} {}", request.endpoint.Address(),
+          Checksum::Of(fmt::format("{} {} {} {} {}{}", request.endpoint.Address(),
                                    NameOf(options.format), NameOf(options.compression),
-                                   NameOf(options.consistency), QuoteNames(request.tables)))};
+                                   NameOf(options.consistency), QuoteNames(request.tables),
+                                   options.snapshot))};
 }
 
 DumpedTable EntryFor(const Table& table, Consistency method) {
@@ -38,11 +37,15 @@ class DumpJob final : public Job {
   explicit DumpJob(JobContext& context) : context_(context), tracker_(context.tracker()) {}
 
   void Survey() override {
-    catalog_ = ListTables(context_.control(), TableFilter(context_.request().tables));
-    context_.SizeFor(std::ssize(catalog_.tables), 0);
-    // Before the columns are read, so that they are the columns of the snapshot.
-    lock_holders_ = HoldDefinitions(context_, catalog_.tables);
-    DescribeTables(context_.control(), context_.dialect(), catalog_.tables);
+    const JobRequest& request = context_.request();
+    if (!request.location.empty()) storage_ = OpenStorage(request.location);
+    const std::optional<JournalHead> unfinished = FindUnfinishedAttempt();
+    if (!TryReadCatalog(unfinished ? unfinished->timestamp : "") && !TryReadCatalog("")) {
+      throw Error(request.dump.snapshot.empty() ? Reason::kSourceChanged : Reason::kInvalidSpec,
+                  "tables were changed after the timestamp {}, and a server with no GC safe point "
+                  "cannot list them as they were; dump as of a later time",
+                  timestamp_);
+    }
     // A file's entry in the manifest takes about as much memory as three columns do.
     int64_t files = 0;
     for (const Table& table : catalog_.tables)
@@ -52,38 +55,34 @@ class DumpJob final : public Job {
 
   void Prepare() override {
     JobRequest& request = context_.request();
-    storage_ = OpenStorage(request.location);
     const Claim claim =
         ClaimFolder(*storage_, OwnerFor(request), request.restart, tracker_, context_.stop());
     already_done_ = claim == Claim::kAlreadyDone;
     if (already_done_) return;
     // An earlier dump stays until this one is sure to start.
-    snapshot_ = OpenSnapshot(context_, catalog_.tables);
-    ClearFolder(*storage_, OwnerFor(request));
-    if (!std::exchange(request.restart, false) && claim == Claim::kStartOver) {
-      tracker_.Note(
-          "The dump starts over, because the snapshot of the unfinished one ended with its "
-          "sessions.");
-    }
-
+    snapshot_ = OpenSnapshot(context_, catalog_.tables, timestamp_);
     manifest_ = {.started_at = UtcNow(),
                  .server_version = context_.server().version(),
+                 .dialect = std::string(context_.dialect().name()),
                  .format = request.dump.format,
                  .compression = request.dump.compression,
                  .consistency = snapshot_.method,
-                 .binlog = snapshot_.binlog};
+                 .binlog = snapshot_.binlog,
+                 .timestamp = timestamp_};
     manifest_.tables.reserve(catalog_.tables.size());
     for (const Table& table : catalog_.tables)
       manifest_.tables.push_back(EntryFor(table, snapshot_.method));
+    journal_.emplace(*storage_);
+    if (!TryResume()) StartAnew(claim);
     NoteWhatIsLeftOut();
-    WriteDatabases();
+    WriteDatabasesAndObjects();
   }
 
   void RunUnits() override {
     if (already_done_) return;
     tracker_.SetStage("Dumping");
-    DumpTables(context_, *storage_, std::move(snapshot_.sessions), catalog_.tables,
-               manifest_.tables);
+    DumpTables(context_, *storage_, *journal_, std::move(snapshot_),
+               {catalog_.tables, manifest_.tables, std::move(progress_)});
   }
 
   Summary Finish() override {
@@ -100,12 +99,67 @@ class DumpJob final : public Job {
     WriteManifest(manifest_, *sink);
     sink->Finish();
     storage_->Sync();
+    storage_->Remove(kJournalFile);
     const Progress done = tracker_.progress();
-    return {fmt::format("Dumped {} with {} ({}) to {}", Count(done.tables_done, "table"),
-                        Count(done.rows, "row"), FormatSize(done.bytes), storage_->location())};
+    return {fmt::format("Dumped {} with {} ({}) to {}{}", Count(done.tables_done, "table"),
+                        Count(done.rows, "row"), FormatSize(done.bytes), storage_->location(),
+                        timestamp_.empty() ? "" : ", as of the timestamp " + timestamp_)};
   }
 
  private:
+  // The timestamp and the locks come before what they are to hold still.
+  bool TryReadCatalog(const std::string& unfinished_timestamp) {
+    timestamp_ = ChooseTimestamp(context_, unfinished_timestamp);
+    catalog_ =
+        ListTables(context_.control(), context_.dialect(), TableFilter(context_.request().tables));
+    context_.SizeFor(std::ssize(catalog_.tables), 0);
+    lock_holders_ = HoldDefinitions(context_, catalog_.tables);
+    DescribeTables(context_.control(), context_.dialect(), catalog_.tables);
+    return CatalogIsOf(context_, timestamp_, catalog_.databases);
+  }
+
+  std::optional<JournalHead> FindUnfinishedAttempt() const {
+    if (!storage_ || context_.request().restart) return std::nullopt;
+    return FindUnfinished(*storage_, OwnerFor(context_.request()));
+  }
+
+  bool CanResume() const { return !timestamp_.empty() || snapshot_.method == Consistency::kNone; }
+
+  // The journal is read again, since the folder was not locked the first time.
+  bool TryResume() {
+    const std::optional<JournalHead> unfinished = FindUnfinishedAttempt();
+    if (!CanResume() || !unfinished || unfinished->timestamp != timestamp_) return false;
+    manifest_.started_at = unfinished->started_at;
+    progress_ = journal_->Resume(catalog_.tables, manifest_.tables);
+    RemoveUnfinished(*storage_, manifest_.tables);
+    int64_t files = 0;
+    for (const DumpedTable& table : manifest_.tables) files += std::ssize(table.files);
+    tracker_.Note(fmt::format("The dump goes on from an earlier attempt, and keeps its {}.",
+                              Count(files, "finished data file")));
+    return true;
+  }
+
+  void StartAnew(Claim claim) {
+    JobRequest& request = context_.request();
+    const bool snapshot_is_gone = FindUnfinishedAttempt().has_value();
+    ClearFolder(*storage_, OwnerFor(request));
+    if (CanResume()) journal_->Start({manifest_.started_at, timestamp_});
+    progress_.resize(catalog_.tables.size());
+    if (std::exchange(request.restart, false) || claim != Claim::kStartOver) return;
+    if (!CanResume()) {
+      tracker_.Note(
+          "The dump starts over, because the snapshot of the unfinished one ended with its "
+          "sessions.");
+    } else if (snapshot_is_gone) {
+      tracker_.Note(
+          "The dump starts over, because the snapshot of the unfinished one is gone. "
+          "A longer tidb_gc_life_time keeps one through a longer break.");
+    } else {
+      tracker_.Note(
+          "The dump starts over, because the unfinished one had other options or no journal.");
+    }
+  }
+
   void NoteWhatIsLeftOut() {
     std::vector<std::string> outside;
     std::vector<std::string> versioned;
@@ -117,8 +171,6 @@ class DumpJob final : public Job {
     const auto note = [&](std::string_view text, const std::vector<std::string>& items) {
       if (!items.empty()) tracker_.Note(fmt::format("{}: {}.", text, ListSome(items)));
     };
-    note("A dump holds databases and tables only. Left out",
-         CountOtherObjects(context_.control(), catalog_.databases));
     note("Tables that only stand for others, such as MERGE and FEDERATED ones, are left out",
          catalog_.borrowers);
     note("Of system-versioned tables, the dump holds the current rows and no history", versioned);
@@ -126,7 +178,7 @@ class DumpJob final : public Job {
          outside);
   }
 
-  void WriteDatabases() {
+  void WriteDatabasesAndObjects() {
     PackedWriter writer(*storage_, manifest_.compression, context_.budget());
     for (const std::string& database : catalog_.databases) {
       const std::string create =
@@ -134,11 +186,12 @@ class DumpJob final : public Job {
       writer.Open(DatabaseFileName(database));
       manifest_.databases.push_back({database, writer.Finish(SchemaFileText(create))});
     }
+    manifest_.objects = DumpObjects(context_, writer, catalog_.objects);
   }
 
   Summary SummarizeEarlierDump() {
     catalog_ = {};
-    const CompleteDump dump(*storage_, context_.job_memory());
+    const CompleteDump dump(*storage_, context_.job_memory(), context_.stop());
     tracker_.SetTotals(std::ssize(dump.manifest().tables), 0);
     for (const DumpedTable& table : dump.manifest().tables) {
       tracker_.AddEarlier({.tables = 1, .rows = table.Rows(), .bytes = table.DataBytes()});
@@ -154,8 +207,11 @@ class DumpJob final : public Job {
   std::vector<std::unique_ptr<Connection>> lock_holders_;
   std::unique_ptr<Storage> storage_;
   bool already_done_ = false;
+  std::string timestamp_;
   Snapshot snapshot_;
   Manifest manifest_;
+  std::optional<Journal> journal_;
+  std::vector<TableProgress> progress_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "engine/dump/folder_claim.h"
 
+#include <set>
 #include <thread>
 
 #include "engine/base/error.h"
@@ -84,6 +85,27 @@ Claim ClaimFolder(Storage& storage, const Owner& claimant, bool restart, Tracker
 
   if (claim == Claim::kStart) WriteWholeFile(storage, kOwnerFile, OwnerText(claimant));
   return claim;
+}
+
+std::optional<JournalHead> FindUnfinished(const Storage& storage, const Owner& claimant) {
+  if (!storage.List().contains(kJournalFile)) return std::nullopt;
+  const FolderState folder = InspectFolder(storage);
+  if (folder.complete || !folder.owner || folder.owner->run != claimant.run ||
+      folder.owner->request != claimant.request) {
+    return std::nullopt;
+  }
+  return ReadJournalHead(storage);
+}
+
+void RemoveUnfinished(Storage& storage, const std::vector<DumpedTable>& finished) {
+  std::set<std::string_view> kept = {kJournalFile};
+  for (const DumpedTable& table : finished) {
+    kept.insert(table.schema.name);
+    for (const DataFile& file : table.files) kept.insert(file.stored.name);
+  }
+  for (const auto& [name, size] : storage.List()) {
+    if (IsDumpFile(name) && !kept.contains(name)) storage.Remove(name);
+  }
 }
 
 void ClearFolder(Storage& storage, const Owner& claimant) {

@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <string>
 
-#include "engine/format/manifest.h"
+#include "engine/dump/journal.h"
 #include "engine/job/tracker.h"
 #include "engine/storage/storage.h"
 
@@ -27,7 +27,13 @@ Claim DecideClaim(const FolderState& folder, const Owner& claimant, bool restart
 Claim ClaimFolder(Storage& storage, const Owner& claimant, bool restart, Tracker& tracker,
                   const std::stop_token& stop);
 
+// The head of the claimant's own unfinished dump, if it kept a journal.
+std::optional<JournalHead> FindUnfinished(const Storage& storage, const Owner& claimant);
+
 // Removes the files of an earlier attempt or run, and no others.
 void ClearFolder(Storage& storage, const Owner& claimant);
+
+// Removes those of an earlier attempt that `finished` does not list, but not its journal.
+void RemoveUnfinished(Storage& storage, const std::vector<DumpedTable>& finished);
 
 }  // namespace headroom

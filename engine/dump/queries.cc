@@ -21,27 +21,48 @@ std::string AsBytes(const Column& column) {
   return fmt::format("IFNULL({}, CAST(NULL AS BINARY))", Ref(column));
 }
 
-std::string From(const Table& table) {
-  return table.name.Quoted() + " t" +
-         (table.key.empty() ? "" : fmt::format(" FORCE INDEX ({})", QuoteName(table.key_index)));
+std::string From(const Selection& rows) {
+  const Table& table = rows.table;
+  std::string from = table.name.Quoted();
+  if (!rows.partition.empty()) from += fmt::format(" PARTITION ({})", QuoteName(rows.partition));
+  if (table.key.empty()) return from + " t";
+  if (table.key_index.empty()) return from + " t USE INDEX ()";
+  return fmt::format("{} t FORCE INDEX ({})", from, QuoteName(table.key_index));
 }
 
-std::string Where(const std::string& condition) {
-  return condition.empty() ? "" : " WHERE " + condition;
+std::string Where(const Selection& rows) {
+  return rows.condition.empty() ? "" : " WHERE " + rows.condition;
 }
 
-std::string KeyColumns(const Table& table) {
-  std::vector<std::string> columns;
-  for (const size_t column : table.key) columns.push_back(Ref(table.columns[column]));
-  return fmt::to_string(fmt::join(columns, ", "));
+std::string FromWhere(const Selection& rows) { return " FROM " + From(rows) + Where(rows); }
+
+// An ENUM sorts by its members' positions, but compares with a string by their text.
+std::string KeyValues(const Table& table) {
+  std::vector<std::string> values;
+  for (const Column& column : table.key)
+    values.push_back(Ref(column) + (column.enumeration ? " + 0" : ""));
+  return fmt::to_string(fmt::join(values, ", "));
+}
+
+std::string InKeyOrder(const Table& table) {
+  std::string order;
+  for (const Column& column : table.key) {
+    order += (order.empty() ? " ORDER BY " : ", ") + Ref(column);
+  }
+  return order;
+}
+
+// TiDB's store computes LENGTH itself, but not OCTET_LENGTH.
+std::string LengthOf(const Column& column) {
+  return fmt::format("IFNULL(LENGTH({}), 0)", Ref(column));
 }
 
 std::string Lengths(const Table& table, std::string_view separator) {
   std::vector<std::string> lengths;
   for (const Column& column : table.columns) {
-    if (column.large) lengths.push_back(fmt::format("IFNULL(OCTET_LENGTH({}), 0)", Ref(column)));
+    if (column.large) lengths.push_back(LengthOf(column));
   }
-  return fmt::to_string(fmt::join(lengths, separator));
+  return lengths.empty() ? "0" : fmt::to_string(fmt::join(lengths, separator));
 }
 
 // Spelled out, because servers scan the whole index for `(a, b) > (1, 2)`.
@@ -50,7 +71,7 @@ std::string Compare(const Table& table, const Key& key, std::string_view leading
   std::vector<std::string> alternatives;
   std::string equal_so_far;
   for (size_t i = 0; i < key.size(); ++i) {
-    const std::string column = Ref(table.columns[table.key[i]]);
+    const std::string column = Ref(table.key[i]);
     alternatives.push_back(fmt::format("{}{} {} {}", equal_so_far, column,
                                        i + 1 == key.size() ? last : leading, key[i]));
     equal_so_far += fmt::format("{} = {} AND ", column, key[i]);
@@ -73,30 +94,35 @@ std::string FirstNumbers(int64_t count) {
 }
 
 // The LIMIT keeps the optimizer from merging it, which would print the JSON anew for every slice.
-std::string ConvertedRows(const Table& table, const Segment& segment) {
+std::string ConvertedRows(const Selection& rows) {
   std::vector<std::string> columns;
-  for (const Column& column : table.columns) {
+  for (const Column& column : rows.table.columns) {
     columns.push_back(
         fmt::format("{} {}", column.large ? AsBytes(column) : Ref(column), QuoteName(column.name)));
   }
-  return fmt::format("(SELECT {} FROM {}{} LIMIT 9223372036854775807) t", fmt::join(columns, ", "),
-                     From(table), Where(segment.condition));
+  return fmt::format("(SELECT {}{} LIMIT 9223372036854775807) t", fmt::join(columns, ", "),
+                     FromWhere(rows));
 }
 
 }  // namespace
 
+Selection Selection::And(const std::string& other) const {
+  return {table, partition,
+          condition.empty() || other.empty() ? condition + other : condition + " AND " + other};
+}
+
 Key KeyLiterals(const Table& table, std::span<const std::string> values) {
   Key key;
   for (size_t i = 0; i < table.key.size(); ++i) {
-    const Column& column = table.columns[table.key[i]];
+    const Column& column = table.key[i];
     const std::string& value = values[i];
-    if (column.kind == ValueKind::kText) {
+    if (column.kind == ValueKind::kText && !column.enumeration) {
       key.push_back(fmt::format("_{} {}", column.charset, QuoteBytes(value)));
     } else if (column.kind == ValueKind::kBinary) {
       key.push_back("_binary " + QuoteBytes(value));
     } else {
       // As a string, a large number would be compared as a DOUBLE.
-      const bool bare = column.kind == ValueKind::kNumber &&
+      const bool bare = (column.kind == ValueKind::kNumber || column.enumeration) &&
                         value.find_first_not_of("0123456789.-") == std::string::npos;
       key.push_back(bare ? value : QuoteString(value));
     }
@@ -111,40 +137,61 @@ std::string RangeCondition(const Table& table, const Key& after, const Key& thro
   return fmt::to_string(fmt::join(bounds, " AND "));
 }
 
-std::string BoundaryQuery(const Table& table, const Key& after, int64_t rows) {
-  return fmt::format("SELECT {0} FROM {1}{2} ORDER BY {0} LIMIT 2 OFFSET {3}", KeyColumns(table),
-                     From(table), Where(RangeCondition(table, after, {})), rows - 1);
+std::string FromCondition(const Table& table, const Key& first) {
+  return Compare(table, first, ">", ">=");
 }
 
-std::string ProbeQuery(const Table& table, const Key& after, int64_t rows) {
-  return fmt::format("SELECT {0}, {1} FROM {2}{3} ORDER BY {0} LIMIT {4}", KeyColumns(table),
-                     Lengths(table, ", "), From(table), Where(RangeCondition(table, after, {})),
-                     rows);
-}
-
-std::string WideRowsQuery(const Table& table, Bytes bytes) {
-  return fmt::format("SELECT {} FROM {} WHERE {}", Lengths(table, ", "), From(table),
-                     WidthCondition(table, ">", bytes));
+std::string KeyCondition(const Table& table, const Key& key) {
+  std::vector<std::string> equalities;
+  for (size_t i = 0; i < key.size(); ++i) equalities.push_back(Ref(table.key[i]) + " = " + key[i]);
+  return fmt::to_string(fmt::join(equalities, " AND "));
 }
 
 std::string WidthCondition(const Table& table, std::string_view comparison, Bytes bytes) {
   return fmt::format("{} {} {}", Lengths(table, " + "), comparison, bytes);
 }
 
-std::string RowsQuery(const Table& table, const Segment& segment) {
+std::string KeysQuery(const Selection& rows, int64_t count) {
+  return fmt::format("SELECT {}{}{} LIMIT {}", KeyValues(rows.table), FromWhere(rows),
+                     InKeyOrder(rows.table), count);
+}
+
+std::string BoundaryQuery(const Selection& rows, int64_t count) {
+  return fmt::format("{} OFFSET {}", KeysQuery(rows, 2), count - 1);
+}
+
+std::string ProbeQuery(const Selection& rows, int64_t count) {
+  return fmt::format("SELECT {}, {}{}{} LIMIT {}", KeyValues(rows.table), Lengths(rows.table, ", "),
+                     FromWhere(rows), InKeyOrder(rows.table), count);
+}
+
+std::string LengthsQuery(const Selection& rows) {
+  return fmt::format("SELECT {}{}", Lengths(rows.table, ", "), FromWhere(rows));
+}
+
+std::string TotalsQuery(const Selection& rows) {
+  std::string bytes = "0";
+  for (const Column& column : rows.table.columns) {
+    if (column.large || column.max_bytes > 256) bytes += " + " + LengthOf(column);
+  }
+  return fmt::format("SELECT COUNT(*), SUM({}), MAX({}){}", bytes, Lengths(rows.table, " + "),
+                     FromWhere(rows));
+}
+
+std::string RowsQuery(const Selection& rows) {
   std::vector<std::string> values;
-  for (const Column& column : table.columns) values.push_back(ValueOf(column));
+  for (const Column& column : rows.table.columns) values.push_back(ValueOf(column));
   if (values.empty()) values.emplace_back("1");
-  return fmt::format("SELECT {} FROM {}{}{}", fmt::join(values, ", "), From(table),
-                     Where(segment.condition),
-                     table.key.empty() ? "" : " ORDER BY " + KeyColumns(table));
+  return fmt::format("SELECT {}{}{}", fmt::join(values, ", "), FromWhere(rows),
+                     InKeyOrder(rows.table));
 }
 
 // Joins each row with its large columns (c) and two digits of the slice's number (h, l), which
 // keeps the statement short for any length. There is no ORDER BY, which would sort the slices.
-std::string SlicesQuery(const Table& table, const Segment& segment, Bytes slice_bytes) {
+std::string SlicesQuery(const Selection& rows, Bytes longest_value, Bytes slice_bytes) {
+  const Table& table = rows.table;
   const bool converted = SlicesNeedConversion(table);
-  const int64_t slices = segment.longest_value / slice_bytes + 1;
+  const int64_t slices = longest_value / slice_bytes + 1;
   const auto radix = static_cast<int64_t>(std::ceil(std::sqrt(static_cast<double>(slices))));
   const std::string number = fmt::format("(h.n * {} + l.n)", radix);
 
@@ -171,15 +218,28 @@ std::string SlicesQuery(const Table& table, const Segment& segment, Bytes slice_
       "STRAIGHT_JOIN {digits} l ON {number} * {size} <= IFNULL({length} END, 0){where}",
       fmt::arg("number", number), fmt::arg("length", length), fmt::arg("slice", slice),
       fmt::arg("small", small_columns),
-      fmt::arg("rows", converted ? ConvertedRows(table, segment) : From(table)),
+      fmt::arg("rows", converted ? ConvertedRows(rows) : From(rows)),
       fmt::arg("columns", NumbersTable(large_columns)), fmt::arg("digits", FirstNumbers(radix)),
       fmt::arg("stride", radix * slice_bytes), fmt::arg("size", slice_bytes),
-      fmt::arg("where", converted ? "" : Where(segment.condition)));
+      fmt::arg("where", converted ? "" : Where(rows)));
 }
 
 bool SlicesNeedConversion(const Table& table) {
   return std::ranges::any_of(table.columns,
                              [](const Column& column) { return column.kind == ValueKind::kJson; });
+}
+
+std::string OutlineQuery(const Selection& rows) {
+  std::string values = KeyValues(rows.table);
+  for (const Column& column : rows.table.columns) {
+    values += ", " + (column.large ? fmt::format("LENGTH({})", Ref(column)) : ValueOf(column));
+  }
+  return fmt::format("SELECT {}{}{} LIMIT 1", values, FromWhere(rows), InKeyOrder(rows.table));
+}
+
+std::string OneSliceQuery(const Selection& row, const Column& column, Bytes offset, Bytes size) {
+  return fmt::format("SELECT SUBSTRING(CAST({} AS BINARY), {}, {}){}", Ref(column), offset + 1,
+                     size, FromWhere(row));
 }
 
 }  // namespace headroom

@@ -12,29 +12,47 @@
 
 namespace headroom {
 
-// `values` are the key's columns as the server sent them.
+// The rows of a table, or of one partition, that meet a condition.
+struct Selection {
+  const Table& table;
+  std::string partition;
+  std::string condition;  // Empty for all rows.
+
+  Selection And(const std::string& other) const;
+};
+
+// `values` are the key's columns as the queries here return them.
 Key KeyLiterals(const Table& table, std::span<const std::string> values);
 
-// The rows with `after` < key <= `through`.
+// The rows with `after` < key <= `through`; with key >= `first`; and with that key.
 std::string RangeCondition(const Table& table, const Key& after, const Key& through);
-
-// The keys of the `rows`th row after `after`, and of the next.
-std::string BoundaryQuery(const Table& table, const Key& after, int64_t rows);
-
-// The key and then the length of each large column, for the next `rows` rows.
-std::string ProbeQuery(const Table& table, const Key& after, int64_t rows);
-
-// For a table with no key: the lengths of the large columns in the rows wider than `bytes`.
-std::string WideRowsQuery(const Table& table, Bytes bytes);
+std::string FromCondition(const Table& table, const Key& first);
+std::string KeyCondition(const Table& table, const Key& key);
+// On the sum of a row's large columns.
 std::string WidthCondition(const Table& table, std::string_view comparison, Bytes bytes);
 
+// The keys of the first `count` rows.
+std::string KeysQuery(const Selection& rows, int64_t count);
+
+// The keys of the `count`th row, and of the next.
+std::string BoundaryQuery(const Selection& rows, int64_t count);
+
+// The key and then the length of each large column, for the first `count` rows.
+std::string ProbeQuery(const Selection& rows, int64_t count);
+
+// The length of each large column, for every row.
+std::string LengthsQuery(const Selection& rows);
+
+// The number of rows, the bytes of their strings, and the widest row's large columns.
+std::string TotalsQuery(const Selection& rows);
+
 // Every column, a row to a row. With no columns, a constant.
-std::string RowsQuery(const Table& table, const Segment& segment);
+std::string RowsQuery(const Selection& rows);
 
 // Each large value as slices of `slice_bytes`, a slice to a row, for which the server reads the
 // value once. A result row holds the fields of SliceField and then the row's small columns. A value
 // ends with its first short slice, which may be empty. Needs the dialect's nested-loop setting.
-std::string SlicesQuery(const Table& table, const Segment& segment, Bytes slice_bytes);
+std::string SlicesQuery(const Selection& rows, Bytes longest_value, Bytes slice_bytes);
 
 enum SliceField : size_t {
   kSliceColumn,
@@ -46,5 +64,10 @@ enum SliceField : size_t {
 
 // Whether slicing has the server print each row into a temporary table first.
 bool SlicesNeedConversion(const Table& table);
+
+// Where there are no nested loops. The first row's key and then its columns, with the length in
+// place of each large value; and one slice of such a value, for which the server reads all of it.
+std::string OutlineQuery(const Selection& rows);
+std::string OneSliceQuery(const Selection& row, const Column& column, Bytes offset, Bytes size);
 
 }  // namespace headroom

@@ -15,8 +15,8 @@ constexpr size_t kMostSegments = 256;
 
 }  // namespace
 
-RangeCutter::RangeCutter(const Table& table, Key after, Bytes row_bytes, Bytes batch_bytes)
-    : table_(table), row_bytes_(row_bytes), batch_bytes_(batch_bytes), after_(std::move(after)) {
+RangeCutter::RangeCutter(const Table& table, Span span, Bytes row_bytes, Bytes batch_bytes)
+    : table_(table), row_bytes_(row_bytes), batch_bytes_(batch_bytes), rest_(std::move(span)) {
   for (const Column& column : table.columns)
     small_columns_ += std::min<Bytes>(column.max_bytes, 16);
 }
@@ -33,14 +33,14 @@ void RangeCutter::Add(std::span<const std::string> key, std::span<const Bytes> l
   }
 }
 
-Cut RangeCutter::Finish(bool table_ended) {
-  if (table_ended && segments_ < kMostSegments) {
+Cut RangeCutter::Finish(bool span_ended) {
+  if (span_ended && segments_ < kMostSegments) {
     if (pending_) Include(*pending_);
-    CloseSegment({}, true);
+    CloseSegment(rest_.through, true);
   } else {
     NoteScanned(pending_.value());
     CloseSegment(KeyLiterals(table_, included_.value().key), true);
-    cut_.rest = after_;
+    cut_.rest = rest_;
   }
   return std::move(cut_);
 }
@@ -68,13 +68,14 @@ void RangeCutter::NoteScanned(const Measure& row) {
 }
 
 void RangeCutter::CloseSegment(Key through, bool ends_chunk) {
-  segment_.condition = RangeCondition(table_, after_, through);
+  segment_.condition = RangeCondition(table_, rest_.after, through);
   if (segment_.widest_scanned > 0) {
     segment_.widest_key = fmt::to_string(fmt::join(KeyLiterals(table_, widest_key_), ", "));
   }
-  chunk_.push_back(std::exchange(segment_, {}));
+  if (chunk_.segments.empty()) chunk_.span = rest_;
+  chunk_.segments.push_back(std::exchange(segment_, {}));
   ++segments_;
-  after_ = std::move(through);
+  chunk_.span.through = rest_.after = std::move(through);
   if (!ends_chunk) return;
   cut_.chunks.push_back(std::exchange(chunk_, {}));
   chunk_bytes_ = 0;

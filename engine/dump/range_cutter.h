@@ -10,24 +10,18 @@
 
 namespace headroom {
 
-// Some chunks of a table, and where the rest of it starts.
-struct Cut {
-  std::vector<Chunk> chunks;
-  std::optional<Key> rest;  // Empty if the chunks reach the table's end.
-};
-
 // Turns measured rows, in key order, into chunks of about `batch_bytes` in which narrow and wide
 // rows never share a segment. The segments' ranges adjoin, so they also cover rows not measured.
 class RangeCutter {
  public:
   // A row is wide above `row_bytes`. `table` must outlive the cutter.
-  RangeCutter(const Table& table, Key after, Bytes row_bytes, Bytes batch_bytes);
+  RangeCutter(const Table& table, Span span, Bytes row_bytes, Bytes batch_bytes);
 
   // `lengths` are those of the row's large columns.
   void Add(std::span<const std::string> key, std::span<const Bytes> lengths);
 
-  // Unless the table ended, the last row added is left to the next cut; at least two are needed.
-  Cut Finish(bool table_ended);
+  // Unless the span ended, the last row added is left to the next cut; at least two are needed.
+  Cut Finish(bool span_ended);
 
  private:
   struct Measure {
@@ -47,7 +41,7 @@ class RangeCutter {
 
   Cut cut_;
   size_t segments_ = 0;
-  Key after_;
+  Span rest_;
   Chunk chunk_;
   Bytes chunk_bytes_ = 0;
   Segment segment_;

@@ -59,6 +59,7 @@ class WriteBarrier {
   bool TryLock(Consistency method, const std::vector<Table>& tables) {
     std::string statement = "FLUSH TABLES WITH READ LOCK";
     if (method == Consistency::kLock) {
+      if (tables.empty()) return true;
       statement = "LOCK TABLES ";
       for (const Table& table : tables) statement += table.name.Quoted() + " READ,";
       statement.pop_back();
@@ -108,10 +109,66 @@ std::optional<BinlogPosition> TryReadBinlogPosition(JobContext& context, Connect
   }
 }
 
+bool TryEnter(const History& history, Connection& connection, const std::string& timestamp) {
+  try {
+    history.Enter(connection, timestamp);
+    return true;
+  } catch (const SqlError& error) {
+    if (error.reason() != Reason::kSnapshotGone) throw;
+    return false;
+  }
+}
+
+// Any instance will do, since they all read one store.
+Snapshot OpenAtTimestamp(JobContext& context, const std::string& timestamp) {
+  Snapshot snapshot{.method = timestamp.empty() ? Consistency::kNone : Consistency::kSnapshot,
+                    .timestamp = timestamp};
+  context.AdoptPlan();
+  for (int i = 0; i < context.plan().threads; ++i) {
+    Session& session = *snapshot.sessions.emplace_back(std::make_unique<Session>(context));
+    if (!timestamp.empty()) context.dialect().history()->Enter(session.connection(), timestamp);
+  }
+  return snapshot;
+}
+
 }  // namespace
+
+std::string ChooseTimestamp(JobContext& context, const std::string& unfinished) {
+  const DumpOptions& options = context.request().dump;
+  const History* history = context.dialect().history();
+  if (history == nullptr && !options.snapshot.empty()) {
+    throw Error(Reason::kInvalidSpec, "{} cannot be read at a given snapshot; remove that option",
+                context.dialect().name());
+  }
+  if (history == nullptr || options.consistency == Consistency::kNone) return "";
+  if (options.consistency == Consistency::kFlush || options.consistency == Consistency::kLock) {
+    throw Error(Reason::kInvalidSpec, "{} has no lock for consistency {}, and needs none; use auto",
+                context.dialect().name(), NameOf(options.consistency));
+  }
+
+  Connection& control = context.control();
+  if (!unfinished.empty() && TryEnter(*history, control, unfinished)) return unfinished;
+  // On a connection of its own, since a failed attempt to enter leaves a session in no known state.
+  std::string timestamp = history->Resolve(*context.ConnectAside(context.stop()), options.snapshot);
+  if (TryEnter(*history, control, timestamp)) return timestamp;
+  throw Error(Reason::kInvalidSpec,
+              "the snapshot {} has been garbage-collected; give a later one, or raise "
+              "tidb_gc_life_time before the next",
+              timestamp);
+}
+
+bool CatalogIsOf(JobContext& context, const std::string& timestamp,
+                 const std::vector<std::string>& databases) {
+  const History* history = context.dialect().history();
+  if (timestamp.empty() || history->IsAt(context.control(), timestamp)) return true;
+  const bool changed = history->HadDdlSince(context.control(), timestamp, databases);
+  history->Enter(context.control(), timestamp);
+  return !changed;
+}
 
 std::vector<std::unique_ptr<Connection>> HoldDefinitions(JobContext& context,
                                                          const std::vector<Table>& tables) {
+  if (context.dialect().history() != nullptr) return {};  // Its past has its definitions.
   // The server searches a session's locks one by one, so that 20,000 take it minutes to collect.
   const size_t share = std::max<size_t>(1000, tables.size() / 16 + 1);
   const auto waiting = context.tracker().WaitForLock();
@@ -137,7 +194,9 @@ std::vector<std::unique_ptr<Connection>> HoldDefinitions(JobContext& context,
   return holders;
 }
 
-Snapshot OpenSnapshot(JobContext& context, const std::vector<Table>& tables) {
+Snapshot OpenSnapshot(JobContext& context, const std::vector<Table>& tables,
+                      const std::string& timestamp) {
+  if (context.dialect().history() != nullptr) return OpenAtTimestamp(context, timestamp);
   Snapshot snapshot{.method = context.request().dump.consistency};
   if (snapshot.method == Consistency::kSnapshot) {
     context.UseOneThread(LimitedBy::kConsistency,
@@ -151,7 +210,7 @@ Snapshot OpenSnapshot(JobContext& context, const std::vector<Table>& tables) {
         snapshot.sessions.emplace_back(std::make_unique<Session>(context))->connection();
     RequireSameServer(connection, server);
     connection.Execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
-    connection.Execute(fmt::format("SET SESSION {}", context.dialect().NestedLoopSetting()));
+    connection.Execute("SET SESSION " + context.traits().nested_loop_setting);
   }
   if (snapshot.method == Consistency::kNone) return snapshot;
 

@@ -29,8 +29,8 @@ struct TableDump {
   DumpedTable* dumped;
   // The rest is guarded by the scheduler's mutex.
   Bytes slice_bytes;
-  int units_left = 0;
   int64_t chunks = 0;
+  int units_left = 0;
   int64_t rows = 0;
   Bytes bytes = 0;
   int64_t work_done = 0;
@@ -40,7 +40,8 @@ struct TableDump {
   // Measured once there is something to measure, because statistics can be far off.
   Bytes AverageRowBytes() const {
     if (rows > 0) return bytes / rows;
-    if (table->estimated_rows > 0) return table->estimated_bytes / table->estimated_rows;
+    if (table->estimated_rows > 0 && table->estimated_bytes > 0)
+      return table->estimated_bytes / table->estimated_rows;
     return std::min(table->MaxRowBytes(), kKiB);
   }
 };
@@ -49,32 +50,48 @@ struct TableDump {
 // the next cut, so that one table spreads over all workers.
 class DumpScheduler {
  public:
-  DumpScheduler(JobContext& context, Storage& storage,
-                std::vector<std::unique_ptr<Session>> sessions)
-      : context_(context), pool_(context.NewPool()) {
-    for (auto& session : sessions) workers_.emplace_back(context, storage, std::move(session));
+  DumpScheduler(JobContext& context, Storage& storage, Journal& journal, Snapshot snapshot)
+      : context_(context),
+        storage_(storage),
+        journal_(journal),
+        timestamp_(snapshot.timestamp),
+        pool_(context.NewPool()) {
+    for (auto& session : snapshot.sessions)
+      workers_.emplace_back(context, storage, std::move(session));
   }
 
-  void Run(const std::vector<Table>& tables, std::vector<DumpedTable>& dumped) {
+  void Run(TableWork work) {
     std::vector<TableDump> dumps;
-    int64_t work = 0;
-    for (size_t i = 0; i < tables.size(); ++i) {
-      work += dumps.emplace_back(TableDump{&tables[i], &dumped[i], context_.plan().buffer_bytes})
-                  .Work();
+    int64_t total = 0;
+    for (size_t i = 0; i < work.tables.size(); ++i) {
+      total += dumps
+                   .emplace_back(
+                       TableDump{&work.tables[i], &work.dumped[i], context_.plan().buffer_bytes})
+                   .Work();
     }
-    context_.tracker().SetTotals(std::ssize(tables), work);
+    context_.tracker().SetTotals(std::ssize(dumps), total);
     std::ranges::stable_sort(dumps, {}, &TableDump::Work);
-    for (TableDump& dump : dumps) {
-      Submit(dump, [this, &dump](DumpWorker& worker) {
-        WriteDefinition(worker, dump);
-        CutAfter(worker, dump, {});
-      });
-    }
+    for (TableDump& dump : dumps) Start(dump, work.progress[dump.table - work.tables.data()]);
+    work.progress = {};
     context_.Run(pool_);
   }
 
  private:
   using Step = std::function<void(DumpWorker&)>;
+
+  void Start(TableDump& dump, const TableProgress& earlier) {
+    if (!earlier.begun) {
+      Submit(dump, [this, &dump](DumpWorker& worker) {
+        WriteDefinition(worker, dump);
+        for (const Span& span : SpansOf(*dump.table)) SubmitCut(dump, span);
+      });
+      return;
+    }
+    dump.chunks = earlier.chunks;
+    context_.tracker().AddEarlier(CountRows(dump, dump.dumped->Rows(), dump.dumped->DataBytes()));
+    for (const Span& span : earlier.pending) SubmitCut(dump, span);
+    if (earlier.pending.empty()) context_.tracker().AddEarlier(FinishTable(dump));
+  }
 
   void Submit(TableDump& dump, Step step) {
     {
@@ -82,13 +99,17 @@ class DumpScheduler {
       ++dump.units_left;
     }
     pool_.SubmitFirst([this, &dump, step = std::move(step)](int worker) {
-      while (!TryStep(workers_[worker], dump, step)) {
-      }
-      FinishUnit(dump);
+      for (int tries = 0; !TryStep(workers_[worker], dump, step, tries);) ++tries;
+      const std::scoped_lock lock(mutex_);
+      if (--dump.units_left == 0) context_.tracker().Add(FinishTable(dump));
     });
   }
 
-  bool TryStep(DumpWorker& worker, TableDump& dump, const Step& step) {
+  void SubmitCut(TableDump& dump, const Span& span) {
+    Submit(dump, [this, &dump, span](DumpWorker& worker) { CutUp(worker, dump, span); });
+  }
+
+  bool TryStep(DumpWorker& worker, TableDump& dump, const Step& step, int tries) {
     const Bytes slice_bytes = SliceBytes(dump);
     try {
       step(worker);
@@ -101,12 +122,20 @@ class DumpScheduler {
       worker.file.Discard();
       const Error cause(error.reason(), "cannot dump {}: {}", dump.table->name.Display(),
                         error.what());
-      const bool shrunk = error.reason() == Reason::kQuotaExceeded && Shrink(dump, slice_bytes);
-      if (!shrunk && error.reason() != Reason::kServerLost) throw Error(cause);
-      if (!error.ended_connection()) return false;
-      worker.session.reset();
-      throw WorkerLost{std::make_exception_ptr(cause)};
+      const bool may_pass =
+          error.reason() == Reason::kQuotaExceeded
+              ? Shrink(dump, slice_bytes)
+              : error.reason() == Reason::kTransientError && context_.BackOff(tries);
+      if (!may_pass && error.reason() != Reason::kServerLost) throw Error(cause);
+      if (error.ended_connection()) {
+        worker.session.reset();
+        throw WorkerLost{std::make_exception_ptr(cause)};
+      }
     }
+    // In case the error ended the session's view of the past.
+    if (!timestamp_.empty())
+      context_.dialect().history()->Enter(worker.session->connection(), timestamp_);
+    return false;
   }
 
   Bytes SliceBytes(const TableDump& dump) {
@@ -114,86 +143,97 @@ class DumpScheduler {
     return dump.slice_bytes;
   }
 
-  // A streamed SELECT holds one row at a time, so only smaller slices make it cheaper.
+  // A streamed SELECT holds one row at a time, so only smaller slices make it cheaper. Closed
+  // ranges shrink with the slices.
   bool Shrink(TableDump& dump, Bytes tried) {
     const std::scoped_lock lock(mutex_);
     if (dump.slice_bytes < tried) return true;  // Another chunk failed at the same size.
     if (dump.slice_bytes <= kSmallestSlice) return false;
     dump.slice_bytes /= 4;
     context_.tracker().Note(
-        fmt::format("A session passed its quota on {}, which is now read in smaller slices.",
+        fmt::format("A session passed its quota on {}, which is now read in smaller pieces.",
                     dump.table->name.Display()));
     return true;
   }
 
-  static void WriteDefinition(DumpWorker& worker, TableDump& dump) {
+  void WriteDefinition(DumpWorker& worker, TableDump& dump) {
     const TableName& name = dump.table->name;
     const std::string create =
         worker.session->connection().FirstRow("SHOW CREATE TABLE " + name.Quoted()).at(1);
     worker.file.Open(SchemaFileName(name));
     dump.dumped->schema = worker.file.Finish(SchemaFileText(create));
+    journal_.Begun(*dump.table, dump.dumped->schema);
   }
 
-  void CutAfter(DumpWorker& worker, TableDump& dump, const Key& after) {
+  void CutUp(DumpWorker& worker, TableDump& dump, const Span& span) {
     std::unique_lock lock(mutex_);
-    const Bytes average = dump.AverageRowBytes();
+    const CutHints hints{dump.AverageRowBytes(), dump.slice_bytes};
     lock.unlock();
-    Cut cut = CutTable(context_, *worker.session, *dump.table, after, average);
+    Cut cut = CutSpan(context_, *worker.session, *dump.table, span, hints);
     lock.lock();
     int64_t number = dump.chunks += std::ssize(cut.chunks);
     lock.unlock();
+    journal_.WasCut(*dump.table, span, cut, number);
 
     // Last first, since each goes to the head of the queue.
-    if (cut.rest) {
-      Submit(dump, [this, &dump, rest = std::move(*cut.rest)](DumpWorker& next) {
-        CutAfter(next, dump, rest);
-      });
-    }
+    if (cut.rest) SubmitCut(dump, *cut.rest);
     for (; !cut.chunks.empty(); cut.chunks.pop_back()) {
-      Submit(dump, [this, &dump, chunk = std::move(cut.chunks.back()),
-                    number = --number](DumpWorker& next) { DumpChunk(next, dump, chunk, number); });
+      Submit(dump, [this, &dump, hints, chunk = std::move(cut.chunks.back()),
+                    number = --number](DumpWorker& next) {
+        const bool too_coarse =
+            !context_.traits().streams_rows && SliceBytes(dump) < hints.slice_bytes;
+        too_coarse ? CutUp(next, dump, chunk.span) : DumpChunk(next, dump, chunk, number);
+      });
     }
   }
 
   void DumpChunk(DumpWorker& worker, TableDump& dump, const Chunk& chunk, int64_t number) {
-    const Bytes slice_bytes = SliceBytes(dump);
     Tracker::Advance counted;
-    ChunkDumper dumper(context_, *worker.session, worker.rows, *dump.table, number, slice_bytes,
-                       [&](int64_t rows, Bytes bytes) {
-                         counted.rows += rows;
-                         counted.bytes += bytes;
-                         CountRows(dump, rows, bytes);
-                       });
+    const auto count = [&](int64_t rows, Bytes bytes) {
+      counted.rows += rows;
+      counted.bytes += bytes;
+      context_.tracker().Add(CountRows(dump, rows, bytes));
+    };
+    ChunkDumper dumper(context_, *worker.session, worker.rows, *dump.table, number,
+                       SliceBytes(dump), count);
     try {
-      const std::vector<DataFile> files = dumper.Dump(chunk);
-      const std::scoped_lock lock(mutex_);
-      dump.dumped->files.insert(dump.dumped->files.end(), files.begin(), files.end());
+      dumper.Dump(chunk);
+      if (!timestamp_.empty() &&
+          !context_.dialect().history()->IsAt(worker.session->connection(), timestamp_)) {
+        throw Error(Reason::kSourceChanged, "a session lost the snapshot while it read {}",
+                    dump.table->name.Display());
+      }
     } catch (...) {
-      CountRows(dump, -counted.rows, -counted.bytes);
+      count(-counted.rows, -counted.bytes);
+      for (const DataFile& file : dumper.files()) storage_.Remove(file.stored.name);
       throw;
     }
+    journal_.Dumped(*dump.table, chunk.span, dumper.files());
+    const std::scoped_lock lock(mutex_);
+    dump.dumped->files.insert(dump.dumped->files.end(), dumper.files().begin(),
+                              dumper.files().end());
   }
 
-  void CountRows(TableDump& dump, int64_t rows, Bytes bytes) {
+  Tracker::Advance CountRows(TableDump& dump, int64_t rows, Bytes bytes) {
     const std::scoped_lock lock(mutex_);
     dump.rows += rows;
     dump.bytes += bytes;
     const double share = static_cast<double>(dump.rows) /
                          static_cast<double>(std::max(dump.table->estimated_rows, dump.rows) + 1);
     const auto work = static_cast<int64_t>(share * static_cast<double>(dump.Work()));
-    context_.tracker().Add(
-        {.work = work - std::exchange(dump.work_done, work), .rows = rows, .bytes = bytes});
+    return {.work = work - std::exchange(dump.work_done, work), .rows = rows, .bytes = bytes};
   }
 
-  void FinishUnit(TableDump& dump) {
-    const std::scoped_lock lock(mutex_);
-    if (--dump.units_left > 0) return;
+  static Tracker::Advance FinishTable(TableDump& dump) {
     std::ranges::sort(dump.dumped->files, {},
                       [](const DataFile& file) -> const std::string& { return file.stored.name; });
-    context_.tracker().Add({.work = dump.Work() - dump.work_done, .tables = 1});
+    return {.work = dump.Work() - dump.work_done, .tables = 1};
   }
 
   JobContext& context_;
+  Storage& storage_;
+  Journal& journal_;
+  std::string timestamp_;
   std::deque<DumpWorker> workers_;
   WorkerPool pool_;
   std::mutex mutex_;
@@ -201,10 +241,9 @@ class DumpScheduler {
 
 }  // namespace
 
-void DumpTables(JobContext& context, Storage& storage,
-                std::vector<std::unique_ptr<Session>> sessions, const std::vector<Table>& tables,
-                std::vector<DumpedTable>& dumped) {
-  DumpScheduler(context, storage, std::move(sessions)).Run(tables, dumped);
+void DumpTables(JobContext& context, Storage& storage, Journal& journal, Snapshot snapshot,
+                TableWork work) {
+  DumpScheduler(context, storage, journal, std::move(snapshot)).Run(std::move(work));
 }
 
 }  // namespace headroom

@@ -1,13 +1,32 @@
 #include "engine/format/complete_dump.h"
 
 #include "engine/base/error.h"
+#include "engine/format/dumpling_layout.h"
 #include "engine/format/layout.h"
 #include "engine/sizing/costs.h"
 #include "engine/sizing/quantity.h"
 
 namespace headroom {
 
-CompleteDump::CompleteDump(const Storage& storage, Bytes job_memory) : sizes_(storage.List()) {
+CompleteDump::CompleteDump(const Storage& storage, Bytes job_memory, const std::stop_token& stop)
+    : sizes_(storage.List()) {
+  const bool foreign = sizes_.contains(kMetadataFile) && !sizes_.contains(kManifestFile) &&
+                       !sizes_.contains(kOwnerFile);
+  manifest_ = foreign ? SurveyDumplingFolder(storage, sizes_, job_memory - kJobBaseCost, stop)
+                      : ReadManifest(storage, job_memory);
+
+  // Of the content, so that saving the manifest with other spacing does not make it a new dump.
+  Checksum checksum;
+  checksum.Add(manifest_.started_at + manifest_.finished_at);
+  for (const DumpedTable& table : manifest_.tables) {
+    checksum.Add(table.name.Quoted() + table.schema.checksum);
+    for (const DataFile& file : table.files) checksum.Add(file.stored.checksum);
+  }
+  for (const DumpedObject& object : manifest_.objects) checksum.Add(object.schema.checksum);
+  fingerprint_ = checksum.Hex();
+}
+
+Manifest CompleteDump::ReadManifest(const Storage& storage, Bytes job_memory) const {
   const auto found = sizes_.find(kManifestFile);
   if (found == sizes_.end() && sizes_.contains(kOwnerFile)) {
     throw Error(Reason::kDumpIncomplete,
@@ -15,8 +34,10 @@ CompleteDump::CompleteDump(const Storage& storage, Bytes job_memory) : sizes_(st
                 storage.location(), kManifestFile);
   }
   if (found == sizes_.end()) {
-    throw Error(Reason::kDumpNotFound, "{} holds no Headroom dump: it has no {}; check the path",
-                storage.location(), kManifestFile);
+    throw Error(
+        Reason::kDumpNotFound,
+        "{} holds no finished dump: it has neither Headroom's {} nor Dumpling's {}; check the path",
+        storage.location(), kManifestFile, kMetadataFile);
   }
   // The text while it grows, what is parsed from it, and the listing.
   const Bytes needed = kJobBaseCost + 5 * found->second;
@@ -27,17 +48,7 @@ CompleteDump::CompleteDump(const Storage& storage, Bytes job_memory) : sizes_(st
                 kManifestFile, FormatSize(found->second), FormatSize(job_memory),
                 FormatQuantity(RoundUpToMiB(needed)));
   }
-  const std::string text = ReadAll(*storage.Open(kManifestFile), kManifestFile, found->second);
-  manifest_ = ParseManifest(text);
-
-  // Of the content, so that saving the manifest with other spacing does not make it a new dump.
-  Checksum checksum;
-  checksum.Add(manifest_.started_at + manifest_.finished_at);
-  for (const DumpedTable& table : manifest_.tables) {
-    checksum.Add(table.name.Quoted() + table.schema.checksum);
-    for (const DataFile& file : table.files) checksum.Add(file.stored.checksum);
-  }
-  fingerprint_ = checksum.Hex();
+  return ParseManifest(ReadAll(*storage.Open(kManifestFile), kManifestFile, found->second));
 }
 
 void CompleteDump::RequirePresent(const StoredFile& file) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <stop_token>
 #include <string>
 
 #include "engine/format/manifest.h"
@@ -8,12 +9,12 @@
 
 namespace headroom {
 
-// A finished dump, opened for reading.
+// A finished dump, Headroom's or Dumpling's, opened for reading.
 class CompleteDump {
  public:
   // Throws kDumpNotFound, kDumpIncomplete, kUnsupportedDump or kDumpDamaged; and
   // kMemoryLimitTooSmall if the manifest would not fit a job of `job_memory`.
-  CompleteDump(const Storage& storage, Bytes job_memory);
+  CompleteDump(const Storage& storage, Bytes job_memory, const std::stop_token& stop);
 
   const Manifest& manifest() const { return manifest_; }
 
@@ -24,6 +25,8 @@ class CompleteDump {
   void RequirePresent(const StoredFile& file) const;
 
  private:
+  Manifest ReadManifest(const Storage& storage, Bytes job_memory) const;
+
   std::map<std::string, Bytes, std::less<>> sizes_;
   Manifest manifest_;
   std::string fingerprint_;

@@ -2,7 +2,10 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
+
 #include "engine/base/error.h"
+#include "engine/sql/tokens.h"
 #include "engine/storage/checksum.h"
 #include "engine/storage/storage.h"
 
@@ -11,6 +14,9 @@ namespace {
 
 // Leaves room for every prefix and suffix within a file system's 255 bytes.
 constexpr size_t kLongestStem = 210;
+
+constexpr std::string_view kObjectStart = "\nDELIMITER ;;\n";
+constexpr std::string_view kObjectEnd = "\n;;\nDELIMITER ;\n";
 
 // Dumpling's rule. Escaping the hyphen keeps a table named `a-schema` apart from a's schema file.
 std::string EscapeName(std::string_view name) {
@@ -45,15 +51,23 @@ std::string DatabaseFileName(std::string_view database) {
 
 std::string SchemaFileName(const TableName& name) { return StemOf(name) + "-schema.sql"; }
 
+// Lightning passes over this suffix, and would take most others for a table's rows.
+std::string ObjectFileName(const Object& object) {
+  if (object.kind == ObjectKind::kPolicy)
+    return EscapeName(object.name.table) + "-placement-policy-create.sql";
+  return fmt::format("{}.{}-schema-post.sql", StemOf(object.name), NameOf(object.kind));
+}
+
 std::string DataFileName(const TableName& name, int64_t chunk, int64_t part, Format format) {
   return fmt::format("{}.{:09}{:04}.{}", StemOf(name), chunk, part, NameOf(format));
 }
 
 bool IsDumpFile(std::string_view name) {
   static const RE2 kPattern(
-      R"([^.]+(-schema-create\.sql|\.[^.]+(-schema\.sql|\.\d{13,}\.(sql|csv)))(\.zst|\.gz)?)");
-  return name == kManifestFile || name == kMetadataFile || name.starts_with(kPartialPrefix) ||
-         RE2::FullMatch({name.data(), name.size()}, kPattern);
+      R"([^.]+(-(schema|placement-policy)-create\.sql|)"
+      R"(\.[^.]+(-schema\.sql|\.[a-z]+-schema-post\.sql|\.\d{13,}\.(sql|csv)))(\.zst|\.gz)?)");
+  return name == kManifestFile || name == kMetadataFile || name == kJournalFile ||
+         name.starts_with(kPartialPrefix) || RE2::FullMatch({name.data(), name.size()}, kPattern);
 }
 
 // Not `SET NAMES binary`: the server must convert ENUM members and defaults to the column's set.
@@ -64,21 +78,43 @@ std::string SchemaFileText(std::string_view create_statement) {
       create_statement);
 }
 
+std::string ObjectFileText(const Object& object, const ObjectDefinition& definition) {
+  std::string text = "/*!40101 SET NAMES utf8mb4*/;";
+  for (const auto& [name, value] : definition.settings)
+    text += fmt::format("\nSET {} = {};", name, QuoteString(value));
+  text += fmt::format("{}{}{}", kObjectStart, definition.create, kObjectEnd);
+  if (definition.last_value.empty()) return text;
+  return text +
+         fmt::format("DO SETVAL({}, {});\n", QuoteName(object.name.table), definition.last_value);
+}
+
 std::string CreateStatementIn(std::string_view schema_file_text, std::string_view file) {
-  const size_t newline = schema_file_text.find("\nCREATE ");
-  if (newline == std::string_view::npos || !schema_file_text.ends_with(";\n")) {
-    throw Error(Reason::kDumpDamaged, "{} does not hold a CREATE statement", file);
+  // A stored program has semicolons of its own.
+  const size_t start = schema_file_text.find(kObjectStart);
+  const size_t end = schema_file_text.rfind(kObjectEnd);
+  if (start < schema_file_text.find("\nCREATE ") && end != std::string_view::npos && end > start) {
+    return std::string(schema_file_text.substr(0, end).substr(start + kObjectStart.size()));
   }
-  schema_file_text.remove_suffix(2);
-  return std::string(schema_file_text.substr(newline + 1));
+  Tokens statement;
+  for (Token& token : Tokenize(schema_file_text)) {
+    if (!token.Is(";")) {
+      statement.push_back(std::move(token));
+    } else if (!statement.empty() && statement.front().Is("CREATE")) {
+      return std::string(Trim(Join(statement) + token.space));
+    } else {
+      statement.clear();
+    }
+  }
+  throw Error(Reason::kDumpDamaged, "{} does not hold a CREATE statement", file);
 }
 
 std::string MetadataText(const Manifest& manifest) {
   std::string text = fmt::format("Started dump at: {}\n", DumplingTime(manifest.started_at));
-  if (manifest.binlog) {
-    text +=
-        fmt::format("SHOW MASTER STATUS:\n\tLog: {}\n\tPos: {}\n\tGTID:{}\n\n",
-                    manifest.binlog->file, manifest.binlog->position, manifest.binlog->gtid_set);
+  std::optional<BinlogPosition> log = manifest.binlog;
+  if (!manifest.timestamp.empty()) log = {"tidb-binlog", manifest.timestamp};
+  if (log) {
+    text += fmt::format("SHOW MASTER STATUS:\n\tLog: {}\n\tPos: {}\n\tGTID:{}\n\n", log->file,
+                        log->position, log->gtid_set);
   }
   return text + fmt::format("Finished dump at: {}\n", DumplingTime(manifest.finished_at));
 }

@@ -12,12 +12,16 @@
 namespace headroom {
 
 inline constexpr const char* kOwnerFile = ".headroom-owner";
+inline constexpr const char* kJournalFile = ".headroom-journal";
 inline constexpr const char* kManifestFile = "manifest.json";
 inline constexpr const char* kMetadataFile = "metadata";
+
+inline constexpr Bytes kLargestSchemaFile = 1 * kMiB;
 
 // Each without the compression's suffix.
 std::string DatabaseFileName(std::string_view database);
 std::string SchemaFileName(const TableName& name);
+std::string ObjectFileName(const Object& object);
 std::string DataFileName(const TableName& name, int64_t chunk, int64_t part, Format format);
 
 // Whether a dump could have written a file of this name.
@@ -25,7 +29,8 @@ bool IsDumpFile(std::string_view name);
 
 // A schema file holds a few settings and then one CREATE statement.
 std::string SchemaFileText(std::string_view create_statement);
-// Throws kDumpDamaged, naming `file`.
+std::string ObjectFileText(const Object& object, const ObjectDefinition& definition);
+// Of either, and of Dumpling's. Throws kDumpDamaged, naming `file`.
 std::string CreateStatementIn(std::string_view schema_file_text, std::string_view file);
 
 // Dumpling's `metadata`.

@@ -1,61 +1,23 @@
 #include "engine/format/manifest.h"
 
-#include <nlohmann/json.hpp>
-
 #include "engine/base/error.h"
+#include "engine/format/file_entries.h"
 #include "engine/format/layout.h"
 
 namespace headroom {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int kDeepestNesting = 16;
 
-std::string Serialize(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-Json ToJson(const StoredFile& file) {
-  return {{"name", file.name}, {"size", file.size}, {"xxh128", file.checksum}};
-}
-
-Json ToJson(const DumpedTable& table) {
+Json TableEntry(const DumpedTable& table) {
   Json json = {{"database", table.name.database},
                {"name", table.name.table},
                {"consistent", table.consistent},
                {"schema", ToJson(table.schema)}};
   if (!table.charsets.empty()) json["charsets"] = table.charsets;
   json["files"] = Json::array();
-  for (const DataFile& file : table.files) {
-    Json entry = ToJson(file.stored);
-    entry.update({{"rows", file.rows}, {"bytes", file.bytes}, {"widestRow", file.widest_row}});
-    json["files"].push_back(std::move(entry));
-  }
+  for (const DataFile& file : table.files) json["files"].push_back(ToJson(file));
   return json;
-}
-
-template <typename... Args>
-[[noreturn]] void ThrowBadManifest(fmt::format_string<Args...> format, Args&&... args) {
-  throw Error(Reason::kDumpDamaged,
-              "{} is damaged: {}; restore it from another copy, or dump again", kManifestFile,
-              Abbreviate(fmt::format(format, std::forward<Args>(args)...), 300));
-}
-
-int64_t CountIn(const Json& json, const char* key) {
-  constexpr int64_t kLargestCount = int64_t{1} << 48;
-  const Json& value = json.at(key);
-  if (!value.is_number_unsigned() || value > kLargestCount)
-    ThrowBadManifest("\"{}\" is not a count", key);
-  return value;
-}
-
-StoredFile StoredFileIn(const Json& json) {
-  StoredFile file{json.at("name"), CountIn(json, "size"), json.at("xxh128")};
-  if (file.name.find_first_of({'/', '\0'}) != std::string::npos || file.name.starts_with('.')) {
-    ThrowBadManifest("\"{}\" is not the name of a file in the dump", file.name);
-  }
-  return file;
 }
 
 DumpedTable TableIn(const Json& json) {
@@ -69,10 +31,7 @@ DumpedTable TableIn(const Json& json) {
       ThrowBadManifest("\"{}\" is not a character set", charset);
     }
   }
-  for (const Json& file : json.at("files")) {
-    table.files.push_back({StoredFileIn(file), CountIn(file, "rows"), CountIn(file, "bytes"),
-                           CountIn(file, "widestRow")});
-  }
+  for (const Json& file : json.at("files")) table.files.push_back(DataFileIn(file));
   return table;
 }
 
@@ -83,6 +42,31 @@ Enum ChoiceIn(const Json& json, const char* key) {
   throw Error(Reason::kUnsupportedDump,
               "the dump's {} is \"{}\", and this release knows only {}; upgrade Headroom", key,
               Abbreviate(text, 40), ChoicesOf<Enum>());
+}
+
+Json ObjectEntry(const DumpedObject& dumped) {
+  const Object& object = dumped.object;
+  Json json = {{"kind", NameOf(object.kind)},
+               {"database", object.name.database},
+               {"name", object.name.table},
+               {"schema", ToJson(dumped.schema)}};
+  if (!object.table.empty()) json["table"] = object.table;
+  if (!dumped.settings.empty()) json["settings"] = dumped.settings;
+  if (!dumped.last_value.empty()) json["lastValue"] = dumped.last_value;
+  return json;
+}
+
+DumpedObject ObjectIn(const Json& json) {
+  DumpedObject dumped{{ChoiceIn<ObjectKind>(json, "kind"),
+                       {json.at("database"), json.at("name")},
+                       json.value("table", "")},
+                      StoredFileIn(json.at("schema")),
+                      json.value("settings", std::map<std::string, std::string>()),
+                      json.value("lastValue", "")};
+  if (dumped.last_value.find_first_not_of("-0123456789") != std::string::npos) {
+    ThrowBadManifest("\"{}\" is not a sequence's value", dumped.last_value);
+  }
+  return dumped;
 }
 
 void CheckVersion(const Json& version) {
@@ -110,10 +94,12 @@ Manifest ParseManifestJson(std::string_view text) {
   manifest.started_at = json.at("startedAt");
   manifest.finished_at = json.at("finishedAt");
   manifest.server_version = json.at("serverVersion");
+  manifest.dialect = json.value("dialect", "");
   manifest.format = ChoiceIn<Format>(json, "format");
   manifest.compression = ChoiceIn<Compression>(json, "compression");
   const Json& snapshot = json.at("snapshot");
   manifest.consistency = ChoiceIn<Consistency>(snapshot, "consistency");
+  manifest.timestamp = snapshot.value("timestamp", "");
   if (snapshot.contains("binlogFile")) {
     manifest.binlog = {snapshot.at("binlogFile"), snapshot.at("binlogPosition"),
                        snapshot.at("gtidSet")};
@@ -121,6 +107,8 @@ Manifest ParseManifestJson(std::string_view text) {
   for (const Json& database : json.at("databases")) {
     manifest.databases.push_back({database.at("name"), StoredFileIn(database.at("schema"))});
   }
+  for (const Json& object : json.value("objects", Json::array()))
+    manifest.objects.push_back(ObjectIn(object));
   return manifest;
 }
 
@@ -144,10 +132,12 @@ void WriteManifest(const Manifest& manifest, Sink& sink) {
                {"startedAt", manifest.started_at},
                {"finishedAt", manifest.finished_at},
                {"serverVersion", manifest.server_version},
+               {"dialect", manifest.dialect},
                {"format", NameOf(manifest.format)},
                {"compression", NameOf(manifest.compression)},
                {"snapshot", {{"consistency", NameOf(manifest.consistency)}}},
                {"databases", Json::array()}};
+  if (!manifest.timestamp.empty()) head["snapshot"]["timestamp"] = manifest.timestamp;
   if (manifest.binlog) {
     head["snapshot"].update({{"binlogFile", manifest.binlog->file},
                              {"binlogPosition", manifest.binlog->position},
@@ -156,12 +146,14 @@ void WriteManifest(const Manifest& manifest, Sink& sink) {
   for (const DumpedDatabase& database : manifest.databases) {
     head["databases"].push_back({{"name", database.name}, {"schema", ToJson(database.schema)}});
   }
+  for (const DumpedObject& object : manifest.objects)
+    head["objects"].push_back(ObjectEntry(object));
   std::string text = Serialize(head);
   text.pop_back();  // The closing brace.
   sink.Write(text + ",\"tables\":[");
   const char* separator = "\n";
   for (const DumpedTable& table : manifest.tables) {
-    sink.Write(std::exchange(separator, ",\n") + Serialize(ToJson(table)));
+    sink.Write(std::exchange(separator, ",\n") + Serialize(TableEntry(table)));
   }
   sink.Write("\n]}\n");
 }

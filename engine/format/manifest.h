@@ -8,6 +8,7 @@
 
 #include "engine/base/options.h"
 #include "engine/sql/dialect.h"
+#include "engine/sql/objects.h"
 #include "engine/storage/packed_file.h"
 
 namespace headroom {
@@ -39,15 +40,27 @@ struct DumpedTable {
   Bytes DataBytes() const;
 };
 
+struct DumpedObject {
+  Object object;
+  StoredFile schema;
+  std::map<std::string, std::string> settings;  // Both as in ObjectDefinition.
+  std::string last_value;
+};
+
 struct Manifest {
+  // Read off Dumpling's files. Those may name no columns, and their times are in no known zone.
+  bool foreign = false;
   std::string started_at;  // RFC 3339, UTC.
   std::string finished_at;
   std::string server_version;
+  std::string dialect;  // Empty in a dump that does not say.
   Format format = Format::kSql;
   Compression compression = Compression::kZstd;
   Consistency consistency = Consistency::kNone;  // The method used: never kAuto.
   std::optional<BinlogPosition> binlog;
+  std::string timestamp;  // On TiDB, the snapshot's TSO.
   std::vector<DumpedDatabase> databases;
+  std::vector<DumpedObject> objects;  // In the order of their creation.
   std::vector<DumpedTable> tables;
 };
 

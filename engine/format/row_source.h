@@ -24,13 +24,16 @@ class RowSource {
   virtual void Fill(RowBatch& batch, int64_t max_rows) = 0;
 };
 
-// `input` and `scratch`, which is for reading ahead, must outlive the source.
-std::unique_ptr<RowSource> OpenSqlRows(Source& input, std::string name, Buffer& scratch);
+// `input` and `scratch`, which is for reading ahead, must outlive the source. `columns` are those
+// of an INSERT that lists none.
+std::unique_ptr<RowSource> OpenSqlRows(Source& input, std::string name, Buffer& scratch,
+                                       std::vector<std::string> columns = {});
 std::unique_ptr<RowSource> OpenCsvRows(Source& input, std::string name, Buffer& scratch);
 
 inline std::unique_ptr<RowSource> OpenRows(Format format, Source& input, std::string name,
-                                           Buffer& scratch) {
-  return (format == Format::kSql ? OpenSqlRows : OpenCsvRows)(input, std::move(name), scratch);
+                                           Buffer& scratch, std::vector<std::string> columns = {}) {
+  if (format == Format::kCsv) return OpenCsvRows(input, std::move(name), scratch);
+  return OpenSqlRows(input, std::move(name), scratch, std::move(columns));
 }
 
 }  // namespace headroom

@@ -11,7 +11,8 @@ class SqlSyntax {
  public:
   static constexpr char kQuote = '\'';
 
-  explicit SqlSyntax(Scanner& scanner) : scanner_(scanner) {
+  SqlSyntax(Scanner& scanner, std::vector<std::string> unlisted)
+      : scanner_(scanner), unlisted_(std::move(unlisted)) {
     if (auto header = ReadInsertHeader()) {
       columns = std::move(*header);
       in_statement_ = true;
@@ -88,10 +89,19 @@ class SqlSyntax {
 
   std::optional<std::vector<std::string>> ReadInsertHeader() {
     SkipComments();
+    if (scanner_.Peek() == 'S') {  // Dumpling's, from MariaDB.
+      scanner_.ExpectText("SET FOREIGN_KEY_CHECKS=0;");
+      SkipComments();
+    }
     if (scanner_.Peek() == Scanner::kEnd) return std::nullopt;
     scanner_.ExpectText("INSERT INTO ");
     ReadName();
-    scanner_.ExpectText(" (");
+    scanner_.Expect(' ');
+    if (scanner_.Peek() == 'V' && !unlisted_.empty()) {
+      scanner_.ExpectText("VALUES");
+      return unlisted_;
+    }
+    scanner_.Expect('(');
     std::vector<std::string> names;
     while (!scanner_.Accept(')')) {
       if (names.size() == kMostColumns) scanner_.Fail("it lists more than 4096 columns");
@@ -103,14 +113,17 @@ class SqlSyntax {
   }
 
   Scanner& scanner_;
+  std::vector<std::string> unlisted_;
   bool in_statement_ = false;
   bool converted_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<RowSource> OpenSqlRows(Source& input, std::string name, Buffer& scratch) {
-  return std::make_unique<TextRowSource<SqlSyntax>>(input, std::move(name), scratch);
+std::unique_ptr<RowSource> OpenSqlRows(Source& input, std::string name, Buffer& scratch,
+                                       std::vector<std::string> columns) {
+  return std::make_unique<TextRowSource<SqlSyntax>>(input, std::move(name), scratch,
+                                                    std::move(columns));
 }
 
 }  // namespace headroom

@@ -23,8 +23,9 @@ inline constexpr size_t kMostColumns = 4096;
 template <typename Syntax>
 class TextRowSource final : public RowSource {
  public:
-  TextRowSource(Source& input, std::string name, Buffer& scratch)
-      : scanner_(input, std::move(name), scratch), syntax_(scanner_) {}
+  template <typename... Arguments>
+  TextRowSource(Source& input, std::string name, Buffer& scratch, Arguments... for_syntax)
+      : scanner_(input, std::move(name), scratch), syntax_(scanner_, std::move(for_syntax)...) {}
 
   const std::vector<std::string>& columns() const override { return syntax_.columns; }
 

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "engine/base/clock.h"
 #include "engine/format/complete_dump.h"
 #include "engine/sizing/quantity.h"
 
@@ -9,14 +10,16 @@ namespace headroom {
 
 std::string VerifyDump(const std::string& location, Bytes job_memory, const std::stop_token& stop) {
   const auto storage = OpenStorage(location);
-  const CompleteDump dump(*storage, job_memory);
+  const CompleteDump dump(*storage, job_memory, stop);
+  if (dump.manifest().foreign)
+    return "The dump's files are well-formed. It is Dumpling's, and has no checksums";
   Budget budget(job_memory);
   PackedReader reader(*storage, dump.manifest().compression, budget);
   int64_t files = 0;
   Bytes bytes = 0;
   std::vector<std::string> damaged;
   const auto check = [&](const StoredFile& file) {
-    if (stop.stop_requested()) throw Error(Reason::kInterrupted, "the job was asked to stop");
+    ThrowIfStopped(stop);
     ++files;
     bytes += file.size;
     try {
@@ -29,6 +32,7 @@ std::string VerifyDump(const std::string& location, Bytes job_memory, const std:
     }
   };
   for (const DumpedDatabase& database : dump.manifest().databases) check(database.schema);
+  for (const DumpedObject& object : dump.manifest().objects) check(object.schema);
   for (const DumpedTable& table : dump.manifest().tables) {
     check(table.schema);
     for (const DataFile& file : table.files) check(file.stored);

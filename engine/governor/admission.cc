@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/base/clock.h"
 #include "engine/base/error.h"
 #include "engine/sizing/costs.h"
 #include "engine/sizing/plan.h"
@@ -20,7 +21,7 @@ Admission::Ticket Admission::Admit(const Cost& cost, const std::stop_token& stop
   const bool admitted = ready() && !stop.stop_requested();
   line_.erase(place);
   changed_.notify_all();
-  if (stop.stop_requested()) throw Error(Reason::kInterrupted, "the job was asked to stop");
+  ThrowIfStopped(stop);
   if (!admitted) {
     throw Error(
         Reason::kInterrupted,

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "engine/base/error.h"
+#include "engine/base/clock.h"
 
 namespace headroom {
 
@@ -39,7 +39,7 @@ void WorkerPool::Run(const std::function<void()>& tick, std::chrono::millisecond
   }
   threads.clear();
   if (failure_) std::rethrow_exception(failure_);
-  if (!queue_.empty()) throw Error(Reason::kInterrupted, "the job was asked to stop");
+  if (!queue_.empty()) ThrowIfStopped(stop_.get_token());
 }
 
 void WorkerPool::Work(int worker) {

@@ -1,5 +1,7 @@
 #include "engine/import/checkpoint.h"
 
+#include <utility>
+
 #include "engine/sql/catalog.h"
 
 namespace headroom {
@@ -148,8 +150,34 @@ std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportR
   return tables;
 }
 
-void CreateCheckpointTables(Connection& connection) {
-  if (FindTable(connection, TablesTable()) && FindTable(connection, FilesTable())) return;
+void LockByRow(Connection& connection, const std::string& name) {
+  connection.Execute("BEGIN");
+  connection.Execute(fmt::format("INSERT INTO {} (id, file, rows_done) VALUES ('{}', -1, 0)",
+                                 FilesTable().Quoted(), name));
+}
+
+bool LoadDataRollsBack(Connection& connection) {
+  const std::string id = Checksum::Of(connection.FirstRow("SELECT UUID()").at(0));
+  const std::string row = id + "\t-1\t0\n";
+  std::string_view unsent = row;
+  int64_t loaded = 0;
+  connection.Execute("BEGIN");
+  try {
+    loaded =
+        connection.LoadData("LOAD DATA LOCAL INFILE 'headroom' INTO TABLE " + FilesTable().Quoted(),
+                            [&] { return std::exchange(unsent, {}); });
+  } catch (const SqlError& error) {
+    if (error.ended_connection()) throw;
+  }
+  connection.Execute("ROLLBACK");
+  const int64_t kept =
+      connection.Execute(fmt::format("DELETE FROM {} WHERE id = '{}'", FilesTable().Quoted(), id));
+  return loaded == 1 && kept == 0;
+}
+
+void CreateCheckpointTables(Connection& connection, const Dialect& dialect) {
+  if (FindTable(connection, dialect, TablesTable()) && FindTable(connection, dialect, FilesTable()))
+    return;
   constexpr std::string_view kId = "CHAR(32) CHARACTER SET ascii COLLATE ascii_bin NOT NULL";
   constexpr std::string_view kOptions = "ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin";
   try {

@@ -66,6 +66,12 @@ struct StoredTable {
 // By TableCheckpoint::id(). Empty if the server has no checkpoint tables.
 std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportRun& run);
 
-void CreateCheckpointTables(Connection& connection);
+void CreateCheckpointTables(Connection& connection, const Dialect& dialect);
+
+// Opens a transaction that excludes all others with the same `name`, a checksum, and never commits.
+void LockByRow(Connection& connection, const std::string& name);
+
+// Tries it, on a row that is removed again. False too where LOAD DATA LOCAL is refused.
+bool LoadDataRollsBack(Connection& connection);
 
 }  // namespace headroom

@@ -1,9 +1,11 @@
 #include "engine/import/import_job.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "engine/analyze/analyzer.h"
 #include "engine/import/import_survey.h"
+#include "engine/import/object_imports.h"
 #include "engine/import/preflight.h"
 #include "engine/import/table_steps.h"
 #include "engine/sizing/quantity.h"
@@ -20,7 +22,7 @@ class ImportJob final : public Job {
         options_(context.request().import),
         renamer_(options_.rename),
         storage_(OpenStorage(context.request().location)),
-        dump_(*storage_, context.job_memory()),
+        dump_(*storage_, context.job_memory(), context.stop()),
         run_{dump_.fingerprint(), context.request().identity.run_id} {}
 
   void Survey() override {
@@ -33,29 +35,35 @@ class ImportJob final : public Job {
 
   void Prepare() override {
     InspectTarget(context_, run_, selection_.tables);
+    objects_.emplace(context_, run_, renamer_, selection_.objects);
     CountEarlierWork();
-    already_done_ = std::ranges::all_of(selection_.tables, [](const TableImport& table) {
-      return table.stage == TableStage::kDone;
-    });
+    already_done_ =
+        objects_->AllDone() && std::ranges::all_of(selection_.tables, [](const TableImport& table) {
+          return table.stage == TableStage::kDone;
+        });
     if (already_done_) return;
 
     context_.AdoptPlan();
     workers_.resize(context_.plan().threads);
-    CreateCheckpointTables(context_.control());
+    CheckEverything();
+    CreateCheckpointTables(context_.control(), context_.dialect());
+    WithObjects([&](ImportWorker& worker) { objects_->Begin(worker); });
     if (context_.request().restart) {
       for (const TableImport& table : selection_.tables)
         table.checkpoint.Remove(context_.control());
       context_.request().restart = false;
     }
+    if (!may_load_data_ && LoadDataRollsBack(context_.control())) {
+      may_load_data_ = true;
+      for (auto& worker : workers_) worker.reset();
+    }
   }
 
   void RunUnits() override {
     if (already_done_) return;
-    ForEachTable([](const TableImport& table) { return table.stage <= TableStage::kLoading; },
-                 [&](ImportWorker& worker, TableImport& table) {
-                   Preflight(context_, worker, renamer_, table);
-                 });
+    CreateObjects(ObjectKind::kPolicy, ObjectKind::kPolicy);
     CreateDatabases();
+    CreateObjects(ObjectKind::kSequence, ObjectKind::kSequence);
     ForEachTable(
         [](const TableImport& table) { return table.action == TableAction::kReplace; },
         [&](ImportWorker& worker, TableImport& table) { DropIfReplaced(context_, worker, table); });
@@ -65,15 +73,24 @@ class ImportJob final : public Job {
                    SetUpTable(context_, worker, renamer_, table);
                    tracker_.Add({.work = kWorkPerTable / 2});
                  });
+    BoundAutoAnalyze();
     LoadRows();
+    ForEachTable(
+        [](const TableImport& table) {
+          return table.stage == TableStage::kLoading && !table.counted_rows.empty();
+        },
+        [&](ImportWorker& worker, TableImport& table) { RebaseIds(context_, worker, table); });
+    // Triggers come after the rows, so that none fires for them.
+    CreateObjects(ObjectKind::kFunction, ObjectKind::kEvent);
     workers_.clear();
     Analyze();
+    objects_->Finish();
   }
 
   Summary Finish() override {
     const Progress done = tracker_.progress();
     const std::string what =
-        fmt::format("{} with {} ({}) from {}", Count(done.tables_total, "table"),
+        fmt::format("{} with {} ({}) from {}", Count(done.tables_done, "table"),
                     Count(done.rows, "row"), FormatSize(done.bytes), storage_->location());
     if (already_done_)
       return {fmt::format("The import is already done: {}. Nothing was changed", what), true};
@@ -85,14 +102,16 @@ class ImportJob final : public Job {
 
   ImportWorker& Worker(int index) {
     auto& worker = workers_[index];
-    if (!worker) worker = std::make_unique<ImportWorker>(context_, *storage_, dump_.manifest());
+    if (!worker)
+      worker =
+          std::make_unique<ImportWorker>(context_, *storage_, dump_.manifest(), may_load_data_);
     return *worker;
   }
 
   void Submit(WorkerPool& pool, TableImport& table, Step step) {
     pool.Submit([this, &table, step = std::move(step)](int index) {
       ImportWorker& worker = Worker(index);
-      worker.Retrying(table.checkpoint.destination(), [&] { step(worker, table); });
+      worker.Retrying(table.checkpoint.destination().Display(), [&] { step(worker, table); });
     });
   }
 
@@ -104,6 +123,29 @@ class ImportJob final : public Job {
                [&](ImportWorker& worker, TableImport& chosen) { step(worker, chosen); });
     }
     context_.Run(pool);
+  }
+
+  void WithObjects(const std::function<void(ImportWorker&)>& step) {
+    if (objects_->count() == 0) return;
+    Worker(0).Retrying("the views and other objects", [&] { step(Worker(0)); });
+  }
+
+  void CreateObjects(ObjectKind first, ObjectKind last) {
+    WithObjects([&](ImportWorker& worker) { objects_->Create(worker, first, last); });
+  }
+
+  void CheckEverything() {
+    WithObjects([&](ImportWorker& worker) { objects_->Check(worker); });
+    std::mutex mutex;
+    std::vector<std::string> losses = objects_->unsupported();
+    ForEachTable([](const TableImport& table) { return table.stage <= TableStage::kLoading; },
+                 [&](ImportWorker& worker, TableImport& table) {
+                   const Shortfall shortfall = Preflight(context_, worker, renamer_, table);
+                   if (shortfall.whole_table) table.Skip();
+                   const std::scoped_lock lock(mutex);
+                   losses.insert(losses.end(), shortfall.items.begin(), shortfall.items.end());
+                 });
+    AcceptLosses(context_, std::move(losses));
   }
 
   void CountEarlierWork() {
@@ -123,11 +165,39 @@ class ImportJob final : public Job {
       if (std::ranges::binary_search(existing, name)) continue;
       try {
         context_.control().Execute(
-            RewriteCreateDatabase(Worker(0).ReadCreateStatement(source->schema), name));
+            RewriteCreateDatabase(Worker(0).ReadDatabaseDefinition(source->schema).create, name));
       } catch (const SqlError& error) {
         throw Error(error.reason(), "cannot create the database {}: {}", name, error.what());
       }
     }
+  }
+
+  // Even if the import is to skip ANALYZE, since the server will not. A table's first batch follows
+  // this, so one that has rows has its bound.
+  void BoundAutoAnalyze() {
+    const Bytes memory = context_.dialect().AnalyzeMemory(context_.plan());
+    std::vector<AnalyzeTarget> targets;
+    for (const TableImport& table : selection_.tables) {
+      const TableSize coming{table.checkpoint.source().Rows(),
+                             table.checkpoint.source().DataBytes()};
+      if (table.stage == TableStage::kLoading &&
+          context_.dialect().MayOutgrowAnalyze(coming, memory) &&
+          !table.checkpoint.CountsRows(context_.control())) {
+        targets.push_back({table.checkpoint.destination(), coming});
+      }
+    }
+    if (targets.empty()) return;
+    for (auto& worker : workers_) worker.reset();  // Their memory is the analyzer's meanwhile.
+    const std::string failures =
+        DescribeFailures(AnalyzeTables(context_, {}, targets, [](const TableResult&) {}));
+    if (failures.empty()) return;
+    if (options_.analyze == AnalyzePolicy::kRequired) {
+      throw Error(
+          Reason::kAnalyzeFailed,
+          "no rows were loaded, because the server's own ANALYZE of them could not be bounded: {}",
+          failures);
+    }
+    tracker_.Note(fmt::format("The server's own ANALYZE could not be bounded: {}.", failures));
   }
 
   void LoadRows() {
@@ -163,11 +233,11 @@ class ImportJob final : public Job {
 
   void Analyze() {
     std::vector<const TableCheckpoint*> waiting;
-    std::vector<TableName> names;
+    std::vector<AnalyzeTarget> names;
     for (const TableImport& table : selection_.tables) {
       if (table.stage == TableStage::kDone) continue;
       waiting.push_back(&table.checkpoint);
-      names.push_back(table.checkpoint.destination());
+      names.push_back({table.checkpoint.destination()});
     }
     if (options_.analyze == AnalyzePolicy::kSkip) {
       AdvanceStages(context_.control(), waiting, TableStage::kDone);
@@ -175,9 +245,11 @@ class ImportJob final : public Job {
     }
     AdvanceStages(context_.control(), waiting, TableStage::kAnalyzing);
     tracker_.SetStage("Analyzing");
-    const std::vector<TableResult> results = AnalyzeTables(
-        context_, {}, names,
-        [&](size_t, const TableResult&) { tracker_.Add({.work = kWorkPerTable / 2}); });
+    const std::vector<TableResult> results =
+        AnalyzeTables(context_, {}, names, [&](const TableResult& result) {
+          if (!result.detail.empty()) tracker_.AddResult(result);
+          tracker_.Add({.work = kWorkPerTable / 2});
+        });
 
     const bool required = options_.analyze == AnalyzePolicy::kRequired;
     std::vector<const TableCheckpoint*> finished;
@@ -204,7 +276,9 @@ class ImportJob final : public Job {
   CompleteDump dump_;
   ImportRun run_;
   ImportSelection selection_;
+  std::optional<ObjectImports> objects_;
   std::vector<std::unique_ptr<ImportWorker>> workers_;
+  bool may_load_data_ = !context_.traits().odd_load_data;
   bool already_done_ = false;
 };
 

@@ -14,10 +14,19 @@ void CheckNames(const Manifest& manifest, const TableFilter& filter, const Renam
   for (const DumpedDatabase& database : manifest.databases) databases.push_back(database.name);
   std::vector<TableName> tables;
   for (const DumpedTable& table : manifest.tables) tables.push_back(table.name);
+  for (const DumpedObject& dumped : manifest.objects) {
+    const ObjectKind kind = dumped.object.kind;
+    if (kind == ObjectKind::kView || kind == ObjectKind::kSequence)
+      tables.push_back(dumped.object.name);
+  }
   renamer.RequireAllUsed(databases, tables);
   const std::optional<std::string> miss = filter.FindMiss(databases, tables);
-  if (miss ||
-      std::ranges::none_of(tables, [&](const TableName& name) { return filter.Matches(name); })) {
+  const auto matches = [&](const TableName& name) { return filter.Matches(name); };
+  const auto is_selected = [&](const DumpedObject& dumped) {
+    return IsStoredProgram(dumped.object.kind) && IsSelected(dumped.object, filter);
+  };
+  if (miss || (std::ranges::none_of(tables, matches) &&
+               std::ranges::none_of(manifest.objects, is_selected))) {
     throw Error(Reason::kNoTablesMatched,
                 "{} matches no table in the dump, which holds the databases {}; a filter names "
                 "them as dumped, before any rename",
@@ -34,29 +43,68 @@ const DumpedDatabase* DatabaseOf(const Manifest& manifest, const TableName& tabl
   return &*found;
 }
 
-// Whether each table is transactional, by name, for the databases asked about so far.
+// The tables of the databases asked about so far.
 class ExistingTables {
  public:
   explicit ExistingTables(Connection& connection)
       : connection_(connection),
-        folds_case_(connection.Integer("SELECT @@lower_case_table_names") == 1) {}
+        name_case_(connection.Integer("SELECT @@lower_case_table_names")),
+        databases_(ListDatabases(connection)) {}
 
+  // Whether the table is transactional. Empty if it does not exist.
   std::optional<bool> Find(TableName name) {
-    if (folds_case_) name = {ToLower(name.database), ToLower(name.table)};
+    if (name_case_ == kStoredInLowerCase) name = KeyOf(name);
     if (listed_.insert(name.database).second) {
-      for (Table& table : ListTablesIn(connection_, name.database))
-        tables_[std::move(table.name)] = table.transactional;
+      for (const std::string& database : databases_) RequireSpelling(name.database, database);
+      for (Table& table : ListTablesIn(connection_, name.database)) {
+        tables_[KeyOf(table.name)] = {name_case_ == kComparedInLowerCase ? table.name.table : "",
+                                      table.transactional};
+      }
     }
-    const auto found = tables_.find(name);
-    return found == tables_.end() ? std::nullopt : std::optional(found->second);
+    const auto found = tables_.find(KeyOf(name));
+    if (found == tables_.end()) return std::nullopt;
+    RequireSpelling(name.table, found->second.first);
+    return found->second.second;
   }
 
  private:
+  static constexpr int kStoredInLowerCase = 1;
+  static constexpr int kComparedInLowerCase = 2;
+
+  TableName KeyOf(const TableName& name) const {
+    return name_case_ == 0 ? name : TableName{ToLower(name.database), ToLower(name.table)};
+  }
+
+  void RequireSpelling(const std::string& ours, const std::string& theirs) const {
+    if (name_case_ != kComparedInLowerCase || ours == theirs || !EqualsIgnoringCase(ours, theirs))
+      return;
+    throw Error(
+        Reason::kTableExists,
+        "the server ignores letter case in names, and has {1} where the import has {0}; rename "
+        "it to {1}, or to another name",
+        ours, theirs);
+  }
+
   Connection& connection_;
-  bool folds_case_;
+  int64_t name_case_;
+  std::vector<std::string> databases_;
   std::set<std::string> listed_;
-  std::map<TableName, bool> tables_;
+  std::map<TableName, std::pair<std::string, bool>> tables_;  // The spelling, if it can differ.
 };
+
+// A server that ignores letter case would load two such tables into one.
+void RequireDistinctNames(Connection& connection, const std::deque<TableImport>& tables) {
+  if (connection.Integer("SELECT @@lower_case_table_names") == 0) return;
+  std::set<std::string> names;
+  for (const TableImport& table : tables) {
+    const TableName& name = table.checkpoint.destination();
+    if (names.insert(ToLower(name.Quoted())).second) continue;
+    throw Error(
+        Reason::kInvalidSpec,
+        "the server ignores letter case in names, so two tables would both become {}; rename one",
+        name.Display());
+  }
+}
 
 }  // namespace
 
@@ -87,6 +135,14 @@ ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
     selection.databases.try_emplace(destination.database, DatabaseOf(manifest, table->name));
     selection.tables.emplace_back(TableCheckpoint(run, *table, std::move(destination)));
   }
+  for (const DumpedObject& dumped : manifest.objects) {
+    if (!IsSelected(dumped.object, filter)) continue;
+    dump.RequirePresent(dumped.schema);
+    selection.objects.push_back(&dumped);
+    if (dumped.object.kind == ObjectKind::kPolicy) continue;
+    selection.databases.try_emplace(renamer.Destination(dumped.object).name.database,
+                                    DatabaseOf(manifest, dumped.object.name));
+  }
   for (const DumpedDatabase& database : manifest.databases) {
     if (!databases_with_tables.contains(database.name) && filter.MatchesWhole(database.name)) {
       selection.databases.try_emplace(renamer.Database(database.name), &database);
@@ -102,6 +158,7 @@ ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
 
 void InspectTarget(JobContext& context, const ImportRun& run, std::deque<TableImport>& tables) {
   Connection& connection = context.control();
+  RequireDistinctNames(connection, tables);
   ExistingTables existing(connection);
   // The tables first: a rival attempt writes a table's checkpoint before it creates the table.
   for (const TableImport& table : tables) existing.Find(table.checkpoint.destination());

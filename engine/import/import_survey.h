@@ -15,6 +15,7 @@ namespace headroom {
 
 struct ImportSelection {
   std::deque<TableImport> tables;  // Largest first.
+  std::vector<const DumpedObject*> objects;
   // Each destination, and the dump's database whose options it gets.
   std::map<std::string, const DumpedDatabase*> databases;
 };

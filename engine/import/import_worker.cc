@@ -2,50 +2,60 @@
 
 #include <limits>
 
+#include "engine/format/dumpling_layout.h"
 #include "engine/format/layout.h"
 #include "engine/import/row_sender.h"
+#include "engine/sizing/quantity.h"
 #include "engine/sql/catalog.h"
 
 namespace headroom {
 namespace {
 
 constexpr Bytes kSmallestStatement = 4 * kKiB;
-constexpr int kMostDeadlocks = 20;
-constexpr Bytes kLargestSchemaFile = 1 * kMiB;
 
 }  // namespace
 
-ImportWorker::ImportWorker(JobContext& context, const Storage& storage, const Manifest& manifest)
+ImportWorker::ImportWorker(JobContext& context, const Storage& storage, const Manifest& manifest,
+                           bool may_load_data)
     : context_(context),
-      format_(manifest.format),
+      manifest_(manifest),
       reader_(storage, manifest.compression, context.budget()),
       read_ahead_(context.budget(), 64 * kKiB, "a parsing buffer"),
       batch_(context.budget(), context.plan().batch_bytes, context.plan().buffer_bytes),
       text_(context.budget(), 3 * context.plan().buffer_bytes + 256 * kKiB, "a statement buffer"),
-      statement_bytes_(context.plan().buffer_bytes) {}
+      statement_bytes_(context.plan().buffer_bytes),
+      may_load_data_(may_load_data) {}
 
 Session& ImportWorker::session() {
   if (!session_) {
     Connection& connection = session_.emplace(context_).connection();
-    // Without gap locks, workers that reset neighbouring checkpoints cannot deadlock. A server that
-    // logs statements refuses writes at this level.
-    if (connection.Integer("SELECT @@log_bin AND @@binlog_format = 'STATEMENT'") == 0) {
-      connection.Execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
-    }
-    load_data_ = connection.Integer("SELECT @@local_infile") == 1;
+    context_.dialect().PrepareToLoad(connection);
+    // As Lightning and the mysql client do.
+    if (manifest_.foreign) connection.Execute("SET SESSION time_zone = @@GLOBAL.time_zone");
+    load_data_ = may_load_data_ && connection.Integer("SELECT @@local_infile") == 1;
     // The server ends the session of a pod that vanished with its node, and frees its locks.
     connection.Execute("SET SESSION wait_timeout = CAST(LEAST(@@wait_timeout, 3600) AS UNSIGNED)");
   }
   return *session_;
 }
 
-void ImportWorker::Retrying(const TableName& table, const std::function<void()>& step) {
-  for (int deadlocks = 0;; session_.reset()) {
+Connection& ImportWorker::lock_connection() {
+  if (!lock_connection_) lock_connection_ = context_.ConnectAside(context_.stop());
+  return *lock_connection_;
+}
+
+void ImportWorker::CloseSession() {
+  session_.reset();
+  lock_connection_.reset();
+}
+
+void ImportWorker::Retrying(std::string_view what, const std::function<void()>& step) {
+  for (int transient_errors = 0;; CloseSession()) {
     try {
       step();
       return;
     } catch (const WorkerLost&) {
-      session_.reset();  // The next worker may need this table's lock.
+      CloseSession();  // The next worker may need this table's lock.
       throw;
     } catch (const CheckpointMoved&) {
       context_.tracker().Note(
@@ -55,9 +65,16 @@ void ImportWorker::Retrying(const TableName& table, const std::function<void()>&
         statement_bytes_ /= 2;
         batch_.Halve();
         context_.tracker().Note("A session passed its quota, and goes on with smaller batches.");
-      } else if (error.code() != kSqlDeadlock || ++deadlocks > kMostDeadlocks) {
-        throw Error(error.reason(), "cannot import {}: {}", table.Display(), error.what());
+        continue;
       }
+      CloseSession();
+      if (!error.is_transient() || !context_.BackOff(transient_errors++)) {
+        throw Error(error.reason(), "cannot import {}: {}", what, error.what());
+      }
+    } catch (const Error& error) {
+      if (error.reason() != Reason::kRowRejected || !load_data_ || !context_.traits().odd_load_data)
+        throw;
+      may_load_data_ = false;
     }
   }
 }
@@ -68,6 +85,14 @@ void ImportWorker::VerifyFiles(const DumpedTable& table) {
 }
 
 Cost ImportWorker::WideCost(const DataFile& file) {
+  const Traits& traits = context_.traits();
+  // Rows near the limit are left to the server, since it stores them in other bytes.
+  if (traits.largest_row && file.widest_row > *traits.largest_row + 64 * kKiB) {
+    throw Error(Reason::kRowTooLarge,
+                "the widest row of {} holds {}, and the server takes up to {}; {}",
+                file.stored.name, FormatSize(file.widest_row), FormatSize(*traits.largest_row),
+                traits.largest_row_fix);
+  }
   session();  // Opening it finds out whether LOAD DATA is allowed.
   return context_.WideCost(load_data_ ? WidePath::kLoadData : WidePath::kLongData, file.widest_row,
                            "the widest row of " + file.stored.name);
@@ -77,6 +102,40 @@ std::string ImportWorker::ReadCreateStatement(const StoredFile& file) {
   reader_.Verify(file);
   reader_.Open(file.name);
   return CreateStatementIn(ReadAll(reader_, file.name, kLargestSchemaFile), file.name);
+}
+
+FittedDefinition ImportWorker::ReadTableDefinition(const StoredFile& file) {
+  std::string create = ReadCreateStatement(file);
+  if (context_.traits().native_definitions) return {std::move(create)};
+  return FitTable(create, std::bind_front(&ImportWorker::Knows, this));
+}
+
+FittedDefinition ImportWorker::ReadDatabaseDefinition(const StoredFile& file) {
+  std::string create = ReadCreateStatement(file);
+  if (context_.traits().native_definitions) return {std::move(create)};
+  return FitDatabase(create, std::bind_front(&ImportWorker::Knows, this));
+}
+
+// TiDB's latin1 holds whatever bytes it is sent. Dumpling's text is UTF-8 already.
+bool ImportWorker::TranscodesLatin1() const {
+  return !context_.traits().native_definitions && !manifest_.foreign &&
+         manifest_.dialect != context_.dialect().name();
+}
+
+bool ImportWorker::Knows(const std::string& charset, const std::string& collation) {
+  if (charset == "latin1" && TranscodesLatin1()) return false;
+  const std::string probe =
+      fmt::format("DO CONVERT('' USING {}){}", QuoteName(charset),
+                  collation.empty() ? "" : " COLLATE " + QuoteName(collation));
+  if (const auto found = known_collations_.find(probe); found != known_collations_.end())
+    return found->second;
+  try {
+    connection().Execute(probe);
+    return known_collations_[probe] = true;
+  } catch (const SqlError& error) {
+    if (error.reason() != Reason::kSqlFailed) throw;
+    return known_collations_[probe] = false;
+  }
 }
 
 void ImportWorker::LoadFile(TableImport& table, size_t file) {
@@ -89,11 +148,15 @@ void ImportWorker::LoadFile(TableImport& table, size_t file) {
 
   // Checked first: a resumed import would never revisit rows that came from a damaged file.
   reader_.Verify(data.stored);
+  std::vector<std::string> unlisted;
+  if (manifest_.foreign) unlisted = ColumnsIn(ReadCreateStatement(checkpoint.source().schema));
   reader_.Open(name);
-  const auto source = OpenRows(format_, reader_, name, read_ahead_);
+  const auto source = OpenRows(manifest_.format, reader_, name, read_ahead_, std::move(unlisted));
   const Table target = DescribeTable(connection(), context_.dialect(), checkpoint.destination());
-  RowSender sender(connection(),
-                   LoadTarget::For(target, source->columns(), checkpoint.source().charsets), name,
+  LoadTarget load = LoadTarget::For(target, source->columns(), checkpoint.source().charsets,
+                                    table.dropped_columns);
+  if (TranscodesLatin1()) load.TranscodeLatin1(checkpoint.source().charsets);
+  RowSender sender(connection(), std::move(load), name,
                    {load_data_, statement_bytes_, context_.max_allowed_packet()}, text_);
 
   for (Skip(*source, position);; batch_.Clear()) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 
 #include "engine/format/row_source.h"
+#include "engine/import/definition_fit.h"
 #include "engine/import/table_import.h"
 #include "engine/job/session.h"
 #include "engine/storage/packed_file.h"
@@ -16,12 +18,14 @@ struct CheckpointMoved {};
 // What one import thread owns.
 class ImportWorker {
  public:
-  ImportWorker(JobContext& context, const Storage& storage, const Manifest& manifest);
+  // It uses LOAD DATA only if `may_load_data`, and the server allows that.
+  ImportWorker(JobContext& context, const Storage& storage, const Manifest& manifest,
+               bool may_load_data);
 
-  // Runs `step` again after a deadlock, a rival's commit, or a quota error, which also halves this
-  // worker's batches. Before that the session is closed, which rolls back and frees its locks, so
-  // `step` must start from what the checkpoint says.
-  void Retrying(const TableName& table, const std::function<void()>& step);
+  // Runs `step` again after a transient error, a rival's commit, or a quota error, which also
+  // halves this worker's batches. Before that the session is closed, which rolls back and frees its
+  // locks, so `step` must start from what the checkpoint says.
+  void Retrying(std::string_view what, const std::function<void()>& step);
 
   // Throws kDumpDamaged unless each of the table's files has its checksum.
   void VerifyFiles(const DumpedTable& table);
@@ -32,26 +36,41 @@ class ImportWorker {
   // The statement in a schema file.
   std::string ReadCreateStatement(const StoredFile& file);
 
+  // The same, as this server can take it.
+  FittedDefinition ReadTableDefinition(const StoredFile& file);
+  FittedDefinition ReadDatabaseDefinition(const StoredFile& file);
+
+  bool reads_foreign_dump() const { return manifest_.foreign; }
+
   // Loads the rest of one file. Each batch commits together with its position.
   void LoadFile(TableImport& table, size_t file);
 
   Session& session();
   Connection& connection() { return session().connection(); }
 
+  // For a lock that must outlast the transactions of connection(). It is closed with the session.
+  Connection& lock_connection();
+
  private:
+  void CloseSession();
+  bool TranscodesLatin1() const;
+  bool Knows(const std::string& charset, const std::string& collation);
   void Skip(RowSource& source, int64_t rows);
   void Commit(TableImport& table, size_t file, int64_t rows, const Cost& cost,
               const std::function<void()>& send);
 
   JobContext& context_;
-  Format format_;
+  const Manifest& manifest_;
   PackedReader reader_;
   Buffer read_ahead_;
   RowBatch batch_;
   Buffer text_;
   Bytes statement_bytes_;
   std::optional<Session> session_;
+  std::unique_ptr<Connection> lock_connection_;
+  bool may_load_data_;
   bool load_data_ = false;
+  std::map<std::string, bool> known_collations_;
 };
 
 }  // namespace headroom

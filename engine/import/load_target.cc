@@ -1,6 +1,7 @@
 #include "engine/import/load_target.h"
 
 #include <algorithm>
+#include <array>
 
 #include "engine/base/error.h"
 
@@ -15,9 +16,14 @@ std::string Converted(const LoadColumn& column, const std::string& value) {
 }  // namespace
 
 LoadTarget LoadTarget::For(const Table& table, const std::vector<std::string>& file_columns,
-                           const std::map<std::string, std::string>& charsets) {
+                           const std::map<std::string, std::string>& charsets,
+                           const std::vector<std::string>& dropped) {
   LoadTarget target{.table = table.name};
   for (const std::string& name : file_columns) {
+    if (std::ranges::count(dropped, name) > 0) {
+      target.columns.push_back({.name = name, .dropped = true});
+      continue;
+    }
     const Column* column = table.FindColumn(name);
     if (column == nullptr) {
       throw Error(
@@ -44,6 +50,14 @@ LoadTarget LoadTarget::For(const Table& table, const std::vector<std::string>& f
   return target;
 }
 
+void LoadTarget::TranscodeLatin1(const std::map<std::string, std::string>& charsets) {
+  for (LoadColumn& column : columns) {
+    const auto found = charsets.find(column.name);
+    column.from_latin1 = found != charsets.end() && found->second == "latin1";
+    if (column.from_latin1) column.read_as.clear();
+  }
+}
+
 std::string LoadTarget::LoadDataStatement() const {
   // With a SET clause, MariaDB turns an id of 0 into the next value unless the clause assigns it.
   const bool converts = std::ranges::any_of(
@@ -52,7 +66,7 @@ std::string LoadTarget::LoadDataStatement() const {
   std::vector<std::string> assignments;
   for (const LoadColumn& column : columns) {
     if (column.read_as.empty() && !(converts && column.auto_increment)) {
-      fields.push_back(QuoteName(column.name));
+      fields.push_back(column.dropped ? "@dropped" : QuoteName(column.name));
       continue;
     }
     // Named by position, so that a session keeps few values from one table to the next.
@@ -67,19 +81,41 @@ std::string LoadTarget::LoadDataStatement() const {
 
 std::string LoadTarget::InsertPrefix() const {
   std::vector<std::string> names;
-  for (const LoadColumn& column : columns) names.push_back(column.name);
+  for (const LoadColumn& column : columns) {
+    if (!column.dropped) names.push_back(column.name);
+  }
   return fmt::format("INSERT INTO {} ({}) VALUES ", table.Quoted(), QuoteNames(names));
 }
 
 std::string LoadTarget::PreparedInsert() const {
   std::vector<std::string> values;
-  for (const LoadColumn& column : columns) values.push_back(Converted(column, "?"));
+  for (const LoadColumn& column : columns) {
+    if (!column.dropped) values.push_back(Converted(column, "?"));
+  }
   return fmt::format("{}({})", InsertPrefix(), fmt::join(values, ","));
 }
 
 std::string LoadTarget::Introducer(const LoadColumn& column) {
   if (!column.read_as.empty()) return "_" + column.read_as;
   return column.is_string ? "_binary" : "";
+}
+
+std::string Latin1ToUtf8(std::string_view bytes) {
+  constexpr auto kFrom0x80 = std::to_array<std::string_view>(
+      {"€", "\u0081", "‚",      "ƒ", "„",      "…",      "†", "‡",      "ˆ", "‰", "Š",
+       "‹", "Œ",      "\u008d", "Ž", "\u008f", "\u0090", "‘", "’",      "“", "”", "•",
+       "–", "—",      "˜",      "™", "š",      "›",      "œ", "\u009d", "ž", "Ÿ"});
+  std::string text;
+  for (const unsigned char byte : bytes) {
+    if (byte < 0x80) {
+      text += static_cast<char>(byte);
+    } else if (byte < 0xA0) {
+      text += kFrom0x80.at(byte - 0x80);
+    } else {
+      text += {static_cast<char>(0xC0 | byte >> 6), static_cast<char>(0x80 | (byte & 0x3F))};
+    }
+  }
+  return text;
 }
 
 }  // namespace headroom

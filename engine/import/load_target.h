@@ -13,7 +13,9 @@ namespace headroom {
 
 struct LoadColumn {
   std::string name;
-  bool is_string = false;  // It takes bytes as they are, and may be long.
+  bool dropped = false;      // Its values go nowhere.
+  bool is_string = false;    // It takes bytes as they are, and may be long.
+  bool from_latin1 = false;  // The loader turns its bytes into UTF-8.
   bool auto_increment = false;
   bool warns_on_empty = false;
   // Set where the bytes must be read as text in this character set, not stored as they are.
@@ -24,9 +26,14 @@ struct LoadTarget {
   TableName table;
   std::vector<LoadColumn> columns;  // In the file's order.
 
-  // `charsets` is the manifest's. Throws kRowRejected if the table lacks one of `file_columns`.
+  // `charsets` is the manifest's. Throws kRowRejected if the table lacks one of `file_columns`
+  // that is not `dropped`.
   static LoadTarget For(const Table& table, const std::vector<std::string>& file_columns,
-                        const std::map<std::string, std::string>& charsets);
+                        const std::map<std::string, std::string>& charsets,
+                        const std::vector<std::string>& dropped = {});
+
+  // For a server that cannot convert latin1 itself.
+  void TranscodeLatin1(const std::map<std::string, std::string>& charsets);
 
   // For tab-separated lines with backslash escapes.
   std::string LoadDataStatement() const;
@@ -37,5 +44,9 @@ struct LoadTarget {
   // What stands before a value's opening quote.
   static std::string Introducer(const LoadColumn& column);
 };
+
+// MySQL's latin1 is Windows-1252, with that one's five gaps filled as in ISO 8859-1. No codec has
+// it.
+std::string Latin1ToUtf8(std::string_view bytes);
 
 }  // namespace headroom

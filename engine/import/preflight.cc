@@ -1,6 +1,11 @@
 #include "engine/import/preflight.h"
 
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
 #include "engine/import/column_fit.h"
+#include "engine/sql/table_filter.h"
 
 namespace headroom {
 namespace {
@@ -24,10 +29,43 @@ void CheckExistingTable(JobContext& context, Connection& connection, const std::
   }
 }
 
+// This finds what only creating does, such as a key that is too long, and leaves no trace. Any
+// database will do; an account that may use none goes without the check.
+void TryAsTemporary(Connection& connection, const std::string& database, const std::string& trial) {
+  constexpr unsigned kNotOnTemporaryTables = 8006;
+  for (const std::string& candidate :
+       {database, std::string(kCheckpointSchema), std::string("mysql")}) {
+    const std::string name = TableName{candidate, "_headroom_trial"}.Quoted();
+    try {
+      connection.Execute(fmt::format("CREATE TEMPORARY TABLE {} {}", name, trial));
+      connection.Execute("DROP TEMPORARY TABLE " + name);
+      return;
+    } catch (const SqlError& error) {
+      // A default may call a sequence that is yet to be created.
+      if (error.code() == kNotOnTemporaryTables || error.code() == kSqlNoSuchTable) return;
+      if (error.reason() != Reason::kAccessDenied && error.code() != kSqlUnknownDatabase) throw;
+    }
+  }
+}
+
+// Why the server would not create the table, or empty. Preparing finds the types, collations and
+// engines that it lacks.
+std::string WhyNotCreated(Connection& connection, const std::string& database,
+                          const FittedDefinition& definition) {
+  try {
+    connection.Execute("PREPARE headroom_preflight FROM " + QuoteString(definition.create));
+    if (!definition.trial.empty()) TryAsTemporary(connection, database, definition.trial);
+    return "";
+  } catch (const SqlError& error) {
+    if (error.reason() != Reason::kSqlFailed) throw;
+    return Abbreviate(error.what(), 300);
+  }
+}
+
 }  // namespace
 
-void Preflight(JobContext& context, ImportWorker& worker, const Renamer& renamer,
-               const TableImport& table) {
+Shortfall Preflight(JobContext& context, ImportWorker& worker, const Renamer& renamer,
+                    TableImport& table) {
   const DumpedTable& source = table.checkpoint.source();
   for (const DataFile& file : source.files) {
     if (file.widest_row > context.plan().buffer_bytes) worker.WideCost(file);
@@ -35,15 +73,43 @@ void Preflight(JobContext& context, ImportWorker& worker, const Renamer& renamer
   if (table.action == TableAction::kReplace || table.action == TableAction::kTruncate)
     worker.VerifyFiles(source);
 
-  const std::string create = worker.ReadCreateStatement(source.schema);
+  FittedDefinition definition = worker.ReadTableDefinition(source.schema);
+  const TableName& destination = table.checkpoint.destination();
   if (table.action == TableAction::kReplace || table.action == TableAction::kCreate) {
-    // Preparing finds the types, collations and engines that this server lacks, and creates
-    // nothing.
-    worker.connection().Execute("PREPARE headroom_preflight FROM " +
-                                QuoteString(renamer.RewriteCreateTable(create, source.name)));
+    definition.create = renamer.RewriteCreateTable(definition.create, source.name);
+    const std::string why = WhyNotCreated(worker.connection(), destination.database, definition);
+    if (!why.empty()) return {true, {fmt::format("the table {}: {}", source.name.Display(), why)}};
+    for (const std::string& change : definition.changes) {
+      context.tracker().Note(fmt::format("On {}, {}.", context.dialect().name(), change));
+    }
   } else {
-    CheckExistingTable(context, worker.connection(), create, table.checkpoint.destination());
+    CheckExistingTable(context, worker.connection(), definition.create, destination);
   }
+  if (worker.reads_foreign_dump() && Contains(definition.create, "` timestamp")) {
+    context.tracker().Note(
+        "Dumpling records no time zone, so TIMESTAMP values are taken to be in this server's.");
+  }
+  table.dropped_columns = definition.dropped_columns;
+  Shortfall shortfall;
+  for (const std::string& loss : definition.losses) {
+    shortfall.items.push_back(fmt::format("{} of {}", loss, source.name.Display()));
+  }
+  return shortfall;
+}
+
+void AcceptLosses(JobContext& context, std::vector<std::string> items) {
+  if (items.empty()) return;
+  std::ranges::sort(items);
+  for (const std::string& item : items) spdlog::warn("The server cannot hold {}.", item);
+  if (!context.request().import.skip_unsupported) {
+    throw Error(
+        Reason::kUnsupportedSchema,
+        "nothing was changed, because the server cannot hold all of the dump; to go on without "
+        "these, set skipUnsupported (--skip-unsupported): {}",
+        ListSome(items, 20));
+  }
+  context.tracker().Note(
+      fmt::format("Left out, because the server cannot hold them: {}.", ListSome(items, 10)));
 }
 
 }  // namespace headroom

@@ -5,9 +5,18 @@
 
 namespace headroom {
 
-// Throws whatever can be known to stop this table's import. It runs for every table before any is
-// changed, so that no rows are destroyed for a dump that cannot replace them.
-void Preflight(JobContext& context, ImportWorker& worker, const Renamer& renamer,
-               const TableImport& table);
+// What the server cannot hold of one table.
+struct Shortfall {
+  bool whole_table = false;
+  std::vector<std::string> items;  // Each a phrase that names the table.
+};
+
+// Throws whatever else can be known to stop this table's import. It runs for every table before any
+// is changed, so that no rows are destroyed for a dump that cannot replace them.
+Shortfall Preflight(JobContext& context, ImportWorker& worker, const Renamer& renamer,
+                    TableImport& table);
+
+// Throws kUnsupportedSchema with all of `items`, unless the request says to go on without them.
+void AcceptLosses(JobContext& context, std::vector<std::string> items);
 
 }  // namespace headroom

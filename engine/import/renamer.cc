@@ -1,6 +1,7 @@
 #include "engine/import/renamer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/base/error.h"
 
@@ -34,16 +35,103 @@ std::string_view AfterPrefix(std::string_view create, std::string_view prefix) {
   return create.substr(prefix.size());
 }
 
-// The length of the quoted name or string at the start of `text`, or else 1.
-size_t TokenLength(std::string_view text) {
-  const char quote = text[0];
-  if (quote != '`' && quote != '\'') return 1;
-  size_t end = 1;
-  while (end < text.size() && text[end] != quote) end += quote == '\'' && text[end] == '\\' ? 2 : 1;
-  return std::min(end + 1, text.size());
+// The names of `a`, `a.b` or `a.b.c` at that place.
+std::vector<std::string> PathAt(const Tokens& tokens, size_t at) {
+  std::vector<std::string> path;
+  for (; tokens[at].IsName(); at += 2) {
+    path.push_back(tokens[at].Name());
+    if (!tokens[at + 1].Is(".")) break;
+  }
+  return path;
+}
+
+// Puts `text` in place of the first `names` of the path at that place.
+void Replace(Tokens& tokens, size_t at, size_t names, std::string text) {
+  for (size_t i = 1; i < 2 * names - 1; ++i) tokens[at + i].text.clear();
+  tokens[at].text = std::move(text);
+}
+
+TableName NameIn(const std::vector<std::string>& path, const std::string& database) {
+  return path.size() == 1 ? TableName{database, path[0]} : TableName{path[0], path[1]};
+}
+
+bool IsOneOf(const Token& token, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [&](std::string_view word) { return token.Is(word); });
 }
 
 }  // namespace
+
+// `a.b` is a database and a table, or a table and a column. The words before it tell which.
+class Renamer::BodyRewriter {
+ public:
+  // Unqualified names meant `database`, and will mean `new_database`.
+  BodyRewriter(const Renamer& renamer, Tokens& tokens, std::string database,
+               std::string new_database)
+      : renamer_(renamer),
+        tokens_(tokens),
+        database_(std::move(database)),
+        new_database_(std::move(new_database)) {}
+
+  void RewriteFrom(size_t at) {
+    for (; at < tokens_.size(); ++at) {
+      if (Steers(tokens_[at])) continue;
+      const std::vector<std::string> path = PathAt(tokens_, at);
+      const bool is_table = std::exchange(expects_table_, false);
+      if (path.empty()) continue;
+      const size_t last = at + 2 * path.size() - 2;
+      if (path.size() > 2 || is_table) {
+        RewriteTable(at, path);
+      } else if (path.size() == 2 && (tokens_[last + 1].Is("(") || tokens_[at - 1].Is("CALL"))) {
+        if (renamer_.Database(path[0]) != path[0])
+          Replace(tokens_, at, 1, QuoteName(renamer_.Database(path[0])));
+      } else if (path.size() == 2) {
+        RewriteQualifier(at, path[0]);
+      }
+      at = last;
+    }
+  }
+
+ private:
+  // Follows the words that say where tables are named. True for such a word.
+  bool Steers(const Token& token) {
+    if (IsOneOf(token, {"FROM", "UPDATE", "JOIN", "STRAIGHT_JOIN", "TABLES"})) {
+      lists_tables_.back() = expects_table_ = true;
+    } else if (IsOneOf(token, {"INTO", "TABLE", "INSERT", "REPLACE", "TRUNCATE", "VALUE", "NEXTVAL",
+                               "LASTVAL", "SETVAL"})) {
+      // INSERT, REPLACE and TRUNCATE are functions too.
+      expects_table_ = !(&token + 1)->Is("(") || IsOneOf(token, {"NEXTVAL", "LASTVAL", "SETVAL"});
+    } else if (IsOneOf(token, {"SELECT", "WHERE", "SET", "GROUP", "ORDER", "HAVING", "LIMIT",
+                               "UNION", ";"})) {
+      lists_tables_.back() = expects_table_ = false;
+    } else if (token.Is("(")) {
+      lists_tables_.push_back(false);
+    } else if (token.Is(")") || token.Is(",")) {
+      if (token.Is(")") && lists_tables_.size() > 1) lists_tables_.pop_back();
+      expects_table_ = token.Is(",") && lists_tables_.back();
+    } else {
+      return IsOneOf(token, {"IGNORE", "LOW_PRIORITY", "FOR", "DUAL"});
+    }
+    return true;
+  }
+
+  void RewriteTable(size_t at, const std::vector<std::string>& path) {
+    const TableName destination = renamer_.Table(NameIn(path, database_));
+    if (destination != NameIn(path, new_database_))
+      Replace(tokens_, at, std::min<size_t>(path.size(), 2), destination.Quoted());
+  }
+
+  void RewriteQualifier(size_t at, const std::string& table) {
+    const auto rule = renamer_.tables_.find({database_, table});
+    if (rule != renamer_.tables_.end()) Replace(tokens_, at, 1, QuoteName(rule->second.table));
+  }
+
+  const Renamer& renamer_;
+  Tokens& tokens_;
+  std::string database_;
+  std::string new_database_;
+  bool expects_table_ = false;
+  std::vector<bool> lists_tables_ = {false};  // For each open parenthesis.
+};
 
 Renamer::Renamer(const std::vector<RenameRule>& rules) {
   for (const RenameRule& rule : rules) {
@@ -87,27 +175,51 @@ void Renamer::RequireAllUsed(const std::vector<std::string>& databases,
   }
 }
 
-std::string Renamer::RewriteCreateTable(std::string_view create, const TableName& source) const {
-  constexpr std::string_view kReferences = " REFERENCES `";
-  std::string_view rest = AfterPrefix(create, "CREATE TABLE ");
-  TakeQuotedName(rest);
-  std::string rewritten = "CREATE TABLE " + Table(source).Quoted();
-  while (!rest.empty()) {
-    if (!rest.starts_with(kReferences)) {
-      const size_t length = TokenLength(rest);
-      rewritten += rest.substr(0, length);
-      rest.remove_prefix(length);
-      continue;
-    }
-    rest.remove_prefix(kReferences.size() - 1);
-    TableName parent{source.database, TakeQuotedName(rest)};
-    if (rest.starts_with(".`")) {
-      rest.remove_prefix(1);
-      parent = {parent.table, TakeQuotedName(rest)};
-    }
-    rewritten += " REFERENCES " + Table(parent).Quoted();
+Object Renamer::Destination(const Object& source) const {
+  if (source.kind == ObjectKind::kTrigger) {
+    const TableName table = Table({source.name.database, source.table});
+    return {source.kind, {table.database, source.name.table}, table.table};
   }
-  return rewritten;
+  if (IsStoredProgram(source.kind))
+    return {source.kind, {Database(source.name.database), source.name.table}};
+  return {source.kind, Table(source.name)};
+}
+
+std::string Renamer::RewriteCreateTable(std::string_view create, const TableName& source) const {
+  AfterPrefix(create, "CREATE TABLE ");
+  Tokens tokens = Tokenize(create);
+  Replace(tokens, 2, 1, Table(source).Quoted());
+  for (size_t at = 3; at < tokens.size(); ++at) {
+    const bool names_sequence =
+        tokens[at - 1].Is("(") && IsOneOf(tokens[at - 2], {"NEXTVAL", "LASTVAL"});
+    if (!names_sequence && !tokens[at - 1].Is("REFERENCES")) continue;
+    const std::vector<std::string> path = PathAt(tokens, at);
+    if (!path.empty())
+      Replace(tokens, at, path.size(), Table(NameIn(path, source.database)).Quoted());
+  }
+  return Join(tokens);
+}
+
+void Renamer::RewriteObject(Tokens& create, const Object& source) const {
+  const std::string_view kind = NameOf(source.kind);
+  const Object destination = Destination(source);
+  size_t at = 0;
+  // Replaces the path after the next such word.
+  const auto rename_after = [&](std::string_view word, const std::string& name) {
+    while (at + 1 < create.size() && !create[at++].Is(word)) {
+    }
+    while (IsOneOf(create[at], {"IF", "NOT", "EXISTS"})) ++at;
+    const size_t names = PathAt(create, at).size();
+    if (names == 0 || !create[0].Is("CREATE")) {
+      throw Error(Reason::kDumpDamaged, "the file of {} does not create it", source.Display());
+    }
+    Replace(create, at, names, name);
+    at += 2 * names - 1;
+  };
+  rename_after(kind.substr(kind.rfind(' ') + 1), destination.Quoted());
+  if (source.kind == ObjectKind::kTrigger)
+    rename_after("ON", TableName{destination.name.database, destination.table}.Quoted());
+  BodyRewriter(*this, create, source.name.database, destination.name.database).RewriteFrom(at);
 }
 
 std::string RewriteCreateDatabase(std::string_view create, const std::string& name) {

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "engine/base/options.h"
-#include "engine/sql/quote.h"
+#include "engine/sql/objects.h"
+#include "engine/sql/tokens.h"
 
 namespace headroom {
 
@@ -19,15 +20,24 @@ class Renamer {
   std::string Database(const std::string& source) const;
   TableName Table(const TableName& source) const;
 
+  // A trigger goes where its table goes.
+  Object Destination(const Object& source) const;
+
   // Throws kInvalidSpec for a rule that names nothing in the dump: with a misspelt rule, the import
   // would go into the very database that it was meant to spare.
   void RequireAllUsed(const std::vector<std::string>& databases,
                       const std::vector<TableName>& tables) const;
 
-  // A CREATE TABLE from SHOW CREATE TABLE, with its own name and its foreign keys' mapped.
+  // A CREATE TABLE from SHOW CREATE TABLE, with its own name, its foreign keys' and its sequences'
+  // mapped.
   std::string RewriteCreateTable(std::string_view create, const TableName& source) const;
 
+  // The same for any other object, with the names in its body too. Those inside strings stay.
+  void RewriteObject(Tokens& create, const Object& source) const;
+
  private:
+  class BodyRewriter;
+
   std::map<std::string, std::string> databases_;
   std::map<TableName, TableName> tables_;
 };

@@ -19,12 +19,24 @@ constexpr size_t kLoadDataBlock = 64 * kKiB;
 // These say nothing about the rows: deprecations, and statements unsafe for the binary log.
 bool IsHarmless(int64_t code) { return code == 1287 || code == 1592 || code == 1681; }
 
+// Gives `take` the bytes as the server is to get them.
+template <typename Take>
+void InParts(const LoadColumn& column, std::string_view bytes, Take take) {
+  constexpr size_t kPart = 16 * kKiB;
+  if (!column.from_latin1) return take(bytes);
+  for (size_t at = 0; at < bytes.size(); at += kPart) take(Latin1ToUtf8(bytes.substr(at, kPart)));
+}
+
 std::optional<std::string> FirstHarmfulWarning(Connection& connection, int64_t expected) {
   std::optional<std::string> warning;
   int64_t unlisted = connection.WarningCount();
   if (unlisted == 0) return warning;
-  // The protocol's count stops at 65,535.
-  if (expected > 0 && connection.Integer("SHOW COUNT(*) WARNINGS") == expected) return warning;
+  constexpr int64_t kMostCounted = 65'535;  // By the protocol.
+  if (expected > 0 &&
+      expected ==
+          (unlisted < kMostCounted ? unlisted : connection.Integer("SELECT @@warning_count"))) {
+    return warning;
+  }
   connection.Query("SHOW WARNINGS", [&](const Row& row) {
     --unlisted;
     if (!warning && !IsHarmless(row.Integer(1)))
@@ -61,7 +73,10 @@ void RowSender::Send(const RowBatch& batch) {
     });
     return;
   }
-  const Bytes bytes = std::min(options_.statement_bytes, options_.max_allowed_packet / 4);
+  Bytes bytes = std::min(options_.statement_bytes, options_.max_allowed_packet / 4);
+  // Its last row may then take three times its size, not twice.
+  if (std::ranges::any_of(target_.columns, &LoadColumn::from_latin1))
+    bytes = std::min(bytes, 128 * kKiB);
   const int64_t most_rows = bytes / kStatementBytesPerValue / (std::ssize(target_.columns) + 1);
   while (left > 0) {
     Rows rows{cursor, 0};
@@ -106,20 +121,23 @@ void RowSender::AppendLine(RowBatch::Cursor& cursor) {
 void RowSender::AppendField(const Piece& piece, size_t column) {
   ExpectWarnings(piece, column);
   if (piece.null) text_.Append("\\N");
-  AppendEscaped(text_, piece.bytes, kLoadDataEscapes);
+  InParts(target_.columns[column], piece.bytes,
+          [&](std::string_view part) { AppendEscaped(text_, part, kLoadDataEscapes); });
   if (!piece.continues) text_.Append(column + 1 == target_.columns.size() ? '\n' : '\t');
 }
 
 void RowSender::AppendTuple(RowBatch::Cursor& cursor) {
   cursor.TakeLine();
   text_.Append('(');
-  for (size_t column = 0; column < target_.columns.size(); ++column) {
-    if (column > 0) text_.Append(',');
+  for (size_t column = 0, values = 0; column < target_.columns.size(); ++column) {
     const Piece piece = cursor.TakePiece();
+    if (target_.columns[column].dropped) continue;
+    if (values++ > 0) text_.Append(',');
     ExpectWarnings(piece, column);
     text_.Append(piece.null ? std::string_view("NULL") : introducers_[column]);
     if (piece.null) continue;
-    AppendEscaped(text_, piece.bytes, kSqlEscapes);
+    InParts(target_.columns[column], piece.bytes,
+            [&](std::string_view part) { AppendEscaped(text_, part, kSqlEscapes); });
     text_.Append('\'');
   }
   text_.Append(')');
@@ -127,14 +145,19 @@ void RowSender::AppendTuple(RowBatch::Cursor& cursor) {
 
 int64_t RowSender::InsertStreamed(WideRow& row) {
   std::vector<bool> streamed;
-  for (const LoadColumn& column : target_.columns) streamed.push_back(column.is_string);
+  std::vector<size_t> parameters;  // By column.
+  for (const LoadColumn& column : target_.columns) {
+    parameters.push_back(streamed.size());
+    if (!column.dropped) streamed.push_back(column.is_string);
+  }
   StreamedStatement insert(connection_, target_.PreparedInsert(), std::move(streamed));
   const auto packet = static_cast<size_t>(options_.max_allowed_packet / 2);
   for (Bytes value_bytes = 0; !row.done();) {
     const size_t column = row.column();
     const Piece piece = row.Take();
+    if (target_.columns[column].dropped) continue;
     ExpectWarnings(piece, column);
-    if (piece.null) insert.SetNull(column);
+    if (piece.null) insert.SetNull(parameters[column]);
     value_bytes += std::ssize(piece.bytes);
     if (value_bytes > options_.max_allowed_packet) {
       throw Error(Reason::kRowTooLarge,
@@ -144,8 +167,10 @@ int64_t RowSender::InsertStreamed(WideRow& row) {
                   file_, row.line(), target_.columns[column].name,
                   FormatSize(options_.max_allowed_packet));
     }
-    for (size_t at = 0; at < piece.bytes.size(); at += packet)
-      insert.Append(column, piece.bytes.substr(at, packet));
+    InParts(target_.columns[column], piece.bytes, [&](std::string_view part) {
+      for (size_t at = 0; at < part.size(); at += packet)
+        insert.Append(parameters[column], part.substr(at, packet));
+    });
     if (!piece.continues) value_bytes = 0;
   }
   return insert.Execute();

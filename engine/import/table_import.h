@@ -17,11 +17,18 @@ struct TableImport {
   // The progress that moving a file's position to `rows` amounts to.
   Tracker::Advance CountUpTo(size_t file, int64_t rows);
 
+  // From now on every phase passes it over.
+  void Skip() {
+    action = TableAction::kResume;
+    stage = TableStage::kDone;
+  }
+
   TableCheckpoint checkpoint;
   TableAction action = TableAction::kCreate;
   TableStage stage = TableStage::kCreating;
   bool transactional = true;
-  std::vector<int64_t> counted_rows;  // By file.
+  std::vector<std::string> dropped_columns;  // The server cannot hold them.
+  std::vector<int64_t> counted_rows;         // By file.
   std::atomic<size_t> files_left = 0;
 };
 

@@ -1,29 +1,14 @@
 #include "engine/import/table_steps.h"
 
+#include "engine/import/table_lock.h"
 #include "engine/sql/catalog.h"
 
 namespace headroom {
 namespace {
 
-// After an error the lock goes with the session, which ImportWorker closes.
-void WithTableLock(JobContext& context, Connection& connection, const TableName& table,
-                   const std::function<void()>& step) {
-  const std::string name = "headroom:" + Checksum::Of(ToLower(table.Quoted()));
-  if (connection.Integer(fmt::format("SELECT GET_LOCK('{}', 0)", name)) != 1) {
-    const auto waiting = context.tracker().WaitForLock();
-    if (connection.Integer(fmt::format("SELECT GET_LOCK('{}', 600)", name)) != 1) {
-      throw Error(Reason::kLockTimeout,
-                  "another import has been changing {} for ten minutes; let it end",
-                  table.Display());
-    }
-  }
-  step();
-  connection.Execute(fmt::format("DO RELEASE_LOCK('{}')", name));
-}
-
 TableAction Decide(JobContext& context, Connection& connection, TableImport& table) {
   const TableName& name = table.checkpoint.destination();
-  const std::optional<Table> found = FindTable(connection, name);
+  const std::optional<Table> found = FindTable(connection, context.dialect(), name);
   TableFacts facts{.stage = table.checkpoint.ReadStage(connection),
                    .exists = found.has_value(),
                    .transactional = !found || found->transactional};
@@ -64,7 +49,7 @@ void RefuseTables(TableAction action, const std::vector<std::string>& tables) {
 void DropIfReplaced(JobContext& context, ImportWorker& worker, TableImport& table) {
   Connection& connection = worker.connection();
   const TableName& name = table.checkpoint.destination();
-  WithTableLock(context, connection, name, [&] {
+  WithTableLock(context, worker, table.checkpoint, [&] {
     if (Decide(context, connection, table) != TableAction::kReplace) return;
     table.checkpoint.Begin(connection, /*keeps_rows=*/false);
     connection.Execute("DROP TABLE " + name.Quoted());
@@ -77,7 +62,7 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
   const TableCheckpoint& checkpoint = table.checkpoint;
   const TableName& name = checkpoint.destination();
   const auto ticket = worker.session().Admit(context.NarrowCost());
-  WithTableLock(context, connection, name, [&] {
+  WithTableLock(context, worker, table.checkpoint, [&] {
     const TableAction action = Decide(context, connection, table);
     if (action == TableAction::kResume) return;
     if (action >= TableAction::kRefuseExisting) RefuseTables(action, {name.Display()});
@@ -87,9 +72,9 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
     if (action == TableAction::kReplace) connection.Execute("DROP TABLE " + name.Quoted());
     if (action == TableAction::kReplace || action == TableAction::kCreate) {
       const DumpedTable& source = checkpoint.source();
-      connection.Execute(
-          renamer.RewriteCreateTable(worker.ReadCreateStatement(source.schema), source.name));
-      const std::optional<Table> created = FindTable(connection, name);
+      connection.Execute(renamer.RewriteCreateTable(
+          worker.ReadTableDefinition(source.schema).create, source.name));
+      const std::optional<Table> created = FindTable(connection, context.dialect(), name);
       table.transactional = created && created->transactional;
     }
     checkpoint.BeginLoading(connection);
@@ -97,10 +82,21 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
   });
 }
 
+void RebaseIds(JobContext& context, ImportWorker& worker, const TableImport& table) {
+  try {
+    context.dialect().RebaseIds(worker.connection(), table.checkpoint.destination());
+  } catch (const SqlError& error) {
+    if (error.reason() != Reason::kAccessDenied) throw;
+    context.tracker().Note(
+        "The account may not ALTER the tables, so another instance of the server "
+        "may hand out an id that was imported; grant it ALTER.");
+  }
+}
+
 void LoadWholeTable(JobContext& context, ImportWorker& worker, TableImport& table) {
   Connection& connection = worker.connection();
   const TableCheckpoint& checkpoint = table.checkpoint;
-  WithTableLock(context, connection, checkpoint.destination(), [&] {
+  WithTableLock(context, worker, checkpoint, [&] {
     if (checkpoint.ReadStage(connection) == TableStage::kLoading) {
       checkpoint.BeginLoading(connection);
       if (!IsEmpty(connection, checkpoint.destination())) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// The steps that change a table other than by adding rows. Each holds the table's named lock, which
-// outlasts a killed attempt's DDL, and decides again under that lock. Each may be run again.
+// The steps that change a table other than by adding rows. Each may be run again. Those that
+// destroy or create hold the table's lock, and decide again under it.
 
 #include "engine/import/import_worker.h"
 #include "engine/import/renamer.h"
@@ -19,6 +19,9 @@ void DropIfReplaced(JobContext& context, ImportWorker& worker, TableImport& tabl
 // Leaves the table in place and its checkpoint at kLoading or later.
 void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& renamer,
                 TableImport& table);
+
+// Once its rows are in.
+void RebaseIds(JobContext& context, ImportWorker& worker, const TableImport& table);
 
 // For a table that cannot roll back: empties it and loads all its files.
 void LoadWholeTable(JobContext& context, ImportWorker& worker, TableImport& table);

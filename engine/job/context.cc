@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/base/clock.h"
+#include "engine/memory/cgroup.h"
 #include "engine/sizing/quantity.h"
 
 namespace headroom {
@@ -24,6 +26,9 @@ JobContext::JobContext(JobRequest& request, Tracker& tracker, const std::stop_to
       max_allowed_packet_(control_->Integer("SELECT @@max_allowed_packet")) {
   tracker_.SetServerStart(ReadStartTime(*control_));
   limits_.server_baseline = dialect().BaselineMemory(*control_);
+  limits_.server_costs = traits().costs;
+  // Outside a container the server sees the whole machine, so its figure can only lower ours.
+  if (limits_.server_memory) Tighten(limits_.server_memory, traits().own_limit);
   SizeFor(0, 0);
   ReportQuota();
   tracker_.SetStage("Preparing");
@@ -54,24 +59,33 @@ void JobContext::AdoptPlan() {
   admission_.emplace(
       Admission::Options{.room = plan_.server_room, .one_wide_at_a_time = !limits_.server_memory});
   retention_.emplace(plan_.server_room / 2);
+  plan_.session_settings = server_.Adopt(*control_, plan_);
+  if (const auto quota = server_.SetQuota(*control_, plan_.session_quota)) {
+    plan_.session_settings[traits().quota_variable] = std::to_string(*quota);
+  }
+  server_.SetQuota(*control_, ControlQuota());
   tracker_.SetPlan(plan_);
 }
 
-Cost JobContext::NarrowCost() const { return {SessionCost(request_.kind, plan_.buffer_bytes)}; }
+Cost JobContext::NarrowCost() const {
+  return {traits().costs.Session(request_.kind, plan_.buffer_bytes)};
+}
 
 // Few values are larger than the largest statement that could have written them.
 Cost JobContext::UnknownCost(Bytes max_row_bytes) const {
-  const Bytes guess = WideRowCost(WidePath::kMeasure, std::min(max_row_bytes, max_allowed_packet_));
+  const Bytes guess =
+      traits().costs.WideRow(WidePath::kMeasure, std::min(max_row_bytes, max_allowed_packet_));
   return {NarrowCost().bytes + guess, Cost::Kind::kUnknown,
-          RetainedCost(WidePath::kMeasure, max_row_bytes)};
+          traits().costs.Retained(WidePath::kMeasure, max_row_bytes)};
 }
 
 Cost JobContext::WideCost(WidePath path, Bytes row_bytes, std::string_view row) const {
-  const Bytes cost = NarrowCost().bytes + WideRowCost(path, row_bytes);
+  const Bytes cost = NarrowCost().bytes + traits().costs.WideRow(path, row_bytes);
   const Bytes baseline = limits_.server_baseline.value_or(0);
   if (limits_.server_memory && cost > ServerRoom(*limits_.server_memory, baseline)) {
     // With the largest buffer, since a higher limit may bring that.
-    const Bytes most = SessionCost(request_.kind, kMaxBuffer) + WideRowCost(path, row_bytes);
+    const Bytes most =
+        traits().costs.Session(request_.kind, kMaxBuffer) + traits().costs.WideRow(path, row_bytes);
     throw Error(Reason::kRowTooLarge,
                 "{} holds {} and would take {} on the server, whose memory limit of {} leaves room "
                 "for {}; raise that limit to at least {}",
@@ -79,7 +93,24 @@ Cost JobContext::WideCost(WidePath path, Bytes row_bytes, std::string_view row) 
                 FormatSize(ServerRoom(*limits_.server_memory, baseline)),
                 FormatQuantity(ServerLimitFor(most, baseline)));
   }
-  return {cost, Cost::Kind::kWide, RetainedCost(path, row_bytes)};
+  return {cost, Cost::Kind::kWide, traits().costs.Retained(path, row_bytes)};
+}
+
+std::string JobContext::FixForRoom(Bytes room) const {
+  return fmt::format("{} to at least {}",
+                     limits_.server_memory
+                         ? "raise the server's memory limit"
+                         : "state the server's memory limit, and if need be raise it",
+                     FormatQuantity(ServerLimitForRoom(request_.kind, limits_, room)));
+}
+
+// From 20 ms to 5 s, and about a minute in all.
+bool JobContext::BackOff(int tries) const {
+  constexpr int kMostTries = 20;
+  if (tries >= kMostTries) return false;
+  Sleep(std::chrono::milliseconds(20 << std::min(tries, 8)), stop());
+  ThrowIfStopped(stop());
+  return true;
 }
 
 void JobContext::Run(WorkerPool& pool, const std::function<void()>& watch) {
@@ -99,41 +130,50 @@ Bytes JobContext::ControlQuota() const { return std::max(plan_.session_quota, kL
 void JobContext::ReportQuota() {
   const Bytes wanted = ControlQuota();
   const std::optional<Bytes> quota = server_.SetQuota(*control_, wanted);
-  const std::string_view variable = dialect().QuotaVariable();
+  const std::string& variable = traits().quota_variable;
   if (!quota) {
     tracker_.Note(
         fmt::format("The account may not set {}, so sessions run without a quota; grant it "
                     "SESSION_VARIABLES_ADMIN. Statements are still admitted by their cost.",
                     variable));
-  } else if (dialect().IsExemptFromQuota(*control_)) {
-    tracker_.Note(fmt::format(
-        "The account is exempt from {}; use one without SUPER and CONNECTION_ADMIN. Statements are "
-        "still admitted by their cost.",
-        variable));
+  } else if (const std::string why = dialect().WhyQuotaIsVoid(*control_); !why.empty()) {
+    tracker_.Note(why + " Statements are still admitted by their cost.");
   } else if (*quota != wanted) {
     tracker_.Note(fmt::format("{} reads back as {}, in place of the plan's quota.", variable,
                               FormatSize(*quota)));
   }
 }
 
-// Our own sessions count towards the use as well as in admission, which errs on the safe side.
-void JobContext::WatchServer() {
-  if (!limits_.server_memory || !can_watch_) {
-    control_->Execute("DO 0");  // Its locks are the job's, so losing it must end the job.
-    return;
-  }
+std::optional<Bytes> JobContext::ReadMemoryInUse() {
   try {
-    const Bytes free = *limits_.server_memory -
-                       dialect().MemoryInUse(*control_, limits_.server_baseline.value_or(0));
-    admission_->SetFreeMemory(free);
-    server_in_danger_ = free < SessionCost(JobKind::kAnalyze, kMinBuffer);
+    return dialect().MemoryInUse(*control_, limits_.server_baseline.value_or(0));
   } catch (const SqlError& error) {
     if (error.reason() != Reason::kAccessDenied) throw;
-    can_watch_ = false;
-    tracker_.Note(
-        "The account may not read the server's memory use, so the job cannot yield to other load; "
-        "grant it SELECT on performance_schema.memory_summary_global_by_event_name.");
+    return std::nullopt;
   }
+}
+
+// Our own sessions count towards the use as well as in admission, which errs on the safe side.
+void JobContext::WatchServer() {
+  control_->Execute("DO 0");  // Its locks are the job's, so losing it must end the job.
+  const std::optional<Bytes> limit =
+      limits_.server_memory ? limits_.server_memory : traits().own_limit;
+  if (!limit || !can_watch_) return;
+  try {
+    if (const std::optional<Bytes> use = ReadMemoryInUse()) {
+      admission_->SetFreeMemory(*limit - *use);
+      server_in_danger_ = *limit - *use < traits().danger_zone;
+      return;
+    }
+  } catch (const SqlError& error) {
+    if (error.ended_connection()) throw;
+    return;  // One instance of several may be slow to answer.
+  }
+  can_watch_ = false;
+  tracker_.Note(
+      fmt::format("The account may not read the server's memory use, so the job cannot yield to "
+                  "other load; {}.",
+                  traits().memory_fix));
 }
 
 }  // namespace headroom

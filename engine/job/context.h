@@ -28,6 +28,7 @@ class JobContext {
   Tracker& tracker() const { return tracker_; }
   const Server& server() const { return server_; }
   const Dialect& dialect() const { return server_.dialect(); }
+  const Traits& traits() const { return dialect().traits(); }
   std::stop_token stop() const { return stop_.get_token(); }
   Bytes job_memory() const { return limits_.job_memory.value_or(kDefaultJobMemory); }
   Bytes max_allowed_packet() const { return max_allowed_packet_; }
@@ -56,6 +57,13 @@ class JobContext {
   // Throws kRowTooLarge, naming `row` and the limit that would do, if the server cannot hold it.
   Cost WideCost(WidePath path, Bytes row_bytes, std::string_view row) const;
 
+  // What would give the plan `room` on the server, as the end of a message.
+  std::string FixForRoom(Bytes room) const;
+
+  // Waits before the next of `tries` at work that met a transient error. False when it is time to
+  // give up.
+  bool BackOff(int tries) const;
+
   WorkerPool NewPool() const { return {plan_.threads, stop_}; }
 
   // Runs the pool while this thread follows the server's memory and calls `watch` after each look.
@@ -68,6 +76,7 @@ class JobContext {
  private:
   Bytes ControlQuota() const;
   void ReportQuota();
+  std::optional<Bytes> ReadMemoryInUse();
   void WatchServer();
 
   JobRequest& request_;

@@ -38,7 +38,7 @@ Admission::Ticket Session::Admit(const Cost& cost) {
 
 void Session::Measured(Bytes row_bytes) {
   if (row_bytes <= context_.plan().buffer_bytes) return;
-  context_.retention().Hold(this, RetainedCost(WidePath::kMeasure, row_bytes));
+  context_.retention().Hold(this, context_.traits().costs.Retained(WidePath::kMeasure, row_bytes));
   context_.admission().SetRetained(context_.retention().total());
 }
 

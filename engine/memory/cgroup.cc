@@ -24,10 +24,6 @@ std::optional<int64_t> ReadLimit(const fs::path& file, int word = 0) {
   return value && *value > 0 && *value < kUnlimitedFrom ? value : std::nullopt;
 }
 
-void Tighten(std::optional<int64_t>& limit, std::optional<int64_t> other) {
-  if (other) limit = std::min(limit.value_or(*other), *other);
-}
-
 std::optional<int64_t> Millicores(std::optional<int64_t> quota, std::optional<int64_t> period) {
   if (!quota || !period) return std::nullopt;
   return *quota * 1000 / *period;
@@ -42,6 +38,10 @@ std::vector<fs::path> Lineage(const fs::path& mount, const fs::path& cgroup) {
 }
 
 }  // namespace
+
+void Tighten(std::optional<int64_t>& limit, std::optional<int64_t> other) {
+  if (other) limit = std::min(limit.value_or(*other), *other);
+}
 
 CgroupLimits ReadCgroupLimits(const fs::path& root) {
   const fs::path mount = root / "sys/fs/cgroup";

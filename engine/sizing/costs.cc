@@ -22,44 +22,45 @@ Bytes BatchBytes(JobKind kind, Bytes buffer_bytes) {
   return (kind == JobKind::kDump ? 64 : 8) * buffer_bytes;
 }
 
-Bytes SessionCost(JobKind kind, Bytes buffer_bytes) {
+Bytes ServerCosts::Session(JobKind kind, Bytes buffer_bytes) const {
   switch (kind) {
     case JobKind::kDump:
-      return 8 * kMiB + 4 * buffer_bytes;
+      return 8 * kMiB + dump_buffers * buffer_bytes;
     case JobKind::kImport:
-      return 12 * kMiB + 12 * buffer_bytes;
+      return 12 * kMiB + import_buffers * buffer_bytes;
     case JobKind::kAnalyze:
       break;
   }
   return 16 * kMiB;
 }
 
-Bytes OpenTablesCost(int64_t tables) {
+Bytes ServerCosts::OpenTables(int64_t tables) const {
   constexpr int64_t kTableCacheEntries = 4000;
-  return std::min(tables, kTableCacheEntries) * 55 * kKiB;
+  return std::min(tables, kTableCacheEntries) * open_table;
 }
 
-Bytes WideRowCost(WidePath path, Bytes row_bytes) {
+Bytes ServerCosts::WideRow(WidePath path, Bytes row_bytes) const {
+  const Bytes unit = wide_row_factor * row_bytes;
   switch (path) {
     case WidePath::kMeasure:
     case WidePath::kSlices:
-      return row_bytes + row_bytes / 2;
+      return unit + unit / 2;
     case WidePath::kLoadData:
-      return 3 * row_bytes;
+      return 3 * unit;
     case WidePath::kConvertedSlices:
-      return 4 * row_bytes;
+      return 4 * unit;
     case WidePath::kLongData:
       break;
   }
-  return 5 * row_bytes;
+  return 5 * unit;
 }
 
 // glibc gives each thread an arena. It returns a block of 32 MiB or more at once, and smaller ones
 // only when twice that is free.
-Bytes RetainedCost(WidePath path, Bytes row_bytes) {
+Bytes ServerCosts::Retained(WidePath path, Bytes row_bytes) const {
+  if (!retains_memory) return 0;
   const bool one_block = path == WidePath::kMeasure || path == WidePath::kSlices;
-  return one_block ? std::min(row_bytes, 32 * kMiB)
-                   : std::min(WideRowCost(path, row_bytes), 64 * kMiB);
+  return one_block ? std::min(row_bytes, 32 * kMiB) : std::min(WideRow(path, row_bytes), 64 * kMiB);
 }
 
 Bytes ServerRoom(Bytes limit, Bytes use) { return std::max<Bytes>(0, limit - use) / 4 * 3; }

@@ -23,20 +23,27 @@ Bytes WorkerCost(JobKind kind, Bytes buffer_bytes);
 
 Bytes BatchBytes(JobKind kind, Bytes buffer_bytes);
 
-// One session on the server while it runs a statement over rows that fit the buffer.
-Bytes SessionCost(JobKind kind, Bytes buffer_bytes);
-
-// What opening or creating that many tables adds to the server's caches.
-Bytes OpenTablesCost(int64_t tables);
-
 // How a row wider than the buffer passes through the server.
 enum class WidePath { kMeasure, kSlices, kConvertedSlices, kLoadData, kLongData };
 
-// The server's cost for one such row, on top of SessionCost().
-Bytes WideRowCost(WidePath path, Bytes row_bytes);
+// What work costs one kind of server. The defaults are MySQL's and MariaDB's, and the lowest.
+struct ServerCosts {
+  int dump_buffers = 4;  // How many of the plan's buffers a session takes, besides its fixed part.
+  int import_buffers = 12;
+  int wide_row_factor = 1;
+  Bytes open_table = 55 * kKiB;
+  bool retains_memory = true;       // Its allocator keeps a wide row's memory for the session.
+  bool analyzes_by_itself = false;  // So a job that changes tables leaves it half the room.
 
-// How much of that the server's allocator may keep for the session once the statement has ended.
-Bytes RetainedCost(WidePath path, Bytes row_bytes);
+  // One session while it runs a statement over rows that fit the buffer.
+  Bytes Session(JobKind kind, Bytes buffer_bytes) const;
+  // What opening or creating that many tables adds to the server's caches.
+  Bytes OpenTables(int64_t tables) const;
+  // For one row wider than the buffer, on top of Session().
+  Bytes WideRow(WidePath path, Bytes row_bytes) const;
+  // How much of that the allocator may keep for the session once the statement has ended.
+  Bytes Retained(WidePath path, Bytes row_bytes) const;
+};
 
 // The share of the server's free memory that a job may take, and its inverse in whole MiB.
 Bytes ServerRoom(Bytes limit, Bytes use);

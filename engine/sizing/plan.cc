@@ -51,6 +51,16 @@ ThreadCap CapThreads(const Limits& limits, const std::optional<Plan>& ceiling) {
   return *std::ranges::min_element(caps, {}, &ThreadCap::threads);
 }
 
+Bytes ServerFixedUse(const Limits& limits) {
+  return limits.server_baseline.value_or(kLeastBaseline) +
+         limits.server_costs.OpenTables(limits.tables);
+}
+
+// The job has one of these shares of the server's room.
+int RoomShares(JobKind kind, const Limits& limits) {
+  return kind != JobKind::kDump && limits.server_costs.analyzes_by_itself ? 2 : 1;
+}
+
 // The two budgets, as tests of a candidate plan.
 class Budgets {
  public:
@@ -60,20 +70,22 @@ class Budgets {
         job_memory_(limits.job_memory.value_or(kDefaultJobMemory)),
         job_fixed_(kJobBaseCost + CatalogCost(limits.tables, limits.columns)),
         baseline_(limits.server_baseline.value_or(kLeastBaseline)),
-        server_fixed_(baseline_ + OpenTablesCost(limits.tables)),
-        room_(limits.server_memory ? ServerRoom(*limits.server_memory, server_fixed_)
-                                   : kCautiousRoom) {
+        server_fixed_(ServerFixedUse(limits)),
+        room_(limits.server_memory
+                  ? ServerRoom(*limits.server_memory, server_fixed_) / RoomShares(kind, limits)
+                  : kCautiousRoom) {
     RequireSmallestPlan();
 
     if (ceiling) room_ = std::min(room_, ceiling->server_room);
-    room_ = std::max(room_ / kMiB * kMiB, SessionCost(kind, kMinBuffer));
+    room_ = std::max(room_ / kMiB * kMiB, SessionCost(kMinBuffer));
   }
 
   Bytes room() const { return room_; }
+  Bytes SessionCost(Bytes buffer) const { return limits_.server_costs.Session(kind_, buffer); }
   int64_t JobThreads(Bytes buffer) const {
     return (job_memory_ - job_fixed_) / WorkerCost(kind_, buffer);
   }
-  int64_t ServerThreads(Bytes buffer) const { return room_ / SessionCost(kind_, buffer); }
+  int64_t ServerThreads(Bytes buffer) const { return room_ / SessionCost(buffer); }
 
   std::string WhyJob() const {
     return fmt::format("the job's {} holds the program ({}) and no more workers of {}",
@@ -82,16 +94,17 @@ class Budgets {
   }
   std::string WhyServer() const {
     return fmt::format("the server's room holds no more sessions of {}",
-                       FormatSize(SessionCost(kind_, kMinBuffer)));
+                       FormatSize(SessionCost(kMinBuffer)));
   }
   std::string DescribeRoom() const {
     if (!limits_.server_memory) {
       return fmt::format("The server is assumed to have {} of room", FormatSize(room_));
     }
     return fmt::format(
-        "The job may use {} on the server, whose limit is {} and whose idle use is {} {}",
+        "The job may use {} on the server, whose limit is {} and whose idle use is {} {}{}",
         FormatSize(room_), FormatSize(*limits_.server_memory),
-        limits_.server_baseline ? "about" : "at least", FormatSize(baseline_));
+        limits_.server_baseline ? "about" : "at least", FormatSize(baseline_),
+        RoomShares(kind_, limits_) > 1 ? ", and leaves as much for the server's own ANALYZE" : "");
   }
 
  private:
@@ -106,10 +119,9 @@ class Budgets {
     if (ServerThreads(kMinBuffer) < 1) {
       throw Error(Reason::kMemoryLimitTooSmall,
                   "the server's memory limit of {} leaves no room for even one session beside the "
-                  "{} that its buffers and open tables take; raise it to at least {}, or shrink "
-                  "its buffer pool",
+                  "{} that it holds when idle; raise it to at least {}, or shrink its buffers",
                   FormatSize(limits_.server_memory.value_or(0)), FormatSize(server_fixed_),
-                  FormatQuantity(ServerLimitFor(SessionCost(kind_, kMinBuffer), server_fixed_)));
+                  FormatQuantity(ServerLimitForRoom(kind_, limits_, SessionCost(kMinBuffer))));
     }
   }
 
@@ -145,7 +157,7 @@ Plan Size(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling
 
   Bytes share = std::min(plan.server_room / cap.threads / kMiB * kMiB, kMaxSessionQuota);
   if (ceiling) share = std::min(share, ceiling->session_quota);
-  plan.session_quota = std::max(share, SessionCost(kind, plan.buffer_bytes));
+  plan.session_quota = std::max(share, budgets.SessionCost(plan.buffer_bytes));
 
   std::string why = cap.why;
   if (plan.threads < cap.threads || why.empty()) {
@@ -163,6 +175,10 @@ Plan Size(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling
                                  Count(plan.threads, "thread"), why, budgets.DescribeRoom(),
                                  FormatSize(plan.session_quota));
   return plan;
+}
+
+Bytes ServerLimitForRoom(JobKind kind, const Limits& limits, Bytes room) {
+  return ServerLimitFor(room * RoomShares(kind, limits), ServerFixedUse(limits));
 }
 
 Plan Shrink(const Plan& plan) {

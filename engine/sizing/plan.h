@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
 #include "engine/base/options.h"
 #include "engine/base/units.h"
+#include "engine/sizing/costs.h"
 
 namespace headroom {
 
@@ -23,6 +25,7 @@ struct Limits {
   // Only the engine knows these. Without them the plan is the largest that any server could bear,
   // and the engine lowers it.
   std::optional<Bytes> server_baseline;  // What the server holds when idle.
+  ServerCosts server_costs;
   int64_t tables = 0;
   int64_t columns = 0;
 };
@@ -50,6 +53,8 @@ struct Plan {
   Bytes server_room = 0;    // What all running statements together may reserve on the server.
   LimitedBy limited_by = LimitedBy::kDefault;
   std::string explanation;
+  // What the engine set on each session to suit the plan, as the server read it back.
+  std::map<std::string, std::string> session_settings;
 
   bool operator==(const Plan&) const = default;
 };
@@ -58,6 +63,9 @@ struct Plan {
 // operator, from Shrink(), or one that survived on this server (for any kind of job). More memory
 // never lowers any figure. Throws kMemoryLimitTooSmall, naming the limit that would do.
 Plan Size(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling = std::nullopt);
+
+// The server's limit under which a plan for `limits` would get `room`.
+Bytes ServerLimitForRoom(JobKind kind, const Limits& limits, Bytes room);
 
 // The ceiling that follows an OOM kill under `plan`: half of everything.
 Plan Shrink(const Plan& plan);

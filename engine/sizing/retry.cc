@@ -39,6 +39,8 @@ Outcome OutcomeOf(Reason reason) {
       return Outcome::kServerLost;
     case Reason::kInterrupted:
     case Reason::kLockTimeout:
+    case Reason::kTransientError:
+    case Reason::kSnapshotGone:
     case Reason::kSourceChanged:
       return Outcome::kDisrupted;
     default:

@@ -1,7 +1,8 @@
 #include "engine/sql/catalog.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
-#include <array>
 #include <span>
 
 namespace headroom {
@@ -34,15 +35,6 @@ std::string IsTable(const TableName& name) {
   return InDatabase(name.database) + " AND TABLE_NAME = " + QuoteString(name.table);
 }
 
-// `tables` are of one database and sorted. The row starts with a database and a table name.
-Table* Lookup(std::span<Table> tables, const Row& row) {
-  const auto found = std::ranges::lower_bound(
-      tables, row[1], {}, [](const Table& table) -> std::string_view { return table.name.table; });
-  const bool hit =
-      found != tables.end() && found->name.table == row[1] && found->name.database == row[0];
-  return hit ? &*found : nullptr;
-}
-
 void ReadColumns(Connection& connection, std::span<Table> tables, const std::string& condition) {
   // No ORDER BY: sorting every column of a database would cost the server memory.
   std::vector<std::vector<uint16_t>> positions(tables.size());
@@ -53,7 +45,7 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
       "FROM information_schema.COLUMNS WHERE " +
           condition,
       [&](const Row& row) {
-        Table* table = Lookup(tables, row);
+        Table* table = FindListed(tables, row);
         if (table == nullptr || row.Integer(7) != 0) return;
         Column column = DescribeColumn(row[2], row[3], row.Integer(4), row[5]);
         column.auto_increment = Contains(row[8], "auto_increment");
@@ -70,6 +62,8 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
 // Collects one unique index at a time, and gives each table the best that can cut it into ranges.
 class KeyChooser {
  public:
+  explicit KeyChooser(bool ranges_on_enums) : ranges_on_enums_(ranges_on_enums) {}
+
   void Add(Table& table, std::string_view index, std::string_view column_name, bool usable) {
     if (&table != table_ || index != index_) {
       Close();
@@ -77,45 +71,87 @@ class KeyChooser {
       index_ = index;
     }
     const Column* column = table.FindColumn(column_name);
-    usable_ = usable_ && usable && column != nullptr && column->orderable;
-    key_.push_back(column == nullptr ? table.columns.size() : column - table.columns.data());
+    usable_ = usable_ && usable && column != nullptr &&
+              (column->orderable || (column->enumeration && ranges_on_enums_));
+    key_.push_back(column);
   }
 
   void Close() {
-    if (key_.size() == 1 && key_[0] < table_->columns.size())
-      table_->columns[key_[0]].unique = true;
+    if (key_.size() == 1 && key_[0] != nullptr) {
+      table_->columns[key_[0] - table_->columns.data()].unique = true;
+    }
     if (!key_.empty() && usable_ && (table_->key.empty() || index_ == "PRIMARY")) {
       table_->key_index = index_;
-      table_->key = key_;
+      table_->key.clear();
+      for (const Column* column : key_) table_->key.push_back(*column);
     }
     key_.clear();
     usable_ = true;
   }
 
  private:
+  bool ranges_on_enums_;
   Table* table_ = nullptr;
   std::string index_;
-  std::vector<size_t> key_;
+  std::vector<const Column*> key_;
   bool usable_ = true;
 };
 
 void ReadKeys(Connection& connection, std::span<Table> tables, const std::string& condition,
-              std::string_view index_is_usable) {
-  KeyChooser chooser;
+              const Traits& traits) {
+  KeyChooser chooser(traits.ranges_on_enums);
   connection.Query(
       fmt::format("SELECT TABLE_SCHEMA, TABLE_NAME, INDEX_NAME, COLUMN_NAME, NULLABLE = '' AND "
                   "SUB_PART IS NULL AND COLLATION = 'A' AND INDEX_TYPE = 'BTREE' AND {} FROM "
                   "information_schema.STATISTICS WHERE NON_UNIQUE = 0 AND {} ORDER BY "
                   "CAST(TABLE_NAME AS BINARY), INDEX_NAME, SEQ_IN_INDEX",
-                  index_is_usable, condition),
+                  traits.index_is_usable, condition),
       [&](const Row& row) {
-        if (Table* table = Lookup(tables, row))
+        if (Table* table = FindListed(tables, row))
           chooser.Add(*table, row[2], row[3], row.Integer(4) == 1);
       });
   chooser.Close();
 }
 
+// A view or a sequence of that name prints another statement.
+std::optional<Table> ShowTable(Connection& connection, const TableName& name) {
+  try {
+    if (connection.FirstRow("SHOW CREATE TABLE " + name.Quoted())
+            .at(1)
+            .starts_with("CREATE TABLE ")) {
+      return Table{.name = name};
+    }
+  } catch (const SqlError& error) {
+    if (error.code() != kSqlNoSuchTable && error.code() != kSqlUnknownDatabase) throw;
+  }
+  return std::nullopt;
+}
+
+// The result's columns are the name, type, collation, nullability, key, default and extras.
+void ShowColumns(Connection& connection, Table& table) {
+  connection.Query("SHOW FULL COLUMNS FROM " + table.name.Quoted(), [&](const Row& row) {
+    if (Contains(row[6], "VIRTUAL GENERATED") || Contains(row[6], "STORED GENERATED")) return;
+    std::string type;
+    std::string length;
+    RE2::PartialMatch({row[1].data(), row[1].size()}, R"(^(\w+)\(?(\d*))", &type, &length);
+    const std::string_view charset = row[2].substr(0, row[2].find('_'));
+    Column& column = table.columns.emplace_back(DescribeColumn(
+        row[0], type, ParseInteger(length).value_or(0) * (charset == "utf8mb4" ? 4 : 1), charset));
+    column.auto_increment = Contains(row[6], "auto_increment");
+    column.warns_on_empty =
+        column.enumeration && !RE2::PartialMatch(std::string(row[1]), "[(,]''[,)]");
+  });
+}
+
 }  // namespace
+
+Table* FindListed(std::span<Table> tables, const Row& row) {
+  const auto found = std::ranges::lower_bound(
+      tables, row[1], {}, [](const Table& table) -> std::string_view { return table.name.table; });
+  const bool hit =
+      found != tables.end() && found->name.table == row[1] && found->name.database == row[0];
+  return hit ? &*found : nullptr;
+}
 
 int64_t Catalog::CountColumns() const {
   int64_t columns = 0;
@@ -139,13 +175,17 @@ std::vector<Table> ListTablesIn(Connection& connection, const std::string& datab
   return tables;
 }
 
-Catalog ListTables(Connection& connection, const TableFilter& filter) {
+Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFilter& filter) {
   Catalog catalog;
   const std::vector<std::string> visible = ListDatabases(connection);
   std::vector<TableName> listed;
   for (const std::string& database : visible) {
     if (!filter.MayMatch(database)) continue;
-    const size_t before = catalog.tables.size();
+    const size_t before = catalog.tables.size() + catalog.objects.size();
+    for (Object& object : ListObjects(connection, dialect, database)) {
+      if (!IsStoredProgram(object.kind)) listed.push_back(object.name);
+      if (IsSelected(object, filter)) catalog.objects.push_back(std::move(object));
+    }
     for (Table& table : ListTablesIn(connection, database)) {
       listed.push_back(table.name);
       if (!filter.Matches(table.name)) continue;
@@ -155,17 +195,21 @@ Catalog ListTables(Connection& connection, const TableFilter& filter) {
         catalog.tables.push_back(std::move(table));
       }
     }
-    if (catalog.tables.size() > before || filter.MatchesWhole(database)) {
+    if (catalog.tables.size() + catalog.objects.size() > before || filter.MatchesWhole(database)) {
       catalog.databases.push_back(database);
     }
   }
   const std::optional<std::string> miss = filter.FindMiss(visible, listed);
-  if (catalog.tables.empty() || miss) {
+  if ((catalog.tables.empty() && catalog.objects.empty()) || miss) {
     throw Error(Reason::kNoTablesMatched,
                 "{} matches no table; check it, and the account's grants. The account sees the "
                 "databases {}",
                 miss.value_or(filter.description()), ListSome(visible, 10));
   }
+  for (std::string& policy : dialect.ListPolicies(connection, catalog.databases)) {
+    catalog.objects.push_back({ObjectKind::kPolicy, {"", std::move(policy)}});
+  }
+  std::ranges::stable_sort(catalog.objects, {}, &Object::kind);
   return catalog;
 }
 
@@ -177,12 +221,15 @@ void DescribeTables(Connection& connection, const Dialect& dialect, std::span<Ta
     const std::span group(first, last);
     const std::string condition = group.size() == 1 ? IsTable(first->name) : InDatabase(database);
     ReadColumns(connection, group, condition);
-    ReadKeys(connection, group, condition, dialect.IndexIsUsable());
+    ReadKeys(connection, group, condition, dialect.traits());
+    dialect.ChooseKeys(connection, group);
     first = last;
   }
 }
 
-std::optional<Table> FindTable(Connection& connection, const TableName& name) {
+std::optional<Table> FindTable(Connection& connection, const Dialect& dialect,
+                               const TableName& name) {
+  if (!dialect.traits().indexed_catalog) return ShowTable(connection, name);
   std::optional<Table> table;
   connection.Query(TablesQuery(IsTable(name)), [&](const Row& row) {
     // A server with lower_case_table_names answers with another spelling.
@@ -192,32 +239,15 @@ std::optional<Table> FindTable(Connection& connection, const TableName& name) {
 }
 
 Table DescribeTable(Connection& connection, const Dialect& dialect, const TableName& name) {
-  std::optional<Table> table = FindTable(connection, name);
+  std::optional<Table> table = FindTable(connection, dialect, name);
   if (!table)
     throw Error(Reason::kSourceChanged, "{} was dropped while the job ran", name.Display());
-  DescribeTables(connection, dialect, {&*table, 1});
-  return std::move(*table);
-}
-
-std::vector<std::string> CountOtherObjects(Connection& connection,
-                                           const std::vector<std::string>& databases) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kKinds = {{
-      {"view", "VIEWS WHERE TABLE_SCHEMA"},
-      {"sequence", "TABLES WHERE TABLE_TYPE = 'SEQUENCE' AND TABLE_SCHEMA"},
-      {"trigger", "TRIGGERS WHERE EVENT_OBJECT_SCHEMA"},
-      {"routine", "ROUTINES WHERE ROUTINE_SCHEMA"},
-      {"event", "EVENTS WHERE EVENT_SCHEMA"},
-  }};
-  std::vector<std::string> counts;
-  for (const auto& [noun, source] : kKinds) {
-    int64_t count = 0;
-    for (const std::string& database : databases) {
-      count += connection.Integer(fmt::format("SELECT COUNT(*) FROM information_schema.{} = {}",
-                                              source, QuoteString(database)));
-    }
-    if (count > 0) counts.push_back(Count(count, noun));
+  if (dialect.traits().indexed_catalog) {
+    DescribeTables(connection, dialect, {&*table, 1});
+  } else {
+    ShowColumns(connection, *table);
   }
-  return counts;
+  return std::move(*table);
 }
 
 }  // namespace headroom

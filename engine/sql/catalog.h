@@ -9,6 +9,7 @@
 
 #include "engine/sql/connection.h"
 #include "engine/sql/dialect.h"
+#include "engine/sql/objects.h"
 #include "engine/sql/table.h"
 #include "engine/sql/table_filter.h"
 
@@ -17,15 +18,16 @@ namespace headroom {
 struct Catalog {
   std::vector<std::string> databases;
   std::vector<Table> tables;  // Sorted by name.
+  std::vector<Object> objects;
   // Selected, but left out: restoring their rows would write to the tables that they stand for.
   std::vector<std::string> borrowers;
 
   int64_t CountColumns() const;
 };
 
-// The selected base tables, without their columns. Throws kNoTablesMatched if there is none,
-// or if a rule spells out a name that is not there.
-Catalog ListTables(Connection& connection, const TableFilter& filter);
+// The selected base tables, without their columns, and the selected objects. Throws
+// kNoTablesMatched if there is nothing, or if a rule spells out a name that is not there.
+Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFilter& filter);
 
 // The base tables of one database, sorted, without their columns.
 std::vector<Table> ListTablesIn(Connection& connection, const std::string& database);
@@ -34,15 +36,15 @@ std::vector<Table> ListTablesIn(Connection& connection, const std::string& datab
 void DescribeTables(Connection& connection, const Dialect& dialect, std::span<Table> tables);
 
 // One table without its columns, if it exists.
-std::optional<Table> FindTable(Connection& connection, const TableName& name);
+std::optional<Table> FindTable(Connection& connection, const Dialect& dialect,
+                               const TableName& name);
 
-// One table in full. Throws kSourceChanged if it is gone.
+// One table with its columns, to load or to analyze. Throws kSourceChanged if it is gone.
 Table DescribeTable(Connection& connection, const Dialect& dialect, const TableName& name);
 
-std::vector<std::string> ListDatabases(Connection& connection);
+// `tables` are of one database and sorted. The row starts with a database and a table name.
+Table* FindListed(std::span<Table> tables, const Row& row);
 
-// "7 views", "6 triggers": the objects other than base tables in these databases.
-std::vector<std::string> CountOtherObjects(Connection& connection,
-                                           const std::vector<std::string>& databases);
+std::vector<std::string> ListDatabases(Connection& connection);
 
 }  // namespace headroom

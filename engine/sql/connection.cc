@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "engine/base/clock.h"
 #include "engine/sql/connection_handle.h"
 
 namespace headroom {
@@ -115,7 +116,7 @@ void Connection::Fail(unsigned code, std::string_view text) {
   if (stop_.stop_requested() || SqlError(code, text).ended_connection()) {
     handle_->socket.Cut();
   }
-  if (stop_.stop_requested()) throw Error(Reason::kInterrupted, "the job was asked to stop");
+  ThrowIfStopped(stop_);
   throw SqlError(code, text);
 }
 

@@ -39,14 +39,30 @@ std::map<std::string, double> Dialect::ReadStaleness(Connection& connection,
   return staleness;
 }
 
-std::unique_ptr<Dialect> DialectFor(std::string_view version) {
-  const std::string lower = ToLower(version);
-  if (Contains(lower, "tidb")) {
-    throw Error(Reason::kUnsupportedServer,
-                "the server is TiDB ({}), and this release has dialects only for MySQL and MariaDB",
-                version);
+// Without gap locks, workers that reset neighbouring checkpoints cannot deadlock. A server that
+// logs statements refuses writes at this level.
+void Dialect::PrepareToLoad(Connection& connection) const {
+  if (connection.Integer("SELECT @@log_bin AND @@binlog_format = 'STATEMENT'") == 0) {
+    connection.Execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
   }
-  return Contains(lower, "mariadb") ? MakeMariadbDialect() : MakeMysqlDialect();
+}
+
+std::string Dialect::ReadLastValue(Connection& connection, const TableName& sequence) const {
+  return connection
+      .FirstRow("SELECT CAST(next_not_cached_value AS DECIMAL(30)) - increment FROM " +
+                sequence.Quoted())
+      .at(0);
+}
+
+Bytes Dialect::AnalyzeMemory(const Plan& plan) const {
+  return std::min(plan.session_quota, 256 * kMiB);
+}
+
+// TiDB can be configured to give any version.
+std::unique_ptr<Dialect> DialectFor(Connection& connection, const Endpoint& endpoint,
+                                    std::string_view version) {
+  if (auto tidb = MakeTidbDialect(connection, endpoint)) return tidb;
+  return Contains(ToLower(version), "mariadb") ? MakeMariadbDialect() : MakeMysqlDialect();
 }
 
 std::vector<std::string> HistogramColumns(const Table& table) {

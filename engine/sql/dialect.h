@@ -3,11 +3,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "engine/base/units.h"
+#include "engine/sizing/plan.h"
 #include "engine/sql/connection.h"
 #include "engine/sql/table.h"
 
@@ -19,55 +20,153 @@ struct BinlogPosition {
   std::string gtid_set;
 };
 
+// Names and values of session variables.
+using SessionVariables = std::map<std::string, std::string>;
+
+struct TableSize {
+  int64_t rows = 0;
+  Bytes bytes = 0;
+};
+
+struct AnalyzeRequest {
+  bool histograms = false;
+  Bytes memory = 0;  // The most that the steps may take on the server.
+  // Rows about to be loaded. The steps then only bound the ANALYZE that the server runs by itself.
+  std::optional<TableSize> coming;
+};
+
 // The statements that refresh one table's statistics.
 struct AnalyzeSteps {
   std::vector<std::string> settings;  // `name = value`; an account may be refused them.
   std::vector<std::string> statements;
-  std::string detail;  // What the user gets, such as the sample.
+  Bytes cost = 0;       // On the server. More than was offered if no useful sample fits in that.
+  std::string detail;   // What the user gets, such as the sample.
+  std::string lasting;  // A note on what stays on the table afterwards.
 };
 
-// All that differs between servers. Stateless, so any thread may use it.
+// What a server can do and needs. The defaults are MySQL's and MariaDB's.
+struct Traits {
+  ServerCosts costs;
+  Bytes danger_zone = 16 * kMiB;   // With less memory free, a running ANALYZE is stopped.
+  std::optional<Bytes> own_limit;  // The memory that the server believes it has.
+  std::optional<Bytes> largest_row;
+  std::string largest_row_fix;
+  std::string quota_variable;
+  std::string index_is_usable;  // A condition on information_schema.STATISTICS.
+  // Under it a join is a nested loop, with no buffer and in the order written. Empty: there is
+  // none.
+  std::string nested_loop_setting;
+  std::string kill_query = "KILL QUERY";
+  bool kill_reaches_every_instance = false;
+  bool streams_rows = true;  // Otherwise it buffers much of a result, so statements must be small.
+  bool ranges_on_enums = false;
+  bool named_locks = true;
+  bool odd_load_data = false;  // It may commit, and may refuse values that INSERT takes.
+  // Whether a query of information_schema for one table costs less than one for all.
+  bool indexed_catalog = true;
+
+  bool sequences = false;
+  bool placement_policies = false;
+  bool stored_programs = true;     // Triggers, routines and events.
+  bool native_definitions = true;  // Otherwise other servers' CREATE TABLE needs fitting to it.
+  std::string memory_fix;          // For an account that cannot see the server's memory.
+  std::string staleness_grant;
+};
+
+// A server's past, which any number of sessions can read at one timestamp, with no lock.
+class History {
+ public:
+  virtual ~History() = default;
+
+  // The timestamp for `wanted`, which is one already, or a time in UTC, or empty for now.
+  virtual std::string Resolve(Connection& connection, const std::string& wanted) const = 0;
+
+  // From now on the session reads rows and definitions as of `timestamp`, and holds them against
+  // garbage collection. Throws kSnapshotGone.
+  virtual void Enter(Connection& connection, const std::string& timestamp) const = 0;
+
+  // Whether the session still reads there. Reading the catalog can take it back to the present.
+  virtual bool IsAt(Connection& connection, const std::string& timestamp) const = 0;
+
+  // Whether any of the databases may have had DDL since then.
+  virtual bool HadDdlSince(Connection& connection, const std::string& timestamp,
+                           const std::vector<std::string>& databases) const = 0;
+};
+
+// All that differs between servers. Any thread may use it.
 class Dialect {
  public:
   virtual ~Dialect() = default;
 
   virtual std::string_view name() const = 0;
+  const Traits& traits() const { return traits_; }
+  // Null where only a lock makes sessions share a snapshot.
+  virtual const History* history() const { return nullptr; }
 
   // `name = value` for every session. A server that lacks one of them does without.
   virtual std::vector<std::string> SessionSettings() const = 0;
+  // Those of a session that loads rows. These are InnoDB's.
+  virtual void PrepareToLoad(Connection& connection) const;
+  // Those that follow from a plan, besides the quota.
+  virtual SessionVariables PlanSettings(const Plan& /*plan*/) const { return {}; }
 
-  // The setting under which a join runs as a nested loop, with no buffer and in the order written.
-  virtual std::string_view NestedLoopSetting() const = 0;
+  // Why the quota would not stop this account's sessions, and the fix. Empty if it would.
+  virtual std::string WhyQuotaIsVoid(Connection& connection) const = 0;
 
-  // A condition on information_schema.STATISTICS: the optimizer may use this index.
-  virtual std::string_view IndexIsUsable() const = 0;
-
-  virtual std::string_view QuotaVariable() const = 0;
-  // Whether the server lets this account pass its quota.
-  virtual bool IsExemptFromQuota(Connection& connection) const = 0;
-
-  // What the server holds with warm caches and no session at work, from its buffer sizes.
+  // What the server holds with warm caches and none of our sessions at work.
   virtual Bytes BaselineMemory(Connection& connection) const = 0;
-  // What it holds now, at least `baseline`. Throws kAccessDenied if the account may not see that.
-  virtual Bytes MemoryInUse(Connection& connection, Bytes baseline) const = 0;
+  // What it holds now. Empty, or a kAccessDenied, if the account cannot see that.
+  virtual std::optional<Bytes> MemoryInUse(Connection& connection, Bytes baseline) const = 0;
+
+  // Changes the keys of `tables`, which are of one database and sorted, to those that scan best.
+  virtual void ChooseKeys(Connection& /*connection*/, std::span<Table> /*tables*/) const {}
+
+  // The placement policies that these databases use, or with no database all. Sorted.
+  virtual std::vector<std::string> ListPolicies(
+      Connection& /*connection*/, const std::vector<std::string>& /*databases*/) const {
+    return {};
+  }
+  // The last value that a sequence may have handed out. This one is MariaDB's.
+  virtual std::string ReadLastValue(Connection& connection, const TableName& sequence) const;
 
   // Empty where the binary log is off.
   virtual std::optional<BinlogPosition> ReadBinlogPosition(Connection& connection) const = 0;
+
+  // Without named locks, this is how to wait for the DDL of a session that was killed.
+  virtual bool HasUnfinishedDdl(Connection& /*connection*/, const TableName& /*table*/) const {
+    return false;
+  }
+  // Makes sure that no id which was loaded into the table is handed out again.
+  virtual void RebaseIds(Connection& /*connection*/, const TableName& /*table*/) const {}
 
   // By table name: 0 where the statistics are current, and more the further they are off. A table
   // with no statistics is absent. This one reads InnoDB's.
   virtual std::map<std::string, double> ReadStaleness(Connection& connection,
                                                       const std::string& database) const;
 
-  // Steps that use about `memory` on the server at most.
-  virtual AnalyzeSteps PlanAnalyze(const Table& table, bool histograms, Bytes memory) const = 0;
+  // The memory to offer one table's ANALYZE.
+  virtual Bytes AnalyzeMemory(const Plan& plan) const;
+  // Whether loading that much could make the server's own ANALYZE take more than `memory`.
+  virtual bool MayOutgrowAnalyze(TableSize /*coming*/, Bytes /*memory*/) const { return false; }
+  // May scan the table, in bounded memory.
+  virtual AnalyzeSteps PlanAnalyze(Connection& connection, const Table& table,
+                                   const AnalyzeRequest& request) const = 0;
+
+ protected:
+  explicit Dialect(Traits traits) : traits_(std::move(traits)) {}
+
+ private:
+  Traits traits_;
 };
 
 std::unique_ptr<Dialect> MakeMysqlDialect();
 std::unique_ptr<Dialect> MakeMariadbDialect();
+// Null if the server is not TiDB.
+std::unique_ptr<Dialect> MakeTidbDialect(Connection& connection, const Endpoint& endpoint);
 
-// By the text of VERSION(). Throws kUnsupportedServer.
-std::unique_ptr<Dialect> DialectFor(std::string_view version);
+// `version` is the text of VERSION().
+std::unique_ptr<Dialect> DialectFor(Connection& connection, const Endpoint& endpoint,
+                                    std::string_view version);
 
 // The columns on which a histogram can tell the optimizer something.
 std::vector<std::string> HistogramColumns(const Table& table);

@@ -25,6 +25,13 @@ double SamplePercent(const Table& table, Bytes memory) {
 
 class MariadbDialect final : public Dialect {
  public:
+  MariadbDialect()
+      : Dialect({.quota_variable = "max_session_mem_used",
+                 .index_is_usable = "TRUE /*M!100600 AND IGNORED = 'NO' */",
+                 .nested_loop_setting = "join_cache_level = 0",
+                 .sequences = true,
+                 .staleness_grant = "SELECT on mysql.innodb_table_stats"}) {}
+
   std::string_view name() const override { return "MariaDB"; }
 
   std::vector<std::string> SessionSettings() const override {
@@ -32,15 +39,7 @@ class MariadbDialect final : public Dialect {
             "idle_readonly_transaction_timeout = 0"};
   }
 
-  std::string_view NestedLoopSetting() const override { return "join_cache_level = 0"; }
-
-  std::string_view IndexIsUsable() const override {
-    return "TRUE /*M!100600 AND IGNORED = 'NO' */";
-  }
-
-  std::string_view QuotaVariable() const override { return "max_session_mem_used"; }
-
-  bool IsExemptFromQuota(Connection& /*connection*/) const override { return false; }
+  std::string WhyQuotaIsVoid(Connection& /*connection*/) const override { return ""; }
 
   Bytes BaselineMemory(Connection& connection) const override {
     return 100 * kMiB + connection.Integer("SELECT @@innodb_buffer_pool_size") / 10 * 11 +
@@ -49,7 +48,7 @@ class MariadbDialect final : public Dialect {
 
   // Memory_used starts with caches that are reserved but untouched, so only its growth counts, and
   // those caches by their blocks in use.
-  Bytes MemoryInUse(Connection& connection, Bytes baseline) const override {
+  std::optional<Bytes> MemoryInUse(Connection& connection, Bytes baseline) const override {
     const Bytes growth =
         GlobalStatus(connection, "Memory_used") - GlobalStatus(connection, "Memory_used_initial");
     return baseline + std::max<Bytes>(growth, 0) +
@@ -64,7 +63,9 @@ class MariadbDialect final : public Dialect {
   }
 
   // The bounds are set even without histograms, since `use_stat_tables` may ask for them anyway.
-  AnalyzeSteps PlanAnalyze(const Table& table, bool histograms, Bytes memory) const override {
+  AnalyzeSteps PlanAnalyze(Connection& /*connection*/, const Table& table,
+                           const AnalyzeRequest& request) const override {
+    const Bytes memory = request.memory;
     const double percent = SamplePercent(table, memory / 2);
     const Bytes tree = memory / 2 / std::max<Bytes>(1, std::ssize(table.columns));
     AnalyzeSteps steps{.settings = {fmt::format("analyze_sample_percentage = {:.4f}", percent),
@@ -72,7 +73,8 @@ class MariadbDialect final : public Dialect {
                                                 std::max(tree / kKiB * kKiB, 16 * kKiB))},
                        .statements = {"ANALYZE TABLE " + table.name.Quoted()}};
     const std::vector<std::string> columns = HistogramColumns(table);
-    if (!histograms || columns.empty()) return steps;
+    if (!request.histograms || columns.empty()) return steps;
+    steps.cost = memory;
     steps.statements[0] +=
         fmt::format(" PERSISTENT FOR COLUMNS ({}) INDEXES ()", QuoteNames(columns));
     steps.detail = fmt::format("histograms on {} from {:.3g}% of the rows",

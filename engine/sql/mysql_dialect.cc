@@ -8,6 +8,14 @@ namespace {
 
 class MysqlDialect final : public Dialect {
  public:
+  MysqlDialect()
+      : Dialect({.quota_variable = "connection_memory_limit",
+                 .index_is_usable = "TRUE /*!80000 AND IS_VISIBLE = 'YES' */",
+                 .nested_loop_setting = "optimizer_switch = 'block_nested_loop=off'",
+                 .memory_fix =
+                     "grant it SELECT on performance_schema.memory_summary_global_by_event_name",
+                 .staleness_grant = "SELECT on mysql.innodb_table_stats"}) {}
+
   std::string_view name() const override { return "MySQL"; }
 
   std::vector<std::string> SessionSettings() const override {
@@ -16,24 +24,16 @@ class MysqlDialect final : public Dialect {
             "show_gipk_in_create_table_and_information_schema = 1"};
   }
 
-  std::string_view NestedLoopSetting() const override {
-    return "optimizer_switch = 'block_nested_loop=off'";
-  }
-
-  std::string_view IndexIsUsable() const override {
-    return "TRUE /*!80000 AND IS_VISIBLE = 'YES' */";
-  }
-
-  std::string_view QuotaVariable() const override { return "connection_memory_limit"; }
-
-  bool IsExemptFromQuota(Connection& connection) const override {
+  std::string WhyQuotaIsVoid(Connection& connection) const override {
     bool exempt = false;
     connection.Query("SHOW GRANTS", [&](const Row& row) {
       exempt = exempt || (Contains(row[0], " ON *.* ") &&
                           (Contains(row[0], "SUPER") || Contains(row[0], "CONNECTION_ADMIN") ||
                            Contains(row[0], "ALL PRIVILEGES")));
     });
-    return exempt;
+    return exempt ? "The account is exempt from connection_memory_limit; use one without SUPER and "
+                    "CONNECTION_ADMIN."
+                  : "";
   }
 
   Bytes BaselineMemory(Connection& connection) const override {
@@ -45,7 +45,7 @@ class MysqlDialect final : public Dialect {
   }
 
   // The instrumented total can be far below the real size, which would hide what sessions take.
-  Bytes MemoryInUse(Connection& connection, Bytes baseline) const override {
+  std::optional<Bytes> MemoryInUse(Connection& connection, Bytes baseline) const override {
     const Bytes total = connection.Integer(
         "SELECT SUM(CURRENT_NUMBER_OF_BYTES_USED) FROM "
         "performance_schema.memory_summary_global_by_event_name");
@@ -67,12 +67,14 @@ class MysqlDialect final : public Dialect {
     return position;
   }
 
-  AnalyzeSteps PlanAnalyze(const Table& table, bool histograms, Bytes memory) const override {
+  AnalyzeSteps PlanAnalyze(Connection& /*connection*/, const Table& table,
+                           const AnalyzeRequest& request) const override {
     AnalyzeSteps steps{.statements = {"ANALYZE TABLE " + table.name.Quoted()}};
     const std::vector<std::string> columns = HistogramColumns(table);
-    if (!histograms || columns.empty()) return steps;
+    if (!request.histograms || columns.empty()) return steps;
     // Past this size the server samples. Its other structures take about as much again.
-    const Bytes sample = std::max<Bytes>(memory / 2, 1'000'000);
+    const Bytes sample = std::max<Bytes>(request.memory / 2, 1'000'000);
+    steps.cost = request.memory;
     steps.settings = {fmt::format("histogram_generation_max_mem_size = {}", sample)};
     steps.statements.push_back(fmt::format("ANALYZE TABLE {} UPDATE HISTOGRAM ON {}",
                                            table.name.Quoted(), QuoteNames(columns)));

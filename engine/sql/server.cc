@@ -6,6 +6,7 @@
 #include <array>
 
 #include "engine/sql/login.h"
+#include "engine/sql/tidb/settings.h"
 
 namespace headroom {
 namespace {
@@ -41,7 +42,7 @@ constexpr std::array<std::string_view, 6> kDefaultSettings = {
 
 bool IsFixed(const std::string& name) {
   const std::string start = ToLower(name) + " = ";
-  return start == "collation_connection = " ||
+  return start == "collation_connection = " || tidb::DecidesExactness(ToLower(name)) ||
          std::ranges::any_of(kFixedSettings,
                              [&](auto setting) { return setting.starts_with(start); });
 }
@@ -59,6 +60,12 @@ void CheckSessionVariables(const SessionVariables& variables) {
     if (!RE2::FullMatch(name, "[A-Za-z_][A-Za-z0-9_]*")) {
       throw Error(Reason::kInvalidSpec, "\"{}\" is not the name of a session variable",
                   Abbreviate(name, 80));
+    }
+    if (tidb::ChangesTheInstance(ToLower(name))) {
+      throw Error(
+          Reason::kInvalidSpec,
+          "the variable {} cannot be set, because it would change the whole server; remove it",
+          name);
     }
     if (IsFixed(name)) {
       throw Error(
@@ -99,10 +106,10 @@ Server::Server(const Endpoint& endpoint, SessionVariables variables, const std::
     : endpoint_(NegotiateTls(endpoint)), variables_(std::move(variables)) {
   Connection connection(endpoint_, kMiB, stop);
   version_ = connection.FirstRow("SELECT VERSION()").at(0);
-  dialect_ = DialectFor(version_);
-
   set_up_ = fmt::format("SET SESSION {}", fmt::join(kFixedSettings, ", "));
   connection.Execute(set_up_);
+  dialect_ = DialectFor(connection, endpoint_, version_);
+
   std::vector<std::string> optional = dialect_->SessionSettings();
   optional.insert(optional.end(), kDefaultSettings.begin(), kDefaultSettings.end());
   for (const std::string& setting : optional) {
@@ -127,14 +134,30 @@ std::unique_ptr<Connection> Server::Connect(Bytes max_packet, std::stop_token st
   return connection;
 }
 
-std::optional<Bytes> Server::SetQuota(Connection& connection, Bytes quota) const {
-  const std::string_view variable = dialect_->QuotaVariable();
-  const bool set_by_user = std::ranges::any_of(
+SessionVariables Server::Adopt(Connection& connection, const Plan& plan) {
+  SessionVariables adopted;
+  for (const auto& [name, value] : dialect_->PlanSettings(plan)) {
+    if (!IsSetByUser(name)) {
+      if (!TrySet(connection, UserSetting(name, value))) continue;
+      set_up_ += ", " + UserSetting(name, value);
+    }
+    adopted[name] = connection.FirstRow("SELECT @@SESSION." + name).at(0);
+  }
+  return adopted;
+}
+
+bool Server::IsSetByUser(std::string_view variable) const {
+  return std::ranges::any_of(
       variables_, [&](const auto& entry) { return EqualsIgnoringCase(entry.first, variable); });
-  if (!set_by_user && !TrySet(connection, fmt::format("{} = {}", variable, quota))) {
+}
+
+std::optional<Bytes> Server::SetQuota(Connection& connection, Bytes quota) const {
+  const std::string& variable = dialect_->traits().quota_variable;
+  if (!IsSetByUser(variable) && !TrySet(connection, fmt::format("{} = {}", variable, quota))) {
     return std::nullopt;
   }
-  return connection.Integer(fmt::format("SELECT LEAST(@@SESSION.{}, 1 << 62)", variable));
+  return connection.Integer(
+      fmt::format("SELECT LEAST(CAST(@@SESSION.{} AS UNSIGNED), 1 << 62)", variable));
 }
 
 }  // namespace headroom

@@ -12,9 +12,8 @@
 
 namespace headroom {
 
-using SessionVariables = std::map<std::string, std::string>;
-
-// Throws kInvalidSpec for a malformed name, and for a variable on which exact rows depend.
+// Throws kInvalidSpec for a malformed name, a variable on which exact rows depend, and one that
+// would change more than our sessions.
 void CheckSessionVariables(const SessionVariables& variables);
 
 // Sets `name = value` on the session. False if the server lacks it or the account may not set it.
@@ -39,11 +38,17 @@ class Server {
   // defaults. It accepts rows of up to `max_packet` bytes.
   std::unique_ptr<Connection> Connect(Bytes max_packet, std::stop_token stop) const;
 
+  // Sets the plan's settings on `connection` and on every later session, and returns what the
+  // server then reports. The user's variables stand. No other thread may connect meanwhile.
+  SessionVariables Adopt(Connection& connection, const Plan& plan);
+
   // Sets the session's memory quota, unless the user's variables do, and returns what the server
   // then reports. Empty if it could not be set.
   std::optional<Bytes> SetQuota(Connection& connection, Bytes quota) const;
 
  private:
+  bool IsSetByUser(std::string_view variable) const;
+
   Endpoint endpoint_;
   SessionVariables variables_;
   std::string version_;

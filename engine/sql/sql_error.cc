@@ -47,12 +47,43 @@ Reason Classify(unsigned code, std::string_view text) {
     case 1205:
     case kSqlDeadlock:
       return Reason::kLockTimeout;
+    case 1105:  // TiDB's code for anything, and on older builds for these too.
+      return Contains(text, "Memory Quota") || Contains(text, "memory quota") ||
+                     Contains(text, "allowed memory limit")
+                 ? Reason::kQuotaExceeded
+                 : Reason::kSqlFailed;
+    case 8004:  // The transaction is too large.
+    case 8175:  // The session's memory.
+    case 8176:  // The instance's memory.
+    case 8180:
+    case 8253:  // A resource group's limit on one statement.
+      return Reason::kQuotaExceeded;
+    case 8002:  // Write conflicts.
+    case 8005:
+    case 8022:
+    case 9007:
+    case 8027:  // The schema changed, or could not be loaded in time.
+    case 8028:
+    case 8252:  // A resource group's rate.
+    case 9001:  // PD or TiKV is slow, busy, or moving a Region.
+    case 9002:
+    case 9003:
+    case 9004:
+    case 9005:
+    case 9008:
+    case 9010:
+    case 9011:
+      return Reason::kTransientError;
+    case 8055:
+    case 9006:
+      return Reason::kSnapshotGone;
     case 1290:  // Shared with other options, such as read-only.
       return Contains(text, "-mem-used") ? Reason::kQuotaExceeded : Reason::kSqlFailed;
     case kGlobalMemoryLimit:
     case kConnectionMemoryLimit:
       return Reason::kQuotaExceeded;
     case kServerPacketTooLarge:
+    case 8025:  // One row passes TiDB's entry limit.
       return Reason::kRowTooLarge;
     case 1412:                   // The table's definition changed after the snapshot.
     case kClientPacketTooLarge:  // A row grew after it was measured.

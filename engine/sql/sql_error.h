@@ -6,13 +6,12 @@
 
 namespace headroom {
 
-// The codes that callers act on. MySQL and MariaDB agree on all of them.
+// The codes that callers act on. The servers agree on all of them.
 enum SqlCode : unsigned {
   kSqlUnknownDatabase = 1049,
   kSqlNoSuchTable = 1146,
   kSqlUnknownVariable = 1193,
   kSqlDeadlock = 1213,
-  kSqlQueryKilled = 1317,
 };
 
 // An error from the server or the client library, sorted into a Reason.
@@ -23,6 +22,8 @@ class SqlError : public Error {
   unsigned code() const { return code_; }
   // Whether the connection is gone, and its transaction and locks with it.
   bool ended_connection() const;
+  // Whether the same work may pass a moment later.
+  bool is_transient() const { return reason() == Reason::kTransientError || code_ == kSqlDeadlock; }
   // Whether the server refused a value or a duplicate key.
   bool is_about_values() const;
 

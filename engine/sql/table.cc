@@ -22,6 +22,7 @@ Column DescribeColumn(std::string_view name, std::string_view data_type, Bytes o
   if (is({"tinyint", "smallint", "mediumint", "int", "bigint", "decimal"})) {
     column.kind = ValueKind::kNumber;
     column.orderable = true;
+    column.integer = type != "decimal";
   } else if (is({"double", "float"})) {
     column.kind = type == "float" ? ValueKind::kFloat : ValueKind::kNumber;
     max_bytes = 256;  // DOUBLE(255,30)
@@ -39,6 +40,7 @@ Column DescribeColumn(std::string_view name, std::string_view data_type, Bytes o
     if (type == "json") column.kind = ValueKind::kJson;
     if (column.kind == ValueKind::kText) column.charset = charset;
     column.orderable = is({"char", "varchar", "binary", "varbinary"});
+    column.enumeration = type == "enum";
     column.large = !column.orderable && !is({"enum", "set"});
     max_bytes = column.large && octet_length == 0 ? kUnbounded : octet_length;
   }

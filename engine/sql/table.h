@@ -28,7 +28,9 @@ struct Column {
   ValueKind kind = ValueKind::kText;
   bool large = false;      // A TEXT, BLOB, JSON or geometry type.
   bool orderable = false;  // Comparing with a literal follows the index's order.
-  bool unique = false;     // On its own.
+  bool integer = false;
+  bool enumeration = false;
+  bool unique = false;  // On its own.
   bool auto_increment = false;
   bool warns_on_empty = false;  // An ENUM with no empty member: it stores "" as its error value.
 };
@@ -45,8 +47,10 @@ struct Table {
   int64_t estimated_rows = 0;
   Bytes estimated_bytes = 0;
   std::vector<Column> columns;  // Those that hold data: generated ones are left out.
-  std::string key_index;        // A unique index on orderable NOT NULL columns, or empty.
-  std::vector<size_t> key;      // Its columns, as positions in `columns`.
+  // Unique, NOT NULL columns that can cut the table into ranges, or none.
+  std::vector<Column> key;
+  std::string key_index;                // Empty for a hidden row id, which needs no index.
+  std::vector<std::string> partitions;  // Only where the key is unique within each of them.
 
   Bytes MaxRowBytes() const;
   std::vector<std::string> ColumnNames() const;

@@ -151,6 +151,12 @@ class LocalFolder final : public Storage {
     return std::make_unique<FileSink>(path_, name);
   }
 
+  void Append(const std::string& name, std::string_view bytes) override {
+    const Descriptor file(path_ / name, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW);
+    const ssize_t written = TEMP_FAILURE_RETRY(write(file.get(), bytes.data(), bytes.size()));
+    if (written != std::ssize(bytes)) ThrowIo("write", path_ / name, written < 0 ? errno : ENOSPC);
+  }
+
   void Remove(const std::string& name) override {
     if (unlink((path_ / name).c_str()) != 0 && errno != ENOENT) ThrowIo("remove", path_ / name);
   }

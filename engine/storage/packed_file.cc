@@ -49,11 +49,15 @@ PackedReader::PackedReader(const Storage& storage, Compression compression, Budg
       codec_(MakeDecompressor(compression, budget)),
       packed_(budget, kPackedBlock, "a read buffer") {}
 
-void PackedReader::Verify(const StoredFile& file) {
-  Open(file.name);
+std::string PackedReader::ChecksumOf(const std::string& name) {
+  Open(name);
   Checksum checksum;
   while (const size_t size = source_->Read(packed_.spare())) checksum.Add({packed_.data(), size});
-  if (checksum.Hex() != file.checksum) {
+  return checksum.Hex();
+}
+
+void PackedReader::Verify(const StoredFile& file) {
+  if (ChecksumOf(file.name) != file.checksum) {
     throw Error(Reason::kDumpDamaged,
                 "{} does not match its checksum in the manifest; restore it from another copy, or "
                 "dump again",

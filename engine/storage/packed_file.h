@@ -50,6 +50,7 @@ class PackedReader final : public Source {
 
   // Reads the stored bytes through. Throws kDumpDamaged if they are not those of `file`.
   void Verify(const StoredFile& file);
+  std::string ChecksumOf(const std::string& name);
 
   void Open(const std::string& name);
   // Throws kDumpDamaged if the file is cut short or cannot be decompressed.

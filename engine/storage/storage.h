@@ -44,6 +44,9 @@ class Storage {
   // has it.
   virtual bool TryLock() = 0;
   virtual std::unique_ptr<Sink> Create(const std::string& name) = 0;
+  // Adds to a file, in one piece and in the order of the calls. That outlives a kill, but a power
+  // cut may take the last additions.
+  virtual void Append(const std::string& name, std::string_view bytes) = 0;
   virtual void Remove(const std::string& name) = 0;
 
   // Makes every earlier Finish() and Remove() outlive a power cut.

@@ -128,6 +128,7 @@ void to_json(nlohmann::json& json, const Plan& plan) {
           {"serverRoom", FormatQuantity(plan.server_room)},
           {"limitedBy", NameOf(plan.limited_by)},
           {"explanation", plan.explanation}};
+  if (!plan.session_settings.empty()) json["sessionSettings"] = plan.session_settings;
 }
 
 void from_json(const nlohmann::json& json, Plan& plan) {
@@ -140,7 +141,8 @@ void from_json(const nlohmann::json& json, Plan& plan) {
       .session_quota = size("sessionQuota"),
       .server_room = size("serverRoom"),
       .limited_by = ParseEnum<LimitedBy>(json.value("limitedBy", "")).value_or(LimitedBy::kDefault),
-      .explanation = json.value("explanation", "")};
+      .explanation = json.value("explanation", ""),
+      .session_settings = fields["sessionSettings"].TextMap()};
 }
 
 void to_json(nlohmann::json& json, const Progress& progress) {

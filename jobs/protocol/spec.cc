@@ -14,10 +14,12 @@ std::vector<std::string_view> FieldsOf(JobKind kind) {
                                           "sessionVariables", "retry",  "suspend",   "pod"};
   switch (kind) {
     case JobKind::kDump:
-      fields.insert(fields.end(), {"to", "format", "compression", "consistency", "runID"});
+      fields.insert(fields.end(),
+                    {"to", "format", "compression", "consistency", "snapshot", "runID"});
       break;
     case JobKind::kImport:
-      fields.insert(fields.end(), {"from", "rename", "ifExists", "analyze", "runID"});
+      fields.insert(fields.end(), {"from", "rename", "ifExists", "analyze", "definers",
+                                   "enableEvents", "skipUnsupported", "runID"});
       break;
     case JobKind::kAnalyze:
       fields.insert(fields.end(), {"staleOnly", "histograms", "maxDuration"});
@@ -65,6 +67,7 @@ void ParseDumpFields(const FieldReader& spec, DumpOptions& dump) {
   dump.format = spec["format"].Choice(dump.format);
   dump.compression = spec["compression"].Choice(dump.compression);
   dump.consistency = spec["consistency"].Choice(dump.consistency);
+  dump.snapshot = spec["snapshot"].Text().value_or("");
 }
 
 void ParseImportFields(const FieldReader& spec, ImportOptions& import) {
@@ -74,6 +77,9 @@ void ParseImportFields(const FieldReader& spec, ImportOptions& import) {
   }
   import.if_exists = spec["ifExists"].Choice(import.if_exists);
   import.analyze = spec["analyze"].Choice(import.analyze);
+  import.definers = spec["definers"].Choice(import.definers);
+  import.enable_events = spec["enableEvents"].Boolean().value_or(false);
+  import.skip_unsupported = spec["skipUnsupported"].Boolean().value_or(false);
 }
 
 void ParseAnalyzeFields(const FieldReader& spec, AnalyzeOptions& analyze) {

@@ -2,21 +2,15 @@
 
 #include <spdlog/spdlog.h>
 
-#include <condition_variable>
 #include <utility>
 
+#include "engine/base/clock.h"
 #include "operator/kube/backoff.h"
 
 namespace headroom::kube {
 namespace {
 
 using namespace std::chrono_literals;
-
-void SleepUnlessStopped(std::chrono::milliseconds delay, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, delay, [] { return false; });
-}
 
 }  // namespace
 
@@ -44,7 +38,7 @@ void WatchCache::Run(const std::stop_token& stop) {
       spdlog::warn("watching {}: {}", api_.plural, error.what());
     }
     if (std::chrono::steady_clock::now() - started > 2min) failures = 0;
-    SleepUnlessStopped(Jittered(Backoff(failures++, 800ms, 30s)), stop);
+    Sleep(Jittered(Backoff(failures++, 800ms, 30s)), stop);
   }
 }
 

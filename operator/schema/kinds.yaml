@@ -41,6 +41,7 @@
                   - {rule: has(self.sessionVariables) == has(oldSelf.sessionVariables), fieldPath: .sessionVariables, message: *frozen}
                   - {rule: has(self.format) == has(oldSelf.format), fieldPath: .format, message: *frozen}
                   - {rule: has(self.compression) == has(oldSelf.compression), fieldPath: .compression, message: *frozen}
+                  - {rule: has(self.snapshot) == has(oldSelf.snapshot), fieldPath: .snapshot, message: *frozen}
                   - {rule: has(self.consistency) == has(oldSelf.consistency), fieldPath: .consistency, message: *frozen}
                   - {rule: has(self.runID) == has(oldSelf.runID), fieldPath: .runID, message: *frozen}
                 properties:
@@ -238,6 +239,12 @@
                     description: How all threads come to see one snapshot. The default, auto, picks what suits the server and the account.
                     type: string
                     enum: [auto, flush, lock, snapshot, none]
+                  snapshot:
+                    <<: *immutable
+                    description: On TiDB, the moment to read at, as a quoted TSO or a time in UTC such as "2026-01-31 08:00:00". By default the start of the dump.
+                    type: string
+                    maxLength: 24
+                    pattern: '^([0-9]{1,19}|[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,3})?Z?)$'
                   runID: &runID
                     <<: *immutable
                     description: With the namespace and name, identifies the run. A recreated resource with the same three resumes the run, or finds it done.
@@ -278,6 +285,10 @@
                       serverRoom: {description: The server memory that all running statements together may reserve., type: string}
                       limitedBy: {description: "What decided the threads: Default, Threads, JobCPU, JobMemory, ServerMemory, ServerMemoryUnknown, EarlierAttempt or Consistency.", type: string}
                       explanation: {description: The same in plain words., type: string}
+                      sessionSettings:
+                        description: The variables that each session was given to suit the plan, as the server read them back.
+                        type: object
+                        additionalProperties: {type: string}
                   planInheritedFrom: {description: The resource whose OOM kill of this server caps the plan., type: string}
                   progress:
                     description: How far the latest attempt has come.
@@ -369,6 +380,9 @@
                   - {rule: has(self.sessionVariables) == has(oldSelf.sessionVariables), fieldPath: .sessionVariables, message: *frozen}
                   - {rule: has(self.rename) == has(oldSelf.rename), fieldPath: .rename, message: *frozen}
                   - {rule: has(self.ifExists) == has(oldSelf.ifExists), fieldPath: .ifExists, message: *frozen}
+                  - {rule: has(self.definers) == has(oldSelf.definers), fieldPath: .definers, message: *frozen}
+                  - {rule: has(self.enableEvents) == has(oldSelf.enableEvents), fieldPath: .enableEvents, message: *frozen}
+                  - {rule: has(self.skipUnsupported) == has(oldSelf.skipUnsupported), fieldPath: .skipUnsupported, message: *frozen}
                   - {rule: has(self.analyze) == has(oldSelf.analyze), fieldPath: .analyze, message: *frozen}
                   - {rule: has(self.runID) == has(oldSelf.runID), fieldPath: .runID, message: *frozen}
                 properties:
@@ -399,6 +413,9 @@
                     description: Whether the import ends with fresh statistics, and fails without them. Default Required.
                     type: string
                     enum: [Required, BestEffort, Skip]
+                  definers: {<<: *immutable, description: "Whether views, routines, triggers and events keep their definers, or become the importing account's. Default Keep.", type: string, enum: [Keep, Strip]}
+                  enableEvents: {<<: *immutable, description: Leave events enabled. By default they are created disabled., type: boolean}
+                  skipUnsupported: {<<: *immutable, description: "Go on without what the server cannot hold, such as a trigger or a spatial column on TiDB. By default the import lists those and changes nothing.", type: boolean}
                   runID: *runID
               status: *status
 

@@ -77,3 +77,11 @@ mariadb_rootfs() {
   install -D -m 644 "$ROOT/scripts/lib/image/mariadb.cnf" "$rootfs/etc/mysql/my.cnf"
   install "$ROOT/scripts/lib/image/mariadb-entrypoint" "$rootfs/usr/bin/"
 }
+
+# tidb_rootfs ROOTFS PROGRAM
+tidb_rootfs() {
+  busybox_rootfs "$1"
+  install -D "$2" "$1/usr/bin/tidb-server"
+  add_libraries "$1" "$2"
+  add_user "$1" tidb 999
+}

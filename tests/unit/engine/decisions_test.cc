@@ -79,7 +79,8 @@ TEST(FindMisfits, NamesWhatAServerWouldChangeWithoutAWarning) {
 
 // Rows with the keys 1, 2, 3 and these widths. Above 100 bytes a row is wide; a chunk holds 1,000.
 Cut CutRows(const std::vector<Bytes>& widths, bool table_ended) {
-  const Table table{.columns = {{.name = "k", .kind = ValueKind::kNumber}}, .key = {0}};
+  const Column key{.name = "k", .kind = ValueKind::kNumber};
+  const Table table{.columns = {key}, .key = {key}};
   RangeCutter cutter(table, {}, 100, 1000);
   for (size_t i = 0; i < widths.size(); ++i)
     cutter.Add(std::array{std::to_string(i + 1)}, {&widths[i], 1});
@@ -93,24 +94,28 @@ auto IsSegment(const char* condition, Bytes widest_row, Bytes widest_scanned) {
 TEST(RangeCutter, KeepsWideRowsApartAndChargesTheRowAfterARange) {
   using testing::ElementsAre;
   const Cut cut = CutRows({10, 20, 500, 600, 700, 30}, true);
-  EXPECT_THAT(cut.chunks,
-              ElementsAre(ElementsAre(IsSegment("(t.`k` <= 2)", 20, 500),
-                                      IsSegment("(t.`k` > 2) AND (t.`k` <= 4)", 600, 700)),
-                          ElementsAre(IsSegment("(t.`k` > 4) AND (t.`k` <= 5)", 700, 700),
-                                      IsSegment("(t.`k` > 5)", 30, 30))));
+  ASSERT_EQ(cut.chunks.size(), 2U);
+  EXPECT_EQ(cut.chunks[0].span, (Span{{}, {"4"}}));
+  EXPECT_THAT(cut.chunks[0].segments,
+              ElementsAre(IsSegment("(t.`k` <= 2)", 20, 500),
+                          IsSegment("(t.`k` > 2) AND (t.`k` <= 4)", 600, 700)));
+  EXPECT_EQ(cut.chunks[1].span, (Span{{"4"}, {}}));
+  EXPECT_THAT(cut.chunks[1].segments,
+              ElementsAre(IsSegment("(t.`k` > 4) AND (t.`k` <= 5)", 700, 700),
+                          IsSegment("(t.`k` > 5)", 30, 30)));
   EXPECT_FALSE(cut.rest);
 }
 
 TEST(RangeCutter, LeavesTheRestToTheNextCut) {
   const Cut cut = CutRows({10, 20, 900}, false);
-  EXPECT_THAT(cut.chunks.at(0), testing::ElementsAre(IsSegment("(t.`k` <= 2)", 20, 900)));
-  EXPECT_EQ(cut.rest, Key{"2"});
+  EXPECT_THAT(cut.chunks.at(0).segments, testing::ElementsAre(IsSegment("(t.`k` <= 2)", 20, 900)));
+  EXPECT_EQ(cut.rest, Span{{"2"}});
 
-  EXPECT_THAT(CutRows({}, true).chunks.at(0), testing::ElementsAre(IsSegment("", 0, 0)));
+  EXPECT_THAT(CutRows({}, true).chunks.at(0).segments, testing::ElementsAre(IsSegment("", 0, 0)));
 
   const Cut long_cut = CutRows(std::vector<Bytes>(5000, 1000), true);
   EXPECT_LT(long_cut.chunks.size(), 300);
-  EXPECT_EQ(long_cut.rest, Key{std::to_string(long_cut.chunks.size())});
+  EXPECT_EQ(long_cut.rest, Span{{std::to_string(long_cut.chunks.size())}});
 }
 
 }  // namespace

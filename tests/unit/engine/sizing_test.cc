@@ -7,6 +7,7 @@
 #include "engine/sizing/plan.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sizing/retry.h"
+#include "engine/sql/tidb/settings.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom {
@@ -29,6 +30,7 @@ Limits AnyLimits() {
                 .server_memory = baseline + AnyMemory(),
                 .server_baseline = baseline,
                 .tables = Between(0, 3000)};
+  if (Between(0, 1) == 1) limits.server_costs = tidb::TraitsOf({}).costs;
   limits.columns = limits.tables * Between(1, 30);
   if (Between(0, 1) == 1) limits.job_millicores = Between(1, 16'000);
   if (Between(0, 1) == 1) limits.max_threads = static_cast<int>(Between(1, 64));
@@ -65,7 +67,7 @@ RC_GTEST_PROP(Size, FitsBothBudgets, ()) {
   RC_ASSERT(kJobBaseCost + CatalogCost(limits.tables, limits.columns) +
                 plan.threads * WorkerCost(kind, plan.buffer_bytes) <=
             *limits.job_memory);
-  RC_ASSERT(plan.session_quota >= SessionCost(kind, plan.buffer_bytes));
+  RC_ASSERT(plan.session_quota >= limits.server_costs.Session(kind, plan.buffer_bytes));
   RC_ASSERT(plan.threads * plan.session_quota <= plan.server_room);
   RC_ASSERT(plan.server_room * 4 <= (*limits.server_memory - *limits.server_baseline) * 3);
 }

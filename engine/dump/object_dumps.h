@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/format/manifest.h"
+#include "engine/job/context.h"
+
+namespace headroom {
+
+// Writes a file for each object that the account may read, and notes what it may not read or see.
+std::vector<DumpedObject> DumpObjects(JobContext& context, PackedWriter& writer,
+                                      const std::vector<Object>& objects);
+
+}  // namespace headroom

@@ -1,0 +1,220 @@
+#include "engine/format/dumpling_layout.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/base/clock.h"
+#include "engine/format/layout.h"
+#include "engine/format/row_source.h"
+#include "engine/sizing/costs.h"
+#include "engine/sql/tokens.h"
+
+namespace headroom {
+namespace {
+
+std::string Unescaped(std::string_view name) {
+  std::string plain;
+  for (size_t i = 0; i < name.size(); ++i) {
+    unsigned code = 0;
+    const bool escaped =
+        RE2::FullMatch(std::string(name.substr(i, 3)), "%([0-9A-F]{2})", RE2::Hex(&code));
+    plain += escaped ? static_cast<char>(code) : name[i];
+    i += escaped ? 2 : 0;
+  }
+  return plain;
+}
+
+class Outliner {
+ public:
+  void Add(const std::string& name, Bytes size) {
+    static const RE2 kFile(R"((.*)\.(sql|csv)(\.[a-z]+)?)", RE2::Latin1);
+    static const RE2 kOfDatabase(R"(([^.]+)-(schema|placement-policy)-create)", RE2::Latin1);
+    static const RE2 kOfTable(R"(([^.]+)\.([^.]+?)(-schema|-schema-view|-schema-sequence|\.\d+))",
+                              RE2::Latin1);
+    std::string stem;
+    std::string extension;
+    std::string suffix;
+    if (name.starts_with('.') || !RE2::FullMatch(name, kFile, &stem, &extension, &suffix)) return;
+    Agree(compression_, CompressionOf(name, suffix), name);
+
+    const StoredFile file{name, size};
+    std::string database;
+    std::string table;
+    std::string role;
+    if (RE2::FullMatch(stem, kOfDatabase, &database, &role)) {
+      if (role == "schema") manifest_.databases.push_back({Unescaped(database), file});
+      if (role != "schema")
+        manifest_.objects.push_back({{ObjectKind::kPolicy, {"", Unescaped(database)}}, file});
+      return;
+    }
+    if (!RE2::FullMatch(stem, kOfTable, &database, &table, &role)) {
+      throw Error(Reason::kUnsupportedDump,
+                  "{} is not named as Dumpling names a database's or a table's files; move it away",
+                  name);
+    }
+    const TableName owner{Unescaped(database), Unescaped(table)};
+    if (role == "-schema") {
+      tables_[owner].schema = file;
+    } else if (role.starts_with('-')) {
+      manifest_.objects.push_back(
+          {{role == "-schema-view" ? ObjectKind::kView : ObjectKind::kSequence, owner}, file});
+    } else {
+      Agree(format_, extension == "sql" ? Format::kSql : Format::kCsv, name);
+      tables_[owner].files.push_back({file});
+    }
+  }
+
+  Manifest Finish() && {
+    // A view's `-schema` file only stands in for it.
+    for (const DumpedObject& dumped : manifest_.objects) tables_.erase(dumped.object.name);
+    for (auto& [name, table] : tables_) {
+      if (table.schema.name.empty()) {
+        throw Error(Reason::kUnsupportedDump,
+                    "the dump has rows of {} but no {}; dump it with its schema", name.Display(),
+                    SchemaFileName(name));
+      }
+      table.name = name;
+      manifest_.tables.push_back(std::move(table));
+    }
+    std::ranges::stable_sort(manifest_.objects, {},
+                             [](const DumpedObject& dumped) { return dumped.object.kind; });
+    manifest_.format = format_.value_or(Format::kSql);
+    manifest_.compression = compression_.value_or(Compression::kNone);
+    return std::move(manifest_);
+  }
+
+ private:
+  static Compression CompressionOf(const std::string& name, const std::string& suffix) {
+    for (const Compression compression :
+         {Compression::kNone, Compression::kZstd, Compression::kGzip}) {
+      if (SuffixOf(compression) == suffix) return compression;
+    }
+    throw Error(Reason::kUnsupportedDump,
+                "{} is not plain, gzip or zstd; decompress the dump first", name);
+  }
+
+  template <typename Choice>
+  static void Agree(std::optional<Choice>& so_far, Choice choice, const std::string& name) {
+    if (so_far.value_or(choice) != choice) {
+      throw Error(Reason::kUnsupportedDump,
+                  "{} is {} where other files are {}; keep one dump to a folder", name,
+                  NameOf(choice), NameOf(so_far.value_or(choice)));
+    }
+    so_far = choice;
+  }
+
+  Manifest manifest_{.foreign = true};
+  std::map<TableName, DumpedTable> tables_;
+  std::optional<Format> format_;
+  std::optional<Compression> compression_;
+};
+
+class Surveyor {
+ public:
+  Surveyor(const Storage& storage, const Manifest& manifest, Bytes memory)
+      : format_(manifest.format),
+        budget_(memory),
+        reader_(storage, manifest.compression, budget_),
+        read_ahead_(budget_, 64 * kKiB, "a parsing buffer"),
+        batch_(budget_, kMinBuffer, kMinBuffer) {}
+
+  std::string ReadSchema(StoredFile& file) {
+    file.checksum = reader_.ChecksumOf(file.name);
+    reader_.Open(file.name);
+    std::string text = ReadAll(reader_, file.name, kLargestSchemaFile);
+    // Only Headroom writes this, and its text is not all UTF-8 as Dumpling's is.
+    if (Contains(text.substr(0, text.find("CREATE")), "SET TIME_ZONE=")) {
+      throw Error(Reason::kDumpIncomplete,
+                  "{} is of a Headroom dump whose {} is missing; restore that", file.name,
+                  kManifestFile);
+    }
+    return text;
+  }
+
+  void Count(DataFile& file, const std::vector<std::string>& columns, const std::stop_token& stop) {
+    file.stored.checksum = reader_.ChecksumOf(file.stored.name);
+    reader_.Open(file.stored.name);
+    const auto source = OpenRows(format_, reader_, file.stored.name, read_ahead_, columns);
+    size_t column = 0;
+    Bytes row_bytes = 0;
+    for (batch_.Clear();; batch_.open() ? batch_.ClearOpenRow() : batch_.Clear()) {
+      ThrowIfStopped(stop);
+      bool in_row = batch_.open();
+      source->Fill(batch_, std::numeric_limits<int64_t>::max());
+      RowBatch::Cursor cursor(batch_);
+      if (cursor.empty()) return;
+      while (!cursor.empty()) {
+        if (!std::exchange(in_row, true)) cursor.TakeLine();
+        while (column < source->columns().size() && !cursor.empty()) {
+          const Piece piece = cursor.TakePiece();
+          row_bytes += std::ssize(piece.bytes);
+          if (!piece.continues) ++column;
+        }
+        if (column < source->columns().size()) break;
+        ++file.rows;
+        file.bytes += row_bytes + 2 * std::ssize(source->columns());
+        file.widest_row = std::max(file.widest_row, std::exchange(row_bytes, 0));
+        column = 0;
+        in_row = false;
+      }
+    }
+  }
+
+ private:
+  Format format_;
+  Budget budget_;
+  PackedReader reader_;
+  Buffer read_ahead_;
+  RowBatch batch_;
+};
+
+}  // namespace
+
+Manifest OutlineDumplingFolder(const Listing& files) {
+  Outliner outliner;
+  for (const auto& [name, size] : files) outliner.Add(name, size);
+  return std::move(outliner).Finish();
+}
+
+Manifest SurveyDumplingFolder(const Storage& storage, const Listing& files, Bytes memory,
+                              const std::stop_token& stop) {
+  Manifest manifest = OutlineDumplingFolder(files);
+  const std::string metadata =
+      ReadAll(*storage.Open(kMetadataFile), kMetadataFile, kLargestSchemaFile);
+  if (!RE2::PartialMatch(metadata,
+                         R"((?s)Started dump at: ([^\r\n]+).*\nFinished dump at: ([^\r\n]+))",
+                         &manifest.started_at, &manifest.finished_at)) {
+    throw Error(Reason::kDumpIncomplete,
+                "the {} in {} does not say that Dumpling finished; let it, or dump again",
+                kMetadataFile, storage.location());
+  }
+  Surveyor surveyor(storage, manifest, memory);
+  for (DumpedDatabase& database : manifest.databases) surveyor.ReadSchema(database.schema);
+  for (DumpedObject& object : manifest.objects) {
+    RE2::PartialMatch(surveyor.ReadSchema(object.schema), R"(\nSELECT SETVAL\(.*,(-?\d+)\);)",
+                      &object.last_value);
+  }
+  for (DumpedTable& table : manifest.tables) {
+    const auto columns =
+        ColumnsIn(CreateStatementIn(surveyor.ReadSchema(table.schema), table.schema.name));
+    for (DataFile& file : table.files) surveyor.Count(file, columns, stop);
+  }
+  return manifest;
+}
+
+std::vector<std::string> ColumnsIn(std::string_view create) {
+  std::vector<std::string> columns;
+  int depth = 0;
+  bool starts_item = false;
+  for (const Token& token : Tokenize(create)) {
+    if (starts_item && token.kind == Token::Kind::kQuotedName) columns.push_back(token.Name());
+    depth += static_cast<int>(token.Is("(")) - static_cast<int>(token.Is(")"));
+    if (depth == 0 && token.Is(")")) break;
+    starts_item = depth == 1 && (token.Is("(") || token.Is(","));
+  }
+  return columns;
+}
+
+}  // namespace headroom

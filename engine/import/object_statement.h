@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "engine/format/manifest.h"
+#include "engine/import/renamer.h"
+
+namespace headroom {
+
+// A dumped object's CREATE as the import runs it: renamed, and with its definer and an event's
+// state as the options say. Pure.
+std::string ObjectStatement(std::string_view create, const DumpedObject& dumped,
+                            const Renamer& renamer, const ImportOptions& options);
+
+}  // namespace headroom

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/import/import_worker.h"
+
+namespace headroom {
+
+// Runs `step` while no other import changes the table, and no DDL of a killed one still runs on it.
+// After an error the lock goes with the worker's session, which ImportWorker closes.
+void WithTableLock(JobContext& context, ImportWorker& worker, const TableCheckpoint& table,
+                   const std::function<void()>& step);
+
+}  // namespace headroom

@@ -1,0 +1,59 @@
+#pragma once
+
+// What a database holds besides tables.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/enum_names.h"
+#include "engine/sql/connection.h"
+#include "engine/sql/quote.h"
+
+namespace headroom {
+
+// In the order of their creation. Tables and their rows come after sequences.
+enum class ObjectKind { kPolicy, kSequence, kFunction, kProcedure, kView, kTrigger, kEvent };
+constexpr auto EnumNames(ObjectKind /*tag*/) {
+  return Spellings("placement policy", "sequence", "function", "procedure", "view", "trigger",
+                   "event");
+}
+
+inline bool IsStoredProgram(ObjectKind kind) {
+  return kind >= ObjectKind::kFunction && kind != ObjectKind::kView;
+}
+
+struct Object {
+  ObjectKind kind = ObjectKind::kView;
+  TableName name;     // A placement policy has no database.
+  std::string table;  // Of a trigger.
+
+  std::string Quoted() const;
+  // "the view shop.totals"
+  std::string Display() const;
+};
+
+// How to make an object again.
+struct ObjectDefinition {
+  std::string create;
+  // The sql_mode, time_zone and collation_connection that it was made under, where it keeps them.
+  std::map<std::string, std::string> settings;
+  std::string last_value;  // Of a sequence: no later one has been handed out.
+};
+
+class Dialect;
+class TableFilter;
+
+// Those that the account can see, with the triggers of each table in the order in which they run.
+std::vector<Object> ListObjects(Connection& connection, const Dialect& dialect,
+                                const std::string& database);
+
+// Views and sequences by their name, triggers by their table's, the rest with a whole database.
+bool IsSelected(const Object& object, const TableFilter& filter);
+
+// Empty if the account may not read it. The session's results must be in UTF-8.
+std::optional<ObjectDefinition> ReadDefinition(Connection& connection, const Dialect& dialect,
+                                               const Object& object);
+
+}  // namespace headroom

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/sql/dialect.h"
+
+namespace headroom::tidb {
+
+// A timestamp is a TSO: Unix milliseconds, and then a counter of 18 bits.
+class Timestamps final : public History {
+ public:
+  std::string Resolve(Connection& connection, const std::string& wanted) const override;
+  void Enter(Connection& connection, const std::string& timestamp) const override;
+  bool IsAt(Connection& connection, const std::string& timestamp) const override;
+  bool HadDdlSince(Connection& connection, const std::string& timestamp,
+                   const std::vector<std::string>& databases) const override;
+};
+
+}  // namespace headroom::tidb

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/base/units.h"
+
+namespace headroom::tidb {
+
+// What the program holds outside Go's heap.
+inline constexpr Bytes kOutsideHeap = 64 * kMiB;
+
+// The memory of TiDB processes, each by the text of its /metrics. Pure.
+class InstanceMemory {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // Ignores a text that lacks the figures.
+  void Add(std::string_view metrics, Clock::time_point now);
+  // Of the instances that were seen in the seconds before the last reading.
+  std::optional<Bytes> Worst() const;
+
+ private:
+  struct Reading {
+    Bytes bytes = 0;
+    Clock::time_point time;
+  };
+
+  std::map<std::string, Reading> readings_;  // By the process's start time.
+};
+
+// For builds that show their memory nowhere else. It calls only the host that the user named, never
+// an address that the server gives; a Service there leads to each instance in turn. Thread-safe.
+class StatusPort {
+ public:
+  StatusPort(std::string host, int port) : host_(std::move(host)), port_(port) {}
+
+  // The worst instance's memory. Empty if the port has never answered.
+  std::optional<Bytes> MemoryInUse();
+
+ private:
+  std::string host_;
+  int port_;
+  std::mutex mutex_;
+  InstanceMemory instances_;
+  InstanceMemory::Clock::time_point next_call_;
+};
+
+}  // namespace headroom::tidb
