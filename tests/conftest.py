@@ -1,12 +1,12 @@
 """Options and fixtures for all the black-box tests."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pytest
 
 from support.flavors import FLAVORS, MARIADB, Flavor
 from support.servers import Server
-from support.sql import quote
+from support.tidb import BUILDS, Build
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -25,7 +25,7 @@ def _lane(item: pytest.Item) -> str:
     if "e2e" in item.path.parts:
         return "cluster"
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    return str(parameters.get("flavor", MARIADB))
+    return str(parameters.get("build") or parameters.get("flavor", MARIADB))
 
 
 @pytest.hookimpl(tryfirst=True)  # pytest-xdist reads the groups in this hook too.
@@ -58,8 +58,16 @@ def shared_server(flavor: Flavor) -> Iterator[Server]:
 @pytest.fixture
 def server(shared_server: Server) -> Iterator[Server]:
     """A server that tests take in turn. The databases that a test creates are dropped after it."""
-    before = set(shared_server.query("SHOW DATABASES"))
-    yield shared_server
-    created = set(shared_server.query("SHOW DATABASES")) - before
-    drops = (f"DROP DATABASE {quote(name)}" for (name,) in created)
-    shared_server.execute("SET foreign_key_checks = 0, lock_wait_timeout = 30", *drops)
+    with shared_server.tidying():
+        yield shared_server
+
+
+_BUILDS: Sequence[object] = BUILDS if BUILDS else ["no-tidb"]
+
+
+@pytest.fixture(scope="session", params=_BUILDS, ids=str)
+def build(request: pytest.FixtureRequest) -> Build:
+    """Runs the test on each TiDB on PATH. It is not packaged, so even CI may skip it."""
+    if not BUILDS:
+        pytest.skip("tidb-server is not on PATH; TiUP can install it")
+    return request.param

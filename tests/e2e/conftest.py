@@ -1,7 +1,8 @@
 """A real cluster for the session, and a namespace for each test.
 
 HEADROOM_TEST_KUBECONFIG points the tests at another cluster. It has to be able to pull the images
-that HEADROOM_TEST_IMAGE, HEADROOM_TEST_MARIADB_IMAGE and HEADROOM_TEST_BUSYBOX_IMAGE name.
+that HEADROOM_TEST_IMAGE, HEADROOM_TEST_MARIADB_IMAGE, HEADROOM_TEST_TIDB_IMAGE and
+HEADROOM_TEST_BUSYBOX_IMAGE name.
 """
 
 import os
@@ -18,6 +19,7 @@ from support.mariadb_pod import MariaDbPod
 from support.namespace import Namespace
 from support.operator import Operator
 from support.processes import run
+from support.tidb import Build
 
 
 @pytest.fixture(scope="session")
@@ -46,6 +48,11 @@ def headroom_image(cluster: Cluster) -> str:
 @pytest.fixture(scope="session")
 def mariadb_image(cluster: Cluster) -> str:
     return _image(cluster, "HEADROOM_TEST_MARIADB_IMAGE", "mariadb", "mariadb")
+
+
+@pytest.fixture(scope="session")
+def tidb_image(build: Build, cluster: Cluster) -> str:
+    return _image(cluster, "HEADROOM_TEST_TIDB_IMAGE", "tidb", "tidb", str(build.server))
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,9 @@ import pytest
 from support import samples
 from support.certificates import Authority
 from support.headroom import Account, Running, account, headroom
+from support.local_server import free_port
 from support.rows import assert_same
-from support.servers import Server, free_port
+from support.servers import Server
 
 PASSWORD = "pa$$ #w0rd;'\\é"
 

@@ -92,11 +92,8 @@ def test_a_value_that_would_change_fails_with_its_place(server, dump, local_infi
     )
     headroom("dump", server, "-B", "shop", "-o", dump, "--format", "csv").succeeded()
     options = ["-i", dump, *TO_COPY, "--if-exists", "append"]
-    try:
-        server.execute(f"SET GLOBAL local_infile = {local_infile}")
+    with server.default("local_infile", local_infile):
         result = headroom("import", server, *options)
-    finally:
-        server.execute("SET GLOBAL local_infile = ON")
     result.failed("RowRejected", "shop.t.0000000000000.csv.zst, line 4", "price")
     assert count(server, "copy.t") == 0
 

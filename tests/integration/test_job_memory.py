@@ -84,11 +84,8 @@ def test_a_row_larger_than_the_limit(flavor, full, dump):
 @pytest.mark.parametrize("local_infile", ["ON", "OFF"])
 def test_48_mib_is_enough_for_ordinary_rows(server, dump, local_infile):
     samples.shop(server, 20_000)
-    server.execute(f"SET GLOBAL local_infile = {local_infile}")
-    try:
+    with server.default("local_infile", local_infile):
         round_trip(48, server, "shop", dump, "--threads", "20", "--server-memory-limit", "4Gi")
-    finally:
-        server.execute("SET GLOBAL local_infile = ON")
     assert_same(server, "shop", server, "copy")
 
 

@@ -68,13 +68,9 @@ def test_an_import_over_its_quota_goes_on_with_smaller_batches(server, dump):
     samples.shop(server, 5000)
     server.execute(f"CREATE TABLE shop.short SELECT n a, n b, n c FROM {samples.numbers(50_000)}")
     headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
-    server.execute("SET GLOBAL local_infile = OFF")
-    try:
-        with bound_by_quota(server) as login:
-            options = quota(server, 2 if server.flavor == MYSQL else 4)
-            result = headroom("import", login, "-i", dump, *TO_COPY, *options).succeeded()
-    finally:
-        server.execute("SET GLOBAL local_infile = ON")
+    with server.default("local_infile", "OFF"), bound_by_quota(server) as login:
+        options = quota(server, 2 if server.flavor == MYSQL else 4)
+        result = headroom("import", login, "-i", dump, *TO_COPY, *options).succeeded()
     assert "smaller batches" in result.notes
     assert_same(server, "shop", server, "copy")
 
@@ -97,7 +93,7 @@ def dump_over_quota(server, dump, threads):
 def test_a_dump_over_its_quota_goes_on_with_smaller_slices(server, dump):
     with statements_logged(server) as sessions:
         result = dump_over_quota(server, dump, threads=2).succeeded()
-    assert "smaller slices" in result.notes
+    assert "smaller pieces" in result.notes
     # MySQL closes the connection. A new one would see a later state, so none may take its place.
     readers = [text for text in map("\n".join, sessions.values()) if "`b`" in text]
     assert readers and all("WITH CONSISTENT SNAPSHOT" in text for text in readers)
@@ -112,4 +108,4 @@ def test_a_dump_over_its_quota_on_its_only_connection(server, dump):
         result.failed("QuotaExceeded", "shop.files", "error 4082")
         assert not (dump / "manifest.json").exists()
     else:
-        assert "smaller slices" in result.succeeded().notes
+        assert "smaller pieces" in result.succeeded().notes

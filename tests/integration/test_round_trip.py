@@ -1,32 +1,20 @@
 """What is dumped and imported arrives bit for bit, as another client sees it."""
 
-from contextlib import contextmanager
-
 import pytest
 
 from support import samples, workloads
 from support.environment import MIB
 from support.flavors import MARIADB, MYSQL
 from support.headroom import headroom, manifest
-from support.rows import assert_same
+from support.rows import assert_same, objects
 from support.servers import Server
 
 SMALLEST_BUFFERS = ["--memory-limit", "48Mi", "--threads", "8"]
 
 
-@contextmanager
-def server_default(server, name, value):
-    before = server.value(f"SELECT @@GLOBAL.{name}")
-    server.query(f"SET GLOBAL {name} = %s", value)
-    try:
-        yield
-    finally:
-        server.query(f"SET GLOBAL {name} = %s", before)
-
-
 @pytest.fixture(params=[1, 0], ids=["load-data", "insert"])
 def either_loader(server, request):
-    with server_default(server, "local_infile", request.param):
+    with server.default("local_infile", request.param):
         yield
 
 
@@ -48,10 +36,10 @@ def test_every_type_and_odd_names(server, dump, format_):
 def test_unfriendly_server_defaults_change_nothing(server, dump):
     samples.types(server)
     with (
-        server_default(server, "sql_mode", "ANSI,NO_BACKSLASH_ESCAPES,TRADITIONAL"),
-        server_default(server, "time_zone", "-08:00"),
-        server_default(server, "sql_select_limit", 1),
-        server_default(server, "autocommit", 0),
+        server.default("sql_mode", "ANSI,NO_BACKSLASH_ESCAPES,TRADITIONAL"),
+        server.default("time_zone", "-08:00"),
+        server.default("sql_select_limit", 1),
+        server.default("autocommit", 0),
     ):
         headroom("dump", server, "-B", "types", "-o", dump).succeeded()
         headroom("import", server, "-i", dump, "--rename", "types=copy").succeeded()
@@ -64,10 +52,11 @@ def test_unfriendly_server_defaults_change_nothing(server, dump):
 def test_sakila(server, dump, format_, compression):
     workloads.sakila(server)
     options = ["--format", format_, "--compression", compression]
-    result = headroom("dump", server, "-B", "sakila", "-o", dump, *options).succeeded()
-    assert "7 views, 6 triggers, 6 routines" in result.notes
+    headroom("dump", server, "-B", "sakila", "-o", dump, *options).succeeded()
     headroom("import", server, "-i", dump, "--rename", "sakila=copy").succeeded()
     assert assert_same(server, "sakila", server, "copy") == 47273
+    assert len(objects(server, "sakila")) == 7 + 6 + 6
+    assert objects(server, "copy") == objects(server, "sakila")
 
 
 def test_the_servers_own_client_loads_a_dump(server, dump):
@@ -146,6 +135,11 @@ def test_from_one_kind_of_server_to_the_other(dump):
         # Nothing is dropped for a table that the target cannot create.
         source.execute("CREATE TABLE shop.tokens (id UUID)")
         headroom("dump", source, "-o", dump, "--restart").succeeded()
-        headroom("import", target, "-i", dump, "--if-exists", "replace").failed("SQLFailed", "uuid")
+        replace = ["-i", dump, "--if-exists", "replace"]
+        headroom("import", target, *replace).failed("UnsupportedSchema", "shop.tokens", "uuid")
         source.execute("DROP TABLE shop.tokens")
+        assert_same(source, "shop", target, "shop", definitions=False)
+
+        result = headroom("import", target, *replace, "--skip-unsupported").succeeded()
+        assert "shop.tokens" in result.notes
         assert_same(source, "shop", target, "shop", definitions=False)

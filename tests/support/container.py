@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from support import cgroups
+from support.cluster import Object
 from support.namespace import Namespace
 
 
@@ -20,14 +21,16 @@ def _is_first_process(pid: int) -> bool:
 
 
 class Container:
-    """The pod's first container. The constructor waits for it to run."""
+    """The pod's container of that name, or its first. The constructor waits for it to run."""
 
-    def __init__(self, namespace: Namespace, pod: str) -> None:
+    def __init__(self, namespace: Namespace, pod: str, name: str | None = None) -> None:
+        def status(found: Object) -> Object:
+            statuses = found["status"]["containerStatuses"]
+            return dict([each for each in statuses if name in (None, each["name"])][0])
+
         self._node_directory = namespace.node_directory()
-        running = namespace.wait(
-            "pod", pod, lambda found: found["status"]["containerStatuses"][0]["state"]["running"]
-        )
-        self.id = str(running["status"]["containerStatuses"][0]["containerID"])
+        running = namespace.wait("pod", pod, lambda found: status(found)["state"]["running"])
+        self.id = str(status(running)["containerID"])
         [self.pid] = filter(_is_first_process, cgroups.pids(self.cgroup(cgroups.LIMIT_FILE)))
 
     def cgroup(self, control_file: str) -> Path:

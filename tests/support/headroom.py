@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from support.environment import HEADROOM
+from support.local_server import LocalServer
 from support.processes import Command
-from support.servers import Server
 
 Event = dict[str, Any]
 
@@ -33,7 +33,9 @@ class Account:
 
 
 @contextmanager
-def account(server: Server, *grants: str, password: str = "s3cr3t pa$$w0rd") -> Iterator[Account]:
+def account(
+    server: LocalServer, *grants: str, password: str = "s3cr3t pa$$w0rd"
+) -> Iterator[Account]:
     """A user named `worker`, with grants such as "SELECT ON shop.*"."""
     server.query("CREATE USER worker IDENTIFIED BY %s", password)
     try:
@@ -41,6 +43,11 @@ def account(server: Server, *grants: str, password: str = "s3cr3t pa$$w0rd") -> 
         yield Account([*server.arguments[:-1], "worker"], {**os.environ, "MYSQL_PWD": password})
     finally:
         server.execute("DROP USER worker")
+
+
+def through(port: int, server: LocalServer) -> Account:
+    """Root's way in by a proxy."""
+    return Account(["-h", server.host, "-P", str(port), "-u", "root"], server.env)
 
 
 @dataclass(frozen=True)

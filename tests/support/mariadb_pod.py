@@ -1,23 +1,17 @@
 """MariaDB in the cluster, as a user would run it."""
 
-import secrets
-import socket
 import subprocess
-import threading
-from typing import Any
 
 from support.cluster import Object
+from support.database_pod import DatabasePod
 from support.namespace import Namespace, manifest, restricted_pod
 from support.processes import wait_until
-from support.sql import Connection, SqlEndpoint
 
 
-class MariaDbPod(SqlEndpoint):
-    """A pod, a Service and a Secret (root's, under the key `password`) that share one name.
+class MariaDbPod(DatabasePod):
+    """The constructor returns once the Service leads to the server.
 
-    The constructor returns once the Service leads to the server. The data outlives restarts of
-    the container, but not the pod. `options` go to mariadbd, and can name the files of the Secret
-    `files`, which are in /files.
+    `options` go to mariadbd, and can name the files of the Secret `files`, which are in /files.
     """
 
     def __init__(
@@ -29,9 +23,7 @@ class MariaDbPod(SqlEndpoint):
         memory_limit: str = "1Gi",
         files: str = "no-files",
     ) -> None:
-        self.namespace = namespace
-        self.name = name
-        self.password = secrets.token_urlsafe(16)
+        super().__init__(namespace, name, "mariadb", 3306)
         service = {"selector": {"app": name}, "ports": [{"name": "mysql", "port": 3306}]}
         namespace.apply(
             manifest("Secret", name, stringData={"password": self.password}),
@@ -50,22 +42,6 @@ class MariaDbPod(SqlEndpoint):
             timeout=180,
             interval=0.3,
         )
-
-    def connect(self, **options: Any) -> Connection:
-        """Tunnels through `kubectl exec`, which works wherever the API server can be reached."""
-        ours, theirs = socket.socketpair()
-        relay = ["kubectl", "exec", "--stdin", self.name, "--", "nc", "127.0.0.1", "3306"]
-        with theirs:
-            tunnel = subprocess.Popen(
-                self.namespace.command(*relay),
-                stdin=theirs.fileno(),
-                stdout=theirs.fileno(),
-                stderr=subprocess.DEVNULL,
-            )
-        threading.Thread(target=tunnel.wait, daemon=True).start()  # It ends with the connection.
-        connection = self._connection(options | {"defer_connect": True})
-        connection.connect(ours)
-        return connection
 
     def _pod(self, image: str, options: tuple[str, ...], memory_limit: str, files: str) -> Object:
         password = {"secretKeyRef": {"name": self.name, "key": "password"}}

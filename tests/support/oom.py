@@ -11,12 +11,12 @@ from support.namespace import Namespace
 from support.processes import wait_until
 
 
-def oom_kill(namespace: Namespace, pod: str) -> str:
-    """Waits for the pod's first container to run, kills it, and returns its containerID.
+def oom_kill(namespace: Namespace, pod: str, name: str | None = None) -> str:
+    """Waits for the pod's container to run, kills it, and returns its containerID.
 
     The pod's status shows `OOMKilled` about a second later.
     """
-    container = Container(namespace, pod)
+    container = Container(namespace, pod, name)
     cgroup, victim = container.cgroup(cgroups.LIMIT_FILE), container.pid
 
     # A lower limit alone kills only a process that still grows. So the victim is made the

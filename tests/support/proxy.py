@@ -1,19 +1,31 @@
-"""A loopback proxy that swaps chosen statements for another, so that the real server fails them."""
+"""A loopback proxy that sees each statement, and can swap it for another or for an error."""
 
 import socket
 import socketserver
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 
-from support.servers import HOST, Server
+from support.local_server import HOST, LocalServer
 
 _QUERY = b"\x03"
+_ATTRIBUTES = b"\x00\x01"  # Oracle's client puts these before the text.
+
+
+@dataclass(frozen=True)
+class Refusal:
+    code: int
+    text: str
+
+
+def _packet(sequence: int, body: bytes) -> bytes:
+    return len(body).to_bytes(3, "little") + bytes([sequence]) + body
 
 
 @contextmanager
-def swapping(server: Server, marker: str, replacement: str) -> Iterator[int]:
-    """Yields the proxy's port. Every statement that holds `marker` becomes `replacement`."""
+def relaying(server: LocalServer, decide: Callable[[str], str | Refusal | None]) -> Iterator[int]:
+    """Yields the proxy's port. `decide` gets each statement, and may block. None passes it on."""
 
     def answer(upstream: socket.socket, client: socket.socket) -> None:
         with suppress(OSError):
@@ -23,19 +35,32 @@ def swapping(server: Server, marker: str, replacement: str) -> Iterator[int]:
             client.shutdown(socket.SHUT_RDWR)
 
     class Relay(socketserver.StreamRequestHandler):
+        disable_nagle_algorithm = True
+
         def handle(self) -> None:
             with socket.create_connection((server.host, server.port)) as upstream:
+                upstream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 answers = threading.Thread(target=answer, args=(upstream, self.request))
                 answers.start()
                 with suppress(OSError):
                     while header := self.rfile.read(4):
                         body = self.rfile.read(int.from_bytes(header[:3], "little"))
-                        if body.startswith(_QUERY) and marker.encode() in body:
-                            # Oracle's client puts query attributes before the text.
-                            body = body[: body.index(b"SELECT")] + replacement.encode()
-                        upstream.sendall(len(body).to_bytes(3, "little") + header[3:] + body)
+                        self.forward(upstream, header[3], body)
+                with suppress(OSError):
                     upstream.shutdown(socket.SHUT_RDWR)
                 answers.join()
+
+        def forward(self, upstream: socket.socket, sequence: int, body: bytes) -> None:
+            if sequence == 0 and body.startswith(_QUERY):
+                text = body[1:].removeprefix(_ATTRIBUTES)
+                verdict = decide(text.decode(errors="replace"))
+                if isinstance(verdict, Refusal):
+                    error = b"\xff" + verdict.code.to_bytes(2, "little") + b"#HY000"
+                    self.request.sendall(_packet(1, error + verdict.text.encode()))
+                    return
+                if verdict is not None:
+                    body = body.removesuffix(text) + verdict.encode()
+            upstream.sendall(_packet(sequence, body))
 
     with socketserver.ThreadingTCPServer((HOST, 0), Relay) as proxy:
         threading.Thread(target=proxy.serve_forever).start()
@@ -43,3 +68,8 @@ def swapping(server: Server, marker: str, replacement: str) -> Iterator[int]:
             yield proxy.server_address[1]
         finally:
             proxy.shutdown()
+
+
+def swapping(server: LocalServer, marker: str, replacement: str) -> AbstractContextManager[int]:
+    """Every statement that holds `marker` becomes `replacement`, for the real server to fail."""
+    return relaying(server, lambda statement: replacement if marker in statement else None)

@@ -1,7 +1,7 @@
 """The judge: do two databases hold the same tables, definitions and rows, bit for bit?
 
 Rows are streamed and folded into sums of hashes, so their order does not matter, duplicates count,
-and memory stays flat. Views, triggers and routines are not compared.
+and memory stays flat. `objects` gives the rest of a database, for the test to compare.
 """
 
 import hashlib
@@ -52,13 +52,17 @@ class _Database:
 
     def tables(self) -> set[str]:
         listed = self._stream(f"SHOW FULL TABLES FROM {quote(self._name)}")
-        return {name.decode() for name, kind in listed if kind != b"VIEW"}
+        return {name.decode() for name, kind in listed if kind not in (b"VIEW", b"SEQUENCE")}
 
     def definition(self, table: str) -> str:
         [(_, definition)] = self._stream(f"SHOW CREATE TABLE {quote(self._name, table)}")
         # MySQL adds a column's character set, which the collation implies, to a recreated table.
-        text = definition.decode(errors="backslashreplace")
-        return re.sub(r" CHARACTER SET \w+(?= COLLATE )", "", text)
+        text: str = definition.decode(errors="backslashreplace")
+        text = re.sub(r" CHARACTER SET \w+(?= COLLATE )", "", text)
+        # TiDB prints the end of the ids that its instances have cached.
+        if "TiDB" in str(self._connection.get_server_info()):
+            return re.sub(r" AUTO_INCREMENT=\d+| /\*T!\[auto_rand_base\].*?\*/", "", text)
+        return text
 
     def rows(self, table: str) -> Iterator[Row]:
         path = quote(self._name, table)
@@ -137,3 +141,27 @@ def fingerprint(server: SqlEndpoint, name: str) -> dict[str, tuple[int, int]]:
         digests = {table: database.digest(table) for table in database.tables()}
     assert digests, f"{name} has no table"
     return {table: (count, sums.total()) for table, (count, sums) in digests.items()}
+
+
+def objects(server: SqlEndpoint, name: str) -> dict[str, str]:
+    """Views, routines, triggers and events, as the catalog has them, less the database's name."""
+    sources = {
+        "view": "TABLE_NAME, VIEW_DEFINITION, CHECK_OPTION, DEFINER, SECURITY_TYPE"
+        " FROM information_schema.VIEWS WHERE TABLE_SCHEMA",
+        "routine": "CONCAT(ROUTINE_TYPE, ' ', ROUTINE_NAME), ROUTINE_DEFINITION,"
+        " DTD_IDENTIFIER, DEFINER,"
+        " SQL_MODE, COLLATION_CONNECTION, ROUTINE_COMMENT, IS_DETERMINISTIC"
+        " FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA",
+        "trigger": "TRIGGER_NAME, EVENT_OBJECT_TABLE, ACTION_TIMING, EVENT_MANIPULATION,"
+        " ACTION_ORDER,"
+        " ACTION_STATEMENT, DEFINER, SQL_MODE FROM information_schema.TRIGGERS WHERE"
+        " TRIGGER_SCHEMA",
+        "event": "EVENT_NAME, EVENT_DEFINITION, INTERVAL_VALUE, STARTS, TIME_ZONE, DEFINER,"
+        " SQL_MODE"
+        " FROM information_schema.EVENTS WHERE EVENT_SCHEMA",
+    }
+    return {
+        f"{kind} {row[0]}": re.sub(rf"`?\b{name}`?\.(`?)(\w+)\1", r"\2", repr(row[1:]))
+        for kind, source in sources.items()
+        for row in server.query(f"SELECT {source} = %s", name)
+    }

@@ -3,6 +3,7 @@
 from support.flavors import MARIADB
 from support.servers import Server
 from support.sql import SqlEndpoint, quote
+from support.tidb import Tidb
 
 _EVERY_BYTE = f"x'{bytes(range(256)).hex()}'"
 _AWKWARD = r"""'it''s "a,b"\t\\N \r\n\0\Z ; -- /* ü 😀 \\'"""
@@ -48,8 +49,19 @@ _MARIADB_ONLY = {
 ODD_NAMES = ["a.b", "a-schema", "back`tick", "sp ace/sl\\ash", "üñí", "50%'\"", "é" * 50]
 
 
-def types(server: Server, name: str = "types") -> None:
-    columns = _COMMON | (_MARIADB_ONLY if server.flavor == MARIADB else {})
+_NOT_ON_TIDB = ("sjis", "utf16", "GEOMETRY", "POINT")
+
+
+def _types_of(server: Server | Tidb) -> dict[str, list[str]]:
+    if isinstance(server, Server):
+        return _COMMON | (_MARIADB_ONLY if server.flavor == MARIADB else {})
+    common = {kind: v for kind, v in _COMMON.items() if not kind.endswith(_NOT_ON_TIDB)}
+    return common | ({} if server.build.old else {"VECTOR(3)": ["'[0.1,-2,3e38]'"]})
+
+
+def types(server: Server | Tidb, name: str = "types") -> None:
+    columns = _types_of(server)
+    invisible = "INVISIBLE" if isinstance(server, Server) else ""
     definitions = ", ".join(f"c{i} {kind}" for i, kind in enumerate(columns))
     rows = [
         f"({row}, {', '.join(v[row] if row < len(v) else 'NULL' for v in columns.values())})"
@@ -62,15 +74,13 @@ def types(server: Server, name: str = "types") -> None:
         f"CREATE TABLE every (id INT AUTO_INCREMENT PRIMARY KEY, {definitions}) AUTO_INCREMENT 99",
         f"INSERT INTO every VALUES {', '.join(rows)}",
         "CREATE TABLE derived (a INT, b INT AS (a + 1) STORED, c INT AS (a * 2) VIRTUAL,"
-        " d INT INVISIBLE, e DATETIME DEFAULT CURRENT_TIMESTAMP)",
+        f" d INT {invisible}, e DATETIME DEFAULT CURRENT_TIMESTAMP)",
         "INSERT INTO derived (a, d, e) VALUES (1, 7, '2020-01-01'), (1, 7, '2020-01-01')",
         "CREATE TABLE vacant (id INT PRIMARY KEY) COMMENT 'it''s ) REFERENCES `x`'",
         "CREATE TABLE parted (id INT PRIMARY KEY) PARTITION BY HASH (id) PARTITIONS 3",
         "INSERT INTO parted VALUES (1), (2), (3), (4)",
-        *(
-            f"CREATE TABLE {quote(odd)} ({quote(odd)} INT) SELECT 1 {quote(odd)}"
-            for odd in ODD_NAMES
-        ),
+        *(f"CREATE TABLE {quote(odd)} ({quote(odd)} INT)" for odd in ODD_NAMES),
+        *(f"INSERT INTO {quote(odd)} VALUES (1)" for odd in ODD_NAMES),
     )
 
 

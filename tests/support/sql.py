@@ -1,6 +1,8 @@
 """Queries through PyMySQL, a client that shares no code with the one under test."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import pymysql
@@ -38,6 +40,25 @@ class SqlEndpoint(ABC):
         """Returns the one value of a result with one row and one column."""
         [(value,)] = self.query(statement, *parameters)
         return value
+
+    @contextmanager
+    def tidying(self) -> Iterator[None]:
+        """Drops the databases that the block creates."""
+        before = set(self.query("SHOW DATABASES"))
+        yield
+        created = set(self.query("SHOW DATABASES")) - before
+        drops = (f"DROP DATABASE {quote(name)}" for (name,) in created)
+        self.execute("SET foreign_key_checks = 0, lock_wait_timeout = 30", *drops)
+
+    @contextmanager
+    def default(self, name: str, value: object) -> Iterator[None]:
+        """Gives a global variable that value while the block runs."""
+        before = self.value(f"SELECT @@GLOBAL.{name}")
+        self.query(f"SET GLOBAL {name} = %s", value)
+        try:
+            yield
+        finally:
+            self.query(f"SET GLOBAL {name} = %s", before)
 
     def is_up(self) -> bool:
         try:

@@ -122,6 +122,28 @@ def broad(server: SqlEndpoint, scale: float = 1, name: str = "broad") -> None:
     _create(server, name, statements())
 
 
+def ledger(server: SqlEndpoint, scale: float = 1, name: str = "ledger") -> None:
+    """l0 to l19, each of `scale` x 90,000 keyless rows of about 570 bytes: 1 GB at scale 1."""
+    count = int(90_000 * scale)
+    columns = ", ".join(f"s{i} VARCHAR(80)" for i in range(8))
+    texts = ", ".join(f"SHA2(k * 8 + {i}, 256)" for i in range(8))
+
+    def statements() -> Iterator[str]:
+        for table in range(20):
+            yield (
+                f"CREATE TABLE l{table} (account BIGINT, amount DECIMAL(17,2), at DATETIME,"
+                f" {columns})"
+            )
+            for done in range(0, count, _NUMBERS):
+                keys = f"SELECT {table * count + done} + n k FROM numbers WHERE n <= {count - done}"
+                yield (
+                    f"INSERT INTO l{table} SELECT CRC32(k) * 255, CRC32(-k) % 16777216 / 100,"
+                    f" '2021-12-01 05:46:14' + INTERVAL k % 28 DAY, {texts} FROM ({keys}) numbered"
+                )
+
+    _create(server, name, statements())
+
+
 def sakila(server: Server) -> None:
     """Oracle's sample database, as `sakila`. It is not in the repository; skips where absent."""
     if not SAKILA.is_dir():
