@@ -28,7 +28,7 @@ headroom_library(headroom_engine
     memory/budget.cc memory/cgroup.cc
     sql/catalog.cc sql/connection.cc sql/dialect.cc sql/login.cc sql/mariadb_dialect.cc
     sql/mysql_dialect.cc sql/quote.cc sql/server.cc sql/sql_error.cc sql/streamed_statement.cc
-    sql/table.cc sql/table_filter.cc sql/objects.cc sql/tokens.cc
+    sql/table.cc sql/table_filter.cc sql/grants.cc sql/objects.cc sql/tokens.cc
     sql/tidb/facts.cc sql/tidb/history.cc sql/tidb/sample.cc sql/tidb/settings.cc
     sql/tidb/status_port.cc sql/tidb/tables.cc sql/tidb/tidb_dialect.cc
     storage/checksum.cc storage/codec.cc storage/local_folder.cc storage/packed_file.cc

@@ -50,10 +50,17 @@ class Analyzer {
     Try outcome;
     const Bytes offered = context_.dialect().AnalyzeMemory(context_.plan());
     int transient_errors = 0;
+    Bytes failed_cost = 0;
     for (Bytes memory = offered; memory >= kLeastAnalyzeMemory;) {
       if (OutOfTime()) return {name, kOutOfTime, "maxDuration ran out"};
       outcome =
           TryOnce(sessions_[worker], target.name, {options_.histograms, memory, target.coming});
+      if (outcome.cost > memory && outcome.cost < failed_cost) {
+        memory =
+            outcome.cost;  // Half is too little, so the last try takes the least that is useful.
+        failed_cost = 0;
+        continue;
+      }
       if (outcome.cost > memory) {
         const Bytes room = context_.plan().server_room * (outcome.cost / kKiB) / (memory / kKiB);
         return {
@@ -70,6 +77,7 @@ class Analyzer {
       sessions_[worker].reset();
       if (outcome.transient && context_.BackOff(transient_errors++)) continue;
       if (!outcome.needs_less_memory) break;
+      failed_cost = outcome.cost;
       // A cheap table was probably stopped for another one's sake.
       memory = (outcome.cost > kCheapAnalyze ? outcome.cost : memory) / 2;
     }

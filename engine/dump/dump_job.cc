@@ -110,12 +110,12 @@ class DumpJob final : public Job {
   // The timestamp and the locks come before what they are to hold still.
   bool TryReadCatalog(const std::string& unfinished_timestamp) {
     timestamp_ = ChooseTimestamp(context_, unfinished_timestamp);
-    catalog_ =
-        ListTables(context_.control(), context_.dialect(), TableFilter(context_.request().tables));
+    const TableFilter filter(context_.request().tables);
+    catalog_ = ListTables(context_.control(), context_.dialect(), filter);
     context_.SizeFor(std::ssize(catalog_.tables), 0);
     lock_holders_ = HoldDefinitions(context_, catalog_.tables);
     DescribeTables(context_.control(), context_.dialect(), catalog_.tables);
-    return CatalogIsOf(context_, timestamp_, catalog_.databases);
+    return CatalogIsOf(context_, timestamp_, filter);
   }
 
   std::optional<JournalHead> FindUnfinishedAttempt() const {
@@ -186,7 +186,7 @@ class DumpJob final : public Job {
       writer.Open(DatabaseFileName(database));
       manifest_.databases.push_back({database, writer.Finish(SchemaFileText(create))});
     }
-    manifest_.objects = DumpObjects(context_, writer, catalog_.objects);
+    manifest_.objects = DumpObjects(context_, writer, catalog_);
   }
 
   Summary SummarizeEarlierDump() {

@@ -46,9 +46,10 @@ Json Entry(std::string_view event, const Table& table) {
   return {{"event", event}, {"database", table.name.database}, {"table", table.name.table}};
 }
 
-// Without a snapshot, a table can be altered between attempts.
+// Between attempts, a table can be altered, or the address can come to lead to another cluster.
 std::string ShapeOf(const Table& table) {
-  std::string shape = QuoteName(table.key_index) + QuoteNames(table.partitions);
+  std::string shape =
+      std::to_string(table.incarnation) + QuoteName(table.key_index) + QuoteNames(table.partitions);
   for (const auto* columns : {&table.columns, &table.key}) {
     for (const Column& column : *columns) {
       shape += fmt::format(" {} {} {} {}", QuoteName(column.name), static_cast<int>(column.kind),
@@ -62,7 +63,7 @@ Json ToJson(const Span& span) { return Json::array({span.partition, span.after, 
 
 // Keys go into SQL as they are, so they must be what KeyLiterals() writes.
 Span SpanIn(const Json& json, const Table& table) {
-  static const RE2 kLiteral(R"(-?\d+(\.\d+)?|_[a-z0-9]+ x'[0-9a-f]*'|'[-0-9a-f:. ]*')");
+  static const RE2 kLiteral(R"(-?\d+(\.\d+)?|(_[a-z0-9]+ )?x'[0-9a-f]*'|'[-0-9a-f:. ]*')");
   Span span{json.at(1), json.at(2), json.at(0)};
   for (const Key* key : {&span.after, &span.through}) {
     if ((!key->empty() && key->size() != table.key.size()) ||
@@ -168,10 +169,14 @@ void Journal::WasCut(const Table& table, const Span& span, const Cut& cut, int64
   storage_.Append(kJournalFile, Line(entry));
 }
 
-void Journal::Dumped(const Table& table, const Span& span, const std::vector<DataFile>& files) {
+void Journal::Dumped(const Table& table, const Span& span, int64_t number,
+                     const std::vector<DataFile>& files) {
   if (!writes_) return;
   Json entry = Entry("dumped", table);
-  entry.update({{"span", ToJson(span)}, {"parts", Json::array()}, {"files", Json::array()}});
+  entry.update({{"span", ToJson(span)},
+                {"chunks", number + 1},
+                {"parts", Json::array()},
+                {"files", Json::array()}});
   for (const DataFile& file : files) entry["files"].push_back(ToJson(file));
   storage_.Append(kJournalFile, Line(entry));
 }

@@ -45,7 +45,8 @@ class Journal {
 
   void Begun(const Table& table, const StoredFile& schema);
   void WasCut(const Table& table, const Span& span, const Cut& cut, int64_t chunks);
-  void Dumped(const Table& table, const Span& span, const std::vector<DataFile>& files);
+  void Dumped(const Table& table, const Span& span, int64_t number,
+              const std::vector<DataFile>& files);
 
  private:
   Storage& storage_;

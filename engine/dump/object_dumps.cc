@@ -1,36 +1,40 @@
 #include "engine/dump/object_dumps.h"
 
 #include "engine/format/layout.h"
+#include "engine/sql/grants.h"
 
 namespace headroom {
 namespace {
 
 // The server hides these from an account without the privilege, and gives no error.
-void NoteWhatIsHidden(JobContext& context, Connection& connection) {
+void NoteWhatIsHidden(JobContext& context, const std::vector<std::string>& databases) {
   if (!context.traits().stored_programs) return;
-  std::string grants;
-  connection.Query("SHOW GRANTS",
-                   [&](const Row& row) { grants += row[0].substr(0, row[0].find(" ON ")); });
-  if (Contains(grants, "ALL PRIVILEGES") ||
-      (Contains(grants, "TRIGGER") && Contains(grants, "EVENT") && Contains(grants, "EXECUTE"))) {
-    return;
+  const Grants grants(context.control());
+  std::vector<std::string> unsure;
+  for (const std::string& database : databases) {
+    if (!grants.Has("TRIGGER", database) || !grants.Has("EVENT", database) ||
+        !(grants.Has("EXECUTE", database) || grants.Has("SELECT"))) {
+      unsure.push_back(database);
+    }
   }
+  if (unsure.empty()) return;
   context.tracker().Note(
-      "The account may not see all triggers, events and routines, so any such are left out; grant "
-      "it "
-      "TRIGGER, EVENT and EXECUTE.");
+      fmt::format("The account may not see all triggers, events and routines of {}, so any such "
+                  "are left out; grant it "
+                  "TRIGGER, EVENT and EXECUTE.",
+                  ListSome(unsure)));
 }
 
 }  // namespace
 
 std::vector<DumpedObject> DumpObjects(JobContext& context, PackedWriter& writer,
-                                      const std::vector<Object>& objects) {
+                                      const Catalog& catalog) {
   // A stored program keeps the bytes of the client that made it, unless they are converted.
   Connection& connection = context.control();
   connection.Execute("SET SESSION character_set_results = utf8mb4");
   std::vector<DumpedObject> dumped;
   std::vector<std::string> unreadable;
-  for (const Object& object : objects) {
+  for (const Object& object : catalog.objects) {
     const std::optional<ObjectDefinition> definition =
         ReadDefinition(connection, context.dialect(), object);
     if (!definition) {
@@ -49,7 +53,7 @@ std::vector<DumpedObject> DumpObjects(JobContext& context, PackedWriter& writer,
                     "routines SELECT on *.*.",
                     ListSome(unreadable)));
   }
-  NoteWhatIsHidden(context, connection);
+  NoteWhatIsHidden(context, catalog.databases);
   return dumped;
 }
 

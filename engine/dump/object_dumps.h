@@ -4,11 +4,12 @@
 
 #include "engine/format/manifest.h"
 #include "engine/job/context.h"
+#include "engine/sql/catalog.h"
 
 namespace headroom {
 
 // Writes a file for each object that the account may read, and notes what it may not read or see.
 std::vector<DumpedObject> DumpObjects(JobContext& context, PackedWriter& writer,
-                                      const std::vector<Object>& objects);
+                                      const Catalog& catalog);
 
 }  // namespace headroom

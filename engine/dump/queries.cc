@@ -117,7 +117,10 @@ Key KeyLiterals(const Table& table, std::span<const std::string> values) {
     const Column& column = table.key[i];
     const std::string& value = values[i];
     if (column.kind == ValueKind::kText && !column.enumeration) {
-      key.push_back(fmt::format("_{} {}", column.charset, QuoteBytes(value)));
+      // TiDB has no introducer for these two. Bare bytes take the column's character set as well.
+      const bool bare = column.charset == "gbk" || column.charset == "gb18030";
+      key.push_back(bare ? QuoteBytes(value)
+                         : fmt::format("_{} {}", column.charset, QuoteBytes(value)));
     } else if (column.kind == ValueKind::kBinary) {
       key.push_back("_binary " + QuoteBytes(value));
     } else {

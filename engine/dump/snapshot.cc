@@ -157,11 +157,10 @@ std::string ChooseTimestamp(JobContext& context, const std::string& unfinished) 
               timestamp);
 }
 
-bool CatalogIsOf(JobContext& context, const std::string& timestamp,
-                 const std::vector<std::string>& databases) {
+bool CatalogIsOf(JobContext& context, const std::string& timestamp, const TableFilter& filter) {
   const History* history = context.dialect().history();
   if (timestamp.empty() || history->IsAt(context.control(), timestamp)) return true;
-  const bool changed = history->HadDdlSince(context.control(), timestamp, databases);
+  const bool changed = history->HadDdlSince(context.control(), timestamp, filter);
   history->Enter(context.control(), timestamp);
   return !changed;
 }

@@ -14,9 +14,8 @@ namespace headroom {
 // and with consistency none.
 std::string ChooseTimestamp(JobContext& context, const std::string& unfinished);
 
-// Whether what the control connection has read of these databases is true of `timestamp`.
-bool CatalogIsOf(JobContext& context, const std::string& timestamp,
-                 const std::vector<std::string>& databases);
+// Whether what the control connection has read of the catalog is true of `timestamp`.
+bool CatalogIsOf(JobContext& context, const std::string& timestamp, const TableFilter& filter);
 
 // Keeps the tables from being altered, renamed or dropped until the control connection ends.
 // Without this, a snapshot can read another table under the same name.

@@ -82,8 +82,10 @@ class DumpScheduler {
   void Start(TableDump& dump, const TableProgress& earlier) {
     if (!earlier.begun) {
       Submit(dump, [this, &dump](DumpWorker& worker) {
-        WriteDefinition(worker, dump);
-        for (const Span& span : SpansOf(*dump.table)) SubmitCut(dump, span);
+        const bool has_rows = WriteDefinition(worker, dump);
+        for (const Span& span : SpansOf(*dump.table)) {
+          has_rows ? SubmitCut(dump, span) : journal_.Dumped(*dump.table, span, 0, {});
+        }
       });
       return;
     }
@@ -156,13 +158,15 @@ class DumpScheduler {
     return true;
   }
 
-  void WriteDefinition(DumpWorker& worker, TableDump& dump) {
+  // False for a global temporary table, whose rows are each transaction's own.
+  bool WriteDefinition(DumpWorker& worker, TableDump& dump) {
     const TableName& name = dump.table->name;
     const std::string create =
         worker.session->connection().FirstRow("SHOW CREATE TABLE " + name.Quoted()).at(1);
     worker.file.Open(SchemaFileName(name));
     dump.dumped->schema = worker.file.Finish(SchemaFileText(create));
     journal_.Begun(*dump.table, dump.dumped->schema);
+    return !create.starts_with(kCreateTemporary);
   }
 
   void CutUp(DumpWorker& worker, TableDump& dump, const Span& span) {
@@ -208,7 +212,7 @@ class DumpScheduler {
       for (const DataFile& file : dumper.files()) storage_.Remove(file.stored.name);
       throw;
     }
-    journal_.Dumped(*dump.table, chunk.span, dumper.files());
+    journal_.Dumped(*dump.table, chunk.span, number, dumper.files());
     const std::scoped_lock lock(mutex_);
     dump.dumped->files.insert(dump.dumped->files.end(), dumper.files().begin(),
                               dumper.files().end());

@@ -64,18 +64,24 @@ class Fitter {
  public:
   explicit Fitter(const KnowsCollation& knows) : knows_(knows) {}
 
-  FittedDefinition Table(std::string_view create) && {
+  FittedDefinition Table(std::string_view create, bool keeps_checks) && {
     Parts parts = Split(Tokenize(create));
     std::vector<std::string> kept;
     std::vector<std::string> tried;
     for (Tokens& item : parts.items) {
       if (item.size() < 2 ||
-          !(item[0].kind == Token::Kind::kQuotedName ? FitColumn(item) : KeepsOther(item)))
+          !(item[0].kind == Token::Kind::kQuotedName ? FitColumn(item)
+                                                     : KeepsOther(item, keeps_checks)))
         continue;
       kept.push_back(Join(item));
       if (!item[0].Is("CONSTRAINT")) tried.push_back(kept.back());
     }
     FitCollations(parts.tail);
+    // The server accepts these, and makes none.
+    if (std::ranges::any_of(parts.tail,
+                            [](const Token& token) { return token.Is("SUBPARTITION"); })) {
+      fitted_.losses.emplace_back("the subpartitions");
+    }
     if (Erase(parts.tail, {"WITH", "SYSTEM", "VERSIONING"}))
       fitted_.losses.emplace_back("system versioning");
     fitted_.create =
@@ -111,9 +117,10 @@ class Fitter {
     return true;
   }
 
-  bool KeepsOther(const Tokens& item) {
-    if (!item[0].Is("SPATIAL") && !item[0].Is("FULLTEXT") && !item[0].Is("PERIOD") &&
-        !UsesDroppedColumn(item)) {
+  bool KeepsOther(const Tokens& item, bool keeps_checks) {
+    const bool is_lost_check = !keeps_checks && item.size() > 2 && item[2].Is("CHECK");
+    if (!is_lost_check && !item[0].Is("SPATIAL") && !item[0].Is("FULLTEXT") &&
+        !item[0].Is("PERIOD") && !UsesDroppedColumn(item)) {
       return true;
     }
     fitted_.losses.push_back(Abbreviate(Trim(Join(item)), 80));
@@ -185,8 +192,8 @@ class Fitter {
 
 }  // namespace
 
-FittedDefinition FitTable(std::string_view create, const KnowsCollation& knows) {
-  return Fitter(knows).Table(create);
+FittedDefinition FitTable(std::string_view create, const KnowsCollation& knows, bool keeps_checks) {
+  return Fitter(knows).Table(create, keeps_checks);
 }
 
 FittedDefinition FitDatabase(std::string_view create, const KnowsCollation& knows) {

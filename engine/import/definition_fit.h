@@ -25,7 +25,7 @@ struct FittedDefinition {
 };
 
 // Both take the text of SHOW CREATE. Where the server does not know latin1, that becomes utf8mb4.
-FittedDefinition FitTable(std::string_view create, const KnowsCollation& knows);
+FittedDefinition FitTable(std::string_view create, const KnowsCollation& knows, bool keeps_checks);
 FittedDefinition FitDatabase(std::string_view create, const KnowsCollation& knows);
 
 }  // namespace headroom

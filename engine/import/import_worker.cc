@@ -107,7 +107,8 @@ std::string ImportWorker::ReadCreateStatement(const StoredFile& file) {
 FittedDefinition ImportWorker::ReadTableDefinition(const StoredFile& file) {
   std::string create = ReadCreateStatement(file);
   if (context_.traits().native_definitions) return {std::move(create)};
-  return FitTable(create, std::bind_front(&ImportWorker::Knows, this));
+  return FitTable(create, std::bind_front(&ImportWorker::Knows, this),
+                  context_.traits().check_constraints);
 }
 
 FittedDefinition ImportWorker::ReadDatabaseDefinition(const StoredFile& file) {

@@ -8,6 +8,7 @@
 #include "engine/import/object_statement.h"
 #include "engine/import/table_lock.h"
 #include "engine/import/table_steps.h"
+#include "engine/sql/grants.h"
 
 namespace headroom {
 namespace {
@@ -21,7 +22,9 @@ bool Holds(const Traits& traits, ObjectKind kind) {
 bool IsIrrelevant(JobContext& context, ObjectKind kind) {
   return kind == ObjectKind::kPolicy &&
          (!context.traits().placement_policies ||
-          context.control().Integer("SELECT @@tidb_placement_mode = 'IGNORE'") == 1);
+          std::ranges::count(
+              context.control().FirstRow("SHOW VARIABLES LIKE 'tidb_placement_mode'"), "IGNORE") >
+              0);
 }
 
 // False if the server does not know the value.
@@ -72,6 +75,14 @@ ObjectImports::ObjectImports(JobContext& context, const ImportRun& run, const Re
 
   // In this order: a rival attempt writes the checkpoint before it creates anything.
   FindExisting();
+  // As when a table is restored beside the live one, whose triggers must stay.
+  std::erase_if(objects_, [&](const Entry& entry) {
+    if (!entry.other_table.empty()) {
+      unsupported_.push_back(fmt::format("{}, whose name a trigger of {} has",
+                                         entry.destination.Display(), entry.other_table));
+    }
+    return !entry.other_table.empty();
+  });
   const std::map<std::string, StoredTable> stored = ReadRun(context.control(), run);
   const auto found = stored.find(checkpoint_->id());
   if (found != stored.end() && !context.request().restart) stage_ = found->second.stage;
@@ -91,9 +102,23 @@ bool ObjectImports::AllDone() const {
 }
 
 void ObjectImports::Check(ImportWorker& worker) {
+  const Grants grants(worker.connection());
+  const bool sets_any_definer = grants.Has("SUPER") || grants.Has("SET_ANY_DEFINER") ||
+                                grants.Has("SET_USER_ID") || grants.Has("SET USER");
+  const std::string account = worker.connection().FirstRow("SELECT CURRENT_USER()").at(0);
+  const ImportOptions& options = context_.request().import;
   for (const Entry& entry : objects_) {
-    ObjectStatement(worker.ReadCreateStatement(entry.source->schema), *entry.source, renamer_,
-                    context_.request().import);
+    const std::string definer =
+        DefinerOf(ObjectStatement(worker.ReadCreateStatement(entry.source->schema), *entry.source,
+                                  renamer_, options),
+                  entry.destination.kind);
+    const bool is_kept = entry.exists && (stage_ || options.if_exists != IfExists::kReplace);
+    if (is_kept || sets_any_definer || definer.empty() || definer == account) continue;
+    throw Error(
+        Reason::kAccessDenied,
+        "nothing was changed, because the account may not give {} its definer {}; set definers: "
+        "Strip (--definers strip), or use an account that may",
+        entry.destination.Display(), definer);
   }
 }
 
@@ -137,11 +162,8 @@ void ObjectImports::Create(ImportWorker& worker, ObjectKind first, ObjectKind la
         } catch (const SqlError& error) {
           if (error.reason() != Reason::kSqlFailed && error.reason() != Reason::kAccessDenied)
             throw;
-          const bool for_definer =
-              error.code() == 1227 && entry.destination.kind > ObjectKind::kSequence;
           failures.push_back(
-              fmt::format("{}: {}{}", entry.destination.Display(), Abbreviate(error.what(), 300),
-                          for_definer ? ", which definers: Strip (--definers strip) avoids" : ""));
+              fmt::format("{}: {}", entry.destination.Display(), Abbreviate(error.what(), 300)));
         }
       }
       progressed = progressed && !failures.empty();
@@ -177,15 +199,20 @@ void ObjectImports::FindExisting() {
     return std::pair(object.kind,
                      IsStoredProgram(object.kind) ? ToLower(object.Quoted()) : object.Quoted());
   };
-  std::set<std::pair<ObjectKind, std::string>> existing;
+  std::map<std::pair<ObjectKind, std::string>, std::string> existing;  // With a trigger's table.
   for (const std::string& policy : context_.dialect().ListPolicies(connection, {})) {
-    existing.insert(key_of({ObjectKind::kPolicy, {"", policy}}));
+    existing[key_of({ObjectKind::kPolicy, {"", policy}})];
   }
   for (const std::string& database : databases) {
     for (const Object& object : ListObjects(connection, context_.dialect(), database))
-      existing.insert(key_of(object));
+      existing[key_of(object)] = object.table;
   }
-  for (Entry& entry : objects_) entry.exists = existing.contains(key_of(entry.destination));
+  for (Entry& entry : objects_) {
+    const auto found = existing.find(key_of(entry.destination));
+    entry.exists = found != existing.end();
+    if (entry.exists && !EqualsIgnoringCase(found->second, entry.destination.table))
+      entry.other_table = found->second;
+  }
 }
 
 void ObjectImports::CreateOne(ImportWorker& worker, Connection& connection, const Entry& entry) {
@@ -197,9 +224,12 @@ void ObjectImports::CreateOne(ImportWorker& worker, Connection& connection, cons
     connection.Execute(ObjectStatement(worker.ReadCreateStatement(source.schema), source, renamer_,
                                        context_.request().import));
   }
-  // It never moves a sequence back, so it may run again.
-  if (!source.last_value.empty())
-    connection.Execute(fmt::format("DO SETVAL({}, {})", object.Quoted(), source.last_value));
+  if (source.last_value.empty() || (entry.exists && stage_ == TableStage::kDone)) return;
+  // SETVAL never moves a sequence back. Until TiDB has drawn from one, it takes it to stand at 0.
+  const std::string set = fmt::format("SETVAL({}, {})", object.Quoted(), source.last_value);
+  if (connection.Integer(fmt::format("SELECT {} IS NULL", set)) == 0) return;
+  connection.Execute(fmt::format("DO NEXTVAL({})", object.Quoted()));
+  connection.Execute("DO " + set);
 }
 
 }  // namespace headroom

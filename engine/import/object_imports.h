@@ -18,12 +18,12 @@ class ObjectImports {
   ObjectImports(JobContext& context, const ImportRun& run, const Renamer& renamer,
                 const std::vector<const DumpedObject*>& selected);
 
-  // Those of a kind that the server lacks, which nothing below touches.
+  // Those that the server cannot hold, which nothing below touches.
   const std::vector<std::string>& unsupported() const { return unsupported_; }
   bool AllDone() const;
   int64_t count() const { return std::ssize(objects_); }
 
-  // Reads their files. Before anything is changed.
+  // Reads their files, and checks their definers. Before anything is changed.
   void Check(ImportWorker& worker);
   // Drops those that are to be replaced.
   void Begin(ImportWorker& worker);
@@ -37,6 +37,7 @@ class ObjectImports {
     const DumpedObject* source;
     Object destination;
     bool exists = false;
+    std::string other_table;  // Where a trigger of that name is on another table.
   };
 
   void FindExisting();

@@ -13,4 +13,7 @@ namespace headroom {
 std::string ObjectStatement(std::string_view create, const DumpedObject& dumped,
                             const Renamer& renamer, const ImportOptions& options);
 
+// "user@host", or empty if the statement names none.
+std::string DefinerOf(std::string_view create, ObjectKind kind);
+
 }  // namespace headroom

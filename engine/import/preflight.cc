@@ -41,8 +41,7 @@ void TryAsTemporary(Connection& connection, const std::string& database, const s
       connection.Execute("DROP TEMPORARY TABLE " + name);
       return;
     } catch (const SqlError& error) {
-      // A default may call a sequence that is yet to be created.
-      if (error.code() == kNotOnTemporaryTables || error.code() == kSqlNoSuchTable) return;
+      if (error.code() == kNotOnTemporaryTables) return;
       if (error.reason() != Reason::kAccessDenied && error.code() != kSqlUnknownDatabase) throw;
     }
   }
@@ -58,6 +57,8 @@ std::string WhyNotCreated(Connection& connection, const std::string& database,
     return "";
   } catch (const SqlError& error) {
     if (error.reason() != Reason::kSqlFailed) throw;
+    // A default may call a sequence that is yet to be created.
+    if (error.code() == kSqlNoSuchTable) return "";
     return Abbreviate(error.what(), 300);
   }
 }

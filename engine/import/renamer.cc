@@ -1,9 +1,11 @@
 #include "engine/import/renamer.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "engine/base/error.h"
+#include "engine/sql/table.h"
 
 namespace headroom {
 namespace {
@@ -61,7 +63,8 @@ bool IsOneOf(const Token& token, std::initializer_list<std::string_view> words) 
 
 }  // namespace
 
-// `a.b` is a database and a table, or a table and a column. The words before it tell which.
+// `a.b` is a database and a table, or a table and a column. It is taken for the first unless `a`
+// also stands for a table in the statement; then the words before it tell.
 class Renamer::BodyRewriter {
  public:
   // Unqualified names meant `database`, and will mean `new_database`.
@@ -73,6 +76,10 @@ class Renamer::BodyRewriter {
         new_database_(std::move(new_database)) {}
 
   void RewriteFrom(size_t at) {
+    std::set<std::string> may_be_tables;
+    for (size_t i = at; i + 1 < tokens_.size(); ++i) {
+      if (tokens_[i].IsName() && !tokens_[i + 1].Is(".")) may_be_tables.insert(tokens_[i].Name());
+    }
     for (; at < tokens_.size(); ++at) {
       if (Steers(tokens_[at])) continue;
       const std::vector<std::string> path = PathAt(tokens_, at);
@@ -85,7 +92,7 @@ class Renamer::BodyRewriter {
         if (renamer_.Database(path[0]) != path[0])
           Replace(tokens_, at, 1, QuoteName(renamer_.Database(path[0])));
       } else if (path.size() == 2) {
-        RewriteQualifier(at, path[0]);
+        may_be_tables.contains(path[0]) ? RewriteQualifier(at, path[0]) : RewriteTable(at, path);
       }
       at = last;
     }
@@ -94,9 +101,9 @@ class Renamer::BodyRewriter {
  private:
   // Follows the words that say where tables are named. True for such a word.
   bool Steers(const Token& token) {
-    if (IsOneOf(token, {"FROM", "UPDATE", "JOIN", "STRAIGHT_JOIN", "TABLES"})) {
+    if (IsOneOf(token, {"FROM", "UPDATE", "JOIN", "STRAIGHT_JOIN", "TABLE", "TABLES", "VIEW"})) {
       lists_tables_.back() = expects_table_ = true;
-    } else if (IsOneOf(token, {"INTO", "TABLE", "INSERT", "REPLACE", "TRUNCATE", "VALUE", "NEXTVAL",
+    } else if (IsOneOf(token, {"INTO", "INSERT", "REPLACE", "TRUNCATE", "VALUE", "NEXTVAL",
                                "LASTVAL", "SETVAL"})) {
       // INSERT, REPLACE and TRUNCATE are functions too.
       expects_table_ = !(&token + 1)->Is("(") || IsOneOf(token, {"NEXTVAL", "LASTVAL", "SETVAL"});
@@ -109,7 +116,7 @@ class Renamer::BodyRewriter {
       if (token.Is(")") && lists_tables_.size() > 1) lists_tables_.pop_back();
       expects_table_ = token.Is(",") && lists_tables_.back();
     } else {
-      return IsOneOf(token, {"IGNORE", "LOW_PRIORITY", "FOR", "DUAL"});
+      return IsOneOf(token, {"IGNORE", "LOW_PRIORITY", "FOR", "DUAL", "IF", "NOT", "EXISTS"});
     }
     return true;
   }
@@ -186,9 +193,10 @@ Object Renamer::Destination(const Object& source) const {
 }
 
 std::string Renamer::RewriteCreateTable(std::string_view create, const TableName& source) const {
-  AfterPrefix(create, "CREATE TABLE ");
+  const bool temporary = create.starts_with(kCreateTemporary);
+  AfterPrefix(create, temporary ? kCreateTemporary : "CREATE TABLE ");
   Tokens tokens = Tokenize(create);
-  Replace(tokens, 2, 1, Table(source).Quoted());
+  Replace(tokens, temporary ? 4 : 2, 1, Table(source).Quoted());
   for (size_t at = 3; at < tokens.size(); ++at) {
     const bool names_sequence =
         tokens[at - 1].Is("(") && IsOneOf(tokens[at - 2], {"NEXTVAL", "LASTVAL"});

@@ -74,6 +74,12 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
       const DumpedTable& source = checkpoint.source();
       connection.Execute(renamer.RewriteCreateTable(
           worker.ReadTableDefinition(source.schema).create, source.name));
+      if (!context.traits().native_definitions && connection.WarningCount() > 0) {
+        connection.Query("SHOW WARNINGS", [&](const Row& row) {
+          context.tracker().Note(
+              fmt::format("On creating a table, {} warned: {}", context.dialect().name(), row[2]));
+        });
+      }
       const std::optional<Table> created = FindTable(connection, context.dialect(), name);
       table.transactional = created && created->transactional;
     }

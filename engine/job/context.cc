@@ -43,7 +43,15 @@ std::unique_ptr<Connection> JobContext::ConnectAside(const std::stop_token& stop
 void JobContext::SizeFor(int64_t tables, int64_t columns) {
   limits_.tables = tables;
   limits_.columns = columns;
-  plan_ = Size(request_.kind, limits_, request_.ceiling);
+  try {
+    plan_ = Size(request_.kind, limits_, request_.ceiling);
+  } catch (const Error& error) {
+    if (!traits().least_baseline) throw;
+    Limits quiet = limits_;
+    quiet.server_baseline = traits().least_baseline;
+    Size(request_.kind, quiet, request_.ceiling);  // Throws if waiting cannot help.
+    throw Error(Reason::kTransientError, "unless its load passes, {}", error.what());
+  }
 }
 
 void JobContext::UseOneThread(LimitedBy limited_by, std::string_view why) {
@@ -144,15 +152,6 @@ void JobContext::ReportQuota() {
   }
 }
 
-std::optional<Bytes> JobContext::ReadMemoryInUse() {
-  try {
-    return dialect().MemoryInUse(*control_, limits_.server_baseline.value_or(0));
-  } catch (const SqlError& error) {
-    if (error.reason() != Reason::kAccessDenied) throw;
-    return std::nullopt;
-  }
-}
-
 // Our own sessions count towards the use as well as in admission, which errs on the safe side.
 void JobContext::WatchServer() {
   control_->Execute("DO 0");  // Its locks are the job's, so losing it must end the job.
@@ -160,16 +159,16 @@ void JobContext::WatchServer() {
       limits_.server_memory ? limits_.server_memory : traits().own_limit;
   if (!limit || !can_watch_) return;
   try {
-    if (const std::optional<Bytes> use = ReadMemoryInUse()) {
+    if (const auto use = dialect().MemoryInUse(*control_, limits_.server_baseline.value_or(0))) {
       admission_->SetFreeMemory(*limit - *use);
-      server_in_danger_ = *limit - *use < traits().danger_zone;
+      server_in_danger_ = *limit - *use < std::min(traits().danger_zone, *limit / 8);
       return;
     }
   } catch (const SqlError& error) {
     if (error.ended_connection()) throw;
-    return;  // One instance of several may be slow to answer.
+    if (error.reason() != Reason::kAccessDenied) return;  // One instance of several may be slow.
+    can_watch_ = false;
   }
-  can_watch_ = false;
   tracker_.Note(
       fmt::format("The account may not read the server's memory use, so the job cannot yield to "
                   "other load; {}.",

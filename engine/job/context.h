@@ -76,7 +76,6 @@ class JobContext {
  private:
   Bytes ControlQuota() const;
   void ReportQuota();
-  std::optional<Bytes> ReadMemoryInUse();
   void WatchServer();
 
   JobRequest& request_;

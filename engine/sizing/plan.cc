@@ -119,7 +119,7 @@ class Budgets {
     if (ServerThreads(kMinBuffer) < 1) {
       throw Error(Reason::kMemoryLimitTooSmall,
                   "the server's memory limit of {} leaves no room for even one session beside the "
-                  "{} that it holds when idle; raise it to at least {}, or shrink its buffers",
+                  "{} that it already holds; raise it to at least {}, or shrink its buffers",
                   FormatSize(limits_.server_memory.value_or(0)), FormatSize(server_fixed_),
                   FormatQuantity(ServerLimitForRoom(kind_, limits_, SessionCost(kMinBuffer))));
     }

@@ -116,9 +116,8 @@ void ReadKeys(Connection& connection, std::span<Table> tables, const std::string
 // A view or a sequence of that name prints another statement.
 std::optional<Table> ShowTable(Connection& connection, const TableName& name) {
   try {
-    if (connection.FirstRow("SHOW CREATE TABLE " + name.Quoted())
-            .at(1)
-            .starts_with("CREATE TABLE ")) {
+    const std::string create = connection.FirstRow("SHOW CREATE TABLE " + name.Quoted()).at(1);
+    if (create.starts_with("CREATE TABLE ") || create.starts_with(kCreateTemporary)) {
       return Table{.name = name};
     }
   } catch (const SqlError& error) {

@@ -49,8 +49,10 @@ void Dialect::PrepareToLoad(Connection& connection) const {
 
 std::string Dialect::ReadLastValue(Connection& connection, const TableName& sequence) const {
   return connection
-      .FirstRow("SELECT CAST(next_not_cached_value AS DECIMAL(30)) - increment FROM " +
-                sequence.Quoted())
+      .FirstRow(
+          "SELECT IF(next_not_cached_value = start_value, NULL, CAST(next_not_cached_value AS "
+          "DECIMAL(30)) - increment) FROM " +
+          sequence.Quoted())
       .at(0);
 }
 

@@ -11,6 +11,7 @@
 #include "engine/sizing/plan.h"
 #include "engine/sql/connection.h"
 #include "engine/sql/table.h"
+#include "engine/sql/table_filter.h"
 
 namespace headroom {
 
@@ -47,7 +48,9 @@ struct AnalyzeSteps {
 // What a server can do and needs. The defaults are MySQL's and MariaDB's.
 struct Traits {
   ServerCosts costs;
-  Bytes danger_zone = 16 * kMiB;   // With less memory free, a running ANALYZE is stopped.
+  Bytes danger_zone = 16 * kMiB;  // With less memory free, a running ANALYZE is stopped.
+  // Set where the baseline is a reading of the moment, which is never below this.
+  std::optional<Bytes> least_baseline;
   std::optional<Bytes> own_limit;  // The memory that the server believes it has.
   std::optional<Bytes> largest_row;
   std::string largest_row_fix;
@@ -65,6 +68,7 @@ struct Traits {
   // Whether a query of information_schema for one table costs less than one for all.
   bool indexed_catalog = true;
 
+  bool check_constraints = true;
   bool sequences = false;
   bool placement_policies = false;
   bool stored_programs = true;     // Triggers, routines and events.
@@ -88,9 +92,9 @@ class History {
   // Whether the session still reads there. Reading the catalog can take it back to the present.
   virtual bool IsAt(Connection& connection, const std::string& timestamp) const = 0;
 
-  // Whether any of the databases may have had DDL since then.
+  // Whether a database that the filter could select may have had DDL since then.
   virtual bool HadDdlSince(Connection& connection, const std::string& timestamp,
-                           const std::vector<std::string>& databases) const = 0;
+                           const TableFilter& filter) const = 0;
 };
 
 // All that differs between servers. Any thread may use it.
@@ -126,7 +130,8 @@ class Dialect {
       Connection& /*connection*/, const std::vector<std::string>& /*databases*/) const {
     return {};
   }
-  // The last value that a sequence may have handed out. This one is MariaDB's.
+  // The last value that a sequence may have handed out, or empty if it is unused. This one is
+  // MariaDB's.
   virtual std::string ReadLastValue(Connection& connection, const TableName& sequence) const;
 
   // Empty where the binary log is off.

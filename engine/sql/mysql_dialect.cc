@@ -2,6 +2,7 @@
 
 #include "engine/sizing/quantity.h"
 #include "engine/sql/dialect.h"
+#include "engine/sql/grants.h"
 
 namespace headroom {
 namespace {
@@ -25,12 +26,8 @@ class MysqlDialect final : public Dialect {
   }
 
   std::string WhyQuotaIsVoid(Connection& connection) const override {
-    bool exempt = false;
-    connection.Query("SHOW GRANTS", [&](const Row& row) {
-      exempt = exempt || (Contains(row[0], " ON *.* ") &&
-                          (Contains(row[0], "SUPER") || Contains(row[0], "CONNECTION_ADMIN") ||
-                           Contains(row[0], "ALL PRIVILEGES")));
-    });
+    const Grants grants(connection);
+    const bool exempt = grants.Has("SUPER") || grants.Has("CONNECTION_ADMIN");
     return exempt ? "The account is exempt from connection_memory_limit; use one without SUPER and "
                     "CONNECTION_ADMIN."
                   : "";

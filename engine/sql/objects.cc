@@ -1,7 +1,6 @@
 #include "engine/sql/objects.h"
 
 #include "engine/sql/dialect.h"
-#include "engine/sql/table_filter.h"
 
 namespace headroom {
 

@@ -10,6 +10,7 @@
 #include "engine/base/enum_names.h"
 #include "engine/sql/connection.h"
 #include "engine/sql/quote.h"
+#include "engine/sql/table_filter.h"
 
 namespace headroom {
 
@@ -43,7 +44,6 @@ struct ObjectDefinition {
 };
 
 class Dialect;
-class TableFilter;
 
 // Those that the account can see, with the triggers of each table in the order in which they run.
 std::vector<Object> ListObjects(Connection& connection, const Dialect& dialect,

@@ -39,11 +39,15 @@ struct Column {
 Column DescribeColumn(std::string_view name, std::string_view data_type, Bytes octet_length,
                       std::string_view charset);
 
+// How TiDB prints a table whose definition lasts and whose rows do not.
+inline constexpr std::string_view kCreateTemporary = "CREATE GLOBAL TEMPORARY TABLE ";
+
 struct Table {
   TableName name;
   bool transactional = true;
   bool borrows_rows = false;  // They are other tables' or another server's, as with MERGE.
   bool keeps_history = false;
+  int64_t incarnation = 0;  // Where known, tells it from its namesakes on other servers.
   int64_t estimated_rows = 0;
   Bytes estimated_bytes = 0;
   std::vector<Column> columns;  // Those that hold data: generated ones are left out.

@@ -85,9 +85,8 @@ def test_an_object_in_the_way_is_refused_kept_or_replaced(server, dump):
 def test_an_ordinary_account_needs_definers_stripped(server, dump):
     with account(server, "ALL ON copy.*", "ALL ON _headroom.*") as login:
         options = ["-i", dump, *TO_COPY]
-        headroom("import", login, *options).failed(
-            "UnsupportedSchema", "data is loaded", "--definers strip"
-        )
+        headroom("import", login, *options).failed("AccessDenied", "--definers strip")
+        assert not server.query("SHOW DATABASES LIKE 'copy'")
         headroom("import", login, *options, "--definers", "strip").succeeded()
         found = objects(server, "copy")
     assert len(found) == 7 and all("worker@%" in text for text in found.values())
@@ -101,8 +100,43 @@ def test_one_table_brings_only_its_triggers(server, dump):
 
 
 @pytest.mark.usefixtures("shop")
+def test_restoring_a_table_beside_the_live_one_leaves_its_triggers(server, dump):
+    before = objects(server, "shop")
+    options = [
+        "-i",
+        dump,
+        "-T",
+        "shop.orders",
+        "--rename",
+        "shop.orders=shop.restored",
+        "--if-exists",
+        "replace",
+    ]
+    server.execute(
+        "ALTER TABLE shop.orders DROP FOREIGN KEY orders_ibfk_1"
+    )  # Its name is taken too.
+    headroom("import", server, *options).failed("UnsupportedSchema", "the trigger shop.second")
+    headroom("import", server, *options, "--skip-unsupported").succeeded()
+    assert objects(server, "shop") == before
+    assert server.value("SELECT COUNT(*) FROM shop.restored") == 100
+
+
+@pytest.mark.usefixtures("shop")
+def test_a_view_that_cannot_be_created_fails_the_import_after_the_rows(server, dump):
+    options = ["-i", dump, *TO_COPY, "-T", "shop.log,shop.z_orders"]
+    headroom("import", server, *options).failed(
+        "UnsupportedSchema", "data is loaded", "copy.z_orders"
+    )
+    assert (
+        "copy.z_orders"
+        in headroom("import", server, *options, "--skip-unsupported").succeeded().notes
+    )
+    assert_same(server, "shop", server, "copy", tables=["log"])
+
+
+@pytest.mark.usefixtures("shop")
 def test_what_the_account_cannot_read_is_reported(server, dump):
-    with account(server, "SELECT ON shop.*") as login:
+    with account(server, "SELECT ON shop.*", "ALL ON scratch.*") as login:
         notes = headroom("dump", login, "-B", "shop", "-o", dump, "--restart").succeeded().notes
     assert "the view shop.a_totals" in notes and "may not see all triggers" in notes
 

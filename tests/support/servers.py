@@ -34,7 +34,7 @@ class Server(LocalServer):
     def load(self, file: Path, database: str | None = None) -> None:
         """Runs a file of SQL through the server's own command-line client."""
         client = [str(self.flavor.client), "--no-defaults", "--max-allowed-packet=1G"]
-        client += ["--default-character-set=utf8mb4", "--binary-mode"]
+        client += ["--default-character-set=utf8mb4", "--binary-mode", "--comments"]
         client += ["--user=root", f"--socket={self.socket}"]
         if database:
             client.append(f"--database={database}")

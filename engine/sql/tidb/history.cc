@@ -73,7 +73,7 @@ bool Timestamps::IsAt(Connection& connection, const std::string& timestamp) cons
 
 // Running jobs come first, and then the newest.
 bool Timestamps::HadDdlSince(Connection& connection, const std::string& timestamp,
-                             const std::vector<std::string>& databases) const {
+                             const TableFilter& filter) const {
   constexpr int kMostJobs = 1024;
   int later_jobs = 0;
   bool found = false;
@@ -83,9 +83,7 @@ bool Timestamps::HadDdlSince(Connection& connection, const std::string& timestam
                   kMostJobs, timestamp),
       [&](const Row& row) {
         ++later_jobs;
-        found = found || std::ranges::any_of(databases, [&](const std::string& database) {
-                  return EqualsIgnoringCase(database, row[0]);
-                });
+        found = found || filter.MayMatch(row[0]);
       });
   return found || later_jobs == kMostJobs;
 }

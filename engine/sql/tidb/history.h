@@ -11,7 +11,7 @@ class Timestamps final : public History {
   void Enter(Connection& connection, const std::string& timestamp) const override;
   bool IsAt(Connection& connection, const std::string& timestamp) const override;
   bool HadDdlSince(Connection& connection, const std::string& timestamp,
-                   const std::vector<std::string>& databases) const override;
+                   const TableFilter& filter) const override;
 };
 
 }  // namespace headroom::tidb

@@ -15,9 +15,14 @@ bool DefaultRateFits(const Population& population, int64_t fitting) {
 
 }  // namespace
 
-// A value's bytes are held many times: in each response in flight, and in each step of the build.
+// A value's bytes are held many times over in the build. Each further Region sends a whole sample
+// too, and auto-analyze asks 15 at once.
 Bytes SampleRowCost(int64_t columns, TableSize size) {
-  return 350 * std::max<int64_t>(columns, 1) + 12 * (size.bytes / std::max<int64_t>(size.rows, 1));
+  constexpr Bytes kRegion = 96 * kMiB;
+  const Bytes width = size.bytes / std::max<int64_t>(size.rows, 1);
+  const int64_t regions =
+      std::clamp<int64_t>((size.bytes + 8 * columns * size.rows) / kRegion, 1, 15);
+  return 350 * std::max<int64_t>(columns, 1) + 12 * width + (regions - 1) * (32 * columns + width);
 }
 
 AnalyzeSteps PlanSample(const Facts& facts, const TableName& table, const Population& population,

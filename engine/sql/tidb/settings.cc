@@ -67,6 +67,7 @@ Traits TraitsOf(const Facts& facts) {
                 .retains_memory = false,
                 .analyzes_by_itself = true},
       .danger_zone = 128 * kMiB,
+      .least_baseline = 256 * kMiB,
       .largest_row = facts.entry_limit,
       .largest_row_fix = session_entry_limit
                              ? "raise the session variable tidb_txn_entry_size_limit (--param)"
@@ -81,6 +82,7 @@ Traits TraitsOf(const Facts& facts) {
       .odd_load_data = true,
       .indexed_catalog = false,
 
+      .check_constraints = facts.Is("tidb_enable_check_constraint", "ON"),
       .sequences = true,
       .placement_policies = true,
       .stored_programs = false,

@@ -58,10 +58,10 @@ void InstanceMemory::Add(std::string_view metrics, Clock::time_point now) {
     return;
   }
   readings_[start] = {static_cast<Bytes>(std::min({resident, heap + kOutsideHeap, 1e18})), now};
-  std::erase_if(readings_, [&](const auto& entry) { return now - entry.second.time > 10s; });
 }
 
-std::optional<Bytes> InstanceMemory::Worst() const {
+std::optional<Bytes> InstanceMemory::Worst(Clock::time_point now) {
+  std::erase_if(readings_, [&](const auto& entry) { return now - entry.second.time > 10s; });
   std::optional<Bytes> worst;
   for (const auto& [start, reading] : readings_) worst = std::max(worst.value_or(0), reading.bytes);
   return worst;
@@ -72,9 +72,10 @@ std::optional<Bytes> StatusPort::MemoryInUse() {
   const auto now = InstanceMemory::Clock::now();
   if (now >= next_call_) {
     instances_.Add(FetchMetrics(host_, port_), now);
-    next_call_ = InstanceMemory::Clock::now() + 400ms;  // The server builds the whole page.
+    // The server builds the whole page, and a call that gets no answer holds up the job's thread.
+    next_call_ = InstanceMemory::Clock::now() + (instances_.Worst(now) ? 400ms : 10s);
   }
-  return instances_.Worst();
+  return instances_.Worst(now);
 }
 
 }  // namespace headroom::tidb

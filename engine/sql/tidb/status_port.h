@@ -21,8 +21,8 @@ class InstanceMemory {
 
   // Ignores a text that lacks the figures.
   void Add(std::string_view metrics, Clock::time_point now);
-  // Of the instances that were seen in the seconds before the last reading.
-  std::optional<Bytes> Worst() const;
+  // Of the instances that were seen in the last ten seconds.
+  std::optional<Bytes> Worst(Clock::time_point now);
 
  private:
   struct Reading {
@@ -39,7 +39,7 @@ class StatusPort {
  public:
   StatusPort(std::string host, int port) : host_(std::move(host)), port_(port) {}
 
-  // The worst instance's memory. Empty if the port has never answered.
+  // The worst instance's memory. Empty while the port does not answer.
   std::optional<Bytes> MemoryInUse();
 
  private:

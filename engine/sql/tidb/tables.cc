@@ -1,5 +1,7 @@
 #include "engine/sql/tidb/tables.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <set>
 
@@ -8,8 +10,22 @@
 namespace headroom::tidb {
 namespace {
 
-// Old builds would fetch every document to measure it.
-constexpr Bytes kAssumedJsonBytes = 1 * kKiB;
+// The server would fetch every document to measure them all.
+Bytes AverageJsonBytes(Connection& connection, const TableName& table, const Column& column) {
+  return std::max(
+      kKiB, connection.Integer(fmt::format("SELECT CAST(AVG(LENGTH(j)) AS SIGNED) FROM (SELECT {0} "
+                                           "j FROM {1} WHERE {0} IS NOT NULL LIMIT 16) t",
+                                           QuoteName(column.name), table.Quoted())));
+}
+
+// TiDB has no limit on the sum of a row's VARCHARs, so they too can make it wide.
+void MarkLongStrings(Table& table) {
+  Bytes small_columns = 0;
+  for (const Column& column : table.columns) small_columns += column.large ? 0 : column.max_bytes;
+  if (small_columns <= kMinBuffer) return;
+  for (Column& column : table.columns)
+    column.large = column.large || (column.orderable && column.max_bytes > 256);
+}
 
 // Without the right to read the stored options, it assumes that there are some.
 void ReadStoredOptions(Connection& connection, const TableName& name, Population& population) {
@@ -37,14 +53,18 @@ void ReadStoredOptions(Connection& connection, const TableName& name, Population
 void ChooseKeys(Connection& connection, std::span<Table> tables) {
   const std::string database = QuoteString(tables.front().name.database);
   connection.Query(
-      "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE TIDB_PK_TYPE = "
-      "'NONCLUSTERED' AND TABLE_SCHEMA = " +
+      "SELECT TABLE_SCHEMA, TABLE_NAME, TIDB_PK_TYPE, CRC32(CONCAT(TIDB_TABLE_ID, CREATE_TIME)) "
+      "FROM "
+      "information_schema.TABLES WHERE TABLE_SCHEMA = " +
           database,
       [&](const Row& row) {
-        if (Table* table = FindListed(tables, row)) {
-          table->key = {DescribeColumn("_tidb_rowid", "bigint", 0, "")};
-          table->key_index.clear();
-        }
+        Table* table = FindListed(tables, row);
+        if (table == nullptr) return;
+        table->incarnation = row.Integer(3);
+        MarkLongStrings(*table);
+        if (row[2] != "NONCLUSTERED") return;
+        table->key = {DescribeColumn("_tidb_rowid", "bigint", 0, "")};
+        table->key_index.clear();
       });
   connection.Query(
       "SELECT TABLE_SCHEMA, TABLE_NAME, PARTITION_NAME FROM information_schema.PARTITIONS WHERE "
@@ -88,7 +108,13 @@ std::string ReadLastValue(Connection& connection, const TableName& sequence) {
         if (row[4] == "SEQUENCE")
           last = std::to_string(static_cast<int64_t>(std::stoull(std::string(row[3])) - 1));
       });
-  return last;
+  int64_t start = 0;
+  int64_t increment = 0;
+  RE2::PartialMatch(connection.FirstRow("SHOW CREATE SEQUENCE " + sequence.Quoted()).at(1),
+                    R"(` start with (-?\d+) minvalue \S+ maxvalue \S+ increment by (-?\d+))",
+                    &start, &increment);
+  const std::string unused = std::to_string(increment < 0 ? start + 1 : start - 1);
+  return last == unused ? "" : last;
 }
 
 // Running jobs are listed first, before a history that can be long. A CREATE has no name yet.
@@ -137,7 +163,8 @@ Population CountPopulation(Connection& connection, const Table& table,
   std::string sums = "COUNT(*)";
   Bytes unmeasured = 0;
   for (const Column& column : table.columns) {
-    if (column.kind == ValueKind::kJson) unmeasured += kAssumedJsonBytes;
+    if (column.kind == ValueKind::kJson)
+      unmeasured += AverageJsonBytes(connection, table.name, column);
     if (column.kind == ValueKind::kText || column.kind == ValueKind::kBinary) {
       if (column.max_bytes <= 64) {
         unmeasured += column.max_bytes / (column.charset == "utf8mb4" ? 4 : 1);

@@ -8,7 +8,6 @@
 namespace headroom {
 namespace {
 
-constexpr Bytes kLeastBaseline = 256 * kMiB;
 constexpr Bytes kUnseenBaseline = 512 * kMiB;
 
 class TidbDialect final : public Dialect {
@@ -37,7 +36,8 @@ class TidbDialect final : public Dialect {
 
   // It has no buffer pool to estimate from, so this is what it holds at the start.
   Bytes BaselineMemory(Connection& connection) const override {
-    return std::max(MemoryInUse(connection, 0).value_or(kUnseenBaseline), kLeastBaseline);
+    return std::max(MemoryInUse(connection, 0).value_or(kUnseenBaseline),
+                    traits().least_baseline.value_or(0));
   }
 
   std::optional<Bytes> MemoryInUse(Connection& connection, Bytes /*baseline*/) const override {

@@ -73,7 +73,7 @@ def test_a_cancelled_analyze_is_retried_smaller_down_to_a_useful_sample(tidb):
     with cancel(99) as port:
         result = headroom("analyze", through(port, tidb), "-B", "broad")
     result.failed("AnalyzeFailed", "a useful sample needs", "memory limit")
-    assert min(tried) >= 2000
+    assert tried[-1] == min(tried) == 2000
 
 
 def test_too_little_room_names_the_limit_that_would_do(build, dump):
@@ -93,11 +93,14 @@ def test_too_little_room_names_the_limit_that_would_do(build, dump):
             ]
             return headroom("import", tidb, *options)
 
-        smallest = limit_asked_for(load(200).failed("MemoryLimitTooSmall"))
-        refused = load(smallest + 110).failed("AnalyzeFailed", "no rows were loaded", "copy.t")
+        load(200).failed("MemoryLimitTooSmall")
+        plan = headroom("plan", tidb, "--server-memory-limit", "9Gi").stdout
+        holds = int(re.findall(r"idle use is about (\d+) MiB", plan)[0])
+        refused = load(holds + 220).failed("AnalyzeFailed", "no rows were loaded", "copy.t")
         assert tidb.value("SELECT COUNT(*) FROM copy.t") == 0
-        # What the server holds moves between two runs, by the garbage that it has yet to collect.
-        load(limit_asked_for(refused) + 200).succeeded()
+        # What the server holds moves between two runs, and its embedded store grows with a load.
+        tidb.limit_to(enough := limit_asked_for(refused) + 300)
+        load(enough).succeeded()
 
 
 @pytest.mark.usefixtures("broad")

@@ -63,6 +63,10 @@ KEYS = {
         "CONCAT(ELT(n % 3 + 1, 'é', 'E', 'z'), n)",
     ),
     "listed": ("a ENUM('z', 'a'), k INT, PRIMARY KEY (a, k) CLUSTERED)", "n % 2 + 1, n"),
+    "chinese": (
+        "k VARCHAR(40) CHARSET gbk PRIMARY KEY CLUSTERED)",
+        "CONCAT(ELT(n % 3 + 1, '中', '啊', 'z'), n)",
+    ),
     "unclustered": ("k VARCHAR(40) PRIMARY KEY NONCLUSTERED)", "MD5(n)"),
     "parted": ("k INT) PARTITION BY HASH (k) PARTITIONS 3", "n"),
     "texts": (
@@ -115,6 +119,11 @@ def test_rows_wider_than_the_buffer(tidb, dump, format_):
             ),
             database="big",
         )
+    columns = [f"v{i}" for i in range(16)]
+    tidb.execute(
+        f"CREATE TABLE big.varchars ({' VARBINARY(65000), '.join(columns)} VARBINARY(65000))",
+        f"INSERT INTO big.varchars SELECT {', '.join(f'REPEAT({i % 10}, 65000)' for i in range(16))}",
+    )
     headroom("dump", tidb, "-B", "big", "-o", dump, "--format", format_, *SMALLEST).succeeded()
     assert restored(tidb, dump, "big", *SMALLEST) == fingerprint(tidb, "big")
 
@@ -130,6 +139,7 @@ def test_sequences_policies_and_comments_survive(tidb, dump):
         " PLACEMENT POLICY = near",
         "CREATE TABLE s (a INT) SHARD_ROW_ID_BITS = 2 AUTO_ID_CACHE = 100",
         "CREATE VIEW v AS SELECT t.n FROM t",
+        "CREATE GLOBAL TEMPORARY TABLE scratch (a INT) ON COMMIT DELETE ROWS",
         "INSERT INTO t () VALUES (), (), ()",
     )
     headroom("dump", tidb, "-B", "own", "-o", dump).succeeded()
@@ -142,6 +152,7 @@ def test_sequences_policies_and_comments_survive(tidb, dump):
         comments = r"/\*T!(?!\[auto_rand_base).*?\*/"
         assert re.findall(comments, after) == re.findall(comments, before) != []
     assert "FOLLOWERS=2" in tidb.query("SHOW CREATE PLACEMENT POLICY near")[0][1]
+    assert "TEMPORARY" in tidb.query("SHOW CREATE TABLE copy.scratch")[0][1]
     assert tidb.value("SELECT NEXTVAL(copy.fresh)") == 7
     tidb.execute("INSERT INTO copy.t () VALUES ()")
     assert sorted(tidb.query("SELECT * FROM copy.v")) == [(90,), (96,), (98,), (100,)]
@@ -237,8 +248,17 @@ def test_a_failed_range_is_read_again(tidb, dump, either_past, error, note):
 
 def test_a_real_quota_shrinks_the_ranges(tidb, dump):
     samples.shop(tidb, 6000)
-    options = ["-B", "shop", "-o", dump, "--tidb-mem-quota-query", "2000000"]
-    assert "smaller pieces" in headroom("dump", tidb, *options).succeeded().notes
+    workers = threading.Event()
+
+    def lower(statement):
+        if "sql_mode" in statement and "scan_concurrency" in statement:
+            workers.set()
+        quota = "SET SESSION tidb_mem_quota_query = "
+        return quota + "700000" if workers.is_set() and statement.startswith(quota) else None
+
+    with relaying(tidb, lower) as port:
+        result = headroom("dump", through(port, tidb), "-B", "shop", "-o", dump).succeeded()
+    assert "smaller pieces" in result.notes
     assert restored(tidb, dump, "shop") == fingerprint(tidb, "shop")
 
 

@@ -197,7 +197,8 @@ def test_sakila_imports(tidb, dump, source_flavor):
     with Server(source_flavor) as source:
         workloads.sakila(source)
         headroom("dump", source, "-B", "sakila", "-o", dump).succeeded()
-        headroom("import", tidb, "-i", dump, "--skip-unsupported").succeeded()
+        notes = headroom("import", tidb, "-i", dump, "--skip-unsupported").succeeded().notes
+        assert "sakila.customer_list" not in notes, notes[notes.find("Could not") :]
         if source.query("SHOW COLUMNS FROM sakila.address LIKE 'location'"):
             source.execute("ALTER TABLE sakila.address DROP location")
         assert assert_same(source, "sakila", tidb, "sakila", definitions=False) == 47273

@@ -32,9 +32,10 @@ TEST(FitTable, ListsWhatIsLostAndKeepsTheRest) {
       "  `s` text CHARACTER SET sjis,\n"
       "  `point` enum('a,b)') CHARACTER SET utf8mb3 COMMENT 'COLLATE x, INVISIBLE',\n"
       "  PRIMARY KEY (`id`) /*T![clustered_index] CLUSTERED */,\n"
-      "  SPATIAL KEY `at` (`at`)\n"
+      "  SPATIAL KEY `at` (`at`),\n"
+      "  CONSTRAINT `c` CHECK (1)\n"
       ") DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_0900_ai_ci\n/*!50100 PARTITION BY KEY (id) */",
-      KnowsUtf8);
+      KnowsUtf8, /*keeps_checks=*/false);
   EXPECT_EQ(
       fitted.create,
       "CREATE TABLE `t` (\n"
@@ -43,8 +44,9 @@ TEST(FitTable, ListsWhatIsLostAndKeepsTheRest) {
       "  PRIMARY KEY (`id`) /*T![clustered_index] CLUSTERED */\n"
       ") DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci\n/*!50100 PARTITION BY KEY (id) */");
   EXPECT_THAT(fitted.dropped_columns, ElementsAre("at", "x", "s"));
-  EXPECT_THAT(fitted.losses, ElementsAre("the spatial column at", "the generated column x",
-                                         "the sjis column s", "SPATIAL KEY `at` (`at`)"));
+  EXPECT_THAT(fitted.losses,
+              ElementsAre("the spatial column at", "the generated column x", "the sjis column s",
+                          "SPATIAL KEY `at` (`at`)", "CONSTRAINT `c` CHECK (1)"));
   EXPECT_EQ(fitted.changes.size(), 3U);
 }
 
@@ -67,6 +69,16 @@ TEST(ObjectStatement, RepointsTablesButNotAliasesOrText) {
             "CREATE TRIGGER `copy`.`o` AFTER UPDATE ON `copy`.`sales` FOR EACH ROW BEGIN CALL "
             "`copy`.p(); "
             "UPDATE t, `copy`.`sales` SET t.a = REPLACE(orders, 1, 2), `sales`.b = 1; END");
+}
+
+TEST(ObjectStatement, LeavesNoDdlPointingAtTheSource) {
+  EXPECT_EQ(Imported(ObjectKind::kProcedure,
+                     "CREATE PROCEDURE o() BEGIN DROP TABLE IF EXISTS shop.a, orders; CREATE TABLE "
+                     "x LIKE shop.b; "
+                     "RENAME TABLE x TO shop.c; END"),
+            "CREATE PROCEDURE `copy`.`o`() BEGIN DROP TABLE IF EXISTS `copy`.`a`, `copy`.`sales`; "
+            "CREATE TABLE x LIKE "
+            "`copy`.`b`; RENAME TABLE x TO `copy`.`c`; END");
 }
 
 TEST(ObjectStatement, StripsTheDefinerAndDisablesAnEvent) {

@@ -21,7 +21,7 @@ class JournalTest : public testing::Test {
     journal_.Start({"2026-01-31T08:00:00Z", "42"});
     journal_.Begun(tables_[0], {"schema", 1});
     journal_.WasCut(tables_[0], {}, {{{first_}, {middle_}}, last_}, 2);
-    journal_.Dumped(tables_[0], middle_, {{{"rows", 3}, 10}});
+    journal_.Dumped(tables_[0], middle_, 1, {{{"rows", 3}, 10}});
   }
 
   TableProgress Resume() {
@@ -62,7 +62,7 @@ TEST_F(JournalTest, AnAlteredTableStartsOver) {
 TEST_F(JournalTest, DamagedAndForgedLinesAreSkipped) {
   storage_->Append(kJournalFile, std::string(100'000, '[') + "\n{\"event\": \"dum");
   journal_.WasCut(tables_[0], first_, {{{{{}, {"1) OR (1"}}}}, Span{{"1) OR (1"}, {"10"}}}, 3);
-  journal_.Dumped(tables_[0], last_, {});
+  journal_.Dumped(tables_[0], last_, 2, {});
   EXPECT_THAT(Resume().pending, ElementsAre(first_));
 }
 

@@ -84,9 +84,12 @@ RC_GTEST_PROP(Size, TheEngineOnlyLowersTheOperatorsPlan, ()) {
   const JobKind kind = AnyKind();
   Limits limits = AnyLimits();
   const Plan alone = AnyPlan(kind, limits);
-  const Plan operators = Size(
+  Plan operators = Size(
       kind, {limits.job_memory, limits.job_millicores, limits.server_memory, limits.max_threads});
   const Plan used = Size(kind, limits, operators);
+  // Only a quota may rise, to what one session needs on this kind of server.
+  operators.session_quota =
+      std::max(operators.session_quota, limits.server_costs.Session(kind, used.buffer_bytes));
   RC_ASSERT(IsWithin(used, operators));
   RC_ASSERT(used.threads == alone.threads);
 }

@@ -103,7 +103,7 @@ TEST(TidbSample, FitsTheMemoryWhateverTheStoredCountSays) {
     Population population = kBroad;
     population.stored_rows = stored;
     const AnalyzeSteps steps = Sample(population, {.memory = 500 * kMiB});
-    EXPECT_THAT(steps.statements, ElementsAre("ANALYZE TABLE `d`.`t` WITH 9600 SAMPLES"));
+    EXPECT_THAT(steps.statements, ElementsAre("ANALYZE TABLE `d`.`t` WITH 8800 SAMPLES"));
     EXPECT_THAT(steps.lasting, HasSubstr("d.t keeps"));
   }
 }
@@ -160,12 +160,13 @@ TEST(InstanceMemory, IsTheWorstOfTheInstancesSeenLately) {
   InstanceMemory memory;
   const InstanceMemory::Clock::time_point start;
   memory.Add("<html>", start);
-  EXPECT_FALSE(memory.Worst());
+  EXPECT_FALSE(memory.Worst(start));
   memory.Add(Metrics(1, "9e+08", "5e+08"), start);
   memory.Add(Metrics(2, "1.5e+08", "3e+08"), start + 1s);
-  EXPECT_EQ(memory.Worst(), 500'000'000 + kOutsideHeap);
+  EXPECT_EQ(memory.Worst(start + 1s), 500'000'000 + kOutsideHeap);
   memory.Add(Metrics(2, "1.6e+08", "3e+08"), start + 20s);
-  EXPECT_EQ(memory.Worst(), 160'000'000);
+  EXPECT_EQ(memory.Worst(start + 20s), 160'000'000);
+  EXPECT_FALSE(memory.Worst(start + 31s));
 }
 
 TEST(IntegerKeys, ReachBothEndsOfEitherSign) {
