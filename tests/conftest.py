@@ -62,7 +62,7 @@ def server(shared_server: Server) -> Iterator[Server]:
         yield shared_server
 
 
-_BUILDS: Sequence[object] = BUILDS if BUILDS else ["no-tidb"]
+_BUILDS: Sequence[object] = tuple(BUILDS) or ("no-tidb",)
 
 
 @pytest.fixture(scope="session", params=_BUILDS, ids=str)

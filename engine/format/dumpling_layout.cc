@@ -137,6 +137,15 @@ class Surveyor {
     file.stored.checksum = reader_.ChecksumOf(file.stored.name);
     reader_.Open(file.stored.name);
     const auto source = OpenRows(format_, reader_, file.stored.name, read_ahead_, columns);
+    for (const std::string& name : source->columns()) {
+      if (std::ranges::any_of(
+              columns, [&](const std::string& known) { return EqualsIgnoringCase(known, name); }))
+        continue;
+      throw Error(
+          Reason::kUnsupportedDump,
+          "{} names the column \"{}\", which its table lacks; a CSV file needs its header row",
+          file.stored.name, Abbreviate(name, 80));
+    }
     size_t column = 0;
     Bytes row_bytes = 0;
     for (batch_.Clear();; batch_.open() ? batch_.ClearOpenRow() : batch_.Clear()) {
@@ -199,7 +208,15 @@ Manifest SurveyDumplingFolder(const Storage& storage, const Listing& files, Byte
   for (DumpedTable& table : manifest.tables) {
     const auto columns =
         ColumnsIn(CreateStatementIn(surveyor.ReadSchema(table.schema), table.schema.name));
-    for (DataFile& file : table.files) surveyor.Count(file, columns, stop);
+    try {
+      for (DataFile& file : table.files) surveyor.Count(file, columns, stop);
+    } catch (const Error& error) {
+      if (error.reason() != Reason::kDumpDamaged) throw;
+      throw Error(error.reason(),
+                  "{}; the file is damaged, or was not written with Dumpling's default quotes, "
+                  "separators and header",
+                  error.what());
+    }
   }
   return manifest;
 }

@@ -3,14 +3,13 @@
 import re
 import threading
 import time
-from contextlib import contextmanager
 
 import pytest
 
 from support import samples
 from support.environment import MIB
-from support.headroom import Running, account, headroom, manifest, through
-from support.processes import wait_until
+from support.headroom import account, headroom, manifest, through
+from support.interruptible import Interruptible, reads_rows
 from support.proxy import Refusal, relaying
 from support.rows import assert_same, fingerprint
 from support.tidb import set_safe_point, timestamp
@@ -21,10 +20,6 @@ SMALLEST = ["--memory-limit", "48Mi", "--threads", "8"]
 def restored(tidb, dump, name, *options):
     headroom("import", tidb, "-i", dump, "--rename", f"{name}=copy", *options).succeeded()
     return fingerprint(tidb, "copy")
-
-
-def reads_rows(statement):
-    return statement.startswith("SELECT t.") and " LIMIT " not in statement
 
 
 @pytest.fixture(params=["safe-point", "no-safe-point"])
@@ -122,7 +117,8 @@ def test_rows_wider_than_the_buffer(tidb, dump, format_):
     columns = [f"v{i}" for i in range(16)]
     tidb.execute(
         f"CREATE TABLE big.varchars ({' VARBINARY(65000), '.join(columns)} VARBINARY(65000))",
-        f"INSERT INTO big.varchars SELECT {', '.join(f'REPEAT({i % 10}, 65000)' for i in range(16))}",
+        "INSERT INTO big.varchars SELECT "
+        + ", ".join(f"REPEAT({i}, 65000 DIV LENGTH({i}))" for i in range(16)),
     )
     headroom("dump", tidb, "-B", "big", "-o", dump, "--format", format_, *SMALLEST).succeeded()
     assert restored(tidb, dump, "big", *SMALLEST) == fingerprint(tidb, "big")
@@ -260,34 +256,6 @@ def test_a_real_quota_shrinks_the_ranges(tidb, dump):
         result = headroom("dump", through(port, tidb), "-B", "shop", "-o", dump).succeeded()
     assert "smaller pieces" in result.notes
     assert restored(tidb, dump, "shop") == fingerprint(tidb, "shop")
-
-
-class Interruptible:
-    """Dumps `shop` through a proxy that can hold its reads once it has some files."""
-
-    def __init__(self, tidb, dump):
-        self.tidb, self.dump, self.go_on = tidb, dump, threading.Event()
-
-    def files(self):
-        return {file.name: file.stat().st_mtime_ns for file in self.dump.glob("shop.*.0*")}
-
-    def hold(self, statement):
-        if reads_rows(statement) and len(self.files()) >= 3:
-            self.go_on.wait()
-
-    @contextmanager
-    def held(self, port):
-        """The dump is killed when the block ends."""
-        try:
-            with Running("dump", through(port, self.tidb), *self.options("8")):
-                wait_until(lambda: len(self.files()) >= 3, "three data files")
-                time.sleep(1)  # For the reads that were past the proxy.
-                yield
-        finally:
-            self.go_on.set()
-
-    def options(self, threads):
-        return ["-B", "shop", "-o", self.dump, "--memory-limit", "40Mi", "-t", threads]
 
 
 @pytest.fixture
