@@ -29,10 +29,7 @@ class RangeWalk {
         safe_rows_(kOvershoot * sizes.statement_bytes / std::max<Bytes>(table.MaxRowBytes(), 1)),
         rest_(span),
         chunk_{span} {
-    // Measuring is a second pass. It pays where the types alone would allow only tiny ranges.
-    const int64_t wanted = std::max<int64_t>(1, sizes.statement_bytes / sizes.average_row_bytes);
-    measures_ = may_be_wide_ || 4 * safe_rows_ < wanted;
-    rows_ = std::min(wanted, measures_ ? std::max(safe_rows_, kFirstMeasuredRows) : safe_rows_);
+    Expect(sizes.average_row_bytes, std::max(safe_rows_, kFirstMeasuredRows));
   }
 
   Cut Run() && {
@@ -52,6 +49,14 @@ class RangeWalk {
     Key key;
     bool is_last = false;
   };
+
+  // Measuring is a second pass. It pays where the types alone would allow only tiny ranges.
+  void Expect(Bytes row_bytes, int64_t most_measured_rows) {
+    row_bytes_ = row_bytes;
+    const int64_t wanted = std::max<int64_t>(1, sizes_.statement_bytes / row_bytes);
+    measures_ = may_be_wide_ || 4 * safe_rows_ < wanted;
+    rows_ = std::min(wanted, measures_ ? most_measured_rows : safe_rows_);
+  }
 
   Selection UpTo(const Key& end) const {
     const Selection rows{
@@ -100,8 +105,8 @@ class RangeWalk {
     const Selection rows = UpTo(end);
     if (!measures_ || (!may_be_wide_ && MostRows(end) <= safe_rows_)) {
       chunk_.segments.push_back({rows.condition});
-      bytes_ += rows_ * sizes_.average_row_bytes;
-      if (measures_) rows_ = std::max(rows_, sizes_.statement_bytes / sizes_.average_row_bytes);
+      bytes_ += rows_ * row_bytes_;
+      Expect(row_bytes_, 4 * rows_);
       return true;
     }
     const std::vector<std::string> totals = connection_.FirstRow(TotalsQuery(rows));
@@ -112,13 +117,12 @@ class RangeWalk {
       dense_ = false;
       return true;
     }
-    const int64_t fitting = std::max<int64_t>(1, sizes_.statement_bytes / (bytes / count + 1));
-    if (bytes > 2 * sizes_.statement_bytes && count > 1) {
-      rows_ = std::min(fitting, count / 2);
+    const bool too_large = bytes > 2 * sizes_.statement_bytes && count > 1;
+    Expect(bytes / count + 1, too_large ? count / 2 : 4 * rows_);
+    if (too_large) {
       dense_ = false;
       return false;
     }
-    rows_ = std::min(fitting, 4 * rows_);
     bytes_ += bytes;
     AddMeasured(rows, count, total(2));
     return true;
@@ -144,6 +148,7 @@ class RangeWalk {
   bool integer_;
   bool may_be_wide_;
   int64_t safe_rows_;  // So many cannot be too large, whatever they hold.
+  Bytes row_bytes_ = 0;
   bool measures_ = false;
   int64_t rows_ = 0;  // For the next range.
   bool dense_ = false;

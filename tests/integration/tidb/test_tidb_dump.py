@@ -91,6 +91,7 @@ def test_ranges_are_closed_and_small_for_any_key(tidb, dump):
     for table in KEYS:
         reads = [text for text in sent if reads_rows(text) and f"`cut`.`{table}` " in text]
         assert 2 <= len(reads) <= 40, table
+        assert sum(f"`cut`.`{table}` " in text for text in sent) <= 3 * len(reads) + 6, table
         for text in reads:
             assert re.search(r" WHERE \(t\.\S+ >.*\) AND \(t\.\S+ <", text), text
             fetched = sum(len(str(value)) for row in tidb.query(text) for value in row)
