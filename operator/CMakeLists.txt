@@ -4,7 +4,7 @@ find_package(OpenSSL REQUIRED)
 headroom_library(headroom_kube
   SOURCES kube/client.cc kube/credentials.cc kube/object.cc kube/watch_cache.cc kube/work_queue.cc
   PUBLIC nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE fmt::fmt spdlog::spdlog yaml-cpp)
+  PRIVATE headroom_sizing spdlog::spdlog yaml-cpp)
 
 headroom_library(headroom_kube_transport
   SOURCES kube/transport.cc
