@@ -76,9 +76,10 @@ class LocalServer(SqlEndpoint):
         command: Command = [*self._command(), *self._options, *options]
         if self._cgroup:
             command = self._cgroup.wrap(command)
+        # TiDB leaves heap profiles in its working folder.
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                command, cwd=self.directory, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
         wait_until(lambda: not self.running or self.is_up(), f"{self.name} to start", 120)
         assert self.running, f"{self.name} did not start:\n{self.log.read_text()[-4000:]}"
