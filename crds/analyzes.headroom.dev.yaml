@@ -458,13 +458,13 @@ spec:
                 description: Also build histograms of the columns.
                 type: boolean
               maxDuration:
-                description: How long an attempt may go on analyzing, such as 90s or 1h30m. By default
-                  without end.
                 type: string
                 maxLength: 20
                 x-kubernetes-validations:
                 - rule: self.matches('^([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self.matches('[1-9]')
                   message: must be a duration in whole hours, minutes and seconds, such as 90s or 1h30m
+                description: How long an attempt may go on analyzing, such as 90s or 1h30m. By default
+                  without end.
           status:
             description: What the operator has observed and decided. More values may be added to any list
               of values here.
@@ -563,8 +563,8 @@ spec:
                 type: object
                 properties:
                   stage:
-                    description: Connecting, Preparing, Dumping, Creating, Loading, Analyzing, Finishing
-                      or Done.
+                    description: Connecting, Preparing, Dumping, Creating, Loading, Verifying, Analyzing,
+                      Finishing or Done.
                     type: string
                   percent:
                     description: From 0 to 100.
@@ -687,8 +687,8 @@ spec:
                   type: string
                 description: What the job wants its user to know, such as objects that it left out.
               tables:
-                description: What became of each table's statistics. Those that need attention come first,
-                  and a long list is cut.
+                description: What became of each table's statistics, how its rows differ, or what a dry
+                  run would do. Those that need attention come first, and a long list is cut.
                 type: array
                 items:
                   type: object
@@ -697,11 +697,32 @@ spec:
                       description: Database and table.
                       type: string
                     result:
-                      description: Analyzed, Fresh, OutOfTime or Failed.
+                      description: Analyzed, Fresh, OutOfTime, Failed or Differs. In a dry run WouldReplace,
+                        WouldTruncate, WouldDrop, WouldCreate, WouldLoad or WouldKeep.
                       type: string
                     detail:
                       description: What was done or went wrong.
                       type: string
+              snapshot:
+                description: The moment that a finished dump holds, from which replication can go on.
+                type: object
+                properties:
+                  consistency:
+                    description: 'The method that was used: flush, lock, snapshot or none.'
+                    type: string
+                  binlogFile:
+                    description: The binary log's file.
+                    type: string
+                  binlogPosition:
+                    description: The position in that file.
+                    type: string
+                  gtidSet:
+                    description: The transactions that the dump holds. A set of over 1 KiB is only in
+                      the manifest.
+                    type: string
+                  timestamp:
+                    description: On TiDB, the snapshot's TSO.
+                    type: string
               conditions:
                 description: Ready; Reconciling and Stalled while they are true; and ServerMemoryKnown.
                 type: array

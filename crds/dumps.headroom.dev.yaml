@@ -82,6 +82,15 @@ spec:
             - rule: has(self.consistency) == has(oldSelf.consistency)
               fieldPath: .consistency
               message: cannot change; create a new resource
+            - rule: has(self.content) == has(oldSelf.content)
+              fieldPath: .content
+              message: cannot change; create a new resource
+            - rule: has(self.where) == has(oldSelf.where)
+              fieldPath: .where
+              message: cannot change; create a new resource
+            - rule: has(self.users) == has(oldSelf.users)
+              fieldPath: .users
+              message: cannot change; create a new resource
             - rule: has(self.runID) == has(oldSelf.runID)
               fieldPath: .runID
               message: cannot change; create a new resource
@@ -523,6 +532,54 @@ spec:
                 type: string
                 maxLength: 24
                 pattern: ^([0-9]{1,19}|[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,3})?Z?)$
+              content:
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+                description: Definitions and rows, definitions alone, or rows alone. Default All.
+                type: string
+                enum:
+                - All
+                - Schema
+                - Data
+              where:
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+                description: Conditions on rows. A row is dumped if it meets that of every rule which
+                  matches its table.
+                type: array
+                maxItems: 64
+                items:
+                  type: object
+                  required:
+                  - tables
+                  - condition
+                  properties:
+                    tables:
+                      description: One table filter rule, such as "shop.orders".
+                      type: string
+                      minLength: 1
+                      maxLength: 512
+                    condition:
+                      description: An SQL expression, such as "id > 9". The table's alias is t.
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+              users:
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+                description: Also dump every account, with its grants and its password's hash.
+                type: boolean
+              maxBlockTime:
+                type: string
+                maxLength: 20
+                x-kubernetes-validations:
+                - rule: self.matches('^([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self.matches('[1-9]')
+                  message: must be a duration in whole hours, minutes and seconds, such as 90s or 1h30m
+                description: How long DDL that waits for the dump may stall a table before the dump gives
+                  way and starts again. Default 10s.
               runID:
                 x-kubernetes-validations:
                 - rule: self == oldSelf
@@ -630,8 +687,8 @@ spec:
                 type: object
                 properties:
                   stage:
-                    description: Connecting, Preparing, Dumping, Creating, Loading, Analyzing, Finishing
-                      or Done.
+                    description: Connecting, Preparing, Dumping, Creating, Loading, Verifying, Analyzing,
+                      Finishing or Done.
                     type: string
                   percent:
                     description: From 0 to 100.
@@ -754,8 +811,8 @@ spec:
                   type: string
                 description: What the job wants its user to know, such as objects that it left out.
               tables:
-                description: What became of each table's statistics. Those that need attention come first,
-                  and a long list is cut.
+                description: What became of each table's statistics, how its rows differ, or what a dry
+                  run would do. Those that need attention come first, and a long list is cut.
                 type: array
                 items:
                   type: object
@@ -764,11 +821,32 @@ spec:
                       description: Database and table.
                       type: string
                     result:
-                      description: Analyzed, Fresh, OutOfTime or Failed.
+                      description: Analyzed, Fresh, OutOfTime, Failed or Differs. In a dry run WouldReplace,
+                        WouldTruncate, WouldDrop, WouldCreate, WouldLoad or WouldKeep.
                       type: string
                     detail:
                       description: What was done or went wrong.
                       type: string
+              snapshot:
+                description: The moment that a finished dump holds, from which replication can go on.
+                type: object
+                properties:
+                  consistency:
+                    description: 'The method that was used: flush, lock, snapshot or none.'
+                    type: string
+                  binlogFile:
+                    description: The binary log's file.
+                    type: string
+                  binlogPosition:
+                    description: The position in that file.
+                    type: string
+                  gtidSet:
+                    description: The transactions that the dump holds. A set of over 1 KiB is only in
+                      the manifest.
+                    type: string
+                  timestamp:
+                    description: On TiDB, the snapshot's TSO.
+                    type: string
               conditions:
                 description: Ready; Reconciling and Stalled while they are true; and ServerMemoryKnown.
                 type: array

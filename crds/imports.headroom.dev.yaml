@@ -88,6 +88,27 @@ spec:
             - rule: has(self.analyze) == has(oldSelf.analyze)
               fieldPath: .analyze
               message: cannot change; create a new resource
+            - rule: has(self.content) == has(oldSelf.content)
+              fieldPath: .content
+              message: cannot change; create a new resource
+            - rule: has(self.users) == has(oldSelf.users)
+              fieldPath: .users
+              message: cannot change; create a new resource
+            - rule: has(self.checkpointSchema) == has(oldSelf.checkpointSchema)
+              fieldPath: .checkpointSchema
+              message: cannot change; create a new resource
+            - rule: has(self.dryRun) == has(oldSelf.dryRun)
+              fieldPath: .dryRun
+              message: cannot change; create a new resource
+            - rule: self.?verify.orValue('') != 'Rows' || self.?ifExists.orValue('') != 'Append'
+              fieldPath: .verify
+              message: Rows cannot tell appended rows from those that were there; use Counts
+            - rule: self.?content.orValue('') != 'Data' || self.?ifExists.orValue('') != 'Replace'
+              fieldPath: .ifExists
+              message: an import of data alone cannot replace tables; use Truncate
+            - rule: self.?content.orValue('') != 'Schema' || self.?ifExists.orValue('') != 'Truncate'
+              fieldPath: .ifExists
+              message: an import of the schema alone has no rows to put into truncated tables
             - rule: has(self.runID) == has(oldSelf.runID)
               fieldPath: .runID
               message: cannot change; create a new resource
@@ -560,6 +581,46 @@ spec:
                 description: Go on without what the server cannot hold, such as a trigger or a spatial
                   column on TiDB. By default the import lists those and changes nothing.
                 type: boolean
+              content:
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+                description: Definitions and rows, definitions alone, or rows alone. Default All.
+                type: string
+                enum:
+                - All
+                - Schema
+                - Data
+              users:
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+                description: Also create the dump's accounts, with their grants. An account that exists
+                  is never changed.
+                type: boolean
+              verify:
+                description: 'What to compare with the dump once the rows are loaded: nothing, each table''s
+                  row count, or every value. Default Counts.'
+                type: string
+                enum:
+                - None
+                - Counts
+                - Rows
+              checkpointSchema:
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+                description: The database that holds the import's checkpoints. Default _headroom.
+                type: string
+                minLength: 1
+                maxLength: 64
+              dryRun:
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+                description: Make every check, list in status.tables what would be dropped, created and
+                  loaded, and change nothing.
+                type: boolean
               runID:
                 x-kubernetes-validations:
                 - rule: self == oldSelf
@@ -667,8 +728,8 @@ spec:
                 type: object
                 properties:
                   stage:
-                    description: Connecting, Preparing, Dumping, Creating, Loading, Analyzing, Finishing
-                      or Done.
+                    description: Connecting, Preparing, Dumping, Creating, Loading, Verifying, Analyzing,
+                      Finishing or Done.
                     type: string
                   percent:
                     description: From 0 to 100.
@@ -791,8 +852,8 @@ spec:
                   type: string
                 description: What the job wants its user to know, such as objects that it left out.
               tables:
-                description: What became of each table's statistics. Those that need attention come first,
-                  and a long list is cut.
+                description: What became of each table's statistics, how its rows differ, or what a dry
+                  run would do. Those that need attention come first, and a long list is cut.
                 type: array
                 items:
                   type: object
@@ -801,11 +862,32 @@ spec:
                       description: Database and table.
                       type: string
                     result:
-                      description: Analyzed, Fresh, OutOfTime or Failed.
+                      description: Analyzed, Fresh, OutOfTime, Failed or Differs. In a dry run WouldReplace,
+                        WouldTruncate, WouldDrop, WouldCreate, WouldLoad or WouldKeep.
                       type: string
                     detail:
                       description: What was done or went wrong.
                       type: string
+              snapshot:
+                description: The moment that a finished dump holds, from which replication can go on.
+                type: object
+                properties:
+                  consistency:
+                    description: 'The method that was used: flush, lock, snapshot or none.'
+                    type: string
+                  binlogFile:
+                    description: The binary log's file.
+                    type: string
+                  binlogPosition:
+                    description: The position in that file.
+                    type: string
+                  gtidSet:
+                    description: The transactions that the dump holds. A set of over 1 KiB is only in
+                      the manifest.
+                    type: string
+                  timestamp:
+                    description: On TiDB, the snapshot's TSO.
+                    type: string
               conditions:
                 description: Ready; Reconciling and Stalled while they are true; and ServerMemoryKnown.
                 type: array

@@ -2,6 +2,10 @@ headroom_library(headroom_sizing
   SOURCES base/clock.cc base/text.cc sizing/costs.cc sizing/plan.cc sizing/quantity.cc sizing/retry.cc
   PUBLIC fmt::fmt)
 
+headroom_library(headroom_governor
+  SOURCES governor/admission.cc governor/retention.cc governor/worker_pool.cc
+  PUBLIC headroom_sizing Threads::Threads)
+
 find_package(CURL REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -15,24 +19,29 @@ set_property(TARGET PkgConfig::RE2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
 headroom_library(headroom_engine
   SOURCES
     analyze/analyze_job.cc analyze/analyzer.cc analyze/watchdog.cc
-    dump/chunk_dumper.cc dump/chunker.cc dump/dump_job.cc dump/folder_claim.cc dump/queries.cc
-    dump/closed_ranges.cc dump/object_dumps.cc dump/journal.cc dump/range_cutter.cc dump/snapshot.cc dump/table_dumps.cc
-    format/complete_dump.cc format/csv_rows.cc format/escape.cc format/layout.cc
-    format/dumpling_layout.cc format/file_entries.cc format/manifest.cc format/row_writer.cc format/scanner.cc format/sql_rows.cc format/verify.cc
-    governor/admission.cc governor/retention.cc governor/worker_pool.cc
-    import/checkpoint.cc import/column_fit.cc import/import_job.cc import/import_survey.cc
-    import/import_worker.cc import/load_target.cc import/preflight.cc import/renamer.cc
-    import/row_sender.cc import/table_decision.cc import/table_import.cc import/table_steps.cc
-    import/definition_fit.cc import/object_imports.cc import/object_statement.cc import/table_lock.cc
-    job/context.cc job/job.cc job/session.cc job/tracker.cc
+    dump/block_watch.cc dump/chunk_files.cc dump/chunk_reader.cc dump/chunker.cc
+    dump/closed_ranges.cc dump/dump_job.cc dump/folder_claim.cc dump/journal.cc dump/object_dumps.cc
+    dump/queries.cc dump/range_cutter.cc dump/row_rules.cc dump/snapshot.cc
+    dump/stray_statements.cc dump/table_dumps.cc
+    format/complete_dump.cc format/csv_rows.cc format/dumpling_layout.cc format/escape.cc
+    format/file_entries.cc format/layout.cc format/manifest.cc format/row_writer.cc
+    format/scanner.cc format/sql_rows.cc format/verify.cc
+    import/account_imports.cc import/checkpoint.cc import/checkpoint_runs.cc import/column_fit.cc
+    import/definition_fit.cc import/dry_run.cc import/import_job.cc import/import_survey.cc
+    import/import_worker.cc import/load_target.cc import/object_imports.cc
+    import/object_statement.cc import/preflight.cc import/renamer.cc import/row_sender.cc
+    import/table_decision.cc import/table_import.cc import/table_lock.cc import/table_steps.cc
+    job/context.cc job/heartbeat.cc job/job.cc job/session.cc job/tracker.cc
     memory/budget.cc memory/cgroup.cc
-    sql/catalog.cc sql/connection.cc sql/dialect.cc sql/login.cc sql/mariadb_dialect.cc
-    sql/mysql_dialect.cc sql/quote.cc sql/server.cc sql/sql_error.cc sql/streamed_statement.cc
-    sql/table.cc sql/table_filter.cc sql/grants.cc sql/objects.cc sql/tokens.cc
+    sql/accounts.cc sql/catalog.cc sql/connection.cc sql/dialect.cc sql/grants.cc sql/login.cc
+    sql/mariadb_dialect.cc sql/mysql_dialect.cc sql/objects.cc sql/quote.cc sql/server.cc
+    sql/sql_error.cc sql/streamed_statement.cc sql/table.cc sql/table_filter.cc sql/tokens.cc
+    sql/tidb/definition.cc
     sql/tidb/facts.cc sql/tidb/history.cc sql/tidb/sample.cc sql/tidb/settings.cc
     sql/tidb/status_port.cc sql/tidb/tables.cc sql/tidb/tidb_dialect.cc
     storage/checksum.cc storage/codec.cc storage/local_folder.cc storage/packed_file.cc
     storage/storage.cc
-  PUBLIC headroom_sizing PkgConfig::XXHASH Threads::Threads
+    verify/row_comparison.cc verify/row_digest.cc verify/value_hash.cc verify/verify_job.cc
+  PUBLIC headroom_governor PkgConfig::XXHASH
   PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog CURL::libcurl OpenSSL::Crypto PkgConfig::MYSQL
           PkgConfig::RE2 PkgConfig::ZSTD ZLIB::ZLIB)

@@ -35,6 +35,7 @@ Ending Attempted(JobRequest& request, Console& console, const std::stop_token& s
     const Summary summary = RunAttempt(request, tracker, stop);
     result = {Outcome::kSucceeded, summary.already_done ? "AlreadyDone" : "Succeeded",
               summary.message};
+    result.snapshot = summary.snapshot;
   } catch (...) {
     result = ResultOfFailure();
   }

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <span>
 
+#include "engine/dump/row_rules.h"
 #include "engine/import/renamer.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sql/table_filter.h"
@@ -147,6 +148,30 @@ void AddRun(CLI::App& app, Invocation& invocation) {
   app.add_flag("--restart", invocation.restart, "Forget the run's earlier work");
 }
 
+void AddContent(CLI::App& app, Content& content) {
+  AddChoice<Content>(app, "--content", content, "Definitions, rows or both; default all");
+  app.add_flag_callback(
+         "--no-data", [&content] { content = Content::kSchema; },
+         "Dumpling's name for --content schema")
+      ->excludes("--content");
+  app.add_flag_callback(
+         "--no-schemas", [&content] { content = Content::kData; },
+         "Dumpling's name for --content data")
+      ->excludes("--content", "--no-data");
+}
+
+void AddRename(CLI::App& app, ImportOptions& import) {
+  AddRepeated(
+      app, "--rename", "OLD=NEW", "A database, or a database.table",
+      [&import](const std::string& text) { import.rename.push_back(ParseRenameFlag(text)); });
+}
+
+void AddCheckpointSchema(CLI::App& app, ImportOptions& import) {
+  app.add_option("--checkpoint-schema", import.checkpoint_schema,
+                 "The database that holds the checkpoints; default _headroom")
+      ->type_name("NAME");
+}
+
 class Parser {
  public:
   Parser() {
@@ -159,6 +184,8 @@ class Parser {
     AddImport();
     AddAnalyze();
     AddPlan();
+    AddVerify();
+    AddCheckpoints();
     AddOthers();
   }
 
@@ -173,8 +200,8 @@ class Parser {
 
  private:
   CLI::App& AddCommand(const std::string& name, Command command, const std::string& help,
-                       JobKind kind = JobKind::kDump) {
-    CLI::App& app = *app_.add_subcommand(name, help);
+                       JobKind kind = JobKind::kDump, CLI::App* parent = nullptr) {
+    CLI::App& app = *(parent == nullptr ? app_ : *parent).add_subcommand(name, help);
     app.preparse_callback([this, command, kind](size_t) {
       invocation_.command = command;
       invocation_.spec.kind = kind;
@@ -202,6 +229,20 @@ class Parser {
     app.add_option("--snapshot", dump.snapshot,
                    "On TiDB, the TSO or the time in UTC to read at; default now")
         ->type_name("WHEN");
+    AddParsed(app, "--max-block-time", dump.max_block_time, ParseDuration,
+              "a duration such as 30s or 5m",
+              "How long DDL may wait for the dump before it gives way; default 10s")
+        ->type_name("DURATION");
+    AddContent(app, dump.content);
+    AddRepeated(app, "--where", "CONDITION", "Only the rows that meet it, in every table",
+                [&dump](const std::string& condition) {
+                  dump.where.push_back({"*.*", condition});
+                });
+    AddRepeated(app, "--table-where", "TABLES:CONDITION",
+                "The same for the tables of one filter rule",
+                [&dump](const std::string& text) { dump.where.push_back(ParseRowRuleFlag(text)); });
+    app.add_flag("--users", dump.users,
+                 "Also every account, with its grants and its password's hash");
     AddRun(app, invocation_);
     AddCommon(app);
   }
@@ -213,9 +254,7 @@ class Parser {
     app.add_option("-i,--input", invocation_.spec.path, "The dump's folder")
         ->type_name("PATH")
         ->required();
-    AddRepeated(
-        app, "--rename", "OLD=NEW", "A database, or a database.table",
-        [&import](const std::string& text) { import.rename.push_back(ParseRenameFlag(text)); });
+    AddRename(app, import);
     AddChoice<IfExists>(app, "--if-exists", import.if_exists,
                         "For a table that is there; default fail");
     AddChoice<AnalyzePolicy>(app, "--analyze", import.analyze, "Default required");
@@ -225,6 +264,13 @@ class Parser {
                  "Leave events enabled; by default they are created disabled");
     app.add_flag("--skip-unsupported", import.skip_unsupported,
                  "Go on without what the server cannot hold, such as a trigger on TiDB");
+    AddContent(app, import.content);
+    app.add_flag("--users", import.users, "Also create the dump's accounts that the server lacks");
+    AddChoice<Verification>(app, "--verify", import.verify,
+                            "What to compare with the dump after loading; default counts");
+    AddCheckpointSchema(app, import);
+    app.add_flag("--dry-run", import.dry_run,
+                 "Make every check, list what would be dropped, and change nothing");
     AddRun(app, invocation_);
     AddCommon(app);
   }
@@ -256,6 +302,32 @@ class Parser {
     AddCommon(app, "--filter");
   }
 
+  void AddVerify() {
+    CLI::App& app = AddCommand("verify", Command::kVerify,
+                               "Check a dump's files against its manifest; with a connection, its "
+                               "rows against the server's",
+                               JobKind::kImport);
+    app.add_option("path", invocation_.spec.path, "The dump's folder")->required();
+    AddRename(app, invocation_.spec.import);
+    AddCommon(app);
+  }
+
+  void AddCheckpoints() {
+    CLI::App* parent = app_.add_subcommand("checkpoints", "List or remove imports' checkpoints")
+                           ->require_subcommand(1);
+    CLI::App& list =
+        AddCommand("list", Command::kListCheckpoints, "List the runs that the server remembers",
+                   JobKind::kImport, parent);
+    CLI::App& remove = AddCommand("remove", Command::kRemoveCheckpoints,
+                                  "Forget runs; their tables stay", JobKind::kImport, parent);
+    remove.add_option("id", invocation_.run_ids, "As listed")->required();
+    remove.add_flag("--force", invocation_.force, "Also a run that is unfinished");
+    for (CLI::App* app : {&list, &remove}) {
+      AddCheckpointSchema(*app, invocation_.spec.import);
+      AddConnection(*app, invocation_.login);
+    }
+  }
+
   void AddOthers() {
     CLI::App& run = AddCommand("run", Command::kRun,
                                "Run a Dump, Import or Analyze resource without a cluster");
@@ -267,10 +339,6 @@ class Parser {
         ->type_name("PATH");
     run.add_flag("--restart", invocation_.restart, "Forget the run's earlier work");
     AddSecrets(run, invocation_.login);
-
-    CLI::App& verify =
-        AddCommand("verify", Command::kVerify, "Check a dump's files against its manifest");
-    verify.add_option("path", invocation_.spec.path, "The dump's folder")->required();
 
     CLI::App& job = AddCommand("job", Command::kJob, "Run one attempt in a pod, for the operator");
     job.add_option("assignment", invocation_.file, "The operator's assignment")->required();

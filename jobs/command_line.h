@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "engine/sql/endpoint.h"
 #include "jobs/console.h"
@@ -10,7 +11,7 @@
 
 namespace headroom {
 
-enum class Command { kWork, kPlan, kRun, kVerify, kJob };
+enum class Command { kWork, kPlan, kRun, kVerify, kListCheckpoints, kRemoveCheckpoints, kJob };
 
 // How to log in, as far as flags say. What is empty may come from an option file or the
 // environment.
@@ -27,6 +28,8 @@ struct LoginFlags {
   std::optional<std::string> ca_file;
   std::optional<std::string> cert_file;
   std::optional<std::string> key_file;
+
+  bool NamesServer() const { return host || port || socket || user || defaults_file; }
 };
 
 struct Invocation {
@@ -38,6 +41,8 @@ struct Invocation {
   std::string file;  // A resource, or for kJob an assignment.
   std::string volume = ".";
   std::string outcome_file;
+  std::vector<std::string> run_ids;  // Of the checkpoints to remove.
+  bool force = false;
 };
 
 // The invocation, or the exit status once help, the version or a usage error has been printed.

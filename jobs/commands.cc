@@ -1,5 +1,6 @@
 #include "jobs/commands.h"
 
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -9,6 +10,7 @@
 #include "engine/memory/cgroup.h"
 #include "engine/sizing/quantity.h"
 #include "jobs/attempts.h"
+#include "jobs/checkpoint_commands.h"
 #include "jobs/requests.h"
 #include "jobs/stop_signals.h"
 #include "jobs/user_file.h"
@@ -50,12 +52,30 @@ void PrintPlan(const Plan& plan, LogFormat format) {
       plan.explanation);
 }
 
+JobResult Verify(const Invocation& invocation, Console& console) {
+  const JobSpec& spec = invocation.spec;
+  std::optional<JobRequest> request;
+  if (invocation.login.NamesServer()) {
+    request = RequestFromFlags(invocation);
+    request->verify_only = true;
+  } else if (!spec.import.rename.empty() || !spec.tables.empty()) {
+    throw Error(
+        Reason::kInvalidSpec,
+        "filters and renames are for comparing rows, which needs a server; name one with -h");
+  }
+  const std::stop_token stop = StopOnSignals();
+  const Bytes memory = spec.limits.job_memory.value_or(ReadCgroupLimits().memory.value_or(kGiB));
+  if (!request) return {Outcome::kSucceeded, "Succeeded", VerifyDump(spec.path, memory, stop)};
+  // With a filter, only the files of its tables are read, and checked as they are.
+  if (spec.tables.empty()) spdlog::info("{}.", VerifyDump(spec.path, memory, stop));
+  return RunWithRetries(*request, spec.max_attempts, console, stop);
+}
+
 // Requests are made before signals are taken over, so that Ctrl-C still ends a password prompt.
 JobResult Work(const Invocation& invocation, Console& console) {
-  if (invocation.command == Command::kVerify) {
-    const Bytes memory = ReadCgroupLimits().memory.value_or(kGiB);
-    return {Outcome::kSucceeded, "Succeeded",
-            VerifyDump(invocation.spec.path, memory, StopOnSignals())};
+  if (invocation.command == Command::kVerify) return Verify(invocation, console);
+  if (invocation.command == Command::kRemoveCheckpoints) {
+    return {Outcome::kSucceeded, "Succeeded", RemoveCheckpoints(invocation)};
   }
   if (invocation.command == Command::kJob) {
     JobRequest request = RequestFromAssignment(DecodeAssignment(ReadUserFile(invocation.file)));
@@ -72,8 +92,9 @@ JobResult Work(const Invocation& invocation, Console& console) {
 
 LogFormat FormatOf(const Invocation& invocation) {
   if (invocation.log_format) return *invocation.log_format;
-  if (invocation.command == Command::kPlan || invocation.command == Command::kVerify)
-    return LogFormat::kText;
+  const bool is_work = invocation.command == Command::kWork ||
+                       invocation.command == Command::kRun || invocation.command == Command::kJob;
+  if (!is_work) return LogFormat::kText;
   return invocation.command != Command::kJob && isatty(STDOUT_FILENO) == 1 ? LogFormat::kText
                                                                            : LogFormat::kJson;
 }
@@ -86,6 +107,10 @@ int RunCommand(const Invocation& invocation) {
   try {
     if (invocation.command == Command::kPlan) {
       PrintPlan(PlanFor(invocation), FormatOf(invocation));
+      return kExitDone;
+    }
+    if (invocation.command == Command::kListCheckpoints) {
+      ListCheckpoints(invocation, FormatOf(invocation));
       return kExitDone;
     }
     result = Work(invocation, console);

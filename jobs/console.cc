@@ -23,20 +23,19 @@ void Print(std::FILE* stream, std::string_view text) {
   (void)std::fflush(stream);
 }
 
-// Names and a server's messages must not steer the terminal.
-std::string Printable(std::string_view text) {
-  std::string printable(text);
-  std::ranges::replace_if(
-      printable, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
-  return printable;
-}
-
 int TerminalWidth() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
 }  // namespace
+
+std::string Printable(std::string_view text) {
+  std::string printable(text);
+  std::ranges::replace_if(
+      printable, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+  return printable;
+}
 
 class Console::LogSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
  public:

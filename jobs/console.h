@@ -39,4 +39,7 @@ class Console {
   std::string bar_;
 };
 
+// Names and a server's messages must not steer the terminal.
+std::string Printable(std::string_view text);
+
 }  // namespace headroom

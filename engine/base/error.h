@@ -38,6 +38,9 @@ enum class Reason {
   kTransientError,
   kSnapshotGone,
   kUnsupportedSchema,
+  kBlockedOthers,
+  kRowsDiffer,
+  kTableMissing,
 };
 constexpr auto EnumNames(Reason /*tag*/) {
   return Spellings("InternalError", "InvalidSpec", "AccessDenied", "HostUnreachable", "TLSFailed",
@@ -45,7 +48,8 @@ constexpr auto EnumNames(Reason /*tag*/) {
                    "MemoryLimitTooSmall", "RowTooLarge", "NoTablesMatched", "SourceChanged",
                    "StorageFailed", "FolderInUse", "DumpNotFound", "DumpIncomplete", "DumpDamaged",
                    "UnsupportedDump", "TableExists", "RowRejected", "AnalyzeFailed", "Interrupted",
-                   "TransientError", "SnapshotGone", "UnsupportedSchema");
+                   "TransientError", "SnapshotGone", "UnsupportedSchema", "BlockedOthers",
+                   "RowsDiffer", "TableMissing");
 }
 
 // The one exception that Headroom throws. Its message is for the user: it names the cause and,

@@ -43,6 +43,15 @@ constexpr auto EnumNames(AnalyzePolicy /*tag*/) {
 enum class Definers { kKeep, kStrip };
 constexpr auto EnumNames(Definers /*tag*/) { return Spellings("Keep", "Strip"); }
 
+enum class Content { kAll, kSchema, kData };
+constexpr auto EnumNames(Content /*tag*/) { return Spellings("All", "Schema", "Data"); }
+
+enum class Verification { kNone, kCounts, kRows };
+constexpr auto EnumNames(Verification /*tag*/) { return Spellings("None", "Counts", "Rows"); }
+
+// Where imports keep their checkpoints by default. No filter selects it.
+inline constexpr std::string_view kCheckpointSchema = "_headroom";
+
 // Who asks for a run. At a terminal only `run_id` can be set.
 struct RunIdentity {
   std::string namespace_name;
@@ -52,11 +61,21 @@ struct RunIdentity {
   bool operator==(const RunIdentity&) const = default;
 };
 
+// Of the tables that a filter rule matches, only the rows that meet an SQL condition.
+struct RowRule {
+  std::string tables;
+  std::string condition;
+};
+
 struct DumpOptions {
   Format format = Format::kSql;
   Compression compression = Compression::kZstd;
   Consistency consistency = Consistency::kAuto;
   std::string snapshot;  // On TiDB, a timestamp or a time in UTC to read at. Empty is now.
+  Content content = Content::kAll;
+  std::vector<RowRule> where;
+  bool users = false;
+  std::chrono::seconds max_block_time{10};
 };
 
 // Both sides are `database`, or both are `database.table`. Backticks quote a name with a dot.
@@ -72,6 +91,11 @@ struct ImportOptions {
   Definers definers = Definers::kKeep;
   bool enable_events = false;     // Otherwise they are created disabled.
   bool skip_unsupported = false;  // Go on without what the server cannot hold.
+  Content content = Content::kAll;
+  bool users = false;
+  Verification verify = Verification::kCounts;
+  std::string checkpoint_schema{kCheckpointSchema};
+  bool dry_run = false;
 };
 
 struct AnalyzeOptions {

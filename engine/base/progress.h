@@ -11,7 +11,7 @@ namespace headroom {
 
 // How far one attempt has come. An import's counts include the work of earlier attempts.
 struct Progress {
-  // Connecting, Preparing, Dumping, Creating, Loading, Analyzing, Finishing or Done.
+  // Connecting, Preparing, Dumping, Creating, Loading, Verifying, Analyzing, Finishing or Done.
   std::string stage;
   int percent = 0;
   int64_t tables_done = 0;
@@ -26,13 +26,24 @@ struct Progress {
   bool operator==(const Progress&) const = default;
 };
 
-// What became of one table's statistics.
+// What became of one table, or in a dry run what would.
 struct TableResult {
   std::string table;
-  std::string result;  // Analyzed, Fresh, OutOfTime or Failed.
+  std::string result;  // docs/resources.md lists the values.
   std::string detail;
 
   bool operator==(const TableResult&) const = default;
+};
+
+// The moment that a dump holds, from which replication can go on. What is unknown is empty.
+struct SnapshotPosition {
+  std::string consistency;
+  std::string binlog_file;
+  std::string binlog_position;
+  std::string gtid_set;
+  std::string timestamp;
+
+  bool operator==(const SnapshotPosition&) const = default;
 };
 
 }  // namespace headroom

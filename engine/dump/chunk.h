@@ -15,7 +15,8 @@ using Key = std::vector<std::string>;
 struct Span {
   Key after;
   Key through;
-  std::string partition;  // Empty for the whole table.
+  std::string partition;   // Empty for the whole table.
+  bool null_keys = false;  // In place of a range, the rows with a NULL in their key.
 
   bool operator==(const Span&) const = default;
 };

@@ -17,7 +17,9 @@ Segment Unmeasured(const Table& table, std::string condition, Bytes row_bytes) {
 }
 
 Selection RowsOf(const Table& table, const Span& span) {
-  return {table, span.partition, RangeCondition(table, span.after, span.through)};
+  return {
+      table, span.partition,
+      span.null_keys ? NullKeyCondition(table) : RangeCondition(table, span.after, span.through)};
 }
 
 void ReadKey(const Row& row, std::vector<std::string>& key) {
@@ -33,7 +35,7 @@ Cut WalkKey(Connection& connection, const Table& table, const Span& span, int64_
             Bytes row_bytes) {
   Cut cut{.chunks = {{span}}};
   Chunk& chunk = cut.chunks.front();
-  if (const auto boundary = FindBoundary(connection, RowsOf(table, span), rows)) {
+  if (const auto boundary = FindBoundary(connection, RowsOf(table, span).And(table.where), rows)) {
     cut.rest = span;
     cut.rest->after = chunk.span.through = *boundary;
   }
@@ -58,15 +60,18 @@ Cut MeasureRange(Connection& connection, const Table& table, const Span& span, i
 
 // With no key to address them, the narrow rows and the wide ones each take a pass over the table.
 Cut MeasureWhole(Connection& connection, const Table& table, const Span& span, Bytes row_bytes) {
-  Segment wide{.condition = WidthCondition(table, ">", row_bytes)};
+  const Selection all = RowsOf(table, span);
+  Segment wide{.condition = all.And(WidthCondition(table, ">", row_bytes)).condition};
   std::vector<Bytes> lengths;
   connection.Query(LengthsQuery({table, span.partition, wide.condition}), [&](const Row& row) {
     ReadLengths(row, 0, lengths);
     wide.longest_value = std::max(wide.longest_value, std::ranges::max(lengths));
     wide.widest_row = std::max(wide.widest_row, std::reduce(lengths.begin(), lengths.end()));
   });
-  if (wide.widest_row == 0) return {.chunks = {{span, {Unmeasured(table, "", row_bytes)}}}};
-  Segment narrow = Unmeasured(table, WidthCondition(table, "<=", row_bytes), row_bytes);
+  if (wide.widest_row == 0)
+    return {.chunks = {{span, {Unmeasured(table, all.condition, row_bytes)}}}};
+  Segment narrow =
+      Unmeasured(table, all.And(WidthCondition(table, "<=", row_bytes)).condition, row_bytes);
   narrow.widest_scanned = wide.widest_scanned = wide.widest_row;
   return {.chunks = {{span, {narrow, wide}}}};
 }
@@ -78,15 +83,17 @@ Cut CutSpan(JobContext& context, Session& session, const Table& table, const Spa
   const Plan& plan = context.plan();
   const bool may_be_wide =
       table.MaxRowBytes() > plan.buffer_bytes && std::ranges::any_of(table.columns, &Column::large);
-  if (!may_be_wide && table.key.empty())
-    return {.chunks = {{span, {Unmeasured(table, "", plan.buffer_bytes)}}}};
+  const bool keyed = !table.key.empty() && !span.null_keys;
+  if (!may_be_wide && !keyed)
+    return {
+        .chunks = {{span, {Unmeasured(table, RowsOf(table, span).condition, plan.buffer_bytes)}}}};
 
   const Bytes row_bytes = std::max<Bytes>(hints.average_row_bytes, 16);
   const int64_t rows = std::max<int64_t>(16, plan.batch_bytes / row_bytes);
   const auto ticket =
       session.Admit(may_be_wide ? context.UnknownCost(table.MaxRowBytes()) : context.NarrowCost());
   Connection& connection = session.connection();
-  if (!context.traits().streams_rows && !table.key.empty()) {
+  if (!context.traits().streams_rows && keyed) {
     return CutClosedRanges(connection, table, span,
                            {.statement_bytes = 4 * hints.slice_bytes,
                             .chunk_bytes = plan.batch_bytes,
@@ -94,8 +101,8 @@ Cut CutSpan(JobContext& context, Session& session, const Table& table, const Spa
                             .average_row_bytes = row_bytes});
   }
   if (!may_be_wide) return WalkKey(connection, table, span, rows, plan.buffer_bytes);
-  Cut cut = table.key.empty() ? MeasureWhole(connection, table, span, plan.buffer_bytes)
-                              : MeasureRange(connection, table, span, rows, plan);
+  Cut cut = keyed ? MeasureRange(connection, table, span, rows, plan)
+                  : MeasureWhole(connection, table, span, plan.buffer_bytes);
   for (const Chunk& chunk : cut.chunks) {
     for (const Segment& segment : chunk.segments) session.Measured(segment.widest_scanned);
   }

@@ -12,7 +12,7 @@ struct CutHints {
 };
 
 // Finds the first chunks of `span`. Only a table whose types allow a row wider than the plan's
-// buffer is measured. A table with no usable key is one chunk.
+// buffer is measured. A span with no key to cut it by is one chunk.
 Cut CutSpan(JobContext& context, Session& session, const Table& table, const Span& span,
             const CutHints& hints);
 

@@ -1,9 +1,12 @@
 #include "engine/dump/dump_job.h"
 
 #include "engine/base/clock.h"
+#include "engine/dump/block_watch.h"
 #include "engine/dump/folder_claim.h"
 #include "engine/dump/object_dumps.h"
+#include "engine/dump/row_rules.h"
 #include "engine/dump/snapshot.h"
+#include "engine/dump/stray_statements.h"
 #include "engine/dump/table_dumps.h"
 #include "engine/format/complete_dump.h"
 #include "engine/format/layout.h"
@@ -14,16 +17,29 @@ namespace {
 
 Owner OwnerFor(const JobRequest& request) {
   const DumpOptions& options = request.dump;
-  return {request.identity,
-          Checksum::Of(fmt::format("{} {} {} {} {}{}", request.endpoint.Address(),
-                                   NameOf(options.format), NameOf(options.compression),
-                                   NameOf(options.consistency), QuoteNames(request.tables),
-                                   options.snapshot))};
+  std::string asked =
+      fmt::format("{} {} {} {} {}{}", request.endpoint.Address(), NameOf(options.format),
+                  NameOf(options.compression), NameOf(options.consistency),
+                  QuoteNames(request.tables), options.snapshot);
+  // An option at its default adds nothing, so that a new one leaves earlier dumps their owners.
+  if (options.content != Content::kAll)
+    asked += fmt::format(" content {}", NameOf(options.content));
+  if (options.users) asked += " users";
+  for (const RowRule& rule : options.where)
+    asked += " where " + QuoteNames({rule.tables, rule.condition});
+  return {request.identity, Checksum::Of(asked)};
+}
+
+SnapshotPosition PositionOf(const Manifest& manifest) {
+  const BinlogPosition binlog = manifest.binlog.value_or(BinlogPosition());
+  return {std::string(NameOf(manifest.consistency)), binlog.file, binlog.position, binlog.gtid_set,
+          manifest.timestamp};
 }
 
 DumpedTable EntryFor(const Table& table, Consistency method) {
   DumpedTable entry{.name = table.name,
-                    .consistent = table.transactional && method != Consistency::kNone};
+                    .consistent = table.transactional && method != Consistency::kNone,
+                    .where = table.where};
   for (const Column& column : table.columns) {
     if (column.kind == ValueKind::kText && !column.charset.starts_with("utf8")) {
       entry.charsets[column.name] = column.charset;
@@ -46,6 +62,13 @@ class DumpJob final : public Job {
                   "cannot list them as they were; dump as of a later time",
                   timestamp_);
     }
+    RowRules(request.dump.where).Apply(catalog_.tables);
+    TryConditions(context_.control(), catalog_.tables);
+    // For a refusal to come before an earlier dump is cleared.
+    if (request.dump.users) ListAccounts(*context_.ConnectAside(context_.stop()));
+    if (request.dump.content == Content::kData) {
+      std::erase_if(catalog_.objects, [](const Object& object) { return !HoldsData(object.kind); });
+    }
     // A file's entry in the manifest takes about as much memory as three columns do.
     int64_t files = 0;
     for (const Table& table : catalog_.tables)
@@ -61,12 +84,18 @@ class DumpJob final : public Job {
     if (already_done_) return;
     // An earlier dump stays until this one is sure to start.
     snapshot_ = OpenSnapshot(context_, catalog_.tables, timestamp_);
+    if (context_.dialect().history() == nullptr) {
+      if (snapshot_.method != Consistency::kNone) RequireNoNewTables(context_, catalog_.tables);
+      for (const auto& session : snapshot_.sessions) strays_.Remember(session->connection());
+      block_watch_.emplace(context_, catalog_.tables);
+    }
     manifest_ = {.started_at = UtcNow(),
                  .server_version = context_.server().version(),
                  .dialect = std::string(context_.dialect().name()),
                  .format = request.dump.format,
                  .compression = request.dump.compression,
                  .consistency = snapshot_.method,
+                 .content = request.dump.content,
                  .binlog = snapshot_.binlog,
                  .timestamp = timestamp_};
     manifest_.tables.reserve(catalog_.tables.size());
@@ -88,6 +117,7 @@ class DumpJob final : public Job {
   Summary Finish() override {
     if (already_done_) return SummarizeEarlierDump();
     tracker_.SetStage("Finishing");
+    block_watch_.reset();
     // Fails if the definitions were not held to the end.
     context_.control().Execute("COMMIT");
     for (const auto& holder : lock_holders_) holder->Execute("COMMIT");
@@ -103,8 +133,11 @@ class DumpJob final : public Job {
     const Progress done = tracker_.progress();
     return {fmt::format("Dumped {} with {} ({}) to {}{}", Count(done.tables_done, "table"),
                         Count(done.rows, "row"), FormatSize(done.bytes), storage_->location(),
-                        timestamp_.empty() ? "" : ", as of the timestamp " + timestamp_)};
+                        timestamp_.empty() ? "" : ", as of the timestamp " + timestamp_),
+            false, PositionOf(manifest_)};
   }
+
+  void Abandon() override { strays_.Kill(context_.server()); }
 
  private:
   // The timestamp and the locks come before what they are to hold still.
@@ -183,10 +216,11 @@ class DumpJob final : public Job {
     for (const std::string& database : catalog_.databases) {
       const std::string create =
           context_.control().FirstRow("SHOW CREATE DATABASE " + QuoteName(database)).at(1);
-      writer.Open(DatabaseFileName(database));
+      writer.Open(DatabaseFileName(database, manifest_.content));
       manifest_.databases.push_back({database, writer.Finish(SchemaFileText(create))});
     }
     manifest_.objects = DumpObjects(context_, writer, catalog_);
+    if (context_.request().dump.users) manifest_.accounts = DumpAccounts(context_, writer);
   }
 
   Summary SummarizeEarlierDump() {
@@ -198,7 +232,7 @@ class DumpJob final : public Job {
     }
     return {fmt::format("The dump is already done: {} holds this run's, finished at {}",
                         storage_->location(), dump.manifest().finished_at),
-            true};
+            true, PositionOf(dump.manifest())};
   }
 
   JobContext& context_;
@@ -212,6 +246,8 @@ class DumpJob final : public Job {
   Manifest manifest_;
   std::optional<Journal> journal_;
   std::vector<TableProgress> progress_;
+  StrayStatements strays_;
+  std::optional<BlockWatch> block_watch_;
 };
 
 }  // namespace

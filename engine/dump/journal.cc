@@ -52,19 +52,23 @@ std::string ShapeOf(const Table& table) {
       std::to_string(table.incarnation) + QuoteName(table.key_index) + QuoteNames(table.partitions);
   for (const auto* columns : {&table.columns, &table.key}) {
     for (const Column& column : *columns) {
-      shape += fmt::format(" {} {} {} {}", QuoteName(column.name), static_cast<int>(column.kind),
-                           column.max_bytes, column.charset);
+      shape +=
+          fmt::format(" {} {} {} {} {} {}", QuoteName(column.name), static_cast<int>(column.kind),
+                      column.max_bytes, column.charset, column.members, column.nullable);
     }
   }
   return Checksum::Of(shape);
 }
 
-Json ToJson(const Span& span) { return Json::array({span.partition, span.after, span.through}); }
+Json ToJson(const Span& span) {
+  return Json::array({span.partition, span.after, span.through, span.null_keys});
+}
 
 // Keys go into SQL as they are, so they must be what KeyLiterals() writes.
 Span SpanIn(const Json& json, const Table& table) {
-  static const RE2 kLiteral(R"(-?\d+(\.\d+)?|(_[a-z0-9]+ )?x'[0-9a-f]*'|'[-0-9a-f:. ]*')");
-  Span span{json.at(1), json.at(2), json.at(0)};
+  static const RE2 kLiteral(
+      R"(-?\d+(\.\d+)?(e[-+]?\d+)?|(_[a-z0-9]+ )?x'[0-9a-f]*'|'[-0-9a-f:. ]*')");
+  Span span{json.at(1), json.at(2), json.at(0), json.at(3)};
   for (const Key* key : {&span.after, &span.through}) {
     if ((!key->empty() && key->size() != table.key.size()) ||
         !std::ranges::all_of(*key,
@@ -129,6 +133,7 @@ std::vector<Span> SpansOf(const Table& table) {
   std::vector<Span> spans;
   for (const std::string& partition : table.partitions) spans.push_back({.partition = partition});
   if (spans.empty()) spans.emplace_back();
+  if (table.KeyIsNullable()) spans.push_back({.null_keys = true});
   return spans;
 }
 

@@ -29,8 +29,15 @@ void NoteWhatIsHidden(JobContext& context, const std::vector<std::string>& datab
 
 std::vector<DumpedObject> DumpObjects(JobContext& context, PackedWriter& writer,
                                       const Catalog& catalog) {
+  if (context.request().dump.content != Content::kData)
+    NoteWhatIsHidden(context, catalog.databases);
+  if (catalog.objects.empty()) return {};
+  // The control connection is at the snapshot where there is a history. Elsewhere its transaction
+  // would keep a lock on each sequence to the end.
+  const auto aside =
+      context.dialect().history() == nullptr ? context.ConnectAside(context.stop()) : nullptr;
+  Connection& connection = aside ? *aside : context.control();
   // A stored program keeps the bytes of the client that made it, unless they are converted.
-  Connection& connection = context.control();
   connection.Execute("SET SESSION character_set_results = utf8mb4");
   std::vector<DumpedObject> dumped;
   std::vector<std::string> unreadable;
@@ -53,7 +60,24 @@ std::vector<DumpedObject> DumpObjects(JobContext& context, PackedWriter& writer,
                     "routines SELECT on *.*.",
                     ListSome(unreadable)));
   }
-  NoteWhatIsHidden(context, catalog.databases);
+  return dumped;
+}
+
+std::vector<DumpedAccount> DumpAccounts(JobContext& context, PackedWriter& writer) {
+  // Not in the control connection's transaction, whose lock would hold up every GRANT.
+  const auto connection = context.ConnectAside(context.stop());
+  std::vector<DumpedAccount> dumped;
+  const std::vector<Account> accounts = ListAccounts(*connection);
+  for (const Account& account : accounts) {
+    const std::vector<std::string> statements = ReadAccount(*connection, account, accounts);
+    if (statements.empty()) {
+      context.tracker().Note(fmt::format(
+          "The account {} is left out, because the server ignores it.", account.Display()));
+      continue;
+    }
+    writer.Open(AccountFileName(account));
+    dumped.push_back({account, writer.Finish(AccountFileText(statements))});
+  }
   return dumped;
 }
 

@@ -12,4 +12,7 @@ namespace headroom {
 std::vector<DumpedObject> DumpObjects(JobContext& context, PackedWriter& writer,
                                       const Catalog& catalog);
 
+// Every user and role, with its grants.
+std::vector<DumpedAccount> DumpAccounts(JobContext& context, PackedWriter& writer);
+
 }  // namespace headroom

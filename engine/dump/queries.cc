@@ -6,10 +6,17 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/base/text.h"
+
 namespace headroom {
 namespace {
 
-std::string Ref(const Column& column) { return "t." + QuoteName(column.name); }
+std::string Stored(const Column& column) { return "t." + QuoteName(column.name); }
+
+std::string Ref(const Column& column) {
+  return column.converted ? fmt::format("CONVERT({} USING {})", Stored(column), column.charset)
+                          : Stored(column);
+}
 
 std::string ValueOf(const Column& column) {
   return column.kind == ValueKind::kFloat ? Ref(column) + " * 1e0" : Ref(column);
@@ -17,6 +24,8 @@ std::string ValueOf(const Column& column) {
 
 // Unlike CAST, this makes no copy of a text value, and max_allowed_packet does not cut it.
 std::string AsBytes(const Column& column) {
+  if (column.vector)
+    return fmt::format("CAST({} AS BINARY)", Ref(column));  // Nothing else takes one.
   if (column.kind == ValueKind::kBinary) return Ref(column);
   return fmt::format("IFNULL({}, CAST(NULL AS BINARY))", Ref(column));
 }
@@ -40,7 +49,7 @@ std::string FromWhere(const Selection& rows) { return " FROM " + From(rows) + Wh
 std::string KeyValues(const Table& table) {
   std::vector<std::string> values;
   for (const Column& column : table.key)
-    values.push_back(Ref(column) + (column.enumeration ? " + 0" : ""));
+    values.push_back(column.IsNumbered() ? Ref(column) + " + 0" : ValueOf(column));
   return fmt::to_string(fmt::join(values, ", "));
 }
 
@@ -50,6 +59,11 @@ std::string InKeyOrder(const Table& table) {
     order += (order.empty() ? " ORDER BY " : ", ") + Ref(column);
   }
   return order;
+}
+
+// TiDB sends a vector as text, but measures and casts its packed form.
+std::string AsSent(const Column& column) {
+  return column.vector ? fmt::format("CAST({} AS CHAR)", Ref(column)) : Ref(column);
 }
 
 // TiDB's store computes LENGTH itself, but not OCTET_LENGTH.
@@ -65,22 +79,39 @@ std::string Lengths(const Table& table, std::string_view separator) {
   return lengths.empty() ? "0" : fmt::to_string(fmt::join(lengths, separator));
 }
 
+// MySQL and MariaDB scan the whole index for `member > 2`, but not for a list of the later ones.
+std::string CompareOne(const Column& column, std::string_view comparison,
+                       const std::string& value) {
+  if (column.members == 0) return fmt::format("{} {} {}", Ref(column), comparison, value);
+  const int64_t bound = ParseInteger(value).value_or(0);
+  std::vector<int64_t> members;
+  for (int64_t member = 0; member <= column.members; ++member) {
+    if (member == bound ? comparison.ends_with('=')
+                        : (member < bound) == comparison.starts_with('<')) {
+      members.push_back(member);
+    }
+  }
+  return members.empty() ? "FALSE"
+                         : fmt::format("{} IN ({})", Ref(column), fmt::join(members, ","));
+}
+
 // Spelled out, because servers scan the whole index for `(a, b) > (1, 2)`.
 std::string Compare(const Table& table, const Key& key, std::string_view leading,
                     std::string_view last) {
   std::vector<std::string> alternatives;
   std::string equal_so_far;
   for (size_t i = 0; i < key.size(); ++i) {
-    const std::string column = Ref(table.key[i]);
-    alternatives.push_back(fmt::format("{}{} {} {}", equal_so_far, column,
-                                       i + 1 == key.size() ? last : leading, key[i]));
-    equal_so_far += fmt::format("{} = {} AND ", column, key[i]);
+    const Column& column = table.key[i];
+    alternatives.push_back(equal_so_far +
+                           CompareOne(column, i + 1 == key.size() ? last : leading, key[i]));
+    equal_so_far += fmt::format("{} = {} AND ", Ref(column), key[i]);
   }
   return fmt::format("({})", fmt::join(alternatives, " OR "));
 }
 
+// The column has a name that no unqualified one in a user's condition will share.
 std::string NumbersTable(const std::vector<int64_t>& numbers) {
-  return fmt::format("(SELECT {} n{})", numbers.front(),
+  return fmt::format("(SELECT {} headroom_n{})", numbers.front(),
                      numbers.size() == 1 ? ""
                                          : fmt::format(" UNION ALL SELECT {}",
                                                        fmt::join(numbers.begin() + 1, numbers.end(),
@@ -97,8 +128,8 @@ std::string FirstNumbers(int64_t count) {
 std::string ConvertedRows(const Selection& rows) {
   std::vector<std::string> columns;
   for (const Column& column : rows.table.columns) {
-    columns.push_back(
-        fmt::format("{} {}", column.large ? AsBytes(column) : Ref(column), QuoteName(column.name)));
+    columns.push_back(fmt::format("{} {}", column.large ? AsBytes(column) : Stored(column),
+                                  QuoteName(column.name)));
   }
   return fmt::format("(SELECT {}{} LIMIT 9223372036854775807) t", fmt::join(columns, ", "),
                      FromWhere(rows));
@@ -116,16 +147,18 @@ Key KeyLiterals(const Table& table, std::span<const std::string> values) {
   for (size_t i = 0; i < table.key.size(); ++i) {
     const Column& column = table.key[i];
     const std::string& value = values[i];
-    if (column.kind == ValueKind::kText && !column.enumeration) {
+    if (column.IsReal() && value.find_first_not_of("0123456789.-+e") == std::string::npos) {
+      key.push_back(Contains(value, "e") ? value : value + "e0");  // Otherwise it is a DECIMAL.
+    } else if (column.kind == ValueKind::kText && !column.IsNumbered()) {
       // TiDB has no introducer for these two. Bare bytes take the column's character set as well.
       const bool bare = column.charset == "gbk" || column.charset == "gb18030";
       key.push_back(bare ? QuoteBytes(value)
                          : fmt::format("_{} {}", column.charset, QuoteBytes(value)));
-    } else if (column.kind == ValueKind::kBinary) {
+    } else if (column.kind == ValueKind::kBinary && !column.IsNumbered()) {
       key.push_back("_binary " + QuoteBytes(value));
     } else {
       // As a string, a large number would be compared as a DOUBLE.
-      const bool bare = (column.kind == ValueKind::kNumber || column.enumeration) &&
+      const bool bare = (column.kind == ValueKind::kNumber || column.IsNumbered()) &&
                         value.find_first_not_of("0123456789.-") == std::string::npos;
       key.push_back(bare ? value : QuoteString(value));
     }
@@ -135,9 +168,20 @@ Key KeyLiterals(const Table& table, std::span<const std::string> values) {
 
 std::string RangeCondition(const Table& table, const Key& after, const Key& through) {
   std::vector<std::string> bounds;
+  for (const Column& column : table.key) {
+    if (column.nullable) bounds.push_back(Ref(column) + " IS NOT NULL");
+  }
   if (!after.empty()) bounds.push_back(Compare(table, after, ">", ">"));
   if (!through.empty()) bounds.push_back(Compare(table, through, "<", "<="));
   return fmt::to_string(fmt::join(bounds, " AND "));
+}
+
+std::string NullKeyCondition(const Table& table) {
+  std::vector<std::string> nulls;
+  for (const Column& column : table.key) {
+    if (column.nullable) nulls.push_back(Ref(column) + " IS NULL");
+  }
+  return fmt::format("({})", fmt::join(nulls, " OR "));
 }
 
 std::string FromCondition(const Table& table, const Key& first) {
@@ -196,11 +240,11 @@ std::string SlicesQuery(const Selection& rows, Bytes longest_value, Bytes slice_
   const bool converted = SlicesNeedConversion(table);
   const int64_t slices = longest_value / slice_bytes + 1;
   const auto radix = static_cast<int64_t>(std::ceil(std::sqrt(static_cast<double>(slices))));
-  const std::string number = fmt::format("(h.n * {} + l.n)", radix);
+  const std::string number = fmt::format("(h.headroom_n * {} + l.headroom_n)", radix);
 
   std::vector<int64_t> large_columns;
-  std::string length = "CASE c.n";
-  std::string slice = "CASE c.n";
+  std::string length = "CASE c.headroom_n";
+  std::string slice = "CASE c.headroom_n";
   std::string small_columns;
   for (int64_t i = 0; i < std::ssize(table.columns); ++i) {
     const Column& column = table.columns[i];
@@ -209,15 +253,17 @@ std::string SlicesQuery(const Selection& rows, Bytes longest_value, Bytes slice_
       continue;
     }
     large_columns.push_back(i);
-    length += fmt::format(" WHEN {} THEN OCTET_LENGTH({})", i, Ref(column));
+    length +=
+        fmt::format(" WHEN {} THEN OCTET_LENGTH({})", i, converted ? Stored(column) : Ref(column));
     slice +=
         fmt::format(" WHEN {} THEN SUBSTRING({}, {} * {} + 1, {})", i,
-                    converted ? Ref(column) : AsBytes(column), number, slice_bytes, slice_bytes);
+                    converted ? Stored(column) : AsBytes(column), number, slice_bytes, slice_bytes);
   }
   return fmt::format(
-      "SELECT c.n, {number}, {length} END, {slice} END{small} FROM {rows} STRAIGHT_JOIN {columns} "
+      "SELECT c.headroom_n, {number}, {length} END, {slice} END{small} FROM {rows} STRAIGHT_JOIN "
+      "{columns} "
       "c "
-      "STRAIGHT_JOIN {digits} h ON h.n * {stride} <= IFNULL({length} END, 0) "
+      "STRAIGHT_JOIN {digits} h ON h.headroom_n * {stride} <= IFNULL({length} END, 0) "
       "STRAIGHT_JOIN {digits} l ON {number} * {size} <= IFNULL({length} END, 0){where}",
       fmt::arg("number", number), fmt::arg("length", length), fmt::arg("slice", slice),
       fmt::arg("small", small_columns),
@@ -235,13 +281,13 @@ bool SlicesNeedConversion(const Table& table) {
 std::string OutlineQuery(const Selection& rows) {
   std::string values = KeyValues(rows.table);
   for (const Column& column : rows.table.columns) {
-    values += ", " + (column.large ? fmt::format("LENGTH({})", Ref(column)) : ValueOf(column));
+    values += ", " + (column.large ? fmt::format("LENGTH({})", AsSent(column)) : ValueOf(column));
   }
   return fmt::format("SELECT {}{}{} LIMIT 1", values, FromWhere(rows), InKeyOrder(rows.table));
 }
 
 std::string OneSliceQuery(const Selection& row, const Column& column, Bytes offset, Bytes size) {
-  return fmt::format("SELECT SUBSTRING(CAST({} AS BINARY), {}, {}){}", Ref(column), offset + 1,
+  return fmt::format("SELECT SUBSTRING(CAST({} AS BINARY), {}, {}){}", AsSent(column), offset + 1,
                      size, FromWhere(row));
 }
 

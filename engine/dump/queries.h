@@ -28,6 +28,8 @@ Key KeyLiterals(const Table& table, std::span<const std::string> values);
 std::string RangeCondition(const Table& table, const Key& after, const Key& through);
 std::string FromCondition(const Table& table, const Key& first);
 std::string KeyCondition(const Table& table, const Key& key);
+// The rows that no range holds, because their key has a NULL.
+std::string NullKeyCondition(const Table& table);
 // On the sum of a row's large columns.
 std::string WidthCondition(const Table& table, std::string_view comparison, Bytes bytes);
 

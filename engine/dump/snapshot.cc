@@ -97,9 +97,11 @@ void RequireSameServer(Connection& connection, const std::string& expected) {
               expected, found);
 }
 
-std::optional<BinlogPosition> TryReadBinlogPosition(JobContext& context, Connection& connection) {
+std::optional<BinlogPosition> TryReadBinlogPosition(JobContext& context,
+                                                    decltype(&Dialect::ReadBinlogPosition) read,
+                                                    Connection& connection) {
   try {
-    return context.dialect().ReadBinlogPosition(connection);
+    return (context.dialect().*read)(connection);
   } catch (const SqlError& error) {
     if (error.reason() != Reason::kAccessDenied) throw;
     context.tracker().Note(
@@ -196,7 +198,10 @@ std::vector<std::unique_ptr<Connection>> HoldDefinitions(JobContext& context,
 Snapshot OpenSnapshot(JobContext& context, const std::vector<Table>& tables,
                       const std::string& timestamp) {
   if (context.dialect().history() != nullptr) return OpenAtTimestamp(context, timestamp);
-  Snapshot snapshot{.method = context.request().dump.consistency};
+  const DumpOptions& options = context.request().dump;
+  // Definitions are held still already.
+  Snapshot snapshot{.method = options.content == Content::kSchema ? Consistency::kNone
+                                                                  : options.consistency};
   if (snapshot.method == Consistency::kSnapshot) {
     context.UseOneThread(LimitedBy::kConsistency,
                          "sessions cannot share a snapshot without a lock");
@@ -228,10 +233,37 @@ Snapshot OpenSnapshot(JobContext& context, const std::vector<Table>& tables,
     session->connection().Execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
   }
   // Table locks leave other tables free to move the log, which does no harm to the dumped ones.
-  if (snapshot.method != Consistency::kSnapshot) {
-    snapshot.binlog = TryReadBinlogPosition(context, barrier->connection());
-  }
+  snapshot.binlog =
+      snapshot.method == Consistency::kSnapshot
+          ? TryReadBinlogPosition(context, &Dialect::ReadSnapshotPosition,
+                                  snapshot.sessions.front()->connection())
+          : TryReadBinlogPosition(context, &Dialect::ReadBinlogPosition, barrier->connection());
   return snapshot;
+}
+
+void RequireNoNewTables(JobContext& context, const std::vector<Table>& tables) {
+  const TableFilter filter(context.request().tables);
+  const auto connection = context.ConnectAside(context.stop());
+  std::vector<TableName> unlisted;  // Views too.
+  for (const std::string& database : ListDatabases(*connection)) {
+    if (!filter.MayMatch(database)) continue;
+    connection->Query(
+        "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA = " +
+            QuoteString(database),
+        [&](const Row& row) {
+          TableName name{std::string(row[0]), std::string(row[1])};
+          if (filter.Matches(name) && !std::ranges::binary_search(tables, name, {}, &Table::name))
+            unlisted.push_back(std::move(name));
+        });
+  }
+  for (const TableName& name : unlisted) {
+    const std::optional<Table> table = FindTable(*connection, context.dialect(), name);
+    if (!table || table->name != name || table->borrows_rows || table->holds_checkpoints) continue;
+    throw Error(
+        Reason::kSourceChanged,
+        "{} was created while the dump began; if that recurs, leave such tables out with a filter",
+        name.Display());
+  }
 }
 
 }  // namespace headroom

@@ -35,4 +35,9 @@ struct Snapshot {
 Snapshot OpenSnapshot(JobContext& context, const std::vector<Table>& tables,
                       const std::string& timestamp);
 
+// Throws kSourceChanged if a table that the filter selects was created since `tables` were listed.
+// The snapshot's log position may lie after its CREATE, so a replica of the dump would never get
+// it.
+void RequireNoNewTables(JobContext& context, const std::vector<Table>& tables);
+
 }  // namespace headroom

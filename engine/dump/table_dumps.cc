@@ -4,7 +4,8 @@
 #include <deque>
 #include <mutex>
 
-#include "engine/dump/chunk_dumper.h"
+#include "engine/dump/chunk_files.h"
+#include "engine/dump/chunk_reader.h"
 #include "engine/dump/chunker.h"
 #include "engine/format/layout.h"
 
@@ -158,15 +159,16 @@ class DumpScheduler {
     return true;
   }
 
-  // False for a global temporary table, whose rows are each transaction's own.
+  // Returns whether rows follow. Those of a global temporary table are each transaction's own.
   bool WriteDefinition(DumpWorker& worker, TableDump& dump) {
     const TableName& name = dump.table->name;
-    const std::string create =
-        worker.session->connection().FirstRow("SHOW CREATE TABLE " + name.Quoted()).at(1);
-    worker.file.Open(SchemaFileName(name));
+    const std::string create = context_.dialect().MendDefinition(
+        worker.session->connection().FirstRow("SHOW CREATE TABLE " + name.Quoted()).at(1));
+    const Content content = context_.request().dump.content;
+    worker.file.Open(SchemaFileName(name, content));
     dump.dumped->schema = worker.file.Finish(SchemaFileText(create));
     journal_.Begun(*dump.table, dump.dumped->schema);
-    return !create.starts_with(kCreateTemporary);
+    return content != Content::kSchema && !create.starts_with(kCreateTemporary);
   }
 
   void CutUp(DumpWorker& worker, TableDump& dump, const Span& span) {
@@ -198,10 +200,10 @@ class DumpScheduler {
       counted.bytes += bytes;
       context_.tracker().Add(CountRows(dump, rows, bytes));
     };
-    ChunkDumper dumper(context_, *worker.session, worker.rows, *dump.table, number,
-                       SliceBytes(dump), count);
+    ChunkFiles output(context_, worker.rows, *dump.table, number, count);
     try {
-      dumper.Dump(chunk);
+      ChunkReader(context_, *worker.session, *dump.table, SliceBytes(dump), output).Read(chunk);
+      output.CloseFile();
       if (!timestamp_.empty() &&
           !context_.dialect().history()->IsAt(worker.session->connection(), timestamp_)) {
         throw Error(Reason::kSourceChanged, "a session lost the snapshot while it read {}",
@@ -209,13 +211,13 @@ class DumpScheduler {
       }
     } catch (...) {
       count(-counted.rows, -counted.bytes);
-      for (const DataFile& file : dumper.files()) storage_.Remove(file.stored.name);
+      for (const DataFile& file : output.files()) storage_.Remove(file.stored.name);
       throw;
     }
-    journal_.Dumped(*dump.table, chunk.span, number, dumper.files());
+    journal_.Dumped(*dump.table, chunk.span, number, output.files());
     const std::scoped_lock lock(mutex_);
-    dump.dumped->files.insert(dump.dumped->files.end(), dumper.files().begin(),
-                              dumper.files().end());
+    dump.dumped->files.insert(dump.dumped->files.end(), output.files().begin(),
+                              output.files().end());
   }
 
   Tracker::Advance CountRows(TableDump& dump, int64_t rows, Bytes bytes) {

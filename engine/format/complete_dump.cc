@@ -51,6 +51,23 @@ Manifest CompleteDump::ReadManifest(const Storage& storage, Bytes job_memory) co
   return ParseManifest(ReadAll(*storage.Open(kManifestFile), kManifestFile, found->second));
 }
 
+void CompleteDump::Restrict(Content content) {
+  if (content == Content::kAll || content == manifest_.content) return;
+  if (manifest_.content != Content::kAll) {
+    throw Error(Reason::kInvalidSpec,
+                "the dump was made with content {}, so it has no {}; use another dump",
+                NameOf(manifest_.content), content == Content::kData ? "rows" : "schema");
+  }
+  manifest_.content = content;
+  fingerprint_ = Checksum::Of(fingerprint_ + std::string(NameOf(content)));
+  if (content == Content::kSchema) {
+    for (DumpedTable& table : manifest_.tables) table.files.clear();
+  } else {
+    std::erase_if(manifest_.objects,
+                  [](const DumpedObject& dumped) { return !HoldsData(dumped.object.kind); });
+  }
+}
+
 void CompleteDump::RequirePresent(const StoredFile& file) const {
   const auto found = sizes_.find(file.name);
   if (found != sizes_.end() && found->second == file.size) return;

@@ -18,8 +18,12 @@ class CompleteDump {
 
   const Manifest& manifest() const { return manifest_; }
 
-  // Differs between any two dumps, and stays when one is copied or moved.
+  // Differs between two dumps unless their files and their times to the second are the same, and
+  // stays when one is copied or moved.
   const std::string& fingerprint() const { return fingerprint_; }
+
+  // From now on it is another dump, of only that part. Throws kInvalidSpec if it has none of that.
+  void Restrict(Content content);
 
   // Throws kDumpDamaged unless the file is there, with its size. Reads nothing.
   void RequirePresent(const StoredFile& file) const;

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/base/error.h"
 #include "engine/sql/tokens.h"
@@ -45,11 +46,18 @@ std::string DumplingTime(std::string_view time) {
 
 }  // namespace
 
-std::string DatabaseFileName(std::string_view database) {
-  return EscapeName(database) + "-schema-create.sql";
+std::string DatabaseFileName(std::string_view database, Content content) {
+  return EscapeName(database) +
+         (content == Content::kData ? "-schema-create.txt" : "-schema-create.sql");
 }
 
-std::string SchemaFileName(const TableName& name) { return StemOf(name) + "-schema.sql"; }
+std::string SchemaFileName(const TableName& name, Content content) {
+  return StemOf(name) + (content == Content::kData ? "-schema.txt" : "-schema.sql");
+}
+
+std::string AccountFileName(const Account& account) {
+  return StemOf({"mysql", account.Display()}) + ".account-schema-post.sql";
+}
 
 // Lightning passes over this suffix, and would take most others for a table's rows.
 std::string ObjectFileName(const Object& object) {
@@ -64,8 +72,8 @@ std::string DataFileName(const TableName& name, int64_t chunk, int64_t part, For
 
 bool IsDumpFile(std::string_view name) {
   static const RE2 kPattern(
-      R"([^.]+(-(schema|placement-policy)-create\.sql|)"
-      R"(\.[^.]+(-schema\.sql|\.[a-z]+-schema-post\.sql|\.\d{13,}\.(sql|csv)))(\.zst|\.gz)?)");
+      R"([^.]+(-(schema|placement-policy)-create\.(sql|txt)|)"
+      R"(\.[^.]+(-schema\.(sql|txt)|\.[a-z]+-schema-post\.sql|\.\d{13,}\.(sql|csv)))(\.zst|\.gz)?)");
   return name == kManifestFile || name == kMetadataFile || name == kJournalFile ||
          name.starts_with(kPartialPrefix) || RE2::FullMatch({name.data(), name.size()}, kPattern);
 }
@@ -106,6 +114,32 @@ std::string CreateStatementIn(std::string_view schema_file_text, std::string_vie
     }
   }
   throw Error(Reason::kDumpDamaged, "{} does not hold a CREATE statement", file);
+}
+
+std::string AccountFileText(const std::vector<std::string>& statements) {
+  return fmt::format("{};\n", fmt::join(statements, ";\n"));
+}
+
+std::vector<Tokens> AccountStatementsIn(std::string_view text, std::string_view file) {
+  std::vector<Tokens> statements;
+  Tokens statement;
+  for (Token& token : Tokenize(text)) {
+    if (token.Is(";")) {
+      statement.emplace_back();
+      statements.push_back(std::exchange(statement, {}));
+    } else {
+      statement.push_back(std::move(token));
+    }
+  }
+  const auto is_grant = [](const Tokens& each) {
+    return each[0].Is("GRANT") || each[0].Is("REVOKE") ||
+           (each[0].Is("SET") && each[1].Is("DEFAULT"));
+  };
+  if (statements.empty() || !statements[0][0].Is("CREATE") ||
+      !std::all_of(statements.begin() + 1, statements.end(), is_grant)) {
+    throw Error(Reason::kDumpDamaged, "{} does not hold a CREATE statement and then grants", file);
+  }
+  return statements;
 }
 
 std::string MetadataText(const Manifest& manifest) {

@@ -8,6 +8,7 @@
 #include "engine/base/options.h"
 #include "engine/format/manifest.h"
 #include "engine/sql/quote.h"
+#include "engine/sql/tokens.h"
 
 namespace headroom {
 
@@ -18,9 +19,11 @@ inline constexpr const char* kMetadataFile = "metadata";
 
 inline constexpr Bytes kLargestSchemaFile = 1 * kMiB;
 
-// Each without the compression's suffix.
-std::string DatabaseFileName(std::string_view database);
-std::string SchemaFileName(const TableName& name);
+// Each without the compression's suffix. A dump of data alone keeps its definitions, which an
+// import compares with the target's, under names that no other loader takes up.
+std::string DatabaseFileName(std::string_view database, Content content = Content::kAll);
+std::string SchemaFileName(const TableName& name, Content content = Content::kAll);
+std::string AccountFileName(const Account& account);
 std::string ObjectFileName(const Object& object);
 std::string DataFileName(const TableName& name, int64_t chunk, int64_t part, Format format);
 
@@ -32,6 +35,10 @@ std::string SchemaFileText(std::string_view create_statement);
 std::string ObjectFileText(const Object& object, const ObjectDefinition& definition);
 // Of either, and of Dumpling's. Throws kDumpDamaged, naming `file`.
 std::string CreateStatementIn(std::string_view schema_file_text, std::string_view file);
+
+// An account's file holds its CREATE statement and then its grants. Reading throws kDumpDamaged.
+std::string AccountFileText(const std::vector<std::string>& statements);
+std::vector<Tokens> AccountStatementsIn(std::string_view text, std::string_view file);
 
 // Dumpling's `metadata`.
 std::string MetadataText(const Manifest& manifest);

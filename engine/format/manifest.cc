@@ -15,6 +15,7 @@ Json TableEntry(const DumpedTable& table) {
                {"consistent", table.consistent},
                {"schema", ToJson(table.schema)}};
   if (!table.charsets.empty()) json["charsets"] = table.charsets;
+  if (!table.where.empty()) json["where"] = table.where;
   json["files"] = Json::array();
   for (const DataFile& file : table.files) json["files"].push_back(ToJson(file));
   return json;
@@ -24,7 +25,8 @@ DumpedTable TableIn(const Json& json) {
   DumpedTable table{.name = {json.at("database"), json.at("name")},
                     .consistent = json.at("consistent"),
                     .schema = StoredFileIn(json.at("schema")),
-                    .charsets = json.value("charsets", std::map<std::string, std::string>())};
+                    .charsets = json.value("charsets", std::map<std::string, std::string>()),
+                    .where = json.value("where", "")};
   for (const auto& [column, charset] : table.charsets) {
     if (charset.empty() ||
         charset.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != std::string::npos) {
@@ -97,6 +99,7 @@ Manifest ParseManifestJson(std::string_view text) {
   manifest.dialect = json.value("dialect", "");
   manifest.format = ChoiceIn<Format>(json, "format");
   manifest.compression = ChoiceIn<Compression>(json, "compression");
+  if (json.contains("content")) manifest.content = ChoiceIn<Content>(json, "content");
   const Json& snapshot = json.at("snapshot");
   manifest.consistency = ChoiceIn<Consistency>(snapshot, "consistency");
   manifest.timestamp = snapshot.value("timestamp", "");
@@ -109,6 +112,10 @@ Manifest ParseManifestJson(std::string_view text) {
   }
   for (const Json& object : json.value("objects", Json::array()))
     manifest.objects.push_back(ObjectIn(object));
+  for (const Json& account : json.value("accounts", Json::array())) {
+    manifest.accounts.push_back(
+        {{account.at("user"), account.at("host")}, StoredFileIn(account.at("schema"))});
+  }
   return manifest;
 }
 
@@ -135,6 +142,7 @@ void WriteManifest(const Manifest& manifest, Sink& sink) {
                {"dialect", manifest.dialect},
                {"format", NameOf(manifest.format)},
                {"compression", NameOf(manifest.compression)},
+               {"content", NameOf(manifest.content)},
                {"snapshot", {{"consistency", NameOf(manifest.consistency)}}},
                {"databases", Json::array()}};
   if (!manifest.timestamp.empty()) head["snapshot"]["timestamp"] = manifest.timestamp;
@@ -148,6 +156,10 @@ void WriteManifest(const Manifest& manifest, Sink& sink) {
   }
   for (const DumpedObject& object : manifest.objects)
     head["objects"].push_back(ObjectEntry(object));
+  for (const auto& [account, schema] : manifest.accounts) {
+    head["accounts"].push_back(
+        {{"user", account.user}, {"host", account.host}, {"schema", ToJson(schema)}});
+  }
   std::string text = Serialize(head);
   text.pop_back();  // The closing brace.
   sink.Write(text + ",\"tables\":[");

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/base/options.h"
+#include "engine/sql/accounts.h"
 #include "engine/sql/dialect.h"
 #include "engine/sql/objects.h"
 #include "engine/storage/packed_file.h"
@@ -35,6 +36,7 @@ struct DumpedTable {
   StoredFile schema;
   std::map<std::string, std::string> charsets;  // Of the columns whose text is not UTF-8.
   std::vector<DataFile> files;
+  std::string where;  // The condition that its rows were chosen by, if any.
 
   int64_t Rows() const;
   Bytes DataBytes() const;
@@ -47,6 +49,11 @@ struct DumpedObject {
   std::string last_value;
 };
 
+struct DumpedAccount {
+  Account account;
+  StoredFile schema;
+};
+
 struct Manifest {
   // Read off Dumpling's files. Those may name no columns, and their times are in no known zone.
   bool foreign = false;
@@ -57,10 +64,12 @@ struct Manifest {
   Format format = Format::kSql;
   Compression compression = Compression::kZstd;
   Consistency consistency = Consistency::kNone;  // The method used: never kAuto.
+  Content content = Content::kAll;
   std::optional<BinlogPosition> binlog;
   std::string timestamp;  // On TiDB, the snapshot's TSO.
   std::vector<DumpedDatabase> databases;
   std::vector<DumpedObject> objects;  // In the order of their creation.
+  std::vector<DumpedAccount> accounts;
   std::vector<DumpedTable> tables;
 };
 

@@ -33,6 +33,7 @@ std::string VerifyDump(const std::string& location, Bytes job_memory, const std:
   };
   for (const DumpedDatabase& database : dump.manifest().databases) check(database.schema);
   for (const DumpedObject& object : dump.manifest().objects) check(object.schema);
+  for (const DumpedAccount& account : dump.manifest().accounts) check(account.schema);
   for (const DumpedTable& table : dump.manifest().tables) {
     check(table.schema);
     for (const DataFile& file : table.files) check(file.stored);

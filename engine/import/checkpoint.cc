@@ -10,9 +10,6 @@ namespace {
 constexpr int kCheckpointVersion = 1;
 constexpr size_t kRowsPerStatement = 1000;
 
-TableName TablesTable() { return {std::string(kCheckpointSchema), "import_tables"}; }
-TableName FilesTable() { return {std::string(kCheckpointSchema), "import_files"}; }
-
 TableStage StageIn(std::string_view version, std::string_view stage) {
   const auto parsed = ParseEnum<TableStage>(stage);
   if (ParseInteger(version) == kCheckpointVersion && parsed) return *parsed;
@@ -22,12 +19,12 @@ TableStage StageIn(std::string_view version, std::string_view stage) {
               version, kCheckpointVersion);
 }
 
-[[noreturn]] void ThrowNeedsGrant(const SqlError& error) {
-  throw Error(error.reason(),
-              "cannot keep the import's checkpoint: {}; grant the account CREATE, SELECT, INSERT, "
-              "UPDATE and "
-              "DELETE on {}.*",
-              error.what(), QuoteName(kCheckpointSchema));
+[[noreturn]] void ThrowNeedsGrant(const SqlError& error, const ImportRun& run) {
+  throw Error(
+      error.reason(),
+      "cannot keep the import's checkpoint: {}; grant the account CREATE, SELECT, INSERT, UPDATE "
+      "and DELETE on {}.*, or name another schema with checkpointSchema (--checkpoint-schema)",
+      error.what(), QuoteName(run.schema));
 }
 
 }  // namespace
@@ -41,15 +38,15 @@ TableCheckpoint::TableCheckpoint(const ImportRun& run, const DumpedTable& source
                        destination_.Quoted())) {}
 
 std::optional<TableStage> TableCheckpoint::ReadStage(Connection& connection) const {
-  const auto row = connection.FirstRow(
-      fmt::format("SELECT version, stage FROM {} WHERE id = '{}'", TablesTable().Quoted(), id_));
+  const auto row = connection.FirstRow(fmt::format("SELECT version, stage FROM {} WHERE id = '{}'",
+                                                   run_->TablesTable().Quoted(), id_));
   if (row.empty()) return std::nullopt;
   return StageIn(row[0], row[1]);
 }
 
 bool TableCheckpoint::CountsRows(Connection& connection) const {
   return connection.Integer(fmt::format("SELECT MAX(rows_done) FROM {} WHERE id = '{}'",
-                                        FilesTable().Quoted(), id_)) > 0;
+                                        run_->FilesTable().Quoted(), id_)) > 0;
 }
 
 void TableCheckpoint::Begin(Connection& connection, bool keeps_rows) const {
@@ -58,13 +55,13 @@ void TableCheckpoint::Begin(Connection& connection, bool keeps_rows) const {
     connection.Query(
         fmt::format(
             "SELECT id FROM {} WHERE target_database = {} AND target_table = {} AND id <> '{}'",
-            TablesTable().Quoted(), QuoteString(destination_.database),
+            run_->TablesTable().Quoted(), QuoteString(destination_.database),
             QuoteString(destination_.table), id_),
         [&](const Row& row) { obsolete.emplace_back(row[0]); });
   }
   connection.Execute("BEGIN");
   for (const std::string& id : obsolete) {
-    for (const TableName& table : {FilesTable(), TablesTable()}) {
+    for (const TableName& table : {run_->FilesTable(), run_->TablesTable()}) {
       connection.Execute(
           fmt::format("DELETE FROM {} WHERE id = {}", table.Quoted(), QuoteString(id)));
     }
@@ -72,8 +69,9 @@ void TableCheckpoint::Begin(Connection& connection, bool keeps_rows) const {
   connection.Execute(fmt::format(
       "INSERT INTO {} (id, version, fingerprint, run_id, target_database, target_table, stage) "
       "VALUES ('{}', {}, '{}', {}, {}, {}, 'creating')",
-      TablesTable().Quoted(), id_, kCheckpointVersion, run_->fingerprint, QuoteString(run_->run_id),
-      QuoteString(destination_.database), QuoteString(destination_.table)));
+      run_->TablesTable().Quoted(), id_, kCheckpointVersion, run_->fingerprint,
+      QuoteString(run_->run_id), QuoteString(destination_.database),
+      QuoteString(destination_.table)));
   connection.Execute("COMMIT");
 }
 
@@ -82,28 +80,29 @@ void TableCheckpoint::BeginLoading(Connection& connection) const {
   const size_t files = source_->files.size();
   for (size_t first = 0; first < files; first += kRowsPerStatement) {
     std::string insert =
-        fmt::format("REPLACE INTO {} (id, file, rows_done) VALUES ", FilesTable().Quoted());
+        fmt::format("REPLACE INTO {} (id, file, rows_done) VALUES ", run_->FilesTable().Quoted());
     for (size_t file = first; file < std::min(files, first + kRowsPerStatement); ++file) {
       insert += fmt::format("('{}', {}, 0),", id_, file);
     }
     insert.pop_back();
     connection.Execute(insert);
   }
-  connection.Execute(
-      fmt::format("UPDATE {} SET stage = 'loading' WHERE id = '{}'", TablesTable().Quoted(), id_));
+  connection.Execute(fmt::format("UPDATE {} SET stage = 'loading' WHERE id = '{}'",
+                                 run_->TablesTable().Quoted(), id_));
   connection.Execute("COMMIT");
 }
 
 void TableCheckpoint::Remove(Connection& connection) const {
   // In this order, a crash between the two leaves only positions that Begin() removes.
-  for (const TableName& table : {TablesTable(), FilesTable()}) {
+  for (const TableName& table : {run_->TablesTable(), run_->FilesTable()}) {
     connection.Execute(fmt::format("DELETE FROM {} WHERE id = '{}'", table.Quoted(), id_));
   }
 }
 
 int64_t TableCheckpoint::ReadPosition(Connection& connection, size_t file) const {
-  const auto row = connection.FirstRow(fmt::format(
-      "SELECT rows_done FROM {} WHERE id = '{}' AND file = {}", FilesTable().Quoted(), id_, file));
+  const auto row =
+      connection.FirstRow(fmt::format("SELECT rows_done FROM {} WHERE id = '{}' AND file = {}",
+                                      run_->FilesTable().Quoted(), id_, file));
   if (row.empty()) {
     throw Error(Reason::kSourceChanged, "another import took over {} while this one loaded it",
                 destination_.Display());
@@ -115,7 +114,7 @@ bool TableCheckpoint::TryAdvance(Connection& connection, size_t file, int64_t fr
                                  int64_t to) const {
   return connection.Execute(fmt::format(
              "UPDATE {} SET rows_done = {} WHERE id = '{}' AND file = {} AND rows_done = {}",
-             FilesTable().Quoted(), to, id_, file, from)) == 1;
+             run_->FilesTable().Quoted(), to, id_, file, from)) == 1;
 }
 
 void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoint*>& tables,
@@ -124,9 +123,12 @@ void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoi
     std::vector<std::string_view> ids;
     for (size_t i = first; i < std::min(tables.size(), first + kRowsPerStatement); ++i)
       ids.push_back(tables[i]->id());
+    connection.Execute(
+        "BEGIN");  // On TiDB a lone statement is optimistic, and would fail beside a rival's.
     connection.Execute(fmt::format(
         "UPDATE {} SET stage = '{}' WHERE id IN ('{}') AND stage NOT IN ('creating', 'done')",
-        TablesTable().Quoted(), NameOf(stage), fmt::join(ids, "','")));
+        tables[first]->run().TablesTable().Quoted(), NameOf(stage), fmt::join(ids, "','")));
+    connection.Execute("COMMIT");
   }
 }
 
@@ -136,52 +138,60 @@ std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportR
     connection.Query(fmt::format("SELECT t.id, t.version, t.stage, f.file, f.rows_done FROM {} t "
                                  "LEFT JOIN {} f ON f.id = t.id "
                                  "WHERE t.fingerprint = '{}' AND t.run_id = {}",
-                                 TablesTable().Quoted(), FilesTable().Quoted(), run.fingerprint,
-                                 QuoteString(run.run_id)),
+                                 run.TablesTable().Quoted(), run.FilesTable().Quoted(),
+                                 run.fingerprint, QuoteString(run.run_id)),
                      [&](const Row& row) {
                        StoredTable& table = tables[std::string(row[0])];
                        table.stage = StageIn(row[1], row[2]);
                        if (row.Integer(4) > 0) table.positions[row.Integer(3)] = row.Integer(4);
                      });
   } catch (const SqlError& error) {
-    if (error.reason() == Reason::kAccessDenied) ThrowNeedsGrant(error);
+    if (error.reason() == Reason::kAccessDenied) ThrowNeedsGrant(error, run);
+    if (error.code() == kSqlUnknownColumn) {
+      throw Error(Reason::kInvalidSpec,
+                  "{} has an import_tables or import_files that is not Headroom's; choose another "
+                  "checkpoint schema",
+                  run.schema);
+    }
     if (error.code() != kSqlNoSuchTable && error.code() != kSqlUnknownDatabase) throw;
   }
   return tables;
 }
 
-void LockByRow(Connection& connection, const std::string& name) {
+void LockByRow(Connection& connection, const ImportRun& run, const std::string& name) {
   connection.Execute("BEGIN");
   connection.Execute(fmt::format("INSERT INTO {} (id, file, rows_done) VALUES ('{}', -1, 0)",
-                                 FilesTable().Quoted(), name));
+                                 run.FilesTable().Quoted(), name));
 }
 
-bool LoadDataRollsBack(Connection& connection) {
+bool LoadDataRollsBack(Connection& connection, const ImportRun& run) {
   const std::string id = Checksum::Of(connection.FirstRow("SELECT UUID()").at(0));
   const std::string row = id + "\t-1\t0\n";
   std::string_view unsent = row;
   int64_t loaded = 0;
   connection.Execute("BEGIN");
   try {
-    loaded =
-        connection.LoadData("LOAD DATA LOCAL INFILE 'headroom' INTO TABLE " + FilesTable().Quoted(),
-                            [&] { return std::exchange(unsent, {}); });
+    loaded = connection.LoadData(
+        "LOAD DATA LOCAL INFILE 'headroom' INTO TABLE " + run.FilesTable().Quoted(),
+        [&] { return std::exchange(unsent, {}); });
   } catch (const SqlError& error) {
     if (error.ended_connection()) throw;
   }
   connection.Execute("ROLLBACK");
-  const int64_t kept =
-      connection.Execute(fmt::format("DELETE FROM {} WHERE id = '{}'", FilesTable().Quoted(), id));
+  const int64_t kept = connection.Execute(
+      fmt::format("DELETE FROM {} WHERE id = '{}'", run.FilesTable().Quoted(), id));
   return loaded == 1 && kept == 0;
 }
 
-void CreateCheckpointTables(Connection& connection, const Dialect& dialect) {
-  if (FindTable(connection, dialect, TablesTable()) && FindTable(connection, dialect, FilesTable()))
+void CreateCheckpointTables(Connection& connection, const Dialect& dialect, const ImportRun& run) {
+  if (FindTable(connection, dialect, run.TablesTable()) &&
+      FindTable(connection, dialect, run.FilesTable()))
     return;
   constexpr std::string_view kId = "CHAR(32) CHARACTER SET ascii COLLATE ascii_bin NOT NULL";
-  constexpr std::string_view kOptions = "ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin";
+  const std::string options = fmt::format(
+      "ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin COMMENT='{}'", kCheckpointComment);
   try {
-    connection.Execute("CREATE DATABASE IF NOT EXISTS " + QuoteName(kCheckpointSchema));
+    connection.Execute("CREATE DATABASE IF NOT EXISTS " + QuoteName(run.schema));
     connection.Execute(fmt::format(
         "CREATE TABLE IF NOT EXISTS {0} (id {1} PRIMARY KEY, version INT NOT NULL, fingerprint "
         "{1}, "
@@ -190,13 +200,13 @@ void CreateCheckpointTables(Connection& connection, const Dialect& dialect) {
         "stage VARCHAR(16) NOT NULL, updated_at TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP ON "
         "UPDATE "
         "CURRENT_TIMESTAMP, KEY (fingerprint), KEY (target_database, target_table)) {2}",
-        TablesTable().Quoted(), kId, kOptions));
+        run.TablesTable().Quoted(), kId, options));
     connection.Execute(
         fmt::format("CREATE TABLE IF NOT EXISTS {} (id {}, file INT NOT NULL, rows_done BIGINT NOT "
                     "NULL, PRIMARY KEY (id, file)) {}",
-                    FilesTable().Quoted(), kId, kOptions));
+                    run.FilesTable().Quoted(), kId, options));
   } catch (const SqlError& error) {
-    if (error.reason() == Reason::kAccessDenied) ThrowNeedsGrant(error);
+    if (error.reason() == Reason::kAccessDenied) ThrowNeedsGrant(error, run);
     throw;
   }
 }

@@ -18,6 +18,10 @@ namespace headroom {
 struct ImportRun {
   std::string fingerprint;
   std::string run_id;
+  std::string schema;  // Of the checkpoint tables.
+
+  TableName TablesTable() const { return {schema, "import_tables"}; }
+  TableName FilesTable() const { return {schema, "import_files"}; }
 };
 
 // One table of a run, and where it goes.
@@ -25,6 +29,7 @@ class TableCheckpoint {
  public:
   TableCheckpoint(const ImportRun& run, const DumpedTable& source, TableName destination);
 
+  const ImportRun& run() const { return *run_; }
   const std::string& id() const { return id_; }
   const DumpedTable& source() const { return *source_; }
   const TableName& destination() const { return destination_; }
@@ -53,8 +58,8 @@ class TableCheckpoint {
   std::string id_;
 };
 
-// For tables whose rows are all in. A table that is done, or that a rival has reset, stays as it
-// is.
+// For tables of one run whose rows are all in. A table that is done, or that a rival has reset,
+// stays as it is.
 void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoint*>& tables,
                    TableStage stage);
 
@@ -66,12 +71,12 @@ struct StoredTable {
 // By TableCheckpoint::id(). Empty if the server has no checkpoint tables.
 std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportRun& run);
 
-void CreateCheckpointTables(Connection& connection, const Dialect& dialect);
+void CreateCheckpointTables(Connection& connection, const Dialect& dialect, const ImportRun& run);
 
 // Opens a transaction that excludes all others with the same `name`, a checksum, and never commits.
-void LockByRow(Connection& connection, const std::string& name);
+void LockByRow(Connection& connection, const ImportRun& run, const std::string& name);
 
 // Tries it, on a row that is removed again. False too where LOAD DATA LOCAL is refused.
-bool LoadDataRollsBack(Connection& connection);
+bool LoadDataRollsBack(Connection& connection, const ImportRun& run);
 
 }  // namespace headroom

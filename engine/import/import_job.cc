@@ -4,12 +4,16 @@
 #include <mutex>
 
 #include "engine/analyze/analyzer.h"
+#include "engine/import/account_imports.h"
+#include "engine/import/dry_run.h"
+#include "engine/import/import_crew.h"
 #include "engine/import/import_survey.h"
 #include "engine/import/object_imports.h"
 #include "engine/import/preflight.h"
 #include "engine/import/table_steps.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog.h"
+#include "engine/verify/row_comparison.h"
 
 namespace headroom {
 namespace {
@@ -22,47 +26,48 @@ class ImportJob final : public Job {
         options_(context.request().import),
         renamer_(options_.rename),
         storage_(OpenStorage(context.request().location)),
-        dump_(*storage_, context.job_memory(), context.stop()),
-        run_{dump_.fingerprint(), context.request().identity.run_id} {}
+        dump_(*storage_, context.job_memory(), context.stop()) {
+    dump_.Restrict(options_.content);
+    run_ = {dump_.fingerprint(), context.request().identity.run_id, options_.checkpoint_schema};
+  }
 
   void Survey() override {
     selection_ = SelectTables(dump_, run_, context_.request(), renamer_);
-    // A file's entries take about as much memory as four columns do.
-    int64_t files = 0;
-    for (const DumpedTable& table : dump_.manifest().tables) files += 2 + std::ssize(table.files);
-    context_.SizeFor(std::ssize(dump_.manifest().tables), 4 * files);
+    SizeForDump(context_, dump_.manifest());
   }
 
   void Prepare() override {
     InspectTarget(context_, run_, selection_.tables);
-    objects_.emplace(context_, run_, renamer_, selection_.objects);
+    objects_.emplace(context_, run_, renamer_, selection_.objects, dump_.manifest().content);
+    accounts_.emplace(context_, run_, renamer_, dump_.manifest());
     CountEarlierWork();
-    already_done_ =
-        objects_->AllDone() && std::ranges::all_of(selection_.tables, [](const TableImport& table) {
-          return table.stage == TableStage::kDone;
-        });
+    already_done_ = objects_->AllDone() && accounts_->AllDone() &&
+                    std::ranges::all_of(selection_.tables, [](const TableImport& table) {
+                      return table.stage == TableStage::kDone;
+                    });
     if (already_done_) return;
 
     context_.AdoptPlan();
-    workers_.resize(context_.plan().threads);
+    crew_.emplace(context_, *storage_, dump_.manifest());
     CheckEverything();
-    CreateCheckpointTables(context_.control(), context_.dialect());
+    if (options_.dry_run) return;
+    // Where the checkpoints are to live in a database of the dump, that gets the dump's options.
+    CreateDatabases([&](const std::string& name) { return name == run_.schema; });
+    CreateCheckpointTables(context_.control(), context_.dialect(), run_);
     WithObjects([&](ImportWorker& worker) { objects_->Begin(worker); });
     if (context_.request().restart) {
       for (const TableImport& table : selection_.tables)
         table.checkpoint.Remove(context_.control());
       context_.request().restart = false;
     }
-    if (!may_load_data_ && LoadDataRollsBack(context_.control())) {
-      may_load_data_ = true;
-      for (auto& worker : workers_) worker.reset();
-    }
+    if (!crew_->may_load_data() && LoadDataRollsBack(context_.control(), run_))
+      crew_->AllowLoadData();
   }
 
   void RunUnits() override {
-    if (already_done_) return;
+    if (already_done_ || options_.dry_run) return;
     CreateObjects(ObjectKind::kPolicy, ObjectKind::kPolicy);
-    CreateDatabases();
+    CreateDatabases([](const std::string&) { return true; });
     CreateObjects(ObjectKind::kSequence, ObjectKind::kSequence);
     ForEachTable(
         [](const TableImport& table) { return table.action == TableAction::kReplace; },
@@ -80,11 +85,16 @@ class ImportJob final : public Job {
           return table.stage == TableStage::kLoading && !table.counted_rows.empty();
         },
         [&](ImportWorker& worker, TableImport& table) { RebaseIds(context_, worker, table); });
+    Verify();
+    WithAccounts([&](ImportWorker& worker) { accounts_->Create(worker); });
     // Triggers come after the rows, so that none fires for them.
     CreateObjects(ObjectKind::kFunction, ObjectKind::kEvent);
-    workers_.clear();
+    WithAccounts([&](ImportWorker& worker) { accounts_->Grant(worker); });
+    crew_.reset();
     Analyze();
+    // In this order: an account is not done while an object that it has rights on is missing.
     objects_->Finish();
+    accounts_->Finish();
   }
 
   Summary Finish() override {
@@ -94,25 +104,18 @@ class ImportJob final : public Job {
                     Count(done.rows, "row"), FormatSize(done.bytes), storage_->location());
     if (already_done_)
       return {fmt::format("The import is already done: {}. Nothing was changed", what), true};
-    return {"Imported " + what};
+    if (!options_.dry_run) return {"Imported " + what};
+    std::vector<TableResult> others = objects_->Foresee();
+    std::ranges::move(accounts_->Foresee(), std::back_inserter(others));
+    return {ReportDryRun(context_, selection_.tables, std::move(others))};
   }
 
  private:
   using Step = std::function<void(ImportWorker&, TableImport&)>;
 
-  ImportWorker& Worker(int index) {
-    auto& worker = workers_[index];
-    if (!worker)
-      worker =
-          std::make_unique<ImportWorker>(context_, *storage_, dump_.manifest(), may_load_data_);
-    return *worker;
-  }
-
   void Submit(WorkerPool& pool, TableImport& table, Step step) {
-    pool.Submit([this, &table, step = std::move(step)](int index) {
-      ImportWorker& worker = Worker(index);
-      worker.Retrying(table.checkpoint.destination().Display(), [&] { step(worker, table); });
-    });
+    crew_->Submit(pool, table,
+                  [&table, step = std::move(step)](ImportWorker& worker) { step(worker, table); });
   }
 
   void ForEachTable(const std::function<bool(const TableImport&)>& wanted, const Step& step) {
@@ -127,7 +130,12 @@ class ImportJob final : public Job {
 
   void WithObjects(const std::function<void(ImportWorker&)>& step) {
     if (objects_->count() == 0) return;
-    Worker(0).Retrying("the views and other objects", [&] { step(Worker(0)); });
+    crew_->Worker(0).Retrying("the views and other objects", [&] { step(crew_->Worker(0)); });
+  }
+
+  void WithAccounts(const std::function<void(ImportWorker&)>& step) {
+    if (accounts_->AllDone()) return;
+    crew_->Worker(0).Retrying("the accounts", [&] { step(crew_->Worker(0)); });
   }
 
   void CreateObjects(ObjectKind first, ObjectKind last) {
@@ -136,6 +144,7 @@ class ImportJob final : public Job {
 
   void CheckEverything() {
     WithObjects([&](ImportWorker& worker) { objects_->Check(worker); });
+    WithAccounts([&](ImportWorker& worker) { accounts_->Check(worker); });
     std::mutex mutex;
     std::vector<std::string> losses = objects_->unsupported();
     ForEachTable([](const TableImport& table) { return table.stage <= TableStage::kLoading; },
@@ -159,13 +168,13 @@ class ImportJob final : public Job {
     tracker_.SetTotals(std::ssize(selection_.tables), work);
   }
 
-  void CreateDatabases() {
+  void CreateDatabases(const std::function<bool(const std::string&)>& wanted) {
     const std::vector<std::string> existing = ListDatabases(context_.control());
     for (const auto& [name, source] : selection_.databases) {
-      if (std::ranges::binary_search(existing, name)) continue;
+      if (!wanted(name) || std::ranges::binary_search(existing, name)) continue;
       try {
-        context_.control().Execute(
-            RewriteCreateDatabase(Worker(0).ReadDatabaseDefinition(source->schema).create, name));
+        context_.control().Execute(RewriteCreateDatabase(
+            crew_->Worker(0).ReadDatabaseDefinition(source->schema).create, name));
       } catch (const SqlError& error) {
         throw Error(error.reason(), "cannot create the database {}: {}", name, error.what());
       }
@@ -187,7 +196,7 @@ class ImportJob final : public Job {
       }
     }
     if (targets.empty()) return;
-    for (auto& worker : workers_) worker.reset();  // Their memory is the analyzer's meanwhile.
+    crew_->Dismiss();  // Their memory is the analyzer's meanwhile.
     const std::string failures =
         DescribeFailures(AnalyzeTables(context_, {}, targets, [](const TableResult&) {}));
     if (failures.empty()) return;
@@ -229,6 +238,31 @@ class ImportJob final : public Job {
       });
     }
     context_.Run(pool);
+  }
+
+  // A table without transactions has left kLoading by now, also where an attempt died before this.
+  void Verify() {
+    if (options_.verify == Verification::kNone || dump_.manifest().content == Content::kSchema)
+      return;
+    tracker_.SetStage("Verifying");
+    const auto is_due = [](const TableImport& table) {
+      return table.transactional ? table.stage == TableStage::kLoading
+                                 : table.stage != TableStage::kDone;
+    };
+    if (options_.verify == Verification::kCounts) {
+      ForEachTable(is_due, [&](ImportWorker& worker, TableImport& table) {
+        CheckRowCount(context_, worker, table);
+      });
+      return;
+    }
+    std::vector<const TableImport*> due;
+    for (const TableImport& table : selection_.tables) {
+      if (is_due(table)) due.push_back(&table);
+    }
+    const std::vector<std::string> differences =
+        CompareRows(context_, *crew_, due, [](const Tracker::Advance&) {});
+    if (!differences.empty())
+      throw Error(Reason::kRowsDiffer, "{}; {}", ListSome(differences), kRowsDifferFix);
   }
 
   void Analyze() {
@@ -277,8 +311,8 @@ class ImportJob final : public Job {
   ImportRun run_;
   ImportSelection selection_;
   std::optional<ObjectImports> objects_;
-  std::vector<std::unique_ptr<ImportWorker>> workers_;
-  bool may_load_data_ = !context_.traits().odd_load_data;
+  std::optional<AccountImports> accounts_;
+  std::optional<ImportCrew> crew_;
   bool already_done_ = false;
 };
 

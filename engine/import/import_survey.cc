@@ -133,7 +133,8 @@ ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
     dump.RequirePresent(table->schema);
     for (const DataFile& file : table->files) dump.RequirePresent(file.stored);
     selection.databases.try_emplace(destination.database, DatabaseOf(manifest, table->name));
-    selection.tables.emplace_back(TableCheckpoint(run, *table, std::move(destination)));
+    selection.tables.emplace_back(TableCheckpoint(run, *table, std::move(destination))).data_only =
+        manifest.content == Content::kData;
   }
   for (const DumpedObject& dumped : manifest.objects) {
     if (!IsSelected(dumped.object, filter)) continue;
@@ -153,7 +154,29 @@ ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
     throw Error(Reason::kInvalidSpec, "{} holds Headroom's checkpoints; rename to another database",
                 kCheckpointSchema);
   }
+  if (destinations.contains(run.TablesTable()) || destinations.contains(run.FilesTable())) {
+    throw Error(Reason::kInvalidSpec,
+                "the dump has a table of the same name as one of the checkpoint's in {}; choose "
+                "another checkpoint schema",
+                run.schema);
+  }
+  if (manifest.content == Content::kData && request.import.if_exists == IfExists::kReplace) {
+    throw Error(Reason::kInvalidSpec,
+                "an import of data alone cannot replace tables; use ifExists Truncate");
+  }
+  if (manifest.content == Content::kSchema && request.import.if_exists == IfExists::kTruncate) {
+    throw Error(Reason::kInvalidSpec,
+                "an import of the schema alone has no rows to put into truncated tables; use "
+                "ifExists Append to keep them, or Replace");
+  }
   return selection;
+}
+
+// A file's entries take about as much memory as four columns do.
+void SizeForDump(JobContext& context, const Manifest& manifest) {
+  int64_t files = 0;
+  for (const DumpedTable& table : manifest.tables) files += 2 + std::ssize(table.files);
+  context.SizeFor(std::ssize(manifest.tables), 4 * files);
 }
 
 void InspectTarget(JobContext& context, const ImportRun& run, std::deque<TableImport>& tables) {
@@ -171,13 +194,14 @@ void InspectTarget(JobContext& context, const ImportRun& run, std::deque<TableIm
     const TableName& name = table.checkpoint.destination();
     const std::optional<bool> transactional = existing.Find(name);
     TableFacts facts{.exists = transactional.has_value(),
-                     .transactional = transactional.value_or(true)};
+                     .transactional = transactional.value_or(true),
+                     .data_only = table.data_only};
     const auto checkpoint = stored.find(table.checkpoint.id());
     if (checkpoint != stored.end()) {
       facts.stage = checkpoint->second.stage;
       facts.counts_rows = !checkpoint->second.positions.empty();
-      facts.empty = facts.exists && IsEmpty(connection, name);
     }
+    facts.empty = facts.exists && (facts.stage || facts.data_only) && IsEmpty(connection, name);
     if (facts.stage == TableStage::kDone && facts.counts_rows && facts.empty)
       emptied.push_back(name.Display());
 

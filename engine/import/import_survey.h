@@ -24,7 +24,11 @@ struct ImportSelection {
 ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
                              const JobRequest& request, const Renamer& renamer);
 
-// Gives each table its action and stage, and counts earlier attempts' work. Throws kTableExists.
+// Sizes the plan for holding that manifest.
+void SizeForDump(JobContext& context, const Manifest& manifest);
+
+// Gives each table its action and stage, and counts earlier attempts' work. Throws kTableExists or
+// kTableMissing.
 void InspectTarget(JobContext& context, const ImportRun& run, std::deque<TableImport>& tables);
 
 }  // namespace headroom

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "engine/base/clock.h"
 #include "engine/format/dumpling_layout.h"
 #include "engine/format/layout.h"
 #include "engine/import/row_sender.h"
@@ -12,6 +13,23 @@ namespace headroom {
 namespace {
 
 constexpr Bytes kSmallestStatement = 4 * kKiB;
+
+template <typename Take>
+void PassRow(size_t columns, Take take, RowSink& sink) {
+  sink.BeginRow();
+  for (size_t column = 0; column < columns; ++column) {
+    Piece piece = take();
+    if (piece.null) {
+      sink.Null();
+      continue;
+    }
+    sink.BeginValue();
+    for (; piece.continues; piece = take()) sink.Append(piece.bytes);
+    sink.Append(piece.bytes);
+    sink.EndValue();
+  }
+  sink.EndRow();
+}
 
 }  // namespace
 
@@ -69,7 +87,8 @@ void ImportWorker::Retrying(std::string_view what, const std::function<void()>& 
       }
       CloseSession();
       if (!error.is_transient() || !context_.BackOff(transient_errors++)) {
-        throw Error(error.reason(), "cannot import {}: {}", what, error.what());
+        throw Error(error.reason(), "cannot {} {}: {}",
+                    context_.request().verify_only ? "verify" : "import", what, error.what());
       }
     } catch (const Error& error) {
       if (error.reason() != Reason::kRowRejected || !load_data_ || !context_.traits().odd_load_data)
@@ -98,10 +117,14 @@ Cost ImportWorker::WideCost(const DataFile& file) {
                            "the widest row of " + file.stored.name);
 }
 
-std::string ImportWorker::ReadCreateStatement(const StoredFile& file) {
+std::string ImportWorker::ReadSchemaFile(const StoredFile& file) {
   reader_.Verify(file);
   reader_.Open(file.name);
-  return CreateStatementIn(ReadAll(reader_, file.name, kLargestSchemaFile), file.name);
+  return ReadAll(reader_, file.name, kLargestSchemaFile);
+}
+
+std::string ImportWorker::ReadCreateStatement(const StoredFile& file) {
+  return CreateStatementIn(ReadSchemaFile(file), file.name);
 }
 
 FittedDefinition ImportWorker::ReadTableDefinition(const StoredFile& file) {
@@ -139,6 +162,43 @@ bool ImportWorker::Knows(const std::string& charset, const std::string& collatio
   }
 }
 
+// A resumed import would never revisit rows that came from a damaged file.
+std::unique_ptr<RowSource> ImportWorker::OpenDataFile(const DumpedTable& table,
+                                                      const DataFile& file) {
+  reader_.Verify(file.stored);
+  std::vector<std::string> unlisted;
+  if (manifest_.foreign) unlisted = ColumnsIn(ReadCreateStatement(table.schema));
+  reader_.Open(file.stored.name);
+  return OpenRows(manifest_.format, reader_, file.stored.name, read_ahead_, std::move(unlisted));
+}
+
+void ImportWorker::ReadRows(RowSource& source, RowSink& sink) {
+  for (batch_.Clear();; batch_.Clear()) {
+    ThrowIfStopped(context_.stop());
+    source.Fill(batch_, std::numeric_limits<int64_t>::max());
+    if (batch_.rows() == 0 && !batch_.open()) return;
+    RowBatch::Cursor cursor(batch_);
+    for (int64_t row = 0; row < batch_.rows(); ++row) {
+      cursor.TakeLine();
+      PassRow(
+          source.columns().size(), [&] { return cursor.TakePiece(); }, sink);
+    }
+    if (!batch_.open()) continue;
+    batch_.DropWholeRows();
+    WideRow row(batch_, source);
+    PassRow(
+        source.columns().size(), [&] { return row.Take(); }, sink);
+  }
+}
+
+LoadTarget ImportWorker::Match(const TableImport& table, const Table& target,
+                               const std::vector<std::string>& columns) const {
+  const DumpedTable& source = table.checkpoint.source();
+  LoadTarget load = LoadTarget::For(target, columns, source.charsets, table.dropped_columns);
+  if (TranscodesLatin1()) load.TranscodeLatin1(source.charsets);
+  return load;
+}
+
 void ImportWorker::LoadFile(TableImport& table, size_t file) {
   const TableCheckpoint& checkpoint = table.checkpoint;
   const DataFile& data = checkpoint.source().files[file];
@@ -147,17 +207,9 @@ void ImportWorker::LoadFile(TableImport& table, size_t file) {
   context_.tracker().AddEarlier(table.CountUpTo(file, checkpoint.ReadPosition(connection(), file)));
   if (position == data.rows) return;
 
-  // Checked first: a resumed import would never revisit rows that came from a damaged file.
-  reader_.Verify(data.stored);
-  std::vector<std::string> unlisted;
-  if (manifest_.foreign) unlisted = ColumnsIn(ReadCreateStatement(checkpoint.source().schema));
-  reader_.Open(name);
-  const auto source = OpenRows(manifest_.format, reader_, name, read_ahead_, std::move(unlisted));
+  const auto source = OpenDataFile(checkpoint.source(), data);
   const Table target = DescribeTable(connection(), context_.dialect(), checkpoint.destination());
-  LoadTarget load = LoadTarget::For(target, source->columns(), checkpoint.source().charsets,
-                                    table.dropped_columns);
-  if (TranscodesLatin1()) load.TranscodeLatin1(checkpoint.source().charsets);
-  RowSender sender(connection(), std::move(load), name,
+  RowSender sender(connection(), Match(table, target, source->columns()), name,
                    {load_data_, statement_bytes_, context_.max_allowed_packet()}, text_);
 
   for (Skip(*source, position);; batch_.Clear()) {

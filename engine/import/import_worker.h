@@ -4,8 +4,10 @@
 #include <map>
 #include <optional>
 
+#include "engine/format/row_sink.h"
 #include "engine/format/row_source.h"
 #include "engine/import/definition_fit.h"
+#include "engine/import/load_target.h"
 #include "engine/import/table_import.h"
 #include "engine/job/session.h"
 #include "engine/storage/packed_file.h"
@@ -33,7 +35,8 @@ class ImportWorker {
   // Of sending one of the file's wide rows. Throws kRowTooLarge.
   Cost WideCost(const DataFile& file);
 
-  // The statement in a schema file.
+  // A schema file's text, checked against its checksum; and the statement in it.
+  std::string ReadSchemaFile(const StoredFile& file);
   std::string ReadCreateStatement(const StoredFile& file);
 
   // The same, as this server can take it.
@@ -41,6 +44,15 @@ class ImportWorker {
   FittedDefinition ReadDatabaseDefinition(const StoredFile& file);
 
   bool reads_foreign_dump() const { return manifest_.foreign; }
+
+  // Checks the file against its checksum first. The source is valid until the worker opens another
+  // file.
+  std::unique_ptr<RowSource> OpenDataFile(const DumpedTable& table, const DataFile& file);
+  void ReadRows(RowSource& source, RowSink& sink);
+
+  // How a file's columns go into `target`.
+  LoadTarget Match(const TableImport& table, const Table& target,
+                   const std::vector<std::string>& columns) const;
 
   // Loads the rest of one file. Each batch commits together with its position.
   void LoadFile(TableImport& table, size_t file);

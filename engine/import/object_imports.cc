@@ -5,6 +5,7 @@
 #include <sstream>
 #include <utility>
 
+#include "engine/import/dry_run.h"
 #include "engine/import/object_statement.h"
 #include "engine/import/table_lock.h"
 #include "engine/import/table_steps.h"
@@ -54,10 +55,27 @@ void ApplySettings(Connection& connection, const std::map<std::string, std::stri
   }
 }
 
+// The server revokes them when the routine is dropped. Empty if there are none.
+std::string DescribeGrantsOn(Connection& connection, const Object& object) {
+  if (object.kind != ObjectKind::kFunction && object.kind != ObjectKind::kProcedure) return "";
+  std::vector<std::string> accounts;
+  try {
+    connection.Query(fmt::format("SELECT CONCAT(User, '@', Host) FROM mysql.procs_priv WHERE Db = "
+                                 "{} AND Routine_name = {} AND Routine_type = '{}'",
+                                 QuoteString(object.name.database), QuoteString(object.name.table),
+                                 NameOf(object.kind)),
+                     [&](const Row& row) { accounts.emplace_back(row[0]); });
+  } catch (const SqlError& error) {
+    if (error.reason() != Reason::kAccessDenied) throw;
+    return "any grants on it";
+  }
+  return accounts.empty() ? "" : "the grants on it to " + ListSome(accounts, 20);
+}
+
 }  // namespace
 
 ObjectImports::ObjectImports(JobContext& context, const ImportRun& run, const Renamer& renamer,
-                             const std::vector<const DumpedObject*>& selected)
+                             const std::vector<const DumpedObject*>& selected, Content content)
     : context_(context), renamer_(renamer) {
   Checksum names;
   for (const DumpedObject* dumped : selected) {
@@ -86,7 +104,8 @@ ObjectImports::ObjectImports(JobContext& context, const ImportRun& run, const Re
   const std::map<std::string, StoredTable> stored = ReadRun(context.control(), run);
   const auto found = stored.find(checkpoint_->id());
   if (found != stored.end() && !context.request().restart) stage_ = found->second.stage;
-  if (stage_ || context.request().import.if_exists != IfExists::kFail) return;
+  if (stage_ || content == Content::kData || context.request().import.if_exists != IfExists::kFail)
+    return;
   std::vector<std::string> in_the_way;
   for (const Entry& entry : objects_) {
     // A placement policy belongs to the whole cluster, so one that is there is used as it is.
@@ -101,6 +120,26 @@ bool ObjectImports::AllDone() const {
          (stage_ == TableStage::kDone && std::ranges::all_of(objects_, &Entry::exists));
 }
 
+bool ObjectImports::IsReplaced(const Entry& entry) const {
+  return entry.exists && stage_ <= TableStage::kCreating &&
+         entry.destination.kind != ObjectKind::kPolicy &&
+         context_.request().import.if_exists == IfExists::kReplace;
+}
+
+std::vector<TableResult> ObjectImports::Foresee() const {
+  std::vector<TableResult> results;
+  for (const Entry& entry : objects_) {
+    if (!IsReplaced(entry)) {
+      results.push_back({entry.destination.Display(), entry.exists ? kWouldKeep : kWouldCreate});
+      continue;
+    }
+    const std::string grants = DescribeGrantsOn(context_.control(), entry.destination);
+    results.push_back({entry.destination.Display(), kWouldReplace,
+                       grants.empty() ? "" : "which revokes " + grants});
+  }
+  return results;
+}
+
 void ObjectImports::Check(ImportWorker& worker) {
   const Grants grants(worker.connection());
   const bool sets_any_definer = grants.Has("SUPER") || grants.Has("SET_ANY_DEFINER") ||
@@ -112,7 +151,7 @@ void ObjectImports::Check(ImportWorker& worker) {
         DefinerOf(ObjectStatement(worker.ReadCreateStatement(entry.source->schema), *entry.source,
                                   renamer_, options),
                   entry.destination.kind);
-    const bool is_kept = entry.exists && (stage_ || options.if_exists != IfExists::kReplace);
+    const bool is_kept = entry.exists && !IsReplaced(entry);
     if (is_kept || sets_any_definer || definer.empty() || definer == account) continue;
     throw Error(
         Reason::kAccessDenied,
@@ -131,8 +170,11 @@ void ObjectImports::Begin(ImportWorker& worker) {
     checkpoint_->Begin(connection, /*keeps_rows=*/true);
     for (const Entry& entry : objects_) {
       const Object& object = entry.destination;
-      if (entry.exists && context_.request().import.if_exists == IfExists::kReplace &&
-          object.kind != ObjectKind::kPolicy) {
+      if (IsReplaced(entry)) {
+        if (const std::string grants = DescribeGrantsOn(connection, object); !grants.empty()) {
+          context_.tracker().Note(
+              fmt::format("Replacing {} revokes {}; grant them again.", object.Display(), grants));
+        }
         connection.Execute(
             fmt::format("DROP {} IF EXISTS {}", NameOf(object.kind), object.Quoted()));
       }

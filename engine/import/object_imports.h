@@ -16,12 +16,15 @@ class ObjectImports {
  public:
   // Looks at the target. Throws kTableExists where `ifExists` is Fail.
   ObjectImports(JobContext& context, const ImportRun& run, const Renamer& renamer,
-                const std::vector<const DumpedObject*>& selected);
+                const std::vector<const DumpedObject*>& selected, Content content);
 
   // Those that the server cannot hold, which nothing below touches.
   const std::vector<std::string>& unsupported() const { return unsupported_; }
   bool AllDone() const;
   int64_t count() const { return std::ssize(objects_); }
+
+  // What each of them is in for.
+  std::vector<TableResult> Foresee() const;
 
   // Reads their files, and checks their definers. Before anything is changed.
   void Check(ImportWorker& worker);
@@ -40,6 +43,7 @@ class ObjectImports {
     std::string other_table;  // Where a trigger of that name is on another table.
   };
 
+  bool IsReplaced(const Entry& entry) const;
   void FindExisting();
   void CreateOne(ImportWorker& worker, Connection& connection, const Entry& entry);
 

@@ -5,13 +5,34 @@
 #include <algorithm>
 
 #include "engine/import/column_fit.h"
-#include "engine/sql/table_filter.h"
 
 namespace headroom {
 namespace {
 
-void CheckExistingTable(JobContext& context, Connection& connection, const std::string& create,
-                        const TableName& name) {
+// A BEFORE trigger can rewrite each row with no warning. Appending is what triggers are there for.
+void CheckTriggers(JobContext& context, Connection& connection, const TableName& name) {
+  const std::string timing =
+      connection
+          .FirstRow(fmt::format("SELECT MAX(ACTION_TIMING = 'BEFORE') FROM "
+                                "information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {} "
+                                "AND EVENT_OBJECT_TABLE = {} AND EVENT_MANIPULATION = 'INSERT'",
+                                QuoteString(name.database), QuoteString(name.table)))
+          .at(0);
+  if (timing.empty()) return;
+  const ImportOptions& options = context.request().import;
+  if (timing == "1" && options.verify == Verification::kCounts &&
+      options.if_exists != IfExists::kAppend) {
+    throw Error(Reason::kRowRejected,
+                "nothing was changed, because a BEFORE INSERT trigger of {} could change the "
+                "dump's rows; drop it or replace the "
+                "table, or set verify (--verify) to Rows to find out, or to None to allow it",
+                name.Display());
+  }
+  context.tracker().Note(fmt::format(
+      "The triggers of {} run for each imported row, and may change it.", name.Display()));
+}
+
+void CheckExistingTable(Connection& connection, const std::string& create, const TableName& name) {
   const auto misfits =
       FindMisfits(create, connection.FirstRow("SHOW CREATE TABLE " + name.Quoted()).at(1));
   if (!misfits.empty()) {
@@ -20,21 +41,15 @@ void CheckExistingTable(JobContext& context, Connection& connection, const std::
                 "(ifExists: Replace)",
                 name.Display(), ListSome(misfits));
   }
-  if (connection.Integer(fmt::format(
-          "SELECT COUNT(*) FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {} "
-          "AND EVENT_OBJECT_TABLE = {} AND EVENT_MANIPULATION = 'INSERT'",
-          QuoteString(name.database), QuoteString(name.table))) > 0) {
-    context.tracker().Note(fmt::format(
-        "The triggers of {} run for each imported row, and may change it.", name.Display()));
-  }
 }
 
 // This finds what only creating does, such as a key that is too long, and leaves no trace. Any
 // database will do; an account that may use none goes without the check.
-void TryAsTemporary(Connection& connection, const std::string& database, const std::string& trial) {
+void TryAsTemporary(Connection& connection, const TableCheckpoint& table,
+                    const std::string& trial) {
   constexpr unsigned kNotOnTemporaryTables = 8006;
   for (const std::string& candidate :
-       {database, std::string(kCheckpointSchema), std::string("mysql")}) {
+       {table.destination().database, table.run().schema, std::string("mysql")}) {
     const std::string name = TableName{candidate, "_headroom_trial"}.Quoted();
     try {
       connection.Execute(fmt::format("CREATE TEMPORARY TABLE {} {}", name, trial));
@@ -49,11 +64,11 @@ void TryAsTemporary(Connection& connection, const std::string& database, const s
 
 // Why the server would not create the table, or empty. Preparing finds the types, collations and
 // engines that it lacks.
-std::string WhyNotCreated(Connection& connection, const std::string& database,
+std::string WhyNotCreated(Connection& connection, const TableCheckpoint& table,
                           const FittedDefinition& definition) {
   try {
     connection.Execute("PREPARE headroom_preflight FROM " + QuoteString(definition.create));
-    if (!definition.trial.empty()) TryAsTemporary(connection, database, definition.trial);
+    if (!definition.trial.empty()) TryAsTemporary(connection, table, definition.trial);
     return "";
   } catch (const SqlError& error) {
     if (error.reason() != Reason::kSqlFailed) throw;
@@ -78,13 +93,14 @@ Shortfall Preflight(JobContext& context, ImportWorker& worker, const Renamer& re
   const TableName& destination = table.checkpoint.destination();
   if (table.action == TableAction::kReplace || table.action == TableAction::kCreate) {
     definition.create = renamer.RewriteCreateTable(definition.create, source.name);
-    const std::string why = WhyNotCreated(worker.connection(), destination.database, definition);
+    const std::string why = WhyNotCreated(worker.connection(), table.checkpoint, definition);
     if (!why.empty()) return {true, {fmt::format("the table {}: {}", source.name.Display(), why)}};
     for (const std::string& change : definition.changes) {
       context.tracker().Note(fmt::format("On {}, {}.", context.dialect().name(), change));
     }
   } else {
-    CheckExistingTable(context, worker.connection(), definition.create, destination);
+    CheckExistingTable(worker.connection(), definition.create, destination);
+    if (!source.files.empty()) CheckTriggers(context, worker.connection(), destination);
   }
   if (worker.reads_foreign_dump() && Contains(definition.create, "` timestamp")) {
     context.tracker().Note(

@@ -1,5 +1,7 @@
 #include "engine/import/renamer.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -228,6 +230,30 @@ void Renamer::RewriteObject(Tokens& create, const Object& source) const {
   if (source.kind == ObjectKind::kTrigger)
     rename_after("ON", TableName{destination.name.database, destination.table}.Quoted());
   BodyRewriter(*this, create, source.name.database, destination.name.database).RewriteFrom(at);
+}
+
+// A grant on a whole database takes a pattern, in which a backslash makes _ and % literal.
+void Renamer::RewriteGrant(Tokens& grant) const {
+  auto at = static_cast<size_t>(
+                std::ranges::find_if(grant, [](const Token& token) { return token.Is("ON"); }) -
+                grant.begin()) +
+            1;
+  const bool routine = at < grant.size() && IsOneOf(grant[at], {"FUNCTION", "PROCEDURE"});
+  if (routine) ++at;
+  if (at + 3 >= grant.size() || !grant[at].IsName() || !grant[at + 1].Is(".")) return;
+  std::string database = grant[at].Name();
+  if (!routine && !grant[at + 2].Is("*")) {
+    Replace(grant, at, 2, Table({database, grant[at + 2].Name()}).Quoted());
+    return;
+  }
+  const bool escaped = !routine && RE2::GlobalReplace(&database, R"(\\(.))", R"(\1)") > 0;
+  std::string renamed = Database(database);
+  if (renamed == database) return;
+  // A source without wildcards must not gain any.
+  if (!routine && (escaped || database.find_first_of("_%") == std::string::npos)) {
+    RE2::GlobalReplace(&renamed, R"([_%\\])", R"(\\\0)");
+  }
+  grant[at].text = QuoteName(renamed);
 }
 
 std::string RewriteCreateDatabase(std::string_view create, const std::string& name) {

@@ -35,6 +35,9 @@ class Renamer {
   // The same for any other object, with the names in its body too. Those inside strings stay.
   void RewriteObject(Tokens& create, const Object& source) const;
 
+  // For a GRANT or a REVOKE: the database, table or routine that it is on.
+  void RewriteGrant(Tokens& grant) const;
+
  private:
   class BodyRewriter;
 

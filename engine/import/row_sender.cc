@@ -16,8 +16,12 @@ namespace {
 constexpr Bytes kStatementBytesPerValue = 64;
 constexpr size_t kLoadDataBlock = 64 * kKiB;
 
-// These say nothing about the rows: deprecations, and statements unsafe for the binary log.
-bool IsHarmless(int64_t code) { return code == 1287 || code == 1592 || code == 1681; }
+// These say nothing about the rows: deprecations, statements unsafe for the binary log, and TiDB's
+// word that it did not cache a plan.
+bool IsHarmless(int64_t code, std::string_view text) {
+  return code == 1287 || code == 1592 || code == 1681 ||
+         (code == 1105 && RE2::PartialMatch(std::string(text), "^skip [a-z -]*plan.cache"));
+}
 
 // Gives `take` the bytes as the server is to get them.
 template <typename Take>
@@ -39,7 +43,7 @@ std::optional<std::string> FirstHarmfulWarning(Connection& connection, int64_t e
   }
   connection.Query("SHOW WARNINGS", [&](const Row& row) {
     --unlisted;
-    if (!warning && !IsHarmless(row.Integer(1)))
+    if (!warning && !IsHarmless(row.Integer(1), row[2]))
       warning = fmt::format("{} (warning {})", row[2], row[1]);
   });
   if (!warning && unlisted > 0) return "there were warnings past the server's max_error_count";

@@ -16,8 +16,9 @@ struct TableFacts {
   std::optional<TableStage> stage;
   bool exists = false;
   bool counts_rows = false;  // The checkpoint says that rows have been loaded.
-  bool empty = false;        // Only looked at where there is a checkpoint.
+  bool empty = false;        // Only looked at where there is a checkpoint, or only data.
   bool transactional = true;
+  bool data_only = false;  // The import creates no table.
 };
 
 enum class TableAction {
@@ -29,6 +30,7 @@ enum class TableAction {
   kResume,  // Go on from the checkpoint's stage.
   kRefuseExisting,
   kRefuseUntransactional,
+  kRefuseMissing,
 };
 
 TableAction DecideTable(const TableFacts& facts, IfExists if_exists);

@@ -27,6 +27,7 @@ struct TableImport {
   TableAction action = TableAction::kCreate;
   TableStage stage = TableStage::kCreating;
   bool transactional = true;
+  bool data_only = false;
   std::vector<std::string> dropped_columns;  // The server cannot hold them.
   std::vector<int64_t> counted_rows;         // By file.
   std::atomic<size_t> files_left = 0;

@@ -46,7 +46,7 @@ void WithTableLock(JobContext& context, ImportWorker& worker, const TableCheckpo
     worker.connection().Execute(fmt::format("DO RELEASE_LOCK('headroom:{}')", name));
     return;
   }
-  LockByRow(worker.lock_connection(), name);
+  LockByRow(worker.lock_connection(), table.run(), name);
   AwaitDdl(context, worker.connection(), table);
   step();
   worker.lock_connection().Execute("ROLLBACK");

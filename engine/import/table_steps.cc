@@ -11,10 +11,11 @@ TableAction Decide(JobContext& context, Connection& connection, TableImport& tab
   const std::optional<Table> found = FindTable(connection, context.dialect(), name);
   TableFacts facts{.stage = table.checkpoint.ReadStage(connection),
                    .exists = found.has_value(),
-                   .transactional = !found || found->transactional};
+                   .transactional = !found || found->transactional,
+                   .data_only = table.data_only};
   // In this order: rows commit with their count, so a count seen first has its rows in the table.
   facts.counts_rows = facts.stage && table.checkpoint.CountsRows(connection);
-  facts.empty = found && facts.stage && IsEmpty(connection, name);
+  facts.empty = found && (facts.stage || facts.data_only) && IsEmpty(connection, name);
   table.stage = facts.stage.value_or(TableStage::kCreating);
   table.transactional = facts.transactional;
   return DecideTable(facts, context.request().import.if_exists);
@@ -32,6 +33,12 @@ bool IsEmpty(Connection& connection, const TableName& table) {
 }
 
 void RefuseTables(TableAction action, const std::vector<std::string>& tables) {
+  if (action == TableAction::kRefuseMissing) {
+    throw Error(Reason::kTableMissing,
+                "an import of data alone creates no table, and the target lacks {}; import the "
+                "schema first",
+                ListSome(tables));
+  }
   if (action == TableAction::kRefuseUntransactional) {
     throw Error(Reason::kTableExists,
                 "cannot append to tables that have no transactions, since a retry could repeat "
@@ -67,7 +74,9 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
     if (action == TableAction::kResume) return;
     if (action >= TableAction::kRefuseExisting) RefuseTables(action, {name.Display()});
 
-    checkpoint.Begin(connection, /*keeps_rows=*/action == TableAction::kAppend);
+    // The import that made the table stays done when its rows follow in another.
+    const bool fills = action == TableAction::kAdopt && table.data_only;
+    checkpoint.Begin(connection, /*keeps_rows=*/action == TableAction::kAppend || fills);
     if (action == TableAction::kTruncate) connection.Execute("TRUNCATE TABLE " + name.Quoted());
     if (action == TableAction::kReplace) connection.Execute("DROP TABLE " + name.Quoted());
     if (action == TableAction::kReplace || action == TableAction::kCreate) {
@@ -97,6 +106,25 @@ void RebaseIds(JobContext& context, ImportWorker& worker, const TableImport& tab
         "The account may not ALTER the tables, so another instance of the server "
         "may hand out an id that was imported; grant it ALTER.");
   }
+}
+
+void CheckRowCount(JobContext& context, ImportWorker& worker, const TableImport& table) {
+  const TableName& name = table.checkpoint.destination();
+  const int64_t expected = table.checkpoint.source().Rows();
+  int64_t found = 0;
+  try {
+    const auto ticket = worker.session().Admit(context.NarrowCost());
+    found = worker.connection().Integer("SELECT COUNT(*) FROM " + name.Quoted());
+  } catch (const SqlError& error) {
+    if (error.reason() != Reason::kAccessDenied) throw;
+    context.tracker().Note(
+        "The account may not count the imported rows; grant it SELECT on the tables.");
+    return;
+  }
+  const bool may_hold_more = context.request().import.if_exists == IfExists::kAppend;
+  if (found == expected || (found > expected && may_hold_more)) return;
+  throw Error(Reason::kRowsDiffer, "{} holds {} after the import, where the dump has {}; {}",
+              name.Display(), Count(found, "row"), expected, kRowsDifferFix);
 }
 
 void LoadWholeTable(JobContext& context, ImportWorker& worker, TableImport& table) {

@@ -10,7 +10,7 @@ namespace headroom {
 
 bool IsEmpty(Connection& connection, const TableName& table);
 
-// Throws the kTableExists that a refusing action stands for.
+// Throws the error that a refusing action stands for.
 [[noreturn]] void RefuseTables(TableAction action, const std::vector<std::string>& tables);
 
 // Done for all tables before any is created: an old table's foreign keys may not suit a new one.
@@ -22,6 +22,13 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
 
 // Once its rows are in.
 void RebaseIds(JobContext& context, ImportWorker& worker, const TableImport& table);
+
+inline constexpr std::string_view kRowsDifferFix =
+    "if a trigger or another client is meant to change the rows, import again with verify None; "
+    "otherwise load them anew, with another run ID and ifExists Truncate";
+
+// Once its rows are in. Throws kRowsDiffer.
+void CheckRowCount(JobContext& context, ImportWorker& worker, const TableImport& table);
 
 // For a table that cannot roll back: empties it and loads all its files.
 void LoadWholeTable(JobContext& context, ImportWorker& worker, TableImport& table);

@@ -21,6 +21,7 @@ JobContext::JobContext(JobRequest& request, Tracker& tracker, const std::stop_to
       tracker_(tracker),
       forward_stop_(stop, [this] { stop_.request_stop(); }),
       server_(request.endpoint, request.session_variables, stop_.get_token()),
+      heartbeat_(server_, std::bind_front(&JobContext::Abort, this)),
       control_(server_.Connect(kControlPacket, stop_.get_token())),
       limits_(request.limits),
       max_allowed_packet_(control_->Integer("SELECT @@max_allowed_packet")) {
@@ -119,6 +120,19 @@ bool JobContext::BackOff(int tries) const {
   Sleep(std::chrono::milliseconds(20 << std::min(tries, 8)), stop());
   ThrowIfStopped(stop());
   return true;
+}
+
+void JobContext::Abort(const Error& cause) {
+  {
+    const std::scoped_lock lock(abort_mutex_);
+    if (!stop_.stop_requested() && !abort_cause_) abort_cause_ = cause;
+  }
+  stop_.request_stop();
+}
+
+std::optional<Error> JobContext::abort_cause() const {
+  const std::scoped_lock lock(abort_mutex_);
+  return abort_cause_;
 }
 
 void JobContext::Run(WorkerPool& pool, const std::function<void()>& watch) {

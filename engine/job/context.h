@@ -2,12 +2,14 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <stop_token>
 
 #include "engine/governor/admission.h"
 #include "engine/governor/retention.h"
 #include "engine/governor/worker_pool.h"
+#include "engine/job/heartbeat.h"
 #include "engine/job/request.h"
 #include "engine/job/tracker.h"
 #include "engine/memory/budget.h"
@@ -18,7 +20,7 @@ namespace headroom {
 
 // What the units of one attempt share: the server, the plan, and the budgets that enforce it.
 // The job's own thread sets it up and calls Run(); the const members, budget(), admission(),
-// retention() and tracker() are for any thread.
+// retention(), tracker() and Abort() are for any thread.
 class JobContext {
  public:
   // Connects. Throws kMemoryLimitTooSmall at once if no plan fits.
@@ -64,6 +66,10 @@ class JobContext {
   // give up.
   bool BackOff(int tries) const;
 
+  // Stops the job from a thread that only watches it. The job's own then meets kInterrupted.
+  void Abort(const Error& cause);
+  std::optional<Error> abort_cause() const;
+
   WorkerPool NewPool() const { return {plan_.threads, stop_}; }
 
   // Runs the pool while this thread follows the server's memory and calls `watch` after each look.
@@ -82,7 +88,10 @@ class JobContext {
   Tracker& tracker_;
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> forward_stop_;
+  mutable std::mutex abort_mutex_;
+  std::optional<Error> abort_cause_;
   Server server_;
+  Heartbeat heartbeat_;
   std::unique_ptr<Connection> control_;
   Limits limits_;
   Bytes max_allowed_packet_ = 0;

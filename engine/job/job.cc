@@ -4,10 +4,12 @@
 
 #include "engine/analyze/analyze_job.h"
 #include "engine/dump/dump_job.h"
+#include "engine/dump/row_rules.h"
 #include "engine/import/import_job.h"
 #include "engine/import/renamer.h"
 #include "engine/sql/table_filter.h"
 #include "engine/storage/storage.h"
+#include "engine/verify/verify_job.h"
 
 namespace headroom {
 namespace {
@@ -17,7 +19,7 @@ std::unique_ptr<Job> MakeJob(JobContext& context) {
     case JobKind::kDump:
       return MakeDumpJob(context);
     case JobKind::kImport:
-      return MakeImportJob(context);
+      return context.request().verify_only ? MakeVerifyJob(context) : MakeImportJob(context);
     case JobKind::kAnalyze:
       break;
   }
@@ -40,18 +42,35 @@ void CheckSnapshot(const DumpOptions& dump) {
   }
 }
 
+void CheckImport(const ImportOptions& import) {
+  if (import.verify == Verification::kRows && import.if_exists == IfExists::kAppend) {
+    throw Error(Reason::kInvalidSpec,
+                "verify Rows cannot tell appended rows from those that were there; use verify "
+                "Counts, or another ifExists");
+  }
+  if (import.checkpoint_schema.empty()) {
+    throw Error(Reason::kInvalidSpec, "the checkpoint schema needs a name");
+  }
+}
+
 }  // namespace
 
 Summary RunAttempt(JobRequest& request, Tracker& tracker, const std::stop_token& stop) {
   CheckRequest(request);
   JobContext context(request, tracker, stop);
   const std::unique_ptr<Job> job = MakeJob(context);
-  job->Survey();
-  job->Prepare();
-  job->RunUnits();
-  Summary summary = job->Finish();
-  tracker.SetStage("Done");
-  return summary;
+  try {
+    job->Survey();
+    job->Prepare();
+    job->RunUnits();
+    Summary summary = job->Finish();
+    tracker.SetStage("Done");
+    return summary;
+  } catch (const Error& error) {
+    const Error cause = context.abort_cause().value_or(error);
+    if (cause.reason() != Reason::kServerLost) job->Abandon();
+    throw Error(cause);
+  }
 }
 
 Plan PlanAttempt(JobRequest& request, Tracker& tracker, const std::stop_token& stop) {
@@ -66,6 +85,8 @@ void CheckRequest(const JobRequest& request) {
   const Renamer renamer(request.import.rename);
   CheckSessionVariables(request.session_variables);
   CheckSnapshot(request.dump);
+  const RowRules rules(request.dump.where);
+  CheckImport(request.import);
   if (!request.location.empty()) OpenStorage(request.location);
   Size(request.kind, request.limits, request.ceiling);
 }

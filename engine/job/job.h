@@ -11,6 +11,7 @@ namespace headroom {
 struct Summary {
   std::string message;
   bool already_done = false;  // An earlier run had done it all, and nothing was changed.
+  std::optional<SnapshotPosition> snapshot;
 };
 
 // One attempt at a Dump, an Import or an Analyze.
@@ -25,6 +26,8 @@ class Job {
   // Independent units, on the context's pools.
   virtual void RunUnits() = 0;
   virtual Summary Finish() = 0;
+  // After a failure that has left the server up. It does not throw.
+  virtual void Abandon() {}
 };
 
 // Runs one attempt to its end, or throws Error. What it got done is in `tracker` either way.

@@ -27,6 +27,9 @@ struct JobRequest {
   // with the same request then resumes.
   bool restart = false;
 
+  // Of an import: compare the dump with the tables that it would become, and change nothing.
+  bool verify_only = false;
+
   DumpOptions dump;
   ImportOptions import;
   AnalyzeOptions analyze;

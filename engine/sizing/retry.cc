@@ -39,6 +39,7 @@ Outcome OutcomeOf(Reason reason) {
       return Outcome::kServerLost;
     case Reason::kInterrupted:
     case Reason::kLockTimeout:
+    case Reason::kBlockedOthers:
     case Reason::kTransientError:
     case Reason::kSnapshotGone:
     case Reason::kSourceChanged:

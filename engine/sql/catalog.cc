@@ -5,17 +5,20 @@
 #include <algorithm>
 #include <span>
 
+#include "engine/sql/tokens.h"
+
 namespace headroom {
 namespace {
 
 // information_schema may compare names without regard to case, so rows are matched again here.
 std::string TablesQuery(const std::string& condition) {
-  return "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_ROWS, DATA_LENGTH, ENGINE IN (SELECT ENGINE FROM "
-         "information_schema.ENGINES WHERE TRANSACTIONS = 'YES'), UPPER(ENGINE) IN ('MRG_MYISAM', "
-         "'FEDERATED', 'SPIDER', 'CONNECT', 'SPHINX', 'OQGRAPH'), TABLE_TYPE = 'SYSTEM VERSIONED' "
-         "FROM "
-         "information_schema.TABLES WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED') AND " +
-         condition;
+  return fmt::format(
+      "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_ROWS, DATA_LENGTH, ENGINE IN (SELECT ENGINE FROM "
+      "information_schema.ENGINES WHERE TRANSACTIONS = 'YES'), UPPER(ENGINE) IN ('MRG_MYISAM', "
+      "'FEDERATED', 'SPIDER', 'CONNECT', 'SPHINX', 'OQGRAPH'), TABLE_TYPE = 'SYSTEM VERSIONED', "
+      "CREATE_OPTIONS LIKE '%partitioned%', TABLE_COMMENT = '{}' FROM information_schema.TABLES "
+      "WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED') AND {}",
+      kCheckpointComment, condition);
 }
 
 Table TableOf(const Row& row) {
@@ -23,6 +26,8 @@ Table TableOf(const Row& row) {
           .transactional = row.Integer(4) == 1,
           .borrows_rows = row.Integer(5) == 1,
           .keeps_history = row.Integer(6) == 1,
+          .partitioned = row.Integer(7) == 1,
+          .holds_checkpoints = row.Integer(8) == 1,
           .estimated_rows = row.Integer(2),
           .estimated_bytes = row.Integer(3)};
 }
@@ -35,13 +40,20 @@ std::string IsTable(const TableName& name) {
   return InDatabase(name.database) + " AND TABLE_NAME = " + QuoteString(name.table);
 }
 
-void ReadColumns(Connection& connection, std::span<Table> tables, const std::string& condition) {
+uint16_t CountMembers(std::string_view enum_type) {
+  return static_cast<uint16_t>(
+      std::ranges::count(Tokenize(enum_type), Token::Kind::kString, &Token::kind));
+}
+
+void ReadColumns(Connection& connection, std::span<Table> tables, const std::string& condition,
+                 const Traits& traits) {
   // No ORDER BY: sorting every column of a database would cost the server memory.
   std::vector<std::vector<uint16_t>> positions(tables.size());
   connection.Query(
       "SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, DATA_TYPE, CHARACTER_OCTET_LENGTH, "
       "CHARACTER_SET_NAME, ORDINAL_POSITION, IFNULL(GENERATION_EXPRESSION, '') <> '', EXTRA, "
-      "DATA_TYPE = 'enum' AND COLUMN_TYPE NOT REGEXP '[(,]''''[,)]' "
+      "DATA_TYPE = 'enum' AND COLUMN_TYPE NOT REGEXP '[(,]''''[,)]', "
+      "IF(DATA_TYPE = 'enum' AND LENGTH(COLUMN_TYPE) < 16384, COLUMN_TYPE, '') "
       "FROM information_schema.COLUMNS WHERE " +
           condition,
       [&](const Row& row) {
@@ -50,6 +62,8 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
         Column column = DescribeColumn(row[2], row[3], row.Integer(4), row[5]);
         column.auto_increment = Contains(row[8], "auto_increment");
         column.warns_on_empty = row.Integer(9) == 1;
+        if (column.enumeration && !traits.ranges_on_any_number)
+          column.members = CountMembers(row[10]);
         std::vector<uint16_t>& seen = positions[table - tables.data()];
         const auto position = static_cast<uint16_t>(row.Integer(6));
         const auto place = std::ranges::upper_bound(seen, position);
@@ -59,56 +73,70 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
   for (Table& table : tables) table.columns.shrink_to_fit();
 }
 
-// Collects one unique index at a time, and gives each table the best that can cut it into ranges.
+// Collects one unique index at a time, and gives each table the best that can cut it into ranges:
+// the primary key, or else the first that takes no NULL, or else the first.
 class KeyChooser {
  public:
-  explicit KeyChooser(bool ranges_on_enums) : ranges_on_enums_(ranges_on_enums) {}
+  explicit KeyChooser(const Traits& traits) : traits_(traits) {}
 
-  void Add(Table& table, std::string_view index, std::string_view column_name, bool usable) {
+  void Add(Table& table, std::string_view index, std::string_view column_name, bool usable,
+           bool nullable) {
     if (&table != table_ || index != index_) {
       Close();
       table_ = &table;
       index_ = index;
     }
     const Column* column = table.FindColumn(column_name);
-    usable_ = usable_ && usable && column != nullptr &&
-              (column->orderable || (column->enumeration && ranges_on_enums_));
-    key_.push_back(column);
+    usable_ = usable_ && usable && column != nullptr && HasRanges(*column, nullable);
+    key_.emplace_back(column, nullable);
   }
 
   void Close() {
-    if (key_.size() == 1 && key_[0] != nullptr) {
-      table_->columns[key_[0] - table_->columns.data()].unique = true;
+    if (key_.size() == 1 && key_[0].first != nullptr) {
+      table_->columns[key_[0].first - table_->columns.data()].unique = true;
     }
-    if (!key_.empty() && usable_ && (table_->key.empty() || index_ == "PRIMARY")) {
+    if (!key_.empty() && usable_ && IsBetter()) {
       table_->key_index = index_;
       table_->key.clear();
-      for (const Column* column : key_) table_->key.push_back(*column);
+      for (const auto& [column, nullable] : key_)
+        table_->key.emplace_back(*column).nullable = nullable;
     }
     key_.clear();
     usable_ = true;
   }
 
  private:
-  bool ranges_on_enums_;
+  // The rows with a NULL in their key take one statement, however many they are.
+  bool HasRanges(const Column& column, bool nullable) const {
+    if (nullable && !traits_.streams_rows) return false;
+    return column.orderable || column.members > 0 ||
+           ((column.IsNumbered() || column.IsReal()) && traits_.ranges_on_any_number);
+  }
+
+  bool IsBetter() const {
+    const bool nullable = std::ranges::any_of(key_, [](const auto& part) { return part.second; });
+    return table_->key.empty() || index_ == "PRIMARY" || (table_->KeyIsNullable() && !nullable);
+  }
+
+  const Traits& traits_;
   Table* table_ = nullptr;
   std::string index_;
-  std::vector<const Column*> key_;
+  std::vector<std::pair<const Column*, bool>> key_;  // With whether it is nullable.
   bool usable_ = true;
 };
 
 void ReadKeys(Connection& connection, std::span<Table> tables, const std::string& condition,
               const Traits& traits) {
-  KeyChooser chooser(traits.ranges_on_enums);
+  KeyChooser chooser(traits);
   connection.Query(
-      fmt::format("SELECT TABLE_SCHEMA, TABLE_NAME, INDEX_NAME, COLUMN_NAME, NULLABLE = '' AND "
-                  "SUB_PART IS NULL AND COLLATION = 'A' AND INDEX_TYPE = 'BTREE' AND {} FROM "
+      fmt::format("SELECT TABLE_SCHEMA, TABLE_NAME, INDEX_NAME, COLUMN_NAME, SUB_PART IS NULL AND "
+                  "COLLATION = 'A' AND INDEX_TYPE = 'BTREE' AND {}, NULLABLE FROM "
                   "information_schema.STATISTICS WHERE NON_UNIQUE = 0 AND {} ORDER BY "
                   "CAST(TABLE_NAME AS BINARY), INDEX_NAME, SEQ_IN_INDEX",
                   traits.index_is_usable, condition),
       [&](const Row& row) {
         if (Table* table = FindListed(tables, row))
-          chooser.Add(*table, row[2], row[3], row.Integer(4) == 1);
+          chooser.Add(*table, row[2], row[3], row.Integer(4) == 1, !row[5].empty());
       });
   chooser.Close();
 }
@@ -185,7 +213,10 @@ Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFi
       if (!IsStoredProgram(object.kind)) listed.push_back(object.name);
       if (IsSelected(object, filter)) catalog.objects.push_back(std::move(object));
     }
+    bool holds_checkpoints = false;
     for (Table& table : ListTablesIn(connection, database)) {
+      holds_checkpoints = holds_checkpoints || table.holds_checkpoints;
+      if (table.holds_checkpoints) continue;
       listed.push_back(table.name);
       if (!filter.Matches(table.name)) continue;
       if (table.borrows_rows) {
@@ -194,7 +225,8 @@ Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFi
         catalog.tables.push_back(std::move(table));
       }
     }
-    if (catalog.tables.size() + catalog.objects.size() > before || filter.MatchesWhole(database)) {
+    if (catalog.tables.size() + catalog.objects.size() > before ||
+        (filter.MatchesWhole(database) && !holds_checkpoints)) {
       catalog.databases.push_back(database);
     }
   }
@@ -219,7 +251,7 @@ void DescribeTables(Connection& connection, const Dialect& dialect, std::span<Ta
         first, tables.end(), [&](const Table& table) { return table.name.database != database; });
     const std::span group(first, last);
     const std::string condition = group.size() == 1 ? IsTable(first->name) : InDatabase(database);
-    ReadColumns(connection, group, condition);
+    ReadColumns(connection, group, condition, dialect.traits());
     ReadKeys(connection, group, condition, dialect.traits());
     dialect.ChooseKeys(connection, group);
     first = last;

@@ -38,21 +38,36 @@ int DescribeFeedError(void* /*state*/, char* out, unsigned capacity) {
 
 }  // namespace
 
+bool Connection::Keeper::Tend(std::chrono::steady_clock::duration period) const {
+  const std::shared_ptr<Handle> handle = handle_.lock();
+  if (!handle) return false;
+  if (std::chrono::steady_clock::now() - handle->last_answer.load() < period) return true;
+  const std::unique_lock lock(handle->busy, std::try_to_lock);
+  if (!lock || mysql_ping(handle->mysql.get()) != 0) return false;  // Its owner will find out.
+  handle->last_answer = std::chrono::steady_clock::now();
+  return true;
+}
+
 Connection::Connection(const Endpoint& endpoint, Bytes max_packet, std::stop_token stop)
     : stop_(std::move(stop)),
-      handle_(std::make_unique<Handle>(Login(endpoint, max_packet), stop_)) {
+      handle_(std::make_shared<Handle>(Login(endpoint, max_packet), stop_)) {
   mysql_set_local_infile_handler(handle_->mysql.get(), OpenFeed, ReadFeed, CloseFeed,
                                  DescribeFeedError, &handle_->feed);
 }
 
-Connection::~Connection() = default;
+// A ping that the server does not answer must not keep the session open.
+Connection::~Connection() {
+  const std::unique_lock lock(handle_->busy, std::try_to_lock);
+  if (!lock) handle_->socket.Cut();
+}
 
 int64_t Connection::Execute(std::string_view sql) {
   Query(sql, [](const Row&) {});
-  return static_cast<int64_t>(mysql_affected_rows(handle_->mysql.get()));
+  return changed_rows_;
 }
 
 void Connection::Query(std::string_view sql, const std::function<void(const Row&)>& on_row) {
+  const Turn turn(*this);
   Send(sql);
   MYSQL* mysql = handle_->mysql.get();
   const size_t columns = mysql_field_count(mysql);
@@ -86,21 +101,19 @@ int64_t Connection::Integer(std::string_view sql) {
 }
 
 int64_t Connection::LoadData(std::string_view sql, const std::function<std::string_view()>& next) {
+  const Turn turn(*this);
   MYSQL* mysql = handle_->mysql.get();
   handle_->feed = {.next = &next};
   const bool failed = mysql_real_query(mysql, sql.data(), sql.size()) != 0;
   const InfileFeed feed = std::exchange(handle_->feed, {});
   if (feed.failure) {
     // The server saw a clean end of data. Closing the connection makes it roll that back.
-
     handle_->socket.Cut();
     std::rethrow_exception(feed.failure);
   }
   if (failed) Fail();
   return static_cast<int64_t>(mysql_affected_rows(mysql));
 }
-
-int64_t Connection::WarningCount() const { return mysql_warning_count(handle_->mysql.get()); }
 
 void Connection::Send(std::string_view sql) {
   if (mysql_real_query(handle_->mysql.get(), sql.data(), sql.size()) != 0) Fail();

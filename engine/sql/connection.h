@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -36,8 +37,26 @@ class Row {
 // One session. One thread may use it at a time. Every call throws SqlError, or kInterrupted once
 // `stop` is requested, which also ends a call in progress. It never reconnects.
 class Connection {
+  struct Handle;
+
  public:
+  // Lets another thread look after the connection. It may outlive it.
+  class Keeper {
+   public:
+    explicit Keeper(const Connection& connection) : handle_(connection.handle_) {}
+
+    bool expired() const { return handle_.expired(); }
+    // Pings the server if the connection has been idle for `period`. Returns whether the server has
+    // answered on it within that time.
+    bool Tend(std::chrono::steady_clock::duration period) const;
+
+   private:
+    std::weak_ptr<Handle> handle_;
+  };
+
   Connection(const Endpoint& endpoint, Bytes max_packet, std::stop_token stop);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
   ~Connection();
 
   // Returns the number of rows changed.
@@ -56,18 +75,20 @@ class Connection {
   int64_t LoadData(std::string_view sql, const std::function<std::string_view()>& next);
 
   // Of the last statement.
-  int64_t WarningCount() const;
+  int64_t WarningCount() const { return warnings_; }
 
  private:
   friend class StreamedStatement;
-  struct Handle;
+  class Turn;
 
   void Send(std::string_view sql);
   [[noreturn]] void Fail();
   [[noreturn]] void Fail(unsigned code, std::string_view text);
 
   std::stop_token stop_;
-  std::unique_ptr<Handle> handle_;
+  std::shared_ptr<Handle> handle_;
+  int64_t changed_rows_ = 0;
+  int64_t warnings_ = 0;
 };
 
 // A prepared statement whose parameters are sent in pieces, so that the client never holds a whole

@@ -5,7 +5,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <exception>
+#include <mutex>
 
 #include "engine/sql/connection.h"
 #include "engine/sql/login.h"
@@ -44,6 +46,27 @@ struct Connection::Handle {
   SocketSwitch socket;
   std::stop_callback<std::function<void()>> on_stop;
   InfileFeed feed;
+  std::mutex busy;  // Held by the owner's statement, or by a keeper's ping.
+  std::atomic<std::chrono::steady_clock::time_point> last_answer = std::chrono::steady_clock::now();
+};
+
+// Keeps pings off the connection during one statement, and then saves what a ping would overwrite.
+class Connection::Turn {
+ public:
+  explicit Turn(Connection& connection)
+      : connection_(connection), lock_(connection.handle_->busy) {}
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    Handle& handle = *connection_.handle_;
+    connection_.changed_rows_ = static_cast<int64_t>(mysql_affected_rows(handle.mysql.get()));
+    connection_.warnings_ = mysql_warning_count(handle.mysql.get());
+    handle.last_answer = std::chrono::steady_clock::now();
+  }
+
+ private:
+  Connection& connection_;
+  std::scoped_lock<std::mutex> lock_;
 };
 
 }  // namespace headroom

@@ -47,6 +47,24 @@ void Dialect::PrepareToLoad(Connection& connection) const {
   }
 }
 
+// Naming a partition of a system-versioned table would also return its history.
+void Dialect::ChooseKeys(Connection& connection, std::span<Table> tables) const {
+  for (Table& table : tables) {
+    if (!table.partitioned || !table.key.empty() || table.keeps_history) continue;
+    connection.Query(
+        fmt::format(
+            "SELECT TABLE_SCHEMA, TABLE_NAME, IFNULL(SUBPARTITION_NAME, PARTITION_NAME) FROM "
+            "information_schema.PARTITIONS WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {}",
+            QuoteString(table.name.database), QuoteString(table.name.table)),
+        [&](const Row& row) {
+          if (row[0] == table.name.database && row[1] == table.name.table && !row.IsNull(2)) {
+            table.partitions.emplace_back(row[2]);
+          }
+        });
+    std::ranges::sort(table.partitions);
+  }
+}
+
 std::string Dialect::ReadLastValue(Connection& connection, const TableName& sequence) const {
   return connection
       .FirstRow(

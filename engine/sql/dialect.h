@@ -62,7 +62,7 @@ struct Traits {
   std::string kill_query = "KILL QUERY";
   bool kill_reaches_every_instance = false;
   bool streams_rows = true;  // Otherwise it buffers much of a result, so statements must be small.
-  bool ranges_on_enums = false;
+  bool ranges_on_any_number = false;  // An index of ENUM, BIT, FLOAT or DOUBLE too.
   bool named_locks = true;
   bool odd_load_data = false;  // It may commit, and may refuse values that INSERT takes.
   // Whether a query of information_schema for one table costs less than one for all.
@@ -122,8 +122,13 @@ class Dialect {
   // What it holds now. Empty, or a kAccessDenied, if the account cannot see that.
   virtual std::optional<Bytes> MemoryInUse(Connection& connection, Bytes baseline) const = 0;
 
-  // Changes the keys of `tables`, which are of one database and sorted, to those that scan best.
-  virtual void ChooseKeys(Connection& /*connection*/, std::span<Table> /*tables*/) const {}
+  // Changes the keys of `tables`, which are of one database and sorted, to those that scan best,
+  // and lists the partitions that are to be read one by one. This one does so where there is no
+  // key.
+  virtual void ChooseKeys(Connection& connection, std::span<Table> tables) const;
+
+  // What SHOW CREATE TABLE printed, as a statement that creates the same table.
+  virtual std::string MendDefinition(std::string create) const { return create; }
 
   // The placement policies that these databases use, or with no database all. Sorted.
   virtual std::vector<std::string> ListPolicies(
@@ -136,6 +141,10 @@ class Dialect {
 
   // Empty where the binary log is off.
   virtual std::optional<BinlogPosition> ReadBinlogPosition(Connection& connection) const = 0;
+  // That of the session's snapshot, on a server that can tell without a lock.
+  virtual std::optional<BinlogPosition> ReadSnapshotPosition(Connection& /*connection*/) const {
+    return std::nullopt;
+  }
 
   // Without named locks, this is how to wait for the DDL of a session that was killed.
   virtual bool HasUnfinishedDdl(Connection& /*connection*/, const TableName& /*table*/) const {

@@ -71,7 +71,8 @@ bool TryConnect(MYSQL* mysql, const Endpoint& endpoint) {
   std::string_view fix = "check the account";
   if (error.code() == 1040 || error.code() == 1203 || error.code() == 1226) {
     fix =
-        "lower threads, or raise the limit: a job opens a connection for each thread, and two more";
+        "lower threads, or raise the limit: a job opens a connection for each thread, and up to "
+        "three more";
   } else if (reason == Reason::kHostUnreachable || reason == Reason::kServerLost) {
     reason = Reason::kHostUnreachable;
     fix = "check the host and port, and that the server is up";

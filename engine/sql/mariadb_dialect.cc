@@ -62,6 +62,15 @@ class MariadbDialect final : public Dialect {
     return BinlogPosition{row[0], row[1], connection.FirstRow("SELECT @@gtid_binlog_pos").at(0)};
   }
 
+  std::optional<BinlogPosition> ReadSnapshotPosition(Connection& connection) const override {
+    const std::string file = connection.FirstRow("SHOW STATUS LIKE 'Binlog_snapshot_file'").at(1);
+    if (file.empty()) return std::nullopt;
+    const int64_t position = connection.Integer("SHOW STATUS LIKE 'Binlog_snapshot_position'");
+    const std::string gtid_query =
+        fmt::format("SELECT BINLOG_GTID_POS({}, {})", QuoteString(file), position);
+    return BinlogPosition{file, std::to_string(position), connection.FirstRow(gtid_query).at(0)};
+  }
+
   // The bounds are set even without histograms, since `use_stat_tables` may ask for them anyway.
   AnalyzeSteps PlanAnalyze(Connection& /*connection*/, const Table& table,
                            const AnalyzeRequest& request) const override {

@@ -25,6 +25,9 @@ inline bool IsStoredProgram(ObjectKind kind) {
   return kind >= ObjectKind::kFunction && kind != ObjectKind::kView;
 }
 
+// Where a sequence stands goes with the rows that it numbered.
+inline bool HoldsData(ObjectKind kind) { return kind == ObjectKind::kSequence; }
+
 struct Object {
   ObjectKind kind = ObjectKind::kView;
   TableName name;     // A placement policy has no database.

@@ -131,7 +131,22 @@ Server::Server(const Endpoint& endpoint, SessionVariables variables, const std::
 std::unique_ptr<Connection> Server::Connect(Bytes max_packet, std::stop_token stop) const {
   auto connection = std::make_unique<Connection>(endpoint_, max_packet, std::move(stop));
   connection->Execute(set_up_);
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(keepers_, std::mem_fn(&Connection::Keeper::expired));
+  keepers_.emplace_back(*connection);
   return connection;
+}
+
+bool Server::TendSessions(std::chrono::steady_clock::duration period) const {
+  std::unique_lock lock(mutex_);
+  const std::vector<Connection::Keeper> keepers = keepers_;
+  lock.unlock();
+  return std::ranges::count_if(keepers, [&](const auto& keeper) { return keeper.Tend(period); }) >
+         0;
+}
+
+void Server::Greet(const std::stop_token& stop) const {
+  const Connection login(endpoint_, kMiB, stop);
 }
 
 SessionVariables Server::Adopt(Connection& connection, const Plan& plan) {

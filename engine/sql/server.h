@@ -3,9 +3,11 @@
 #include <chrono>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "engine/sql/connection.h"
 #include "engine/sql/dialect.h"
@@ -38,6 +40,13 @@ class Server {
   // defaults. It accepts rows of up to `max_packet` bytes.
   std::unique_ptr<Connection> Connect(Bytes max_packet, std::stop_token stop) const;
 
+  // Pings each session that has been idle for `period`, so that neither the server nor a proxy
+  // closes it. Returns whether the server has answered on any within that time.
+  bool TendSessions(std::chrono::steady_clock::duration period) const;
+
+  // Logs in and out, with no settings.
+  void Greet(const std::stop_token& stop) const;
+
   // Sets the plan's settings on `connection` and on every later session, and returns what the
   // server then reports. The user's variables stand. No other thread may connect meanwhile.
   SessionVariables Adopt(Connection& connection, const Plan& plan);
@@ -54,6 +63,8 @@ class Server {
   std::string version_;
   std::unique_ptr<Dialect> dialect_;
   std::string set_up_;  // One SET statement, of what this server accepts.
+  mutable std::mutex mutex_;
+  mutable std::vector<Connection::Keeper> keepers_;
 };
 
 }  // namespace headroom

@@ -9,6 +9,7 @@ namespace headroom {
 // The codes that callers act on. The servers agree on all of them.
 enum SqlCode : unsigned {
   kSqlUnknownDatabase = 1049,
+  kSqlUnknownColumn = 1054,
   kSqlNoSuchTable = 1146,
   kSqlUnknownVariable = 1193,
   kSqlDeadlock = 1213,

@@ -18,6 +18,9 @@ struct StreamedStatement::State {
   // Room for any number, date or UUID as text.
   static constexpr size_t kMaxText = 256;
 
+  explicit State(Connection& connection) : turn(connection) {}
+
+  Connection::Turn turn;
   std::unique_ptr<MYSQL_STMT, decltype(&mysql_stmt_close)> statement{nullptr, &mysql_stmt_close};
   std::vector<bool> streamed;
   std::deque<Parameter> parameters;
@@ -25,7 +28,7 @@ struct StreamedStatement::State {
 
 StreamedStatement::StreamedStatement(Connection& connection, std::string_view sql,
                                      std::vector<bool> streamed)
-    : connection_(connection), state_(std::make_unique<State>()) {
+    : connection_(connection), state_(std::make_unique<State>(connection)) {
   state_->statement.reset(mysql_stmt_init(connection.handle_->mysql.get()));
   if (!state_->statement) throw std::bad_alloc();
   if (mysql_stmt_prepare(state_->statement.get(), sql.data(), sql.size()) != 0) Fail();

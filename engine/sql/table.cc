@@ -34,6 +34,7 @@ Column DescribeColumn(std::string_view name, std::string_view data_type, Bytes o
     column.orderable = true;
   } else if (type == "bit") {
     column.kind = ValueKind::kBinary;
+    column.bits = true;
   } else {
     // Geometry, and any type that is newer than this list, is bytes of unknown length.
     column.kind = charset.empty() || charset == "binary" ? ValueKind::kBinary : ValueKind::kText;
@@ -41,6 +42,7 @@ Column DescribeColumn(std::string_view name, std::string_view data_type, Bytes o
     if (column.kind == ValueKind::kText) column.charset = charset;
     column.orderable = is({"char", "varchar", "binary", "varbinary"});
     column.enumeration = type == "enum";
+    column.vector = type == "vector";
     column.large = !column.orderable && !is({"enum", "set"});
     max_bytes = column.large && octet_length == 0 ? kUnbounded : octet_length;
   }
@@ -53,6 +55,8 @@ Bytes Table::MaxRowBytes() const {
   for (const Column& column : columns) total += column.max_bytes;
   return total;
 }
+
+bool Table::KeyIsNullable() const { return std::ranges::any_of(key, &Column::nullable); }
 
 std::vector<std::string> Table::ColumnNames() const {
   std::vector<std::string> names;

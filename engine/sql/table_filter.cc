@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "engine/base/error.h"
+#include "engine/base/options.h"
 
 namespace headroom {
 namespace {

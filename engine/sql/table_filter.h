@@ -10,9 +10,6 @@
 
 namespace headroom {
 
-// Where imports keep their checkpoints. No filter selects it.
-inline constexpr std::string_view kCheckpointSchema = "_headroom";
-
 // TiDB's table-filter syntax: `schema.table` with wildcards, quotes or /regular expressions/, and
 // `!` to exclude. Letter case is ignored. The last matching rule wins; no match excludes.
 //

@@ -83,6 +83,11 @@ std::string Encode(const JobResult& result) {
   json message = Envelope("outcome", result.last);
   message["outcome"] = NameOf(result.outcome);
   message["reason"] = result.reason;
+  if (result.snapshot) {
+    message["snapshot"] = *result.snapshot;
+    // A part of the set would be a wrong one.
+    if (result.snapshot->gtid_set.size() > kKiB) message["snapshot"].erase("gtidSet");
+  }
   const auto fits = [&] { return ToLine(message).size() < kTerminationMessageBytes; };
   const auto add_what_fits = [&](const char* key, const auto& items) {
     for (const auto& item : items) {
@@ -116,7 +121,10 @@ std::optional<JobResult> DecodeResult(std::string_view line) {
         .message = message.at("message"),
         .last = ReportIn(message),
         .notes = message.value("notes", std::vector<std::string>()),
-        .tables = message.value("tables", std::vector<TableResult>())};
+        .tables = message.value("tables", std::vector<TableResult>()),
+        .snapshot = message.contains("snapshot")
+                        ? std::optional(message.at("snapshot").get<SnapshotPosition>())
+                        : std::nullopt};
   });
 }
 
@@ -179,6 +187,22 @@ void to_json(nlohmann::json& json, const TableResult& result) {
 void from_json(const nlohmann::json& json, TableResult& result) {
   result = {
       .table = json.at("table"), .result = json.at("result"), .detail = json.value("detail", "")};
+}
+
+void to_json(nlohmann::json& json, const SnapshotPosition& position) {
+  json = {{"consistency", position.consistency}};
+  if (!position.binlog_file.empty()) {
+    json.update(
+        {{"binlogFile", position.binlog_file}, {"binlogPosition", position.binlog_position}});
+  }
+  if (!position.gtid_set.empty()) json["gtidSet"] = position.gtid_set;
+  if (!position.timestamp.empty()) json["timestamp"] = position.timestamp;
+}
+
+void from_json(const nlohmann::json& json, SnapshotPosition& position) {
+  position = {json.value("consistency", ""), json.value("binlogFile", ""),
+              json.value("binlogPosition", ""), json.value("gtidSet", ""),
+              json.value("timestamp", "")};
 }
 
 std::string ToLine(const nlohmann::json& json) {

@@ -51,8 +51,9 @@ struct JobResult {
   std::string reason;                  // A Reason's name; on success, Succeeded or AlreadyDone.
   std::string message;
   ProgressReport last;
-  std::vector<std::string> notes;   // What the user should know, such as objects left out.
-  std::vector<TableResult> tables;  // Of an Analyze; those that need attention come first.
+  std::vector<std::string> notes;            // What the user should know, such as objects left out.
+  std::vector<TableResult> tables;           // Those that need attention come first.
+  std::optional<SnapshotPosition> snapshot;  // Of a finished dump.
 };
 
 int ExitStatus(const JobResult& result);
@@ -62,7 +63,7 @@ std::string Encode(const Assignment& assignment);
 Assignment DecodeAssignment(std::string_view text);
 
 // One line each, without the newline. A result is cut to fit a termination message (4,096 bytes),
-// losing tables first and then notes.
+// losing tables first and then notes. It has no GTID set of over 1 KiB.
 std::string Encode(const ProgressReport& report);
 std::string Encode(const JobResult& result);
 
@@ -70,15 +71,18 @@ std::string Encode(const JobResult& result);
 std::optional<ProgressReport> DecodeProgress(std::string_view line);
 std::optional<JobResult> DecodeResult(std::string_view line);
 
-// These are also the forms of `status.plan`, `status.progress` and `status.tables[]`. A plan's
-// sizes are quantities ("96Mi"). Reading throws nlohmann::json::exception or Error.
-// NOLINTBEGIN(readability-identifier-naming): nlohmann-json looks for these names.
+// These are also the forms of `status.plan`, `status.progress`, `status.snapshot` and
+// `status.tables[]`. A plan's sizes are quantities ("96Mi"). Reading throws
+// nlohmann::json::exception or Error. NOLINTBEGIN(readability-identifier-naming): nlohmann-json
+// looks for these names.
 void to_json(nlohmann::json& json, const Plan& plan);
 void from_json(const nlohmann::json& json, Plan& plan);
 void to_json(nlohmann::json& json, const Progress& progress);
 void from_json(const nlohmann::json& json, Progress& progress);
 void to_json(nlohmann::json& json, const TableResult& result);
 void from_json(const nlohmann::json& json, TableResult& result);
+void to_json(nlohmann::json& json, const SnapshotPosition& position);
+void from_json(const nlohmann::json& json, SnapshotPosition& position);
 // NOLINTEND(readability-identifier-naming)
 
 // One line of JSON. Bytes that are not UTF-8, as in a server's message, become U+FFFD.

@@ -14,12 +14,13 @@ std::vector<std::string_view> FieldsOf(JobKind kind) {
                                           "sessionVariables", "retry",  "suspend",   "pod"};
   switch (kind) {
     case JobKind::kDump:
-      fields.insert(fields.end(),
-                    {"to", "format", "compression", "consistency", "snapshot", "runID"});
+      fields.insert(fields.end(), {"to", "format", "compression", "consistency", "snapshot",
+                                   "content", "where", "users", "maxBlockTime", "runID"});
       break;
     case JobKind::kImport:
       fields.insert(fields.end(), {"from", "rename", "ifExists", "analyze", "definers",
-                                   "enableEvents", "skipUnsupported", "runID"});
+                                   "enableEvents", "skipUnsupported", "content", "users", "verify",
+                                   "checkpointSchema", "dryRun", "runID"});
       break;
     case JobKind::kAnalyze:
       fields.insert(fields.end(), {"staleOnly", "histograms", "maxDuration"});
@@ -68,6 +69,15 @@ void ParseDumpFields(const FieldReader& spec, DumpOptions& dump) {
   dump.compression = spec["compression"].Choice(dump.compression);
   dump.consistency = spec["consistency"].Choice(dump.consistency);
   dump.snapshot = spec["snapshot"].Text().value_or("");
+  dump.content = spec["content"].Choice(dump.content);
+  for (const FieldReader& rule : spec["where"].Items()) {
+    rule.AllowOnly({"tables", "condition"});
+    dump.where.push_back({RequiredText(rule["tables"]), RequiredText(rule["condition"])});
+  }
+  dump.users = spec["users"].Boolean().value_or(false);
+  dump.max_block_time = spec["maxBlockTime"]
+                            .Parsed(ParseDuration, "a duration such as 30s or 5m")
+                            .value_or(dump.max_block_time);
 }
 
 void ParseImportFields(const FieldReader& spec, ImportOptions& import) {
@@ -80,6 +90,11 @@ void ParseImportFields(const FieldReader& spec, ImportOptions& import) {
   import.definers = spec["definers"].Choice(import.definers);
   import.enable_events = spec["enableEvents"].Boolean().value_or(false);
   import.skip_unsupported = spec["skipUnsupported"].Boolean().value_or(false);
+  import.content = spec["content"].Choice(import.content);
+  import.users = spec["users"].Boolean().value_or(false);
+  import.verify = spec["verify"].Choice(import.verify);
+  import.checkpoint_schema = spec["checkpointSchema"].Text().value_or(import.checkpoint_schema);
+  import.dry_run = spec["dryRun"].Boolean().value_or(false);
 }
 
 void ParseAnalyzeFields(const FieldReader& spec, AnalyzeOptions& analyze) {

@@ -217,6 +217,7 @@ class Decider {
       Record(ending.result->last, attempt);
       status_.notes = ending.result->notes;
       status_.tables = ending.result->tables;
+      status_.snapshot = ending.result->snapshot;
     }
     attempt.end_time = attempt.end_time.value_or(seen_.now);
     attempt.outcome = ending.outcome;

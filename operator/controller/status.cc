@@ -140,6 +140,7 @@ Status ReadStatus(const Json& json) {
       .progress_time = ReadTime(json, "progressTime"),
       .notes = ReadList<std::string>(json, "notes"),
       .tables = ReadList<TableResult>(json, "tables"),
+      .snapshot = ReadOptional<SnapshotPosition>(json, "snapshot"),
       .completion_time = ReadTime(json, "completionTime")};
   if (const Json& server = At(json, {"server"}); !server.is_null()) {
     status.server = {
@@ -167,6 +168,7 @@ Json WriteStatus(const Status& status, const Json& previous, Time now) {
                {"attemptCount", status.attempts.size()},
                {"notes", status.notes},
                {"tables", status.tables},
+               {"snapshot", OrNull(status.snapshot)},
                {"completionTime", Timestamp(status.completion_time)},
                {"conditions", WriteConditions(status, At(previous, {"conditions"}), now)}};
   if (status.server) json["server"] = WriteServer(*status.server);

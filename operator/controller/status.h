@@ -71,6 +71,7 @@ struct Status {
   std::vector<AttemptStatus> attempts;
   std::vector<std::string> notes;
   std::vector<TableResult> tables;
+  std::optional<SnapshotPosition> snapshot;
   std::optional<Time> completion_time;
 
   bool IsNew() const { return observed_generation < 0; }

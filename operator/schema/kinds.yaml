@@ -43,6 +43,9 @@
                   - {rule: has(self.compression) == has(oldSelf.compression), fieldPath: .compression, message: *frozen}
                   - {rule: has(self.snapshot) == has(oldSelf.snapshot), fieldPath: .snapshot, message: *frozen}
                   - {rule: has(self.consistency) == has(oldSelf.consistency), fieldPath: .consistency, message: *frozen}
+                  - {rule: has(self.content) == has(oldSelf.content), fieldPath: .content, message: *frozen}
+                  - {rule: has(self.where) == has(oldSelf.where), fieldPath: .where, message: *frozen}
+                  - {rule: has(self.users) == has(oldSelf.users), fieldPath: .users, message: *frozen}
                   - {rule: has(self.runID) == has(oldSelf.runID), fieldPath: .runID, message: *frozen}
                 properties:
                   <<: &commonSpec
@@ -245,6 +248,27 @@
                     type: string
                     maxLength: 24
                     pattern: '^([0-9]{1,19}|[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,3})?Z?)$'
+                  content: &content {<<: *immutable, description: "Definitions and rows, definitions alone, or rows alone. Default All.", type: string, enum: [All, Schema, Data]}
+                  where:
+                    <<: *immutable
+                    description: Conditions on rows. A row is dumped if it meets that of every rule which matches its table.
+                    type: array
+                    maxItems: 64
+                    items:
+                      type: object
+                      required: [tables, condition]
+                      properties:
+                        tables: {description: 'One table filter rule, such as "shop.orders".', type: string, minLength: 1, maxLength: 512}
+                        condition: {description: 'An SQL expression, such as "id > 9". The table''s alias is t.', type: string, minLength: 1, maxLength: 4096}
+                  users: {<<: *immutable, description: "Also dump every account, with its grants and its password's hash.", type: boolean}
+                  maxBlockTime:
+                    description: How long DDL that waits for the dump may stall a table before the dump gives way and starts again. Default 10s.
+                    <<: &duration
+                      type: string
+                      maxLength: 20
+                      x-kubernetes-validations:
+                        - rule: self.matches('^([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self.matches('[1-9]')
+                          message: must be a duration in whole hours, minutes and seconds, such as 90s or 1h30m
                   runID: &runID
                     <<: *immutable
                     description: With the namespace and name, identifies the run. A recreated resource with the same three resumes the run, or finds it done.
@@ -294,7 +318,7 @@
                     description: How far the latest attempt has come.
                     type: object
                     properties:
-                      stage: {description: "Connecting, Preparing, Dumping, Creating, Loading, Analyzing, Finishing or Done.", type: string}
+                      stage: {description: "Connecting, Preparing, Dumping, Creating, Loading, Verifying, Analyzing, Finishing or Done.", type: string}
                       percent: {description: From 0 to 100., type: integer}
                       tablesDone: {description: Tables finished., type: integer}
                       tablesTotal: {description: Tables selected., type: integer}
@@ -327,14 +351,23 @@
                         message: *message
                   notes: {description: "What the job wants its user to know, such as objects that it left out.", <<: *strings}
                   tables:
-                    description: What became of each table's statistics. Those that need attention come first, and a long list is cut.
+                    description: What became of each table's statistics, how its rows differ, or what a dry run would do. Those that need attention come first, and a long list is cut.
                     type: array
                     items:
                       type: object
                       properties:
                         table: {description: Database and table., type: string}
-                        result: {description: "Analyzed, Fresh, OutOfTime or Failed.", type: string}
+                        result: {description: "Analyzed, Fresh, OutOfTime, Failed or Differs. In a dry run WouldReplace, WouldTruncate, WouldDrop, WouldCreate, WouldLoad or WouldKeep.", type: string}
                         detail: {description: What was done or went wrong., type: string}
+                  snapshot:
+                    description: The moment that a finished dump holds, from which replication can go on.
+                    type: object
+                    properties:
+                      consistency: {description: "The method that was used: flush, lock, snapshot or none.", type: string}
+                      binlogFile: {description: The binary log's file., type: string}
+                      binlogPosition: {description: The position in that file., type: string}
+                      gtidSet: {description: The transactions that the dump holds. A set of over 1 KiB is only in the manifest., type: string}
+                      timestamp: {description: "On TiDB, the snapshot's TSO.", type: string}
                   conditions:
                     description: Ready; Reconciling and Stalled while they are true; and ServerMemoryKnown.
                     type: array
@@ -384,6 +417,13 @@
                   - {rule: has(self.enableEvents) == has(oldSelf.enableEvents), fieldPath: .enableEvents, message: *frozen}
                   - {rule: has(self.skipUnsupported) == has(oldSelf.skipUnsupported), fieldPath: .skipUnsupported, message: *frozen}
                   - {rule: has(self.analyze) == has(oldSelf.analyze), fieldPath: .analyze, message: *frozen}
+                  - {rule: has(self.content) == has(oldSelf.content), fieldPath: .content, message: *frozen}
+                  - {rule: has(self.users) == has(oldSelf.users), fieldPath: .users, message: *frozen}
+                  - {rule: has(self.checkpointSchema) == has(oldSelf.checkpointSchema), fieldPath: .checkpointSchema, message: *frozen}
+                  - {rule: has(self.dryRun) == has(oldSelf.dryRun), fieldPath: .dryRun, message: *frozen}
+                  - {rule: "self.?verify.orValue('') != 'Rows' || self.?ifExists.orValue('') != 'Append'", fieldPath: .verify, message: Rows cannot tell appended rows from those that were there; use Counts}
+                  - {rule: "self.?content.orValue('') != 'Data' || self.?ifExists.orValue('') != 'Replace'", fieldPath: .ifExists, message: an import of data alone cannot replace tables; use Truncate}
+                  - {rule: "self.?content.orValue('') != 'Schema' || self.?ifExists.orValue('') != 'Truncate'", fieldPath: .ifExists, message: an import of the schema alone has no rows to put into truncated tables}
                   - {rule: has(self.runID) == has(oldSelf.runID), fieldPath: .runID, message: *frozen}
                 properties:
                   <<: *commonSpec
@@ -416,6 +456,11 @@
                   definers: {<<: *immutable, description: "Whether views, routines, triggers and events keep their definers, or become the importing account's. Default Keep.", type: string, enum: [Keep, Strip]}
                   enableEvents: {<<: *immutable, description: Leave events enabled. By default they are created disabled., type: boolean}
                   skipUnsupported: {<<: *immutable, description: "Go on without what the server cannot hold, such as a trigger or a spatial column on TiDB. By default the import lists those and changes nothing.", type: boolean}
+                  content: *content
+                  users: {<<: *immutable, description: "Also create the dump's accounts, with their grants. An account that exists is never changed.", type: boolean}
+                  verify: {description: "What to compare with the dump once the rows are loaded: nothing, each table's row count, or every value. Default Counts.", type: string, enum: [None, Counts, Rows]}
+                  checkpointSchema: {<<: *immutable, description: The database that holds the import's checkpoints. Default _headroom., type: string, minLength: 1, maxLength: 64}
+                  dryRun: {<<: *immutable, description: "Make every check, list in status.tables what would be dropped, created and loaded, and change nothing.", type: boolean}
                   runID: *runID
               status: *status
 
@@ -454,9 +499,5 @@
                   histograms: {<<: *immutable, description: Also build histograms of the columns., type: boolean}
                   maxDuration:
                     description: How long an attempt may go on analyzing, such as 90s or 1h30m. By default without end.
-                    type: string
-                    maxLength: 20
-                    x-kubernetes-validations:
-                      - rule: self.matches('^([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self.matches('[1-9]')
-                        message: must be a duration in whole hours, minutes and seconds, such as 90s or 1h30m
+                    <<: *duration
               status: *status

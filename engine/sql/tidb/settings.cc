@@ -77,7 +77,7 @@ Traits TraitsOf(const Facts& facts) {
       .kill_query = "KILL TIDB QUERY",
       .kill_reaches_every_instance = facts.global_kill,
       .streams_rows = false,
-      .ranges_on_enums = true,
+      .ranges_on_any_number = true,
       .named_locks = facts.named_locks,
       .odd_load_data = true,
       .indexed_catalog = false,

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/sql/tidb/definition.h"
 #include "engine/sql/tidb/history.h"
 #include "engine/sql/tidb/settings.h"
 #include "engine/sql/tidb/status_port.h"
@@ -49,6 +50,10 @@ class TidbDialect final : public Dialect {
 
   void ChooseKeys(Connection& connection, std::span<Table> tables) const override {
     tidb::ChooseKeys(connection, tables);
+  }
+
+  std::string MendDefinition(std::string create) const override {
+    return tidb::EscapeBackslashes(create);
   }
 
   std::vector<std::string> ListPolicies(Connection& connection,

@@ -29,6 +29,9 @@ TEST(DecideTable, NeverDestroysOrRepeatsUnasked) {
   using Action = TableAction;
   const std::vector<std::tuple<TableFacts, IfExists, Action>> cases = {
       {{}, IfExists::kFail, Action::kCreate},
+      {{.data_only = true}, IfExists::kTruncate, Action::kRefuseMissing},
+      {{.exists = true, .empty = true, .data_only = true}, IfExists::kFail, Action::kAdopt},
+      {{.exists = true, .data_only = true}, IfExists::kFail, Action::kRefuseExisting},
       {{.stage = Stage::kDone}, IfExists::kFail, Action::kCreate},
       {{.exists = true}, IfExists::kFail, Action::kRefuseExisting},
       {{.exists = true}, IfExists::kAppend, Action::kAppend},

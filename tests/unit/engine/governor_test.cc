@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <future>
+#include <numeric>
 #include <thread>
 
 #include "engine/governor/admission.h"
@@ -85,6 +86,25 @@ TEST(WorkerPool, RunsTheUnitsThatUnitsSubmit) {
   for (int i = 0; i < 50; ++i) pool.Submit([&](int) { pool.SubmitFirst([&](int) { ++runs; }); });
   pool.Run([] {}, kTick);
   EXPECT_EQ(runs, 50);
+}
+
+// The counters are plain integers, so ThreadSanitizer reports two units that share a worker.
+TEST(WorkerPool, UnitsUnderAdmissionNeverShareAWorkerOrPassTheRoom) {
+  WorkerPool pool(8, {});
+  Admission admission({.room = 30});
+  std::vector<int> runs(8);
+  std::atomic<int> inside = 0;
+  for (int i = 0; i < 2000; ++i) {
+    pool.Submit([&](int worker) {
+      const Admission::Ticket ticket = admission.Admit({10}, {});
+      EXPECT_LE(++inside, 3);
+      ++runs[worker];
+      std::this_thread::yield();
+      --inside;
+    });
+  }
+  pool.Run([&] { EXPECT_LE(admission.Slots(10), 3); }, kTick);
+  EXPECT_EQ(std::reduce(runs.begin(), runs.end()), 2000);
 }
 
 TEST(WorkerPool, TheFirstFailureStopsTheOthers) {

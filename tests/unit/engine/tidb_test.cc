@@ -3,6 +3,7 @@
 
 #include "engine/dump/closed_ranges.h"
 #include "engine/sql/server.h"
+#include "engine/sql/tidb/definition.h"
 #include "engine/sql/tidb/sample.h"
 #include "engine/sql/tidb/settings.h"
 #include "engine/sql/tidb/status_port.h"
@@ -176,6 +177,13 @@ TEST(IntegerKeys, ReachBothEndsOfEitherSign) {
   EXPECT_EQ(IntegerPlus("-3", 8), "5");
   EXPECT_EQ(IntegerPlus("18446744073709551610", 5), "18446744073709551615");
   EXPECT_FALSE(IntegerPlus("18446744073709551610", 6));
+}
+
+TEST(EscapeBackslashes, DoublesOnlyThoseThatWerePrintedBare) {
+  EXPECT_EQ(
+      tidb::EscapeBackslashes(
+          R"x(`a\` enum('b\s','\','c\nd') DEFAULT 'b\s' COMMENT 'x\\y', `g` int AS ('\_')) COMMENT='\t\n')x"),
+      R"x(`a\` enum('b\\s','\\','c\nd') DEFAULT 'b\\s' COMMENT 'x\\y', `g` int AS ('\_')) COMMENT='\\t\\n')x");
 }
 
 }  // namespace

@@ -1,9 +1,8 @@
-#include "engine/dump/chunk_dumper.h"
+#include "engine/dump/chunk_reader.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "engine/format/layout.h"
 #include "engine/sizing/quantity.h"
 
 namespace headroom {
@@ -16,21 +15,11 @@ namespace {
 
 }  // namespace
 
-ChunkDumper::ChunkDumper(JobContext& context, Session& session, RowWriter& writer,
-                         const Table& table, int64_t chunk_number, Bytes slice_bytes,
-                         OnProgress on_progress)
-    : context_(context),
-      session_(session),
-      writer_(writer),
-      table_(table),
-      chunk_number_(chunk_number),
-      slice_bytes_(slice_bytes),
-      on_progress_(std::move(on_progress)) {}
-
-void ChunkDumper::Dump(const Chunk& chunk) {
+void ChunkReader::Read(const Chunk& chunk) {
   const bool can_slice = std::ranges::any_of(table_.columns, &Column::large);
   for (const Segment& segment : chunk.segments) {
-    const Selection rows{table_, chunk.span.partition, segment.condition};
+    const Selection rows =
+        Selection{table_, chunk.span.partition, segment.condition}.And(table_.where);
     const bool sliced = can_slice && segment.widest_row > slice_bytes_;
     const auto ticket = session_.Admit(CostOf(segment, sliced));
     if (!sliced) {
@@ -41,10 +30,9 @@ void ChunkDumper::Dump(const Chunk& chunk) {
       CopySlices(rows, segment.longest_value);
     }
   }
-  CloseFile();
 }
 
-Cost ChunkDumper::CostOf(const Segment& segment, bool sliced) const {
+Cost ChunkReader::CostOf(const Segment& segment, bool sliced) const {
   if (!sliced && segment.widest_scanned <= context_.plan().buffer_bytes)
     return context_.NarrowCost();
   const std::string row =
@@ -57,23 +45,23 @@ Cost ChunkDumper::CostOf(const Segment& segment, bool sliced) const {
       segment.widest_scanned, row);
 }
 
-void ChunkDumper::CopyRows(const Selection& rows) {
+void ChunkReader::CopyRows(const Selection& rows) {
   session_.connection().Query(RowsQuery(rows), [&](const Row& row) {
-    BeginRow();
+    sink_.BeginRow();
     for (size_t i = 0; i < table_.columns.size(); ++i) CopyValue(row, i);
-    EndRow();
+    sink_.EndRow();
   });
 }
 
 // SQL promises no order without ORDER BY, so every slice is checked against the one that is due.
-void ChunkDumper::CopySlices(const Selection& rows, Bytes longest_value) {
+void ChunkReader::CopySlices(const Selection& rows, Bytes longest_value) {
   bool in_row = false;
   size_t column = 0;
   size_t field = 0;
   int64_t slice = 0;
   session_.connection().Query(SlicesQuery(rows, longest_value, slice_bytes_), [&](const Row& row) {
     if (!std::exchange(in_row, true)) {
-      BeginRow();
+      sink_.BeginRow();
       column = 0;
       field = kSliceSmallColumns;
       CopySmallColumns(row, column, field);
@@ -85,22 +73,22 @@ void ChunkDumper::CopySlices(const Selection& rows, Bytes longest_value) {
     }
 
     if (row.IsNull(kSliceValueLength)) {
-      writer_.Null();
+      sink_.Null();
     } else {
-      if (slice++ == 0) writer_.BeginValue();
-      writer_.Append(row[kSliceBytes]);
+      if (slice++ == 0) sink_.BeginValue();
+      sink_.Append(row[kSliceBytes]);
       if (due == slice_bytes_) return;
-      writer_.EndValue();
+      sink_.EndValue();
     }
     slice = 0;
     CopySmallColumns(row, ++column, field);
     in_row = column < table_.columns.size();
-    if (!in_row) EndRow();
+    if (!in_row) sink_.EndRow();
   });
   if (in_row) ThrowChanged(table_);
 }
 
-void ChunkDumper::CopyRowByRow(const Selection& rows) {
+void ChunkReader::CopyRowByRow(const Selection& rows) {
   if (table_.key.empty()) {
     throw Error(
         Reason::kRowTooLarge,
@@ -120,74 +108,46 @@ void ChunkDumper::CopyRowByRow(const Selection& rows) {
                                 });
     if (fields.empty()) return;
     key = KeyLiterals(table_, fields);
-    BeginRow();
+    sink_.BeginRow();
     size_t field = key.size();
     for (const Column& column : table_.columns) {
       if (nulls[field]) {
-        writer_.Null();
+        sink_.Null();
       } else if (column.large) {
         CopyValueInSlices({table_, rows.partition, KeyCondition(table_, key)}, column,
                           ParseInteger(fields[field]).value_or(0));
       } else {
-        writer_.Value(fields[field]);
+        sink_.Value(fields[field]);
       }
       ++field;
     }
-    EndRow();
+    sink_.EndRow();
   }
 }
 
-void ChunkDumper::CopyValueInSlices(const Selection& row, const Column& column, Bytes length) {
-  writer_.BeginValue();
+void ChunkReader::CopyValueInSlices(const Selection& row, const Column& column, Bytes length) {
+  sink_.BeginValue();
   Bytes copied = 0;
   for (Bytes offset = 0; offset < length; offset += slice_bytes_) {
     session_.connection().Query(OneSliceQuery(row, column, offset, slice_bytes_),
                                 [&](const Row& slice) {
-                                  writer_.Append(slice[0]);
+                                  sink_.Append(slice[0]);
                                   copied += std::ssize(slice[0]);
                                 });
   }
   if (copied != length) ThrowChanged(table_);
-  writer_.EndValue();
+  sink_.EndValue();
 }
 
 // Up to the next large column.
-void ChunkDumper::CopySmallColumns(const Row& row, size_t& column, size_t& field) {
+void ChunkReader::CopySmallColumns(const Row& row, size_t& column, size_t& field) {
   for (; column < table_.columns.size() && !table_.columns[column].large; ++column) {
     CopyValue(row, field++);
   }
 }
 
-void ChunkDumper::CopyValue(const Row& row, size_t field) {
-  row.IsNull(field) ? writer_.Null() : writer_.Value(row[field]);
-}
-
-void ChunkDumper::BeginRow() {
-  if (!std::exchange(file_is_open_, true)) {
-    writer_.Open(DataFileName(table_.name, chunk_number_, std::ssize(files_),
-                              context_.request().dump.format),
-                 table_);
-    reported_rows_ = reported_bytes_ = 0;
-  }
-  writer_.BeginRow();
-}
-
-void ChunkDumper::EndRow() {
-  writer_.EndRow();
-  if (writer_.bytes() - reported_bytes_ >= kMiB) Report(writer_.rows(), writer_.bytes());
-  // Twice the batch, so that a chunk whose text came out a little long stays one file.
-  if (writer_.bytes() >= 2 * context_.plan().batch_bytes) CloseFile();
-}
-
-void ChunkDumper::CloseFile() {
-  if (!std::exchange(file_is_open_, false)) return;
-  const DataFile& file = files_.emplace_back(writer_.Finish());
-  Report(file.rows, file.bytes);
-}
-
-void ChunkDumper::Report(int64_t rows, Bytes bytes) {
-  on_progress_(rows - std::exchange(reported_rows_, rows),
-               bytes - std::exchange(reported_bytes_, bytes));
+void ChunkReader::CopyValue(const Row& row, size_t field) {
+  row.IsNull(field) ? sink_.Null() : sink_.Value(row[field]);
 }
 
 }  // namespace headroom

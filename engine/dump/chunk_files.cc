@@ -1,0 +1,37 @@
+#include "engine/dump/chunk_files.h"
+
+#include <utility>
+
+#include "engine/format/layout.h"
+
+namespace headroom {
+
+void ChunkFiles::BeginRow() {
+  if (!std::exchange(file_is_open_, true)) {
+    writer_.Open(DataFileName(table_.name, chunk_number_, std::ssize(files_),
+                              context_.request().dump.format),
+                 table_);
+    reported_rows_ = reported_bytes_ = 0;
+  }
+  writer_.BeginRow();
+}
+
+void ChunkFiles::EndRow() {
+  writer_.EndRow();
+  if (writer_.bytes() - reported_bytes_ >= kMiB) Report(writer_.rows(), writer_.bytes());
+  // Twice the batch, so that a chunk whose text came out a little long stays one file.
+  if (writer_.bytes() >= 2 * context_.plan().batch_bytes) CloseFile();
+}
+
+void ChunkFiles::CloseFile() {
+  if (!std::exchange(file_is_open_, false)) return;
+  const DataFile& file = files_.emplace_back(writer_.Finish());
+  Report(file.rows, file.bytes);
+}
+
+void ChunkFiles::Report(int64_t rows, Bytes bytes) {
+  on_progress_(rows - std::exchange(reported_rows_, rows),
+               bytes - std::exchange(reported_bytes_, bytes));
+}
+
+}  // namespace headroom

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "engine/format/row_sink.h"
+#include "engine/format/row_writer.h"
+#include "engine/job/context.h"
+
+namespace headroom {
+
+// Writes one chunk's rows into files of about a batch each. A chunk with no rows has no file.
+class ChunkFiles final : public RowSink {
+ public:
+  // Called now and then with the rows and bytes written since the call before.
+  using OnProgress = std::function<void(int64_t rows, Bytes bytes)>;
+
+  ChunkFiles(const JobContext& context, RowWriter& writer, const Table& table, int64_t chunk_number,
+             OnProgress on_progress)
+      : context_(context),
+        writer_(writer),
+        table_(table),
+        chunk_number_(chunk_number),
+        on_progress_(std::move(on_progress)) {}
+
+  void BeginRow() override;
+  void EndRow() override;
+  void Null() override { writer_.Null(); }
+  void Value(std::string_view bytes) override { writer_.Value(bytes); }
+  void BeginValue() override { writer_.BeginValue(); }
+  void Append(std::string_view bytes) override { writer_.Append(bytes); }
+  void EndValue() override { writer_.EndValue(); }
+
+  void CloseFile();
+  // Those that are closed, also after a failure.
+  const std::vector<DataFile>& files() const { return files_; }
+
+ private:
+  void Report(int64_t rows, Bytes bytes);
+
+  const JobContext& context_;
+  RowWriter& writer_;
+  const Table& table_;
+  int64_t chunk_number_;
+  OnProgress on_progress_;
+
+  std::vector<DataFile> files_;
+  bool file_is_open_ = false;
+  int64_t reported_rows_ = 0;  // Of the open file.
+  Bytes reported_bytes_ = 0;
+};
+
+}  // namespace headroom

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "engine/dump/queries.h"
+#include "engine/format/row_sink.h"
+#include "engine/job/session.h"
+
+namespace headroom {
+
+// Streams a chunk's rows from the server, each statement under admission.
+class ChunkReader {
+ public:
+  // Rows wider than `slice_bytes` are read in slices of that size.
+  ChunkReader(JobContext& context, Session& session, const Table& table, Bytes slice_bytes,
+              RowSink& sink)
+      : context_(context),
+        session_(session),
+        table_(table),
+        slice_bytes_(slice_bytes),
+        sink_(sink) {}
+
+  void Read(const Chunk& chunk);
+
+ private:
+  Cost CostOf(const Segment& segment, bool sliced) const;
+  void CopyRows(const Selection& rows);
+  void CopySlices(const Selection& rows, Bytes longest_value);
+  void CopyRowByRow(const Selection& rows);
+  void CopyValueInSlices(const Selection& row, const Column& column, Bytes length);
+  void CopySmallColumns(const Row& row, size_t& column, size_t& field);
+  void CopyValue(const Row& row, size_t field);
+
+  JobContext& context_;
+  Session& session_;
+  const Table& table_;
+  Bytes slice_bytes_;
+  RowSink& sink_;
+};
+
+}  // namespace headroom

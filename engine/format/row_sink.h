@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+namespace headroom {
+
+// Takes rows. Each is BeginRow(), a value for every column, and EndRow().
+class RowSink {
+ public:
+  virtual ~RowSink() = default;
+
+  virtual void BeginRow() = 0;
+  virtual void EndRow() = 0;
+
+  virtual void Null() = 0;
+  virtual void Value(std::string_view bytes) = 0;
+
+  // A value in any number of pieces.
+  virtual void BeginValue() = 0;
+  virtual void Append(std::string_view bytes) = 0;
+  virtual void EndValue() = 0;
+};
+
+}  // namespace headroom

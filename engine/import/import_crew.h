@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "engine/import/import_worker.h"
+
+namespace headroom {
+
+// A worker for each thread of the adopted plan, made when it is first needed.
+class ImportCrew {
+ public:
+  ImportCrew(JobContext& context, const Storage& storage, const Manifest& manifest)
+      : context_(context),
+        storage_(storage),
+        manifest_(manifest),
+        workers_(context.plan().threads) {}
+
+  ImportWorker& Worker(int index) {
+    auto& worker = workers_[index];
+    if (!worker)
+      worker = std::make_unique<ImportWorker>(context_, storage_, manifest_, may_load_data_);
+    return *worker;
+  }
+
+  // `step` runs as ImportWorker::Retrying() says. `table` names it in errors, and must outlive it.
+  void Submit(WorkerPool& pool, const TableImport& table, std::function<void(ImportWorker&)> step) {
+    pool.Submit([this, &table, step = std::move(step)](int index) {
+      ImportWorker& worker = Worker(index);
+      worker.Retrying(table.checkpoint.destination().Display(), [&] { step(worker); });
+    });
+  }
+
+  // Closes their sessions and frees their memory. No pool may be running, here or below.
+  void Dismiss() {
+    for (auto& worker : workers_) worker.reset();
+  }
+
+  bool may_load_data() const { return may_load_data_; }
+  void AllowLoadData() {
+    may_load_data_ = true;
+    Dismiss();
+  }
+
+ private:
+  JobContext& context_;
+  const Storage& storage_;
+  const Manifest& manifest_;
+  std::vector<std::unique_ptr<ImportWorker>> workers_;
+  bool may_load_data_ = !context_.traits().odd_load_data;
+};
+
+}  // namespace headroom

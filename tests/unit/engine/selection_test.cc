@@ -1,0 +1,63 @@
+#include <gtest/gtest.h>
+
+#include "engine/dump/queries.h"
+#include "engine/dump/row_rules.h"
+#include "engine/import/renamer.h"
+#include "tests/unit/engine/helpers.h"
+
+namespace headroom {
+namespace {
+
+TEST(RowRules, AConditionCannotLeaveItsParentheses) {
+  for (const char* condition :
+       {"a > 1", "(a) OR (b)", "s = ');--'", R"(s = 'it\'s')", "`a)` - (-1)"}) {
+    EXPECT_NO_THROW(RowRules({RowRule{"d.t", condition}})) << condition;
+  }
+  for (const char* condition :
+       {" ", "1) OR (1", "(1", "1)", "s = 'a", R"(s = 'a\')", "`a", "1; DO 1", "1 -- x", "1 --\x01",
+        "1 # x", "1 /* x", "1 /*! ) OR ( */", "1 /**/"}) {
+    EXPECT_THAT(
+        [&] {
+          RowRules({RowRule{"d.t", condition}});
+        },
+        Fails(Reason::kInvalidSpec, "one SQL expression"))
+        << condition;
+  }
+}
+
+TEST(RowRules, TheFlagSplitsAtTheFirstBareColon) {
+  const RowRule rule = ParseRowRuleFlag("d.`a:b`: at > '10:00'");
+  EXPECT_EQ(rule.tables, "d.`a:b`");
+  EXPECT_EQ(rule.condition, "at > '10:00'");
+  EXPECT_THAT([] { ParseRowRuleFlag("id > 1"); }, Fails(Reason::kInvalidSpec, "TABLES:CONDITION"));
+}
+
+TEST(RangeCondition, ListsAnEnumsMembersAndLeavesOutNulls) {
+  const Table table{.key = {{.name = "e", .members = 3, .nullable = true}}};
+  EXPECT_EQ(RangeCondition(table, {}, {"1"}), "t.`e` IS NOT NULL AND (t.`e` IN (0,1))");
+  EXPECT_EQ(RangeCondition(table, {"1"}, {}), "t.`e` IS NOT NULL AND (t.`e` IN (2,3))");
+  EXPECT_EQ(RangeCondition(table, {"3"}, {}), "t.`e` IS NOT NULL AND (FALSE)");
+  EXPECT_EQ(NullKeyCondition(table), "(t.`e` IS NULL)");
+}
+
+TEST(Renamer, AGrantFollowsItsObjectAndGainsNoWildcard) {
+  const Renamer renamer({{"shop", "shop_2"}, {"a_b", "c_d"}, {"shop.log", "old.events"}});
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"ON `shop`.*", R"(ON `shop\_2`.*)"},
+      {R"(ON `a\_b`.*)", R"(ON `c\_d`.*)"},
+      {"ON `a_b`.*", "ON `c_d`.*"},
+      {"(`on`) ON shop.orders", "(`on`) ON `shop_2`.`orders`"},
+      {"ON `shop`.`log`", "ON `old`.`events`"},
+      {"ON PROCEDURE `shop`.`log`", "ON PROCEDURE `shop_2`.`log`"},
+      {"ON *.*", "ON *.*"},
+      {"ON `shop`@`%`", "ON `shop`@`%`"},
+  };
+  for (const auto& [before, after] : cases) {
+    Tokens grant = Tokenize("GRANT SELECT " + before + " TO `shop`@`%`");
+    renamer.RewriteGrant(grant);
+    EXPECT_EQ(Join(grant), "GRANT SELECT " + after + " TO `shop`@`%`");
+  }
+}
+
+}  // namespace
+}  // namespace headroom
