@@ -25,6 +25,7 @@ declare -rA CONDA_PACKAGES=(
   [kubernetes]="kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 kubernetes-helm
     etcd coredns"
   [mysql]="mysql-server=8.4 mysql-client=8.4 mysql-devel=8.4"
+  [mysql9]="mysql-server=9 mysql-client=9"
   [lint]="ruff=0.16"
 )
 

@@ -8,7 +8,7 @@ from support.certificates import Authority
 from support.mariadb_pod import MariaDbPod
 from support.namespace import manifest
 from support.processes import wait_until
-from support.resources import EXAMPLES, Resource, conditions, outcomes
+from support.resources import EXAMPLES, Resource, conditions, loading, outcomes
 from support.rows import assert_same
 
 
@@ -44,6 +44,22 @@ def test_a_database_goes_through_all_three_examples(shop):
         again = namespace.wait(kind, name, lambda found: found["status"]["completionTime"])
         assert again["status"]["reason"] == "AlreadyDone"
     assert_same(shop, "shop", shop, "shop_copy")
+
+
+def test_chosen_rows_are_dumped_tried_and_verified(shop):
+    namespace, where = shop.namespace, [{"tables": "shop.t?", "condition": "id <= 10"}]
+    dump = Resource(namespace, "dump", "some", where=where, users=True, maxBlockTime="1m")
+    assert dump.reaches("Succeeded")["snapshot"] == {"consistency": "flush"}
+
+    spec = loading("some", "few") | {"users": True, "checkpointSchema": "kept", "definers": "Strip"}
+    tried = Resource(namespace, "import", "tried", dryRun=True, **spec).reaches("Succeeded")
+    assert [table["result"] for table in tried["tables"][:4]] == ["WouldCreate"] * 4
+    assert not shop.query("SHOW DATABASES LIKE 'few'")
+
+    done = Resource(namespace, "import", "few", verify="Rows", content="All", **spec)
+    rows = shop.value("SELECT 4 * COUNT(*) FROM shop.t1 WHERE id <= 10")
+    assert done.reaches("Succeeded")["progress"]["rows"] == rows > 0
+    assert shop.value("SELECT COUNT(*) FROM kept.import_tables") == 4
 
 
 def test_no_password_is_shown_or_dumped(shop, operator):

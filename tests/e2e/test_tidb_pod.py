@@ -62,6 +62,7 @@ def test_a_dump_outlives_a_kill_of_tidb_with_its_files_and_its_timestamp(
     assert "container tidb" in status["attempts"][0]["message"]
     assert "may not read the server's memory" not in str(status["notes"])
     assert json.loads((folder / "manifest.json").read_text())["snapshot"]["timestamp"] == timestamp
+    assert status["snapshot"] == {"consistency": "snapshot", "timestamp": timestamp}
     assert finished and finished.items() < data_files().items()
 
     load = Resource(namespace, "import", "shop", database=database, **loading("shop", "copy"))

@@ -52,6 +52,10 @@ INVALID: list[tuple[str, Object, str]] = [
     ("dump", {"resources": {"limits": {"cpu": 1}, "requests": {"cpu": "1500m"}}}, "not exceed"),
     ("dump", {"pod": {"securityContext": {"runAsUser": 0}}}, "runAsUser"),
     ("import", {"rename": [{"from": "a", "to": "b"}, {"from": "a", "to": "c"}]}, "Duplicate"),
+    ("import", {"verify": "Rows", "ifExists": "Append"}, "appended rows"),
+    ("import", {"content": "Data", "ifExists": "Replace"}, "data alone"),
+    ("dump", {"where": [{"tables": "shop.t1"}]}, "condition: Required"),
+    ("dump", {"maxBlockTime": "soon"}, "whole hours"),
     ("analyze", {"maxDuration": "1 day"}, "such as 90s"),
 ]
 

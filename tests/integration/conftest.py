@@ -6,6 +6,7 @@ import pytest
 
 from support import samples
 from support.headroom import headroom
+from support.tidb import Tidb
 
 
 @pytest.fixture
@@ -21,3 +22,16 @@ def shop_dump(server, dump) -> Path:
     samples.shop(server)
     headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
     return dump
+
+
+@pytest.fixture(scope="session")
+def shared_tidb(build) -> Iterator[Tidb]:
+    with Tidb(build) as started:
+        yield started
+
+
+@pytest.fixture
+def tidb(shared_tidb) -> Iterator[Tidb]:
+    """A server that tests take in turn. The databases that a test creates are dropped after it."""
+    with shared_tidb.tidying():
+        yield shared_tidb

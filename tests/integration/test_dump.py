@@ -13,6 +13,7 @@ import zstandard
 from pymysql.constants.ER import LOCK_DEADLOCK
 
 from support import samples
+from support.flavors import MARIADB
 from support.headroom import Running, account, headroom, manifest
 from support.rows import assert_same
 from support.servers import Server
@@ -239,13 +240,23 @@ def test_tables_outside_the_snapshot_are_named(server, dump):
 
 
 def test_the_binary_logs_position_is_recorded(flavor, dump):
-    with Server(flavor, "--log-bin=binlog", "--server-id=1") as server:
+    gtids = [] if flavor == MARIADB else ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"]
+    with Server(flavor, "--log-bin=binlog", "--server-id=1", *gtids) as server:
         samples.shop(server)
-        headroom("dump", server, "-o", dump).succeeded()
         file, size, *_ = server.query("SHOW BINARY LOGS")[-1]
-        snapshot = manifest(dump)["snapshot"]
-        assert (snapshot["binlogFile"], snapshot["binlogPosition"]) == (file, str(size))
-        assert f"\tLog: {file}\n\tPos: {size}\n" in (dump / "metadata").read_text()
+        gtid_set = server.value(
+            f"SELECT @@GLOBAL.{'gtid_executed' if gtids else 'gtid_binlog_pos'}"
+        )
+        position = {"binlogFile": file, "binlogPosition": str(size), "gtidSet": gtid_set}
+        for method in ("snapshot", "lock", "flush"):
+            result = headroom("dump", server, "-o", dump, "--restart", "--consistency", method)
+            # Only MariaDB can tell without a lock.
+            known = position if method != "snapshot" or flavor == MARIADB else {}
+            assert result.succeeded().outcome["snapshot"] == {"consistency": method} | known
+            assert manifest(dump)["snapshot"] == result.outcome["snapshot"]
+        assert (
+            f"\tLog: {file}\n\tPos: {size}\n\tGTID:{gtid_set}\n" in (dump / "metadata").read_text()
+        )
 
         headroom("import", server, "-i", dump, "--rename", "shop=copy").succeeded()
         assert_same(server, "shop", server, "copy")

@@ -1,5 +1,6 @@
 """An import applies each row once, whatever is killed. `log` has no key to catch a repeat."""
 
+import itertools
 import random
 import time
 from contextlib import ExitStack
@@ -7,8 +8,9 @@ from contextlib import ExitStack
 import pytest
 
 from support import samples
-from support.headroom import Running, headroom
+from support.headroom import Running, headroom, through
 from support.processes import wait_until
+from support.proxy import Unanswered, relaying
 from support.rows import assert_same
 
 ROWS = 30_000
@@ -75,10 +77,36 @@ def test_overlapping_attempts_repeat_nothing(server, options):
     assert_same(server, "shop", server, "copy")
 
 
-def test_a_table_that_was_emptied_meanwhile_is_loaded_from_its_start(server, options):
+@pytest.mark.parametrize("verb", ["TRUNCATE", "DROP"])
+def test_a_table_that_was_emptied_or_dropped_meanwhile_is_loaded_from_its_start(
+    server, options, verb
+):
     kill_while_loading(server, options, lambda running: running.process.kill())
-    server.execute("TRUNCATE copy.log")
+    server.execute(f"{verb} TABLE copy.log")
     headroom("import", server, *options).succeeded()
+    assert_same(server, "shop", server, "copy")
+
+
+def test_a_commit_whose_reply_is_lost_is_not_repeated(server, options):
+    commits = itertools.count()
+
+    def lose_a_reply(statement):
+        return Unanswered() if statement == "COMMIT" and next(commits) == 4 else None
+
+    options += ["-T", "shop.log", "--threads", "1"]
+    with relaying(server, lose_a_reply) as port:
+        result = headroom("import", through(port, server), *options).failed("ServerLost", status=75)
+    assert loaded(server) > result.outcome["progress"]["rows"] > 0
+    headroom("import", server, *options).succeeded()
+    assert_same(server, "shop", server, "copy", tables=["log"])
+
+
+def test_a_swapped_dump_is_not_mixed_with_the_first(server, dump, options):
+    kill_while_loading(server, options, lambda running: running.process.kill())
+    server.execute("UPDATE shop.log SET n = -n")
+    headroom("dump", server, "-B", "shop", "-o", dump, "--restart").succeeded()
+    headroom("import", server, *options).failed("TableExists")
+    headroom("import", server, *options, "--if-exists", "truncate").succeeded()
     assert_same(server, "shop", server, "copy")
 
 

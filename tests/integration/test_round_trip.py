@@ -1,10 +1,12 @@
 """What is dumped and imported arrives bit for bit, as another client sees it."""
 
+import itertools
+
 import pytest
 
 from support import samples, workloads
 from support.environment import MIB
-from support.flavors import MARIADB, MYSQL
+from support.flavors import MARIADB, MYSQL, MYSQL9
 from support.headroom import headroom, manifest
 from support.rows import assert_same, objects
 from support.servers import Server
@@ -31,6 +33,14 @@ def round_trip(server, dump, name, *dump_options, options=()):
 def test_every_type_and_odd_names(server, dump, format_):
     samples.types(server)
     round_trip(server, dump, "types", "--format", format_)
+
+
+def test_every_type_of_mysql_9(dump):
+    with Server(MYSQL9) as server:
+        for format_, local_infile in itertools.product(["sql", "csv"], [0, 1]):
+            with server.tidying(), server.default("local_infile", local_infile):
+                samples.types(server)
+                round_trip(server, dump, "types", "--format", format_, "--restart")
 
 
 def test_unfriendly_server_defaults_change_nothing(server, dump):
@@ -69,35 +79,6 @@ def test_the_servers_own_client_loads_a_dump(server, dump):
     assert_same(server, "types", server, "copy")
 
 
-KEYS = {
-    "extreme": ("k BIGINT UNSIGNED PRIMARY KEY", "18446744073709551615 - n"),
-    "composite": ("a INT, k VARCHAR(20), PRIMARY KEY (a, k)", "n % 3 - 1, LEFT(MD5(n), 20)"),
-    "cased": (
-        "k VARCHAR(40) CHARACTER SET latin1 PRIMARY KEY",
-        "CONCAT(ELT(n % 3 + 1, 'é', 'E', 'z'), n)",
-    ),
-    "bytes": ("k VARBINARY(16) NOT NULL UNIQUE", "UNHEX(MD5(n))"),
-    "times": ("k DATETIME(6) PRIMARY KEY", "'2020-01-01' + INTERVAL n MICROSECOND"),
-    "nullable": ("k INT UNIQUE", "NULLIF(n % 2 * n, 0)"),
-    "listed": ("a ENUM('z', 'a'), k INT, PRIMARY KEY (a, k)", "n % 2 + 1, n"),
-}
-
-
-def test_tables_are_cut_into_files_by_any_key(server, dump):
-    server.execute("CREATE DATABASE cut")
-    for table, (key, values) in KEYS.items():
-        server.execute(
-            f"CREATE TABLE {table} (pad VARBINARY(6000), {key})",
-            f"INSERT INTO {table} SELECT REPEAT(MD5(n), 180), {values}"
-            f" FROM {samples.numbers(4000)}",
-            f"ANALYZE TABLE {table}",
-            database="cut",
-        )
-    round_trip(server, dump, "cut", options=SMALLEST_BUFFERS)
-    for dumped in manifest(dump)["tables"]:
-        assert 2 <= len(dumped["files"]) <= 8, dumped
-
-
 @pytest.mark.usefixtures("either_loader")
 @pytest.mark.parametrize("format_", ["sql", "csv"])
 def test_rows_wider_than_the_buffer(server, dump, format_):
@@ -123,6 +104,23 @@ def test_rows_wider_than_the_buffer(server, dump, format_):
         database="big",
     )
     round_trip(server, dump, "big", "--format", format_, options=SMALLEST_BUFFERS)
+
+
+def test_a_value_past_max_allowed_packet_arrives_whole_or_not_at_all(server, dump):
+    """Some of the ways to build such a value on the server store NULL, with only a warning."""
+    server.execute(
+        "CREATE DATABASE big",
+        "CREATE TABLE big.t (id INT PRIMARY KEY, b LONGBLOB)",
+        f"INSERT INTO big.t VALUES (1, REPEAT(x'00ff', {2 * MIB}))",
+    )
+    with server.default("max_allowed_packet", MIB):
+        headroom("dump", server, "-B", "big", "-o", dump).succeeded()
+        with server.default("local_infile", 0):
+            result = headroom("import", server, "-i", dump, "--rename", "big=copy")
+        result.failed("RowTooLarge", "max_allowed_packet")
+        assert server.value("SELECT COUNT(*) FROM copy.t") == 0
+        headroom("import", server, "-i", dump, "--rename", "big=copy", "--verify=rows").succeeded()
+    assert_same(server, "big", server, "copy")
 
 
 def test_from_one_kind_of_server_to_the_other(dump):

@@ -42,14 +42,21 @@ _FAST = (
     "--innodb-doublewrite=0",
 )
 
-MYSQL = Flavor(
-    name="mysql",
-    server=TOOLS / "mysql/bin/mysqld",
-    client=TOOLS / "mysql/bin/mysql",
-    installer=(TOOLS / "mysql/bin/mysqld", "--no-defaults", "--initialize-insecure"),
-    options=(*_FAST, "--skip-log-bin", "--mysqlx=OFF"),
-    without_tls="--tls-version=",
-)
+
+def _mysql(prefix: str) -> Flavor:
+    programs = TOOLS / prefix / "bin"
+    return Flavor(
+        name=prefix,
+        server=programs / "mysqld",
+        client=programs / "mysql",
+        installer=(programs / "mysqld", "--no-defaults", "--initialize-insecure"),
+        options=(*_FAST, "--skip-log-bin", "--mysqlx=OFF"),
+        without_tls="--tls-version=",
+    )
+
+
+MYSQL = _mysql("mysql")
+MYSQL9 = _mysql("mysql9")  # Only for the types that it adds.
 
 MARIADB = Flavor(
     name="mariadb",

@@ -84,7 +84,7 @@ class Result:
 
 
 def command(verb: str, login: Login | None, *arguments: str | Path) -> Command:
-    return [HEADROOM, verb, *(login.arguments if login else []), *arguments]
+    return [HEADROOM, *verb.split(), *(login.arguments if login else []), *arguments]
 
 
 def headroom(verb: str, login: Login | None, *arguments: str | Path, **options: Any) -> Result:

@@ -3,10 +3,13 @@
 import os
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -95,6 +98,16 @@ class LocalServer(SqlEndpoint):
         if self._process:
             self._process.kill()
             self._process.wait()
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """It answers nothing, while the kernel keeps its connections open."""
+        assert self._process
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def restart(self, *options: str, memory_limit: int | None = None) -> None:
         """Stops and starts. Fill a server first and limit it here, so that it starts out idle."""

@@ -3,6 +3,7 @@
 import socket
 import socketserver
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -19,12 +20,18 @@ class Refusal:
     text: str
 
 
+class Unanswered:
+    """The server gets the statement, and the client only sees its connection end."""
+
+
 def _packet(sequence: int, body: bytes) -> bytes:
     return len(body).to_bytes(3, "little") + bytes([sequence]) + body
 
 
 @contextmanager
-def relaying(server: LocalServer, decide: Callable[[str], str | Refusal | None]) -> Iterator[int]:
+def relaying(
+    server: LocalServer, decide: Callable[[str], str | Refusal | Unanswered | None]
+) -> Iterator[int]:
     """Yields the proxy's port. `decide` gets each statement, and may block. None passes it on."""
 
     def answer(upstream: socket.socket, client: socket.socket) -> None:
@@ -57,6 +64,11 @@ def relaying(server: LocalServer, decide: Callable[[str], str | Refusal | None])
                 if isinstance(verdict, Refusal):
                     error = b"\xff" + verdict.code.to_bytes(2, "little") + b"#HY000"
                     self.request.sendall(_packet(1, error + verdict.text.encode()))
+                    return
+                if isinstance(verdict, Unanswered):
+                    self.request.shutdown(socket.SHUT_RDWR)
+                    upstream.sendall(_packet(sequence, body))
+                    time.sleep(0.5)  # Closing at once could reset the connection before it is read.
                     return
                 if verdict is not None:
                     body = body.removesuffix(text) + verdict.encode()

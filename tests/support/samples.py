@@ -1,6 +1,6 @@
 """Small databases that are hard to copy exactly. Each function creates its database."""
 
-from support.flavors import MARIADB
+from support.flavors import MARIADB, MYSQL9
 from support.servers import Server
 from support.sql import SqlEndpoint, quote
 from support.tidb import Tidb
@@ -45,6 +45,7 @@ _MARIADB_ONLY = {
     "UUID": ["'123e4567-e89b-12d3-a456-426655440000'"],
     "INET6": ["'2001:db8::ff00:1'"],  # Sixteen characters, like its packed form.
 }
+_MYSQL9_ONLY = {"VECTOR(3)": ["STRING_TO_VECTOR('[0.1,-2,3e38]')", "x'0a095c00'"]}
 
 ODD_NAMES = ["a.b", "a-schema", "back`tick", "sp ace/sl\\ash", "üñí", "50%'\"", "é" * 50]
 
@@ -54,7 +55,7 @@ _NOT_ON_TIDB = ("sjis", "utf16", "GEOMETRY", "POINT")
 
 def _types_of(server: Server | Tidb) -> dict[str, list[str]]:
     if isinstance(server, Server):
-        return _COMMON | (_MARIADB_ONLY if server.flavor == MARIADB else {})
+        return _COMMON | {MARIADB: _MARIADB_ONLY, MYSQL9: _MYSQL9_ONLY}.get(server.flavor, {})
     common = {kind: v for kind, v in _COMMON.items() if not kind.endswith(_NOT_ON_TIDB)}
     return common | ({} if server.build.old else {"VECTOR(3)": ["'[0.1,-2,3e38]'"]})
 

@@ -1,0 +1,64 @@
+"""A table is cut by its bytes, whatever its key, and no chunk rereads the ones before it."""
+
+import pytest
+
+from support import samples
+from support.headroom import headroom, manifest
+from support.rows import assert_same
+
+ROWS = 7000  # Of 5.7 KB, which makes two and a half of the smallest chunks.
+MEMBERS = ", ".join(f"'m{999 - n}'" for n in range(700))
+
+# The key's columns and what follows them, and their values in row n.
+KEYS = {
+    "extreme": ("k BIGINT UNSIGNED PRIMARY KEY)", "IF(n % 2, 18446744073709551615 - n, n)"),
+    "sparse": (
+        "k BIGINT PRIMARY KEY)",
+        "IF(n, (n - 3500) * 2600000000000000, -9223372036854775808)",
+    ),
+    "skewed": ("a INT, k VARCHAR(20), PRIMARY KEY (a, k))", "n > 10, LEFT(MD5(n), 20)"),
+    "cased": (
+        "k VARCHAR(40) CHARACTER SET latin1 PRIMARY KEY)",
+        "CONCAT(ELT(n % 3 + 1, 'é', 'E', 'z'), n)",
+    ),
+    "bytes": ("k VARBINARY(16) NOT NULL UNIQUE)", "UNHEX(MD5(n))"),
+    "times": ("k DATETIME(6) PRIMARY KEY)", "'2020-01-01' + INTERVAL n MICROSECOND"),
+    "nullable": (
+        "a INT, k INT, UNIQUE (a, k))",
+        "IF(n % 50 = 0, NULL, n DIV 9), IF(n % 70 = 1, NULL, n)",
+    ),
+    "listed": (f"a ENUM({MEMBERS}), k INT, PRIMARY KEY (a, k))", "n % 701, n"),
+    "subpartitioned": (
+        "k INT) PARTITION BY LIST (k % 2) SUBPARTITION BY KEY (k) SUBPARTITIONS 3"
+        " (PARTITION even VALUES IN (0), PARTITION odd VALUES IN (1))",
+        "n",
+    ),
+    "keyless": ("k INT)", "n % 2"),
+}
+
+
+def rows_read(server):
+    return sum(int(value) for _, value in server.query("SHOW GLOBAL STATUS LIKE 'Handler_read%'"))
+
+
+@pytest.mark.parametrize("kind", KEYS)
+def test_any_key(server, dump, kind):
+    key, values = KEYS[kind]
+    server.execute(
+        "CREATE DATABASE cut",
+        "SET sql_mode = ''",  # For an ENUM's error value.
+        f"CREATE TABLE cut.t (pad VARCHAR(6000) CHARACTER SET ascii, {key}",
+        f"INSERT INTO cut.t SELECT REPEAT(MD5(n), 180), {values} FROM {samples.numbers(ROWS)}",
+        "ANALYZE TABLE cut.t",
+    )
+    before, smallest_buffers = rows_read(server), ["--memory-limit", "48Mi", "--threads", "8"]
+    headroom("dump", server, "-B", "cut", "-o", dump, *smallest_buffers).succeeded()
+    # Once to find the boundaries, once for the rows, once for a key's NULLs; and the catalog.
+    assert rows_read(server) - before < (4.2 if kind == "nullable" else 3.3) * ROWS
+
+    names = [file["name"] for file in manifest(dump)["tables"][0]["files"]]
+    chunks = {name.split(".")[2][:9] for name in names}
+    assert 2 <= len(names) <= 8
+    assert len(chunks) == (1 if kind == "keyless" else len(names))
+    headroom("import", server, "-i", dump, "--rename", "cut=copy").succeeded()
+    assert assert_same(server, "cut", server, "copy") == ROWS
