@@ -87,4 +87,6 @@ def test_plan_is_what_the_job_uses(server, dump):
     limits = ["--threads", "20", "--memory-limit", "64Mi", "--server-memory-limit", "2Gi"]
     plan = headroom("plan", server, *limits, "--log-format", "json").succeeded().events[-1]["plan"]
     assert plan["limitedBy"] == "JobMemory"
-    assert headroom("dump", server, "-o", dump, *limits).succeeded().outcome["plan"] == plan
+    used = headroom("dump", server, "-o", dump, *limits).succeeded().outcome["plan"]
+    assert used.pop("sessionSettings")  # Only a session can read those back.
+    assert used == plan
