@@ -196,6 +196,7 @@ LoadTarget ImportWorker::Match(const TableImport& table, const Table& target,
   const DumpedTable& source = table.checkpoint.source();
   LoadTarget load = LoadTarget::For(target, columns, source.charsets, table.dropped_columns);
   if (TranscodesLatin1()) load.TranscodeLatin1(source.charsets);
+  if (!context_.traits().native_definitions) load.SendBitsAsNumbers(target);
   return load;
 }
 

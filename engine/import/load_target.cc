@@ -8,7 +8,13 @@
 namespace headroom {
 namespace {
 
+constexpr std::string_view kNumberStart = "CAST(CONV(HEX(";
+constexpr std::string_view kNumberEnd = "), 16, 10) AS UNSIGNED)";
+
+bool IsConverted(const LoadColumn& column) { return column.as_number || !column.read_as.empty(); }
+
 std::string Converted(const LoadColumn& column, const std::string& value) {
+  if (column.as_number) return fmt::format("{}{}{}", kNumberStart, value, kNumberEnd);
   return column.read_as.empty() ? value
                                 : fmt::format("CONVERT({} USING {})", value, column.read_as);
 }
@@ -58,14 +64,18 @@ void LoadTarget::TranscodeLatin1(const std::map<std::string, std::string>& chars
   }
 }
 
+void LoadTarget::SendBitsAsNumbers(const Table& described) {
+  for (LoadColumn& column : columns)
+    column.as_number = !column.dropped && described.FindColumn(column.name)->bits;
+}
+
 std::string LoadTarget::LoadDataStatement() const {
   // With a SET clause, MariaDB turns an id of 0 into the next value unless the clause assigns it.
-  const bool converts = std::ranges::any_of(
-      columns, [](const LoadColumn& column) { return !column.read_as.empty(); });
+  const bool converts = std::ranges::any_of(columns, IsConverted);
   std::vector<std::string> fields;
   std::vector<std::string> assignments;
   for (const LoadColumn& column : columns) {
-    if (column.read_as.empty() && !(converts && column.auto_increment)) {
+    if (!IsConverted(column) && !(converts && column.auto_increment)) {
       fields.push_back(column.dropped ? "@dropped" : QuoteName(column.name));
       continue;
     }
@@ -95,9 +105,11 @@ std::string LoadTarget::PreparedInsert() const {
   return fmt::format("{}({})", InsertPrefix(), fmt::join(values, ","));
 }
 
-std::string LoadTarget::Introducer(const LoadColumn& column) {
-  if (!column.read_as.empty()) return "_" + column.read_as;
-  return column.is_string ? "_binary" : "";
+std::pair<std::string, std::string> LoadTarget::Quotes(const LoadColumn& column) {
+  if (column.as_number)
+    return {fmt::format("{}_binary'", kNumberStart), fmt::format("'{}", kNumberEnd)};
+  if (!column.read_as.empty()) return {"_" + column.read_as + "'", "'"};
+  return {column.is_string ? "_binary'" : "'", "'"};
 }
 
 std::string Latin1ToUtf8(std::string_view bytes) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "engine/sql/table.h"
@@ -16,6 +17,7 @@ struct LoadColumn {
   bool dropped = false;      // Its values go nowhere.
   bool is_string = false;    // It takes bytes as they are, and may be long.
   bool from_latin1 = false;  // The loader turns its bytes into UTF-8.
+  bool as_number = false;    // The server turns its bytes into the number that they spell.
   bool auto_increment = false;
   bool warns_on_empty = false;
   // Set where the bytes must be read as text in this character set, not stored as they are.
@@ -35,14 +37,17 @@ struct LoadTarget {
   // For a server that cannot convert latin1 itself.
   void TranscodeLatin1(const std::map<std::string, std::string>& charsets);
 
+  // For a server that takes some strings for a BIT column, such as "b", as literals of bits.
+  void SendBitsAsNumbers(const Table& described);
+
   // For tab-separated lines with backslash escapes.
   std::string LoadDataStatement() const;
   // Up to and including VALUES.
   std::string InsertPrefix() const;
   // One row of placeholders.
   std::string PreparedInsert() const;
-  // What stands before a value's opening quote.
-  static std::string Introducer(const LoadColumn& column);
+  // What stands before and after a value's escaped bytes in an INSERT, with the quotes.
+  static std::pair<std::string, std::string> Quotes(const LoadColumn& column);
 };
 
 // MySQL's latin1 is Windows-1252, with that one's five gaps filled as in ISO 8859-1. No codec has

@@ -61,8 +61,7 @@ RowSender::RowSender(Connection& connection, LoadTarget target, std::string file
       text_(text),
       load_data_(options.load_data && !target_.columns.empty()),
       statement_(load_data_ ? target_.LoadDataStatement() : target_.InsertPrefix()) {
-  for (const LoadColumn& column : target_.columns)
-    introducers_.push_back(LoadTarget::Introducer(column) + "'");
+  for (const LoadColumn& column : target_.columns) quotes_.push_back(LoadTarget::Quotes(column));
 }
 
 void RowSender::Send(const RowBatch& batch) {
@@ -138,11 +137,11 @@ void RowSender::AppendTuple(RowBatch::Cursor& cursor) {
     if (target_.columns[column].dropped) continue;
     if (values++ > 0) text_.Append(',');
     ExpectWarnings(piece, column);
-    text_.Append(piece.null ? std::string_view("NULL") : introducers_[column]);
+    text_.Append(piece.null ? std::string_view("NULL") : quotes_[column].first);
     if (piece.null) continue;
     InParts(target_.columns[column], piece.bytes,
             [&](std::string_view part) { AppendEscaped(text_, part, kSqlEscapes); });
-    text_.Append('\'');
+    text_.Append(quotes_[column].second);
   }
   text_.Append(')');
 }

@@ -52,9 +52,9 @@ class RowSender {
   Options options_;
   Buffer& text_;
   bool load_data_;
-  int64_t expected_warnings_ = 0;         // Of the statement being built.
-  std::string statement_;                 // LOAD DATA, or the start of an INSERT.
-  std::vector<std::string> introducers_;  // Each with its opening quote.
+  int64_t expected_warnings_ = 0;  // Of the statement being built.
+  std::string statement_;          // LOAD DATA, or the start of an INSERT.
+  std::vector<std::pair<std::string, std::string>> quotes_;  // By column.
 };
 
 }  // namespace headroom
