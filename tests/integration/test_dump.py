@@ -258,5 +258,11 @@ def test_the_binary_logs_position_is_recorded(flavor, dump):
             f"\tLog: {file}\n\tPos: {size}\n\tGTID:{gtid_set}\n" in (dump / "metadata").read_text()
         )
 
-        headroom("import", server, "-i", dump, "--rename", "shop=copy").succeeded()
+        # An unchanged position does not make it the same dump.
+        server.execute("SET sql_log_bin = 0", "DELETE FROM shop.log WHERE n = 1")
+        headroom("dump", server, "-o", dump / "later").succeeded()
+        assert manifest(dump / "later")["snapshot"] == manifest(dump)["snapshot"]
+        for each in (dump, dump / "later"):
+            options = ["-i", each, "--rename", "shop=copy", "--if-exists", "truncate"]
+            headroom("import", server, *options).succeeded()
         assert_same(server, "shop", server, "copy")

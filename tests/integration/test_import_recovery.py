@@ -114,3 +114,36 @@ def test_appending_to_a_table_without_transactions_is_refused(server, shop_dump)
     server.execute("ALTER TABLE shop.log ENGINE = MyISAM")
     result = headroom("import", server, "-i", shop_dump, "-T", "shop.log", "--if-exists", "append")
     result.failed("TableExists", "no transactions", "shop.log")
+
+
+def test_a_killed_attempts_ddl_is_waited_for(server, shop_dump):
+    """The server goes on with it, while the catalog shows no table."""
+    endless = "CREATE TABLE copy.log SELECT 1 n FROM DUAL WHERE BENCHMARK(10000000000, MD5(RAND()))"
+    ddl = "SELECT ID FROM information_schema.PROCESSLIST WHERE INFO LIKE 'CREATE TABLE copy.log%'"
+    options = ["-i", shop_dump, "--rename", "shop=copy"]
+    with (
+        relaying(
+            server, lambda sql: endless if sql.startswith("CREATE TABLE `copy`.`log`") else None
+        ) as port,
+        Running("import", through(port, server), *options),
+    ):
+        [(session,)] = wait_until(lambda: server.query(ddl), "the DDL")
+    with Running("import", server, *options) as second:
+        try:
+            second.wait_for(lambda progress: progress.get("waitingFor") == "Lock")
+        finally:
+            server.execute(f"KILL {session}")
+        second.result().succeeded()
+    assert_same(server, "shop", server, "copy")
+
+
+def test_a_duplicate_never_leaves_the_checkpoint_ahead_of_the_rows(server, shop_dump):
+    """Without unique checks, MariaDB would roll back the earlier rows of an empty table unasked."""
+    server.execute("CREATE DATABASE copy", "CREATE TABLE copy.log (n INT UNIQUE, line TEXT)")
+    options = ["-i", shop_dump, "-T", "shop.log", "--rename=shop=copy", "--if-exists=append"]
+    with server.default("unique_checks", 0):
+        headroom("import", server, *options).failed("RowRejected", "Duplicate")
+        assert server.value("SELECT SUM(rows_done) FROM _headroom.import_files") == loaded(server)
+        server.execute("ALTER TABLE copy.log DROP INDEX n")
+        headroom("import", server, *options).succeeded()
+    assert_same(server, "shop", server, "copy", tables=["log"], definitions=False)
