@@ -61,7 +61,7 @@ std::string DescribeGrantsOn(Connection& connection, const Object& object) {
   std::vector<std::string> accounts;
   try {
     connection.Query(fmt::format("SELECT CONCAT(User, '@', Host) FROM mysql.procs_priv WHERE Db = "
-                                 "{} AND Routine_name = {} AND Routine_type = '{}'",
+                                 "{} AND Routine_name = {} AND Routine_type = UPPER('{}')",
                                  QuoteString(object.name.database), QuoteString(object.name.table),
                                  NameOf(object.kind)),
                      [&](const Row& row) { accounts.emplace_back(row[0]); });

@@ -82,7 +82,7 @@ def test_a_dry_run_lists_all_that_would_go_and_changes_nothing(server, dump):
     headroom("dump", server, "-o", dump).succeeded()
     server.execute(
         "DROP TABLE shop.log",
-        "CREATE TRIGGER shop.newer BEFORE INSERT ON shop.orders FOR EACH ROW SET NEW.note = ''",
+        "CREATE TRIGGER shop.newer BEFORE UPDATE ON shop.orders FOR EACH ROW SET NEW.note = ''",
     )
 
     def state():

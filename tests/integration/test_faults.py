@@ -115,11 +115,11 @@ def test_a_silent_server_ends_its_jobs(dump):
     with Server(MARIADB) as server, ExitStack() as stack:
         samples.shop(server)
         headroom("dump", server, "-o", dump / "whole").succeeded()
-        importing = blocked_import(stack, server, dump / "whole")
         stack.enter_context(closed_gate(server))
         options = ["-B", "shop", "-o", dump / "cut", *GATED, *ONCE]
         dumping = stack.enter_context(Running("dump", server, *options))
         wait_at_gate(server)
+        importing = blocked_import(stack, server, dump / "whole")
         with server.frozen():
             for job in (importing, dumping):
                 job.result().failed("ServerLost", "has not answered for 30 s", status=75)

@@ -127,7 +127,8 @@ def test_a_killed_attempts_ddl_is_waited_for(server, shop_dump):
         ) as port,
         Running("import", through(port, server), *options),
     ):
-        [(session,)] = wait_until(lambda: server.query(ddl), "the DDL")
+        wait_until(lambda: bool(server.query(ddl)), "the DDL")
+    session = server.value(ddl)
     with Running("import", server, *options) as second:
         try:
             second.wait_for(lambda progress: progress.get("waitingFor") == "Lock")

@@ -82,7 +82,7 @@ TEST(FindMisfits, NamesWhatAServerWouldChangeWithoutAWarning) {
 
 // Rows with the keys 1, 2, 3 and these widths. Above 100 bytes a row is wide; a chunk holds 1,000.
 Cut CutRows(const std::vector<Bytes>& widths, bool table_ended) {
-  const Column key{.name = "k", .kind = ValueKind::kNumber};
+  const Column key{.name = "k", .kind = ValueKind::kNumber, .orderable = true};
   const Table table{.columns = {key}, .key = {key}};
   RangeCutter cutter(table, {}, 100, 1000);
   for (size_t i = 0; i < widths.size(); ++i)
