@@ -37,7 +37,7 @@ JobContext::JobContext(JobRequest& request, Tracker& tracker, const std::stop_to
 
 std::unique_ptr<Connection> JobContext::ConnectAside(const std::stop_token& stop) const {
   auto connection = server_.Connect(kControlPacket, stop);
-  server_.SetQuota(*connection, ControlQuota());
+  SetControlQuota(*connection);
   return connection;
 }
 
@@ -72,7 +72,7 @@ void JobContext::AdoptPlan() {
   if (const auto quota = server_.SetQuota(*control_, plan_.session_quota)) {
     plan_.session_settings[traits().quota_variable] = std::to_string(*quota);
   }
-  server_.SetQuota(*control_, ControlQuota());
+  SetControlQuota(*control_);
   tracker_.SetPlan(plan_);
 }
 
@@ -149,9 +149,19 @@ void JobContext::Run(WorkerPool& pool, const std::function<void()>& watch) {
 
 Bytes JobContext::ControlQuota() const { return std::max(plan_.session_quota, kLeastControlQuota); }
 
+// The user's quota is meant for rows; a smaller batch cannot help a catalog query that passes it.
+std::optional<Bytes> JobContext::SetControlQuota(Connection& connection) const {
+  const std::optional<Bytes> quota = server_.SetQuota(connection, ControlQuota());
+  if (quota && *quota > 0 && *quota < kLeastControlQuota) {
+    connection.Execute(
+        fmt::format("SET SESSION {} = {}", traits().quota_variable, kLeastControlQuota));
+  }
+  return quota;
+}
+
 void JobContext::ReportQuota() {
   const Bytes wanted = ControlQuota();
-  const std::optional<Bytes> quota = server_.SetQuota(*control_, wanted);
+  const std::optional<Bytes> quota = SetControlQuota(*control_);
   const std::string& variable = traits().quota_variable;
   if (!quota) {
     tracker_.Note(

@@ -81,6 +81,8 @@ class JobContext {
 
  private:
   Bytes ControlQuota() const;
+  // Returns the quota that the server reported, before a low one of the user's was raised.
+  std::optional<Bytes> SetControlQuota(Connection& connection) const;
   void ReportQuota();
   void WatchServer();
 
