@@ -8,6 +8,8 @@ headroom_library(headroom_governor
 
 find_package(CURL REQUIRED)
 find_package(OpenSSL REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(Snappy REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(MYSQL REQUIRED IMPORTED_TARGET mysqlclient)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
@@ -25,7 +27,7 @@ headroom_library(headroom_engine
     dump/stray_statements.cc dump/table_dumps.cc
     format/complete_dump.cc format/csv_rows.cc format/dumpling_layout.cc format/escape.cc
     format/file_entries.cc format/layout.cc format/manifest.cc format/row_writer.cc
-    format/scanner.cc format/sql_rows.cc format/verify.cc
+    format/scanner.cc format/sql_rows.cc format/surveyor.cc format/verify.cc
     import/account_imports.cc import/checkpoint.cc import/checkpoint_runs.cc import/column_fit.cc
     import/definition_fit.cc import/dry_run.cc import/import_job.cc import/import_survey.cc
     import/import_worker.cc import/load_target.cc import/object_imports.cc
@@ -39,9 +41,9 @@ headroom_library(headroom_engine
     sql/tidb/definition.cc
     sql/tidb/facts.cc sql/tidb/history.cc sql/tidb/sample.cc sql/tidb/settings.cc
     sql/tidb/status_port.cc sql/tidb/tables.cc sql/tidb/tidb_dialect.cc
-    storage/checksum.cc storage/codec.cc storage/local_folder.cc storage/packed_file.cc
-    storage/storage.cc
     verify/row_comparison.cc verify/row_digest.cc verify/value_hash.cc verify/verify_job.cc
   PUBLIC headroom_governor PkgConfig::XXHASH
   PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog CURL::libcurl OpenSSL::Crypto PkgConfig::MYSQL
-          PkgConfig::RE2 PkgConfig::ZSTD ZLIB::ZLIB)
+          PkgConfig::RE2 PkgConfig::ZSTD pugixml::pugixml Snappy::snappy ZLIB::ZLIB)
+add_subdirectory(csv)
+add_subdirectory(storage)

@@ -172,6 +172,25 @@ void AddCheckpointSchema(CLI::App& app, ImportOptions& import) {
       ->type_name("NAME");
 }
 
+void AddCsv(CLI::App& app, CsvOptions& csv) {
+  app.option_defaults()->group("One CSV or TSV file");
+  app.add_option("--table", csv.table, "The table that takes its rows")->type_name("DB.TABLE");
+  app.add_option("--separator", csv.separator, "One character, or tab; default: as the header shows");
+  app.add_option("--encoding", csv.encoding, "As iconv names it, such as WINDOWS-1252; default UTF-8");
+  app.add_flag("--backslash-escapes", csv.backslash_escapes,
+               "Read \\n, \\t, \\N and the like as LOAD DATA does");
+  app.add_option("--header-line", csv.header_line, "Default: the first that names the table's columns")
+      ->check(CLI::Range(1, kLastHeaderLine).description(""));
+  AddRepeated(
+      app, "--columns", "NAME,...", "The columns of a file that has no header",
+      [&csv](const std::string& name) { csv.columns.push_back(name); }, ',');
+  AddChoice<DateOrder>(app, "--date-order", csv.date_order, "For dates such as 01/02/2024");
+  AddChoice<DecimalMark>(app, "--decimal-mark", csv.decimal_mark, "For numbers such as 1,234");
+  app.add_option("--null-text", csv.null_text, "A cell that stands for NULL, such as NULL or NA");
+  AddChoice<EmptyCells>(app, "--empty-cells", csv.empty_cells,
+                        "What an empty cell is in a text column that allows NULL");
+}
+
 class Parser {
  public:
   Parser() {
@@ -251,7 +270,7 @@ class Parser {
     CLI::App& app = AddCommand("import", Command::kWork,
                                "Load a dump, each row once, and analyze it", JobKind::kImport);
     ImportOptions& import = invocation_.spec.import;
-    app.add_option("-i,--input", invocation_.spec.path, "The dump's folder")
+    app.add_option("-i,--input", invocation_.spec.path, "A dump's folder, an SQL or CSV file, or - for SQL on standard input")
         ->type_name("PATH")
         ->required();
     AddRename(app, import);
@@ -271,7 +290,11 @@ class Parser {
     AddCheckpointSchema(app, import);
     app.add_flag("--dry-run", import.dry_run,
                  "Make every check, list what would be dropped, and change nothing");
+    app.add_option("-D,--default-database", import.default_database,
+                   "The database of an SQL file that has no USE")
+        ->type_name("NAME");
     AddRun(app, invocation_);
+    AddCsv(app, import.csv);
     AddCommon(app);
   }
 
@@ -309,6 +332,7 @@ class Parser {
                                JobKind::kImport);
     app.add_option("path", invocation_.spec.path, "The dump's folder")->required();
     AddRename(app, invocation_.spec.import);
+    AddCsv(app, invocation_.spec.import.csv);
     AddCommon(app);
   }
 

@@ -84,6 +84,33 @@ struct RenameRule {
   std::string to;
 };
 
+enum class DateOrder { kYmd, kDmy, kMdy };
+constexpr auto EnumNames(DateOrder /*tag*/) { return Spellings("YMD", "DMY", "MDY"); }
+
+enum class DecimalMark { kPoint, kComma };
+constexpr auto EnumNames(DecimalMark /*tag*/) { return Spellings("Point", "Comma"); }
+
+enum class EmptyCells { kAsNull, kAsText };
+constexpr auto EnumNames(EmptyCells /*tag*/) { return Spellings("AsNull", "AsText"); }
+
+inline constexpr int kLastHeaderLine = 1000;
+
+// How to read one CSV or TSV file. What is not said is worked out from the file, or refused.
+struct CsvOptions {
+  std::string table;  // `database.table`. Empty if the input is no such file.
+  std::string separator;
+  std::string encoding;
+  bool backslash_escapes = false;
+  std::optional<int> header_line;
+  std::vector<std::string> columns;  // Of a file that has no header.
+  std::optional<DateOrder> date_order;
+  std::optional<DecimalMark> decimal_mark;
+  std::optional<std::string> null_text;
+  std::optional<EmptyCells> empty_cells;
+
+  bool operator==(const CsvOptions&) const = default;
+};
+
 struct ImportOptions {
   std::vector<RenameRule> rename;
   IfExists if_exists = IfExists::kFail;
@@ -96,6 +123,8 @@ struct ImportOptions {
   Verification verify = Verification::kCounts;
   std::string checkpoint_schema{kCheckpointSchema};
   bool dry_run = false;
+  std::string default_database;  // Of an SQL file, until its first USE.
+  CsvOptions csv;
 };
 
 struct AnalyzeOptions {

@@ -14,8 +14,15 @@ CompleteDump::CompleteDump(const Storage& storage, Bytes job_memory, const std::
                        !sizes_.contains(kOwnerFile);
   manifest_ = foreign ? SurveyDumplingFolder(storage, sizes_, job_memory - kJobBaseCost, stop)
                       : ReadManifest(storage, job_memory);
+  TakeFingerprint();
+}
 
-  // Of the content, so that saving the manifest with other spacing does not make it a new dump.
+CompleteDump::CompleteDump(Manifest surveyed) : manifest_(std::move(surveyed)) {
+  TakeFingerprint();
+}
+
+// Of the content, so that saving the manifest with other spacing does not make it a new dump.
+void CompleteDump::TakeFingerprint() {
   Checksum checksum;
   checksum.Add(manifest_.started_at + manifest_.finished_at);
   for (const DumpedTable& table : manifest_.tables) {
@@ -69,6 +76,7 @@ void CompleteDump::Restrict(Content content) {
 }
 
 void CompleteDump::RequirePresent(const StoredFile& file) const {
+  if (manifest_.foreign) return;  // The survey has read it.
   const auto found = sizes_.find(file.name);
   if (found != sizes_.end() && found->second == file.size) return;
   throw Error(Reason::kDumpDamaged, "{} {}; restore it from another copy, or dump again", file.name,

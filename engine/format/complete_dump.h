@@ -15,6 +15,7 @@ class CompleteDump {
   // Throws kDumpNotFound, kDumpIncomplete, kUnsupportedDump or kDumpDamaged; and
   // kMemoryLimitTooSmall if the manifest would not fit a job of `job_memory`.
   CompleteDump(const Storage& storage, Bytes job_memory, const std::stop_token& stop);
+  explicit CompleteDump(Manifest surveyed);
 
   const Manifest& manifest() const { return manifest_; }
 
@@ -30,6 +31,7 @@ class CompleteDump {
 
  private:
   Manifest ReadManifest(const Storage& storage, Bytes job_memory) const;
+  void TakeFingerprint();
 
   std::map<std::string, Bytes, std::less<>> sizes_;
   Manifest manifest_;

@@ -10,6 +10,7 @@
 #include "engine/format/row_source.h"
 #include "engine/sizing/costs.h"
 #include "engine/sql/tokens.h"
+#include "engine/format/surveyor.h"
 
 namespace headroom {
 namespace {
@@ -105,79 +106,37 @@ class Outliner {
     so_far = choice;
   }
 
-  Manifest manifest_{.foreign = true};
+  Manifest manifest_;
   std::map<TableName, DumpedTable> tables_;
   std::optional<Format> format_;
   std::optional<Compression> compression_;
 };
 
-class Surveyor {
- public:
-  Surveyor(const Storage& storage, const Manifest& manifest, Bytes memory)
-      : format_(manifest.format),
-        budget_(memory),
-        reader_(storage, manifest.compression, budget_),
-        read_ahead_(budget_, 64 * kKiB, "a parsing buffer"),
-        batch_(budget_, kMinBuffer, kMinBuffer) {}
-
-  std::string ReadSchema(StoredFile& file) {
-    file.checksum = reader_.ChecksumOf(file.name);
-    reader_.Open(file.name);
-    std::string text = ReadAll(reader_, file.name, kLargestSchemaFile);
-    // Only Headroom writes this, and its text is not all UTF-8 as Dumpling's is.
-    if (Contains(text.substr(0, text.find("CREATE")), "SET TIME_ZONE=")) {
-      throw Error(Reason::kDumpIncomplete,
-                  "{} is of a Headroom dump whose {} is missing; restore that", file.name,
-                  kManifestFile);
-    }
-    return text;
+std::string ReadSchema(Surveyor& surveyor, StoredFile& file) {
+  std::string text = surveyor.ReadText(file, kLargestSchemaFile);
+  // Only Headroom writes this, and its text is not all UTF-8 as Dumpling's is.
+  if (Contains(text.substr(0, text.find("CREATE")), "SET TIME_ZONE=")) {
+    throw Error(Reason::kDumpIncomplete,
+                "{} is of a Headroom dump whose {} is missing; restore that", file.name,
+                kManifestFile);
   }
+  return text;
+}
 
-  void Count(DataFile& file, const std::vector<std::string>& columns, const std::stop_token& stop) {
-    file.stored.checksum = reader_.ChecksumOf(file.stored.name);
-    reader_.Open(file.stored.name);
-    const auto source = OpenRows(format_, reader_, file.stored.name, read_ahead_, columns);
+RowOpener OpenerFor(Format format, std::vector<std::string> columns) {
+  return [format, columns = std::move(columns)](Source& input, const std::string& file,
+                                                Buffer& scratch, const Table&) {
+    auto source = OpenRows(format, input, file, scratch, columns);
     for (const std::string& name : source->columns()) {
-      if (std::ranges::any_of(
-              columns, [&](const std::string& known) { return EqualsIgnoringCase(known, name); }))
-        continue;
+      if (std::ranges::any_of(columns, std::bind_front(EqualsIgnoringCase, name))) continue;
       throw Error(
           Reason::kUnsupportedDump,
-          "{} names the column \"{}\", which its table lacks; a CSV file needs its header row",
-          file.stored.name, Abbreviate(name, 80));
+          "{} names the column \"{}\", which its table lacks; a CSV file needs its header row", file,
+          Abbreviate(name, 80));
     }
-    size_t column = 0;
-    Bytes row_bytes = 0;
-    for (batch_.Clear();; batch_.open() ? batch_.ClearOpenRow() : batch_.Clear()) {
-      ThrowIfStopped(stop);
-      bool in_row = batch_.open();
-      source->Fill(batch_, std::numeric_limits<int64_t>::max());
-      RowBatch::Cursor cursor(batch_);
-      if (cursor.empty()) return;
-      while (!cursor.empty()) {
-        if (!std::exchange(in_row, true)) cursor.TakeLine();
-        while (column < source->columns().size() && !cursor.empty()) {
-          const Piece piece = cursor.TakePiece();
-          row_bytes += std::ssize(piece.bytes);
-          if (!piece.continues) ++column;
-        }
-        if (column < source->columns().size()) break;
-        ++file.rows;
-        file.bytes += row_bytes + 2 * std::ssize(source->columns());
-        file.widest_row = std::max(file.widest_row, std::exchange(row_bytes, 0));
-        column = 0;
-        in_row = false;
-      }
-    }
-  }
-
- private:
-  Format format_;
-  Budget budget_;
-  PackedReader reader_;
-  Buffer read_ahead_;
-  RowBatch batch_;
-};
+    return source;
+  };
+}
 
 }  // namespace
 
@@ -199,17 +158,18 @@ Manifest SurveyDumplingFolder(const Storage& storage, const Listing& files, Byte
                 "the {} in {} does not say that Dumpling finished; let it, or dump again",
                 kMetadataFile, storage.location());
   }
-  Surveyor surveyor(storage, manifest, memory);
-  for (DumpedDatabase& database : manifest.databases) surveyor.ReadSchema(database.schema);
+  Surveyor surveyor(storage, memory, stop);
+  for (DumpedDatabase& database : manifest.databases) ReadSchema(surveyor, database.schema);
   for (DumpedObject& object : manifest.objects) {
-    RE2::PartialMatch(surveyor.ReadSchema(object.schema), R"(\nSELECT SETVAL\(.*,(-?\d+)\);)",
+    RE2::PartialMatch(ReadSchema(surveyor, object.schema), R"(\nSELECT SETVAL\(.*,(-?\d+)\);)",
                       &object.last_value);
   }
   for (DumpedTable& table : manifest.tables) {
-    const auto columns =
-        ColumnsIn(CreateStatementIn(surveyor.ReadSchema(table.schema), table.schema.name));
+    table.open_rows = OpenerFor(
+        manifest.format,
+        ColumnsIn(CreateStatementIn(ReadSchema(surveyor, table.schema), table.schema.name)));
     try {
-      for (DataFile& file : table.files) surveyor.Count(file, columns, stop);
+      for (DataFile& file : table.files) surveyor.Count(file, table.open_rows);
     } catch (const Error& error) {
       if (error.reason() != Reason::kDumpDamaged) throw;
       throw Error(error.reason(),
@@ -218,6 +178,7 @@ Manifest SurveyDumplingFolder(const Storage& storage, const Listing& files, Byte
                   error.what());
     }
   }
+  manifest.foreign = {"Dumpling", "", surveyor.decompressor_memory()};
   return manifest;
 }
 

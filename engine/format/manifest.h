@@ -11,6 +11,9 @@
 #include "engine/sql/dialect.h"
 #include "engine/sql/objects.h"
 #include "engine/storage/packed_file.h"
+#include <functional>
+#include "engine/format/row_source.h"
+#include "engine/sql/table.h"
 
 namespace headroom {
 
@@ -30,13 +33,18 @@ struct DumpedDatabase {
   StoredFile schema;
 };
 
+// Opens a file of another tool's. `target` has no columns while the dump is being surveyed.
+using RowOpener = std::function<std::unique_ptr<RowSource>(Source& input, const std::string& name,
+                                                           Buffer& scratch, const Table& target)>;
+
 struct DumpedTable {
   TableName name;
   bool consistent = true;  // Whether its rows are of the dump's one snapshot.
-  StoredFile schema;
+  StoredFile schema;  // Unnamed if the input defines no table, as a CSV file does not.
   std::map<std::string, std::string> charsets;  // Of the columns whose text is not UTF-8.
   std::vector<DataFile> files;
   std::string where;  // The condition that its rows were chosen by, if any.
+  RowOpener open_rows;  // Only in a foreign dump.
 
   int64_t Rows() const;
   Bytes DataBytes() const;
@@ -47,6 +55,7 @@ struct DumpedObject {
   StoredFile schema;
   std::map<std::string, std::string> settings;  // Both as in ObjectDefinition.
   std::string last_value;
+  std::string create;  // Only in a foreign dump, where a file may hold many objects.
 };
 
 struct DumpedAccount {
@@ -54,9 +63,15 @@ struct DumpedAccount {
   StoredFile schema;
 };
 
+// What only a manifest has that was read off another tool's files.
+struct ForeignOrigin {
+  std::string tool;
+  std::string time_zone;  // Of TIMESTAMP values. Empty if the files do not say.
+  Bytes decompressor_memory = kDecompressorCost;
+};
+
 struct Manifest {
-  // Read off Dumpling's files. Those may name no columns, and their times are in no known zone.
-  bool foreign = false;
+  std::optional<ForeignOrigin> foreign;
   std::string started_at;  // RFC 3339, UTC.
   std::string finished_at;
   std::string server_version;

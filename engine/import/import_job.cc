@@ -25,8 +25,8 @@ class ImportJob final : public Job {
         tracker_(context.tracker()),
         options_(context.request().import),
         renamer_(options_.rename),
-        storage_(OpenStorage(context.request().location)),
-        dump_(*storage_, context.job_memory(), context.stop()) {
+        input_(OpenInput(context.request().location)),
+        dump_(OpenDump(context, input_)) {
     dump_.Restrict(options_.content);
     run_ = {dump_.fingerprint(), context.request().identity.run_id, options_.checkpoint_schema};
   }
@@ -48,7 +48,7 @@ class ImportJob final : public Job {
     if (already_done_) return;
 
     context_.AdoptPlan();
-    crew_.emplace(context_, *storage_, dump_.manifest());
+    crew_.emplace(context_, *input_.folder, dump_.manifest());
     CheckEverything();
     if (options_.dry_run) return;
     // Where the checkpoints are to live in a database of the dump, that gets the dump's options.
@@ -101,7 +101,7 @@ class ImportJob final : public Job {
     const Progress done = tracker_.progress();
     const std::string what =
         fmt::format("{} with {} ({}) from {}", Count(done.tables_done, "table"),
-                    Count(done.rows, "row"), FormatSize(done.bytes), storage_->location());
+                    Count(done.rows, "row"), FormatSize(done.bytes), input_.location());
     if (already_done_)
       return {fmt::format("The import is already done: {}. Nothing was changed", what), true};
     if (!options_.dry_run) return {"Imported " + what};
@@ -306,7 +306,7 @@ class ImportJob final : public Job {
   Tracker& tracker_;
   const ImportOptions& options_;
   Renamer renamer_;
-  std::unique_ptr<Storage> storage_;
+  Input input_;
   CompleteDump dump_;
   ImportRun run_;
   ImportSelection selection_;

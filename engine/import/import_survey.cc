@@ -5,6 +5,7 @@
 
 #include "engine/import/table_steps.h"
 #include "engine/sql/catalog.h"
+#include "engine/csv/survey.h"
 
 namespace headroom {
 namespace {
@@ -108,6 +109,11 @@ void RequireDistinctNames(Connection& connection, const std::deque<TableImport>&
 
 }  // namespace
 
+CompleteDump OpenDump(JobContext& context, const Input& input) {
+  if (context.request().import.csv != CsvOptions{}) return CompleteDump(SurveyCsv(context, input));
+  return {*input.folder, context.job_memory(), context.stop()};
+}
+
 ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
                              const JobRequest& request, const Renamer& renamer) {
   const Manifest& manifest = dump.manifest();
@@ -176,6 +182,8 @@ ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
 void SizeForDump(JobContext& context, const Manifest& manifest) {
   int64_t files = 0;
   for (const DumpedTable& table : manifest.tables) files += 2 + std::ssize(table.files);
+  if (manifest.foreign)
+    context.ChargeWorkers(manifest.foreign->decompressor_memory - kDecompressorCost);
   context.SizeFor(std::ssize(manifest.tables), 4 * files);
 }
 

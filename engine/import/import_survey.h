@@ -13,6 +13,9 @@
 
 namespace headroom {
 
+// The dump in a folder, or a CSV file as a dump of one table's rows.
+CompleteDump OpenDump(JobContext& context, const Input& input);
+
 struct ImportSelection {
   std::deque<TableImport> tables;  // Largest first.
   std::vector<const DumpedObject*> objects;

@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "engine/base/clock.h"
-#include "engine/format/dumpling_layout.h"
 #include "engine/format/layout.h"
 #include "engine/import/row_sender.h"
 #include "engine/sizing/quantity.h"
@@ -37,7 +36,11 @@ ImportWorker::ImportWorker(JobContext& context, const Storage& storage, const Ma
                            bool may_load_data)
     : context_(context),
       manifest_(manifest),
-      reader_(storage, manifest.compression, context.budget()),
+      reader_(storage,
+              manifest.foreign
+                  ? MakeAnyDecompressor(manifest.foreign->decompressor_memory, context.budget())
+                  : MakeDecompressor(manifest.compression, context.budget()),
+              context.budget()),
       read_ahead_(context.budget(), 64 * kKiB, "a parsing buffer"),
       batch_(context.budget(), context.plan().batch_bytes, context.plan().buffer_bytes),
       text_(context.budget(), 3 * context.plan().buffer_bytes + 256 * kKiB, "a statement buffer"),
@@ -48,8 +51,12 @@ Session& ImportWorker::session() {
   if (!session_) {
     Connection& connection = session_.emplace(context_).connection();
     context_.dialect().PrepareToLoad(connection);
-    // As Lightning and the mysql client do.
-    if (manifest_.foreign) connection.Execute("SET SESSION time_zone = @@GLOBAL.time_zone");
+    if (manifest_.foreign) {
+      // The server's where the files name none, as with Lightning and the mysql client.
+      const std::string& zone = manifest_.foreign->time_zone;
+      connection.Execute("SET SESSION time_zone = " +
+                         (zone.empty() ? "@@GLOBAL.time_zone" : QuoteString(zone)));
+    }
     load_data_ = may_load_data_ && connection.Integer("SELECT @@local_infile") == 1;
     // The server ends the session of a pod that vanished with its node, and frees its locks.
     connection.Execute("SET SESSION wait_timeout = CAST(LEAST(@@wait_timeout, 3600) AS UNSIGNED)");
@@ -99,7 +106,7 @@ void ImportWorker::Retrying(std::string_view what, const std::function<void()>& 
 }
 
 void ImportWorker::VerifyFiles(const DumpedTable& table) {
-  reader_.Verify(table.schema);
+  if (!table.schema.name.empty()) reader_.Verify(table.schema);
   for (const DataFile& file : table.files) reader_.Verify(file.stored);
 }
 
@@ -164,12 +171,11 @@ bool ImportWorker::Knows(const std::string& charset, const std::string& collatio
 
 // A resumed import would never revisit rows that came from a damaged file.
 std::unique_ptr<RowSource> ImportWorker::OpenDataFile(const DumpedTable& table,
-                                                      const DataFile& file) {
+                                                      const DataFile& file, const Table& target) {
   reader_.Verify(file.stored);
-  std::vector<std::string> unlisted;
-  if (manifest_.foreign) unlisted = ColumnsIn(ReadCreateStatement(table.schema));
   reader_.Open(file.stored.name);
-  return OpenRows(manifest_.format, reader_, file.stored.name, read_ahead_, std::move(unlisted));
+  if (table.open_rows) return table.open_rows(reader_, file.stored.name, read_ahead_, target);
+  return OpenRows(manifest_.format, reader_, file.stored.name, read_ahead_);
 }
 
 void ImportWorker::ReadRows(RowSource& source, RowSink& sink) {
@@ -208,8 +214,8 @@ void ImportWorker::LoadFile(TableImport& table, size_t file) {
   context_.tracker().AddEarlier(table.CountUpTo(file, checkpoint.ReadPosition(connection(), file)));
   if (position == data.rows) return;
 
-  const auto source = OpenDataFile(checkpoint.source(), data);
   const Table target = DescribeTable(connection(), context_.dialect(), checkpoint.destination());
+  const auto source = OpenDataFile(checkpoint.source(), data, target);
   RowSender sender(connection(), Match(table, target, source->columns()), name,
                    {load_data_, statement_bytes_, context_.max_allowed_packet()}, text_);
 

@@ -43,11 +43,11 @@ class ImportWorker {
   FittedDefinition ReadTableDefinition(const StoredFile& file);
   FittedDefinition ReadDatabaseDefinition(const StoredFile& file);
 
-  bool reads_foreign_dump() const { return manifest_.foreign; }
+  const Manifest& manifest() const { return manifest_; }
 
   // Checks the file against its checksum first. The source is valid until the worker opens another
   // file.
-  std::unique_ptr<RowSource> OpenDataFile(const DumpedTable& table, const DataFile& file);
+  std::unique_ptr<RowSource> OpenDataFile(const DumpedTable& table, const DataFile& file, const Table& target);
   void ReadRows(RowSource& source, RowSink& sink);
 
   // How a file's columns go into `target`.

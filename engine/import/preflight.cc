@@ -89,8 +89,10 @@ Shortfall Preflight(JobContext& context, ImportWorker& worker, const Renamer& re
   if (table.action == TableAction::kReplace || table.action == TableAction::kTruncate)
     worker.VerifyFiles(source);
 
-  FittedDefinition definition = worker.ReadTableDefinition(source.schema);
   const TableName& destination = table.checkpoint.destination();
+  if (source.schema.name.empty()) return {};  // Rows that people wrote are what triggers are for.
+
+  FittedDefinition definition = worker.ReadTableDefinition(source.schema);
   if (table.action == TableAction::kReplace || table.action == TableAction::kCreate) {
     definition.create = renamer.RewriteCreateTable(definition.create, source.name);
     const std::string why = WhyNotCreated(worker.connection(), table.checkpoint, definition);
@@ -102,9 +104,11 @@ Shortfall Preflight(JobContext& context, ImportWorker& worker, const Renamer& re
     CheckExistingTable(worker.connection(), definition.create, destination);
     if (!source.files.empty()) CheckTriggers(context, worker.connection(), destination);
   }
-  if (worker.reads_foreign_dump() && Contains(definition.create, "` timestamp")) {
-    context.tracker().Note(
-        "Dumpling records no time zone, so TIMESTAMP values are taken to be in this server's.");
+  const std::optional<ForeignOrigin>& foreign = worker.manifest().foreign;
+  if (foreign && foreign->time_zone.empty() && Contains(definition.create, "` timestamp")) {
+    context.tracker().Note(fmt::format(
+        "{} recorded no time zone, so TIMESTAMP values are taken to be in this server's.",
+        foreign->tool));
   }
   table.dropped_columns = definition.dropped_columns;
   Shortfall shortfall;

@@ -41,6 +41,8 @@ class JobContext {
   // Another connection that moves no rows, with the same quota as control().
   std::unique_ptr<Connection> ConnectAside(const std::stop_token& stop) const;
 
+  // Adds to what each worker costs the job, from the next SizeFor() on.
+  void ChargeWorkers(Bytes each) { limits_.per_worker += each; }
   // Sizes the plan again, for a catalog of this size.
   void SizeFor(int64_t tables, int64_t columns);
   // Publishes the plan and sets up its budgets. The members below need this.

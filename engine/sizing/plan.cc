@@ -82,15 +82,14 @@ class Budgets {
 
   Bytes room() const { return room_; }
   Bytes SessionCost(Bytes buffer) const { return limits_.server_costs.Session(kind_, buffer); }
-  int64_t JobThreads(Bytes buffer) const {
-    return (job_memory_ - job_fixed_) / WorkerCost(kind_, buffer);
-  }
+  Bytes Worker(Bytes buffer) const { return WorkerCost(kind_, buffer) + limits_.per_worker; }
+  int64_t JobThreads(Bytes buffer) const { return (job_memory_ - job_fixed_) / Worker(buffer); }
   int64_t ServerThreads(Bytes buffer) const { return room_ / SessionCost(buffer); }
 
   std::string WhyJob() const {
     return fmt::format("the job's {} holds the program ({}) and no more workers of {}",
                        FormatSize(job_memory_), FormatSize(job_fixed_),
-                       FormatSize(WorkerCost(kind_, kMinBuffer)));
+                       FormatSize(Worker(kMinBuffer)));
   }
   std::string WhyServer() const {
     return fmt::format("the server's room holds no more sessions of {}",
@@ -114,7 +113,7 @@ class Budgets {
                   "the job's memory limit of {} is too small for even one thread; raise it to at "
                   "least {}",
                   FormatSize(job_memory_),
-                  FormatQuantity(RoundUpToMiB(job_fixed_ + WorkerCost(kind_, kMinBuffer))));
+                  FormatQuantity(RoundUpToMiB(job_fixed_ + Worker(kMinBuffer))));
     }
     if (ServerThreads(kMinBuffer) < 1) {
       throw Error(Reason::kMemoryLimitTooSmall,

@@ -28,6 +28,7 @@ struct Limits {
   ServerCosts server_costs;
   int64_t tables = 0;
   int64_t columns = 0;
+  Bytes per_worker = 0;  // What the storage and the files' compression add to a worker's cost.
 };
 
 enum class LimitedBy {

@@ -7,6 +7,10 @@
 #include <new>
 
 #include "engine/base/error.h"
+#include <algorithm>
+#include <utility>
+#include "engine/sizing/quantity.h"
+#include "engine/storage/snappy_frames.h"
 
 namespace headroom {
 namespace {
@@ -62,25 +66,37 @@ class ZstdCompressor final : public Codec {
 
 class ZstdDecompressor final : public Codec {
  public:
-  explicit ZstdDecompressor(Budget& budget)
-      : reservation_(budget, kZstdCost, "a zstd decompressor") {
+  ZstdDecompressor(Bytes memory, int window_log, Budget& budget)
+      : reservation_(budget, memory, "a zstd decompressor"), memory_(memory) {
     if (!context_) throw std::bad_alloc();
-    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, kZstdWindowLog);
+    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, window_log);
   }
 
   void Reset() override { ZSTD_DCtx_reset(context_.get(), ZSTD_reset_session_only); }
 
+  // A window that is too large is found while only `out` of it has been touched.
   Step Run(std::string_view& in, std::span<char> out, bool /*last*/) override {
     ZSTD_inBuffer input{in.data(), in.size(), 0};
     ZSTD_outBuffer output{out.data(), out.size(), 0};
     const size_t left =
         CheckZstd(ZSTD_decompressStream(context_.get(), &output, &input), Reason::kDumpDamaged);
+    peak_ = std::max(peak_, static_cast<Bytes>(ZSTD_sizeof_DCtx(context_.get())));
+    if (peak_ > memory_) {
+      throw Error(Reason::kMemoryLimitTooSmall,
+                  "its zstd window takes {}, and the job can spare {}; raise the memory limit, or "
+                  "compress the file at a lower level",
+                  FormatSize(peak_), FormatSize(memory_));
+    }
     in.remove_prefix(input.pos);
     return {output.pos, left == 0};
   }
 
+  Bytes peak_memory() const override { return peak_; }
+
  private:
   Reservation reservation_;
+  Bytes memory_;
+  Bytes peak_ = kDecompressorCost;
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), &ZSTD_freeDCtx};
 };
 
@@ -121,7 +137,57 @@ class Gzip final : public Codec {
   z_stream stream_{};
 };
 
+class AnyDecompressor final : public Codec {
+ public:
+  AnyDecompressor(Bytes memory, Budget& budget)
+      : reservation_(budget, memory, "a decompressor"), memory_(memory), own_budget_(memory) {}
+
+  void Reset() override { chosen_ = false; }
+
+  Step Run(std::string_view& in, std::span<char> out, bool last) override {
+    if (!std::exchange(chosen_, true)) Choose(in);
+    const Step step = codec_->Run(in, out, last);
+    peak_ = std::max(peak_, codec_->peak_memory());
+    return step;
+  }
+
+  void NextFrame() override { codec_->Reset(); }
+  Bytes peak_memory() const override { return peak_; }
+
+ private:
+  void Choose(std::string_view start) {
+    constexpr int kLargestWindowLog = 31;
+    for (const std::string_view magic : {"\xFD" "7zXZ", "BZh91AY", "PK\x03\x04", "\x04\x22\x4D\x18"}) {
+      if (!start.starts_with(magic)) continue;
+      throw Error(Reason::kUnsupportedDump,
+                  "it is an xz, bzip2, lz4 or zip file (as a spreadsheet's own format is); give it "
+                  "as plain text, or in gzip or zstd");
+    }
+    codec_.reset();
+    // pzstd starts with a frame that is to be skipped.
+    if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("\x50\x2A\x4D\x18")) {
+      codec_ = std::make_unique<ZstdDecompressor>(memory_, kLargestWindowLog, own_budget_);
+    } else if (start.starts_with(kSnappyMagic)) {
+      codec_ = MakeSnappyDecompressor(own_budget_);
+    } else {
+      codec_ = MakeDecompressor(
+          start.starts_with("\x1F\x8B") ? Compression::kGzip : Compression::kNone, own_budget_);
+    }
+  }
+
+  Reservation reservation_;
+  Bytes memory_;
+  Budget own_budget_;
+  std::unique_ptr<Codec> codec_;
+  bool chosen_ = false;
+  Bytes peak_ = kDecompressorCost;
+};
+
 }  // namespace
+
+std::unique_ptr<Codec> MakeAnyDecompressor(Bytes memory, Budget& budget) {
+  return std::make_unique<AnyDecompressor>(memory, budget);
+}
 
 std::unique_ptr<Codec> MakeCompressor(Compression compression, Budget& budget) {
   if (compression == Compression::kZstd) return std::make_unique<ZstdCompressor>(budget);
@@ -131,7 +197,7 @@ std::unique_ptr<Codec> MakeCompressor(Compression compression, Budget& budget) {
 }
 
 std::unique_ptr<Codec> MakeDecompressor(Compression compression, Budget& budget) {
-  if (compression == Compression::kZstd) return std::make_unique<ZstdDecompressor>(budget);
+  if (compression == Compression::kZstd) return std::make_unique<ZstdDecompressor>(kDecompressorCost, kZstdWindowLog, budget);
   if (compression == Compression::kGzip)
     return std::make_unique<Gzip>(Gzip::Direction::kDecompress, budget);
   return std::make_unique<Copier>();

@@ -9,6 +9,9 @@
 
 namespace headroom {
 
+// What a decompressor of Headroom's own files may hold. A worker's cost includes it.
+inline constexpr Bytes kDecompressorCost = 1536 * kKiB;
+
 // One direction of a compression format. Its context is charged once and reused for every file.
 class Codec {
  public:
@@ -20,15 +23,24 @@ class Codec {
   virtual ~Codec() = default;
 
   virtual void Reset() = 0;
+  // After a stream has ended: another of the same format follows in the file.
+  virtual void NextFrame() { Reset(); }
 
   // Consumes from the front of `in` and writes to `out`. `last` says that no input follows; the
   // caller then repeats until the stream has ended. Throws kDumpDamaged for input that is not
   // valid.
   virtual Step Run(std::string_view& in, std::span<char> out, bool last) = 0;
+
+  // The most that it has held so far.
+  virtual Bytes peak_memory() const { return kDecompressorCost; }
 };
 
 std::unique_ptr<Codec> MakeCompressor(Compression compression, Budget& budget);
 std::unique_ptr<Codec> MakeDecompressor(Compression compression, Budget& budget);
+
+// For others' files: each is plain, gzip, zstd or snappy, as its first bytes say. One whose zstd
+// window needs more than `memory` throws kMemoryLimitTooSmall.
+std::unique_ptr<Codec> MakeAnyDecompressor(Bytes memory, Budget& budget);
 
 // ".zst", ".gz" or ""
 std::string_view SuffixOf(Compression compression);

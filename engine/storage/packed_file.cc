@@ -44,10 +44,8 @@ void PackedWriter::Pack(std::string_view bytes, bool last) {
   }
 }
 
-PackedReader::PackedReader(const Storage& storage, Compression compression, Budget& budget)
-    : storage_(storage),
-      codec_(MakeDecompressor(compression, budget)),
-      packed_(budget, kPackedBlock, "a read buffer") {}
+PackedReader::PackedReader(const Storage& storage, std::unique_ptr<Codec> codec, Budget& budget)
+    : storage_(storage), codec_(std::move(codec)), packed_(budget, kPackedBlock, "a read buffer") {}
 
 std::string PackedReader::ChecksumOf(const std::string& name) {
   Open(name);
@@ -70,26 +68,32 @@ void PackedReader::Open(const std::string& name) {
   source_ = storage_.Open(name);
   codec_->Reset();
   unread_ = {};
-  source_ended_ = ended_ = false;
+  checksum_.Reset();
+  stored_bytes_ = 0;
+  source_ended_ = frame_ended_ = false;
 }
 
+// Files that were joined with cat, or made by pigz or pzstd, hold one frame after another.
 size_t PackedReader::Read(std::span<char> out) {
-  while (!ended_) {
+  while (true) {
     if (unread_.empty() && !source_ended_) {
       unread_ = {packed_.data(), source_->Read(packed_.spare())};
       source_ended_ = unread_.empty();
+      checksum_.Add(unread_);
+      stored_bytes_ += std::ssize(unread_);
     }
+    if (frame_ended_ && source_ended_) return 0;
+    if (frame_ended_) codec_->NextFrame();
     Codec::Step step;
     try {
       step = codec_->Run(unread_, out, source_ended_);
     } catch (const Error& error) {
       throw Error(error.reason(), "cannot decompress {}: {}", name_, error.what());
     }
-    ended_ = step.ended;
+    frame_ended_ = step.ended;
     if (step.produced > 0) return step.produced;
-    if (source_ended_ && !ended_) throw Error(Reason::kDumpDamaged, "{} is cut short", name_);
+    if (source_ended_ && !frame_ended_) throw Error(Reason::kDumpDamaged, "{} is cut short", name_);
   }
-  return 0;
 }
 
 }  // namespace headroom

@@ -46,7 +46,9 @@ class PackedWriter {
 
 class PackedReader final : public Source {
  public:
-  PackedReader(const Storage& storage, Compression compression, Budget& budget);
+  PackedReader(const Storage& storage, Compression compression, Budget& budget)
+      : PackedReader(storage, MakeDecompressor(compression, budget), budget) {}
+  PackedReader(const Storage& storage, std::unique_ptr<Codec> codec, Budget& budget);
 
   // Reads the stored bytes through. Throws kDumpDamaged if they are not those of `file`.
   void Verify(const StoredFile& file);
@@ -56,6 +58,12 @@ class PackedReader final : public Source {
   // Throws kDumpDamaged if the file is cut short or cannot be decompressed.
   size_t Read(std::span<char> out) override;
 
+  // Of the stored bytes that Read() has taken since Open().
+  Bytes stored_bytes() const { return stored_bytes_; }
+  std::string checksum() const { return checksum_.Hex(); }
+
+  Bytes peak_decompressor_memory() const { return codec_->peak_memory(); }
+
  private:
   const Storage& storage_;
   std::unique_ptr<Codec> codec_;
@@ -63,8 +71,10 @@ class PackedReader final : public Source {
   std::string name_;
   std::unique_ptr<Source> source_;
   std::string_view unread_;
+  Checksum checksum_;
+  Bytes stored_bytes_ = 0;
   bool source_ended_ = false;
-  bool ended_ = false;
+  bool frame_ended_ = false;
 };
 
 }  // namespace headroom

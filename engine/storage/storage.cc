@@ -5,6 +5,7 @@
 #include "engine/base/error.h"
 #include "engine/sizing/quantity.h"
 #include "engine/storage/local_folder.h"
+#include <filesystem>
 
 namespace headroom {
 
@@ -16,6 +17,23 @@ std::unique_ptr<Storage> OpenStorage(const std::string& location) {
   }
   if (location.empty()) throw Error(Reason::kInvalidSpec, "the dump's folder has an empty name");
   return OpenLocalFolder(location);
+}
+
+std::string Input::location() const {
+  if (IsPipe()) return file;
+  return file.empty() ? folder->location() : folder->location() + "/" + file;
+}
+
+Input OpenInput(const std::string& location) {
+  namespace fs = std::filesystem;
+  if (location == "-") return {OpenLocalFolder("/dev"), "stdin"};
+  std::error_code missing;
+  const fs::file_status status = fs::status(location, missing);
+  if (!fs::exists(status) || fs::is_directory(status)) return {OpenStorage(location)};
+  const fs::path path = fs::absolute(location);
+  Input input{OpenLocalFolder(path.parent_path()), path.filename()};
+  if (fs::is_regular_file(status)) input.size = fs::file_size(path);
+  return input;
 }
 
 void WriteWholeFile(Storage& storage, const std::string& name, std::string_view content) {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "engine/base/units.h"
+#include <optional>
 
 namespace headroom {
 
@@ -59,6 +60,19 @@ inline constexpr std::string_view kPartialPrefix = ".partial-";
 
 // Throws kInvalidSpec for a URL.
 std::unique_ptr<Storage> OpenStorage(const std::string& location);
+
+// What an import reads: a dump's folder, or one file in `folder`.
+struct Input {
+  std::unique_ptr<Storage> folder;
+  std::string file;           // Empty for the whole folder.
+  std::optional<Bytes> size;  // Of the file. Empty for a pipe, which can be read only once.
+
+  bool IsPipe() const { return !file.empty() && !size; }
+  std::string location() const;
+};
+
+// "-" is standard input.
+Input OpenInput(const std::string& location);
 
 void WriteWholeFile(Storage& storage, const std::string& name, std::string_view content);
 

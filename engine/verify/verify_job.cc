@@ -12,8 +12,8 @@ class VerifyJob final : public Job {
  public:
   explicit VerifyJob(JobContext& context)
       : context_(context),
-        storage_(OpenStorage(context.request().location)),
-        dump_(*storage_, context.job_memory(), context.stop()) {
+        input_(OpenInput(context.request().location)),
+        dump_(OpenDump(context, input_)) {
     dump_.Restrict(Content::kData);
   }
 
@@ -27,14 +27,16 @@ class VerifyJob final : public Job {
 
   void RunUnits() override {
     Tracker& tracker = context_.tracker();
-    ImportCrew crew(context_, *storage_, dump_.manifest());
+    ImportCrew crew(context_, *input_.folder, dump_.manifest());
     std::vector<const TableImport*> tables;
     int64_t rows = 0;
     for (TableImport& table : selection_.tables) {
       const DumpedTable& source = table.checkpoint.source();
-      const FittedDefinition definition = crew.Worker(0).ReadTableDefinition(source.schema);
-      if (!Fits(definition, table.checkpoint.destination())) continue;
-      table.dropped_columns = definition.dropped_columns;
+      if (!source.schema.name.empty()) {
+        const FittedDefinition definition = crew.Worker(0).ReadTableDefinition(source.schema);
+        if (!Fits(definition, table.checkpoint.destination())) continue;
+        table.dropped_columns = definition.dropped_columns;
+      }
       if (!table.dropped_columns.empty()) {
         tracker.Note(fmt::format("Not compared, because the server cannot hold them: {} of {}.",
                                  ListSome(table.dropped_columns), source.name.Display()));
@@ -73,7 +75,7 @@ class VerifyJob final : public Job {
   }
 
   JobContext& context_;
-  std::unique_ptr<Storage> storage_;
+  Input input_;
   CompleteDump dump_;
   ImportRun run_;  // None: no checkpoint is read or written.
   ImportSelection selection_;

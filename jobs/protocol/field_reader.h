@@ -45,8 +45,12 @@ class FieldReader {
   }
 
   template <typename Enum>
+  std::optional<Enum> Choice() const {
+    return Parsed(ParseEnum<Enum>, "one of " + ChoicesOf<Enum>());
+  }
+  template <typename Enum>
   Enum Choice(Enum fallback) const {
-    return Parsed(ParseEnum<Enum>, "one of " + ChoicesOf<Enum>()).value_or(fallback);
+    return Choice<Enum>().value_or(fallback);
   }
 
   [[noreturn]] void Reject(std::string_view expected) const;

@@ -20,7 +20,7 @@ std::vector<std::string_view> FieldsOf(JobKind kind) {
     case JobKind::kImport:
       fields.insert(fields.end(), {"from", "rename", "ifExists", "analyze", "definers",
                                    "enableEvents", "skipUnsupported", "content", "users", "verify",
-                                   "checkpointSchema", "dryRun", "runID"});
+                                   "checkpointSchema", "dryRun", "defaultDatabase", "csv", "runID"});
       break;
     case JobKind::kAnalyze:
       fields.insert(fields.end(), {"staleOnly", "histograms", "maxDuration"});
@@ -80,6 +80,23 @@ void ParseDumpFields(const FieldReader& spec, DumpOptions& dump) {
                             .value_or(dump.max_block_time);
 }
 
+CsvOptions ParseCsv(const FieldReader& csv) {
+  csv.AllowOnly({"table", "separator", "encoding", "backslashEscapes", "headerLine", "columns",
+                 "dateOrder", "decimalMark", "nullText", "emptyCells"});
+  CsvOptions options{.table = RequiredText(csv["table"]),
+                     .separator = csv["separator"].Text().value_or(""),
+                     .encoding = csv["encoding"].Text().value_or(""),
+                     .backslash_escapes = csv["backslashEscapes"].Boolean().value_or(false),
+                     .header_line = csv["headerLine"].Integer(1, kLastHeaderLine),
+                     .date_order = csv["dateOrder"].Choice<DateOrder>(),
+                     .decimal_mark = csv["decimalMark"].Choice<DecimalMark>(),
+                     .null_text = csv["nullText"].Text(),
+                     .empty_cells = csv["emptyCells"].Choice<EmptyCells>()};
+  for (const FieldReader& name : csv["columns"].Items())
+    options.columns.push_back(RequiredText(name));
+  return options;
+}
+
 void ParseImportFields(const FieldReader& spec, ImportOptions& import) {
   for (const FieldReader& rule : spec["rename"].Items()) {
     rule.AllowOnly({"from", "to"});
@@ -95,6 +112,8 @@ void ParseImportFields(const FieldReader& spec, ImportOptions& import) {
   import.verify = spec["verify"].Choice(import.verify);
   import.checkpoint_schema = spec["checkpointSchema"].Text().value_or(import.checkpoint_schema);
   import.dry_run = spec["dryRun"].Boolean().value_or(false);
+  import.default_database = spec["defaultDatabase"].Text().value_or("");
+  if (spec["csv"].present()) import.csv = ParseCsv(spec["csv"]);
 }
 
 void ParseAnalyzeFields(const FieldReader& spec, AnalyzeOptions& analyze) {

@@ -421,6 +421,8 @@
                   - {rule: has(self.users) == has(oldSelf.users), fieldPath: .users, message: *frozen}
                   - {rule: has(self.checkpointSchema) == has(oldSelf.checkpointSchema), fieldPath: .checkpointSchema, message: *frozen}
                   - {rule: has(self.dryRun) == has(oldSelf.dryRun), fieldPath: .dryRun, message: *frozen}
+                  - {rule: has(self.defaultDatabase) == has(oldSelf.defaultDatabase), fieldPath: .defaultDatabase, message: *frozen}
+                  - {rule: has(self.csv) == has(oldSelf.csv), fieldPath: .csv, message: *frozen}
                   - {rule: "self.?verify.orValue('') != 'Rows' || self.?ifExists.orValue('') != 'Append'", fieldPath: .verify, message: Rows cannot tell appended rows from those that were there; use Counts}
                   - {rule: "self.?content.orValue('') != 'Data' || self.?ifExists.orValue('') != 'Replace'", fieldPath: .ifExists, message: an import of data alone cannot replace tables; use Truncate}
                   - {rule: "self.?content.orValue('') != 'Schema' || self.?ifExists.orValue('') != 'Truncate'", fieldPath: .ifExists, message: an import of the schema alone has no rows to put into truncated tables}
@@ -461,6 +463,27 @@
                   verify: {description: "What to compare with the dump once the rows are loaded: nothing, each table's row count, or every value. Default Counts.", type: string, enum: [None, Counts, Rows]}
                   checkpointSchema: {<<: *immutable, description: The database that holds the import's checkpoints. Default _headroom., type: string, minLength: 1, maxLength: 64}
                   dryRun: {<<: *immutable, description: "Make every check, list in status.tables what would be dropped, created and loaded, and change nothing.", type: boolean}
+                  defaultDatabase: {<<: *immutable, description: The database of an SQL file that has no USE., type: string, minLength: 1, maxLength: 64}
+                  csv:
+                    <<: *immutable
+                    description: Reads one CSV or TSV file into a table that exists.
+                    type: object
+                    required: [table]
+                    properties:
+                      table: {description: "The table that takes the rows, as database.table.", type: string, minLength: 3, maxLength: 300}
+                      separator: {description: "One character, or tab. By default as the header shows.", type: string, minLength: 1, maxLength: 3}
+                      encoding: {description: "As iconv names it, such as WINDOWS-1252. Default UTF-8.", type: string, minLength: 1, maxLength: 40}
+                      backslashEscapes: {description: Read backslashes as LOAD DATA does., type: boolean}
+                      headerLine: {description: The line of the header. By default the first that names the table's columns., type: integer, minimum: 1, maximum: 1000}
+                      columns:
+                        description: The columns of a file that has no header.
+                        type: array
+                        maxItems: 4096
+                        items: {type: string, minLength: 1, maxLength: 64}
+                      dateOrder: {description: For dates such as 01/02/2024., type: string, enum: [YMD, DMY, MDY]}
+                      decimalMark: {description: "For numbers such as 1,234.", type: string, enum: [Point, Comma]}
+                      nullText: {description: 'A cell that stands for NULL, such as "NULL" or NA.', type: string, maxLength: 64}
+                      emptyCells: {description: 'What an empty cell is in a text column that allows NULL.', type: string, enum: [AsNull, AsText]}
                   runID: *runID
               status: *status
 

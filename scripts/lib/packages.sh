@@ -12,7 +12,7 @@ declare -rA DEBIAN_PACKAGES=(
   [build]="g++ cmake ninja-build ccache pkg-config ca-certificates default-libmysqlclient-dev
     libcli11-dev libcpprest-dev libfmt-dev libgmock-dev libgtest-dev librapidcheck-dev libre2-dev
     libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
-    libcurl4-openssl-dev zlib1g-dev"
+    libboost-dev libcurl4-openssl-dev libpugixml-dev libsnappy-dev zlib1g-dev"
   [servers]="mariadb-server-core mariadb-client-core busybox-static"
   [cluster]="containerd runc containernetworking-plugins iproute2 iptables busybox-static openssl
     procps"
@@ -26,6 +26,7 @@ declare -rA CONDA_PACKAGES=(
     etcd coredns"
   [mysql]="mysql-server=8.4 mysql-client=8.4 mysql-devel=8.4"
   [mysql9]="mysql-server=9 mysql-client=9"
+  [minio]="minio-server"
   [lint]="ruff=0.16"
 )
 

@@ -1,0 +1,1 @@
+target_sources(headroom_engine PRIVATE survey.cc)

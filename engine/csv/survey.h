@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/format/manifest.h"
+#include "engine/job/context.h"
+
+namespace headroom {
+
+// One CSV or TSV file, as a dump of rows for the table that the request names. It reads the file
+// through, so that a malformed or ambiguous one is refused before a row is loaded.
+Manifest SurveyCsv(JobContext& context, const Input& input);
+
+}  // namespace headroom
