@@ -25,14 +25,6 @@ headroom_library(headroom_engine
     dump/closed_ranges.cc dump/dump_job.cc dump/folder_claim.cc dump/journal.cc dump/object_dumps.cc
     dump/queries.cc dump/range_cutter.cc dump/row_rules.cc dump/snapshot.cc
     dump/stray_statements.cc dump/table_dumps.cc
-    format/complete_dump.cc format/csv_rows.cc format/dumpling_layout.cc format/escape.cc
-    format/file_entries.cc format/layout.cc format/manifest.cc format/row_writer.cc
-    format/scanner.cc format/sql_rows.cc format/surveyor.cc format/verify.cc
-    import/account_imports.cc import/checkpoint.cc import/checkpoint_runs.cc import/column_fit.cc
-    import/definition_fit.cc import/dry_run.cc import/import_job.cc import/import_survey.cc
-    import/import_worker.cc import/load_target.cc import/object_imports.cc
-    import/object_statement.cc import/preflight.cc import/renamer.cc import/row_sender.cc
-    import/table_decision.cc import/table_import.cc import/table_lock.cc import/table_steps.cc
     job/context.cc job/heartbeat.cc job/job.cc job/session.cc job/tracker.cc
     memory/budget.cc memory/cgroup.cc
     sql/accounts.cc sql/catalog.cc sql/connection.cc sql/dialect.cc sql/grants.cc sql/login.cc
@@ -46,4 +38,7 @@ headroom_library(headroom_engine
   PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog CURL::libcurl OpenSSL::Crypto PkgConfig::MYSQL
           PkgConfig::RE2 PkgConfig::ZSTD pugixml::pugixml Snappy::snappy ZLIB::ZLIB)
 add_subdirectory(csv)
+add_subdirectory(format)
+add_subdirectory(import)
+add_subdirectory(script)
 add_subdirectory(storage)

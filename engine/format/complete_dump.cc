@@ -1,7 +1,7 @@
 #include "engine/format/complete_dump.h"
 
 #include "engine/base/error.h"
-#include "engine/format/dumpling_layout.h"
+#include "engine/format/foreign_dump.h"
 #include "engine/format/layout.h"
 #include "engine/sizing/costs.h"
 #include "engine/sizing/quantity.h"
@@ -10,9 +10,8 @@ namespace headroom {
 
 CompleteDump::CompleteDump(const Storage& storage, Bytes job_memory, const std::stop_token& stop)
     : sizes_(storage.List()) {
-  const bool foreign = sizes_.contains(kMetadataFile) && !sizes_.contains(kManifestFile) &&
-                       !sizes_.contains(kOwnerFile);
-  manifest_ = foreign ? SurveyDumplingFolder(storage, sizes_, job_memory - kJobBaseCost, stop)
+  const std::optional<ForeignDump> foreign = RecognizeForeignDump(storage, sizes_);
+  manifest_ = foreign ? SurveyForeignDump(*foreign, storage, sizes_, job_memory - kJobBaseCost, stop)
                       : ReadManifest(storage, job_memory);
   TakeFingerprint();
 }
@@ -43,7 +42,8 @@ Manifest CompleteDump::ReadManifest(const Storage& storage, Bytes job_memory) co
   if (found == sizes_.end()) {
     throw Error(
         Reason::kDumpNotFound,
-        "{} holds no finished dump: it has neither Headroom's {} nor Dumpling's {}; check the path",
+        "{} holds no finished dump: it has neither Headroom's {}, nor Dumpling's or mydumper's {}, nor "
+        "MySQL Shell's @.json; check the path, which for an SQL or CSV file is the file's",
         storage.location(), kManifestFile, kMetadataFile);
   }
   // The text while it grows, what is parsed from it, and the listing.

@@ -9,7 +9,7 @@
 
 namespace headroom {
 
-// A finished dump, Headroom's or Dumpling's, opened for reading.
+// A finished dump, Headroom's or another tool's, opened for reading.
 class CompleteDump {
  public:
   // Throws kDumpNotFound, kDumpIncomplete, kUnsupportedDump or kDumpDamaged; and

@@ -21,15 +21,19 @@ class CsvSyntax {
 
   bool BeginRow() { return scanner_.Peek() != Scanner::kEnd; }
 
-  Literal BeginValue(size_t column) {
+  bool BeginValue(size_t column) {
     if (column > 0) scanner_.Expect(',');
-    if (scanner_.Accept(kQuote)) return Literal::kString;
-    if (!scanner_.Accept('\\')) return Literal::kNumber;
+    quoted_ = scanner_.Accept(kQuote);
+    if (quoted_ || !scanner_.Accept('\\')) return true;
     scanner_.Expect('N');
-    return Literal::kNull;
+    return false;
   }
 
-  static void EndValue() {}
+  bool ReadValue(Buffer& out, size_t room) {
+    if (quoted_) return scanner_.ReadString(kQuote, Scanner::Backslash::kLoadData, out, room);
+    scanner_.ReadNumber(out, RowBatch::kSmallValue);
+    return true;
+  }
 
   void EndRow() {
     scanner_.Accept('\r');
@@ -40,6 +44,7 @@ class CsvSyntax {
 
  private:
   Scanner& scanner_;
+  bool quoted_ = false;
 };
 
 }  // namespace

@@ -3,14 +3,11 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <limits>
 
-#include "engine/base/clock.h"
+#include "engine/format/definitions.h"
 #include "engine/format/layout.h"
 #include "engine/format/row_source.h"
-#include "engine/sizing/costs.h"
 #include "engine/sql/tokens.h"
-#include "engine/format/surveyor.h"
 
 namespace headroom {
 namespace {
@@ -38,7 +35,16 @@ class Outliner {
     std::string extension;
     std::string suffix;
     if (name.starts_with('.') || !RE2::FullMatch(name, kFile, &stem, &extension, &suffix)) return;
-    Agree(compression_, CompressionOf(name, suffix), name);
+    if (!suffix.empty() && PlainName(name) == name) {
+      throw Error(Reason::kUnsupportedDump,
+                  "{} is not plain, gzip, zstd or snappy; decompress the dump first", name);
+    }
+    // A file that was decompressed beside its original would be loaded twice.
+    if (suffix_.value_or(suffix) != suffix) {
+      throw Error(Reason::kUnsupportedDump,
+                  "{} is not compressed as the other files are; keep one dump to a folder", name);
+    }
+    suffix_ = suffix;
 
     const StoredFile file{name, size};
     std::string database;
@@ -62,7 +68,7 @@ class Outliner {
       manifest_.objects.push_back(
           {{role == "-schema-view" ? ObjectKind::kView : ObjectKind::kSequence, owner}, file});
     } else {
-      Agree(format_, extension == "sql" ? Format::kSql : Format::kCsv, name);
+      Agree(extension == "sql" ? Format::kSql : Format::kCsv, name);
       tables_[owner].files.push_back({file});
     }
   }
@@ -82,34 +88,23 @@ class Outliner {
     std::ranges::stable_sort(manifest_.objects, {},
                              [](const DumpedObject& dumped) { return dumped.object.kind; });
     manifest_.format = format_.value_or(Format::kSql);
-    manifest_.compression = compression_.value_or(Compression::kNone);
     return std::move(manifest_);
   }
 
  private:
-  static Compression CompressionOf(const std::string& name, const std::string& suffix) {
-    for (const Compression compression :
-         {Compression::kNone, Compression::kZstd, Compression::kGzip}) {
-      if (SuffixOf(compression) == suffix) return compression;
-    }
-    throw Error(Reason::kUnsupportedDump,
-                "{} is not plain, gzip or zstd; decompress the dump first", name);
-  }
-
-  template <typename Choice>
-  static void Agree(std::optional<Choice>& so_far, Choice choice, const std::string& name) {
-    if (so_far.value_or(choice) != choice) {
+  void Agree(Format format, const std::string& name) {
+    if (format_.value_or(format) != format) {
       throw Error(Reason::kUnsupportedDump,
                   "{} is {} where other files are {}; keep one dump to a folder", name,
-                  NameOf(choice), NameOf(so_far.value_or(choice)));
+                  NameOf(format), NameOf(format_.value_or(format)));
     }
-    so_far = choice;
+    format_ = format;
   }
 
   Manifest manifest_;
   std::map<TableName, DumpedTable> tables_;
   std::optional<Format> format_;
-  std::optional<Compression> compression_;
+  std::optional<std::string> suffix_;
 };
 
 std::string ReadSchema(Surveyor& surveyor, StoredFile& file) {
@@ -146,19 +141,8 @@ Manifest OutlineDumplingFolder(const Listing& files) {
   return std::move(outliner).Finish();
 }
 
-Manifest SurveyDumplingFolder(const Storage& storage, const Listing& files, Bytes memory,
-                              const std::stop_token& stop) {
+Manifest SurveyDumplingFolder(Surveyor& surveyor, const Listing& files) {
   Manifest manifest = OutlineDumplingFolder(files);
-  const std::string metadata =
-      ReadAll(*storage.Open(kMetadataFile), kMetadataFile, kLargestSchemaFile);
-  if (!RE2::PartialMatch(metadata,
-                         R"((?s)Started dump at: ([^\r\n]+).*\nFinished dump at: ([^\r\n]+))",
-                         &manifest.started_at, &manifest.finished_at)) {
-    throw Error(Reason::kDumpIncomplete,
-                "the {} in {} does not say that Dumpling finished; let it, or dump again",
-                kMetadataFile, storage.location());
-  }
-  Surveyor surveyor(storage, memory, stop);
   for (DumpedDatabase& database : manifest.databases) ReadSchema(surveyor, database.schema);
   for (DumpedObject& object : manifest.objects) {
     RE2::PartialMatch(ReadSchema(surveyor, object.schema), R"(\nSELECT SETVAL\(.*,(-?\d+)\);)",
@@ -167,7 +151,7 @@ Manifest SurveyDumplingFolder(const Storage& storage, const Listing& files, Byte
   for (DumpedTable& table : manifest.tables) {
     table.open_rows = OpenerFor(
         manifest.format,
-        ColumnsIn(CreateStatementIn(ReadSchema(surveyor, table.schema), table.schema.name)));
+        ColumnsIn(Tokenize(CreateStatementIn(ReadSchema(surveyor, table.schema), table.schema.name))));
     try {
       for (DataFile& file : table.files) surveyor.Count(file, table.open_rows);
     } catch (const Error& error) {
@@ -178,21 +162,8 @@ Manifest SurveyDumplingFolder(const Storage& storage, const Listing& files, Byte
                   error.what());
     }
   }
-  manifest.foreign = {"Dumpling", "", surveyor.decompressor_memory()};
+  manifest.foreign.emplace();
   return manifest;
-}
-
-std::vector<std::string> ColumnsIn(std::string_view create) {
-  std::vector<std::string> columns;
-  int depth = 0;
-  bool starts_item = false;
-  for (const Token& token : Tokenize(create)) {
-    if (starts_item && token.kind == Token::Kind::kQuotedName) columns.push_back(token.Name());
-    depth += static_cast<int>(token.Is("(")) - static_cast<int>(token.Is(")"));
-    if (depth == 0 && token.Is(")")) break;
-    starts_item = depth == 1 && (token.Is("(") || token.Is(","));
-  }
-  return columns;
 }
 
 }  // namespace headroom

@@ -104,7 +104,10 @@ std::string CreateStatementIn(std::string_view schema_file_text, std::string_vie
     return std::string(schema_file_text.substr(0, end).substr(start + kObjectStart.size()));
   }
   Tokens statement;
-  for (Token& token : Tokenize(schema_file_text)) {
+  // A server prints strings in single quotes, so what mydumper has in double quotes is a name.
+  Tokens tokens = Tokenize(schema_file_text, "ANSI_QUOTES");
+  UseBackticks(tokens);
+  for (Token& token : tokens) {
     if (!token.Is(";")) {
       statement.push_back(std::move(token));
     } else if (!statement.empty() && statement.front().Is("CREATE")) {

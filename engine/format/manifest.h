@@ -31,6 +31,7 @@ struct DataFile {
 struct DumpedDatabase {
   std::string name;
   StoredFile schema;
+  std::string create;  // Only in a foreign dump, as DumpedObject's.
 };
 
 // Opens a file of another tool's. `target` has no columns while the dump is being surveyed.
@@ -68,6 +69,7 @@ struct ForeignOrigin {
   std::string tool;
   std::string time_zone;  // Of TIMESTAMP values. Empty if the files do not say.
   Bytes decompressor_memory = kDecompressorCost;
+  bool raw_text = false;  // It is in DumpedTable::charsets, as in Headroom's own dumps.
 };
 
 struct Manifest {

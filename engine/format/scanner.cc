@@ -34,7 +34,7 @@ void Scanner::ExpectText(std::string_view text) {
   }
 }
 
-bool Scanner::ReadString(char quote, Buffer& out, size_t room) {
+bool Scanner::ReadString(char quote, Backslash backslash, Buffer& out, size_t room) {
   while (room > 0) {
     const std::string_view window = rest_.substr(0, room);
     const size_t plain =
@@ -47,7 +47,10 @@ bool Scanner::ReadString(char quote, Buffer& out, size_t room) {
 
     char c = static_cast<char>(GetInsideQuotes());
     if (c == quote && !Accept(quote)) return true;
-    if (c == '\\') c = Unescape(static_cast<char>(GetInsideQuotes()));
+    if (c == '\\' && backslash != Backslash::kPlain) {
+      const bool stays = backslash == Backslash::kSql && (Peek() == '%' || Peek() == '_');
+      if (!stays) c = Unescape(static_cast<char>(GetInsideQuotes()));
+    }
     out.Append(c);
     --room;
   }
@@ -56,11 +59,12 @@ bool Scanner::ReadString(char quote, Buffer& out, size_t room) {
 
 bool Scanner::ReadHex(Buffer& out, size_t room) {
   for (; room > 0; --room) {
-    const int first = GetInsideQuotes();
-    if (first == '\'') return true;
-    const int8_t high = kHexValues[first];
-    const int8_t low = kHexValues[GetInsideQuotes()];
-    if (high < 0 || low < 0) Fail("a hexadecimal literal must hold pairs of hexadecimal digits");
+    const std::string_view pair = Ahead(2);
+    const int8_t high = pair.empty() ? int8_t{-1} : kHexValues[static_cast<unsigned char>(pair[0])];
+    if (high < 0) return true;
+    const int8_t low = pair.size() < 2 ? int8_t{-1} : kHexValues[static_cast<unsigned char>(pair[1])];
+    if (low < 0) Fail("a hexadecimal literal must hold pairs of hexadecimal digits");
+    rest_.remove_prefix(2);
     out.Append(static_cast<char>(high << 4 | low));
   }
   return false;
@@ -103,6 +107,14 @@ void Scanner::FailExpecting(std::string_view what) {
 bool Scanner::Refill() {
   rest_ = {scratch_.data(), input_.Read({scratch_.data(), scratch_.capacity()})};
   return !rest_.empty();
+}
+
+void Scanner::Gather(size_t bytes) {
+  size_t size = rest_.size();
+  if (size > 0) std::memmove(scratch_.data(), rest_.data(), size);
+  for (size_t more = 1; size < bytes && more > 0; size += more)
+    more = input_.Read({scratch_.data() + size, scratch_.capacity() - size});
+  rest_ = {scratch_.data(), size};
 }
 
 int Scanner::GetInsideQuotes() {

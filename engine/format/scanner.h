@@ -6,6 +6,8 @@
 
 #include "engine/memory/buffer.h"
 #include "engine/storage/storage.h"
+#include <algorithm>
+#include <cctype>
 
 namespace headroom {
 
@@ -30,9 +32,32 @@ class Scanner {
   // Ignores letter case.
   void ExpectText(std::string_view text);
 
-  // Each decodes the inside of a literal into `out`, `room` bytes at most. True once the closing
-  // quote has been read; otherwise a later call goes on.
-  bool ReadString(char quote, Buffer& out, size_t room);
+  // What has been read ahead: at least `bytes`, which must fit the scratch buffer, unless the input
+  // ends first. Valid until the next call of anything but Advance().
+  std::string_view Ahead(size_t bytes) {
+    if (rest_.size() < bytes) Gather(bytes);
+    return rest_;
+  }
+  void Advance(size_t bytes) {
+    line_ += std::count(rest_.begin(), rest_.begin() + bytes, '\n');
+    rest_.remove_prefix(bytes);
+  }
+  bool Sees(std::string_view text) { return Ahead(text.size()).starts_with(text); }
+  bool AcceptText(std::string_view text) {
+    if (!Sees(text)) return false;
+    Advance(text.size());
+    return true;
+  }
+  void SkipSpace() {
+    while (std::isspace(Peek()) != 0) Get();
+  }
+
+  // What a backslash does in a string. In SQL it stays before % and _.
+  enum class Backslash { kPlain, kSql, kLoadData };
+
+  // Each decodes the inside of a literal into `out`, about `room` bytes at most. True once its end
+  // has been read, which for hexadecimal digits is any other byte; otherwise a later call goes on.
+  bool ReadString(char quote, Backslash backslash, Buffer& out, size_t room);
   bool ReadHex(Buffer& out, size_t room);
 
   void ReadNumber(Buffer& out, size_t max_bytes);
@@ -41,11 +66,14 @@ class Scanner {
   std::string ReadName(char quote, bool backslash_escapes);
 
   int64_t line() const { return line_; }
+  void set_line(int64_t line) { line_ = line; }
+  const std::string& name() const { return name_; }
   [[noreturn]] void Fail(std::string_view problem) const;
   [[noreturn]] void FailExpecting(std::string_view what);
 
  private:
   bool Refill();
+  void Gather(size_t bytes);
   int GetInsideQuotes();
 
   Source& input_;

@@ -1,18 +1,18 @@
 // Reads INSERT statements as data. Nothing in the file is ever sent to a server as SQL.
 
-#include <cctype>
-
+#include "engine/format/sql_values.h"
 #include "engine/format/text_row_source.h"
+#include <optional>
 
 namespace headroom {
 namespace {
 
+constexpr int kLongestSetting = 64 * kKiB;
+
 class SqlSyntax {
  public:
-  static constexpr char kQuote = '\'';
-
   SqlSyntax(Scanner& scanner, std::vector<std::string> unlisted)
-      : scanner_(scanner), unlisted_(std::move(unlisted)) {
+      : scanner_(scanner), values_(scanner, Scanner::Backslash::kSql), unlisted_(std::move(unlisted)) {
     if (auto header = ReadInsertHeader()) {
       columns = std::move(*header);
       in_statement_ = true;
@@ -27,39 +27,18 @@ class SqlSyntax {
         scanner_.Fail("this INSERT lists other columns than the file's first");
       in_statement_ = true;
     }
-    SkipSpace();
+    scanner_.SkipSpace();
     scanner_.Expect('(');
     return true;
   }
 
-  Literal BeginValue(size_t column) {
-    if (column > 0) scanner_.Expect(',');
-    converted_ = false;
-    switch (scanner_.Peek()) {
-      case '\'':
-        scanner_.Get();
-        return Literal::kString;
-      case 'N':
-        scanner_.ExpectText("NULL");
-        return Literal::kNull;
-      case 'x':
-        scanner_.ExpectText("x'");
-        return Literal::kHex;
-      case 'C':
-        scanner_.ExpectText("CONVERT('");
-        converted_ = true;
-        return Literal::kString;
-      default:
-        return Literal::kNumber;
-    }
-  }
-
-  void EndValue() {
-    if (converted_) scanner_.ExpectText(" USING UTF8MB4)");
-  }
+  bool BeginValue(size_t column) { return values_.BeginValue(column); }
+  bool ReadValue(Buffer& out, size_t room) { return values_.ReadValue(out, room); }
 
   void EndRow() {
     scanner_.Expect(')');
+    if (scanner_.Accept(',')) return;
+    scanner_.SkipSpace();
     in_statement_ = !scanner_.Accept(';');
     if (in_statement_ && !scanner_.Accept(',')) scanner_.FailExpecting(", or ;");
   }
@@ -67,36 +46,34 @@ class SqlSyntax {
   std::vector<std::string> columns;
 
  private:
-  void SkipSpace() {
-    while (std::isspace(scanner_.Peek()) != 0) scanner_.Get();
-  }
-
-  // The settings at the top of a file are comments, each followed by a semicolon.
-  void SkipComments() {
-    for (SkipSpace(); scanner_.Accept('/'); SkipSpace()) {
-      scanner_.Expect('*');
-      for (int c = scanner_.Get(); c != '*' || !scanner_.Accept('/'); c = scanner_.Get()) {
-        if (c == Scanner::kEnd) scanner_.Fail("the file ends inside a comment");
+  // The settings at the top of a file are SET statements, mostly inside comments.
+  void SkipSettings() {
+    for (scanner_.SkipSpace();; scanner_.SkipSpace()) {
+      const bool is_comment = scanner_.AcceptText("/*");
+      if (!is_comment && !scanner_.AcceptText("SET ")) return;
+      for (int bytes = 0; !scanner_.AcceptText(is_comment ? "*/" : ";"); ++bytes) {
+        if (scanner_.Get() == Scanner::kEnd) scanner_.Fail("the file ends inside a comment");
+        if (bytes == kLongestSetting) scanner_.Fail("a comment is longer than the limit of 64 KiB");
       }
       scanner_.Accept(';');
     }
   }
 
   std::string ReadName() {
+    if (scanner_.Accept('"')) return scanner_.ReadName('"', false);
     scanner_.Expect('`');
     return scanner_.ReadName('`', false);
   }
 
+  // IGNORE and REPLACE say what to do with rows that are there already, which ifExists decides.
   std::optional<std::vector<std::string>> ReadInsertHeader() {
-    SkipComments();
-    if (scanner_.Peek() == 'S') {  // Dumpling's, from MariaDB.
-      scanner_.ExpectText("SET FOREIGN_KEY_CHECKS=0;");
-      SkipComments();
-    }
+    SkipSettings();
     if (scanner_.Peek() == Scanner::kEnd) return std::nullopt;
-    scanner_.ExpectText("INSERT INTO ");
+    if (!scanner_.AcceptText("REPLACE ")) scanner_.ExpectText("INSERT ");
+    scanner_.AcceptText("IGNORE ");
+    scanner_.ExpectText("INTO ");
     ReadName();
-    scanner_.Expect(' ');
+    scanner_.SkipSpace();
     if (scanner_.Peek() == 'V' && !unlisted_.empty()) {
       scanner_.ExpectText("VALUES");
       return unlisted_;
@@ -108,14 +85,15 @@ class SqlSyntax {
       if (!names.empty()) scanner_.Expect(',');
       names.push_back(ReadName());
     }
-    scanner_.ExpectText(" VALUES");
+    scanner_.SkipSpace();
+    scanner_.ExpectText("VALUES");
     return names;
   }
 
   Scanner& scanner_;
+  SqlValues values_;
   std::vector<std::string> unlisted_;
   bool in_statement_ = false;
-  bool converted_ = false;
 };
 
 }  // namespace

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <utility>
 
 #include "engine/format/row_source.h"
@@ -8,18 +7,16 @@
 
 namespace headroom {
 
-enum class Literal { kNull, kNumber, kString, kHex };
-
 inline constexpr size_t kMostColumns = 4096;
 
-// The part of reading that SQL and CSV share: moving values into a batch, and stopping inside one.
+// The part of reading that all formats share: moving values into a batch, and stopping inside one.
 // A Syntax is built from the Scanner, reads the file's header, and offers:
 //
-//   kQuote                       the quote around strings
 //   columns                      the names from the header
 //   bool BeginRow()              false at the end of the file
-//   Literal BeginValue(column)   reads the separator, then a whole NULL or an opening quote
-//   void EndValue(), EndRow()
+//   bool BeginValue(column)      reads the separator; false if it then read a NULL
+//   bool ReadValue(out, room)    adds about `room` bytes at most; true once the value has ended
+//   void EndRow()
 template <typename Syntax>
 class TextRowSource final : public RowSource {
  public:
@@ -52,29 +49,22 @@ class TextRowSource final : public RowSource {
   }
 
   bool ReadValue(RowBatch& batch) {
-    const Literal literal = unfinished_ ? *unfinished_ : syntax_.BeginValue(column_);
+    const bool is_null = !unfinished_ && !syntax_.BeginValue(column_);
     const size_t room = batch.RowRoom();
     batch.BeginValue();
-    bool whole = true;
-    if (literal == Literal::kNumber) scanner_.ReadNumber(batch.value(), RowBatch::kSmallValue);
-    if (literal == Literal::kString)
-      whole = scanner_.ReadString(Syntax::kQuote, batch.value(), room);
-    if (literal == Literal::kHex) whole = scanner_.ReadHex(batch.value(), room);
-    if (!whole) {
-      unfinished_ = literal;
-      batch.EndPiece();
-      return false;
+    if (is_null) {
+      batch.EndNull();
+      return true;
     }
-    unfinished_.reset();
-    literal == Literal::kNull ? batch.EndNull() : batch.EndValue();
-    syntax_.EndValue();
-    return true;
+    unfinished_ = !syntax_.ReadValue(batch.value(), room);
+    unfinished_ ? batch.EndPiece() : batch.EndValue();
+    return !unfinished_;
   }
 
   Scanner scanner_;
   Syntax syntax_;
   size_t column_ = 0;
-  std::optional<Literal> unfinished_;
+  bool unfinished_ = false;
 };
 
 }  // namespace headroom

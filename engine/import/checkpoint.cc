@@ -76,13 +76,18 @@ void TableCheckpoint::Begin(Connection& connection, bool keeps_rows) const {
 }
 
 void TableCheckpoint::BeginLoading(Connection& connection) const {
+  BeginLoading(connection, std::vector<int64_t>(source_->files.size()));
+}
+
+void TableCheckpoint::BeginLoading(Connection& connection,
+                                   const std::vector<int64_t>& positions) const {
   connection.Execute("BEGIN");
-  const size_t files = source_->files.size();
+  const size_t files = positions.size();
   for (size_t first = 0; first < files; first += kRowsPerStatement) {
     std::string insert =
         fmt::format("REPLACE INTO {} (id, file, rows_done) VALUES ", run_->FilesTable().Quoted());
     for (size_t file = first; file < std::min(files, first + kRowsPerStatement); ++file) {
-      insert += fmt::format("('{}', {}, 0),", id_, file);
+      insert += fmt::format("('{}', {}, {}),", id_, file, positions[file]);
     }
     insert.pop_back();
     connection.Execute(insert);
@@ -115,6 +120,11 @@ bool TableCheckpoint::TryAdvance(Connection& connection, size_t file, int64_t fr
   return connection.Execute(fmt::format(
              "UPDATE {} SET rows_done = {} WHERE id = '{}' AND file = {} AND rows_done = {}",
              run_->FilesTable().Quoted(), to, id_, file, from)) == 1;
+}
+
+void TableCheckpoint::SetPosition(Connection& connection, size_t file, int64_t position) const {
+  connection.Execute(fmt::format("UPDATE {} SET rows_done = {} WHERE id = '{}' AND file = {}",
+                                 run_->FilesTable().Quoted(), position, id_, file));
 }
 
 void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoint*>& tables,

@@ -42,14 +42,16 @@ class TableCheckpoint {
   // Unless rows are kept, other runs' checkpoints for this destination become false and are
   // removed.
   void Begin(Connection& connection, bool keeps_rows) const;
-  // Sets stage kLoading, with every file at its start.
+  // Sets stage kLoading, with every file at its start, or with these positions.
   void BeginLoading(Connection& connection) const;
+  void BeginLoading(Connection& connection, const std::vector<int64_t>& positions) const;
   void Remove(Connection& connection) const;
 
   // The rows of that file that are in the table. Throws kSourceChanged if a rival reset the table.
   int64_t ReadPosition(Connection& connection, size_t file) const;
   // The first statement of a batch's transaction. False if the position is no longer `from`.
   bool TryAdvance(Connection& connection, size_t file, int64_t from, int64_t to) const;
+  void SetPosition(Connection& connection, size_t file, int64_t position) const;
 
  private:
   const ImportRun* run_;

@@ -70,8 +70,7 @@ class Fitter {
     std::vector<std::string> tried;
     for (Tokens& item : parts.items) {
       if (item.size() < 2 ||
-          !(item[0].kind == Token::Kind::kQuotedName ? FitColumn(item)
-                                                     : KeepsOther(item, keeps_checks)))
+          !(StartsColumn(item[0]) ? FitColumn(item) : KeepsOther(item, keeps_checks)))
         continue;
       kept.push_back(Join(item));
       if (!item[0].Is("CONSTRAINT")) tried.push_back(kept.back());
@@ -160,7 +159,7 @@ class Fitter {
   bool UsesDroppedColumn(const Tokens& item) const {
     const auto list = std::ranges::find_if(item, [](const Token& token) { return token.Is("("); });
     return std::any_of(list, item.end(), [&](const Token& token) {
-      return token.kind == Token::Kind::kQuotedName &&
+      return token.IsName() &&
              std::ranges::count(fitted_.dropped_columns, token.Name()) > 0;
     });
   }

@@ -29,13 +29,10 @@ TableResult Foresee(const TableImport& table) {
 }
 
 // A trigger that the dump has too is among `results` already, and comes back.
-void AddTriggersOfReplaced(JobContext& context, const std::deque<TableImport>& tables,
+void AddTriggersOfReplaced(JobContext& context, const std::vector<TableName>& tables,
                            std::vector<TableResult>& results) {
   std::map<std::string, std::set<std::string>> replaced;
-  for (const TableImport& table : tables) {
-    const TableName& name = table.checkpoint.destination();
-    if (table.action == TableAction::kReplace) replaced[name.database].insert(name.table);
-  }
+  for (const TableName& name : tables) replaced[name.database].insert(name.table);
   for (const auto& [database, names] : replaced) {
     for (const Object& object : ListObjects(context.control(), context.dialect(), database)) {
       if (names.contains(object.table) &&
@@ -50,11 +47,19 @@ void AddTriggersOfReplaced(JobContext& context, const std::deque<TableImport>& t
 
 std::string ReportDryRun(JobContext& context, const std::deque<TableImport>& tables,
                          std::vector<TableResult> others) {
-  AddTriggersOfReplaced(context, tables, others);
   std::vector<TableResult> results;
-  std::ranges::transform(tables, std::back_inserter(results), Foresee);
+  std::vector<TableName> replaced;
+  for (const TableImport& table : tables) {
+    results.push_back(Foresee(table));
+    if (table.action == TableAction::kReplace) replaced.push_back(table.checkpoint.destination());
+  }
   results.insert(results.end(), others.begin(), others.end());
+  return ReportDryRun(context, std::move(results), replaced);
+}
 
+std::string ReportDryRun(JobContext& context, std::vector<TableResult> results,
+                         const std::vector<TableName>& dropped_tables) {
+  AddTriggersOfReplaced(context, dropped_tables, results);
   // Those come first, since a long list is cut in the status.
   const auto harmless =
       std::stable_partition(results.begin(), results.end(), [](const TableResult& each) {

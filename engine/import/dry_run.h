@@ -21,5 +21,7 @@ inline constexpr const char* kWouldKeep = "WouldKeep";
 // go with its table. Returns the summary.
 std::string ReportDryRun(JobContext& context, const std::deque<TableImport>& tables,
                          std::vector<TableResult> others);
+std::string ReportDryRun(JobContext& context, std::vector<TableResult> results,
+                         const std::vector<TableName>& dropped_tables);
 
 }  // namespace headroom

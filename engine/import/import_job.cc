@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "engine/analyze/analyzer.h"
+#include "engine/import/statistics.h"
 #include "engine/import/account_imports.h"
 #include "engine/import/dry_run.h"
 #include "engine/import/import_crew.h"
@@ -14,18 +14,19 @@
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog.h"
 #include "engine/verify/row_comparison.h"
+#include "engine/script/script_job.h"
 
 namespace headroom {
 namespace {
 
 class ImportJob final : public Job {
  public:
-  explicit ImportJob(JobContext& context)
+  ImportJob(JobContext& context, Input input)
       : context_(context),
         tracker_(context.tracker()),
         options_(context.request().import),
         renamer_(options_.rename),
-        input_(OpenInput(context.request().location)),
+        input_(std::move(input)),
         dump_(OpenDump(context, input_)) {
     dump_.Restrict(options_.content);
     run_ = {dump_.fingerprint(), context.request().identity.run_id, options_.checkpoint_schema};
@@ -78,13 +79,13 @@ class ImportJob final : public Job {
                    SetUpTable(context_, worker, renamer_, table);
                    tracker_.Add({.work = kWorkPerTable / 2});
                  });
-    BoundAutoAnalyze();
+    BoundSamples();
     LoadRows();
     ForEachTable(
         [](const TableImport& table) {
           return table.stage == TableStage::kLoading && !table.counted_rows.empty();
         },
-        [&](ImportWorker& worker, TableImport& table) { RebaseIds(context_, worker, table); });
+        [&](ImportWorker& worker, TableImport& table) { RebaseIds(context_, worker, table.checkpoint.destination()); });
     Verify();
     WithAccounts([&](ImportWorker& worker) { accounts_->Create(worker); });
     // Triggers come after the rows, so that none fires for them.
@@ -98,13 +99,7 @@ class ImportJob final : public Job {
   }
 
   Summary Finish() override {
-    const Progress done = tracker_.progress();
-    const std::string what =
-        fmt::format("{} with {} ({}) from {}", Count(done.tables_done, "table"),
-                    Count(done.rows, "row"), FormatSize(done.bytes), input_.location());
-    if (already_done_)
-      return {fmt::format("The import is already done: {}. Nothing was changed", what), true};
-    if (!options_.dry_run) return {"Imported " + what};
+    if (already_done_ || !options_.dry_run) return SummarizeImport(tracker_, input_, already_done_);
     std::vector<TableResult> others = objects_->Foresee();
     std::ranges::move(accounts_->Foresee(), std::back_inserter(others));
     return {ReportDryRun(context_, selection_.tables, std::move(others))};
@@ -174,7 +169,7 @@ class ImportJob final : public Job {
       if (!wanted(name) || std::ranges::binary_search(existing, name)) continue;
       try {
         context_.control().Execute(RewriteCreateDatabase(
-            crew_->Worker(0).ReadDatabaseDefinition(source->schema).create, name));
+            crew_->Worker(0).ReadDatabaseDefinition(*source).create, name));
       } catch (const SqlError& error) {
         throw Error(error.reason(), "cannot create the database {}: {}", name, error.what());
       }
@@ -183,7 +178,7 @@ class ImportJob final : public Job {
 
   // Even if the import is to skip ANALYZE, since the server will not. A table's first batch follows
   // this, so one that has rows has its bound.
-  void BoundAutoAnalyze() {
+  void BoundSamples() {
     const Bytes memory = context_.dialect().AnalyzeMemory(context_.plan());
     std::vector<AnalyzeTarget> targets;
     for (const TableImport& table : selection_.tables) {
@@ -197,16 +192,7 @@ class ImportJob final : public Job {
     }
     if (targets.empty()) return;
     crew_->Dismiss();  // Their memory is the analyzer's meanwhile.
-    const std::string failures =
-        DescribeFailures(AnalyzeTables(context_, {}, targets, [](const TableResult&) {}));
-    if (failures.empty()) return;
-    if (options_.analyze == AnalyzePolicy::kRequired) {
-      throw Error(
-          Reason::kAnalyzeFailed,
-          "no rows were loaded, because the server's own ANALYZE of them could not be bounded: {}",
-          failures);
-    }
-    tracker_.Note(fmt::format("The server's own ANALYZE could not be bounded: {}.", failures));
+    BoundAutoAnalyze(context_, targets);
   }
 
   void LoadRows() {
@@ -251,7 +237,7 @@ class ImportJob final : public Job {
     };
     if (options_.verify == Verification::kCounts) {
       ForEachTable(is_due, [&](ImportWorker& worker, TableImport& table) {
-        CheckRowCount(context_, worker, table);
+        CheckRowCount(context_, worker, table.checkpoint.destination(), table.checkpoint.source().Rows());
       });
       return;
     }
@@ -267,39 +253,12 @@ class ImportJob final : public Job {
 
   void Analyze() {
     std::vector<const TableCheckpoint*> waiting;
-    std::vector<AnalyzeTarget> names;
     for (const TableImport& table : selection_.tables) {
-      if (table.stage == TableStage::kDone) continue;
-      waiting.push_back(&table.checkpoint);
-      names.push_back({table.checkpoint.destination()});
+      if (table.stage != TableStage::kDone) waiting.push_back(&table.checkpoint);
     }
-    if (options_.analyze == AnalyzePolicy::kSkip) {
-      AdvanceStages(context_.control(), waiting, TableStage::kDone);
-      return;
-    }
-    AdvanceStages(context_.control(), waiting, TableStage::kAnalyzing);
-    tracker_.SetStage("Analyzing");
-    const std::vector<TableResult> results =
-        AnalyzeTables(context_, {}, names, [&](const TableResult& result) {
-          if (!result.detail.empty()) tracker_.AddResult(result);
-          tracker_.Add({.work = kWorkPerTable / 2});
-        });
-
-    const bool required = options_.analyze == AnalyzePolicy::kRequired;
-    std::vector<const TableCheckpoint*> finished;
-    for (size_t i = 0; i < results.size(); ++i) {
-      if (!required || results[i].result == kAnalyzed) finished.push_back(waiting[i]);
-    }
-    AdvanceStages(context_.control(), finished, TableStage::kDone);
-    const std::string failures = DescribeFailures(results);
-    if (failures.empty()) return;
-    if (required) {
-      throw Error(
-          Reason::kAnalyzeFailed,
-          "the data is loaded, but {}; fix that and run the import again, which only analyzes",
-          failures);
-    }
-    tracker_.Note(fmt::format("The data is loaded, but {}.", failures));
+    AnalyzeImported(context_, waiting, [&](const auto& tables, TableStage stage) {
+      AdvanceStages(context_.control(), tables, stage);
+    });
   }
 
   JobContext& context_;
@@ -319,7 +278,19 @@ class ImportJob final : public Job {
 }  // namespace
 
 std::unique_ptr<Job> MakeImportJob(JobContext& context) {
-  return std::make_unique<ImportJob>(context);
+  Input input = OpenInput(context.request().location);
+  if (!input.file.empty() && context.request().import.csv == CsvOptions{})
+    return MakeScriptJob(context, std::move(input));
+  return std::make_unique<ImportJob>(context, std::move(input));
+}
+
+Summary SummarizeImport(const Tracker& tracker, const Input& input, bool already_done) {
+  const Progress done = tracker.progress();
+  const std::string what =
+      fmt::format("{} with {} ({}) from {}", Count(done.tables_done, "table"),
+                  Count(done.rows, "row"), FormatSize(done.bytes), input.location());
+  if (!already_done) return {"Imported " + what};
+  return {fmt::format("The import is already done: {}. Nothing was changed", what), true};
 }
 
 }  // namespace headroom

@@ -6,6 +6,7 @@
 #include "engine/import/table_steps.h"
 #include "engine/sql/catalog.h"
 #include "engine/csv/survey.h"
+#include "engine/import/existing_tables.h"
 
 namespace headroom {
 namespace {
@@ -20,19 +21,10 @@ void CheckNames(const Manifest& manifest, const TableFilter& filter, const Renam
     if (kind == ObjectKind::kView || kind == ObjectKind::kSequence)
       tables.push_back(dumped.object.name);
   }
-  renamer.RequireAllUsed(databases, tables);
-  const std::optional<std::string> miss = filter.FindMiss(databases, tables);
-  const auto matches = [&](const TableName& name) { return filter.Matches(name); };
-  const auto is_selected = [&](const DumpedObject& dumped) {
+  const bool has_program = std::ranges::any_of(manifest.objects, [&](const DumpedObject& dumped) {
     return IsStoredProgram(dumped.object.kind) && IsSelected(dumped.object, filter);
-  };
-  if (miss || (std::ranges::none_of(tables, matches) &&
-               std::ranges::none_of(manifest.objects, is_selected))) {
-    throw Error(Reason::kNoTablesMatched,
-                "{} matches no table in the dump, which holds the databases {}; a filter names "
-                "them as dumped, before any rename",
-                miss.value_or(filter.description()), ListSome(databases, 10));
-  }
+  });
+  RequireMatches(databases, tables, has_program, filter, renamer);
 }
 
 const DumpedDatabase* DatabaseOf(const Manifest& manifest, const TableName& table) {
@@ -43,55 +35,6 @@ const DumpedDatabase* DatabaseOf(const Manifest& manifest, const TableName& tabl
   }
   return &*found;
 }
-
-// The tables of the databases asked about so far.
-class ExistingTables {
- public:
-  explicit ExistingTables(Connection& connection)
-      : connection_(connection),
-        name_case_(connection.Integer("SELECT @@lower_case_table_names")),
-        databases_(ListDatabases(connection)) {}
-
-  // Whether the table is transactional. Empty if it does not exist.
-  std::optional<bool> Find(TableName name) {
-    if (name_case_ == kStoredInLowerCase) name = KeyOf(name);
-    if (listed_.insert(name.database).second) {
-      for (const std::string& database : databases_) RequireSpelling(name.database, database);
-      for (Table& table : ListTablesIn(connection_, name.database)) {
-        tables_[KeyOf(table.name)] = {name_case_ == kComparedInLowerCase ? table.name.table : "",
-                                      table.transactional};
-      }
-    }
-    const auto found = tables_.find(KeyOf(name));
-    if (found == tables_.end()) return std::nullopt;
-    RequireSpelling(name.table, found->second.first);
-    return found->second.second;
-  }
-
- private:
-  static constexpr int kStoredInLowerCase = 1;
-  static constexpr int kComparedInLowerCase = 2;
-
-  TableName KeyOf(const TableName& name) const {
-    return name_case_ == 0 ? name : TableName{ToLower(name.database), ToLower(name.table)};
-  }
-
-  void RequireSpelling(const std::string& ours, const std::string& theirs) const {
-    if (name_case_ != kComparedInLowerCase || ours == theirs || !EqualsIgnoringCase(ours, theirs))
-      return;
-    throw Error(
-        Reason::kTableExists,
-        "the server ignores letter case in names, and has {1} where the import has {0}; rename "
-        "it to {1}, or to another name",
-        ours, theirs);
-  }
-
-  Connection& connection_;
-  int64_t name_case_;
-  std::vector<std::string> databases_;
-  std::set<std::string> listed_;
-  std::map<TableName, std::pair<std::string, bool>> tables_;  // The spelling, if it can differ.
-};
 
 // A server that ignores letter case would load two such tables into one.
 void RequireDistinctNames(Connection& connection, const std::deque<TableImport>& tables) {
@@ -109,8 +52,50 @@ void RequireDistinctNames(Connection& connection, const std::deque<TableImport>&
 
 }  // namespace
 
+void RequireMatches(const std::vector<std::string>& databases, const std::vector<TableName>& tables,
+                    bool has_program, const TableFilter& filter, const Renamer& renamer) {
+  renamer.RequireAllUsed(databases, tables);
+  const std::optional<std::string> miss = filter.FindMiss(databases, tables);
+  const auto matches = [&](const TableName& name) { return filter.Matches(name); };
+  if (!miss && (has_program || std::ranges::any_of(tables, matches))) return;
+  throw Error(Reason::kNoTablesMatched,
+              "{} matches no table in the dump, which holds the databases {}; a filter names "
+              "them as dumped, before any rename",
+              miss.value_or(filter.description()), ListSome(databases, 10));
+}
+
+void RequireRoomFor(const TableName& destination, const ImportRun& run) {
+  if (destination.database == kCheckpointSchema) {
+    throw Error(Reason::kInvalidSpec, "{} holds Headroom's checkpoints; rename to another database",
+                kCheckpointSchema);
+  }
+  if (destination == run.TablesTable() || destination == run.FilesTable()) {
+    throw Error(Reason::kInvalidSpec,
+                "the dump has a table of the same name as one of the checkpoint's in {}; choose "
+                "another checkpoint schema",
+                run.schema);
+  }
+}
+
+void RequireSuited(Content content, IfExists if_exists) {
+  if (content == Content::kData && if_exists == IfExists::kReplace) {
+    throw Error(Reason::kInvalidSpec,
+                "an import of data alone cannot replace tables; use ifExists Truncate");
+  }
+  if (content == Content::kSchema && if_exists == IfExists::kTruncate) {
+    throw Error(Reason::kInvalidSpec,
+                "an import of the schema alone has no rows to put into truncated tables; use "
+                "ifExists Append to keep them, or Replace");
+  }
+}
+
 CompleteDump OpenDump(JobContext& context, const Input& input) {
   if (context.request().import.csv != CsvOptions{}) return CompleteDump(SurveyCsv(context, input));
+  if (!input.file.empty()) {
+    throw Error(Reason::kInvalidSpec,
+                "{} is one file, whose rows cannot be compared with a server's; give a dump's folder",
+                input.location());
+  }
   return {*input.folder, context.job_memory(), context.stop()};
 }
 
@@ -156,25 +141,9 @@ ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
     }
   }
   for (const auto& [name, database] : selection.databases) dump.RequirePresent(database->schema);
-  if (selection.databases.contains(std::string(kCheckpointSchema))) {
-    throw Error(Reason::kInvalidSpec, "{} holds Headroom's checkpoints; rename to another database",
-                kCheckpointSchema);
-  }
-  if (destinations.contains(run.TablesTable()) || destinations.contains(run.FilesTable())) {
-    throw Error(Reason::kInvalidSpec,
-                "the dump has a table of the same name as one of the checkpoint's in {}; choose "
-                "another checkpoint schema",
-                run.schema);
-  }
-  if (manifest.content == Content::kData && request.import.if_exists == IfExists::kReplace) {
-    throw Error(Reason::kInvalidSpec,
-                "an import of data alone cannot replace tables; use ifExists Truncate");
-  }
-  if (manifest.content == Content::kSchema && request.import.if_exists == IfExists::kTruncate) {
-    throw Error(Reason::kInvalidSpec,
-                "an import of the schema alone has no rows to put into truncated tables; use "
-                "ifExists Append to keep them, or Replace");
-  }
+  for (const auto& [name, database] : selection.databases) RequireRoomFor({name, ""}, run);
+  for (const TableName& destination : destinations) RequireRoomFor(destination, run);
+  RequireSuited(manifest.content, request.import.if_exists);
   return selection;
 }
 
@@ -182,6 +151,8 @@ ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
 void SizeForDump(JobContext& context, const Manifest& manifest) {
   int64_t files = 0;
   for (const DumpedTable& table : manifest.tables) files += 2 + std::ssize(table.files);
+  for (const DumpedObject& dumped : manifest.objects)
+    files += std::ssize(dumped.create) / CatalogCost(0, 4);
   if (manifest.foreign)
     context.ChargeWorkers(manifest.foreign->decompressor_memory - kDecompressorCost);
   context.SizeFor(std::ssize(manifest.tables), 4 * files);

@@ -16,6 +16,14 @@ namespace headroom {
 // The dump in a folder, or a CSV file as a dump of one table's rows.
 CompleteDump OpenDump(JobContext& context, const Input& input);
 
+// Throws unless every rename and every spelt-out rule names something of the dump's, and something
+// is selected. `has_program` says that a routine, a trigger or an event is.
+void RequireMatches(const std::vector<std::string>& databases, const std::vector<TableName>& tables,
+                    bool has_program, const TableFilter& filter, const Renamer& renamer);
+// Both throw kInvalidSpec: if the name is the checkpoints', or `if_exists` would leave tables bare.
+void RequireRoomFor(const TableName& destination, const ImportRun& run);
+void RequireSuited(Content content, IfExists if_exists);
+
 struct ImportSelection {
   std::deque<TableImport> tables;  // Largest first.
   std::vector<const DumpedObject*> objects;

@@ -45,7 +45,8 @@ ImportWorker::ImportWorker(JobContext& context, const Storage& storage, const Ma
       batch_(context.budget(), context.plan().batch_bytes, context.plan().buffer_bytes),
       text_(context.budget(), 3 * context.plan().buffer_bytes + 256 * kKiB, "a statement buffer"),
       statement_bytes_(context.plan().buffer_bytes),
-      may_load_data_(may_load_data) {}
+      may_load_data_(may_load_data),
+      fitter_(context.traits(), TranscodesLatin1()) {}
 
 Session& ImportWorker::session() {
   if (!session_) {
@@ -111,17 +112,18 @@ void ImportWorker::VerifyFiles(const DumpedTable& table) {
 }
 
 Cost ImportWorker::WideCost(const DataFile& file) {
+  return WideCost(file.widest_row, "the widest row of " + file.stored.name);
+}
+
+Cost ImportWorker::WideCost(Bytes row_bytes, const std::string& row) {
   const Traits& traits = context_.traits();
   // Rows near the limit are left to the server, since it stores them in other bytes.
-  if (traits.largest_row && file.widest_row > *traits.largest_row + 64 * kKiB) {
-    throw Error(Reason::kRowTooLarge,
-                "the widest row of {} holds {}, and the server takes up to {}; {}",
-                file.stored.name, FormatSize(file.widest_row), FormatSize(*traits.largest_row),
-                traits.largest_row_fix);
+  if (traits.largest_row && row_bytes > *traits.largest_row + 64 * kKiB) {
+    throw Error(Reason::kRowTooLarge, "{} holds {}, and the server takes up to {}; {}", row,
+                FormatSize(row_bytes), FormatSize(*traits.largest_row), traits.largest_row_fix);
   }
   session();  // Opening it finds out whether LOAD DATA is allowed.
-  return context_.WideCost(load_data_ ? WidePath::kLoadData : WidePath::kLongData, file.widest_row,
-                           "the widest row of " + file.stored.name);
+  return context_.WideCost(load_data_ ? WidePath::kLoadData : WidePath::kLongData, row_bytes, row);
 }
 
 std::string ImportWorker::ReadSchemaFile(const StoredFile& file) {
@@ -135,38 +137,17 @@ std::string ImportWorker::ReadCreateStatement(const StoredFile& file) {
 }
 
 FittedDefinition ImportWorker::ReadTableDefinition(const StoredFile& file) {
-  std::string create = ReadCreateStatement(file);
-  if (context_.traits().native_definitions) return {std::move(create)};
-  return FitTable(create, std::bind_front(&ImportWorker::Knows, this),
-                  context_.traits().check_constraints);
+  return fitter_.Table(connection(), ReadCreateStatement(file));
 }
 
-FittedDefinition ImportWorker::ReadDatabaseDefinition(const StoredFile& file) {
-  std::string create = ReadCreateStatement(file);
-  if (context_.traits().native_definitions) return {std::move(create)};
-  return FitDatabase(create, std::bind_front(&ImportWorker::Knows, this));
+FittedDefinition ImportWorker::ReadDatabaseDefinition(const DumpedDatabase& database) {
+  return fitter_.Database(connection(), database.create.empty() ? ReadCreateStatement(database.schema) : database.create);
 }
 
 // TiDB's latin1 holds whatever bytes it is sent. Dumpling's text is UTF-8 already.
 bool ImportWorker::TranscodesLatin1() const {
-  return !context_.traits().native_definitions && !manifest_.foreign &&
+  return !context_.traits().native_definitions && (!manifest_.foreign || manifest_.foreign->raw_text) &&
          manifest_.dialect != context_.dialect().name();
-}
-
-bool ImportWorker::Knows(const std::string& charset, const std::string& collation) {
-  if (charset == "latin1" && TranscodesLatin1()) return false;
-  const std::string probe =
-      fmt::format("DO CONVERT('' USING {}){}", QuoteName(charset),
-                  collation.empty() ? "" : " COLLATE " + QuoteName(collation));
-  if (const auto found = known_collations_.find(probe); found != known_collations_.end())
-    return found->second;
-  try {
-    connection().Execute(probe);
-    return known_collations_[probe] = true;
-  } catch (const SqlError& error) {
-    if (error.reason() != Reason::kSqlFailed) throw;
-    return known_collations_[probe] = false;
-  }
 }
 
 // A resumed import would never revisit rows that came from a damaged file.
@@ -176,6 +157,21 @@ std::unique_ptr<RowSource> ImportWorker::OpenDataFile(const DumpedTable& table,
   reader_.Open(file.stored.name);
   if (table.open_rows) return table.open_rows(reader_, file.stored.name, read_ahead_, target);
   return OpenRows(manifest_.format, reader_, file.stored.name, read_ahead_);
+}
+
+PackedReader& ImportWorker::Open(const std::string& name) {
+  reader_.Open(name);
+  return reader_;
+}
+
+void ImportWorker::SendRow(RowSource& source, LoadTarget target, const std::string& file) {
+  RowSender sender(connection(), std::move(target), file,
+                   {load_data_, statement_bytes_, context_.max_allowed_packet()}, text_);
+  batch_.Clear();
+  source.Fill(batch_, 1);
+  if (!batch_.open()) return sender.Send(batch_);
+  WideRow row(batch_, source);
+  sender.Send(row);
 }
 
 void ImportWorker::ReadRows(RowSource& source, RowSink& sink) {

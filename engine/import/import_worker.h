@@ -1,12 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 
 #include "engine/format/row_sink.h"
 #include "engine/format/row_source.h"
-#include "engine/import/definition_fit.h"
+#include "engine/import/server_fit.h"
 #include "engine/import/load_target.h"
 #include "engine/import/table_import.h"
 #include "engine/job/session.h"
@@ -34,6 +33,7 @@ class ImportWorker {
 
   // Of sending one of the file's wide rows. Throws kRowTooLarge.
   Cost WideCost(const DataFile& file);
+  Cost WideCost(Bytes row_bytes, const std::string& row);
 
   // A schema file's text, checked against its checksum; and the statement in it.
   std::string ReadSchemaFile(const StoredFile& file);
@@ -41,7 +41,7 @@ class ImportWorker {
 
   // The same, as this server can take it.
   FittedDefinition ReadTableDefinition(const StoredFile& file);
-  FittedDefinition ReadDatabaseDefinition(const StoredFile& file);
+  FittedDefinition ReadDatabaseDefinition(const DumpedDatabase& database);
 
   const Manifest& manifest() const { return manifest_; }
 
@@ -57,6 +57,13 @@ class ImportWorker {
   // Loads the rest of one file. Each batch commits together with its position.
   void LoadFile(TableImport& table, size_t file);
 
+  // For an SQL file, which has no checksum to check first. Both are as OpenDataFile()'s source.
+  PackedReader& Open(const std::string& name);
+  Buffer& read_ahead() { return read_ahead_; }
+  Bytes statement_bytes() const { return statement_bytes_; }
+  // Sends the one row of `source`, inside the caller's transaction.
+  void SendRow(RowSource& source, LoadTarget target, const std::string& file);
+
   Session& session();
   Connection& connection() { return session().connection(); }
 
@@ -66,7 +73,6 @@ class ImportWorker {
  private:
   void CloseSession();
   bool TranscodesLatin1() const;
-  bool Knows(const std::string& charset, const std::string& collation);
   void Skip(RowSource& source, int64_t rows);
   void Commit(TableImport& table, size_t file, int64_t rows, const Cost& cost,
               const std::function<void()>& send);
@@ -82,7 +88,7 @@ class ImportWorker {
   std::unique_ptr<Connection> lock_connection_;
   bool may_load_data_;
   bool load_data_ = false;
-  std::map<std::string, bool> known_collations_;
+  ServerFit fitter_;
 };
 
 }  // namespace headroom

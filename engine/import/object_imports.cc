@@ -2,22 +2,16 @@
 
 #include <algorithm>
 #include <set>
-#include <sstream>
 #include <utility>
 
 #include "engine/import/dry_run.h"
 #include "engine/import/object_statement.h"
 #include "engine/import/table_lock.h"
 #include "engine/import/table_steps.h"
-#include "engine/sql/grants.h"
+#include "engine/import/object_steps.h"
 
 namespace headroom {
 namespace {
-
-bool Holds(const Traits& traits, ObjectKind kind) {
-  if (kind == ObjectKind::kSequence) return traits.sequences;
-  return traits.stored_programs || !IsStoredProgram(kind);
-}
 
 // To other servers a table's placement is a comment.
 bool IsIrrelevant(JobContext& context, ObjectKind kind) {
@@ -28,48 +22,18 @@ bool IsIrrelevant(JobContext& context, ObjectKind kind) {
               0);
 }
 
-// False if the server does not know the value.
-bool TryValue(Connection& connection, std::string_view name, std::string_view value) {
-  try {
-    connection.Execute(fmt::format("SET SESSION {} = {}", name, QuoteString(value)));
-    return true;
-  } catch (const SqlError& error) {
-    if (error.reason() != Reason::kSqlFailed) throw;
-    return false;
-  }
+std::string CreateOf(ImportWorker& worker, const DumpedObject& dumped) {
+  return dumped.create.empty() ? worker.ReadCreateStatement(dumped.schema) : dumped.create;
 }
 
-// Another kind of server lacks some modes and collations, and does without them.
 void ApplySettings(Connection& connection, const std::map<std::string, std::string>& settings) {
   connection.Execute(
       "SET SESSION sql_mode = '', time_zone = '+00:00', character_set_connection = utf8mb4");
   for (const auto& [name, value] : settings) {
     if (name == "time_zone") connection.Execute("SET SESSION time_zone = " + QuoteString(value));
     if (name == "collation_connection") TryValue(connection, name, value);
-    if (name != "sql_mode" || TryValue(connection, name, value)) continue;
-    std::istringstream modes(value);
-    std::string known;
-    for (std::string mode; std::getline(modes, mode, ',');) {
-      if (TryValue(connection, name, known + mode)) known += mode + ",";
-    }
+    if (name == "sql_mode") SetKnownModes(connection, value);
   }
-}
-
-// The server revokes them when the routine is dropped. Empty if there are none.
-std::string DescribeGrantsOn(Connection& connection, const Object& object) {
-  if (object.kind != ObjectKind::kFunction && object.kind != ObjectKind::kProcedure) return "";
-  std::vector<std::string> accounts;
-  try {
-    connection.Query(fmt::format("SELECT CONCAT(User, '@', Host) FROM mysql.procs_priv WHERE Db = "
-                                 "{} AND Routine_name = {} AND Routine_type = UPPER('{}')",
-                                 QuoteString(object.name.database), QuoteString(object.name.table),
-                                 NameOf(object.kind)),
-                     [&](const Row& row) { accounts.emplace_back(row[0]); });
-  } catch (const SqlError& error) {
-    if (error.reason() != Reason::kAccessDenied) throw;
-    return "any grants on it";
-  }
-  return accounts.empty() ? "" : "the grants on it to " + ListSome(accounts, 20);
 }
 
 }  // namespace
@@ -141,23 +105,13 @@ std::vector<TableResult> ObjectImports::Foresee() const {
 }
 
 void ObjectImports::Check(ImportWorker& worker) {
-  const Grants grants(worker.connection());
-  const bool sets_any_definer = grants.Has("SUPER") || grants.Has("SET_ANY_DEFINER") ||
-                                grants.Has("SET_USER_ID") || grants.Has("SET USER");
-  const std::string account = worker.connection().FirstRow("SELECT CURRENT_USER()").at(0);
+  const DefinerRights rights(worker.connection());
   const ImportOptions& options = context_.request().import;
   for (const Entry& entry : objects_) {
-    const std::string definer =
-        DefinerOf(ObjectStatement(worker.ReadCreateStatement(entry.source->schema), *entry.source,
-                                  renamer_, options),
-                  entry.destination.kind);
-    const bool is_kept = entry.exists && !IsReplaced(entry);
-    if (is_kept || sets_any_definer || definer.empty() || definer == account) continue;
-    throw Error(
-        Reason::kAccessDenied,
-        "nothing was changed, because the account may not give {} its definer {}; set definers: "
-        "Strip (--definers strip), or use an account that may",
-        entry.destination.Display(), definer);
+    const std::string definer = DefinerOf(
+        ObjectStatement(CreateOf(worker, *entry.source), *entry.source, renamer_, options),
+        entry.destination.kind);
+    if (!entry.exists || IsReplaced(entry)) rights.Require(definer, entry.destination);
   }
 }
 
@@ -169,15 +123,7 @@ void ObjectImports::Begin(ImportWorker& worker) {
     if (!restart && checkpoint_->ReadStage(connection) > TableStage::kCreating) return;
     checkpoint_->Begin(connection, /*keeps_rows=*/true);
     for (const Entry& entry : objects_) {
-      const Object& object = entry.destination;
-      if (IsReplaced(entry)) {
-        if (const std::string grants = DescribeGrantsOn(connection, object); !grants.empty()) {
-          context_.tracker().Note(
-              fmt::format("Replacing {} revokes {}; grant them again.", object.Display(), grants));
-        }
-        connection.Execute(
-            fmt::format("DROP {} IF EXISTS {}", NameOf(object.kind), object.Quoted()));
-      }
+      if (IsReplaced(entry)) DropObject(context_.tracker(), connection, entry.destination);
     }
     checkpoint_->BeginLoading(connection);
   });
@@ -263,15 +209,11 @@ void ObjectImports::CreateOne(ImportWorker& worker, Connection& connection, cons
   if (!entry.exists) {
     ApplySettings(connection, source.settings);
     if (!object.name.database.empty()) connection.Execute("USE " + QuoteName(object.name.database));
-    connection.Execute(ObjectStatement(worker.ReadCreateStatement(source.schema), source, renamer_,
+    connection.Execute(ObjectStatement(CreateOf(worker, source), source, renamer_,
                                        context_.request().import));
   }
   if (source.last_value.empty() || (entry.exists && stage_ == TableStage::kDone)) return;
-  // SETVAL never moves a sequence back. Until TiDB has drawn from one, it takes it to stand at 0.
-  const std::string set = fmt::format("SETVAL({}, {})", object.Quoted(), source.last_value);
-  if (connection.Integer(fmt::format("SELECT {} IS NULL", set)) == 0) return;
-  connection.Execute(fmt::format("DO NEXTVAL({})", object.Quoted()));
-  connection.Execute("DO " + set);
+  AdvanceSequence(connection, object, source.last_value);
 }
 
 }  // namespace headroom

@@ -12,15 +12,25 @@ Tokens::iterator Find(Tokens& tokens, std::string_view word) {
 // `DEFINER=user@host`, or a role with no host. `SQL SECURITY DEFINER` has no equals sign.
 std::pair<Tokens::iterator, Tokens::iterator> FindDefiner(Tokens& tokens, ObjectKind kind) {
   const auto definer = Find(tokens, "DEFINER");
-  if (definer >= Find(tokens, NameOf(kind)) || tokens.end() - definer < 6 || !definer[1].Is("=")) {
+  const auto keyword = Find(tokens, NameOf(kind));
+  if (definer >= keyword || keyword == tokens.end() || keyword - definer < 3 || !definer[1].Is("="))
     return {tokens.end(), tokens.end()};
-  }
-  return {definer, definer + (definer[3].Is("@") ? 5 : 3)};
+  return {definer, std::find_if(definer + 3, keyword, [](const Token& token) {
+            return token.IsOneOf({"SQL", "AGGREGATE"});
+          })};
 }
 
+// An event that says nothing of its state is enabled.
 void Disable(Tokens& event) {
-  const auto state = Find(event, "ENABLE");
-  if (state < Find(event, "DO")) state->text = "DISABLE";
+  const auto state = std::ranges::find_if(event, [](const Token& token) {
+    return token.IsOneOf({"ENABLE", "DISABLE", "COMMENT", "DO"});
+  });
+  if (state == event.end() || state->Is("DISABLE")) return;
+  if (state->Is("ENABLE")) {
+    state->text = "DISABLE";
+  } else {
+    event.insert(state, {Token::Kind::kWord, " ", "DISABLE"});
+  }
 }
 
 }  // namespace
@@ -28,26 +38,32 @@ void Disable(Tokens& event) {
 std::string ObjectStatement(std::string_view create, const DumpedObject& dumped,
                             const Renamer& renamer, const ImportOptions& options) {
   const auto mode = dumped.settings.find("sql_mode");
-  Tokens tokens = Tokenize(create, mode == dumped.settings.end() ? "" : mode->second);
+  return ObjectStatement(Tokenize(create, mode == dumped.settings.end() ? "" : mode->second),
+                         dumped.object, renamer, options);
+}
+
+std::string ObjectStatement(Tokens tokens, const Object& object, const Renamer& renamer,
+                            const ImportOptions& options) {
   if (options.definers == Definers::kStrip) {
-    const auto [first, last] = FindDefiner(tokens, dumped.object.kind);
+    const auto [first, last] = FindDefiner(tokens, object.kind);
     tokens.erase(first, last);
   }
-  if (dumped.object.kind == ObjectKind::kEvent && !options.enable_events) Disable(tokens);
+  if (object.kind == ObjectKind::kEvent && !options.enable_events) Disable(tokens);
   // The older name, which every server knows.
   for (Token& token : tokens) {
-    if (dumped.object.kind == ObjectKind::kView && token.Is("_utf8mb3")) token.text = "_utf8";
+    if (object.kind == ObjectKind::kView && token.Is("_utf8mb3")) token.text = "_utf8";
   }
-  renamer.RewriteObject(tokens, dumped.object);
+  renamer.RewriteObject(tokens, object);
   return Join(tokens);
 }
 
 std::string DefinerOf(std::string_view create, ObjectKind kind) {
-  Tokens tokens = Tokenize(create, "ANSI_QUOTES");
+  constexpr size_t kLongestHead = 32;
+  Tokens tokens = Tokenize(create, "ANSI_QUOTES", kLongestHead);
   const auto [first, last] = FindDefiner(tokens, kind);
   std::string definer;
-  if (first != last)
-    std::for_each(first + 2, last, [&](const Token& token) { definer += token.Name(); });
+  if (first != last && !first[2].Is("CURRENT_USER"))
+    std::for_each(first + 2, last, [&](const Token& token) { definer += token.Value(); });
   return definer;
 }
 

@@ -12,6 +12,8 @@ namespace headroom {
 // state as the options say. Pure.
 std::string ObjectStatement(std::string_view create, const DumpedObject& dumped,
                             const Renamer& renamer, const ImportOptions& options);
+std::string ObjectStatement(Tokens tokens, const Object& object, const Renamer& renamer,
+                            const ImportOptions& options);
 
 // "user@host", or empty if the statement names none.
 std::string DefinerOf(std::string_view create, ObjectKind kind);

@@ -7,7 +7,6 @@
 #include "engine/import/column_fit.h"
 
 namespace headroom {
-namespace {
 
 // A BEFORE trigger can rewrite each row with no warning. Appending is what triggers are there for.
 void CheckTriggers(JobContext& context, Connection& connection, const TableName& name) {
@@ -43,13 +42,14 @@ void CheckExistingTable(Connection& connection, const std::string& create, const
   }
 }
 
+namespace {
+
 // This finds what only creating does, such as a key that is too long, and leaves no trace. Any
 // database will do; an account that may use none goes without the check.
-void TryAsTemporary(Connection& connection, const TableCheckpoint& table,
+void TryAsTemporary(Connection& connection, const std::vector<std::string>& databases,
                     const std::string& trial) {
   constexpr unsigned kNotOnTemporaryTables = 8006;
-  for (const std::string& candidate :
-       {table.destination().database, table.run().schema, std::string("mysql")}) {
+  for (const std::string& candidate : databases) {
     const std::string name = TableName{candidate, "_headroom_trial"}.Quoted();
     try {
       connection.Execute(fmt::format("CREATE TEMPORARY TABLE {} {}", name, trial));
@@ -62,13 +62,17 @@ void TryAsTemporary(Connection& connection, const TableCheckpoint& table,
   }
 }
 
-// Why the server would not create the table, or empty. Preparing finds the types, collations and
+}  // namespace
+
+// Preparing finds the types, collations and
 // engines that it lacks.
-std::string WhyNotCreated(Connection& connection, const TableCheckpoint& table,
+std::string WhyNotCreated(JobContext& context, Connection& connection, const TableName& name,
                           const FittedDefinition& definition) {
   try {
     connection.Execute("PREPARE headroom_preflight FROM " + QuoteString(definition.create));
-    if (!definition.trial.empty()) TryAsTemporary(connection, table, definition.trial);
+    if (!definition.trial.empty()) {
+      TryAsTemporary(connection, {name.database, context.request().import.checkpoint_schema, "mysql"}, definition.trial);
+}
     return "";
   } catch (const SqlError& error) {
     if (error.reason() != Reason::kSqlFailed) throw;
@@ -77,8 +81,6 @@ std::string WhyNotCreated(Connection& connection, const TableCheckpoint& table,
     return Abbreviate(error.what(), 300);
   }
 }
-
-}  // namespace
 
 Shortfall Preflight(JobContext& context, ImportWorker& worker, const Renamer& renamer,
                     TableImport& table) {
@@ -95,7 +97,7 @@ Shortfall Preflight(JobContext& context, ImportWorker& worker, const Renamer& re
   FittedDefinition definition = worker.ReadTableDefinition(source.schema);
   if (table.action == TableAction::kReplace || table.action == TableAction::kCreate) {
     definition.create = renamer.RewriteCreateTable(definition.create, source.name);
-    const std::string why = WhyNotCreated(worker.connection(), table.checkpoint, definition);
+    const std::string why = WhyNotCreated(context, worker.connection(), destination, definition);
     if (!why.empty()) return {true, {fmt::format("the table {}: {}", source.name.Display(), why)}};
     for (const std::string& change : definition.changes) {
       context.tracker().Note(fmt::format("On {}, {}.", context.dialect().name(), change));

@@ -16,6 +16,13 @@ struct Shortfall {
 Shortfall Preflight(JobContext& context, ImportWorker& worker, const Renamer& renamer,
                     TableImport& table);
 
+// Its parts. The first two throw kRowRejected if the table that is there could change the rows.
+void CheckTriggers(JobContext& context, Connection& connection, const TableName& name);
+void CheckExistingTable(Connection& connection, const std::string& create, const TableName& name);
+// Empty if the server would create it.
+std::string WhyNotCreated(JobContext& context, Connection& connection, const TableName& name,
+                          const FittedDefinition& definition);
+
 // Throws kUnsupportedSchema with all of `items`, unless the request says to go on without them.
 void AcceptLosses(JobContext& context, std::vector<std::string> items);
 

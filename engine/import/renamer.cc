@@ -31,36 +31,21 @@ std::vector<std::string> SplitName(const std::string& whole) {
   }
 }
 
-std::string_view AfterPrefix(std::string_view create, std::string_view prefix) {
-  if (!create.starts_with(std::string(prefix) + '`')) {
-    throw Error(Reason::kDumpDamaged, "a schema file holds \"{}\" where {}was expected",
-                Abbreviate(create, 60), prefix);
+// The place of the name in a CREATE of that kind.
+size_t FindName(const Tokens& create, std::string_view kind) {
+  size_t at = 1;
+  while (at + 1 < create.size() && create[at].IsOneOf({"GLOBAL", "TEMPORARY"})) ++at;
+  if (create[0].Is("CREATE") && create[at].Is(kind)) {
+    while (create[++at].IsOneOf({"IF", "NOT", "EXISTS"})) {
+    }
+    if (create[at].IsName()) return at;
   }
-  return create.substr(prefix.size());
-}
-
-// The names of `a`, `a.b` or `a.b.c` at that place.
-std::vector<std::string> PathAt(const Tokens& tokens, size_t at) {
-  std::vector<std::string> path;
-  for (; tokens[at].IsName(); at += 2) {
-    path.push_back(tokens[at].Name());
-    if (!tokens[at + 1].Is(".")) break;
-  }
-  return path;
-}
-
-// Puts `text` in place of the first `names` of the path at that place.
-void Replace(Tokens& tokens, size_t at, size_t names, std::string text) {
-  for (size_t i = 1; i < 2 * names - 1; ++i) tokens[at + i].text.clear();
-  tokens[at].text = std::move(text);
+  throw Error(Reason::kDumpDamaged, "a schema file holds \"{}\" where CREATE {} was expected",
+              Abbreviate(Join(create), 60), kind);
 }
 
 TableName NameIn(const std::vector<std::string>& path, const std::string& database) {
   return path.size() == 1 ? TableName{database, path[0]} : TableName{path[0], path[1]};
-}
-
-bool IsOneOf(const Token& token, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view word) { return token.Is(word); });
 }
 
 }  // namespace
@@ -92,7 +77,7 @@ class Renamer::BodyRewriter {
         RewriteTable(at, path);
       } else if (path.size() == 2 && (tokens_[last + 1].Is("(") || tokens_[at - 1].Is("CALL"))) {
         if (renamer_.Database(path[0]) != path[0])
-          Replace(tokens_, at, 1, QuoteName(renamer_.Database(path[0])));
+          ReplacePath(tokens_, at, 1, QuoteName(renamer_.Database(path[0])));
       } else if (path.size() == 2) {
         may_be_tables.contains(path[0]) ? RewriteQualifier(at, path[0]) : RewriteTable(at, path);
       }
@@ -103,13 +88,13 @@ class Renamer::BodyRewriter {
  private:
   // Follows the words that say where tables are named. True for such a word.
   bool Steers(const Token& token) {
-    if (IsOneOf(token, {"FROM", "UPDATE", "JOIN", "STRAIGHT_JOIN", "TABLE", "TABLES", "VIEW"})) {
+    if (token.IsOneOf({"FROM", "UPDATE", "JOIN", "STRAIGHT_JOIN", "TABLE", "TABLES", "VIEW"})) {
       lists_tables_.back() = expects_table_ = true;
-    } else if (IsOneOf(token, {"INTO", "INSERT", "REPLACE", "TRUNCATE", "VALUE", "NEXTVAL",
+    } else if (token.IsOneOf({"INTO", "INSERT", "REPLACE", "TRUNCATE", "VALUE", "NEXTVAL",
                                "LASTVAL", "SETVAL"})) {
       // INSERT, REPLACE and TRUNCATE are functions too.
-      expects_table_ = !(&token + 1)->Is("(") || IsOneOf(token, {"NEXTVAL", "LASTVAL", "SETVAL"});
-    } else if (IsOneOf(token, {"SELECT", "WHERE", "SET", "GROUP", "ORDER", "HAVING", "LIMIT",
+      expects_table_ = !(&token + 1)->Is("(") || token.IsOneOf({"NEXTVAL", "LASTVAL", "SETVAL"});
+    } else if (token.IsOneOf({"SELECT", "WHERE", "SET", "GROUP", "ORDER", "HAVING", "LIMIT",
                                "UNION", ";"})) {
       lists_tables_.back() = expects_table_ = false;
     } else if (token.Is("(")) {
@@ -118,7 +103,7 @@ class Renamer::BodyRewriter {
       if (token.Is(")") && lists_tables_.size() > 1) lists_tables_.pop_back();
       expects_table_ = token.Is(",") && lists_tables_.back();
     } else {
-      return IsOneOf(token, {"IGNORE", "LOW_PRIORITY", "FOR", "DUAL", "IF", "NOT", "EXISTS"});
+      return token.IsOneOf({"IGNORE", "LOW_PRIORITY", "FOR", "DUAL", "IF", "NOT", "EXISTS"});
     }
     return true;
   }
@@ -126,12 +111,12 @@ class Renamer::BodyRewriter {
   void RewriteTable(size_t at, const std::vector<std::string>& path) {
     const TableName destination = renamer_.Table(NameIn(path, database_));
     if (destination != NameIn(path, new_database_))
-      Replace(tokens_, at, std::min<size_t>(path.size(), 2), destination.Quoted());
+      ReplacePath(tokens_, at, std::min<size_t>(path.size(), 2), destination.Quoted());
   }
 
   void RewriteQualifier(size_t at, const std::string& table) {
     const auto rule = renamer_.tables_.find({database_, table});
-    if (rule != renamer_.tables_.end()) Replace(tokens_, at, 1, QuoteName(rule->second.table));
+    if (rule != renamer_.tables_.end()) ReplacePath(tokens_, at, 1, QuoteName(rule->second.table));
   }
 
   const Renamer& renamer_;
@@ -195,19 +180,21 @@ Object Renamer::Destination(const Object& source) const {
 }
 
 std::string Renamer::RewriteCreateTable(std::string_view create, const TableName& source) const {
-  const bool temporary = create.starts_with(kCreateTemporary);
-  AfterPrefix(create, temporary ? kCreateTemporary : "CREATE TABLE ");
   Tokens tokens = Tokenize(create);
-  Replace(tokens, temporary ? 4 : 2, 1, Table(source).Quoted());
-  for (size_t at = 3; at < tokens.size(); ++at) {
+  RewriteTable(tokens, FindName(tokens, "TABLE"), source);
+  return Join(tokens);
+}
+
+void Renamer::RewriteTable(Tokens& tokens, size_t name_at, const TableName& source) const {
+  ReplacePath(tokens, name_at, PathAt(tokens, name_at).size(), Table(source).Quoted());
+  for (size_t at = name_at + 1; at < tokens.size(); ++at) {
     const bool names_sequence =
-        tokens[at - 1].Is("(") && IsOneOf(tokens[at - 2], {"NEXTVAL", "LASTVAL"});
+        tokens[at - 1].Is("(") && tokens[at - 2].IsOneOf({"NEXTVAL", "LASTVAL"});
     if (!names_sequence && !tokens[at - 1].Is("REFERENCES")) continue;
     const std::vector<std::string> path = PathAt(tokens, at);
     if (!path.empty())
-      Replace(tokens, at, path.size(), Table(NameIn(path, source.database)).Quoted());
+      ReplacePath(tokens, at, path.size(), Table(NameIn(path, source.database)).Quoted());
   }
-  return Join(tokens);
 }
 
 void Renamer::RewriteObject(Tokens& create, const Object& source) const {
@@ -218,12 +205,12 @@ void Renamer::RewriteObject(Tokens& create, const Object& source) const {
   const auto rename_after = [&](std::string_view word, const std::string& name) {
     while (at + 1 < create.size() && !create[at++].Is(word)) {
     }
-    while (IsOneOf(create[at], {"IF", "NOT", "EXISTS"})) ++at;
+    while (create[at].IsOneOf({"IF", "NOT", "EXISTS"})) ++at;
     const size_t names = PathAt(create, at).size();
     if (names == 0 || !create[0].Is("CREATE")) {
       throw Error(Reason::kDumpDamaged, "the file of {} does not create it", source.Display());
     }
-    Replace(create, at, names, name);
+    ReplacePath(create, at, names, name);
     at += 2 * names - 1;
   };
   rename_after(kind.substr(kind.rfind(' ') + 1), destination.Quoted());
@@ -238,12 +225,12 @@ void Renamer::RewriteGrant(Tokens& grant) const {
                 std::ranges::find_if(grant, [](const Token& token) { return token.Is("ON"); }) -
                 grant.begin()) +
             1;
-  const bool routine = at < grant.size() && IsOneOf(grant[at], {"FUNCTION", "PROCEDURE"});
+  const bool routine = at < grant.size() && grant[at].IsOneOf({"FUNCTION", "PROCEDURE"});
   if (routine) ++at;
   if (at + 3 >= grant.size() || !grant[at].IsName() || !grant[at + 1].Is(".")) return;
   std::string database = grant[at].Name();
   if (!routine && !grant[at + 2].Is("*")) {
-    Replace(grant, at, 2, Table({database, grant[at + 2].Name()}).Quoted());
+    ReplacePath(grant, at, 2, Table({database, grant[at + 2].Name()}).Quoted());
     return;
   }
   const bool escaped = !routine && RE2::GlobalReplace(&database, R"(\\(.))", R"(\1)") > 0;
@@ -257,9 +244,9 @@ void Renamer::RewriteGrant(Tokens& grant) const {
 }
 
 std::string RewriteCreateDatabase(std::string_view create, const std::string& name) {
-  std::string_view rest = AfterPrefix(create, "CREATE DATABASE ");
-  TakeQuotedName(rest);
-  return fmt::format("CREATE DATABASE IF NOT EXISTS {}{}", QuoteName(name), rest);
+  Tokens tokens = Tokenize(create);
+  tokens.erase(tokens.begin(), tokens.begin() + static_cast<ptrdiff_t>(FindName(tokens, "DATABASE")) + 1);
+  return fmt::format("CREATE DATABASE IF NOT EXISTS {}{}", QuoteName(name), Join(tokens));
 }
 
 RenameRule ParseRenameFlag(std::string_view text) {

@@ -32,6 +32,9 @@ class Renamer {
   // mapped.
   std::string RewriteCreateTable(std::string_view create, const TableName& source) const;
 
+  // The same for any statement whose table is named at that place.
+  void RewriteTable(Tokens& tokens, size_t name_at, const TableName& source) const;
+
   // The same for any other object, with the names in its body too. Those inside strings stay.
   void RewriteObject(Tokens& create, const Object& source) const;
 

@@ -1,27 +1,16 @@
 #include "engine/import/row_sender.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "engine/format/escape.h"
 #include "engine/sizing/quantity.h"
+#include "engine/import/checked_send.h"
 
 namespace headroom {
 namespace {
 
-// The server's parse tree takes a few hundred bytes for a value, however short it is.
-constexpr Bytes kStatementBytesPerValue = 64;
 constexpr size_t kLoadDataBlock = 64 * kKiB;
-
-// These say nothing about the rows: deprecations, statements unsafe for the binary log, and TiDB's
-// word that it did not cache a plan.
-bool IsHarmless(int64_t code, std::string_view text) {
-  return code == 1287 || code == 1592 || code == 1681 ||
-         (code == 1105 && RE2::PartialMatch(std::string(text), "^skip [a-z -]*plan.cache"));
-}
 
 // Gives `take` the bytes as the server is to get them.
 template <typename Take>
@@ -29,25 +18,6 @@ void InParts(const LoadColumn& column, std::string_view bytes, Take take) {
   constexpr size_t kPart = 16 * kKiB;
   if (!column.from_latin1) return take(bytes);
   for (size_t at = 0; at < bytes.size(); at += kPart) take(Latin1ToUtf8(bytes.substr(at, kPart)));
-}
-
-std::optional<std::string> FirstHarmfulWarning(Connection& connection, int64_t expected) {
-  std::optional<std::string> warning;
-  int64_t unlisted = connection.WarningCount();
-  if (unlisted == 0) return warning;
-  constexpr int64_t kMostCounted = 65'535;  // By the protocol.
-  if (expected > 0 &&
-      expected ==
-          (unlisted < kMostCounted ? unlisted : connection.Integer("SELECT @@warning_count"))) {
-    return warning;
-  }
-  connection.Query("SHOW WARNINGS", [&](const Row& row) {
-    --unlisted;
-    if (!warning && !IsHarmless(row.Integer(1), row[2]))
-      warning = fmt::format("{} (warning {})", row[2], row[1]);
-  });
-  if (!warning && unlisted > 0) return "there were warnings past the server's max_error_count";
-  return warning;
 }
 
 }  // namespace
@@ -181,33 +151,10 @@ int64_t RowSender::InsertStreamed(WideRow& row) {
 
 void RowSender::RunChecked(int64_t rows, const std::function<int64_t(int64_t)>& line_of,
                            const std::function<int64_t()>& statement) {
-  std::optional<std::string> problem;
-  Reason reason = Reason::kRowRejected;
-  try {
+  SendChecked(connection_, {file_, target_.table, rows, line_of}, [&] {
     const int64_t added = statement();
-    problem = FirstHarmfulWarning(connection_, std::exchange(expected_warnings_, 0));
-    if (!problem && added != rows)
-      problem = fmt::format("the server took {} of {}", added, Count(rows, "row"));
-  } catch (const SqlError& error) {
-    if (error.reason() == Reason::kRowTooLarge) {
-      reason = Reason::kRowTooLarge;
-    } else if (!error.is_about_values()) {
-      throw;
-    }
-    problem = error.what();
-  }
-  if (!problem) return;
-
-  int64_t row = 0;
-  const bool exact =
-      RE2::PartialMatch(*problem, R"( at row (\d+) \(\w+ \d+\)$)", &row) && row >= 1 && row <= rows;
-  const std::string place = exact || rows == 1
-                                ? fmt::format("line {}", line_of(exact ? row - 1 : 0))
-                                : fmt::format("lines {} to {}", line_of(0), line_of(rows - 1));
-  throw Error(reason,
-              "{}, {}: {} cannot take the row as it is: {}; change the table to fit, and run the "
-              "import again",
-              file_, place, target_.table.Display(), *problem);
+    return Sent{added, std::exchange(expected_warnings_, 0)};
+  });
 }
 
 void RowSender::RunChecked(const Rows& rows, const std::function<int64_t()>& statement) {

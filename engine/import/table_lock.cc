@@ -24,18 +24,15 @@ void LockByName(JobContext& context, Connection& connection, const std::string& 
   if (!lock(kPatienceSeconds)) ThrowLocked(table);
 }
 
-// An attempt sets the stage before it sends any DDL.
-void AwaitDdl(JobContext& context, Connection& connection, const TableCheckpoint& table) {
-  if (table.ReadStage(connection) != TableStage::kCreating) return;
+}  // namespace
+
+void AwaitDdl(JobContext& context, Connection& connection, const TableName& table) {
   const auto waiting = context.tracker().WaitForLock();
-  for (int seconds = 0; context.dialect().HasUnfinishedDdl(connection, table.destination());
-       ++seconds) {
-    if (seconds == kPatienceSeconds) ThrowLocked(table.destination());
+  for (int seconds = 0; context.dialect().HasUnfinishedDdl(connection, table); ++seconds) {
+    if (seconds == kPatienceSeconds) ThrowLocked(table);
     Sleep(std::chrono::seconds(1), context.stop());
   }
 }
-
-}  // namespace
 
 void WithTableLock(JobContext& context, ImportWorker& worker, const TableCheckpoint& table,
                    const std::function<void()>& step) {
@@ -47,7 +44,9 @@ void WithTableLock(JobContext& context, ImportWorker& worker, const TableCheckpo
     return;
   }
   LockByRow(worker.lock_connection(), table.run(), name);
-  AwaitDdl(context, worker.connection(), table);
+  // An attempt sets the stage before it sends any DDL.
+  if (table.ReadStage(worker.connection()) == TableStage::kCreating)
+    AwaitDdl(context, worker.connection(), table.destination());
   step();
   worker.lock_connection().Execute("ROLLBACK");
 }

@@ -11,4 +11,7 @@ namespace headroom {
 void WithTableLock(JobContext& context, ImportWorker& worker, const TableCheckpoint& table,
                    const std::function<void()>& step);
 
+// On a server without named locks: waits for the DDL that a killed session left running.
+void AwaitDdl(JobContext& context, Connection& connection, const TableName& table);
+
 }  // namespace headroom

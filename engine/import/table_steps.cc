@@ -97,9 +97,9 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
   });
 }
 
-void RebaseIds(JobContext& context, ImportWorker& worker, const TableImport& table) {
+void RebaseIds(JobContext& context, ImportWorker& worker, const TableName& table) {
   try {
-    context.dialect().RebaseIds(worker.connection(), table.checkpoint.destination());
+    context.dialect().RebaseIds(worker.connection(), table);
   } catch (const SqlError& error) {
     if (error.reason() != Reason::kAccessDenied) throw;
     context.tracker().Note(
@@ -108,9 +108,8 @@ void RebaseIds(JobContext& context, ImportWorker& worker, const TableImport& tab
   }
 }
 
-void CheckRowCount(JobContext& context, ImportWorker& worker, const TableImport& table) {
-  const TableName& name = table.checkpoint.destination();
-  const int64_t expected = table.checkpoint.source().Rows();
+void CheckRowCount(JobContext& context, ImportWorker& worker, const TableName& name,
+                   int64_t expected, bool may_hold_more) {
   int64_t found = 0;
   try {
     const auto ticket = worker.session().Admit(context.NarrowCost());
@@ -121,7 +120,7 @@ void CheckRowCount(JobContext& context, ImportWorker& worker, const TableImport&
         "The account may not count the imported rows; grant it SELECT on the tables.");
     return;
   }
-  const bool may_hold_more = context.request().import.if_exists == IfExists::kAppend;
+  may_hold_more = may_hold_more || context.request().import.if_exists == IfExists::kAppend;
   if (found == expected || (found > expected && may_hold_more)) return;
   throw Error(Reason::kRowsDiffer, "{} holds {} after the import, where the dump has {}; {}",
               name.Display(), Count(found, "row"), expected, kRowsDifferFix);

@@ -21,14 +21,15 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
                 TableImport& table);
 
 // Once its rows are in.
-void RebaseIds(JobContext& context, ImportWorker& worker, const TableImport& table);
+void RebaseIds(JobContext& context, ImportWorker& worker, const TableName& table);
 
 inline constexpr std::string_view kRowsDifferFix =
     "if a trigger or another client is meant to change the rows, import again with verify None; "
     "otherwise load them anew, with another run ID and ifExists Truncate";
 
 // Once its rows are in. Throws kRowsDiffer.
-void CheckRowCount(JobContext& context, ImportWorker& worker, const TableImport& table);
+void CheckRowCount(JobContext& context, ImportWorker& worker, const TableName& name,
+                   int64_t expected, bool may_hold_more = false);
 
 // For a table that cannot roll back: empties it and loads all its files.
 void LoadWholeTable(JobContext& context, ImportWorker& worker, TableImport& table);

@@ -27,6 +27,9 @@ struct JobRequest {
   // with the same request then resumes.
   bool restart = false;
 
+  // The engine sets this, since no later attempt can read a pipe from its start.
+  bool pipe_was_read = false;
+
   // Of an import: compare the dump with the tables that it would become, and change nothing.
   bool verify_only = false;
 

@@ -38,6 +38,9 @@ struct Object {
   std::string Display() const;
 };
 
+// As an object's sql_mode: its dump does not say, so it gets the server's.
+inline constexpr const char* kServersSqlMode = "DEFAULT";
+
 // How to make an object again.
 struct ObjectDefinition {
   std::string create;

@@ -55,9 +55,9 @@ class Server {
   // then reports. Empty if it could not be set.
   std::optional<Bytes> SetQuota(Connection& connection, Bytes quota) const;
 
- private:
   bool IsSetByUser(std::string_view variable) const;
 
+ private:
   Endpoint endpoint_;
   SessionVariables variables_;
   std::string version_;

@@ -6,6 +6,7 @@
 
 #include "engine/base/text.h"
 #include "engine/sql/quote.h"
+#include "engine/format/escape.h"
 
 namespace headroom {
 namespace {
@@ -35,12 +36,27 @@ bool Token::Is(std::string_view word_or_symbol) const {
   return (kind == Kind::kWord || kind == Kind::kSymbol) && EqualsIgnoringCase(text, word_or_symbol);
 }
 
+bool Token::IsOneOf(std::initializer_list<std::string_view> words) const {
+  return std::ranges::any_of(words, [&](std::string_view word) { return Is(word); });
+}
+
 std::string Token::Name() const {
   std::string_view quoted = text;
   return kind == Kind::kQuotedName ? TakeQuotedName(quoted) : text;
 }
 
-Tokens Tokenize(std::string_view sql, std::string_view sql_mode) {
+std::string Token::Value() const {
+  if (kind != Kind::kString) return Name();
+  std::string value;
+  for (size_t i = 1; i + 1 < text.size(); ++i) {
+    const bool escaped = text[i] == '\\';
+    if (escaped || text[i] == text[0]) ++i;
+    value += escaped ? Unescape(text[i]) : text[i];
+  }
+  return value;
+}
+
+Tokens Tokenize(std::string_view sql, std::string_view sql_mode, size_t most) {
   static const RE2 kSpace(
       R"((?s)(?:\s|/\*M?!\d*|/\*T!(?:\[[\w,]*\])?|/\*.*?\*/|\*/|(?:#|--[ \t])[^\n]*|--\r?\n)*)",
       RE2::Latin1);
@@ -55,7 +71,7 @@ Tokens Tokenize(std::string_view sql, std::string_view sql_mode) {
 
   for (Tokens tokens;;) {
     Token& token = tokens.emplace_back(Token{.space = take(MatchLength(sql, kSpace))});
-    if (sql.empty()) return tokens;
+    if (sql.empty() || tokens.size() > most) return tokens;
     if (sql[0] == '`' || (sql[0] == '"' && ansi_quotes)) {
       token.kind = Token::Kind::kQuotedName;
       token.text = take(QuotedLength(sql, false));
@@ -74,6 +90,35 @@ std::string Join(const Tokens& tokens) {
   std::string sql;
   for (const Token& token : tokens) sql += token.space + token.text;
   return sql;
+}
+
+void UseBackticks(Tokens& tokens) {
+  for (Token& token : tokens) {
+    if (token.kind == Token::Kind::kQuotedName && token.text[0] == '"')
+      token.text = QuoteName(token.Name());
+  }
+}
+
+std::vector<std::string> PathAt(const Tokens& tokens, size_t at) {
+  std::vector<std::string> path;
+  for (; at < tokens.size() && tokens[at].IsName(); at += 2) {
+    path.push_back(tokens[at].Name());
+    if (!tokens[at + 1].Is(".")) break;
+  }
+  return path;
+}
+
+void ReplacePath(Tokens& tokens, size_t at, size_t names, std::string text) {
+  for (size_t i = 1; i < 2 * names - 1; ++i) tokens[at + i].text.clear();
+  tokens[at].text = std::move(text);
+}
+
+bool StartsColumn(const Token& first) {
+  if (first.IsOneOf({"PERIOD", "VECTOR"})) {  // Neither is reserved.
+    return !(&first + 1)->IsOneOf({"FOR", "KEY", "INDEX"});
+  }
+  return first.IsName() && !first.IsOneOf({"PRIMARY", "UNIQUE", "KEY", "INDEX", "FULLTEXT", "SPATIAL",
+                                           "FOREIGN", "CONSTRAINT", "CHECK", "LIKE"});
 }
 
 }  // namespace headroom

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <cstdint>
 
 namespace headroom {
 
@@ -24,14 +25,29 @@ struct Token {
   std::string text;
 
   bool Is(std::string_view word_or_symbol) const;  // Ignores letter case.
+  bool IsOneOf(std::initializer_list<std::string_view> words) const;
   bool IsName() const { return kind == Kind::kWord || kind == Kind::kQuotedName; }
   std::string Name() const;  // Without its quotes.
+  std::string Value() const;  // The same, and a string without its escapes too.
 };
 
 using Tokens = std::vector<Token>;
 
-// The last token is kEnd. `sql_mode` is the one under which the text was written.
-Tokens Tokenize(std::string_view sql, std::string_view sql_mode = "");
+// The last token is kEnd. `sql_mode` is the one under which the text was written. It stops after
+// `most` others.
+Tokens Tokenize(std::string_view sql, std::string_view sql_mode = "", size_t most = SIZE_MAX);
 std::string Join(const Tokens& tokens);
+
+// Puts names that are in double quotes into backticks, which every sql_mode takes.
+void UseBackticks(Tokens& tokens);
+
+// The names of `a`, `a.b` or `a.b.c` at that place.
+std::vector<std::string> PathAt(const Tokens& tokens, size_t at);
+
+// Puts `text` in place of the first `names` of the path at that place.
+void ReplacePath(Tokens& tokens, size_t at, size_t names, std::string text);
+
+// Whether an item between the parentheses of a CREATE TABLE that starts so is a column.
+bool StartsColumn(const Token& first);
 
 }  // namespace headroom

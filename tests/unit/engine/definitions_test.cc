@@ -120,14 +120,13 @@ TEST(OutlineDumplingFolder, ReadsTheNames) {
   EXPECT_EQ(manifest.tables[0].name, (TableName{"d", "a.b"}));
   EXPECT_EQ(manifest.tables[0].files.size(), 2U);
   EXPECT_EQ(manifest.format, Format::kCsv);
-  EXPECT_EQ(manifest.compression, Compression::kGzip);
   ASSERT_EQ(manifest.objects.size(), 2U);
   EXPECT_EQ(manifest.objects[1].object.Display(), "the view d.v");
 }
 
 TEST(OutlineDumplingFolder, RefusesWhatItWouldOtherwiseLeaveOut) {
   for (const char* odd :
-       {"d.t.1.sql.snappy", "d.t.2.csv", "d.u.1.sql", "result.0.sql", "d.t-schema-triggers.sql"}) {
+       {"d.t.1.sql.lzo", "d.t.0.sql.gz", "d.t.2.csv", "d.u.1.sql", "result.0.sql", "d.t-schema-triggers.sql"}) {
     const Listing files = {{"d.t-schema.sql", 1}, {"d.t.0.sql", 1}, {odd, 1}};
     EXPECT_THAT([&] { OutlineDumplingFolder(files); }, Fails(Reason::kUnsupportedDump)) << odd;
   }

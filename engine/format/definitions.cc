@@ -1,0 +1,84 @@
+#include "engine/format/definitions.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <span>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+
+namespace headroom {
+namespace {
+
+struct Items {
+  std::vector<std::span<const Token>> columns;
+  std::span<const Token> options;
+};
+
+Items ItemsOf(const Tokens& create) {
+  Items items;
+  int depth = 0;
+  for (auto token = create.begin(), start = token; token != create.end(); ++token) {
+    depth += static_cast<int>(token->Is("(")) - static_cast<int>(token->Is(")"));
+    const bool closes = depth == 0 && token->Is(")");
+    if (depth == 1 && token->Is("(")) start = token + 1;
+    if (!closes && (depth != 1 || !token->Is(","))) continue;
+    if (token - start > 1 && StartsColumn(*start)) items.columns.emplace_back(start, token);
+    start = token + 1;
+    if (!closes) continue;
+    items.options = {start, create.end()};
+    break;
+  }
+  return items;
+}
+
+// Empty if they name none.
+std::string CharsetIn(std::span<const Token> tokens) {
+  for (size_t at = 0; at + 1 < tokens.size() && !tokens[at].Is("AS"); ++at) {
+    if (!tokens[at].IsOneOf({"CHARSET", "COLLATE"}) &&
+        !(at > 0 && tokens[at - 1].Is("CHARACTER") && tokens[at].Is("SET"))) {
+      continue;
+    }
+    const Token& value = tokens[tokens[at + 1].Is("=") && at + 2 < tokens.size() ? at + 2 : at + 1];
+    std::string charset;
+    RE2::PartialMatch(ToLower(value.Value()), "^([a-z0-9]+)", &charset);
+    return charset;
+  }
+  return "";
+}
+
+}  // namespace
+
+std::vector<std::string> ColumnsIn(const Tokens& create) {
+  std::vector<std::string> names;
+  for (const auto column : ItemsOf(create).columns) names.push_back(column[0].Name());
+  return names;
+}
+
+std::map<std::string, std::string> CharsetsIn(const Tokens& create, const std::string& names) {
+  const Items items = ItemsOf(create);
+  const std::string of_table = CharsetIn(items.options);
+  std::map<std::string, std::string> charsets;
+  for (const auto column : items.columns) {
+    if (!column[1].IsOneOf({"char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set"}))
+      continue;
+    std::string charset = names == "binary" ? CharsetIn(column) : names;
+    if (charset.empty()) charset = of_table;
+    if (!charset.empty() && !charset.starts_with("utf8") && charset != "binary")
+      charsets[column[0].Name()] = charset;
+  }
+  return charsets;
+}
+
+std::string LastValueIn(const Tokens& setval) {
+  const auto comma = std::ranges::find_if(setval, [](const Token& token) { return token.Is(","); });
+  int64_t value = 0;
+  std::string used;
+  if (!RE2::PartialMatch(Join({comma, setval.end()}), R"(^\s*,\s*(-?\d+)(?:\s*,\s*(\d+))?)", &value, &used))
+    throw Error(Reason::kDumpDamaged, "SETVAL has no value that a sequence can hold");
+  if (used != "0" || value == INT64_MIN) return std::to_string(value);
+  return std::to_string(value - 1);
+}
+
+}  // namespace headroom

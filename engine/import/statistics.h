@@ -1,0 +1,22 @@
+#pragma once
+
+// An import's dealings with ANALYZE. Only the job's own thread calls them, with no pool running.
+
+#include <functional>
+#include <vector>
+
+#include "engine/analyze/analyzer.h"
+#include "engine/import/checkpoint.h"
+
+namespace headroom {
+
+// Before the tables' rows come. Throws kAnalyzeFailed where statistics are required.
+void BoundAutoAnalyze(JobContext& context, const std::vector<AnalyzeTarget>& targets);
+
+// After they have come, as the request says, which may be not at all. It tells `advance` how far
+// tables have got. Throws as above.
+void AnalyzeImported(
+    JobContext& context, const std::vector<const TableCheckpoint*>& tables,
+    const std::function<void(const std::vector<const TableCheckpoint*>&, TableStage)>& advance);
+
+}  // namespace headroom

@@ -1,0 +1,123 @@
+#include "engine/script/script_session.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "engine/import/object_steps.h"
+#include "engine/import/table_lock.h"
+#include "engine/script/ledger.h"
+#include "engine/script/settings.h"
+
+namespace headroom {
+
+ScriptSession::ScriptSession(JobContext& context, ImportWorker& worker,
+                             const TableCheckpoint* checkpoint)
+    : context_(context), worker_(worker), checkpoint_(checkpoint) {
+  // A statement's every value may give a warning that means nothing.
+  TrySet(connection(), "max_error_count = 65535");
+  if (checkpoint_ != nullptr) position_ = checkpoint_->ReadPosition(connection(), kPositionSlot);
+}
+
+void ScriptSession::Adopt(const SessionVariables& wanted) {
+  if (wanted == adopted_) return;
+  for (const auto& [name, value] : adopted_) {
+    if (!wanted.contains(name) && !context_.server().IsSetByUser(name))
+      TrySet(connection(), name + " = DEFAULT");
+  }
+  for (const auto& [name, value] : wanted) {
+    const auto found = adopted_.find(name);
+    if ((found == adopted_.end() || found->second != value) && !context_.server().IsSetByUser(name))
+      Set(name, value);
+  }
+  adopted_ = wanted;
+}
+
+// Another kind of server lacks some modes, collations and variables, and does without them.
+void ScriptSession::Set(const std::string& name, const std::string& value) {
+  if (name == kSqlMode) return SetKnownModes(connection(), value);
+  if (name != kCollation && name != kClientCharset) {
+    const bool is_number = name != kTimeZone && RE2::FullMatch(value, R"(\d+(\.\d+)?)");
+    TrySet(connection(), fmt::format("{} = {}", name, is_number ? value : QuoteString(value)));
+    return;
+  }
+  const std::string charset = value.starts_with("utf8mb3") ? "utf8" : value.substr(0, value.find('_'));
+  connection().Execute(fmt::format("SET SESSION {} = {}",
+                                   name == kCollation ? "character_set_connection" : kClientCharset,
+                                   QuoteString(charset)));
+  if (Contains(value, "_")) TryValue(connection(), name, value);
+}
+
+void ScriptSession::Once(int64_t step, const TableName& name,
+                         const std::function<int64_t()>& witness,
+                         const std::function<void()>& act) {
+  const auto ticket = worker_.session().Admit(context_.NarrowCost());
+  if (checkpoint_ == nullptr) return act();
+  WithLock([&] {
+    const bool was_begun = IsBegun(step);
+    if (was_begun) AwaitDdl(context_, connection(), name);
+    const int64_t seen = witness();
+    if (!was_begun || seen == checkpoint_->ReadPosition(connection(), kWitnessSlot)) {
+      Record(2 * step - 1, seen);
+      act();
+    }
+    Record(2 * step);
+  });
+}
+
+void ScriptSession::Load(const Table& table, int64_t first, int64_t last, const Cost& cost,
+                         const std::function<void()>& send) {
+  const auto ticket = worker_.session().Admit(cost);
+  if (table.transactional || checkpoint_ == nullptr) {
+    connection().Execute("START TRANSACTION");
+    Advance(2 * last);
+    send();
+    connection().Execute("COMMIT");
+    return;
+  }
+  WithLock([&] {
+    Record(2 * first - 1, CountRows(table));
+    try {
+      send();
+    } catch (const Error& error) {
+      // The changed row stays in the table, and the next attempt would count it as loaded.
+      if (error.reason() == Reason::kRowRejected) checkpoint_->Remove(connection());
+      throw;
+    }
+    Record(2 * last);
+  });
+}
+
+// Such a table takes a statement's rows in their order, and keeps those before a kill.
+void ScriptSession::Recount(const Table& table, int64_t step) {
+  WithLock([&] {
+    const int64_t added = CountRows(table) - checkpoint_->ReadPosition(connection(), kWitnessSlot);
+    Record(2 * (step - 1 + std::max<int64_t>(added, 0)));
+  });
+}
+
+void ScriptSession::WithLock(const std::function<void()>& step) {
+  WithTableLock(context_, worker_, *checkpoint_, step);
+}
+
+void ScriptSession::Advance(int64_t position) {
+  if (checkpoint_ != nullptr &&
+      (position == position_ ? checkpoint_->ReadPosition(connection(), kPositionSlot) != position
+                             : !checkpoint_->TryAdvance(connection(), kPositionSlot, position_, position))) {
+    throw CheckpointMoved{};
+  }
+  position_ = position;
+}
+
+void ScriptSession::Record(int64_t position, int64_t witness) {
+  connection().Execute("START TRANSACTION");
+  Advance(position);
+  if (position % 2 == 1) checkpoint_->SetPosition(connection(), kWitnessSlot, witness);
+  connection().Execute("COMMIT");
+}
+
+int64_t ScriptSession::CountRows(const Table& table) {
+  return connection().Integer("SELECT COUNT(*) FROM " + table.name.Quoted());
+}
+
+}  // namespace headroom
