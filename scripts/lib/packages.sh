@@ -13,7 +13,7 @@ declare -rA DEBIAN_PACKAGES=(
     libcli11-dev libcpprest-dev libfmt-dev libgmock-dev libgtest-dev librapidcheck-dev libre2-dev
     libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
     libboost-dev libcurl4-openssl-dev libpugixml-dev libsnappy-dev zlib1g-dev"
-  [servers]="mariadb-server-core mariadb-client-core busybox-static"
+  [servers]="mariadb-server-core mariadb-client mydumper busybox-static"
   [cluster]="containerd runc containernetworking-plugins iproute2 iptables busybox-static openssl
     procps"
   [python]="python3-pytest python3-pytest-timeout python3-pytest-xdist python3-pymysql
