@@ -18,6 +18,7 @@ declare -rA DEBIAN_PACKAGES=(
     procps"
   [python]="python3-pytest python3-pytest-timeout python3-pytest-xdist python3-pymysql
     python3-cryptography python3-yaml python3-zstandard time zstd"
+  [fuzz]="clang libclang-rt-dev"
   [lint]="clang-format clang-tidy shellcheck shfmt mypy python3-typeshed git"
 )
 

@@ -1,6 +1,7 @@
 headroom_test(engine_tests
   SOURCES decisions_test.cc definitions_test.cc journal_test.cc layout_test.cc memory_test.cc
-          names_test.cc rows_test.cc selection_test.cc sizing_test.cc tidb_test.cc verify_test.cc
+          names_test.cc rows_test.cc script_test.cc selection_test.cc sizing_test.cc
+          tidb_test.cc verify_test.cc
   LIBRARIES headroom_engine)
 
 # Apart, so that the `threads` preset need not build the engine.
