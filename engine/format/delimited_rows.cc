@@ -13,6 +13,9 @@ constexpr size_t kLongestMark = 16;
 
 using Coding = DelimitedLayout::Coding;
 
+constexpr std::array<int8_t, 256> kBase64Values =
+    DigitValues({"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"});
+
 // Turns a stream of hexadecimal or base64 digits into bytes.
 class DigitDecoder {
  public:
@@ -20,10 +23,7 @@ class DigitDecoder {
 
   // False if it is no digit. Base64 may be padded, and broken into lines.
   bool Add(char digit, Buffer& out) {
-    static constexpr Values kHex = ValuesOf({"0123456789ABCDEF", "0123456789abcdef"});
-    static constexpr Values kBase64 =
-        ValuesOf({"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"});
-    const int8_t value = (hex_ ? kHex : kBase64)[static_cast<unsigned char>(digit)];
+    const int8_t value = (hex_ ? kHexValues : kBase64Values)[static_cast<unsigned char>(digit)];
     if (value < 0) return !hex_ && (digit == '=' || digit == '\n');
     const int width = hex_ ? 4 : 6;
     bits_ = bits_ << width | static_cast<unsigned>(value);
@@ -34,17 +34,6 @@ class DigitDecoder {
   bool IsWhole() const { return count_ < (hex_ ? 4 : 6); }
 
  private:
-  using Values = std::array<int8_t, 256>;
-
-  static constexpr Values ValuesOf(std::initializer_list<std::string_view> alphabets) {
-    Values values{};
-    values.fill(-1);
-    for (const std::string_view digits : alphabets) {
-      for (size_t i = 0; i < digits.size(); ++i) values.at(digits[i]) = static_cast<int8_t>(i);
-    }
-    return values;
-  }
-
   bool hex_;
   unsigned bits_ = 0;
   int count_ = 0;

@@ -28,6 +28,18 @@ inline constexpr Escapes kSqlEscapes = MakeEscapes("''\"\"\x1AZ");
 inline constexpr Escapes kCsvEscapes = MakeEscapes("\"\"");
 inline constexpr Escapes kLoadDataEscapes = MakeEscapes("\tt");
 
+// For each byte, its place in one of the alphabets, or -1.
+constexpr std::array<int8_t, 256> DigitValues(std::initializer_list<std::string_view> alphabets) {
+  std::array<int8_t, 256> values{};
+  values.fill(-1);
+  for (const std::string_view digits : alphabets) {
+    for (size_t i = 0; i < digits.size(); ++i) values.at(digits[i]) = static_cast<int8_t>(i);
+  }
+  return values;
+}
+
+inline constexpr auto kHexValues = DigitValues({"0123456789ABCDEF", "0123456789abcdef"});
+
 // Each needs room for twice the input.
 void AppendEscaped(Buffer& out, std::string_view bytes, const Escapes& escapes);
 void AppendHex(Buffer& out, std::string_view bytes);

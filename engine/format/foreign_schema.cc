@@ -16,7 +16,7 @@ DumpedObject ObjectIn(const Script& script, ForeignSchemas::Style style) {
   const Settings& settings = script.settings();
   DumpedObject dumped{script.statement().things[0].AsObject()};
   dumped.create = Join(script.statement().tokens);
-  if (style == ForeignSchemas::Style::kMydumper) RE2::GlobalReplace(&dumped.create, "; \n", ";\n");
+  if (style == ForeignSchemas::Style::kLineEnds) RE2::GlobalReplace(&dumped.create, "; \n", ";\n");
   if (settings.charset() == "latin1") dumped.create = Latin1ToUtf8(dumped.create);
   for (const auto& [name, value] : settings.values()) {
     if ((name == kSqlMode && IsStoredProgram(dumped.object.kind)) ||
@@ -33,7 +33,7 @@ DumpedObject ObjectIn(const Script& script, ForeignSchemas::Style style) {
 SchemaFile ForeignSchemas::Read(StoredFile& file, const std::string& database) {
   PackedReader& reader = surveyor_.Open(file.name);
   Script script(reader, file.name, surveyor_.scratch(),
-                {{.delimiter = style_ == Style::kMydumper ? ";\n" : ";", .keeps_returns = true},
+                {{.delimiter = style_ == Style::kLineEnds ? ";\n" : ";", .keeps_returns = true},
                  kServersSqlMode, database, memory_ / 4});
   SchemaFile schema;
   std::vector<DumpedObject> objects;

@@ -21,7 +21,7 @@ class ForeignSchemas {
  public:
   // mydumper ends a statement with a semicolon and a line end, and puts a space between the two
   // inside one.
-  enum class Style { kClient, kMydumper };
+  enum class Style { kClient, kLineEnds };
 
   ForeignSchemas(Surveyor& surveyor, Manifest& manifest, Style style, Bytes memory)
       : surveyor_(surveyor), manifest_(manifest), style_(style), memory_(memory) {}

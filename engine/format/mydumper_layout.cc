@@ -54,7 +54,7 @@ class Folder {
  public:
   Folder(Surveyor& surveyor, const Listing& files, Bytes memory)
       : surveyor_(surveyor),
-        schemas_(surveyor, manifest_, ForeignSchemas::Style::kMydumper, memory),
+        schemas_(surveyor, manifest_, ForeignSchemas::Style::kLineEnds, memory),
         memory_(memory) {
     for (const auto& [name, size] : files) {
       const std::string plain(PlainName(name));

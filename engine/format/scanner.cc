@@ -1,7 +1,6 @@
 #include "engine/format/scanner.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <utility>
 
@@ -11,16 +10,6 @@ namespace headroom {
 namespace {
 
 constexpr size_t kLongestName = 256;
-
-constexpr std::array<int8_t, 256> kHexValues = [] {
-  std::array<int8_t, 256> values{};
-  values.fill(-1);
-  for (int8_t i = 0; i < 16; ++i) {
-    values.at("0123456789abcdef"[i]) = i;
-    values.at("0123456789ABCDEF"[i]) = i;
-  }
-  return values;
-}();
 
 }  // namespace
 
