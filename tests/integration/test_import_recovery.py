@@ -118,12 +118,13 @@ def test_appending_to_a_table_without_transactions_is_refused(server, shop_dump)
 
 def test_a_killed_attempts_ddl_is_waited_for(server, shop_dump):
     """The server goes on with it, while the catalog shows no table."""
-    endless = "CREATE TABLE copy.log SELECT 1 n FROM DUAL WHERE BENCHMARK(10000000000, MD5(RAND()))"
-    ddl = "SELECT ID FROM information_schema.PROCESSLIST WHERE INFO LIKE 'CREATE TABLE copy.log%'"
+    endless = " SELECT 1 n, NULL line FROM DUAL WHERE BENCHMARK(10000000000, MD5(RAND()))"
+    ddl = "SELECT ID FROM information_schema.PROCESSLIST WHERE INFO LIKE 'CREATE TABLE%BENCHMARK%'"
+    waiting = "SELECT ID FROM information_schema.PROCESSLIST WHERE STATE LIKE '% lock' AND TIME > 1"
     options = ["-i", shop_dump, "--rename", "shop=copy"]
     with (
         relaying(
-            server, lambda sql: endless if sql.startswith("CREATE TABLE `copy`.`log`") else None
+            server, lambda sql: sql + endless if sql.startswith("CREATE TABLE `copy`.`log`") else None
         ) as port,
         Running("import", through(port, server), *options),
     ):
@@ -131,7 +132,8 @@ def test_a_killed_attempts_ddl_is_waited_for(server, shop_dump):
     session = server.value(ddl)
     with Running("import", server, *options) as second:
         try:
-            second.wait_for(lambda progress: progress.get("waitingFor") == "Lock")
+            wait_until(lambda: bool(server.query(waiting)), "the second attempt to wait")
+            assert second.process.poll() is None
         finally:
             server.execute(f"KILL {session}")
         second.result().succeeded()

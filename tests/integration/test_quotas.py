@@ -69,7 +69,8 @@ def test_an_import_over_its_quota_goes_on_with_smaller_batches(server, dump):
     server.execute(f"CREATE TABLE shop.short SELECT n a, n b, n c FROM {samples.numbers(50_000)}")
     headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
     with server.default("local_infile", "OFF"), bound_by_quota(server) as login:
-        options = quota(server, 2 if server.flavor == MYSQL else 4)
+        # So that a query of MariaDB's catalog takes less than a batch does.
+        options = [*quota(server, 2), "--param", "max_heap_table_size=262144"]
         result = headroom("import", login, "-i", dump, *TO_COPY, *options).succeeded()
     assert "smaller batches" in result.notes
     assert_same(server, "shop", server, "copy")
