@@ -179,6 +179,8 @@ void AddCsv(CLI::App& app, CsvOptions& csv) {
   app.add_option("--encoding", csv.encoding, "As iconv names it, such as WINDOWS-1252; default UTF-8");
   app.add_flag("--backslash-escapes", csv.backslash_escapes,
                "Read \\n, \\t, \\N and the like as LOAD DATA does");
+  app.add_flag("--no-quotes", csv.no_quotes, "Quotes are plain text, as in many TSV files");
+  app.add_flag("--trim-spaces", csv.trim_spaces, "Remove the spaces around text without quotes");
   app.add_option("--header-line", csv.header_line, "Default: the first that names the table's columns")
       ->check(CLI::Range(1, kLastHeaderLine).description(""));
   AddRepeated(
@@ -186,7 +188,10 @@ void AddCsv(CLI::App& app, CsvOptions& csv) {
       [&csv](const std::string& name) { csv.columns.push_back(name); }, ',');
   AddChoice<DateOrder>(app, "--date-order", csv.date_order, "For dates such as 01/02/2024");
   AddChoice<DecimalMark>(app, "--decimal-mark", csv.decimal_mark, "For numbers such as 1,234");
-  app.add_option("--null-text", csv.null_text, "A cell that stands for NULL, such as NULL or NA");
+  // Bound to the optional itself, an empty text would count as none.
+  app.add_option_function<std::string>(
+      "--null-text", [&csv](const std::string& text) { csv.null_text = text; },
+      "A cell that stands for NULL, such as NULL or NA");
   AddChoice<EmptyCells>(app, "--empty-cells", csv.empty_cells,
                         "What an empty cell is in a text column that allows NULL");
 }

@@ -101,6 +101,8 @@ struct CsvOptions {
   std::string separator;
   std::string encoding;
   bool backslash_escapes = false;
+  bool no_quotes = false;
+  bool trim_spaces = false;
   std::optional<int> header_line;
   std::vector<std::string> columns;  // Of a file that has no header.
   std::optional<DateOrder> date_order;

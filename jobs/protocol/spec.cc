@@ -82,11 +82,13 @@ void ParseDumpFields(const FieldReader& spec, DumpOptions& dump) {
 
 CsvOptions ParseCsv(const FieldReader& csv) {
   csv.AllowOnly({"table", "separator", "encoding", "backslashEscapes", "headerLine", "columns",
-                 "dateOrder", "decimalMark", "nullText", "emptyCells"});
+                 "dateOrder", "decimalMark", "nullText", "emptyCells", "noQuotes", "trimSpaces"});
   CsvOptions options{.table = RequiredText(csv["table"]),
                      .separator = csv["separator"].Text().value_or(""),
                      .encoding = csv["encoding"].Text().value_or(""),
                      .backslash_escapes = csv["backslashEscapes"].Boolean().value_or(false),
+                     .no_quotes = csv["noQuotes"].Boolean().value_or(false),
+                     .trim_spaces = csv["trimSpaces"].Boolean().value_or(false),
                      .header_line = csv["headerLine"].Integer(1, kLastHeaderLine),
                      .date_order = csv["dateOrder"].Choice<DateOrder>(),
                      .decimal_mark = csv["decimalMark"].Choice<DecimalMark>(),

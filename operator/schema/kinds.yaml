@@ -474,6 +474,8 @@
                       separator: {description: "One character, or tab. By default as the header shows.", type: string, minLength: 1, maxLength: 3}
                       encoding: {description: "As iconv names it, such as WINDOWS-1252. Default UTF-8.", type: string, minLength: 1, maxLength: 40}
                       backslashEscapes: {description: Read backslashes as LOAD DATA does., type: boolean}
+                      noQuotes: {description: "Quotes are plain text, as in many TSV files.", type: boolean}
+                      trimSpaces: {description: Remove the spaces around text without quotes., type: boolean}
                       headerLine: {description: The line of the header. By default the first that names the table's columns., type: integer, minimum: 1, maximum: 1000}
                       columns:
                         description: The columns of a file that has no header.
