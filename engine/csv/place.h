@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "engine/base/error.h"
+
+namespace headroom::csv {
+
+// Where in a file something is wrong.
+struct Place {
+  std::string_view file;
+  int64_t line = 1;
+
+  template <typename... Args>
+  [[noreturn]] void Fail(Reason reason, fmt::format_string<Args...> format, Args&&... args) const {
+    throw Error(reason, "{}, line {}: {}", file, line,
+                fmt::format(format, std::forward<Args>(args)...));
+  }
+};
+
+// A cell as a message shows it: in quotes, short, and with its control characters spelt out.
+inline std::string Shown(std::string_view text) {
+  return fmt::format("{:?}", Abbreviate(text, 60));
+}
+
+}  // namespace headroom::csv
