@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "engine/analyze/analyze_job.h"
+#include "engine/csv/survey.h"
 #include "engine/dump/dump_job.h"
 #include "engine/dump/row_rules.h"
 #include "engine/import/import_job.h"
@@ -87,6 +88,7 @@ void CheckRequest(const JobRequest& request) {
   CheckSnapshot(request.dump);
   const RowRules rules(request.dump.where);
   CheckImport(request.import);
+  CheckCsvOptions(request.import);
   if (!request.location.empty()) OpenStorage(request.location);
   Size(request.kind, request.limits, request.ceiling);
 }
