@@ -5,3 +5,4 @@ headroom_test(engine_tests
 
 # Apart, so that the `threads` preset need not build the engine.
 headroom_test(governor_tests SOURCES governor_test.cc LIBRARIES headroom_governor)
+add_subdirectory(csv)
