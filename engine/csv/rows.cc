@@ -1,6 +1,7 @@
 #include "engine/csv/rows.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "engine/csv/decoder.h"

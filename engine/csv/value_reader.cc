@@ -1,6 +1,7 @@
 #include "engine/csv/value_reader.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "engine/csv/dates.h"
 #include "engine/csv/numbers.h"
