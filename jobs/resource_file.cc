@@ -2,7 +2,9 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <sstream>
 #include <vector>
 
 #include "engine/base/error.h"
@@ -13,6 +15,42 @@ namespace {
 
 constexpr std::string_view kApiVersion = "headroom.dev/v1alpha1";
 constexpr int kDeepestYaml = 32;
+constexpr std::string_view kNoBreakSpace = "\u00A0";
+
+// Refuses what an editor or a web page puts into a value unseen, and YAML would keep.
+const std::string& TextOf(const YAML::Node& scalar) {
+  const std::string& text = scalar.Scalar();
+  const auto refuse = [&](std::string_view problem) {
+    throw Error(Reason::kInvalidSpec, "line {}: {}", scalar.Mark().line + 1, problem);
+  };
+  try {
+    nlohmann::json(text).dump();
+  } catch (const nlohmann::json::type_error&) {
+    refuse("the text is not valid UTF-8; save the file as that");
+  }
+  if (scalar.Tag() != "?") return text;  // It is in quotes.
+  if (text.starts_with("“") || text.starts_with("‘") || text.starts_with("„"))
+    refuse("a value has curly quotes; type straight ones");
+  if (text.starts_with(kNoBreakSpace) || text.ends_with(kNoBreakSpace))
+    refuse("a name or a value has a no-break space beside it; type a plain one");
+  return text;
+}
+
+// The likely cause of a syntax error, as the end of its message. It quotes no text, since the file
+// may also hold a Secret.
+std::string HintFor(const std::string& text) {
+  std::istringstream lines(text);
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    std::string_view cause;
+    if (line.starts_with("```")) cause = "is a Markdown fence; delete it";
+    if (Contains(line, kNoBreakSpace)) cause = "has a no-break space; type a plain one";
+    if (Contains(line.substr(0, line.find_first_not_of(" \t")), "\t"))
+      cause = "is indented with a tab; use spaces";
+    if (!cause.empty()) return fmt::format("; line {} {}", number, cause);
+  }
+  return "";
+}
 
 // Scalars stay text, which FieldReader converts as each field needs. `room` counts down, because
 // aliases can make a small file endless.
@@ -24,7 +62,7 @@ nlohmann::json YamlToJson(const YAML::Node& node, int depth, Bytes& room) {
                 "it passes the limit of {} levels, or of 4 MiB with its aliases expanded",
                 kDeepestYaml);
   }
-  if (node.IsScalar()) return node.Scalar();
+  if (node.IsScalar()) return TextOf(node);
   if (node.IsNull()) return nullptr;
   auto json = node.IsMap() ? nlohmann::json::object() : nlohmann::json::array();
   for (const auto& item : node) {
@@ -37,7 +75,7 @@ nlohmann::json YamlToJson(const YAML::Node& node, int depth, Bytes& room) {
       json.push_back(YamlToJson(item, depth + 1, room));
       continue;
     }
-    const std::string& key = item.first.Scalar();
+    const std::string& key = TextOf(item.first);
     room -= std::ssize(key);
     if (json.contains(key)) {
       throw Error(Reason::kInvalidSpec, "line {}: {} is given twice", item.first.Mark().line + 1,
@@ -60,6 +98,9 @@ Resource ResourceIn(const std::string& text) {
     throw Error(Reason::kInvalidSpec, "it holds {} with apiVersion {}, and must hold exactly one",
                 Count(std::ssize(found), "resource"), kApiVersion);
   }
+  // A field of the spec that has lost its indent would otherwise be ignored.
+  FieldReader(found.data(), "the resource")
+      .AllowOnly({"apiVersion", "kind", "metadata", "spec", "status"});
   const FieldReader resource(found.data(), "");
   const JobKind kind = resource["kind"].Required().Choice(JobKind::kDump);
   resource["spec"].Required();
@@ -72,11 +113,14 @@ Resource ResourceIn(const std::string& text) {
 }  // namespace
 
 Resource ParseResource(const std::string& text, const std::string& file) {
+  // yaml-cpp takes no lone CR for a line's end. Text with a NUL is UTF-16, which it decodes.
+  std::string lines = text;
+  if (text.find_first_of({'\n', '\0'}) == std::string::npos) std::ranges::replace(lines, '\r', '\n');
   try {
-    return ResourceIn(text);
+    return ResourceIn(lines);
   } catch (const YAML::Exception& error) {
-    throw Error(Reason::kInvalidSpec, "{}, line {}: this is not valid YAML: {}", file,
-                error.mark.line + 1, error.msg);
+    throw Error(Reason::kInvalidSpec, "{}, line {}: this is not valid YAML: {}{}", file,
+                error.mark.line + 1, error.msg, HintFor(lines));
   } catch (const Error& error) {
     throw Error(error.reason(), "{}: {}", file, error.what());
   }
