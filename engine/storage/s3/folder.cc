@@ -1,0 +1,168 @@
+#include "engine/storage/s3/folder.h"
+
+#include <spdlog/spdlog.h>
+
+#include <thread>
+
+#include "engine/base/clock.h"
+#include "engine/base/error.h"
+#include "engine/sizing/costs.h"
+#include "engine/storage/s3/appendix.h"
+#include "engine/storage/s3/listing.h"
+#include "engine/storage/s3/object_reader.h"
+#include "engine/storage/s3/object_writer.h"
+
+namespace headroom::s3 {
+namespace {
+
+bool IsHidden(std::string_view name) { return name.starts_with('.'); }
+
+// Without a body, a refusal has no reason to report. The request that follows will get one.
+HttpReply Head(Client& client, const std::string& key) {
+  return client.Send(
+      {.action = "read", .method = "HEAD", .key = key, .tolerated = {301, 400, 403, 404}});
+}
+
+// What a folder has while it is locked.
+struct Tenure {
+  Tenure(Client& client, const std::string& prefix)
+      : lease(client, prefix + std::string(kLockFile)), appendix(client, lease) {}
+
+  // The workers meet a lasting failure by themselves.
+  void Keep(const std::stop_token& stop) {
+    while (Sleep(Lease::kRenewalPeriod, stop)) {
+      try {
+        lease.Renew();
+        appendix.Flush();
+      } catch (const std::exception& error) {
+        spdlog::debug("{}", error.what());
+      }
+    }
+  }
+
+  Lease lease;
+  Appendix appendix;
+  std::jthread keeper;
+};
+
+class Folder final : public Storage {
+ public:
+  Folder(std::shared_ptr<Client> client, std::string prefix)
+      : client_(std::move(client)), prefix_(std::move(prefix)) {}
+
+  ~Folder() override {
+    if (!tenure_) return;
+    // A renewal that is under way should end first, or it could land after the lease is given up.
+    // But not one that waits out an outage.
+    tenure_->keeper.request_stop();
+    const std::jthread deadline([this](const std::stop_token& stop) {
+      if (Sleep(Lease::kRenewalPeriod, stop)) client_->Stop();
+    });
+    tenure_.reset();
+  }
+
+  std::string location() const override { return client_->Display(prefix_); }
+  Bytes read_cost() const override { return kS3RangeBytes + kS3ConnectionCost; }
+  Bytes write_cost() const override { return kS3PartBytes + kS3ConnectionCost; }
+
+  std::map<std::string, Bytes, std::less<>> List() const override {
+    std::map<std::string, Bytes, std::less<>> files;
+    ListEntries(*client_, prefix_, [&](const Entry& entry) {
+      const std::string_view name = std::string_view(entry.key).substr(prefix_.size());
+      if (name.ends_with('/')) return;
+      files[std::string(IsHidden(name) ? Appendix::WholeOf(name) : name)] += entry.size;
+    });
+    return files;
+  }
+
+  std::vector<std::unique_ptr<Storage>> Subfolders() const override {
+    std::vector<std::unique_ptr<Storage>> folders;
+    ListEntries(*client_, prefix_, [&](const Entry& entry) {
+      if (entry.key.ends_with('/')) folders.push_back(std::make_unique<Folder>(client_, entry.key));
+    });
+    return folders;
+  }
+
+  std::optional<std::time_t> WrittenAt(const std::string& name) const override {
+    const HttpReply reply = Head(*client_, prefix_ + name);
+    return reply.status == 200 ? reply.TimeIn("last-modified") : std::nullopt;
+  }
+
+  std::unique_ptr<Source> Open(const std::string& name) const override {
+    std::vector<std::string> keys;
+    if (IsHidden(name)) keys = Appendix::PiecesOf(*client_, prefix_ + name);
+    keys.insert(keys.begin(), prefix_ + name);
+    return ReadObjects(client_, std::move(keys));
+  }
+
+  bool TryLock() override {
+    if (tenure_) return true;
+    auto tenure = std::make_unique<Tenure>(*client_, prefix_);
+    if (!tenure->lease.Acquire()) return false;
+    tenure->keeper = std::jthread(std::bind_front(&Tenure::Keep, tenure.get()));
+    tenure_ = std::move(tenure);
+    return true;
+  }
+
+  // Hidden files are small and soon replaced, which other storage classes charge for.
+  std::unique_ptr<Sink> Create(const std::string& name) override {
+    const Settings& settings = client_->settings();
+    Values headers = settings.new_object_headers;
+    if (!settings.storage_class.empty() && !IsHidden(name))
+      headers["x-amz-storage-class"] = settings.storage_class;
+    return WriteObject(*client_, Held().lease, prefix_ + name,
+                       prefix_ + std::string(kPartialPrefix) + name, std::move(headers));
+  }
+
+  void Append(const std::string& name, std::string_view bytes) override {
+    Held().appendix.Append(prefix_ + name, bytes);
+  }
+
+  void Remove(const std::string& name) override {
+    if (name.starts_with(kPartialPrefix)) {
+      AbortUploads(*client_, Held().lease, prefix_ + name.substr(kPartialPrefix.size()));
+    } else if (IsHidden(name)) {
+      Held().appendix.Remove(prefix_ + name);
+    }
+    client_->Send(Held().lease.Guard(
+        {.action = "remove", .method = "DELETE", .key = prefix_ + name, .tolerated = {404}}));
+  }
+
+  // An object is durable once it is there.
+  void Sync() override {}
+
+ private:
+  Tenure& Held() {
+    if (!tenure_) throw Error(Reason::kInternalError, "{} is changed without its lock", location());
+    return *tenure_;
+  }
+
+  std::shared_ptr<Client> client_;
+  std::string prefix_;  // Empty, or with a slash at its end.
+  std::unique_ptr<Tenure> tenure_;
+};
+
+std::string PrefixOf(const Url& url) {
+  const std::string path = url.path.substr(0, url.path.find_last_not_of('/') + 1);
+  return path.empty() ? "" : path + "/";
+}
+
+}  // namespace
+
+std::unique_ptr<Storage> OpenFolder(const Url& url, const std::stop_token& stop) {
+  return std::make_unique<Folder>(std::make_shared<Client>(url, stop), PrefixOf(url));
+}
+
+Input OpenObjectOrFolder(const Url& url, const std::stop_token& stop) {
+  const auto client = std::make_shared<Client>(url, stop);
+  if (!url.path.empty() && !url.path.ends_with('/')) {
+    if (const HttpReply object = Head(*client, url.path); object.status == 200) {
+      const size_t name = url.path.rfind('/') + 1;
+      return {std::make_unique<Folder>(client, url.path.substr(0, name)), url.path.substr(name),
+              ParseInteger(ValueOf(object.headers, "content-length")).value_or(0)};
+    }
+  }
+  return {std::make_unique<Folder>(client, PrefixOf(url))};
+}
+
+}  // namespace headroom::s3

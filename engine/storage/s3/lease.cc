@@ -1,0 +1,95 @@
+#include "engine/storage/s3/lease.h"
+
+#include <thread>
+
+#include "engine/base/error.h"
+
+namespace headroom::s3 {
+namespace {
+
+constexpr std::chrono::seconds kLifetime(15);
+constexpr std::chrono::seconds kSafeTime(10);  // The rest is for a request that is on its way.
+constexpr std::chrono::milliseconds kWatchPeriod(500);
+
+}  // namespace
+
+Lease::~Lease() {
+  if (IsSafe()) client_.SendParting({.method = "DELETE", .key = key_});
+}
+
+bool Lease::Acquire() {
+  const std::scoped_lock lock(mutex_);
+  const State first = Read();
+  const Clock::time_point start = Clock::now();
+  for (State now = first;; now = Read()) {
+    const bool is_free = now.version.empty() || now.holder == holder_;
+    if (!is_free && now.version != first.version) return false;
+    if (is_free || now.age > kLifetime || Clock::now() - start > kLifetime) {
+      if (TryReplace(now)) return true;
+    } else {
+      std::this_thread::sleep_for(kWatchPeriod);
+    }
+  }
+}
+
+void Lease::Renew() {
+  const std::scoped_lock lock(mutex_);
+  RenewLocked();
+}
+
+bool Lease::IsSafe() const { return Clock::now() < safe_until_.load(); }
+
+Request Lease::Guard(Request request) {
+  request.before_each_try = [this] {
+    if (IsSafe()) return;
+    const std::scoped_lock lock(mutex_);
+    while (!IsSafe()) RenewLocked();
+  };
+  return request;
+}
+
+Lease::State Lease::Read() {
+  const HttpReply reply =
+      client_.Send({.action = "read", .method = "GET", .key = key_, .tolerated = {404}});
+  if (reply.status == 404) return {};
+  const auto now = reply.TimeIn("date");
+  const auto written = reply.TimeIn("last-modified");
+  return {FirstOf({ValueOf(reply.headers, "etag"), "*"}), reply.body.substr(0, reply.body.find(' ')),
+          std::chrono::seconds(now && written ? *now - *written : 0)};
+}
+
+// False also when a first try got through and its reply was lost; the next Read() then shows that.
+bool Lease::TryReplace(const State& seen) {
+  const std::string text = fmt::format("{} {}\n", holder_, ++writes_);  // Each has its own ETag.
+  Request request{.action = "write",
+                  .method = "PUT",
+                  .key = key_,
+                  .headers = client_.settings().new_object_headers,
+                  .body = text};
+  if (has_conditions_) {
+    request.headers.emplace(seen.version.empty() ? "if-none-match" : "if-match",
+                            FirstOf({seen.version, "*"}));
+    request.tolerated = {404, 412, 501};
+  }
+  const Clock::time_point start = Clock::now();
+  if (client_.Send(request).status < 300) {
+    safe_until_ = start + kSafeTime;
+    return true;
+  }
+  // A store that refuses a condition which holds does not understand it.
+  if (Read().version == seen.version) has_conditions_ = false;
+  return false;
+}
+
+void Lease::RenewLocked() {
+  for (State now = Read(); now.holder == holder_; now = Read()) {
+    if (TryReplace(now)) return;
+  }
+  safe_until_ = Clock::time_point();
+  throw Error(Reason::kLockTimeout,
+              "another process has taken or removed {}, the lock of this dump; let it end, or "
+              "choose another prefix",
+              client_.Display(key_));
+}
+
+}  // namespace headroom::s3

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "engine/storage/s3/client.h"
+
+namespace headroom::s3 {
+
+// An object, or with a slash at the end of its key, a folder.
+struct Entry {
+  std::string key;
+  Bytes size = 0;
+
+  bool operator==(const Entry&) const = default;
+};
+
+struct Page {
+  std::vector<Entry> entries;
+  std::string next;  // The token of the page after it, if there is one.
+};
+
+// Of a ListBucketResult. Pure.
+Page ParsePage(std::string xml);
+
+// Calls `take` for all whose key starts with `prefix` and has no later slash, a page at a time.
+void ListEntries(Client& client, const std::string& prefix,
+                 const std::function<void(const Entry&)>& take);
+
+}  // namespace headroom::s3

@@ -1,0 +1,170 @@
+#include "engine/storage/s3/object_writer.h"
+
+#include <spdlog/spdlog.h>
+
+#include <pugixml.hpp>
+#include <sstream>
+
+#include "engine/base/error.h"
+#include "engine/sizing/costs.h"
+
+namespace headroom::s3 {
+namespace {
+
+constexpr const char* kWriterHeader = "x-amz-meta-headroom-writer";
+
+Request AbortRequest(const std::string& key, const std::string& upload) {
+  return {.action = "abort an upload of",
+          .method = "DELETE",
+          .key = key,
+          .query = {{"uploadId", upload}},
+          .tolerated = {403, 404}};
+}
+
+class ObjectWriter final : public Sink {
+ public:
+  ObjectWriter(Client& client, Lease& lease, std::string key, std::string marker_key,
+               Values headers)
+      : client_(client),
+        lease_(lease),
+        key_(std::move(key)),
+        marker_key_(std::move(marker_key)),
+        headers_(std::move(headers)) {
+    part_.reserve(kS3PartBytes);
+  }
+
+  ~ObjectWriter() override {
+    if (upload_.empty() || !client_.SendParting(AbortRequest(key_, upload_))) return;
+    if (!may_have_twin_ && lease_.IsSafe())
+      client_.SendParting({.method = "DELETE", .key = marker_key_});
+  }
+
+  void Write(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      if (std::ssize(part_) == kS3PartBytes) SendPart();
+      const std::string_view piece = bytes.substr(0, kS3PartBytes - part_.size());
+      part_ += piece;
+      bytes.remove_prefix(piece.size());
+    }
+  }
+
+  void Finish() override {
+    if (upload_.empty()) {
+      Send({.method = "PUT", .key = key_, .headers = headers_, .body = part_});
+      return;
+    }
+    SendPart();
+    Complete();
+    upload_.clear();
+    if (may_have_twin_) AbortUploads(client_, lease_, key_);
+    Send({.method = "DELETE", .key = marker_key_});
+  }
+
+ private:
+  HttpReply Send(Request request) {
+    request.action = "write";
+    return client_.Send(lease_.Guard(std::move(request)));
+  }
+
+  void Begin() {
+    Send({.method = "PUT", .key = marker_key_, .headers = client_.settings().new_object_headers});
+    headers_[kWriterHeader] = RandomToken();
+    int tries = 0;
+    const HttpReply reply = client_.Send({.action = "write",
+                                          .method = "POST",
+                                          .key = key_,
+                                          .query = {{"uploads", ""}},
+                                          .headers = headers_,
+                                          .document = "InitiateMultipartUploadResult",
+                                          .before_each_try = [&] { ++tries; }});
+    may_have_twin_ = tries > 1;
+    pugi::xml_document xml;
+    xml.load_buffer(reply.body.data(), reply.body.size());
+    upload_ = xml.document_element().child_value("UploadId");
+    if (upload_.empty()) ThrowUploadGone();
+  }
+
+  void SendPart() {
+    if (upload_.empty()) Begin();
+    const HttpReply reply =
+        Send({.method = "PUT",
+              .key = key_,
+              .query = {{"uploadId", upload_}, {"partNumber", std::to_string(tags_.size() + 1)}},
+              .body = part_,
+              .tolerated = {404}});
+    if (reply.status == 404) ThrowUploadGone();
+    tags_.push_back(ValueOf(reply.headers, "etag"));
+    part_.clear();
+  }
+
+  void Complete() {
+    pugi::xml_document xml;
+    pugi::xml_node list = xml.append_child("CompleteMultipartUpload");
+    for (size_t i = 0; i < tags_.size(); ++i) {
+      pugi::xml_node part = list.append_child("Part");
+      part.append_child("PartNumber").text() = i + 1;
+      part.append_child("ETag").text() = tags_[i].c_str();
+    }
+    std::ostringstream text;
+    xml.save(text, "", pugi::format_raw);
+    const HttpReply reply = Send({.method = "POST",
+                                  .key = key_,
+                                  .query = {{"uploadId", upload_}},
+                                  .body = text.view(),
+                                  .document = "CompleteMultipartUploadResult",
+                                  .tolerated = {404}});
+    if (reply.status != 404) return;
+    // The upload is gone also when an earlier try has completed it, and only its reply was lost.
+    const HttpReply object = Send({.method = "HEAD", .key = key_, .tolerated = {404}});
+    if (ValueOf(object.headers, kWriterHeader) != headers_[kWriterHeader]) ThrowUploadGone();
+  }
+
+  [[noreturn]] void ThrowUploadGone() const {
+    throw Error(Reason::kTransientError,
+                "cannot write {}: the store has lost its upload, or something has aborted it",
+                client_.Display(key_));
+  }
+
+  Client& client_;
+  Lease& lease_;
+  std::string key_;
+  std::string marker_key_;
+  Values headers_;
+  std::string part_;
+  std::string upload_;          // Its ID, while it is open.
+  bool may_have_twin_ = false;  // A try whose reply was lost may have opened another.
+  std::vector<std::string> tags_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> WriteObject(Client& client, Lease& lease, std::string key,
+                                  std::string marker_key, Values headers) {
+  return std::make_unique<ObjectWriter>(client, lease, std::move(key), std::move(marker_key),
+                                        std::move(headers));
+}
+
+void AbortUploads(Client& client, Lease& lease, const std::string& key) {
+  const HttpReply reply = client.Send({.action = "list the uploads of",
+                                       .method = "GET",
+                                       .query = {{"uploads", ""}, {"prefix", key}},
+                                       .document = "ListMultipartUploadsResult",
+                                       .longest_reply = kMiB,
+                                       .tolerated = {403, 501}});
+  bool is_refused = reply.status >= 300;
+  pugi::xml_document xml;
+  xml.load_buffer(reply.body.data(), reply.body.size());
+  for (const pugi::xml_node upload : xml.document_element().children("Upload")) {
+    if (upload.child_value("Key") != key) continue;
+    is_refused |=
+        client.Send(lease.Guard(AbortRequest(key, upload.child_value("UploadId")))).status == 403;
+  }
+  if (is_refused) {
+    spdlog::warn(
+        "An unfinished upload of {} may be left. Allow s3:ListBucketMultipartUploads and "
+        "s3:AbortMultipartUpload, or give the bucket a rule that aborts old uploads.",
+        client.Display(key));
+  }
+}
+
+}  // namespace headroom::s3
