@@ -100,6 +100,12 @@ spec:
             - rule: has(self.dryRun) == has(oldSelf.dryRun)
               fieldPath: .dryRun
               message: cannot change; create a new resource
+            - rule: has(self.defaultDatabase) == has(oldSelf.defaultDatabase)
+              fieldPath: .defaultDatabase
+              message: cannot change; create a new resource
+            - rule: has(self.csv) == has(oldSelf.csv)
+              fieldPath: .csv
+              message: cannot change; create a new resource
             - rule: self.?verify.orValue('') != 'Rows' || self.?ifExists.orValue('') != 'Append'
               fieldPath: .verify
               message: Rows cannot tell appended rows from those that were there; use Counts
@@ -483,14 +489,17 @@ spec:
                           minimum: 0
                           maximum: 2147483647
               from:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 type: object
-                required:
-                - volume
+                x-kubernetes-validations:
+                - rule: has(self.volume) != has(self.s3)
+                  message: must have either volume or s3
+                - rule: has(self.s3) == has(oldSelf.s3)
+                  message: cannot change; create a new resource
                 properties:
                   volume:
+                    x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: cannot change; create a new resource
                     description: A folder on a PersistentVolumeClaim.
                     type: object
                     required:
@@ -502,13 +511,127 @@ spec:
                         maxLength: 253
                         pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                       path:
-                        description: The folder, relative to the volume's root. By default the root.
+                        description: The folder, or the file to import, relative to the volume's root.
+                          By default the root.
                         type: string
                         maxLength: 1024
                         x-kubernetes-validations:
                         - rule: '!self.matches(''^/|(^|/)[.][.](/|$)'')'
                           message: must be a relative path without ".."
-                description: Where to read the dump.
+                  s3:
+                    description: A prefix in a bucket of S3 or of a store like it. An Import can also
+                      name one object.
+                    type: object
+                    required:
+                    - bucket
+                    x-kubernetes-validations:
+                    - rule: self.bucket == oldSelf.bucket && self.?prefix.orValue('') == oldSelf.?prefix.orValue('')
+                        && self.?endpoint.orValue('') == oldSelf.?endpoint.orValue('')
+                      message: bucket, prefix and endpoint cannot change; create a new resource
+                    - rule: self.?sse == oldSelf.?sse && self.?sseKMSKeyID == oldSelf.?sseKMSKeyID &&
+                        self.?storageClass == oldSelf.?storageClass && self.?acl == oldSelf.?acl
+                      message: sse, sseKMSKeyID, storageClass and acl cannot change; create a new resource
+                    - rule: '!has(self.sseKMSKeyID) || self.?sse.orValue('''') != ''AES256'''
+                      message: sseKMSKeyID has no use with AES256; use aws:kms
+                    - rule: '!has(self.externalID) || has(self.roleARN)'
+                      message: externalID needs a roleARN
+                    - rule: '!has(self.secretRef) || !self.?instanceRole.orValue(false)'
+                      message: the keys come from secretRef or from instanceRole; remove one
+                    - rule: '!has(self.caSecretRef) || !self.?endpoint.orValue('''').startsWith(''http:'')'
+                      message: caSecretRef needs an https endpoint
+                    properties:
+                      bucket:
+                        description: The bucket's name. It must exist.
+                        type: string
+                        maxLength: 255
+                        x-kubernetes-validations:
+                        - rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
+                          message: must be only a bucket's name, with the rest in prefix
+                      prefix:
+                        description: The dump's folder in the bucket, or the key of an SQL or CSV file
+                          to import. By default the bucket's root.
+                        type: string
+                        maxLength: 1024
+                        x-kubernetes-validations:
+                        - rule: '!self.matches(''(^|/)[.][.]?(/|$)'')'
+                          message: cannot have "." or ".." as a part
+                      endpoint:
+                        description: The store's URL, such as http://minio:9000. By default AWS.
+                        type: string
+                        maxLength: 300
+                        x-kubernetes-validations:
+                        - rule: self.matches('^https?://([A-Za-z0-9_.-]+|[[][0-9a-fA-F:.]+[]])(:[0-9]{1,5})?/?$')
+                          message: must be http:// or https://, a host and at most a port
+                      region:
+                        description: The bucket's region. By default the store is asked.
+                        type: string
+                        pattern: ^[A-Za-z0-9_-]{1,64}$
+                      forcePathStyle:
+                        description: Whether the bucket goes in the path, and not in the host name. By
+                          default true with an endpoint.
+                        type: boolean
+                      secretRef:
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            description: Name of the object, which is in this namespace.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        description: A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps
+                          AWS_SESSION_TOKEN. Without it, the role of pod.serviceAccountName is used.
+                      caSecretRef:
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            description: Name of the object, which is in this namespace.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        description: A Secret whose ca.crt signed the endpoint's certificate. By default
+                          the public authorities are trusted.
+                      instanceRole:
+                        description: Take the keys from the node's EC2 instance metadata service. It is
+                          never asked otherwise.
+                        type: boolean
+                      roleARN:
+                        description: A role to assume with the keys.
+                        type: string
+                        minLength: 20
+                        maxLength: 2048
+                      externalID:
+                        description: The external ID that the role asks for.
+                        type: string
+                        minLength: 2
+                        maxLength: 1224
+                      storageClass:
+                        description: The storage class of a Dump's files, such as STANDARD_IA. By default
+                          the bucket's.
+                        type: string
+                        minLength: 1
+                        maxLength: 64
+                      sse:
+                        description: Server-side encryption of a Dump's files. By default the bucket's.
+                        type: string
+                        enum:
+                        - AES256
+                        - aws:kms
+                        - aws:kms:dsse
+                      sseKMSKeyID:
+                        description: The KMS key to encrypt with. It implies aws:kms.
+                        type: string
+                        minLength: 1
+                        maxLength: 2048
+                      acl:
+                        description: A canned ACL for a Dump's files, such as bucket-owner-full-control.
+                        type: string
+                        minLength: 1
+                        maxLength: 64
+                description: Where to read the dump, or the SQL or CSV file.
               rename:
                 x-kubernetes-validations:
                 - rule: self == oldSelf
@@ -621,6 +744,77 @@ spec:
                 description: Make every check, list in status.tables what would be dropped, created and
                   loaded, and change nothing.
                 type: boolean
+              defaultDatabase:
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+                description: The database of an SQL file that has no USE.
+                type: string
+                minLength: 1
+                maxLength: 64
+              csv:
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+                description: Reads one CSV or TSV file into a table that exists.
+                type: object
+                required:
+                - table
+                properties:
+                  table:
+                    description: The table that takes the rows, as database.table.
+                    type: string
+                    minLength: 3
+                    maxLength: 300
+                  separator:
+                    description: One character, or tab. By default as the header shows.
+                    type: string
+                    minLength: 1
+                    maxLength: 3
+                  encoding:
+                    description: As iconv names it, such as WINDOWS-1252. Default UTF-8.
+                    type: string
+                    minLength: 1
+                    maxLength: 40
+                  backslashEscapes:
+                    description: Read backslashes as LOAD DATA does.
+                    type: boolean
+                  headerLine:
+                    description: The line of the header. By default the first that names the table's columns.
+                    type: integer
+                    minimum: 1
+                    maximum: 1000
+                  columns:
+                    description: The columns of a file that has no header.
+                    type: array
+                    maxItems: 4096
+                    items:
+                      type: string
+                      minLength: 1
+                      maxLength: 64
+                  dateOrder:
+                    description: For dates such as 01/02/2024.
+                    type: string
+                    enum:
+                    - YMD
+                    - DMY
+                    - MDY
+                  decimalMark:
+                    description: For numbers such as 1,234.
+                    type: string
+                    enum:
+                    - Point
+                    - Comma
+                  nullText:
+                    description: A cell that stands for NULL, such as "NULL" or NA.
+                    type: string
+                    maxLength: 64
+                  emptyCells:
+                    description: What an empty cell is in a text column that allows NULL.
+                    type: string
+                    enum:
+                    - AsNull
+                    - AsText
               runID:
                 x-kubernetes-validations:
                 - rule: self == oldSelf

@@ -22,7 +22,8 @@ headroom_library(headroom_engine
   SOURCES
     analyze/analyze_job.cc analyze/analyzer.cc analyze/watchdog.cc
     dump/block_watch.cc dump/chunk_files.cc dump/chunk_reader.cc dump/chunker.cc
-    dump/closed_ranges.cc dump/dump_job.cc dump/folder_claim.cc dump/journal.cc dump/object_dumps.cc
+    dump/closed_ranges.cc dump/dump_job.cc dump/folder_claim.cc dump/inventory.cc
+    dump/journal.cc dump/object_dumps.cc
     dump/queries.cc dump/range_cutter.cc dump/row_rules.cc dump/snapshot.cc
     dump/stray_statements.cc dump/table_dumps.cc
     format/complete_dump.cc format/csv_rows.cc format/dumpling_layout.cc format/escape.cc

@@ -3,8 +3,9 @@ headroom_library(headroom_protocol
   PUBLIC headroom_sizing nlohmann_json::nlohmann_json)
 
 headroom_library(headroom_jobs
-  SOURCES attempts.cc checkpoint_commands.cc command_line.cc commands.cc console.cc option_file.cc progress_line.cc
-          requests.cc resource_file.cc stop_signals.cc user_file.cc
+  SOURCES attempts.cc checkpoint_commands.cc command_line.cc commands.cc console.cc
+          inventory_commands.cc option_file.cc progress_line.cc requests.cc
+          resource_file.cc stop_signals.cc user_file.cc
   PUBLIC headroom_engine headroom_protocol
   PRIVATE CLI11::CLI11 spdlog::spdlog yaml-cpp)
 

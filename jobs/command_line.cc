@@ -191,6 +191,35 @@ void AddCsv(CLI::App& app, CsvOptions& csv) {
                         "What an empty cell is in a text column that allows NULL");
 }
 
+void AddS3(CLI::App& app, s3::Values& options) {
+  app.option_defaults()->group("S3, unless the URL has an option of the same name");
+  const auto add = [&](const std::string& name, const std::string& type, const std::string& help) {
+    app.add_option_function<std::string>(
+           "--s3." + name, [&options, name](const std::string& value) { options[name] = value; },
+           help)
+        ->type_name(type);
+  };
+  const auto add_switch = [&](const std::string& name, const std::string& help) {
+    app.add_flag_function(
+        "--s3." + name, [&options, name](int64_t on) { options[name] = on > 0 ? "true" : "false"; },
+        help);
+  };
+  add("endpoint", "URL", "Such as http://minio:9000; default AWS");
+  add("region", "NAME", "Default: the bucket's");
+  add_switch("force-path-style", "Or =false for the bucket in the host name; default with an endpoint");
+  add("provider", "NAME", "Dumpling's way to choose that");
+  add("ca", "FILE", "The CA to verify the endpoint with");
+  add("storage-class", "NAME", "Such as STANDARD_IA");
+  add("sse", "AES256|aws:kms", "Server-side encryption");
+  add("sse-kms-key-id", "ID", "The KMS key; implies aws:kms");
+  add("acl", "NAME", "A canned ACL");
+  add("profile", "NAME", "Of the files in ~/.aws");
+  add("credentials-dir", "PATH", "Holds the files AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+  add_switch("instance-role", "Take the keys from EC2's instance metadata service");
+  add("role-arn", "ARN", "A role to assume with the keys");
+  add("external-id", "ID", "The one that the role asks for");
+}
+
 class Parser {
  public:
   Parser() {
@@ -199,11 +228,17 @@ class Parser {
     app_.require_subcommand(1);
     app_.footer(
         "Exit status: 0 done, 1 failed for good, 2 wrong usage or spec, 75 worth retrying.");
+    app_.failure_message([](const CLI::App* app, const CLI::Error& error) {
+      std::string message = CLI::FailureMessage::simple(app, error);
+      s3::HideKeys(message);
+      return message;
+    });
     AddDump();
     AddImport();
     AddAnalyze();
     AddPlan();
     AddVerify();
+    AddInventory();
     AddCheckpoints();
     AddOthers();
   }
@@ -234,12 +269,13 @@ class Parser {
     AddConnection(app, invocation_.login);
     AddSelection(app, invocation_.spec, filter_names);
     AddLimits(app, invocation_.spec);
+    if (app.get_name() != "analyze") AddS3(app, invocation_.s3_options);
   }
 
   void AddDump() {
-    CLI::App& app = AddCommand("dump", Command::kWork, "Dump tables to a folder", JobKind::kDump);
+    CLI::App& app = AddCommand("dump", Command::kWork, "Dump tables to a folder or to S3", JobKind::kDump);
     DumpOptions& dump = invocation_.spec.dump;
-    app.add_option("-o,--output", invocation_.spec.path, "A new or empty folder")
+    app.add_option("-o,--output", invocation_.spec.path, "A new or empty folder, or s3://BUCKET/PREFIX")
         ->type_name("PATH")
         ->required();
     AddChoice<Format>(app, "--format,--filetype", dump.format, "Default sql");
@@ -336,6 +372,15 @@ class Parser {
     AddCommon(app);
   }
 
+  void AddInventory() {
+    for (CLI::App* app :
+         {&AddCommand("list", Command::kList, "List the dumps in a folder and below it"),
+          &AddCommand("inspect", Command::kInspect, "Show one dump's snapshot and tables")}) {
+      app->add_option("path", invocation_.spec.path, "A folder, or s3://BUCKET/PREFIX")->required();
+      AddS3(*app, invocation_.s3_options);
+    }
+  }
+
   void AddCheckpoints() {
     CLI::App* parent = app_.add_subcommand("checkpoints", "List or remove imports' checkpoints")
                            ->require_subcommand(1);
@@ -363,6 +408,7 @@ class Parser {
         ->type_name("PATH");
     run.add_flag("--restart", invocation_.restart, "Forget the run's earlier work");
     AddSecrets(run, invocation_.login);
+    AddS3(run, invocation_.s3_options);
 
     CLI::App& job = AddCommand("job", Command::kJob, "Run one attempt in a pod, for the operator");
     job.add_option("assignment", invocation_.file, "The operator's assignment")->required();
@@ -397,6 +443,7 @@ std::variant<Invocation, int> ParseCommandLine(int argc, char** argv) {
       invocation != nullptr && invocation->login.password) {
     HidePassword({argv, static_cast<size_t>(argc)}, *invocation->login.password);
   }
+  for (char* argument : std::span(argv, argc)) s3::HideKeys({argument, std::strlen(argument)});
   return parsed;
 }
 

@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "engine/sql/endpoint.h"
+#include "engine/storage/s3/url.h"
 #include "jobs/console.h"
 #include "jobs/protocol/spec.h"
 
 namespace headroom {
 
-enum class Command { kWork, kPlan, kRun, kVerify, kListCheckpoints, kRemoveCheckpoints, kJob };
+enum class Command { kWork, kPlan, kRun, kVerify, kList, kInspect, kListCheckpoints, kRemoveCheckpoints, kJob };
 
 // How to log in, as far as flags say. What is empty may come from an option file or the
 // environment.
@@ -36,6 +37,7 @@ struct Invocation {
   Command command = Command::kWork;  // kWork is dump, import or analyze, by `spec.kind`.
   JobSpec spec;                      // Its `database` is unused, and its `path` is the whole path.
   LoginFlags login;
+  s3::Values s3_options;  // Of the --s3.* flags, by their names in a URL.
   bool restart = false;
   std::optional<LogFormat> log_format;
   std::string file;  // A resource, or for kJob an assignment.
@@ -46,7 +48,7 @@ struct Invocation {
 };
 
 // The invocation, or the exit status once help, the version or a usage error has been printed.
-// Overwrites a password in `argv`, so that `ps` stops showing it.
+// Overwrites a password and S3's keys in `argv`, so that `ps` stops showing them.
 std::variant<Invocation, int> ParseCommandLine(int argc, char** argv);
 
 }  // namespace headroom

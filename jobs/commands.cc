@@ -11,6 +11,7 @@
 #include "engine/sizing/quantity.h"
 #include "jobs/attempts.h"
 #include "jobs/checkpoint_commands.h"
+#include "jobs/inventory_commands.h"
 #include "jobs/requests.h"
 #include "jobs/stop_signals.h"
 #include "jobs/user_file.h"
@@ -36,7 +37,8 @@ Plan PlanFor(const Invocation& invocation) {
               {.job_memory = either(flags.job_memory, spec.limits.job_memory),
                .job_millicores = either(flags.job_millicores, spec.limits.job_millicores),
                .server_memory = either(flags.server_memory, spec.limits.server_memory),
-               .max_threads = either(flags.max_threads, spec.limits.max_threads)});
+               .max_threads = either(flags.max_threads, spec.limits.max_threads),
+ .on_s3 = spec.limits.on_s3});
 }
 
 void PrintPlan(const Plan& plan, LogFormat format) {
@@ -65,9 +67,10 @@ JobResult Verify(const Invocation& invocation, Console& console) {
   }
   const std::stop_token stop = StopOnSignals();
   const Bytes memory = spec.limits.job_memory.value_or(ReadCgroupLimits().memory.value_or(kGiB));
-  if (!request) return {Outcome::kSucceeded, "Succeeded", VerifyDump(spec.path, memory, stop)};
+  const std::string location = LocationFromFlags(invocation);
+  if (!request) return {Outcome::kSucceeded, "Succeeded", VerifyDump(location, memory, stop)};
   // With a filter, only the files of its tables are read, and checked as they are.
-  if (spec.tables.empty()) spdlog::info("{}.", VerifyDump(spec.path, memory, stop));
+  if (spec.tables.empty()) spdlog::info("{}.", VerifyDump(location, memory, stop));
   return RunWithRetries(*request, spec.max_attempts, console, stop);
 }
 
@@ -111,6 +114,11 @@ int RunCommand(const Invocation& invocation) {
     }
     if (invocation.command == Command::kListCheckpoints) {
       ListCheckpoints(invocation, FormatOf(invocation));
+      return kExitDone;
+    }
+    if (invocation.command == Command::kList || invocation.command == Command::kInspect) {
+      const auto show = invocation.command == Command::kList ? ListDumps : InspectDump;
+      show(LocationFromFlags(invocation), FormatOf(invocation));
       return kExitDone;
     }
     result = Work(invocation, console);

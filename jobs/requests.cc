@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "engine/memory/cgroup.h"
+#include "engine/storage/s3/url.h"
 #include "jobs/option_file.h"
 #include "jobs/user_file.h"
 
@@ -101,31 +102,61 @@ Limits WithinCgroup(Limits limits) {
 
 JobRequest RequestFor(const JobSpec& spec, const LoginFlags& login, RunIdentity identity,
                       std::string location) {
+  Limits limits = WithinCgroup(spec.limits);
+  limits.on_s3 = s3::IsUrl(location);
   return {.kind = spec.kind,
           .endpoint = EndpointOf(login),
           .session_variables = spec.session_variables,
           .tables = spec.tables,
           .location = spec.kind == JobKind::kAnalyze ? "" : std::move(location),
           .identity = std::move(identity),
-          .limits = WithinCgroup(spec.limits),
+          .limits = limits,
           .dump = spec.dump,
           .import = spec.import,
           .analyze = spec.analyze};
 }
 
+// `more` replaces the spec's options.
+std::string UrlOf(const S3Spec& spec, s3::Values more) {
+  more.insert(spec.options.begin(), spec.options.end());
+  return s3::FormatUrl({spec.bucket, spec.prefix, more});
+}
+
+std::string LocationInPod(const JobSpec& spec) {
+  if (!spec.s3) return fs::path(kVolumeMountPath) / spec.path;
+  s3::Values mounted;
+  if (!spec.s3->secret.empty()) mounted["credentials-dir"] = kS3KeysMountPath;
+  if (!spec.s3->ca_secret.empty()) mounted["ca"] = fs::path(kS3CaMountPath) / "ca.crt";
+  return UrlOf(*spec.s3, mounted);
+}
+
 }  // namespace
+
+std::string LocationFromFlags(const Invocation& invocation) {
+  const std::string& path = invocation.spec.path;
+  if (invocation.s3_options.empty()) return path;
+  if (!s3::IsUrl(path)) {
+    throw Error(Reason::kInvalidSpec, "--s3.{} needs an s3:// URL in place of the path",
+                invocation.s3_options.begin()->first);
+  }
+  s3::Url url = s3::ParseUrl(path);
+  url.options.insert(invocation.s3_options.begin(), invocation.s3_options.end());
+  return s3::FormatUrl(url);
+}
 
 JobRequest RequestFromFlags(const Invocation& invocation) {
   const JobSpec& spec = invocation.spec;
-  JobRequest request = RequestFor(spec, invocation.login, {.run_id = spec.run_id}, spec.path);
+  JobRequest request = RequestFor(spec, invocation.login, {.run_id = spec.run_id}, LocationFromFlags(invocation));
   request.restart = invocation.restart;
   return request;
 }
 
 JobRequest RequestFromResource(const Resource& resource, const Invocation& invocation) {
+  const JobSpec& spec = resource.spec;
   JobRequest request = RequestFor(
-      resource.spec, WithDatabase(invocation.login, resource.spec.database), resource.identity,
-      (fs::path(invocation.volume) / resource.spec.path).lexically_normal());
+      spec, WithDatabase(invocation.login, spec.database), resource.identity,
+      spec.s3 ? UrlOf(*spec.s3, invocation.s3_options)
+              : (fs::path(invocation.volume) / spec.path).lexically_normal().string());
   request.restart = invocation.restart;
   return request;
 }
@@ -141,7 +172,7 @@ JobRequest RequestFromAssignment(const Assignment& assignment) {
                          .key_file = mounted("tls.key")};
   JobRequest request = RequestFor(spec, WithDatabase(login, spec.database),
                                   {assignment.namespace_name, assignment.name, spec.run_id},
-                                  fs::path(kVolumeMountPath) / spec.path);
+                                  LocationInPod(spec));
   request.limits.server_memory = assignment.server_memory;
   request.ceiling = assignment.plan;
   return request;

@@ -8,7 +8,9 @@
 
 namespace headroom {
 
-std::string UtcNow() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
+std::string UtcTime(std::time_t time) { return fmt::format("{:%FT%TZ}", fmt::gmtime(time)); }
+
+std::string UtcNow() { return UtcTime(std::time(nullptr)); }
 
 bool Sleep(std::chrono::steady_clock::duration duration, const std::stop_token& stop) {
   std::mutex mutex;

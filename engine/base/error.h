@@ -41,6 +41,7 @@ enum class Reason {
   kBlockedOthers,
   kRowsDiffer,
   kTableMissing,
+  kStorageUnreachable,
 };
 constexpr auto EnumNames(Reason /*tag*/) {
   return Spellings("InternalError", "InvalidSpec", "AccessDenied", "HostUnreachable", "TLSFailed",
@@ -49,7 +50,7 @@ constexpr auto EnumNames(Reason /*tag*/) {
                    "StorageFailed", "FolderInUse", "DumpNotFound", "DumpIncomplete", "DumpDamaged",
                    "UnsupportedDump", "TableExists", "RowRejected", "AnalyzeFailed", "Interrupted",
                    "TransientError", "SnapshotGone", "UnsupportedSchema", "BlockedOthers",
-                   "RowsDiffer", "TableMissing");
+                   "RowsDiffer", "TableMissing", "StorageUnreachable");
 }
 
 // The one exception that Headroom throws. Its message is for the user: it names the cause and,

@@ -54,7 +54,7 @@ class DumpJob final : public Job {
 
   void Survey() override {
     const JobRequest& request = context_.request();
-    if (!request.location.empty()) storage_ = OpenStorage(request.location);
+    if (!request.location.empty()) storage_ = OpenStorage(request.location, context_.stop());
     const std::optional<JournalHead> unfinished = FindUnfinishedAttempt();
     if (!TryReadCatalog(unfinished ? unfinished->timestamp : "") && !TryReadCatalog("")) {
       throw Error(request.dump.snapshot.empty() ? Reason::kSourceChanged : Reason::kInvalidSpec,

@@ -34,8 +34,9 @@ FolderState InspectFolder(const Storage& storage) {
 // The pod of the attempt before may take a moment to die.
 void LockFolder(Storage& storage, Tracker& tracker, const std::stop_token& stop) {
   const auto waiting = tracker.WaitForLock();
-  for (int tries = 0; !storage.TryLock(); ++tries) {
-    if (tries == 50 || stop.stop_requested()) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
+  while (!storage.TryLock()) {
+    if (std::chrono::steady_clock::now() > deadline || stop.stop_requested()) {
       throw Error(Reason::kLockTimeout,
                   "another process is dumping into {}; let it end, or choose another folder",
                   storage.location());

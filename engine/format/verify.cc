@@ -9,7 +9,7 @@
 namespace headroom {
 
 std::string VerifyDump(const std::string& location, Bytes job_memory, const std::stop_token& stop) {
-  const auto storage = OpenStorage(location);
+  const auto storage = OpenStorage(location, stop);
   const CompleteDump dump(*storage, job_memory, stop);
   if (dump.manifest().foreign)
     return fmt::format("The dump's files are well-formed. It is {}'s, and has no checksums of them", dump.manifest().foreign->tool);

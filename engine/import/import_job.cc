@@ -25,7 +25,7 @@ class ImportJob final : public Job {
         tracker_(context.tracker()),
         options_(context.request().import),
         renamer_(options_.rename),
-        input_(OpenInput(context.request().location)),
+        input_(OpenInput(context.request().location, context.stop())),
         dump_(OpenDump(context, input_)) {
     dump_.Restrict(options_.content);
     run_ = {dump_.fingerprint(), context.request().identity.run_id, options_.checkpoint_schema};

@@ -64,7 +64,7 @@ void JobContext::UseOneThread(LimitedBy limited_by, std::string_view why) {
 }
 
 void JobContext::AdoptPlan() {
-  budget_.emplace(job_memory() - kJobBaseCost - CatalogCost(limits_.tables, limits_.columns));
+  budget_.emplace(job_memory() - JobFixedUse(limits_));
   admission_.emplace(
       Admission::Options{.room = plan_.server_room, .one_wide_at_a_time = !limits_.server_memory});
   retention_.emplace(plan_.server_room / 2);

@@ -17,7 +17,7 @@ struct JobRequest {
   Endpoint endpoint;
   SessionVariables session_variables;
   std::vector<std::string> tables;
-  std::string location;  // Of the dump.
+  std::string location;  // Of the dump. A URL may hold keys, so it is never shown.
   RunIdentity identity;
 
   Limits limits;

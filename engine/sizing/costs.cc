@@ -18,6 +18,10 @@ Bytes WorkerCost(JobKind kind, Bytes buffer_bytes) {
   return 1 * kMiB + 2 * buffer_bytes;
 }
 
+Bytes S3WorkerCost(JobKind kind) {
+  return kS3ConnectionCost + (kind == JobKind::kDump ? kS3PartBytes - kOpenFileCost : kS3RangeBytes);
+}
+
 Bytes BatchBytes(JobKind kind, Bytes buffer_bytes) {
   return (kind == JobKind::kDump ? 64 : 8) * buffer_bytes;
 }

@@ -16,10 +16,24 @@ inline constexpr Bytes kMaxBuffer = 1 * kMiB;
 // The program itself: code, libraries, its control connections and the allocator's slack.
 inline constexpr Bytes kJobBaseCost = 20 * kMiB;
 
+// A local file's pages that are not yet written.
+inline constexpr Bytes kOpenFileCost = 2 * kMiB;
+
+inline constexpr Bytes kS3PartBytes = 5 * kMiB;  // The least that S3 takes.
+inline constexpr Bytes kS3RangeBytes = 2 * kMiB;
+// Mostly OpenSSL's copy of the system's authorities.
+inline constexpr Bytes kS3ConnectionCost = 1536 * kKiB;
+// The connection that renews the lock, the journal's tail, and a page of a listing or a range of a
+// manifest.
+inline constexpr Bytes kS3BaseCost = 4 * kMiB;
+
 Bytes CatalogCost(int64_t tables, int64_t columns);
 
 // One worker's buffers, compressor, connection and unwritten file pages.
 Bytes WorkerCost(JobKind kind, Bytes buffer_bytes);
+
+// What S3 adds to that, in place of a local file.
+Bytes S3WorkerCost(JobKind kind);
 
 Bytes BatchBytes(JobKind kind, Bytes buffer_bytes);
 

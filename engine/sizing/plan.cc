@@ -68,7 +68,7 @@ class Budgets {
       : kind_(kind),
         limits_(limits),
         job_memory_(limits.job_memory.value_or(kDefaultJobMemory)),
-        job_fixed_(kJobBaseCost + CatalogCost(limits.tables, limits.columns)),
+        job_fixed_(JobFixedUse(limits)),
         baseline_(limits.server_baseline.value_or(kLeastBaseline)),
         server_fixed_(ServerFixedUse(limits)),
         room_(limits.server_memory
@@ -82,7 +82,7 @@ class Budgets {
 
   Bytes room() const { return room_; }
   Bytes SessionCost(Bytes buffer) const { return limits_.server_costs.Session(kind_, buffer); }
-  Bytes Worker(Bytes buffer) const { return WorkerCost(kind_, buffer) + limits_.per_worker; }
+  Bytes Worker(Bytes buffer) const { return WorkerCost(kind_, buffer) + limits_.per_worker + (limits_.on_s3 ? S3WorkerCost(kind_) : 0); }
   int64_t JobThreads(Bytes buffer) const { return (job_memory_ - job_fixed_) / Worker(buffer); }
   int64_t ServerThreads(Bytes buffer) const { return room_ / SessionCost(buffer); }
 
@@ -174,6 +174,10 @@ Plan Size(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling
                                  Count(plan.threads, "thread"), why, budgets.DescribeRoom(),
                                  FormatSize(plan.session_quota));
   return plan;
+}
+
+Bytes JobFixedUse(const Limits& limits) {
+  return kJobBaseCost + CatalogCost(limits.tables, limits.columns) + (limits.on_s3 ? kS3BaseCost : 0);
 }
 
 Bytes ServerLimitForRoom(JobKind kind, const Limits& limits, Bytes room) {

@@ -21,6 +21,7 @@ struct Limits {
   std::optional<int64_t> job_millicores;
   std::optional<Bytes> server_memory;
   std::optional<int> max_threads;  // The user's ceiling.
+  bool on_s3 = false;
 
   // Only the engine knows these. Without them the plan is the largest that any server could bear,
   // and the engine lowers it.
@@ -28,7 +29,7 @@ struct Limits {
   ServerCosts server_costs;
   int64_t tables = 0;
   int64_t columns = 0;
-  Bytes per_worker = 0;  // What the storage and the files' compression add to a worker's cost.
+  Bytes per_worker = 0;  // What the files' compression adds to a worker's cost.
 };
 
 enum class LimitedBy {
@@ -64,6 +65,9 @@ struct Plan {
 // operator, from Shrink(), or one that survived on this server (for any kind of job). More memory
 // never lowers any figure. Throws kMemoryLimitTooSmall, naming the limit that would do.
 Plan Size(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling = std::nullopt);
+
+// What the job holds whatever its threads.
+Bytes JobFixedUse(const Limits& limits);
 
 // The server's limit under which a plan for `limits` would get `room`.
 Bytes ServerLimitForRoom(JobKind kind, const Limits& limits, Bytes room);

@@ -43,6 +43,7 @@ Outcome OutcomeOf(Reason reason) {
     case Reason::kTransientError:
     case Reason::kSnapshotGone:
     case Reason::kSourceChanged:
+    case Reason::kStorageUnreachable:
       return Outcome::kDisrupted;
     default:
       return Outcome::kFailed;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -136,6 +137,23 @@ class LocalFolder final : public Storage {
 
   std::unique_ptr<Source> Open(const std::string& name) const override {
     return std::make_unique<FileSource>(path_ / name);
+  }
+
+  std::vector<std::unique_ptr<Storage>> Subfolders() const override {
+    std::vector<std::unique_ptr<Storage>> folders;
+    std::error_code error;
+    for (fs::directory_iterator entry(path_, error), end; !error && entry != end; entry.increment(error)) {
+      std::error_code gone;
+      if (entry->is_directory(gone)) folders.push_back(OpenLocalFolder(entry->path()));
+    }
+    if (error) ThrowIo("list", path_, error.value());
+    return folders;
+  }
+
+  std::optional<std::time_t> WrittenAt(const std::string& name) const override {
+    struct stat status {};
+    if (stat((path_ / name).c_str(), &status) != 0) return std::nullopt;
+    return status.st_mtime;
   }
 
   bool TryLock() override {

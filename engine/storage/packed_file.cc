@@ -10,7 +10,7 @@ constexpr Bytes kPackedBlock = 256 * kKiB;
 PackedWriter::PackedWriter(Storage& storage, Compression compression, Budget& budget)
     : storage_(storage),
       suffix_(SuffixOf(compression)),
-      open_file_(budget, kOpenFileCost, "an open file"),
+      open_file_(budget, storage.write_cost(), "an open file"),
       codec_(MakeCompressor(compression, budget)),
       packed_(budget, kPackedBlock, "a write buffer") {}
 
@@ -45,7 +45,7 @@ void PackedWriter::Pack(std::string_view bytes, bool last) {
 }
 
 PackedReader::PackedReader(const Storage& storage, std::unique_ptr<Codec> codec, Budget& budget)
-    : storage_(storage), codec_(std::move(codec)), packed_(budget, kPackedBlock, "a read buffer") {}
+    : storage_(storage), open_file_(budget, storage.read_cost(), "an open file"), codec_(std::move(codec)), packed_(budget, kPackedBlock, "a read buffer") {}
 
 std::string PackedReader::ChecksumOf(const std::string& name) {
   Open(name);

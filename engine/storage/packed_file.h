@@ -66,6 +66,7 @@ class PackedReader final : public Source {
 
  private:
   const Storage& storage_;
+  Reservation open_file_;
   std::unique_ptr<Codec> codec_;
   Buffer packed_;
   std::string name_;

@@ -5,14 +5,16 @@
 #include "engine/base/error.h"
 #include "engine/sizing/quantity.h"
 #include "engine/storage/local_folder.h"
+#include "engine/storage/s3/folder.h"
 #include <filesystem>
 
 namespace headroom {
 
-std::unique_ptr<Storage> OpenStorage(const std::string& location) {
+std::unique_ptr<Storage> OpenStorage(const std::string& location, const std::stop_token& stop) {
+  if (s3::IsUrl(location)) return s3::OpenFolder(s3::ParseUrl(location), stop);
   // Only the scheme is repeated, since the rest of a URL may hold keys.
   if (const size_t scheme = location.find("://"); scheme != std::string::npos) {
-    throw Error(Reason::kInvalidSpec, "{}:// storage is not supported; give the path of a folder",
+    throw Error(Reason::kInvalidSpec, "{}:// storage is not supported; give the path of a folder, or an s3:// URL",
                 location.substr(0, scheme));
   }
   if (location.empty()) throw Error(Reason::kInvalidSpec, "the dump's folder has an empty name");
@@ -24,8 +26,9 @@ std::string Input::location() const {
   return file.empty() ? folder->location() : folder->location() + "/" + file;
 }
 
-Input OpenInput(const std::string& location) {
+Input OpenInput(const std::string& location, const std::stop_token& stop) {
   namespace fs = std::filesystem;
+  if (s3::IsUrl(location)) return s3::OpenObjectOrFolder(s3::ParseUrl(location), stop);
   if (location == "-") return {OpenLocalFolder("/dev"), "stdin"};
   std::error_code missing;
   const fs::file_status status = fs::status(location, missing);

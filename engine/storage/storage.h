@@ -1,18 +1,19 @@
 #pragma once
 
+#include <ctime>
 #include <map>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/base/units.h"
+#include "engine/sizing/costs.h"
 #include <optional>
 
 namespace headroom {
-
-// What an open file may hold in memory that is counted against the job, such as unwritten pages.
-inline constexpr Bytes kOpenFileCost = 2 * kMiB;
 
 // A file being written. It appears under its name, whole and durable, only through Finish();
 // destroying it earlier discards it.
@@ -30,23 +31,32 @@ class Source {
   virtual size_t Read(std::span<char> out) = 0;
 };
 
-// One flat folder of files. Thread-safe. Every failure is kStorageFailed and names the file.
+// One flat folder of files. Thread-safe. A failure names the file, and is kStorageFailed unless
+// another attempt may get past it.
 class Storage {
  public:
   virtual ~Storage() = default;
 
+  // Never holds a secret.
   virtual std::string location() const = 0;
+
+  // The memory that one open file takes, which its user charges to the budget.
+  virtual Bytes read_cost() const { return 0; }
+  virtual Bytes write_cost() const { return kOpenFileCost; }
 
   // Names and sizes. Empty if the folder does not exist.
   virtual std::map<std::string, Bytes, std::less<>> List() const = 0;
   virtual std::unique_ptr<Source> Open(const std::string& name) const = 0;
 
+  virtual std::vector<std::unique_ptr<Storage>> Subfolders() const { return {}; }
+  virtual std::optional<std::time_t> WrittenAt(const std::string& /*name*/) const { return {}; }
+
   // Creates the folder and excludes other writers while this object lives. False if another writer
   // has it.
   virtual bool TryLock() = 0;
   virtual std::unique_ptr<Sink> Create(const std::string& name) = 0;
-  // Adds to a file, in one piece and in the order of the calls. That outlives a kill, but a power
-  // cut may take the last additions.
+  // Adds to a file whose name starts with a dot, in one piece and in the order of the calls. A power
+  // cut may take the last additions, and on S3 so may a kill.
   virtual void Append(const std::string& name, std::string_view bytes) = 0;
   virtual void Remove(const std::string& name) = 0;
 
@@ -58,8 +68,8 @@ class Storage {
 inline constexpr std::string_view kLockFile = ".headroom-lock";
 inline constexpr std::string_view kPartialPrefix = ".partial-";
 
-// Throws kInvalidSpec for a URL.
-std::unique_ptr<Storage> OpenStorage(const std::string& location);
+// A path or an s3:// URL. It reads nothing yet, and throws kInvalidSpec. `stop` ends a wait for S3.
+std::unique_ptr<Storage> OpenStorage(const std::string& location, const std::stop_token& stop = {});
 
 // What an import reads: a dump's folder, or one file in `folder`.
 struct Input {
@@ -72,7 +82,7 @@ struct Input {
 };
 
 // "-" is standard input.
-Input OpenInput(const std::string& location);
+Input OpenInput(const std::string& location, const std::stop_token& stop = {});
 
 void WriteWholeFile(Storage& storage, const std::string& name, std::string_view content);
 

@@ -12,7 +12,7 @@ class VerifyJob final : public Job {
  public:
   explicit VerifyJob(JobContext& context)
       : context_(context),
-        input_(OpenInput(context.request().location)),
+        input_(OpenInput(context.request().location, context.stop())),
         dump_(OpenDump(context, input_)) {
     dump_.Restrict(Content::kData);
   }

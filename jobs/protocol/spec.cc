@@ -54,14 +54,54 @@ Limits ParseLimits(const FieldReader& spec) {
           .max_threads = spec["threads"].Integer(1, kMaxThreads)};
 }
 
-std::string ParseStoragePath(const FieldReader& storage) {
-  const FieldReader volume = storage.Required().AllowOnly({"volume"})["volume"];
-  const FieldReader field = volume.Required().AllowOnly({"claimName", "path"})["path"];
+std::string ParseVolumePath(const FieldReader& volume) {
+  const FieldReader field = volume.AllowOnly({"claimName", "path"})["path"];
   const std::filesystem::path path = field.Text().value_or("");
   if (path.is_absolute() || std::find(path.begin(), path.end(), "..") != path.end()) {
     field.Reject("a relative path without \"..\"");
   }
   return path;
+}
+
+S3Spec ParseS3(const FieldReader& s3) {
+  const std::map<std::string_view, std::string_view> options = {
+      {"endpoint", "endpoint"},
+      {"region", "region"},
+      {"forcePathStyle", "force-path-style"},
+      {"storageClass", "storage-class"},
+      {"sse", "sse"},
+      {"sseKMSKeyID", "sse-kms-key-id"},
+      {"acl", "acl"},
+      {"roleARN", "role-arn"},
+      {"externalID", "external-id"},
+      {"instanceRole", "instance-role"}};
+  std::vector<std::string_view> fields = {"bucket", "prefix", "secretRef", "caSecretRef"};
+  for (const auto& [field, option] : options) fields.push_back(field);
+  s3.AllowOnly(fields);
+  const auto secret = [&](std::string_view field) {
+    return s3[field].present() ? RequiredText(s3[field].AllowOnly({"name"})["name"]) : "";
+  };
+  S3Spec parsed{.bucket = RequiredText(s3["bucket"]),
+                .prefix = s3["prefix"].Text().value_or(""),
+                .secret = secret("secretRef"),
+                .ca_secret = secret("caSecretRef")};
+  if (parsed.bucket.find_first_of("/:?") != std::string::npos)
+    s3["bucket"].Reject("only a bucket's name, with the rest in prefix");
+  for (const auto& [field, option] : options) {
+    if (const auto value = s3[field].Text()) parsed.options.emplace(option, *value);
+  }
+  return parsed;
+}
+
+void ParseStorage(const FieldReader& storage, JobSpec& job) {
+  storage.Required().AllowOnly({"volume", "s3"});
+  job.limits.on_s3 = storage["s3"].present();
+  if (job.limits.on_s3 == storage["volume"].present()) storage.Reject("either a volume or s3");
+  if (job.limits.on_s3) {
+    job.s3 = ParseS3(storage["s3"]);
+  } else {
+    job.path = ParseVolumePath(storage["volume"]);
+  }
 }
 
 void ParseDumpFields(const FieldReader& spec, DumpOptions& dump) {
@@ -141,11 +181,11 @@ JobSpec ParseSpec(JobKind kind, const nlohmann::json& spec) {
 
   switch (kind) {
     case JobKind::kDump:
-      job.path = ParseStoragePath(fields["to"]);
+      ParseStorage(fields["to"], job);
       ParseDumpFields(fields, job.dump);
       break;
     case JobKind::kImport:
-      job.path = ParseStoragePath(fields["from"]);
+      ParseStorage(fields["from"], job);
       ParseImportFields(fields, job.import);
       break;
     case JobKind::kAnalyze:

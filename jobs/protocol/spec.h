@@ -19,6 +19,15 @@ struct DatabaseSpec {
   TlsMode tls_mode = TlsMode::kPreferred;
 };
 
+// `to.s3` or `from.s3`.
+struct S3Spec {
+  std::string bucket;
+  std::string prefix;
+  std::map<std::string, std::string, std::less<>> options;  // By their names in a URL.
+  std::string secret;  // The names of the Secrets, if any.
+  std::string ca_secret;
+};
+
 // The part of a resource's spec that the job acts on, with defaults applied. Flags fill the same
 // struct. What only shapes the pod (Secrets, claims, placement, `suspend`) is not here.
 struct JobSpec {
@@ -30,6 +39,7 @@ struct JobSpec {
   int max_attempts = kDefaultMaxAttempts;
   std::string run_id;
   std::string path;  // The dump's folder, relative to the volume. Empty is the volume's root.
+  std::optional<S3Spec> s3;  // In place of the volume.
 
   DumpOptions dump;
   ImportOptions import;

@@ -34,7 +34,7 @@ struct BlockerRule {
   std::string_view fix;
 };
 
-constexpr std::string_view kFixSecret = "create it, or correct the reference in spec.database";
+constexpr std::string_view kFixSecret = "create it, or correct the reference in the spec";
 constexpr std::string_view kFixImage = "correct spec.pod.image, or spec.pod.imagePullSecrets";
 constexpr std::array kBlockerRules = std::to_array<BlockerRule>({
     {"CreateContainerConfigError", "couldn't find key", "SecretKeyNotFound", kFixSecret},
@@ -45,6 +45,7 @@ constexpr std::array kBlockerRules = std::to_array<BlockerRule>({
     {"Unschedulable", "unbound", "ClaimNotBound", "see the claim's Events"},
     {"Unschedulable", "", "Unschedulable", "change spec.pod or spec.resources, or add a node"},
     {"FailedMount", "secret \"", "SecretNotFound", kFixSecret},
+    {"FailedMount", "non-existent secret key", "SecretKeyNotFound", kFixSecret},
     {"FailedMount", "", "VolumeNotMounted", "see the pod's Events"},
     {"FailedAttachVolume", "", "VolumeNotMounted", "see the pod's Events"},
     {"FailedCreatePodSandBox", "", "SandboxFailed", "check the node's runtime and network plugin"},

@@ -77,14 +77,24 @@ void AddVolumes(const Resource& resource, Json& pod) {
         {{"downwardAPI", {{"items", Json::array({assignment})}}}});
 
   const bool writes = resource.kind == JobKind::kDump;
-  const std::string claim = Text(resource.spec(), {writes ? "to" : "from", "volume", "claimName"});
+  const Json& storage = At(resource.spec(), {writes ? "to" : "from"});
+  const std::string claim = Text(storage, {"volume", "claimName"});
   if (!claim.empty()) {
     mount("data", kVolumeMountPath, !writes, {{"persistentVolumeClaim", {{"claimName", claim}}}});
   }
-  const std::string tls = Text(resource.spec(), {"database", "tls", "secretRef", "name"});
-  if (!tls.empty()) {
-    mount("tls", kTlsMountPath, true, {{"secret", {{"secretName", tls}, {"defaultMode", 0440}}}});
-  }
+  const auto mount_secret = [&](std::string_view name, std::string_view path, const Json& reference,
+                                const Json& more = Json::object()) {
+    const std::string secret = Text(reference, {"name"});
+    if (secret.empty()) return;
+    mount(name, path, true,
+          {{"secret", Merged({{"secretName", secret}, {"defaultMode", 0440}}, more)}});
+  };
+  mount_secret("tls", kTlsMountPath, At(resource.spec(), {"database", "tls", "secretRef"}));
+  // Files, unlike variables, follow the Secret when its keys are rotated.
+  mount_secret("s3", kS3KeysMountPath, At(storage, {"s3", "secretRef"}));
+  // That Secret may well hold the store's private key too.
+  mount_secret("s3-ca", kS3CaMountPath, At(storage, {"s3", "caSecretRef"}),
+               R"({"items": [{"key": "ca.crt", "path": "ca.crt"}]})"_json);
 }
 
 Json JobPodSpec(const Resource& resource, const JobDefaults& defaults) {
