@@ -10,6 +10,9 @@
 
 namespace headroom {
 
+// The path, or the URL with the --s3.* flags added to its options.
+std::string LocationFromFlags(const Invocation& invocation);
+
 JobRequest RequestFromFlags(const Invocation& invocation);
 JobRequest RequestFromResource(const Resource& resource, const Invocation& invocation);
 JobRequest RequestFromAssignment(const Assignment& assignment);

@@ -17,7 +17,7 @@ declare -rA DEBIAN_PACKAGES=(
   [cluster]="containerd runc containernetworking-plugins iproute2 iptables busybox-static openssl
     procps"
   [python]="python3-pytest python3-pytest-timeout python3-pytest-xdist python3-pymysql
-    python3-cryptography python3-yaml python3-zstandard time zstd"
+    python3-boto3 python3-cryptography python3-yaml python3-zstandard time zstd"
   [lint]="clang-format clang-tidy shellcheck shfmt mypy python3-typeshed git"
 )
 

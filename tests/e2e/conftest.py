@@ -1,8 +1,8 @@
 """A real cluster for the session, and a namespace for each test.
 
 HEADROOM_TEST_KUBECONFIG points the tests at another cluster. It has to be able to pull the images
-that HEADROOM_TEST_IMAGE, HEADROOM_TEST_MARIADB_IMAGE, HEADROOM_TEST_TIDB_IMAGE and
-HEADROOM_TEST_BUSYBOX_IMAGE name.
+that HEADROOM_TEST_IMAGE, HEADROOM_TEST_MARIADB_IMAGE, HEADROOM_TEST_TIDB_IMAGE,
+HEADROOM_TEST_MINIO_IMAGE and HEADROOM_TEST_BUSYBOX_IMAGE name.
 """
 
 import os
@@ -53,6 +53,11 @@ def mariadb_image(cluster: Cluster) -> str:
 @pytest.fixture(scope="session")
 def tidb_image(build: Build, cluster: Cluster) -> str:
     return _image(cluster, "HEADROOM_TEST_TIDB_IMAGE", "tidb", "tidb", str(build.server))
+
+
+@pytest.fixture(scope="session")
+def minio_image(cluster: Cluster) -> str:
+    return _image(cluster, "HEADROOM_TEST_MINIO_IMAGE", "minio", "minio")
 
 
 @pytest.fixture(scope="session")

@@ -40,6 +40,12 @@ def test_every_field_is_described_and_in_the_reference(path):
 INVALID: list[tuple[str, Object, str]] = [
     ("dump", {"to": None}, "spec.to: Required"),
     ("dump", {"to": {"volume": {"claimName": "a", "path": "a/../../b"}}}, "relative path"),
+    ("dump", {"to": {}}, "either volume or s3"),
+    ("dump", {"to": {"s3": {"bucket": "s3://b/p"}}}, "only a bucket's name"),
+    ("dump", {"to": {"s3": {"bucket": "b", "endpoint": "minio:9000"}}}, "at most a port"),
+    ("dump", {"to": {"s3": {"bucket": "b", "prefix": "a/../b"}}}, "as a part"),
+    ("dump", {"to": {"s3": {"bucket": "b", "sse": "AES256", "sseKMSKeyID": "k"}}}, "use aws:kms"),
+    ("import", {"from": {"s3": {"bucket": "b", "externalID": "id"}}}, "needs a roleARN"),
     ("dump", {"format": "xml"}, "Unsupported value"),
     ("dump", {"threads": 0}, "greater than or equal to 1"),
     ("dump", {"thraeds": 2}, "unknown field"),
@@ -80,6 +86,23 @@ def test_how_a_run_works_can_change_but_not_what_it_does(namespace, operator):
     for change in changes:
         with pytest.raises(CommandError, match="cannot change"):
             dump.edit(**change)
+    assert dump.reaches("Suspended")["observedGeneration"] == 2
+
+
+def test_the_keys_for_s3_can_change_but_not_the_place(namespace, operator):
+    s3 = {"bucket": "b", "endpoint": "http://[::1]:9000", "sse": "AES256"}
+    dump = Resource(namespace, "dump", "frozen", suspend=True, to={"s3": s3})
+    dump.edit(to={"s3": {"secretRef": {"name": "other"}, "region": "eu-west-1"}})
+    changes: list[Object] = [
+        {"s3": {"bucket": "c"}},
+        {"s3": {"prefix": "p"}},
+        {"s3": {"endpoint": None}},
+        {"s3": {"sse": None}},
+        {"s3": None, "volume": {"claimName": "dumps"}},
+    ]
+    for change in changes:
+        with pytest.raises(CommandError, match="cannot change"):
+            dump.edit(to=change)
     assert dump.reaches("Suspended")["observedGeneration"] == 2
 
 

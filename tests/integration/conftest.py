@@ -6,6 +6,7 @@ import pytest
 
 from support import samples
 from support.headroom import headroom
+from support.minio import Bucket, Minio
 from support.tidb import Tidb
 
 
@@ -22,6 +23,17 @@ def shop_dump(server, dump) -> Path:
     samples.shop(server)
     headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
     return dump
+
+
+@pytest.fixture(scope="session")
+def minio() -> Iterator[Minio]:
+    with Minio() as started:
+        yield started
+
+
+@pytest.fixture
+def bucket(minio) -> Bucket:
+    return Bucket(minio)
 
 
 @pytest.fixture(scope="session")

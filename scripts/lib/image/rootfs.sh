@@ -78,6 +78,13 @@ mariadb_rootfs() {
   install "$ROOT/scripts/lib/image/mariadb-entrypoint" "$rootfs/usr/bin/"
 }
 
+# minio_rootfs ROOTFS PROGRAM
+minio_rootfs() {
+  busybox_rootfs "$1"
+  install -D "$2" "$1/usr/bin/minio"
+  add_user "$1" minio 999
+}
+
 # tidb_rootfs ROOTFS PROGRAM
 tidb_rootfs() {
   busybox_rootfs "$1"

@@ -3,6 +3,7 @@
 One round runs them small, to show that they work. Only --full has the sizes that kill.
 """
 
+import itertools
 import shutil
 import signal
 import time
@@ -15,7 +16,9 @@ import pytest
 from support import workloads
 from support.environment import MIB
 from support.headroom import Running, headroom, manifest
+from support.http_proxy import relay, serving
 from support.limited import within
+from support.minio import Bucket, Minio, having
 from support.peers import dumpling
 from support.processes import wait_until
 from support.rows import fingerprint
@@ -96,6 +99,32 @@ def test_twenty_threads_spare_the_server(ledger, dump):
         within(JOB_LIMIT, "dump", tidb, "-B", "ledger", "-o", dump, *CSV, *told(tidb)).succeeded()
     assert_alive(tidb)
     assert rows_in(dump) == rows
+
+
+def test_twenty_threads_to_s3_end_exact_through_a_restart_of_minio(ledger, dump):
+    tidb, rows = ledger
+    files = itertools.count()
+    with Minio() as minio:
+        bucket, login = Bucket(minio), having(tidb, minio.keys)
+
+        def respond(request):
+            if request.name.endswith(".csv") and next(files) == 10:
+                minio.kill()
+                minio.start()
+            return relay(request, minio.port)
+
+        with serving(respond) as proxy, limited(tidb, "ledger to S3, asked for 20 threads"):
+            url = bucket.url("dump", proxy)
+            within(JOB_LIMIT, "dump", login, "-B", "ledger", "-o", url, *CSV, *told(tidb)).succeeded()
+        assert_alive(tidb)
+        assert next(files) > 10
+        assert rows_in(bucket.download(dump)) == rows
+
+        with Tidb(tidb.build) as target:
+            login = having(target, minio.keys)
+            within(JOB_LIMIT, "import", login, "-i", bucket.url(), "--threads", "20").succeeded()
+            tidb.limit_to(16 * 1024)  # The judge reads whole tables.
+            assert fingerprint(target, "ledger") == fingerprint(tidb, "ledger")
 
 
 @pytest.mark.full

@@ -3,5 +3,7 @@ headroom_test(engine_tests
           names_test.cc rows_test.cc selection_test.cc sizing_test.cc tidb_test.cc verify_test.cc
   LIBRARIES headroom_engine)
 
+headroom_test(s3_tests SOURCES s3_keys_test.cc s3_test.cc LIBRARIES headroom_engine)
+
 # Apart, so that the `threads` preset need not build the engine.
 headroom_test(governor_tests SOURCES governor_test.cc LIBRARIES headroom_governor)

@@ -65,5 +65,15 @@ TEST(JobManifestTest, AnImportCannotWriteToItsSource) {
   EXPECT_EQ(kube::At(mount, {"readOnly"}), true);
 }
 
+TEST(JobManifestTest, MountsTheKeysForS3AndOnlyTheCertificateOfItsAuthority) {
+  Json pod = PodTemplate(R"({"spec": {"to": {"volume": null, "s3": {"bucket": "b",
+      "secretRef": {"name": "keys"}, "caSecretRef": {"name": "store-tls"}}}}})");
+  const Json& volumes = pod["spec"]["volumes"];
+  EXPECT_EQ(kube::Text(kube::Find(volumes, "name", "s3"), {"secret", "secretName"}), "keys");
+  EXPECT_EQ(kube::At(kube::Find(volumes, "name", "s3-ca"), {"secret", "items"}),
+            R"([{"key": "ca.crt", "path": "ca.crt"}])"_json);
+  EXPECT_TRUE(kube::Find(volumes, "name", "data").is_null());
+}
+
 }  // namespace
 }  // namespace headroom::controller
