@@ -278,7 +278,7 @@ class ImportJob final : public Job {
 }  // namespace
 
 std::unique_ptr<Job> MakeImportJob(JobContext& context) {
-  Input input = OpenInput(context.request().location);
+  Input input = OpenInput(context.request().location, context.stop());
   if (!input.file.empty() && context.request().import.csv == CsvOptions{})
     return MakeScriptJob(context, std::move(input));
   return std::make_unique<ImportJob>(context, std::move(input));

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 add_custom_target(fuzzers)
-foreach(name dump_files manifest sql_file)
+foreach(name csv_file dump_files manifest sql_file)
   # Only the `fuzz` preset can link them; the others list them for clang-tidy.
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.cc)
   target_link_libraries(fuzz_${name} PRIVATE headroom_engine GTest::gmock)
