@@ -77,8 +77,7 @@ std::string LastValueIn(const Tokens& setval) {
   std::string used;
   if (!RE2::PartialMatch(Join({comma, setval.end()}), R"(^\s*,\s*(-?\d+)(?:\s*,\s*(\d+))?)", &value, &used))
     throw Error(Reason::kDumpDamaged, "SETVAL has no value that a sequence can hold");
-  if (used != "0" || value == INT64_MIN) return std::to_string(value);
-  return std::to_string(value - 1);
+  return fmt::format("{}{}", value, used == "0" ? ", 0" : "");
 }
 
 }  // namespace headroom

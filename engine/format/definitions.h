@@ -17,7 +17,7 @@ std::vector<std::string> ColumnsIn(const Tokens& create);
 // column's text is in its own character set.
 std::map<std::string, std::string> CharsetsIn(const Tokens& create, const std::string& names);
 
-// The last value that counts as used after a call of SETVAL.
+// The value in a call of SETVAL, with ", 0" after it if that is yet to be used.
 std::string LastValueIn(const Tokens& setval);
 
 }  // namespace headroom

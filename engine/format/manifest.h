@@ -46,6 +46,7 @@ struct DumpedTable {
   std::vector<DataFile> files;
   std::string where;  // The condition that its rows were chosen by, if any.
   RowOpener open_rows;  // Only in a foreign dump.
+  std::string create;  // Only where the schema file is not in UTF-8.
 
   int64_t Rows() const;
   Bytes DataBytes() const;

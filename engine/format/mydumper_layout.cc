@@ -11,6 +11,7 @@
 #include "engine/format/load_data_statement.h"
 #include "engine/script/reader.h"
 #include "engine/script/settings.h"
+#include "engine/import/load_target.h"
 
 namespace headroom {
 namespace {
@@ -46,6 +47,17 @@ Preamble ReadPreamble(Surveyor& surveyor, const std::string& file) {
   preamble.names = settings.charset();
   if (settings.values().contains(kTimeZone)) preamble.time_zone = settings.values().at(kTimeZone);
   return preamble;
+}
+
+// Newer versions write a definition in the table's own character set. Returns it if that took
+// converting.
+std::string InUtf8(SchemaFile& schema) {
+  const std::string text = Join(schema.create_table);
+  if (!Contains(text, " CHARSET=latin1") || RE2::FullMatch(text, "(?s).*")) return "";
+  std::string converted = Latin1ToUtf8(text);
+  schema.table = Latin1ToUtf8(schema.table);
+  schema.create_table = Tokenize(converted);
+  return converted;
 }
 
 // A file's name starts with a stem, `database` or `database.table`. mydumper numbers the names that
@@ -134,8 +146,10 @@ class Folder {
   void AddTable(const std::string& stem, StoredFile& file) {
     static const RE2 kData(R"((\.\d+){0,2}\.sql)");
     const std::string& database = DatabaseOf(stem, file);
-    const SchemaFile schema = schemas_.ReadTable(file, database);
+    SchemaFile schema = schemas_.ReadTable(file, database);
+    std::string create = InUtf8(schema);
     DumpedTable& table = manifest_.tables.emplace_back(DumpedTable{{database, schema.table}, true, file});
+    table.create = std::move(create);
     std::vector<std::string> names;
     for (auto at = files_.lower_bound(stem + "."); at != files_.end() && at->first.starts_with(stem + "."); ++at) {
       if (RE2::FullMatch(at->first.substr(stem.size()), kData)) names.push_back(at->first);

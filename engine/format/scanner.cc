@@ -99,6 +99,7 @@ bool Scanner::Refill() {
 }
 
 void Scanner::Gather(size_t bytes) {
+  scratch_.Require(bytes);
   size_t size = rest_.size();
   if (size > 0) std::memmove(scratch_.data(), rest_.data(), size);
   for (size_t more = 1; size < bytes && more > 0; size += more)

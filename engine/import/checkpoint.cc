@@ -153,7 +153,7 @@ std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportR
                      [&](const Row& row) {
                        StoredTable& table = tables[std::string(row[0])];
                        table.stage = StageIn(row[1], row[2]);
-                       if (row.Integer(4) > 0) table.positions[row.Integer(3)] = row.Integer(4);
+                       if (row.Integer(4) != 0) table.positions[row.Integer(3)] = row.Integer(4);
                      });
   } catch (const SqlError& error) {
     if (error.reason() == Reason::kAccessDenied) ThrowNeedsGrant(error, run);

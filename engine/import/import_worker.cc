@@ -136,8 +136,8 @@ std::string ImportWorker::ReadCreateStatement(const StoredFile& file) {
   return CreateStatementIn(ReadSchemaFile(file), file.name);
 }
 
-FittedDefinition ImportWorker::ReadTableDefinition(const StoredFile& file) {
-  return fitter_.Table(connection(), ReadCreateStatement(file));
+FittedDefinition ImportWorker::ReadTableDefinition(const DumpedTable& table) {
+  return fitter_.Table(connection(), table.create.empty() ? ReadCreateStatement(table.schema) : table.create);
 }
 
 FittedDefinition ImportWorker::ReadDatabaseDefinition(const DumpedDatabase& database) {

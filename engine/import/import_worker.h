@@ -40,7 +40,7 @@ class ImportWorker {
   std::string ReadCreateStatement(const StoredFile& file);
 
   // The same, as this server can take it.
-  FittedDefinition ReadTableDefinition(const StoredFile& file);
+  FittedDefinition ReadTableDefinition(const DumpedTable& table);
   FittedDefinition ReadDatabaseDefinition(const DumpedDatabase& database);
 
   const Manifest& manifest() const { return manifest_; }

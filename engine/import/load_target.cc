@@ -84,7 +84,8 @@ std::string LoadTarget::LoadDataStatement() const {
     assignments.push_back(QuoteName(column.name) + " = " + Converted(column, fields.back()));
   }
   return fmt::format(
-      "LOAD DATA LOCAL INFILE 'headroom' INTO TABLE {} CHARACTER SET binary ({}){}{}",
+      "LOAD DATA LOCAL INFILE 'headroom' {}INTO TABLE {} CHARACTER SET binary ({}){}{}",
+      insert == "REPLACE" ? "REPLACE " : "",
       table.Quoted(), fmt::join(fields, ","), assignments.empty() ? "" : " SET ",
       fmt::join(assignments, ", "));
 }
@@ -94,7 +95,7 @@ std::string LoadTarget::InsertPrefix() const {
   for (const LoadColumn& column : columns) {
     if (!column.dropped) names.push_back(column.name);
   }
-  return fmt::format("INSERT INTO {} ({}) VALUES ", table.Quoted(), QuoteNames(names));
+  return fmt::format("{} INTO {} ({}) VALUES ", insert, table.Quoted(), QuoteNames(names));
 }
 
 std::string LoadTarget::PreparedInsert() const {

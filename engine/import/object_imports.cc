@@ -213,7 +213,7 @@ void ObjectImports::CreateOne(ImportWorker& worker, Connection& connection, cons
                                        context_.request().import));
   }
   if (source.last_value.empty() || (entry.exists && stage_ == TableStage::kDone)) return;
-  AdvanceSequence(connection, object, source.last_value);
+  AdvanceSequence(connection, context_.traits(), object, source.last_value);
 }
 
 }  // namespace headroom

@@ -94,7 +94,7 @@ Shortfall Preflight(JobContext& context, ImportWorker& worker, const Renamer& re
   const TableName& destination = table.checkpoint.destination();
   if (source.schema.name.empty()) return {};  // Rows that people wrote are what triggers are for.
 
-  FittedDefinition definition = worker.ReadTableDefinition(source.schema);
+  FittedDefinition definition = worker.ReadTableDefinition(source);
   if (table.action == TableAction::kReplace || table.action == TableAction::kCreate) {
     definition.create = renamer.RewriteCreateTable(definition.create, source.name);
     const std::string why = WhyNotCreated(context, worker.connection(), destination, definition);

@@ -151,7 +151,7 @@ int64_t RowSender::InsertStreamed(WideRow& row) {
 
 void RowSender::RunChecked(int64_t rows, const std::function<int64_t(int64_t)>& line_of,
                            const std::function<int64_t()>& statement) {
-  SendChecked(connection_, {file_, target_.table, rows, line_of}, [&] {
+  SendChecked(connection_, {file_, target_.table, rows, line_of, target_.insert != "INSERT"}, [&] {
     const int64_t added = statement();
     return Sent{added, std::exchange(expected_warnings_, 0)};
   });

@@ -5,10 +5,13 @@
 namespace headroom {
 namespace {
 
+// Of a table's checkpoint: which selection of the file's has it. Negative, so that it is
+// not counted as rows.
+constexpr size_t kOwnerSlot = 1;
+
 // Two imports of a file are the same if they put the same things in the same places.
-std::string SelectionOf(Outline& outline, Content content) {
+std::string SelectionOf(Outline& outline) {
   Checksum checksum;
-  checksum.Add(NameOf(content));
   for (const Entry& entry : outline.entries())
     checksum.Add(entry.selected ? entry.destination.name.Quoted() : " ");
   return checksum.Hex();
@@ -16,17 +19,41 @@ std::string SelectionOf(Outline& outline, Content content) {
 
 }  // namespace
 
+int64_t NumberFrom(std::string_view text) {
+  return std::stoll(Checksum::Of(text).substr(0, 15), nullptr, 16);
+}
+
 Ledger::Ledger(JobContext& context, Outline& outline, ImportRun run, int64_t steps)
     : context_(context),
       outline_(outline),
       run_(std::move(run)),
       steps_(steps),
       checkpoint_(run_, source_,
-                  {"", "script " + SelectionOf(outline, context.request().import.content)}) {}
+                  {"", "script " + SelectionOf(outline)}),
+      owner_(-NumberFrom(checkpoint_.id())) {}
 
 TableCheckpoint Ledger::CheckpointOf(const Entry& entry) {
   source_.name = entry.source.name;
   return {run_, source_, entry.destination.name};
+}
+
+// As with a folder, a table that the run has imported under another filter is done.
+bool Ledger::PassIfOthers(Entry& entry, Target& target) {
+  const auto found = entry.selected && !entry.source.kind ? stored_.find(CheckpointOf(entry).id()) : stored_.end();
+  if (found == stored_.end() || found->second.positions[kOwnerSlot] == owner_ ||
+      !target.Find(entry.destination)) {
+    return false;
+  }
+  if (found->second.stage == TableStage::kDone) {
+    entry.action = TableAction::kResume;
+    entry.fate = Fate::kSkip;
+    return true;
+  }
+  if (context_.request().import.if_exists != IfExists::kAppend) return false;
+  throw Error(Reason::kTableExists,
+              "an unfinished import of this file, with another filter, has rows in {}; finish that "
+              "one first",
+              entry.destination.Display());
 }
 
 bool Ledger::Recall(Target& target) {
@@ -36,6 +63,9 @@ bool Ledger::Recall(Target& target) {
   const auto found = stored_.find(checkpoint_.id());
   if (found == stored_.end() || found->second.stage == TableStage::kCreating ||
       context_.request().restart) {
+    for (Entry& entry : outline_.entries()) {
+      if (!context_.request().restart) PassIfOthers(entry, target);
+    }
     return false;
   }
   std::map<size_t, int64_t>& slots = found->second.positions;
@@ -43,9 +73,12 @@ bool Ledger::Recall(Target& target) {
   int64_t there = 0;
   for (Entry& entry : outline_.entries()) {
     entry.fate = static_cast<Fate>(slots[kFirstFateSlot + entry.index]);
-    if (!entry.EndsAsTable()) continue;
+    const Entry* table = outline_.TableOf(entry);
+    if (table != nullptr && table->action) entry.fate = Fate::kSkip;
+    if (!entry.EndsAsTable() || PassIfOthers(entry, target)) continue;
+    const auto own = stored_.find(CheckpointOf(entry).id());
     const bool is_due = entry.fate == Fate::kKeep || 2 * entry.created_at <= slots[kPositionSlot];
-    if (!stored_.contains(CheckpointOf(entry).id()) || (is_due && !target.Find(entry.destination))) {
+    if (own == stored_.end() || own->second.positions[kOwnerSlot] != owner_ || (is_due && !target.Find(entry.destination))) {
       gone.push_back(entry.destination.Display());
     } else if (is_due) {
       ++there;
@@ -79,7 +112,7 @@ void Ledger::Begin(ImportWorker& worker, Target& target) {
       if (!entry.EndsAsTable()) continue;
       const TableCheckpoint table = CheckpointOf(entry);
       table.Begin(connection, entry.fate == Fate::kKeep && entry.action != TableAction::kTruncate);
-      table.BeginLoading(connection, {0});
+      table.BeginLoading(connection, {0, owner_});
     }
     target.Clear(connection);
     checkpoint_.BeginLoading(connection, slots);

@@ -14,6 +14,9 @@ namespace headroom {
 // things follow them. docs/recovery.md describes them.
 enum LedgerSlot : size_t { kPositionSlot, kWitnessSlot, kStepsSlot, kFirstFateSlot };
 
+// A hash that fits a slot.
+int64_t NumberFrom(std::string_view text);
+
 // The checkpoints of one SQL file's import: the file's, and one for each table, by which imports of
 // other dumps tell it that they have taken the table over.
 class Ledger {
@@ -37,6 +40,7 @@ class Ledger {
 
  private:
   TableCheckpoint CheckpointOf(const Entry& entry);
+  bool PassIfOthers(Entry& entry, Target& target);
 
   JobContext& context_;
   Outline& outline_;
@@ -44,6 +48,7 @@ class Ledger {
   int64_t steps_;
   DumpedTable source_;  // A checkpoint reads its name only on construction.
   TableCheckpoint checkpoint_;
+  int64_t owner_;
   TableStage stage_ = TableStage::kCreating;
   std::map<std::string, StoredTable> stored_;
   std::deque<TableCheckpoint> unfinished_;

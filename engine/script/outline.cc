@@ -44,19 +44,23 @@ void Outline::Note(const Script& script) {
   }
   if (!statement.database.empty()) {
     RequireReadable(script.settings(), statement.database);
-    databases_.insert(statement.database);
+    if (databases_.insert(statement.database).second) Charge(kKiB);
   }
   if (statement.verb == Verb::kDropDatabase && Wants(statement.verb)) {
     dropped_databases_.insert(statement.database);
     for (Entry* entry : EntriesIn(statement.database)) Vanish(*entry);
   }
   for (const Thing& thing : statement.things) Note(script, thing);
-  if (kEntryCost * static_cast<Bytes>(entries_.size() + databases_.size()) > memory_) {
-    throw Error(Reason::kMemoryLimitTooSmall,
-                "the file names more than the {} tables and other objects that the job's memory "
-                "holds; raise the limit",
-                memory_ / kEntryCost);
-  }
+  if (statement.verb == Verb::kCreateDatabase) Charge(std::ssize(Join(statement.tokens)));
+}
+
+void Outline::Charge(Bytes bytes) {
+  held_ += bytes;
+  if (held_ <= memory_) return;
+  throw Error(Reason::kMemoryLimitTooSmall,
+              "the job's memory holds no more than the {} tables and other objects up to here; "
+              "raise its limit",
+              entries_.size());
 }
 
 void Outline::Note(const Script& script, const Thing& thing) {
@@ -79,6 +83,7 @@ void Outline::Note(const Script& script, const Thing& thing) {
       entry.created = true;
       entry.created_at = script.step();
       treatment.defines = wanted;
+      if (Entry* table = TableOf(entry)) table->has_trigger = true;
       if (!wanted) treatment.fills = !thing.kind;  // If only with no rows.
       break;
     case Verb::kDrop:
@@ -88,14 +93,17 @@ void Outline::Note(const Script& script, const Thing& thing) {
     case Verb::kAlter:
       treatment.alters = true;
       treatment.destroys = treatment.destroys || statement.destroys;
-      entry.countable = entry.countable && !statement.destroys;
+      if (statement.destroys && Contains(ToLower(Join(statement.tokens)), "partition"))
+        entry.countable = false;
       break;
     case Verb::kEmpty:
       entry.size = {};
       [[fallthrough]];
     case Verb::kInsert:
       treatment.fills = true;
-      entry.countable = entry.countable && (statement.insert.empty() || statement.insert == "INSERT");
+      fires_triggers_ = fires_triggers_ || entry.has_trigger;
+      if ((statement.verb == Verb::kInsert && statement.insert != "INSERT") || script.settings().InsertsHistory())
+        entry.countable = false;
       break;
     default:
       treatment.alters = true;
@@ -108,6 +116,7 @@ Entry& Outline::Mention(const Thing& source) {
   entry = &entries_.emplace_back(
       Entry{entries_.size(), source, DestinationOf(source), IsSelected(source)});
   databases_.insert(source.name.database);
+  Charge(kEntryCost);
   if (!entry->selected) return *entry;
   RequireRoomFor(entry->destination.name, {.schema = options_.checkpoint_schema});
   if (!destinations_.insert(KeyOf(entry->destination)).second) {
@@ -132,14 +141,22 @@ std::vector<Entry*> Outline::EntriesIn(const std::string& source_database) {
   return entries;
 }
 
-void Outline::RequireMatches() const {
-  std::vector<TableName> tables;
-  bool has_program = false;
+std::vector<TableName> Outline::Relations() const {
+  std::vector<TableName> names;
   for (const Entry& entry : entries_) {
-    if (entry.source.IsRelation()) tables.push_back(entry.source.name);
-    has_program = has_program || (entry.selected && !entry.source.IsRelation());
+    if (entry.source.IsRelation()) names.push_back(entry.source.name);
   }
-  headroom::RequireMatches({databases_.begin(), databases_.end()}, tables, has_program, filter_,
+  return names;
+}
+
+void Outline::RequireRenamesUsed() const {
+  renamer_.RequireAllUsed({databases_.begin(), databases_.end()}, Relations());
+}
+
+void Outline::RequireMatches() const {
+  const bool has_program = std::ranges::any_of(
+      entries_, [](const Entry& entry) { return entry.selected && !entry.source.IsRelation(); });
+  headroom::RequireMatches({databases_.begin(), databases_.end()}, Relations(), has_program, filter_,
                            renamer_);
 }
 

@@ -30,6 +30,7 @@ struct Entry {
   int64_t last_step = 0;
   TableSize size;
   Bytes widest_row = 0;
+  bool has_trigger = false;
   bool countable = true;  // Its rows are those of its INSERTs.
 
   // Target sets the rest.
@@ -61,11 +62,20 @@ class Outline {
 
   // Null if no statement has named it.
   Entry* Find(const Thing& source);
+  Entry* TableOf(const Entry& trigger) { return Find({.name = {trigger.source.name.database, trigger.source.table}}); }
   std::vector<Entry*> EntriesIn(const std::string& source_database);
   std::deque<Entry>& entries() { return entries_; }
 
   // Once the whole file is in. Throws kNoTablesMatched or kInvalidSpec.
   void RequireMatches() const;
+  void RequireRenamesUsed() const;
+
+  // For what is kept of the file besides. Throws kMemoryLimitTooSmall.
+  void Charge(Bytes bytes);
+  Bytes held() const { return held_; }
+
+  // Whether rows follow a trigger on their table, which may add rows to any.
+  bool fires_triggers() const { return fires_triggers_; }
 
   const std::set<std::string>& dropped_databases() const { return dropped_databases_; }
   const std::set<std::string>& left_out() const { return left_out_; }
@@ -79,6 +89,7 @@ class Outline {
   Thing DestinationOf(const Thing& source) const;
 
  private:
+  std::vector<TableName> Relations() const;
   Entry& Mention(const Thing& source);
   void Note(const Script& script, const Thing& thing);
 
@@ -87,6 +98,8 @@ class Outline {
   Renamer renamer_;
   bool ignores_case_;
   Bytes memory_;
+  Bytes held_ = 0;
+  bool fires_triggers_ = false;
   std::deque<Entry> entries_;
   std::map<Key, Entry*> by_source_;
   std::set<Key> destinations_;

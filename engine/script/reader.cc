@@ -35,6 +35,13 @@ bool DropLastWord(std::string_view& text, std::string_view word) {
   return true;
 }
 
+// Whether the parenthesis at the end calls a function that has state, or is of some database.
+bool CallsOut(std::string_view text) {
+  static const RE2 kCall(R"((?i)(LAST_INSERT_ID|NEXTVAL|LASTVAL|SETVAL|`|\.\w+)\s*\($)", RE2::Latin1);
+  text = text.substr(text.size() - std::min<size_t>(text.size(), 80));
+  return RE2::PartialMatch({text.data(), text.size()}, kCall);
+}
+
 // A table may be named `value`.
 bool EndsInValues(std::string_view head) {
   return DropLastWord(head, "VALUES") || (DropLastWord(head, "VALUE") && !DropLastWord(head, "INTO"));
@@ -157,6 +164,7 @@ bool ScriptReader::ReadRow(std::string& out, size_t limit) {
   if (row_bytes_ == 0) {
     out += '(';
     row_bytes_ = 1;
+    RequireValueAhead();
   }
   while (depth_ > 0) {
     const size_t before = out.size();
@@ -165,18 +173,29 @@ bool ScriptReader::ReadRow(std::string& out, size_t limit) {
     if (row_bytes_ > kLongestRow) FailTooLong("a row", kLongestRow);
     if (stop == Stop::kFull) return false;
     if (stop == Stop::kEnd) scanner_.Fail("the statement ends inside a row");
-    if (stop == Stop::kVariable) {
-      throw Error(Reason::kUnsupportedDump,
-                  "{}, line {}: a row uses a variable, which a resumed import would not have; run "
-                  "the file with the mysql client",
-                  scanner_.name(), scanner_.line());
-    }
+    if (stop == Stop::kVariable || (stop == Stop::kOpen && CallsOut(out))) RefuseExpression();
+    if (stop != Stop::kClose) RequireValueAhead();
     depth_ += static_cast<int>(stop == Stop::kOpen) - static_cast<int>(stop == Stop::kClose);
     if (stop != Stop::kComma || depth_ > 1) continue;
     commas_.push_back(row_bytes_ - 1);
     if (commas_.size() == kMostColumns) scanner_.Fail("a row has more than 4096 values");
   }
   return true;
+}
+
+void ScriptReader::RequireValueAhead() {
+  if (scanner_.Peek() > ' ' && scanner_.Peek() < 'A') return;
+  const std::string_view ahead = Trim(scanner_.Ahead(kLookahead).substr(0, kLookahead));
+  for (const std::string_view word : {"SELECT", "WITH", "NEXT", "PREVIOUS"}) {
+    if (StartsWithWord(ahead, word)) RefuseExpression();
+  }
+}
+
+void ScriptReader::RefuseExpression() const {
+  throw Error(Reason::kUnsupportedDump,
+              "{}, line {}: a row takes a value from a variable, a query or a sequence, which would "
+              "differ once rows are regrouped or resumed; run the file with the mysql client",
+              scanner_.name(), scanner_.line());
 }
 
 void ScriptReader::SkipGap(bool between_statements) {

@@ -64,6 +64,8 @@ class ScriptReader {
   enum class Stop { kFull, kEnd, kOpen, kClose, kComma, kVariable };
 
   void SetDelimiter(std::string delimiter);
+  void RequireValueAhead();
+  [[noreturn]] void RefuseExpression() const;
   void SkipGap(bool between_statements);
   bool AcceptEnd();
   bool AcceptDelimiterCommand();

@@ -59,7 +59,7 @@ void RowLoader::FindRoute(const Entry& entry, const SourceShape& shape) {
   Route route{&entry, statement.insert, statement.columns,
               DescribeTable(catalog_, context_.dialect(), entry.destination.name)};
   route.dropped = shape.dropped;
-  const bool has_history = script_.settings().values().contains("system_versioning_insert_history");
+  const bool has_history = script_.settings().InsertsHistory();
   catalog_.Query("SHOW COLUMNS FROM " + route.table.name.Quoted(), [&](const Row& row) {
     if (!Contains(row[5], "INVISIBLE")) route.columns.emplace_back(row[0]);
     if (route.table.FindColumn(row[0]) == nullptr && !has_history) route.dropped.emplace_back(row[0]);
@@ -159,6 +159,7 @@ void RowLoader::SendWide() {
       charsets[name] = column->charset;
   }
   LoadTarget target = LoadTarget::For(table, route_->columns, charsets, dropped);
+  target.insert = route_->insert;
   if (!context_.traits().native_definitions) target.SendBitsAsNumbers(table);
 
   // The loader's own statements are in UTF-8, with backslashes.

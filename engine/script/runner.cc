@@ -9,6 +9,7 @@
 #include "engine/format/definitions.h"
 #include "engine/import/object_statement.h"
 #include "engine/sql/catalog.h"
+#include "engine/script/ledger.h"
 
 namespace headroom {
 namespace {
@@ -25,7 +26,7 @@ int64_t Witness(Connection& connection, const Thing& thing) {
     return 0;
   }
   RE2::GlobalReplace(&definition, R"( AUTO_INCREMENT=\d+)", "");  // A restart may move it.
-  return std::stoll(Checksum::Of(definition).substr(0, 15), nullptr, 16);
+  return NumberFrom(definition);
 }
 
 }  // namespace
@@ -84,6 +85,13 @@ void Runner::Meet() {
       if (outline_.Wants(statement.verb)) entries.push_back(entry);
     }
     target_.Settle(entries);
+    // With a misspelt rename, the rows would go into the very table that it was meant to spare.
+    for (const Entry* entry : entries) {
+      if (entry->fate == Fate::kKeep && entry->destination.name == entry->source.name &&
+          !std::exchange(renames_checked_, true)) {
+        outline_.RequireRenamesUsed();
+      }
+    }
   } catch (const Error& error) {
     throw script_.Placed(error);
   }
@@ -173,7 +181,7 @@ void Runner::Handle(Entry& entry, const Thing& named) {
       break;
     default:
       if (session_.IsDone(script_.step())) break;
-      AdvanceSequence(target_.connection(), destination.AsObject(), LastValueIn(statement.tokens));
+      AdvanceSequence(target_.connection(), context_.traits(), destination.AsObject(), LastValueIn(statement.tokens));
   }
 }
 
@@ -218,7 +226,11 @@ void Runner::DropAll(const std::vector<Thing>& made) {
 
 void Runner::Change(const Thing& destination, const std::string& sql, bool repeatable) {
   if (session_.IsDone(script_.step())) return;
-  session_.Adopt(script_.settings().values());
+  SessionVariables settings = script_.settings().values();
+  // Otherwise it would cut values to fit, with only a warning.
+  if (script_.statement().verb == Verb::kAlter)
+    settings[kSqlMode] += settings[kSqlMode].empty() ? "STRICT_ALL_TABLES" : ",STRICT_ALL_TABLES";
+  session_.Adopt(settings);
   const auto witness = [&] { return repeatable ? 0 : Witness(target_.connection(), destination); };
   session_.Once(script_.step(), destination.name, witness, [&] {
     try {

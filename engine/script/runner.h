@@ -59,6 +59,7 @@ class Runner {
   Script script_;
   ScriptSession session_;
   RowLoader loader_;
+  bool renames_checked_ = false;
   bool held_ = false;  // The script's statement has not been handled yet.
 
   std::map<const Entry*, std::optional<ObjectKind>> made_;

@@ -58,12 +58,10 @@ class ScriptJob final : public Job {
 
   void Survey() override {
     if (!streams_) ReadThrough();
-    const int64_t entries =
-        streams_ ? ShareOf(context_) / kEntryCost : std::ssize(outline_.entries());
+    const int64_t tables = std::ssize(outline_.entries());
+    const Bytes held = streams_ ? ShareOf(context_) : outline_.held();
     context_.ChargeWorkers(reading_.memory + manifest_.foreign->decompressor_memory - kDecompressorCost);
-    // The server opens no more tables for a pipe because its names are unknown.
-    context_.SizeFor(streams_ ? 0 : entries,
-                     (kEntryCost - (streams_ ? 0 : CatalogCost(1, 0))) * entries / CatalogCost(0, 1));
+    context_.SizeFor(tables, (held - CatalogCost(tables, 0)) / CatalogCost(0, 1));
     context_.UseOneThread(LimitedBy::kConsistency, "the statements of an SQL file run in their order");
   }
 
@@ -74,9 +72,13 @@ class ScriptJob final : public Job {
     already_done_ = ledger_ && ledger_->stage() == TableStage::kDone;
     if (already_done_) return;
     context_.AdoptPlan();
-    if (options_.dry_run) return;
     worker_.emplace(context_, *input_.folder, manifest_, !context_.traits().odd_load_data);
     if (!ledger_ || resumes) return;
+    for (const Entry& entry : outline_.entries()) {
+      if (entry.fate != Fate::kSkip && entry.widest_row > context_.plan().buffer_bytes)
+        worker_->WideCost(entry.widest_row, "the widest row of " + entry.source.Display());
+    }
+    if (options_.dry_run) return;
     CreateCheckpointTables(context_.control(), context_.dialect(), ledger_->checkpoint().run());
     tracker_.SetStage("Creating");
     OnWorker([&] { ledger_->Begin(*worker_, target_); });
@@ -141,7 +143,7 @@ class ScriptJob final : public Job {
     FinishOutline();
     manifest_.foreign->decompressor_memory = surveyor.decompressor_memory();
     ledger_.emplace(context_, outline_,
-                    ImportRun{reader.checksum(), context_.request().identity.run_id, options_.checkpoint_schema},
+                    ImportRun{Checksum::Of(reader.checksum() + std::string(NameOf(options_.content))), context_.request().identity.run_id, options_.checkpoint_schema},
                     script.step());
   }
 
@@ -212,18 +214,14 @@ class ScriptJob final : public Job {
     tracker_.SetStage("Verifying");
     const int64_t tables = std::ranges::count_if(outline_.entries(), &Entry::EndsAsTable);
     if (streams_) tracker_.SetTotals(tables, 0);
-    std::map<std::string, bool> has_triggers;  // One may add rows to any table of its database.
     OnWorker([&] {
       for (const Entry& entry : outline_.entries()) {
         if (!entry.EndsAsTable() || entry.size.rows == 0) continue;
         const TableName& name = entry.destination.name;
         RebaseIds(context_, *worker_, name);
         if (options_.verify == Verification::kNone || !entry.countable) continue;
-        if (!has_triggers.contains(name.database)) {
-          const auto objects = ListObjects(target_.connection(), context_.dialect(), name.database);
-          has_triggers[name.database] = std::ranges::count(objects, ObjectKind::kTrigger, &Object::kind) > 0;
-        }
-        CheckRowCount(context_, *worker_, name, entry.size.rows, has_triggers[name.database]);
+        // A file of rows alone is meant to meet the target's triggers.
+        CheckRowCount(context_, *worker_, name, entry.size.rows, outline_.fires_triggers() || !entry.created);
       }
     });
     tracker_.Add({.tables = tables});

@@ -8,8 +8,14 @@
 #include "engine/import/table_lock.h"
 #include "engine/script/ledger.h"
 #include "engine/script/settings.h"
+#include "engine/sizing/retry.h"
 
 namespace headroom {
+namespace {
+
+constexpr int64_t kSpoiled = -1;  // In place of a count of rows.
+
+}  // namespace
 
 ScriptSession::ScriptSession(JobContext& context, ImportWorker& worker,
                              const TableCheckpoint* checkpoint)
@@ -59,7 +65,14 @@ void ScriptSession::Once(int64_t step, const TableName& name,
     const int64_t seen = witness();
     if (!was_begun || seen == checkpoint_->ReadPosition(connection(), kWitnessSlot)) {
       Record(2 * step - 1, seen);
-      act();
+      try {
+        act();
+      } catch (const Error& error) {
+        // The user may now mend the table, which the next attempt must not take for this step.
+        if (OutcomeOf(error.reason()) == Outcome::kFailed && error.reason() != Reason::kQuotaExceeded)
+          Record(2 * step - 2);
+        throw;
+      }
     }
     Record(2 * step);
   });
@@ -81,7 +94,7 @@ void ScriptSession::Load(const Table& table, int64_t first, int64_t last, const 
       send();
     } catch (const Error& error) {
       // The changed row stays in the table, and the next attempt would count it as loaded.
-      if (error.reason() == Reason::kRowRejected) checkpoint_->Remove(connection());
+      if (error.reason() == Reason::kRowRejected) Record(2 * first - 1, kSpoiled);
       throw;
     }
     Record(2 * last);
@@ -91,7 +104,14 @@ void ScriptSession::Load(const Table& table, int64_t first, int64_t last, const 
 // Such a table takes a statement's rows in their order, and keeps those before a kill.
 void ScriptSession::Recount(const Table& table, int64_t step) {
   WithLock([&] {
-    const int64_t added = CountRows(table) - checkpoint_->ReadPosition(connection(), kWitnessSlot);
+    const int64_t before = checkpoint_->ReadPosition(connection(), kWitnessSlot);
+    if (before == kSpoiled) {
+      throw Error(Reason::kRowRejected,
+                  "{} has no transactions, and so may hold the rows that it rejected; import it "
+                  "alone, with a filter and ifExists Truncate, and then run this import again",
+                  table.name.Display());
+    }
+    const int64_t added = CountRows(table) - before;
     Record(2 * (step - 1 + std::max<int64_t>(added, 0)));
   });
 }

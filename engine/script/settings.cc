@@ -37,6 +37,11 @@ Settings::Settings(const std::string& sql_mode)
     : defaults_{{kSqlMode, sql_mode}, {kClientCharset, "utf8mb4"}, {kCollation, "utf8mb4"}},
       values_(defaults_) {}
 
+bool Settings::InsertsHistory() const {
+  const auto found = values_.find("system_versioning_insert_history");
+  return found != values_.end() && !IsAmong(ToLower(found->second), {"0", "off"});
+}
+
 std::vector<std::string> Settings::Apply(const Tokens& set) {
   std::vector<std::string> left_out;
   int depth = 0;
@@ -66,7 +71,7 @@ std::optional<std::string> Settings::Assign(std::span<const Token> item) {
 
   std::string name = Lower(target.back());
   if (target[0].text.starts_with('@') && !target[0].text.starts_with("@@")) {
-    if (variables_.size() < kMostVariables || variables_.contains(name)) variables_[name] = value;
+    if ((variables_.size() < kMostVariables && name.size() <= kLongestValue) || variables_.contains(name)) variables_[name] = value;
     return std::nullopt;
   }
   if (name.starts_with("@@")) name.erase(0, 2);

@@ -34,6 +34,7 @@ class Settings {
 
   // Whether its text can be read as UTF-8.
   bool IsUtf8() const { return charset().starts_with("utf8") || charset() == "binary"; }
+  bool InsertsHistory() const;
 
  private:
   struct Value {

@@ -8,6 +8,8 @@
 namespace headroom {
 namespace {
 
+constexpr size_t kLongestName = 256;
+
 class Classifier {
  public:
   Classifier(Tokens tokens, const std::string& database) : database_(database) {
@@ -128,7 +130,7 @@ class Classifier {
       statement_.verb = Verb::kPass;
       statement_.things.clear();
     }
-    statement_.destroys = Has({"DROP", "TRUNCATE", "DISCARD"});
+    statement_.destroys = Has({"DROP", "TRUNCATE", "DISCARD", "MODIFY", "CHANGE", "CONVERT"});
     if (Has({"EXCHANGE"}) && Has({"PARTITION"})) Refuse("an ALTER TABLE that moves a partition");
     while (SkipTo("RENAME")) {
       if (!Peek().IsOneOf({"COLUMN", "INDEX", "KEY"})) Refuse("an ALTER TABLE that renames it");
@@ -204,7 +206,7 @@ class Classifier {
 
   TableName TakeName(const std::string& database) {
     const std::vector<std::string> path = PathAt(statement_.tokens, at_);
-    if (path.empty() || path.size() > 2) ThrowNoName();
+    if (path.empty() || path.size() > 2 || path[0].size() > kLongestName || path.back().size() > kLongestName) ThrowNoName();
     at_ += 2 * path.size() - 1;
     if (path.size() == 2) return {path[0], path[1]};
     return {database.empty() ? Current() : database, path[0]};
@@ -212,7 +214,7 @@ class Classifier {
 
   void TakeDatabase(Verb verb) {
     Skip({"IF", "NOT", "EXISTS"});
-    if (!Peek().IsName()) ThrowNoName();
+    if (!Peek().IsName() || Peek().Name().size() > kLongestName) ThrowNoName();
     statement_.verb = verb;
     statement_.database = Take().Name();
     statement_.name_at = at_;
@@ -240,7 +242,7 @@ class Classifier {
   }
 
   [[noreturn]] void ThrowNoName() const {
-    throw Error(Reason::kDumpDamaged, "\"{} ...\" lacks a name", Opening());
+    throw Error(Reason::kDumpDamaged, "\"{} ...\" lacks a name of up to 256 bytes", Opening());
   }
 
   [[noreturn]] void Refuse(const std::string& what = "") const {

@@ -58,7 +58,7 @@ struct Statement {
   size_t name_at = 0;         // The token of the first thing's name; of a database, the one after.
   std::vector<std::string> left_out;  // Phrases, such as "accounts and grants".
 
-  bool destroys = false;  // An ALTER that may drop data.
+  bool destroys = false;  // An ALTER that may drop or change data.
 
   std::string insert;  // "INSERT", "INSERT IGNORE" or "REPLACE".
   std::optional<std::vector<std::string>> columns;

@@ -7,6 +7,7 @@
 #include "engine/import/preflight.h"
 #include "engine/import/table_steps.h"
 #include "engine/sql/catalog.h"
+#include "engine/format/definitions.h"
 
 namespace headroom {
 namespace {
@@ -81,6 +82,7 @@ void Target::Examine(Entry& entry, const Script& script) {
     entry.losses.push_back(fmt::format("{} of {}", loss, entry.source.Display()));
   const std::optional<Thing> existing = Find(destination);
   if (existing && !existing->kind && options_.if_exists != IfExists::kReplace) {
+    outline_.Charge(CatalogCost(0, std::ssize(ColumnsIn(script.statement().tokens))));
     entry.unless_made =
         Objection([&] { CheckExistingTable(*connection_, definition.create, destination.name); });
     return;
@@ -140,7 +142,7 @@ void Target::Settle(std::span<Entry* const> entries) {
   for (Entry* entry : entries) {
     if (!entry->selected) continue;
     if (!entry->action) Decide(*entry);
-    const Entry* table = outline_.Find({.name = {entry->source.name.database, entry->source.table}});
+    const Entry* table = outline_.TableOf(*entry);
     const bool lacks_table = table != nullptr && table->action && table->fate == Fate::kSkip;
     if (!entry->obstacle.empty() || lacks_table) {
       if (!lacks_table && entry->treatment.defines) losses.push_back(std::exchange(entry->obstacle, ""));
@@ -180,8 +182,9 @@ std::vector<Thing> Target::Doomed() {
       things.push_back(Thing::Of(object));
     for (const Thing& thing : things) {
       const Thing as_dumped{thing.kind, {source, thing.name.table}, thing.table};
+      const Thing moved = outline_.DestinationOf(as_dumped);
       if (outline_.IsSelected(as_dumped) && outline_.Find(as_dumped) == nullptr &&
-          outline_.DestinationOf(as_dumped).name == thing.name) {
+          moved.name == thing.name && moved.table == thing.table) {
         doomed[outline_.KeyOf(thing)] = thing;
       }
     }

@@ -33,7 +33,7 @@ class VerifyJob final : public Job {
     for (TableImport& table : selection_.tables) {
       const DumpedTable& source = table.checkpoint.source();
       if (!source.schema.name.empty()) {
-        const FittedDefinition definition = crew.Worker(0).ReadTableDefinition(source.schema);
+        const FittedDefinition definition = crew.Worker(0).ReadTableDefinition(source);
         if (!Fits(definition, table.checkpoint.destination())) continue;
         table.dropped_columns = definition.dropped_columns;
       }

@@ -51,8 +51,10 @@ def test_every_type_from_mydumper(server, dump, program, options):
     floats = server.query("SHOW COLUMNS FROM types.every WHERE Type = 'float'")
     server.execute(
         *(f"ALTER TABLE every DROP {name}" for name, *_ in floats),  # It keeps six digits.
-        "DROP TABLE derived",
-        *(f"DROP TABLE `{name.replace('`', '``')}`" for name in samples.ODD_NAMES[1:]),
+        "ALTER TABLE derived DROP d",  # Old versions lose invisible columns.
+        "CREATE TABLE western (e ENUM('é', 'ü') DEFAULT 'ü' COMMENT '€') CHARSET latin1",
+        "INSERT INTO western VALUES ('é')",
+        *(f"DROP TABLE `{name.replace('`', '``')}`" for name in samples.ODD_NAMES[1:4]),
         database="types",
     )
     mydumper(program, server, dump, "types", *options)

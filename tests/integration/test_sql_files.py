@@ -101,9 +101,9 @@ def test_a_sequence_goes_on_where_it_stood(server, file):
     if server.flavor != MARIADB:
         pytest.skip("MySQL has no sequences")
     samples.shop(server)
-    server.execute("CREATE SEQUENCE ids NOCACHE", "DO NEXTVAL(ids), NEXTVAL(ids)", database="shop")
+    server.execute("CREATE SEQUENCE ids INCREMENT BY 10 NOCACHE", "DO NEXTVAL(ids), NEXTVAL(ids)", database="shop")
     headroom("import", server, "-i", mysqldump(server, file, "-B", "shop"), *TO_COPY).succeeded()
-    assert server.value("SELECT NEXTVAL(copy.ids)") == 3
+    assert server.value("SELECT NEXTVAL(copy.ids)") == 21
 
 
 def test_gtid_and_replication_lines_change_nothing_global(file):
@@ -160,11 +160,65 @@ def test_drop_obeys_if_exists_and_the_filter(server, shop_file):
 
 
 def test_one_table_is_restored_beside_the_live_one(server, shop_file):
+    server.execute("CREATE TRIGGER shop.newer BEFORE DELETE ON shop.orders FOR EACH ROW DO 1")
     options = ["-f", "shop.orders", "--rename", "shop.orders=shop.old", "--if-exists", "replace"]
     headroom("import", server, "-i", shop_file, *options).failed("UnsupportedSchema", "noted")
     headroom("import", server, "-i", shop_file, *options, "--skip-unsupported").succeeded()
     assert server.value("SELECT COUNT(*) FROM shop.old NATURAL JOIN shop.orders") == 100
-    assert "orders" in objects(server, "shop")["trigger noted"]
+    assert all("orders" in objects(server, "shop")[f"trigger {t}"] for t in ("noted", "newer"))
+
+
+def test_a_table_is_done_under_any_filter(server, shop_file):
+    append = ["-i", shop_file, *TO_COPY, "--if-exists", "append"]
+    headroom("import", server, *append, "-f", "shop.log", "-f", "shop.orders").succeeded()
+    headroom("import", server, *append).succeeded()
+    assert_same(server, "shop", server, "copy")
+
+
+def test_rows_that_a_kept_trigger_adds_are_noticed(server, shop_file):
+    headroom("import", server, "-i", shop_file, *TO_COPY).succeeded()
+    again = ["--run-id=2", "--if-exists=truncate"]
+    headroom("import", server, "-i", shop_file, *TO_COPY, *again).failed("RowsDiffer", "copy.log")
+
+
+def test_an_alter_that_failed_runs_once_the_table_is_mended(server, file):
+    file.write_text(
+        "SET sql_mode = ''; CREATE TABLE t (s VARCHAR(9)); INSERT INTO t VALUES ('a'), ('A'), ('long');"
+        "ALTER TABLE t ADD UNIQUE (s); ALTER TABLE t MODIFY s VARCHAR(1);"
+    )
+    headroom("import", server, "-i", file, "-D", "copy").failed("SQLFailed", "Duplicate")
+    server.execute("ALTER TABLE copy.t MODIFY s VARBINARY(9)")
+    headroom("import", server, "-i", file, "-D", "copy").failed("SQLFailed", "line 1")
+    assert server.query("SHOW INDEX FROM copy.t")
+    assert server.value("SELECT MAX(LENGTH(s)) FROM copy.t") == 4
+
+
+def test_a_rejected_row_without_transactions_repeats_no_other_table(server, file):
+    file.write_text(
+        "CREATE TABLE a (n INT); INSERT INTO a VALUES (1);"
+        "CREATE TABLE m (s CHAR(1)) ENGINE = MyISAM; INSERT INTO m VALUES ('x'), ('long');"
+        "CREATE TABLE z (n INT); INSERT INTO z VALUES (1);"
+    )
+    options = ["-i", file, "-D", "copy"]
+    headroom("import", server, *options).failed("RowRejected", "copy.m")
+    headroom("import", server, *options).failed("RowRejected", "alone")
+    server.execute("ALTER TABLE copy.m MODIFY s TEXT")
+    headroom("import", server, *options, "-f", "copy.m", "--if-exists=truncate").succeeded()
+    headroom("import", server, *options).succeeded()
+    assert server.query("SELECT s FROM copy.m, copy.a, copy.z") == [("x",), ("long",)]
+
+
+@pytest.mark.parametrize(("option", "kept"), [("--replace", 2 << 20), ("--insert-ignore", 4)])
+def test_replace_and_ignore_hold_for_wide_rows_too(server, file, option, kept):
+    server.execute(
+        "CREATE DATABASE shop",
+        "CREATE TABLE shop.t (id INT PRIMARY KEY, b LONGBLOB)",
+        "INSERT INTO shop.t VALUES (1, REPEAT('x', 2 << 20))",
+    )
+    mysqldump(server, file, option, "-B", "shop")
+    server.execute("UPDATE shop.t SET b = 'mine'")
+    headroom("import", server, "-i", file, "--if-exists=append").succeeded()
+    assert server.value("SELECT LENGTH(b) FROM shop.t") == kept
 
 
 def test_an_ordinary_account_can_strip_definers(server, shop_file):
@@ -226,6 +280,7 @@ def test_standard_input(server, shop_file):
     for choice in ("replace", "truncate"):
         refused = piped(server, shop_file, *TO_COPY, "--if-exists", choice)
         refused.failed("InvalidSpec", "read only once", status=2)
+    piped(server, shop_file, "--rename=shpo=copy", "--if-exists=append").failed("InvalidSpec", "shpo", status=2)
     assert_same(server, "shop", server, "copy")
     piped(server, shop_file, *TO_COPY, "--if-exists", "append", "-f", "shop.log").succeeded()
     assert server.value("SELECT COUNT(*) FROM copy.log") == 200

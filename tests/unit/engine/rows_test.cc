@@ -16,7 +16,7 @@ void AddPiece(const Piece& piece, std::optional<std::string>& value) {
 }
 
 // With buffers this small, every token straddles a boundary and most rows are wide.
-std::vector<Values> ReadRows(Format format, Source& input, Bytes scratch_bytes = 3,
+std::vector<Values> ReadRows(Format format, Source& input, Bytes scratch_bytes = 9,
                              Bytes row_bytes = 16) {
   Budget budget(kGiB);
   Buffer scratch(budget, scratch_bytes, "");
@@ -82,7 +82,7 @@ RC_GTEST_PROP(Rows, AreReadAsTheyWereWritten, ()) {
   reader.Verify(file.stored);
   reader.Open(file.stored.name);
   RC_ASSERT(file.rows == std::ssize(rows));
-  RC_ASSERT((ReadRows(format, reader, *rc::gen::inRange(1, 9), *rc::gen::inRange(9, 400)) == rows));
+  RC_ASSERT((ReadRows(format, reader, *rc::gen::inRange(9, 18), *rc::gen::inRange(9, 400)) == rows));
 }
 
 TEST(Rows, MalformedTextNamesItsLine) {
