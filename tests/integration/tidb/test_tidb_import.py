@@ -7,10 +7,11 @@ from contextlib import ExitStack
 import pytest
 
 from support import samples, workloads
+from support.dump_tools import mysqldump
 from support.flavors import FLAVORS, MARIADB
 from support.headroom import Running, account, headroom, through
 from support.peers import dumpling, lightning
-from support.processes import wait_until
+from support.processes import run, wait_until
 from support.proxy import Refusal, relaying
 from support.rows import assert_same, fingerprint
 from support.servers import Server
@@ -254,3 +255,43 @@ def test_we_load_dumplings_dumps(tidb, dump, mixed, options):
     metadata = dump / "metadata"
     metadata.write_text(metadata.read_text().split("Finished")[0])
     headroom("import", tidb, "-i", dump).failed("DumpIncomplete", "Dumpling")
+
+
+@pytest.mark.parametrize("source_flavor", FLAVORS, ids=str)
+def test_sakila_imports_from_an_sql_file(tidb, tmp_path, source_flavor):
+    with Server(source_flavor) as source:
+        workloads.sakila(source)
+        file = mysqldump(source, tmp_path / "sakila.sql", "-B", "sakila")
+        headroom("import", tidb, "-i", file).failed("UnsupportedSchema", "the trigger sakila.")
+        assert not tidb.query("SHOW DATABASES LIKE 'sakila'")
+        headroom("import", tidb, "-i", file, "--skip-unsupported").succeeded()
+        if source.query("SHOW COLUMNS FROM sakila.address LIKE 'location'"):
+            source.execute("ALTER TABLE sakila.address DROP location")
+        assert assert_same(source, "sakila", tidb, "sakila", definitions=False) == 47273
+        assert tidb.value("SELECT COUNT(*) FROM sakila.customer_list") == 599
+
+
+def test_an_sql_file_resumes_after_sigkill(tidb, tmp_path):
+    with Server(MARIADB) as source:
+        samples.shop(source, 10_000)
+        source.execute(
+            "ALTER TABLE shop.log MODIFY line MEDIUMTEXT",
+            "UPDATE shop.log SET line = REPEAT(line, 1200) WHERE n = 3000",
+        )
+        file = mysqldump(source, tmp_path / "shop.sql", "-B", "shop")
+        with Running("import", tidb, "-i", file):
+            loading = "SELECT 1 FROM _headroom.import_files WHERE file = 0 AND rows_done > 4000"
+            wait_until(lambda: tidb.query("SHOW DATABASES LIKE 'shop'") and tidb.query(loading), "rows")
+        result = headroom("import", tidb, "-i", file).succeeded()
+        assert result.outcome["reason"] != "AlreadyDone"
+        assert_same(source, "shop", tidb, "shop", definitions=False)
+
+
+def test_sakila_from_dumpling(build, dump):
+    with Server(MARIADB) as server:
+        workloads.sakila(server)
+        tool = [build.peer("dumpling"), *server.arguments, f"--password={server.password}"]
+        run([*tool, "--status-addr=", f"--output={dump}", "-B", "sakila", "--no-views=false"])
+        headroom("import", server, "-i", dump, "--rename=sakila=copy", "--skip-unsupported").succeeded()
+        assert assert_same(server, "sakila", server, "copy") == 47273
+        assert server.value("SELECT COUNT(*) FROM copy.customer_list") == 599

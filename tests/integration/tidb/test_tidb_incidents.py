@@ -178,6 +178,19 @@ def test_a_plain_analyze_kills_the_old_server_and_is_cancelled_by_the_new(broad)
     assert tidb.build.old or "memory" in str(failure.value)
 
 
+@pytest.mark.parametrize("piped", [False, True], ids=["file", "pipe"])
+def test_an_sql_file_gets_its_sample_bounded(build, tmp_path, piped):
+    columns = ", ".join(f"c{i} VARCHAR(20)" for i in range(100))
+    rows = ",".join(f"({','.join([repr(f'value {n}')] * 100)})" for n in range(500))
+    file = tmp_path / "broad.sql"
+    file.write_text(f"CREATE TABLE t ({columns});\n" + f"INSERT INTO t VALUES {rows};\n" * 40)
+    with Tidb(build) as tidb, file.open() as stdin:
+        options = ["-i", "-" if piped else file, "-D", "broad", "--analyze=skip", *told(tidb)]
+        headroom("import", tidb, *options, stdin=stdin).succeeded()
+        assert 0 < stored_sample(tidb, "broad", "t") < 20_000
+        assert tidb.value("SELECT COUNT(*) FROM broad.t") == 20_000
+
+
 def test_broad_gets_statistics_and_auto_analyze_kills_nothing(broad, full):
     """Mostly waiting, so all three at once, each on a server of its own."""
     loaded, dump, rows = broad
