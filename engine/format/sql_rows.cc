@@ -69,9 +69,8 @@ class SqlSyntax {
   std::optional<std::vector<std::string>> ReadInsertHeader() {
     SkipSettings();
     if (scanner_.Peek() == Scanner::kEnd) return std::nullopt;
-    if (!scanner_.AcceptText("REPLACE ")) scanner_.ExpectText("INSERT ");
-    scanner_.AcceptText("IGNORE ");
-    scanner_.ExpectText("INTO ");
+    if (!scanner_.AcceptText("REPLACE INTO ") && !scanner_.AcceptText("INSERT IGNORE INTO "))
+      scanner_.ExpectText("INSERT INTO ");
     ReadName();
     scanner_.SkipSpace();
     if (scanner_.Peek() == 'V' && !unlisted_.empty()) {

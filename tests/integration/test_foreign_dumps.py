@@ -1,12 +1,14 @@
 """The folders of mydumper, as each one on PATH writes them, and of MySQL Shell."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from support import samples, workloads
 from support.dump_tools import MYDUMPERS, mydumper, mydumper_version
+from support.flavors import MYSQL
 from support.headroom import headroom
 from support.rows import assert_same, objects
 from support.shell_layout import shell_dump
@@ -35,6 +37,8 @@ def options(request, program):
 
 
 def test_sakila_from_mydumper(server, dump, program, options):
+    if server.flavor == MYSQL and mydumper_version(program) < (0, 17):
+        pytest.skip("this mydumper cannot list the routines of MySQL 8.4")
     workloads.sakila(server)
     mydumper(program, server, dump, "sakila", *options)
     headroom("import", server, "-i", dump, "--rename", "sakila=copy").succeeded()
@@ -54,7 +58,7 @@ def test_every_type_from_mydumper(server, dump, program, options):
         "ALTER TABLE derived DROP d",  # Old versions lose invisible columns.
         "CREATE TABLE western (e ENUM('é', 'ü') DEFAULT 'ü' COMMENT '€') CHARSET latin1",
         "INSERT INTO western VALUES ('é')",
-        *(f"DROP TABLE `{name.replace('`', '``')}`" for name in samples.ODD_NAMES[1:4]),
+        *(f"DROP TABLE `{name.replace('`', '``')}`" for name in samples.ODD_NAMES if not re.fullmatch(r"[\w.]{1,9}", name)),
         database="types",
     )
     mydumper(program, server, dump, "types", *options)

@@ -42,10 +42,10 @@ def tables(server, name="copy"):
 
 
 def types_for(server, options):
-    """A dump in binary spoils UUIDs and some ENUMs, of which the client would lose the values."""
+    """A dump in binary spoils UUIDs, JSON and some ENUMs, for the client too."""
     samples.types(server)
     for name, kind, *_ in server.query("SHOW COLUMNS FROM types.every"):
-        if "--default-character-set=binary" in options and kind.startswith(("uuid", "inet", "enum('2'")):
+        if "--default-character-set=binary" in options and kind.startswith(("uuid", "inet", "json", "enum('2'")):
             server.execute(f"ALTER TABLE types.every DROP {name}")
 
 
@@ -66,8 +66,8 @@ def test_sakilas_published_files(server):
         file = workloads.SAKILA / f"sakila-mv-{part}.sql"
         headroom("import", server, "-i", file, "--rename", "sakila=copy").succeeded()
     assert assert_same(server, "sakila", server, "copy") == 47273
-    # The files have some CR LF, which the client in its binary mode has kept.
-    expected = {name: text.replace(r"\r", "") for name, text in objects(server, "sakila").items()}
+    # The client logged in by the socket, and in its binary mode has kept the files' CR LF.
+    expected = {name: text.replace(r"\r", "").replace("@localhost", "@%") for name, text in objects(server, "sakila").items()}
     assert objects(server, "copy") == expected
 
 
