@@ -66,7 +66,10 @@ class RowBatch {
     open_ = false;
   }
   // Makes room for the next part of the open row.
-  void ClearOpenRow() { data_.Clear(); }
+  void ClearOpenRow() {
+    data_.Clear();
+    whole_bytes_ = 0;
+  }
 
   // Reads a batch from its start: each row is a line number, then a piece for each column.
   class Cursor {
