@@ -56,21 +56,22 @@ void PrintPlan(const Plan& plan, LogFormat format) {
 
 JobResult Verify(const Invocation& invocation, Console& console) {
   const JobSpec& spec = invocation.spec;
+  const bool is_csv = spec.import.csv != CsvOptions{};
   std::optional<JobRequest> request;
   if (invocation.login.NamesServer()) {
     request = RequestFromFlags(invocation);
     request->verify_only = true;
-  } else if (!spec.import.rename.empty() || !spec.tables.empty()) {
-    throw Error(
-        Reason::kInvalidSpec,
-        "filters and renames are for comparing rows, which needs a server; name one with -h");
+  } else if (!spec.import.rename.empty() || !spec.tables.empty() || is_csv) {
+    throw Error(Reason::kInvalidSpec,
+                "filters, renames and --table are for comparing rows, which needs a server; name "
+                "one with -h");
   }
   const std::stop_token stop = StopOnSignals();
   const Bytes memory = spec.limits.job_memory.value_or(ReadCgroupLimits().memory.value_or(kGiB));
   const std::string location = LocationFromFlags(invocation);
   if (!request) return {Outcome::kSucceeded, "Succeeded", VerifyDump(location, memory, stop)};
   // With a filter, only the files of its tables are read, and checked as they are.
-  if (spec.tables.empty()) spdlog::info("{}.", VerifyDump(location, memory, stop));
+  if (spec.tables.empty() && !is_csv) spdlog::info("{}.", VerifyDump(location, memory, stop));
   return RunWithRetries(*request, spec.max_attempts, console, stop);
 }
 
