@@ -36,7 +36,7 @@ add_package_records() {
   local rootfs=$1 package
   install -d "$rootfs/var/lib/dpkg/status.d"
   install -D -m 644 /usr/lib/os-release "$rootfs/etc/os-release"
-  find "$rootfs" -name 'lib*.so*' -printf "*/$(gcc -print-multiarch)/%f\n" |
+  find "$rootfs" -name gconv -prune -o -name 'lib*.so*' -printf "*/$(gcc -print-multiarch)/%f\n" |
     xargs dpkg-query --search | cut -d: -f1 | sort -u | while read -r package; do
     dpkg-query --status "$package:$(dpkg --print-architecture)" \
       >"$rootfs/var/lib/dpkg/status.d/$package"
@@ -53,6 +53,8 @@ headroom_rootfs() {
   plugins=$(mariadb_config --plugindir)
   install -D -t "$rootfs$plugins" "$plugins"/*.so
   add_libraries "$rootfs" "$@" "$plugins"/*.so
+  # So does iconv its encodings.
+  cp --parents -r "/usr/lib/$(gcc -print-multiarch)/gconv" "$rootfs"
   add_user "$rootfs" nonroot 65532
   add_certificates "$rootfs"
   add_package_records "$rootfs"

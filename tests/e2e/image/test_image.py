@@ -32,6 +32,17 @@ def test_it_logs_in_to_mysql_8_which_takes_a_plugin(rootfs):
             run([*analyze, *server.arguments], env=server.env)
 
 
+def test_it_knows_the_encodings_of_csv_files(rootfs):
+    if os.geteuid() != 0:
+        unavailable("chroot takes root")
+    (rootfs / "t.csv").write_bytes("name\nZoë €\n".encode("cp1252"))
+    with Server(MYSQL) as server:
+        server.execute("CREATE DATABASE d", "CREATE TABLE d.t (name TEXT)")
+        load = ["chroot", rootfs, "/usr/bin/headroom", "import", "-i", "/t.csv", "--table", "d.t"]
+        run([*load, "--encoding", "WINDOWS-1252", *server.arguments], env=server.env)
+        assert server.value("SELECT name FROM d.t") == "Zoë €"
+
+
 def test_it_trusts_the_public_authorities(rootfs):
     context = ssl.create_default_context(cafile=rootfs / "etc/ssl/certs/ca-certificates.crt")
     assert context.cert_store_stats()["x509_ca"] > 100
