@@ -49,7 +49,8 @@ ColumnNames::~ColumnNames() = default;
 
 const TargetColumn* ColumnNames::Find(std::string_view title) const {
   if (title.size() > kLongestTitle) return nullptr;
-  if (const auto found = by_key_.find(ExactKey(title)); found != by_key_.end()) return found->second;
+  if (const auto found = by_key_.find(ExactKey(title)); found != by_key_.end())
+    return found->second;
   const std::string key = LooseKey(title);
   if (const auto found = by_key_.find(key); found != by_key_.end()) return found->second;
   std::vector<int> matches;

@@ -88,8 +88,8 @@ TargetColumn ColumnOfType(std::string_view name, std::string_view declared,
   } else if (known.type == Type::kText) {
     column.longest = known.size > 0 ? known.size : size;
     // In a character set other than UTF-8, all we know is that a character takes a byte or more.
-    column.counts_characters = type.ends_with("char") ||
-                               (type.ends_with("text") && !collation.starts_with("utf8"));
+    column.counts_characters =
+        type.ends_with("char") || (type.ends_with("text") && !collation.starts_with("utf8"));
   } else if (known.type == Type::kEnum || known.type == Type::kSet) {
     column.members = MembersOf(whole);
   } else {

@@ -112,7 +112,8 @@ std::vector<std::string> Explain(const Findings& findings, const Conventions& co
                     Shown(findings.spaced.text), findings.spaced.line));
   }
   if (findings.unzoned)
-    notes.emplace_back("TIMESTAMP cells have no time zone, so they are taken to be in the server's.");
+    notes.emplace_back(
+        "TIMESTAMP cells have no time zone, so they are taken to be in the server's.");
   if (findings.totals) {
     notes.push_back(fmt::format("Line {} starts with {}, and is loaded as a row like any other.",
                                 findings.totals.line, Shown(findings.totals.text)));

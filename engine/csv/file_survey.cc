@@ -23,9 +23,10 @@ Layout ReadLayout(Surveyor& surveyor, const std::string& file, const CsvOptions&
 }
 
 RowOpener OpenerFor(const std::shared_ptr<const Reading>& reading, Findings* findings) {
-  return [reading, findings](Source& input, const std::string& file, Buffer& scratch, const Table&) {
-    return OpenRows(reading, input, file, scratch, findings);
-  };
+  return
+      [reading, findings](Source& input, const std::string& file, Buffer& scratch, const Table&) {
+        return OpenRows(reading, input, file, scratch, findings);
+      };
 }
 
 }  // namespace
@@ -47,7 +48,8 @@ SurveyedFile SurveyFile(Surveyor& surveyor, const StoredFile& file, const CsvOpt
   }
 
   std::vector<std::string> notes = layout.notes;
-  std::ranges::move(Explain(findings, reading->conventions, layout.columns), std::back_inserter(notes));
+  std::ranges::move(Explain(findings, reading->conventions, layout.columns),
+                    std::back_inserter(notes));
   if (data.rows == 0) notes.push_back(fmt::format("{} has a header and no rows.", file.name));
   return {data, OpenerFor(reading, nullptr), findings.zoned ? "+00:00" : "", notes};
 }

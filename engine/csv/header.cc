@@ -57,10 +57,12 @@ class HeaderFinder {
 
     const std::span named(first.cells.data(), first.width);
     layout_.quoted_header = std::ranges::all_of(named, &Cell::quoted);
-    layout_.syntax.trims |= named.size() > 1 && std::ranges::all_of(named.subspan(1), &Cell::indented);
+    layout_.syntax.trims |=
+        named.size() > 1 && std::ranges::all_of(named.subspan(1), &Cell::indented);
     layout_.roles.resize(std::max(layout_.roles.size(), first.cells.size()), Role::kEmpty);
     for (size_t i = 0; i < first.cells.size(); ++i) {
-      if (layout_.roles[i] == Role::kLoaded) layout_.titles.emplace_back(TrimCell(first.cells[i].text));
+      if (layout_.roles[i] == Role::kLoaded)
+        layout_.titles.emplace_back(TrimCell(first.cells[i].text));
     }
     if (!options_.header_line) CheckLinesAbove(first);
     return std::move(layout_);
@@ -95,7 +97,9 @@ class HeaderFinder {
     return LineAt(at).find_first_not_of(separators_ + " \t\r\n") == std::string_view::npos;
   }
 
-  bool IsInReach(Position at) const { return at.offset < head_.size() && at.line <= kLastHeaderLine; }
+  bool IsInReach(Position at) const {
+    return at.offset < head_.size() && at.line <= kLastHeaderLine;
+  }
 
   Syntax SyntaxWith(char separator) const {
     return {separator, !options_.no_quotes, options_.backslash_escapes, options_.trim_spaces};
@@ -132,8 +136,9 @@ class HeaderFinder {
       at = NextLine(at);
     if (at.offset < head_.size() || head_.size() == kHeadBytes) return at;
     if (options_.header_line) {
-      throw Error(Reason::kInvalidSpec, "{} ends before line {}; correct csv.headerLine (--header-line)",
-                  file_, *options_.header_line);
+      throw Error(Reason::kInvalidSpec,
+                  "{} ends before line {}; correct csv.headerLine (--header-line)", file_,
+                  *options_.header_line);
     }
     throw Error(Reason::kDumpDamaged, "{} is empty; save or export it again", file_);
   }
@@ -160,15 +165,16 @@ class HeaderFinder {
                  "there is no header, only bytes that are not text; if the file is in UTF-16, set "
                  "csv.encoding (--encoding) to UTF-16LE or UTF-16BE");
     }
-    place.Fail(Reason::kUnsupportedDump,
-               "{} names none of the columns of {} ({}){}; {}, and set csv.headerLine "
-               "(--header-line) if it has a header, or csv.separator (--separator) if that is unusual",
-               Shown(Trim(line)), options_.table, ListSome(stored_, 10),
-               options_.header_line ? ""
-                                    : fmt::format(", nor does a line within the limit of {} lines "
-                                                  "and {} KiB",
-                                                  kLastHeaderLine, kHeadBytes / kKiB),
-               kHowToName);
+    place.Fail(
+        Reason::kUnsupportedDump,
+        "{} names none of the columns of {} ({}){}; {}, and set csv.headerLine "
+        "(--header-line) if it has a header, or csv.separator (--separator) if that is unusual",
+        Shown(Trim(line)), options_.table, ListSome(stored_, 10),
+        options_.header_line ? ""
+                             : fmt::format(", nor does a line within the limit of {} lines "
+                                           "and {} KiB",
+                                           kLastHeaderLine, kHeadBytes / kKiB),
+        kHowToName);
   }
 
   // Where the options name the columns: the header to pass over, or else the first row.
@@ -178,7 +184,8 @@ class HeaderFinder {
     std::vector<Candidate> fitting;
     for (const char separator : separators_) {
       std::optional<Candidate> row = RowAt(first, separator);
-      if (row && row->width <= wanted && row->cells.size() >= wanted) fitting.push_back(std::move(*row));
+      if (row && row->width <= wanted && row->cells.size() >= wanted)
+        fitting.push_back(std::move(*row));
     }
     // The rows then say what is wrong with them, if anything is.
     if (fitting.empty() && separators_.size() == 1 && !options_.header_line)
@@ -188,7 +195,8 @@ class HeaderFinder {
       place.Fail(Reason::kUnsupportedDump,
                  "{} separator splits the line into the {} of csv.columns (--columns); correct "
                  "those, or set csv.separator (--separator)",
-                 fitting.empty() ? "no" : "more than one", Count(std::ssize(options_.columns), "name"));
+                 fitting.empty() ? "no" : "more than one",
+                 Count(std::ssize(options_.columns), "name"));
     }
     if (!options_.header_line && 2 * fitting[0].matches > wanted) {
       place.Fail(Reason::kUnsupportedDump,
@@ -202,14 +210,16 @@ class HeaderFinder {
   void Assign(const Candidate& first) {
     const bool given = !options_.columns.empty();
     std::vector<std::string> titles = options_.columns;
-    for (size_t i = 0; !given && i < first.width; ++i) titles.emplace_back(TrimCell(first.cells[i].text));
+    for (size_t i = 0; !given && i < first.width; ++i)
+      titles.emplace_back(TrimCell(first.cells[i].text));
     const Place place{file_, first.start.line};
     const Reason reason = given ? Reason::kInvalidSpec : Reason::kUnsupportedDump;
     const std::string_view subject = given ? "csv.columns (--columns)" : "the header";
     const std::string fix =
-        given ? "correct that"
-              : fmt::format("correct the header, or set csv.headerLine (--header-line) to {} and {}",
-                            first.start.line, kHowToName);
+        given
+            ? "correct that"
+            : fmt::format("correct the header, or set csv.headerLine (--header-line) to {} and {}",
+                          first.start.line, kHowToName);
 
     std::set<std::string> assigned;
     std::vector<std::string> unknown;
@@ -217,7 +227,9 @@ class HeaderFinder {
     for (const std::string& title : titles) {
       const TargetColumn* column = names_.Find(title);
       const bool loaded = column != nullptr && !column->generated;
-      layout_.roles.push_back(loaded ? Role::kLoaded : title.empty() ? Role::kEmpty : Role::kIgnored);
+      layout_.roles.push_back(loaded          ? Role::kLoaded
+                              : title.empty() ? Role::kEmpty
+                                              : Role::kIgnored);
       if (loaded) layout_.columns.push_back(*column);
       if (loaded && !assigned.insert(column->name).second)
         place.Fail(reason, "{} names the column {} twice; {}", subject, column->name, fix);
@@ -236,8 +248,8 @@ class HeaderFinder {
     }
     // A name may be a misspelling only while some column has no cell.
     if (!unknown.empty() && (given || !absent.empty())) {
-      place.Fail(reason, "{} names {}, which {} lacks{}; {}", subject, ListSome(unknown), options_.table,
-                 absent.empty() ? "" : ", and not its " + ListSome(absent), fix);
+      place.Fail(reason, "{} names {}, which {} lacks{}; {}", subject, ListSome(unknown),
+                 options_.table, absent.empty() ? "" : ", and not its " + ListSome(absent), fix);
     }
     if (!required.empty() || assigned.empty()) {
       place.Fail(reason, "{} lacks {}, which {} cannot do without; {}", subject,
@@ -272,8 +284,8 @@ class HeaderFinder {
           header.start.line);
     }
     if (lines > 0) {
-      layout_.notes.push_back(fmt::format("Left out {} above the header on line {}.", Count(lines, "line"),
-                                          header.start.line));
+      layout_.notes.push_back(fmt::format("Left out {} above the header on line {}.",
+                                          Count(lines, "line"), header.start.line));
     }
   }
 
@@ -319,10 +331,11 @@ char SeparatorOf(const CsvOptions& options) {
   if (given.empty()) return 0;
   if (EqualsIgnoringCase(given, "tab") || given == "\\t") return '\t';
   if (given.size() == 1 && CanSeparate(given[0])) return given[0];
-  throw Error(Reason::kInvalidSpec,
-              "csv.separator (--separator) must be tab, or one ASCII character other than a letter, "
-              "a digit, a quote or a backslash, not {}",
-              Shown(given));
+  throw Error(
+      Reason::kInvalidSpec,
+      "csv.separator (--separator) must be tab, or one ASCII character other than a letter, "
+      "a digit, a quote or a backslash, not {}",
+      Shown(given));
 }
 
 Layout FindLayout(std::string_view head, std::string_view file, const CsvOptions& options,

@@ -25,7 +25,8 @@ class Rows final : public RowSource {
         file_(std::move(file)),
         findings_(findings != nullptr ? *findings : own_findings_),
         decoder_(input, file_, reading_->options.encoding),
-        cells_(decoder_, {scratch.data(), scratch.capacity()}, {file_, layout_.line}, layout_.syntax),
+        cells_(decoder_, {scratch.data(), scratch.capacity()}, {file_, layout_.line},
+               layout_.syntax),
         values_(layout_.columns, reading_->options, layout_.syntax.separator, reading_->conventions,
                 findings_) {
     for (const TargetColumn& column : layout_.columns) names_.push_back(column.name);
@@ -137,11 +138,12 @@ class Rows final : public RowSource {
                        : std::ssize(piece);
     if (row_.length <= column.longest) return;
     const Cell& cell = cells_.cell();
-    FailOnCell(Reason::kRowRejected, "the cell",
-               fmt::format("is longer than the limit of {} that {} sets; {}shorten it, or widen the "
-                           "column",
-                           Count(column.longest, column.counts_characters ? "character" : "byte"),
-                           column.declared, cell.quoted ? "look for an unclosed quote, " : ""));
+    FailOnCell(
+        Reason::kRowRejected, "the cell",
+        fmt::format("is longer than the limit of {} that {} sets; {}shorten it, or widen the "
+                    "column",
+                    Count(column.longest, column.counts_characters ? "character" : "byte"),
+                    column.declared, cell.quoted ? "look for an unclosed quote, " : ""));
   }
 
   // False if the value goes on in another batch.
@@ -205,8 +207,9 @@ class Rows final : public RowSource {
   [[noreturn]] void FailOnCell(Reason reason, const std::string& cell, const std::string& problem) {
     const Place place = cells_.cell_place();
     const size_t most = first_row_ ? first_row_->second : layout_.roles.size();
-    if (FinishRow() && (cells_.cells_in_row() < layout_.least_cells ||
-                        (cells_.cells_in_row() > most && (first_row_ || !cells_.cell().text.empty())))) {
+    if (FinishRow() &&
+        (cells_.cells_in_row() < layout_.least_cells ||
+         (cells_.cells_in_row() > most && (first_row_ || !cells_.cell().text.empty())))) {
       FailOnWidth();
     }
     place.Fail(reason, "{} in the column {} {}{}", cell, names_[row_.column], problem,
@@ -218,11 +221,11 @@ class Rows final : public RowSource {
     if (!row_.totals || names_.size() == 1) return;
     findings_.totals = row_.totals;
     if (row_.totals_quoted || !layout_.syntax.quotes) return;
-    Place{file_, row_.totals.line}.Fail(
-        Reason::kUnsupportedDump,
-        "the last row starts with {}, as a row of totals does; delete it, or put quotes around that "
-        "cell to load it",
-        Shown(row_.totals.text));
+    Place{file_, row_.totals.line}.Fail(Reason::kUnsupportedDump,
+                                        "the last row starts with {}, as a row of totals does; "
+                                        "delete it, or put quotes around that "
+                                        "cell to load it",
+                                        Shown(row_.totals.text));
   }
 
   std::shared_ptr<const Reading> reading_;

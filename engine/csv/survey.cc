@@ -36,7 +36,8 @@ std::vector<csv::TargetColumn> ReadTargetColumns(Connection& connection, const T
     column.nullable = row[3] == "YES";
     column.has_default = !row.IsNull(5) || (random_key && row[4] == "PRI");
     column.auto_increment = Contains(row[6], "auto_increment");
-    column.generated = Contains(row[6], "VIRTUAL GENERATED") || Contains(row[6], "STORED GENERATED");
+    column.generated =
+        Contains(row[6], "VIRTUAL GENERATED") || Contains(row[6], "STORED GENERATED");
   });
   return columns;
 }
@@ -44,11 +45,12 @@ std::vector<csv::TargetColumn> ReadTargetColumns(Connection& connection, const T
 // Part of the import's identity, so that no table gets half a file read one way and half another.
 std::string ChecksumOf(const CsvOptions& options) {
   const auto name = [](const auto& choice) { return choice ? NameOf(*choice) : ""; };
-  return Checksum::Of(fmt::format(
-      "{} {} {} {} {} {} {} {} {} {} {}", int{csv::SeparatorOf(options)}, ToLower(options.encoding),
-      options.backslash_escapes, options.no_quotes, options.trim_spaces, options.header_line.value_or(0),
-      QuoteNames(options.columns), name(options.date_order), name(options.decimal_mark),
-      name(options.empty_cells), options.null_text ? QuoteString(*options.null_text) : ""));
+  return Checksum::Of(
+      fmt::format("{} {} {} {} {} {} {} {} {} {} {}", int{csv::SeparatorOf(options)},
+                  ToLower(options.encoding), options.backslash_escapes, options.no_quotes,
+                  options.trim_spaces, options.header_line.value_or(0), QuoteNames(options.columns),
+                  name(options.date_order), name(options.decimal_mark), name(options.empty_cells),
+                  options.null_text ? QuoteString(*options.null_text) : ""));
 }
 
 }  // namespace
@@ -59,9 +61,10 @@ void CheckCsvOptions(const ImportOptions& import) {
   csv::SeparatorOf(import.csv);
   if (!import.csv.encoding.empty()) csv::Decoder::CheckEncoding(import.csv.encoding);
   if (import.if_exists == IfExists::kReplace || import.content == Content::kSchema) {
-    throw Error(Reason::kInvalidSpec,
-                "a CSV file has no definition to create a table from; leave out content Schema, and "
-                "set ifExists (--if-exists) to Truncate or Append in place of Replace");
+    throw Error(
+        Reason::kInvalidSpec,
+        "a CSV file has no definition to create a table from; leave out content Schema, and "
+        "set ifExists (--if-exists) to Truncate or Append in place of Replace");
   }
   if (!import.rename.empty()) {
     throw Error(Reason::kInvalidSpec,
@@ -72,7 +75,8 @@ void CheckCsvOptions(const ImportOptions& import) {
 Manifest SurveyCsv(JobContext& context, const Input& input) {
   const CsvOptions& options = context.request().import.csv;
   if (input.file.empty()) {
-    throw Error(Reason::kDumpNotFound, "{} is not a file; csv.table (--table) takes one CSV or TSV file",
+    throw Error(Reason::kDumpNotFound,
+                "{} is not a file; csv.table (--table) takes one CSV or TSV file",
                 input.location());
   }
   if (!input.size) {

@@ -99,12 +99,14 @@ std::optional<std::string_view> ValueReader::Read(const Cell& cell, size_t colum
   }
   if (IsNull(cell, target)) {
     if (target.nullable || target.auto_increment) return std::nullopt;
-    throw Error(Reason::kRowRejected,
-                "has no value, and the column is NOT NULL; fill it in, or let the column take NULL");
+    throw Error(
+        Reason::kRowRejected,
+        "has no value, and the column is NOT NULL; fill it in, or let the column take NULL");
   }
   const std::string_view text = TrimCell(cell.text);
   if (target.type == Type::kText) {
-    if (!cell.quoted && text.size() != cell.text.size()) findings_.spaced.Note(cell.line, cell.text);
+    if (!cell.quoted && text.size() != cell.text.size())
+      findings_.spaced.Note(cell.line, cell.text);
     return cell.text;
   }
   if (target.type == Type::kOpaque) return text;
@@ -150,13 +152,14 @@ bool ValueReader::IsNullText(const Cell& cell, const TargetColumn& column) {
   if (text.empty()) findings_.empty_as_null.Note(cell.line, text);
   if (text.empty() || options_.null_text) return true;
   if (options_.backslash_escapes && text != "NULL") return false;  // It was written \\N.
-  throw Error(Reason::kUnsupportedDump,
-              "could be text or stand for NULL; set csv.nullText (--null-text) to '{}' for NULL, or "
-              "to '' for text{}",
-              text,
-              text == "NULL" ? ""
-                             : ", or csv.backslashEscapes (--backslash-escapes) if MySQL wrote the "
-                               "file");
+  throw Error(
+      Reason::kUnsupportedDump,
+      "could be text or stand for NULL; set csv.nullText (--null-text) to '{}' for NULL, or "
+      "to '' for text{}",
+      text,
+      text == "NULL" ? ""
+                     : ", or csv.backslashEscapes (--backslash-escapes) if MySQL wrote the "
+                       "file");
 }
 
 template <typename Value>
@@ -191,7 +194,8 @@ std::string ValueReader::ReadNumber(std::string_view text, int64_t line, size_t 
   const std::array readings{ParseNumber(text, DecimalMark::kPoint),
                             ParseNumber(text, DecimalMark::kComma)};
   if (!readings[0] && !readings[1]) NotA("a number");
-  if (const Number* number = Choose(readings, text, line, column)) return FitNumber(*number, target);
+  if (const Number* number = Choose(readings, text, line, column))
+    return FitNumber(*number, target);
 
   // Where commas separate cells, a point is a decimal point. Elsewhere, a column of whole numbers
   // is meant to hold whole numbers.
@@ -199,7 +203,8 @@ std::string ValueReader::ReadNumber(std::string_view text, int64_t line, size_t 
   std::array<bool, 2>& hints = findings_.votes[column].hints;
   if (as_decimal == kPointOrDay && separator_ == ',') {
     hints[kPointOrDay] = true;
-  } else if (target.type == Type::kInteger && readings.at(as_decimal).value_or(Number{}).exponent < 0) {
+  } else if (target.type == Type::kInteger &&
+             readings.at(as_decimal).value_or(Number{}).exponent < 0) {
     hints.at(1 - as_decimal) = true;
   }
   return "";

@@ -24,16 +24,18 @@ CsvOptions OptionsFrom(uint8_t bits) {
 }
 
 std::vector<TargetColumn> TableFrom(uint8_t bits) {
-  constexpr auto kTypes = Spellings("longtext", "varchar(5)", "json", "enum('','x')", "set('x','y')",
-                                    "int", "bigint unsigned", "bit(9)", "year", "decimal(9,3)", "float",
-                                    "double", "date", "datetime(2)", "timestamp", "time(1)");
-  std::vector table{ColumnOfType("a", kTypes.at(bits & 15)), ColumnOfType("b", kTypes.at(bits >> 4)),
-                    ColumnOfType("é", "text")};
+  constexpr auto kTypes =
+      Spellings("longtext", "varchar(5)", "json", "enum('','x')", "set('x','y')", "int",
+                "bigint unsigned", "bit(9)", "year", "decimal(9,3)", "float", "double", "date",
+                "datetime(2)", "timestamp", "time(1)");
+  std::vector table{ColumnOfType("a", kTypes.at(bits & 15)),
+                    ColumnOfType("b", kTypes.at(bits >> 4)), ColumnOfType("é", "text")};
   table[0].nullable = false;
   return table;
 }
 
-void Try(std::string_view bytes, const CsvOptions& options, const std::vector<TargetColumn>& table) {
+void Try(std::string_view bytes, const CsvOptions& options,
+         const std::vector<TargetColumn>& table) {
   TextFile file(bytes);
   SurveyedFile surveyed;
   try {

@@ -57,16 +57,18 @@ std::string Decoded(std::string_view bytes, const std::string& encoding) {
 
 TEST(CsvCells, AnyGridSurvivesAnyWayOfSavingIt) {
   EXPECT_TRUE(rc::check([] {
-    const auto cell = rc::gen::container<std::string>(rc::gen::elementOf(std::string("a ,;\t\"\\\r\nN")));
-    Grid grid = *rc::gen::resize(8, rc::gen::container<Grid>(
-                                        rc::gen::container<std::vector<std::string>>(cell)));
+    const auto cell =
+        rc::gen::container<std::string>(rc::gen::elementOf(std::string("a ,;\t\"\\\r\nN")));
+    Grid grid = *rc::gen::resize(
+        8, rc::gen::container<Grid>(rc::gen::container<std::vector<std::string>>(cell)));
     const Syntax syntax{.separator = *rc::gen::element(',', ';', '\t')};
     std::string text;
     for (std::vector<std::string>& row : grid) {
       row.emplace_back("x");  // So that it is not an empty row.
       for (const std::string& value : row) {
-        const bool quoted = value.find_first_of({syntax.separator, '"', '\r', '\n'}) != value.npos ||
-                            *rc::gen::arbitrary<bool>();
+        const bool quoted =
+            value.find_first_of({syntax.separator, '"', '\r', '\n'}) != value.npos ||
+            *rc::gen::arbitrary<bool>();
         if (quoted) text += '"';
         for (const char c : value) text.append(c == '"' ? 2 : 1, c);
         if (quoted) text += '"';
@@ -106,7 +108,8 @@ TEST(CsvCells, EmptyRowsAreSkippedAndCountedAsLines) {
 TEST(CsvCells, MalformedTextNamesItsLine) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"a\n\"b\nc\n", "f, line 2: a quote opens here and is never closed"},
-      {"a\n\"b\n\"c\"\n", "f, line 2: text follows the closing quote of a cell that runs on to line 3"},
+      {"a\n\"b\n\"c\"\n",
+       "f, line 2: text follows the closing quote of a cell that runs on to line 3"},
       {R"("a\"b")", "--backslash-escapes"},
       {"a\n" + std::string(2000, ' '), "f, line 2: a run of spaces or separators passes the limit"},
   };
@@ -137,8 +140,9 @@ TEST(CsvDecoder, ConvertsTheEncodingThatIsNamed) {
 }
 
 TEST(CsvDecoder, InvalidTextNamesItsLineAndTheOption) {
-  EXPECT_THAT([] { Decoded("a\r\nb\rc\nZo\xEB!", ""); },
-              Fails(Reason::kDumpDamaged, "f, line 4: the text is not valid UTF-8 at the byte 0xEB"));
+  EXPECT_THAT(
+      [] { Decoded("a\r\nb\rc\nZo\xEB!", ""); },
+      Fails(Reason::kDumpDamaged, "f, line 4: the text is not valid UTF-8 at the byte 0xEB"));
   EXPECT_THAT([] { Decoded("Zo\xC3", ""); }, Fails(Reason::kDumpDamaged, "--encoding"));
   for (const std::string name : {"klingon", "UTF-8//IGNORE"})
     EXPECT_THAT([&] { Decoded("", name); }, Fails(Reason::kInvalidSpec, "iconv -l"));

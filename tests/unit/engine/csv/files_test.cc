@@ -23,7 +23,8 @@ struct Outcome {
   std::string notes;
 };
 
-Outcome Import(std::string_view text, const CsvOptions& options = {}, const Columns& table = Sales()) {
+Outcome Import(std::string_view text, const CsvOptions& options = {},
+               const Columns& table = Sales()) {
   TextFile file(text);
   const SurveyedFile surveyed = file.Survey(options, table);
   const std::vector<Values> rows = file.Load(surveyed, kMiB);
@@ -64,7 +65,8 @@ TEST(CsvHeader, IsFoundHoweverTheFileWasSaved) {
 TEST(CsvHeader, SaysWhatItLeavesOut) {
   Columns table = Sales();
   table[3].generated = true;
-  const Outcome outcome = Import("Sales\n\n,price,id,Item-Name,day,extra\n0,2,1,a,x,y\n\n", {}, table);
+  const Outcome outcome =
+      Import("Sales\n\n,price,id,Item-Name,day,extra\n0,2,1,a,x,y\n\n", {}, table);
   EXPECT_EQ(outcome.rows, "2|1|a");
   EXPECT_EQ(outcome.notes,
             "Left out, because the table has no such column: \"extra\", the unnamed first column.\n"
@@ -95,8 +97,10 @@ TEST(CsvHeader, CanBeNamedOrDoneWithout) {
   EXPECT_EQ(Import("\n1;x,y;a\n2;y;b\n", {.columns = names}).rows, "1|a/2|b");
   EXPECT_EQ(Import("T\nNr,Wer,Was\n1,x,a\n", {.header_line = 2, .columns = names}).rows, "1|a");
   EXPECT_EQ(Import("id item_name\n1 a\n", {.separator = " "}).rows, "1|a");
-  ExpectRefusal("id,x,item_name\n1,x,a", Reason::kUnsupportedDump, "looks like a header", {.columns = names});
-  ExpectRefusal("1;a,b;c,d", Reason::kUnsupportedDump, "more than one separator", {.columns = names});
+  ExpectRefusal("id,x,item_name\n1,x,a", Reason::kUnsupportedDump, "looks like a header",
+                {.columns = names});
+  ExpectRefusal("1;a,b;c,d", Reason::kUnsupportedDump, "more than one separator",
+                {.columns = names});
   ExpectRefusal("1,a", Reason::kUnsupportedDump, "no separator", {.columns = names});
   ExpectRefusal("1,a", Reason::kInvalidSpec, "names \"x\"", {.columns = {"id", "x"}});
   ExpectRefusal("id\n1\n", Reason::kInvalidSpec, "ends before line 3", {.header_line = 3});
@@ -135,8 +139,9 @@ TEST(CsvRows, TextMustFitItsColumn) {
 TEST(CsvRows, AWideCellComesInPieces) {
   std::string wide;
   for (int i = 0; i < 250'000; ++i) wide += fmt::format("{}é\n", i);
-  EXPECT_EQ(Import(fmt::format("a,x,größe\nb,,c\n\"{0}\",\"{0}\",d\ne,,\"{0}\"", wide), {}, Texts()).rows,
-            fmt::format("b|c/{0}|d/e|{0}", wide));
+  EXPECT_EQ(
+      Import(fmt::format("a,x,größe\nb,,c\n\"{0}\",\"{0}\",d\ne,,\"{0}\"", wide), {}, Texts()).rows,
+      fmt::format("b|c/{0}|d/e|{0}", wide));
 }
 
 TEST(CsvConventions, ALaterCellSettlesAnEarlierOne) {
@@ -163,7 +168,8 @@ TEST(CsvConventions, OtherColumnsAndCustomSettleTheRestWithANote) {
 
 TEST(CsvConventions, ADoubtNamesItsLineAndItsOption) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"id;price\n1;2\n2;1.234", "line 3: \"1.234\" in the column price could have a decimal point"},
+      {"id;price\n1;2\n2;1.234",
+       "line 3: \"1.234\" in the column price could have a decimal point"},
       {"id,price\n1,\"1,234\"", "set csv.decimalMark (--decimal-mark) to Point or Comma"},
       {"id,day\n1,01/02/2024", "set csv.dateOrder (--date-order) to DMY or MDY"},
       {"id;price\n1;0.5\n2;0,5", "line 3: \"0,5\" in the column price has a decimal comma, but"},
@@ -185,7 +191,8 @@ TEST(CsvConventions, EmptyCellsAndNulls) {
   EXPECT_EQ(Import(text, {.empty_cells = EmptyCells::kAsText}).rows, "1||-/2||-/3|NA|-/4|NA|-");
   EXPECT_EQ(Import("\"id\",\"item_name\"\n\"1\",\"\"").rows, "1|-");
   EXPECT_EQ(Import("id,item_name\n1,NULL", {.null_text = ""}).rows, "1|NULL");
-  EXPECT_EQ(Import("id\titem_name\n1\t\\N\n2\t\n3\t\\\\N", {.backslash_escapes = true}).rows, "1|-/2|/3|\\N");
+  EXPECT_EQ(Import("id\titem_name\n1\t\\N\n2\t\n3\t\\\\N", {.backslash_escapes = true}).rows,
+            "1|-/2|/3|\\N");
   ExpectRefusal("id,price\n,1", Reason::kRowRejected, "the column is NOT NULL");
 }
 

@@ -9,7 +9,8 @@
 namespace headroom::csv {
 namespace {
 
-std::string ValueIn(const std::string& type, const std::string& text, const CsvOptions& options = {}) {
+std::string ValueIn(const std::string& type, const std::string& text,
+                    const CsvOptions& options = {}) {
   const std::vector columns{ColumnOfType("c", type)};
   const Conventions conventions;
   Findings findings;
@@ -26,12 +27,14 @@ struct Case {
 };
 
 void ExpectValues(const std::vector<Case>& cases, const CsvOptions& options = {}) {
-  for (const Case& one : cases) EXPECT_EQ(ValueIn(one.type, one.text, options), one.expected) << one.text;
+  for (const Case& one : cases)
+    EXPECT_EQ(ValueIn(one.type, one.text, options), one.expected) << one.text;
 }
 
 void ExpectRefusals(const std::vector<Case>& cases, const CsvOptions& options = {}) {
   for (const Case& one : cases) {
-    EXPECT_THAT([&] { ValueIn(one.type, one.text, options); }, Fails(Reason::kRowRejected, one.expected))
+    EXPECT_THAT([&] { ValueIn(one.type, one.text, options); },
+                Fails(Reason::kRowRejected, one.expected))
         << one.text;
   }
 }
@@ -85,8 +88,8 @@ TEST(CsvNumbers, AreNeverChangedToFit) {
       {"bit(2)", "4", "outside the range"},
       {"year", "24", "outside the range"},
   });
-  for (const char* text : {"n/a", "NaN", "#DIV/0!", "$5", "5%", "5 kg", "1,2,3", "1 2", "1,23.4", "-",
-                           ".", "--1", "-1-", "(1", "1e", "0x10", "１２", "true"}) {
+  for (const char* text : {"n/a", "NaN", "#DIV/0!", "$5", "5%", "5 kg", "1,2,3", "1 2", "1,23.4",
+                           "-", ".", "--1", "-1-", "(1", "1e", "0x10", "１２", "true"}) {
     ExpectRefusals({{"double", text, "is not a number"}});
   }
   ExpectRefusals({{"double", "1,5", "the point of csv.decimalMark"}},
@@ -107,9 +110,9 @@ TEST(CsvNumbers, AnyAmountSurvivesAnyPairOfMarks) {
 
 TEST(CsvDates, AreReadAsPeopleWriteThem) {
   for (const char* text :
-       {"2024-01-31", "2024/1/31", "20240131", "31/01/2024", "1/31/2024", "31.01.2024", "31 Jan 2024",
-        "31-JAN-2024", "Jan. 31, 2024", "Wednesday, January 31st, 2024", "2024年1月31日",
-        "2024. 1. 31.", "2024-01-31 00:00:00", "1/31/2024 12:00 AM"}) {
+       {"2024-01-31", "2024/1/31", "20240131", "31/01/2024", "1/31/2024", "31.01.2024",
+        "31 Jan 2024", "31-JAN-2024", "Jan. 31, 2024", "Wednesday, January 31st, 2024",
+        "2024年1月31日", "2024. 1. 31.", "2024-01-31 00:00:00", "1/31/2024 12:00 AM"}) {
     ExpectValues({{"date", text, "2024-01-31"}});
   }
   ExpectValues({
@@ -125,8 +128,10 @@ TEST(CsvDates, AreReadAsPeopleWriteThem) {
       {"time", "12:30 pm", "12:30:00"},
       {"time(1)", "-100:00:00,5", "-100:00:00.5"},
   });
-  ExpectValues({{"date", "01/02/2024", "2024-01-02"}, {"date", "1/2/70", "1970-01-02"},
-                {"date", "2024-02-01", "2024-02-01"}, {"date", "1-Feb-69", "2069-02-01"}},
+  ExpectValues({{"date", "01/02/2024", "2024-01-02"},
+                {"date", "1/2/70", "1970-01-02"},
+                {"date", "2024-02-01", "2024-02-01"},
+                {"date", "1-Feb-69", "2069-02-01"}},
                {.date_order = DateOrder::kMdy});
   ExpectValues({{"date", "24/01/02", "2024-01-02"}}, {.date_order = DateOrder::kYmd});
 }
@@ -159,10 +164,12 @@ TEST(CsvDates, AnyDayIsReadRightOrIsInDoubt) {
     const auto [year, month, day] =
         std::tuple(int{date.year()}, unsigned{date.month()}, unsigned{date.day()});
     const bool day_first = *rc::gen::arbitrary<bool>();
-    const std::string text = fmt::format("{}/{}/{}", day_first ? day : month, day_first ? month : day, year);
+    const std::string text =
+        fmt::format("{}/{}/{}", day_first ? day : month, day_first ? month : day, year);
     const std::string iso = fmt::format("{}-{:02}-{:02}", year, month, day);
     RC_ASSERT(ValueIn("date", text) == (day <= 12 && day != month ? "(doubt)" : iso));
-    RC_ASSERT(ValueIn("date", text, {.date_order = day_first ? DateOrder::kDmy : DateOrder::kMdy}) == iso);
+    RC_ASSERT(ValueIn("date", text,
+                      {.date_order = day_first ? DateOrder::kDmy : DateOrder::kMdy}) == iso);
   }));
 }
 
