@@ -53,7 +53,8 @@ bool CellReader::BeginRow() {
 
 const Cell& CellReader::Next() {
   cell_.text.clear();
-  if (!cell_.continues) BeginCell();
+  const bool starts = !cell_.continues;
+  if (starts) BeginCell();
   cell_.continues = true;
   while (cell_.continues && cell_.text.size() < kCellPiece)
     cell_.continues = !(cell_.quoted ? StepQuoted() : StepBare());
@@ -62,6 +63,7 @@ const Cell& CellReader::Next() {
                      "the row is longer than the limit of {}; look for an unclosed quote",
                      FormatSize(kLongestRow));
   }
+  cell_.null = cell_.null && starts && cell_.text == "N";
   if (cell_.continues) return cell_;
   cell_.ends_row = EndsRow(Look(0));
   cell_.ends_row ? TakeLineEnd() : Drop(1);
@@ -110,6 +112,7 @@ void CellReader::TakeRun(const Stops& stops) {
 void CellReader::TakeEscape() {
   Drop(1);
   if (Look(0) == kEnd) place_.Fail(Reason::kDumpDamaged, "the file ends in a backslash");
+  cell_.null = Look(0) == 'N';
   cell_.text += Unescape(Take());
 }
 
@@ -152,8 +155,7 @@ void CellReader::BeginCell() {
   cell_.indented = spaces > 0;
   cell_.quoted = syntax_.quotes && Look(spaces) == '"';
   if (cell_.quoted || syntax_.trims) Drop(spaces + (cell_.quoted ? 1 : 0));
-  cell_.null =
-      syntax_.escapes && !cell_.quoted && Look(0) == '\\' && Look(1) == 'N' && EndsCell(Look(2));
+  cell_.null = false;
 }
 
 bool CellReader::StepBare() {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "engine/csv/decoder.h"
+#include "engine/csv/header.h"
 #include "engine/csv/rows.h"
 
 namespace headroom::csv {

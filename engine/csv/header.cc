@@ -13,9 +13,6 @@ namespace headroom::csv {
 namespace {
 
 constexpr std::string_view kUsualSeparators = ",;\t|";
-constexpr std::string_view kSkippedName = "-";
-constexpr std::string_view kHowToName =
-    "name the file's columns in order with csv.columns (--columns), with - for one to leave out";
 
 bool CanSeparate(char c) {
   return c == '\t' || (c >= ' ' && c <= '~' && std::isalnum(c) == 0 && c != '"' && c != '\\');
@@ -51,8 +48,13 @@ class HeaderFinder {
     const bool headed = options_.columns.empty() || options_.header_line;
     const Candidate first = options_.columns.empty() ? FindHeader() : FindRowOfWidth();
     const Position rows = headed ? first.end : top_;
-    layout_ = {.syntax = SyntaxWith(first.separator), .offset = rows.offset, .line = rows.line};
-    Assign(first);
+    std::vector<std::string> titles = options_.columns;
+    for (size_t i = 0; options_.columns.empty() && i < first.width; ++i)
+      titles.emplace_back(TrimCell(first.cells[i].text));
+    layout_ = LayOut(titles, {file_, first.start.line}, options_, table_, names_);
+    layout_.syntax = SyntaxWith(first.separator);
+    layout_.offset = rows.offset;
+    layout_.line = rows.line;
     if (!headed) return std::move(layout_);
 
     const std::span named(first.cells.data(), first.width);
@@ -207,68 +209,6 @@ class HeaderFinder {
     return std::move(fitting[0]);
   }
 
-  void Assign(const Candidate& first) {
-    const bool given = !options_.columns.empty();
-    std::vector<std::string> titles = options_.columns;
-    for (size_t i = 0; !given && i < first.width; ++i)
-      titles.emplace_back(TrimCell(first.cells[i].text));
-    const Place place{file_, first.start.line};
-    const Reason reason = given ? Reason::kInvalidSpec : Reason::kUnsupportedDump;
-    const std::string_view subject = given ? "csv.columns (--columns)" : "the header";
-    const std::string fix =
-        given
-            ? "correct that"
-            : fmt::format("correct the header, or set csv.headerLine (--header-line) to {} and {}",
-                          first.start.line, kHowToName);
-
-    std::set<std::string> assigned;
-    std::vector<std::string> unknown;
-    std::vector<std::string> generated;
-    for (const std::string& title : titles) {
-      const TargetColumn* column = names_.Find(title);
-      const bool loaded = column != nullptr && !column->generated;
-      layout_.roles.push_back(loaded          ? Role::kLoaded
-                              : title.empty() ? Role::kEmpty
-                                              : Role::kIgnored);
-      if (loaded) layout_.columns.push_back(*column);
-      if (loaded && !assigned.insert(column->name).second)
-        place.Fail(reason, "{} names the column {} twice; {}", subject, column->name, fix);
-      if (column != nullptr && !loaded) generated.push_back(column->name);
-      if (column == nullptr && !title.empty() && !(given && title == kSkippedName))
-        unknown.push_back(Shown(title));
-    }
-    layout_.least_cells = titles.size();
-
-    std::vector<std::string> absent;
-    std::vector<std::string> required;
-    for (const TargetColumn& column : table_) {
-      if (column.generated || assigned.contains(column.name)) continue;
-      absent.push_back(column.name);
-      if (column.IsRequired()) required.push_back(column.name);
-    }
-    // A name may be a misspelling only while some column has no cell.
-    if (!unknown.empty() && (given || !absent.empty())) {
-      place.Fail(reason, "{} names {}, which {} lacks{}; {}", subject, ListSome(unknown),
-                 options_.table, absent.empty() ? "" : ", and not its " + ListSome(absent), fix);
-    }
-    if (!required.empty() || assigned.empty()) {
-      place.Fail(reason, "{} lacks {}, which {} cannot do without; {}", subject,
-                 ListSome(assigned.empty() ? absent : required), options_.table, fix);
-    }
-    // Such as the row numbers that pandas and R write.
-    if (absent.empty() && layout_.roles[0] == Role::kEmpty) {
-      layout_.roles[0] = Role::kIgnored;
-      unknown.emplace_back("the unnamed first column");
-    }
-    Note("Left out, because the table has no such column", unknown);
-    Note("Left out, because the server generates them", generated);
-    Note("Not in the file, so they get their defaults", absent);
-  }
-
-  void Note(std::string_view what, const std::vector<std::string>& names) {
-    if (!names.empty()) layout_.notes.push_back(fmt::format("{}: {}.", what, ListSome(names, 10)));
-  }
-
   // A sorted file has its header among the rows.
   void CheckLinesAbove(const Candidate& header) {
     int64_t lines = 0;
@@ -294,7 +234,8 @@ class HeaderFinder {
     if (row.cells.size() < layout_.least_cells) return false;
     Findings findings;
     const Conventions conventions;
-    ValueReader values(layout_.columns, options_, row.separator, conventions, findings);
+    ValueReader values(layout_.columns, options_, layout_.IsCommaSeparated(), conventions,
+                       findings);
     size_t filled = 0;
     bool typed = false;
     for (size_t i = 0, column = 0; i < layout_.least_cells; ++i) {

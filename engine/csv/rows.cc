@@ -27,8 +27,8 @@ class Rows final : public RowSource {
         decoder_(input, file_, reading_->options.encoding),
         cells_(decoder_, {scratch.data(), scratch.capacity()}, {file_, layout_.line},
                layout_.syntax),
-        values_(layout_.columns, reading_->options, layout_.syntax.separator, reading_->conventions,
-                findings_) {
+        values_(layout_.columns, reading_->options, layout_.IsCommaSeparated(),
+                reading_->conventions, findings_) {
     for (const TargetColumn& column : layout_.columns) names_.push_back(column.name);
     cells_.Skip(layout_.offset);
   }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "engine/csv/conventions.h"
-#include "engine/csv/header.h"
+#include "engine/csv/layout.h"
 #include "engine/format/row_source.h"
 
 namespace headroom::csv {

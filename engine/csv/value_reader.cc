@@ -79,10 +79,10 @@ std::optional<Number> ParseTruth(std::string_view text) {
 }  // namespace
 
 ValueReader::ValueReader(const std::vector<TargetColumn>& columns, const CsvOptions& options,
-                         char separator, const Conventions& conventions, Findings& findings)
+                         bool comma_separated, const Conventions& conventions, Findings& findings)
     : columns_(columns),
       options_(options),
-      separator_(separator),
+      comma_separated_(comma_separated),
       conventions_(conventions),
       findings_(findings) {
   findings = {.votes = std::vector<Votes>(columns.size())};
@@ -201,7 +201,7 @@ std::string ValueReader::ReadNumber(std::string_view text, int64_t line, size_t 
   // is meant to hold whole numbers.
   const Way as_decimal = Contains(text, ".") ? kPointOrDay : kCommaOrMonth;
   std::array<bool, 2>& hints = findings_.votes[column].hints;
-  if (as_decimal == kPointOrDay && separator_ == ',') {
+  if (as_decimal == kPointOrDay && comma_separated_) {
     hints[kPointOrDay] = true;
   } else if (target.type == Type::kInteger &&
              readings.at(as_decimal).value_or(Number{}).exponent < 0) {

@@ -17,8 +17,8 @@ namespace headroom::csv {
 // keeps references to all that it is given.
 class ValueReader {
  public:
-  ValueReader(const std::vector<TargetColumn>& columns, const CsvOptions& options, char separator,
-              const Conventions& conventions, Findings& findings);
+  ValueReader(const std::vector<TargetColumn>& columns, const CsvOptions& options,
+              bool comma_separated, const Conventions& conventions, Findings& findings);
 
   // The value of a cell or the first piece of one, valid until the next call; empty for NULL.
   // Throws kRowRejected, or kUnsupportedDump for a doubt, with a message that goes on from "the
@@ -38,7 +38,7 @@ class ValueReader {
 
   const std::vector<TargetColumn>& columns_;
   const CsvOptions& options_;
-  char separator_;
+  bool comma_separated_;
   const Conventions& conventions_;
   Findings& findings_;
   std::string value_;

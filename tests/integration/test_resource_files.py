@@ -38,7 +38,7 @@ def test_every_way_of_saving_means_the_same(server, tmp_path, form):
     planned = headroom("plan", None, "-f", file, "--log-format", "json").succeeded()
     assert planned.events[-1]["plan"]["threads"] <= 2
     done = headroom("run", None, "-f", file, env=server.env).succeeded()
-    assert [table["name"] for table in done.outcome["tables"]] == ["größe.t"]
+    assert [table["table"] for table in done.outcome["tables"]] == ["größe.t"]
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,8 @@ TEST(CsvCells, BackslashesAreTextUnlessAsked) {
   EXPECT_EQ(GridOf(R"(C:\new,\N,"a\")"), (Grid{{"C:\\new", "\\N", "a\\"}}));
   EXPECT_EQ(GridOf("a\\,b\\\nc,\\N,\\\\N,\"\\\"\\t\"", {.escapes = true}),
             (Grid{{"a,b\nc", "(null)", "\\N", "\"\t"}}));
+  EXPECT_EQ(GridOf(R"("\N", \N ,\No,N)", {.escapes = true, .trims = true}),
+            (Grid{{"(null)", "(null)", "No", "N"}}));
 }
 
 TEST(CsvCells, SpacesAreKeptUnlessAsked) {

@@ -171,6 +171,7 @@ TEST(CsvConventions, ADoubtNamesItsLineAndItsOption) {
       {"id;price\n1;2\n2;1.234",
        "line 3: \"1.234\" in the column price could have a decimal point"},
       {"id,price\n1,\"1,234\"", "set csv.decimalMark (--decimal-mark) to Point or Comma"},
+      {"id\n1.000", "--decimal-mark"},
       {"id,day\n1,01/02/2024", "set csv.dateOrder (--date-order) to DMY or MDY"},
       {"id;price\n1;0.5\n2;0,5", "line 3: \"0,5\" in the column price has a decimal comma, but"},
       {"id,day\n1,1/13/2024\n2,13/1/2024", "on line 2 has the month first"},

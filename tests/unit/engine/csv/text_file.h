@@ -12,6 +12,7 @@
 
 #include "engine/csv/file_survey.h"
 #include "engine/import/wide_row.h"
+#include "engine/storage/local_folder.h"
 
 namespace headroom::csv {
 
@@ -61,7 +62,7 @@ class TextFile {
 
  private:
   int descriptor_ = memfd_create("csv", 0);
-  std::unique_ptr<Storage> folder_ = OpenStorage("/proc/self/fd");
+  std::unique_ptr<Storage> folder_ = OpenLocalFolder("/proc/self/fd");
   Surveyor surveyor_{*folder_, 28 * kMiB, {}};
 };
 

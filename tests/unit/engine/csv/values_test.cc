@@ -15,7 +15,7 @@ std::string ValueIn(const std::string& type, const std::string& text,
   const Conventions conventions;
   Findings findings;
   const Cell cell{.text = text, .line = 1};
-  ValueReader reader(columns, options, ';', conventions, findings);
+  ValueReader reader(columns, options, /*comma_separated=*/false, conventions, findings);
   const std::string value(reader.Read(cell, 0).value_or("(null)"));
   return findings.votes[0].doubt ? "(doubt)" : value;
 }
