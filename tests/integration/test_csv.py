@@ -107,7 +107,9 @@ def test_each_type_takes_its_spellings(server, load, local_infile):
 
 def test_any_text_that_python_writes_arrives_unchanged(server, load):
     chance = random.Random(7)
-    texts = ["".join(chance.choices("aë😀 ,;\t\"'\\\r\n", k=chance.randint(1, 9))) for _ in range(999)]
+    texts = [
+        "".join(chance.choices("aë😀 ,;\t\"'\\\r\n", k=chance.randint(1, 9))) for _ in range(999)
+    ]
     written = io.StringIO()
     csv.writer(written).writerows([("id", "name"), *enumerate(texts)])
     load(written.getvalue()).succeeded()
@@ -115,7 +117,7 @@ def test_any_text_that_python_writes_arrives_unchanged(server, load):
 
 
 def test_a_file_that_the_server_wrote(server, load):
-    dumped = "1\tNULL\t\\N\n2\t\ta\\\tb\\\nc\\\\\"\n3\t\"x\" y\t\n"
+    dumped = '1\tNULL\t\\N\n2\t\ta\\\tb\\\nc\\\\"\n3\t"x" y\t\n'
     options = ["--columns", "id,name,note", "--backslash-escapes", "--no-quotes"]
     load(dumped, *options).succeeded()
     assert server.query("SELECT name, note FROM shop.staff ORDER BY id") == [
