@@ -122,8 +122,8 @@ bool TakeZone(Cursor& cursor, std::optional<int>& zone) {
 }
 
 Moment InUtc(Moment moment, int zone) {
-  const auto time = std::chrono::sys_days(DayOf(moment)) +
-                    std::chrono::minutes(60 * moment.clock.hour + moment.clock.minute - zone);
+  const auto time = std::chrono::sys_days{DayOf(moment)} +
+                    std::chrono::minutes{60 * moment.clock.hour + moment.clock.minute - zone};
   const auto midnight = std::chrono::floor<std::chrono::days>(time);
   const std::chrono::year_month_day day(midnight);
   const auto minutes = static_cast<int>((time - midnight).count());
