@@ -13,9 +13,6 @@ namespace headroom::csv {
 namespace {
 
 constexpr std::string_view kUsualSeparators = ",;\t|";
-constexpr std::string_view kSkippedName = "-";
-constexpr std::string_view kHowToName =
-    "name the file's columns in order with csv.columns (--columns), with - for one to leave out";
 
 bool CanSeparate(char c) {
   return c == '\t' || (c >= ' ' && c <= '~' && std::isalnum(c) == 0 && c != '"' && c != '\\');
@@ -51,16 +48,23 @@ class HeaderFinder {
     const bool headed = options_.columns.empty() || options_.header_line;
     const Candidate first = options_.columns.empty() ? FindHeader() : FindRowOfWidth();
     const Position rows = headed ? first.end : top_;
-    layout_ = {.syntax = SyntaxWith(first.separator), .offset = rows.offset, .line = rows.line};
-    Assign(first);
+    std::vector<std::string> titles = options_.columns;
+    for (size_t i = 0; options_.columns.empty() && i < first.width; ++i)
+      titles.emplace_back(TrimCell(first.cells[i].text));
+    layout_ = LayOut(titles, {file_, first.start.line}, options_, table_, names_);
+    layout_.syntax = SyntaxWith(first.separator);
+    layout_.offset = rows.offset;
+    layout_.line = rows.line;
     if (!headed) return std::move(layout_);
 
     const std::span named(first.cells.data(), first.width);
     layout_.quoted_header = std::ranges::all_of(named, &Cell::quoted);
-    layout_.syntax.trims |= named.size() > 1 && std::ranges::all_of(named.subspan(1), &Cell::indented);
+    layout_.syntax.trims |=
+        named.size() > 1 && std::ranges::all_of(named.subspan(1), &Cell::indented);
     layout_.roles.resize(std::max(layout_.roles.size(), first.cells.size()), Role::kEmpty);
     for (size_t i = 0; i < first.cells.size(); ++i) {
-      if (layout_.roles[i] == Role::kLoaded) layout_.titles.emplace_back(TrimCell(first.cells[i].text));
+      if (layout_.roles[i] == Role::kLoaded)
+        layout_.titles.emplace_back(TrimCell(first.cells[i].text));
     }
     if (!options_.header_line) CheckLinesAbove(first);
     return std::move(layout_);
@@ -95,7 +99,9 @@ class HeaderFinder {
     return LineAt(at).find_first_not_of(separators_ + " \t\r\n") == std::string_view::npos;
   }
 
-  bool IsInReach(Position at) const { return at.offset < head_.size() && at.line <= kLastHeaderLine; }
+  bool IsInReach(Position at) const {
+    return at.offset < head_.size() && at.line <= kLastHeaderLine;
+  }
 
   Syntax SyntaxWith(char separator) const {
     return {separator, !options_.no_quotes, options_.backslash_escapes, options_.trim_spaces};
@@ -132,8 +138,9 @@ class HeaderFinder {
       at = NextLine(at);
     if (at.offset < head_.size() || head_.size() == kHeadBytes) return at;
     if (options_.header_line) {
-      throw Error(Reason::kInvalidSpec, "{} ends before line {}; correct csv.headerLine (--header-line)",
-                  file_, *options_.header_line);
+      throw Error(Reason::kInvalidSpec,
+                  "{} ends before line {}; correct csv.headerLine (--header-line)", file_,
+                  *options_.header_line);
     }
     throw Error(Reason::kDumpDamaged, "{} is empty; save or export it again", file_);
   }
@@ -160,15 +167,16 @@ class HeaderFinder {
                  "there is no header, only bytes that are not text; if the file is in UTF-16, set "
                  "csv.encoding (--encoding) to UTF-16LE or UTF-16BE");
     }
-    place.Fail(Reason::kUnsupportedDump,
-               "{} names none of the columns of {} ({}){}; {}, and set csv.headerLine "
-               "(--header-line) if it has a header, or csv.separator (--separator) if that is unusual",
-               Shown(Trim(line)), options_.table, ListSome(stored_, 10),
-               options_.header_line ? ""
-                                    : fmt::format(", nor does a line within the limit of {} lines "
-                                                  "and {} KiB",
-                                                  kLastHeaderLine, kHeadBytes / kKiB),
-               kHowToName);
+    place.Fail(
+        Reason::kUnsupportedDump,
+        "{} names none of the columns of {} ({}){}; {}, and set csv.headerLine "
+        "(--header-line) if it has a header, or csv.separator (--separator) if that is unusual",
+        Shown(Trim(line)), options_.table, ListSome(stored_, 10),
+        options_.header_line ? ""
+                             : fmt::format(", nor does a line within the limit of {} lines "
+                                           "and {} KiB",
+                                           kLastHeaderLine, kHeadBytes / kKiB),
+        kHowToName);
   }
 
   // Where the options name the columns: the header to pass over, or else the first row.
@@ -178,7 +186,8 @@ class HeaderFinder {
     std::vector<Candidate> fitting;
     for (const char separator : separators_) {
       std::optional<Candidate> row = RowAt(first, separator);
-      if (row && row->width <= wanted && row->cells.size() >= wanted) fitting.push_back(std::move(*row));
+      if (row && row->width <= wanted && row->cells.size() >= wanted)
+        fitting.push_back(std::move(*row));
     }
     // The rows then say what is wrong with them, if anything is.
     if (fitting.empty() && separators_.size() == 1 && !options_.header_line)
@@ -188,7 +197,8 @@ class HeaderFinder {
       place.Fail(Reason::kUnsupportedDump,
                  "{} separator splits the line into the {} of csv.columns (--columns); correct "
                  "those, or set csv.separator (--separator)",
-                 fitting.empty() ? "no" : "more than one", Count(std::ssize(options_.columns), "name"));
+                 fitting.empty() ? "no" : "more than one",
+                 Count(std::ssize(options_.columns), "name"));
     }
     if (!options_.header_line && 2 * fitting[0].matches > wanted) {
       place.Fail(Reason::kUnsupportedDump,
@@ -197,64 +207,6 @@ class HeaderFinder {
                  first.line);
     }
     return std::move(fitting[0]);
-  }
-
-  void Assign(const Candidate& first) {
-    const bool given = !options_.columns.empty();
-    std::vector<std::string> titles = options_.columns;
-    for (size_t i = 0; !given && i < first.width; ++i) titles.emplace_back(TrimCell(first.cells[i].text));
-    const Place place{file_, first.start.line};
-    const Reason reason = given ? Reason::kInvalidSpec : Reason::kUnsupportedDump;
-    const std::string_view subject = given ? "csv.columns (--columns)" : "the header";
-    const std::string fix =
-        given ? "correct that"
-              : fmt::format("correct the header, or set csv.headerLine (--header-line) to {} and {}",
-                            first.start.line, kHowToName);
-
-    std::set<std::string> assigned;
-    std::vector<std::string> unknown;
-    std::vector<std::string> generated;
-    for (const std::string& title : titles) {
-      const TargetColumn* column = names_.Find(title);
-      const bool loaded = column != nullptr && !column->generated;
-      layout_.roles.push_back(loaded ? Role::kLoaded : title.empty() ? Role::kEmpty : Role::kIgnored);
-      if (loaded) layout_.columns.push_back(*column);
-      if (loaded && !assigned.insert(column->name).second)
-        place.Fail(reason, "{} names the column {} twice; {}", subject, column->name, fix);
-      if (column != nullptr && !loaded) generated.push_back(column->name);
-      if (column == nullptr && !title.empty() && !(given && title == kSkippedName))
-        unknown.push_back(Shown(title));
-    }
-    layout_.least_cells = titles.size();
-
-    std::vector<std::string> absent;
-    std::vector<std::string> required;
-    for (const TargetColumn& column : table_) {
-      if (column.generated || assigned.contains(column.name)) continue;
-      absent.push_back(column.name);
-      if (column.IsRequired()) required.push_back(column.name);
-    }
-    // A name may be a misspelling only while some column has no cell.
-    if (!unknown.empty() && (given || !absent.empty())) {
-      place.Fail(reason, "{} names {}, which {} lacks{}; {}", subject, ListSome(unknown), options_.table,
-                 absent.empty() ? "" : ", and not its " + ListSome(absent), fix);
-    }
-    if (!required.empty() || assigned.empty()) {
-      place.Fail(reason, "{} lacks {}, which {} cannot do without; {}", subject,
-                 ListSome(assigned.empty() ? absent : required), options_.table, fix);
-    }
-    // Such as the row numbers that pandas and R write.
-    if (absent.empty() && layout_.roles[0] == Role::kEmpty) {
-      layout_.roles[0] = Role::kIgnored;
-      unknown.emplace_back("the unnamed first column");
-    }
-    Note("Left out, because the table has no such column", unknown);
-    Note("Left out, because the server generates them", generated);
-    Note("Not in the file, so they get their defaults", absent);
-  }
-
-  void Note(std::string_view what, const std::vector<std::string>& names) {
-    if (!names.empty()) layout_.notes.push_back(fmt::format("{}: {}.", what, ListSome(names, 10)));
   }
 
   // A sorted file has its header among the rows.
@@ -272,8 +224,8 @@ class HeaderFinder {
           header.start.line);
     }
     if (lines > 0) {
-      layout_.notes.push_back(fmt::format("Left out {} above the header on line {}.", Count(lines, "line"),
-                                          header.start.line));
+      layout_.notes.push_back(fmt::format("Left out {} above the header on line {}.",
+                                          Count(lines, "line"), header.start.line));
     }
   }
 
@@ -282,7 +234,8 @@ class HeaderFinder {
     if (row.cells.size() < layout_.least_cells) return false;
     Findings findings;
     const Conventions conventions;
-    ValueReader values(layout_.columns, options_, row.separator, conventions, findings);
+    ValueReader values(layout_.columns, options_, layout_.IsCommaSeparated(), conventions,
+                       findings);
     size_t filled = 0;
     bool typed = false;
     for (size_t i = 0, column = 0; i < layout_.least_cells; ++i) {
@@ -319,10 +272,11 @@ char SeparatorOf(const CsvOptions& options) {
   if (given.empty()) return 0;
   if (EqualsIgnoringCase(given, "tab") || given == "\\t") return '\t';
   if (given.size() == 1 && CanSeparate(given[0])) return given[0];
-  throw Error(Reason::kInvalidSpec,
-              "csv.separator (--separator) must be tab, or one ASCII character other than a letter, "
-              "a digit, a quote or a backslash, not {}",
-              Shown(given));
+  throw Error(
+      Reason::kInvalidSpec,
+      "csv.separator (--separator) must be tab, or one ASCII character other than a letter, "
+      "a digit, a quote or a backslash, not {}",
+      Shown(given));
 }
 
 Layout FindLayout(std::string_view head, std::string_view file, const CsvOptions& options,
