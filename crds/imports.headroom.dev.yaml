@@ -779,6 +779,12 @@ spec:
                   backslashEscapes:
                     description: Read backslashes as LOAD DATA does.
                     type: boolean
+                  noQuotes:
+                    description: Quotes are plain text, as in many TSV files.
+                    type: boolean
+                  trimSpaces:
+                    description: Remove the spaces around text without quotes.
+                    type: boolean
                   headerLine:
                     description: The line of the header. By default the first that names the table's columns.
                     type: integer

@@ -92,14 +92,20 @@ HttpReply Client::Send(const Request& request) {
 }
 
 bool Client::SendParting(const Request& request) noexcept {
-  if (parted_in_vain_) return false;
+  const Clock::time_point deadline = Clock::now() + kPartingLimit;
   try {
-    const Try only = SendOnce(request, true);
-    if (only.reply.status == 0) parted_in_vain_ = true;
-    return !only.fault || IsTolerated(request, only.reply, *only.fault);
-  } catch (const std::exception&) {
-    return false;
+    for (int tries = 1; !parted_in_vain_; ++tries) {
+      const Try last = SendOnce(request, true);
+      if (!last.fault || IsTolerated(request, last.reply, *last.fault)) return true;
+      if (!last.fault->may_pass) break;
+      const auto delay = RetryDelay(tries, Chance());
+      if (Clock::now() + delay > deadline) parted_in_vain_ = true;
+      if (!parted_in_vain_) Sleep(delay, {});
+    }
+  } catch (const std::exception& error) {
+    spdlog::debug("{}", error.what());
   }
+  return false;
 }
 
 Client::Try Client::SendOnce(const Request& request, bool parting) {

@@ -40,7 +40,8 @@ class Client {
   // kStorageUnreachable or kInterrupted.
   HttpReply Send(const Request& request);
 
-  // For cleaning up: one short try, even after a stop, and none once such a try has met silence.
+  // For cleaning up, even after a stop. It tries for a few seconds, and not at all once that has
+  // been in vain.
   bool SendParting(const Request& request) noexcept;
 
   // Ends every Send(), now and later.

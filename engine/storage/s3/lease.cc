@@ -22,7 +22,7 @@ bool Lease::Acquire() {
   const State first = Read();
   const Clock::time_point start = Clock::now();
   for (State now = first;; now = Read()) {
-    const bool is_free = now.version.empty() || now.holder == holder_;
+    const bool is_free = now.version.empty() || now.text.starts_with(holder_);
     if (!is_free && now.version != first.version) return false;
     if (is_free || now.age > kLifetime || Clock::now() - start > kLifetime) {
       if (TryReplace(now)) return true;
@@ -54,11 +54,10 @@ Lease::State Lease::Read() {
   if (reply.status == 404) return {};
   const auto now = reply.TimeIn("date");
   const auto written = reply.TimeIn("last-modified");
-  return {FirstOf({ValueOf(reply.headers, "etag"), "*"}), reply.body.substr(0, reply.body.find(' ')),
+  return {FirstOf({ValueOf(reply.headers, "etag"), "*"}), reply.body,
           std::chrono::seconds(now && written ? *now - *written : 0)};
 }
 
-// False also when a first try got through and its reply was lost; the next Read() then shows that.
 bool Lease::TryReplace(const State& seen) {
   const std::string text = fmt::format("{} {}\n", holder_, ++writes_);  // Each has its own ETag.
   Request request{.action = "write",
@@ -72,17 +71,19 @@ bool Lease::TryReplace(const State& seen) {
     request.tolerated = {404, 412, 501};
   }
   const Clock::time_point start = Clock::now();
-  if (client_.Send(request).status < 300) {
-    safe_until_ = start + kSafeTime;
-    return true;
+  if (client_.Send(request).status >= 300) {
+    const State now = Read();
+    // A store that refuses a condition which holds does not understand it.
+    if (now.version == seen.version) has_conditions_ = false;
+    // Otherwise it may be a first try that got through, and whose reply was lost.
+    if (now.text != text) return false;
   }
-  // A store that refuses a condition which holds does not understand it.
-  if (Read().version == seen.version) has_conditions_ = false;
-  return false;
+  safe_until_ = start + kSafeTime;
+  return true;
 }
 
 void Lease::RenewLocked() {
-  for (State now = Read(); now.holder == holder_; now = Read()) {
+  for (State now = Read(); now.text.starts_with(holder_); now = Read()) {
     if (TryReplace(now)) return;
   }
   safe_until_ = Clock::time_point();

@@ -174,6 +174,30 @@ def test_a_killed_dump_goes_on_and_clears_its_uploads(large_shop, login, bucket)
     assert_whole(large_shop, login, bucket)
 
 
+def test_a_stopped_dump_goes_on_from_a_journal_of_many_pieces(mariadb, login, bucket):
+    samples.shop(mariadb)
+    names = [f"shop.{'t' * 60}{number}" for number in range(200)]
+    mariadb.execute(*(f"CREATE TABLE {name} ENGINE MEMORY SELECT 1 id" for name in names))
+    options = [*PLAIN, "--consistency", "none", "-t", "2", *GATED, "-o", bucket.url()]
+    with closed_gate(mariadb), Running("dump", login, *options) as job:
+        job.wait_for(lambda progress: progress["tablesDone"] == 202)
+        job.process.send_signal(signal.SIGTERM)
+        job.result().failed("Interrupted", status=75)
+    assert ".headroom-journal.appended-00000002" in bucket.objects()
+
+    assert "keeps its 202 finished data files" in headroom("dump", login, *options).notes
+    assert_whole(mariadb, login, bucket)
+
+
+@pytest.mark.full
+def test_a_store_that_stays_silent_ends_the_attempt(large_shop, login, bucket):
+    with holding(bucket, is_second_part) as (proxy, _):
+        result = headroom("dump", login, *PLAIN, "-o", bucket.url("dump", proxy))
+    result.failed("StorageUnreachable", "cannot write", "check the endpoint", status=75)
+    assert "Trying again" in result.stdout
+    assert not bucket.uploads()
+
+
 def test_minio_restarts_between_two_parts(large_shop):
     with Minio() as minio:
         bucket, login = Bucket(minio), having(large_shop, minio.keys)
