@@ -175,13 +175,16 @@ void AddCheckpointSchema(CLI::App& app, ImportOptions& import) {
 void AddCsv(CLI::App& app, CsvOptions& csv) {
   app.option_defaults()->group("One CSV or TSV file");
   app.add_option("--table", csv.table, "The table that takes its rows")->type_name("DB.TABLE");
-  app.add_option("--separator", csv.separator, "One character, or tab; default: as the header shows");
-  app.add_option("--encoding", csv.encoding, "As iconv names it, such as WINDOWS-1252; default UTF-8");
+  app.add_option("--separator", csv.separator,
+                 "One character, or tab; default: as the header shows");
+  app.add_option("--encoding", csv.encoding,
+                 "As iconv names it, such as WINDOWS-1252; default UTF-8");
   app.add_flag("--backslash-escapes", csv.backslash_escapes,
                "Read \\n, \\t, \\N and the like as LOAD DATA does");
   app.add_flag("--no-quotes", csv.no_quotes, "Quotes are plain text, as in many TSV files");
   app.add_flag("--trim-spaces", csv.trim_spaces, "Remove the spaces around text without quotes");
-  app.add_option("--header-line", csv.header_line, "Default: the first that names the table's columns")
+  app.add_option("--header-line", csv.header_line,
+                 "Default: the first that names the table's columns")
       ->check(CLI::Range(1, kLastHeaderLine).description(""));
   AddRepeated(
       app, "--columns", "NAME,...", "The columns of a file that has no header",
@@ -211,7 +214,8 @@ void AddS3(CLI::App& app, s3::Values& options) {
   };
   add("endpoint", "URL", "Such as http://minio:9000; default AWS");
   add("region", "NAME", "Default: the bucket's");
-  add_switch("force-path-style", "Or =false for the bucket in the host name; default with an endpoint");
+  add_switch("force-path-style",
+             "Or =false for the bucket in the host name; default with an endpoint");
   add("provider", "NAME", "Dumpling's way to choose that");
   add("ca", "FILE", "The CA to verify the endpoint with");
   add("storage-class", "NAME", "Such as STANDARD_IA");
@@ -278,9 +282,11 @@ class Parser {
   }
 
   void AddDump() {
-    CLI::App& app = AddCommand("dump", Command::kWork, "Dump tables to a folder or to S3", JobKind::kDump);
+    CLI::App& app =
+        AddCommand("dump", Command::kWork, "Dump tables to a folder or to S3", JobKind::kDump);
     DumpOptions& dump = invocation_.spec.dump;
-    app.add_option("-o,--output", invocation_.spec.path, "A new or empty folder, or s3://BUCKET/PREFIX")
+    app.add_option("-o,--output", invocation_.spec.path,
+                   "A new or empty folder, or s3://BUCKET/PREFIX")
         ->type_name("PATH")
         ->required();
     AddChoice<Format>(app, "--format,--filetype", dump.format, "Default sql");
@@ -311,7 +317,8 @@ class Parser {
     CLI::App& app = AddCommand("import", Command::kWork,
                                "Load a dump, each row once, and analyze it", JobKind::kImport);
     ImportOptions& import = invocation_.spec.import;
-    app.add_option("-i,--input", invocation_.spec.path, "A dump's folder, an SQL or CSV file, or - for SQL on standard input")
+    app.add_option("-i,--input", invocation_.spec.path,
+                   "A dump's folder, an SQL or CSV file, or - for SQL on standard input")
         ->type_name("PATH")
         ->required();
     AddRename(app, import);

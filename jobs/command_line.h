@@ -12,7 +12,17 @@
 
 namespace headroom {
 
-enum class Command { kWork, kPlan, kRun, kVerify, kList, kInspect, kListCheckpoints, kRemoveCheckpoints, kJob };
+enum class Command {
+  kWork,
+  kPlan,
+  kRun,
+  kVerify,
+  kList,
+  kInspect,
+  kListCheckpoints,
+  kRemoveCheckpoints,
+  kJob
+};
 
 // How to log in, as far as flags say. What is empty may come from an option file or the
 // environment.

@@ -38,7 +38,7 @@ Plan PlanFor(const Invocation& invocation) {
                .job_millicores = either(flags.job_millicores, spec.limits.job_millicores),
                .server_memory = either(flags.server_memory, spec.limits.server_memory),
                .max_threads = either(flags.max_threads, spec.limits.max_threads),
- .on_s3 = spec.limits.on_s3});
+               .on_s3 = spec.limits.on_s3});
 }
 
 void PrintPlan(const Plan& plan, LogFormat format) {

@@ -60,9 +60,10 @@ json EventFor(const FoundDump& dump) {
 void PrintFacts(json event) {
   event["size"] = FormatSize(event["storedBytes"]);
   for (const char* name :
-       {"location", "tool", "state", "problem", "startedAt", "finishedAt", "namespace", "name",
-        "runID", "serverVersion", "format", "compression", "content", "consistency", "timestamp",
-        "binlogFile", "binlogPosition", "gtidSet", "tables", "rows", "files", "size"}) {
+       {"location",  "tool",        "state",     "problem",       "startedAt",      "finishedAt",
+        "namespace", "name",        "runID",     "serverVersion", "format",         "compression",
+        "content",   "consistency", "timestamp", "binlogFile",    "binlogPosition", "gtidSet",
+        "tables",    "rows",        "files",     "size"}) {
     if (!event.contains(name)) continue;
     const json& value = event[name];
     fmt::print("{:16}{}\n", name,

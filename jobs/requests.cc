@@ -146,17 +146,18 @@ std::string LocationFromFlags(const Invocation& invocation) {
 
 JobRequest RequestFromFlags(const Invocation& invocation) {
   const JobSpec& spec = invocation.spec;
-  JobRequest request = RequestFor(spec, invocation.login, {.run_id = spec.run_id}, LocationFromFlags(invocation));
+  JobRequest request =
+      RequestFor(spec, invocation.login, {.run_id = spec.run_id}, LocationFromFlags(invocation));
   request.restart = invocation.restart;
   return request;
 }
 
 JobRequest RequestFromResource(const Resource& resource, const Invocation& invocation) {
   const JobSpec& spec = resource.spec;
-  JobRequest request = RequestFor(
-      spec, WithDatabase(invocation.login, spec.database), resource.identity,
-      spec.s3 ? UrlOf(*spec.s3, invocation.s3_options)
-              : (fs::path(invocation.volume) / spec.path).lexically_normal().string());
+  JobRequest request =
+      RequestFor(spec, WithDatabase(invocation.login, spec.database), resource.identity,
+                 spec.s3 ? UrlOf(*spec.s3, invocation.s3_options)
+                         : (fs::path(invocation.volume) / spec.path).lexically_normal().string());
   request.restart = invocation.restart;
   return request;
 }
@@ -170,9 +171,9 @@ JobRequest RequestFromAssignment(const Assignment& assignment) {
   const LoginFlags login{.ca_file = mounted("ca.crt"),
                          .cert_file = mounted("tls.crt"),
                          .key_file = mounted("tls.key")};
-  JobRequest request = RequestFor(spec, WithDatabase(login, spec.database),
-                                  {assignment.namespace_name, assignment.name, spec.run_id},
-                                  LocationInPod(spec));
+  JobRequest request =
+      RequestFor(spec, WithDatabase(login, spec.database),
+                 {assignment.namespace_name, assignment.name, spec.run_id}, LocationInPod(spec));
   request.limits.server_memory = assignment.server_memory;
   request.ceiling = assignment.plan;
   return request;

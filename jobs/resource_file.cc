@@ -115,7 +115,8 @@ Resource ResourceIn(const std::string& text) {
 Resource ParseResource(const std::string& text, const std::string& file) {
   // yaml-cpp takes no lone CR for a line's end. Text with a NUL is UTF-16, which it decodes.
   std::string lines = text;
-  if (text.find_first_of({'\n', '\0'}) == std::string::npos) std::ranges::replace(lines, '\r', '\n');
+  if (text.find_first_of({'\n', '\0'}) == std::string::npos)
+    std::ranges::replace(lines, '\r', '\n');
   try {
     return ResourceIn(lines);
   } catch (const YAML::Exception& error) {

@@ -29,7 +29,7 @@ struct FoundDump {
   std::optional<int64_t> rows;
   int64_t files = 0;
   Bytes stored_bytes = 0;
-  std::optional<RunIdentity> run;    // These two only of Headroom's own.
+  std::optional<RunIdentity> run;  // These two only of Headroom's own.
   std::optional<Manifest> manifest;
 };
 

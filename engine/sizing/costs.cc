@@ -19,7 +19,8 @@ Bytes WorkerCost(JobKind kind, Bytes buffer_bytes) {
 }
 
 Bytes S3WorkerCost(JobKind kind) {
-  return kS3ConnectionCost + (kind == JobKind::kDump ? kS3PartBytes - kOpenFileCost : kS3RangeBytes);
+  return kS3ConnectionCost +
+         (kind == JobKind::kDump ? kS3PartBytes - kOpenFileCost : kS3RangeBytes);
 }
 
 Bytes BatchBytes(JobKind kind, Bytes buffer_bytes) {

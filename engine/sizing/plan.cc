@@ -82,7 +82,10 @@ class Budgets {
 
   Bytes room() const { return room_; }
   Bytes SessionCost(Bytes buffer) const { return limits_.server_costs.Session(kind_, buffer); }
-  Bytes Worker(Bytes buffer) const { return WorkerCost(kind_, buffer) + limits_.per_worker + (limits_.on_s3 ? S3WorkerCost(kind_) : 0); }
+  Bytes Worker(Bytes buffer) const {
+    return WorkerCost(kind_, buffer) + limits_.per_worker +
+           (limits_.on_s3 ? S3WorkerCost(kind_) : 0);
+  }
   int64_t JobThreads(Bytes buffer) const { return (job_memory_ - job_fixed_) / Worker(buffer); }
   int64_t ServerThreads(Bytes buffer) const { return room_ / SessionCost(buffer); }
 
@@ -177,7 +180,8 @@ Plan Size(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling
 }
 
 Bytes JobFixedUse(const Limits& limits) {
-  return kJobBaseCost + CatalogCost(limits.tables, limits.columns) + (limits.on_s3 ? kS3BaseCost : 0);
+  return kJobBaseCost + CatalogCost(limits.tables, limits.columns) +
+         (limits.on_s3 ? kS3BaseCost : 0);
 }
 
 Bytes ServerLimitForRoom(JobKind kind, const Limits& limits, Bytes room) {

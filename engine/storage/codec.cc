@@ -4,11 +4,11 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <new>
+#include <utility>
 
 #include "engine/base/error.h"
-#include <algorithm>
-#include <utility>
 #include "engine/sizing/quantity.h"
 #include "engine/storage/snappy_frames.h"
 
@@ -157,7 +157,9 @@ class AnyDecompressor final : public Codec {
  private:
   void Choose(std::string_view start) {
     constexpr int kLargestWindowLog = 31;
-    for (const std::string_view magic : {"\xFD" "7zXZ", "BZh91AY", "PK\x03\x04", "\x04\x22\x4D\x18"}) {
+    for (const std::string_view magic : {"\xFD"
+                                         "7zXZ",
+                                         "BZh91AY", "PK\x03\x04", "\x04\x22\x4D\x18"}) {
       if (!start.starts_with(magic)) continue;
       throw Error(Reason::kUnsupportedDump,
                   "it is an xz, bzip2, lz4 or zip file (as a spreadsheet's own format is); give it "
@@ -197,7 +199,8 @@ std::unique_ptr<Codec> MakeCompressor(Compression compression, Budget& budget) {
 }
 
 std::unique_ptr<Codec> MakeDecompressor(Compression compression, Budget& budget) {
-  if (compression == Compression::kZstd) return std::make_unique<ZstdDecompressor>(kDecompressorCost, kZstdWindowLog, budget);
+  if (compression == Compression::kZstd)
+    return std::make_unique<ZstdDecompressor>(kDecompressorCost, kZstdWindowLog, budget);
   if (compression == Compression::kGzip)
     return std::make_unique<Gzip>(Gzip::Direction::kDecompress, budget);
   return std::make_unique<Copier>();

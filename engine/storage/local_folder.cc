@@ -142,7 +142,8 @@ class LocalFolder final : public Storage {
   std::vector<std::unique_ptr<Storage>> Subfolders() const override {
     std::vector<std::unique_ptr<Storage>> folders;
     std::error_code error;
-    for (fs::directory_iterator entry(path_, error), end; !error && entry != end; entry.increment(error)) {
+    for (fs::directory_iterator entry(path_, error), end; !error && entry != end;
+         entry.increment(error)) {
       std::error_code gone;
       if (entry->is_directory(gone)) folders.push_back(OpenLocalFolder(entry->path()));
     }

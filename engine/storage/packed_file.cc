@@ -45,7 +45,10 @@ void PackedWriter::Pack(std::string_view bytes, bool last) {
 }
 
 PackedReader::PackedReader(const Storage& storage, std::unique_ptr<Codec> codec, Budget& budget)
-    : storage_(storage), open_file_(budget, storage.read_cost(), "an open file"), codec_(std::move(codec)), packed_(budget, kPackedBlock, "a read buffer") {}
+    : storage_(storage),
+      open_file_(budget, storage.read_cost(), "an open file"),
+      codec_(std::move(codec)),
+      packed_(budget, kPackedBlock, "a read buffer") {}
 
 std::string PackedReader::ChecksumOf(const std::string& name) {
   Open(name);

@@ -1,12 +1,12 @@
 #include "engine/storage/storage.h"
 
 #include <array>
+#include <filesystem>
 
 #include "engine/base/error.h"
 #include "engine/sizing/quantity.h"
 #include "engine/storage/local_folder.h"
 #include "engine/storage/s3/folder.h"
-#include <filesystem>
 
 namespace headroom {
 
@@ -14,7 +14,8 @@ std::unique_ptr<Storage> OpenStorage(const std::string& location, const std::sto
   if (s3::IsUrl(location)) return s3::OpenFolder(s3::ParseUrl(location), stop);
   // Only the scheme is repeated, since the rest of a URL may hold keys.
   if (const size_t scheme = location.find("://"); scheme != std::string::npos) {
-    throw Error(Reason::kInvalidSpec, "{}:// storage is not supported; give the path of a folder, or an s3:// URL",
+    throw Error(Reason::kInvalidSpec,
+                "{}:// storage is not supported; give the path of a folder, or an s3:// URL",
                 location.substr(0, scheme));
   }
   if (location.empty()) throw Error(Reason::kInvalidSpec, "the dump's folder has an empty name");

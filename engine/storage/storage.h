@@ -3,6 +3,7 @@
 #include <ctime>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -11,7 +12,6 @@
 
 #include "engine/base/units.h"
 #include "engine/sizing/costs.h"
-#include <optional>
 
 namespace headroom {
 
@@ -55,8 +55,8 @@ class Storage {
   // has it.
   virtual bool TryLock() = 0;
   virtual std::unique_ptr<Sink> Create(const std::string& name) = 0;
-  // Adds to a file whose name starts with a dot, in one piece and in the order of the calls. A power
-  // cut may take the last additions, and on S3 so may a kill.
+  // Adds to a file whose name starts with a dot, in one piece and in the order of the calls. A
+  // power cut may take the last additions, and on S3 so may a kill.
   virtual void Append(const std::string& name, std::string_view bytes) = 0;
   virtual void Remove(const std::string& name) = 0;
 

@@ -18,8 +18,8 @@ namespace headroom {
 
 inline constexpr int kProtocolVersion = 1;
 
-// Where a job pod finds its volume, its TLS Secret (ca.crt, tls.crt, tls.key), its Secrets for S3 and
-// its password.
+// Where a job pod finds its volume, its TLS Secret (ca.crt, tls.crt, tls.key), its Secrets for S3
+// and its password.
 inline constexpr std::string_view kVolumeMountPath = "/data";
 inline constexpr std::string_view kTlsMountPath = "/etc/headroom/tls";
 inline constexpr std::string_view kS3KeysMountPath = "/etc/headroom/s3";

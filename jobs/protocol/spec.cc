@@ -18,9 +18,10 @@ std::vector<std::string_view> FieldsOf(JobKind kind) {
                                    "content", "where", "users", "maxBlockTime", "runID"});
       break;
     case JobKind::kImport:
-      fields.insert(fields.end(), {"from", "rename", "ifExists", "analyze", "definers",
-                                   "enableEvents", "skipUnsupported", "content", "users", "verify",
-                                   "checkpointSchema", "dryRun", "defaultDatabase", "csv", "runID"});
+      fields.insert(fields.end(),
+                    {"from", "rename", "ifExists", "analyze", "definers", "enableEvents",
+                     "skipUnsupported", "content", "users", "verify", "checkpointSchema", "dryRun",
+                     "defaultDatabase", "csv", "runID"});
       break;
     case JobKind::kAnalyze:
       fields.insert(fields.end(), {"staleOnly", "histograms", "maxDuration"});

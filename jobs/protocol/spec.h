@@ -24,7 +24,7 @@ struct S3Spec {
   std::string bucket;
   std::string prefix;
   std::map<std::string, std::string, std::less<>> options;  // By their names in a URL.
-  std::string secret;  // The names of the Secrets, if any.
+  std::string secret;                                       // The names of the Secrets, if any.
   std::string ca_secret;
 };
 

@@ -16,11 +16,13 @@ from support.resources import EXAMPLES, Resource, outcomes
 from support.rows import assert_same
 
 EXAMPLE = yaml.safe_load((EXAMPLES / "s3.yaml").read_text())["spec"]
-GATED = [{"tables": "shop.t4", "condition": "id > 1 OR GET_LOCK('gate', 300) AND RELEASE_LOCK('gate')"}]
+GATED = [
+    {"tables": "shop.t4", "condition": "id > 1 OR GET_LOCK('gate', 300) AND RELEASE_LOCK('gate')"}
+]
 
 
 def crash_under(resource, minio, hold):
-    """Lets the held job go on against a MinIO that is frozen, and kills that once the job is stuck."""
+    """Lets the held job go on against a frozen MinIO, and kills that once the job is stuck."""
     with minio.crashing():
         hold.close()
         log = ["logs", resource.pod()]

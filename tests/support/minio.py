@@ -141,7 +141,7 @@ class Bucket:
         }
 
     def uploads(self) -> list[str]:
-        """The keys of open multipart uploads. Asked for all, MinIO also lists some that are gone."""
+        """The keys of open multipart uploads. MinIO also lists some that are gone."""
         listed = self.call("list_multipart_uploads").get("Uploads", [])
         return [
             upload["Key"]

@@ -36,7 +36,9 @@ class MinioPod:
         service = {"selector": {"app": "minio"}, "ports": [{"port": 9000}]}
         namespace.apply(
             manifest("Secret", "s3", stringData=self.keys),
-            manifest("Secret", "minio-tls", stringData={k: v.read_text() for k, v in files.items()}),
+            manifest(
+                "Secret", "minio-tls", stringData={k: v.read_text() for k, v in files.items()}
+            ),
             manifest("Service", "minio", spec=service),
             self._pod(image),
         )
@@ -55,7 +57,9 @@ class MinioPod:
         return int(status["restartCount"])
 
     def _pod(self, image: str) -> Object:
-        root = dict(zip(["MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD"], self.keys.values(), strict=True))
+        root = dict(
+            zip(["MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD"], self.keys.values(), strict=True)
+        )
         ready = {"path": "/minio/health/cluster", "port": 9000, "scheme": "HTTPS"}
         container = {
             "name": "minio",

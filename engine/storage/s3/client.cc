@@ -126,16 +126,15 @@ Client::Try Client::SendOnce(const Request& request, bool parting) {
     message.headers.emplace("content-type", "application/octet-stream");
   // A bucket with Object Lock insists on it.
   if (request.method == "PUT") message.headers["content-md5"] = Md5Base64(request.body);
-  result.reply = http_.Send(
-      {.method = request.method,
-       .url = message.address.ToUrl() +
-              (request.query.empty() ? "" : "?" + EncodeQuery(request.query)),
-       .headers =
-           SignedHeaders(message, result.credentials, result.region, "s3", std::time(nullptr)),
-       .body = request.body,
-       .longest_reply = request.longest_reply,
-       .time_limit = parting ? kPartingLimit : std::chrono::seconds(0)},
-      parting ? std::stop_token() : stop_.get_token());
+  result.reply = http_.Send({.method = request.method,
+                             .url = message.address.ToUrl() +
+                                    (request.query.empty() ? "" : "?" + EncodeQuery(request.query)),
+                             .headers = SignedHeaders(message, result.credentials, result.region,
+                                                      "s3", std::time(nullptr)),
+                             .body = request.body,
+                             .longest_reply = request.longest_reply,
+                             .time_limit = parting ? kPartingLimit : std::chrono::seconds(0)},
+                            parting ? std::stop_token() : stop_.get_token());
   const HttpReply& reply = result.reply;
   if (reply.status != 206 || reply.breakage != Breakage::kNetwork || reply.body.empty())
     result.fault = FindFault(reply, request.document);

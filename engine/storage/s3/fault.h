@@ -26,7 +26,8 @@ struct Fault {
 // anything else: S3 sends its status before it knows whether a long operation will succeed.
 std::optional<Fault> FindFault(const HttpReply& reply, std::string_view document = "");
 
-// Before the next try after that many: from 100 ms to 5 s, less up to half by `chance`, from 0 to 1.
+// Before the next try after that many: from 100 ms to 5 s, less up to half by `chance`, from 0
+// to 1.
 std::chrono::milliseconds RetryDelay(int tries, double chance);
 
 }  // namespace headroom::s3

@@ -52,7 +52,8 @@ std::optional<Identity> FromProfile(const Profiles& profiles, std::string name) 
                 "environment, with: aws configure export-credentials --profile {0} --format env",
                 name);
   }
-  throw Error(Reason::kInvalidSpec, "the AWS profile {} is its own source_profile in the end", name);
+  throw Error(Reason::kInvalidSpec, "the AWS profile {} is its own source_profile in the end",
+              name);
 }
 
 std::optional<ContainerAgent> AgentIn(const Values& variables) {

@@ -55,11 +55,11 @@ class Fetcher {
     const auto read = [&](const char* name) {
       return ReadSmallFile(std::filesystem::path(folder.path) / name).value_or("");
     };
-    return Checked({{FirstOf({read("AWS_ACCESS_KEY_ID"), read("access_key")}),
-                     FirstOf({read("AWS_SECRET_ACCESS_KEY"), read("secret_key")}),
-                     read("AWS_SESSION_TOKEN")}},
-                   "the Secret or folder at " + folder.path,
-                   "give it AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+    return Checked(
+        {{FirstOf({read("AWS_ACCESS_KEY_ID"), read("access_key")}),
+          FirstOf({read("AWS_SECRET_ACCESS_KEY"), read("secret_key")}), read("AWS_SESSION_TOKEN")}},
+        "the Secret or folder at " + folder.path,
+        "give it AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
   }
 
   IssuedKeys operator()(const WebIdentity& web) const {
@@ -106,13 +106,12 @@ class Fetcher {
       headers = SignedHeaders({"POST", service, {}, headers, Sha256Hex(body)}, *caller, region_,
                               "sts", std::time(nullptr));
     }
-    const HttpReply reply = http_.Send(
-        {.method = "POST",
-         .url = service.ToUrl(),
-         .headers = headers,
-         .body = body,
-         .time_limit = kTimeLimit},
-        stop_);
+    const HttpReply reply = http_.Send({.method = "POST",
+                                        .url = service.ToUrl(),
+                                        .headers = headers,
+                                        .body = body,
+                                        .time_limit = kTimeLimit},
+                                       stop_);
     if (const auto fault = FindFault(reply, action + "Response")) {
       const Credentials used = caller.value_or(Credentials());
       throw Error(fault->may_pass ? Reason::kStorageUnreachable : Reason::kStorageFailed,

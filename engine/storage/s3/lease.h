@@ -36,7 +36,7 @@ class Lease {
 
   struct State {
     std::string version;  // Empty if there is no lease.
-    std::string text;  // Its holder, and a count of that one's writes.
+    std::string text;     // Its holder, and a count of that one's writes.
     std::chrono::seconds age{0};
   };
 

@@ -25,7 +25,8 @@ Page ParsePage(std::string xml) {
   };
   Page page;
   for (const pugi::xml_node object : root.children("Contents"))
-    page.entries.push_back({key_of(object.child_value("Key")), object.child("Size").text().as_llong()});
+    page.entries.push_back(
+        {key_of(object.child_value("Key")), object.child("Size").text().as_llong()});
   for (const pugi::xml_node folder : root.children("CommonPrefixes"))
     page.entries.push_back({key_of(folder.child_value("Prefix"))});
   if (!root.child("IsTruncated").text().as_bool()) return page;
@@ -40,12 +41,14 @@ Page ParsePage(std::string xml) {
 
 void ListEntries(Client& client, const std::string& prefix,
                  const std::function<void(const Entry&)>& take) {
-  Request request{
-      .action = "list",
-      .method = "GET",
-      .query = {{"list-type", "2"}, {"prefix", prefix}, {"delimiter", "/"}, {"encoding-type", "url"}},
-      .document = "ListBucketResult",
-      .longest_reply = kLongestPage};
+  Request request{.action = "list",
+                  .method = "GET",
+                  .query = {{"list-type", "2"},
+                            {"prefix", prefix},
+                            {"delimiter", "/"},
+                            {"encoding-type", "url"}},
+                  .document = "ListBucketResult",
+                  .longest_reply = kLongestPage};
   while (true) {
     const Page page = ParsePage(client.Send(request).body);
     for (const Entry& entry : page.entries) {

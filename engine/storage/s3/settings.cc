@@ -85,9 +85,9 @@ Settings ResolveSettings(const Url& url, const Surroundings& surroundings) {
   const std::string endpoint = FirstOf({option("endpoint"), variable("AWS_ENDPOINT_URL_S3"),
                                         variable("AWS_ENDPOINT_URL"), profile("endpoint_url")});
   if (!endpoint.empty()) settings.endpoint = ParseEndpoint(endpoint, "the S3 endpoint");
-  settings.path_style = !settings.accelerate &&
-                        SwitchOf(url.options, "force-path-style")
-                            .value_or(PrefersPathStyle(settings, option("provider")));
+  settings.path_style =
+      !settings.accelerate && SwitchOf(url.options, "force-path-style")
+                                  .value_or(PrefersPathStyle(settings, option("provider")));
   return settings;
 }
 

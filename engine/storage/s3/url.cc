@@ -66,7 +66,8 @@ Url ParseUrl(std::string_view text) {
   url.path = Decode(place.substr(url.bucket.size()));
   url.path.erase(0, url.path.find_first_not_of('/'));
   if (RE2::PartialMatch(url.path, KeyPattern())) {
-    throw Error(Reason::kInvalidSpec, "the S3 URL has keys in its path; put a ? before its options");
+    throw Error(Reason::kInvalidSpec,
+                "the S3 URL has keys in its path; put a ? before its options");
   }
   if (RE2::PartialMatch(url.path, R"((^|/)\.\.?(/|$))")) {
     throw Error(Reason::kInvalidSpec, R"(an S3 prefix cannot have "." or ".." as a part)");

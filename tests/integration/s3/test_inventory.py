@@ -15,7 +15,7 @@ DATA = "v1.t.0000000000000.sql"
 
 @pytest.fixture(params=["folder", "s3"])
 def publish(request, tmp_path):
-    """Takes the files under tmp_path as they are. Returns a function from a path to its location."""
+    """Call it once the files are under tmp_path. It returns a function from path to location."""
     if request.param == "folder":
         return lambda: lambda path: f"{tmp_path}/{path}"
     bucket = request.getfixturevalue("bucket")

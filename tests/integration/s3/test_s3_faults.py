@@ -289,4 +289,6 @@ def test_a_wrong_place_is_explained(mariadb, login, bucket):
     closed = load(bucket.url("dump", f"http://{HOST}:{free_port()}"))
     closed.failed("StorageUnreachable", "check the endpoint", status=75)
     with serving(lambda request: Reply(200, b"<html>A console</html>")) as console:
-        load(bucket.url("dump/", console)).failed("StorageUnreachable", "not one of S3's", status=75)
+        load(bucket.url("dump/", console)).failed(
+            "StorageUnreachable", "not one of S3's", status=75
+        )

@@ -46,7 +46,9 @@ def test_keys_in_a_url_work_and_are_shown_nowhere(mariadb, bucket):
             headroom("inspect", having(None, {}), url).succeeded(),
             headroom("dump", login, "-B", "shop", "-o", url).failed("FolderInUse"),
             headroom("import", login, "-i", url + "x").failed("StorageFailed", "the secret key"),
-            headroom("import", login, "-i", bucket.url("x", quoting, *keys)).failed("StorageFailed"),
+            headroom("import", login, "-i", bucket.url("x", quoting, *keys)).failed(
+                "StorageFailed"
+            ),
         ]
     for misuse in (
         [url],
@@ -58,7 +60,9 @@ def test_keys_in_a_url_work_and_are_shown_nowhere(mariadb, bucket):
         results.append(headroom("import", login, *misuse))
         assert results[-1].status == 2
     texts += [result.stdout + result.stderr for result in results]
-    texts += [str(bucket.call("get_object", Key=f"dump/{n}")["Body"].read()) for n in bucket.objects()]
+    texts += [
+        str(bucket.call("get_object", Key=f"dump/{n}")["Body"].read()) for n in bucket.objects()
+    ]
     assert not [text for text in texts if minio.access_key in text or minio.secret_key[4:] in text]
 
 

@@ -115,7 +115,9 @@ def test_twenty_threads_to_s3_end_exact_through_a_restart_of_minio(ledger, dump)
 
         with serving(respond) as proxy, limited(tidb, "ledger to S3, asked for 20 threads"):
             url = bucket.url("dump", proxy)
-            within(JOB_LIMIT, "dump", login, "-B", "ledger", "-o", url, *CSV, *told(tidb)).succeeded()
+            within(
+                JOB_LIMIT, "dump", login, "-B", "ledger", "-o", url, *CSV, *told(tidb)
+            ).succeeded()
         assert_alive(tidb)
         assert next(files) > 10
         assert rows_in(bucket.download(dump)) == rows

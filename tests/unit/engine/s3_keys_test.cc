@@ -44,7 +44,8 @@ TEST(S3Identity, TakesTheFirstSourceThatIsThere) {
                       {"AWS_ROLE_ARN", "r"},
                       {"AWS_WEB_IDENTITY_TOKEN_FILE", "/token"},
                       {"AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://127.0.0.1:1/keys"}};
-  EXPECT_EQ(AccessKeyOf(Choose({{"access-key", "url"}, {"secret-access-key", "s"}}, variables)), "url");
+  EXPECT_EQ(AccessKeyOf(Choose({{"access-key", "url"}, {"secret-access-key", "s"}}, variables)),
+            "url");
   EXPECT_EQ(std::get<KeyFolder>(Choose({{"credentials-dir", "/k"}}, variables).source).path, "/k");
   EXPECT_EQ(AccessKeyOf(Choose({{"profile", "default"}}, variables, kFiles)), "file");
   EXPECT_EQ(AccessKeyOf(Choose({}, variables, kFiles)), "variable");

@@ -72,7 +72,8 @@ TEST(S3Settings, FindsTheAddressOfAKey) {
 
 TEST(S3Settings, AnOptionComesBeforeAVariableAndThatBeforeTheProfile) {
   Surroundings around{.variables = {{"AWS_PROFILE", "p"}}};
-  ParseProfiles("[default]\nregion=a\n[ profile p ] ; ours\r\nRegion = b # why\r\n", around.profiles);
+  ParseProfiles("[default]\nregion=a\n[ profile p ] ; ours\r\nRegion = b # why\r\n",
+                around.profiles);
   EXPECT_EQ(ResolveSettings({"b"}, around).region, "b");
   around.variables["AWS_REGION"] = "c";
   EXPECT_EQ(ResolveSettings({"b"}, around).region, "c");
@@ -94,8 +95,9 @@ TEST(S3Signature, MatchesThePublishedExamples) {
 }
 
 HttpReply Refusal(int status, std::string_view code) {
-  return {.status = status,
-          .body = fmt::format("\n <Error><Code>{}</Code><Message>No, KEY.</Message></Error>", code)};
+  return {
+      .status = status,
+      .body = fmt::format("\n <Error><Code>{}</Code><Message>No, KEY.</Message></Error>", code)};
 }
 
 TEST(S3Fault, TellsWhatMayPass) {
@@ -114,7 +116,8 @@ TEST(S3Fault, TellsWhatMayPass) {
       {{.status = 307}, false},
   };
   for (const auto& [reply, may_pass] : cases) {
-    EXPECT_THAT(FindFault(reply, "Done"), testing::Optional(testing::Field(&Fault::may_pass, may_pass)))
+    EXPECT_THAT(FindFault(reply, "Done"),
+                testing::Optional(testing::Field(&Fault::may_pass, may_pass)))
         << reply.status << reply.body;
   }
   EXPECT_FALSE(FindFault({.status = 200, .body = " <Done/>"}, "Done"));
