@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "engine/base/error.h"
+#include "engine/storage/s3/listing.h"
 
 namespace headroom::s3 {
 namespace {
@@ -10,6 +11,13 @@ namespace {
 constexpr std::chrono::seconds kLifetime(15);
 constexpr std::chrono::seconds kSafeTime(10);  // The rest is for a request that is on its way.
 constexpr std::chrono::milliseconds kWatchPeriod(500);
+
+bool IsListed(Client& client, const std::string& key) {
+  bool found = false;
+  ListEntries(client, key.substr(0, key.size() - 1),
+              [&](const Entry& entry) { found |= entry.key == key; });
+  return found;
+}
 
 }  // namespace
 
@@ -49,9 +57,14 @@ Request Lease::Guard(Request request) {
 }
 
 Lease::State Lease::Read() {
-  const HttpReply reply =
-      client_.Send({.action = "read", .method = "GET", .key = key_, .tolerated = {404}});
-  if (reply.status == 404) return {};
+  Request request{.action = "read", .method = "GET", .key = key_, .tolerated = {403, 404}};
+  HttpReply reply = client_.Send(request);
+  // An account that may list only some prefixes can be told 403 of an object that is not there.
+  if (reply.status == 403 && IsListed(client_, key_)) {
+    request.tolerated = {404};
+    reply = client_.Send(request);
+  }
+  if (reply.status >= 300) return {};
   const auto now = reply.TimeIn("date");
   const auto written = reply.TimeIn("last-modified");
   return {FirstOf({ValueOf(reply.headers, "etag"), "*"}), reply.body,

@@ -51,11 +51,14 @@ std::string ValueOf(const Values& values, std::string_view name) {
 }
 
 bool IsUrl(std::string_view location) {
-  return EqualsIgnoringCase(location.substr(0, kScheme.size()), kScheme);
+  // With a slash too few it is still meant as one, and must not become a folder named after its
+  // keys.
+  return EqualsIgnoringCase(location.substr(0, 4), kScheme.substr(0, 4));
 }
 
 Url ParseUrl(std::string_view text) {
-  text.remove_prefix(kScheme.size());
+  text = EqualsIgnoringCase(text.substr(0, kScheme.size()), kScheme) ? text.substr(kScheme.size())
+                                                                     : "";
   const std::string_view place = text.substr(0, text.find('?'));
   Url url{.bucket = std::string(place.substr(0, place.find('/')))};
   if (!RE2::FullMatch(url.bucket, "[A-Za-z0-9][A-Za-z0-9._-]{0,254}")) {

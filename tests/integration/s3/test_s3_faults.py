@@ -230,7 +230,7 @@ def test_a_second_writer_is_kept_out(mariadb, login, bucket):
 def test_of_two_that_start_together_one_gets_the_lock(mariadb, login, bucket):
     samples.shop(mariadb)
     together = threading.Barrier(2, timeout=60)
-    statuses = []
+    statuses: list[int] = []
 
     def respond(request):
         is_first_claim = request.body.endswith(b" 1\n") and len(statuses) < 2
@@ -277,6 +277,18 @@ def test_a_store_without_conditional_writes_takes_a_dump(mariadb, login, bucket,
     with serving(respond) as proxy:
         headroom("dump", login, *PLAIN, "-o", bucket.url("dump", proxy)).succeeded()
     assert_whole(mariadb, login, bucket)
+
+
+def test_an_account_that_is_not_told_what_is_missing_can_dump(mariadb, login, bucket):
+    samples.shop(mariadb)
+
+    def respond(request):
+        reply = relay(request, bucket.minio.port)
+        return refusal(403, "AccessDenied") if reply.status == 404 else reply
+
+    with serving(respond) as proxy:
+        headroom("dump", login, *PLAIN, "-o", bucket.url("dump", proxy)).succeeded()
+        assert_whole(mariadb, login, bucket, proxy)
 
 
 def test_a_wrong_place_is_explained(mariadb, login, bucket):

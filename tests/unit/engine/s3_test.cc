@@ -27,6 +27,7 @@ RC_GTEST_PROP(S3Url, EncodingLosesNothing, (const std::string& text)) {
 TEST(S3Url, NamesWhatIsWrongButNoKey) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"s3://", "bucket's name"},
+      {"s3:/b/p?access-key=SECRET", "write s3://BUCKET"},
       {"s3://minio:9000/b", "endpoint="},
       {"s3://id:SECRET@b/p", "bucket's name"},
       {"s3://b/p&secret-access-key=SECRET", "put a ?"},
