@@ -501,12 +501,24 @@ spec:
                     required:
                     - bucket
                     x-kubernetes-validations:
-                    - rule: self.bucket == oldSelf.bucket && self.?prefix.orValue('') == oldSelf.?prefix.orValue('')
-                        && self.?endpoint.orValue('') == oldSelf.?endpoint.orValue('')
-                      message: bucket, prefix and endpoint cannot change; create a new resource
-                    - rule: self.?sse == oldSelf.?sse && self.?sseKMSKeyID == oldSelf.?sseKMSKeyID &&
-                        self.?storageClass == oldSelf.?storageClass && self.?acl == oldSelf.?acl
-                      message: sse, sseKMSKeyID, storageClass and acl cannot change; create a new resource
+                    - rule: has(self.prefix) == has(oldSelf.prefix)
+                      fieldPath: .prefix
+                      message: cannot change; create a new resource
+                    - rule: has(self.endpoint) == has(oldSelf.endpoint)
+                      fieldPath: .endpoint
+                      message: cannot change; create a new resource
+                    - rule: has(self.storageClass) == has(oldSelf.storageClass)
+                      fieldPath: .storageClass
+                      message: cannot change; create a new resource
+                    - rule: has(self.sse) == has(oldSelf.sse)
+                      fieldPath: .sse
+                      message: cannot change; create a new resource
+                    - rule: has(self.sseKMSKeyID) == has(oldSelf.sseKMSKeyID)
+                      fieldPath: .sseKMSKeyID
+                      message: cannot change; create a new resource
+                    - rule: has(self.acl) == has(oldSelf.acl)
+                      fieldPath: .acl
+                      message: cannot change; create a new resource
                     - rule: '!has(self.sseKMSKeyID) || self.?sse.orValue('''') != ''AES256'''
                       message: sseKMSKeyID has no use with AES256; use aws:kms
                     - rule: '!has(self.externalID) || has(self.roleARN)'
@@ -521,6 +533,8 @@ spec:
                         type: string
                         maxLength: 255
                         x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: cannot change; create a new resource
                         - rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
                           message: must be only a bucket's name, with the rest in prefix
                       prefix:
@@ -529,6 +543,8 @@ spec:
                         type: string
                         maxLength: 1024
                         x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: cannot change; create a new resource
                         - rule: '!self.matches(''(^|/)[.][.]?(/|$)'')'
                           message: cannot have "." or ".." as a part
                       endpoint:
@@ -536,6 +552,8 @@ spec:
                         type: string
                         maxLength: 300
                         x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: cannot change; create a new resource
                         - rule: self.matches('^https?://([A-Za-z0-9_.-]+|[[][0-9a-fA-F:.]+[]])(:[0-9]{1,5})?/?$')
                           message: must be http:// or https://, a host and at most a port
                       region:
@@ -585,12 +603,18 @@ spec:
                         minLength: 2
                         maxLength: 1224
                       storageClass:
+                        x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: cannot change; create a new resource
                         description: The storage class of a Dump's files, such as STANDARD_IA. By default
                           the bucket's.
                         type: string
                         minLength: 1
                         maxLength: 64
                       sse:
+                        x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: cannot change; create a new resource
                         description: Server-side encryption of a Dump's files. By default the bucket's.
                         type: string
                         enum:
@@ -598,11 +622,17 @@ spec:
                         - aws:kms
                         - aws:kms:dsse
                       sseKMSKeyID:
+                        x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: cannot change; create a new resource
                         description: The KMS key to encrypt with. It implies aws:kms.
                         type: string
                         minLength: 1
                         maxLength: 2048
                       acl:
+                        x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: cannot change; create a new resource
                         description: A canned ACL for a Dump's files, such as bucket-owner-full-control.
                         type: string
                         minLength: 1

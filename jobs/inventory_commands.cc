@@ -53,7 +53,7 @@ json EventFor(const FoundDump& dump) {
                   {"gtidSet", binlog.gtid_set}});
   }
   for (auto field = event.begin(); field != event.end();)
-    field = *field == "" ? event.erase(field) : std::next(field);
+    field = *field == json("") ? event.erase(field) : std::next(field);
   return event;
 }
 

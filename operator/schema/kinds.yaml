@@ -242,10 +242,12 @@
                           type: object
                           required: [bucket]
                           x-kubernetes-validations:
-                            - rule: self.bucket == oldSelf.bucket && self.?prefix.orValue('') == oldSelf.?prefix.orValue('') && self.?endpoint.orValue('') == oldSelf.?endpoint.orValue('')
-                              message: bucket, prefix and endpoint cannot change; create a new resource
-                            - rule: self.?sse == oldSelf.?sse && self.?sseKMSKeyID == oldSelf.?sseKMSKeyID && self.?storageClass == oldSelf.?storageClass && self.?acl == oldSelf.?acl
-                              message: sse, sseKMSKeyID, storageClass and acl cannot change; create a new resource
+                            - {rule: has(self.prefix) == has(oldSelf.prefix), fieldPath: .prefix, message: *frozen}
+                            - {rule: has(self.endpoint) == has(oldSelf.endpoint), fieldPath: .endpoint, message: *frozen}
+                            - {rule: has(self.storageClass) == has(oldSelf.storageClass), fieldPath: .storageClass, message: *frozen}
+                            - {rule: has(self.sse) == has(oldSelf.sse), fieldPath: .sse, message: *frozen}
+                            - {rule: has(self.sseKMSKeyID) == has(oldSelf.sseKMSKeyID), fieldPath: .sseKMSKeyID, message: *frozen}
+                            - {rule: has(self.acl) == has(oldSelf.acl), fieldPath: .acl, message: *frozen}
                             - {rule: "!has(self.sseKMSKeyID) || self.?sse.orValue('') != 'AES256'", message: "sseKMSKeyID has no use with AES256; use aws:kms"}
                             - {rule: "!has(self.externalID) || has(self.roleARN)", message: externalID needs a roleARN}
                             - {rule: "!has(self.secretRef) || !self.?instanceRole.orValue(false)", message: the keys come from secretRef or from instanceRole; remove one}
@@ -256,6 +258,7 @@
                               type: string
                               maxLength: 255
                               x-kubernetes-validations:
+                                - {rule: self == oldSelf, message: *frozen}
                                 - rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
                                   message: must be only a bucket's name, with the rest in prefix
                             prefix:
@@ -263,6 +266,7 @@
                               type: string
                               maxLength: 1024
                               x-kubernetes-validations:
+                                - {rule: self == oldSelf, message: *frozen}
                                 - rule: "!self.matches('(^|/)[.][.]?(/|$)')"
                                   message: cannot have "." or ".." as a part
                             endpoint:
@@ -270,6 +274,7 @@
                               type: string
                               maxLength: 300
                               x-kubernetes-validations:
+                                - {rule: self == oldSelf, message: *frozen}
                                 - rule: self.matches('^https?://([A-Za-z0-9_.-]+|[[][0-9a-fA-F:.]+[]])(:[0-9]{1,5})?/?$')
                                   message: must be http:// or https://, a host and at most a port
                             region: {description: The bucket's region. By default the store is asked., type: string, pattern: "^[A-Za-z0-9_-]{1,64}$"}
@@ -281,10 +286,10 @@
                             instanceRole: {description: Take the keys from the node's EC2 instance metadata service. It is never asked otherwise., type: boolean}
                             roleARN: {description: A role to assume with the keys., type: string, minLength: 20, maxLength: 2048}
                             externalID: {description: The external ID that the role asks for., type: string, minLength: 2, maxLength: 1224}
-                            storageClass: {description: "The storage class of a Dump's files, such as STANDARD_IA. By default the bucket's.", type: string, minLength: 1, maxLength: 64}
-                            sse: {description: Server-side encryption of a Dump's files. By default the bucket's., type: string, enum: [AES256, "aws:kms", "aws:kms:dsse"]}
-                            sseKMSKeyID: {description: "The KMS key to encrypt with. It implies aws:kms.", type: string, minLength: 1, maxLength: 2048}
-                            acl: {description: "A canned ACL for a Dump's files, such as bucket-owner-full-control.", type: string, minLength: 1, maxLength: 64}
+                            storageClass: {<<: *immutable, description: "The storage class of a Dump's files, such as STANDARD_IA. By default the bucket's.", type: string, minLength: 1, maxLength: 64}
+                            sse: {<<: *immutable, description: Server-side encryption of a Dump's files. By default the bucket's., type: string, enum: [AES256, "aws:kms", "aws:kms:dsse"]}
+                            sseKMSKeyID: {<<: *immutable, description: "The KMS key to encrypt with. It implies aws:kms.", type: string, minLength: 1, maxLength: 2048}
+                            acl: {<<: *immutable, description: "A canned ACL for a Dump's files, such as bucket-owner-full-control.", type: string, minLength: 1, maxLength: 64}
                   format: {<<: *immutable, description: Format of the data files. Default sql., type: string, enum: [sql, csv]}
                   compression: {<<: *immutable, description: Compression of the data files. Default zstd., type: string, enum: [zstd, gzip, none]}
                   consistency:

@@ -64,9 +64,11 @@ HttpReply Client::Send(const Request& request) {
   std::optional<Clock::time_point> first_failure;
   bool has_moved = false;
   bool has_new_keys = false;
+  int sends = 0;
   for (int tries = 1;; ++tries) {
     if (request.before_each_try) request.before_each_try();
     Try last = SendOnce(request, false);
+    last.reply.sends = sends += last.reply.sends;
     if (last.fault && !has_moved && (has_moved = FollowRegion(last))) continue;
     if (last.fault && !last.fault->may_pass && MayBeAboutKeys(last.reply) &&
         !std::exchange(has_new_keys, true)) {

@@ -36,8 +36,8 @@ class Client {
   std::string Display(std::string_view key) const;
 
   // Tries again through an outage of up to two minutes, or a few seconds if the store has never
-  // answered. Of a range that breaks off, it returns the bytes that came. Throws kStorageFailed,
-  // kStorageUnreachable or kInterrupted.
+  // answered. Of a range that breaks off, it returns the bytes that came. The reply's `sends` are
+  // those of all tries. Throws kStorageFailed, kStorageUnreachable or kInterrupted.
   HttpReply Send(const Request& request);
 
   // For cleaning up, even after a stop. It tries for a few seconds, and not at all once that has

@@ -68,7 +68,7 @@ class Folder final : public Storage {
   std::map<std::string, Bytes, std::less<>> List() const override {
     std::map<std::string, Bytes, std::less<>> files;
     ListEntries(*client_, prefix_, [&](const Entry& entry) {
-      const std::string_view name = std::string_view(entry.key).substr(prefix_.size());
+      const std::string_view name = std::string_view{entry.key}.substr(prefix_.size());
       if (name.ends_with('/')) return;
       files[std::string(IsHidden(name) ? Appendix::WholeOf(name) : name)] += entry.size;
     });

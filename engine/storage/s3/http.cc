@@ -50,6 +50,11 @@ int OnProgress(void* state, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_
   return static_cast<Exchange*>(state)->stop.stop_requested() ? 1 : 0;
 }
 
+int OnSend(void* state, char* /*peer*/, char* /*local*/, int /*peer_port*/, int /*local_port*/) {
+  ++static_cast<Exchange*>(state)->reply.sends;
+  return CURL_PREREQFUNC_OK;
+}
+
 // The kernel would take a second copy of most of a part, and a cgroup counts that against the job.
 int OnSocket(void* /*state*/, curl_socket_t socket, curlsocktype /*purpose*/) {
   constexpr int kMostUnsent = 128 * kKiB;
@@ -121,6 +126,8 @@ HttpReply Http::Send(const HttpRequest& request, const std::stop_token& stop) {
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &exchange);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, OnProgress);
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &exchange);
+  curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, OnSend);
+  curl_easy_setopt(curl, CURLOPT_PREREQDATA, &exchange);
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 
   const CURLcode code = curl_easy_perform(curl);

@@ -30,6 +30,7 @@ struct HttpReply {
   int status = 0;    // 0 if there was no answer.
   Values headers;    // With names in lower case.
   std::string body;  // As much as arrived.
+  int sends = 0;     // libcurl sends it again by itself if a connection that it reused ends.
   Breakage breakage = Breakage::kNone;
   std::string complaint;  // libcurl's, with a breakage.
 

@@ -34,7 +34,7 @@ IssuedKeys Checked(IssuedKeys keys, std::string_view origin, std::string_view fi
 }
 
 std::string ReadToken(const std::string& file) {
-  const std::string token = ReadSmallFile(file).value_or("");
+  std::string token = ReadSmallFile(file).value_or("");
   if (token.empty() || !IsOneLine(token)) {
     throw Error(Reason::kStorageFailed,
                 "cannot read a token from {}; check that it is there, and this user may read it",

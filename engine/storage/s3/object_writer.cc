@@ -69,15 +69,12 @@ class ObjectWriter final : public Sink {
   void Begin() {
     Send({.method = "PUT", .key = marker_key_, .headers = client_.settings().new_object_headers});
     headers_[kWriterHeader] = RandomToken();
-    int tries = 0;
-    const HttpReply reply = client_.Send({.action = "write",
-                                          .method = "POST",
-                                          .key = key_,
-                                          .query = {{"uploads", ""}},
-                                          .headers = headers_,
-                                          .document = "InitiateMultipartUploadResult",
-                                          .before_each_try = [&] { ++tries; }});
-    may_have_twin_ = tries > 1;
+    const HttpReply reply = Send({.method = "POST",
+                                  .key = key_,
+                                  .query = {{"uploads", ""}},
+                                  .headers = headers_,
+                                  .document = "InitiateMultipartUploadResult"});
+    may_have_twin_ = reply.sends > 1;
     pugi::xml_document xml;
     xml.load_buffer(reply.body.data(), reply.body.size());
     upload_ = xml.document_element().child_value("UploadId");

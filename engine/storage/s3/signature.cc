@@ -38,7 +38,7 @@ Values SignedHeaders(const Message& message, const Credentials& credentials,
                      std::string_view region, std::string_view service, std::time_t now) {
   static const RE2 kSpaces(" +");
   const std::string time = fmt::format("{:%Y%m%dT%H%M%SZ}", fmt::gmtime(now));
-  const std::string_view day = std::string_view(time).substr(0, 8);
+  const std::string_view day = std::string_view{time}.substr(0, 8);
   Values headers = message.headers;
   headers["host"] = message.address.host;
   headers["x-amz-date"] = time;

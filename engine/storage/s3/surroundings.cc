@@ -56,7 +56,7 @@ std::optional<std::string> ReadSmallFile(const std::filesystem::path& path) {
     text.append(block.data(), file.gcount());
   }
   if (!file.eof()) return std::nullopt;
-  return std::string(Trim(std::string_view(text).substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0)));
+  return std::string(Trim(std::string_view{text}.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0)));
 }
 
 std::string FirstOf(std::initializer_list<std::string> choices) {
