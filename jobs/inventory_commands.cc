@@ -53,16 +53,17 @@ json EventFor(const FoundDump& dump) {
                   {"gtidSet", binlog.gtid_set}});
   }
   for (auto field = event.begin(); field != event.end();)
-    field = *field == "" ? event.erase(field) : std::next(field);
+    field = *field == json("") ? event.erase(field) : std::next(field);
   return event;
 }
 
 void PrintFacts(json event) {
   event["size"] = FormatSize(event["storedBytes"]);
   for (const char* name :
-       {"location", "tool", "state", "problem", "startedAt", "finishedAt", "namespace", "name",
-        "runID", "serverVersion", "format", "compression", "content", "consistency", "timestamp",
-        "binlogFile", "binlogPosition", "gtidSet", "tables", "rows", "files", "size"}) {
+       {"location",  "tool",        "state",     "problem",       "startedAt",      "finishedAt",
+        "namespace", "name",        "runID",     "serverVersion", "format",         "compression",
+        "content",   "consistency", "timestamp", "binlogFile",    "binlogPosition", "gtidSet",
+        "tables",    "rows",        "files",     "size"}) {
     if (!event.contains(name)) continue;
     const json& value = event[name];
     fmt::print("{:16}{}\n", name,

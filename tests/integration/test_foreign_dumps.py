@@ -23,7 +23,7 @@ def program(request):
 FORMATS = {
     "insert": [],
     "chunks": ["--rows=2000", "--compress", "--complete-insert"],
-    "hex": ["--hex-blob", "--replace", "--set-names=utf8mb4"],
+    "hex": ["--hex-blob", "--replace", "--set-names=utf8mb4", "--default-character-set=utf8mb4"],
     "load-data": ["--format=LOAD_DATA", "--compress"],
     "csv": ["--format=CSV", "--hex-blob", "--include-header"],
 }
@@ -55,7 +55,7 @@ def test_every_type_from_mydumper(server, dump, program, options):
     floats = server.query("SHOW COLUMNS FROM types.every WHERE Type = 'float'")
     server.execute(
         *(f"ALTER TABLE every DROP {name}" for name, *_ in floats),  # It keeps six digits.
-        "ALTER TABLE derived DROP d",  # Old versions lose invisible columns.
+        "ALTER TABLE derived DROP d, DROP e",  # Old versions take them for generated.
         "CREATE TABLE western (e ENUM('é', 'ü') DEFAULT 'ü' COMMENT '€') CHARSET latin1",
         "INSERT INTO western VALUES ('é')",
         *(f"DROP TABLE `{name.replace('`', '``')}`" for name in samples.ODD_NAMES if not re.fullmatch(r"[\w.]{1,9}", name)),

@@ -64,9 +64,11 @@ HttpReply Client::Send(const Request& request) {
   std::optional<Clock::time_point> first_failure;
   bool has_moved = false;
   bool has_new_keys = false;
+  int sends = 0;
   for (int tries = 1;; ++tries) {
     if (request.before_each_try) request.before_each_try();
     Try last = SendOnce(request, false);
+    last.reply.sends = sends += last.reply.sends;
     if (last.fault && !has_moved && (has_moved = FollowRegion(last))) continue;
     if (last.fault && !last.fault->may_pass && MayBeAboutKeys(last.reply) &&
         !std::exchange(has_new_keys, true)) {
@@ -92,14 +94,20 @@ HttpReply Client::Send(const Request& request) {
 }
 
 bool Client::SendParting(const Request& request) noexcept {
-  if (parted_in_vain_) return false;
+  const Clock::time_point deadline = Clock::now() + kPartingLimit;
   try {
-    const Try only = SendOnce(request, true);
-    if (only.reply.status == 0) parted_in_vain_ = true;
-    return !only.fault || IsTolerated(request, only.reply, *only.fault);
-  } catch (const std::exception&) {
-    return false;
+    for (int tries = 1; !parted_in_vain_; ++tries) {
+      const Try last = SendOnce(request, true);
+      if (!last.fault || IsTolerated(request, last.reply, *last.fault)) return true;
+      if (!last.fault->may_pass) break;
+      const auto delay = RetryDelay(tries, Chance());
+      if (Clock::now() + delay > deadline) parted_in_vain_ = true;
+      if (!parted_in_vain_) Sleep(delay, {});
+    }
+  } catch (const std::exception& error) {
+    spdlog::debug("{}", error.what());
   }
+  return false;
 }
 
 Client::Try Client::SendOnce(const Request& request, bool parting) {
@@ -120,16 +128,15 @@ Client::Try Client::SendOnce(const Request& request, bool parting) {
     message.headers.emplace("content-type", "application/octet-stream");
   // A bucket with Object Lock insists on it.
   if (request.method == "PUT") message.headers["content-md5"] = Md5Base64(request.body);
-  result.reply = http_.Send(
-      {.method = request.method,
-       .url = message.address.ToUrl() +
-              (request.query.empty() ? "" : "?" + EncodeQuery(request.query)),
-       .headers =
-           SignedHeaders(message, result.credentials, result.region, "s3", std::time(nullptr)),
-       .body = request.body,
-       .longest_reply = request.longest_reply,
-       .time_limit = parting ? kPartingLimit : std::chrono::seconds(0)},
-      parting ? std::stop_token() : stop_.get_token());
+  result.reply = http_.Send({.method = request.method,
+                             .url = message.address.ToUrl() +
+                                    (request.query.empty() ? "" : "?" + EncodeQuery(request.query)),
+                             .headers = SignedHeaders(message, result.credentials, result.region,
+                                                      "s3", std::time(nullptr)),
+                             .body = request.body,
+                             .longest_reply = request.longest_reply,
+                             .time_limit = parting ? kPartingLimit : std::chrono::seconds(0)},
+                            parting ? std::stop_token() : stop_.get_token());
   const HttpReply& reply = result.reply;
   if (reply.status != 206 || reply.breakage != Breakage::kNetwork || reply.body.empty())
     result.fault = FindFault(reply, request.document);

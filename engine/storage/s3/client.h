@@ -36,11 +36,12 @@ class Client {
   std::string Display(std::string_view key) const;
 
   // Tries again through an outage of up to two minutes, or a few seconds if the store has never
-  // answered. Of a range that breaks off, it returns the bytes that came. Throws kStorageFailed,
-  // kStorageUnreachable or kInterrupted.
+  // answered. Of a range that breaks off, it returns the bytes that came. The reply's `sends` are
+  // those of all tries. Throws kStorageFailed, kStorageUnreachable or kInterrupted.
   HttpReply Send(const Request& request);
 
-  // For cleaning up: one short try, even after a stop, and none once such a try has met silence.
+  // For cleaning up, even after a stop. It tries for a few seconds, and not at all once that has
+  // been in vain.
   bool SendParting(const Request& request) noexcept;
 
   // Ends every Send(), now and later.

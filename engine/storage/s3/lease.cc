@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "engine/base/error.h"
+#include "engine/storage/s3/listing.h"
 
 namespace headroom::s3 {
 namespace {
@@ -10,6 +11,13 @@ namespace {
 constexpr std::chrono::seconds kLifetime(15);
 constexpr std::chrono::seconds kSafeTime(10);  // The rest is for a request that is on its way.
 constexpr std::chrono::milliseconds kWatchPeriod(500);
+
+bool IsListed(Client& client, const std::string& key) {
+  bool found = false;
+  ListEntries(client, key.substr(0, key.size() - 1),
+              [&](const Entry& entry) { found |= entry.key == key; });
+  return found;
+}
 
 }  // namespace
 
@@ -22,7 +30,7 @@ bool Lease::Acquire() {
   const State first = Read();
   const Clock::time_point start = Clock::now();
   for (State now = first;; now = Read()) {
-    const bool is_free = now.version.empty() || now.holder == holder_;
+    const bool is_free = now.version.empty() || now.text.starts_with(holder_);
     if (!is_free && now.version != first.version) return false;
     if (is_free || now.age > kLifetime || Clock::now() - start > kLifetime) {
       if (TryReplace(now)) return true;
@@ -49,16 +57,20 @@ Request Lease::Guard(Request request) {
 }
 
 Lease::State Lease::Read() {
-  const HttpReply reply =
-      client_.Send({.action = "read", .method = "GET", .key = key_, .tolerated = {404}});
-  if (reply.status == 404) return {};
+  Request request{.action = "read", .method = "GET", .key = key_, .tolerated = {403, 404}};
+  HttpReply reply = client_.Send(request);
+  // An account that may list only some prefixes can be told 403 of an object that is not there.
+  if (reply.status == 403 && IsListed(client_, key_)) {
+    request.tolerated = {404};
+    reply = client_.Send(request);
+  }
+  if (reply.status >= 300) return {};
   const auto now = reply.TimeIn("date");
   const auto written = reply.TimeIn("last-modified");
-  return {FirstOf({ValueOf(reply.headers, "etag"), "*"}), reply.body.substr(0, reply.body.find(' ')),
+  return {FirstOf({ValueOf(reply.headers, "etag"), "*"}), reply.body,
           std::chrono::seconds(now && written ? *now - *written : 0)};
 }
 
-// False also when a first try got through and its reply was lost; the next Read() then shows that.
 bool Lease::TryReplace(const State& seen) {
   const std::string text = fmt::format("{} {}\n", holder_, ++writes_);  // Each has its own ETag.
   Request request{.action = "write",
@@ -72,17 +84,19 @@ bool Lease::TryReplace(const State& seen) {
     request.tolerated = {404, 412, 501};
   }
   const Clock::time_point start = Clock::now();
-  if (client_.Send(request).status < 300) {
-    safe_until_ = start + kSafeTime;
-    return true;
+  if (client_.Send(request).status >= 300) {
+    const State now = Read();
+    // A store that refuses a condition which holds does not understand it.
+    if (now.version == seen.version) has_conditions_ = false;
+    // Otherwise it may be a first try that got through, and whose reply was lost.
+    if (now.text != text) return false;
   }
-  // A store that refuses a condition which holds does not understand it.
-  if (Read().version == seen.version) has_conditions_ = false;
-  return false;
+  safe_until_ = start + kSafeTime;
+  return true;
 }
 
 void Lease::RenewLocked() {
-  for (State now = Read(); now.holder == holder_; now = Read()) {
+  for (State now = Read(); now.text.starts_with(holder_); now = Read()) {
     if (TryReplace(now)) return;
   }
   safe_until_ = Clock::time_point();

@@ -174,6 +174,30 @@ def test_a_killed_dump_goes_on_and_clears_its_uploads(large_shop, login, bucket)
     assert_whole(large_shop, login, bucket)
 
 
+def test_a_stopped_dump_goes_on_from_a_journal_of_many_pieces(mariadb, login, bucket):
+    samples.shop(mariadb)
+    names = [f"shop.{'t' * 60}{number}" for number in range(200)]
+    mariadb.execute(*(f"CREATE TABLE {name} ENGINE MEMORY SELECT 1 id" for name in names))
+    options = [*PLAIN, "--consistency", "none", "-t", "2", *GATED, "-o", bucket.url()]
+    with closed_gate(mariadb), Running("dump", login, *options) as job:
+        job.wait_for(lambda progress: progress["tablesDone"] == 202)
+        job.process.send_signal(signal.SIGTERM)
+        job.result().failed("Interrupted", status=75)
+    assert ".headroom-journal.appended-00000002" in bucket.objects()
+
+    assert "keeps its 202 finished data files" in headroom("dump", login, *options).notes
+    assert_whole(mariadb, login, bucket)
+
+
+@pytest.mark.full
+def test_a_store_that_stays_silent_ends_the_attempt(large_shop, login, bucket):
+    with holding(bucket, is_second_part) as (proxy, _):
+        result = headroom("dump", login, *PLAIN, "-o", bucket.url("dump", proxy))
+    result.failed("StorageUnreachable", "cannot write", "check the endpoint", status=75)
+    assert "Trying again" in result.stdout
+    assert not bucket.uploads()
+
+
 def test_minio_restarts_between_two_parts(large_shop):
     with Minio() as minio:
         bucket, login = Bucket(minio), having(large_shop, minio.keys)
@@ -206,7 +230,7 @@ def test_a_second_writer_is_kept_out(mariadb, login, bucket):
 def test_of_two_that_start_together_one_gets_the_lock(mariadb, login, bucket):
     samples.shop(mariadb)
     together = threading.Barrier(2, timeout=60)
-    statuses = []
+    statuses: list[int] = []
 
     def respond(request):
         is_first_claim = request.body.endswith(b" 1\n") and len(statuses) < 2
@@ -255,6 +279,18 @@ def test_a_store_without_conditional_writes_takes_a_dump(mariadb, login, bucket,
     assert_whole(mariadb, login, bucket)
 
 
+def test_an_account_that_is_not_told_what_is_missing_can_dump(mariadb, login, bucket):
+    samples.shop(mariadb)
+
+    def respond(request):
+        reply = relay(request, bucket.minio.port)
+        return refusal(403, "AccessDenied") if reply.status == 404 else reply
+
+    with serving(respond) as proxy:
+        headroom("dump", login, *PLAIN, "-o", bucket.url("dump", proxy)).succeeded()
+        assert_whole(mariadb, login, bucket, proxy)
+
+
 def test_a_wrong_place_is_explained(mariadb, login, bucket):
     def load(url):
         return headroom("import", login, "-i", url, "--max-attempts", "1")
@@ -265,4 +301,6 @@ def test_a_wrong_place_is_explained(mariadb, login, bucket):
     closed = load(bucket.url("dump", f"http://{HOST}:{free_port()}"))
     closed.failed("StorageUnreachable", "check the endpoint", status=75)
     with serving(lambda request: Reply(200, b"<html>A console</html>")) as console:
-        load(bucket.url("dump/", console)).failed("StorageUnreachable", "not one of S3's", status=75)
+        load(bucket.url("dump/", console)).failed(
+            "StorageUnreachable", "not one of S3's", status=75
+        )
