@@ -11,8 +11,9 @@ namespace headroom {
 CompleteDump::CompleteDump(const Storage& storage, Bytes job_memory, const std::stop_token& stop)
     : sizes_(storage.List()) {
   const std::optional<ForeignDump> foreign = RecognizeForeignDump(storage, sizes_);
-  manifest_ = foreign ? SurveyForeignDump(*foreign, storage, sizes_, job_memory - kJobBaseCost, stop)
-                      : ReadManifest(storage, job_memory);
+  manifest_ = foreign
+                  ? SurveyForeignDump(*foreign, storage, sizes_, job_memory - kJobBaseCost, stop)
+                  : ReadManifest(storage, job_memory);
   TakeFingerprint();
 }
 
@@ -40,11 +41,11 @@ Manifest CompleteDump::ReadManifest(const Storage& storage, Bytes job_memory) co
                 storage.location(), kManifestFile);
   }
   if (found == sizes_.end()) {
-    throw Error(
-        Reason::kDumpNotFound,
-        "{} holds no finished dump: it has neither Headroom's {}, nor Dumpling's or mydumper's {}, nor "
-        "MySQL Shell's @.json; check the path, which for an SQL or CSV file is the file's",
-        storage.location(), kManifestFile, kMetadataFile);
+    throw Error(Reason::kDumpNotFound,
+                "{} holds no finished dump: it has neither Headroom's {}, nor Dumpling's or "
+                "mydumper's {}, nor "
+                "MySQL Shell's @.json; check the path, which for an SQL or CSV file is the file's",
+                storage.location(), kManifestFile, kMetadataFile);
   }
   // The text while it grows, what is parsed from it, and the listing.
   const Bytes needed = kJobBaseCost + 5 * found->second;

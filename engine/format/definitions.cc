@@ -61,7 +61,8 @@ std::map<std::string, std::string> CharsetsIn(const Tokens& create, const std::s
   const std::string of_table = CharsetIn(items.options);
   std::map<std::string, std::string> charsets;
   for (const auto column : items.columns) {
-    if (!column[1].IsOneOf({"char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set"}))
+    if (!column[1].IsOneOf(
+            {"char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set"}))
       continue;
     std::string charset = names == "binary" ? CharsetIn(column) : names;
     if (charset.empty()) charset = of_table;
@@ -75,7 +76,8 @@ std::string LastValueIn(const Tokens& setval) {
   const auto comma = std::ranges::find_if(setval, [](const Token& token) { return token.Is(","); });
   int64_t value = 0;
   std::string used;
-  if (!RE2::PartialMatch(Join({comma, setval.end()}), R"(^\s*,\s*(-?\d+)(?:\s*,\s*(\d+))?)", &value, &used))
+  if (!RE2::PartialMatch(Join({comma, setval.end()}), R"(^\s*,\s*(-?\d+)(?:\s*,\s*(\d+))?)", &value,
+                         &used))
     throw Error(Reason::kDumpDamaged, "SETVAL has no value that a sequence can hold");
   return fmt::format("{}{}", value, used == "0" ? ", 0" : "");
 }

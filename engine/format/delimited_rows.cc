@@ -61,8 +61,8 @@ class DelimitedSyntax {
 
   bool BeginValue(size_t column) {
     if (column > 0 && !scanner_.AcceptText(layout_.field_end)) {
-      scanner_.Fail(fmt::format("the row ends after {} of {}", column,
-                                Count(std::ssize(columns), "value")));
+      scanner_.Fail(
+          fmt::format("the row ends after {} of {}", column, Count(std::ssize(columns), "value")));
     }
     coding_ = layout_.codings[column];
     decoder_ = DigitDecoder(coding_);
@@ -76,9 +76,9 @@ class DelimitedSyntax {
   bool ReadValue(Buffer& out, size_t room) {
     for (const size_t end = out.size() + room; out.size() < end;) {
       const std::string_view window = scanner_.Ahead(1).substr(0, end - out.size());
-      const size_t plain = std::ranges::find_if(window,
-                                                [&](unsigned char c) { return is_mark_.at(c); }) -
-                           window.begin();
+      const size_t plain =
+          std::ranges::find_if(window, [&](unsigned char c) { return is_mark_.at(c); }) -
+          window.begin();
       if (plain > 0) {
         Add(window.substr(0, plain), out);
         scanner_.Advance(plain);
@@ -128,7 +128,8 @@ class DelimitedSyntax {
   void Add(std::string_view bytes, Buffer& out) {
     if (coding_ == Coding::kPlain) return out.Append(bytes);
     for (const char digit : bytes) {
-      if (!decoder_.Add(digit, out)) scanner_.Fail("an encoded value holds a byte that is no digit");
+      if (!decoder_.Add(digit, out))
+        scanner_.Fail("an encoded value holds a byte that is no digit");
     }
   }
 

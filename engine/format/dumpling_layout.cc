@@ -126,8 +126,8 @@ RowOpener OpenerFor(Format format, std::vector<std::string> columns) {
       if (std::ranges::any_of(columns, std::bind_front(EqualsIgnoringCase, name))) continue;
       throw Error(
           Reason::kUnsupportedDump,
-          "{} names the column \"{}\", which its table lacks; a CSV file needs its header row", file,
-          Abbreviate(name, 80));
+          "{} names the column \"{}\", which its table lacks; a CSV file needs its header row",
+          file, Abbreviate(name, 80));
     }
     return source;
   };
@@ -149,9 +149,9 @@ Manifest SurveyDumplingFolder(Surveyor& surveyor, const Listing& files) {
                       &object.last_value);
   }
   for (DumpedTable& table : manifest.tables) {
-    table.open_rows = OpenerFor(
-        manifest.format,
-        ColumnsIn(Tokenize(CreateStatementIn(ReadSchema(surveyor, table.schema), table.schema.name))));
+    table.open_rows =
+        OpenerFor(manifest.format, ColumnsIn(Tokenize(CreateStatementIn(
+                                       ReadSchema(surveyor, table.schema), table.schema.name))));
     try {
       for (DataFile& file : table.files) surveyor.Count(file, table.open_rows);
     } catch (const Error& error) {

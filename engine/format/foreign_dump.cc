@@ -17,7 +17,8 @@ constexpr const char* kUnfinishedMetadata = "metadata.partial";
 constexpr Bytes kPeekMemory = 20 * kMiB;
 
 // The times stand first and last in a file that may be long, so it is read line by line.
-void ReadTimes(const Storage& storage, const std::string& name, Surveyor& surveyor, ForeignDump& dump) {
+void ReadTimes(const Storage& storage, const std::string& name, Surveyor& surveyor,
+               ForeignDump& dump) {
   static const RE2 kTime(R"((# )?(Started|Finished) dump at: ([\d :-]{19})\r?)");
   const auto source = storage.Open(name);
   Scanner scanner(*source, name, surveyor.scratch());

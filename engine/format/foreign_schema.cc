@@ -34,14 +34,18 @@ SchemaFile ForeignSchemas::Read(StoredFile& file, const std::string& database) {
   PackedReader& reader = surveyor_.Open(file.name);
   Script script(reader, file.name, surveyor_.scratch(),
                 {{.delimiter = style_ == Style::kLineEnds ? ";\n" : ";", .keeps_returns = true},
-                 kServersSqlMode, database, memory_ / 4});
+                 kServersSqlMode,
+                 database,
+                 memory_ / 4});
   SchemaFile schema;
   std::vector<DumpedObject> objects;
   while (script.Next()) {
     const Statement& statement = script.statement();
     if (statement.verb == Verb::kCreateDatabase) {
-      schema.database = {statement.database, {},
-                         "CREATE DATABASE " + QuoteName(statement.database) + statement.TextFrom(statement.name_at)};
+      schema.database = {statement.database,
+                         {},
+                         "CREATE DATABASE " + QuoteName(statement.database) +
+                             statement.TextFrom(statement.name_at)};
     } else if (statement.verb == Verb::kSetSequence && !objects.empty()) {
       objects.back().last_value = LastValueIn(statement.tokens);
     } else if (statement.verb == Verb::kInsert || statement.verb == Verb::kAlter) {

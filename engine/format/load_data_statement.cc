@@ -24,7 +24,8 @@ DelimitedLayout ParseLoadData(const Tokens& statement, const std::string& file) 
   for (bool of_lines = false; !next().Is("(");) {
     const Token& word = statement[at - 1];
     of_lines = of_lines || word.Is("LINES");
-    if (word.Is("IGNORE") && at < statement.size() && statement[at].Is("1")) layout.has_header = true;
+    if (word.Is("IGNORE") && at < statement.size() && statement[at].Is("1"))
+      layout.has_header = true;
     if (!word.IsOneOf({"TERMINATED", "STARTING", "ENCLOSED", "ESCAPED"})) continue;
     require(next().Is("BY"));
     std::string& mark = word.Is("STARTING")   ? layout.line_start
@@ -47,7 +48,8 @@ DelimitedLayout ParseLoadData(const Tokens& statement, const std::string& file) 
     const auto column = std::ranges::find(layout.columns, next().Name());
     require(column != layout.columns.end() && next().Is("="));
     const Token& function = next();
-    require(function.IsOneOf({"UNHEX", "CONVERT"}) && next().Is("(") && next().text == "@" + *column);
+    require(function.IsOneOf({"UNHEX", "CONVERT"}) && next().Is("(") &&
+            next().text == "@" + *column);
     if (function.Is("UNHEX")) {
       layout.codings[column - layout.columns.begin()] = DelimitedLayout::Coding::kHex;
     } else {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -7,13 +8,12 @@
 #include <vector>
 
 #include "engine/base/options.h"
+#include "engine/format/row_source.h"
 #include "engine/sql/accounts.h"
 #include "engine/sql/dialect.h"
 #include "engine/sql/objects.h"
-#include "engine/storage/packed_file.h"
-#include <functional>
-#include "engine/format/row_source.h"
 #include "engine/sql/table.h"
+#include "engine/storage/packed_file.h"
 
 namespace headroom {
 
@@ -41,12 +41,12 @@ using RowOpener = std::function<std::unique_ptr<RowSource>(Source& input, const 
 struct DumpedTable {
   TableName name;
   bool consistent = true;  // Whether its rows are of the dump's one snapshot.
-  StoredFile schema;  // Unnamed if the input defines no table, as a CSV file does not.
+  StoredFile schema;       // Unnamed if the input defines no table, as a CSV file does not.
   std::map<std::string, std::string> charsets;  // Of the columns whose text is not UTF-8.
   std::vector<DataFile> files;
-  std::string where;  // The condition that its rows were chosen by, if any.
+  std::string where;    // The condition that its rows were chosen by, if any.
   RowOpener open_rows;  // Only in a foreign dump.
-  std::string create;  // Only where the schema file is not in UTF-8.
+  std::string create;   // Only where the schema file is not in UTF-8.
 
   int64_t Rows() const;
   Bytes DataBytes() const;

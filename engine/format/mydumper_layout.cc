@@ -9,9 +9,9 @@
 #include "engine/format/foreign_schema.h"
 #include "engine/format/layout.h"
 #include "engine/format/load_data_statement.h"
+#include "engine/import/load_target.h"
 #include "engine/script/reader.h"
 #include "engine/script/settings.h"
-#include "engine/import/load_target.h"
 
 namespace headroom {
 namespace {
@@ -42,7 +42,8 @@ Preamble ReadPreamble(Surveyor& surveyor, const std::string& file) {
   }
   if (Contains(settings.sql_mode(), "NO_BACKSLASH_ESCAPES")) {
     throw Error(Reason::kUnsupportedDump,
-                "{} was written under NO_BACKSLASH_ESCAPES; dump again without that sql_mode", file);
+                "{} was written under NO_BACKSLASH_ESCAPES; dump again without that sql_mode",
+                file);
   }
   preamble.names = settings.charset();
   if (settings.values().contains(kTimeZone)) preamble.time_zone = settings.values().at(kTimeZone);
@@ -70,8 +71,10 @@ class Folder {
         memory_(memory) {
     for (const auto& [name, size] : files) {
       const std::string plain(PlainName(name));
-      if (name.starts_with('.') || files_.try_emplace(plain, StoredFile{name, size}).second) continue;
-      throw Error(Reason::kUnsupportedDump, "the folder has {} twice, once as {}; remove one", plain, name);
+      if (name.starts_with('.') || files_.try_emplace(plain, StoredFile{name, size}).second)
+        continue;
+      throw Error(Reason::kUnsupportedDump, "the folder has {} twice, once as {}; remove one",
+                  plain, name);
     }
   }
 
@@ -95,7 +98,8 @@ class Folder {
     manifest_.foreign = {.raw_text = true};
     // Backwards, so that the table `t.00001` claims its files before `t` can.
     auto tables = Take("-schema.sql");
-    for (auto table = tables.rbegin(); table != tables.rend(); ++table) AddTable(table->first, table->second);
+    for (auto table = tables.rbegin(); table != tables.rend(); ++table)
+      AddTable(table->first, table->second);
     std::ranges::reverse(manifest_.tables);
     for (const auto& [plain, file] : files_) {
       if (!plain.ends_with(".sql") && !plain.ends_with(".dat")) continue;
@@ -122,7 +126,8 @@ class Folder {
   const std::string& DatabaseOf(std::string stem, const StoredFile& file) const {
     for (; !databases_.contains(stem); stem.erase(stem.rfind('.'))) {
       if (Contains(stem, ".")) continue;
-      throw Error(Reason::kDumpDamaged, "the dump has {} but no -schema-create.sql for its database", file.name);
+      throw Error(Reason::kDumpDamaged,
+                  "the dump has {} but no -schema-create.sql for its database", file.name);
     }
     return databases_.at(stem);
   }
@@ -135,7 +140,8 @@ class Folder {
     TableName section;
     int64_t rows = 0;
     for (std::string line; std::getline(lines, line);) {
-      if (line.starts_with('[') && !RE2::FullMatch(line, kSection, &section.database, &section.table))
+      if (line.starts_with('[') &&
+          !RE2::FullMatch(line, kSection, &section.database, &section.table))
         section = {};
       if (RE2::FullMatch(line, kRows, &rows)) counts_[section.Display()] = rows;
     }
@@ -148,10 +154,12 @@ class Folder {
     const std::string& database = DatabaseOf(stem, file);
     SchemaFile schema = schemas_.ReadTable(file, database);
     std::string create = InUtf8(schema);
-    DumpedTable& table = manifest_.tables.emplace_back(DumpedTable{{database, schema.table}, true, file});
+    DumpedTable& table =
+        manifest_.tables.emplace_back(DumpedTable{{database, schema.table}, true, file});
     table.create = std::move(create);
     std::vector<std::string> names;
-    for (auto at = files_.lower_bound(stem + "."); at != files_.end() && at->first.starts_with(stem + "."); ++at) {
+    for (auto at = files_.lower_bound(stem + ".");
+         at != files_.end() && at->first.starts_with(stem + "."); ++at) {
       if (RE2::FullMatch(at->first.substr(stem.size()), kData)) names.push_back(at->first);
     }
 
@@ -165,18 +173,20 @@ class Folder {
                     "{} has other settings than the files before it; keep one dump to a folder",
                     statements.name);
       }
-      DataFile& data = table.files.emplace_back(
-          DataFile{preamble.layout ? TakeOne(name.substr(0, name.size() - 3) + "dat") : statements});
+      DataFile& data = table.files.emplace_back(DataFile{
+          preamble.layout ? TakeOne(name.substr(0, name.size() - 3) + "dat") : statements});
       surveyor_.Count(data, table.open_rows);
     }
-    RequireRows(table, counts_[counts_.contains(stem) ? stem : table.name.Display()], "mydumper's metadata");
+    RequireRows(table, counts_[counts_.contains(stem) ? stem : table.name.Display()],
+                "mydumper's metadata");
   }
 
   void Adopt(const Preamble& preamble, const SchemaFile& schema, DumpedTable& table) {
     if (!std::exchange(has_rows_, true)) manifest_.foreign->time_zone = preamble.time_zone;
     table.charsets = CharsetsIn(schema.create_table, preamble.names);
-    table.open_rows = [layout = preamble.layout,
-                       columns = preamble.layout ? std::vector<std::string>() : ColumnsIn(schema.create_table)](
+    table.open_rows = [layout = preamble.layout, columns = preamble.layout
+                                                               ? std::vector<std::string>()
+                                                               : ColumnsIn(schema.create_table)](
                           Source& input, const std::string& name, Buffer& scratch, const Table&) {
       return layout ? OpenDelimitedRows(input, name, scratch, *layout)
                     : OpenSqlRows(input, name, scratch, columns);

@@ -51,7 +51,8 @@ bool Scanner::ReadHex(Buffer& out, size_t room) {
     const std::string_view pair = Ahead(2);
     const int8_t high = pair.empty() ? int8_t{-1} : kHexValues[static_cast<unsigned char>(pair[0])];
     if (high < 0) return true;
-    const int8_t low = pair.size() < 2 ? int8_t{-1} : kHexValues[static_cast<unsigned char>(pair[1])];
+    const int8_t low =
+        pair.size() < 2 ? int8_t{-1} : kHexValues[static_cast<unsigned char>(pair[1])];
     if (low < 0) Fail("a hexadecimal literal must hold pairs of hexadecimal digits");
     rest_.remove_prefix(2);
     out.Append(static_cast<char>(high << 4 | low));

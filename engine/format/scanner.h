@@ -1,13 +1,13 @@
 #pragma once
 
+#include <algorithm>
+#include <cctype>
 #include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "engine/memory/buffer.h"
 #include "engine/storage/storage.h"
-#include <algorithm>
-#include <cctype>
 
 namespace headroom {
 

@@ -77,7 +77,8 @@ class Folder {
  private:
   static void RequireKnown(const json& dump) {
     const auto version = dump.at("version").get<std::string>();
-    std::string unknown = version.starts_with("1.") || version.starts_with("2.") ? "" : "format " + version;
+    std::string unknown =
+        version.starts_with("1.") || version.starts_with("2.") ? "" : "format " + version;
     for (const json& capability : Member(dump, "capabilities")) {
       const auto id = capability.at("id").get<std::string>();
       if (id != "partition_awareness" && id != "multifile_schema_ddl") unknown = id;
@@ -116,7 +117,8 @@ class Folder {
   void AddDatabase(const std::string& database, const std::string& base) {
     WithJson(base + ".json", [&](const json& schema) {
       if (!Member(schema, "libraries").empty())
-        throw Error(Reason::kUnsupportedDump, "the dump of {} has libraries; load it with MySQL Shell", database);
+        throw Error(Reason::kUnsupportedDump,
+                    "the dump of {} has libraries; load it with MySQL Shell", database);
       DumpedDatabase dumped{database, {}, "CREATE DATABASE " + QuoteName(database)};
       if (schema.value("includesDdl", true)) {
         StoredFile file = File(base + ".sql");
@@ -129,7 +131,8 @@ class Folder {
       const auto base_of = [&](const json& name) {
         return schema.at("basenames").at(name.get<std::string>()).get<std::string>();
       };
-      for (const json& view : Member(schema, "views")) ReadObjects(base_of(view) + ".sql", database);
+      for (const json& view : Member(schema, "views"))
+        ReadObjects(base_of(view) + ".sql", database);
       for (const json& table : Member(schema, "tables"))
         AddTable({database, table.get<std::string>()}, base_of(table));
     });
@@ -150,7 +153,8 @@ class Folder {
     });
   }
 
-  void AddRows(DumpedTable& table, const SchemaFile& schema, const json& about, const std::string& base) {
+  void AddRows(DumpedTable& table, const SchemaFile& schema, const json& about,
+               const std::string& base) {
     const json& options = about.at("options");
     const std::string names = options.value("defaultCharacterSet", "utf8mb4");
     if (!RE2::FullMatch(names, R"([a-z0-9]+)"))
@@ -163,7 +167,8 @@ class Folder {
     };
 
     Names parts;
-    for (const json& partition : Member(about, "basenames")) parts.push_back(partition.get<std::string>());
+    for (const json& partition : Member(about, "basenames"))
+      parts.push_back(partition.get<std::string>());
     if (parts.empty()) parts.push_back(base);
     const std::string extension = "." + about.at("extension").get<std::string>();
     for (const std::string& part : parts) {
@@ -180,7 +185,8 @@ class Folder {
       }
     }
     for (DataFile& file : table.files) surveyor_.Count(file, table.open_rows);
-    const json& rows = Member(Member(Member(done_, "tableRows"), table.name.database), table.name.table);
+    const json& rows =
+        Member(Member(Member(done_, "tableRows"), table.name.database), table.name.table);
     if (!rows.is_null()) RequireRows(table, rows.get<int64_t>(), kLastFile);
   }
 

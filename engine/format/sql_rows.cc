@@ -1,8 +1,9 @@
 // Reads INSERT statements as data. Nothing in the file is ever sent to a server as SQL.
 
+#include <optional>
+
 #include "engine/format/sql_values.h"
 #include "engine/format/text_row_source.h"
-#include <optional>
 
 namespace headroom {
 namespace {
@@ -12,7 +13,9 @@ constexpr int kLongestSetting = 64 * kKiB;
 class SqlSyntax {
  public:
   SqlSyntax(Scanner& scanner, std::vector<std::string> unlisted)
-      : scanner_(scanner), values_(scanner, Scanner::Backslash::kSql), unlisted_(std::move(unlisted)) {
+      : scanner_(scanner),
+        values_(scanner, Scanner::Backslash::kSql),
+        unlisted_(std::move(unlisted)) {
     if (auto header = ReadInsertHeader()) {
       columns = std::move(*header);
       in_statement_ = true;

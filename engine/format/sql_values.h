@@ -16,7 +16,9 @@ class SqlValues {
   bool ReadValue(Buffer& out, size_t room);
 
   // Whether the value that has begun is bytes, which the connection's character set does not cover.
-  bool is_bytes() const { return introduced_ || (kind_ != Kind::kString && kind_ != Kind::kNumber); }
+  bool is_bytes() const {
+    return introduced_ || (kind_ != Kind::kString && kind_ != Kind::kNumber);
+  }
   bool is_number() const { return kind_ == Kind::kNumber; }
 
  private:

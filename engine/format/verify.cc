@@ -12,7 +12,8 @@ std::string VerifyDump(const std::string& location, Bytes job_memory, const std:
   const auto storage = OpenStorage(location, stop);
   const CompleteDump dump(*storage, job_memory, stop);
   if (dump.manifest().foreign)
-    return fmt::format("The dump's files are well-formed. It is {}'s, and has no checksums of them", dump.manifest().foreign->tool);
+    return fmt::format("The dump's files are well-formed. It is {}'s, and has no checksums of them",
+                       dump.manifest().foreign->tool);
   Budget budget(job_memory);
   PackedReader reader(*storage, dump.manifest().compression, budget);
   int64_t files = 0;

@@ -46,7 +46,8 @@ std::optional<std::string> FirstHarmfulWarning(Connection& connection, const Row
 
 }  // namespace
 
-void SendChecked(Connection& connection, const RowsToSend& rows, const std::function<Sent()>& send) {
+void SendChecked(Connection& connection, const RowsToSend& rows,
+                 const std::function<Sent()>& send) {
   std::optional<std::string> problem;
   Reason reason = Reason::kRowRejected;
   try {
@@ -69,13 +70,13 @@ void SendChecked(Connection& connection, const RowsToSend& rows, const std::func
                      row >= 1 && row <= rows.count;
   const int64_t first = rows.line_of(exact ? row - 1 : 0);
   const int64_t last = exact ? first : rows.line_of(rows.count - 1);
-  throw Error(reason,
-              "{}, {}: {} cannot take the row as it is: {}; change the table to fit, and run the "
-              "import again",
-              rows.file,
-              first == last ? fmt::format("line {}", first)
-                            : fmt::format("lines {} to {}", first, last),
-              rows.table.Display(), *problem);
+  throw Error(
+      reason,
+      "{}, {}: {} cannot take the row as it is: {}; change the table to fit, and run the "
+      "import again",
+      rows.file,
+      first == last ? fmt::format("line {}", first) : fmt::format("lines {} to {}", first, last),
+      rows.table.Display(), *problem);
 }
 
 }  // namespace headroom

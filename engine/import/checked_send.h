@@ -17,7 +17,7 @@ struct RowsToSend {
   TableName table;
   int64_t count = 0;
   std::function<int64_t(int64_t)> line_of;  // By a row's index.
-  bool may_collide = false;  // The statement says what to do with a key that is there already.
+  bool may_collide = false;      // The statement says what to do with a key that is there already.
   bool has_plain_blobs = false;  // Strings that are no text may lack `_binary`.
 };
 

@@ -22,10 +22,10 @@ std::vector<RunSummary> ListRuns(Connection& connection, const std::string& sche
   };
   try {
     connection.Query(
-        fmt::format(
-            "SELECT fingerprint, run_id, target_database, stage, DATE_FORMAT(updated_at, "
-            "'%Y-%m-%dT%TZ'), (SELECT SUM(rows_done) FROM {} f WHERE f.id = t.id AND f.rows_done >= 0) FROM {} t",
-            any.FilesTable().Quoted(), any.TablesTable().Quoted()),
+        fmt::format("SELECT fingerprint, run_id, target_database, stage, DATE_FORMAT(updated_at, "
+                    "'%Y-%m-%dT%TZ'), (SELECT SUM(rows_done) FROM {} f WHERE f.id = t.id AND "
+                    "f.rows_done >= 0) FROM {} t",
+                    any.FilesTable().Quoted(), any.TablesTable().Quoted()),
         add);
   } catch (const SqlError& error) {
     if (error.code() != kSqlNoSuchTable && error.code() != kSqlUnknownDatabase) throw;

@@ -159,8 +159,7 @@ class Fitter {
   bool UsesDroppedColumn(const Tokens& item) const {
     const auto list = std::ranges::find_if(item, [](const Token& token) { return token.Is("("); });
     return std::any_of(list, item.end(), [&](const Token& token) {
-      return token.IsName() &&
-             std::ranges::count(fitted_.dropped_columns, token.Name()) > 0;
+      return token.IsName() && std::ranges::count(fitted_.dropped_columns, token.Name()) > 0;
     });
   }
 

@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <mutex>
 
-#include "engine/import/statistics.h"
 #include "engine/import/account_imports.h"
 #include "engine/import/dry_run.h"
 #include "engine/import/import_crew.h"
 #include "engine/import/import_survey.h"
 #include "engine/import/object_imports.h"
 #include "engine/import/preflight.h"
+#include "engine/import/statistics.h"
 #include "engine/import/table_steps.h"
+#include "engine/script/script_job.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog.h"
 #include "engine/verify/row_comparison.h"
-#include "engine/script/script_job.h"
 
 namespace headroom {
 namespace {
@@ -85,7 +85,9 @@ class ImportJob final : public Job {
         [](const TableImport& table) {
           return table.stage == TableStage::kLoading && !table.counted_rows.empty();
         },
-        [&](ImportWorker& worker, TableImport& table) { RebaseIds(context_, worker, table.checkpoint.destination()); });
+        [&](ImportWorker& worker, TableImport& table) {
+          RebaseIds(context_, worker, table.checkpoint.destination());
+        });
     Verify();
     WithAccounts([&](ImportWorker& worker) { accounts_->Create(worker); });
     // Triggers come after the rows, so that none fires for them.
@@ -168,8 +170,8 @@ class ImportJob final : public Job {
     for (const auto& [name, source] : selection_.databases) {
       if (!wanted(name) || std::ranges::binary_search(existing, name)) continue;
       try {
-        context_.control().Execute(RewriteCreateDatabase(
-            crew_->Worker(0).ReadDatabaseDefinition(*source).create, name));
+        context_.control().Execute(
+            RewriteCreateDatabase(crew_->Worker(0).ReadDatabaseDefinition(*source).create, name));
       } catch (const SqlError& error) {
         throw Error(error.reason(), "cannot create the database {}: {}", name, error.what());
       }
@@ -237,7 +239,8 @@ class ImportJob final : public Job {
     };
     if (options_.verify == Verification::kCounts) {
       ForEachTable(is_due, [&](ImportWorker& worker, TableImport& table) {
-        CheckRowCount(context_, worker, table.checkpoint.destination(), table.checkpoint.source().Rows());
+        CheckRowCount(context_, worker, table.checkpoint.destination(),
+                      table.checkpoint.source().Rows());
       });
       return;
     }

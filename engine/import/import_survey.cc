@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/import/table_steps.h"
-#include "engine/sql/catalog.h"
 #include "engine/csv/survey.h"
 #include "engine/import/existing_tables.h"
+#include "engine/import/table_steps.h"
+#include "engine/sql/catalog.h"
 
 namespace headroom {
 namespace {
@@ -92,9 +92,10 @@ void RequireSuited(Content content, IfExists if_exists) {
 CompleteDump OpenDump(JobContext& context, const Input& input) {
   if (context.request().import.csv != CsvOptions{}) return CompleteDump(SurveyCsv(context, input));
   if (!input.file.empty()) {
-    throw Error(Reason::kInvalidSpec,
-                "{} is one file, whose rows cannot be compared with a server's; give a dump's folder",
-                input.location());
+    throw Error(
+        Reason::kInvalidSpec,
+        "{} is one file, whose rows cannot be compared with a server's; give a dump's folder",
+        input.location());
   }
   return {*input.folder, context.job_memory(), context.stop()};
 }

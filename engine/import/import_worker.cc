@@ -137,16 +137,20 @@ std::string ImportWorker::ReadCreateStatement(const StoredFile& file) {
 }
 
 FittedDefinition ImportWorker::ReadTableDefinition(const DumpedTable& table) {
-  return fitter_.Table(connection(), table.create.empty() ? ReadCreateStatement(table.schema) : table.create);
+  return fitter_.Table(connection(),
+                       table.create.empty() ? ReadCreateStatement(table.schema) : table.create);
 }
 
 FittedDefinition ImportWorker::ReadDatabaseDefinition(const DumpedDatabase& database) {
-  return fitter_.Database(connection(), database.create.empty() ? ReadCreateStatement(database.schema) : database.create);
+  return fitter_.Database(connection(), database.create.empty()
+                                            ? ReadCreateStatement(database.schema)
+                                            : database.create);
 }
 
 // TiDB's latin1 holds whatever bytes it is sent. Dumpling's text is UTF-8 already.
 bool ImportWorker::TranscodesLatin1() const {
-  return !context_.traits().native_definitions && (!manifest_.foreign || manifest_.foreign->raw_text) &&
+  return !context_.traits().native_definitions &&
+         (!manifest_.foreign || manifest_.foreign->raw_text) &&
          manifest_.dialect != context_.dialect().name();
 }
 

@@ -5,8 +5,8 @@
 
 #include "engine/format/row_sink.h"
 #include "engine/format/row_source.h"
-#include "engine/import/server_fit.h"
 #include "engine/import/load_target.h"
+#include "engine/import/server_fit.h"
 #include "engine/import/table_import.h"
 #include "engine/job/session.h"
 #include "engine/storage/packed_file.h"
@@ -47,7 +47,8 @@ class ImportWorker {
 
   // Checks the file against its checksum first. The source is valid until the worker opens another
   // file.
-  std::unique_ptr<RowSource> OpenDataFile(const DumpedTable& table, const DataFile& file, const Table& target);
+  std::unique_ptr<RowSource> OpenDataFile(const DumpedTable& table, const DataFile& file,
+                                          const Table& target);
   void ReadRows(RowSource& source, RowSink& sink);
 
   // How a file's columns go into `target`.

@@ -85,9 +85,8 @@ std::string LoadTarget::LoadDataStatement() const {
   }
   return fmt::format(
       "LOAD DATA LOCAL INFILE 'headroom' {}INTO TABLE {} CHARACTER SET binary ({}){}{}",
-      insert == "REPLACE" ? "REPLACE " : "",
-      table.Quoted(), fmt::join(fields, ","), assignments.empty() ? "" : " SET ",
-      fmt::join(assignments, ", "));
+      insert == "REPLACE" ? "REPLACE " : "", table.Quoted(), fmt::join(fields, ","),
+      assignments.empty() ? "" : " SET ", fmt::join(assignments, ", "));
 }
 
 std::string LoadTarget::InsertPrefix() const {

@@ -27,7 +27,7 @@ struct LoadColumn {
 struct LoadTarget {
   TableName table;
   std::vector<LoadColumn> columns;  // In the file's order.
-  std::string insert = "INSERT";  // Or "INSERT IGNORE" or "REPLACE".
+  std::string insert = "INSERT";    // Or "INSERT IGNORE" or "REPLACE".
 
   // `charsets` is the manifest's. Throws kRowRejected if the table lacks one of `file_columns`
   // that is not `dropped`.

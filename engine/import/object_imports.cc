@@ -6,9 +6,9 @@
 
 #include "engine/import/dry_run.h"
 #include "engine/import/object_statement.h"
+#include "engine/import/object_steps.h"
 #include "engine/import/table_lock.h"
 #include "engine/import/table_steps.h"
-#include "engine/import/object_steps.h"
 
 namespace headroom {
 namespace {
@@ -209,8 +209,8 @@ void ObjectImports::CreateOne(ImportWorker& worker, Connection& connection, cons
   if (!entry.exists) {
     ApplySettings(connection, source.settings);
     if (!object.name.database.empty()) connection.Execute("USE " + QuoteName(object.name.database));
-    connection.Execute(ObjectStatement(CreateOf(worker, source), source, renamer_,
-                                       context_.request().import));
+    connection.Execute(
+        ObjectStatement(CreateOf(worker, source), source, renamer_, context_.request().import));
   }
   if (source.last_value.empty() || (entry.exists && stage_ == TableStage::kDone)) return;
   AdvanceSequence(connection, context_.traits(), object, source.last_value);

@@ -53,21 +53,24 @@ std::string DescribeGrantsOn(Connection& connection, const Object& object) {
 
 void DropObject(Tracker& tracker, Connection& connection, const Object& object) {
   if (const std::string grants = DescribeGrantsOn(connection, object); !grants.empty())
-    tracker.Note(fmt::format("Replacing {} revokes {}; grant them again.", object.Display(), grants));
+    tracker.Note(
+        fmt::format("Replacing {} revokes {}; grant them again.", object.Display(), grants));
   connection.Execute(fmt::format("DROP {} IF EXISTS {}", NameOf(object.kind), object.Quoted()));
 }
 
 // SETVAL never moves a sequence back. Until TiDB has drawn from one, it takes it to stand at 0. It
 // takes no third argument, but goes on with the next value of the series.
-void AdvanceSequence(Connection& connection, const Traits& traits, const Object& sequence, const std::string& last_value) {
+void AdvanceSequence(Connection& connection, const Traits& traits, const Object& sequence,
+                     const std::string& last_value) {
   if (traits.native_definitions) {
     connection.Execute(fmt::format("DO SETVAL({}, {})", sequence.Quoted(), last_value));
     return;
   }
   const size_t comma = last_value.find(',');
   const int64_t value = ParseInteger(last_value.substr(0, comma)).value_or(0);
-  const std::string set = fmt::format("SETVAL({}, {})", sequence.Quoted(),
-                                      comma != std::string::npos && value > INT64_MIN ? value - 1 : value);
+  const std::string set =
+      fmt::format("SETVAL({}, {})", sequence.Quoted(),
+                  comma != std::string::npos && value > INT64_MIN ? value - 1 : value);
   if (connection.Integer(fmt::format("SELECT {} IS NULL", set)) == 0) return;
   connection.Execute(fmt::format("DO NEXTVAL({})", sequence.Quoted()));
   connection.Execute("DO " + set);

@@ -24,7 +24,8 @@ std::string DescribeGrantsOn(Connection& connection, const Object& object);
 void DropObject(Tracker& tracker, Connection& connection, const Object& object);
 
 // Afterwards it hands out no value up to `last_value`, or with ", 0" after that, none before it.
-void AdvanceSequence(Connection& connection, const Traits& traits, const Object& sequence, const std::string& last_value);
+void AdvanceSequence(Connection& connection, const Traits& traits, const Object& sequence,
+                     const std::string& last_value);
 
 class DefinerRights {
  public:

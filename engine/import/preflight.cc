@@ -71,8 +71,10 @@ std::string WhyNotCreated(JobContext& context, Connection& connection, const Tab
   try {
     connection.Execute("PREPARE headroom_preflight FROM " + QuoteString(definition.create));
     if (!definition.trial.empty()) {
-      TryAsTemporary(connection, {name.database, context.request().import.checkpoint_schema, "mysql"}, definition.trial);
-}
+      TryAsTemporary(connection,
+                     {name.database, context.request().import.checkpoint_schema, "mysql"},
+                     definition.trial);
+    }
     return "";
   } catch (const SqlError& error) {
     if (error.reason() != Reason::kSqlFailed) throw;

@@ -91,11 +91,11 @@ class Renamer::BodyRewriter {
     if (token.IsOneOf({"FROM", "UPDATE", "JOIN", "STRAIGHT_JOIN", "TABLE", "TABLES", "VIEW"})) {
       lists_tables_.back() = expects_table_ = true;
     } else if (token.IsOneOf({"INTO", "INSERT", "REPLACE", "TRUNCATE", "VALUE", "NEXTVAL",
-                               "LASTVAL", "SETVAL"})) {
+                              "LASTVAL", "SETVAL"})) {
       // INSERT, REPLACE and TRUNCATE are functions too.
       expects_table_ = !(&token + 1)->Is("(") || token.IsOneOf({"NEXTVAL", "LASTVAL", "SETVAL"});
-    } else if (token.IsOneOf({"SELECT", "WHERE", "SET", "GROUP", "ORDER", "HAVING", "LIMIT",
-                               "UNION", ";"})) {
+    } else if (token.IsOneOf(
+                   {"SELECT", "WHERE", "SET", "GROUP", "ORDER", "HAVING", "LIMIT", "UNION", ";"})) {
       lists_tables_.back() = expects_table_ = false;
     } else if (token.Is("(")) {
       lists_tables_.push_back(false);
@@ -245,7 +245,8 @@ void Renamer::RewriteGrant(Tokens& grant) const {
 
 std::string RewriteCreateDatabase(std::string_view create, const std::string& name) {
   Tokens tokens = Tokenize(create);
-  tokens.erase(tokens.begin(), tokens.begin() + static_cast<ptrdiff_t>(FindName(tokens, "DATABASE")) + 1);
+  tokens.erase(tokens.begin(),
+               tokens.begin() + static_cast<ptrdiff_t>(FindName(tokens, "DATABASE")) + 1);
   return fmt::format("CREATE DATABASE IF NOT EXISTS {}{}", QuoteName(name), Join(tokens));
 }
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "engine/format/escape.h"
-#include "engine/sizing/quantity.h"
 #include "engine/import/checked_send.h"
+#include "engine/sizing/quantity.h"
 
 namespace headroom {
 namespace {

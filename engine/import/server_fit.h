@@ -11,7 +11,8 @@ namespace headroom {
 // Fits definitions to a server that needs it, asking once about each collation.
 class ServerFit {
  public:
-  ServerFit(const Traits& traits, bool lacks_latin1) : traits_(traits), lacks_latin1_(lacks_latin1) {}
+  ServerFit(const Traits& traits, bool lacks_latin1)
+      : traits_(traits), lacks_latin1_(lacks_latin1) {}
 
   FittedDefinition Table(Connection& connection, std::string create);
   FittedDefinition Database(Connection& connection, std::string create);

@@ -14,7 +14,8 @@ void BoundAutoAnalyze(JobContext& context, const std::vector<AnalyzeTarget>& tar
         "no rows were loaded, because the server's own ANALYZE of them could not be bounded: {}",
         failures);
   }
-  context.tracker().Note(fmt::format("The server's own ANALYZE could not be bounded: {}.", failures));
+  context.tracker().Note(
+      fmt::format("The server's own ANALYZE could not be bounded: {}.", failures));
 }
 
 void AnalyzeImported(

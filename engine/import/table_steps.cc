@@ -81,8 +81,8 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
     if (action == TableAction::kReplace) connection.Execute("DROP TABLE " + name.Quoted());
     if (action == TableAction::kReplace || action == TableAction::kCreate) {
       const DumpedTable& source = checkpoint.source();
-      connection.Execute(renamer.RewriteCreateTable(
-          worker.ReadTableDefinition(source).create, source.name));
+      connection.Execute(
+          renamer.RewriteCreateTable(worker.ReadTableDefinition(source).create, source.name));
       if (!context.traits().native_definitions && connection.WarningCount() > 0) {
         connection.Query("SHOW WARNINGS", [&](const Row& row) {
           context.tracker().Note(

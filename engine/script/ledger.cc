@@ -28,8 +28,7 @@ Ledger::Ledger(JobContext& context, Outline& outline, ImportRun run, int64_t ste
       outline_(outline),
       run_(std::move(run)),
       steps_(steps),
-      checkpoint_(run_, source_,
-                  {"", "script " + SelectionOf(outline)}),
+      checkpoint_(run_, source_, {"", "script " + SelectionOf(outline)}),
       owner_(-NumberFrom(checkpoint_.id())) {}
 
 TableCheckpoint Ledger::CheckpointOf(const Entry& entry) {
@@ -39,7 +38,8 @@ TableCheckpoint Ledger::CheckpointOf(const Entry& entry) {
 
 // As with a folder, a table that the run has imported under another filter is done.
 bool Ledger::PassIfOthers(Entry& entry, Target& target) {
-  const auto found = entry.selected && !entry.source.kind ? stored_.find(CheckpointOf(entry).id()) : stored_.end();
+  const auto found =
+      entry.selected && !entry.source.kind ? stored_.find(CheckpointOf(entry).id()) : stored_.end();
   if (found == stored_.end() || found->second.positions[kOwnerSlot] == owner_ ||
       !target.Find(entry.destination)) {
     return false;
@@ -78,7 +78,8 @@ bool Ledger::Recall(Target& target) {
     if (!entry.EndsAsTable() || PassIfOthers(entry, target)) continue;
     const auto own = stored_.find(CheckpointOf(entry).id());
     const bool is_due = entry.fate == Fate::kKeep || 2 * entry.created_at <= slots[kPositionSlot];
-    if (own == stored_.end() || own->second.positions[kOwnerSlot] != owner_ || (is_due && !target.Find(entry.destination))) {
+    if (own == stored_.end() || own->second.positions[kOwnerSlot] != owner_ ||
+        (is_due && !target.Find(entry.destination))) {
       gone.push_back(entry.destination.Display());
     } else if (is_due) {
       ++there;
@@ -88,7 +89,8 @@ bool Ledger::Recall(Target& target) {
     context_.request().restart = true;
     return false;
   }
-  const bool is_other_reading = found->second.stage == TableStage::kLoading && slots[kStepsSlot] != steps_;
+  const bool is_other_reading =
+      found->second.stage == TableStage::kLoading && slots[kStepsSlot] != steps_;
   if (!gone.empty() || is_other_reading) {
     throw Error(Reason::kTableMissing,
                 "since this file's import began, {}; import those tables alone with a filter, or "

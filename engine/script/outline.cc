@@ -102,7 +102,8 @@ void Outline::Note(const Script& script, const Thing& thing) {
     case Verb::kInsert:
       treatment.fills = true;
       fires_triggers_ = fires_triggers_ || entry.has_trigger;
-      if ((statement.verb == Verb::kInsert && statement.insert != "INSERT") || script.settings().InsertsHistory())
+      if ((statement.verb == Verb::kInsert && statement.insert != "INSERT") ||
+          script.settings().InsertsHistory())
         entry.countable = false;
       break;
     default:
@@ -156,8 +157,8 @@ void Outline::RequireRenamesUsed() const {
 void Outline::RequireMatches() const {
   const bool has_program = std::ranges::any_of(
       entries_, [](const Entry& entry) { return entry.selected && !entry.source.IsRelation(); });
-  headroom::RequireMatches({databases_.begin(), databases_.end()}, Relations(), has_program, filter_,
-                           renamer_);
+  headroom::RequireMatches({databases_.begin(), databases_.end()}, Relations(), has_program,
+                           filter_, renamer_);
 }
 
 Outline::Key Outline::KeyOf(const Thing& thing) const {

@@ -62,7 +62,9 @@ class Outline {
 
   // Null if no statement has named it.
   Entry* Find(const Thing& source);
-  Entry* TableOf(const Entry& trigger) { return Find({.name = {trigger.source.name.database, trigger.source.table}}); }
+  Entry* TableOf(const Entry& trigger) {
+    return Find({.name = {trigger.source.name.database, trigger.source.table}});
+  }
   std::vector<Entry*> EntriesIn(const std::string& source_database);
   std::deque<Entry>& entries() { return entries_; }
 

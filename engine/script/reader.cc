@@ -37,14 +37,16 @@ bool DropLastWord(std::string_view& text, std::string_view word) {
 
 // Whether the parenthesis at the end calls a function that has state, or is of some database.
 bool CallsOut(std::string_view text) {
-  static const RE2 kCall(R"((?i)(LAST_INSERT_ID|NEXTVAL|LASTVAL|SETVAL|`|\.\w+)\s*\($)", RE2::Latin1);
+  static const RE2 kCall(R"((?i)(LAST_INSERT_ID|NEXTVAL|LASTVAL|SETVAL|`|\.\w+)\s*\($)",
+                         RE2::Latin1);
   text = text.substr(text.size() - std::min<size_t>(text.size(), 80));
   return RE2::PartialMatch({text.data(), text.size()}, kCall);
 }
 
 // A table may be named `value`.
 bool EndsInValues(std::string_view head) {
-  return DropLastWord(head, "VALUES") || (DropLastWord(head, "VALUE") && !DropLastWord(head, "INTO"));
+  return DropLastWord(head, "VALUES") ||
+         (DropLastWord(head, "VALUE") && !DropLastWord(head, "INTO"));
 }
 
 }  // namespace
@@ -54,7 +56,8 @@ ServerVersion ServerVersion::Parse(const std::string& text) {
   int minor = 0;
   int patch = 0;
   if (Contains(text, "TiDB") ||
-      !RE2::PartialMatch(text, R"(^(?:5\.5\.5-)?(\d\d?)\.(\d\d?)\.(\d\d?))", &major, &minor, &patch)) {
+      !RE2::PartialMatch(text, R"(^(?:5\.5\.5-)?(\d\d?)\.(\d\d?)\.(\d\d?))", &major, &minor,
+                         &patch)) {
     return {};
   }
   return {major * 10'000 + minor * 100 + patch, Contains(text, "MariaDB")};
@@ -126,7 +129,8 @@ std::string ScriptReader::ReadInsertHead() {
     if (stop == Stop::kFull) FailTooLong("the start of an INSERT", kLongestStatement);
     if (stop == Stop::kEnd) {
       scanner_.Fail(
-          "this INSERT has no rows after VALUES; if the file is whole, run it with the mysql client");
+          "this INSERT has no rows after VALUES; if the file is whole, run it with the mysql "
+          "client");
     }
     if (stop == Stop::kClose) --depth;
     if (stop != Stop::kOpen) continue;
@@ -192,10 +196,11 @@ void ScriptReader::RequireValueAhead() {
 }
 
 void ScriptReader::RefuseExpression() const {
-  throw Error(Reason::kUnsupportedDump,
-              "{}, line {}: a row takes a value from a variable, a query or a sequence, which would "
-              "differ once rows are regrouped or resumed; run the file with the mysql client",
-              scanner_.name(), scanner_.line());
+  throw Error(
+      Reason::kUnsupportedDump,
+      "{}, line {}: a row takes a value from a variable, a query or a sequence, which would "
+      "differ once rows are regrouped or resumed; run the file with the mysql client",
+      scanner_.name(), scanner_.line());
 }
 
 void ScriptReader::SkipGap(bool between_statements) {
@@ -299,9 +304,8 @@ bool ScriptReader::PassComment(std::string* kept, bool between_statements) {
   const int first = scanner_.Peek();
   if (first != '-' && first != '#' && first != '/' && first != '*') return false;
   const std::string_view ahead = scanner_.Ahead(kLookahead);
-  if (first == '#' ||
-      (ahead.starts_with("--") && (between_statements || ahead.size() == 2 ||
-                                   static_cast<unsigned char>(ahead[2]) <= ' '))) {
+  if (first == '#' || (ahead.starts_with("--") && (between_statements || ahead.size() == 2 ||
+                                                   static_cast<unsigned char>(ahead[2]) <= ' '))) {
     if (between_statements &&
         (ahead.starts_with("-- MySQL dump ") || ahead.starts_with("-- MariaDB dump "))) {
       awaits_last_line_ = true;

@@ -26,7 +26,8 @@ RowLoader::RowLoader(JobContext& context, Script& script, ScriptSession& session
       session_(session),
       catalog_(catalog),
       on_rows_(std::move(on_rows)),
-      statement_bytes_(std::min(session.worker().statement_bytes(), context.max_allowed_packet() / 4)),
+      statement_bytes_(
+          std::min(session.worker().statement_bytes(), context.max_allowed_packet() / 4)),
       row_bytes_(std::min(context.plan().buffer_bytes, context.max_allowed_packet() / 4)),
       scratch_(context.budget(), 64 * kKiB, "a parsing buffer") {}
 
@@ -62,7 +63,8 @@ void RowLoader::FindRoute(const Entry& entry, const SourceShape& shape) {
   const bool has_history = script_.settings().InsertsHistory();
   catalog_.Query("SHOW COLUMNS FROM " + route.table.name.Quoted(), [&](const Row& row) {
     if (!Contains(row[5], "INVISIBLE")) route.columns.emplace_back(row[0]);
-    if (route.table.FindColumn(row[0]) == nullptr && !has_history) route.dropped.emplace_back(row[0]);
+    if (route.table.FindColumn(row[0]) == nullptr && !has_history)
+      route.dropped.emplace_back(row[0]);
   });
   if (!shape.columns.empty()) route.columns = shape.columns;
   if (route.listed) route.columns = *route.listed;
@@ -101,7 +103,8 @@ void RowLoader::Append() {
 
   const auto value = [&](size_t index) {
     const size_t start = index == 0 ? 1 : commas[index - 1] + 1;
-    return std::string_view(row_).substr(start, (index < commas.size() ? commas[index] : row_.size() - 1) - start);
+    return std::string_view(row_).substr(
+        start, (index < commas.size() ? commas[index] : row_.size() - 1) - start);
   };
   for (size_t i = 0; i < std::min(values, route_->warns_on_empty.size()); ++i)
     empty_enums_ += route_->warns_on_empty[i] && Trim(value(i)) == "''" ? 1 : 0;
@@ -125,8 +128,12 @@ void RowLoader::Append() {
 void RowLoader::Flush() {
   if (lines_.empty()) return;
   const int64_t last = first_step_ + std::ssize(lines_) - 1;
-  const RowsToSend rows{script_.name(), route_->table.name, std::ssize(lines_),
-                        [&](int64_t row) { return lines_[row]; }, route_->insert != "INSERT", true};
+  const RowsToSend rows{script_.name(),
+                        route_->table.name,
+                        std::ssize(lines_),
+                        [&](int64_t row) { return lines_[row]; },
+                        route_->insert != "INSERT",
+                        true};
   session_.Load(route_->table, first_step_, last, context_.NarrowCost(), [&] {
     SendChecked(session_.connection(), rows, [&] {
       try {

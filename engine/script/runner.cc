@@ -8,8 +8,8 @@
 #include "engine/base/clock.h"
 #include "engine/format/definitions.h"
 #include "engine/import/object_statement.h"
-#include "engine/sql/catalog.h"
 #include "engine/script/ledger.h"
+#include "engine/sql/catalog.h"
 
 namespace headroom {
 namespace {
@@ -80,7 +80,8 @@ void Runner::Meet() {
       if (entry == nullptr) continue;
       if (statement.verb == Verb::kCreate) target_.Examine(*entry, script_);
       // What it does to a table that it found there may call for another decision.
-      if (entry->fate == Fate::kKeep && (entry->action == TableAction::kResume || statement.destroys))
+      if (entry->fate == Fate::kKeep &&
+          (entry->action == TableAction::kResume || statement.destroys))
         entry->action.reset();
       if (outline_.Wants(statement.verb)) entries.push_back(entry);
     }
@@ -102,11 +103,13 @@ std::optional<AnalyzeTarget> Runner::SampleToBound() {
   const Statement& statement = script_.statement();
   if (statement.verb != Verb::kInsert || session_.IsDone(script_.step() + 1)) return std::nullopt;
   Entry* entry = outline_.Find(statement.things[0]);
-  if (entry == nullptr || entry->fate == Fate::kSkip || entry->sample_is_bounded) return std::nullopt;
+  if (entry == nullptr || entry->fate == Fate::kSkip || entry->sample_is_bounded)
+    return std::nullopt;
   const int64_t factor = is_pipe_ ? 4 : 1;
   const TableSize coming{factor * entry->size.rows, factor * entry->size.bytes};
   const Dialect& dialect = context_.dialect();
-  if (!dialect.MayOutgrowAnalyze(coming, dialect.AnalyzeMemory(context_.plan()))) return std::nullopt;
+  if (!dialect.MayOutgrowAnalyze(coming, dialect.AnalyzeMemory(context_.plan())))
+    return std::nullopt;
   entry->sample_is_bounded = true;
   return AnalyzeTarget{entry->destination.name, coming};
 }
@@ -131,7 +134,8 @@ void Runner::Handle() {
       loader_.Flush();  // The rows of one statement to the server are steps in a row.
     }
   }
-  if (statement.verb != Verb::kInsert) Tell(script_.step(), {}, session_.IsDone(script_.step() + 1));
+  if (statement.verb != Verb::kInsert)
+    Tell(script_.step(), {}, session_.IsDone(script_.step() + 1));
 }
 
 void Runner::HandleDatabase() {
@@ -143,16 +147,19 @@ void Runner::HandleDatabase() {
     // What was there before the import is Target's business.
     std::vector<Thing> made;
     for (const Entry* entry : outline_.EntriesIn(source)) {
-      if (const auto kind = made_.extract(entry)) made.push_back({kind.mapped(), entry->destination.name});
+      if (const auto kind = made_.extract(entry))
+        made.push_back({kind.mapped(), entry->destination.name});
     }
     DropAll(made);
   } else if (statement.verb == Verb::kCreateDatabase) {
     if (!outline_.filter().MayMatch(source)) return;
     database_options_[source] = statement.TextFrom(statement.name_at);
     if (is_wanted && !session_.IsDone(script_.step())) NeedDatabase(source, destination);
-  } else if (is_wanted && database_options_.contains(source) && options_.if_exists <= IfExists::kReplace) {
+  } else if (is_wanted && database_options_.contains(source) &&
+             options_.if_exists <= IfExists::kReplace) {
     Change({.name = {destination, ""}},
-           "ALTER DATABASE " + QuoteName(destination) + statement.TextFrom(statement.name_at), true);
+           "ALTER DATABASE " + QuoteName(destination) + statement.TextFrom(statement.name_at),
+           true);
   } else if (is_wanted) {
     context_.tracker().Note(
         fmt::format("The file's ALTER DATABASE {} was left out, as that is not its own.", source));
@@ -181,7 +188,8 @@ void Runner::Handle(Entry& entry, const Thing& named) {
       break;
     default:
       if (session_.IsDone(script_.step())) break;
-      AdvanceSequence(target_.connection(), context_.traits(), destination.AsObject(), LastValueIn(statement.tokens));
+      AdvanceSequence(target_.connection(), context_.traits(), destination.AsObject(),
+                      LastValueIn(statement.tokens));
   }
 }
 
@@ -219,9 +227,11 @@ void Runner::DropMade() {
 
 void Runner::DropAll(const std::vector<Thing>& made) {
   if (made.empty() || session_.IsDone(script_.step())) return;
-  session_.Once(script_.step(), made[0].name, [] { return 0; }, [&] {
-    for (const Thing& thing : made) Drop(context_.tracker(), session_.connection(), thing);
-  });
+  session_.Once(
+      script_.step(), made[0].name, [] { return 0; },
+      [&] {
+        for (const Thing& thing : made) Drop(context_.tracker(), session_.connection(), thing);
+      });
 }
 
 void Runner::Change(const Thing& destination, const std::string& sql, bool repeatable) {
@@ -237,7 +247,8 @@ void Runner::Change(const Thing& destination, const std::string& sql, bool repea
       session_.connection().Execute(sql);
     } catch (const SqlError& error) {
       if (error.reason() != Reason::kSqlFailed || !destination.kind) throw;
-      const std::string failure = fmt::format("{}: {}", destination.Display(), Abbreviate(error.what(), 300));
+      const std::string failure =
+          fmt::format("{}: {}", destination.Display(), Abbreviate(error.what(), 300));
       if (!options_.skip_unsupported) {
         throw script_.Placed(Error(Reason::kUnsupportedSchema,
                                    "cannot create {}; fix that and run the import again, or go on "
@@ -256,8 +267,8 @@ void Runner::NeedDatabase(const std::string& source, const std::string& destinat
     return;
   }
   const auto options = database_options_.find(source);
-  target_.connection().Execute(
-      target_.DefineDatabase(destination, options == database_options_.end() ? "" : options->second));
+  target_.connection().Execute(target_.DefineDatabase(
+      destination, options == database_options_.end() ? "" : options->second));
 }
 
 void Runner::Tell(int64_t last_step, TableSize size, bool earlier) {

@@ -49,10 +49,12 @@ class ScriptJob final : public Job {
                  context.control().FirstRow("SELECT @@GLOBAL.sql_mode").at(0),
                  options_.default_database,
                  ShareOf(context)},
-        outline_(context.request(), context.control().Integer("SELECT @@lower_case_table_names") != 0,
+        outline_(context.request(),
+                 context.control().Integer("SELECT @@lower_case_table_names") != 0,
                  streams_ ? ShareOf(context) : (context.job_memory() - kJobBaseCost) / 2),
         target_(context, outline_),
-        manifest_{.foreign = ForeignOrigin{.decompressor_memory = std::max(ShareOf(context), kDecompressorCost)}} {
+        manifest_{.foreign = ForeignOrigin{.decompressor_memory =
+                                               std::max(ShareOf(context), kDecompressorCost)}} {
     CheckOptions(options_, input_);
   }
 
@@ -60,9 +62,11 @@ class ScriptJob final : public Job {
     if (!streams_) ReadThrough();
     const int64_t tables = std::ssize(outline_.entries());
     const Bytes held = streams_ ? ShareOf(context_) : outline_.held();
-    context_.ChargeWorkers(reading_.memory + manifest_.foreign->decompressor_memory - kDecompressorCost);
+    context_.ChargeWorkers(reading_.memory + manifest_.foreign->decompressor_memory -
+                           kDecompressorCost);
     context_.SizeFor(tables, (held - CatalogCost(tables, 0)) / CatalogCost(0, 1));
-    context_.UseOneThread(LimitedBy::kConsistency, "the statements of an SQL file run in their order");
+    context_.UseOneThread(LimitedBy::kConsistency,
+                          "the statements of an SQL file run in their order");
   }
 
   void Prepare() override {
@@ -99,7 +103,8 @@ class ScriptJob final : public Job {
   Summary Finish() override {
     if (already_done_ || !options_.dry_run) return SummarizeImport(tracker_, input_, already_done_);
     if (ledger_->stage() != TableStage::kCreating)
-      return {"This was a dry run, and nothing was changed. The import would go on where it stopped"};
+      return {
+          "This was a dry run, and nothing was changed. The import would go on where it stopped"};
     std::vector<TableName> dropped;
     for (const Thing& thing : target_.Doomed()) {
       if (!thing.kind) dropped.push_back(thing.name);
@@ -110,10 +115,11 @@ class ScriptJob final : public Job {
  private:
   void ClaimPipe() {
     if (!input_.IsPipe() || !std::exchange(context_.request().pipe_was_read, true)) return;
-    throw Error(Reason::kStorageFailed,
-                "the import was cut off, and {} cannot be read again; drop what it made, and import "
-                "from a file, which can be resumed",
-                input_.location());
+    throw Error(
+        Reason::kStorageFailed,
+        "the import was cut off, and {} cannot be read again; drop what it made, and import "
+        "from a file, which can be resumed",
+        input_.location());
   }
 
   // So that a file which is cut short, or holds what cannot run, changes nothing.
@@ -136,21 +142,24 @@ class ScriptJob final : public Job {
       while (entry != nullptr && outline_.Wants(Verb::kInsert) && script.NextRow()) {
         ThrowIfStopped(context_.stop());
         const Bytes width = script.SkipRow();
-        entry->size = {entry->size.rows + 1, entry->size.bytes + width + 2 * std::ssize(script.reader().commas())};
+        entry->size = {entry->size.rows + 1,
+                       entry->size.bytes + width + 2 * std::ssize(script.reader().commas())};
         entry->widest_row = std::max(entry->widest_row, width);
       }
     }
     FinishOutline();
     manifest_.foreign->decompressor_memory = surveyor.decompressor_memory();
-    ledger_.emplace(context_, outline_,
-                    ImportRun{Checksum::Of(reader.checksum() + std::string(NameOf(options_.content))), context_.request().identity.run_id, options_.checkpoint_schema},
-                    script.step());
+    ledger_.emplace(
+        context_, outline_,
+        ImportRun{Checksum::Of(reader.checksum() + std::string(NameOf(options_.content))),
+                  context_.request().identity.run_id, options_.checkpoint_schema},
+        script.step());
   }
 
   void FinishOutline() {
     if (outline_.entries().empty()) {
-      throw Error(Reason::kDumpNotFound, "{} holds no table and no row; check the dump that wrote it",
-                  input_.location());
+      throw Error(Reason::kDumpNotFound,
+                  "{} holds no table and no row; check the dump that wrote it", input_.location());
     }
     outline_.RequireMatches();
     if (outline_.left_out().empty()) return;
@@ -201,7 +210,8 @@ class ScriptJob final : public Job {
         if (!runner) {
           if (streams_) ClaimPipe();
           runner = std::make_unique<Runner>(
-              Runner::Parts{context_, outline_, target_, *worker_, ledger_ ? &ledger_->checkpoint() : nullptr, tally},
+              Runner::Parts{context_, outline_, target_, *worker_,
+                            ledger_ ? &ledger_->checkpoint() : nullptr, tally},
               input_.file, reading_);
         }
         to_bound = runner->Run();
@@ -221,7 +231,8 @@ class ScriptJob final : public Job {
         RebaseIds(context_, *worker_, name);
         if (options_.verify == Verification::kNone || !entry.countable) continue;
         // A file of rows alone is meant to meet the target's triggers.
-        CheckRowCount(context_, *worker_, name, entry.size.rows, outline_.fires_triggers() || !entry.created);
+        CheckRowCount(context_, *worker_, name, entry.size.rows,
+                      outline_.fires_triggers() || !entry.created);
       }
     });
     tracker_.Add({.tables = tables});

@@ -47,7 +47,8 @@ void ScriptSession::Set(const std::string& name, const std::string& value) {
     TrySet(connection(), fmt::format("{} = {}", name, is_number ? value : QuoteString(value)));
     return;
   }
-  const std::string charset = value.starts_with("utf8mb3") ? "utf8" : value.substr(0, value.find('_'));
+  const std::string charset =
+      value.starts_with("utf8mb3") ? "utf8" : value.substr(0, value.find('_'));
   connection().Execute(fmt::format("SET SESSION {} = {}",
                                    name == kCollation ? "character_set_connection" : kClientCharset,
                                    QuoteString(charset)));
@@ -69,7 +70,8 @@ void ScriptSession::Once(int64_t step, const TableName& name,
         act();
       } catch (const Error& error) {
         // The user may now mend the table, which the next attempt must not take for this step.
-        if (OutcomeOf(error.reason()) == Outcome::kFailed && error.reason() != Reason::kQuotaExceeded)
+        if (OutcomeOf(error.reason()) == Outcome::kFailed &&
+            error.reason() != Reason::kQuotaExceeded)
           Record(2 * step - 2);
         throw;
       }
@@ -122,8 +124,9 @@ void ScriptSession::WithLock(const std::function<void()>& step) {
 
 void ScriptSession::Advance(int64_t position) {
   if (checkpoint_ != nullptr &&
-      (position == position_ ? checkpoint_->ReadPosition(connection(), kPositionSlot) != position
-                             : !checkpoint_->TryAdvance(connection(), kPositionSlot, position_, position))) {
+      (position == position_
+           ? checkpoint_->ReadPosition(connection(), kPositionSlot) != position
+           : !checkpoint_->TryAdvance(connection(), kPositionSlot, position_, position))) {
     throw CheckpointMoved{};
   }
   position_ = position;

@@ -8,8 +8,8 @@ namespace headroom {
 
 // Runs the steps of an SQL file, each exactly once, on a worker's session. The position is twice
 // the last step that is done; one more says that the next has begun and could not roll back.
-// Whatever moves it throws CheckpointMoved if a rival was first. After any error it must be dropped,
-// with the worker's session.
+// Whatever moves it throws CheckpointMoved if a rival was first. After any error it must be
+// dropped, with the worker's session.
 class ScriptSession {
  public:
   // A pipe has no checkpoint.

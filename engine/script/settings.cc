@@ -15,12 +15,12 @@ bool IsAmong(std::string_view name, std::initializer_list<std::string_view> name
 }
 
 bool BearsOnResult(std::string_view name) {
-  return IsAmong(name, {kSqlMode, kTimeZone, kClientCharset, kCollation, "timestamp",
-                        "auto_increment_increment", "auto_increment_offset",
-                        "check_constraint_checks", "default_storage_engine",
-                        "explicit_defaults_for_timestamp", "innodb_strict_mode",
-                        "sql_generate_invisible_primary_key", "sql_require_primary_key",
-                        "system_versioning_insert_history"});
+  return IsAmong(name,
+                 {kSqlMode, kTimeZone, kClientCharset, kCollation, "timestamp",
+                  "auto_increment_increment", "auto_increment_offset", "check_constraint_checks",
+                  "default_storage_engine", "explicit_defaults_for_timestamp", "innodb_strict_mode",
+                  "sql_generate_invisible_primary_key", "sql_require_primary_key",
+                  "system_versioning_insert_history"});
 }
 
 // An import has its own way with these.
@@ -71,12 +71,15 @@ std::optional<std::string> Settings::Assign(std::span<const Token> item) {
 
   std::string name = Lower(target.back());
   if (target[0].text.starts_with('@') && !target[0].text.starts_with("@@")) {
-    if ((variables_.size() < kMostVariables && name.size() <= kLongestValue) || variables_.contains(name)) variables_[name] = value;
+    if ((variables_.size() < kMostVariables && name.size() <= kLongestValue) ||
+        variables_.contains(name))
+      variables_[name] = value;
     return std::nullopt;
   }
   if (name.starts_with("@@")) name.erase(0, 2);
   if (name == "character_set_connection") name = kCollation;
-  const bool is_global = target.size() > 1 && !target[0].IsOneOf({"SESSION", "LOCAL", "@@SESSION", "@@LOCAL"});
+  const bool is_global =
+      target.size() > 1 && !target[0].IsOneOf({"SESSION", "LOCAL", "@@SESSION", "@@LOCAL"});
   if (!is_global && GoesUnmissed(name)) return std::nullopt;
   if (is_global || !BearsOnResult(name)) return "the variable " + Abbreviate(name, 64);
   Set(name, value);
@@ -89,7 +92,8 @@ Settings::Value Settings::Evaluate(std::span<const Token> expression) const {
   if (expression.size() != 1 || expression[0].text.size() > kLongestValue) return {false};
   const Token& token = expression[0];
   if (token.Is("DEFAULT")) return {};
-  if (token.kind != Token::Kind::kWord || !token.text.starts_with('@')) return {true, token.Value()};
+  if (token.kind != Token::Kind::kWord || !token.text.starts_with('@'))
+    return {true, token.Value()};
   if (!token.text.starts_with("@@")) {
     const auto found = variables_.find(Lower(token));
     return found == variables_.end() ? Value{false} : found->second;

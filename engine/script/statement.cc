@@ -68,7 +68,9 @@ class Classifier {
 
   void Insert(const Token& first) {
     Skip({"LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY"});
-    statement_.insert = first.Is("REPLACE") ? "REPLACE" : Skip({"IGNORE"}) ? "INSERT IGNORE" : "INSERT";
+    statement_.insert = first.Is("REPLACE") ? "REPLACE"
+                        : Skip({"IGNORE"})  ? "INSERT IGNORE"
+                                            : "INSERT";
     Skip({"INTO"});
     TakeThing(Verb::kInsert, std::nullopt);
     if (Peek().Is("(")) {
@@ -88,7 +90,8 @@ class Classifier {
     // A definer's name may be any word.
     while (Peek().IsOneOf({"ALGORITHM", "DEFINER", "SQL", "AGGREGATE"})) {
       at_ += Take().Is("AGGREGATE") ? 0 : 2;
-      while (Peek().text.starts_with('@') || Peek().IsOneOf({"(", ")"})) at_ += Take().Is("@") ? 1 : 0;
+      while (Peek().text.starts_with('@') || Peek().IsOneOf({"(", ")"}))
+        at_ += Take().Is("@") ? 1 : 0;
     }
     const std::optional<ObjectKind> kind = TakeKind();
     TakeThing(Verb::kCreate, kind);
@@ -206,7 +209,9 @@ class Classifier {
 
   TableName TakeName(const std::string& database) {
     const std::vector<std::string> path = PathAt(statement_.tokens, at_);
-    if (path.empty() || path.size() > 2 || path[0].size() > kLongestName || path.back().size() > kLongestName) ThrowNoName();
+    if (path.empty() || path.size() > 2 || path[0].size() > kLongestName ||
+        path.back().size() > kLongestName)
+      ThrowNoName();
     at_ += 2 * path.size() - 1;
     if (path.size() == 2) return {path[0], path[1]};
     return {database.empty() ? Current() : database, path[0]};
@@ -248,18 +253,21 @@ class Classifier {
   [[noreturn]] void Refuse(const std::string& what = "") const {
     const std::vector<Token>& tokens = statement_.tokens;
     const bool is_sql = tokens[0].IsOneOf(
-        {"INSERT", "REPLACE", "CREATE", "DROP", "ALTER", "TRUNCATE", "DELETE", "UPDATE", "USE",
-         "SELECT", "DO", "SET", "RENAME", "LOAD", "CALL", "ROLLBACK", "SAVEPOINT", "PREPARE",
-         "EXECUTE", "SOURCE", "OPTIMIZE", "REPAIR", "INSTALL", "WITH", "IF", "BEGIN", "START", "END"});
+        {"INSERT", "REPLACE",  "CREATE",    "DROP",    "ALTER",   "TRUNCATE", "DELETE",
+         "UPDATE", "USE",      "SELECT",    "DO",      "SET",     "RENAME",   "LOAD",
+         "CALL",   "ROLLBACK", "SAVEPOINT", "PREPARE", "EXECUTE", "SOURCE",   "OPTIMIZE",
+         "REPAIR", "INSTALL",  "WITH",      "IF",      "BEGIN",   "START",    "END"});
     if (!is_sql) {
-      throw Error(Reason::kUnsupportedDump,
-                  "this is not a statement of a MySQL dump; if the file is CSV, name its table with "
-                  "csv.table (--table); otherwise look for a tool's message in it, and remove that");
+      throw Error(
+          Reason::kUnsupportedDump,
+          "this is not a statement of a MySQL dump; if the file is CSV, name its table with "
+          "csv.table (--table); otherwise look for a tool's message in it, and remove that");
     }
-    throw Error(Reason::kUnsupportedDump,
-                "{} is no part of a dump, and could not be bounded and resumed; take it out, or run "
-                "the file with the mysql client",
-                what.empty() ? fmt::format("\"{} ...\"", Opening()) : what);
+    throw Error(
+        Reason::kUnsupportedDump,
+        "{} is no part of a dump, and could not be bounded and resumed; take it out, or run "
+        "the file with the mysql client",
+        what.empty() ? fmt::format("\"{} ...\"", Opening()) : what);
   }
 
   const std::string& database_;

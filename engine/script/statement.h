@@ -68,8 +68,9 @@ struct Statement {
 };
 
 // `database` is the one in use, if any. Of an INSERT, `tokens` end with VALUES. Throws
-// kUnsupportedDump for what no dump holds, kDumpDamaged, or kInvalidSpec where a database is needed.
-// No message repeats more than a statement's first words, since the rest may hold a password.
+// kUnsupportedDump for what no dump holds, kDumpDamaged, or kInvalidSpec where a database is
+// needed. No message repeats more than a statement's first words, since the rest may hold a
+// password.
 Statement Classify(Tokens tokens, const std::string& database);
 
 }  // namespace headroom

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "engine/format/definitions.h"
 #include "engine/import/dry_run.h"
 #include "engine/import/object_statement.h"
 #include "engine/import/preflight.h"
 #include "engine/import/table_steps.h"
 #include "engine/sql/catalog.h"
-#include "engine/format/definitions.h"
 
 namespace headroom {
 namespace {
@@ -121,7 +121,8 @@ void Target::Decide(Entry& entry) {
   entry.existing = Find(entry.destination);
   std::optional<Occupant> occupant;
   if (entry.existing && entry.existing->kind) occupant = {.is_table = false};
-  if (entry.existing && !occupant) occupant = {true, *tables_->Find(name), IsEmpty(*connection_, name)};
+  if (entry.existing && !occupant)
+    occupant = {true, *tables_->Find(name), IsEmpty(*connection_, name)};
   entry.action = DecideThing(entry.treatment, occupant, options_.if_exists);
   const bool makes = entry.action == TableAction::kCreate || entry.action == TableAction::kReplace;
   entry.fate = makes ? Fate::kMake : occupant ? Fate::kKeep : Fate::kSkip;
@@ -145,7 +146,8 @@ void Target::Settle(std::span<Entry* const> entries) {
     const Entry* table = outline_.TableOf(*entry);
     const bool lacks_table = table != nullptr && table->action && table->fate == Fate::kSkip;
     if (!entry->obstacle.empty() || lacks_table) {
-      if (!lacks_table && entry->treatment.defines) losses.push_back(std::exchange(entry->obstacle, ""));
+      if (!lacks_table && entry->treatment.defines)
+        losses.push_back(std::exchange(entry->obstacle, ""));
       if (lacks_table || entry->treatment.defines || !entry->treatment.fills) {
         entry->action = TableAction::kResume;
         entry->fate = Fate::kSkip;
@@ -153,7 +155,8 @@ void Target::Settle(std::span<Entry* const> entries) {
     }
     if (entry->action >= TableAction::kRefuseExisting)
       refused[*entry->action].push_back(entry->destination.Display());
-    if (entry->fate != Fate::kSkip) std::ranges::move(std::exchange(entry->losses, {}), std::back_inserter(losses));
+    if (entry->fate != Fate::kSkip)
+      std::ranges::move(std::exchange(entry->losses, {}), std::back_inserter(losses));
   }
   if (!refused.empty()) RefuseTables(refused.begin()->first, refused.begin()->second);
   for (const Entry* entry : entries) {
@@ -218,7 +221,8 @@ std::vector<TableResult> Target::Foresee() {
   for (const Entry& entry : outline_.entries()) {
     if (entry.fate == Fate::kSkip || (!entry.created && !entry.existing)) continue;
     named.insert(outline_.KeyOf(entry.destination));
-    TableResult& result = results.emplace_back(TableResult{entry.destination.Display(), ResultOf(entry)});
+    TableResult& result =
+        results.emplace_back(TableResult{entry.destination.Display(), ResultOf(entry)});
     if (entry.treatment.fills) result.detail = Count(entry.size.rows, "row") + " to load";
   }
   for (const Thing& thing : Doomed()) {

@@ -36,13 +36,15 @@ class RowSyntax {
   bool BeginValue(size_t column) {
     if (!values_.BeginValue(column)) return false;
     const int next = scanner_.Peek();
-    const bool is_expression = values_.is_number() && std::isdigit(next) == 0 && next != '-' && next != '.';
+    const bool is_expression =
+        values_.is_number() && std::isdigit(next) == 0 && next != '-' && next != '.';
     if (is_expression || (values_.is_bytes() && !takes_[column].bytes) ||
         (values_.is_number() && !takes_[column].numbers)) {
-      throw Error(Reason::kUnsupportedDump,
-                  "{}, line {}: the row is so wide that its values are sent one by one, and that of "
-                  "{} is not a plain value of the column's type; write it as one",
-                  scanner_.name(), scanner_.line(), columns[column]);
+      throw Error(
+          Reason::kUnsupportedDump,
+          "{}, line {}: the row is so wide that its values are sent one by one, and that of "
+          "{} is not a plain value of the column's type; write it as one",
+          scanner_.name(), scanner_.line(), columns[column]);
     }
     return true;
   }

@@ -3,9 +3,9 @@
 #include <functional>
 #include <memory>
 
+#include "engine/format/row_source.h"
 #include "engine/import/load_target.h"
 #include "engine/script/script.h"
-#include "engine/format/row_source.h"
 
 namespace headroom {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "engine/base/text.h"
-#include "engine/sql/quote.h"
 #include "engine/format/escape.h"
+#include "engine/sql/quote.h"
 
 namespace headroom {
 namespace {
@@ -117,8 +117,8 @@ bool StartsColumn(const Token& first) {
   if (first.IsOneOf({"PERIOD", "VECTOR"})) {  // Neither is reserved.
     return !(&first + 1)->IsOneOf({"FOR", "KEY", "INDEX"});
   }
-  return first.IsName() && !first.IsOneOf({"PRIMARY", "UNIQUE", "KEY", "INDEX", "FULLTEXT", "SPATIAL",
-                                           "FOREIGN", "CONSTRAINT", "CHECK", "LIKE"});
+  return first.IsName() && !first.IsOneOf({"PRIMARY", "UNIQUE", "KEY", "INDEX", "FULLTEXT",
+                                           "SPATIAL", "FOREIGN", "CONSTRAINT", "CHECK", "LIKE"});
 }
 
 }  // namespace headroom

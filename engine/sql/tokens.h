@@ -2,10 +2,10 @@
 
 // Splits SQL that a server printed, far enough to find its names. The tokens add up to the text.
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
-#include <cstdint>
 
 namespace headroom {
 
@@ -27,7 +27,7 @@ struct Token {
   bool Is(std::string_view word_or_symbol) const;  // Ignores letter case.
   bool IsOneOf(std::initializer_list<std::string_view> words) const;
   bool IsName() const { return kind == Kind::kWord || kind == Kind::kQuotedName; }
-  std::string Name() const;  // Without its quotes.
+  std::string Name() const;   // Without its quotes.
   std::string Value() const;  // The same, and a string without its escapes too.
 };
 

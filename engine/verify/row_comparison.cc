@@ -68,7 +68,8 @@ class Comparison {
   void Start(ImportWorker& worker, Pair& pair) {
     const DumpedTable& source = pair.import->checkpoint.source();
     std::vector<std::string> names = pair.table.ColumnNames();
-    if (!source.files.empty()) names = worker.OpenDataFile(source, source.files.front(), pair.table)->columns();
+    if (!source.files.empty())
+      names = worker.OpenDataFile(source, source.files.front(), pair.table)->columns();
     MatchColumns(pair, worker.Match(*pair.import, pair.table, names));
     for (const Span& span : SpansOf(pair.table)) SubmitCut(pair, span);
     for (const DataFile& file : source.files) {

@@ -15,18 +15,22 @@ namespace {
 
 std::string Rewritten(const Statement& statement, const Outline& outline) {
   if (statement.verb == Verb::kSetSequence) return LastValueIn(statement.tokens);
-  if (statement.verb != Verb::kCreate && statement.verb != Verb::kAlter) return Join(statement.tokens);
+  if (statement.verb != Verb::kCreate && statement.verb != Verb::kAlter)
+    return Join(statement.tokens);
   const Thing& thing = statement.things[0];
   if (thing.kind) {
     return DefinerOf(Join(statement.tokens), *thing.kind) +
-           ObjectStatement(statement.tokens, thing.AsObject(), outline.renamer(), {.definers = Definers::kStrip});
+           ObjectStatement(statement.tokens, thing.AsObject(), outline.renamer(),
+                           {.definers = Definers::kStrip});
   }
   Tokens tokens = statement.tokens;
   outline.renamer().RewriteTable(tokens, statement.name_at, thing.name);
   if (statement.verb == Verb::kAlter) return Join(tokens);
-  const auto knows = [](const std::string& charset, const std::string&) { return charset.size() > 4; };
-  return fmt::format("{}{}{}", FitTable(Join(tokens), knows, false).create, ColumnsIn(tokens).size(),
-                     CharsetsIn(tokens, "binary").size());
+  const auto knows = [](const std::string& charset, const std::string&) {
+    return charset.size() > 4;
+  };
+  return fmt::format("{}{}{}", FitTable(Join(tokens), knows, false).create,
+                     ColumnsIn(tokens).size(), CharsetsIn(tokens, "binary").size());
 }
 
 std::string Transcript(std::string_view text, Bytes buffer) {

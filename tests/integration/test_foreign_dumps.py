@@ -46,7 +46,9 @@ def test_sakila_from_mydumper(server, dump, program, options):
     # mydumper does not record a routine's sql_mode.
     found, expected = objects(server, "copy"), objects(server, "sakila")
     assert found.keys() == expected.keys()
-    assert all(found[name].split("'root@")[0] == expected[name].split("'root@")[0] for name in found)
+    assert all(
+        found[name].split("'root@")[0] == expected[name].split("'root@")[0] for name in found
+    )
     headroom("verify", server, dump, "--rename", "sakila=copy").succeeded()
 
 
@@ -58,7 +60,11 @@ def test_every_type_from_mydumper(server, dump, program, options):
         "ALTER TABLE derived DROP d, DROP e",  # Old versions take them for generated.
         "CREATE TABLE western (e ENUM('é', 'ü') DEFAULT 'ü' COMMENT '€') CHARSET latin1",
         "INSERT INTO western VALUES ('é')",
-        *(f"DROP TABLE `{name.replace('`', '``')}`" for name in samples.ODD_NAMES if not re.fullmatch(r"[\w.]{1,9}", name)),
+        *(
+            f"DROP TABLE `{name.replace('`', '``')}`"
+            for name in samples.ODD_NAMES
+            if not re.fullmatch(r"[\w.]{1,9}", name)
+        ),
         database="types",
     )
     mydumper(program, server, dump, "types", *options)

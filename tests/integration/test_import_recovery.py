@@ -124,7 +124,8 @@ def test_a_killed_attempts_ddl_is_waited_for(server, shop_dump):
     options = ["-i", shop_dump, "--rename", "shop=copy"]
     with (
         relaying(
-            server, lambda sql: sql + endless if sql.startswith("CREATE TABLE `copy`.`log`") else None
+            server,
+            lambda sql: sql + endless if sql.startswith("CREATE TABLE `copy`.`log`") else None,
         ) as port,
         Running("import", through(port, server), *options),
     ):

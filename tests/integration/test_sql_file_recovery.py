@@ -42,7 +42,9 @@ def dump_shop(server, file, engine="InnoDB", rows=20_000):
 
 
 def loaded(server, table="log"):
-    listed = "SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = 'copy' AND TABLE_NAME = %s"
+    listed = (
+        "SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = 'copy' AND TABLE_NAME = %s"
+    )
     return server.value(f"SELECT COUNT(*) FROM copy.{table}") if server.query(listed, table) else 0
 
 
@@ -78,7 +80,9 @@ def test_a_killed_server_loses_and_repeats_nothing(server, file):
 def test_overlapping_attempts_repeat_nothing(server, file, engine):
     dump_shop(server, file, engine)
     with ExitStack() as stack:
-        rivals = [stack.enter_context(Running("import", server, "-i", file, *TO_COPY)) for _ in range(3)]
+        rivals = [
+            stack.enter_context(Running("import", server, "-i", file, *TO_COPY)) for _ in range(3)
+        ]
         for rival in rivals:
             rival.result().succeeded()
     assert_same(server, "shop", server, "copy")
@@ -108,7 +112,9 @@ def test_each_reply_may_be_lost(server, file):
         changes = itertools.count()
 
         def decide(statement, lose_at=lose_at, changes=changes):
-            changing = statement.startswith(("COMMIT", "INSERT INTO `copy`", "ALTER", "DROP", "CREATE T"))
+            changing = statement.startswith(
+                ("COMMIT", "INSERT INTO `copy`", "ALTER", "DROP", "CREATE T")
+            )
             return Unanswered() if changing and next(changes) == lose_at else None
 
         options = ["-i", file, "-D", "copy", f"--run-id={lose_at}", *ONCE]

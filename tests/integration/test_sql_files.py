@@ -45,7 +45,9 @@ def types_for(server, options):
     """A dump in binary spoils UUIDs, JSON and some ENUMs, for the client too."""
     samples.types(server)
     for name, kind, *_ in server.query("SHOW COLUMNS FROM types.every"):
-        if "--default-character-set=binary" in options and kind.startswith(("uuid", "inet", "json", "enum('2'")):
+        if "--default-character-set=binary" in options and kind.startswith(
+            ("uuid", "inet", "json", "enum('2'")
+        ):
             server.execute(f"ALTER TABLE types.every DROP {name}")
 
 
@@ -67,7 +69,10 @@ def test_sakilas_published_files(server):
         headroom("import", server, "-i", file, "--rename", "sakila=copy").succeeded()
     assert assert_same(server, "sakila", server, "copy") == 47273
     # The client logged in by the socket, and in its binary mode has kept the files' CR LF.
-    expected = {name: text.replace(r"\r", "").replace("@localhost", "@%") for name, text in objects(server, "sakila").items()}
+    expected = {
+        name: text.replace(r"\r", "").replace("@localhost", "@%")
+        for name, text in objects(server, "sakila").items()
+    }
     assert objects(server, "copy") == expected
 
 
@@ -111,7 +116,11 @@ def test_a_sequence_goes_on_where_it_stood(server, file):
     if server.flavor != MARIADB:
         pytest.skip("MySQL has no sequences")
     samples.shop(server)
-    server.execute("CREATE SEQUENCE ids INCREMENT BY 10 NOCACHE", "DO NEXTVAL(ids), NEXTVAL(ids)", database="shop")
+    server.execute(
+        "CREATE SEQUENCE ids INCREMENT BY 10 NOCACHE",
+        "DO NEXTVAL(ids), NEXTVAL(ids)",
+        database="shop",
+    )
     headroom("import", server, "-i", mysqldump(server, file, "-B", "shop"), *TO_COPY).succeeded()
     assert server.value("SELECT NEXTVAL(copy.ids)") == 21
 
@@ -152,7 +161,9 @@ def test_drop_obeys_if_exists_and_the_filter(server, shop_file):
     runs = iter(range(10))
 
     def again(*options):
-        return headroom("import", server, "-i", shop_file, *TO_COPY, f"--run-id={next(runs)}", *options)
+        return headroom(
+            "import", server, "-i", shop_file, *TO_COPY, f"--run-id={next(runs)}", *options
+        )
 
     again().failed("TableExists", "copy.log", "ifExists")
     again("--if-exists=append", "-f", "shop.log").succeeded()
@@ -292,7 +303,9 @@ def test_standard_input(server, shop_file):
     for choice in ("replace", "truncate"):
         refused = piped(server, shop_file, *TO_COPY, "--if-exists", choice)
         refused.failed("InvalidSpec", "read only once", status=2)
-    piped(server, shop_file, "--rename=shpo=copy", "--if-exists=append").failed("InvalidSpec", "shpo", status=2)
+    piped(server, shop_file, "--rename=shpo=copy", "--if-exists=append").failed(
+        "InvalidSpec", "shpo", status=2
+    )
     assert_same(server, "shop", server, "copy")
     piped(server, shop_file, *TO_COPY, "--if-exists", "append", "-f", "shop.log").succeeded()
     assert server.value("SELECT COUNT(*) FROM copy.log") == 200
@@ -319,10 +332,16 @@ def test_wide_rows_with_every_type(server, file, options, local_infile):
 
 
 def test_schema_and_data_apart(server, shop_file):
-    headroom("import", server, "-i", shop_file, *TO_COPY, "--content", "schema", "-f", "shop.log").succeeded()
+    headroom(
+        "import", server, "-i", shop_file, *TO_COPY, "--content", "schema", "-f", "shop.log"
+    ).succeeded()
     assert server.value("SELECT COUNT(*) FROM copy.log") == 0
-    headroom("import", server, "-i", shop_file, *TO_COPY, "--content", "data").failed("TableMissing", "copy.orders")
-    headroom("import", server, "-i", shop_file, *TO_COPY, "--content", "data", "-f", "shop.log").succeeded()
+    headroom("import", server, "-i", shop_file, *TO_COPY, "--content", "data").failed(
+        "TableMissing", "copy.orders"
+    )
+    headroom(
+        "import", server, "-i", shop_file, *TO_COPY, "--content", "data", "-f", "shop.log"
+    ).succeeded()
     assert_same(server, "shop", server, "copy", tables=["log"])
 
 

@@ -22,7 +22,13 @@ def _base(name: str) -> str:
 def _field(value: bytes | None) -> bytes:
     if value is None:
         return b"\\N"
-    for byte, letter in [(b"\\", b"\\"), (b"\t", b"t"), (b"\n", b"n"), (b"\r", b"r"), (b"\0", b"0")]:
+    for byte, letter in [
+        (b"\\", b"\\"),
+        (b"\t", b"t"),
+        (b"\n", b"n"),
+        (b"\r", b"r"),
+        (b"\0", b"0"),
+    ]:
         value = value.replace(byte, b"\\" + letter)
     return value
 
@@ -34,7 +40,9 @@ def _write(file: Path, content: dict[str, Any]) -> None:
 def _programs(server: Server, database: str, listed: list[tuple[Any, ...]]) -> str:
     text = ""
     for kind, name in listed:
-        [(_, mode, create, _, collation, *_)] = server.query(f"SHOW CREATE {kind} {quote(database, name)}")
+        [(_, mode, create, _, collation, *_)] = server.query(
+            f"SHOW CREATE {kind} {quote(database, name)}"
+        )
         text += (
             f"/*!50003 DROP {kind} IF EXISTS {quote(name)} */;\n"
             f"/*!50003 SET sql_mode = '{mode}', collation_connection = {collation} */ ;\n"
@@ -58,9 +66,14 @@ def _table(server: Server, database: str, table: str, folder: Path, base: str) -
 
     described = server.query(f"SHOW COLUMNS FROM {path}")
     types = {name: kind for name, kind, *_, extra in described if " GENERATED" not in extra}
-    decode = {name: "FROM_BASE64" for name, kind in types.items() if kind.split("(")[0].endswith(_ENCODED)}
+    decode = {
+        name: "FROM_BASE64" for name, kind in types.items() if kind.split("(")[0].endswith(_ENCODED)
+    }
     values = [f"TO_BASE64({quote(name)})" if name in decode else quote(name) for name in types]
-    values = [f"CAST({v} AS DOUBLE)" if kind == "float" else v for v, kind in zip(values, types.values(), strict=True)]
+    values = [
+        f"CAST({v} AS DOUBLE)" if kind == "float" else v
+        for v, kind in zip(values, types.values(), strict=True)
+    ]
     with server.connect(conv={}, use_unicode=False) as connection, connection.cursor() as cursor:
         cursor.execute("SET time_zone = '+00:00', NAMES utf8mb4")
         cursor.execute(f"SELECT {', '.join(values)} FROM {path}")
@@ -93,7 +106,9 @@ def shell_dump(server: Server, database: str, folder: Path) -> None:
         database,
     )
     [(_, create)] = server.query(f"SHOW CREATE DATABASE IF NOT EXISTS {quote(database)}")
-    (folder / f"{base}.sql").write_text(f"{create};\nUSE {quote(database)};\n{_programs(server, database, routines)}")
+    (folder / f"{base}.sql").write_text(
+        f"{create};\nUSE {quote(database)};\n{_programs(server, database, routines)}"
+    )
     _write(folder / f"{base}.json", {"tables": list(rows), "views": views, "basenames": bases})
     first = {"version": "2.0.1", "schemas": [database], "basenames": {database: base}}
     _write(folder / "@.json", first | {"tzUtc": True, "begin": "2026-01-31 08:00:00"})

@@ -281,7 +281,9 @@ def test_an_sql_file_resumes_after_sigkill(tidb, tmp_path):
         file = mysqldump(source, tmp_path / "shop.sql", "-B", "shop")
         with Running("import", tidb, "-i", file):
             loading = "SELECT 1 FROM _headroom.import_files WHERE file = 0 AND rows_done > 4000"
-            wait_until(lambda: tidb.query("SHOW DATABASES LIKE 'shop'") and tidb.query(loading), "rows")
+            wait_until(
+                lambda: tidb.query("SHOW DATABASES LIKE 'shop'") and tidb.query(loading), "rows"
+            )
         result = headroom("import", tidb, "-i", file).succeeded()
         assert result.outcome["reason"] != "AlreadyDone"
         assert_same(source, "shop", tidb, "shop", definitions=False)
@@ -292,6 +294,8 @@ def test_sakila_from_dumpling(build, dump):
         workloads.sakila(server)
         tool = [build.peer("dumpling"), *server.arguments, f"--password={server.password}"]
         run([*tool, "--status-addr=", f"--output={dump}", "-B", "sakila", "--no-views=false"])
-        headroom("import", server, "-i", dump, "--rename=sakila=copy", "--skip-unsupported").succeeded()
+        headroom(
+            "import", server, "-i", dump, "--rename=sakila=copy", "--skip-unsupported"
+        ).succeeded()
         assert assert_same(server, "sakila", server, "copy") == 47273
         assert server.value("SELECT COUNT(*) FROM copy.customer_list") == 599

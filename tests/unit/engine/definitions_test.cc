@@ -125,8 +125,8 @@ TEST(OutlineDumplingFolder, ReadsTheNames) {
 }
 
 TEST(OutlineDumplingFolder, RefusesWhatItWouldOtherwiseLeaveOut) {
-  for (const char* odd :
-       {"d.t.1.sql.lzo", "d.t.0.sql.gz", "d.t.2.csv", "d.u.1.sql", "result.0.sql", "d.t-schema-triggers.sql"}) {
+  for (const char* odd : {"d.t.1.sql.lzo", "d.t.0.sql.gz", "d.t.2.csv", "d.u.1.sql", "result.0.sql",
+                          "d.t-schema-triggers.sql"}) {
     const Listing files = {{"d.t-schema.sql", 1}, {"d.t.0.sql", 1}, {odd, 1}};
     EXPECT_THAT([&] { OutlineDumplingFolder(files); }, Fails(Reason::kUnsupportedDump)) << odd;
   }

@@ -60,7 +60,8 @@ class TextFolder final : public Storage {
     for (size_t end = 0; text.starts_with('\f'); text.remove_prefix(end)) {
       end = std::min(text.find('\f', 1), text.size());
       const size_t name_end = std::min(text.find('\n'), end - 1);
-      files_[std::string(text.substr(1, std::max<size_t>(name_end, 1) - 1))] = text.substr(name_end + 1, end - name_end - 1);
+      files_[std::string(text.substr(1, std::max<size_t>(name_end, 1) - 1))] =
+          text.substr(name_end + 1, end - name_end - 1);
     }
   }
 

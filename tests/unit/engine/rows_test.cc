@@ -82,7 +82,8 @@ RC_GTEST_PROP(Rows, AreReadAsTheyWereWritten, ()) {
   reader.Verify(file.stored);
   reader.Open(file.stored.name);
   RC_ASSERT(file.rows == std::ssize(rows));
-  RC_ASSERT((ReadRows(format, reader, *rc::gen::inRange(9, 18), *rc::gen::inRange(9, 400)) == rows));
+  RC_ASSERT(
+      (ReadRows(format, reader, *rc::gen::inRange(9, 18), *rc::gen::inRange(9, 400)) == rows));
 }
 
 TEST(Rows, MalformedTextNamesItsLine) {

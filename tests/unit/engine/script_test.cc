@@ -41,12 +41,14 @@ TEST(Script, EndsStatementsOnlyOutsideQuotesAndComments) {
 }
 
 TEST(Script, FollowsDelimiter) {
-  EXPECT_THAT(StepsIn("delimiter $$\r\nCREATE PROCEDURE p() BEGIN DO 1;\r\nEND$$\nDELIMITER ;\nCOMMIT;"),
-              ElementsAre("CREATE PROCEDURE p() BEGIN DO 1;\nEND", "COMMIT"));
+  EXPECT_THAT(
+      StepsIn("delimiter $$\r\nCREATE PROCEDURE p() BEGIN DO 1;\r\nEND$$\nDELIMITER ;\nCOMMIT;"),
+      ElementsAre("CREATE PROCEDURE p() BEGIN DO 1;\nEND", "COMMIT"));
 }
 
 TEST(Script, VersionedCommentsFollowTheTarget) {
-  const std::string_view text = "INSERT t VALUES (0/*!40101 ,1*//*!80000 ,2*//*M!100100 ,3*//*!,4*/)";
+  const std::string_view text =
+      "INSERT t VALUES (0/*!40101 ,1*//*!80000 ,2*//*M!100100 ,3*//*!,4*/)";
   const auto row_for = [&](const std::string& version) {
     std::string row = StepsIn(text, ServerVersion::Parse(version)).at(0);
     std::erase(row, ' ');
@@ -97,16 +99,20 @@ TEST(Script, RefusesWithTheLine) {
            {"SET NAMES gbk", Reason::kUnsupportedDump},
            {"SET sql_mode = @never_set", Reason::kUnsupportedDump},
            {"/*!40101 USE a; */", Reason::kDumpDamaged}}) {
-    EXPECT_THAT([text = text] { StepsIn("USE d;\n" + text); }, Fails(reason, "f.sql, line 2")) << text;
+    EXPECT_THAT([text = text] { StepsIn("USE d;\n" + text); }, Fails(reason, "f.sql, line 2"))
+        << text;
   }
 }
 
 TEST(Classify, FindsTheThing) {
   const Thing trigger =
-      Classified("CREATE DEFINER='event'@'%' TRIGGER x BEFORE INSERT ON o.t FOR EACH ROW DO 1").things.at(0);
+      Classified("CREATE DEFINER='event'@'%' TRIGGER x BEFORE INSERT ON o.t FOR EACH ROW DO 1")
+          .things.at(0);
   EXPECT_EQ(trigger.Display() + " " + trigger.table, "the trigger o.x t");
   EXPECT_EQ(Classified("CREATE OR REPLACE ALGORITHM=MERGE DEFINER=CURRENT_USER() SQL SECURITY "
-                       "INVOKER VIEW v AS SELECT 1").things.at(0).Display(),
+                       "INVOKER VIEW v AS SELECT 1")
+                .things.at(0)
+                .Display(),
             "the view d.v");
   EXPECT_EQ(Classified("CREATE UNIQUE INDEX i ON t (a)").verb, Verb::kAlter);
   EXPECT_EQ(Classified("DROP TABLE IF EXISTS a, o.b").things.at(1).Display(), "o.b");
@@ -121,8 +127,9 @@ TEST(Settings, RestoresWhatWasSaved) {
                                       "'ansi', @@time_zone = '+01:00', unique_checks = 0")),
               IsEmpty());
   EXPECT_EQ(settings.sql_mode() + settings.values().at(kTimeZone), "ANSI+01:00");
-  EXPECT_THAT(settings.Apply(Tokenize("SET SQL_MODE = @M, TIME_ZONE = @z, GLOBAL time_zone = 'UTC'")),
-              ElementsAre("the variable time_zone"));
+  EXPECT_THAT(
+      settings.Apply(Tokenize("SET SQL_MODE = @M, TIME_ZONE = @z, GLOBAL time_zone = 'UTC'")),
+      ElementsAre("the variable time_zone"));
   EXPECT_EQ(settings.values(), before);
 }
 
@@ -153,7 +160,8 @@ TEST(CharsetsIn, GivesEachTextColumnItsOwn) {
 
 TEST(DelimitedRows, ReadsWhatLoadDataWould) {
   const DelimitedLayout layout = ParseLoadData(
-      Tokenize(R"(LOAD DATA LOCAL INFILE 'x' INTO TABLE `t` FIELDS TERMINATED BY '||' ENCLOSED BY '"'
+      Tokenize(
+          R"(LOAD DATA LOCAL INFILE 'x' INTO TABLE `t` FIELDS TERMINATED BY '||' ENCLOSED BY '"'
                   LINES TERMINATED BY '\r\n' IGNORE 1 LINES (`a`,@b)SET `b`=UNHEX(@b))"),
       "f");
   Budget budget(kMiB);
