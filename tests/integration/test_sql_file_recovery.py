@@ -171,7 +171,8 @@ def test_four_gigabytes_fit_in_64_mib_and_resume(full, file):
         server.execute(
             "CREATE DATABASE shop",
             "CREATE TABLE shop.log (n INT, line TEXT)",
-            f"INSERT INTO shop.log SELECT seq DIV 2, REPEAT(MD5(seq DIV 2), 340) FROM shop.seq_1_to_{rows}",
+            "INSERT INTO shop.log SELECT seq DIV 2, REPEAT(MD5(seq DIV 2), 340)"
+            f" FROM shop.seq_1_to_{rows}",
         )
         mysqldump(server, file, "-B", "shop")
         assert not full or file.stat().st_size > 4096 * MIB

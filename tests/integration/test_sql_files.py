@@ -206,7 +206,8 @@ def test_rows_that_a_kept_trigger_adds_are_noticed(server, shop_file):
 
 def test_an_alter_that_failed_runs_once_the_table_is_mended(server, file):
     file.write_text(
-        "SET sql_mode = ''; CREATE TABLE t (s VARCHAR(9)); INSERT INTO t VALUES ('a'), ('A'), ('long');"
+        "SET sql_mode = ''; CREATE TABLE t (s VARCHAR(9));"
+        "INSERT INTO t VALUES ('a'), ('A'), ('long');"
         "ALTER TABLE t ADD UNIQUE (s); ALTER TABLE t MODIFY s VARCHAR(1);"
     )
     headroom("import", server, "-i", file, "-D", "copy").failed("SQLFailed", "Duplicate")

@@ -102,7 +102,8 @@ def shell_dump(server: Server, database: str, folder: Path) -> None:
         text = f"/*!50001 DROP VIEW IF EXISTS {quote(view)}*/;\n/*!50001 {create} */;\n"
         (folder / f"{bases[view]}.sql").write_text(text)
     routines = server.query(
-        "SELECT ROUTINE_TYPE, ROUTINE_NAME FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = %s",
+        "SELECT ROUTINE_TYPE, ROUTINE_NAME FROM information_schema.ROUTINES"
+        " WHERE ROUTINE_SCHEMA = %s",
         database,
     )
     [(_, create)] = server.query(f"SHOW CREATE DATABASE IF NOT EXISTS {quote(database)}")
