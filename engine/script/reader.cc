@@ -346,6 +346,8 @@ void ScriptReader::PassUntil(std::string_view end, std::string* kept) {
   while (!scanner_.AcceptText(end)) {
     const int c = scanner_.Get();
     if (c == Scanner::kEnd && end == "\n") break;
+    if (c == '\r' && end == "\n" && line == 1 && scanner_.Peek() > ' ')
+      scanner_.Fail("the lines end in CR alone, which ends no comment; save the file with LF");
     if (c == Scanner::kEnd)
       scanner_.Fail(fmt::format("the file ends inside the comment that opens at line {}", line));
     CountGap();

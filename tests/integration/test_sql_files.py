@@ -356,6 +356,7 @@ BAD = {
     "warning": (b"mysqldump: [Warning] Using a password\n" + START, "UnsupportedDump", "line 1"),
     "csv": (b"n,s\n1,a\n", "UnsupportedDump", "--table"),
     "utf-16": (START.decode().encode("utf-16"), "DumpDamaged", "UTF-16"),
+    "cr": (b"-- Shop\r" + START.replace(b"\n", b"\r"), "DumpDamaged", "CR alone"),
     "empty": (b"", "DumpNotFound", "no table"),
     "cut gzip": (gzip.compress(START)[:-9], "DumpDamaged", "cut short"),
 }
