@@ -18,3 +18,12 @@ def test_version_1(server, checkpoint):
         (2, "it's", None, None),
         (3, None, b"", None),
     ]
+
+
+def test_version_1_of_an_sql_files_checkpoint(server):
+    server.load(DATA / "checkpoint-v1.sql")
+    server.execute("DROP TABLE copy.t")
+    server.load(DATA / "script-checkpoint-v1.sql")
+    headroom("import", server, "-i", DATA / "script-v1.sql", "--rename", "v1=copy").succeeded()
+    assert server.query("SELECT name FROM copy.t") == [("é",), ("é",), ("last",)]
+    assert server.value("SELECT COUNT(*) FROM copy.names") == 2
