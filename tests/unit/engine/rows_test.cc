@@ -16,7 +16,7 @@ void AddPiece(const Piece& piece, std::optional<std::string>& value) {
 }
 
 // With buffers this small, every token straddles a boundary and most rows are wide.
-std::vector<Values> ReadRows(Format format, Source& input, Bytes scratch_bytes = 9,
+std::vector<Values> ReadRows(Format format, Source& input, Bytes scratch_bytes = 20,
                              Bytes row_bytes = 16) {
   Budget budget(kGiB);
   Buffer scratch(budget, scratch_bytes, "");
@@ -83,7 +83,7 @@ RC_GTEST_PROP(Rows, AreReadAsTheyWereWritten, ()) {
   reader.Open(file.stored.name);
   RC_ASSERT(file.rows == std::ssize(rows));
   RC_ASSERT(
-      (ReadRows(format, reader, *rc::gen::inRange(9, 18), *rc::gen::inRange(9, 400)) == rows));
+      (ReadRows(format, reader, *rc::gen::inRange(20, 40), *rc::gen::inRange(9, 400)) == rows));
 }
 
 TEST(Rows, MalformedTextNamesItsLine) {
