@@ -6,6 +6,23 @@
 namespace headroom {
 namespace {
 
+// MariaDB does not wait while another session drops or empties a table that a foreign key joins to
+// this one, and calls that a timeout.
+void Destroy(JobContext& context, Connection& connection, const std::string& statement) {
+  for (int tries = 0;; ++tries) {
+    const auto patience = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+    try {
+      connection.Execute(statement);
+      return;
+    } catch (const SqlError& error) {
+      if (error.reason() != Reason::kLockTimeout || std::chrono::steady_clock::now() > patience ||
+          !context.BackOff(tries)) {
+        throw;
+      }
+    }
+  }
+}
+
 TableAction Decide(JobContext& context, Connection& connection, TableImport& table) {
   const TableName& name = table.checkpoint.destination();
   const std::optional<Table> found = FindTable(connection, context.dialect(), name);
@@ -59,7 +76,7 @@ void DropIfReplaced(JobContext& context, ImportWorker& worker, TableImport& tabl
   WithTableLock(context, worker, table.checkpoint, [&] {
     if (Decide(context, connection, table) != TableAction::kReplace) return;
     table.checkpoint.Begin(connection, /*keeps_rows=*/false);
-    connection.Execute("DROP TABLE " + name.Quoted());
+    Destroy(context, connection, "DROP TABLE " + name.Quoted());
   });
 }
 
@@ -77,8 +94,8 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
     // The import that made the table stays done when its rows follow in another.
     const bool fills = action == TableAction::kAdopt && table.data_only;
     checkpoint.Begin(connection, /*keeps_rows=*/action == TableAction::kAppend || fills);
-    if (action == TableAction::kTruncate) connection.Execute("TRUNCATE TABLE " + name.Quoted());
-    if (action == TableAction::kReplace) connection.Execute("DROP TABLE " + name.Quoted());
+    if (action == TableAction::kTruncate) Destroy(context, connection, "TRUNCATE TABLE " + name.Quoted());
+    if (action == TableAction::kReplace) Destroy(context, connection, "DROP TABLE " + name.Quoted());
     if (action == TableAction::kReplace || action == TableAction::kCreate) {
       const DumpedTable& source = checkpoint.source();
       connection.Execute(

@@ -151,3 +151,22 @@ def test_a_duplicate_never_leaves_the_checkpoint_ahead_of_the_rows(server, shop_
         server.execute("ALTER TABLE copy.log DROP INDEX n")
         headroom("import", server, *options).succeeded()
     assert_same(server, "shop", server, "copy", tables=["log"], definitions=False)
+
+
+@pytest.mark.parametrize("if_exists", ["replace", "truncate"])
+def test_tables_that_foreign_keys_join_are_cleared_in_one_attempt(server, dump, if_exists):
+    server.execute(
+        "CREATE DATABASE shop",
+        "CREATE TABLE shop.t0 (id INT PRIMARY KEY)",
+        *(
+            f"CREATE TABLE shop.t{n} (id INT PRIMARY KEY,"
+            f" FOREIGN KEY (id) REFERENCES shop.t{n - 1} (id))"
+            for n in range(1, 30)
+        ),
+        *(f"INSERT INTO shop.t{n} VALUES (1)" for n in range(30)),
+    )
+    headroom("dump", server, "-o", dump).succeeded()
+    options = ["-i", dump, "--rename=shop=copy", f"--if-exists={if_exists}", "--max-attempts=1"]
+    for run in range(4):
+        headroom("import", server, *options, f"--run-id={run}").succeeded()
+    assert_same(server, "shop", server, "copy")
