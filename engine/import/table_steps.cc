@@ -94,8 +94,10 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
     // The import that made the table stays done when its rows follow in another.
     const bool fills = action == TableAction::kAdopt && table.data_only;
     checkpoint.Begin(connection, /*keeps_rows=*/action == TableAction::kAppend || fills);
-    if (action == TableAction::kTruncate) Destroy(context, connection, "TRUNCATE TABLE " + name.Quoted());
-    if (action == TableAction::kReplace) Destroy(context, connection, "DROP TABLE " + name.Quoted());
+    if (action == TableAction::kTruncate)
+      Destroy(context, connection, "TRUNCATE TABLE " + name.Quoted());
+    if (action == TableAction::kReplace)
+      Destroy(context, connection, "DROP TABLE " + name.Quoted());
     if (action == TableAction::kReplace || action == TableAction::kCreate) {
       const DumpedTable& source = checkpoint.source();
       connection.Execute(

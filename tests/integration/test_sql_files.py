@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+from collections.abc import Callable
 
 import pytest
 import zstandard
@@ -253,7 +254,7 @@ def test_an_ordinary_account_can_strip_definers(server, shop_file):
     assert_same(server, "shop", server, "copy")
 
 
-SAVED = {
+SAVED: dict[str, Callable[[bytes], bytes]] = {
     "windows": lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"),
     "gzip": gzip.compress,
     "zstd": lambda text: zstandard.ZstdCompressor(level=19).compress(text),

@@ -20,7 +20,7 @@ def _login(server: Server) -> list[str]:
 def mysqldump(server: Server, file: Path, *arguments: str) -> Path:
     """With routines and events. For MariaDB it is mariadb-dump."""
     name = "mariadb-dump" if server.flavor == MARIADB else "mysqldump"
-    command = [server.flavor.client.with_name(name), "--no-defaults", *_login(server)]
+    command = [str(server.flavor.client.with_name(name)), "--no-defaults", *_login(server)]
     options = ["--routines", "--events", "--max-allowed-packet=1G", f"--result-file={file}"]
     run([*command, *options, *arguments], env=server.env)
     return file
@@ -38,7 +38,7 @@ def mydumper(program: Path, server: Server, folder: Path, database: str, *option
     """With triggers, routines and events."""
     defaults = folder.with_name("mydumper.cnf")
     defaults.write_text(f"[client]\npassword={server.password}\n[mydumper]\n")
-    command = [program, f"--defaults-file={defaults}", *_login(server), "-B", database]
+    command = [str(program), f"--defaults-file={defaults}", *_login(server), "-B", database]
     if server.flavor != MARIADB and mydumper_version(program) >= (1, 0):
         command.append("--server-version=mysql-8.4.0")  # It cannot tell by conda-forge's comment.
     run([*command, "-o", folder, "-G", "-R", "-E", *options], env=server.env)

@@ -93,7 +93,7 @@ def _table(server: Server, database: str, table: str, folder: Path, base: str) -
 def shell_dump(server: Server, database: str, folder: Path) -> None:
     folder.mkdir()
     base = _base(database)
-    kinds = dict(server.query(f"SHOW FULL TABLES FROM {quote(database)}"))
+    kinds = {row[0]: row[1] for row in server.query(f"SHOW FULL TABLES FROM {quote(database)}")}
     bases = {name: f"{base}@{_base(name)}" for name in kinds}
     views = [name for name, kind in kinds.items() if kind == "VIEW"]
     rows = {t: _table(server, database, t, folder, bases[t]) for t in kinds if t not in views}
