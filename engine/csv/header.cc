@@ -55,6 +55,7 @@ class HeaderFinder {
     layout_.syntax = SyntaxWith(first.separator);
     layout_.offset = rows.offset;
     layout_.line = rows.line;
+    layout_.quoted_header = !headed;  // So the rows alone say whether the file quotes everything.
     if (!headed) return std::move(layout_);
 
     const std::span named(first.cells.data(), first.width);
@@ -155,7 +156,12 @@ class HeaderFinder {
         if (at.offset < read_to[separator]) continue;
         std::optional<Candidate> row = RowAt(at, separator);
         if (row) read_to[separator] = row->end.offset;
-        if (row && row->matches > best.matches) best = std::move(*row);
+        // Of two separators that name as many, the one that finds an unnamed cell besides is real.
+        if (row && (row->matches > best.matches ||
+                    (row->matches == best.matches && at.offset == best.start.offset &&
+                     row->cells.size() > best.cells.size()))) {
+          best = std::move(*row);
+        }
       }
       if (options_.header_line) break;
     }
@@ -230,7 +236,9 @@ class HeaderFinder {
   }
 
   // It has a row's cells, and each suits its column. Text suits most, so it takes more of that.
+  // An earlier, narrower header has rows below it.
   bool CouldBeData(const Candidate& row) const {
+    if (row.matches > 1 && row.matches == row.width) return true;
     if (row.cells.size() < layout_.least_cells) return false;
     Findings findings;
     const Conventions conventions;
@@ -251,7 +259,7 @@ class HeaderFinder {
       }
       ++column;
     }
-    return typed || 2 * filled > layout_.columns.size();
+    return typed || filled > 1 || 2 * filled > layout_.columns.size();
   }
 
   std::string_view head_;

@@ -78,17 +78,21 @@ class Rows final : public RowSource {
       ++row_.column;
     }
     CheckWidth();
-    if (row_.titles > 1 && row_.titles == names_.size()) {
-      cells_.row_place().Fail(Reason::kUnsupportedDump,
-                              "the header stands here again, as in files that were joined; delete "
-                              "this line");
-    }
+    if (row_.titles == names_.size() && (row_.titles > 1 || !cells_.cell().quoted)) FailOnHeader();
     batch.EndRow();
+  }
+
+  [[noreturn]] void FailOnHeader() const {
+    cells_.row_place().Fail(Reason::kUnsupportedDump,
+                            "the header stands here again, as in files that were joined; delete "
+                            "this line{}",
+                            names_.size() == 1 ? ", or put quotes around it to load it" : "");
   }
 
   void PassOver(Role role) {
     do {
       const Cell& cell = cells_.Next();
+      if (role == Role::kIgnored && !row_.started) ObserveTotals(cell);
       if (role == Role::kIgnored || TrimCell(cell.text).empty()) continue;
       const std::string shown = Shown(cell.text);
       const size_t place = cells_.cells_in_row();
@@ -105,10 +109,12 @@ class Rows final : public RowSource {
   void BeginValue(RowBatch& batch) {
     const Cell& cell = cells_.Next();
     Observe(cell);
+    CheckQuotes(cell);
     std::optional<std::string_view> value;
     try {
       value = values_.Read(cell, row_.column);
     } catch (const Error& error) {
+      if (row_.titles == row_.column + 1) FailOnHeader();
       FailOnCell(error.reason(), Shown(cell.text), error.what());
     }
     if (!value) {
@@ -125,9 +131,30 @@ class Rows final : public RowSource {
     if (row_.started && row_.titles < row_.column) return;
     const std::string_view text = TrimCell(cell.text);
     if (row_.column < layout_.titles.size() && text == layout_.titles[row_.column]) ++row_.titles;
-    if (text.empty() || std::exchange(row_.started, true) || !SpeaksOfTotals(text)) return;
-    row_.totals.Note(cell.line, text);
+    if (!text.empty() && !std::exchange(row_.started, true)) ObserveTotals(cell);
+  }
+
+  void ObserveTotals(const Cell& cell) {
+    if (!SpeaksOfTotals(TrimCell(cell.text))) return;
+    row_.totals.Note(cell.line, TrimCell(cell.text));
     row_.totals_quoted = cell.quoted;
+  }
+
+  // Many programs write TSV with no quoting. One that quotes leaves no quote in a bare cell.
+  void CheckQuotes(const Cell& cell) {
+    if (layout_.syntax.separator != '\t' || !layout_.syntax.quotes ||
+        !reading_->options.separator.empty()) {
+      return;
+    }
+    if (cell.quoted) quoted_.Note(cell.line, cell.text);
+    has_plain_quote_ |= cell.quoted ? Contains(cell.text, "\t") && Contains(cell.text, "\n")
+                                    : Contains(cell.text, "\"");
+    if (!quoted_ || !has_plain_quote_) return;
+    Place{file_, quoted_.line}.Fail(
+        Reason::kUnsupportedDump,
+        "the quotes around {} could be part of the text, as line {} suggests; set csv.noQuotes "
+        "(--no-quotes) if they are, or csv.separator (--separator) to tab if they are not",
+        Shown(quoted_.text), cell.line);
   }
 
   void Queue(std::string_view piece) {
@@ -167,16 +194,10 @@ class Rows final : public RowSource {
     return true;
   }
 
-  // Empty cells past the header's pass only if every row has them: in one row alone, they are what
-  // a stray separator pushes out.
+  // An empty cell past the header's may be what a stray separator has pushed out.
   void CheckWidth() {
     const size_t cells = cells_.cells_in_row();
-    if (cells < layout_.least_cells) FailOnWidth();
-    const size_t width = std::max(cells, layout_.roles.size());
-    if (!first_row_) first_row_ = {cells_.row_place().line, width};
-    if (width == first_row_->second) return;
-    if (width > first_row_->second) FailOnWidth();
-    FailOnWidth({file_, first_row_->first}, first_row_->second);
+    if (cells < layout_.least_cells || cells > layout_.roles.size()) FailOnWidth();
   }
 
   // Reads on to the row's end, unless a cell may be endless. True if it got there.
@@ -187,31 +208,25 @@ class Rows final : public RowSource {
 
   [[noreturn]] void FailOnWidth() {
     FinishRow();
-    FailOnWidth(cells_.row_place(), cells_.cells_in_row());
-  }
-
-  [[noreturn]] void FailOnWidth(const Place& place, size_t cells) const {
+    const Place place = cells_.row_place();
+    const size_t cells = cells_.cells_in_row();
     const bool more = cells > layout_.roles.size();
-    place.Fail(Reason::kDumpDamaged,
-               "the row has {} where {} has {}; {}, or set csv.separator (--separator) if that is "
-               "not {}",
-               Count(static_cast<int64_t>(cells), "cell"),
-               reading_->options.columns.empty() ? "the header" : "csv.columns (--columns)",
-               more ? layout_.roles.size() : layout_.least_cells,
-               more ? "quote any cell that holds the separator"
-                    : "complete or delete it, quote any cell that holds a line break",
-               Shown({&layout_.syntax.separator, 1}));
+    place.Fail(
+        Reason::kDumpDamaged,
+        "the row has {} where {} has {}; {}, or set csv.separator (--separator) if that is "
+        "not {}",
+        Count(static_cast<int64_t>(cells), "cell"),
+        reading_->options.columns.empty() ? "the header" : "csv.columns (--columns)",
+        more ? layout_.roles.size() : layout_.least_cells,
+        more ? "quote any cell that holds the separator, end the header with one if every row does"
+             : "complete or delete it, quote any cell that holds a line break",
+        Shown({&layout_.syntax.separator, 1}));
   }
 
   // A cell that is in the wrong place is the likelier cause, where the row shows that.
   [[noreturn]] void FailOnCell(Reason reason, const std::string& cell, const std::string& problem) {
     const Place place = cells_.cell_place();
-    const size_t most = first_row_ ? first_row_->second : layout_.roles.size();
-    if (FinishRow() &&
-        (cells_.cells_in_row() < layout_.least_cells ||
-         (cells_.cells_in_row() > most && (first_row_ || !cells_.cell().text.empty())))) {
-      FailOnWidth();
-    }
+    if (FinishRow()) CheckWidth();
     place.Fail(reason, "{} in the column {} {}{}", cell, names_[row_.column], problem,
                row_.totals ? ", or delete the line if it is a row of totals" : "");
   }
@@ -237,8 +252,9 @@ class Rows final : public RowSource {
   CellReader cells_;
   ValueReader values_;
   std::vector<std::string> names_;
-  std::optional<std::pair<int64_t, size_t>> first_row_;  // Its line and its cells.
   RowState row_;
+  Sighting quoted_;
+  bool has_plain_quote_ = false;
 };
 
 }  // namespace

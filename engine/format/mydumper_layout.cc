@@ -98,8 +98,8 @@ class Folder {
     manifest_.foreign = {.raw_text = true};
     // Backwards, so that the table `t.00001` claims its files before `t` can.
     auto tables = Take("-schema.sql");
-    for (auto table = tables.rbegin(); table != tables.rend(); ++table)
-      AddTable(table->first, table->second);
+    std::for_each(tables.rbegin(), tables.rend(),
+                  [&](auto& table) { AddTable(table.first, table.second); });
     std::ranges::reverse(manifest_.tables);
     for (const auto& [plain, file] : files_) {
       if (!plain.ends_with(".sql") && !plain.ends_with(".dat")) continue;

@@ -103,7 +103,7 @@ void RowLoader::Append() {
 
   const auto value = [&](size_t index) {
     const size_t start = index == 0 ? 1 : commas[index - 1] + 1;
-    return std::string_view(row_).substr(
+    return std::string_view{row_}.substr(
         start, (index < commas.size() ? commas[index] : row_.size() - 1) - start);
   };
   for (size_t i = 0; i < std::min(values, route_->warns_on_empty.size()); ++i)

@@ -53,7 +53,7 @@ TEST(CsvHeader, IsFoundHoweverTheFileWasSaved) {
            " ID |\"Item\nName\"\n1|a b\n2|c\n",
            "id, item_name\n1, a b \n2, c\n",
            "\"Sales\" report, 2024\nid,7,8\n,,\n\nid,item_name,,\n1,a b,,\n,,,\n2,c\n\n,,,\n",
-           "id,item_name\n1,a b,\n2,c,\n",
+           "id,item_name,\n1,a b,\n2,c,\n",
            ",id,,item_name\n,1,,a b\n,2,,c\n",
        }) {
     // The line `id,7,8` names one column, and the header two.
@@ -83,6 +83,7 @@ TEST(CsvHeader, IsNotGuessed) {
       {"id,price,PRICE\n1,2,3\n", "the column price twice"},
       {"price\n2\n", "the header lacks id"},
       {"1,a\nid,item_name\n2,b\n", "line 1: this could be a row, but stands above the header"},
+      {"id,price\n1,2\nid,price,day\n3,4,\n", "line 1: this could be a row"},
       {std::string(1000, '\n') + "id\n1", "the limit of 1000 lines and 256 KiB"},
       {std::string(300'000, 'x') + "\nid\n1", "the limit of 1000 lines and 256 KiB"},
   };
@@ -113,6 +114,7 @@ TEST(CsvRows, MustHaveTheHeadersCells) {
       {"id,price\n1,2,5\n", "line 2: the row has 3 cells where the header has 2"},
       {"id,price,item_name\n1,2,a\n2,2,5,\n", "line 3: the row has 4 cells"},
       {"id,price,item_name\n1,2,5,\n2,2,a\n", "line 2: the row has 4 cells"},
+      {"id,price,item_name\n1,2,50,\n2,3,75,\n", "end the header with one"},
       {"id,item_name,price\n1,a,b,2\n", "line 2: the row has 4 cells"},
       {"id,price,\n1,2,5\n", "line 2: cell 3 holds \"5\", but the header gives it no name"},
   };
@@ -126,6 +128,23 @@ TEST(CsvRows, ThatAreNoDataAreRefused) {
                 "line 3: the last row starts with \"Total\"", {}, Texts());
   ExpectRefusal("id,price\n1,2\nTotal,2\n", Reason::kRowRejected, "if it is a row of totals");
   EXPECT_EQ(Import("a,größe\nTotal,1\n\"Sum\",2\n", {}, Texts()).rows, "Total|1/Sum|2");
+}
+
+TEST(CsvRows, AsPandasWritesThem) {
+  EXPECT_EQ(Import("\ta\n0\tx\n", {}, {ColumnOfType("a", "text")}).rows, "x");
+  ExpectRefusal(",a,größe\n0,1,2\nTotal,1,2\n", Reason::kUnsupportedDump, "totals", {}, Texts());
+  ExpectRefusal("id,price\n1,2\nid,price\n3,4", Reason::kUnsupportedDump, "line 3: the header");
+  ExpectRefusal("a\nx\na\ny", Reason::kUnsupportedDump, "line 3: the header", {}, Texts());
+  EXPECT_EQ(Import(R"("1","NULL")", {.columns = {"id", "item_name"}, .null_text = "NULL"}).rows,
+            "1|-");
+}
+
+TEST(CsvRows, ATsvThatMayNotQuoteIsNotGuessed) {
+  for (const char* text : {"id\titem_name\n1\t\"\n2\t\"\n", "id\titem_name\n1\t\"a\"\n2\t12\"\n"})
+    ExpectRefusal(text, Reason::kUnsupportedDump, "--no-quotes");
+  const std::string both = "id\titem_name\n1\t\"a\"\n2\t12\"\n";
+  EXPECT_EQ(Import(both, {.no_quotes = true}).rows, "1|\"a\"/2|12\"");
+  EXPECT_EQ(Import(both, {.separator = "tab"}).rows, "1|a/2|12\"");
 }
 
 TEST(CsvRows, TextMustFitItsColumn) {
