@@ -35,6 +35,8 @@ class Runner {
 
   // Goes on to the end, or to rows that must wait until that table's sample has been bounded.
   std::optional<AnalyzeTarget> Run();
+  // Of the stored bytes that it has read.
+  std::string checksum() const { return input_.checksum(); }
 
  private:
   void Meet();

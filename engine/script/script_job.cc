@@ -125,6 +125,7 @@ class ScriptJob final : public Job {
   // So that a file which is cut short, or holds what cannot run, changes nothing.
   void ReadThrough() {
     ClaimPipe();
+    if (!input_.IsPipe()) written_at_ = input_.folder->WrittenAt(input_.file);
     Surveyor surveyor(*input_.folder, context_.job_memory() - kJobBaseCost, context_.stop());
     PackedReader& reader = surveyor.Open(input_.file);
     Script script(reader, input_.file, surveyor.scratch(), reading_);
@@ -147,13 +148,13 @@ class ScriptJob final : public Job {
         entry->widest_row = std::max(entry->widest_row, width);
       }
     }
+    checksum_ = reader.checksum();
     FinishOutline();
     manifest_.foreign->decompressor_memory = surveyor.decompressor_memory();
-    ledger_.emplace(
-        context_, outline_,
-        ImportRun{Checksum::Of(reader.checksum() + std::string(NameOf(options_.content))),
-                  context_.request().identity.run_id, options_.checkpoint_schema},
-        script.step());
+    ledger_.emplace(context_, outline_,
+                    ImportRun{Checksum::Of(checksum_ + std::string(NameOf(options_.content))),
+                              context_.request().identity.run_id, options_.checkpoint_schema},
+                    script.step());
   }
 
   void FinishOutline() {
@@ -198,6 +199,15 @@ class ScriptJob final : public Job {
     context_.Run(pool);
   }
 
+  // Not worth another attempt, which would take it for another file and load it from its start.
+  void RequireUnchanged(bool is_unchanged) const {
+    if (is_unchanged) return;
+    throw Error(Reason::kStorageFailed,
+                "{} was written to while it was imported; import a copy that stays as it is, with "
+                "ifExists Replace",
+                input_.location());
+  }
+
   void RunStatements() {
     tracker_.SetStage("Loading");
     Tally tally;
@@ -214,10 +224,12 @@ class ScriptJob final : public Job {
                             ledger_ ? &ledger_->checkpoint() : nullptr, tally},
               input_.file, reading_);
         }
+        RequireUnchanged(!written_at_ || written_at_ == input_.folder->WrittenAt(input_.file));
         to_bound = runner->Run();
         paused = std::move(runner);
       });
     } while (to_bound);
+    RequireUnchanged(streams_ || paused->checksum() == checksum_);
   }
 
   void CheckTables() {
@@ -254,7 +266,9 @@ class ScriptJob final : public Job {
   Script::Options reading_;
   Outline outline_;
   Target target_;
-  Manifest manifest_;  // It tells the worker only what to decompress with.
+  Manifest manifest_;                      // It tells the worker only what to decompress with.
+  std::optional<std::time_t> written_at_;  // Both as the file was checked.
+  std::string checksum_;
   std::optional<Ledger> ledger_;
   std::optional<ImportWorker> worker_;
   bool already_done_ = false;

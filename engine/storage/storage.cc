@@ -12,6 +12,10 @@ namespace headroom {
 
 std::unique_ptr<Storage> OpenStorage(const std::string& location, const std::stop_token& stop) {
   if (s3::IsUrl(location)) return s3::OpenFolder(s3::ParseUrl(location), stop);
+  std::string hidden = location;
+  s3::HideKeys(hidden);
+  if (hidden != location)
+    throw Error(Reason::kInvalidSpec, "the path holds keys for S3; start it with s3://");
   // Only the scheme is repeated, since the rest of a URL may hold keys.
   if (const size_t scheme = location.find("://"); scheme != std::string::npos) {
     throw Error(Reason::kInvalidSpec,

@@ -226,3 +226,19 @@ def test_a_bomb_meets_a_limit_and_is_not_retried(file, case):
         assert (done.returncode, done.oom_kills) == (1, 0)
         assert "dump.sql, line 2" in done.stdout and limit in done.stdout
         assert not server.query("SHOW DATABASES LIKE 'copy'")
+
+
+@pytest.mark.parametrize("keeps_time", [False, True])
+def test_a_file_that_is_overwritten_after_its_check_is_noticed(server, file, keeps_time):
+    file.write_text("CREATE TABLE t (n INT); INSERT INTO t VALUES (1);")
+    os.utime(file, (1, 1))
+
+    def decide(statement):
+        if "GET_LOCK" in statement and "(1)" in file.read_text():
+            file.write_text("CREATE TABLE t (n INT); INSERT INTO t VALUES (2);")
+            os.utime(file, (1, 1 if keeps_time else 2))
+
+    with relaying(server, decide) as port:
+        result = headroom("import", through(port, server), "-i", file, "-D", "copy")
+    result.failed("StorageFailed", "was written to")
+    assert loaded(server, "t") == keeps_time

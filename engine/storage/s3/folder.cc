@@ -6,6 +6,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/error.h"
+#include "engine/memory/cgroup.h"
 #include "engine/sizing/costs.h"
 #include "engine/storage/s3/appendix.h"
 #include "engine/storage/s3/listing.h"
@@ -21,6 +22,16 @@ bool IsHidden(std::string_view name) { return name.starts_with('.'); }
 HttpReply Head(Client& client, const std::string& key) {
   return client.Send(
       {.action = "read", .method = "HEAD", .key = key, .tolerated = {301, 400, 403, 404}});
+}
+
+// An account may be allowed to list only below the path.
+bool IsKnownToExist(Client& client, const std::string& key) {
+  try {
+    return IsListed(client, key);
+  } catch (const Error& error) {
+    if (error.reason() != Reason::kStorageFailed) throw;
+    return false;
+  }
 }
 
 // What a folder has while it is locked.
@@ -67,7 +78,7 @@ class Folder final : public Storage {
 
   std::map<std::string, Bytes, std::less<>> List() const override {
     std::map<std::string, Bytes, std::less<>> files;
-    ListEntries(*client_, prefix_, [&](const Entry& entry) {
+    ListWithinMemory([&](const Entry& entry) {
       const std::string_view name = std::string_view{entry.key}.substr(prefix_.size());
       if (name.ends_with('/')) return;
       files[std::string(IsHidden(name) ? Appendix::WholeOf(name) : name)] += entry.size;
@@ -77,7 +88,7 @@ class Folder final : public Storage {
 
   std::vector<std::unique_ptr<Storage>> Subfolders() const override {
     std::vector<std::unique_ptr<Storage>> folders;
-    ListEntries(*client_, prefix_, [&](const Entry& entry) {
+    ListWithinMemory([&](const Entry& entry) {
       if (entry.key.ends_with('/')) folders.push_back(std::make_unique<Folder>(client_, entry.key));
     });
     return folders;
@@ -132,6 +143,23 @@ class Folder final : public Storage {
   void Sync() override {}
 
  private:
+  // A wrong prefix may hold any number of objects. No dump that fits the job has so many.
+  void ListWithinMemory(const std::function<void(const Entry&)>& take) const {
+    constexpr Bytes kEntryBytes = 112;
+    static const std::optional<Bytes> kMemory = ReadCgroupLimits().memory;
+    Bytes held = 0;
+    ListEntries(*client_, prefix_, [&](const Entry& entry) {
+      held += kEntryBytes + std::ssize(entry.key);
+      if (kMemory && held > *kMemory / 4) {
+        throw Error(Reason::kMemoryLimitTooSmall,
+                    "{} holds more objects than the job's memory can list; check the prefix, or "
+                    "raise the limit",
+                    location());
+      }
+      take(entry);
+    });
+  }
+
   Tenure& Held() {
     if (!tenure_) throw Error(Reason::kInternalError, "{} is changed without its lock", location());
     return *tenure_;
@@ -156,7 +184,10 @@ std::unique_ptr<Storage> OpenFolder(const Url& url, const std::stop_token& stop)
 Input OpenObjectOrFolder(const Url& url, const std::stop_token& stop) {
   const auto client = std::make_shared<Client>(url, stop);
   if (!url.path.empty() && !url.path.ends_with('/')) {
-    if (const HttpReply object = Head(*client, url.path); object.status == 200) {
+    const HttpReply object = Head(*client, url.path);
+    if (object.status == 403 && IsKnownToExist(*client, url.path))  // For the refusal in words.
+      ReadAll(*ReadObjects(client, {url.path}), url.path, 0);
+    if (object.status == 200) {
       const size_t name = url.path.rfind('/') + 1;
       return {std::make_unique<Folder>(client, url.path.substr(0, name)), url.path.substr(name),
               ParseInteger(ValueOf(object.headers, "content-length")).value_or(0)};

@@ -106,12 +106,14 @@ class Fetcher {
       headers = SignedHeaders({"POST", service, {}, headers, Sha256Hex(body)}, *caller, region_,
                               "sts", std::time(nullptr));
     }
-    const HttpReply reply = http_.Send({.method = "POST",
-                                        .url = service.ToUrl(),
-                                        .headers = headers,
-                                        .body = body,
-                                        .time_limit = kTimeLimit},
-                                       stop_);
+    const HttpRequest request{.method = "POST",
+                              .url = service.ToUrl(),
+                              .headers = headers,
+                              .body = body,
+                              .time_limit = kTimeLimit};
+    HttpReply reply = http_.Send(request, stop_);
+    // A private store's authority need not have signed a public token service.
+    if (reply.breakage == Breakage::kCertificate) reply = Http("").Send(request, stop_);
     if (const auto fault = FindFault(reply, action + "Response")) {
       const Credentials used = caller.value_or(Credentials());
       throw Error(fault->may_pass ? Reason::kStorageUnreachable : Reason::kStorageFailed,

@@ -12,13 +12,6 @@ constexpr std::chrono::seconds kLifetime(15);
 constexpr std::chrono::seconds kSafeTime(10);  // The rest is for a request that is on its way.
 constexpr std::chrono::milliseconds kWatchPeriod(500);
 
-bool IsListed(Client& client, const std::string& key) {
-  bool found = false;
-  ListEntries(client, key.substr(0, key.size() - 1),
-              [&](const Entry& entry) { found |= entry.key == key; });
-  return found;
-}
-
 }  // namespace
 
 Lease::~Lease() {

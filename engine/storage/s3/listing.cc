@@ -64,4 +64,11 @@ void ListEntries(Client& client, const std::string& prefix,
   }
 }
 
+bool IsListed(Client& client, const std::string& key) {
+  bool found = false;
+  ListEntries(client, key.substr(0, key.size() - 1),
+              [&](const Entry& entry) { found |= entry.key == key; });
+  return found;
+}
+
 }  // namespace headroom::s3

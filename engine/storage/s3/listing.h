@@ -28,4 +28,6 @@ Page ParsePage(std::string xml);
 void ListEntries(Client& client, const std::string& prefix,
                  const std::function<void(const Entry&)>& take);
 
+bool IsListed(Client& client, const std::string& key);
+
 }  // namespace headroom::s3

@@ -34,7 +34,9 @@ class ObjectWriter final : public Sink {
   }
 
   ~ObjectWriter() override {
-    if (upload_.empty() || !client_.SendParting(AbortRequest(key_, upload_))) return;
+    Request abort = AbortRequest(key_, upload_);
+    abort.tolerated = {404};  // If it is refused, the marker stays for the next attempt.
+    if (upload_.empty() || !client_.SendParting(abort)) return;
     if (!may_have_twin_ && lease_.IsSafe())
       client_.SendParting({.method = "DELETE", .key = marker_key_});
   }

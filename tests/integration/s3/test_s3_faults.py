@@ -304,3 +304,10 @@ def test_a_wrong_place_is_explained(mariadb, login, bucket):
         load(bucket.url("dump/", console)).failed(
             "StorageUnreachable", "not one of S3's", status=75
         )
+
+
+def test_keys_in_a_url_without_its_scheme_are_not_repeated(server):
+    path = "backups/shop?access-key=A&secret-access-key=hunter2&endpoint=http://127.0.0.1:1"
+    result = headroom("dump", server, "-o", path)
+    assert result.status == 2 and "s3://" in result.stderr
+    assert "hunter2" not in result.stdout + result.stderr
