@@ -41,7 +41,7 @@ struct Entry {
   std::vector<std::string> losses;  // What of it the server cannot hold.
   std::optional<Error> unless_kept;
   std::optional<Error> unless_made;
-  bool sample_is_bounded = false;
+  int64_t bounded_for_rows = 0;  // What its ANALYZE sample was chosen for.
 
   // Whether the import leaves it as a table that it has made or changed.
   bool EndsAsTable() const {

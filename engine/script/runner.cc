@@ -98,19 +98,19 @@ void Runner::Meet() {
   }
 }
 
-// A pipe's table is taken to get four times the rows that it has had so far.
+// A pipe's table is taken to get four times the rows that it has had so far, each time they double.
 std::optional<AnalyzeTarget> Runner::SampleToBound() {
   const Statement& statement = script_.statement();
   if (statement.verb != Verb::kInsert || session_.IsDone(script_.step() + 1)) return std::nullopt;
   Entry* entry = outline_.Find(statement.things[0]);
-  if (entry == nullptr || entry->fate == Fate::kSkip || entry->sample_is_bounded)
-    return std::nullopt;
+  if (entry == nullptr || entry->fate == Fate::kSkip) return std::nullopt;
   const int64_t factor = is_pipe_ ? 4 : 1;
   const TableSize coming{factor * entry->size.rows, factor * entry->size.bytes};
+  if (coming.rows <= 2 * entry->bounded_for_rows) return std::nullopt;
   const Dialect& dialect = context_.dialect();
   if (!dialect.MayOutgrowAnalyze(coming, dialect.AnalyzeMemory(context_.plan())))
     return std::nullopt;
-  entry->sample_is_bounded = true;
+  entry->bounded_for_rows = coming.rows;
   return AnalyzeTarget{entry->destination.name, coming};
 }
 
