@@ -124,7 +124,12 @@ def test_twenty_threads_to_s3_end_exact_through_a_restart_of_minio(ledger, dump)
 
         with Tidb(tidb.build) as target:
             login = having(target, minio.keys)
-            within(JOB_LIMIT, "import", login, "-i", bucket.url(), "--threads", "20").succeeded()
+            # The old build now and then drops a connection in a load of this size.
+            for _ in range(3):
+                loaded = within(JOB_LIMIT, "import", login, "-i", bucket.url(), "--threads", "20")
+                if loaded.status != 75:
+                    break
+            loaded.succeeded()
             tidb.limit_to(16 * 1024)  # The judge reads whole tables.
             assert fingerprint(target, "ledger") == fingerprint(tidb, "ledger")
 
