@@ -29,17 +29,6 @@ FoundDump DescribeFile(const Storage& folder, const std::string& name, Bytes siz
           .stored_bytes = size};
 }
 
-void RequireAllPresent(const CompleteDump& dump) {
-  const Manifest& manifest = dump.manifest();
-  for (const DumpedDatabase& database : manifest.databases) dump.RequirePresent(database.schema);
-  for (const DumpedObject& object : manifest.objects) dump.RequirePresent(object.schema);
-  for (const DumpedAccount& account : manifest.accounts) dump.RequirePresent(account.schema);
-  for (const DumpedTable& table : manifest.tables) {
-    dump.RequirePresent(table.schema);
-    for (const DataFile& file : table.files) dump.RequirePresent(file.stored);
-  }
-}
-
 void DescribeOwn(const Storage& folder, const Listing& files, Bytes job_memory, FoundDump& found) {
   found.tool = "Headroom";
   if (files.contains(kOwnerFile))
@@ -56,7 +45,7 @@ void DescribeOwn(const Storage& folder, const Listing& files, Bytes job_memory, 
   found.tables = std::ssize(manifest.tables);
   found.rows = 0;
   for (const DumpedTable& table : manifest.tables) *found.rows += table.Rows();
-  RequireAllPresent(dump);
+  ForEachFile(manifest, [&](const StoredFile& file) { dump.RequirePresent(file); });
   found.state = DumpState::kComplete;
 }
 

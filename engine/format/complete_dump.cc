@@ -8,6 +8,16 @@
 
 namespace headroom {
 
+void ForEachFile(const Manifest& manifest, const std::function<void(const StoredFile&)>& take) {
+  for (const DumpedDatabase& database : manifest.databases) take(database.schema);
+  for (const DumpedObject& object : manifest.objects) take(object.schema);
+  for (const DumpedAccount& account : manifest.accounts) take(account.schema);
+  for (const DumpedTable& table : manifest.tables) {
+    take(table.schema);
+    for (const DataFile& file : table.files) take(file.stored);
+  }
+}
+
 CompleteDump::CompleteDump(const Storage& storage, Bytes job_memory, const std::stop_token& stop)
     : sizes_(storage.List()) {
   const std::optional<ForeignDump> foreign = RecognizeForeignDump(storage, sizes_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <stop_token>
 #include <string>
@@ -8,6 +9,9 @@
 #include "engine/storage/storage.h"
 
 namespace headroom {
+
+// Each file that the manifest lists.
+void ForEachFile(const Manifest& manifest, const std::function<void(const StoredFile&)>& take);
 
 // A finished dump, Headroom's or another tool's, opened for reading.
 class CompleteDump {

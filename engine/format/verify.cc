@@ -32,13 +32,7 @@ std::string VerifyDump(const std::string& location, Bytes job_memory, const std:
       damaged.push_back(file.name);
     }
   };
-  for (const DumpedDatabase& database : dump.manifest().databases) check(database.schema);
-  for (const DumpedObject& object : dump.manifest().objects) check(object.schema);
-  for (const DumpedAccount& account : dump.manifest().accounts) check(account.schema);
-  for (const DumpedTable& table : dump.manifest().tables) {
-    check(table.schema);
-    for (const DataFile& file : table.files) check(file.stored);
-  }
+  ForEachFile(dump.manifest(), check);
   if (!damaged.empty()) {
     throw Error(Reason::kDumpDamaged, "the dump is damaged in {} of its {}: {}", damaged.size(),
                 Count(files, "file"), ListSome(damaged));
