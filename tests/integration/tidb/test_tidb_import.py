@@ -193,6 +193,14 @@ def test_what_tidb_cannot_hold_is_listed_before_anything_is_written(tidb, dump, 
             assert name in lost or tidb.query(rows) == source.query(rows), kind
 
 
+def assert_holds_sakila(tidb, source):
+    """All of it but the spatial column, which the source loses too."""
+    if source.query("SHOW COLUMNS FROM sakila.address LIKE 'location'"):
+        source.execute("ALTER TABLE sakila.address DROP location")
+    assert assert_same(source, "sakila", tidb, "sakila", definitions=False) == 47273
+    assert tidb.value("SELECT COUNT(*) FROM sakila.customer_list") == 599
+
+
 @pytest.mark.parametrize("source_flavor", FLAVORS, ids=str)
 def test_sakila_imports(tidb, dump, source_flavor):
     with Server(source_flavor) as source:
@@ -200,10 +208,7 @@ def test_sakila_imports(tidb, dump, source_flavor):
         headroom("dump", source, "-B", "sakila", "-o", dump).succeeded()
         notes = headroom("import", tidb, "-i", dump, "--skip-unsupported").succeeded().notes
         assert "sakila.customer_list" not in notes, notes[notes.find("Could not") :]
-        if source.query("SHOW COLUMNS FROM sakila.address LIKE 'location'"):
-            source.execute("ALTER TABLE sakila.address DROP location")
-        assert assert_same(source, "sakila", tidb, "sakila", definitions=False) == 47273
-        assert tidb.value("SELECT COUNT(*) FROM sakila.customer_list") == 599
+        assert_holds_sakila(tidb, source)
 
 
 def test_a_dump_of_tidb_imports_into_mariadb(tidb, options):
@@ -265,10 +270,7 @@ def test_sakila_imports_from_an_sql_file(tidb, tmp_path, source_flavor):
         headroom("import", tidb, "-i", file).failed("UnsupportedSchema", "the trigger sakila.")
         assert not tidb.query("SHOW DATABASES LIKE 'sakila'")
         headroom("import", tidb, "-i", file, "--skip-unsupported").succeeded()
-        if source.query("SHOW COLUMNS FROM sakila.address LIKE 'location'"):
-            source.execute("ALTER TABLE sakila.address DROP location")
-        assert assert_same(source, "sakila", tidb, "sakila", definitions=False) == 47273
-        assert tidb.value("SELECT COUNT(*) FROM sakila.customer_list") == 599
+        assert_holds_sakila(tidb, source)
 
 
 def test_an_sql_file_resumes_after_sigkill(tidb, tmp_path):
