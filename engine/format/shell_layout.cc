@@ -201,11 +201,11 @@ class Folder {
 }  // namespace
 
 std::optional<ForeignDump> RecognizeShellDump(const Storage& storage, const Listing& files) {
+  static const RE2 kTableFile(R"([^@]+@[^@]+\.json)");
   if (!files.contains(kFirstFile)) return std::nullopt;
   ForeignDump dump{kMysqlShell, files.contains(kLastFile), TimeIn(storage, kFirstFile, "begin")};
   if (dump.complete) dump.finished_at = TimeIn(storage, kLastFile, "end");
-  for (const auto& [name, size] : files)
-    dump.tables += RE2::FullMatch(name, R"([^@]+@[^@]+\.json)") ? 1 : 0;
+  for (const auto& [name, size] : files) dump.tables += RE2::FullMatch(name, kTableFile) ? 1 : 0;
   return dump;
 }
 

@@ -64,8 +64,7 @@ void TryAsTemporary(Connection& connection, const std::vector<std::string>& data
 
 }  // namespace
 
-// Preparing finds the types, collations and
-// engines that it lacks.
+// Preparing finds the types, collations and engines that it lacks.
 std::string WhyNotCreated(JobContext& context, Connection& connection, const TableName& name,
                           const FittedDefinition& definition) {
   try {

@@ -73,7 +73,6 @@ void Outline::Note(const Script& script, const Thing& thing) {
   Entry& entry = Mention(thing);
   if (entry.selected)
     RequireReadable(script.settings(), thing.name.Quoted() + entry.destination.name.Quoted());
-  entry.last_step = script.step();
   Treatment& treatment = entry.treatment;
   switch (statement.verb) {
     case Verb::kCreate:

@@ -27,7 +27,6 @@ struct Entry {
   Treatment treatment;
   bool created = false;  // At this point of the file.
   int64_t created_at = 0;
-  int64_t last_step = 0;
   TableSize size;
   Bytes widest_row = 0;
   bool has_trigger = false;
