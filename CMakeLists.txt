@@ -40,6 +40,7 @@ endif()
 
 if(HEADROOM_TESTS)
   enable_testing()
+  add_subdirectory(tests/bench)
   add_subdirectory(tests/unit)
   add_subdirectory(tests/fuzz)
 endif()

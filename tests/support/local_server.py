@@ -61,6 +61,11 @@ class LocalServer(SqlEndpoint):
         return self._cgroup
 
     @property
+    def pid(self) -> int:
+        assert self._process
+        return self._process.pid
+
+    @property
     def running(self) -> bool:
         return self._process is not None and self._process.poll() is None
 

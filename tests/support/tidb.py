@@ -36,9 +36,13 @@ class Build:
         """The MiB under which the incidents reproduce."""
         return 1536 if self.old else 2048
 
+    def find(self, name: str) -> str | None:
+        """The dumpling or tidb-lightning beside it, or else on PATH."""
+        return shutil.which(name, path=f"{self.server.parent}{os.pathsep}{os.environ['PATH']}")
+
     def peer(self, name: str) -> Path:
-        """The dumpling or tidb-lightning beside it, or else on PATH. Skips where there is none."""
-        found = shutil.which(name, path=f"{self.server.parent}{os.pathsep}{os.environ['PATH']}")
+        """The same, but skips where there is none."""
+        found = self.find(name)
         if not found:
             pytest.skip(f"{name} is not on PATH")
         return Path(found)

@@ -1,0 +1,4 @@
+pkg_check_modules(MYSQL REQUIRED IMPORTED_TARGET mysqlclient)
+
+add_executable(bench_floor EXCLUDE_FROM_ALL floor.cc)
+target_link_libraries(bench_floor PRIVATE PkgConfig::MYSQL Threads::Threads)

@@ -1,0 +1,117 @@
+"""Makes each workload, and runs every tool on it in turn, round after round."""
+
+import argparse
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from bench.speed import checks, report, tools
+from bench.speed.measure import Cost, measure
+from support import workloads
+from support.flavors import FLAVORS
+from support.local_server import LocalServer
+from support.servers import Server
+from support.tidb import BUILDS, Tidb
+
+# The tests' servers give up durability for speed. These restore the defaults.
+OPTIONS = (
+    "--innodb-buffer-pool-size=1G",
+    "--innodb-flush-log-at-trx-commit=1",
+    "--innodb-flush-method=O_DIRECT",
+    "--innodb-doublewrite=ON",
+    "--secure-file-priv=",
+)
+
+
+class Bench:
+    def __init__(self, workload: tools.Workload, new_server: Callable[..., LocalServer]) -> None:
+        self._workload = workload
+        self._new_server = new_server
+        self._expected = checks.summarize(workload.source, workload.name)
+
+    def dump(self, dumper: tools.Dumper) -> Cost:
+        workload = self._workload
+        output = workload.dump_by(dumper.name)
+        shutil.rmtree(output, ignore_errors=True)
+        step = dumper.step(workload, output)
+        return measure(step.command, workload.source, step.stdin, workload.folder)
+
+    def load(self, importer: tools.Importer) -> Cost:
+        workload = self._workload
+        with self._new_server(*importer.server_options) as target:
+            steps = importer.steps(workload, target)
+            costs = [measure(step.command, target, step.stdin, workload.folder) for step in steps]
+            if checks.summarize(target, workload.name) != self._expected:
+                sys.exit(f"{importer.name} did not import {workload.name} as it was")
+        return Cost.of_all(costs)
+
+    def check_uncompressed(self) -> None:
+        """No timed run imports it, so it is compared with the dump that one does."""
+        plain, packed = map(self._workload.dump_by, (tools.UNCOMPRESSED, "headroom"))
+        if plain.exists() and packed.exists() and checks.sum_lines(plain) != checks.sum_lines(packed):
+            sys.exit(f"the uncompressed dump of {self._workload.name} has other rows")
+
+
+def run(name: str, options: argparse.Namespace) -> list[report.Result]:
+    new_server: Callable[..., LocalServer]
+    if options.server == "tidb":
+        new_server = partial(Tidb, BUILDS[0])
+        dumpers, importers = tools.for_tidb(BUILDS[0])
+    else:
+        flavor = next(flavor for flavor in FLAVORS if flavor.name == options.server)
+        new_server = partial(Server, flavor, *OPTIONS)
+        dumpers, importers = tools.for_mysql(flavor)
+
+    def wanted(job: str, tool: str) -> bool:
+        return bool(re.search(options.only, f"{job} {tool}"))
+
+    with new_server() as source, tempfile.TemporaryDirectory(prefix="headroom-bench-") as folder:
+        getattr(workloads, name)(source, options.scale)
+        source.restart()  # Writes what is dirty. The bench's first reading warms it again.
+        bench = Bench(tools.Workload(name, source, Path(folder)), new_server)
+        importers = [importer for importer in importers if wanted("import", importer.name)]
+        for dumper in dumpers:
+            if not wanted("dump", dumper.name) and any(i.dumper == dumper.name for i in importers):
+                bench.dump(dumper)
+        dumps = [("dump", each.name, partial(bench.dump, each)) for each in dumpers]
+        loads = [("import", each.name, partial(bench.load, each)) for each in importers]
+        results = []
+        for turns in (dumps, loads):
+            chosen = [(report.Result(j, name, tool), go) for j, tool, go in turns if wanted(j, tool)]
+            for _ in range(options.rounds):
+                for result, go in chosen:
+                    result.runs.append(go())
+                    print(result.job, name, result.tool, result.runs[-1], file=sys.stderr)
+            results += [result for result, _ in chosen]
+        bench.check_uncompressed()
+        return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench")
+    parser.add_argument("--server", choices=["mysql", "mariadb", "tidb"], default="mysql")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--scale", type=float, default=1)
+    parser.add_argument("--only", type=re.compile, default="")
+    parser.add_argument("--chart", type=Path)
+    parser.add_argument("workloads", nargs="*")
+    options = parser.parse_args()
+    if unknown := set(options.workloads) - {"bulk", "many", "wide", "ledger", "broad"}:
+        parser.error(f"there is no workload {unknown.pop()}")
+    if options.server == "tidb" and not BUILDS:
+        parser.error("no tidb-server is on PATH")
+    usual = ["ledger", "many"] if options.server == "tidb" else ["bulk", "many", "wide"]
+    results = [result for name in options.workloads or usual for result in run(name, options)]
+    if not results:
+        parser.error("--only matches no run")
+    print(report.table(results))
+    if options.chart:
+        options.chart.write_text(report.chart(results))
+
+
+if __name__ == "__main__":
+    main()
