@@ -31,7 +31,7 @@ headroom_library(headroom_engine
     sql/accounts.cc sql/catalog.cc sql/connection.cc sql/dialect.cc sql/grants.cc sql/login.cc
     sql/mariadb_dialect.cc sql/mysql_dialect.cc sql/objects.cc sql/quote.cc sql/server.cc
     sql/sql_error.cc sql/streamed_statement.cc sql/table.cc sql/table_filter.cc sql/tokens.cc
-    sql/tidb/definition.cc
+    sql/table_parts.cc sql/tidb/definition.cc
     sql/tidb/facts.cc sql/tidb/history.cc sql/tidb/sample.cc sql/tidb/settings.cc
     sql/tidb/status_port.cc sql/tidb/tables.cc sql/tidb/tidb_dialect.cc
     verify/row_comparison.cc verify/row_digest.cc verify/value_hash.cc verify/verify_job.cc

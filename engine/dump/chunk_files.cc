@@ -6,6 +6,12 @@
 
 namespace headroom {
 
+void ChunkFiles::WholeRow(const Row& row, size_t /*columns*/) {
+  BeginRow();
+  writer_.Values(row);
+  EndRow();
+}
+
 void ChunkFiles::BeginRow() {
   if (!std::exchange(file_is_open_, true)) {
     writer_.Open(DataFileName(table_.name, chunk_number_, std::ssize(files_),

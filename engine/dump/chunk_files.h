@@ -23,6 +23,7 @@ class ChunkFiles final : public RowSink {
         chunk_number_(chunk_number),
         on_progress_(std::move(on_progress)) {}
 
+  void WholeRow(const Row& row, size_t columns) override;
   void BeginRow() override;
   void EndRow() override;
   void Null() override { writer_.Null(); }

@@ -46,11 +46,8 @@ Cost ChunkReader::CostOf(const Segment& segment, bool sliced) const {
 }
 
 void ChunkReader::CopyRows(const Selection& rows) {
-  session_.connection().Query(RowsQuery(rows), [&](const Row& row) {
-    sink_.BeginRow();
-    for (size_t i = 0; i < table_.columns.size(); ++i) CopyValue(row, i);
-    sink_.EndRow();
-  });
+  session_.connection().Query(RowsQuery(rows),
+                              [&](const Row& row) { sink_.WholeRow(row, table_.columns.size()); });
 }
 
 // SQL promises no order without ORDER BY, so every slice is checked against the one that is due.

@@ -7,30 +7,17 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/sql/table_parts.h"
 
 namespace headroom {
 namespace {
 
-struct Items {
-  std::vector<std::span<const Token>> columns;
-  std::span<const Token> options;
-};
-
-Items ItemsOf(const Tokens& create) {
-  Items items;
-  int depth = 0;
-  for (auto token = create.begin(), start = token; token != create.end(); ++token) {
-    depth += static_cast<int>(token->Is("(")) - static_cast<int>(token->Is(")"));
-    const bool closes = depth == 0 && token->Is(")");
-    if (depth == 1 && token->Is("(")) start = token + 1;
-    if (!closes && (depth != 1 || !token->Is(","))) continue;
-    if (token - start > 1 && StartsColumn(*start)) items.columns.emplace_back(start, token);
-    start = token + 1;
-    if (!closes) continue;
-    items.options = {start, create.end()};
-    break;
-  }
-  return items;
+// Less its keys and constraints.
+TableParts ColumnsAndOptions(const Tokens& create) {
+  TableParts parts = SplitTable(create);
+  std::erase_if(parts.items,
+                [](const Tokens& item) { return item.size() < 3 || !StartsColumn(item[0]); });
+  return parts;
 }
 
 // Empty if they name none.
@@ -52,15 +39,17 @@ std::string CharsetIn(std::span<const Token> tokens) {
 
 std::vector<std::string> ColumnsIn(const Tokens& create) {
   std::vector<std::string> names;
-  for (const auto column : ItemsOf(create).columns) names.push_back(column[0].Name());
+  const TableParts parts = ColumnsAndOptions(create);
+  names.reserve(parts.items.size());
+  for (const Tokens& column : parts.items) names.push_back(column[0].Name());
   return names;
 }
 
 std::map<std::string, std::string> CharsetsIn(const Tokens& create, const std::string& names) {
-  const Items items = ItemsOf(create);
-  const std::string of_table = CharsetIn(items.options);
+  const TableParts parts = ColumnsAndOptions(create);
+  const std::string of_table = CharsetIn(parts.tail);
   std::map<std::string, std::string> charsets;
-  for (const auto column : items.columns) {
+  for (const Tokens& column : parts.items) {
     if (!column[1].IsOneOf(
             {"char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set"}))
       continue;

@@ -5,17 +5,7 @@ namespace headroom {
 void AppendEscaped(Buffer& out, std::string_view bytes, const Escapes& escapes) {
   out.Require(2 * bytes.size());
   char* const start = out.spare().data();
-  char* next = start;
-  for (const char byte : bytes) {
-    const char letter = escapes[static_cast<unsigned char>(byte)];
-    if (letter == 0) [[likely]] {
-      *next++ = byte;
-    } else {
-      *next++ = '\\';
-      *next++ = letter;
-    }
-  }
-  out.Grow(next - start);
+  out.Grow(escapes.Write(bytes, start) - start);
 }
 
 void AppendHex(Buffer& out, std::string_view bytes) {

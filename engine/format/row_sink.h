@@ -2,12 +2,21 @@
 
 #include <string_view>
 
+#include "engine/sql/connection.h"
+
 namespace headroom {
 
 // Takes rows. Each is BeginRow(), a value for every column, and EndRow().
 class RowSink {
  public:
   virtual ~RowSink() = default;
+
+  // A row whose first fields are the columns, in one call.
+  virtual void WholeRow(const Row& row, size_t columns) {
+    BeginRow();
+    for (size_t i = 0; i < columns; ++i) row.IsNull(i) ? Null() : Value(row[i]);
+    EndRow();
+  }
 
   virtual void BeginRow() = 0;
   virtual void EndRow() = 0;

@@ -6,6 +6,7 @@ namespace headroom {
 namespace {
 
 constexpr Bytes kTextBlock = 256 * kKiB;
+constexpr size_t kLeastRoom = 4 * kKiB;
 constexpr Bytes kDumpStatementBytes = 1'000'000;
 
 // For the `mysql` client. Our import and Lightning take their settings from elsewhere.
@@ -28,7 +29,8 @@ RowWriter::RowWriter(Format format, PackedWriter& out, Budget& budget)
 void RowWriter::Open(const std::string& name, const Table& table) {
   out_.Open(name);
   text_.Clear();
-  table_ = &table;
+  spellings_.clear();
+  for (const Column& column : table.columns) spellings_.push_back(&SpellingOf(column));
   file_ = {};
   if (format_ == Format::kSql) {
     Put(kSqlHeader);
@@ -73,6 +75,30 @@ void RowWriter::EndRow() {
   file_.widest_row = std::max(file_.widest_row, row_bytes_);
 }
 
+// Most values are bare or in plain quotes, and fit the buffer, so that they need one check.
+void RowWriter::Values(const Row& row) {
+  while (column_ < spellings_.size()) {
+    if (row.IsNull(column_)) {
+      Null();
+      continue;
+    }
+    const std::string_view bytes = row[column_];
+    const Spelling& spelling = *spellings_[column_];
+    if (spelling.before.size() > 1 || text_.room() < 2 * bytes.size() + 3) {
+      Value(bytes);
+      continue;
+    }
+    char* const start = text_.spare().data();
+    char* out = start;
+    if (column_++ > 0) *out++ = ',';
+    if (!spelling.before.empty()) *out++ = spelling.before[0];
+    out = spelling.escapes->Write(bytes, out);
+    if (!spelling.after.empty()) *out++ = spelling.after[0];
+    text_.Grow(out - start);
+    row_bytes_ += std::ssize(bytes);
+  }
+}
+
 void RowWriter::Null() {
   if (column_++ > 0) Put(",");
   Put(format_ == Format::kSql ? "NULL" : "\\N");
@@ -80,30 +106,27 @@ void RowWriter::Null() {
 
 void RowWriter::BeginValue() {
   if (column_ > 0) Put(",");
-  spelling_ = &SpellingOfColumn();
-  Put(spelling_->before);
+  Put(spellings_[column_]->before);
 }
 
 void RowWriter::Append(std::string_view bytes) {
   row_bytes_ += std::ssize(bytes);
+  const Escapes* escapes = spellings_[column_]->escapes;
   while (!bytes.empty()) {
-    if (text_.room() < 2) Flush();
+    if (text_.room() < kLeastRoom) Flush();
     const std::string_view part = bytes.substr(0, text_.room() / 2);
-    if (spelling_->escapes == nullptr) {
+    if (escapes == nullptr) {
       AppendHex(text_, part);
     } else {
-      AppendEscaped(text_, part, *spelling_->escapes);
+      AppendEscaped(text_, part, *escapes);
     }
     bytes.remove_prefix(part.size());
   }
 }
 
-void RowWriter::EndValue() {
-  Put(spelling_->after);
-  ++column_;
-}
+void RowWriter::EndValue() { Put(spellings_[column_++]->after); }
 
-const RowWriter::Spelling& RowWriter::SpellingOfColumn() const {
+const RowWriter::Spelling& RowWriter::SpellingOf(const Column& column) const {
   static constexpr Spelling kBare{"", "", &kSqlEscapes};
   static constexpr Spelling kCsvString{"\"", "\"", &kCsvEscapes};
   static constexpr Spelling kSqlString{"'", "'", &kSqlEscapes};
@@ -111,14 +134,15 @@ const RowWriter::Spelling& RowWriter::SpellingOfColumn() const {
   // Under SET NAMES binary, these types would refuse or misread a plain string.
   static constexpr Spelling kSqlUtf8{"CONVERT('", "' USING UTF8MB4)", &kSqlEscapes};
 
-  const ValueKind kind = table_->columns[column_].kind;
+  const ValueKind kind = column.kind;
   if (kind == ValueKind::kNumber || kind == ValueKind::kFloat) return kBare;
   if (format_ == Format::kCsv) return kCsvString;
-  if (kind == ValueKind::kBinary) return kSqlHex;
+  // Hexadecimal digits would double what is written, compressed and parsed of a BLOB.
+  if (kind == ValueKind::kBinary && (!column.large || column.vector)) return kSqlHex;
   return kind == ValueKind::kJson || kind == ValueKind::kSpelled ? kSqlUtf8 : kSqlString;
 }
 
-void RowWriter::Put(std::string_view text) {
+inline void RowWriter::Put(std::string_view text) {
   while (text.size() > text_.room()) {
     const size_t fitting = text_.room();
     text_.Append(text.substr(0, fitting));

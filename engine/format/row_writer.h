@@ -7,6 +7,7 @@
 #include "engine/format/manifest.h"
 #include "engine/sql/table.h"
 #include "engine/storage/packed_file.h"
+#include "engine/sql/connection.h"
 
 namespace headroom {
 
@@ -16,12 +17,15 @@ class RowWriter {
  public:
   RowWriter(Format format, PackedWriter& out, Budget& budget);
 
-  // Discards the file that is open, if any. `table` must outlive the file.
+  // Discards the file that is open, if any.
   void Open(const std::string& name, const Table& table);
   DataFile Finish();
 
   void BeginRow();
   void EndRow();
+
+  // All of a row's values, which are the first fields of `row`.
+  void Values(const Row& row);
 
   void Null();
   void Value(std::string_view bytes) {
@@ -41,19 +45,18 @@ class RowWriter {
  private:
   struct Spelling;
 
-  const Spelling& SpellingOfColumn() const;
+  const Spelling& SpellingOf(const Column& column) const;
   void Put(std::string_view text);
   void Flush();
 
   Format format_;
   PackedWriter& out_;
   Buffer text_;
-  const Table* table_ = nullptr;
+  std::vector<const Spelling*> spellings_;  // By column.
   DataFile file_;
   std::string insert_;
   Bytes statement_start_ = 0;
   size_t column_ = 0;
-  const Spelling* spelling_ = nullptr;  // Of the value being written.
   Bytes row_bytes_ = 0;
 };
 

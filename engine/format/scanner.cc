@@ -24,12 +24,11 @@ void Scanner::ExpectText(std::string_view text) {
 }
 
 bool Scanner::ReadString(char quote, Backslash backslash, Buffer& out, size_t room) {
+  static constexpr ByteSet<4> kStops({'\'', '"', '\\', '\n'});
   while (room > 0) {
-    const std::string_view window = rest_.substr(0, room);
     const size_t plain =
-        std::ranges::find_if(window, [&](char c) { return c == quote || c == '\\' || c == '\n'; }) -
-        window.begin();
-    out.Append(window.substr(0, plain));
+        kStops.CopyUntil(rest_.substr(0, std::min(room, out.room())), out.spare().data());
+    out.Grow(plain);
     rest_.remove_prefix(plain);
     room -= plain;
     if (room == 0) break;

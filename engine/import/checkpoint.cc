@@ -193,13 +193,17 @@ bool LoadDataRollsBack(Connection& connection, const ImportRun& run) {
   return loaded == 1 && kept == 0;
 }
 
+std::string CheckpointTableOptions() {
+  return fmt::format("ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin COMMENT='{}'",
+                     kCheckpointComment);
+}
+
 void CreateCheckpointTables(Connection& connection, const Dialect& dialect, const ImportRun& run) {
   if (FindTable(connection, dialect, run.TablesTable()) &&
       FindTable(connection, dialect, run.FilesTable()))
     return;
   constexpr std::string_view kId = "CHAR(32) CHARACTER SET ascii COLLATE ascii_bin NOT NULL";
-  const std::string options = fmt::format(
-      "ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin COMMENT='{}'", kCheckpointComment);
+  const std::string options = CheckpointTableOptions();
   try {
     connection.Execute("CREATE DATABASE IF NOT EXISTS " + QuoteName(run.schema));
     connection.Execute(fmt::format(

@@ -22,6 +22,7 @@ struct ImportRun {
 
   TableName TablesTable() const { return {schema, "import_tables"}; }
   TableName FilesTable() const { return {schema, "import_files"}; }
+  TableName IndexesTable() const { return {schema, "import_indexes"}; }
 };
 
 // One table of a run, and where it goes.
@@ -73,6 +74,7 @@ struct StoredTable {
 // By TableCheckpoint::id(). Empty if the server has no checkpoint tables.
 std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportRun& run);
 
+std::string CheckpointTableOptions();
 void CreateCheckpointTables(Connection& connection, const Dialect& dialect, const ImportRun& run);
 
 // Opens a transaction that excludes all others with the same `name`, a checksum, and never commits.

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "engine/base/text.h"
-#include "engine/sql/tokens.h"
+#include "engine/sql/table_parts.h"
 
 namespace headroom {
 namespace {
@@ -15,42 +15,6 @@ namespace {
 constexpr auto kSpatialTypes = std::to_array<std::string_view>(
     {"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon",
      "geomcollection", "geometrycollection"});
-
-// A CREATE TABLE, cut at its outer parentheses and at the commas between them.
-struct Parts {
-  Tokens head;
-  std::vector<Tokens> items;
-  Tokens tail;  // From the closing parenthesis.
-};
-
-Parts Split(Tokens tokens) {
-  Parts parts;
-  int depth = 0;
-  for (Token& token : tokens) {
-    depth -= token.Is(")") ? 1 : 0;
-    const bool opens_item =
-        parts.tail.empty() && (depth == 0 ? token.Is("(") : depth == 1 && token.Is(","));
-    const bool inside = depth > 0 && parts.tail.empty();
-    depth += token.Is("(") ? 1 : 0;
-    if (opens_item) {
-      if (inside) parts.items.back().push_back({.space = token.space});
-      parts.items.emplace_back();
-    } else {
-      (inside                ? parts.items.back()
-       : parts.items.empty() ? parts.head
-                             : parts.tail)
-          .push_back(std::move(token));
-    }
-  }
-  // The end of a versioned comment in the last item stands before the parenthesis.
-  if (!parts.items.empty() && !parts.tail.empty()) {
-    std::string& space = parts.tail.front().space;
-    const size_t newline = std::min(space.rfind('\n'), space.size());
-    parts.items.back().push_back({.space = space.substr(0, newline)});
-    space.erase(0, newline);
-  }
-  return parts;
-}
 
 // The value after `COLLATE`, `CHARSET=` and the like, or null.
 Token* ValueAfter(Tokens& tokens, size_t keyword) {
@@ -65,7 +29,7 @@ class Fitter {
   explicit Fitter(const KnowsCollation& knows) : knows_(knows) {}
 
   FittedDefinition Table(std::string_view create, bool keeps_checks) && {
-    Parts parts = Split(Tokenize(create));
+    TableParts parts = SplitTable(Tokenize(create));
     std::vector<std::string> kept;
     std::vector<std::string> tried;
     for (Tokens& item : parts.items) {

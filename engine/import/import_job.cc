@@ -15,6 +15,8 @@
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog.h"
 #include "engine/verify/row_comparison.h"
+#include "engine/import/deferred_indexes.h"
+#include "engine/import/index_choice.h"
 
 namespace headroom {
 namespace {
@@ -80,7 +82,7 @@ class ImportJob final : public Job {
                    tracker_.Add({.work = kWorkPerTable / 2});
                  });
     BoundSamples();
-    LoadRows();
+    LoadAndIndex();
     ForEachTable(
         [](const TableImport& table) {
           return table.stage == TableStage::kLoading && !table.counted_rows.empty();
@@ -197,6 +199,35 @@ class ImportJob final : public Job {
     BoundAutoAnalyze(context_, targets);
   }
 
+  void LoadAndIndex() {
+    try {
+      ForEachTable(
+          [](const TableImport& table) {
+            return (table.action == TableAction::kCreate || table.action == TableAction::kReplace) &&
+                   table.stage == TableStage::kLoading &&
+                   table.checkpoint.source().Rows() >= kLeastRowsToDefer;
+          },
+          [&](ImportWorker& worker, TableImport& table) {
+            DeferIndexes(context_, worker, table);
+          });
+      LoadRows();
+      // Read anew, since a rival attempt may have added to them.
+      const std::set<TableName> deferred = ListDeferred(context_.control(), run_);
+      if (deferred.empty()) return;
+      tracker_.SetStage("Indexing");
+      ForEachTable(
+          [&](const TableImport& table) {
+            return deferred.contains(table.checkpoint.destination());
+          },
+          [&](ImportWorker& worker, TableImport& table) {
+            BuildDeferred(context_, worker, table);
+          });
+    } catch (const Error&) {
+      NoteMissingIndexes(tracker_, selection_.tables);
+      throw;
+    }
+  }
+
   void LoadRows() {
     tracker_.SetStage("Loading");
     WorkerPool pool = context_.NewPool();
@@ -234,7 +265,7 @@ class ImportJob final : public Job {
       return;
     tracker_.SetStage("Verifying");
     const auto is_due = [](const TableImport& table) {
-      return table.transactional ? table.stage == TableStage::kLoading
+      return table.transactional ? table.stage < TableStage::kAnalyzing
                                  : table.stage != TableStage::kDone;
     };
     if (options_.verify == Verification::kCounts) {

@@ -7,6 +7,7 @@
 #include "engine/import/existing_tables.h"
 #include "engine/import/table_steps.h"
 #include "engine/sql/catalog.h"
+#include "engine/import/deferred_indexes.h"
 
 namespace headroom {
 namespace {
@@ -69,7 +70,8 @@ void RequireRoomFor(const TableName& destination, const ImportRun& run) {
     throw Error(Reason::kInvalidSpec, "{} holds Headroom's checkpoints; rename to another database",
                 kCheckpointSchema);
   }
-  if (destination == run.TablesTable() || destination == run.FilesTable()) {
+  if (destination == run.TablesTable() || destination == run.FilesTable() ||
+      destination == run.IndexesTable()) {
     throw Error(Reason::kInvalidSpec,
                 "the dump has a table of the same name as one of the checkpoint's in {}; choose "
                 "another checkpoint schema",
@@ -167,6 +169,7 @@ void InspectTarget(JobContext& context, const ImportRun& run, std::deque<TableIm
   for (const TableImport& table : tables) existing.Find(table.checkpoint.destination());
   std::map<std::string, StoredTable> stored = ReadRun(connection, run);
   if (context.request().restart) stored.clear();
+  const std::set<TableName> deferred = ListDeferred(connection, run);
 
   std::map<TableAction, std::vector<std::string>> refused;
   std::vector<std::string> emptied;
@@ -187,6 +190,7 @@ void InspectTarget(JobContext& context, const ImportRun& run, std::deque<TableIm
 
     table.action = DecideTable(facts, context.request().import.if_exists);
     table.transactional = facts.transactional;
+    table.lacks_indexes = deferred.contains(name);
     if (table.action >= TableAction::kRefuseExisting)
       refused[table.action].push_back(name.Display());
     if (table.action != TableAction::kResume) continue;

@@ -28,6 +28,7 @@ struct TableImport {
   TableStage stage = TableStage::kCreating;
   bool transactional = true;
   bool data_only = false;
+  bool lacks_indexes = false;  // They are deferred.
   std::vector<std::string> dropped_columns;  // The server cannot hold them.
   std::vector<int64_t> counted_rows;         // By file.
   std::atomic<size_t> files_left = 0;

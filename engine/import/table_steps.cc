@@ -2,6 +2,7 @@
 
 #include "engine/import/table_lock.h"
 #include "engine/sql/catalog.h"
+#include "engine/import/deferred_indexes.h"
 
 namespace headroom {
 namespace {
@@ -99,6 +100,8 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
     if (action == TableAction::kReplace)
       Destroy(context, connection, "DROP TABLE " + name.Quoted());
     if (action == TableAction::kReplace || action == TableAction::kCreate) {
+      if (table.lacks_indexes) ForgetDeferred(connection, checkpoint);
+      table.lacks_indexes = false;
       const DumpedTable& source = checkpoint.source();
       connection.Execute(
           renamer.RewriteCreateTable(worker.ReadTableDefinition(source).create, source.name));

@@ -47,6 +47,20 @@ void Dialect::PrepareToLoad(Connection& connection) const {
   }
 }
 
+// In a Galera cluster, every node's writes wait for the end of DDL.
+std::optional<Bytes> Dialect::SortMemory(Connection& connection) const {
+  Bytes buffer = 0;
+  bool is_galera = false;
+  connection.Query(
+      "SHOW VARIABLES WHERE Variable_name IN ('innodb_ddl_buffer_size', 'innodb_sort_buffer_size', "
+      "'wsrep_on')",
+      [&](const Row& row) {
+        buffer = std::max(buffer, row.Integer(1));
+        is_galera = is_galera || row[1] == "ON";
+      });
+  return is_galera ? std::nullopt : std::optional(4 * buffer);
+}
+
 // Naming a partition of a system-versioned table would also return its history.
 void Dialect::ChooseKeys(Connection& connection, std::span<Table> tables) const {
   for (Table& table : tables) {

@@ -150,6 +150,9 @@ class Dialect {
   virtual bool HasUnfinishedDdl(Connection& /*connection*/, const TableName& /*table*/) const {
     return false;
   }
+  // The buffers in which ADD INDEX sorts. Empty where it is better not to add an index afterwards.
+  // This one is InnoDB's.
+  virtual std::optional<Bytes> SortMemory(Connection& connection) const;
   // Makes sure that no id which was loaded into the table is handed out again.
   virtual void RebaseIds(Connection& /*connection*/, const TableName& /*table*/) const {}
 

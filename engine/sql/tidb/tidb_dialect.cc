@@ -73,6 +73,11 @@ class TidbDialect final : public Dialect {
     return tidb::HasUnfinishedDdl(connection, table);
   }
 
+  // Its ADD INDEX runs in the background, outside any session's quota.
+  std::optional<Bytes> SortMemory(Connection& /*connection*/) const override {
+    return std::nullopt;
+  }
+
   void RebaseIds(Connection& connection, const TableName& table) const override {
     tidb::RebaseIds(connection, table);
   }

@@ -1,0 +1,144 @@
+#include "engine/import/deferred_indexes.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "engine/import/index_choice.h"
+#include "engine/import/table_lock.h"
+#include "engine/sql/catalog.h"
+
+namespace headroom {
+namespace {
+
+std::string FromWhere(const TableCheckpoint& table) {
+  return fmt::format("FROM {} WHERE target_database = {} AND target_table = {}",
+                     table.run().IndexesTable().Quoted(), QuoteString(table.destination().database),
+                     QuoteString(table.destination().table));
+}
+
+std::string ShowCreate(Connection& connection, const TableName& name) {
+  return connection.FirstRow("SHOW CREATE TABLE " + name.Quoted()).at(1);
+}
+
+std::vector<PlainIndex> ReadDeferred(Connection& connection, const TableCheckpoint& table) {
+  const auto row = connection.FirstRow("SELECT definitions " + FromWhere(table));
+  return row.empty() ? std::vector<PlainIndex>() : PlainIndexesIn("(" + row[0] + ")");
+}
+
+// False if the table has such a list already.
+bool TryList(Connection& connection, const TableCheckpoint& table,
+             const std::vector<PlainIndex>& indexes) {
+  const std::string list = table.run().IndexesTable().Quoted();
+  connection.Execute(fmt::format(
+      "CREATE TABLE IF NOT EXISTS {} (target_database VARCHAR(64) NOT NULL, target_table "
+      "VARCHAR(64) NOT NULL, definitions MEDIUMBLOB NOT NULL, PRIMARY KEY (target_database, "
+      "target_table)) {}",
+      list, CheckpointTableOptions()));
+  std::vector<std::string> definitions(indexes.size());
+  std::ranges::transform(indexes, definitions.begin(), &PlainIndex::definition);
+  return connection.Execute(fmt::format(
+             "INSERT IGNORE INTO {} VALUES ({}, {}, {})", list,
+             QuoteString(table.destination().database), QuoteString(table.destination().table),
+             QuoteBytes(fmt::to_string(fmt::join(definitions, ", "))))) == 1;
+}
+
+// Only with its checks on does MariaDB keep an index that another table's foreign key needs.
+void Drop(Connection& connection, const TableName& name, const std::vector<PlainIndex>& indexes) {
+  std::vector<std::string> drops;
+  drops.reserve(indexes.size());
+  for (const PlainIndex& index : indexes) drops.push_back("DROP INDEX " + QuoteName(index.name));
+  connection.Execute("SET SESSION foreign_key_checks = 1");
+  connection.Execute(fmt::format("ALTER TABLE {} {}", name.Quoted(), fmt::join(drops, ", ")));
+}
+
+// The temporary folder may be in memory, so the sort counts as if it were.
+Cost BuildCost(JobContext& context, Connection& connection, const std::vector<PlainIndex>& indexes,
+               const Table& table, const DumpedTable& source) {
+  return {context.NarrowCost().bytes + context.dialect().SortMemory(connection).value_or(0) +
+          SortBytes(indexes, table, {source.Rows(), source.DataBytes()})};
+}
+
+}  // namespace
+
+std::set<TableName> ListDeferred(Connection& connection, const ImportRun& run) {
+  std::set<TableName> tables;
+  try {
+    connection.Query(
+        "SELECT target_database, target_table FROM " + run.IndexesTable().Quoted(),
+        [&](const Row& row) { tables.insert({std::string(row[0]), std::string(row[1])}); });
+  } catch (const SqlError& error) {
+    // An account that has rights on the two other tables alone has deferred nothing.
+    if (error.code() != kSqlNoSuchTable && error.reason() != Reason::kAccessDenied) throw;
+  }
+  return tables;
+}
+
+void DeferIndexes(JobContext& context, ImportWorker& worker, TableImport& table) {
+  const TableCheckpoint& checkpoint = table.checkpoint;
+  Connection& connection = worker.connection();
+  const TableName& name = checkpoint.destination();
+  if (!context.dialect().SortMemory(connection)) return;
+  const auto ticket = worker.session().Admit(context.NarrowCost());
+  WithTableLock(context, worker, checkpoint, [&] {
+    const Table described = DescribeTable(connection, context.dialect(), name);
+    const auto indexes = DeferrableIndexes(ShowCreate(connection, name), described);
+    if (indexes.empty() || BuildCost(context, connection, indexes, described, checkpoint.source()).bytes >
+                               context.plan().server_room) {
+      return;
+    }
+    try {
+      // In this order: a rival that has loaded no row yet will find the list when it has.
+      if (TryList(connection, checkpoint, indexes) && !checkpoint.CountsRows(connection)) {
+        Drop(connection, name, indexes);
+        table.lacks_indexes = true;
+      }
+    } catch (const SqlError& error) {
+      if (error.ended_connection()) throw;
+      spdlog::debug("{} is loaded with its indexes in place: {}", name.Display(), error.what());
+    }
+    connection.Execute("SET SESSION foreign_key_checks = 0");
+  });
+}
+
+void BuildDeferred(JobContext& context, ImportWorker& worker, TableImport& table) {
+  const TableCheckpoint& checkpoint = table.checkpoint;
+  Connection& connection = worker.connection();
+  const TableName& name = checkpoint.destination();
+  const Table described = DescribeTable(connection, context.dialect(), name);
+  const auto ticket = worker.session().Admit(
+      BuildCost(context, connection, ReadDeferred(connection, checkpoint), described, checkpoint.source()));
+  WithTableLock(context, worker, checkpoint, [&] {
+    const std::vector<PlainIndex> present = PlainIndexesIn(ShowCreate(connection, name));
+    std::vector<std::string> additions;
+    for (const PlainIndex& index : ReadDeferred(connection, checkpoint)) {
+      if (std::ranges::count(present, index.name, &PlainIndex::name) == 0)
+        additions.push_back("ADD " + index.definition);
+    }
+    if (!additions.empty()) {
+      AdvanceStages(connection, {&checkpoint}, TableStage::kIndexing);
+      connection.Execute(
+          fmt::format("ALTER TABLE {} {}", name.Quoted(), fmt::join(additions, ", ")));
+    }
+    ForgetDeferred(connection, checkpoint);
+  });
+  table.lacks_indexes = false;
+}
+
+void ForgetDeferred(Connection& connection, const TableCheckpoint& table) {
+  connection.Execute("DELETE " + FromWhere(table));
+}
+
+void NoteMissingIndexes(Tracker& tracker, const std::deque<TableImport>& tables) {
+  std::vector<std::string> names;
+  for (const TableImport& table : tables) {
+    if (table.lacks_indexes) names.push_back(table.checkpoint.destination().Display());
+  }
+  if (names.empty()) return;
+  tracker.Note(fmt::format(
+      "These tables lack some indexes until an import into them has loaded its rows; {} lists "
+      "which: {}.",
+      tables.front().checkpoint.run().IndexesTable().Display(), ListSome(names)));
+}
+
+}  // namespace headroom

@@ -1,0 +1,28 @@
+#pragma once
+
+// Indexes that an import drops from a large table which it has just created, and builds again by
+// sorting once the rows are in. Meanwhile the target lists them under the table's name, so that
+// any later import into that table builds them.
+
+#include <set>
+
+#include "engine/import/import_worker.h"
+#include <deque>
+
+namespace headroom {
+
+// The tables that lack such indexes.
+std::set<TableName> ListDeferred(Connection& connection, const ImportRun& run);
+
+// Does so where it is safe and pays. Every table of the import that has a foreign key must exist.
+void DeferIndexes(JobContext& context, ImportWorker& worker, TableImport& table);
+
+void BuildDeferred(JobContext& context, ImportWorker& worker, TableImport& table);
+
+// For a table that is being created anew. Needs its lock.
+void ForgetDeferred(Connection& connection, const TableCheckpoint& table);
+
+// For an import that ends early.
+void NoteMissingIndexes(Tracker& tracker, const std::deque<TableImport>& tables);
+
+}  // namespace headroom

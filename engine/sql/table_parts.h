@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/sql/tokens.h"
+
+namespace headroom {
+
+// A CREATE TABLE, cut at its outer parentheses and at the commas between them.
+struct TableParts {
+  Tokens head;
+  std::vector<Tokens> items;  // Each ends with an empty token, which holds the space after it.
+  Tokens tail;                // From the closing parenthesis.
+};
+
+TableParts SplitTable(Tokens tokens);
+
+}  // namespace headroom
