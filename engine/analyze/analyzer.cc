@@ -98,9 +98,10 @@ class Analyzer {
     if (!session) session = std::make_unique<Session>(context_);
     Try outcome;
     try {
-      if (!FindTable(session->connection(), context_.dialect(), name))
-        return {"it no longer exists"};
-      const Table table = DescribeTable(session->connection(), context_.dialect(), name);
+      if (!MayExist(session->connection(), name)) return {"it no longer exists"};
+      const Table table = context_.dialect().AnalyzeNeedsColumns(request)
+                              ? DescribeTable(session->connection(), context_.dialect(), name)
+                              : Table{.name = name};
       if (!watchdog_.Run(session->connection(),
                          [&] { RunSteps(*session, table, request, outcome); })) {
         outcome.problem = "it was stopped because the server came close to its memory limit";

@@ -24,10 +24,9 @@ Layout ReadLayout(Surveyor& surveyor, const std::string& file, const CsvOptions&
 }
 
 RowOpener OpenerFor(const std::shared_ptr<const Reading>& reading, Findings* findings) {
-  return
-      [reading, findings](Source& input, const std::string& file, Buffer& scratch, const Table&) {
-        return OpenRows(reading, input, file, scratch, findings);
-      };
+  return [reading, findings](Source& input, const std::string& file, Buffer& scratch) {
+    return OpenRows(reading, input, file, scratch, findings);
+  };
 }
 
 }  // namespace

@@ -28,6 +28,7 @@ struct Segment {
   Bytes widest_row = 0;      // The sum of a row's large columns.
   Bytes widest_scanned = 0;  // Including rows that the server reads only to pass over them.
   std::string widest_key;    // Of that row, for messages.
+  int64_t most_rows = 0;     // If set, a guess, which reading may prove wrong.
 };
 
 // A unit of a dump: about one batch of rows, which gets files of its own.

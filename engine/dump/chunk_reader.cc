@@ -23,7 +23,7 @@ void ChunkReader::Read(const Chunk& chunk) {
     const bool sliced = can_slice && segment.widest_row > slice_bytes_;
     const auto ticket = session_.Admit(CostOf(segment, sliced));
     if (!sliced) {
-      CopyRows(rows);
+      CopyRows(rows, segment.most_rows);
     } else if (context_.traits().nested_loop_setting.empty()) {
       CopyRowByRow(rows);
     } else {
@@ -45,9 +45,15 @@ Cost ChunkReader::CostOf(const Segment& segment, bool sliced) const {
       segment.widest_scanned, row);
 }
 
-void ChunkReader::CopyRows(const Selection& rows) {
-  session_.connection().Query(RowsQuery(rows),
-                              [&](const Row& row) { sink_.WholeRow(row, table_.columns.size()); });
+void ChunkReader::CopyRows(const Selection& rows, int64_t most_rows) {
+  std::string query = RowsQuery(rows);
+  if (most_rows > 0) query += fmt::format(" LIMIT {}", most_rows + 1);
+  int64_t count = 0;
+  session_.connection().Query(query, [&](const Row& row) {
+    sink_.WholeRow(row, table_.columns.size());
+    ++count;
+  });
+  if (most_rows > 0 && count > most_rows) throw GuessedWrong{};
 }
 
 // SQL promises no order without ORDER BY, so every slice is checked against the one that is due.

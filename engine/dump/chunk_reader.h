@@ -6,6 +6,9 @@
 
 namespace headroom {
 
+// Thrown when a segment holds more rows than was guessed. The connection stays usable.
+struct GuessedWrong {};
+
 // Streams a chunk's rows from the server, each statement under admission.
 class ChunkReader {
  public:
@@ -22,7 +25,7 @@ class ChunkReader {
 
  private:
   Cost CostOf(const Segment& segment, bool sliced) const;
-  void CopyRows(const Selection& rows);
+  void CopyRows(const Selection& rows, int64_t most_rows);
   void CopySlices(const Selection& rows, Bytes longest_value);
   void CopyRowByRow(const Selection& rows);
   void CopyValueInSlices(const Selection& row, const Column& column, Bytes length);

@@ -10,10 +10,23 @@
 namespace headroom {
 namespace {
 
+constexpr int64_t kSmallTableRows = 2048;
+
 // What the types allow, where nothing was measured.
 Segment Unmeasured(const Table& table, std::string condition, Bytes row_bytes) {
   const Bytes bound = std::min(table.MaxRowBytes(), row_bytes);
   return {std::move(condition), bound, bound, bound};
+}
+
+bool MayBeWide(const Table& table, Bytes row_bytes) {
+  return table.MaxRowBytes() > row_bytes && std::ranges::any_of(table.columns, &Column::large);
+}
+
+RangeSizes SizesFor(const Plan& plan, const CutHints& hints) {
+  return {.statement_bytes = 4 * hints.slice_bytes,
+          .chunk_bytes = plan.batch_bytes,
+          .wide_row_bytes = hints.slice_bytes,
+          .average_row_bytes = std::max<Bytes>(hints.average_row_bytes, 16)};
 }
 
 Selection RowsOf(const Table& table, const Span& span) {
@@ -31,13 +44,37 @@ void ReadLengths(const Row& row, size_t first, std::vector<Bytes>& lengths) {
   for (size_t i = first; i < row.size(); ++i) lengths.push_back(row.Integer(i));
 }
 
+// Unique integers that are `rows` apart have no more rows between them, so where they are dense the
+// server need not count them. Nothing where they may be sparse, and an empty key where the span
+// ends first.
+std::optional<Key> FindDenseEnd(Connection& connection, const Selection& rest, int64_t rows) {
+  constexpr int64_t kSample = 64;
+  const Table& table = rest.table;
+  if (table.key.size() != 1 || !table.key[0].integer || !table.where.empty() ||
+      table.estimated_rows < kSmallTableRows) {
+    return std::nullopt;
+  }
+  const std::vector<std::string> first = connection.FirstRow(KeysQuery(rest, 1));
+  const auto end =
+      first.empty() ? std::nullopt : IntegerPlus(KeyLiterals(table, first)[0], rows - 1);
+  if (!end) return std::nullopt;
+  const Selection beyond = rest.And(RangeCondition(table, {*end}, {}));
+  if (connection.FirstRow(KeysQuery(beyond, 1)).empty()) return Key();
+  const std::optional<Key> later = FindBoundary(connection, beyond, kSample);
+  if (later && IntegerDistance(*end, later->front()) > 2 * kSample) return std::nullopt;
+  return Key{*end};
+}
+
 Cut WalkKey(Connection& connection, const Table& table, const Span& span, int64_t rows,
             Bytes row_bytes) {
   Cut cut{.chunks = {{span}}};
   Chunk& chunk = cut.chunks.front();
-  if (const auto boundary = FindBoundary(connection, RowsOf(table, span).And(table.where), rows)) {
+  const Selection rest = RowsOf(table, span).And(table.where);
+  std::optional<Key> end = FindDenseEnd(connection, rest, rows);
+  if (!end) end = FindBoundary(connection, rest, rows);
+  if (end && !end->empty()) {
     cut.rest = span;
-    cut.rest->after = chunk.span.through = *boundary;
+    cut.rest->after = chunk.span.through = *end;
   }
   chunk.segments = {Unmeasured(table, RowsOf(table, chunk.span).condition, row_bytes)};
   return cut;
@@ -81,25 +118,19 @@ Cut MeasureWhole(Connection& connection, const Table& table, const Span& span, B
 Cut CutSpan(JobContext& context, Session& session, const Table& table, const Span& span,
             const CutHints& hints) {
   const Plan& plan = context.plan();
-  const bool may_be_wide =
-      table.MaxRowBytes() > plan.buffer_bytes && std::ranges::any_of(table.columns, &Column::large);
+  const bool may_be_wide = MayBeWide(table, plan.buffer_bytes);
   const bool keyed = !table.key.empty() && !span.null_keys;
   if (!may_be_wide && !keyed)
     return {
         .chunks = {{span, {Unmeasured(table, RowsOf(table, span).condition, plan.buffer_bytes)}}}};
 
-  const Bytes row_bytes = std::max<Bytes>(hints.average_row_bytes, 16);
-  const int64_t rows = std::max<int64_t>(16, plan.batch_bytes / row_bytes);
+  const RangeSizes sizes = SizesFor(plan, hints);
+  const int64_t rows = std::max<int64_t>(16, plan.batch_bytes / sizes.average_row_bytes);
   const auto ticket =
       session.Admit(may_be_wide ? context.UnknownCost(table.MaxRowBytes()) : context.NarrowCost());
   Connection& connection = session.connection();
-  if (!context.traits().streams_rows && keyed) {
-    return CutClosedRanges(connection, table, span,
-                           {.statement_bytes = 4 * hints.slice_bytes,
-                            .chunk_bytes = plan.batch_bytes,
-                            .wide_row_bytes = hints.slice_bytes,
-                            .average_row_bytes = row_bytes});
-  }
+  if (!context.traits().streams_rows && keyed)
+    return CutClosedRanges(connection, table, span, sizes);
   if (!may_be_wide) return WalkKey(connection, table, span, rows, plan.buffer_bytes);
   Cut cut = keyed ? MeasureRange(connection, table, span, rows, plan)
                   : MeasureWhole(connection, table, span, plan.buffer_bytes);
@@ -107,6 +138,21 @@ Cut CutSpan(JobContext& context, Session& session, const Table& table, const Spa
     for (const Segment& segment : chunk.segments) session.Measured(segment.widest_scanned);
   }
   return cut;
+}
+
+std::optional<Chunk> GuessWhole(const JobContext& context, const Table& table,
+                                const CutHints& hints) {
+  if (table.key.empty() || table.KeyIsNullable() || !table.partitions.empty() ||
+      !table.where.empty() || MayBeWide(table, hints.slice_bytes)) {
+    return std::nullopt;
+  }
+  const RangeSizes sizes = SizesFor(context.plan(), hints);
+  int64_t most_rows = std::min(kSmallTableRows, sizes.statement_bytes / sizes.average_row_bytes);
+  if (!context.traits().streams_rows) most_rows = std::min(most_rows, SafeRows(table, sizes));
+  if (table.estimated_rows >= most_rows / 2) return std::nullopt;
+  Chunk chunk{.segments = {Unmeasured(table, "", hints.slice_bytes)}};
+  chunk.segments.front().most_rows = most_rows;
+  return chunk;
 }
 
 }  // namespace headroom

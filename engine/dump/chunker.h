@@ -16,4 +16,9 @@ struct CutHints {
 Cut CutSpan(JobContext& context, Session& session, const Table& table, const Span& span,
             const CutHints& hints);
 
+// The whole of a table that statistics call small, which saves the statements of a cut. Empty for
+// any other.
+std::optional<Chunk> GuessWhole(const JobContext& context, const Table& table,
+                                const CutHints& hints);
+
 }  // namespace headroom

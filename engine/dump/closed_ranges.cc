@@ -26,7 +26,7 @@ class RangeWalk {
         integer_(table.key.size() == 1 && table.key[0].integer),
         may_be_wide_(table.MaxRowBytes() > sizes.wide_row_bytes &&
                      std::ranges::any_of(table.columns, &Column::large)),
-        safe_rows_(kOvershoot * sizes.statement_bytes / std::max<Bytes>(table.MaxRowBytes(), 1)),
+        safe_rows_(SafeRows(table, sizes)),
         rest_(span),
         chunk_{span} {
     Expect(sizes.average_row_bytes, std::max(safe_rows_, kFirstMeasuredRows));
@@ -147,7 +147,7 @@ class RangeWalk {
   RangeSizes sizes_;
   bool integer_;
   bool may_be_wide_;
-  int64_t safe_rows_;  // So many cannot be too large, whatever they hold.
+  int64_t safe_rows_;
   Bytes row_bytes_ = 0;
   bool measures_ = false;
   int64_t rows_ = 0;  // For the next range.
@@ -159,6 +159,10 @@ class RangeWalk {
 };
 
 }  // namespace
+
+int64_t SafeRows(const Table& table, const RangeSizes& sizes) {
+  return kOvershoot * sizes.statement_bytes / std::max<Bytes>(table.MaxRowBytes(), 1);
+}
 
 Cut CutClosedRanges(Connection& connection, const Table& table, const Span& span,
                     const RangeSizes& sizes) {

@@ -17,6 +17,9 @@ struct RangeSizes {
   Bytes average_row_bytes = 0;  // A guess.
 };
 
+// So many rows cannot make a range too large, whatever they hold.
+int64_t SafeRows(const Table& table, const RangeSizes& sizes);
+
 // The first chunk of `span`. The table must have a key.
 Cut CutClosedRanges(Connection& connection, const Table& table, const Span& span,
                     const RangeSizes& sizes);

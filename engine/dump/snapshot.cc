@@ -1,6 +1,7 @@
 #include "engine/dump/snapshot.h"
 
 #include <algorithm>
+#include <deque>
 #include <future>
 
 namespace headroom {
@@ -97,6 +98,19 @@ void RequireSameServer(Connection& connection, const std::string& expected) {
               expected, found);
 }
 
+// A transaction keeps the metadata lock of every table that it has named.
+void Hold(Connection& holder, std::span<const Table> tables) {
+  holder.Execute("START TRANSACTION READ ONLY");
+  for (const Table& table : tables) {
+    try {
+      holder.Execute(fmt::format("SELECT 1 FROM {} LIMIT 0", table.name.Quoted()));
+    } catch (const SqlError& error) {
+      throw Error(error.code() == kSqlNoSuchTable ? Reason::kSourceChanged : error.reason(),
+                  "cannot open {}: {}", table.name.Display(), error.what());
+    }
+  }
+}
+
 std::optional<BinlogPosition> TryReadBinlogPosition(JobContext& context,
                                                     decltype(&Dialect::ReadBinlogPosition) read,
                                                     Connection& connection) {
@@ -171,27 +185,24 @@ std::vector<std::unique_ptr<Connection>> HoldDefinitions(JobContext& context,
                                                          const std::vector<Table>& tables) {
   if (context.dialect().history() != nullptr) return {};  // Its past has its definitions.
   // The server searches a session's locks one by one, so that 20,000 take it minutes to collect.
-  const size_t share = std::max<size_t>(1000, tables.size() / 16 + 1);
+  const size_t shares = std::min<size_t>(tables.size() / 1000 + 1, 16);
   const auto waiting = context.tracker().WaitForLock();
   const std::string server = ReadServerIdentity(context.control());
   std::vector<std::unique_ptr<Connection>> holders;
-  Connection* holder = &context.control();
-  // A transaction keeps the metadata lock of every table that it has named.
-  holder->Execute("START TRANSACTION READ ONLY");
-  for (size_t i = 0; i < tables.size(); ++i) {
-    if (i > 0 && i % share == 0) {
-      holder = holders.emplace_back(context.ConnectAside(context.stop())).get();
-      RequireSameServer(*holder, server);
-      holder->Execute("START TRANSACTION READ ONLY");
+  std::deque<std::future<void>> running;
+  for (size_t share = 0; share < shares; ++share) {
+    if (share > 0)
+      RequireSameServer(*holders.emplace_back(context.ConnectAside(context.stop())), server);
+    if (std::ssize(running) == context.plan().threads) {
+      running.front().get();
+      running.pop_front();
     }
-    const TableName& name = tables[i].name;
-    try {
-      holder->Execute(fmt::format("SELECT 1 FROM {} LIMIT 0", name.Quoted()));
-    } catch (const SqlError& error) {
-      throw Error(error.code() == kSqlNoSuchTable ? Reason::kSourceChanged : error.reason(),
-                  "cannot open {}: {}", name.Display(), error.what());
-    }
+    const size_t first = tables.size() * share / shares;
+    running.push_back(std::async(
+        std::launch::async, Hold, std::ref(share > 0 ? *holders.back() : context.control()),
+        std::span(tables).subspan(first, tables.size() * (share + 1) / shares - first)));
   }
+  for (std::future<void>& each : running) each.get();
   return holders;
 }
 

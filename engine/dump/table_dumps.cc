@@ -84,6 +84,7 @@ class DumpScheduler {
     if (!earlier.begun) {
       Submit(dump, [this, &dump](DumpWorker& worker) {
         const bool has_rows = WriteDefinition(worker, dump);
+        if (has_rows && TryDumpWhole(worker, dump)) return;
         for (const Span& span : SpansOf(*dump.table)) {
           has_rows ? SubmitCut(dump, span) : journal_.Dumped(*dump.table, span, 0, {});
         }
@@ -171,12 +172,28 @@ class DumpScheduler {
     return content != Content::kSchema && !create.starts_with(kCreateTemporary);
   }
 
+  CutHints HintsFor(const TableDump& dump) {
+    const std::scoped_lock lock(mutex_);
+    return {dump.AverageRowBytes(), dump.slice_bytes};
+  }
+
+  // By the session that has just opened the table, which is most of what a small one costs.
+  bool TryDumpWhole(DumpWorker& worker, TableDump& dump) {
+    const std::optional<Chunk> whole = GuessWhole(context_, *dump.table, HintsFor(dump));
+    if (!whole) return false;
+    try {
+      DumpChunk(worker, dump, *whole, 0);
+      return true;
+    } catch (const GuessedWrong&) {
+      worker.file.Discard();
+      return false;
+    }
+  }
+
   void CutUp(DumpWorker& worker, TableDump& dump, const Span& span) {
-    std::unique_lock lock(mutex_);
-    const CutHints hints{dump.AverageRowBytes(), dump.slice_bytes};
-    lock.unlock();
+    const CutHints hints = HintsFor(dump);
     Cut cut = CutSpan(context_, *worker.session, *dump.table, span, hints);
-    lock.lock();
+    std::unique_lock lock(mutex_);
     int64_t number = dump.chunks += std::ssize(cut.chunks);
     lock.unlock();
     journal_.WasCut(*dump.table, span, cut, number);

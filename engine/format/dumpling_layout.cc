@@ -120,7 +120,7 @@ std::string ReadSchema(Surveyor& surveyor, StoredFile& file) {
 
 RowOpener OpenerFor(Format format, std::vector<std::string> columns) {
   return [format, columns = std::move(columns)](Source& input, const std::string& file,
-                                                Buffer& scratch, const Table&) {
+                                                Buffer& scratch) {
     auto source = OpenRows(format, input, file, scratch, columns);
     for (const std::string& name : source->columns()) {
       if (std::ranges::any_of(columns, std::bind_front(EqualsIgnoringCase, name))) continue;

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <string_view>
 
-#include "engine/memory/buffer.h"
 #include "engine/format/byte_set.h"
+#include "engine/memory/buffer.h"
 
 namespace headroom {
 
@@ -17,7 +17,10 @@ class Escapes {
   constexpr explicit Escapes(std::string_view others)
       : bytes_({'\0', '\n', '\r', '\\', others[0], others[2 % others.size()],
                 others[4 % others.size()]}) {
-    for (const std::string_view pairs : {std::string_view("\0" "0\nn\rr\\\\", 8), others}) {
+    for (const std::string_view pairs : {std::string_view("\0"
+                                                          "0\nn\rr\\\\",
+                                                          8),
+                                         others}) {
       for (size_t i = 0; i < pairs.size(); i += 2)
         letters_.at(static_cast<unsigned char>(pairs[i])) = pairs[i + 1];
     }
@@ -28,8 +31,10 @@ class Escapes {
     while (true) {
       const size_t plain = bytes_.CopyUntil(bytes, out);
       out += plain;
-      if (plain == bytes.size()) [[likely]] return out;
-      for (bytes.remove_prefix(plain); !bytes.empty() && bytes_.Has(bytes[0]); bytes.remove_prefix(1)) {
+      if (plain == bytes.size()) [[likely]]
+        return out;
+      for (bytes.remove_prefix(plain); !bytes.empty() && bytes_.Has(bytes[0]);
+           bytes.remove_prefix(1)) {
         *out++ = '\\';
         *out++ = letters_[static_cast<unsigned char>(bytes[0])];
       }

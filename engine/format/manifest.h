@@ -34,9 +34,9 @@ struct DumpedDatabase {
   std::string create;  // Only in a foreign dump, as DumpedObject's.
 };
 
-// Opens a file of another tool's. `target` has no columns while the dump is being surveyed.
+// Opens a file of another tool's.
 using RowOpener = std::function<std::unique_ptr<RowSource>(Source& input, const std::string& name,
-                                                           Buffer& scratch, const Table& target)>;
+                                                           Buffer& scratch)>;
 
 struct DumpedTable {
   TableName name;

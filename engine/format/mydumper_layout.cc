@@ -187,7 +187,7 @@ class Folder {
     table.open_rows = [layout = preamble.layout, columns = preamble.layout
                                                                ? std::vector<std::string>()
                                                                : ColumnsIn(schema.create_table)](
-                          Source& input, const std::string& name, Buffer& scratch, const Table&) {
+                          Source& input, const std::string& name, Buffer& scratch) {
       return layout ? OpenDelimitedRows(input, name, scratch, *layout)
                     : OpenSqlRows(input, name, scratch, columns);
     };

@@ -32,7 +32,7 @@ class RowBatch {
 
   // For sources.
   bool full() const { return data_.size() >= target_; }
-  size_t RowRoom() const { return row_bytes_ - std::min(row_bytes_, data_.size() - whole_bytes_); }
+  size_t RowRoom() const { return row_bytes_ - std::min(row_bytes_, data_.size() - part_start_); }
   void BeginRow(int64_t line) {
     AppendRaw(line);
     open_ = true;
@@ -46,7 +46,7 @@ class RowBatch {
   void EndNull() { Close(kNull); }
   void EndPiece() { Close(kContinues); }
   void EndRow() {
-    whole_bytes_ = data_.size();
+    part_start_ = whole_bytes_ = data_.size();
     ++rows_;
     open_ = false;
   }
@@ -56,19 +56,21 @@ class RowBatch {
   bool open() const { return open_; }
   void DropWholeRows() {
     data_.DropFront(whole_bytes_);
-    whole_bytes_ = 0;
+    part_start_ = whole_bytes_ = 0;
     rows_ = 0;
   }
   void Clear() {
     data_.Clear();
-    whole_bytes_ = 0;
+    part_start_ = whole_bytes_ = 0;
     rows_ = 0;
     open_ = false;
   }
-  // Makes room for the next part of the open row.
+  Bytes bytes() const { return static_cast<Bytes>(data_.size()); }
+  // Each makes room for the next part of the open row. The first needs a batch that is not full.
+  void ExtendOpenRow() { part_start_ = data_.size(); }
   void ClearOpenRow() {
     data_.Clear();
-    whole_bytes_ = 0;
+    part_start_ = whole_bytes_ = 0;
   }
 
   // Reads a batch from its start: each row is a line number, then a piece for each column.
@@ -117,6 +119,7 @@ class RowBatch {
   size_t target_;
   size_t row_bytes_;
   size_t whole_bytes_ = 0;
+  size_t part_start_ = 0;  // Of what is being added to the open row.
   size_t value_start_ = 0;
   int64_t rows_ = 0;
   bool open_ = false;

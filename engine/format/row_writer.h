@@ -5,9 +5,9 @@
 
 #include "engine/format/escape.h"
 #include "engine/format/manifest.h"
+#include "engine/sql/connection.h"
 #include "engine/sql/table.h"
 #include "engine/storage/packed_file.h"
-#include "engine/sql/connection.h"
 
 namespace headroom {
 

@@ -162,7 +162,7 @@ class Folder {
     table.charsets = CharsetsIn(schema.create_table, names);
     manifest_.foreign->raw_text = !names.starts_with("utf8");
     table.open_rows = [layout = LayoutOf(options)](Source& input, const std::string& file,
-                                                   Buffer& scratch, const Table&) {
+                                                   Buffer& scratch) {
       return OpenDelimitedRows(input, file, scratch, layout);
     };
 

@@ -37,7 +37,7 @@ std::string Surveyor::ReadText(StoredFile& file, Bytes limit) {
 }
 
 void Surveyor::Count(DataFile& file, const RowOpener& open_rows) {
-  const auto source = open_rows(Open(file.stored.name), file.stored.name, read_ahead_, {});
+  const auto source = open_rows(Open(file.stored.name), file.stored.name, read_ahead_);
   size_t column = 0;
   Bytes row_bytes = 0;
   int64_t line = 0;

@@ -31,7 +31,7 @@ Admission::Ticket Admission::Admit(const Cost& cost, const std::stop_token& stop
   }
 
   const Bytes charge = ChargeOf(cost);
-  const bool wide = cost.kind != Cost::Kind::kNarrow;
+  const bool wide = cost.kind >= Cost::Kind::kWide;
   reserved_ += charge;
   running_wide_ += wide ? 1 : 0;
   lock.unlock();
@@ -57,7 +57,7 @@ int Admission::Slots(Bytes cost) const {
 std::string_view Admission::WaitingFor() const {
   const std::scoped_lock lock(mutex_);
   if (line_.empty() || MayRun(line_.front())) return "";
-  const bool behind_wide_rows = running_wide_ > 0 && line_.front().kind != Cost::Kind::kNarrow;
+  const bool behind_wide_rows = running_wide_ > 0 && line_.front().kind >= Cost::Kind::kWide;
   return behind_wide_rows ? "WideRowLane" : "ServerMemory";
 }
 
@@ -72,7 +72,7 @@ Bytes Admission::ChargeOf(const Cost& cost) const {
 }
 
 bool Admission::LaneIsTaken(const Cost& cost) const {
-  return options_.one_wide_at_a_time && cost.kind != Cost::Kind::kNarrow && running_wide_ > 0;
+  return options_.one_wide_at_a_time && cost.kind >= Cost::Kind::kWide && running_wide_ > 0;
 }
 
 bool Admission::MayRun(const Cost& cost) const {

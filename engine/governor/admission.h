@@ -16,6 +16,7 @@ namespace headroom {
 struct Cost {
   enum class Kind {
     kNarrow,
+    kLong,     // It handles a row over the buffer's size, which adds little to a session's cost.
     kWide,     // It handles a row of known, large size.
     kUnknown,  // It may meet such a row; `bytes` is only an upper guess.
   };

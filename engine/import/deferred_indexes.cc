@@ -64,12 +64,15 @@ Cost BuildCost(JobContext& context, Connection& connection, const std::vector<Pl
 std::set<TableName> ListDeferred(Connection& connection, const ImportRun& run) {
   std::set<TableName> tables;
   try {
-    connection.Query(
-        "SELECT target_database, target_table FROM " + run.IndexesTable().Quoted(),
-        [&](const Row& row) { tables.insert({std::string(row[0]), std::string(row[1])}); });
+    connection.Query("SELECT target_database, target_table FROM " + run.IndexesTable().Quoted(),
+                     [&](const Row& row) {
+                       tables.insert({std::string(row[0]), std::string(row[1])});
+                     });
   } catch (const SqlError& error) {
     // An account that has rights on the two other tables alone has deferred nothing.
-    if (error.code() != kSqlNoSuchTable && error.reason() != Reason::kAccessDenied) throw;
+    if (error.code() != kSqlNoSuchTable && error.code() != kSqlUnknownDatabase &&
+        error.reason() != Reason::kAccessDenied)
+      throw;
   }
   return tables;
 }
@@ -83,8 +86,9 @@ void DeferIndexes(JobContext& context, ImportWorker& worker, TableImport& table)
   WithTableLock(context, worker, checkpoint, [&] {
     const Table described = DescribeTable(connection, context.dialect(), name);
     const auto indexes = DeferrableIndexes(ShowCreate(connection, name), described);
-    if (indexes.empty() || BuildCost(context, connection, indexes, described, checkpoint.source()).bytes >
-                               context.plan().server_room) {
+    if (indexes.empty() ||
+        BuildCost(context, connection, indexes, described, checkpoint.source()).bytes >
+            context.plan().server_room) {
       return;
     }
     try {
@@ -106,8 +110,8 @@ void BuildDeferred(JobContext& context, ImportWorker& worker, TableImport& table
   Connection& connection = worker.connection();
   const TableName& name = checkpoint.destination();
   const Table described = DescribeTable(connection, context.dialect(), name);
-  const auto ticket = worker.session().Admit(
-      BuildCost(context, connection, ReadDeferred(connection, checkpoint), described, checkpoint.source()));
+  const auto ticket = worker.session().Admit(BuildCost(
+      context, connection, ReadDeferred(connection, checkpoint), described, checkpoint.source()));
   WithTableLock(context, worker, checkpoint, [&] {
     const std::vector<PlainIndex> present = PlainIndexesIn(ShowCreate(connection, name));
     std::vector<std::string> additions;

@@ -4,10 +4,10 @@
 // sorting once the rows are in. Meanwhile the target lists them under the table's name, so that
 // any later import into that table builds them.
 
+#include <deque>
 #include <set>
 
 #include "engine/import/import_worker.h"
-#include <deque>
 
 namespace headroom {
 

@@ -4,9 +4,11 @@
 #include <mutex>
 
 #include "engine/import/account_imports.h"
+#include "engine/import/deferred_indexes.h"
 #include "engine/import/dry_run.h"
 #include "engine/import/import_crew.h"
 #include "engine/import/import_survey.h"
+#include "engine/import/index_choice.h"
 #include "engine/import/object_imports.h"
 #include "engine/import/preflight.h"
 #include "engine/import/statistics.h"
@@ -15,8 +17,6 @@
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog.h"
 #include "engine/verify/row_comparison.h"
-#include "engine/import/deferred_indexes.h"
-#include "engine/import/index_choice.h"
 
 namespace headroom {
 namespace {
@@ -79,6 +79,7 @@ class ImportJob final : public Job {
     ForEachTable([](const TableImport& table) { return table.action != TableAction::kResume; },
                  [&](ImportWorker& worker, TableImport& table) {
                    SetUpTable(context_, worker, renamer_, table);
+                   if (IsNewAndSmall(table)) LoadAtOnce(worker, table);
                    tracker_.Add({.work = kWorkPerTable / 2});
                  });
     BoundSamples();
@@ -180,18 +181,41 @@ class ImportJob final : public Job {
     }
   }
 
+  bool IsNewAndSmall(const TableImport& table) const {
+    const DumpedTable& source = table.checkpoint.source();
+    return table.IsNew() && table.transactional && source.files.size() <= 1 &&
+           source.Rows() < kLeastRowsToDefer && source.DataBytes() < kMinBuffer &&
+           !MayOutgrowAnalyze(table);
+  }
+
+  // The session has the table open, and opening it again would cost more than its rows do.
+  void LoadAtOnce(ImportWorker& worker, TableImport& table) {
+    if (!table.counted_rows.empty()) worker.LoadFile(table, 0);
+    if (options_.verify == Verification::kCounts && HasRows()) CheckCount(worker, table);
+    table.loaded_at_once = true;
+    tracker_.Add({.tables = 1});
+  }
+
+  bool HasRows() const { return dump_.manifest().content != Content::kSchema; }
+
+  void CheckCount(ImportWorker& worker, const TableImport& table) {
+    CheckRowCount(context_, worker, table.checkpoint.destination(),
+                  table.checkpoint.source().Rows());
+  }
+
+  bool MayOutgrowAnalyze(const TableImport& table) const {
+    return context_.dialect().MayOutgrowAnalyze(table.Size(),
+                                                context_.dialect().AnalyzeMemory(context_.plan()));
+  }
+
   // Even if the import is to skip ANALYZE, since the server will not. A table's first batch follows
   // this, so one that has rows has its bound.
   void BoundSamples() {
-    const Bytes memory = context_.dialect().AnalyzeMemory(context_.plan());
     std::vector<AnalyzeTarget> targets;
     for (const TableImport& table : selection_.tables) {
-      const TableSize coming{table.checkpoint.source().Rows(),
-                             table.checkpoint.source().DataBytes()};
-      if (table.stage == TableStage::kLoading &&
-          context_.dialect().MayOutgrowAnalyze(coming, memory) &&
+      if (table.stage == TableStage::kLoading && MayOutgrowAnalyze(table) &&
           !table.checkpoint.CountsRows(context_.control())) {
-        targets.push_back({table.checkpoint.destination(), coming});
+        targets.push_back({table.checkpoint.destination(), table.Size()});
       }
     }
     if (targets.empty()) return;
@@ -203,13 +227,9 @@ class ImportJob final : public Job {
     try {
       ForEachTable(
           [](const TableImport& table) {
-            return (table.action == TableAction::kCreate || table.action == TableAction::kReplace) &&
-                   table.stage == TableStage::kLoading &&
-                   table.checkpoint.source().Rows() >= kLeastRowsToDefer;
+            return table.IsNew() && table.Size().rows >= kLeastRowsToDefer;
           },
-          [&](ImportWorker& worker, TableImport& table) {
-            DeferIndexes(context_, worker, table);
-          });
+          [&](ImportWorker& worker, TableImport& table) { DeferIndexes(context_, worker, table); });
       LoadRows();
       // Read anew, since a rival attempt may have added to them.
       const std::set<TableName> deferred = ListDeferred(context_.control(), run_);
@@ -234,7 +254,7 @@ class ImportJob final : public Job {
     // Tables take turns, since sessions that load one table contend for its indexes.
     std::vector<TableImport*> loading;
     for (TableImport& table : selection_.tables) {
-      if (table.stage != TableStage::kLoading) continue;
+      if (table.stage != TableStage::kLoading || table.loaded_at_once) continue;
       table.files_left = table.counted_rows.size();
       if (table.transactional && table.files_left > 0) {
         loading.push_back(&table);
@@ -261,18 +281,15 @@ class ImportJob final : public Job {
 
   // A table without transactions has left kLoading by now, also where an attempt died before this.
   void Verify() {
-    if (options_.verify == Verification::kNone || dump_.manifest().content == Content::kSchema)
-      return;
+    if (options_.verify == Verification::kNone || !HasRows()) return;
     tracker_.SetStage("Verifying");
     const auto is_due = [](const TableImport& table) {
       return table.transactional ? table.stage < TableStage::kAnalyzing
                                  : table.stage != TableStage::kDone;
     };
     if (options_.verify == Verification::kCounts) {
-      ForEachTable(is_due, [&](ImportWorker& worker, TableImport& table) {
-        CheckRowCount(context_, worker, table.checkpoint.destination(),
-                      table.checkpoint.source().Rows());
-      });
+      ForEachTable([&](const TableImport& table) { return is_due(table) && !table.loaded_at_once; },
+                   [&](ImportWorker& worker, TableImport& table) { CheckCount(worker, table); });
       return;
     }
     std::vector<const TableImport*> due;

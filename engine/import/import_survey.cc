@@ -4,10 +4,10 @@
 #include <set>
 
 #include "engine/csv/survey.h"
+#include "engine/import/deferred_indexes.h"
 #include "engine/import/existing_tables.h"
 #include "engine/import/table_steps.h"
 #include "engine/sql/catalog.h"
-#include "engine/import/deferred_indexes.h"
 
 namespace headroom {
 namespace {

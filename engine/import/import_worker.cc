@@ -156,10 +156,10 @@ bool ImportWorker::TranscodesLatin1() const {
 
 // A resumed import would never revisit rows that came from a damaged file.
 std::unique_ptr<RowSource> ImportWorker::OpenDataFile(const DumpedTable& table,
-                                                      const DataFile& file, const Table& target) {
+                                                      const DataFile& file) {
   reader_.Verify(file.stored);
   reader_.Open(file.stored.name);
-  if (table.open_rows) return table.open_rows(reader_, file.stored.name, read_ahead_, target);
+  if (table.open_rows) return table.open_rows(reader_, file.stored.name, read_ahead_);
   return OpenRows(manifest_.format, reader_, file.stored.name, read_ahead_);
 }
 
@@ -214,8 +214,8 @@ void ImportWorker::LoadFile(TableImport& table, size_t file) {
   context_.tracker().AddEarlier(table.CountUpTo(file, checkpoint.ReadPosition(connection(), file)));
   if (position == data.rows) return;
 
-  const Table target = DescribeTable(connection(), context_.dialect(), checkpoint.destination());
-  const auto source = OpenDataFile(checkpoint.source(), data, target);
+  const Table target = DescribeColumns(connection(), context_.dialect(), checkpoint.destination());
+  const auto source = OpenDataFile(checkpoint.source(), data);
   RowSender sender(connection(), Match(table, target, source->columns()), name,
                    {load_data_, statement_bytes_, context_.max_allowed_packet()}, text_);
 
@@ -227,7 +227,8 @@ void ImportWorker::LoadFile(TableImport& table, size_t file) {
     if (!batch_.open()) continue;
     batch_.DropWholeRows();
     WideRow row(batch_, *source);
-    Commit(table, file, 1, WideCost(data), [&] { sender.Send(row); });
+    const Bytes bytes = std::min(row.bytes().value_or(data.widest_row), data.widest_row);
+    Commit(table, file, 1, WideCost(bytes, "a row of " + name), [&] { sender.Send(row); });
   }
   if (position != data.rows) {
     throw Error(Reason::kDumpDamaged, "{} holds {} where the manifest says {}", name,

@@ -47,8 +47,7 @@ class ImportWorker {
 
   // Checks the file against its checksum first. The source is valid until the worker opens another
   // file.
-  std::unique_ptr<RowSource> OpenDataFile(const DumpedTable& table, const DataFile& file,
-                                          const Table& target);
+  std::unique_ptr<RowSource> OpenDataFile(const DumpedTable& table, const DataFile& file);
   void ReadRows(RowSource& source, RowSink& sink);
 
   // How a file's columns go into `target`.

@@ -24,10 +24,6 @@ std::optional<PlainIndex> ReadPlainIndex(const Tokens& item) {
   return index;
 }
 
-bool IsInnoDb(const Tokens& tail) {
-  return tail.size() > 3 && tail[1].Is("ENGINE") && tail[3].Is("InnoDB");
-}
-
 // Empty for any other item.
 std::string FirstColumnOfForeignKey(const Tokens& item) {
   return item.size() > 5 && item[0].Is("CONSTRAINT") && item[2].Is("FOREIGN") ? item[5].Name() : "";
@@ -46,7 +42,7 @@ std::vector<PlainIndex> PlainIndexesIn(std::string_view create) {
 
 std::vector<PlainIndex> DeferrableIndexes(std::string_view create, const Table& table) {
   const TableParts parts = SplitTable(Tokenize(create));
-  if (!IsInnoDb(parts.tail)) return {};
+  if (!parts.IsInnoDb()) return {};
   std::vector<std::string> constrained(parts.items.size());
   std::ranges::transform(parts.items, constrained.begin(), FirstColumnOfForeignKey);
   const auto is_stored = [&](const std::string& name) { return table.FindColumn(name) != nullptr; };

@@ -17,6 +17,13 @@ struct TableImport {
   // The progress that moving a file's position to `rows` amounts to.
   Tracker::Advance CountUpTo(size_t file, int64_t rows);
 
+  TableSize Size() const { return {checkpoint.source().Rows(), checkpoint.source().DataBytes()}; }
+  // This attempt has created it, or a rival has in its place.
+  bool IsNew() const {
+    return (action == TableAction::kCreate || action == TableAction::kReplace) &&
+           stage == TableStage::kLoading;
+  }
+
   // From now on every phase passes it over.
   void Skip() {
     action = TableAction::kResume;
@@ -28,7 +35,8 @@ struct TableImport {
   TableStage stage = TableStage::kCreating;
   bool transactional = true;
   bool data_only = false;
-  bool lacks_indexes = false;  // They are deferred.
+  bool loaded_at_once = false;               // And counted, right after it was created.
+  bool lacks_indexes = false;                // They are deferred.
   std::vector<std::string> dropped_columns;  // The server cannot hold them.
   std::vector<int64_t> counted_rows;         // By file.
   std::atomic<size_t> files_left = 0;

@@ -1,8 +1,9 @@
 #include "engine/import/table_steps.h"
 
+#include "engine/import/deferred_indexes.h"
 #include "engine/import/table_lock.h"
 #include "engine/sql/catalog.h"
-#include "engine/import/deferred_indexes.h"
+#include "engine/sql/table_parts.h"
 
 namespace headroom {
 namespace {
@@ -26,7 +27,8 @@ void Destroy(JobContext& context, Connection& connection, const std::string& sta
 
 TableAction Decide(JobContext& context, Connection& connection, TableImport& table) {
   const TableName& name = table.checkpoint.destination();
-  const std::optional<Table> found = FindTable(connection, context.dialect(), name);
+  const std::optional<Table> found =
+      MayExist(connection, name) ? FindTable(connection, context.dialect(), name) : std::nullopt;
   TableFacts facts{.stage = table.checkpoint.ReadStage(connection),
                    .exists = found.has_value(),
                    .transactional = !found || found->transactional,
@@ -37,6 +39,24 @@ TableAction Decide(JobContext& context, Connection& connection, TableImport& tab
   table.stage = facts.stage.value_or(TableStage::kCreating);
   table.transactional = facts.transactional;
   return DecideTable(facts, context.request().import.if_exists);
+}
+
+void Create(JobContext& context, ImportWorker& worker, const Renamer& renamer, TableImport& table) {
+  Connection& connection = worker.connection();
+  const DumpedTable& source = table.checkpoint.source();
+  const std::string create = worker.ReadTableDefinition(source).create;
+  connection.Execute(renamer.RewriteCreateTable(create, source.name));
+  if (!context.traits().native_definitions && connection.WarningCount() > 0) {
+    connection.Query("SHOW WARNINGS", [&](const Row& row) {
+      context.tracker().Note(
+          fmt::format("On creating a table, {} warned: {}", context.dialect().name(), row[2]));
+    });
+  }
+  // The session's sql_mode lets the server substitute no other engine.
+  table.transactional = SplitTable(Tokenize(create)).IsInnoDb() ||
+                        FindTable(connection, context.dialect(), table.checkpoint.destination())
+                            .value_or(Table{.transactional = false})
+                            .transactional;
 }
 
 }  // namespace
@@ -102,17 +122,7 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
     if (action == TableAction::kReplace || action == TableAction::kCreate) {
       if (table.lacks_indexes) ForgetDeferred(connection, checkpoint);
       table.lacks_indexes = false;
-      const DumpedTable& source = checkpoint.source();
-      connection.Execute(
-          renamer.RewriteCreateTable(worker.ReadTableDefinition(source).create, source.name));
-      if (!context.traits().native_definitions && connection.WarningCount() > 0) {
-        connection.Query("SHOW WARNINGS", [&](const Row& row) {
-          context.tracker().Note(
-              fmt::format("On creating a table, {} warned: {}", context.dialect().name(), row[2]));
-        });
-      }
-      const std::optional<Table> created = FindTable(connection, context.dialect(), name);
-      table.transactional = created && created->transactional;
+      Create(context, worker, renamer, table);
     }
     checkpoint.BeginLoading(connection);
     table.stage = TableStage::kLoading;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "engine/format/row_source.h"
 
 namespace headroom {
@@ -9,7 +11,15 @@ class WideRow {
  public:
   // The batch must hold nothing but the start of the row.
   WideRow(RowBatch& batch, RowSource& source)
-      : batch_(batch), source_(source), cursor_(batch), line_(cursor_.TakeLine()) {}
+      : batch_(batch),
+        source_(source),
+        cursor_(ReadAhead(batch, source)),
+        line_(cursor_.TakeLine()) {
+    if (!batch.open()) bytes_ = batch.bytes();
+  }
+
+  // Known where the row ends within the batch.
+  std::optional<Bytes> bytes() const { return bytes_; }
 
   int64_t line() const { return line_; }
   bool done() const { return column_ == source_.columns().size(); }
@@ -29,10 +39,19 @@ class WideRow {
   }
 
  private:
+  static const RowBatch& ReadAhead(RowBatch& batch, RowSource& source) {
+    while (batch.open() && !batch.full()) {
+      batch.ExtendOpenRow();
+      source.Fill(batch, 1);
+    }
+    return batch;
+  }
+
   RowBatch& batch_;
   RowSource& source_;
   RowBatch::Cursor cursor_;
   int64_t line_;
+  std::optional<Bytes> bytes_;
   size_t column_ = 0;
 };
 

@@ -102,7 +102,8 @@ Cost JobContext::WideCost(WidePath path, Bytes row_bytes, std::string_view row) 
                 FormatSize(ServerRoom(*limits_.server_memory, baseline)),
                 FormatQuantity(ServerLimitFor(most, baseline)));
   }
-  return {cost, Cost::Kind::kWide, traits().costs.Retained(path, row_bytes)};
+  return {cost, 2 * cost <= 3 * NarrowCost().bytes ? Cost::Kind::kLong : Cost::Kind::kWide,
+          traits().costs.Retained(path, row_bytes)};
 }
 
 std::string JobContext::FixForRoom(Bytes room) const {

@@ -269,6 +269,24 @@ std::optional<Table> FindTable(Connection& connection, const Dialect& dialect,
   return table;
 }
 
+bool MayExist(Connection& connection, const TableName& name) {
+  try {
+    connection.Execute(fmt::format("SELECT 1 FROM {} LIMIT 0", name.Quoted()));
+  } catch (const SqlError& error) {
+    if (error.ended_connection()) throw;
+    return error.code() != kSqlNoSuchTable && error.code() != kSqlUnknownDatabase;
+  }
+  return true;
+}
+
+Table DescribeColumns(Connection& connection, const Dialect& dialect, const TableName& name) {
+  Table table{.name = name};
+  if (dialect.traits().indexed_catalog)
+    ReadColumns(connection, {&table, 1}, IsTable(name), dialect.traits());
+  // It may be gone, or the server may spell its name otherwise.
+  return table.columns.empty() ? DescribeTable(connection, dialect, name) : table;
+}
+
 Table DescribeTable(Connection& connection, const Dialect& dialect, const TableName& name) {
   std::optional<Table> table = FindTable(connection, dialect, name);
   if (!table)

@@ -39,6 +39,12 @@ void DescribeTables(Connection& connection, const Dialect& dialect, std::span<Ta
 std::optional<Table> FindTable(Connection& connection, const Dialect& dialect,
                                const TableName& name);
 
+// False if there is no table or view of that name. Much quicker than FindTable() then.
+bool MayExist(Connection& connection, const TableName& name);
+
+// As DescribeTable(), but only its name and columns are sure to be filled in.
+Table DescribeColumns(Connection& connection, const Dialect& dialect, const TableName& name);
+
 // One table with its columns, to load or to analyze. Throws kSourceChanged if it is gone.
 Table DescribeTable(Connection& connection, const Dialect& dialect, const TableName& name);
 

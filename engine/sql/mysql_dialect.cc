@@ -64,6 +64,10 @@ class MysqlDialect final : public Dialect {
     return position;
   }
 
+  bool AnalyzeNeedsColumns(const AnalyzeRequest& request) const override {
+    return request.histograms;
+  }
+
   AnalyzeSteps PlanAnalyze(Connection& /*connection*/, const Table& table,
                            const AnalyzeRequest& request) const override {
     AnalyzeSteps steps{.statements = {"ANALYZE TABLE " + table.name.Quoted()}};

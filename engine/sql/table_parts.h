@@ -11,6 +11,8 @@ struct TableParts {
   Tokens head;
   std::vector<Tokens> items;  // Each ends with an empty token, which holds the space after it.
   Tokens tail;                // From the closing parenthesis.
+
+  bool IsInnoDb() const { return tail.size() > 3 && tail[1].Is("ENGINE") && tail[3].Is("InnoDB"); }
 };
 
 TableParts SplitTable(Tokens tokens);

@@ -11,88 +11,27 @@
 #include <utility>
 
 #include "engine/base/error.h"
+#include "engine/storage/partial_file.h"
 
 namespace headroom {
 namespace {
 
 namespace fs = std::filesystem;
 
-// One window of a file is being filled while the one before it goes to disk.
-constexpr Bytes kCacheWindow = kOpenFileCost / 2;
-
-[[noreturn]] void ThrowIo(std::string_view action, const fs::path& path, int code = errno) {
-  std::string_view fix;
-  if (code == ENOSPC || code == EDQUOT) fix = "; free some space or use a larger volume";
-  if (code == EACCES) fix = "; check the folder's owner and mode, and in a pod its fsGroup";
-  throw Error(Reason::kStorageFailed, "cannot {} {}: {}{}", action, path.string(),
-              std::generic_category().message(code), fix);
-}
-
-class Descriptor {
- public:
-  // Dumps hold users' data, so they are closed to other users.
-  Descriptor(const fs::path& path, int flags) : fd_(open(path.c_str(), flags | O_CLOEXEC, 0660)) {
-    if (fd_ < 0) ThrowIo((flags & O_CREAT) != 0 ? "create" : "open", path);
-  }
-  ~Descriptor() { close(fd_); }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  int get() const { return fd_; }
-  void DropCache(Bytes end) const { posix_fadvise(fd_, 0, end, POSIX_FADV_DONTNEED); }
-
- private:
-  int fd_;
-};
+// How much is read before it is dropped from the page cache.
+constexpr Bytes kCacheWindow = 1 * kMiB;
 
 class FileSink final : public Sink {
  public:
-  FileSink(const fs::path& folder, const std::string& name)
-      : path_(folder / name),
-        partial_(folder / (std::string(kPartialPrefix) + name)),
-        file_(partial_, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW) {}
+  FileSink(const fs::path& folder, const std::string& name, Publisher& publisher)
+      : file_(std::make_unique<PartialFile>(folder, name)), publisher_(publisher) {}
 
-  ~FileSink() override {
-    if (!finished_) unlink(partial_.c_str());
-  }
-
-  void Write(std::string_view bytes) override {
-    while (!bytes.empty()) {
-      const size_t size = std::min<size_t>(bytes.size(), kCacheWindow - size_ % kCacheWindow);
-      const ssize_t written = TEMP_FAILURE_RETRY(write(file_.get(), bytes.data(), size));
-      if (written < 0) ThrowIo("write", path_);
-      bytes.remove_prefix(written);
-      size_ += written;
-      if (size_ % kCacheWindow == 0) WriteBehind();
-    }
-  }
-
-  void Finish() override {
-    if (fdatasync(file_.get()) != 0) ThrowIo("write", path_);
-    file_.DropCache(0);
-    if (rename(partial_.c_str(), path_.c_str()) != 0) ThrowIo("create", path_);
-    finished_ = true;
-  }
+  void Write(std::string_view bytes) override { file_->Write(bytes); }
+  void Finish() override { publisher_.Publish(std::move(file_)); }
 
  private:
-  void WriteBehind() {
-    const Bytes newest = size_ - kCacheWindow;
-    sync_file_range(file_.get(), newest, kCacheWindow, SYNC_FILE_RANGE_WRITE);
-    if (newest == 0) return;
-    // The kernel reports a failed write only once, so it must not be lost here.
-    if (sync_file_range(file_.get(), newest - kCacheWindow, kCacheWindow,
-                        SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER) != 0 &&
-        errno != ENOSYS) {
-      ThrowIo("write", path_);
-    }
-    file_.DropCache(newest);
-  }
-
-  fs::path path_;
-  fs::path partial_;
-  Descriptor file_;
-  Bytes size_ = 0;
-  bool finished_ = false;
+  std::unique_ptr<PartialFile> file_;
+  Publisher& publisher_;
 };
 
 class FileSource final : public Source {
@@ -121,6 +60,7 @@ class LocalFolder final : public Storage {
   std::string location() const override { return path_; }
 
   std::map<std::string, Bytes, std::less<>> List() const override {
+    publisher_.Flush();
     std::map<std::string, Bytes, std::less<>> files;
     try {
       if (!fs::exists(path_)) return files;
@@ -136,6 +76,7 @@ class LocalFolder final : public Storage {
   }
 
   std::unique_ptr<Source> Open(const std::string& name) const override {
+    publisher_.FlushIfWaiting(path_ / name);
     return std::make_unique<FileSource>(path_ / name);
   }
 
@@ -167,7 +108,8 @@ class LocalFolder final : public Storage {
   }
 
   std::unique_ptr<Sink> Create(const std::string& name) override {
-    return std::make_unique<FileSink>(path_, name);
+    publisher_.FlushIfWaiting(path_ / name);
+    return std::make_unique<FileSink>(path_, name, publisher_);
   }
 
   void Append(const std::string& name, std::string_view bytes) override {
@@ -177,10 +119,12 @@ class LocalFolder final : public Storage {
   }
 
   void Remove(const std::string& name) override {
+    publisher_.FlushIfWaiting(path_ / name);
     if (unlink((path_ / name).c_str()) != 0 && errno != ENOENT) ThrowIo("remove", path_ / name);
   }
 
   void Sync() override {
+    publisher_.Flush();
     const Descriptor folder(path_, O_RDONLY | O_DIRECTORY);
     if (fsync(folder.get()) != 0 && errno != EINVAL) ThrowIo("sync", path_);
   }
@@ -188,6 +132,7 @@ class LocalFolder final : public Storage {
  private:
   fs::path path_;
   std::optional<Descriptor> lock_;
+  mutable Publisher publisher_;  // It ends while the lock is held.
 };
 
 }  // namespace

@@ -15,8 +15,8 @@
 
 namespace headroom {
 
-// A file being written. It appears under its name, whole and durable, only through Finish();
-// destroying it earlier discards it.
+// A file being written. It appears under its name, whole and durable, only through Finish(),
+// and to other processes at the latest by Storage::Sync(). Destroying it earlier discards it.
 class Sink {
  public:
   virtual ~Sink() = default;

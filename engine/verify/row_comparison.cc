@@ -68,13 +68,12 @@ class Comparison {
   void Start(ImportWorker& worker, Pair& pair) {
     const DumpedTable& source = pair.import->checkpoint.source();
     std::vector<std::string> names = pair.table.ColumnNames();
-    if (!source.files.empty())
-      names = worker.OpenDataFile(source, source.files.front(), pair.table)->columns();
+    if (!source.files.empty()) names = worker.OpenDataFile(source, source.files.front())->columns();
     MatchColumns(pair, worker.Match(*pair.import, pair.table, names));
     for (const Span& span : SpansOf(pair.table)) SubmitCut(pair, span);
     for (const DataFile& file : source.files) {
       Submit(pair, [this, &pair, &source, &file](ImportWorker& next) {
-        const auto rows = next.OpenDataFile(source, file, pair.table);
+        const auto rows = next.OpenDataFile(source, file);
         if (rows->columns().size() != pair.file_columns.size()) {
           throw Error(Reason::kDumpDamaged, "{} has other columns than its table's first file",
                       file.stored.name);

@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable
@@ -36,7 +35,8 @@ class Bench:
     def dump(self, dumper: tools.Dumper) -> Cost:
         workload = self._workload
         output = workload.dump_by(dumper.name)
-        shutil.rmtree(output, ignore_errors=True)
+        if output.exists():  # Deleting it now would slow the creation of files.
+            output.rename(Path(tempfile.mkdtemp(dir=workload.folder)) / "earlier")
         step = dumper.step(workload, output)
         return measure(step.command, workload.source, step.stdin, workload.folder)
 

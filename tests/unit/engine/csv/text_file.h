@@ -34,7 +34,7 @@ class TextFile {
   // A row that is wider than `row_bytes` comes in pieces.
   std::vector<Values> Load(const SurveyedFile& file, Bytes row_bytes) {
     const std::string& name = file.data.stored.name;
-    const auto source = file.open_rows(surveyor_.Open(name), name, surveyor_.scratch(), {});
+    const auto source = file.open_rows(surveyor_.Open(name), name, surveyor_.scratch());
     RowBatch batch(surveyor_.budget(), row_bytes, row_bytes);
     std::vector<Values> rows;
     const auto add_row = [&](auto take) {
