@@ -23,6 +23,7 @@ class Retention {
   // It takes no more work. What it retained still counts.
   void Leave(Holder holder);
 
+  Bytes budget() const { return budget_; }
   Bytes total() const;
   // Of those that have not left.
   Bytes largest() const;

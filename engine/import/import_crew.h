@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -25,11 +26,25 @@ class ImportCrew {
   }
 
   // `step` runs as ImportWorker::Retrying() says. `table` names it in errors, and must outlive it.
+  void Run(int index, const TableImport& table, const std::function<void(ImportWorker&)>& step) {
+    ImportWorker& worker = Worker(index);
+    worker.Retrying(table.checkpoint.destination().Display(), [&] { step(worker); });
+  }
+
   void Submit(WorkerPool& pool, const TableImport& table, std::function<void(ImportWorker&)> step) {
-    pool.Submit([this, &table, step = std::move(step)](int index) {
-      ImportWorker& worker = Worker(index);
-      worker.Retrying(table.checkpoint.destination().Display(), [&] { step(worker); });
-    });
+    pool.Submit([this, &table, step = std::move(step)](int index) { Run(index, table, step); });
+  }
+
+  using Wanted = std::function<bool(const TableImport&)>;
+  using Step = std::function<void(ImportWorker&, TableImport&)>;
+
+  // Returns once every wanted table has had its step.
+  void ForEach(std::deque<TableImport>& tables, const Wanted& wanted, const Step& step) {
+    WorkerPool pool = context_.NewPool();
+    for (TableImport& table : tables) {
+      if (wanted(table)) Submit(pool, table, [&](ImportWorker& worker) { step(worker, table); });
+    }
+    context_.Run(pool);
   }
 
   // Closes their sessions and frees their memory. No pool may be running, here or below.

@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "engine/import/account_imports.h"
-#include "engine/import/deferred_indexes.h"
 #include "engine/import/dry_run.h"
 #include "engine/import/import_crew.h"
 #include "engine/import/import_survey.h"
@@ -12,6 +11,7 @@
 #include "engine/import/object_imports.h"
 #include "engine/import/preflight.h"
 #include "engine/import/statistics.h"
+#include "engine/import/table_loads.h"
 #include "engine/import/table_steps.h"
 #include "engine/script/script_job.h"
 #include "engine/sizing/quantity.h"
@@ -83,7 +83,7 @@ class ImportJob final : public Job {
                    tracker_.Add({.work = kWorkPerTable / 2});
                  });
     BoundSamples();
-    LoadAndIndex();
+    LoadTables(context_, *crew_, selection_.tables);
     ForEachTable(
         [](const TableImport& table) {
           return table.stage == TableStage::kLoading && !table.counted_rows.empty();
@@ -111,21 +111,8 @@ class ImportJob final : public Job {
   }
 
  private:
-  using Step = std::function<void(ImportWorker&, TableImport&)>;
-
-  void Submit(WorkerPool& pool, TableImport& table, Step step) {
-    crew_->Submit(pool, table,
-                  [&table, step = std::move(step)](ImportWorker& worker) { step(worker, table); });
-  }
-
-  void ForEachTable(const std::function<bool(const TableImport&)>& wanted, const Step& step) {
-    WorkerPool pool = context_.NewPool();
-    for (TableImport& table : selection_.tables) {
-      if (wanted(table))
-        Submit(pool, table,
-               [&](ImportWorker& worker, TableImport& chosen) { step(worker, chosen); });
-    }
-    context_.Run(pool);
+  void ForEachTable(const ImportCrew::Wanted& wanted, const ImportCrew::Step& step) {
+    crew_->ForEach(selection_.tables, wanted, step);
   }
 
   void WithObjects(const std::function<void(ImportWorker&)>& step) {
@@ -221,62 +208,6 @@ class ImportJob final : public Job {
     if (targets.empty()) return;
     crew_->Dismiss();  // Their memory is the analyzer's meanwhile.
     BoundAutoAnalyze(context_, targets);
-  }
-
-  void LoadAndIndex() {
-    try {
-      ForEachTable(
-          [](const TableImport& table) {
-            return table.IsNew() && table.Size().rows >= kLeastRowsToDefer;
-          },
-          [&](ImportWorker& worker, TableImport& table) { DeferIndexes(context_, worker, table); });
-      LoadRows();
-      // Read anew, since a rival attempt may have added to them.
-      const std::set<TableName> deferred = ListDeferred(context_.control(), run_);
-      if (deferred.empty()) return;
-      tracker_.SetStage("Indexing");
-      ForEachTable(
-          [&](const TableImport& table) {
-            return deferred.contains(table.checkpoint.destination());
-          },
-          [&](ImportWorker& worker, TableImport& table) {
-            BuildDeferred(context_, worker, table);
-          });
-    } catch (const Error&) {
-      NoteMissingIndexes(tracker_, selection_.tables);
-      throw;
-    }
-  }
-
-  void LoadRows() {
-    tracker_.SetStage("Loading");
-    WorkerPool pool = context_.NewPool();
-    // Tables take turns, since sessions that load one table contend for its indexes.
-    std::vector<TableImport*> loading;
-    for (TableImport& table : selection_.tables) {
-      if (table.stage != TableStage::kLoading || table.loaded_at_once) continue;
-      table.files_left = table.counted_rows.size();
-      if (table.transactional && table.files_left > 0) {
-        loading.push_back(&table);
-        continue;
-      }
-      Submit(pool, table, [this](ImportWorker& worker, TableImport& whole) {
-        if (!whole.transactional) LoadWholeTable(context_, worker, whole);
-        tracker_.Add({.tables = 1});
-      });
-    }
-    for (size_t file = 0; !loading.empty(); ++file) {
-      for (TableImport* table : loading) {
-        Submit(pool, *table, [this, file](ImportWorker& worker, TableImport& owner) {
-          worker.LoadFile(owner, file);
-          if (--owner.files_left == 0) tracker_.Add({.tables = 1});
-        });
-      }
-      std::erase_if(loading, [&](const TableImport* table) {
-        return table->counted_rows.size() == file + 1;
-      });
-    }
-    context_.Run(pool);
   }
 
   // A table without transactions has left kLoading by now, also where an attempt died before this.

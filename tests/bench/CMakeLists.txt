@@ -1,4 +1,4 @@
 pkg_check_modules(MYSQL REQUIRED IMPORTED_TARGET mysqlclient)
 
-add_executable(bench_floor EXCLUDE_FROM_ALL floor.cc)
+add_executable(bench_floor floor.cc)
 target_link_libraries(bench_floor PRIVATE PkgConfig::MYSQL Threads::Threads)

@@ -3,7 +3,8 @@
 import pytest
 
 from support import samples
-from support.headroom import headroom, manifest
+from support.headroom import headroom, manifest, through
+from support.proxy import relaying
 from support.rows import assert_same
 
 ROWS = 7000  # Of 5.7 KB, which makes two and a half of the smallest chunks.
@@ -16,6 +17,9 @@ KEYS = {
         "k BIGINT PRIMARY KEY)",
         "IF(n, (n - 3500) * 2600000000000000, -9223372036854775808)",
     ),
+    "dense": ("k INT PRIMARY KEY)", "n - 3000"),
+    "topmost": ("k BIGINT UNSIGNED PRIMARY KEY)", "18446744073709551615 - n"),
+    "islands": ("k BIGINT PRIMARY KEY)", "n DIV 2000 * 1000000000 + n"),
     "skewed": ("a INT, k VARCHAR(20), PRIMARY KEY (a, k))", "n > 10, LEFT(MD5(n), 20)"),
     "cased": (
         "k VARCHAR(40) CHARACTER SET latin1 PRIMARY KEY)",
@@ -54,11 +58,29 @@ def test_any_key(server, dump, kind):
     before, smallest_buffers = rows_read(server), ["--memory-limit", "48Mi", "--threads", "8"]
     headroom("dump", server, "-B", "cut", "-o", dump, *smallest_buffers).succeeded()
     # Once to find the boundaries, once for the rows, once for a key's NULLs; and the catalog.
-    assert rows_read(server) - before < (4.2 if kind == "nullable" else 3.3) * ROWS
+    # Dense integers need no search for the boundaries.
+    assert rows_read(server) - before < {"nullable": 4.2, "dense": 2.4}.get(kind, 3.3) * ROWS
 
     names = [file["name"] for file in manifest(dump)["tables"][0]["files"]]
     chunks = {name.split(".")[2][:9] for name in names}
     assert 2 <= len(names) <= 8
     assert len(chunks) == (1 if kind == "keyless" else len(names))
+    headroom("import", server, "-i", dump, "--rename", "cut=copy").succeeded()
+    assert assert_same(server, "cut", server, "copy") == ROWS
+
+
+def test_a_table_that_outgrew_its_statistics_is_read_whole(server, dump):
+    server.execute(
+        "CREATE DATABASE cut",
+        "CREATE TABLE cut.t (k INT PRIMARY KEY) STATS_PERSISTENT = 1, STATS_AUTO_RECALC = 0",
+        f"INSERT INTO cut.t SELECT n FROM {samples.numbers(ROWS)}",
+        "UPDATE mysql.innodb_table_stats SET n_rows = 3 WHERE database_name = 'cut'",
+        "FLUSH TABLE cut.t",
+    )
+    statements: list[str] = []
+    with relaying(server, statements.append) as port:
+        headroom("dump", through(port, server), "-B", "cut", "-o", dump).succeeded()
+    reads = [each for each in statements if "FORCE INDEX" in each and "OFFSET" not in each]
+    assert ["LIMIT" in read for read in reads] == [True, False]
     headroom("import", server, "-i", dump, "--rename", "cut=copy").succeeded()
     assert assert_same(server, "cut", server, "copy") == ROWS

@@ -85,6 +85,8 @@ class _PeakRss(threading.Thread):
 
 def measure(command: Command, server: LocalServer, stdin: Path | None, folder: Path) -> Cost:
     """Runs it in `folder`, once the disk has caught up with what came before."""
+    # MySQL's clients need TLS for an account's first login over TCP.
+    server.connect(unix_socket=None, host=server.host, port=server.port).close()
     os.sync()
     Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # Resets the peak.
     idle_rss, idle_cpu = _mebibytes(server.pid, "VmRSS"), _cpu(server.pid)

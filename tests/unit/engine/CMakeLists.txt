@@ -1,7 +1,7 @@
 headroom_test(engine_tests
   SOURCES decisions_test.cc definitions_test.cc journal_test.cc layout_test.cc memory_test.cc
           names_test.cc rows_test.cc script_test.cc selection_test.cc sizing_test.cc
-          tidb_test.cc verify_test.cc
+          escape_test.cc load_plan_test.cc local_folder_test.cc tidb_test.cc verify_test.cc
   LIBRARIES headroom_engine)
 
 headroom_test(s3_tests SOURCES s3_keys_test.cc s3_test.cc LIBRARIES headroom_engine)

@@ -50,6 +50,16 @@ std::optional<std::string> AnyValue(ValueKind kind) {
       rc::gen::oneOf(rc::gen::elementOf(awkward), rc::gen::arbitrary<char>()));
 }
 
+void WriteAtOnce(const Values& row, RowWriter& writer) {
+  std::vector<const char*> values;
+  std::vector<unsigned long> lengths;
+  for (const auto& value : row) {
+    values.push_back(value ? value->data() : nullptr);
+    lengths.push_back(value ? value->size() : 0);
+  }
+  writer.Values(Row(values.data(), lengths.data(), row.size()));
+}
+
 RC_GTEST_PROP(Rows, AreReadAsTheyWereWritten, ()) {
   const Format format = *rc::gen::element(Format::kSql, Format::kCsv);
   const auto compression =
@@ -73,7 +83,11 @@ RC_GTEST_PROP(Rows, AreReadAsTheyWereWritten, ()) {
   writer.Open("file", table);
   for (const Values& row : rows) {
     writer.BeginRow();
-    for (const auto& value : row) value ? writer.Value(*value) : writer.Null();
+    if (*rc::gen::arbitrary<bool>()) {
+      WriteAtOnce(row, writer);
+    } else {
+      for (const auto& value : row) value ? writer.Value(*value) : writer.Null();
+    }
     writer.EndRow();
   }
   const DataFile file = writer.Finish();

@@ -1,0 +1,87 @@
+#include "engine/import/table_loads.h"
+
+#include <algorithm>
+
+#include "engine/import/deferred_indexes.h"
+#include "engine/import/index_choice.h"
+#include "engine/import/load_order.h"
+#include "engine/import/table_steps.h"
+
+namespace headroom {
+namespace {
+
+std::vector<Bytes> RetainedByFile(const JobContext& context, const DumpedTable& table) {
+  std::vector<Bytes> retained;
+  retained.reserve(table.files.size());
+  for (const DataFile& file : table.files) {
+    retained.push_back(file.widest_row > context.plan().buffer_bytes
+                           ? context.traits().costs.Retained(WidePath::kLoadData, file.widest_row)
+                           : 0);
+  }
+  return retained;
+}
+
+void LoadRows(JobContext& context, ImportCrew& crew, std::deque<TableImport>& tables) {
+  Tracker& tracker = context.tracker();
+  tracker.SetStage("Loading");
+  WorkerPool pool = context.NewPool();
+  std::vector<std::vector<Bytes>> retained(tables.size());
+  for (size_t i = 0; i < tables.size(); ++i) {
+    TableImport& table = tables[i];
+    if (table.stage != TableStage::kLoading || table.loaded_at_once) continue;
+    table.files_left = table.counted_rows.size();
+    if (table.transactional && table.files_left > 0) {
+      retained[i] = RetainedByFile(context, table.checkpoint.source());
+      continue;
+    }
+    crew.Submit(pool, table, [&](ImportWorker& worker) {
+      if (!table.transactional) LoadWholeTable(context, worker, table);
+      tracker.Add({.tables = 1});
+    });
+  }
+  for (Lane& lane : OrderLoads(retained, context.retention().budget(), context.plan().threads)) {
+    // A lane that passes to another worker goes on from the file that it had reached.
+    pool.Submit([&, lane = std::move(lane), next = size_t{0}](int index) mutable {
+      for (; next < lane.size(); ++next) {
+        TableImport& table = tables[lane[next].table];
+        crew.Run(index, table,
+                 [&](ImportWorker& worker) { worker.LoadFile(table, lane[next].file); });
+        if (--table.files_left == 0) tracker.Add({.tables = 1});
+      }
+    });
+  }
+  context.Run(pool);
+}
+
+void BuildIndexes(JobContext& context, ImportCrew& crew, std::deque<TableImport>& tables) {
+  if (tables.empty()) return;
+  // Read anew, since a rival attempt may have added to them.
+  const std::set<TableName> deferred =
+      ListDeferred(context.control(), tables.front().checkpoint.run());
+  const auto is_due = [&](const TableImport& table) {
+    return deferred.contains(table.checkpoint.destination());
+  };
+  if (std::ranges::none_of(tables, is_due)) return;
+  context.tracker().SetStage("Indexing");
+  crew.ForEach(tables, is_due, std::bind_front(BuildDeferred, std::ref(context)));
+}
+
+}  // namespace
+
+void LoadTables(JobContext& context, ImportCrew& crew, std::deque<TableImport>& tables) {
+  try {
+    crew.ForEach(
+        tables,
+        [](const TableImport& table) {
+          return table.IsNew() && table.Size().rows >= kLeastRowsToDefer;
+        },
+        std::bind_front(DeferIndexes, std::ref(context)));
+    LoadRows(context, crew, tables);
+    BuildIndexes(context, crew, tables);
+  } catch (const Error&) {
+    NoteMissingIndexes(context.tracker(), tables);
+    throw;
+  }
+}
+
+}  // namespace headroom

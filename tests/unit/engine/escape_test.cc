@@ -1,0 +1,52 @@
+#include "engine/format/escape.h"
+
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+namespace headroom {
+namespace {
+
+// Buffers of the exact size, so that a sanitizer sees any access past them.
+TEST(ByteSet, StopsWhereItsBytewiseTwinDoes) {
+  constexpr ByteSet<3> kSet({'\0', '\'', '\xFF'});
+  for (size_t size = 0; size < 70; ++size) {
+    for (size_t place = 0; place <= size; ++place) {
+      for (const char member : {'\0', '\'', '\xFF'}) {
+        std::vector<char> in(size);
+        for (size_t i = 0; i < size; ++i)
+          in[i] = i == place || i == place + 3 ? member : static_cast<char>(100 + i);
+        std::vector<char> out(size);
+        std::vector<char> twin(size);
+        ASSERT_EQ(kSet.CopyUntil({in.data(), size}, out.data()), place);
+        ASSERT_EQ(kSet.CopyUntilBytewise({in.data(), size}, twin.data()), place);
+        ASSERT_EQ(std::string_view(out.data(), place), std::string_view(twin.data(), place));
+      }
+    }
+  }
+}
+
+std::string Escaped(std::string_view bytes, const Escapes& escapes) {
+  std::vector<char> out(2 * bytes.size());
+  return {out.data(), escapes.Write(bytes, out.data())};
+}
+
+TEST(Escapes, HaveTheirLetters) {
+  const std::string bytes("a\0\n\r\\'\"\x1A\tz", 10);
+  EXPECT_EQ(Escaped(bytes, kSqlEscapes), "a\\0\\n\\r\\\\\\'\\\"\\Z\tz");
+  EXPECT_EQ(Escaped(bytes, kCsvEscapes), "a\\0\\n\\r\\\\'\\\"\x1A\tz");
+  EXPECT_EQ(Escaped(bytes, kLoadDataEscapes), "a\\0\\n\\r\\\\'\"\x1A\\tz");
+}
+
+RC_GTEST_PROP(Escapes, AreThoseOfEachByteAlone, ()) {
+  const auto awkward = rc::gen::elementOf(std::string("\0\n\r\\'\"\x1A\t", 8));
+  const auto bytes = *rc::gen::container<std::string>(
+      rc::gen::weightedOneOf<char>({{1, awkward}, {*rc::gen::inRange(1, 40), rc::gen::arbitrary<char>()}}));
+  for (const Escapes* escapes : {&kSqlEscapes, &kCsvEscapes, &kLoadDataEscapes}) {
+    std::string expected;
+    for (const char byte : bytes) expected += Escaped({&byte, 1}, *escapes);
+    RC_ASSERT(Escaped(bytes, *escapes) == expected);
+  }
+}
+
+}  // namespace
+}  // namespace headroom

@@ -1,0 +1,64 @@
+#include <gmock/gmock.h>
+
+#include "engine/import/index_choice.h"
+#include "engine/import/load_order.h"
+
+namespace headroom {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+Table Described() {
+  Table table{.columns = {DescribeColumn("id", "int", 0, ""), DescribeColumn("a", "int", 0, ""),
+                          DescribeColumn("b,", "varchar", 400, "utf8mb4")}};
+  table.key = {table.columns[0]};
+  return table;
+}
+
+std::vector<std::string> Deferrable(const std::string& items, const std::string& engine = "InnoDB") {
+  const std::string create = "CREATE TABLE `t` (`id` int, PRIMARY KEY (`id`),\n  " + items + "\n) ENGINE=" + engine;
+  std::vector<std::string> definitions;
+  for (const PlainIndex& index : DeferrableIndexes(create, Described()))
+    definitions.push_back(index.definition);
+  return definitions;
+}
+
+TEST(DeferrableIndexes, AreThePlainOnesAtTheEnd) {
+  const std::string a = "KEY `a` (`a` DESC,`b,`(4)) COMMENT ', KEY (x)' /*!80000 INVISIBLE */";
+  const std::string b = "KEY `b` (`b,`)";
+  EXPECT_THAT(Deferrable("UNIQUE KEY `u` (`a`),\n  " + a + ",\n  " + b), ElementsAre(a, b));
+  EXPECT_THAT(Deferrable(b + ",\n  " + a), ElementsAre(b, a));
+  for (const char* stays : {"KEY `f` ((`a` + 1))", "KEY `g` (`a`,`generated`)",
+                            "FULLTEXT KEY `t` (`b,`)", "SPATIAL KEY `s` (`a`)"}) {
+    EXPECT_THAT(Deferrable(fmt::format("{}, {}, {}", a, stays, b)), ElementsAre(b)) << stays;
+    EXPECT_THAT(Deferrable(fmt::format("{}, {}", a, stays)), IsEmpty()) << stays;
+  }
+  EXPECT_THAT(Deferrable(a + ", " + b + ", CONSTRAINT `c` FOREIGN KEY (`a`) REFERENCES `p` (`id`)"),
+              ElementsAre(b));
+  EXPECT_THAT(Deferrable(b, "ROCKSDB"), IsEmpty());
+}
+
+TEST(SortBytes, FollowTheColumnsUpToTheTablesSize) {
+  const auto indexes = PlainIndexesIn("(KEY `a` (`a`), KEY `b` (`b,`))");
+  ASSERT_EQ(indexes.size(), 2);
+  EXPECT_EQ(SortBytes({indexes[0]}, Described(), {1000, kMiB}), 2 * 1000 * (4 + 8 + 8));
+  EXPECT_EQ(SortBytes({indexes[1]}, Described(), {1000, kMiB}), 2 * 1000 * (4 + 8 + 400));
+  EXPECT_EQ(SortBytes({indexes[1]}, Described(), {1000, 30'000}), 2 * 1000 * (4 + 8 + 30));
+}
+
+TEST(OrderLoads, LetsTablesTakeTurns) {
+  EXPECT_THAT(OrderLoads({{0, 0, 0}, {}, {0, 30}}, 128, 4),
+              ElementsAre(Lane{{0, 0}}, Lane{{2, 0}}, Lane{{0, 1}}, Lane{{2, 1}}, Lane{{0, 2}}));
+}
+
+TEST(OrderLoads, KeepsWideRowsToTheSessionsThatCanAffordThem) {
+  EXPECT_THAT(OrderLoads({{3, 64}, {64}, {40}}, 128, 4),
+              ElementsAre(Lane{{1, 0}, {2, 0}, {0, 1}}, Lane{{0, 0}}));
+  EXPECT_THAT(OrderLoads({{0, 64}, {64}, {40}}, 128, 4),
+              ElementsAre(Lane{{1, 0}, {0, 1}}, Lane{{2, 0}}, Lane{{0, 0}}));
+  EXPECT_THAT(OrderLoads({{64, 64}}, 10, 4), ElementsAre(Lane{{0, 0}, {0, 1}}));
+}
+
+}  // namespace
+}  // namespace headroom
