@@ -1,5 +1,6 @@
 #include "engine/import/checkpoint.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/sql/catalog.h"
@@ -25,6 +26,33 @@ TableStage StageIn(std::string_view version, std::string_view stage) {
       "cannot keep the import's checkpoint: {}; grant the account CREATE, SELECT, INSERT, UPDATE "
       "and DELETE on {}.*, or name another schema with checkpointSchema (--checkpoint-schema)",
       error.what(), QuoteName(run.schema));
+}
+
+std::string IntoTables(const ImportRun& run) {
+  return fmt::format(
+      "INTO {} (id, version, fingerprint, run_id, target_database, target_table, stage) VALUES ",
+      run.TablesTable().Quoted());
+}
+
+std::string CreatingRow(const TableCheckpoint& table) {
+  return fmt::format("('{}', {}, '{}', {}, {}, {}, 'creating')", table.id(), kCheckpointVersion,
+                     table.run().fingerprint, QuoteString(table.run().run_id),
+                     QuoteString(table.destination().database),
+                     QuoteString(table.destination().table));
+}
+
+void WritePositions(Connection& connection, const TableCheckpoint& table,
+                    const std::vector<int64_t>& positions) {
+  const size_t files = positions.size();
+  for (size_t first = 0; first < files; first += kRowsPerStatement) {
+    std::string insert = fmt::format("REPLACE INTO {} (id, file, rows_done) VALUES ",
+                                     table.run().FilesTable().Quoted());
+    for (size_t file = first; file < std::min(files, first + kRowsPerStatement); ++file) {
+      insert += fmt::format("('{}', {}, {}),", table.id(), file, positions[file]);
+    }
+    insert.pop_back();
+    connection.Execute(insert);
+  }
 }
 
 }  // namespace
@@ -66,12 +94,7 @@ void TableCheckpoint::Begin(Connection& connection, bool keeps_rows) const {
           fmt::format("DELETE FROM {} WHERE id = {}", table.Quoted(), QuoteString(id)));
     }
   }
-  connection.Execute(fmt::format(
-      "INSERT INTO {} (id, version, fingerprint, run_id, target_database, target_table, stage) "
-      "VALUES ('{}', {}, '{}', {}, {}, {}, 'creating')",
-      run_->TablesTable().Quoted(), id_, kCheckpointVersion, run_->fingerprint,
-      QuoteString(run_->run_id), QuoteString(destination_.database),
-      QuoteString(destination_.table)));
+  connection.Execute(fmt::format("INSERT {}{}", IntoTables(*run_), CreatingRow(*this)));
   connection.Execute("COMMIT");
 }
 
@@ -82,19 +105,22 @@ void TableCheckpoint::BeginLoading(Connection& connection) const {
 void TableCheckpoint::BeginLoading(Connection& connection,
                                    const std::vector<int64_t>& positions) const {
   connection.Execute("BEGIN");
-  const size_t files = positions.size();
-  for (size_t first = 0; first < files; first += kRowsPerStatement) {
-    std::string insert =
-        fmt::format("REPLACE INTO {} (id, file, rows_done) VALUES ", run_->FilesTable().Quoted());
-    for (size_t file = first; file < std::min(files, first + kRowsPerStatement); ++file) {
-      insert += fmt::format("('{}', {}, {}),", id_, file, positions[file]);
-    }
-    insert.pop_back();
-    connection.Execute(insert);
-  }
+  WritePositions(connection, *this, positions);
   connection.Execute(fmt::format("UPDATE {} SET stage = 'loading' WHERE id = '{}'",
                                  run_->TablesTable().Quoted(), id_));
   connection.Execute("COMMIT");
+}
+
+bool TableCheckpoint::TryLoadAll(Connection& connection) const {
+  if (connection.Execute(
+          fmt::format("UPDATE {} SET stage = 'loading' WHERE id = '{}' AND stage = 'creating'",
+                      run_->TablesTable().Quoted(), id_)) != 1) {
+    return false;
+  }
+  std::vector<int64_t> ends(source_->files.size());
+  std::ranges::transform(source_->files, ends.begin(), &DataFile::rows);
+  WritePositions(connection, *this, ends);
+  return true;
 }
 
 void TableCheckpoint::Remove(Connection& connection) const {
@@ -125,6 +151,38 @@ bool TableCheckpoint::TryAdvance(Connection& connection, size_t file, int64_t fr
 void TableCheckpoint::SetPosition(Connection& connection, size_t file, int64_t position) const {
   connection.Execute(fmt::format("UPDATE {} SET rows_done = {} WHERE id = '{}' AND file = {}",
                                  run_->FilesTable().Quoted(), position, id_, file));
+}
+
+std::vector<const TableCheckpoint*> BeginNew(Connection& connection,
+                                             const std::vector<const TableCheckpoint*>& tables) {
+  constexpr size_t kAtOnce = 200;
+  std::vector<const TableCheckpoint*> begun;
+  for (size_t first = 0; first < tables.size(); first += kAtOnce) {
+    const ImportRun& run = tables[first]->run();
+    std::map<TableName, const TableCheckpoint*> unknown;
+    std::vector<std::string> conditions;
+    for (size_t i = first; i < std::min(tables.size(), first + kAtOnce); ++i) {
+      const TableName& name = tables[i]->destination();
+      unknown[name] = tables[i];
+      conditions.push_back(fmt::format("(target_database = {} AND target_table = {})",
+                                       QuoteString(name.database), QuoteString(name.table)));
+    }
+    connection.Query(fmt::format("SELECT target_database, target_table FROM {} WHERE {}",
+                                 run.TablesTable().Quoted(), fmt::join(conditions, " OR ")),
+                     [&](const Row& row) {
+                       unknown.erase({std::string(row[0]), std::string(row[1])});
+                     });
+    std::vector<std::string> rows;
+    rows.reserve(unknown.size());
+    for (const auto& [name, table] : unknown)
+      rows.push_back(CreatingRow(*begun.emplace_back(table)));
+    if (rows.empty()) continue;
+    // A rival attempt may be doing the same.
+    connection.Execute("BEGIN");
+    connection.Execute(fmt::format("INSERT IGNORE {}{}", IntoTables(run), fmt::join(rows, ", ")));
+    connection.Execute("COMMIT");
+  }
+  return begun;
 }
 
 void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoint*>& tables,

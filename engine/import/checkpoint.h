@@ -46,6 +46,9 @@ class TableCheckpoint {
   // Sets stage kLoading, with every file at its start, or with these positions.
   void BeginLoading(Connection& connection) const;
   void BeginLoading(Connection& connection, const std::vector<int64_t>& positions) const;
+  // The same as the first statement of a transaction, with every file at its end. False unless the
+  // stage is kCreating.
+  bool TryLoadAll(Connection& connection) const;
   void Remove(Connection& connection) const;
 
   // The rows of that file that are in the table. Throws kSourceChanged if a rival reset the table.
@@ -60,6 +63,11 @@ class TableCheckpoint {
   TableName destination_;
   std::string id_;
 };
+
+// Does what Begin() would for tables of one run that do not exist, in few transactions. It passes
+// over those whose destination has a checkpoint, and returns the others.
+std::vector<const TableCheckpoint*> BeginNew(Connection& connection,
+                                             const std::vector<const TableCheckpoint*>& tables);
 
 // For tables of one run whose rows are all in. A table that is done, or that a rival has reset,
 // stays as it is.

@@ -7,7 +7,6 @@
 #include "engine/import/dry_run.h"
 #include "engine/import/import_crew.h"
 #include "engine/import/import_survey.h"
-#include "engine/import/index_choice.h"
 #include "engine/import/object_imports.h"
 #include "engine/import/preflight.h"
 #include "engine/import/statistics.h"
@@ -75,13 +74,7 @@ class ImportJob final : public Job {
     ForEachTable(
         [](const TableImport& table) { return table.action == TableAction::kReplace; },
         [&](ImportWorker& worker, TableImport& table) { DropIfReplaced(context_, worker, table); });
-    tracker_.SetStage("Creating");
-    ForEachTable([](const TableImport& table) { return table.action != TableAction::kResume; },
-                 [&](ImportWorker& worker, TableImport& table) {
-                   SetUpTable(context_, worker, renamer_, table);
-                   if (IsNewAndSmall(table)) LoadAtOnce(worker, table);
-                   tracker_.Add({.work = kWorkPerTable / 2});
-                 });
+    SetUpTables();
     BoundSamples();
     LoadTables(context_, *crew_, selection_.tables);
     ForEachTable(
@@ -168,19 +161,31 @@ class ImportJob final : public Job {
     }
   }
 
-  bool IsNewAndSmall(const TableImport& table) const {
-    const DumpedTable& source = table.checkpoint.source();
-    return table.IsNew() && table.transactional && source.files.size() <= 1 &&
-           source.Rows() < kLeastRowsToDefer && source.DataBytes() < kMinBuffer &&
-           !MayOutgrowAnalyze(table);
+  void SetUpTables() {
+    tracker_.SetStage("Creating");
+    std::map<const TableCheckpoint*, TableImport*> missing;
+    std::vector<const TableCheckpoint*> checkpoints;
+    for (TableImport& table : selection_.tables) {
+      if (table.action == TableAction::kCreate)
+        missing[checkpoints.emplace_back(&table.checkpoint)] = &table;
+    }
+    crew_->Worker(0).Retrying("the tables", [&] {
+      for (const TableCheckpoint* begun : BeginNew(crew_->Worker(0).connection(), checkpoints))
+        missing[begun]->begun = true;
+    });
+    ForEachTable(
+        [](const TableImport& table) { return table.action != TableAction::kResume; },
+        [&](ImportWorker& worker, TableImport& table) {
+          SetUpTable(context_, worker, renamer_, table);
+          if (table.loaded_at_once) FinishAtOnce(worker, table);
+          tracker_.Add({.work = kWorkPerTable / 2, .tables = table.loaded_at_once ? 1 : 0});
+        });
   }
 
-  // The session has the table open, and opening it again would cost more than its rows do.
-  void LoadAtOnce(ImportWorker& worker, TableImport& table) {
-    if (!table.counted_rows.empty()) worker.LoadFile(table, 0);
+  // While the session still has the table open.
+  void FinishAtOnce(ImportWorker& worker, TableImport& table) {
     if (options_.verify == Verification::kCounts && HasRows()) CheckCount(worker, table);
-    table.loaded_at_once = true;
-    tracker_.Add({.tables = 1});
+    table.analyzed = TryAnalyzeSmall(context_, worker.session(), table.checkpoint.destination());
   }
 
   bool HasRows() const { return dump_.manifest().content != Content::kSchema; }
@@ -190,17 +195,12 @@ class ImportJob final : public Job {
                   table.checkpoint.source().Rows());
   }
 
-  bool MayOutgrowAnalyze(const TableImport& table) const {
-    return context_.dialect().MayOutgrowAnalyze(table.Size(),
-                                                context_.dialect().AnalyzeMemory(context_.plan()));
-  }
-
   // Even if the import is to skip ANALYZE, since the server will not. A table's first batch follows
   // this, so one that has rows has its bound.
   void BoundSamples() {
     std::vector<AnalyzeTarget> targets;
     for (const TableImport& table : selection_.tables) {
-      if (table.stage == TableStage::kLoading && MayOutgrowAnalyze(table) &&
+      if (table.stage == TableStage::kLoading && MayOutgrowAnalyze(context_, table) &&
           !table.checkpoint.CountsRows(context_.control())) {
         targets.push_back({table.checkpoint.destination(), table.Size()});
       }
@@ -235,9 +235,13 @@ class ImportJob final : public Job {
 
   void Analyze() {
     std::vector<const TableCheckpoint*> waiting;
+    std::vector<const TableCheckpoint*> analyzed;
     for (const TableImport& table : selection_.tables) {
-      if (table.stage != TableStage::kDone) waiting.push_back(&table.checkpoint);
+      if (table.stage != TableStage::kDone)
+        (table.analyzed ? analyzed : waiting).push_back(&table.checkpoint);
     }
+    AdvanceStages(context_.control(), analyzed, TableStage::kDone);
+    tracker_.Add({.work = std::ssize(analyzed) * kWorkPerTable / 2});
     AnalyzeImported(context_, waiting, [&](const auto& tables, TableStage stage) {
       AdvanceStages(context_.control(), tables, stage);
     });

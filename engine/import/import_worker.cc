@@ -4,7 +4,6 @@
 
 #include "engine/base/clock.h"
 #include "engine/format/layout.h"
-#include "engine/import/row_sender.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog.h"
 
@@ -28,6 +27,12 @@ void PassRow(size_t columns, Take take, RowSink& sink) {
     sink.EndValue();
   }
   sink.EndRow();
+}
+
+void RequireRows(const DataFile& file, int64_t rows) {
+  if (rows == file.rows) return;
+  throw Error(Reason::kDumpDamaged, "{} holds {} where the manifest says {}", file.stored.name,
+              Count(rows, "row"), file.rows);
 }
 
 }  // namespace
@@ -214,10 +219,8 @@ void ImportWorker::LoadFile(TableImport& table, size_t file) {
   context_.tracker().AddEarlier(table.CountUpTo(file, checkpoint.ReadPosition(connection(), file)));
   if (position == data.rows) return;
 
-  const Table target = DescribeColumns(connection(), context_.dialect(), checkpoint.destination());
   const auto source = OpenDataFile(checkpoint.source(), data);
-  RowSender sender(connection(), Match(table, target, source->columns()), name,
-                   {load_data_, statement_bytes_, context_.max_allowed_packet()}, text_);
+  RowSender sender = SenderFor(table, *source, name);
 
   for (Skip(*source, position);; batch_.Clear()) {
     source->Fill(batch_, std::numeric_limits<int64_t>::max());
@@ -230,10 +233,42 @@ void ImportWorker::LoadFile(TableImport& table, size_t file) {
     const Bytes bytes = std::min(row.bytes().value_or(data.widest_row), data.widest_row);
     Commit(table, file, 1, WideCost(bytes, "a row of " + name), [&] { sender.Send(row); });
   }
-  if (position != data.rows) {
-    throw Error(Reason::kDumpDamaged, "{} holds {} where the manifest says {}", name,
-                Count(position, "row"), data.rows);
+  RequireRows(data, position);
+}
+
+void ImportWorker::LoadAll(TableImport& table) {
+  const DumpedTable& dumped = table.checkpoint.source();
+  connection().Execute("BEGIN");
+  if (!table.checkpoint.TryLoadAll(connection())) throw CheckpointMoved{};
+  for (const DataFile& data : dumped.files) {
+    const auto source = OpenDataFile(dumped, data);
+    RowSender sender = SenderFor(table, *source, data.stored.name);
+    int64_t rows = 0;
+    for (batch_.Clear();; batch_.Clear()) {
+      source->Fill(batch_, std::numeric_limits<int64_t>::max());
+      if (batch_.open())
+        throw Error(Reason::kDumpDamaged, "{} has a wider row than the manifest says",
+                    data.stored.name);
+      if (batch_.rows() == 0) break;
+      sender.Send(batch_);
+      rows += batch_.rows();
+    }
+    RequireRows(data, rows);
   }
+  connection().Execute("COMMIT");
+  for (size_t file = 0; file < dumped.files.size(); ++file)
+    context_.tracker().Add(table.CountUpTo(file, dumped.files[file].rows));
+}
+
+RowSender ImportWorker::SenderFor(const TableImport& table, const RowSource& source,
+                                  const std::string& file) {
+  const Table target =
+      DescribeColumns(connection(), context_.dialect(), table.checkpoint.destination());
+  return {connection(),
+          Match(table, target, source.columns()),
+          file,
+          {load_data_, statement_bytes_, context_.max_allowed_packet()},
+          text_};
 }
 
 void ImportWorker::Skip(RowSource& source, int64_t rows) {

@@ -6,6 +6,7 @@
 #include "engine/format/row_sink.h"
 #include "engine/format/row_source.h"
 #include "engine/import/load_target.h"
+#include "engine/import/row_sender.h"
 #include "engine/import/server_fit.h"
 #include "engine/import/table_import.h"
 #include "engine/job/session.h"
@@ -57,6 +58,9 @@ class ImportWorker {
   // Loads the rest of one file. Each batch commits together with its position.
   void LoadFile(TableImport& table, size_t file);
 
+  // Loads all of a small table at stage kCreating in one transaction, under the caller's admission.
+  void LoadAll(TableImport& table);
+
   // For an SQL file, which has no checksum to check first. Both are as OpenDataFile()'s source.
   PackedReader& Open(const std::string& name);
   Buffer& read_ahead() { return read_ahead_; }
@@ -73,6 +77,7 @@ class ImportWorker {
  private:
   void CloseSession();
   bool TranscodesLatin1() const;
+  RowSender SenderFor(const TableImport& table, const RowSource& source, const std::string& file);
   void Skip(RowSource& source, int64_t rows);
   void Commit(TableImport& table, size_t file, int64_t rows, const Cost& cost,
               const std::function<void()>& send);

@@ -72,11 +72,13 @@ void RowSender::Send(WideRow& row) {
     }
     return text_.view();
   };
-  RunChecked(
-      1, [&](int64_t) { return row.line(); },
-      [&] {
-        return load_data_ ? connection_.LoadData(statement_, next_block) : InsertStreamed(row);
-      });
+  const auto line = [&](int64_t) { return row.line(); };
+  if (load_data_)
+    return RunChecked(1, line, [&] { return connection_.LoadData(statement_, next_block); });
+  // MySQL escapes each parameter for its logs, which in UTF-8 takes longer than storing it.
+  connection_.Execute("SET SESSION character_set_client = binary");
+  RunChecked(1, line, [&] { return InsertStreamed(row); });
+  connection_.Execute("SET SESSION character_set_client = utf8mb4");
 }
 
 // An ENUM's error value reads as "", and writing that gives it back, though with a warning.

@@ -18,6 +18,21 @@ void BoundAutoAnalyze(JobContext& context, const std::vector<AnalyzeTarget>& tar
       fmt::format("The server's own ANALYZE could not be bounded: {}.", failures));
 }
 
+bool TryAnalyzeSmall(JobContext& context, Session& session, const TableName& table) {
+  if (context.request().import.analyze == AnalyzePolicy::kSkip ||
+      !context.traits().cheap_small_analyze)
+    return false;
+  const auto ticket = session.Admit(context.NarrowCost());
+  bool done = false;
+  try {
+    session.connection().Query("ANALYZE TABLE " + table.Quoted(),
+                               [&](const Row& row) { done = row[3] == "OK"; });
+  } catch (const SqlError& error) {
+    if (error.ended_connection()) throw;
+  }
+  return done;
+}
+
 void AnalyzeImported(
     JobContext& context, const std::vector<const TableCheckpoint*>& tables,
     const std::function<void(const std::vector<const TableCheckpoint*>&, TableStage)>& advance) {

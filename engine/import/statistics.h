@@ -7,6 +7,7 @@
 
 #include "engine/analyze/analyzer.h"
 #include "engine/import/checkpoint.h"
+#include "engine/job/session.h"
 
 namespace headroom {
 
@@ -18,5 +19,8 @@ void BoundAutoAnalyze(JobContext& context, const std::vector<AnalyzeTarget>& tar
 void AnalyzeImported(
     JobContext& context, const std::vector<const TableCheckpoint*>& tables,
     const std::function<void(const std::vector<const TableCheckpoint*>&, TableStage)>& advance);
+
+// For a table of few rows. False if it is left to AnalyzeImported(), which explains a failure.
+bool TryAnalyzeSmall(JobContext& context, Session& session, const TableName& table);
 
 }  // namespace headroom

@@ -35,7 +35,9 @@ struct TableImport {
   TableStage stage = TableStage::kCreating;
   bool transactional = true;
   bool data_only = false;
-  bool loaded_at_once = false;               // And counted, right after it was created.
+  bool begun = false;           // By BeginNew(), in this attempt.
+  bool loaded_at_once = false;  // Right after it was created.
+  bool analyzed = false;
   bool lacks_indexes = false;                // They are deferred.
   std::vector<std::string> dropped_columns;  // The server cannot hold them.
   std::vector<int64_t> counted_rows;         // By file.

@@ -1,5 +1,8 @@
 #include "engine/import/table_steps.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "engine/import/deferred_indexes.h"
 #include "engine/import/table_lock.h"
 #include "engine/sql/catalog.h"
@@ -25,7 +28,7 @@ void Destroy(JobContext& context, Connection& connection, const std::string& sta
   }
 }
 
-TableAction Decide(JobContext& context, Connection& connection, TableImport& table) {
+TableFacts Observe(JobContext& context, Connection& connection, TableImport& table) {
   const TableName& name = table.checkpoint.destination();
   const std::optional<Table> found =
       MayExist(connection, name) ? FindTable(connection, context.dialect(), name) : std::nullopt;
@@ -34,11 +37,12 @@ TableAction Decide(JobContext& context, Connection& connection, TableImport& tab
                    .transactional = !found || found->transactional,
                    .data_only = table.data_only};
   // In this order: rows commit with their count, so a count seen first has its rows in the table.
-  facts.counts_rows = facts.stage && table.checkpoint.CountsRows(connection);
+  facts.counts_rows =
+      facts.stage > TableStage::kCreating && table.checkpoint.CountsRows(connection);
   facts.empty = found && (facts.stage || facts.data_only) && IsEmpty(connection, name);
   table.stage = facts.stage.value_or(TableStage::kCreating);
   table.transactional = facts.transactional;
-  return DecideTable(facts, context.request().import.if_exists);
+  return facts;
 }
 
 void Create(JobContext& context, ImportWorker& worker, const Renamer& renamer, TableImport& table) {
@@ -59,7 +63,23 @@ void Create(JobContext& context, ImportWorker& worker, const Renamer& renamer, T
                             .transactional;
 }
 
+// A batch gives each value four more bytes, and none of the rows may be wide there.
+bool IsSmall(const JobContext& context, const TableImport& table) {
+  constexpr Bytes kMostOverhead = 32 * kKiB;
+  const auto is_narrow = [](const DataFile& file) {
+    return file.widest_row < kMinBuffer - kMostOverhead;
+  };
+  return table.Size().bytes < kMinBuffer &&
+         std::ranges::all_of(table.checkpoint.source().files, is_narrow) &&
+         !MayOutgrowAnalyze(context, table);
+}
+
 }  // namespace
+
+bool MayOutgrowAnalyze(const JobContext& context, const TableImport& table) {
+  const Dialect& dialect = context.dialect();
+  return dialect.MayOutgrowAnalyze(table.Size(), dialect.AnalyzeMemory(context.plan()));
+}
 
 bool IsEmpty(Connection& connection, const TableName& table) {
   try {
@@ -95,7 +115,9 @@ void DropIfReplaced(JobContext& context, ImportWorker& worker, TableImport& tabl
   Connection& connection = worker.connection();
   const TableName& name = table.checkpoint.destination();
   WithTableLock(context, worker, table.checkpoint, [&] {
-    if (Decide(context, connection, table) != TableAction::kReplace) return;
+    if (DecideTable(Observe(context, connection, table), context.request().import.if_exists) !=
+        TableAction::kReplace)
+      return;
     table.checkpoint.Begin(connection, /*keeps_rows=*/false);
     Destroy(context, connection, "DROP TABLE " + name.Quoted());
   });
@@ -108,13 +130,17 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
   const TableName& name = checkpoint.destination();
   const auto ticket = worker.session().Admit(context.NarrowCost());
   WithTableLock(context, worker, table.checkpoint, [&] {
-    const TableAction action = Decide(context, connection, table);
+    const TableFacts facts = Observe(context, connection, table);
+    const TableAction action = DecideTable(facts, context.request().import.if_exists);
     if (action == TableAction::kResume) return;
     if (action >= TableAction::kRefuseExisting) RefuseTables(action, {name.Display()});
 
     // The import that made the table stays done when its rows follow in another.
     const bool fills = action == TableAction::kAdopt && table.data_only;
-    checkpoint.Begin(connection, /*keeps_rows=*/action == TableAction::kAppend || fills);
+    const bool is_begun = std::exchange(table.begun, false) && action == TableAction::kCreate &&
+                          facts.stage == TableStage::kCreating;
+    if (!is_begun)
+      checkpoint.Begin(connection, /*keeps_rows=*/action == TableAction::kAppend || fills);
     if (action == TableAction::kTruncate)
       Destroy(context, connection, "TRUNCATE TABLE " + name.Quoted());
     if (action == TableAction::kReplace)
@@ -124,7 +150,10 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
       table.lacks_indexes = false;
       Create(context, worker, renamer, table);
     }
-    checkpoint.BeginLoading(connection);
+    const bool at_once =
+        action <= TableAction::kReplace && table.transactional && IsSmall(context, table);
+    at_once ? worker.LoadAll(table) : checkpoint.BeginLoading(connection);
+    table.loaded_at_once = at_once;
     table.stage = TableStage::kLoading;
   });
 }

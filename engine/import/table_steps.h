@@ -16,7 +16,10 @@ bool IsEmpty(Connection& connection, const TableName& table);
 // Done for all tables before any is created: an old table's foreign keys may not suit a new one.
 void DropIfReplaced(JobContext& context, ImportWorker& worker, TableImport& table);
 
-// Leaves the table in place and its checkpoint at kLoading or later.
+bool MayOutgrowAnalyze(const JobContext& context, const TableImport& table);
+
+// Leaves the table in place and its checkpoint at kLoading or later. A small table that it creates
+// also gets its rows, since opening it again would cost the server more than they do.
 void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& renamer,
                 TableImport& table);
 

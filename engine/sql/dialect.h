@@ -64,7 +64,8 @@ struct Traits {
   bool streams_rows = true;  // Otherwise it buffers much of a result, so statements must be small.
   bool ranges_on_any_number = false;  // An index of ENUM, BIT, FLOAT or DOUBLE too.
   bool named_locks = true;
-  bool odd_load_data = false;  // It may commit, and may refuse values that INSERT takes.
+  bool cheap_small_analyze = true;  // ANALYZE of a few rows needs no bound on its memory.
+  bool odd_load_data = false;       // It may commit, and may refuse values that INSERT takes.
   // Whether a query of information_schema for one table costs less than one for all.
   bool indexed_catalog = true;
 

@@ -79,6 +79,7 @@ Traits TraitsOf(const Facts& facts) {
       .streams_rows = false,
       .ranges_on_any_number = true,
       .named_locks = facts.named_locks,
+      .cheap_small_analyze = false,
       .odd_load_data = true,
       .indexed_catalog = false,
 
