@@ -1,4 +1,4 @@
-# The three CRDs, with what they share written once: Dump defines it, and Import and Analyze refer
+# The CRDs of the three runs, with what they share written once: Dump defines it, and Import and Analyze refer
 # to it. After a change, run ./expand, which writes crds/.
 #
 # No spec field has a default here. The code applies them, so an object reads back as it was written.
@@ -22,9 +22,14 @@
           - {name: Progress, type: integer, jsonPath: .status.progress.percent, description: Percent done.}
           - {name: Threads, type: integer, jsonPath: .status.plan.threads}
           - {name: Attempts, type: integer, jsonPath: .status.attemptCount}
+          - {name: Stage, type: string, jsonPath: .status.progress.stage}
+          - {name: Rate, type: string, jsonPath: .status.progress.rate}
+          - {name: ETA, type: string, jsonPath: .status.progress.eta}
+          - {name: Waiting, type: string, jsonPath: .status.progress.waitingFor}
           - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
-          - {name: Stage, type: string, jsonPath: .status.progress.stage, priority: 1}
           - {name: Limited By, type: string, jsonPath: .status.plan.limitedBy, priority: 1}
+          - {name: Table, type: string, jsonPath: .status.failure.table, priority: 1}
+          - {name: File, type: string, jsonPath: .status.failure.file, priority: 1}
           - {name: Message, type: string, jsonPath: .status.message, priority: 1}
         schema:
           openAPIV3Schema:
@@ -57,14 +62,14 @@
                         - rule: self.host == oldSelf.host && self.?port.orValue(3306) == oldSelf.?port.orValue(3306)
                           message: host and port cannot change; create a new resource
                       properties:
-                        host:
+                        host: &host
                           description: Host name or IP address. A Service's name leads to the server's pods and their memory limit.
                           type: string
                           maxLength: 253
                           x-kubernetes-validations:
                             - rule: self.matches('^[A-Za-z0-9_.-]+$') || isIP(self)
                               message: must be a host name or an IP address, without a port
-                        port: {description: TCP port. Default 3306., type: integer, minimum: 1, maximum: 65535}
+                        port: &port {description: TCP port. Default 3306., type: integer, minimum: 1, maximum: 65535}
                         user: {description: Account name., type: string, minLength: 1, maxLength: 128}
                         passwordSecretRef:
                           description: The Secret in this namespace that holds the password. Without it, none is sent.
@@ -175,6 +180,36 @@
                     suspend:
                       description: While true, no attempt starts, and one that is running is stopped.
                       type: boolean
+                    deadline:
+                      description: How long the whole run may take, such as 6h, with its waits and all its attempts. It starts anew after a suspension or a resume. By default without end.
+                      <<: &duration
+                        type: string
+                        maxLength: 20
+                        x-kubernetes-validations:
+                          - rule: self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self.matches('[1-9]')
+                            message: must be a duration in days and whole hours, minutes and seconds, such as 90s, 1h30m or 30d
+                    stallTimeout:
+                      description: How long an attempt may make no progress, other than by waiting on purpose, before it ends and is retried. By default without end.
+                      <<: *duration
+                    throttle:
+                      description: Limits on how fast the job goes.
+                      type: object
+                      x-kubernetes-validations:
+                        - {rule: has(self.maxReplicaLag) == has(self.replicas), message: maxReplicaLag and replicas go together; give both or neither}
+                      properties:
+                        bytesPerSecond: {description: "The most data to move in a second, before compression, such as 20Mi.", <<: *quantity}
+                        maxReplicaLag: {description: "The job waits while a replica is further behind than this, such as 30s.", <<: *duration}
+                        replicas:
+                          description: The replicas to watch. They are reached with the account and TLS settings of database.
+                          type: array
+                          minItems: 1
+                          maxItems: 32
+                          items:
+                            type: object
+                            required: [host]
+                            properties:
+                              host: {<<: *host, description: Host name or IP address.}
+                              port: {<<: *port, description: TCP port. By default that of database.}
                     pod:
                       description: Settings of the job's pod. A change applies from the next pod on.
                       type: object
@@ -188,13 +223,16 @@
                           items: {type: object, required: [name], properties: {name: *objectName}}
                         serviceAccountName: {<<: *objectName, description: The pod's service account. Its API token is not mounted.}
                         priorityClassName: {<<: *objectName, description: The pod's PriorityClass.}
+                        runtimeClassName: {<<: *objectName, description: The pod's RuntimeClass.}
+                        schedulerName: {<<: *objectName, description: The scheduler that places the pod.}
                         labels: {description: Labels to add to the pod., <<: *stringMap}
                         annotations: {description: Annotations to add to the pod., <<: *stringMap}
                         nodeSelector: {description: Labels that the pod's node must have., <<: *stringMap}
-                        affinity:
+                        affinity: &asInAPod
                           description: As in a pod's spec. It is checked when the Job is created.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        topologySpreadConstraints: {description: As in a pod's spec., type: array, maxItems: 16, items: *asInAPod}
                         tolerations:
                           description: Taints that the pod tolerates.
                           type: array
@@ -208,88 +246,92 @@
                               effect: {description: The taint's effect. By default any., type: string, enum: [NoSchedule, PreferNoSchedule, NoExecute]}
                               tolerationSeconds: {description: How long the pod stays on a node with a NoExecute taint., type: integer}
                         securityContext:
-                          description: Whom the job runs as. The pod always meets the restricted Pod Security Standard.
+                          description: Whom the job runs as, and how it is confined. By default the pod meets the restricted Pod Security Standard.
                           type: object
                           properties:
                             runAsUser: {description: "User ID. By default the image's, 65532.", type: integer, minimum: 1, maximum: 2147483647}
                             runAsGroup: {description: Group ID. By default the image's., <<: &groupID {type: integer, minimum: 0, maximum: 2147483647}}
                             fsGroup: {description: The group that the volume is made writable for. Default 65532., <<: *groupID}
                             supplementalGroups: {description: Further group IDs., type: array, maxItems: 64, items: *groupID}
+                            runAsNonRoot: {description: Always true., type: boolean, enum: [true]}
+                            fsGroupChangePolicy: {description: When the volume's files are given to fsGroup. Default OnRootMismatch., type: string, enum: [OnRootMismatch, Always]}
+                            seccompProfile: {<<: *asInAPod, description: As in a pod's spec. Default RuntimeDefault.}
+                            seLinuxOptions: *asInAPod
+                            appArmorProfile: *asInAPod
                   to:
                     description: Where to write the dump.
-                    <<: &storage
-                      type: object
-                      x-kubernetes-validations:
-                        - {rule: has(self.volume) != has(self.s3), message: must have either volume or s3}
-                        - {rule: has(self.s3) == has(oldSelf.s3), message: *frozen}
-                      properties:
-                        volume:
-                          <<: *immutable
-                          description: A folder on a PersistentVolumeClaim.
-                          type: object
-                          required: [claimName]
-                          properties:
-                            claimName: *objectName
-                            path:
-                              description: The folder, or the file to import, relative to the volume's root. By default the root.
-                              type: string
-                              maxLength: 1024
-                              x-kubernetes-validations:
-                                - rule: "!self.matches('^/|(^|/)[.][.](/|$)')"
-                                  message: must be a relative path without ".."
-                        s3:
-                          description: A prefix in a bucket of S3 or of a store like it. An Import can also name one object.
-                          type: object
-                          required: [bucket]
-                          x-kubernetes-validations:
-                            - {rule: has(self.prefix) == has(oldSelf.prefix), fieldPath: .prefix, message: *frozen}
-                            - {rule: has(self.endpoint) == has(oldSelf.endpoint), fieldPath: .endpoint, message: *frozen}
-                            - {rule: has(self.storageClass) == has(oldSelf.storageClass), fieldPath: .storageClass, message: *frozen}
-                            - {rule: has(self.sse) == has(oldSelf.sse), fieldPath: .sse, message: *frozen}
-                            - {rule: has(self.sseKMSKeyID) == has(oldSelf.sseKMSKeyID), fieldPath: .sseKMSKeyID, message: *frozen}
-                            - {rule: has(self.acl) == has(oldSelf.acl), fieldPath: .acl, message: *frozen}
-                            - {rule: "!has(self.sseKMSKeyID) || self.?sse.orValue('') != 'AES256'", message: "sseKMSKeyID has no use with AES256; use aws:kms"}
-                            - {rule: "!has(self.externalID) || has(self.roleARN)", message: externalID needs a roleARN}
-                            - {rule: "!has(self.secretRef) || !self.?instanceRole.orValue(false)", message: the keys come from secretRef or from instanceRole; remove one}
-                            - {rule: "!has(self.caSecretRef) || !self.?endpoint.orValue('').startsWith('http:')", message: caSecretRef needs an https endpoint}
-                          properties:
-                            bucket:
-                              description: The bucket's name. It must exist.
-                              type: string
-                              maxLength: 255
-                              x-kubernetes-validations:
-                                - {rule: self == oldSelf, message: *frozen}
-                                - rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
-                                  message: must be only a bucket's name, with the rest in prefix
-                            prefix:
-                              description: The dump's folder in the bucket, or the key of an SQL or CSV file to import. By default the bucket's root.
-                              type: string
-                              maxLength: 1024
-                              x-kubernetes-validations:
-                                - {rule: self == oldSelf, message: *frozen}
-                                - rule: "!self.matches('(^|/)[.][.]?(/|$)')"
-                                  message: cannot have "." or ".." as a part
-                            endpoint:
-                              description: The store's URL, such as http://minio:9000. By default AWS.
-                              type: string
-                              maxLength: 300
-                              x-kubernetes-validations:
-                                - {rule: self == oldSelf, message: *frozen}
-                                - rule: self.matches('^https?://([A-Za-z0-9_.-]+|[[][0-9a-fA-F:.]+[]])(:[0-9]{1,5})?/?$')
-                                  message: must be http:// or https://, a host and at most a port
-                            region: {description: The bucket's region. By default the store is asked., type: string, pattern: "^[A-Za-z0-9_-]{1,64}$"}
-                            forcePathStyle: {description: "Whether the bucket goes in the path, and not in the host name. By default true with an endpoint.", type: boolean}
-                            secretRef:
-                              description: A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_SESSION_TOKEN. Without it, the role of pod.serviceAccountName is used.
-                              <<: &secretRef {type: object, required: [name], properties: {name: *objectName}}
-                            caSecretRef: {description: A Secret whose ca.crt signed the endpoint's certificate. By default the public authorities are trusted., <<: *secretRef}
-                            instanceRole: {description: Take the keys from the node's EC2 instance metadata service. It is never asked otherwise., type: boolean}
-                            roleARN: {description: A role to assume with the keys., type: string, minLength: 20, maxLength: 2048}
-                            externalID: {description: The external ID that the role asks for., type: string, minLength: 2, maxLength: 1224}
-                            storageClass: {<<: *immutable, description: "The storage class of a Dump's files, such as STANDARD_IA. By default the bucket's.", type: string, minLength: 1, maxLength: 64}
-                            sse: {<<: *immutable, description: Server-side encryption of a Dump's files. By default the bucket's., type: string, enum: [AES256, "aws:kms", "aws:kms:dsse"]}
-                            sseKMSKeyID: {<<: *immutable, description: "The KMS key to encrypt with. It implies aws:kms.", type: string, minLength: 1, maxLength: 2048}
-                            acl: {<<: *immutable, description: "A canned ACL for a Dump's files, such as bucket-owner-full-control.", type: string, minLength: 1, maxLength: 64}
+                    type: object
+                    x-kubernetes-validations:
+                      - {rule: has(self.volume) != has(self.s3), message: must have either volume or s3}
+                      - {rule: has(self.s3) == has(oldSelf.s3), message: *frozen}
+                    properties: &storage
+                      volume:
+                        <<: *immutable
+                        description: A folder on a PersistentVolumeClaim.
+                        type: object
+                        required: [claimName]
+                        properties:
+                          claimName: *objectName
+                          path:
+                            description: The folder, or the file to import, relative to the volume's root. By default the root.
+                            type: string
+                            maxLength: 1024
+                            x-kubernetes-validations:
+                              - rule: "!self.matches('^/|(^|/)[.][.](/|$)')"
+                                message: must be a relative path without ".."
+                      s3:
+                        description: A prefix in a bucket of S3 or of a store like it. An Import can also name one object.
+                        type: object
+                        required: [bucket]
+                        x-kubernetes-validations:
+                          - {rule: has(self.prefix) == has(oldSelf.prefix), fieldPath: .prefix, message: *frozen}
+                          - {rule: has(self.endpoint) == has(oldSelf.endpoint), fieldPath: .endpoint, message: *frozen}
+                          - {rule: has(self.storageClass) == has(oldSelf.storageClass), fieldPath: .storageClass, message: *frozen}
+                          - {rule: has(self.sse) == has(oldSelf.sse), fieldPath: .sse, message: *frozen}
+                          - {rule: has(self.sseKMSKeyID) == has(oldSelf.sseKMSKeyID), fieldPath: .sseKMSKeyID, message: *frozen}
+                          - {rule: has(self.acl) == has(oldSelf.acl), fieldPath: .acl, message: *frozen}
+                          - {rule: "!has(self.sseKMSKeyID) || self.?sse.orValue('') != 'AES256'", message: "sseKMSKeyID has no use with AES256; use aws:kms"}
+                          - {rule: "!has(self.externalID) || has(self.roleARN)", message: externalID needs a roleARN}
+                          - {rule: "!has(self.secretRef) || !self.?instanceRole.orValue(false)", message: the keys come from secretRef or from instanceRole; remove one}
+                          - {rule: "!has(self.caSecretRef) || !self.?endpoint.orValue('').startsWith('http:')", message: caSecretRef needs an https endpoint}
+                        properties:
+                          bucket:
+                            description: The bucket's name. It must exist.
+                            type: string
+                            maxLength: 255
+                            x-kubernetes-validations:
+                              - {rule: self == oldSelf, message: *frozen}
+                              - rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
+                                message: must be only a bucket's name, with the rest in prefix
+                          prefix:
+                            description: The dump's folder in the bucket, or the key of an SQL or CSV file to import. By default the bucket's root.
+                            type: string
+                            maxLength: 1024
+                            x-kubernetes-validations:
+                              - {rule: self == oldSelf, message: *frozen}
+                              - rule: "!self.matches('(^|/)[.][.]?(/|$)')"
+                                message: cannot have "." or ".." as a part
+                          endpoint:
+                            description: The store's URL, such as http://minio:9000. By default AWS.
+                            type: string
+                            maxLength: 300
+                            x-kubernetes-validations:
+                              - {rule: self == oldSelf, message: *frozen}
+                              - rule: self.matches('^https?://([A-Za-z0-9_.-]+|[[][0-9a-fA-F:.]+[]])(:[0-9]{1,5})?/?$')
+                                message: must be http:// or https://, a host and at most a port
+                          region: {description: The bucket's region. By default the store is asked., type: string, pattern: "^[A-Za-z0-9_-]{1,64}$"}
+                          forcePathStyle: {description: "Whether the bucket goes in the path, and not in the host name. By default true with an endpoint.", type: boolean}
+                          secretRef:
+                            description: A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps AWS_SESSION_TOKEN. Without it, the role of pod.serviceAccountName is used.
+                            <<: &secretRef {type: object, required: [name], properties: {name: *objectName}}
+                          caSecretRef: {description: A Secret whose ca.crt signed the endpoint's certificate. By default the public authorities are trusted., <<: *secretRef}
+                          instanceRole: {description: Take the keys from the node's EC2 instance metadata service. It is never asked otherwise., type: boolean}
+                          roleARN: {description: A role to assume with the keys., type: string, minLength: 20, maxLength: 2048}
+                          externalID: {description: The external ID that the role asks for., type: string, minLength: 2, maxLength: 1224}
+                          storageClass: {<<: *immutable, description: "The storage class of a Dump's files, such as STANDARD_IA. By default the bucket's.", type: string, minLength: 1, maxLength: 64}
+                          sse: {<<: *immutable, description: Server-side encryption of a Dump's files. By default the bucket's., type: string, enum: [AES256, "aws:kms", "aws:kms:dsse"]}
+                          sseKMSKeyID: {<<: *immutable, description: "The KMS key to encrypt with. It implies aws:kms.", type: string, minLength: 1, maxLength: 2048}
+                          acl: {<<: *immutable, description: "A canned ACL for a Dump's files, such as bucket-owner-full-control.", type: string, minLength: 1, maxLength: 64}
                   format: {<<: *immutable, description: Format of the data files. Default sql., type: string, enum: [sql, csv]}
                   compression: {<<: *immutable, description: Compression of the data files. Default zstd., type: string, enum: [zstd, gzip, none]}
                   consistency:
@@ -318,12 +360,7 @@
                   users: {<<: *immutable, description: "Also dump every account, with its grants and its password's hash.", type: boolean}
                   maxBlockTime:
                     description: How long DDL that waits for the dump may stall a table before the dump gives way and starts again. Default 10s.
-                    <<: &duration
-                      type: string
-                      maxLength: 20
-                      x-kubernetes-validations:
-                        - rule: self.matches('^([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self.matches('[1-9]')
-                          message: must be a duration in whole hours, minutes and seconds, such as 90s or 1h30m
+                    <<: *duration
                   runID: &runID
                     <<: *immutable
                     description: With the namespace and name, identifies the run. A recreated resource with the same three resumes the run, or finds it done.
@@ -335,12 +372,41 @@
                 type: object
                 default: {observedGeneration: -1}
                 properties:
-                  observedGeneration: {description: The generation that this status describes; -1 before the operator has seen the resource., type: integer}
+                  observedGeneration: &observedGeneration {description: The generation that this status describes; -1 before the operator has seen the resource., type: integer}
                   phase: {description: "Pending, Queued, Running, Retrying, Suspended, Succeeded or Failed.", type: string}
                   reason: &reason {description: "Why, in one CamelCase word.", type: string}
                   message: &message {description: "Why, in a sentence, with the fix where there is one.", type: string}
                   startTime: {description: When the first attempt started., <<: &time {type: string, format: date-time}}
                   completionTime: {description: When the resource succeeded or failed., <<: *time}
+                  activeSince: {description: "When the operator took the run up, or again after a suspension or a resume. The deadline counts from then.", <<: *time}
+                  failure:
+                    description: Where the last attempt failed, as far as that is known, and what to do.
+                    type: object
+                    properties:
+                      table: {description: Database and table., type: string}
+                      file: {description: The file that was being read or written., type: string}
+                      hint: {description: What to do about it., type: string}
+                  lastResume: {description: The value of the annotation headroom.dev/resume that was last seen. Another resumes a failed run., type: string}
+                  resumedAfter: {description: How many attempts there were at the last resume. They no longer count towards retry.maxAttempts., type: integer}
+                  source:
+                    description: The dump that an Import's dumpRef or latest led to, as a volume or s3 block. Every attempt reads this one.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  resolver: &errand
+                    description: The latest Job that looks for an Import's latest dump.
+                    type: object
+                    properties:
+                      job: {description: The Job's name. Absent if the operator has given it up., type: string}
+                      jobUID: {description: "The Job's UID, once it exists.", type: string}
+                      number: {description: "How many such Jobs there have been, this one included.", type: integer}
+                      generation: {description: The generation of the spec that the Job was made from., type: integer}
+                      earlierFailures: {description: How many failed in a row before it., type: integer}
+                      startTime: {description: When the operator started it., <<: *time}
+                      endTime: {description: When the operator saw it end., <<: *time}
+                      outcome: {description: As that of an attempt. Absent until it has ended., type: string}
+                      reason: *reason
+                      message: *message
+                      notes: {description: What the Job reported., type: array, items: {type: string}}
                   server:
                     description: The server, as last discovered.
                     type: object
@@ -381,8 +447,11 @@
                       bytes: {description: "Bytes so far, before compression.", type: integer}
                       bytesPerSecond: {description: The recent rate., type: integer}
                       etaSeconds: {description: Estimated time left., type: integer}
+                      rate: {description: "While it runs, bytesPerSecond for people.", type: string}
+                      eta: {description: "While it runs, etaSeconds for people.", type: string}
                       activeThreads: {description: Workers that are not parked to spare the server., type: integer}
-                      waitingFor: {description: "What holds the job back, if anything: ServerMemory, WideRowLane or Lock.", type: string}
+                      waitingFor: {description: "What holds the job back, if anything: ServerMemory, WideRowLane, Lock, Throttle, ReplicaLag or Window.", type: string}
+                      waitingDetail: {description: "More about that, such as which replica is how far behind.", type: string}
                   progressTime: {description: When the progress last changed., <<: *time}
                   attemptCount: {description: The length of attempts., type: integer}
                   attempts:
@@ -399,7 +468,7 @@
                         startTime: {description: When the operator started the attempt., <<: *time}
                         endTime: {description: When the operator saw it end., <<: *time}
                         ran: {description: Whether its container has started., type: boolean}
-                        stop: {description: "Why the operator stopped it: Suspended, SpecChanged or GaveWay. Such an attempt does not count towards retry.maxAttempts.", type: string}
+                        stop: {description: "Why the operator stopped it: Suspended, SpecChanged, GaveWay or DeadlineExceeded. Such an attempt does not count towards retry.maxAttempts.", type: string}
                         earlierServerKills: {description: The server's kills and restarts before the attempt (by container ID)., <<: *strings}
                         outcome: {description: "Succeeded, JobOOMKilled, ServerOOMKilled, ServerLost, Disrupted or Failed. Absent until it has ended.", type: string}
                         reason: *reason
@@ -423,7 +492,7 @@
                       binlogPosition: {description: The position in that file., type: string}
                       gtidSet: {description: The transactions that the dump holds. A set of over 1 KiB is only in the manifest., type: string}
                       timestamp: {description: "On TiDB, the snapshot's TSO.", type: string}
-                  conditions:
+                  conditions: &conditions
                     description: Ready; Reconciling and Stalled while they are true; and ServerMemoryKnown.
                     type: array
                     x-kubernetes-list-type: map
@@ -486,7 +555,18 @@
                   <<: *commonSpec
                   from:
                     description: Where to read the dump, or the SQL or CSV file.
-                    <<: *storage
+                    type: object
+                    x-kubernetes-validations:
+                      - {rule: "[has(self.volume), has(self.s3), has(self.dumpRef)].exists_one(given, given)", message: must have either volume or s3 or dumpRef}
+                      - {rule: "!has(self.dumpRef) || !self.?latest.orValue(false)", message: "latest needs the volume or s3 to look in, not a dumpRef"}
+                      - {rule: has(self.s3) == has(oldSelf.s3) && has(self.dumpRef) == has(oldSelf.dumpRef), message: *frozen}
+                      - {rule: "self.?latest.orValue(false) == oldSelf.?latest.orValue(false)", fieldPath: .latest, message: *frozen}
+                    properties:
+                      <<: *storage
+                      dumpRef:
+                        <<: [*secretRef, *immutable]
+                        description: A Dump in this namespace. The Import waits until it has succeeded, and reads what it wrote.
+                      latest: {description: Read the newest complete dump in the folders just below the path or prefix. status.source pins it., type: boolean}
                   rename:
                     <<: *immutable
                     description: Other names to load databases or tables under.
@@ -580,4 +660,14 @@
                   maxDuration:
                     description: How long an attempt may go on analyzing, such as 90s or 1h30m. By default without end.
                     <<: *duration
+                  window:
+                    description: The hours of each day in which work may start. One that ends before it starts spans midnight.
+                    type: object
+                    required: [start, end]
+                    x-kubernetes-validations:
+                      - {rule: self.start != self.end, message: start and end must differ; leave window out to allow the whole day}
+                    properties:
+                      start: {description: 'When it opens, such as "01:00".', <<: &timeOfDay {type: string, maxLength: 5, pattern: "^([01][0-9]|2[0-3]):[0-5][0-9]$"}}
+                      end: {description: When it closes., <<: *timeOfDay}
+                      timeZone: {description: "Such as Europe/Berlin. Default UTC.", <<: &timeZone {type: string, maxLength: 64, pattern: "^[A-Za-z][-+_A-Za-z0-9]*(/[-+_A-Za-z0-9]+)*$"}}
               status: *status
