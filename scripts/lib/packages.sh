@@ -15,7 +15,7 @@ declare -rA DEBIAN_PACKAGES=(
     libboost-dev libcurl4-openssl-dev libpugixml-dev libsnappy-dev zlib1g-dev"
   [servers]="mariadb-server-core mariadb-client mydumper busybox-static"
   [cluster]="containerd runc containernetworking-plugins iproute2 iptables busybox-static openssl
-    procps"
+    procps lua5.1"
   [python]="python3-pytest python3-pytest-timeout python3-pytest-xdist python3-pymysql
     python3-boto3 python3-cryptography python3-yaml python3-zstandard time zstd"
   [fuzz]="clang libclang-rt-dev"

@@ -13,11 +13,16 @@ metadata:
   labels: {{- include "headroom.labels" . | nindent 4 }}
 rules:
   - apiGroups: [headroom.dev]
-    resources: [dumps, imports, analyzes]
+    resources: [schedules]
     verbs: [get, list, watch]
+  # A Schedule creates its runs, and deletes those beyond its history.
+  - apiGroups: [headroom.dev]
+    resources: [dumps, imports, analyzes]
+    verbs: [get, list, watch, create, delete]
   # Where owner references are policed, blockOwnerDeletion needs the finalizers subresource.
   - apiGroups: [headroom.dev]
-    resources: [dumps/status, imports/status, analyzes/status, dumps/finalizers, imports/finalizers, analyzes/finalizers]
+    resources: [dumps/status, imports/status, analyzes/status, schedules/status,
+      dumps/finalizers, imports/finalizers, analyzes/finalizers, schedules/finalizers]
     verbs: [update]
   - apiGroups: [batch]
     resources: [jobs]

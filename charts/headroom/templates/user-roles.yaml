@@ -9,7 +9,7 @@ metadata:
     {{- end }}
 rules:
   - apiGroups: [headroom.dev]
-    resources: [dumps, imports, analyzes]
+    resources: [dumps, imports, analyzes, schedules]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -23,5 +23,5 @@ metadata:
     {{- end }}
 rules:
   - apiGroups: [headroom.dev]
-    resources: [dumps, imports, analyzes]
+    resources: [dumps, imports, analyzes, schedules]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
