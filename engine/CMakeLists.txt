@@ -1,6 +1,9 @@
+find_library(CCTZ cctz REQUIRED)
+
 headroom_library(headroom_sizing
-  SOURCES base/clock.cc base/text.cc sizing/costs.cc sizing/plan.cc sizing/quantity.cc sizing/retry.cc
-  PUBLIC fmt::fmt)
+  SOURCES base/clock.cc base/text.cc base/time_zone.cc base/window.cc
+          sizing/costs.cc sizing/plan.cc sizing/quantity.cc sizing/retry.cc
+  PUBLIC fmt::fmt ${CCTZ})
 
 headroom_library(headroom_governor
   SOURCES governor/admission.cc governor/retention.cc governor/worker_pool.cc

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <memory>
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 #include "engine/base/enum_names.h"
@@ -42,6 +44,8 @@ enum class Reason {
   kRowsDiffer,
   kTableMissing,
   kStorageUnreachable,
+  kDeadlineExceeded,
+  kNoProgress,
 };
 constexpr auto EnumNames(Reason /*tag*/) {
   return Spellings("InternalError", "InvalidSpec", "AccessDenied", "HostUnreachable", "TLSFailed",
@@ -50,8 +54,15 @@ constexpr auto EnumNames(Reason /*tag*/) {
                    "StorageFailed", "FolderInUse", "DumpNotFound", "DumpIncomplete", "DumpDamaged",
                    "UnsupportedDump", "TableExists", "RowRejected", "AnalyzeFailed", "Interrupted",
                    "TransientError", "SnapshotGone", "UnsupportedSchema", "BlockedOthers",
-                   "RowsDiffer", "TableMissing", "StorageUnreachable");
+                   "RowsDiffer", "TableMissing", "StorageUnreachable", "DeadlineExceeded",
+                   "NoProgress");
 }
+
+// What a job was working on when it failed. What does not apply is empty.
+struct Whereabouts {
+  std::string table;
+  std::string file;
+};
 
 // The one exception that Headroom throws. Its message is for the user: it names the cause and,
 // where there is one, the fix. It never holds a secret.
@@ -63,8 +74,18 @@ class Error : public std::runtime_error {
 
   Reason reason() const { return reason_; }
 
+  Whereabouts whereabouts() const { return whereabouts_ ? *whereabouts_ : Whereabouts(); }
+  // Fills in what is still unknown, so that the innermost caller's word stands.
+  void Locate(const Whereabouts& place) {
+    const Whereabouts known = whereabouts();
+    whereabouts_ = std::make_shared<const Whereabouts>(
+        Whereabouts{known.table.empty() ? place.table : known.table,
+                    known.file.empty() ? place.file : known.file});
+  }
+
  private:
   Reason reason_;
+  std::shared_ptr<const Whereabouts> whereabouts_;  // Shared, so that a copy cannot throw.
 };
 
 }  // namespace headroom

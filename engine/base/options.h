@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/base/enum_names.h"
+#include "engine/base/units.h"
 
 namespace headroom {
 
@@ -129,10 +130,45 @@ struct ImportOptions {
   CsvOptions csv;
 };
 
+// The same hours of every day. One whose end is before its start spans midnight.
+struct Window {
+  std::chrono::minutes start{0};  // Since midnight, by the clock on the wall.
+  std::chrono::minutes end{0};
+  std::string time_zone = "UTC";
+};
+
 struct AnalyzeOptions {
   bool stale_only = false;
   bool histograms = false;
   std::optional<std::chrono::seconds> max_duration;
+  std::optional<Window> window;
+};
+
+// It is reached with the account and the TLS settings of the job's own server.
+struct Replica {
+  std::string host;
+  std::optional<int> port;  // By default that server's.
+};
+
+struct ThrottleOptions {
+  std::optional<Bytes> bytes_per_second;  // Before compression.
+  std::optional<std::chrono::seconds> max_replica_lag;
+  std::vector<Replica> replicas;
+};
+
+// How fast a job may go, and how long it may take.
+struct PaceOptions {
+  std::optional<std::chrono::seconds> deadline;  // For all attempts together.
+  std::optional<std::chrono::seconds> stall_timeout;
+  ThrottleOptions throttle;
+};
+
+// A complete dump is removed if it breaks either limit, unless it is the newest.
+struct PruneOptions {
+  std::optional<int> keep_last;
+  std::optional<std::chrono::seconds> max_age;
+  std::vector<std::string> keep;  // Folders, by their own names, that stay whatever the limits.
+  bool dry_run = false;
 };
 
 }  // namespace headroom

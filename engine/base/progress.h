@@ -20,8 +20,10 @@ struct Progress {
   Bytes bytes = 0;  // Before compression.
   Bytes bytes_per_second = 0;
   std::optional<int64_t> eta_seconds;
-  int active_threads = 0;   // Workers that the governor has not parked.
-  std::string waiting_for;  // ServerMemory, WideRowLane, Lock, or empty.
+  int active_threads = 0;  // Workers that the governor has not parked.
+  // ServerMemory, WideRowLane, Lock, Throttle, ReplicaLag, Window, or empty.
+  std::string waiting_for;
+  std::string waiting_detail;  // Such as "db-1:3306 is 45s behind".
 
   bool operator==(const Progress&) const = default;
 };

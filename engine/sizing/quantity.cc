@@ -62,7 +62,8 @@ std::optional<int64_t> ParseScaled(std::string_view text, int decimal_shift) {
   return static_cast<int64_t>(value);
 }
 
-constexpr std::array<std::pair<char, int64_t>, 3> kTimeUnits = {{{'h', 3600}, {'m', 60}, {'s', 1}}};
+constexpr std::array<std::pair<char, int64_t>, 4> kTimeUnits = {
+    {{'d', 86400}, {'h', 3600}, {'m', 60}, {'s', 1}}};
 
 }  // namespace
 
@@ -96,7 +97,8 @@ std::optional<std::chrono::seconds> ParseDuration(std::string_view text) {
     total += *number * seconds;
     text.remove_prefix(end + 1);
   }
-  if (!text.empty()) return std::nullopt;
+  // Any more would overflow a clock that counts nanoseconds.
+  if (!text.empty() || total > int64_t{50'000} * 86400) return std::nullopt;
   return std::chrono::seconds(total);
 }
 

@@ -21,7 +21,7 @@ std::string FormatQuantity(Bytes bytes);
 // Rounded, for people: "1.5 GiB".
 std::string FormatSize(Bytes bytes);
 
-// Whole hours, minutes and seconds, in that order: "90s", "1h30m".
+// Whole days, hours, minutes and seconds, in that order: "90s", "1h30m", "30d".
 std::optional<std::chrono::seconds> ParseDuration(std::string_view text);
 std::string FormatDuration(std::chrono::seconds duration);
 

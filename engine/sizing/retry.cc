@@ -44,6 +44,7 @@ Outcome OutcomeOf(Reason reason) {
     case Reason::kSnapshotGone:
     case Reason::kSourceChanged:
     case Reason::kStorageUnreachable:
+    case Reason::kNoProgress:
       return Outcome::kDisrupted;
     default:
       return Outcome::kFailed;

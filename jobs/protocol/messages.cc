@@ -3,6 +3,7 @@
 #include "engine/base/error.h"
 #include "engine/sizing/quantity.h"
 #include "jobs/protocol/field_reader.h"
+#include "jobs/protocol/spec.h"
 
 namespace headroom {
 namespace {
@@ -53,6 +54,19 @@ std::string Encode(const Assignment& assignment) {
                   {"attempt", assignment.attempt}, {"spec", assignment.spec},
                   {"plan", assignment.plan}};
   if (assignment.server_memory) message["serverMemory"] = FormatQuantity(*assignment.server_memory);
+  if (assignment.time_left) message["timeLeft"] = FormatDuration(*assignment.time_left);
+  if (!assignment.schedule.empty()) message["schedule"] = assignment.schedule;
+  if (assignment.step != JobStep::kWork) {
+    // An earlier release, which knows no steps, must refuse this and not do the work.
+    message.erase("plan");
+    message["step"] = NameOf(assignment.step);
+  }
+  if (assignment.step == JobStep::kPrune) {
+    const PruneOptions& prune = assignment.prune;
+    if (prune.keep_last) message["retention"]["keepLast"] = *prune.keep_last;
+    if (prune.max_age) message["retention"]["maxAge"] = FormatDuration(*prune.max_age);
+    message.update({{"keep", prune.keep}, {"dryRun", prune.dry_run}});
+  }
   return ToLine(message);
 }
 
@@ -65,13 +79,20 @@ Assignment DecodeAssignment(std::string_view text) {
                   message.at("protocol").dump(), kProtocolVersion);
     }
     const FieldReader fields(&message, "");
-    return {.kind = fields["kind"].Required().Choice(JobKind::kDump),
-            .namespace_name = message.at("namespace"),
-            .name = message.at("name"),
-            .attempt = message.at("attempt"),
-            .spec = message.at("spec"),
-            .server_memory = fields["serverMemory"].Size(),
-            .plan = message.at("plan")};
+    Assignment assignment{.kind = fields["kind"].Required().Choice(JobKind::kDump),
+                          .namespace_name = message.at("namespace"),
+                          .name = message.at("name"),
+                          .attempt = message.at("attempt"),
+                          .spec = message.at("spec"),
+                          .server_memory = fields["serverMemory"].Size(),
+                          .time_left = fields["timeLeft"].Parsed(ParseDuration, "a duration"),
+                          .step = fields["step"].Choice(JobStep::kWork),
+                          .schedule = message.value("schedule", ""),
+                          .prune = ParseRetention(message.value("retention", json()))};
+    if (assignment.step == JobStep::kWork) assignment.plan = message.at("plan");
+    assignment.prune.keep = message.value("keep", std::vector<std::string>());
+    assignment.prune.dry_run = message.value("dryRun", false);
+    return assignment;
   } catch (const json::exception& error) {
     throw Error(Reason::kInvalidSpec, "the job's assignment is not valid: {}", error.what());
   }
@@ -88,6 +109,11 @@ std::string Encode(const JobResult& result) {
     // A part of the set would be a wrong one.
     if (result.snapshot->gtid_set.size() > kKiB) message["snapshot"].erase("gtidSet");
   }
+  for (const auto& [key, text] :
+       {std::pair("table", &result.table), {"file", &result.file}, {"hint", &result.hint}}) {
+    if (!text->empty()) message[key] = Abbreviate(*text, 300);
+  }
+  if (!result.source.empty()) message["source"] = result.source;
   const auto fits = [&] { return ToLine(message).size() < kTerminationMessageBytes; };
   const auto add_what_fits = [&](const char* key, const auto& items) {
     for (const auto& item : items) {
@@ -124,7 +150,11 @@ std::optional<JobResult> DecodeResult(std::string_view line) {
         .tables = message.value("tables", std::vector<TableResult>()),
         .snapshot = message.contains("snapshot")
                         ? std::optional(message.at("snapshot").get<SnapshotPosition>())
-                        : std::nullopt};
+                        : std::nullopt,
+        .table = message.value("table", ""),
+        .file = message.value("file", ""),
+        .hint = message.value("hint", ""),
+        .source = message.value("source", "")};
   });
 }
 
@@ -164,6 +194,7 @@ void to_json(nlohmann::json& json, const Progress& progress) {
           {"activeThreads", progress.active_threads}};
   if (progress.eta_seconds) json["etaSeconds"] = *progress.eta_seconds;
   if (!progress.waiting_for.empty()) json["waitingFor"] = progress.waiting_for;
+  if (!progress.waiting_detail.empty()) json["waitingDetail"] = progress.waiting_detail;
 }
 
 void from_json(const nlohmann::json& json, Progress& progress) {
@@ -175,7 +206,8 @@ void from_json(const nlohmann::json& json, Progress& progress) {
               .bytes = json.value("bytes", Bytes{0}),
               .bytes_per_second = json.value("bytesPerSecond", Bytes{0}),
               .active_threads = json.value("activeThreads", 0),
-              .waiting_for = json.value("waitingFor", "")};
+              .waiting_for = json.value("waitingFor", ""),
+              .waiting_detail = json.value("waitingDetail", "")};
   if (json.contains("etaSeconds")) progress.eta_seconds = json.at("etaSeconds").get<int64_t>();
 }
 

@@ -31,6 +31,14 @@ inline constexpr int kExitFailed = 1;
 inline constexpr int kExitUsage = 2;
 inline constexpr int kExitRetry = 75;
 
+// What a pod is for. Only kWork connects to the database, and has a plan.
+enum class JobStep {
+  kWork,
+  kResolve,  // Of an Import with `from.latest`: names the dump in JobResult::source.
+  kPrune,    // Of a Dump whose `to` is the parent of a schedule's folders.
+};
+constexpr auto EnumNames(JobStep /*tag*/) { return Spellings("Work", "Resolve", "Prune"); }
+
 // Operator to job: one attempt.
 struct Assignment {
   JobKind kind = JobKind::kDump;
@@ -40,6 +48,13 @@ struct Assignment {
   nlohmann::json spec;                 // The resource's spec as it stands, for ParseSpec().
   std::optional<Bytes> server_memory;  // Stated or discovered.
   Plan plan;                           // The job may only lower it.
+  // What is left of the spec's `deadline`. Without it the job leaves that to the operator.
+  std::optional<std::chrono::seconds> time_left;
+  JobStep step = JobStep::kWork;
+  // The name of the Schedule, in the same namespace, that this is for. A dump records it, and
+  // kPrune touches only the dumps that did.
+  std::string schedule;
+  PruneOptions prune;  // For kPrune. `keep` is for the dumps that unfinished Imports have pinned.
 };
 
 // Job to operator: a log line, about once a second and whenever the plan or the stage changes.
@@ -57,6 +72,12 @@ struct JobResult {
   std::vector<std::string> notes;            // What the user should know, such as objects left out.
   std::vector<TableResult> tables;           // Those that need attention come first.
   std::optional<SnapshotPosition> snapshot;  // Of a finished dump.
+  // Of a failure, where known: what it was working on, and what to do.
+  std::string table;
+  std::string file;
+  std::string hint;
+  // Of kResolve: the dump's whole `volume.path` or `s3.prefix`, to take the place of the spec's.
+  std::string source;
 };
 
 int ExitStatus(const JobResult& result);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "engine/base/window.h"
 #include "engine/sizing/quantity.h"
 #include "jobs/protocol/field_reader.h"
 
@@ -10,8 +11,9 @@ namespace headroom {
 namespace {
 
 std::vector<std::string_view> FieldsOf(JobKind kind) {
-  std::vector<std::string_view> fields = {"database",         "tables", "resources", "threads",
-                                          "sessionVariables", "retry",  "suspend",   "pod"};
+  std::vector<std::string_view> fields = {
+      "database", "tables", "resources", "threads",      "sessionVariables", "retry",
+      "suspend",  "pod",    "deadline",  "stallTimeout", "throttle"};
   switch (kind) {
     case JobKind::kDump:
       fields.insert(fields.end(), {"to", "format", "compression", "consistency", "snapshot",
@@ -24,7 +26,7 @@ std::vector<std::string_view> FieldsOf(JobKind kind) {
                      "defaultDatabase", "csv", "runID"});
       break;
     case JobKind::kAnalyze:
-      fields.insert(fields.end(), {"staleOnly", "histograms", "maxDuration"});
+      fields.insert(fields.end(), {"staleOnly", "histograms", "maxDuration", "window"});
       break;
   }
   return fields;
@@ -95,7 +97,6 @@ S3Spec ParseS3(const FieldReader& s3) {
 }
 
 void ParseStorage(const FieldReader& storage, JobSpec& job) {
-  storage.Required().AllowOnly({"volume", "s3"});
   job.limits.on_s3 = storage["s3"].present();
   if (job.limits.on_s3 == storage["volume"].present()) storage.Reject("either a volume or s3");
   if (job.limits.on_s3) {
@@ -103,6 +104,53 @@ void ParseStorage(const FieldReader& storage, JobSpec& job) {
   } else {
     job.path = ParseVolumePath(storage["volume"]);
   }
+}
+
+void ParseSource(const FieldReader& from, JobSpec& job) {
+  from.Required().AllowOnly({"volume", "s3", "dumpRef", "latest"});
+  job.latest = from["latest"].Boolean().value_or(false);
+  if (!from["dumpRef"].present()) {
+    ParseStorage(from, job);
+    return;
+  }
+  if (job.latest || from["volume"].present() || from["s3"].present())
+    from.Reject("a dumpRef alone, or else a volume or s3");
+  job.dump_ref = RequiredText(from["dumpRef"].AllowOnly({"name"})["name"]);
+}
+
+std::optional<std::chrono::seconds> TimeLimit(const FieldReader& field) {
+  return field.Parsed(ParsePositiveDuration, "a duration above zero, such as 90s, 6h or 30d");
+}
+
+PaceOptions ParsePace(const FieldReader& spec) {
+  const FieldReader throttle = spec["throttle"];
+  throttle.AllowOnly({"bytesPerSecond", "maxReplicaLag", "replicas"});
+  PaceOptions pace{.deadline = TimeLimit(spec["deadline"]),
+                   .stall_timeout = TimeLimit(spec["stallTimeout"]),
+                   .throttle = {.bytes_per_second = throttle["bytesPerSecond"].Parsed(
+                                    ParsePositiveBytes, "a quantity above zero, such as 20Mi"),
+                                .max_replica_lag = TimeLimit(throttle["maxReplicaLag"])}};
+  for (const FieldReader& replica : throttle["replicas"].Items()) {
+    replica.AllowOnly({"host", "port"});
+    pace.throttle.replicas.push_back(
+        {RequiredText(replica["host"]), replica["port"].Integer(1, 65535)});
+  }
+  CheckThrottle(pace.throttle);
+  return pace;
+}
+
+Window ParseWindow(const FieldReader& fields) {
+  fields.AllowOnly({"start", "end", "timeZone"});
+  const auto time = [&](std::string_view key) {
+    return fields[key]
+        .Required()
+        .Parsed(ParseTimeOfDay, "a time of day such as \"02:30\"")
+        .value_or(std::chrono::minutes(0));
+  };
+  Window window{time("start"), time("end")};
+  window.time_zone = fields["timeZone"].Text().value_or(window.time_zone);
+  CheckWindow(window);
+  return window;
 }
 
 void ParseDumpFields(const FieldReader& spec, DumpOptions& dump) {
@@ -164,6 +212,7 @@ void ParseAnalyzeFields(const FieldReader& spec, AnalyzeOptions& analyze) {
   analyze.histograms = spec["histograms"].Boolean().value_or(analyze.histograms);
   analyze.max_duration =
       spec["maxDuration"].Parsed(ParseDuration, "a duration such as 90s or 1h30m");
+  if (spec["window"].present()) analyze.window = ParseWindow(spec["window"]);
 }
 
 }  // namespace
@@ -176,7 +225,8 @@ JobSpec ParseSpec(JobKind kind, const nlohmann::json& spec) {
               .database = ParseDatabase(fields["database"]),
               .session_variables = fields["sessionVariables"].TextMap(),
               .limits = ParseLimits(fields),
-              .run_id = fields["runID"].Text().value_or("")};
+              .run_id = fields["runID"].Text().value_or(""),
+              .pace = ParsePace(fields)};
   for (const FieldReader& rule : fields["tables"].Items()) job.tables.push_back(RequiredText(rule));
   job.max_attempts =
       fields["retry"].AllowOnly({"maxAttempts"})["maxAttempts"].Integer(1, 100).value_or(
@@ -184,11 +234,11 @@ JobSpec ParseSpec(JobKind kind, const nlohmann::json& spec) {
 
   switch (kind) {
     case JobKind::kDump:
-      ParseStorage(fields["to"], job);
+      ParseStorage(fields["to"].Required().AllowOnly({"volume", "s3"}), job);
       ParseDumpFields(fields, job.dump);
       break;
     case JobKind::kImport:
-      ParseStorage(fields["from"], job);
+      ParseSource(fields["from"], job);
       ParseImportFields(fields, job.import);
       break;
     case JobKind::kAnalyze:
@@ -196,6 +246,29 @@ JobSpec ParseSpec(JobKind kind, const nlohmann::json& spec) {
       break;
   }
   return job;
+}
+
+void CheckThrottle(const ThrottleOptions& throttle) {
+  if (throttle.max_replica_lag.has_value() != throttle.replicas.empty()) return;
+  throw Error(Reason::kInvalidSpec,
+              "a throttle by lag needs both maxReplicaLag (--max-replica-lag) and replicas "
+              "(--replica); give both or neither");
+}
+
+PruneOptions ParseRetention(const nlohmann::json& retention) {
+  const FieldReader fields(&retention, "retention");
+  fields.AllowOnly({"keepLast", "maxAge"});
+  return {fields["keepLast"].Integer(1, kMostKept), TimeLimit(fields["maxAge"])};
+}
+
+std::optional<std::chrono::seconds> ParsePositiveDuration(std::string_view text) {
+  const auto duration = ParseDuration(text);
+  return duration == std::chrono::seconds(0) ? std::nullopt : duration;
+}
+
+std::optional<Bytes> ParsePositiveBytes(std::string_view text) {
+  const auto bytes = ParseBytes(text);
+  return bytes == 0 ? std::nullopt : bytes;
 }
 
 }  // namespace headroom

@@ -12,6 +12,8 @@
 
 namespace headroom {
 
+inline constexpr int kMostKept = 1'000'000;
+
 struct DatabaseSpec {
   std::string host;
   int port = 3306;
@@ -40,7 +42,12 @@ struct JobSpec {
   std::string run_id;
   std::string path;  // The dump's folder, relative to the volume. Empty is the volume's root.
   std::optional<S3Spec> s3;  // In place of the volume.
+  // `from.latest`: the newest complete dump in the folders just below the path or the prefix.
+  bool latest = false;
+  // `from.dumpRef.name`, in place of both. The operator hands a job that Dump's storage instead.
+  std::string dump_ref;
 
+  PaceOptions pace;
   DumpOptions dump;
   ImportOptions import;
   AnalyzeOptions analyze;
@@ -49,5 +56,15 @@ struct JobSpec {
 // Reads the `spec` of a resource. Throws kInvalidSpec, naming the field. Unknown fields at the
 // levels read here are errors, so that a misspelling in a file cannot change what a job does.
 JobSpec ParseSpec(JobKind kind, const nlohmann::json& spec);
+
+// Throws kInvalidSpec unless a lag comes with replicas, and replicas with a lag.
+void CheckThrottle(const ThrottleOptions& throttle);
+
+// Reads a Schedule's `retention` (keepLast, maxAge), which may be null. Throws kInvalidSpec.
+PruneOptions ParseRetention(const nlohmann::json& retention);
+
+// As ParseDuration() and ParseBytes(), but empty for zero.
+std::optional<std::chrono::seconds> ParsePositiveDuration(std::string_view text);
+std::optional<Bytes> ParsePositiveBytes(std::string_view text);
 
 }  // namespace headroom

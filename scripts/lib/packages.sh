@@ -12,7 +12,7 @@ declare -rA DEBIAN_PACKAGES=(
   [build]="g++ cmake ninja-build ccache pkg-config ca-certificates default-libmysqlclient-dev
     libcli11-dev libcpprest-dev libfmt-dev libgmock-dev libgtest-dev librapidcheck-dev libre2-dev
     libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
-    libboost-dev libcurl4-openssl-dev libpugixml-dev libsnappy-dev zlib1g-dev"
+    libboost-dev libcctz-dev libcurl4-openssl-dev libpugixml-dev libsnappy-dev tzdata zlib1g-dev"
   [servers]="mariadb-server-core mariadb-client mydumper busybox-static"
   [cluster]="containerd runc containernetworking-plugins iproute2 iptables busybox-static openssl
     procps lua5.1"

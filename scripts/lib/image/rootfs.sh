@@ -55,6 +55,7 @@ headroom_rootfs() {
   add_libraries "$rootfs" "$@" "$plugins"/*.so
   # So does iconv its encodings.
   cp --parents -r "/usr/lib/$(gcc -print-multiarch)/gconv" "$rootfs"
+  cp --parents -r /usr/share/zoneinfo "$rootfs"
   add_user "$rootfs" nonroot 65532
   add_certificates "$rootfs"
   add_package_records "$rootfs"
