@@ -1,10 +1,12 @@
 find_package(cpprestsdk REQUIRED)
 find_package(OpenSSL REQUIRED)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 headroom_library(headroom_kube
-  SOURCES kube/client.cc kube/credentials.cc kube/object.cc kube/watch_cache.cc kube/work_queue.cc
+  SOURCES kube/client.cc kube/credentials.cc kube/object.cc kube/object_store.cc
+          kube/watch_cache.cc kube/work_queue.cc
   PUBLIC nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE headroom_sizing spdlog::spdlog yaml-cpp)
+  PRIVATE headroom_sizing PkgConfig::ZSTD spdlog::spdlog yaml-cpp)
 
 headroom_library(headroom_kube_transport
   SOURCES kube/transport.cc
@@ -18,6 +20,7 @@ headroom_library(headroom_controller
           controller/diagnosis.cc controller/events.cc controller/job_manifest.cc
           controller/observer.cc controller/reconciler.cc controller/server.cc
           controller/server_queue.cc controller/status.cc
+          controller/index.cc
   PUBLIC headroom_kube headroom_protocol
   PRIVATE spdlog::spdlog)
 

@@ -1,5 +1,6 @@
 #include "operator/controller/caches.h"
 
+#include "operator/controller/index.h"
 #include "operator/controller/job_manifest.h"
 
 namespace headroom::controller {
@@ -7,11 +8,12 @@ namespace headroom::controller {
 Caches::Caches(kube::Client& client, const ResourceHandler& on_resource, const Handler& on_job,
                const Handler& on_pod) {
   for (const JobKind kind : kKinds) {
-    all_.emplace_back(client, ApiOf(kind), kube::Query(), std::bind_front(on_resource, kind));
+    all_.emplace_back(client, ApiOf(kind), kube::Query(), std::bind_front(on_resource, kind),
+                      std::bind_front(IndexResource, kind));
   }
   const kube::Query ours = {{"labelSelector", std::string(kUidLabel)}};
   all_.emplace_back(client, kube::kJobs, ours, on_job);
-  all_.emplace_back(client, kube::kPods, ours, on_pod);
+  all_.emplace_back(client, kube::kPods, ours, on_pod, IndexPod);
 }
 
 }  // namespace headroom::controller

@@ -6,18 +6,22 @@
 #include <utility>
 #include <vector>
 
+#include "operator/controller/index.h"
+
 namespace headroom::controller {
 namespace {
 
 constexpr int kWorkers = 4;
 constexpr std::chrono::minutes kLongestReconcile{10};
+// Only the first in a queue can move. The next ones are woken to name who is ahead of them now.
+constexpr size_t kWokenPerQueue = 10;
 
 }  // namespace
 
 Controller::Controller(kube::Client& client, JobDefaults defaults, Clock clock)
     : caches_(
           client, [this](JobKind kind, const Json& object) { OnResource(kind, object); },
-          [this](const Json& job) { queue_.Add(OwnerKey(job)); },
+          [this](const Json& job) { Wake(OwnerKey(job)); },
           [this](const Json& pod) { OnPod(pod); }),
       reconciler_(client, caches_, std::move(defaults), std::move(clock)) {}
 
@@ -35,7 +39,7 @@ bool Controller::Alive() const { return queue_.LongestHold() < kLongestReconcile
 
 void Controller::OnResource(JobKind kind, const Json& object) {
   const kube::Key key = KeyOf(kind, object);
-  queue_.Add(key);
+  Wake(key);
   // Progress reports make no room on the server. Any other change may.
   const Json current = caches_.resources(kind).Get(key.ns, key.name);
   if (kube::Text(current, {"status", "phase"}) == NameOf(Phase::kRunning)) return;
@@ -43,18 +47,24 @@ void Controller::OnResource(JobKind kind, const Json& object) {
 }
 
 void Controller::OnPod(const Json& pod) {
-  queue_.Add(OwnerKey(pod));
+  Wake(OwnerKey(pod));
   WakeQueue({.id = kube::Text(pod, {"metadata", "annotations", kServerAnnotation})});
+}
+
+void Controller::Wake(const kube::Key& key) {
+  // The delay puts what was there at the start behind whatever changes while that is gone through.
+  queue_.Add(key, std::chrono::milliseconds(caches_.synced() ? 0 : 1));
 }
 
 void Controller::WakeQueue(const ServerStatus& server) {
   if (!caches_.synced()) return;  // Everything listed is about to be reconciled anyway.
   for (const JobKind kind : kKinds) {
-    for (const auto& object : caches_.resources(kind).All()) {
-      const std::string phase = kube::Text(*object, {"status", "phase"});
-      const bool finished = phase == NameOf(Phase::kSucceeded) || phase == NameOf(Phase::kFailed);
-      // Not only the Queued: one may be deciding to queue at this very moment.
-      if (!finished && UsesServer(*object, server)) queue_.Add(KeyOf(kind, *object));
+    for (const Role role : {Role::kHolds, Role::kApproaches, Role::kQueued, Role::kGaveWay}) {
+      for (const std::string& term : ServerTerms(role, server)) {
+        for (const auto& [ns, name] : caches_.resources(kind).SelectIds(term, kWokenPerQueue)) {
+          queue_.Add({std::string(NameOf(kind)), ns, name});
+        }
+      }
     }
   }
 }

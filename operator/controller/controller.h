@@ -22,6 +22,7 @@ class Controller {
  private:
   void OnResource(JobKind kind, const Json& object);
   void OnPod(const Json& pod);
+  void Wake(const kube::Key& key);
   void WakeQueue(const ServerStatus& server);
   void Work(const std::stop_token& stop);
 

@@ -1,5 +1,8 @@
 #include "operator/controller/observer.h"
 
+#include <set>
+
+#include "operator/controller/index.h"
 #include "operator/controller/job_manifest.h"
 
 namespace headroom::controller {
@@ -12,6 +15,8 @@ constexpr int kLogLines = 30;
 constexpr int kExternalNameHops = 3;
 // A pod that is merely starting does not cost a search for Events.
 constexpr std::chrono::seconds kUsualStart{2};
+// The first in a queue, and the second in case that is the resource itself.
+constexpr size_t kFirstInQueue = 2;
 
 }  // namespace
 
@@ -23,18 +28,19 @@ Observation Observer::Observe(const Resource& resource, Source source, Time now)
       status.observed_generation == resource.generation()) {
     // A long queue is woken often. Those who must wait on cost the API server nothing.
     seen.server.status = *status.server;
-    seen.neighbours = ObserveNeighbours(resource, *status.server, Source::kCaches);
+    seen.neighbours = ObserveNeighbours(resource, *status.server);
     if (WhoIsAhead(resource, *status.queue_time, seen.neighbours)) return seen;
   }
   if (!status.HasOpenAttempt()) {
+    if (resource.suspended()) return seen;
     seen.server = ObserveServer(resource);
-    seen.neighbours = ObserveNeighbours(resource, seen.server.status, source);
+    seen.neighbours = ObserveNeighbours(resource, seen.server.status);
     return seen;
   }
   seen.attempt = ObserveAttempt(resource, source, now);
   if (FindEnding(seen.attempt)) seen.server = ObserveServer(resource);
   if (!status.attempts.back().ran && status.server) {
-    seen.neighbours = ObserveNeighbours(resource, *status.server, Source::kCaches);
+    seen.neighbours = ObserveNeighbours(resource, *status.server);
   }
   return seen;
 }
@@ -46,14 +52,13 @@ JobObjects Observer::ObserveAttempt(const Resource& resource, Source source, Tim
   std::vector<Json> pods;
   if (source == Source::kApiServer) {
     objects.job = client_.Get(kube::kJobs, ns, attempt.job);
-    const std::string selector = fmt::format("{}={}", kJobLabel, attempt.job);
-    pods = client_.List(kube::kPods, ns, {{"labelSelector", selector}}).items;
+    kube::Query query = {{"labelSelector", fmt::format("{}={}", kJobLabel, attempt.job)}};
+    // A Job that nobody has seen is about to be created, and is all but sure to have no pod.
+    if (objects.job.is_null() && attempt.job_uid.empty()) query.insert(kube::kRecentWillDo);
+    pods = client_.List(kube::kPods, ns, query).items;
   } else {
     objects.job = caches_.jobs().Get(ns, attempt.job);
-    for (const auto& pod : caches_.pods().All()) {
-      if (Text(*pod, {"metadata", "labels", kJobLabel}) != attempt.job) continue;
-      if (kube::Namespace(*pod) == ns) pods.push_back(*pod);
-    }
+    pods = caches_.pods().Select(JobPodsTerm(ns, attempt.job));
   }
   if (Text(kube::ControllerOf(objects.job), {"uid"}) != kube::Uid(resource.object)) {
     objects.job = nullptr;
@@ -86,9 +91,11 @@ Server Observer::ObserveServer(const Resource& resource) const {
   if (database.contains("podSelector")) objects.hostname.clear();
   if (!objects.selector.empty()) {
     const std::string pods_ns = objects.service.is_null() ? ns : kube::Namespace(objects.service);
+    kube::Query query = {{"labelSelector", objects.selector}};
+    // Only the end of an attempt must not miss a kill.
+    if (!resource.status.HasOpenAttempt()) query.insert(kube::kRecentWillDo);
     try {
-      objects.pods =
-          client_.List(kube::kPods, pods_ns, {{"labelSelector", objects.selector}}).items;
+      objects.pods = client_.List(kube::kPods, pods_ns, query).items;
     } catch (const kube::ApiError& error) {
       // A malformed selector matches no pod, which the resource's condition reports.
       if (error.code() != 400) throw;
@@ -110,26 +117,23 @@ ServerObjects Observer::FindService(const std::string& host, const std::string& 
   return {.host = host};
 }
 
-Neighbours Observer::ObserveNeighbours(const Resource& resource, const ServerStatus& server,
-                                       Source source) const {
-  Neighbours neighbours;
-  const std::string uid = kube::Uid(resource.object);
+Neighbours Observer::ObserveNeighbours(const Resource& resource, const ServerStatus& server) const {
+  Neighbours neighbours{.pods = caches_.pods().Select(ServerPodsTerm(server.id))};
+  std::set<kube::Key> seen = {resource.key()};
+  const auto add = [&](JobKind kind, Role role, size_t limit) {
+    const kube::WatchCache& cache = caches_.resources(kind);
+    for (const std::string& term : ServerTerms(role, server)) {
+      for (const auto& [ns, name] : cache.SelectIds(term, limit)) {
+        if (!seen.insert({std::string(NameOf(kind)), ns, name}).second) continue;
+        Json other = cache.Get(ns, name);
+        if (!other.is_null()) neighbours.resources.emplace_back(kind, std::move(other));
+      }
+    }
+  };
   for (const JobKind kind : kKinds) {
-    const auto consider = [&](const Json& other) {
-      if (kube::Uid(other) == uid || kube::IsDeleting(other) || !UsesServer(other, server)) return;
-      neighbours.resources.emplace_back(kind, other);
-    };
-    if (source == Source::kApiServer) {
-      for (const Json& other : client_.List(ApiOf(kind), "").items) consider(other);
-    } else {
-      for (const auto& other : caches_.resources(kind).All()) consider(*other);
-    }
-  }
-  for (const auto& pod : caches_.pods().All()) {
-    if (Text(*pod, {"metadata", "annotations", kServerAnnotation}) == server.id &&
-        !PodEnded(*pod)) {
-      neighbours.pods.push_back(*pod);
-    }
+    // Those that wait come first, so that one that starts meanwhile is not missed in both roles.
+    for (const Role role : kWaitingRoles) add(kind, role, kFirstInQueue);
+    for (const Role role : {Role::kHolds, Role::kSawKill}) add(kind, role, kube::ObjectStore::kAll);
   }
   return neighbours;
 }

@@ -5,7 +5,8 @@
 
 namespace headroom::controller {
 
-// Where watched objects are read. The rest always comes from the API server.
+// Where an attempt's Job and pod are read. Other resources always come from the caches, and what is
+// not watched from the API server.
 enum class Source { kCaches, kApiServer };
 
 // Gathers what Decide() needs to know about a resource in its present state, and no more.
@@ -20,8 +21,7 @@ class Observer {
   JobObjects ObserveAttempt(const Resource& resource, Source source, Time now) const;
   Server ObserveServer(const Resource& resource) const;
   ServerObjects FindService(const std::string& host, const std::string& ns, int hops_left) const;
-  Neighbours ObserveNeighbours(const Resource& resource, const ServerStatus& server,
-                               Source source) const;
+  Neighbours ObserveNeighbours(const Resource& resource, const ServerStatus& server) const;
 
   kube::Client& client_;
   const Caches& caches_;

@@ -2,11 +2,17 @@
 
 #include <spdlog/spdlog.h>
 
+#include <thread>
 #include <utility>
 
 #include "operator/controller/events.h"
 
 namespace headroom::controller {
+namespace {
+
+constexpr std::chrono::seconds kLongestCacheLag{1};
+
+}  // namespace
 
 Reconciler::Reconciler(kube::Client& client, const Caches& caches, JobDefaults defaults,
                        Clock clock)
@@ -28,7 +34,11 @@ std::optional<std::chrono::seconds> Reconciler::Reconcile(const kube::Key& key) 
 
   std::unique_lock admission(admission_, std::defer_lock);
   if (decision.irreversible) {
-    if (!resource.status.HasOpenAttempt()) admission.lock();
+    if (!resource.status.HasOpenAttempt()) {
+      admission.lock();
+      AwaitLastAdmission();
+      last_admitted_ = resource;
+    }
     const Json current = client_.Get(ApiOf(*kind), key.ns, key.name);
     // The change that the cache has yet to show will bring us back.
     if (kube::ResourceVersion(current) != kube::ResourceVersion(resource.object)) {
@@ -47,6 +57,26 @@ std::optional<std::chrono::seconds> Reconciler::Reconcile(const kube::Key& key) 
   }
   Publish(observed, decision.status);
   return decision.revisit;
+}
+
+// Only this process stores attempts, so caches that show its last one show who holds each server.
+// Listing every resource for each start would cost the API server seconds in a large cluster.
+void Reconciler::AwaitLastAdmission() {
+  if (!last_admitted_) return;
+  const JobKind kind = last_admitted_->kind;
+  const kube::Key key = last_admitted_->key();
+  const std::string before = kube::ResourceVersion(last_admitted_->object);
+  const auto unseen = [&] { return caches_.resources(kind).VersionOf(key.ns, key.name) == before; };
+  // The write may have failed, or may have been applied though its reply was lost.
+  if (unseen() && kube::ResourceVersion(client_.Get(ApiOf(kind), key.ns, key.name)) != before) {
+    for (const auto end = std::chrono::steady_clock::now() + kLongestCacheLag; unseen();) {
+      if (std::chrono::steady_clock::now() > end) {
+        throw std::runtime_error("the watch has yet to show the start of " + key.ToString());
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+  }
+  last_admitted_.reset();
 }
 
 std::optional<std::string> Reconciler::CreateJob(const Resource& resource) {

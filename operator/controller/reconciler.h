@@ -22,6 +22,8 @@ class Reconciler {
   std::optional<std::chrono::seconds> Reconcile(const kube::Key& key);
 
  private:
+  // Throws if the caches stay behind.
+  void AwaitLastAdmission();
   // The reason if the API server refuses the Job.
   std::optional<std::string> CreateJob(const Resource& resource);
   void Publish(const Observation& observed, const Status& status);
@@ -33,6 +35,7 @@ class Reconciler {
   const Clock clock_;
   // Held from reading who uses a server until an attempt on it is stored.
   std::mutex admission_;
+  std::optional<Resource> last_admitted_;  // As it was before that. Guarded by `admission_`.
 };
 
 }  // namespace headroom::controller

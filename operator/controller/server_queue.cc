@@ -30,9 +30,8 @@ ServerStatus ServerOf(const Json& object) {
   return {.id = kube::Text(known, {"id"}), .pods = known.value("pods", std::vector<std::string>())};
 }
 
-bool UsesServer(const Json& object, const ServerStatus& server) {
-  const ServerStatus own = ServerOf(object);
-  return own.id == server.id || std::ranges::find_first_of(own.pods, server.pods) != own.pods.end();
+bool WaitsForServer(const Resource& resource) {
+  return !resource.status.IsFinished() && !resource.suspended();
 }
 
 Time QueueTime(const Resource& resource, Time now) {
@@ -48,7 +47,7 @@ std::optional<std::string> WhoIsAhead(const Resource& resource, Time queue_time,
   std::pair first = own_place;
   for (const Resource& other : neighbours.resources) {
     if (other.status.HasOpenAttempt()) return other.key().ToString();
-    if (other.status.IsFinished() || other.suspended()) continue;
+    if (!WaitsForServer(other)) continue;
     first = std::min(first, {other.status.queue_time.value_or(other.creation_time()), other.key()});
   }
   if (first != own_place) return first.second.ToString();

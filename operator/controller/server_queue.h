@@ -14,10 +14,11 @@ namespace headroom::controller {
 // The id and pods of the server that the resource `object` uses, as far as they are known.
 ServerStatus ServerOf(const Json& object);
 
-// Whether the resource `object` uses `server`: by the same name, or through any of its pods.
-bool UsesServer(const Json& object, const ServerStatus& server);
+// Whether a resource with no open attempt has a place in its server's queue.
+bool WaitsForServer(const Resource& resource);
 
-// Everything else that uses one server.
+// What else uses one server, by the same name or through any of its pods. Of those that wait, the
+// first few are enough.
 struct Neighbours {
   std::vector<Resource> resources;
   std::vector<Json> pods;  // Job pods that have not ended. They can outlive their resource.

@@ -14,7 +14,10 @@ namespace {
 
 constexpr int kMaxTries = 10;
 constexpr std::chrono::milliseconds kRequestInterval{20};
-constexpr int kRequestBurst = 50;
+constexpr int kRequestBurst = 100;
+// The transport holds a page's text up to three times, and every cache may be listing.
+constexpr int kPageItems = 50;
+constexpr int kItemDepth = 2;  // {"items": [{...}]}
 constexpr std::chrono::seconds kLongestRetryAfter{10};
 constexpr std::chrono::seconds kLongestWatch{600};
 static_assert(kLongestWatch < Transport::kStreamIdleTimeout);
@@ -68,17 +71,28 @@ Json Client::Get(Api api, const std::string& ns, const std::string& name) {
 }
 
 ObjectList Client::List(Api api, const std::string& ns, const Query& selectors) {
-  Request request{.path = CollectionPath(api, ns), .query = selectors};
-  request.query["limit"] = "500";
   ObjectList list;
-  // An expired page token throws 410, and the caller's retry starts from the first page.
-  do {
-    Json page = Json::parse(Call(request));
-    for (Json& item : page["items"]) list.items.push_back(Slim(std::move(item)));
-    list.resource_version = ResourceVersion(page);
-    request.query["continue"] = Text(page, {"metadata", "continue"});
-  } while (!request.query["continue"].empty());
+  list.resource_version =
+      ListEach(api, ns, selectors, [&](Json item) { list.items.push_back(std::move(item)); });
   return list;
+}
+
+std::string Client::ListEach(Api api, const std::string& ns, const Query& selectors,
+                             const std::function<void(Json)>& on_item) {
+  const auto take_item = [&](int depth, Json::parse_event_t event, Json& parsed) {
+    if (depth != kItemDepth || event != Json::parse_event_t::object_end) return true;
+    on_item(Slim(std::move(parsed)));
+    return false;
+  };
+  Request request{.path = CollectionPath(api, ns), .query = selectors};
+  request.query["limit"] = std::to_string(kPageItems);
+  // An expired page token throws 410, and the caller's retry starts from the first page.
+  while (true) {
+    const Json page = Json::parse(Call(request), take_item);
+    request.query["continue"] = Text(page, {"metadata", "continue"});
+    if (request.query["continue"].empty()) return ResourceVersion(page);
+    request.query.erase(kRecentWillDo.first);
+  }
 }
 
 Json Client::Create(Api api, const Json& object) {

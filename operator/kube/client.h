@@ -31,13 +31,17 @@ class ApiError : public std::runtime_error {
   std::string reason_;
 };
 
+// As a list's parameter: the server's own cache will do. That is moments old, and spares a server
+// with an old etcd from reading every object of the namespace to apply a selector.
+inline const Query::value_type kRecentWillDo{"resourceVersion", "0"};
+
 struct ObjectList {
   std::vector<Json> items;
   std::string resource_version;
 };
 
 // Paced, authenticated calls to the API server. Thread-safe. Calls throw ApiError or
-// TransportError. Reads are current, never from the server's cache. An empty `ns` means all.
+// TransportError. Reads are current unless they say otherwise. An empty `ns` means all.
 class Client {
  public:
   using EventHandler = std::function<void(const std::string& type, Json object)>;
@@ -48,6 +52,9 @@ class Client {
   // Null if there is no such object.
   Json Get(Api api, const std::string& ns, const std::string& name);
   ObjectList List(Api api, const std::string& ns, const Query& selectors = {});
+  // Holds one object at a time. Returns the list's resourceVersion.
+  std::string ListEach(Api api, const std::string& ns, const Query& selectors,
+                       const std::function<void(Json)>& on_item);
   Json Create(Api api, const Json& object);
 
   // Fails with "Conflict" unless `object` has the current resourceVersion.

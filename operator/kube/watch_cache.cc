@@ -14,8 +14,10 @@ using namespace std::chrono_literals;
 
 }  // namespace
 
-WatchCache::WatchCache(Client& client, Api api, Query selectors, ChangeHandler on_change)
-    : client_(client),
+WatchCache::WatchCache(Client& client, Api api, Query selectors, ChangeHandler on_change,
+                       Indexer indexer)
+    : ObjectStore(std::move(indexer)),
+      client_(client),
       api_(api),
       selectors_(std::move(selectors)),
       on_change_(std::move(on_change)) {}
@@ -42,42 +44,24 @@ void WatchCache::Run(const std::stop_token& stop) {
   }
 }
 
-Json WatchCache::Get(const std::string& ns, const std::string& name) const {
-  const std::lock_guard lock(mutex_);
-  const auto found = objects_.find({ns, name});
-  return found == objects_.end() ? Json() : *found->second;
-}
-
-std::vector<WatchCache::Object> WatchCache::All() const {
-  const std::lock_guard lock(mutex_);
-  std::vector<Object> all;
-  all.reserve(objects_.size());
-  for (const auto& [key, object] : objects_) all.push_back(object);
-  return all;
-}
-
+// Object by object, so that the old and the new copy are never both in memory.
 void WatchCache::Relist() {
-  ObjectList list = client_.List(api_, "", selectors_);
-  Objects listed;
-  for (Json& item : list.items) {
-    Object& slot = listed[{Namespace(item), Name(item)}];
-    slot = std::make_shared<const Json>(std::move(item));
+  const std::vector<Id> known = Ids();
+  std::set<Id> vanished(known.begin(), known.end());
+  resource_version_ = client_.ListEach(api_, "", selectors_, [&](const Json& object) {
+    const Id id(Namespace(object), Name(object));
+    vanished.erase(id);
+    if (VersionOf(id.first, id.second) == ResourceVersion(object)) return;
+    const Json before = Get(id.first, id.second);
+    Put(object);
+    if (!before.is_null() && Uid(before) != Uid(object)) on_change_(before);
+    on_change_(object);
+  });
+  for (const Id& id : vanished) {
+    const Json before = Get(id.first, id.second);
+    Erase(id);
+    on_change_(before);
   }
-  Objects previous;
-  {
-    const std::lock_guard lock(mutex_);
-    previous = std::exchange(objects_, listed);
-  }
-  resource_version_ = list.resource_version;
-  for (const auto& [key, object] : previous) {
-    const auto now = listed.find(key);
-    if (now == listed.end() || Uid(*now->second) != Uid(*object)) {
-      on_change_(*object);
-    } else if (ResourceVersion(*now->second) == ResourceVersion(*object)) {
-      listed.erase(now);
-    }
-  }
-  for (const auto& [key, object] : listed) on_change_(*object);
   synced_ = true;
 }
 
@@ -85,27 +69,22 @@ void WatchCache::Follow(const std::stop_token& stop) {
   const auto started = std::chrono::steady_clock::now();
   const std::string from = resource_version_;
   client_.Watch(api_, "", selectors_, from, stop,
-                [this](const std::string& type, Json object) { Apply(type, std::move(object)); });
+                [this](const std::string& type, const Json& object) { Apply(type, object); });
   if (!stop.stop_requested() && resource_version_ == from &&
       std::chrono::steady_clock::now() - started < 1s) {
     throw TransportError("the watch closed at once");
   }
 }
 
-void WatchCache::Apply(const std::string& type, Json object) {
+void WatchCache::Apply(const std::string& type, const Json& object) {
   resource_version_ = ResourceVersion(object);
   if (type == "BOOKMARK") return;
-  const auto shared = std::make_shared<const Json>(std::move(object));
-  {
-    const std::lock_guard lock(mutex_);
-    const std::pair key(Namespace(*shared), Name(*shared));
-    if (type == "DELETED") {
-      objects_.erase(key);
-    } else {
-      objects_[key] = shared;
-    }
+  if (type == "DELETED") {
+    Erase({Namespace(object), Name(object)});
+  } else {
+    Put(object);
   }
-  on_change_(*shared);
+  on_change_(object);
 }
 
 }  // namespace headroom::kube

@@ -21,20 +21,21 @@ std::optional<Key> WorkQueue::Take(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
     const Key* first = nullptr;
-    Clock::time_point wake = Clock::now() + std::chrono::hours(1);
+    Due wake(true, Clock::now() + std::chrono::hours(1));
     for (const auto& [key, due] : due_) {
       if (due < wake && !held_since_.contains(key)) {
         first = &key;
         wake = due;
       }
     }
-    if (first != nullptr && wake <= Clock::now()) {
+    if (first != nullptr && wake.second <= Clock::now()) {
       Key key = *first;
       due_.erase(key);
       held_since_[key] = Clock::now();
       return key;
     }
-    changed_.wait_until(lock, stop, wake, [this, seen = changes_] { return changes_ != seen; });
+    changed_.wait_until(lock, stop, wake.second,
+                        [this, seen = changes_] { return changes_ != seen; });
   }
   return std::nullopt;
 }
@@ -61,8 +62,8 @@ WorkQueue::Clock::duration WorkQueue::LongestHold() const {
 }
 
 void WorkQueue::AddLocked(const Key& key, std::chrono::milliseconds delay) {
-  const Clock::time_point due = Clock::now() + delay;
-  Clock::time_point& slot = due_.try_emplace(key, due).first->second;
+  const Due due(delay.count() > 0, Clock::now() + delay);
+  Due& slot = due_.try_emplace(key, due).first->second;
   slot = std::min(slot, due);
   ++changes_;
   changed_.notify_all();

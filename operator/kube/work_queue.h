@@ -6,13 +6,15 @@
 #include <mutex>
 #include <optional>
 #include <stop_token>
+#include <utility>
 
 #include "operator/kube/api.h"
 
 namespace headroom::kube {
 
-// Keys that need a look, earliest first. A key waits here at most once, and one worker holds it
-// at a time; if it is added while held, it comes round once more. Thread-safe.
+// Keys that need a look, earliest first. Those added with no delay go before all others, so that no
+// backlog of polls holds up a change. A key waits here at most once, and one worker holds it at a
+// time; if it is added while held, it comes round once more. Thread-safe.
 class WorkQueue {
  public:
   using Clock = std::chrono::steady_clock;
@@ -32,12 +34,14 @@ class WorkQueue {
   Clock::duration LongestHold() const;
 
  private:
+  using Due = std::pair<bool, Clock::time_point>;  // Whether it was delayed, and until when.
+
   void AddLocked(const Key& key, std::chrono::milliseconds delay);
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   unsigned changes_ = 0;
-  std::map<Key, Clock::time_point> due_;
+  std::map<Key, Due> due_;
   std::map<Key, Clock::time_point> held_since_;
   std::map<Key, int> failures_;
 };

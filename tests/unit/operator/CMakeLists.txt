@@ -5,3 +5,5 @@ headroom_test(kube_test
 headroom_test(controller_test
   SOURCES decide_test.cc diagnosis_test.cc job_manifest_test.cc server_test.cc
   LIBRARIES headroom_controller)
+
+headroom_test(index_test SOURCES index_test.cc LIBRARIES headroom_controller)

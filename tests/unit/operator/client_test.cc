@@ -101,7 +101,7 @@ TEST(WatchCacheTest, ResumesFromABookmarkAndRelistsWhenTheVersionExpires) {
   EXPECT_EQ(transport.requests[1].query["continue"], "more");
   EXPECT_EQ(transport.requests[2].query["resourceVersion"], "5");
   EXPECT_EQ(transport.requests[3].query["resourceVersion"], "9");
-  EXPECT_EQ(changed, "abcac");  // The relist finds a gone, b as it was and c changed.
+  EXPECT_EQ(changed, "abcca");  // The relist finds b as it was, c changed and a gone.
   EXPECT_EQ(cache.Get("ns", "a"), nullptr);
   EXPECT_EQ(cache.Get("ns", "c"), Versioned("c", "11"));
 }

@@ -297,13 +297,5 @@ TEST(DecideTest, APodThatCannotStartGivesWayAndKeepsItsReason) {
   EXPECT_EQ(next.Shows(), "Pending Starting");
 }
 
-TEST(DecideTest, TwoServicesWithACommonPodAreOneServer) {
-  Life life;
-  life.Pass();
-  const Json& object = life.seen.resource.object;
-  EXPECT_TRUE(UsesServer(object, {"db-read.prod:3306", {"prod/db-1", "prod/db-0"}}));
-  EXPECT_FALSE(UsesServer(object, {"db.test:3306", {"test/db-0"}}));
-}
-
 }  // namespace
 }  // namespace headroom::controller

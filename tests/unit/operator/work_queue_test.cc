@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <future>
+#include <thread>
 
 #include "operator/kube/backoff.h"
 
@@ -46,6 +47,15 @@ TEST(WorkQueueTest, TheEarlierOfTwoTimesCounts) {
   queue.Add(Named("a"));
   queue.Add(Named("a"), 1h);
   EXPECT_EQ(TakeDue(queue), "a");
+}
+
+TEST(WorkQueueTest, AChangeGoesBeforeAPollThatWasDueEarlier) {
+  WorkQueue queue;
+  queue.Add(Named("poll"), 1ms);
+  std::this_thread::sleep_for(2ms);
+  queue.Add(Named("change"));
+  EXPECT_EQ(queue.Take({}), Named("change"));
+  EXPECT_EQ(queue.Take({}), Named("poll"));
 }
 
 TEST(WorkQueueTest, AFailedKeyComesBack) {

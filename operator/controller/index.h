@@ -1,0 +1,32 @@
+#pragma once
+
+// How the caches are searched, so that a reconcile reads a few objects however many there are.
+
+#include <string>
+#include <vector>
+
+#include "operator/controller/resource.h"
+#include "operator/kube/object_store.h"
+
+namespace headroom::controller {
+
+// What a resource is to the others on its server. Most finished ones are nothing to them.
+enum class Role {
+  kHolds,       // It has an open attempt.
+  kSawKill,     // The server was OOM-killed under it, so it has a plan to hand on.
+  kApproaches,  // It has a place in the queue, and is not Queued.
+  kQueued,
+  kGaveWay,  // It is Queued after its pod could not start.
+};
+inline constexpr std::array kWaitingRoles = {Role::kApproaches, Role::kQueued, Role::kGaveWay};
+
+// The terms of the resources with that role on `server`. Those that wait are in the queue's order.
+std::vector<std::string> ServerTerms(Role role, const ServerStatus& server);
+std::vector<kube::IndexEntry> IndexResource(JobKind kind, const Json& object);
+
+std::string JobPodsTerm(const std::string& ns, const std::string& job);
+// Of the job pods that have not ended.
+std::string ServerPodsTerm(const std::string& server_id);
+std::vector<kube::IndexEntry> IndexPod(const Json& pod);
+
+}  // namespace headroom::controller
