@@ -897,8 +897,8 @@ spec:
                       description: Whether its container has started.
                       type: boolean
                     stop:
-                      description: 'Why the operator stopped it: Suspended, SpecChanged, GaveWay or DeadlineExceeded.
-                        Such an attempt does not count towards retry.maxAttempts.'
+                      description: 'Why the operator stopped it: Suspended, SpecChanged, GaveWay, DeadlineExceeded
+                        or WindowClosed. Such an attempt does not count towards retry.maxAttempts.'
                       type: string
                     earlierServerKills:
                       type: array

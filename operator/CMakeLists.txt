@@ -20,7 +20,11 @@ headroom_library(headroom_controller
           controller/diagnosis.cc controller/events.cc controller/job_manifest.cc
           controller/observer.cc controller/reconciler.cc controller/server.cc
           controller/server_queue.cc controller/status.cc
-          controller/index.cc
+          controller/index.cc controller/errand.cc controller/leftovers.cc
+          controller/prerequisites.cc controller/resume.cc controller/status_fields.cc
+          controller/storage.cc controller/writes.cc
+          controller/schedule/cron.cc controller/schedule/decide.cc controller/schedule/manifests.cc
+          controller/schedule/reconciler.cc controller/schedule/schedule.cc
   PUBLIC headroom_kube headroom_protocol
   PRIVATE spdlog::spdlog)
 

@@ -9,18 +9,19 @@
 
 namespace headroom::controller {
 
-// All that the operator watches: its three kinds, and the Jobs and pods that work for them.
+// All that the operator watches: its four kinds, and the Jobs and pods that work for them.
 class Caches {
  public:
   using ResourceHandler = std::function<void(JobKind, const Json&)>;
   using Handler = kube::WatchCache::ChangeHandler;
 
-  Caches(kube::Client& client, const ResourceHandler& on_resource, const Handler& on_job,
-         const Handler& on_pod);
+  Caches(kube::Client& client, const ResourceHandler& on_resource, const Handler& on_schedule,
+         const Handler& on_job, const Handler& on_pod);
 
   const kube::WatchCache& resources(JobKind kind) const { return all_[static_cast<size_t>(kind)]; }
   const kube::WatchCache& jobs() const { return all_[kKinds.size()]; }
   const kube::WatchCache& pods() const { return all_[kKinds.size() + 1]; }
+  const kube::WatchCache& schedules() const { return all_[kKinds.size() + 2]; }
 
   std::deque<kube::WatchCache>& all() { return all_; }
   bool synced() const { return std::ranges::all_of(all_, &kube::WatchCache::synced); }

@@ -21,9 +21,11 @@ constexpr size_t kWokenPerQueue = 10;
 Controller::Controller(kube::Client& client, JobDefaults defaults, Clock clock)
     : caches_(
           client, [this](JobKind kind, const Json& object) { OnResource(kind, object); },
+          [this](const Json& schedule) { WakeSchedule(schedule, kube::Name(schedule)); },
           [this](const Json& job) { Wake(OwnerKey(job)); },
           [this](const Json& pod) { OnPod(pod); }),
-      reconciler_(client, caches_, std::move(defaults), std::move(clock)) {}
+      reconciler_(client, caches_, defaults, clock),
+      schedule_reconciler_(client, caches_, std::move(defaults), std::move(clock)) {}
 
 void Controller::Run(const std::stop_token& stop) {
   std::vector<std::jthread> threads;
@@ -40,10 +42,18 @@ bool Controller::Alive() const { return queue_.LongestHold() < kLongestReconcile
 void Controller::OnResource(JobKind kind, const Json& object) {
   const kube::Key key = KeyOf(kind, object);
   Wake(key);
+  if (const Json& owner = kube::ControllerOf(object);
+      kube::Text(owner, {"kind"}) == kScheduleKind) {
+    WakeSchedule(object, kube::Text(owner, {"name"}));
+  }
   // Progress reports make no room on the server. Any other change may.
   const Json current = caches_.resources(kind).Get(key.ns, key.name);
   if (kube::Text(current, {"status", "phase"}) == NameOf(Phase::kRunning)) return;
   WakeQueue(ServerOf(object));
+}
+
+void Controller::WakeSchedule(const Json& object, const std::string& name) {
+  Wake({std::string(kScheduleKind), kube::Namespace(object), name});
 }
 
 void Controller::OnPod(const Json& pod) {
@@ -73,7 +83,9 @@ void Controller::Work(const std::stop_token& stop) {
   while (const std::optional<kube::Key> key = queue_.Take(stop)) {
     try {
       spdlog::debug("{}: reconciling", key->ToString());
-      if (const auto revisit = reconciler_.Reconcile(*key)) queue_.Add(*key, *revisit);
+      const auto revisit = key->kind == kScheduleKind ? schedule_reconciler_.Reconcile(*key)
+                                                      : reconciler_.Reconcile(*key);
+      if (revisit) queue_.Add(*key, *revisit);
       queue_.Done(*key);
     } catch (const std::exception& error) {
       spdlog::error("{}: {}", key->ToString(), error.what());

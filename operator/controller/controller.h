@@ -3,11 +3,12 @@
 #include <stop_token>
 
 #include "operator/controller/reconciler.h"
+#include "operator/controller/schedule/reconciler.h"
 #include "operator/kube/work_queue.h"
 
 namespace headroom::controller {
 
-// Turns changes in the cluster into calls of the reconciler.
+// Turns changes in the cluster into calls of the reconcilers.
 class Controller {
  public:
   Controller(kube::Client& client, JobDefaults defaults, Clock clock);
@@ -21,6 +22,7 @@ class Controller {
 
  private:
   void OnResource(JobKind kind, const Json& object);
+  void WakeSchedule(const Json& object, const std::string& name);
   void OnPod(const Json& pod);
   void Wake(const kube::Key& key);
   void WakeQueue(const ServerStatus& server);
@@ -29,6 +31,7 @@ class Controller {
   kube::WorkQueue queue_;
   Caches caches_;
   Reconciler reconciler_;
+  ScheduleReconciler schedule_reconciler_;
 };
 
 }  // namespace headroom::controller

@@ -3,7 +3,12 @@
 #include <algorithm>
 
 #include "jobs/protocol/spec.h"
+#include "operator/controller/errand.h"
 #include "operator/controller/job_manifest.h"
+#include "operator/controller/leftovers.h"
+#include "operator/controller/prerequisites.h"
+#include "operator/controller/resume.h"
+#include "operator/controller/storage.h"
 
 namespace headroom::controller {
 namespace {
@@ -26,9 +31,12 @@ class Decider {
 
   Decision Run() && {
     status_.observed_generation = resource_.generation();
+    status_.last_resume = resource_.resume_request();
     if (resource_.IsSettled()) return std::move(decision_);
     try {
-      if (status_.HasOpenAttempt()) {
+      if (resource_.WantsResume()) {
+        Resume(status_);
+      } else if (status_.HasOpenAttempt()) {
         FollowAttempt(status_.attempts.back());
       } else {
         PrepareAttempt();
@@ -36,18 +44,45 @@ class Decider {
     } catch (const Error& error) {
       Finish(Phase::kFailed, {std::string(NameOf(error.reason())), error.what()});
     }
+    if (const auto left = TimeLeft(); left > seconds(0)) {
+      decision_.revisit = Sooner(decision_.revisit, left);
+    }
     return std::move(decision_);
   }
 
  private:
+  // The deadline.
+
+  std::optional<seconds> TimeLeft() const {
+    const auto deadline = ParsePositiveDuration(Deadline());
+    if (!deadline || !status_.active_since) return std::nullopt;
+    return std::chrono::ceil<seconds>(*status_.active_since + *deadline - seen_.now);
+  }
+
+  std::string Deadline() const { return kube::Text(resource_.spec(), {"deadline"}); }
+
+  // Starts the clock if it stands. Once the time is up, says so in the status.
+  bool RanOutOfTime() {
+    if (!status_.active_since) status_.active_since = std::chrono::floor<seconds>(seen_.now);
+    if (TimeLeft().value_or(seconds(1)) > seconds(0)) return false;
+    status_.cause = {"DeadlineExceeded", fmt::format("the deadline of {} passed; until then: {}",
+                                                     Deadline(), status_.cause.message)};
+    status_.failure = {.hint = "raise spec.deadline"};
+    return true;
+  }
+
   // Between attempts.
 
   void PrepareAttempt() {
+    if (status_.IsFinished()) status_.failure = {};
     status_.completion_time.reset();
-    const JobSpec spec = ParseSpec(resource_.kind, resource_.spec());
-    const std::optional<Step> step = ApplyRetryPolicy(spec);
+    const JobSpec spec = ParseSpec(resource_.kind, PinnedSpec(resource_));
+    const std::optional<Step> step = ApplyRetryPolicy();
     if (!step) return;
     if (resource_.suspended()) return Suspend();
+    if (RanOutOfTime()) return Finish(Phase::kFailed, status_.cause);
+    if (const auto hold = AwaitSource(seen_, spec, status_)) return Keep(*hold);
+    if (const auto hold = AwaitWindow(spec, seen_.now)) return Keep(*hold);
 
     const Time queue_time = status_.queue_time.value_or(QueueTime(resource_, seen_.now));
     status_.queue_time = queue_time;
@@ -70,6 +105,15 @@ class Decider {
     StartAttempt(plan);
   }
 
+  // Outside the queue, where it could be ahead of the very Dump that it waits for.
+  void Keep(const Hold& hold) {
+    status_.queue_time.reset();
+    decision_.action = hold.action;
+    decision_.irreversible = hold.irreversible;
+    if (hold.failed) return Finish(Phase::kFailed, hold.cause);
+    Wait(WaitingPhase(), hold.cause, hold.revisit);
+  }
+
   // The selector that found pods for the last attempt finds none: they are being replaced.
   bool ServerPodsVanished() const {
     return seen_.server.selects_pods && seen_.server.status.pods.empty() && status_.server &&
@@ -78,15 +122,15 @@ class Decider {
   }
 
   // Finishes the resource if the policy gives up. Otherwise the step to take.
-  std::optional<Step> ApplyRetryPolicy(const JobSpec& spec) {
-    const std::vector<Attempt> history = status_.History();
-    if (history.empty()) return Step{.retry = true};
-    const Step step = NextStep(history, spec.max_attempts);
+  std::optional<Step> ApplyRetryPolicy() {
+    const auto max_attempts =
+        ReadOptional<int>(kube::At(resource_.spec(), {"retry"}), "maxAttempts");
+    const Step step = NextStepSinceResume(status_, max_attempts.value_or(kDefaultMaxAttempts));
     if (step.retry) return step;
     Cause cause = LastCause();
     if (!step.message.empty()) cause.message += "; " + step.message;
-    Finish(history.back().outcome == Outcome::kSucceeded ? Phase::kSucceeded : Phase::kFailed,
-           cause);
+    const bool succeeded = status_.History().back().outcome == Outcome::kSucceeded;
+    Finish(succeeded ? Phase::kSucceeded : Phase::kFailed, cause);
     return std::nullopt;
   }
 
@@ -143,10 +187,11 @@ class Decider {
     }
     if (attempt.stop) return Withdraw(*attempt.stop, attempt);
     if (resource_.suspended()) return RequestStop(Stop::kSuspended, attempt);
-    if (attempt.ran) {
-      return Wait(Phase::kRunning, {"Running", fmt::format("Job {} is running", attempt.job)},
-                  ProgressInterval(attempt, seen_.now));
+    if (RanOutOfTime()) {
+      attempt.stop = Stop::kDeadlineExceeded;
+      return;
     }
+    if (attempt.ran) return Running(attempt);
     if (attempt.generation != resource_.generation()) {
       return RequestStop(Stop::kSpecChanged, attempt);
     }
@@ -160,9 +205,25 @@ class Decider {
     Starting(attempt);
   }
 
+  void Running(AttemptStatus& attempt) {
+    const Progress progress = status_.progress.value_or(Progress());
+    // A job that started too late would hold the server until its window opens again.
+    if (progress.waiting_for == "Window") {
+      if (attempt.generation != resource_.generation())
+        return RequestStop(Stop::kSpecChanged, attempt);
+      if (AwaitWindow(ParseSpec(resource_.kind, resource_.spec()), seen_.now))
+        return RequestStop(Stop::kWindowClosed, attempt);
+    }
+    std::string message = fmt::format("Job {} is running", attempt.job);
+    if (!progress.waiting_for.empty()) message += ", and waits for " + progress.waiting_for;
+    if (!progress.waiting_detail.empty()) message += ": " + progress.waiting_detail;
+    Wait(Phase::kRunning, {"Running", message}, ProgressInterval(attempt, seen_.now));
+  }
+
   void Starting(const AttemptStatus& attempt) {
     // A retry goes on showing what it retries.
-    const std::string reason = status_.History().empty() ? "Starting" : LastCause().reason;
+    const bool is_first = status_.History(status_.resumed_after).empty();
+    const std::string reason = is_first ? "Starting" : LastCause().reason;
     Wait(WaitingPhase(),
          {reason, fmt::format("starting Job {} with {}", attempt.job,
                               Count(attempt.plan.threads, "thread"))},
@@ -209,6 +270,7 @@ class Decider {
       status_.attempts.pop_back();
     }
     if (stop == Stop::kGaveWay) status_.queue_time = seen_.now;
+    if (stop == Stop::kDeadlineExceeded) return Finish(Phase::kFailed, status_.cause);
     if (resource_.suspended()) Suspend();
   }
 
@@ -219,6 +281,7 @@ class Decider {
       status_.tables = ending.result->tables;
       status_.snapshot = ending.result->snapshot;
     }
+    status_.failure = FailureOf(ending);
     attempt.end_time = attempt.end_time.value_or(seen_.now);
     attempt.outcome = ending.outcome;
     attempt.cause = ending.cause;
@@ -232,9 +295,7 @@ class Decider {
     }
     decision_.irreversible = true;
     // The next attempt is left to the next pass, after this one's evidence is safe in the status.
-    if (ApplyRetryPolicy(ParseSpec(resource_.kind, resource_.spec()))) {
-      Wait(Phase::kRetrying, attempt.cause, kPoll);
-    }
+    if (ApplyRetryPolicy()) Wait(Phase::kRetrying, attempt.cause, kPoll);
   }
 
   // However else the attempt ended, a kill of the server during it is what matters.
@@ -257,19 +318,26 @@ class Decider {
   void Suspend() {
     status_.phase = Phase::kSuspended;
     status_.cause = {"Suspended", "set spec.suspend to false to go on"};
-    status_.queue_time.reset();
     status_.gave_way.reset();
+    Rest();
   }
 
   void Finish(Phase phase, const Cause& cause) {
     status_.phase = phase;
     status_.cause = cause;
     status_.completion_time = seen_.now;
+    if (phase == Phase::kFailed) status_.failure.hint = HintToResume(status_.failure.hint);
+    Rest();
+  }
+
+  void Rest() {
     status_.queue_time.reset();
+    status_.active_since.reset();
+    GiveUp(status_.resolver, seen_.now);
   }
 
   Phase WaitingPhase() const {
-    return status_.History().empty() ? Phase::kPending : Phase::kRetrying;
+    return status_.History(status_.resumed_after).empty() ? Phase::kPending : Phase::kRetrying;
   }
 
   // Of the last attempt that ended by itself.

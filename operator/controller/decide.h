@@ -16,10 +16,12 @@ namespace headroom::controller {
 struct Observation {
   Resource resource;
   Time now;
-  JobObjects attempt;     // Of the open attempt.
-  Server server;          // Unless an attempt is starting or running.
+  JobObjects attempt;   // Of the open attempt.
+  JobObjects resolver;  // Of the open errand.
+  Json dump;            // The one that `dumpRef` names, until it is pinned. Null if there is none.
+  Server server;        // Unless an attempt is starting or running.
   Neighbours neighbours;  // Unless an attempt has run.
-  std::string rejection;  // The API server's answer, if it has just refused the attempt's Job.
+  std::string rejection;  // The API server's answer, if it has just refused the Job.
 };
 
 // An action is only ever asked for by a status that is already stored, so an operator that dies at

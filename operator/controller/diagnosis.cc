@@ -126,6 +126,18 @@ bool PodEnded(const Json& pod) {
   return phase == "Succeeded" || phase == "Failed" || !JobState(pod, "terminated").is_null();
 }
 
+std::optional<Time> OutlivedSince(const Json& pod) {
+  if (Text(pod, {"status", "phase"}) == "Succeeded" || Text(pod, {"status", "phase"}) == "Failed") {
+    return std::nullopt;
+  }
+  for (const Json& container : At(pod, {"status", "containerStatuses"})) {
+    if (At(container, {"state", "terminated"}).is_null()) {
+      return ReadTime(JobState(pod, "terminated"), "finishedAt");
+    }
+  }
+  return std::nullopt;
+}
+
 Json PickPod(const std::vector<Json>& pods) {
   const auto best = std::ranges::max_element(pods, {}, [](const Json& pod) {
     return std::pair(!PodEnded(pod), At(JobState(pod, "terminated"), {"exitCode"}) == kExitDone);
@@ -179,6 +191,11 @@ std::optional<Ending> FindEnding(const JobObjects& objects) {
   return Ending{Outcome::kDisrupted,
                 {Contains(message, "DisruptionTarget") ? "Evicted" : "PodLost",
                  "the job's pod is gone: " + message}};
+}
+
+Failure FailureOf(const Ending& ending) {
+  if (!ending.result) return {};
+  return {ending.result->table, ending.result->file, ending.result->hint};
 }
 
 }  // namespace headroom::controller

@@ -22,6 +22,9 @@ struct JobObjects {
 bool PodRan(const Json& pod);
 bool PodEnded(const Json& pod);
 
+// When the job's container ended, if another container keeps its pod from ending too.
+std::optional<Time> OutlivedSince(const Json& pod);
+
 // Even a one-pod Job can start twice. Prefers a pod that has not ended, then one that succeeded.
 Json PickPod(const std::vector<Json>& pods);
 
@@ -39,5 +42,8 @@ struct Ending {
 
 // Empty while the job may still run. The Job must have existed.
 std::optional<Ending> FindEnding(const JobObjects& objects);
+
+// What the job said of its failure, if it said anything.
+Failure FailureOf(const Ending& ending);
 
 }  // namespace headroom::controller

@@ -8,49 +8,53 @@ namespace {
 constexpr size_t kEventMessageBytes = 1024;
 constexpr auto kOrdinaryReasons =
     Spellings("Starting", "Running", "ServerBusy", "Stopping", "CheckingServer", "Suspended",
-              "Succeeded", "AlreadyDone");
-
-bool IsTrouble(const Cause& cause) {
-  return std::ranges::count(kOrdinaryReasons, cause.reason) == 0;
-}
+              "Succeeded", "AlreadyDone", "Resumed", "WaitingForDump", "WaitingForWindow",
+              "Resolving", "SourcePinned", "RunStarted", "RunSucceeded", "Pruned");
 
 }  // namespace
 
-std::vector<Json> EventsFor(const Resource& resource, const Status& next, Time now) {
-  const Status& before = resource.status;
-  const Json& object = resource.object;
-  const std::string timestamp = kube::FormatTime(std::chrono::floor<std::chrono::seconds>(now));
+bool IsOrdinary(const Cause& cause) {
+  return std::ranges::count(kOrdinaryReasons, cause.reason) > 0;
+}
+
+std::vector<Json> EventsAbout(std::string_view kind, const Json& object,
+                              const std::vector<Cause>& causes, Time now) {
   std::vector<Json> events;
-  const auto add = [&](const Cause& cause) {
+  for (const Cause& cause : causes) {
     const std::string name = fmt::format("{}.{:x}", kube::Uid(object),
                                          now.time_since_epoch().count() + std::ssize(events));
     events.push_back({{"metadata", {{"name", name}, {"namespace", kube::Namespace(object)}}},
                       {"involvedObject",
                        {{"apiVersion", kApiVersion},
-                        {"kind", NameOf(resource.kind)},
+                        {"kind", kind},
                         {"namespace", kube::Namespace(object)},
                         {"name", kube::Name(object)},
                         {"uid", kube::Uid(object)}}},
-                      {"type", IsTrouble(cause) ? "Warning" : "Normal"},
+                      {"type", IsOrdinary(cause) ? "Normal" : "Warning"},
                       {"reason", cause.reason},
                       {"message", Abbreviate(cause.message, kEventMessageBytes)},
                       {"source", {{"component", "headroom-operator"}}},
-                      {"firstTimestamp", timestamp},
-                      {"lastTimestamp", timestamp},
+                      {"firstTimestamp", Timestamp(now)},
+                      {"lastTimestamp", Timestamp(now)},
                       {"count", 1}});
-  };
+  }
+  return events;
+}
 
+std::vector<Json> EventsFor(const Resource& resource, const Status& next, Time now) {
+  const Status& before = resource.status;
+  std::vector<Cause> causes;
   const bool was_blind = before.server && !before.server->memory_limit;
   if (next.server && !next.server->memory_limit && !was_blind) {
-    add({"ServerMemoryUnknown", next.server->source.message});
+    causes.push_back({"ServerMemoryUnknown", next.server->source.message});
   }
   const bool attempt_ended = next.History().size() > before.History().size();
   if (next.attempts.size() > before.attempts.size()) {
-    add({"Starting", next.cause.message});
+    causes.push_back({"Starting", next.cause.message});
   } else if (attempt_ended || next.cause.reason != before.cause.reason) {
-    add(next.cause);
+    causes.push_back(next.cause);
   }
-  return events;
+  return EventsAbout(NameOf(resource.kind), resource.object, causes, now);
 }
 
 }  // namespace headroom::controller

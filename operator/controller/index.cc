@@ -40,6 +40,10 @@ std::vector<kube::IndexEntry> IndexResource(JobKind kind, const Json& object) tr
   const Time place = resource.status.queue_time.value_or(resource.creation_time());
   const std::string rank = fmt::format("{:020}", place.time_since_epoch().count());
   std::vector<kube::IndexEntry> entries;
+  if (!resource.IsSettled()) entries.push_back({kUnsettledTerm});
+  if (const Json& owner = kube::ControllerOf(object); !owner.is_null()) {
+    entries.push_back({OwnerTerm(kube::Text(owner, {"uid"}))});
+  }
   for (const Role role : RolesOf(resource)) {
     for (const std::string& term : ServerTerms(role, ServerOf(object))) {
       entries.push_back({term, rank});
@@ -48,6 +52,12 @@ std::vector<kube::IndexEntry> IndexResource(JobKind kind, const Json& object) tr
   return entries;
 } catch (const std::exception&) {
   return {};  // Someone else wrote its status. Its own reconcile reports that.
+}
+
+std::string OwnerTerm(const std::string& uid) { return "by " + uid; }
+
+std::vector<kube::IndexEntry> IndexJob(const Json& job) {
+  return {{OwnerTerm(kube::Text(kube::ControllerOf(job), {"uid"}))}};
 }
 
 std::string JobPodsTerm(const std::string& ns, const std::string& job) {
@@ -59,6 +69,9 @@ std::string ServerPodsTerm(const std::string& server_id) { return "at " + server
 std::vector<kube::IndexEntry> IndexPod(const Json& pod) {
   std::vector<kube::IndexEntry> entries = {
       {JobPodsTerm(kube::Namespace(pod), kube::Text(pod, {"metadata", "labels", kJobLabel}))}};
+  if (OutlivedSince(pod)) {
+    entries.push_back({OwnerTerm(kube::Text(pod, {"metadata", "labels", kUidLabel}))});
+  }
   if (!PodEnded(pod)) {
     entries.push_back(
         {ServerPodsTerm(kube::Text(pod, {"metadata", "annotations", kServerAnnotation}))});

@@ -24,6 +24,12 @@ inline constexpr std::array kWaitingRoles = {Role::kApproaches, Role::kQueued, R
 std::vector<std::string> ServerTerms(Role role, const ServerStatus& server);
 std::vector<kube::IndexEntry> IndexResource(JobKind kind, const Json& object);
 
+// Of the runs of a Schedule, and of any resource's Jobs and those pods that outlive their job.
+std::string OwnerTerm(const std::string& uid);
+inline constexpr const char* kUnsettledTerm = "unsettled";
+
+std::vector<kube::IndexEntry> IndexJob(const Json& job);
+
 std::string JobPodsTerm(const std::string& ns, const std::string& job);
 // Of the job pods that have not ended.
 std::string ServerPodsTerm(const std::string& server_id);

@@ -4,7 +4,7 @@
 
 #include "engine/sizing/quantity.h"
 #include "jobs/protocol/field_reader.h"
-#include "jobs/protocol/messages.h"
+#include "operator/controller/storage.h"
 
 namespace headroom::controller {
 namespace {
@@ -24,21 +24,33 @@ Json Merged(Json base, const Json& overrides) {
   return base;
 }
 
+Bytes MemoryOf(const Json& spec) {
+  const FieldReader given(&At(spec, {"resources"}), "spec.resources");
+  return given["limits"]["memory"].Size().value_or(
+      std::max(kDefaultJobMemory, given["requests"]["memory"].Size().value_or(0)));
+}
+
+// An errand connects to no database, and so gets none of its Secrets.
+Json LoginOf(const Assignment& work) {
+  return work.step == JobStep::kWork ? At(work.spec, {"database"}) : Json();
+}
+
 // A pod that uses more memory than it requests is the first to be evicted, so the two are equal.
 // Left unset, the CPU request would equal the limit and could keep the pod from being scheduled.
-Json ContainerResources(const Resource& resource) {
-  const FieldReader given(&At(resource.spec(), {"resources"}), "spec.resources");
-  const std::string memory = FormatQuantity(JobMemory(resource));
+Json ContainerResources(const Json& spec) {
+  const FieldReader given(&At(spec, {"resources"}), "spec.resources");
+  const std::string memory = FormatQuantity(MemoryOf(spec));
   const int64_t millicores = std::min(
       kRequestedMillicores,
       given["limits"]["cpu"].Parsed(ParseMillicores, "a quantity").value_or(kRequestedMillicores));
-  return {{"limits", Merged({{"memory", memory}}, At(resource.spec(), {"resources", "limits"}))},
+  return {{"limits", Merged({{"memory", memory}}, At(spec, {"resources", "limits"}))},
           {"requests", Merged({{"memory", memory}, {"cpu", fmt::format("{}m", millicores)}},
-                              At(resource.spec(), {"resources", "requests"}))}};
+                              At(spec, {"resources", "requests"}))}};
 }
 
-Json JobContainer(const Resource& resource, const JobDefaults& defaults) {
-  const Json pod = resource.spec().value("pod", Json::object());
+Json JobContainer(const Assignment& work, const JobDefaults& defaults) {
+  const Json& spec = work.spec;
+  const Json pod = spec.value("pod", Json::object());
   Json container = {
       {"name", kJobContainer},
       {"image", pod.value("image", defaults.image)},
@@ -46,14 +58,14 @@ Json JobContainer(const Resource& resource, const JobDefaults& defaults) {
       {"command",
        {"/usr/bin/headroom", "job", fmt::format("{}/{}", kAssignmentFolder, kAssignmentFile),
         "--outcome-file", "/dev/termination-log"}},
-      {"resources", ContainerResources(resource)},
+      {"resources", ContainerResources(spec)},
       {"terminationMessagePolicy", "FallbackToLogsOnError"},
       {"securityContext",
        {{"allowPrivilegeEscalation", false},
         {"readOnlyRootFilesystem", true},
         {"capabilities", {{"drop", {"ALL"}}}}}}};
-  if (const Json& secret = At(resource.spec(), {"database", "passwordSecretRef"});
-      !secret.is_null()) {
+  const Json login = LoginOf(work);
+  if (const Json& secret = At(login, {"passwordSecretRef"}); !secret.is_null()) {
     container["env"].push_back(
         {{"name", kPasswordVariable},
          {"valueFrom", {{"secretKeyRef", Merged({{"key", "password"}}, secret)}}}});
@@ -61,7 +73,8 @@ Json JobContainer(const Resource& resource, const JobDefaults& defaults) {
   return container;
 }
 
-void AddVolumes(const Resource& resource, Json& pod) {
+void AddVolumes(const Assignment& work, Json& pod) {
+  const Json& spec = work.spec;
   const auto mount = [&](std::string_view name, std::string_view path, bool read_only,
                          const Json& source) {
     pod["volumes"].push_back(Merged({{"name", name}}, source));
@@ -76,8 +89,8 @@ void AddVolumes(const Resource& resource, Json& pod) {
   mount("assignment", kAssignmentFolder, true,
         {{"downwardAPI", {{"items", Json::array({assignment})}}}});
 
-  const bool writes = resource.kind == JobKind::kDump;
-  const Json& storage = At(resource.spec(), {writes ? "to" : "from"});
+  const bool writes = work.kind == JobKind::kDump;
+  const Json& storage = At(spec, {writes ? "to" : "from"});
   const std::string claim = Text(storage, {"volume", "claimName"});
   if (!claim.empty()) {
     mount("data", kVolumeMountPath, !writes, {{"persistentVolumeClaim", {{"claimName", claim}}}});
@@ -89,7 +102,7 @@ void AddVolumes(const Resource& resource, Json& pod) {
     mount(name, path, true,
           {{"secret", Merged({{"secretName", secret}, {"defaultMode", 0440}}, more)}});
   };
-  mount_secret("tls", kTlsMountPath, At(resource.spec(), {"database", "tls", "secretRef"}));
+  mount_secret("tls", kTlsMountPath, At(LoginOf(work), {"tls", "secretRef"}));
   // Files, unlike variables, follow the Secret when its keys are rotated.
   mount_secret("s3", kS3KeysMountPath, At(storage, {"s3", "secretRef"}));
   // That Secret may well hold the store's private key too.
@@ -97,41 +110,36 @@ void AddVolumes(const Resource& resource, Json& pod) {
                R"({"items": [{"key": "ca.crt", "path": "ca.crt"}]})"_json);
 }
 
-Json JobPodSpec(const Resource& resource, const JobDefaults& defaults) {
-  const Json& given = At(resource.spec(), {"pod"});
+Json JobPodSpec(const Assignment& work, const JobDefaults& defaults) {
+  const Json& given = At(work.spec, {"pod"});
   Json pod = {{"restartPolicy", "Never"},
               {"automountServiceAccountToken", false},
               {"enableServiceLinks", false},
-              {"containers", Json::array({JobContainer(resource, defaults)})},
+              {"containers", Json::array({JobContainer(work, defaults)})},
               {"securityContext", Merged({{"runAsNonRoot", true},
                                           {"fsGroup", kImageGroup},
                                           {"fsGroupChangePolicy", "OnRootMismatch"},
                                           {"seccompProfile", {{"type", "RuntimeDefault"}}}},
                                          At(given, {"securityContext"}))}};
-  for (const char* field : {"affinity", "imagePullSecrets", "nodeSelector", "priorityClassName",
-                            "serviceAccountName", "tolerations"}) {
+  for (const char* field :
+       {"affinity", "imagePullSecrets", "nodeSelector", "priorityClassName", "runtimeClassName",
+        "schedulerName", "serviceAccountName", "tolerations", "topologySpreadConstraints"}) {
     if (given.contains(field)) pod[field] = given.at(field);
   }
-  AddVolumes(resource, pod);
+  AddVolumes(work, pod);
   return pod;
 }
 
-Json JobPodMetadata(const Resource& resource, const Json& labels, const Json& annotations) {
-  const Status& status = resource.status;
-  const ServerStatus server = status.server.value_or(ServerStatus());
-  const Assignment assignment{.kind = resource.kind,
-                              .namespace_name = kube::Namespace(resource.object),
-                              .name = kube::Name(resource.object),
-                              .attempt = static_cast<int>(status.attempts.size()),
-                              .spec = resource.spec(),
-                              .server_memory = server.memory_limit,
-                              .plan = status.attempts.back().plan};
+Json JobPodMetadata(const JobOrder& order, const Json& labels, const Json& annotations) {
+  const Json& given = At(order.assignment.spec, {"pod"});
+  // An injected sidecar may come first, and kubectl would then show its log.
   Json all = Merged({{"cluster-autoscaler.kubernetes.io/safe-to-evict", "false"},
-                     {"karpenter.sh/do-not-disrupt", "true"}},
-                    At(resource.spec(), {"pod", "annotations"}));
-  all[kAssignmentAnnotation] = Encode(assignment);
-  all[kServerAnnotation] = server.id;
-  return {{"labels", Merged(At(resource.spec(), {"pod", "labels"}), labels)},
+                     {"karpenter.sh/do-not-disrupt", "true"},
+                     {"kubectl.kubernetes.io/default-container", kJobContainer}},
+                    At(given, {"annotations"}));
+  all[kAssignmentAnnotation] = Encode(order.assignment);
+  all[kServerAnnotation] = order.server;
+  return {{"labels", Merged(At(given, {"labels"}), labels)},
           {"annotations", Merged(all, annotations)}};
 }
 
@@ -146,47 +154,75 @@ Json FailureRules() {
 }  // namespace
 
 std::string JobName(const Resource& resource, size_t attempt_number) {
-  const std::string suffix =
-      fmt::format("-{}-{}", attempt_number, kube::Uid(resource.object).substr(0, 8));
+  return JobName(resource.object, std::to_string(attempt_number));
+}
+
+std::string JobName(const Json& owner, std::string_view purpose) {
+  const std::string suffix = fmt::format("-{}-{}", purpose, kube::Uid(owner).substr(0, 8));
   // It becomes a label value and, with six more characters, a pod's name and host name.
-  std::string stem = kube::Name(resource.object).substr(0, 57 - suffix.size());
+  std::string stem = kube::Name(owner).substr(0, 57 - suffix.size());
   std::ranges::replace(stem, '.', '-');
   return stem + suffix;
 }
 
-Bytes JobMemory(const Resource& resource) {
-  const FieldReader given(&At(resource.spec(), {"resources"}), "spec.resources");
-  return given["limits"]["memory"].Size().value_or(
-      std::max(kDefaultJobMemory, given["requests"]["memory"].Size().value_or(0)));
+Bytes JobMemory(const Resource& resource) { return MemoryOf(resource.spec()); }
+
+Json OwnedBy(std::string_view kind, const Json& owner) {
+  const Json reference = {{"apiVersion", kApiVersion}, {"kind", kind},
+                          {"name", kube::Name(owner)}, {"uid", kube::Uid(owner)},
+                          {"controller", true},        {"blockOwnerDeletion", true}};
+  return Json::array({reference});
 }
 
-Json BuildJob(const Resource& resource, const JobDefaults& defaults) {
-  const Json& owner = resource.object;
-  const std::string& name = resource.status.attempts.back().job;
-  const Json labels = {{"app.kubernetes.io/name", "headroom"},
-                       {"app.kubernetes.io/component", "job"},
-                       {kKindLabel, NameOf(resource.kind)},
-                       {kUidLabel, kube::Uid(owner)},
-                       {kJobLabel, name}};
+Json BuildJob(JobOrder order, const JobDefaults& defaults) {
+  const Json& owner = order.owner;
+  Assignment& work = order.assignment;
+  work.namespace_name = kube::Namespace(owner);
+  work.name = kube::Name(owner);
+  Json labels = {{"app.kubernetes.io/name", "headroom"},
+                 {"app.kubernetes.io/component", "job"},
+                 {kKindLabel, order.owner_kind},
+                 {kUidLabel, kube::Uid(owner)},
+                 {kJobLabel, order.name}};
+  if (work.step != JobStep::kWork) labels[kStepLabel] = NameOf(work.step);
+  if (!work.schedule.empty()) labels[kScheduleLabel] = work.schedule;
   const Json annotations = Json::object({{kNameAnnotation, kube::Name(owner)}});
-  const Json owner_reference = {{"apiVersion", kApiVersion}, {"kind", NameOf(resource.kind)},
-                                {"name", kube::Name(owner)}, {"uid", kube::Uid(owner)},
-                                {"controller", true},        {"blockOwnerDeletion", true}};
   return {{"apiVersion", "batch/v1"},
           {"kind", "Job"},
           {"metadata",
-           {{"name", name},
+           {{"name", order.name},
             {"namespace", kube::Namespace(owner)},
             {"labels", labels},
             {"annotations", annotations},
-            {"ownerReferences", Json::array({owner_reference})}}},
+            {"ownerReferences", OwnedBy(order.owner_kind, owner)}}},
           {"spec",
            {{"backoffLimit", 0},
             {"podReplacementPolicy", "Failed"},
             {"podFailurePolicy", {{"rules", FailureRules()}}},
             {"template",
-             {{"metadata", JobPodMetadata(resource, labels, annotations)},
-              {"spec", JobPodSpec(resource, defaults)}}}}}};
+             {{"metadata", JobPodMetadata(order, labels, annotations)},
+              {"spec", JobPodSpec(work, defaults)}}}}}};
+}
+
+Json BuildJob(const Resource& resource, const JobDefaults& defaults) {
+  const Status& status = resource.status;
+  JobOrder order{.owner_kind = NameOf(resource.kind), .owner = resource.object};
+  Assignment& work = order.assignment;
+  work.kind = resource.kind;
+  work.spec = PinnedSpec(resource);
+  work.schedule = Text(resource.object, {"metadata", "labels", kScheduleLabel});
+  if (status.HasOpenAttempt()) {
+    const ServerStatus server = status.server.value_or(ServerStatus());
+    order.name = status.attempts.back().job;
+    order.server = server.id;
+    work.attempt = static_cast<int>(status.attempts.size());
+    work.server_memory = server.memory_limit;
+    work.plan = status.attempts.back().plan;
+  } else {
+    order.name = status.resolver.value_or(Errand()).job;
+    work.step = JobStep::kResolve;
+  }
+  return BuildJob(order, defaults);
 }
 
 kube::Key OwnerKey(const Json& job_or_pod) {

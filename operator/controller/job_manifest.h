@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "jobs/protocol/messages.h"
 #include "operator/controller/resource.h"
 
 namespace headroom::controller {
@@ -10,6 +11,7 @@ namespace headroom::controller {
 inline constexpr std::string_view kKindLabel = "headroom.dev/kind";
 inline constexpr std::string_view kUidLabel = "headroom.dev/uid";
 inline constexpr std::string_view kJobLabel = "headroom.dev/job";
+inline constexpr std::string_view kStepLabel = "headroom.dev/step";  // Only on an errand's.
 inline constexpr std::string_view kNameAnnotation = "headroom.dev/name";
 inline constexpr std::string_view kServerAnnotation = "headroom.dev/server";
 
@@ -23,11 +25,25 @@ struct JobDefaults {
 
 // The same for the same resource and attempt, so that no attempt can be created twice.
 std::string JobName(const Resource& resource, size_t attempt_number);
+std::string JobName(const Json& owner, std::string_view purpose);
 
 // The memory limit of the resource's job pods.
 Bytes JobMemory(const Resource& resource);
 
-// The Job for the last attempt in the resource's status.
+// The `ownerReferences` of what `owner` controls.
+Json OwnedBy(std::string_view kind, const Json& owner);
+
+struct JobOrder {
+  std::string_view owner_kind;
+  const Json& owner;
+  std::string name;
+  Assignment assignment;  // Its spec shapes the pod. Its namespace and name become the owner's.
+  std::string server;     // The id of the one that the job uses, if any.
+};
+
+Json BuildJob(JobOrder order, const JobDefaults& defaults);
+
+// The Job for the open attempt in the resource's status, or else for its errand.
 Json BuildJob(const Resource& resource, const JobDefaults& defaults);
 
 // The resource that a Job or pod of ours works for.

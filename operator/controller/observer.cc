@@ -18,12 +18,22 @@ constexpr std::chrono::seconds kUsualStart{2};
 // The first in a queue, and the second in case that is the resource itself.
 constexpr size_t kFirstInQueue = 2;
 
+bool IsControlledBy(const Json& object, const Json& owner) {
+  return Text(kube::ControllerOf(object), {"uid"}) == kube::Uid(owner);
+}
+
 }  // namespace
 
 Observation Observer::Observe(const Resource& resource, Source source, Time now) const {
   Observation seen{.resource = resource, .now = now};
   const Status& status = resource.status;
   if (resource.IsSettled()) return seen;
+  if (resource.LacksSource()) {
+    const std::string dump = Text(resource.spec(), {"from", "dumpRef", "name"});
+    seen.dump = caches_.resources(JobKind::kDump).Get(kube::Namespace(resource.object), dump);
+    seen.resolver = ObserveErrand(resource.object, status.resolver, source, now);
+    return seen;
+  }
   if (status.phase == Phase::kQueued && status.server && status.queue_time &&
       status.observed_generation == resource.generation()) {
     // A long queue is woken often. Those who must wait on cost the API server nothing.
@@ -45,34 +55,73 @@ Observation Observer::Observe(const Resource& resource, Source source, Time now)
   return seen;
 }
 
+ScheduleObservation Observer::Observe(const Schedule& schedule, Source source, Time now) const {
+  ScheduleObservation seen{.schedule = schedule, .now = now};
+  const Json& owner = schedule.object;
+  const JobKind kind = schedule.run_kind();
+  const kube::Query its_own = {
+      {"labelSelector", fmt::format("{}={}", kScheduleLabel, kube::Name(owner))}};
+  const std::vector<Json> runs =
+      source == Source::kApiServer
+          ? client_.List(ApiOf(kind), kube::Namespace(owner), its_own).items
+          : caches_.resources(kind).Select(OwnerTerm(kube::Uid(owner)));
+  for (const Json& run : runs) {
+    if (IsControlledBy(run, owner) && !kube::IsDeleting(run)) seen.runs.emplace_back(kind, run);
+  }
+  seen.pruner = ObserveErrand(owner, schedule.status.retention, source, now);
+  return seen;
+}
+
+Belongings Observer::BelongingsOf(const Json& owner) const {
+  const std::string term = OwnerTerm(kube::Uid(owner));
+  return {caches_.jobs().Select(term), caches_.pods().Select(term)};
+}
+
+std::vector<Resource> Observer::UnfinishedImports() const {
+  std::vector<Resource> imports;
+  for (Json& object : caches_.resources(JobKind::kImport).Select(kUnsettledTerm)) {
+    imports.emplace_back(JobKind::kImport, std::move(object));
+  }
+  return imports;
+}
+
+JobObjects Observer::ObserveErrand(const Json& owner, const std::optional<Errand>& errand,
+                                   Source source, Time now) const {
+  if (!errand || errand->outcome || errand->job.empty()) return {};
+  return ObserveJob(owner, errand->job, !errand->job_uid.empty(), source, now - errand->start_time);
+}
+
 JobObjects Observer::ObserveAttempt(const Resource& resource, Source source, Time now) const {
   const AttemptStatus& attempt = resource.status.attempts.back();
-  const std::string ns = kube::Namespace(resource.object);
+  JobObjects objects = ObserveJob(resource.object, attempt.job, !attempt.job_uid.empty(), source,
+                                  now - attempt.start_time);
+  // Each status write wakes us again, which must not turn into a loop of log reads.
+  const Time due = resource.status.progress_time.value_or(Time()) + ProgressInterval(attempt, now);
+  if (PodRan(objects.pod) && (now >= due || PodEnded(objects.pod))) {
+    objects.log = client_.TailLog(objects.pod, kJobContainer, kLogLines).value_or("");
+  }
+  return objects;
+}
+
+JobObjects Observer::ObserveJob(const Json& owner, const std::string& name, bool was_seen,
+                                Source source, std::chrono::microseconds age) const {
+  const std::string ns = kube::Namespace(owner);
   JobObjects objects;
   std::vector<Json> pods;
   if (source == Source::kApiServer) {
-    objects.job = client_.Get(kube::kJobs, ns, attempt.job);
-    kube::Query query = {{"labelSelector", fmt::format("{}={}", kJobLabel, attempt.job)}};
+    objects.job = client_.Get(kube::kJobs, ns, name);
+    kube::Query query = {{"labelSelector", fmt::format("{}={}", kJobLabel, name)}};
     // A Job that nobody has seen is about to be created, and is all but sure to have no pod.
-    if (objects.job.is_null() && attempt.job_uid.empty()) query.insert(kube::kRecentWillDo);
+    if (objects.job.is_null() && !was_seen) query.insert(kube::kRecentWillDo);
     pods = client_.List(kube::kPods, ns, query).items;
   } else {
-    objects.job = caches_.jobs().Get(ns, attempt.job);
-    pods = caches_.pods().Select(JobPodsTerm(ns, attempt.job));
+    objects.job = caches_.jobs().Get(ns, name);
+    pods = caches_.pods().Select(JobPodsTerm(ns, name));
   }
-  if (Text(kube::ControllerOf(objects.job), {"uid"}) != kube::Uid(resource.object)) {
-    objects.job = nullptr;
-  }
+  if (!IsControlledBy(objects.job, owner)) objects.job = nullptr;
   objects.pod = PickPod(pods);
 
-  if (PodRan(objects.pod)) {
-    // Each status write wakes us again, which must not turn into a loop of log reads.
-    const Time due =
-        resource.status.progress_time.value_or(Time()) + ProgressInterval(attempt, now);
-    if (now >= due || PodEnded(objects.pod)) {
-      objects.log = client_.TailLog(objects.pod, kJobContainer, kLogLines).value_or("");
-    }
-  } else if (!objects.job.is_null() && now - attempt.start_time >= kUsualStart) {
+  if (!PodRan(objects.pod) && !objects.job.is_null() && age >= kUsualStart) {
     const std::string uid = kube::Uid(objects.pod.is_null() ? objects.job : objects.pod);
     objects.events =
         client_

@@ -2,11 +2,13 @@
 
 #include "operator/controller/caches.h"
 #include "operator/controller/decide.h"
+#include "operator/controller/leftovers.h"
+#include "operator/controller/schedule/decide.h"
 
 namespace headroom::controller {
 
-// Where an attempt's Job and pod are read. Other resources always come from the caches, and what is
-// not watched from the API server.
+// Where a resource's own Job, pod and runs are read. Other resources always come from the caches,
+// and what is not watched from the API server.
 enum class Source { kCaches, kApiServer };
 
 // Gathers what Decide() needs to know about a resource in its present state, and no more.
@@ -16,8 +18,18 @@ class Observer {
   Observer(kube::Client& client, const Caches& caches) : client_(client), caches_(caches) {}
 
   Observation Observe(const Resource& resource, Source source, Time now) const;
+  ScheduleObservation Observe(const Schedule& schedule, Source source, Time now) const;
+
+  // Both from the caches.
+  Belongings BelongingsOf(const Json& owner) const;
+  std::vector<Resource> UnfinishedImports() const;
 
  private:
+  // All but the log.
+  JobObjects ObserveJob(const Json& owner, const std::string& name, bool was_seen, Source source,
+                        std::chrono::microseconds age) const;
+  JobObjects ObserveErrand(const Json& owner, const std::optional<Errand>& errand, Source source,
+                           Time now) const;
   JobObjects ObserveAttempt(const Resource& resource, Source source, Time now) const;
   Server ObserveServer(const Resource& resource) const;
   ServerObjects FindService(const std::string& host, const std::string& ns, int hops_left) const;

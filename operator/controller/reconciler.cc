@@ -1,11 +1,9 @@
 #include "operator/controller/reconciler.h"
 
-#include <spdlog/spdlog.h>
-
 #include <thread>
 #include <utility>
 
-#include "operator/controller/events.h"
+#include "operator/controller/writes.h"
 
 namespace headroom::controller {
 namespace {
@@ -28,6 +26,10 @@ std::optional<std::chrono::seconds> Reconciler::Reconcile(const kube::Key& key) 
   const Resource resource(*kind, caches_.resources(*kind).Get(key.ns, key.name));
   // The garbage collector removes a deleted resource's Jobs, and its data stays.
   if (resource.object.is_null() || kube::IsDeleting(resource.object)) return std::nullopt;
+  const Status& stored = resource.status;
+  const std::string open_attempt = stored.HasOpenAttempt() ? stored.attempts.back().job : "";
+  const auto next_sweep = Sweep(client_, FindLeftovers(observer_.BelongingsOf(resource.object),
+                                                       open_attempt, stored.resolver, clock_()));
 
   Observation observed = observer_.Observe(resource, Source::kCaches, clock_());
   Decision decision = Decide(observed);
@@ -39,24 +41,20 @@ std::optional<std::chrono::seconds> Reconciler::Reconcile(const kube::Key& key) 
       AwaitLastAdmission();
       last_admitted_ = resource;
     }
-    const Json current = client_.Get(ApiOf(*kind), key.ns, key.name);
-    // The change that the cache has yet to show will bring us back.
-    if (kube::ResourceVersion(current) != kube::ResourceVersion(resource.object)) {
-      return std::nullopt;
-    }
+    if (!IsCurrent(client_, ApiOf(*kind), resource.object)) return std::nullopt;
     observed = observer_.Observe(resource, Source::kApiServer, clock_());
     decision = Decide(observed);
   }
 
   if (decision.action == Action::kDeleteJob) client_.Delete(kube::kJobs, observed.attempt.job);
   if (decision.action == Action::kCreateJob) {
-    if (const auto rejection = CreateJob(resource)) {
-      observed.rejection = *rejection;
-      decision = Decide(observed);
-    }
+    observed.rejection = TryCreate(client_, kube::kJobs, BuildJob(resource, defaults_));
+    if (!observed.rejection.empty()) decision = Decide(observed);
   }
-  Publish(observed, decision.status);
-  return decision.revisit;
+  Publish(client_, ApiOf(*kind), resource.object,
+          WriteStatus(decision.status, kube::At(resource.object, {"status"}), observed.now),
+          EventsFor(resource, decision.status, observed.now));
+  return Sooner(decision.revisit, next_sweep);
 }
 
 // Only this process stores attempts, so caches that show its last one show who holds each server.
@@ -77,40 +75,6 @@ void Reconciler::AwaitLastAdmission() {
     }
   }
   last_admitted_.reset();
-}
-
-std::optional<std::string> Reconciler::CreateJob(const Resource& resource) {
-  try {
-    client_.Create(kube::kJobs, BuildJob(resource, defaults_));
-    return std::nullopt;
-  } catch (const kube::ApiError& error) {
-    if (error.code() >= 500 || error.code() == 401 || error.code() == 429) throw;
-    return error.what();
-  }
-}
-
-void Reconciler::Publish(const Observation& observed, const Status& status) {
-  const Resource& resource = observed.resource;
-  const Json& previous = kube::At(resource.object, {"status"});
-  Json updated = resource.object;
-  updated["status"] = WriteStatus(status, previous, observed.now);
-  if (updated["status"] == previous) return;
-  try {
-    client_.UpdateStatus(ApiOf(resource.kind), updated);
-  } catch (const kube::ApiError& error) {
-    // It changed or went away meanwhile. The watch will report that, and we decide afresh.
-    if (error.reason() == "Conflict" || error.code() == 404) return;
-    throw;
-  }
-  for (const Json& event : EventsFor(resource, status, observed.now)) {
-    spdlog::info("{}: {}: {}", resource.key().ToString(), kube::Text(event, {"reason"}),
-                 kube::Text(event, {"message"}));
-    try {
-      client_.Create(kube::kEvents, event);
-    } catch (const std::runtime_error& error) {
-      spdlog::warn("{}: cannot record an Event: {}", resource.key().ToString(), error.what());
-    }
-  }
 }
 
 }  // namespace headroom::controller

@@ -24,9 +24,6 @@ class Reconciler {
  private:
   // Throws if the caches stay behind.
   void AwaitLastAdmission();
-  // The reason if the API server refuses the Job.
-  std::optional<std::string> CreateJob(const Resource& resource);
-  void Publish(const Observation& observed, const Status& status);
 
   kube::Client& client_;
   const Caches& caches_;

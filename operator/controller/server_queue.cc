@@ -31,7 +31,8 @@ ServerStatus ServerOf(const Json& object) {
 }
 
 bool WaitsForServer(const Resource& resource) {
-  return !resource.status.IsFinished() && !resource.suspended();
+  const Status& status = resource.status;
+  return !status.IsFinished() && !resource.suspended() && (status.queue_time || status.IsNew());
 }
 
 Time QueueTime(const Resource& resource, Time now) {

@@ -11,60 +11,23 @@ using kube::Text;
 
 constexpr std::string_view kServerMemoryKnown = "ServerMemoryKnown";
 
-template <typename T>
-std::optional<T> ReadOptional(const Json& json, std::string_view field) {
-  const Json& value = At(json, {field});
-  return value.is_null() ? std::nullopt : std::optional(value.get<T>());
+std::optional<Outcome> ReadOutcome(const Json& json) {
+  if (!json.contains("outcome")) return std::nullopt;
+  return ParseEnum<Outcome>(Text(json, {"outcome"})).value_or(Outcome::kFailed);
 }
-
-template <typename T>
-std::vector<T> ReadList(const Json& json, std::string_view field) {
-  return ReadOptional<std::vector<T>>(json, field).value_or(std::vector<T>());
-}
-
-std::optional<Time> ReadTime(const Json& json, std::string_view field) {
-  return kube::ParseTime(Text(json, {field}));
-}
-
-Cause ReadCause(const Json& json) { return {Text(json, {"reason"}), Text(json, {"message"})}; }
 
 AttemptStatus ReadAttempt(const Json& json) {
-  AttemptStatus attempt{.job = Text(json, {"job"}),
-                        .job_uid = Text(json, {"jobUID"}),
-                        .generation = json.value("generation", int64_t{0}),
-                        .plan = json.at("plan"),
-                        .start_time = ReadTime(json, "startTime").value_or(Time()),
-                        .ran = json.value("ran", false),
-                        .earlier_kills = ReadList<std::string>(json, "earlierServerKills"),
-                        .stop = ParseEnum<Stop>(Text(json, {"stop"})),
-                        .end_time = ReadTime(json, "endTime"),
-                        .cause = ReadCause(json)};
-  if (json.contains("outcome")) {
-    attempt.outcome = ParseEnum<Outcome>(Text(json, {"outcome"})).value_or(Outcome::kFailed);
-  }
-  return attempt;
-}
-
-// Each of these gives null for an absent value, which Compact() then leaves out.
-template <typename T>
-Json OrNull(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-template <typename Enum>
-Json NameOrNull(std::optional<Enum> value) {
-  return value ? Json(NameOf(*value)) : Json();
-}
-Json Timestamp(std::optional<Time> time) {
-  return time ? Json(kube::FormatTime(std::chrono::floor<std::chrono::seconds>(*time))) : Json();
-}
-
-Json Compact(const Json& object) {
-  Json compact = Json::object();
-  for (const auto& [field, value] : object.items()) {
-    const bool blank = value.is_string() ? value.get<std::string>().empty() : value.empty();
-    if (!blank) compact[field] = value;
-  }
-  return compact;
+  return {.job = Text(json, {"job"}),
+          .job_uid = Text(json, {"jobUID"}),
+          .generation = json.value("generation", int64_t{0}),
+          .plan = json.at("plan"),
+          .start_time = ReadTime(json, "startTime").value_or(Time()),
+          .ran = json.value("ran", false),
+          .earlier_kills = ReadList<std::string>(json, "earlierServerKills"),
+          .stop = ParseEnum<Stop>(Text(json, {"stop"})),
+          .end_time = ReadTime(json, "endTime"),
+          .outcome = ReadOutcome(json),
+          .cause = ReadCause(json)};
 }
 
 Json WriteAttempt(const AttemptStatus& attempt) {
@@ -92,37 +55,67 @@ Json WriteServer(const ServerStatus& server) {
        {"memoryLimit", server.memory_limit ? FormatQuantity(*server.memory_limit) : ""}});
 }
 
+// What holds only while a job runs is shown only then.
+Json WriteProgress(Progress progress, Phase phase) {
+  if (phase != Phase::kRunning) progress.waiting_for = progress.waiting_detail = "";
+  Json json = progress;
+  if (phase != Phase::kRunning) return json;
+  if (progress.bytes > 0) json["rate"] = FormatSize(progress.bytes_per_second) + "/s";
+  if (progress.eta_seconds)
+    json["eta"] = FormatDuration(std::chrono::seconds(*progress.eta_seconds));
+  return json;
+}
+
 // Ready, Reconciling and Stalled follow kstatus, for which the last two are absent unless true.
 Json WriteConditions(const Status& status, const Json& previous, Time now) {
-  Json conditions = Json::array();
-  const auto add = [&](std::string_view type, bool holds, const Cause& cause) {
-    const std::string value = holds ? "True" : "False";
-    const Json& before = kube::Find(previous, "type", type);
-    const bool unchanged = Text(before, {"status"}) == value;
-    conditions.push_back(
-        {{"type", type},
-         {"status", value},
-         {"reason", cause.reason},
-         {"message", cause.message},
-         {"observedGeneration", status.observed_generation},
-         {"lastTransitionTime", unchanged ? At(before, {"lastTransitionTime"}) : Timestamp(now)}});
-  };
-  add("Ready", status.phase == Phase::kSucceeded, status.cause);
-  if (status.phase == Phase::kFailed) add("Stalled", true, status.cause);
+  Conditions conditions(previous, status.observed_generation, now);
+  conditions.Add("Ready", status.phase == Phase::kSucceeded, status.cause);
+  if (status.phase == Phase::kFailed) conditions.Add("Stalled", true, status.cause);
   if (!status.IsFinished() && status.phase != Phase::kSuspended) {
-    add("Reconciling", true, status.cause);
+    conditions.Add("Reconciling", true, status.cause);
   }
   if (status.server) {
-    add(kServerMemoryKnown, status.server->memory_limit.has_value(), status.server->source);
+    conditions.Add(kServerMemoryKnown, status.server->memory_limit.has_value(),
+                   status.server->source);
   }
-  return conditions;
+  return conditions.json();
 }
 
 }  // namespace
 
-std::vector<Attempt> Status::History() const {
+std::optional<Errand> ReadErrand(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  return Errand{.job = Text(json, {"job"}),
+                .job_uid = Text(json, {"jobUID"}),
+                .number = json.value("number", 0),
+                .generation = json.value("generation", int64_t{0}),
+                .earlier_failures = json.value("earlierFailures", 0),
+                .start_time = ReadTime(json, "startTime").value_or(Time()),
+                .end_time = ReadTime(json, "endTime"),
+                .outcome = ReadOutcome(json),
+                .cause = ReadCause(json),
+                .notes = ReadList<std::string>(json, "notes")};
+}
+
+Json WriteErrand(const std::optional<Errand>& errand) {
+  if (!errand) return nullptr;
+  return Compact({{"job", errand->job},
+                  {"jobUID", errand->job_uid},
+                  {"number", errand->number},
+                  {"generation", errand->generation},
+                  {"earlierFailures", errand->earlier_failures},
+                  {"startTime", Timestamp(errand->start_time)},
+                  {"endTime", Timestamp(errand->end_time)},
+                  {"outcome", NameOrNull(errand->outcome)},
+                  {"reason", errand->cause.reason},
+                  {"message", errand->cause.message},
+                  {"notes", errand->notes}});
+}
+
+std::vector<Attempt> Status::History(size_t first) const {
   std::vector<Attempt> history;
-  for (const AttemptStatus& attempt : attempts) {
+  for (size_t i = first; i < attempts.size(); ++i) {
+    const AttemptStatus& attempt = attempts[i];
     if (attempt.outcome && attempt.Counts()) history.push_back({attempt.plan, *attempt.outcome});
   }
   return history;
@@ -133,6 +126,13 @@ Status ReadStatus(const Json& json) {
       .observed_generation = ReadOptional<int64_t>(json, "observedGeneration").value_or(-1),
       .phase = ParseEnum<Phase>(Text(json, {"phase"})).value_or(Phase::kPending),
       .cause = ReadCause(json),
+      .failure = {Text(json, {"failure", "table"}), Text(json, {"failure", "file"}),
+                  Text(json, {"failure", "hint"})},
+      .active_since = ReadTime(json, "activeSince"),
+      .last_resume = Text(json, {"lastResume"}),
+      .resumed_after = ReadOptional<size_t>(json, "resumedAfter").value_or(0),
+      .source = At(json, {"source"}),
+      .resolver = ReadErrand(At(json, {"resolver"})),
       .queue_time = ReadTime(json, "queueTime"),
       .plan = ReadOptional<Plan>(json, "plan"),
       .plan_inherited_from = Text(json, {"planInheritedFrom"}),
@@ -157,20 +157,29 @@ Status ReadStatus(const Json& json) {
 }
 
 Json WriteStatus(const Status& status, const Json& previous, Time now) {
-  Json json = {{"observedGeneration", status.observed_generation},
-               {"phase", NameOf(status.phase)},
-               {"reason", status.cause.reason},
-               {"message", status.cause.message},
-               {"plan", OrNull(status.plan)},
-               {"planInheritedFrom", status.plan_inherited_from},
-               {"progress", OrNull(status.progress)},
-               {"progressTime", Timestamp(status.progress_time)},
-               {"attemptCount", status.attempts.size()},
-               {"notes", status.notes},
-               {"tables", status.tables},
-               {"snapshot", OrNull(status.snapshot)},
-               {"completionTime", Timestamp(status.completion_time)},
-               {"conditions", WriteConditions(status, At(previous, {"conditions"}), now)}};
+  const Failure& failure = status.failure;
+  Json json = {
+      {"observedGeneration", status.observed_generation},
+      {"phase", NameOf(status.phase)},
+      {"reason", status.cause.reason},
+      {"message", status.cause.message},
+      {"failure",
+       Compact({{"table", failure.table}, {"file", failure.file}, {"hint", failure.hint}})},
+      {"activeSince", Timestamp(status.active_since)},
+      {"lastResume", status.last_resume},
+      {"source", status.source},
+      {"resolver", WriteErrand(status.resolver)},
+      {"plan", OrNull(status.plan)},
+      {"planInheritedFrom", status.plan_inherited_from},
+      {"progressTime", Timestamp(status.progress_time)},
+      {"attemptCount", status.attempts.size()},
+      {"notes", status.notes},
+      {"tables", status.tables},
+      {"snapshot", OrNull(status.snapshot)},
+      {"completionTime", Timestamp(status.completion_time)},
+      {"conditions", WriteConditions(status, previous, now)}};
+  if (status.progress) json["progress"] = WriteProgress(*status.progress, status.phase);
+  if (status.resumed_after > 0) json["resumedAfter"] = status.resumed_after;
   if (status.server) json["server"] = WriteServer(*status.server);
   if (status.queue_time) json["queueTime"] = kube::FormatTime(*status.queue_time);
   if (status.gave_way) {

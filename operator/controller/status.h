@@ -8,29 +8,20 @@
 
 #include "engine/base/progress.h"
 #include "engine/sizing/retry.h"
-#include "operator/kube/object.h"
+#include "operator/controller/status_fields.h"
 
 namespace headroom::controller {
-
-using kube::Json;
-using kube::Time;
 
 enum class Phase { kPending, kQueued, kRunning, kRetrying, kSuspended, kSucceeded, kFailed };
 constexpr auto EnumNames(Phase /*tag*/) {
   return Spellings("Pending", "Queued", "Running", "Retrying", "Suspended", "Succeeded", "Failed");
 }
 
-// One CamelCase word for programs and a sentence for people.
-struct Cause {
-  std::string reason;
-  std::string message;
-
-  bool operator==(const Cause&) const = default;
-};
-
 // Why the operator deletes an attempt's Job.
-enum class Stop { kSuspended, kSpecChanged, kGaveWay };
-constexpr auto EnumNames(Stop /*tag*/) { return Spellings("Suspended", "SpecChanged", "GaveWay"); }
+enum class Stop { kSuspended, kSpecChanged, kGaveWay, kDeadlineExceeded, kWindowClosed };
+constexpr auto EnumNames(Stop /*tag*/) {
+  return Spellings("Suspended", "SpecChanged", "GaveWay", "DeadlineExceeded", "WindowClosed");
+}
 
 // One Job. It is recorded before the Job is created, and holds the server until it has an outcome.
 struct AttemptStatus {
@@ -50,6 +41,37 @@ struct AttemptStatus {
   bool Counts() const { return outcome && !(stop && outcome == Outcome::kDisrupted); }
 };
 
+// The latest of a resource's errands, which errand.h describes.
+struct Errand {
+  std::string job;      // Empty once the operator has given it up.
+  std::string job_uid;  // Empty until the Job has been seen.
+  int number = 0;
+  int64_t generation = 0;
+  int earlier_failures = 0;
+  Time start_time;
+  std::optional<Time> end_time;
+  std::optional<Outcome> outcome;
+  Cause cause;
+  std::vector<std::string> notes;
+
+  // How many have failed in a row, up to this one.
+  int Failures() const {
+    if (outcome == Outcome::kSucceeded) return 0;
+    return earlier_failures + (outcome && !job.empty() ? 1 : 0);
+  }
+};
+
+// Null and empty stand for each other.
+std::optional<Errand> ReadErrand(const Json& json);
+Json WriteErrand(const std::optional<Errand>& errand);
+
+// What is unknown is empty.
+struct Failure {
+  std::string table;
+  std::string file;
+  std::string hint;
+};
+
 struct ServerStatus {
   std::string id;                 // HOST:PORT, the same for every spelling of a Service's name.
   std::vector<std::string> pods;  // NAMESPACE/NAME
@@ -61,6 +83,12 @@ struct Status {
   int64_t observed_generation = -1;
   Phase phase = Phase::kPending;
   Cause cause;
+  Failure failure;
+  std::optional<Time> active_since;  // From when the deadline counts.
+  std::string last_resume;           // The annotation's value, as last seen.
+  size_t resumed_after = 0;          // The number of attempts before the last resume.
+  Json source;                       // The storage that `dumpRef` or `latest` led to, or null.
+  std::optional<Errand> resolver;
   std::optional<ServerStatus> server;
   std::optional<Time> queue_time;  // Its place in the server's queue.
   std::optional<Cause> gave_way;   // What kept its pod from starting when it lost its place.
@@ -78,8 +106,8 @@ struct Status {
   bool IsFinished() const { return phase == Phase::kSucceeded || phase == Phase::kFailed; }
   bool HasOpenAttempt() const { return !attempts.empty() && !attempts.back().outcome; }
 
-  // The attempts that count.
-  std::vector<Attempt> History() const;
+  // The attempts that count, from the one at index `first`.
+  std::vector<Attempt> History(size_t first = 0) const;
 };
 
 Status ReadStatus(const Json& json);

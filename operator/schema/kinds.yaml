@@ -468,7 +468,7 @@
                         startTime: {description: When the operator started the attempt., <<: *time}
                         endTime: {description: When the operator saw it end., <<: *time}
                         ran: {description: Whether its container has started., type: boolean}
-                        stop: {description: "Why the operator stopped it: Suspended, SpecChanged, GaveWay or DeadlineExceeded. Such an attempt does not count towards retry.maxAttempts.", type: string}
+                        stop: {description: "Why the operator stopped it: Suspended, SpecChanged, GaveWay, DeadlineExceeded or WindowClosed. Such an attempt does not count towards retry.maxAttempts.", type: string}
                         earlierServerKills: {description: The server's kills and restarts before the attempt (by container ID)., <<: *strings}
                         outcome: {description: "Succeeded, JobOOMKilled, ServerOOMKilled, ServerLost, Disrupted or Failed. Absent until it has ended.", type: string}
                         reason: *reason

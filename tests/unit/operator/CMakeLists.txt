@@ -3,7 +3,8 @@ headroom_test(kube_test
   LIBRARIES headroom_kube)
 
 headroom_test(controller_test
-  SOURCES decide_test.cc diagnosis_test.cc job_manifest_test.cc server_test.cc
+  SOURCES cron_test.cc decide_test.cc diagnosis_test.cc job_manifest_test.cc run_control_test.cc
+          schedule_test.cc server_test.cc
   LIBRARIES headroom_controller)
 
 headroom_test(index_test SOURCES index_test.cc LIBRARIES headroom_controller)

@@ -2,8 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "operator/controller/events.h"
-#include "tests/unit/operator/objects.h"
+#include "tests/unit/operator/life.h"
 
 namespace headroom::controller {
 namespace {
@@ -11,67 +10,6 @@ namespace {
 using namespace std::chrono_literals;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-
-// One resource's life. Between passes nothing survives but its JSON, as across a restart.
-class Life {
- public:
-  explicit Life(const std::string& name = "shop") : seen{{JobKind::kDump, DumpObject(name)}} {
-    seen.now = seen.resource.creation_time();
-    seen.server.status = {"db.prod:3306", {"prod/db-0"}, 4 * kGiB, {"Discovered", "found"}};
-  }
-
-  Decision Pass() {
-    Decision decision = Decide(seen);
-    for (const Json& event : EventsFor(seen.resource, decision.status, seen.now)) {
-      events.push_back(event["reason"]);
-    }
-    Json object = seen.resource.object;
-    object["status"] = WriteStatus(decision.status, object["status"], seen.now);
-    seen.resource = {JobKind::kDump, object};
-    if (!status().HasOpenAttempt()) seen.attempt = {};
-    return decision;
-  }
-
-  // Makes a pass, and returns "PHASE REASON".
-  std::string Shows() {
-    Pass();
-    return fmt::format("{} {}", NameOf(status().phase), status().cause.reason);
-  }
-
-  void Edit(std::string_view spec_patch) {
-    Json& object = seen.resource.object;
-    object["spec"] = Patched(object["spec"], spec_patch);
-    object["metadata"]["generation"] = seen.resource.generation() + 1;
-  }
-
-  // Waits out any delay, starts an attempt, and gives it a Job and `pod`.
-  void Launch(const Json& pod) {
-    seen.now += 1min;
-    Pass();
-    ASSERT_EQ(Pass().action, Action::kCreateJob);
-    seen.attempt = {R"({"metadata": {"uid": "job-uid"}})"_json, pod};
-  }
-
-  void KillServerDuringAnAttempt(const std::string& container) {
-    Launch(ReportingPod(Outcome::kServerLost, "ServerLost"));
-    seen.server.kills.push_back({container, "killed"});
-    Pass();
-  }
-
-  std::vector<std::string> TrueConditions() const {
-    std::vector<std::string> types;
-    for (const Json& condition : kube::At(seen.resource.object, {"status", "conditions"})) {
-      if (condition["status"] == "True") types.push_back(condition["type"]);
-    }
-    return types;
-  }
-
-  const Status& status() const { return seen.resource.status; }
-  int threads() const { return status().plan.value_or(Plan()).threads; }
-
-  Observation seen;
-  std::vector<std::string> events;
-};
 
 TEST(DecideTest, StoresAnAttemptBeforeItCreatesTheJob) {
   Life life;

@@ -1,0 +1,39 @@
+#include "operator/controller/resume.h"
+
+#include "operator/controller/resource.h"
+
+namespace headroom::controller {
+
+void Resume(Status& status) {
+  status.phase = Phase::kPending;
+  status.cause = {"Resumed", "going on after " + status.cause.reason};
+  status.failure = {};
+  status.resumed_after = status.attempts.size();
+  status.completion_time.reset();
+  if (status.resolver) {
+    status.resolver->job.clear();
+    status.resolver->earlier_failures = 0;
+  }
+}
+
+Step NextStepSinceResume(const Status& status, int max_attempts) {
+  const std::vector<Attempt> recent = status.History(status.resumed_after);
+  std::vector<Attempt> history = status.History();
+  history.resize(history.size() - recent.size());
+  std::erase_if(history,
+                [](const Attempt& old) { return old.outcome != Outcome::kServerOomKilled; });
+  if (recent.empty()) {
+    if (history.empty()) return {.retry = true};
+    return {.retry = true, .ceiling = Shrink(history.back().plan)};
+  }
+  const int earlier_kills = static_cast<int>(history.size());
+  history.insert(history.end(), recent.begin(), recent.end());
+  return NextStep(history, max_attempts + earlier_kills);
+}
+
+std::string HintToResume(const std::string& hint) {
+  return fmt::format("{}; to resume, give the annotation {} a new value",
+                     hint.empty() ? "fix what the message names" : hint, kResumeAnnotation);
+}
+
+}  // namespace headroom::controller

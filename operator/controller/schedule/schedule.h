@@ -1,0 +1,73 @@
+#pragma once
+
+// A Schedule and its status, which is all that the operator remembers of it across a restart.
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "operator/controller/resource.h"
+
+namespace headroom::controller {
+
+inline constexpr std::string_view kScheduleKind = "Schedule";
+inline constexpr kube::Api kSchedules{"/apis/headroom.dev/v1alpha1", "schedules"};
+inline constexpr std::string_view kRunNowAnnotation = "headroom.dev/run-now";
+
+enum class SchedulePhase { kScheduled, kRunning, kSuspended, kInvalid };
+constexpr auto EnumNames(SchedulePhase /*tag*/) {
+  return Spellings("Scheduled", "Running", "Suspended", "Invalid");
+}
+
+// It is recorded before its resource is created.
+struct ActiveRun {
+  std::string name;
+  std::string uid;  // Empty until the resource has been seen.
+};
+
+struct FinishedRun {
+  std::string name;
+  bool succeeded = false;
+  Cause cause;
+  Time completion_time;
+
+  bool operator==(const FinishedRun&) const = default;
+};
+
+struct ScheduleStatus {
+  int64_t observed_generation = -1;
+  SchedulePhase phase = SchedulePhase::kScheduled;
+  Cause cause;
+  std::optional<Time> next_schedule_time;  // A run is owed once this has passed.
+  std::optional<Time> last_schedule_time;
+  std::optional<Time> last_success_time;
+  std::optional<Time> last_failure_time;
+  int consecutive_failures = 0;
+  std::string last_run_now;
+  std::optional<ActiveRun> active;
+  std::optional<FinishedRun> last_run;
+  std::optional<Errand> retention;
+  bool retention_due = false;
+};
+
+ScheduleStatus ReadScheduleStatus(const Json& json);
+
+// Derives the conditions from `status`. `previous` supplies their transition times.
+Json WriteStatus(const ScheduleStatus& status, const Json& previous, Time now);
+
+// A Schedule as it was read.
+struct Schedule {
+  explicit Schedule(Json json)
+      : object(std::move(json)), status(ReadScheduleStatus(kube::At(object, {"status"}))) {}
+
+  const Json& spec() const { return kube::At(object, {"spec"}); }
+  bool suspended() const { return kube::At(spec(), {"suspend"}) == true; }
+  JobKind run_kind() const {
+    return ParseEnum<JobKind>(kube::Text(spec(), {"template", "kind"})).value_or(JobKind::kDump);
+  }
+
+  Json object;
+  ScheduleStatus status;
+};
+
+}  // namespace headroom::controller

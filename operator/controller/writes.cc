@@ -1,0 +1,53 @@
+#include "operator/controller/writes.h"
+
+#include <spdlog/spdlog.h>
+
+namespace headroom::controller {
+
+using kube::Text;
+
+std::string TryCreate(kube::Client& client, kube::Api api, const Json& object) {
+  try {
+    client.Create(api, object);
+    return "";
+  } catch (const kube::ApiError& error) {
+    if (error.code() >= 500 || error.code() == 401 || error.code() == 429) throw;
+    return error.what();
+  }
+}
+
+bool IsCurrent(kube::Client& client, kube::Api api, const Json& object) {
+  const Json current = client.Get(api, kube::Namespace(object), kube::Name(object));
+  return kube::ResourceVersion(current) == kube::ResourceVersion(object);
+}
+
+void Publish(kube::Client& client, kube::Api api, const Json& object, const Json& status,
+             const std::vector<Json>& events) {
+  if (status == kube::At(object, {"status"})) return;
+  Json updated = object;
+  updated["status"] = status;
+  try {
+    client.UpdateStatus(api, updated);
+  } catch (const kube::ApiError& error) {
+    // It changed or went away meanwhile. The watch will report that, and we decide afresh.
+    if (error.reason() == "Conflict" || error.code() == 404) return;
+    throw;
+  }
+  for (const Json& event : events) {
+    const kube::Key key{Text(event, {"involvedObject", "kind"}), kube::Namespace(object),
+                        kube::Name(object)};
+    spdlog::info("{}: {}: {}", key.ToString(), Text(event, {"reason"}), Text(event, {"message"}));
+    try {
+      client.Create(kube::kEvents, event);
+    } catch (const std::runtime_error& error) {
+      spdlog::warn("{}: cannot record an Event: {}", key.ToString(), error.what());
+    }
+  }
+}
+
+std::optional<std::chrono::seconds> Sweep(kube::Client& client, const Leftovers& leftovers) {
+  for (const Json& job : leftovers.jobs) client.Delete(kube::kJobs, job);
+  return leftovers.revisit;
+}
+
+}  // namespace headroom::controller

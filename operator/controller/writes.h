@@ -1,0 +1,29 @@
+#pragma once
+
+// The writes to the API server that both reconcilers make. They throw what is worth a retry.
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "operator/controller/events.h"
+#include "operator/controller/leftovers.h"
+#include "operator/kube/client.h"
+
+namespace headroom::controller {
+
+// The reason if the API server refuses the object, and otherwise "".
+std::string TryCreate(kube::Client& client, kube::Api api, const Json& object);
+
+// Whether `object` is the current version. If not, the change will reach the caches and wake us.
+bool IsCurrent(kube::Client& client, kube::Api api, const Json& object);
+
+// Stores the status if it is another and `object` is still current. Only then records the Events.
+void Publish(kube::Client& client, kube::Api api, const Json& object, const Json& status,
+             const std::vector<Json>& events);
+
+// Deletes the Jobs, and returns when to look for more.
+std::optional<std::chrono::seconds> Sweep(kube::Client& client, const Leftovers& leftovers);
+
+}  // namespace headroom::controller
