@@ -8,7 +8,7 @@ from support.certificates import Authority
 from support.mariadb_pod import MariaDbPod
 from support.namespace import manifest
 from support.processes import wait_until
-from support.resources import EXAMPLES, Resource, conditions, loading, outcomes
+from support.resources import EXAMPLES, Handle, Resource, conditions, loading, outcomes
 from support.rows import assert_same
 
 
@@ -23,6 +23,10 @@ def run_example(namespace, kind, name):
 
 def test_a_database_goes_through_all_three_examples(shop):
     namespace = shop.namespace
+    # It is older than its Dump, and must not keep that from the server which they share.
+    namespace.apply(EXAMPLES / "import-by-reference.yaml")
+    by_reference = Handle(namespace, "import", "shop-staging")
+    by_reference.reaches("Pending", "WaitingForDump")
 
     dumped = run_example(namespace, "dump", "shop")
     run_example(namespace, "import", "shop-copy")
@@ -33,8 +37,11 @@ def test_a_database_goes_through_all_three_examples(shop):
     assert dumped["plan"]["explanation"]
     assert [table["result"] for table in analyzed["tables"]] == ["Analyzed"] * 4
     header, row = (line.split() for line in namespace.kubectl("get", "dumps").splitlines())
-    assert header == ["NAME", "PHASE", "REASON", "PROGRESS", "THREADS", "ATTEMPTS", "AGE"]
+    assert header[:6] == ["NAME", "PHASE", "REASON", "PROGRESS", "THREADS", "ATTEMPTS"]
     assert row[:6] == ["shop", "Succeeded", "Succeeded", "100", str(dumped["plan"]["threads"]), "1"]
+    source = by_reference.reaches("Succeeded")["source"]
+    assert source == {"volume": {"claimName": "dumps", "path": "shop"}}
+    assert_same(shop, "shop", shop, "shop_staging")
 
     # Deleting takes the Jobs and leaves the data; recreating, as GitOps does, repeats nothing.
     namespace.kubectl("delete", "headroom", "--all")

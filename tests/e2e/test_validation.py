@@ -1,6 +1,7 @@
 """What the API server accepts, and from whom."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -9,7 +10,7 @@ from support.cluster import Object
 from support.environment import ROOT
 from support.operator import CHART
 from support.processes import CommandError, run, wait_until
-from support.resources import Resource, example
+from support.resources import EXAMPLES, Resource, example
 
 
 def try_to_create(namespace, resource, *options):
@@ -22,19 +23,36 @@ def test_the_crds_are_in_step_with_their_source(tmp_path):
     run(["diff", "--recursive", "--unified", ROOT / "crds", tmp_path])
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "crds").iterdir()), ids=lambda path: path.stem)
-def test_every_field_is_described_and_in_the_reference(path):
-    def fields(schema):
-        for name, field in schema.get("items", schema).get("properties", {}).items():
-            yield name, field
-            yield from fields(field) if name not in ("tolerations", "podSelector") else ()
+def fields_of(schema, path=()):
+    for name, field in schema.get("items", schema).get("properties", {}).items():
+        yield (*path, name), field
+        if name not in ("tolerations", "podSelector"):
+            yield from fields_of(field, (*path, name))
 
-    [version] = yaml.safe_load(path.read_text())["spec"]["versions"]
-    found = list(fields(version["schema"]["openAPIV3Schema"]))
-    reference = (ROOT / "docs/resources.md").read_text()
-    assert len(found) > 100
-    assert [name for name, field in found if not field.get("description")] == []
-    assert {name for name, _ in found if name not in reference} == set()
+
+CRDS = [yaml.safe_load(path.read_text())["spec"] for path in sorted((ROOT / "crds").iterdir())]
+FIELDS = {
+    crd["names"]["kind"]: dict(fields_of(crd["versions"][0]["schema"]["openAPIV3Schema"]))
+    for crd in CRDS
+}
+REFERENCE = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("resources", "schedules"))
+
+
+@pytest.mark.parametrize("kind", FIELDS)
+def test_every_field_is_described_and_in_the_reference(kind):
+    quoted = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", REFERENCE))))
+    assert len(FIELDS[kind]) > 100
+    assert [path for path, field in FIELDS[kind].items() if not field.get("description")] == []
+    assert {path[-1] for path in FIELDS[kind]} - quoted == set()
+
+
+def test_the_reference_lists_no_field_that_the_crds_lack():
+    tables = re.findall(r"^\| Field.*\n((?:\|.*\n)+)", REFERENCE, re.MULTILINE)
+    first_cells = " ".join(row.split("|")[1] for table in tables for row in table.splitlines())
+    listed = {name.strip(".") for name in re.findall(r"`([^`]+)`", first_cells)}
+    known = {".".join(path[n:]) for kind in FIELDS.values() for path in kind for n in range(5)}
+    assert len(listed) > 100
+    assert listed - known == set()
 
 
 INVALID: list[tuple[str, Object, str]] = [
@@ -63,6 +81,10 @@ INVALID: list[tuple[str, Object, str]] = [
     ("dump", {"where": [{"tables": "shop.t1"}]}, "condition: Required"),
     ("dump", {"maxBlockTime": "soon"}, "whole hours"),
     ("analyze", {"maxDuration": "1 day"}, "such as 90s"),
+    ("analyze", {"window": {"start": "1:00", "end": "25:00"}}, "window.end"),
+    ("dump", {"throttle": {"maxReplicaLag": "30s"}}, "both or neither"),
+    ("import", {"from": {"dumpRef": {"name": "a"}, "latest": True}}, "not a dumpRef"),
+    ("import", {"from": {"latest": True}}, "or dumpRef"),
 ]
 
 
@@ -70,6 +92,27 @@ INVALID: list[tuple[str, Object, str]] = [
 def test_an_invalid_spec_is_refused_at_apply(cluster, operator, kind, spec, complaint):
     with pytest.raises(CommandError, match=complaint):
         try_to_create(cluster, example(kind, "invalid", **spec))
+
+
+def nightly():
+    return yaml.safe_load((EXAMPLES / "nightly-dump.yaml").read_text())
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "complaint"),
+    [
+        ("30 2 * * *", "0 30 2 * * *", "five fields"),
+        ('"Dump"', '"Analyze"', "only dumps have a retention"),
+        ('"deadline"', '"dedline"', "unknown field"),
+        ('"deadline"', '"runID"', "unknown field"),
+        ('"deadline"', '"maxDuration"', "for the kind Analyze"),
+        ('"path": "nightly"', '"path": "../nightly"', "relative path"),
+        ('"name": "nightly"', f'"name": "{"n" * 64}"', "at most 63"),
+    ],
+)
+def test_an_invalid_schedule_is_refused_at_apply(cluster, operator, good, bad, complaint):
+    with pytest.raises(CommandError, match=complaint):
+        try_to_create(cluster, json.loads(json.dumps(nightly()).replace(good, bad)))
 
 
 def test_how_a_run_works_can_change_but_not_what_it_does(namespace, operator):
@@ -111,15 +154,17 @@ def test_only_those_who_may_create_pods_may_write_a_spec(namespace, operator):
         namespace.kubectl("create", "rolebinding", user, f"--clusterrole={role}", f"--user={user}")
     wanted = example("dump", "wanted", suspend=True)
 
-    def answer(user):
+    def answer(user, resource=wanted):
         try:
-            return try_to_create(namespace, wanted, f"--as={user}")
+            return try_to_create(namespace, resource, f"--as={user}")
         except CommandError as error:
             return str(error)
 
     # Bindings and policies take effect a moment after they are written.
     wait_until(lambda: "ann may not create pods" in answer("ann"), "ann to be refused")
     wait_until(lambda: "created (server dry run)" in answer("bob"), "bob to be admitted")
+    assert "ann may not create pods" in answer("ann", nightly())
+    assert "created (server dry run)" in answer("bob", nightly())
     namespace.apply(wanted)
     namespace.kubectl("label", "dump", "wanted", "seen=yes", "--as=ann")
     patch = '--patch={"spec": {"pod": {"serviceAccountName": "other"}}}'

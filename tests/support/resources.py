@@ -1,6 +1,7 @@
-"""Dump, Import and Analyze resources, made from the manifests in examples/."""
+"""Headroom's resources, made from the manifests in examples/."""
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -34,12 +35,11 @@ def loading(dump: str, into: str) -> Object:
     return {"from": {"volume": volume}, "rename": [{"from": "shop", "to": into}]}
 
 
-class Resource:
-    """Applies a resource, and follows its status."""
+class Handle:
+    """Follows and changes a resource that exists, or is about to."""
 
-    def __init__(self, namespace: Namespace, kind: str, name: str, **spec: Any) -> None:
+    def __init__(self, namespace: Namespace, kind: str, name: str) -> None:
         self.namespace, self.kind, self.name = namespace, kind, name
-        namespace.apply(example(kind, name, **spec))
 
     def status(self) -> Object:
         return dict(self.namespace.get(self.kind, self.name)["status"])
@@ -67,6 +67,18 @@ class Resource:
         patch = json.dumps({"spec": spec})
         self.namespace.kubectl("patch", self.kind, self.name, "--type=merge", f"--patch={patch}")
 
+    def annotate(self, key: str, value: str) -> None:
+        self.namespace.kubectl(
+            "annotate", "--overwrite", self.kind, self.name, f"headroom.dev/{key}={value}"
+        )
+
+    def columns(self) -> dict[str, str]:
+        """What `kubectl get -o wide` shows, by heading."""
+        header, row = self.namespace.kubectl("get", self.kind, self.name, "-owide").splitlines()
+        headings = list(re.finditer(r"\S+( \S+)*", header))
+        ends = [*(heading.start() for heading in headings[1:]), None]
+        return {h[0]: row[h.start() : end].strip() for h, end in zip(headings, ends, strict=True)}
+
     def owned(self, kind: str) -> list[Object]:
         """Its "jobs" or its "pods"."""
         uid = self.namespace.get(self.kind, self.name)["metadata"]["uid"]
@@ -84,6 +96,41 @@ class Resource:
         return self.namespace.kubectl(
             "get", "events", "--field-selector", selector, reasons
         ).split()
+
+
+class Resource(Handle):
+    """Applies `example(kind, name, **spec)`."""
+
+    def __init__(self, namespace: Namespace, kind: str, name: str, **spec: Any) -> None:
+        super().__init__(namespace, kind, name)
+        namespace.apply(example(kind, name, **spec))
+
+
+class Schedule(Handle):
+    """Applies the Schedule of that file in examples/, and waits until the operator has seen it."""
+
+    def __init__(self, namespace: Namespace, file: str) -> None:
+        found = yaml.safe_load((EXAMPLES / file).read_text())
+        super().__init__(namespace, "schedule", found["metadata"]["name"])
+        self.run_kind = found["spec"]["template"]["kind"].lower()
+        namespace.apply(EXAMPLES / file)
+        self.reaches("Scheduled")
+
+    def edit_template(self, **spec: Any) -> None:
+        self.edit(template={"spec": spec})
+
+    def start(self, value: str) -> Handle:
+        self.annotate("run-now", value)
+        return Handle(self.namespace, self.run_kind, f"{self.name}-{value}")
+
+    def run(self, value: str) -> Object:
+        """Starts a run, and returns the Schedule's status once that has its result."""
+        name = self.start(value).name
+        return self.wait(lambda status: status["lastRun"]["name"] == name)
+
+    def runs(self) -> list[str]:
+        found = self.namespace.items(self.run_kind, f"headroom.dev/schedule={self.name}")
+        return [run["metadata"]["name"] for run in found]
 
 
 def outcomes(status: Object) -> list[str]:

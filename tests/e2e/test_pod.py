@@ -1,0 +1,54 @@
+"""What `spec.pod` puts on a job's pod, in a namespace with a service mesh."""
+
+from support.cluster import Object
+from support.injector import MESH_LABEL, injecting
+from support.namespace import manifest
+from support.processes import wait_until
+from support.resources import Resource, outcomes
+
+ANY_NODE = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "Exists"}]}
+PLACEMENT: Object = {
+    "serviceAccountName": "backup",
+    "priorityClassName": "backup",
+    "schedulerName": "default-scheduler",
+    "imagePullSecrets": [{"name": "registry"}],
+    "nodeSelector": {"kubernetes.io/os": "linux"},
+    "affinity": {
+        "nodeAffinity": {
+            "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [ANY_NODE]}
+        }
+    },
+    "topologySpreadConstraints": [
+        {"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "ScheduleAnyway"}
+    ],
+}
+
+
+def test_the_pod_is_as_asked_and_its_sidecar_holds_nothing_up(shop, busybox_image, tmp_path):
+    namespace = shop.namespace
+    namespace.apply(
+        manifest("ServiceAccount", "backup"),
+        manifest("PriorityClass", "backup", "scheduling.k8s.io/v1", value=7),
+    )
+    toleration = {"key": "batch", "operator": "Exists"}
+    settings = PLACEMENT | {
+        "labels": MESH_LABEL,
+        "annotations": {"team": "shop"},
+        "tolerations": [toleration],
+        "securityContext": {"runAsUser": 4242, "runAsNonRoot": True},
+    }
+    with injecting(namespace, busybox_image, tmp_path):
+        dump = Resource(namespace, "dump", "meshed", pod=settings)
+        assert outcomes(dump.reaches("Succeeded")) == ["Succeeded"]
+    [pod] = dump.owned("pods")
+
+    assert [container["name"] for container in pod["spec"]["containers"]] == ["proxy", "job"]
+    assert pod["status"]["phase"] == "Running"
+    assert {field: pod["spec"][field] for field in PLACEMENT} == PLACEMENT
+    assert toleration in pod["spec"]["tolerations"]
+    assert pod["metadata"]["annotations"]["team"] == "shop"
+    assert (namespace.claim_directory() / "meshed/manifest.json").stat().st_uid == 4242
+    Resource(namespace, "analyze", "next", tables=["shop.t1"]).reaches("Succeeded")
+    wait_until(lambda: not dump.owned("jobs,pods"), "the sidecar to be stopped", interval=0.5)
+    assert outcomes(dump.status()) == ["Succeeded"]
+    namespace.kubectl("delete", "priorityclass", "backup")

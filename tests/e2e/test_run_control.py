@@ -1,0 +1,62 @@
+"""Seeing from kubectl why a run is slow or has failed, and doing something about it."""
+
+import re
+
+import yaml
+
+from support.held import holding
+from support.resources import EXAMPLES, Handle, Resource, loading, outcomes
+from support.rows import assert_same
+
+
+def test_a_throttled_dump_shows_its_pace_and_a_failed_import_its_place(shop):
+    namespace = shop.namespace
+    gentle = yaml.safe_load((EXAMPLES / "throttled-dump.yaml").read_text())
+    gentle["spec"]["throttle"]["bytesPerSecond"] = "100Ki"
+    namespace.apply(gentle)
+    dump = Handle(namespace, "dump", "gentle")
+
+    dump.wait(lambda now: now["progress"]["waitingFor"] == "Throttle" and now["progress"]["eta"])
+    shown = dump.columns()
+    assert (shown["STAGE"], shown["WAITING"]) == ("Dumping", "Throttle")
+    assert re.fullmatch(r"[\d.]+ \w*B/s", shown["RATE"])
+    assert re.fullmatch(r"(\d+[hms])+", shown["ETA"])
+    dump.edit(suspend=True)
+    dump.reaches("Suspended")
+    assert dump.columns()["WAITING"] == ""
+    namespace.apply(EXAMPLES / "throttled-dump.yaml")
+    dump.edit(suspend=False)
+    dump.reaches("Succeeded")
+
+    shop.execute(
+        "CREATE DATABASE shop_copy",
+        "CREATE TABLE shop_copy.t3 LIKE shop.t3",
+        "INSERT INTO shop_copy.t3 SELECT * FROM shop.t3 WHERE id = 4000",
+    )
+    spec = loading("gentle", "shop_copy")
+    load = Resource(namespace, "import", "gentle", ifExists="Append", **spec)
+    failure = load.reaches("Failed", "RowRejected")["failure"]
+    shown = load.columns()
+    assert shown["TABLE"] == "shop_copy.t3"
+    assert (namespace.claim_directory() / "gentle" / shown["FILE"]).exists()
+    assert failure["hint"] in namespace.kubectl("describe", "import", "gentle")
+    assert "headroom.dev/resume" in failure["hint"]
+
+    shop.execute("DELETE FROM shop_copy.t3 WHERE id = 4000")
+    load.annotate("resume", "1")
+    namespace.wait("import", "gentle", lambda found: found["status"]["lastResume"])
+    resumed = load.reaches("Succeeded")
+    assert (outcomes(resumed), resumed.get("failure")) == (["Failed", "Succeeded"], None)
+    assert_same(shop, "shop", shop, "shop_copy")
+
+
+def test_a_stalled_attempt_is_retried_and_the_deadline_ends_the_run(shop):
+    with holding(shop, "LOCK TABLES shop.t4 WRITE"):
+        analyze = Resource(shop.namespace, "analyze", "stuck", tables=["shop.*"], stallTimeout="3s")
+        analyze.reaches("Retrying", "NoProgress")
+        analyze.edit(stallTimeout=None)
+        analyze.reaches("Running", "Running")
+        analyze.edit(deadline="1s")
+        failed = analyze.reaches("Failed", "DeadlineExceeded")
+        assert failed["attempts"][-1]["stop"] == "DeadlineExceeded"
+        assert not shop.namespace.items("pods", f"job-name={failed['attempts'][-1]['job']}")

@@ -1,0 +1,148 @@
+"""The Schedules of examples/. Runs are asked for by annotation, or made overdue in the status."""
+
+import json
+import shutil
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from support import workloads
+from support.namespace import Namespace
+from support.processes import wait_until
+from support.resources import Handle, Resource, Schedule, conditions, outcomes
+from support.rows import assert_same
+
+BERLIN = ZoneInfo("Europe/Berlin")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def every_minute(cluster, operator):
+    """Its minute passes during the other tests. Its runs fail at once, and need no pod."""
+    namespace = Namespace(cluster)
+    schedule = Schedule(namespace, "nightly-dump.yaml")
+    small = {"resources": {"limits": {"memory": "16Mi"}}}
+    schedule.edit(cron="* * * * *", retention=None, template={"spec": small})
+    yield schedule
+    namespace.delete()
+
+
+@pytest.fixture
+def nightly(shop):
+    yield Schedule(shop.namespace, "nightly-dump.yaml")
+    shop.namespace.kubectl("delete", "schedule", "--all")
+    shutil.rmtree(shop.namespace.claim_directory() / "nightly", ignore_errors=True)
+
+
+def pruned(schedule):
+    def over(status):
+        return not status.get("retentionDue") and status["retention"]["outcome"]
+
+    status = schedule.wait(over)
+    assert conditions(status)["Pruned"] == "True", status["retention"]
+    return status
+
+
+def test_nightly_dumps_go_on_after_a_failure_and_only_their_own_are_pruned(shop, nightly, operator):
+    namespace, folder = shop.namespace, shop.namespace.claim_directory() / "nightly"
+    due = datetime.fromisoformat(nightly.status()["nextScheduleTime"]).astimezone(BERLIN)
+    assert f"{due:%H:%M}" in ("02:30", "03:00")  # The second on the night that has no 02:30.
+    by_hand = {"volume": {"claimName": "dumps", "path": "nightly/nightly-manual"}}
+    Resource(namespace, "dump", "nightly-manual", to=by_hand).reaches("Succeeded")
+    nightly.edit(retention={"keepLast": 1}, history={"succeeded": 0, "failed": 1})
+
+    success = nightly.run("first")["lastSuccessTime"]
+    nightly.edit_template(tables=["sohp.*"])
+    failed = nightly.run("broken")
+    assert (failed["lastRun"]["reason"], failed["consecutiveFailures"]) == ("NoTablesMatched", 1)
+    pruned(nightly)
+    assert (folder / "nightly-first/manifest.json").exists()
+    assert nightly.runs() == ["nightly-broken"]
+    with operator.stopped():
+        nightly.edit_template(tables=["shop.*"])
+    restarted = pruned(nightly)
+    assert restarted["lastSuccessTime"] == success
+    assert conditions(restarted) == {"Ready": "True", "LastRunSucceeded": "False", "Pruned": "True"}
+
+    # An Import that has yet to run keeps the old dump, for as long as it exists.
+    pinned = {"from": {"volume": {"claimName": "dumps", "path": "nightly/nightly-first"}}}
+    Resource(namespace, "import", "later", suspend=True, **pinned).reaches("Suspended")
+    assert nightly.run("second")["lastSuccessTime"] > success
+    pruned(nightly)
+    assert (folder / "nightly-first/manifest.json").exists()
+    namespace.kubectl("delete", "import", "later")
+    nightly.edit(retention={"maxAge": "1s"})
+    assert pruned(nightly)["consecutiveFailures"] == 0
+    complete = {path.parent.name for path in folder.glob("*/manifest.json")}
+    assert complete == {"nightly-manual", "nightly-second"}
+    assert not (folder / "nightly-first").exists()
+    assert {"RunStarted", "RunSucceeded", "RunFailed", "Pruned"} <= set(nightly.events())
+    wait_until(lambda: len(nightly.owned("jobs")) == 1, "the earlier retention Jobs to go")
+
+
+def test_each_refresh_of_staging_loads_the_latest_dump_anew(shop, nightly):
+    refresh = Schedule(shop.namespace, "refresh-staging.yaml")
+    assert refresh.run("early")["lastRun"]["reason"] == "DumpNotFound"
+    nightly.edit(retention=None)
+    nightly.run("monday")
+
+    early = Handle(shop.namespace, "import", "refresh-staging-early")
+    early.annotate("resume", "1")
+    refresh.wait(lambda status: status["lastSuccessTime"])
+    assert early.status()["source"]["volume"]["path"] == "nightly/nightly-monday"
+    shop.execute("DELETE FROM shop_staging.t1 WHERE id > 7")
+
+    assert refresh.run("again")["lastRun"]["reason"] == "Succeeded"
+    assert_same(shop, "shop", shop, "shop_staging")
+
+
+def window(opens_in_hours):
+    now = datetime.now(BERLIN)
+    start, end = (now + timedelta(hours=opens_in_hours + hours) for hours in (0, 4))
+    return {"start": f"{start:%H:%M}", "end": f"{end:%H:%M}"}
+
+
+def test_a_weekly_analyze_keeps_to_its_window_and_catches_up_once_without_overlap(shop):
+    namespace = shop.namespace
+    workloads.bulk(shop, 0.001, "shop_staging")
+    for table in (f"shop_staging.t{n}" for n in range(1, 5)):
+        shop.execute(f"ALTER TABLE {table} STATS_AUTO_RECALC=0")
+        shop.query(f"ANALYZE TABLE {table}")
+    shop.execute("INSERT INTO shop_staging.t2 SELECT id + 1000, k, c, pad FROM shop_staging.t1")
+    weekly = Schedule(namespace, "weekly-analyze.yaml")
+    weekly.edit_template(window=window(opens_in_hours=3))
+    first = weekly.start("first")
+    first.reaches("Pending", "WaitingForWindow")
+    assert first.owned("jobs") == []
+
+    overdue = {"status": {"nextScheduleTime": f"{datetime.now(UTC) - timedelta(weeks=3):%FT%TZ}"}}
+    patch = "--subresource=status", "--type=merge", f"--patch={json.dumps(overdue)}"
+    namespace.kubectl("patch", "schedule", weekly.name, *patch)
+    weekly.edit_template(window=window(opens_in_hours=-2))
+    weekly.reaches("Running")
+    assert weekly.runs() == [first.name]
+
+    weekly.edit(suspend=True)
+    first.edit(window=window(opens_in_hours=-2))
+    results = {each["table"]: each["result"] for each in first.reaches("Succeeded")["tables"]}
+    assert [table for table in results if results[table] != "Fresh"] == ["shop_staging.t2"]
+    weekly.reaches("Suspended")
+    assert weekly.runs() == [first.name]
+
+    weekly.edit(suspend=False)
+    done = weekly.wait(lambda now: now["phase"] == "Scheduled" and now["lastScheduleTime"])
+    made_up = datetime.fromisoformat(done["lastScheduleTime"])
+    assert f"{made_up.astimezone(BERLIN):%a %H:%M}" == "Sun 01:00"
+    assert datetime.now(UTC) - made_up < timedelta(weeks=1, hours=1)
+    second = Handle(namespace, "analyze", f"weekly-analyze-{made_up:%Y%m%d-%H%M}")
+    assert weekly.runs() == [second.name, first.name]
+    assert outcomes(second.status()) == ["Succeeded"]
+
+
+def test_the_clock_starts_a_run(every_minute):
+    status = every_minute.wait(lambda now: now["phase"] == "Scheduled" and now["lastRun"])
+    due = datetime.fromisoformat(status["lastScheduleTime"])
+    assert status["lastRun"]["name"] == f"nightly-{due:%Y%m%d-%H%M}"
+    assert datetime.fromisoformat(status["nextScheduleTime"]) == due + timedelta(minutes=1)
+    assert every_minute.columns()["LAST RUN"] == "MemoryLimitTooSmall"
+    assert "lastSuccessTime" not in status
