@@ -6,7 +6,7 @@ headroom_library(headroom_sizing
   PUBLIC fmt::fmt ${CCTZ})
 
 headroom_library(headroom_governor
-  SOURCES governor/admission.cc governor/retention.cc governor/worker_pool.cc
+  SOURCES governor/admission.cc governor/rate_limit.cc governor/retention.cc governor/worker_pool.cc
   PUBLIC headroom_sizing Threads::Threads)
 
 find_package(CURL REQUIRED)
@@ -29,7 +29,8 @@ headroom_library(headroom_engine
     dump/journal.cc dump/object_dumps.cc
     dump/queries.cc dump/range_cutter.cc dump/row_rules.cc dump/snapshot.cc
     dump/stray_statements.cc dump/table_dumps.cc
-    job/context.cc job/heartbeat.cc job/job.cc job/session.cc job/tracker.cc
+    job/alarm.cc job/context.cc job/heartbeat.cc job/job.cc job/replica_watch.cc job/session.cc
+    job/throttle.cc job/tracker.cc
     memory/budget.cc memory/cgroup.cc
     sql/accounts.cc sql/catalog.cc sql/connection.cc sql/dialect.cc sql/grants.cc sql/login.cc
     sql/mariadb_dialect.cc sql/mysql_dialect.cc sql/objects.cc sql/quote.cc sql/server.cc
@@ -45,4 +46,5 @@ add_subdirectory(csv)
 add_subdirectory(format)
 add_subdirectory(import)
 add_subdirectory(script)
+add_subdirectory(series)
 add_subdirectory(storage)

@@ -3,11 +3,15 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "engine/analyze/analyzer.h"
 #include "engine/base/clock.h"
+#include "engine/job/alarm.h"
 #include "engine/job/job.h"
 #include "engine/sizing/quantity.h"
+#include "engine/verify/row_comparison.h"
+#include "jobs/hints.h"
 
 namespace headroom {
 namespace {
@@ -27,12 +31,51 @@ int Urgency(const TableResult& table) {
   return table.result == kAnalyzed ? 2 : 3;
 }
 
+JobResult ResultOf(const Error& error) {
+  return {.outcome = OutcomeOf(error.reason()),
+          .reason = std::string(NameOf(error.reason())),
+          .message = error.what(),
+          .table = error.whereabouts().table,
+          .file = error.whereabouts().file,
+          .hint = std::string(HintFor(error.reason()))};
+}
+
+// An alarm that, if stopping does not help, ends the process as a kill would.
+Alarm SetAlarm(const std::stop_token& stop, Alarm::Check check, Console& console) {
+  return {stop, std::move(check), [&console](const Error& cause) {
+            const JobResult result = ResultOf(cause);
+            console.ShowResult(result);
+            std::_Exit(ExitStatus(result));
+          }};
+}
+
+// What an alarm has stopped reports only that it was interrupted, and where.
+void Blame(const Alarm& alarm, JobResult& result) {
+  const std::optional<Error> cause = alarm.cause();
+  if (!cause || result.outcome == Outcome::kSucceeded || result.outcome == Outcome::kFailed) return;
+  const JobResult blamed = ResultOf(*cause);
+  result.outcome = blamed.outcome;
+  result.reason = blamed.reason;
+  result.message = blamed.message;
+  result.hint = blamed.hint;
+}
+
+void NameFailedTable(JobResult& result) {
+  if (result.outcome == Outcome::kSucceeded || !result.table.empty()) return;
+  const bool differs = result.reason == NameOf(Reason::kRowsDiffer);
+  if (!differs && result.reason != NameOf(Reason::kAnalyzeFailed)) return;
+  const auto found =
+      std::ranges::find(result.tables, differs ? kDiffers : kNotAnalyzed, &TableResult::result);
+  if (found != result.tables.end()) result.table = found->table;
+}
+
 Ending Attempted(JobRequest& request, Console& console, const std::stop_token& stop) {
   Tracker tracker([&] { console.ShowProgress(tracker); });
+  const Alarm stall = SetAlarm(stop, StallCheck(request.pace.stall_timeout, tracker), console);
   JobResult result;
   try {
     const std::jthread follower = console.Follow(tracker);
-    const Summary summary = RunAttempt(request, tracker, stop);
+    const Summary summary = RunAttempt(request, tracker, stall.token());
     result = {Outcome::kSucceeded, summary.already_done ? "AlreadyDone" : "Succeeded",
               summary.message};
     result.snapshot = summary.snapshot;
@@ -43,6 +86,8 @@ Ending Attempted(JobRequest& request, Console& console, const std::stop_token& s
   result.notes = tracker.notes();
   result.tables = tracker.results();
   std::ranges::stable_sort(result.tables, {}, Urgency);
+  NameFailedTable(result);
+  Blame(stall, result);
   return {result, tracker.server_start()};
 }
 
@@ -61,24 +106,8 @@ std::optional<Clock::time_point> AwaitServer(const Endpoint& endpoint,
   return std::nullopt;
 }
 
-}  // namespace
-
-JobResult ResultOfFailure() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return {OutcomeOf(error.reason()), std::string(NameOf(error.reason())), error.what()};
-  } catch (const std::exception& error) {
-    return {Outcome::kFailed, std::string(NameOf(Reason::kInternalError)), error.what()};
-  }
-}
-
-JobResult RunOnce(JobRequest& request, Console& console, const std::stop_token& stop) {
-  return Attempted(request, console, stop).result;
-}
-
-JobResult RunWithRetries(JobRequest& request, int max_attempts, Console& console,
-                         const std::stop_token& stop) {
+JobResult Retried(JobRequest& request, int max_attempts, Console& console,
+                  const std::stop_token& stop) {
   for (std::vector<Attempt> history;;) {
     auto [result, server_start] = Attempted(request, console, stop);
     const bool is_final =
@@ -112,6 +141,37 @@ JobResult RunWithRetries(JobRequest& request, int max_attempts, Console& console
     request.ceiling = step.ceiling;
     if (!Sleep(ended + step.delay - Clock::now(), stop)) return result;
   }
+}
+
+}  // namespace
+
+JobResult Success(std::string message) {
+  return {Outcome::kSucceeded, "Succeeded", std::move(message)};
+}
+
+JobResult ResultOfFailure() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return ResultOf(error);
+  } catch (const std::exception& error) {
+    return ResultOf(Error(Reason::kInternalError, "{}", error.what()));
+  }
+}
+
+JobResult RunOnce(JobRequest& request, Console& console, const std::stop_token& stop) {
+  const Alarm deadline = SetAlarm(stop, DeadlineCheck(request.pace.deadline), console);
+  JobResult result = Attempted(request, console, deadline.token()).result;
+  Blame(deadline, result);
+  return result;
+}
+
+JobResult RunWithRetries(JobRequest& request, int max_attempts, Console& console,
+                         const std::stop_token& stop) {
+  const Alarm deadline = SetAlarm(stop, DeadlineCheck(request.pace.deadline), console);
+  JobResult result = Retried(request, max_attempts, console, deadline.token());
+  Blame(deadline, result);
+  return result;
 }
 
 }  // namespace headroom

@@ -8,6 +8,8 @@
 
 namespace headroom {
 
+JobResult Success(std::string message);
+
 // The result that the exception being handled stands for.
 JobResult ResultOfFailure();
 

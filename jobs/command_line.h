@@ -19,6 +19,7 @@ enum class Command {
   kVerify,
   kList,
   kInspect,
+  kPrune,
   kListCheckpoints,
   kRemoveCheckpoints,
   kJob
@@ -55,6 +56,8 @@ struct Invocation {
   std::string outcome_file;
   std::vector<std::string> run_ids;  // Of the checkpoints to remove.
   bool force = false;
+  PruneOptions prune;
+  std::string schedule;  // "namespace/name", whose dumps to prune.
 };
 
 // The invocation, or the exit status once help, the version or a usage error has been printed.

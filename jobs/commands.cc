@@ -3,16 +3,16 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include <fstream>
-
 #include "engine/format/verify.h"
 #include "engine/job/job.h"
 #include "engine/memory/cgroup.h"
+#include "engine/series/custody.h"
 #include "engine/sizing/quantity.h"
 #include "jobs/attempts.h"
 #include "jobs/checkpoint_commands.h"
 #include "jobs/inventory_commands.h"
 #include "jobs/requests.h"
+#include "jobs/series_commands.h"
 #include "jobs/stop_signals.h"
 #include "jobs/user_file.h"
 
@@ -69,20 +69,28 @@ JobResult Verify(const Invocation& invocation, Console& console) {
   const std::stop_token stop = StopOnSignals();
   const Bytes memory = spec.limits.job_memory.value_or(ReadCgroupLimits().memory.value_or(kGiB));
   const std::string location = LocationFromFlags(invocation);
-  if (!request) return {Outcome::kSucceeded, "Succeeded", VerifyDump(location, memory, stop)};
+  const ReadMark mark = MarkAsRead(location, stop);
+  if (!request) {
+    if (!mark.warning.empty()) spdlog::warn("{}", mark.warning);
+    return Success(VerifyDump(location, memory, stop));
+  }
+  request->read_mark = mark.hold;
   // With a filter, only the files of its tables are read, and checked as they are.
   if (spec.tables.empty() && !is_csv) spdlog::info("{}.", VerifyDump(location, memory, stop));
   return RunWithRetries(*request, spec.max_attempts, console, stop);
 }
 
 // Requests are made before signals are taken over, so that Ctrl-C still ends a password prompt.
-JobResult Work(const Invocation& invocation, Console& console) {
+JobResult Work(const Invocation& invocation, LogFormat format, Console& console) {
   if (invocation.command == Command::kVerify) return Verify(invocation, console);
-  if (invocation.command == Command::kRemoveCheckpoints) {
-    return {Outcome::kSucceeded, "Succeeded", RemoveCheckpoints(invocation)};
-  }
+  if (invocation.command == Command::kRemoveCheckpoints)
+    return Success(RemoveCheckpoints(invocation));
+  if (invocation.command == Command::kPrune)
+    return PruneFromFlags(invocation, format, StopOnSignals());
   if (invocation.command == Command::kJob) {
-    JobRequest request = RequestFromAssignment(DecodeAssignment(ReadUserFile(invocation.file)));
+    const Assignment assignment = DecodeAssignment(ReadUserFile(invocation.file));
+    if (assignment.step != JobStep::kWork) return RunStep(assignment, format, StopOnSignals());
+    JobRequest request = RequestFromAssignment(assignment);
     return RunOnce(request, console, StopOnSignals());
   }
   if (invocation.command == Command::kRun) {
@@ -106,7 +114,7 @@ LogFormat FormatOf(const Invocation& invocation) {
 }  // namespace
 
 int RunCommand(const Invocation& invocation) {
-  Console console(FormatOf(invocation));
+  Console console(FormatOf(invocation), invocation.outcome_file);
   JobResult result;
   try {
     if (invocation.command == Command::kPlan) {
@@ -122,11 +130,10 @@ int RunCommand(const Invocation& invocation) {
       show(LocationFromFlags(invocation), FormatOf(invocation));
       return kExitDone;
     }
-    result = Work(invocation, console);
+    result = Work(invocation, FormatOf(invocation), console);
   } catch (...) {
     result = ResultOfFailure();
   }
-  if (!invocation.outcome_file.empty()) std::ofstream(invocation.outcome_file) << Encode(result);
   console.ShowResult(result);
   return ExitStatus(result);
 }

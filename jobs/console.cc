@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <fstream>
 
 #include "engine/base/clock.h"
 #include "jobs/progress_line.h"
@@ -51,8 +52,10 @@ class Console::LogSink final : public spdlog::sinks::base_sink<spdlog::details::
   Console& console_;
 };
 
-Console::Console(LogFormat format)
-    : format_(format), draws_bar_(format == LogFormat::kText && isatty(STDERR_FILENO) == 1) {
+Console::Console(LogFormat format, std::string outcome_file)
+    : format_(format),
+      outcome_file_(std::move(outcome_file)),
+      draws_bar_(format == LogFormat::kText && isatty(STDERR_FILENO) == 1) {
   spdlog::set_default_logger(
       std::make_shared<spdlog::logger>("", std::make_shared<LogSink>(*this)));
 }
@@ -73,15 +76,16 @@ void Console::ShowProgress(const Tracker& tracker) {
   if (format_ == LogFormat::kJson) {
     Print(stdout, Encode(ProgressReport{progress, tracker.plan()}) + "\n");
   } else if (draws_bar_) {
-    bar_ = ProgressBar(progress, TerminalWidth());
+    bar_ = Printable(ProgressBar(progress, TerminalWidth()));
     Print(stderr, "\r" + bar_ + "\x1B[K");
   } else if (progress.tables_total > 0 && progress.stage != "Done") {
-    Print(stderr, ProgressText(progress) + "\n");
+    Print(stderr, Printable(ProgressText(progress)) + "\n");
   }
 }
 
 void Console::ShowResult(const JobResult& result) {
   const std::scoped_lock lock(mutex_);
+  if (!outcome_file_.empty()) std::ofstream(outcome_file_) << Encode(result);
   EraseBar();
   bar_.clear();
   const bool succeeded = result.outcome == Outcome::kSucceeded;

@@ -19,7 +19,8 @@ constexpr auto EnumNames(LogFormat /*tag*/) { return Spellings("text", "json"); 
 // may be one at a time. Thread-safe.
 class Console {
  public:
-  explicit Console(LogFormat format);
+  // The result also goes to `outcome_file`, unless that is empty.
+  Console(LogFormat format, std::string outcome_file);
   ~Console();
 
   // Shows the tracker's progress at intervals, while the result lives.
@@ -34,6 +35,7 @@ class Console {
   void EraseBar();
 
   LogFormat format_;
+  std::string outcome_file_;
   bool draws_bar_;
   std::mutex mutex_;
   std::string bar_;

@@ -18,6 +18,9 @@ std::string ProgressText(const Progress& progress) {
   }
   if (progress.eta_seconds)
     text += "  ETA " + FormatDuration(std::chrono::seconds(*progress.eta_seconds));
+  if (!progress.waiting_detail.empty())
+    return fmt::format("{}  waiting for {}: {}", text, progress.waiting_for,
+                       progress.waiting_detail);
   if (!progress.waiting_for.empty()) return text + "  waiting for " + progress.waiting_for;
   if (progress.active_threads > 0) text += "  " + Count(progress.active_threads, "thread");
   return text;

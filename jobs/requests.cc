@@ -100,17 +100,38 @@ Limits WithinCgroup(Limits limits) {
   return limits;
 }
 
+void RequireStorage(const JobSpec& spec) {
+  if (spec.dump_ref.empty()) return;
+  throw Error(Reason::kInvalidSpec,
+              "from.dumpRef names the Dump {}, which only the operator can look up; put that "
+              "Dump's volume or s3 in its place",
+              spec.dump_ref);
+}
+
+// For the server's process list. A file may give a resource a name of any length.
+std::string LabelFor(JobKind kind, const RunIdentity& identity) {
+  if (identity.name.empty()) return "";
+  return Abbreviate(fmt::format("{} {}/{}", NameOf(kind), identity.namespace_name, identity.name),
+                    325);
+}
+
 JobRequest RequestFor(const JobSpec& spec, const LoginFlags& login, RunIdentity identity,
                       std::string location) {
+  RequireStorage(spec);
+  CheckThrottle(spec.pace.throttle);
+  Endpoint endpoint = EndpointOf(login);
+  endpoint.label = LabelFor(spec.kind, identity);
   Limits limits = WithinCgroup(spec.limits);
   limits.on_s3 = s3::IsUrl(location);
   return {.kind = spec.kind,
-          .endpoint = EndpointOf(login),
+          .endpoint = std::move(endpoint),
           .session_variables = spec.session_variables,
           .tables = spec.tables,
           .location = spec.kind == JobKind::kAnalyze ? "" : std::move(location),
           .identity = std::move(identity),
+          .latest = spec.latest,
           .limits = limits,
+          .pace = spec.pace,
           .dump = spec.dump,
           .import = spec.import,
           .analyze = spec.analyze};
@@ -122,15 +143,16 @@ std::string UrlOf(const S3Spec& spec, s3::Values more) {
   return s3::FormatUrl({spec.bucket, spec.prefix, more});
 }
 
+}  // namespace
+
 std::string LocationInPod(const JobSpec& spec) {
+  RequireStorage(spec);
   if (!spec.s3) return fs::path(kVolumeMountPath) / spec.path;
   s3::Values mounted;
   if (!spec.s3->secret.empty()) mounted["credentials-dir"] = kS3KeysMountPath;
   if (!spec.s3->ca_secret.empty()) mounted["ca"] = fs::path(kS3CaMountPath) / "ca.crt";
   return UrlOf(*spec.s3, mounted);
 }
-
-}  // namespace
 
 std::string LocationFromFlags(const Invocation& invocation) {
   const std::string& path = invocation.spec.path;
@@ -153,6 +175,11 @@ JobRequest RequestFromFlags(const Invocation& invocation) {
 }
 
 JobRequest RequestFromResource(const Resource& resource, const Invocation& invocation) {
+  if (resource.is_schedule) {
+    throw Error(Reason::kInvalidSpec,
+                "only the operator can keep a Schedule; for one run, save its template as a {}",
+                NameOf(resource.spec.kind));
+  }
   const JobSpec& spec = resource.spec;
   JobRequest request =
       RequestFor(spec, WithDatabase(invocation.login, spec.database), resource.identity,
@@ -176,6 +203,9 @@ JobRequest RequestFromAssignment(const Assignment& assignment) {
                  {assignment.namespace_name, assignment.name, spec.run_id}, LocationInPod(spec));
   request.limits.server_memory = assignment.server_memory;
   request.ceiling = assignment.plan;
+  request.schedule = assignment.schedule;
+  request.pace.deadline = assignment.time_left;
+  request.awaits_window = false;
   return request;
 }
 

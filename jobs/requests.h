@@ -12,6 +12,7 @@ namespace headroom {
 
 // The path, or the URL with the --s3.* flags added to its options.
 std::string LocationFromFlags(const Invocation& invocation);
+std::string LocationInPod(const JobSpec& spec);
 
 JobRequest RequestFromFlags(const Invocation& invocation);
 JobRequest RequestFromResource(const Resource& resource, const Invocation& invocation);

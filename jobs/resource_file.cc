@@ -102,12 +102,16 @@ Resource ResourceIn(const std::string& text) {
   FieldReader(found.data(), "the resource")
       .AllowOnly({"apiVersion", "kind", "metadata", "spec", "status"});
   const FieldReader resource(found.data(), "");
-  const JobKind kind = resource["kind"].Required().Choice(JobKind::kDump);
-  resource["spec"].Required();
-  JobSpec spec = ParseSpec(kind, found[0].at("spec"));
+  const bool is_schedule = EqualsIgnoringCase(resource["kind"].Text().value_or(""), "Schedule");
+  const FieldReader job = is_schedule ? resource["spec"]["template"].Required() : resource;
+  const JobKind kind = job["kind"].Required().Choice(JobKind::kDump);
+  job["spec"].Required();
+  JobSpec spec =
+      ParseSpec(kind, (is_schedule ? found[0].at("spec").at("template") : found[0]).at("spec"));
   return {{resource["metadata"]["namespace"].Text().value_or("default"),
            resource["metadata"]["name"].Required().Text().value_or(""), spec.run_id},
-          spec};
+          spec,
+          is_schedule};
 }
 
 }  // namespace

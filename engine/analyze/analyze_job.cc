@@ -55,8 +55,10 @@ class AnalyzeJob final : public Job {
     std::string message = "Analyzed " + Count(std::ssize(results_) - left, "table");
     if (fresh > 0) message += fmt::format("; {} had fresh statistics", fresh);
     if (left > 0) {
-      message += fmt::format("; maxDuration ran out before {} more", left);
-      tracker_.Note(fmt::format("maxDuration ran out with {} left.", Count(left, "table")));
+      const std::string& why =
+          std::ranges::find(results_, kOutOfTime, &TableResult::result)->detail;
+      message += fmt::format("; {} before {} more", why, left);
+      tracker_.Note(fmt::format("With {} left, {}.", Count(left, "table"), why));
     }
     return {message};
   }

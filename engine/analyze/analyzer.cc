@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/analyze/watchdog.h"
+#include "engine/base/window.h"
 #include "engine/job/session.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog.h"
@@ -20,6 +21,7 @@ struct Try {
   std::string detail;
   Bytes cost = 0;
   bool transient = false;
+  bool too_late = false;
 };
 
 // ANALYZE reports most failures as rows of its result: table, operation, type and text.
@@ -52,9 +54,10 @@ class Analyzer {
     int transient_errors = 0;
     Bytes failed_cost = 0;
     for (Bytes memory = offered; memory >= kLeastAnalyzeMemory;) {
-      if (OutOfTime()) return {name, kOutOfTime, "maxDuration ran out"};
+      if (const char* why = WhyNotNow()) return {name, kOutOfTime, why};
       outcome =
           TryOnce(sessions_[worker], target.name, {options_.histograms, memory, target.coming});
+      if (outcome.too_late) return {name, kOutOfTime, outcome.problem};
       if (outcome.cost > memory && outcome.cost < failed_cost) {
         memory =
             outcome.cost;  // Half is too little, so the last try takes the least that is useful.
@@ -88,10 +91,19 @@ class Analyzer {
   void Watch() {
     const bool was_in_danger = std::exchange(in_danger_, context_.server_in_danger());
     if (OutOfTime() || (in_danger_ && !was_in_danger)) watchdog_.KillAll();
+    if (WhyNotNow() != nullptr) context_.throttle().Lift();
   }
 
  private:
   bool OutOfTime() const { return deadline_ && Tracker::Clock::now() >= *deadline_; }
+
+  // Null while a statement may start. One that runs is stopped by maxDuration, not by the window,
+  // and a window that has closed does not open again.
+  const char* WhyNotNow() {
+    if (OutOfTime()) return "maxDuration ran out";
+    if (options_.window && !IsOpen(*options_.window, std::time(nullptr))) window_closed_ = true;
+    return window_closed_ ? "the window closed" : nullptr;
+  }
 
   Try TryOnce(std::unique_ptr<Session>& session, const TableName& name,
               const AnalyzeRequest& request) {
@@ -133,7 +145,7 @@ class Analyzer {
       ticket = session.Admit({steps.cost});
     }
     for (const std::string& statement : steps.statements) {
-      if (OutOfTime()) outcome = {"maxDuration ran out", true};
+      if (const char* why = WhyNotNow()) outcome = {.problem = why, .too_late = true};
       if (!outcome.problem.empty()) return;
       connection.Query(statement, [&](const Row& row) { ReadAnalyzeRow(row, outcome); });
     }
@@ -146,6 +158,7 @@ class Analyzer {
   std::vector<std::unique_ptr<Session>> sessions_;
   std::optional<Tracker::Clock::time_point> deadline_;
   bool in_danger_ = false;
+  std::atomic<bool> window_closed_ = false;
 };
 
 }  // namespace

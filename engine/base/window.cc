@@ -53,6 +53,8 @@ Opening NextOpening(const Window& window, std::time_t now) {
   }
 }
 
+bool IsOpen(const Window& window, std::time_t now) { return NextOpening(window, now).start <= now; }
+
 std::string Describe(const Window& window) {
   return fmt::format("{}-{} {}", FormatTimeOfDay(window.start), FormatTimeOfDay(window.end),
                      window.time_zone);

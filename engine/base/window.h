@@ -25,6 +25,8 @@ struct Opening {
 // jump, and one that they repeat is its first occurrence.
 Opening NextOpening(const Window& window, std::time_t now);
 
+bool IsOpen(const Window& window, std::time_t now);
+
 // "02:00-05:00 Europe/Berlin"
 std::string Describe(const Window& window);
 

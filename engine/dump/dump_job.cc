@@ -27,7 +27,7 @@ Owner OwnerFor(const JobRequest& request) {
   if (options.users) asked += " users";
   for (const RowRule& rule : options.where)
     asked += " where " + QuoteNames({rule.tables, rule.condition});
-  return {request.identity, Checksum::Of(asked)};
+  return {request.identity, Checksum::Of(asked), request.schedule};
 }
 
 SnapshotPosition PositionOf(const Manifest& manifest) {

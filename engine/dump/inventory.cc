@@ -30,12 +30,12 @@ FoundDump DescribeFile(const Storage& folder, const std::string& name, Bytes siz
 }
 
 void DescribeOwn(const Storage& folder, const Listing& files, Bytes job_memory, FoundDump& found) {
-  found.tool = "Headroom";
+  found.tool = kHeadroom;
+  found.started_at = TimeOf(folder, kOwnerFile);  // Until the manifest says better.
   if (files.contains(kOwnerFile))
     found.run = ParseOwner(ReadAll(*folder.Open(kOwnerFile), kOwnerFile, 64 * kKiB)).run;
   if (!files.contains(kManifestFile)) {
     found.state = DumpState::kIncomplete;
-    found.started_at = TimeOf(folder, kOwnerFile);
     return;
   }
   const CompleteDump dump(folder, job_memory, {});

@@ -11,6 +11,8 @@
 
 namespace headroom {
 
+inline constexpr const char* kHeadroom = "Headroom";  // A FoundDump::tool.
+
 // Whether one SQL or CSV file is whole is unknown until it is read.
 enum class DumpState { kComplete, kIncomplete, kDamaged, kUnknown };
 constexpr auto EnumNames(DumpState /*tag*/) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <future>
 
+#include "engine/base/locate.h"
+
 namespace headroom {
 namespace {
 
@@ -188,8 +190,9 @@ std::vector<std::unique_ptr<Connection>> HoldDefinitions(JobContext& context,
     try {
       holder->Execute(fmt::format("SELECT 1 FROM {} LIMIT 0", name.Quoted()));
     } catch (const SqlError& error) {
-      throw Error(error.code() == kSqlNoSuchTable ? Reason::kSourceChanged : error.reason(),
-                  "cannot open {}: {}", name.Display(), error.what());
+      throw Located({error.code() == kSqlNoSuchTable ? Reason::kSourceChanged : error.reason(),
+                     "cannot open {}: {}", name.Display(), error.what()},
+                    {name.Display()});
     }
   }
   return holders;

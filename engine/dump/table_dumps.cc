@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 
+#include "engine/base/locate.h"
 #include "engine/dump/chunk_files.h"
 #include "engine/dump/chunk_reader.h"
 #include "engine/dump/chunker.h"
@@ -102,7 +103,9 @@ class DumpScheduler {
       ++dump.units_left;
     }
     pool_.SubmitFirst([this, &dump, step = std::move(step)](int worker) {
-      for (int tries = 0; !TryStep(workers_[worker], dump, step, tries);) ++tries;
+      Locating({dump.table->name.Display()}, [&] {
+        for (int tries = 0; !TryStep(workers_[worker], dump, step, tries);) ++tries;
+      });
       const std::scoped_lock lock(mutex_);
       if (--dump.units_left == 0) context_.tracker().Add(FinishTable(dump));
     });
@@ -123,8 +126,9 @@ class DumpScheduler {
       throw;
     } catch (const SqlError& error) {
       worker.file.Discard();
-      const Error cause(error.reason(), "cannot dump {}: {}", dump.table->name.Display(),
-                        error.what());
+      const std::string table = dump.table->name.Display();
+      const Error cause =
+          Located({error.reason(), "cannot dump {}: {}", table, error.what()}, {table});
       const bool may_pass =
           error.reason() == Reason::kQuotaExceeded
               ? Shrink(dump, slice_bytes)
@@ -198,7 +202,7 @@ class DumpScheduler {
     const auto count = [&](int64_t rows, Bytes bytes) {
       counted.rows += rows;
       counted.bytes += bytes;
-      context_.tracker().Add(CountRows(dump, rows, bytes));
+      context_.Advance(CountRows(dump, rows, bytes));
     };
     ChunkFiles output(context_, worker.rows, *dump.table, number, count);
     try {

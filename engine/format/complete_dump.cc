@@ -1,6 +1,7 @@
 #include "engine/format/complete_dump.h"
 
 #include "engine/base/error.h"
+#include "engine/base/locate.h"
 #include "engine/format/foreign_dump.h"
 #include "engine/format/layout.h"
 #include "engine/sizing/costs.h"
@@ -90,10 +91,12 @@ void CompleteDump::RequirePresent(const StoredFile& file) const {
   if (manifest_.foreign) return;  // The survey has read it.
   const auto found = sizes_.find(file.name);
   if (found != sizes_.end() && found->second == file.size) return;
-  throw Error(Reason::kDumpDamaged, "{} {}; restore it from another copy, or dump again", file.name,
-              found == sizes_.end() ? "is missing from the dump"
-                                    : fmt::format("has {} bytes where the manifest says {}",
-                                                  found->second, file.size));
+  throw Located(
+      {Reason::kDumpDamaged, "{} {}; restore it from another copy, or dump again", file.name,
+       found == sizes_.end()
+           ? "is missing from the dump"
+           : fmt::format("has {} bytes where the manifest says {}", found->second, file.size)},
+      {.file = file.name});
 }
 
 }  // namespace headroom

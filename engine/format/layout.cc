@@ -75,7 +75,8 @@ bool IsDumpFile(std::string_view name) {
       R"([^.]+(-(schema|placement-policy)-create\.(sql|txt)|)"
       R"(\.[^.]+(-schema\.(sql|txt)|\.[a-z]+-schema-post\.sql|\.\d{13,}\.(sql|csv)))(\.zst|\.gz)?)");
   return name == kManifestFile || name == kMetadataFile || name == kJournalFile ||
-         name.starts_with(kPartialPrefix) || RE2::FullMatch({name.data(), name.size()}, kPattern);
+         name == kPrunedFile || name.starts_with(kPartialPrefix) ||
+         RE2::FullMatch({name.data(), name.size()}, kPattern);
 }
 
 // Not `SET NAMES binary`: the server must convert ENUM members and defaults to the column's set.

@@ -15,6 +15,8 @@ namespace headroom {
 inline constexpr const char* kOwnerFile = ".headroom-owner";
 inline constexpr const char* kJournalFile = ".headroom-journal";
 inline constexpr const char* kManifestFile = "manifest.json";
+// What the manifest becomes while its dump is being removed.
+inline constexpr const char* kPrunedFile = ".headroom-pruned";
 inline constexpr const char* kMetadataFile = "metadata";
 
 inline constexpr Bytes kLargestSchemaFile = 1 * kMiB;

@@ -182,14 +182,17 @@ std::string OwnerText(const Owner& owner) {
   return Serialize({{"namespace", owner.run.namespace_name},
                     {"name", owner.run.name},
                     {"runID", owner.run.run_id},
-                    {"request", owner.request}}) +
+                    {"request", owner.request},
+                    {"schedule", owner.schedule}}) +
          "\n";
 }
 
 Owner ParseOwner(std::string_view text) {
   try {
     const Json json = Json::parse(text);
-    return {{json.at("namespace"), json.at("name"), json.at("runID")}, json.at("request")};
+    return {{json.at("namespace"), json.at("name"), json.at("runID")},
+            json.at("request"),
+            json.value("schedule", "")};
   } catch (const Json::exception& error) {
     throw Error(Reason::kDumpDamaged, "{} is damaged: {}", kOwnerFile,
                 Abbreviate(error.what(), 300));

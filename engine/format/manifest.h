@@ -99,7 +99,8 @@ Manifest ParseManifest(std::string_view text);
 // The marker that says whose a folder is.
 struct Owner {
   RunIdentity run;
-  std::string request;  // A hash of what the run was asked to dump, and how.
+  std::string request;   // A hash of what the run was asked to dump, and how.
+  std::string schedule;  // The Schedule, in the run's namespace, that it is a run of. Or empty.
 };
 
 std::string OwnerText(const Owner& owner);

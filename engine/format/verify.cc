@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "engine/base/clock.h"
+#include "engine/base/locate.h"
 #include "engine/format/complete_dump.h"
 #include "engine/sizing/quantity.h"
 
@@ -34,8 +35,9 @@ std::string VerifyDump(const std::string& location, Bytes job_memory, const std:
   };
   ForEachFile(dump.manifest(), check);
   if (!damaged.empty()) {
-    throw Error(Reason::kDumpDamaged, "the dump is damaged in {} of its {}: {}", damaged.size(),
-                Count(files, "file"), ListSome(damaged));
+    throw Located({Reason::kDumpDamaged, "the dump is damaged in {} of its {}: {}", damaged.size(),
+                   Count(files, "file"), ListSome(damaged)},
+                  {.file = damaged.front()});
   }
   return fmt::format("The dump's {} ({}) match its manifest", Count(files, "file"),
                      FormatSize(bytes));

@@ -61,6 +61,11 @@ std::string_view Admission::WaitingFor() const {
   return behind_wide_rows ? "WideRowLane" : "ServerMemory";
 }
 
+bool Admission::YieldsToOthers() const {
+  const std::scoped_lock lock(mutex_);
+  return reserved_ == 0 && !line_.empty() && !MayRun(line_.front());
+}
+
 Bytes Admission::Capacity() const {
   return std::max<Bytes>(0, std::min(options_.room, ServerRoom(free_, 0)) - retained_);
 }

@@ -57,6 +57,8 @@ class Admission {
 
   // Why the first in line waits: "ServerMemory", "WideRowLane", or "" if nobody does.
   std::string_view WaitingFor() const;
+  // Whether none of our statements runs, and the first in line waits for others' load to pass.
+  bool YieldsToOthers() const;
 
  private:
   // These need the mutex.

@@ -37,6 +37,25 @@ std::vector<RunSummary> ListRuns(Connection& connection, const std::string& sche
   return runs;
 }
 
+std::optional<RunSummary> LastRunInto(Connection& connection, const std::string& schema,
+                                      const std::set<TableName>& tables) {
+  const std::vector<RunSummary> runs = ListRuns(connection, schema);
+  for (size_t i = runs.size(); i-- > 0;) {
+    const RunSummary& each = runs[i];
+    bool touches = false;
+    connection.Query(
+        fmt::format(
+            "SELECT target_database, target_table FROM {} WHERE fingerprint = {} AND run_id = {}",
+            each.run.TablesTable().Quoted(), QuoteString(each.run.fingerprint),
+            QuoteString(each.run.run_id)),
+        [&](const Row& row) {
+          touches |= tables.contains({std::string(row[0]), std::string(row[1])});
+        });
+    if (touches) return each;
+  }
+  return std::nullopt;
+}
+
 void RemoveRuns(Connection& connection, const std::string& schema,
                 const std::vector<std::string>& ids, bool force) {
   const std::vector<RunSummary> runs = ListRuns(connection, schema);

@@ -24,6 +24,10 @@ struct RunSummary {
 // Oldest first. Empty if the schema has no checkpoint tables.
 std::vector<RunSummary> ListRuns(Connection& connection, const std::string& schema);
 
+// The run that last worked on any of these tables.
+std::optional<RunSummary> LastRunInto(Connection& connection, const std::string& schema,
+                                      const std::set<TableName>& tables);
+
 // Removes all of them or none. Throws kInvalidSpec for an unknown ID, and without `force` for a run
 // that is unfinished.
 void RemoveRuns(Connection& connection, const std::string& schema,

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/base/locate.h"
 #include "engine/import/import_worker.h"
 
 namespace headroom {
@@ -28,7 +29,8 @@ class ImportCrew {
   void Submit(WorkerPool& pool, const TableImport& table, std::function<void(ImportWorker&)> step) {
     pool.Submit([this, &table, step = std::move(step)](int index) {
       ImportWorker& worker = Worker(index);
-      worker.Retrying(table.checkpoint.destination().Display(), [&] { step(worker); });
+      const std::string name = table.checkpoint.destination().Display();
+      Locating({name}, [&] { worker.Retrying(name, [&] { step(worker); }); });
     });
   }
 

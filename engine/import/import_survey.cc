@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/base/locate.h"
 #include "engine/csv/survey.h"
 #include "engine/import/existing_tables.h"
 #include "engine/import/table_steps.h"
@@ -90,7 +91,9 @@ void RequireSuited(Content content, IfExists if_exists) {
 }
 
 CompleteDump OpenDump(JobContext& context, const Input& input) {
-  if (context.request().import.csv != CsvOptions{}) return CompleteDump(SurveyCsv(context, input));
+  if (const CsvOptions& csv = context.request().import.csv; csv != CsvOptions{})
+    return CompleteDump(
+        Locating({csv.table, input.file}, [&] { return SurveyCsv(context, input); }));
   if (!input.file.empty()) {
     throw Error(
         Reason::kInvalidSpec,
@@ -122,8 +125,10 @@ ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
       throw Error(Reason::kInvalidSpec, "two tables would both become {}; change the renames",
                   destination.Display());
     }
-    dump.RequirePresent(table->schema);
-    for (const DataFile& file : table->files) dump.RequirePresent(file.stored);
+    Locating({destination.Display()}, [&] {
+      dump.RequirePresent(table->schema);
+      for (const DataFile& file : table->files) dump.RequirePresent(file.stored);
+    });
     selection.databases.try_emplace(destination.database, DatabaseOf(manifest, table->name));
     selection.tables.emplace_back(TableCheckpoint(run, *table, std::move(destination))).data_only =
         manifest.content == Content::kData;

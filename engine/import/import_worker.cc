@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "engine/base/clock.h"
+#include "engine/base/locate.h"
 #include "engine/format/layout.h"
 #include "engine/import/row_sender.h"
 #include "engine/sizing/quantity.h"
@@ -95,8 +96,9 @@ void ImportWorker::Retrying(std::string_view what, const std::function<void()>& 
       }
       CloseSession();
       if (!error.is_transient() || !context_.BackOff(transient_errors++)) {
-        throw Error(error.reason(), "cannot {} {}: {}",
-                    context_.request().verify_only ? "verify" : "import", what, error.what());
+        throw Located({error.reason(), "cannot {} {}: {}",
+                       context_.request().verify_only ? "verify" : "import", what, error.what()},
+                      error.whereabouts());
       }
     } catch (const Error& error) {
       if (error.reason() != Reason::kRowRejected || !load_data_ || !context_.traits().odd_load_data)
@@ -206,7 +208,7 @@ LoadTarget ImportWorker::Match(const TableImport& table, const Table& target,
   return load;
 }
 
-void ImportWorker::LoadFile(TableImport& table, size_t file) {
+void ImportWorker::LoadFile(TableImport& table, size_t file) try {
   const TableCheckpoint& checkpoint = table.checkpoint;
   const DataFile& data = checkpoint.source().files[file];
   const std::string& name = data.stored.name;
@@ -233,6 +235,9 @@ void ImportWorker::LoadFile(TableImport& table, size_t file) {
     throw Error(Reason::kDumpDamaged, "{} holds {} where the manifest says {}", name,
                 Count(position, "row"), data.rows);
   }
+} catch (Error& error) {
+  error.Locate({.file = table.checkpoint.source().files[file].stored.name});
+  throw;
 }
 
 void ImportWorker::Skip(RowSource& source, int64_t rows) {
@@ -258,7 +263,7 @@ void ImportWorker::Commit(TableImport& table, size_t file, int64_t rows, const C
   if (!table.checkpoint.TryAdvance(connection(), file, from, from + rows)) throw CheckpointMoved{};
   send();
   connection().Execute("COMMIT");
-  context_.tracker().Add(table.CountUpTo(file, from + rows));
+  context_.Advance(table.CountUpTo(file, from + rows));
 }
 
 }  // namespace headroom

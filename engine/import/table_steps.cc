@@ -49,7 +49,7 @@ bool IsEmpty(Connection& connection, const TableName& table) {
   }
 }
 
-void RefuseTables(TableAction action, const std::vector<std::string>& tables) {
+void RefuseTables(TableAction action, const std::vector<std::string>& tables) try {
   if (action == TableAction::kRefuseMissing) {
     throw Error(Reason::kTableMissing,
                 "an import of data alone creates no table, and the target lacks {}; import the "
@@ -68,6 +68,9 @@ void RefuseTables(TableAction action, const std::vector<std::string>& tables) {
               "(--if-exists): "
               "Replace, Truncate or Append",
               ListSome(tables));
+} catch (Error& error) {
+  error.Locate({tables.front()});
+  throw;
 }
 
 void DropIfReplaced(JobContext& context, ImportWorker& worker, TableImport& table) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/clock.h"
+#include "engine/base/pulse.h"
 #include "engine/memory/cgroup.h"
 #include "engine/sizing/quantity.h"
 
@@ -25,6 +26,7 @@ JobContext::JobContext(JobRequest& request, Tracker& tracker, const std::stop_to
       control_(server_.Connect(kControlPacket, stop_.get_token())),
       limits_(request.limits),
       max_allowed_packet_(control_->Integer("SELECT @@max_allowed_packet")) {
+  control_->CountAsWork(true);
   tracker_.SetServerStart(ReadStartTime(*control_));
   limits_.server_baseline = dialect().BaselineMemory(*control_);
   limits_.server_costs = traits().costs;
@@ -64,6 +66,13 @@ void JobContext::UseOneThread(LimitedBy limited_by, std::string_view why) {
 }
 
 void JobContext::AdoptPlan() {
+  throttle_.emplace(request_, tracker_, stop());
+  // An import pays after each batch, so a round of them should take about a second.
+  if (const auto rate = request_.pace.throttle.bytes_per_second;
+      rate && request_.kind == JobKind::kImport) {
+    plan_.batch_bytes =
+        std::min(plan_.batch_bytes, std::max(*rate / plan_.threads / kKiB * kKiB, kMinBuffer));
+  }
   budget_.emplace(job_memory() - JobFixedUse(limits_));
   admission_.emplace(
       Admission::Options{.room = plan_.server_room, .one_wide_at_a_time = !limits_.server_memory});
@@ -74,6 +83,11 @@ void JobContext::AdoptPlan() {
   }
   SetControlQuota(*control_);
   tracker_.SetPlan(plan_);
+}
+
+void JobContext::Advance(const Tracker::Advance& advance) {
+  tracker_.Add(advance);
+  throttle_->PayFor(advance.bytes);
 }
 
 Cost JobContext::NarrowCost() const {
@@ -136,14 +150,17 @@ std::optional<Error> JobContext::abort_cause() const {
 }
 
 void JobContext::Run(WorkerPool& pool, const std::function<void()>& watch) {
+  control_->CountAsWork(false);
   pool.Run(
       [&] {
         WatchServer();
+        if (admission_->YieldsToOthers()) Pulse();
         tracker_.SetWorkers(std::min(pool.workers(), admission_->Slots(NarrowCost().bytes)),
                             admission_->WaitingFor());
         watch();
       },
       kWatchPeriod);
+  control_->CountAsWork(true);
   tracker_.SetWorkers(0, "");
 }
 

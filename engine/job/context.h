@@ -11,6 +11,7 @@
 #include "engine/governor/worker_pool.h"
 #include "engine/job/heartbeat.h"
 #include "engine/job/request.h"
+#include "engine/job/throttle.h"
 #include "engine/job/tracker.h"
 #include "engine/memory/budget.h"
 #include "engine/sizing/costs.h"
@@ -20,7 +21,7 @@ namespace headroom {
 
 // What the units of one attempt share: the server, the plan, and the budgets that enforce it.
 // The job's own thread sets it up and calls Run(); the const members, budget(), admission(),
-// retention(), tracker() and Abort() are for any thread.
+// retention(), throttle(), tracker(), Advance() and Abort() are for any thread.
 class JobContext {
  public:
   // Connects. Throws kMemoryLimitTooSmall at once if no plan fits.
@@ -54,6 +55,10 @@ class JobContext {
   Budget& budget() { return *budget_; }
   Admission& admission() { return *admission_; }
   Retention& retention() { return *retention_; }
+  Throttle& throttle() { return *throttle_; }
+
+  // Counts work that moved data, and then waits for as long as the throttle's rate asks.
+  void Advance(const Tracker::Advance& advance);
 
   Cost NarrowCost() const;
   // For a statement that may meet a row of up to `max_row_bytes`.
@@ -103,6 +108,7 @@ class JobContext {
   std::optional<Budget> budget_;
   std::optional<Admission> admission_;
   std::optional<Retention> retention_;
+  std::optional<Throttle> throttle_;
   bool can_watch_ = true;
   bool server_in_danger_ = false;
 };

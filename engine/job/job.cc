@@ -1,13 +1,18 @@
 #include "engine/job/job.h"
 
 #include <re2/re2.h>
+#include <spdlog/spdlog.h>
 
 #include "engine/analyze/analyze_job.h"
+#include "engine/base/clock.h"
+#include "engine/base/window.h"
 #include "engine/csv/survey.h"
 #include "engine/dump/dump_job.h"
 #include "engine/dump/row_rules.h"
 #include "engine/import/import_job.h"
 #include "engine/import/renamer.h"
+#include "engine/series/custody.h"
+#include "engine/series/latest.h"
 #include "engine/sql/table_filter.h"
 #include "engine/storage/storage.h"
 #include "engine/verify/verify_job.h"
@@ -54,11 +59,46 @@ void CheckImport(const ImportOptions& import) {
   }
 }
 
+// Before connecting, so that the wait holds nothing on the server.
+void AwaitWindow(const JobRequest& request, Tracker& tracker, const std::stop_token& stop) {
+  constexpr std::time_t kClockSkew = 60;
+  const std::optional<Window>& window = request.analyze.window;
+  if (!window || IsOpen(*window, std::time(nullptr))) return;
+  const std::time_t opens = NextOpening(*window, std::time(nullptr)).start;
+  const std::string detail = fmt::format("{} opens at {}", Describe(*window), UtcTime(opens));
+  if (!request.awaits_window && opens - std::time(nullptr) > kClockSkew)
+    throw Error(Reason::kInterrupted, "the window closed before the job began; {}", detail);
+  spdlog::info("Waiting: the window {}", detail);
+  {
+    const auto pause = tracker.Pause("Window", detail);
+    tracker.SetStage("Waiting");
+    while (!IsOpen(*window, std::time(nullptr)) && Sleep(std::chrono::seconds(1), stop)) {
+    }
+    ThrowIfStopped(stop);
+  }
+  tracker.SetStage("Connecting");
+}
+
+void HoldInput(JobContext& context) {
+  JobRequest& request = context.request();
+  if (request.kind != JobKind::kImport) return;
+  if (request.latest) {
+    request.location = LatestForImport(context);
+    request.latest = false;
+  }
+  if (request.read_mark) return;
+  const ReadMark mark = MarkAsRead(request.location, context.stop());
+  request.read_mark = mark.hold;
+  if (!mark.warning.empty()) context.tracker().Note(mark.warning);
+}
+
 }  // namespace
 
 Summary RunAttempt(JobRequest& request, Tracker& tracker, const std::stop_token& stop) {
   CheckRequest(request);
+  AwaitWindow(request, tracker, stop);
   JobContext context(request, tracker, stop);
+  HoldInput(context);
   const std::unique_ptr<Job> job = MakeJob(context);
   try {
     job->Survey();
@@ -89,6 +129,11 @@ void CheckRequest(const JobRequest& request) {
   const RowRules rules(request.dump.where);
   CheckImport(request.import);
   CheckCsvOptions(request.import);
+  if (request.analyze.window) CheckWindow(*request.analyze.window);
+  if (request.latest && request.import.csv != CsvOptions{}) {
+    throw Error(Reason::kInvalidSpec,
+                "latest chooses among dumps, and csv.table (--table) takes one file; remove one");
+  }
   if (!request.location.empty()) OpenStorage(request.location);
   Size(request.kind, request.limits, request.ceiling);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,16 @@ struct JobRequest {
   std::vector<std::string> tables;
   std::string location;  // Of the dump. A URL may hold keys, so it is never shown.
   RunIdentity identity;
+  std::string schedule;  // That a dump is a run of, for its owner marker.
+
+  // `location` is a place above dumps. The engine clears this when it has put one of them there,
+  // so that a later attempt cannot take another.
+  bool latest = false;
+  // Set by the engine, and kept between attempts: while it lives, no prune removes the dump.
+  std::shared_ptr<void> read_mark;
+
+  // Whether to sit out the hours until a window opens. The operator does that without a pod.
+  bool awaits_window = true;
 
   Limits limits;
   std::optional<Plan> ceiling;
@@ -33,6 +44,7 @@ struct JobRequest {
   // Of an import: compare the dump with the tables that it would become, and change nothing.
   bool verify_only = false;
 
+  PaceOptions pace;  // The caller keeps the deadline and the stall timeout, with an Alarm.
   DumpOptions dump;
   ImportOptions import;
   AnalyzeOptions analyze;

@@ -15,12 +15,14 @@ Session::Session(JobContext& context)
     : context_(context),
       library_(context.budget(), MaxPacket(context.plan()) + kStackAndTls, "a connection"),
       connection_(context.server().Connect(MaxPacket(context.plan()), context.stop())) {
+  connection_->CountAsWork(true);
   SetQuota(context.plan().session_quota);
 }
 
 Session::~Session() { context_.retention().Leave(this); }
 
 Admission::Ticket Session::Admit(const Cost& cost) {
+  context_.throttle().AwaitReplicas();
   Admission::Ticket ticket = context_.admission().Admit(cost, context_.stop());
   Retention& retention = context_.retention();
   // A probe is taken to meet a row like the widest so far.

@@ -16,8 +16,9 @@ class Session {
 
   Connection& connection() { return *connection_; }
 
-  // Waits for admission. For a wide row it also lifts the quota by that row's cost. Throws
-  // WorkerLost if the row must be left to a session for which the server already keeps such memory.
+  // Waits for the replicas and for admission. For a wide row it also lifts the quota by that row's
+  // cost. Throws WorkerLost if the row must be left to a session for which the server already keeps
+  // such memory.
   [[nodiscard]] Admission::Ticket Admit(const Cost& cost);
 
   // After a statement of unknown cost, while its ticket is held: the widest row that it met.

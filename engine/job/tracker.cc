@@ -5,8 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/base/pulse.h"
+
 namespace headroom {
 namespace {
+
+constexpr std::chrono::seconds kRatePeriod(30);
 
 void Accumulate(Tracker::Advance& sum, const Tracker::Advance& advance) {
   sum.work += advance.work;
@@ -48,7 +52,13 @@ void Tracker::SetTotals(int64_t tables, int64_t work) {
 
 void Tracker::Add(const Advance& advance) {
   const std::scoped_lock lock(mutex_);
+  const Clock::time_point now = Clock::now();
+  if (samples_.empty() || now - samples_.back().time >= std::chrono::seconds(1)) {
+    samples_.push_back({now, done_.bytes});
+    while (now - samples_.front().time > kRatePeriod) samples_.pop_front();
+  }
   Accumulate(done_, advance);
+  Pulse();
 }
 
 void Tracker::AddEarlier(const Advance& advance) {
@@ -62,13 +72,30 @@ void Tracker::SetWorkers(int active, std::string_view waiting_for) {
   progress_.waiting_for = waiting_for;
 }
 
-std::shared_ptr<void> Tracker::WaitForLock() {
-  const auto count = [this](int change) {
-    const std::scoped_lock lock(mutex_);
-    lock_waiters_ += change;
-  };
-  count(1);
-  return {nullptr, [count](void*) { count(-1); }};
+std::shared_ptr<void> Tracker::Begin(Wait wait) {
+  std::unique_lock lock(mutex_);
+  const auto place = waits_.insert(waits_.end(), std::move(wait));
+  lock.unlock();
+  return {nullptr, [this, place](void*) {
+            const std::scoped_lock again(mutex_);
+            waits_.erase(place);
+          }};
+}
+
+bool Tracker::paused() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(waits_, &Wait::is_pause);
+}
+
+Bytes Tracker::Rate(Clock::time_point now) const {
+  const Clock::time_point start =
+      progress_.stage == "Done" ? work_start_ : std::max(work_start_, now - kRatePeriod);
+  const auto first = std::ranges::lower_bound(samples_, start, {}, &Sample::time);
+  Bytes before = first == samples_.end() ? done_.bytes : first->bytes;
+  if (start == work_start_) before = 0;
+  const double seconds = std::chrono::duration<double>(now - start).count();
+  if (seconds <= 0 || done_.bytes <= before) return 0;
+  return static_cast<Bytes>(static_cast<double>(done_.bytes - before) / seconds);
 }
 
 void Tracker::Note(const std::string& note) {
@@ -94,11 +121,14 @@ Progress Tracker::progress() const {
   progress.tables_done = earlier_.tables + done_.tables;
   progress.rows = earlier_.rows + done_.rows;
   progress.bytes = earlier_.bytes + done_.bytes;
-  if (lock_waiters_ > 0) progress.waiting_for = "Lock";
+  if (!waits_.empty()) {
+    progress.waiting_for = waits_.back().reason;
+    progress.waiting_detail = waits_.back().detail;
+  }
 
-  const double seconds = std::chrono::duration<double>(Clock::now() - work_start_).count();
-  if (seconds > 0)
-    progress.bytes_per_second = static_cast<Bytes>(static_cast<double>(done_.bytes) / seconds);
+  const Clock::time_point now = Clock::now();
+  const double seconds = std::chrono::duration<double>(now - work_start_).count();
+  progress.bytes_per_second = Rate(now);
   const auto left =
       static_cast<double>(std::max<int64_t>(0, work_total_ - earlier_.work - done_.work));
   if (progress.stage == "Done") {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <functional>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -40,8 +42,13 @@ class Tracker {
   void AddEarlier(const Advance& advance);
 
   void SetWorkers(int active, std::string_view waiting_for);
-  // Overrides the workers' reason while the result lives.
-  [[nodiscard]] std::shared_ptr<void> WaitForLock();
+  // These override the workers' reason while the result lives. A pause is one that the user asked
+  // for, and so is no stall.
+  [[nodiscard]] std::shared_ptr<void> WaitForLock() { return Begin({"Lock", "", false}); }
+  [[nodiscard]] std::shared_ptr<void> Pause(std::string waiting_for, std::string detail) {
+    return Begin({std::move(waiting_for), std::move(detail), true});
+  }
+  bool paused() const;
 
   // Logs a warning, and keeps it for the outcome. A repeated note is dropped.
   void Note(const std::string& note);
@@ -55,6 +62,20 @@ class Tracker {
   std::vector<TableResult> results() const;
 
  private:
+  struct Wait {
+    std::string reason;
+    std::string detail;
+    bool is_pause = false;
+  };
+  struct Sample {
+    Clock::time_point time;
+    Bytes bytes = 0;
+  };
+
+  std::shared_ptr<void> Begin(Wait wait);
+  // Over the last half minute, or once done over all the work. Needs the mutex.
+  Bytes Rate(Clock::time_point now) const;
+
   std::function<void()> on_milestone_;
   mutable std::mutex mutex_;
   Progress progress_{.stage = "Connecting"};
@@ -64,7 +85,8 @@ class Tracker {
   int64_t work_total_ = 0;
   Advance done_;
   Advance earlier_;
-  int lock_waiters_ = 0;
+  std::list<Wait> waits_;
+  std::deque<Sample> samples_;  // Of `done_.bytes`, before an addition. One a second at most.
   std::vector<std::string> notes_;
   std::vector<TableResult> results_;
 };

@@ -275,7 +275,7 @@ void Runner::Tell(int64_t last_step, TableSize size, bool earlier) {
   if (last_step <= tally_.step && size.rows > 0) return;
   const Bytes read = std::max(tally_.stored_bytes, input_.stored_bytes());
   const Tracker::Advance advance{read - tally_.stored_bytes, 0, size.rows, size.bytes};
-  earlier ? context_.tracker().AddEarlier(advance) : context_.tracker().Add(advance);
+  earlier ? context_.tracker().AddEarlier(advance) : context_.Advance(advance);
   tally_ = {std::max(last_step, tally_.step), read};
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/base/locate.h"
+
 namespace headroom {
 
 Script::Script(Source& input, std::string name, Buffer& scratch, const Options& options)
@@ -72,7 +74,8 @@ Bytes Script::SkipRow() {
 }
 
 Error Script::Placed(const Error& error) const {
-  return {error.reason(), "{}, line {}: {}", name(), line_, error.what()};
+  return Located({error.reason(), "{}, line {}: {}", name(), line_, error.what()},
+                 {error.whereabouts().table, name()});
 }
 
 }  // namespace headroom

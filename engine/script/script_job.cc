@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/base/clock.h"
+#include "engine/base/locate.h"
 #include "engine/format/surveyor.h"
 #include "engine/import/dry_run.h"
 #include "engine/import/import_job.h"
@@ -195,7 +196,9 @@ class ScriptJob final : public Job {
   // While this thread watches the server.
   void OnWorker(const std::function<void()>& step) {
     WorkerPool pool = context_.NewPool();
-    pool.Submit([&](int) { worker_->Retrying(input_.location(), step); });
+    pool.Submit([&](int) {
+      Locating({.file = input_.file}, [&] { worker_->Retrying(input_.location(), step); });
+    });
     context_.Run(pool);
   }
 

@@ -81,7 +81,7 @@ void ScriptSession::Once(int64_t step, const TableName& name,
 }
 
 void ScriptSession::Load(const Table& table, int64_t first, int64_t last, const Cost& cost,
-                         const std::function<void()>& send) {
+                         const std::function<void()>& send) try {
   const auto ticket = worker_.session().Admit(cost);
   if (table.transactional || checkpoint_ == nullptr) {
     connection().Execute("START TRANSACTION");
@@ -101,6 +101,9 @@ void ScriptSession::Load(const Table& table, int64_t first, int64_t last, const 
     }
     Record(2 * last);
   });
+} catch (Error& error) {
+  error.Locate({table.name.Display()});
+  throw;
 }
 
 // Such a table takes a statement's rows in their order, and keeps those before a kill.

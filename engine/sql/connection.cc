@@ -2,6 +2,8 @@
 
 #include <errmsg.h>
 
+#include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "engine/base/clock.h"
@@ -36,6 +38,15 @@ int DescribeFeedError(void* /*state*/, char* out, unsigned capacity) {
   return CR_UNKNOWN_ERROR;
 }
 
+// A file may give a resource any name, and none may end the comment.
+std::string CommentFor(std::string label) {
+  const auto is_odd = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) == 0 && !Contains(" ./-", {&c, 1});
+  };
+  std::ranges::replace_if(label, is_odd, '_');
+  return label.empty() ? "" : fmt::format("/* headroom {} */ ", label);
+}
+
 }  // namespace
 
 bool Connection::Keeper::Tend(std::chrono::steady_clock::duration period) const {
@@ -50,7 +61,9 @@ bool Connection::Keeper::Tend(std::chrono::steady_clock::duration period) const 
 
 Connection::Connection(const Endpoint& endpoint, Bytes max_packet, std::stop_token stop)
     : stop_(std::move(stop)),
-      handle_(std::make_shared<Handle>(Login(endpoint, max_packet), stop_)) {
+      handle_(std::make_shared<Handle>(Login(endpoint, max_packet), stop_)),
+      comment_(CommentFor(endpoint.label)),
+      max_packet_(max_packet) {
   mysql_set_local_infile_handler(handle_->mysql.get(), OpenFeed, ReadFeed, CloseFeed,
                                  DescribeFeedError, &handle_->feed);
 }
@@ -100,10 +113,32 @@ int64_t Connection::Integer(std::string_view sql) {
   return row.empty() ? 0 : ParseInteger(row.back()).value_or(0);
 }
 
+std::vector<std::optional<std::string>> Connection::ColumnNamed(std::string_view sql,
+                                                                std::string_view start) {
+  const Turn turn(*this);
+  Send(sql);
+  const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(
+      mysql_store_result(handle_->mysql.get()), &mysql_free_result);
+  if (!result) Fail();
+  std::vector<std::optional<std::string>> values;
+  for (unsigned column = 0; column < mysql_num_fields(result.get()); ++column) {
+    if (!std::string_view(mysql_fetch_field_direct(result.get(), column)->name).starts_with(start))
+      continue;
+    while (MYSQL_ROW row = mysql_fetch_row(result.get())) {
+      values.push_back(row[column] == nullptr ? std::nullopt
+                                              : std::optional<std::string>(row[column]));
+    }
+    break;
+  }
+  return values;
+}
+
 int64_t Connection::LoadData(std::string_view sql, const std::function<std::string_view()>& next) {
   const Turn turn(*this);
   MYSQL* mysql = handle_->mysql.get();
   handle_->feed = {.next = &next};
+  std::string room;
+  sql = Labelled(sql, room);
   const bool failed = mysql_real_query(mysql, sql.data(), sql.size()) != 0;
   const InfileFeed feed = std::exchange(handle_->feed, {});
   if (feed.failure) {
@@ -115,7 +150,17 @@ int64_t Connection::LoadData(std::string_view sql, const std::function<std::stri
   return static_cast<int64_t>(mysql_affected_rows(mysql));
 }
 
+// The copy stays within what the session has reserved for the library's buffer, which sending
+// leaves unused.
+std::string_view Connection::Labelled(std::string_view sql, std::string& room) const {
+  if (comment_.empty() || std::ssize(sql) > max_packet_) return sql;
+  room.reserve(comment_.size() + sql.size());
+  return room.append(comment_).append(sql);
+}
+
 void Connection::Send(std::string_view sql) {
+  std::string room;
+  sql = Labelled(sql, room);
   if (mysql_real_query(handle_->mysql.get(), sql.data(), sql.size()) != 0) Fail();
 }
 

@@ -69,6 +69,8 @@ class Connection {
   std::vector<std::string> FirstRow(std::string_view sql);
   // Its last column as an integer, or 0. That suits SHOW STATUS as well as SELECT.
   int64_t Integer(std::string_view sql);
+  // Each row's value in the first column whose name starts so, for a result whose layout varies.
+  std::vector<std::optional<std::string>> ColumnNamed(std::string_view sql, std::string_view start);
 
   // Runs LOAD DATA LOCAL on the blocks that `next` returns, up to an empty one. No file is ever
   // read, whatever the server asks for.
@@ -77,16 +79,24 @@ class Connection {
   // Of the last statement.
   int64_t WarningCount() const { return warnings_; }
 
+  // Whether each statement that ends is a sign of the job's progress.
+  void CountAsWork(bool counts) { counts_as_work_ = counts; }
+
  private:
   friend class StreamedStatement;
   class Turn;
 
+  // `sql`, or a copy in `room` with the endpoint's label before it.
+  std::string_view Labelled(std::string_view sql, std::string& room) const;
   void Send(std::string_view sql);
   [[noreturn]] void Fail();
   [[noreturn]] void Fail(unsigned code, std::string_view text);
 
   std::stop_token stop_;
   std::shared_ptr<Handle> handle_;
+  std::string comment_;
+  Bytes max_packet_;
+  bool counts_as_work_ = false;
   int64_t changed_rows_ = 0;
   int64_t warnings_ = 0;
 };

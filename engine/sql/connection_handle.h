@@ -9,6 +9,7 @@
 #include <exception>
 #include <mutex>
 
+#include "engine/base/pulse.h"
 #include "engine/sql/connection.h"
 #include "engine/sql/login.h"
 
@@ -62,6 +63,7 @@ class Connection::Turn {
     connection_.changed_rows_ = static_cast<int64_t>(mysql_affected_rows(handle.mysql.get()));
     connection_.warnings_ = mysql_warning_count(handle.mysql.get());
     handle.last_answer = std::chrono::steady_clock::now();
+    if (connection_.counts_as_work_) Pulse();
   }
 
  private:

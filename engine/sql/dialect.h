@@ -146,6 +146,9 @@ class Dialect {
     return std::nullopt;
   }
 
+  // What lists a replica's sources, with its lag behind each. Empty if the server has no such list.
+  virtual std::string ReplicaStatusQuery(Connection& /*connection*/) const { return ""; }
+
   // Without named locks, this is how to wait for the DDL of a session that was killed.
   virtual bool HasUnfinishedDdl(Connection& /*connection*/, const TableName& /*table*/) const {
     return false;

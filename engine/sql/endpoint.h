@@ -21,6 +21,9 @@ struct Endpoint {
   std::string user;
   std::string password;
   TlsOptions tls;
+  // What the sessions are for, such as "Dump prod/shop". It goes into a connection attribute and,
+  // for the process list, into a comment before each statement.
+  std::string label;
 
   std::string Address() const { return socket.empty() ? fmt::format("{}:{}", host, port) : socket; }
 };

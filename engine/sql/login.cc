@@ -55,6 +55,8 @@ MysqlHandle NewHandle(const Endpoint& endpoint) {
                       endpoint.socket.empty() ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET);
   mysql_options(mysql.get(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
   mysql_options4(mysql.get(), MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "headroom");
+  if (!endpoint.label.empty())
+    mysql_options4(mysql.get(), MYSQL_OPT_CONNECT_ATTR_ADD, "headroom_job", endpoint.label.c_str());
   return mysql;
 }
 

@@ -71,6 +71,10 @@ class MariadbDialect final : public Dialect {
     return BinlogPosition{file, std::to_string(position), connection.FirstRow(gtid_query).at(0)};
   }
 
+  std::string ReplicaStatusQuery(Connection& /*connection*/) const override {
+    return "SHOW ALL SLAVES STATUS";
+  }
+
   // The bounds are set even without histograms, since `use_stat_tables` may ask for them anyway.
   AnalyzeSteps PlanAnalyze(Connection& /*connection*/, const Table& table,
                            const AnalyzeRequest& request) const override {

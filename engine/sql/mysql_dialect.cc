@@ -64,6 +64,11 @@ class MysqlDialect final : public Dialect {
     return position;
   }
 
+  std::string ReplicaStatusQuery(Connection& connection) const override {
+    return connection.Integer("SELECT 0 /*!80022 + 1 */") == 1 ? "SHOW REPLICA STATUS"
+                                                               : "SHOW SLAVE STATUS";
+  }
+
   AnalyzeSteps PlanAnalyze(Connection& /*connection*/, const Table& table,
                            const AnalyzeRequest& request) const override {
     AnalyzeSteps steps{.statements = {"ANALYZE TABLE " + table.name.Quoted()}};

@@ -31,6 +31,8 @@ StreamedStatement::StreamedStatement(Connection& connection, std::string_view sq
     : connection_(connection), state_(std::make_unique<State>(connection)) {
   state_->statement.reset(mysql_stmt_init(connection.handle_->mysql.get()));
   if (!state_->statement) throw std::bad_alloc();
+  std::string room;
+  sql = connection.Labelled(sql, room);
   if (mysql_stmt_prepare(state_->statement.get(), sql.data(), sql.size()) != 0) Fail();
 
   state_->streamed = std::move(streamed);

@@ -10,7 +10,7 @@
 #include <system_error>
 #include <utility>
 
-#include "engine/base/error.h"
+#include "engine/base/locate.h"
 
 namespace headroom {
 namespace {
@@ -24,8 +24,9 @@ constexpr Bytes kCacheWindow = kOpenFileCost / 2;
   std::string_view fix;
   if (code == ENOSPC || code == EDQUOT) fix = "; free some space or use a larger volume";
   if (code == EACCES) fix = "; check the folder's owner and mode, and in a pod its fsGroup";
-  throw Error(Reason::kStorageFailed, "cannot {} {}: {}{}", action, path.string(),
-              std::generic_category().message(code), fix);
+  throw Located({Reason::kStorageFailed, "cannot {} {}: {}{}", action, path.string(),
+                 std::generic_category().message(code), fix},
+                {.file = path.filename()});
 }
 
 class Descriptor {

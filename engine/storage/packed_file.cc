@@ -1,5 +1,8 @@
 #include "engine/storage/packed_file.h"
 
+#include "engine/base/locate.h"
+#include "engine/base/pulse.h"
+
 namespace headroom {
 namespace {
 
@@ -38,6 +41,7 @@ void PackedWriter::Pack(std::string_view bytes, bool last) {
     ended = step.ended;
     if (packed_.room() > 0 && !ended) continue;
     sink_->Write(packed_.view());
+    Pulse();
     checksum_.Add(packed_.view());
     file_.size += static_cast<Bytes>(packed_.size());
     packed_.Clear();
@@ -53,16 +57,21 @@ PackedReader::PackedReader(const Storage& storage, std::unique_ptr<Codec> codec,
 std::string PackedReader::ChecksumOf(const std::string& name) {
   Open(name);
   Checksum checksum;
-  while (const size_t size = source_->Read(packed_.spare())) checksum.Add({packed_.data(), size});
+  while (const size_t size = source_->Read(packed_.spare())) {
+    checksum.Add({packed_.data(), size});
+    Pulse();
+  }
   return checksum.Hex();
 }
 
 void PackedReader::Verify(const StoredFile& file) {
   if (ChecksumOf(file.name) != file.checksum) {
-    throw Error(Reason::kDumpDamaged,
-                "{} does not match its checksum in the manifest; restore it from another copy, or "
-                "dump again",
-                file.name);
+    throw Located(
+        {Reason::kDumpDamaged,
+         "{} does not match its checksum in the manifest; restore it from another copy, or "
+         "dump again",
+         file.name},
+        {.file = file.name});
   }
 }
 
@@ -83,6 +92,7 @@ size_t PackedReader::Read(std::span<char> out) {
       unread_ = {packed_.data(), source_->Read(packed_.spare())};
       source_ended_ = unread_.empty();
       checksum_.Add(unread_);
+      Pulse();
       stored_bytes_ += std::ssize(unread_);
     }
     if (frame_ended_ && source_ended_) return 0;

@@ -119,17 +119,17 @@ void ParseSource(const FieldReader& from, JobSpec& job) {
 }
 
 std::optional<std::chrono::seconds> TimeLimit(const FieldReader& field) {
-  return field.Parsed(ParsePositiveDuration, "a duration above zero, such as 90s, 6h or 30d");
+  return field.Parsed(ParsePositiveDuration, kTimeLimitForm);
 }
 
 PaceOptions ParsePace(const FieldReader& spec) {
   const FieldReader throttle = spec["throttle"];
   throttle.AllowOnly({"bytesPerSecond", "maxReplicaLag", "replicas"});
-  PaceOptions pace{.deadline = TimeLimit(spec["deadline"]),
-                   .stall_timeout = TimeLimit(spec["stallTimeout"]),
-                   .throttle = {.bytes_per_second = throttle["bytesPerSecond"].Parsed(
-                                    ParsePositiveBytes, "a quantity above zero, such as 20Mi"),
-                                .max_replica_lag = TimeLimit(throttle["maxReplicaLag"])}};
+  PaceOptions pace{
+      .deadline = TimeLimit(spec["deadline"]),
+      .stall_timeout = TimeLimit(spec["stallTimeout"]),
+      .throttle = {.bytes_per_second = throttle["bytesPerSecond"].Parsed(ParseRate, kRateForm),
+                   .max_replica_lag = TimeLimit(throttle["maxReplicaLag"])}};
   for (const FieldReader& replica : throttle["replicas"].Items()) {
     replica.AllowOnly({"host", "port"});
     pace.throttle.replicas.push_back(
@@ -266,9 +266,10 @@ std::optional<std::chrono::seconds> ParsePositiveDuration(std::string_view text)
   return duration == std::chrono::seconds(0) ? std::nullopt : duration;
 }
 
-std::optional<Bytes> ParsePositiveBytes(std::string_view text) {
+// "20" and "20m" are surely meant as megabytes.
+std::optional<Bytes> ParseRate(std::string_view text) {
   const auto bytes = ParseBytes(text);
-  return bytes == 0 ? std::nullopt : bytes;
+  return bytes < 1000 ? std::nullopt : bytes;
 }
 
 }  // namespace headroom

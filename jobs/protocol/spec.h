@@ -63,8 +63,10 @@ void CheckThrottle(const ThrottleOptions& throttle);
 // Reads a Schedule's `retention` (keepLast, maxAge), which may be null. Throws kInvalidSpec.
 PruneOptions ParseRetention(const nlohmann::json& retention);
 
-// As ParseDuration() and ParseBytes(), but empty for zero.
+// For flags and fields alike. Each is empty for text that is not of its form.
+inline constexpr std::string_view kTimeLimitForm = "a duration above zero, such as 90s, 6h or 30d";
 std::optional<std::chrono::seconds> ParsePositiveDuration(std::string_view text);
-std::optional<Bytes> ParsePositiveBytes(std::string_view text);
+inline constexpr std::string_view kRateForm = "a quantity of at least 1k, such as 20Mi";
+std::optional<Bytes> ParseRate(std::string_view text);
 
 }  // namespace headroom

@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 
 from support import samples
+from support.flavors import MARIADB
 from support.headroom import headroom
 from support.minio import Bucket, Minio
+from support.servers import Server
 from support.tidb import Tidb
 
 
@@ -23,6 +25,19 @@ def shop_dump(server, dump) -> Path:
     samples.shop(server)
     headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
     return dump
+
+
+@pytest.fixture(scope="session")
+def shared_mariadb() -> Iterator[Server]:
+    with Server(MARIADB) as server:
+        yield server
+
+
+@pytest.fixture
+def mariadb(shared_mariadb) -> Iterator[Server]:
+    """For the tests to which the kind of server makes no difference."""
+    with shared_mariadb.tidying():
+        yield shared_mariadb
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """A throwaway MinIO on loopback, and boto3 to judge what is in it."""
 
 import base64
+import json
 import os
 import secrets
 import shutil
@@ -114,6 +115,24 @@ class Minio:
             return bool(self.s3.list_buckets())
         except (OSError, BotoCoreError, ClientError):
             return False
+
+
+def keys_allowing(minio: Minio, *statements: tuple[list[str], str]) -> dict[str, str]:
+    """Temporary keys that allow only these actions, each list on one pattern of resources."""
+    allowed = [
+        {"Effect": "Allow", "Action": actions, "Resource": [f"arn:aws:s3:::{pattern}"]}
+        for actions, pattern in statements
+    ]
+    keys = minio.client("sts").assume_role(
+        RoleArn="arn:aws:iam::0:role/ignored",
+        RoleSessionName="test",
+        Policy=json.dumps({"Version": "2012-10-17", "Statement": allowed}),
+    )["Credentials"]
+    return {
+        "AWS_ACCESS_KEY_ID": keys["AccessKeyId"],
+        "AWS_SECRET_ACCESS_KEY": keys["SecretAccessKey"],
+        "AWS_SESSION_TOKEN": keys["SessionToken"],
+    }
 
 
 class Bucket:

@@ -8,6 +8,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/error.h"
+#include "engine/base/locate.h"
 
 namespace headroom::s3 {
 namespace {
@@ -82,11 +83,12 @@ HttpReply Client::Send(const Request& request) {
     }
 
     const std::string message = Describe(request, last);
-    if (!last.fault->may_pass) throw Error(Reason::kStorageFailed, "{}", message);
+    const Whereabouts place{.file = request.key.substr(request.key.rfind('/') + 1)};
+    if (!last.fault->may_pass) throw Located({Reason::kStorageFailed, "{}", message}, place);
     if (!first_failure) first_failure = Clock::now();
     if (gave_up_ || Clock::now() - *first_failure > (has_answered_ ? kPatience : kFirstPatience)) {
       gave_up_ = true;
-      throw Error(Reason::kStorageUnreachable, "{}", message);
+      throw Located({Reason::kStorageUnreachable, "{}", message}, place);
     }
     if (tries > 1) WarnNowAndThen(message);
     Sleep(RetryDelay(tries, Chance()), stop_.get_token());

@@ -6,6 +6,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/error.h"
+#include "engine/base/pulse.h"
 #include "engine/memory/cgroup.h"
 #include "engine/sizing/costs.h"
 #include "engine/storage/s3/appendix.h"
@@ -17,12 +18,6 @@ namespace headroom::s3 {
 namespace {
 
 bool IsHidden(std::string_view name) { return name.starts_with('.'); }
-
-// Without a body, a refusal has no reason to report. The request that follows will get one.
-HttpReply Head(Client& client, const std::string& key) {
-  return client.Send(
-      {.action = "read", .method = "HEAD", .key = key, .tolerated = {301, 400, 403, 404}});
-}
 
 // An account may be allowed to list only below the path.
 bool IsKnownToExist(Client& client, const std::string& key) {
@@ -137,6 +132,7 @@ class Folder final : public Storage {
     }
     client_->Send(Held().lease.Guard(
         {.action = "remove", .method = "DELETE", .key = prefix_ + name, .tolerated = {404}}));
+    Pulse();
   }
 
   // An object is durable once it is there.
@@ -170,12 +166,17 @@ class Folder final : public Storage {
   std::unique_ptr<Tenure> tenure_;
 };
 
+}  // namespace
+
+HttpReply Head(Client& client, const std::string& key) {
+  return client.Send(
+      {.action = "read", .method = "HEAD", .key = key, .tolerated = {301, 400, 403, 404}});
+}
+
 std::string PrefixOf(const Url& url) {
   const std::string path = url.path.substr(0, url.path.find_last_not_of('/') + 1);
   return path.empty() ? "" : path + "/";
 }
-
-}  // namespace
 
 std::unique_ptr<Storage> OpenFolder(const Url& url, const std::stop_token& stop) {
   return std::make_unique<Folder>(std::make_shared<Client>(url, stop), PrefixOf(url));

@@ -8,7 +8,6 @@
 namespace headroom::s3 {
 namespace {
 
-constexpr std::chrono::seconds kLifetime(15);
 constexpr std::chrono::seconds kSafeTime(10);  // The rest is for a request that is on its way.
 constexpr std::chrono::milliseconds kWatchPeriod(500);
 

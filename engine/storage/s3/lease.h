@@ -16,6 +16,7 @@ namespace headroom::s3 {
 class Lease {
  public:
   static constexpr std::chrono::seconds kRenewalPeriod{3};
+  static constexpr std::chrono::seconds kLifetime{15};
 
   Lease(Client& client, std::string key) : client_(client), key_(std::move(key)) {}
   // Gives it up, if it can.

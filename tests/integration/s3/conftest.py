@@ -1,25 +1,9 @@
-from collections.abc import Iterator
-
 import pytest
 
 from support import samples
-from support.flavors import MARIADB
 from support.headroom import Account
 from support.minio import having
 from support.servers import Server
-
-
-@pytest.fixture(scope="session")
-def shared_mariadb() -> Iterator[Server]:
-    with Server(MARIADB) as server:
-        yield server
-
-
-@pytest.fixture
-def mariadb(shared_mariadb) -> Iterator[Server]:
-    """For the tests to which the kind of server makes no difference."""
-    with shared_mariadb.tidying():
-        yield shared_mariadb
 
 
 @pytest.fixture

@@ -37,6 +37,7 @@ TEST(Protocol, ReadsVersion1AndIgnoresWhatIsNew) {
 TEST(Protocol, AnyResultFitsATerminationMessage) {
   JobResult result{
       .reason = "SQLFailed", .message = "\xFF" + std::string(9000, '\x01'), .notes = {"kept"}};
+  result.table = result.file = result.hint = std::string(9000, 't');
   result.last.plan = Size(JobKind::kAnalyze, {});
   result.tables.assign(500, {"d.t", "Failed", "why"});
   const std::string line = Encode(result);
@@ -44,7 +45,22 @@ TEST(Protocol, AnyResultFitsATerminationMessage) {
   const auto decoded = DecodeResult(line);
   ASSERT_TRUE(decoded);
   EXPECT_EQ(decoded->notes, result.notes);
+  EXPECT_TRUE(decoded->file.starts_with("ttt"));
   EXPECT_FALSE(decoded->tables.empty());
+}
+
+TEST(Protocol, AStepCarriesItsRetentionAndNoPlan) {
+  const Assignment prune{.time_left = std::chrono::hours(30),
+                         .step = JobStep::kPrune,
+                         .schedule = "nightly",
+                         .prune = {7, std::chrono::days(30), {"nightly-1"}, true}};
+  const std::string text = Encode(prune);
+  const Assignment decoded = DecodeAssignment(text);
+  EXPECT_EQ(Encode(decoded), text);
+  EXPECT_EQ(decoded.prune.max_age, prune.prune.max_age);
+  EXPECT_EQ(decoded.prune.keep, prune.prune.keep);
+  // A release that knows no steps insists on a plan, and so cannot take this for a dump.
+  EXPECT_FALSE(nlohmann::json::parse(text).contains("plan"));
 }
 
 TEST(Protocol, AnAssignmentOfAnotherVersionIsRefused) {

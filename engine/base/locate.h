@@ -1,0 +1,23 @@
+#pragma once
+
+#include "engine/base/error.h"
+
+namespace headroom {
+
+[[nodiscard]] inline Error Located(Error error, const Whereabouts& place) {
+  error.Locate(place);
+  return error;
+}
+
+// Runs `step`. An Error that leaves it says where it happened, unless it does already.
+template <typename Step>
+auto Locating(const Whereabouts& place, const Step& step) {
+  try {
+    return step();
+  } catch (Error& error) {
+    error.Locate(place);
+    throw;
+  }
+}
+
+}  // namespace headroom

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <optional>
+#include <stop_token>
+
+#include "engine/governor/rate_limit.h"
+#include "engine/job/replica_watch.h"
+#include "engine/job/request.h"
+#include "engine/job/tracker.h"
+
+namespace headroom {
+
+// Holds workers back as the user asked, and tells the tracker why. What was not asked for has no
+// thread, no connection and no lock. Thread-safe.
+class Throttle {
+ public:
+  // Connects to the replicas. `stop` ends every wait.
+  Throttle(const JobRequest& request, Tracker& tracker, std::stop_token stop);
+
+  // After bytes have moved.
+  void PayFor(Bytes bytes);
+  // Before a statement, since no server would wait in mid-result for as long as this may.
+  void AwaitReplicas();
+
+  // Ends the waiting for replicas, when the workers have nothing left to do but return.
+  void Lift() { lifted_ = true; }
+
+ private:
+  Tracker& tracker_;
+  std::stop_token stop_;
+  std::optional<RateLimit> rate_;
+  std::string rate_detail_;
+  std::deque<ReplicaWatch> replicas_;
+  std::atomic<bool> lifted_ = false;
+};
+
+}  // namespace headroom

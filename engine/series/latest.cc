@@ -1,0 +1,122 @@
+#include "engine/series/latest.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "engine/base/clock.h"
+#include "engine/base/pulse.h"
+#include "engine/dump/inventory.h"
+#include "engine/format/complete_dump.h"
+#include "engine/import/checkpoint_runs.h"
+#include "engine/import/renamer.h"
+#include "engine/series/place.h"
+#include "engine/sql/table_filter.h"
+
+namespace headroom {
+namespace {
+
+struct Candidate {
+  std::string started_at;
+  std::string finished_at;
+  std::string relative;
+
+  auto operator<=>(const Candidate&) const = default;
+};
+
+using Visitor = std::function<void(const std::string& relative, const Manifest&)>;
+
+// Calls `visit` for each complete dump, and returns the way to the newest.
+std::string Search(const std::string& location, Bytes memory, Tracker& tracker,
+                   const std::stop_token& stop, const Visitor& visit) {
+  const Input place{OpenStorage(location, stop)};
+  std::optional<Candidate> newest;
+  std::vector<FoundDump> unfit;
+  const auto take = [&](const FoundDump& dump) {
+    ThrowIfStopped(stop);
+    Pulse();
+    const std::string relative = RelativeTo(place.location(), dump.location);
+    // A link may lead elsewhere by the next attempt.
+    if (dump.tool != kHeadroom || (!relative.empty() && IsLink(dump.location))) return;
+    if (dump.state == DumpState::kComplete && dump.manifest) {
+      newest =
+          std::max(newest, std::optional(Candidate{dump.started_at, dump.finished_at, relative}));
+      visit(relative, *dump.manifest);
+    } else if (dump.state != DumpState::kIncomplete) {
+      unfit.push_back({dump.location, dump.tool, dump.state, dump.problem, dump.started_at});
+    }
+  };
+  if (!IsMissing(location)) FindDumps(place, memory, take);
+
+  for (const FoundDump& dump : unfit) {
+    if (newest && dump.started_at < newest->started_at) continue;
+    if (dump.state == DumpState::kUnknown) {
+      throw Error(Reason::kUnsupportedDump, "{} may be the latest dump, and cannot be read: {}",
+                  dump.location, dump.problem);
+    }
+    tracker.Note(
+        fmt::format("{} is passed over, though it is newer: {}.", dump.location, dump.problem));
+  }
+  if (newest) return newest->relative;
+  throw Error(Reason::kDumpNotFound,
+              "there is no complete dump of Headroom's under {}; see what is there with headroom "
+              "list",
+              place.location());
+}
+
+// Empty if an import of that content cannot take the dump.
+std::string FingerprintOf(const Manifest& manifest, Content content) {
+  if (content != Content::kAll && manifest.content != Content::kAll && content != manifest.content)
+    return "";
+  CompleteDump dump(manifest);
+  dump.Restrict(content);
+  return dump.fingerprint();
+}
+
+}  // namespace
+
+std::string FindLatest(const std::string& location, Bytes memory, Tracker& tracker,
+                       const std::stop_token& stop) {
+  return Search(location, memory, tracker, stop, [](const std::string&, const Manifest&) {});
+}
+
+std::string LatestForImport(JobContext& context) {
+  const JobRequest& request = context.request();
+  const TableFilter filter(request.tables);
+  const Renamer renamer(request.import.rename);
+  std::map<std::string, std::string> by_fingerprint;
+  std::set<TableName> destinations;
+  std::string chosen =
+      Search(request.location, context.job_memory(), context.tracker(), context.stop(),
+             [&](const std::string& relative, const Manifest& manifest) {
+               by_fingerprint[FingerprintOf(manifest, request.import.content)] = relative;
+               for (const DumpedTable& table : manifest.tables) {
+                 if (filter.Matches(table.name)) destinations.insert(renamer.Table(table.name));
+               }
+             });
+
+  std::optional<RunSummary> last;
+  if (!request.restart)
+    last = LastRunInto(context.control(), request.import.checkpoint_schema, destinations);
+  if (last && !last->finished && last->run.run_id == request.identity.run_id) {
+    const auto begun = by_fingerprint.find(last->run.fingerprint);
+    if (begun == by_fingerprint.end()) {
+      throw Error(Reason::kDumpNotFound,
+                  "the unfinished import {} into these tables began with a dump that is no longer "
+                  "there, or no longer whole; add --restart to take the latest in its place",
+                  last->id);
+    }
+    if (std::exchange(chosen, begun->second) != begun->second) {
+      context.tracker().Note(fmt::format(
+          "The import goes on with {}, which it began with, though there is a newer dump. "
+          "--restart would take that.",
+          chosen));
+    }
+  }
+  if (!chosen.empty()) spdlog::info("Importing the dump {}", chosen);
+  return LocationBelow(request.location, chosen);
+}
+
+}  // namespace headroom

@@ -1,0 +1,21 @@
+#pragma once
+
+// The newest of Headroom's complete dumps in a place, as far down as `headroom list` looks. Both
+// functions throw kDumpNotFound.
+
+#include <stop_token>
+#include <string>
+
+#include "engine/job/context.h"
+
+namespace headroom {
+
+// The way to it from `location`. What it passes over is noted in `tracker`.
+std::string FindLatest(const std::string& location, Bytes memory, Tracker& tracker,
+                       const std::stop_token& stop);
+
+// Its location; or, if the last import into the request's tables is this run's and unfinished,
+// that of the dump which it began with.
+std::string LatestForImport(JobContext& context);
+
+}  // namespace headroom

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "engine/base/options.h"
+
+namespace headroom {
+
+struct PruneRequest {
+  std::string location;  // Its dumps are in the folders just below it.
+  std::string schedule;  // "namespace/name". Empty for the dumps that belong to none.
+  PruneOptions options;
+  Bytes memory = 0;
+};
+
+enum class PruneAction { kKept, kRemoved, kWouldRemove, kFailed };
+constexpr auto EnumNames(PruneAction /*tag*/) {
+  return Spellings("Kept", "Removed", "WouldRemove", "Failed");
+}
+
+struct Pruned {
+  std::string location;
+  PruneAction action = PruneAction::kKept;
+  std::string why;
+  Bytes freed_bytes = 0;
+};
+
+// Calls `report` for each folder, oldest first, and returns a summary. A folder that cannot be
+// removed does not stop the others, and is thrown at the end.
+std::string Prune(const PruneRequest& request, const std::function<void(const Pruned&)>& report,
+                  const std::stop_token& stop);
+
+}  // namespace headroom

@@ -1,0 +1,92 @@
+#include "engine/series/prune_policy.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "engine/sizing/quantity.h"
+
+namespace headroom {
+namespace {
+
+using State = Member::State;
+
+// Between two attempts nothing locks a folder, and a failed run may yet be resumed.
+constexpr std::chrono::hours kGrace(24);
+constexpr std::time_t kClockSkew = 600;
+
+// A dump of other databases, or of less than the older one holds, is no replacement for it.
+bool Replaces(const Member& newer, const Member& older) {
+  const auto is_shared = [&](const std::string& name) { return newer.databases.contains(name); };
+  return newer.state == State::kComplete &&
+         (newer.content == Content::kAll || newer.content == older.content) &&
+         std::ranges::any_of(older.databases, is_shared);
+}
+
+class Judge {
+ public:
+  Judge(const PruneOptions& options, std::time_t now) : options_(options), now_(now) {}
+
+  Verdict Decide(const Member& member, std::span<const Member> newer) const {
+    if (member.state == State::kAlien) return {false, member.remark};
+    if (member.state == State::kHalfRemoved) return {true, "an earlier prune began to remove it"};
+    if (std::ranges::count(options_.keep, member.name) > 0) return {false, "it is pinned"};
+    if (IsAhead(member)) return {false, "its time is in the future"};
+    return member.state == State::kIncomplete ? DecideLeftover(member, newer)
+                                              : DecideFinished(member, newer);
+  }
+
+ private:
+  // A wrong clock must not make one dump the newest for good.
+  bool IsAhead(const Member& member) const { return member.started > now_ + kClockSkew; }
+
+  std::chrono::seconds AgeOf(const Member& member) const {
+    return std::chrono::seconds(now_ - member.finished);
+  }
+  bool IsTooOld(const Member& member) const {
+    return options_.max_age && AgeOf(member) > *options_.max_age;
+  }
+
+  Verdict DecideFinished(const Member& member, std::span<const Member> newer) const {
+    const auto replacements = std::ranges::count_if(
+        newer, [&](const Member& each) { return !IsAhead(each) && Replaces(each, member); });
+    if (replacements > 0 && options_.keep_last && replacements >= *options_.keep_last)
+      return {true, "it has " + Count(replacements, "newer complete dump")};
+    if (replacements > 0 && IsTooOld(member))
+      return {true, "it is older than " + FormatDuration(*options_.max_age)};
+    if (member.state == State::kDamaged) return {false, "it does not count: " + member.remark};
+    return {false, replacements == 0 ? "it is the newest complete dump of its databases"
+                                     : "it is within the limits"};
+  }
+
+  Verdict DecideLeftover(const Member& member, std::span<const Member> newer) const {
+    const auto is_run = [&](const Member& each) {
+      return each.state <= State::kIncomplete && !IsAhead(each);
+    };
+    if (AgeOf(member) > kGrace && (IsTooOld(member) || std::ranges::any_of(newer, is_run)))
+      return {true, "it is what a failed run left"};
+    return {false, "it is incomplete, and its run may go on"};
+  }
+
+  const PruneOptions& options_;
+  std::time_t now_;
+};
+
+}  // namespace
+
+void SortSeries(std::vector<Member>& members) {
+  std::ranges::sort(members, std::greater(), [](const Member& member) {
+    return std::tie(member.started, member.finished, member.name);
+  });
+}
+
+std::vector<Verdict> DecidePrune(std::span<const Member> members, const PruneOptions& options,
+                                 std::time_t now) {
+  const Judge judge(options, now);
+  std::vector<Verdict> verdicts;
+  verdicts.reserve(members.size());
+  for (size_t i = 0; i < members.size(); ++i)
+    verdicts.push_back(judge.Decide(members[i], members.first(i)));
+  return verdicts;
+}
+
+}  // namespace headroom

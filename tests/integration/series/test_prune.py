@@ -1,0 +1,294 @@
+"""Prune removes old dumps, and nothing else."""
+
+import itertools
+import json
+import os
+import subprocess
+import time
+from email.utils import formatdate
+
+import pytest
+
+from support import samples
+from support.gate import GATED, closed_gate, wait_at_gate
+from support.headroom import Running, command, headroom
+from support.http_proxy import refusal, relay, serving
+from support.minio import having, keys_allowing
+from support.rows import assert_same
+from support.series import MANIFEST, verdicts
+
+SLOW_COPY = ["--rename", "shop=copy", "--bytes-per-second", "1k"]
+
+
+def three_dumps(series):
+    """Their names are not in the order of their times."""
+    for name, days in (("old", 40), ("mid", 20), ("new", 10)):
+        series.dump(name, days)
+
+
+def states(series):
+    listed = headroom("list", series.visitor, series.location(), "--log-format", "json")
+    return {e["location"].rsplit("/", 1)[1]: e["state"] for e in listed.events if "state" in e}
+
+
+def test_either_limit_removes_but_the_last_good_dump_stays(series):
+    three_dumps(series)
+    before = series.files()
+    dry = series.prune("--keep-last", "1", "--dry-run").succeeded()
+    assert [v.split(":")[0] for v in verdicts(dry).values()] == ["WouldRemove"] * 2 + ["Kept"]
+    assert series.files() == before
+
+    series.prune("--keep-last", "5", "--max-age", "30d").succeeded()
+    assert series.folders() == {"mid", "new"}
+    series.prune("--keep-last", "1", "--keep", "mid/").succeeded()
+    assert series.folders() == {"mid", "new"}
+    assert "Removed 1 dump" in series.prune("--max-age", "1s").succeeded().outcome["message"]
+    assert series.files() == {file for file in before if file.startswith("new/")}
+    headroom("verify", series.visitor, series.location("new")).succeeded()
+
+
+def test_only_complete_dumps_of_the_same_things_count(series):
+    samples.shop(series.server, name="crm")
+    series.dump("good", 9)
+    series.dump("crm", 5, database="crm")
+    series.dump("schema", 4, "--content", "schema")
+    series.dump("ahead", -3)
+    for name in ("unfinished", "damaged", "garbled"):
+        series.dump(name, 1)
+    series.remove(f"unfinished/{MANIFEST}")
+    series.remove(min(f for f in series.files() if f.startswith("damaged/shop.orders.0")))
+    series.write(f"garbled/{MANIFEST}", b"{")
+    before = series.files()
+    result = series.prune("--keep-last", "1", "--max-age", "2d").succeeded()
+    assert series.files() == before
+    assert "does not count" in verdicts(result)["damaged"]
+
+    series.dump("fresh", 0)
+    series.prune("--keep-last", "1").succeeded()
+    assert series.folders() == {"fresh", "crm", "ahead", "unfinished", "garbled"}
+
+
+def test_what_headroom_did_not_write_stays(series):
+    three_dumps(series)
+    series.remove("mid/.headroom-owner")
+    foreign = {
+        "old/NOTES.txt": b"mine",
+        "old/shop.extra-schema.sql.zst": b"named like a dump's file",
+        "old/below/shop.orders-schema.sql.zst": b"deeper",
+        "dumpling/metadata": b"Started dump at: 2020-01-01 00:00:00\n"
+        b"Finished dump at: 2020-01-01 00:00:01\n",
+        "dumpling/shop.orders-schema.sql": b"CREATE TABLE orders (id INT);",
+        "loose.sql": b"DO 1;",
+    }
+    for file, content in foreign.items():
+        series.write(file, content)
+    expected = {file for file in series.files() if not file.startswith("old/")} | set(foreign)
+    for _ in range(2):
+        series.prune("--keep-last", "1").succeeded()
+        assert series.files() == expected
+
+
+def test_a_link_is_neither_counted_nor_followed(folder):
+    three_dumps(folder)
+    (folder.path / "old").rename(folder.scratch / "elsewhere")
+    (folder.path / "old").symlink_to(folder.scratch / "elsewhere")
+    (folder.path / "newest").symlink_to("new")
+    folder.prune("--keep-last", "2").succeeded()
+    assert folder.folders() == {"old", "mid", "new", "newest"}
+    headroom("verify", None, folder.scratch / "elsewhere").succeeded()
+
+
+def test_what_failed_runs_left_goes_after_a_day(folder):
+    folder.dump("good", 10)
+    for name, days in (("first", 4), ("second", 3), ("last", 2)):
+        folder.dump(name, days)
+        folder.remove(f"{name}/{MANIFEST}")
+        folder.write(f"{name}/.partial-shop.log.0000000000001.sql.zst", b"cut")
+        os.utime(folder.path / name / ".headroom-owner", (time.time() - days * 86400,) * 2)
+    folder.write("first/NOTES.txt", b"mine")
+    folder.prune("--keep-last", "3").succeeded()
+    assert folder.folders() == {"good", "first", "last"}
+    assert os.listdir(folder.path / "first") == ["NOTES.txt"]
+    folder.prune("--max-age", "1d").succeeded()
+    assert folder.folders() == {"good", "first"}
+
+
+def test_a_dump_that_is_being_written_stays(folder):
+    folder.dump("good", 0)
+    with (
+        closed_gate(folder.server),
+        Running("dump", folder.login, "-B", "shop", "-o", folder.path / "slow", *GATED) as dump,
+    ):
+        wait_at_gate(folder.server)
+        os.utime(folder.path / "slow/.headroom-owner", (time.time() - 3 * 86400,) * 2)
+        for options in ([], ["--dry-run"]):
+            result = folder.prune("--keep-last", "1", *options).succeeded()
+            assert verdicts(result)["slow"] == "Kept: it is being written"
+        assert dump.process.poll() is None
+
+
+@pytest.mark.parametrize("verb", ["import", "verify"])
+def test_a_dump_that_is_being_read_stays(series, verb):
+    series.dump("old", 2)
+    series.dump("new", 1)
+    options = ["-i", series.location("old"), *SLOW_COPY]
+    if verb == "verify":
+        options = [series.location("old"), "--log-format", "json"]
+    with series.server.connect() as holder:
+        holder.query("LOCK TABLES shop.orders WRITE")
+        with Running(verb, series.login, *options) as reader:
+            reader.wait_for(lambda progress: progress["stage"] in ("Loading", "Verifying"))
+            for more in ([], ["--dry-run"]):
+                result = series.prune("--keep-last", "1", *more).succeeded()
+                assert verdicts(result)["old"] == "Kept: it is being read"
+            reader.process.terminate()
+            assert reader.result().status == 75
+    series.prune("--keep-last", "1").succeeded()
+    assert series.folders() == {"new"}
+
+
+def test_a_reader_on_a_read_only_mount_is_seen(folder):
+    folder.dump("old", 2)
+    folder.dump("new", 1)
+    reading = command("import", folder.login, "-i", folder.path / "old", *SLOW_COPY)
+    mounted = 'mount --bind -o ro "$0" "$0" && ! touch "$0/old/x" 2>&- && exec "$@"'
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-c", mounted, folder.path]
+    with subprocess.Popen([*private, *reading], env=folder.login.env, stdout=subprocess.PIPE) as reader:
+        try:
+            assert reader.stdout and any(b'"Loading"' in line for line in reader.stdout)
+            assert verdicts(folder.prune("--keep-last", "1"))["old"] == "Kept: it is being read"
+        finally:
+            reader.kill()
+    folder.prune("--keep-last", "1").succeeded()
+    assert folder.folders() == {"new"}
+
+
+def test_read_only_keys_import_with_a_note_and_cannot_prune(on_s3):
+    on_s3.dump("old", 2)
+    on_s3.dump("new", 1)
+    before, minio = on_s3.files(), on_s3.bucket.minio
+    reads = (["s3:ListBucket", "s3:GetObject"], f"{on_s3.bucket.name}*")
+    marks = (["s3:PutObject", "s3:DeleteObject"], "*/.headroom-reader-*")
+    for name, rights in (("unseen", [reads]), ("seen", [reads, marks])):
+        login = having(on_s3.server, keys_allowing(minio, *rights))
+        options = ["-i", on_s3.location("old"), "--rename", f"shop={name}"]
+        result = headroom("import", login, *options).succeeded()
+        assert ("A prune cannot tell" in result.notes) == (name == "unseen")
+        assert_same(on_s3.server, "shop", on_s3.server, name)
+
+    on_s3.visitor = having(None, keys_allowing(minio, reads))
+    assert verdicts(on_s3.prune("--keep-last", "1", "--dry-run"))["old"].startswith("WouldRemove")
+    on_s3.prune("--keep-last", "1").failed("StorageFailed", "1 of 1 dump")
+    assert on_s3.files() == before
+
+
+def test_the_mark_of_a_killed_reader_lapses(on_s3):
+    on_s3.dump("old", 2)
+    on_s3.dump("new", 1)
+    with Running("import", on_s3.login, "-i", on_s3.location("old"), *SLOW_COPY) as reader:
+        reader.wait_for(lambda progress: progress["stage"] == "Loading")
+    assert verdicts(on_s3.prune("--keep-last", "1"))["old"] == "Kept: it is being read"
+
+    def aged(request):
+        reply = relay(request, on_s3.bucket.minio.port)
+        if request.name.startswith(".headroom-reader-"):
+            reply.headers["last-modified"] = formatdate(time.time() - 16 * 60, usegmt=True)
+        return reply
+
+    with serving(aged) as on_s3.endpoint:
+        on_s3.prune("--keep-last", "1").succeeded()
+    assert on_s3.folders() == {"new"}
+
+
+def test_a_prune_cut_off_at_any_step_is_finished_by_the_next(on_s3):
+    on_s3.dump("old", 2)
+    on_s3.dump("new", 1)
+    on_s3.write("old/shop.extra-schema.sql.zst", b"not the dump's")
+    whole = {file: on_s3.read(file) for file in on_s3.files() if file.startswith("old/")}
+    direct, changes_left = on_s3.endpoint, 0
+
+    def failing(request):
+        nonlocal changes_left
+        if request.method in ("PUT", "DELETE") and request.name != ".headroom-lock":
+            changes_left -= 1
+            if changes_left < 0:
+                return refusal(403, "AccessDenied")
+        return relay(request, on_s3.bucket.minio.port)
+
+    with serving(failing) as proxy:
+        for step in itertools.count():
+            for file, content in whole.items():
+                on_s3.write(file, content)
+            on_s3.endpoint, changes_left = proxy, step
+            if on_s3.prune("--keep-last", "1").status == 0:
+                break
+            on_s3.endpoint, left = direct, on_s3.files()
+            # Headroom goes by the manifest, and other loaders by `metadata`.
+            if left & {f"old/{MANIFEST}", "old/metadata"}:
+                assert set(whole) - left <= {f"old/{MANIFEST}"}
+            on_s3.prune("--keep-last", "1").succeeded()
+            assert {f for f in on_s3.files() if f.startswith("old/")} == {"old/shop.extra-schema.sql.zst"}
+    assert step > len(whole) - 1
+
+
+def test_a_half_removed_dump_is_incomplete_and_goes_whatever_the_limits(folder):
+    three_dumps(folder)
+    (folder.path / "mid" / MANIFEST).rename(folder.path / "mid/.headroom-pruned")
+    assert states(folder)["mid"] == "Incomplete"
+    headroom("import", folder.login, "-i", folder.path / "mid").failed("DumpIncomplete")
+    folder.prune("--keep-last", "9").succeeded()
+    assert folder.folders() == {"old", "new"}
+
+
+def assigned(series, kind, folder="", **assignment):
+    """Runs `headroom job` as the operator's pod would."""
+    server = series.server
+    database = {"host": server.host, "port": server.port, "user": "root"}
+    storage = series.storage(folder) | ({"latest": True} if kind == "Import" else {})
+    spec = {"database": database, "from" if kind == "Import" else "to": storage}
+    if "step" not in assignment:
+        planned = headroom("plan", series.login, "--log-format", "json").succeeded()
+        assignment["plan"] = planned.events[-1]["plan"]
+    message = {"protocol": 1, "kind": kind, "namespace": "prod", "name": "run", "attempt": 1}
+    file = series.scratch / "assignment.json"
+    file.write_text(json.dumps(message | {"spec": spec} | assignment))
+    return headroom("job", None, file, env=series.login.env)
+
+
+def test_the_operators_steps_keep_schedules_apart(on_s3):
+    assigned(on_s3, "Import", step="Resolve").failed("DumpNotFound")
+    on_s3.dump("by-hand", 9)
+    for days, name in enumerate(["nightly-3", "nightly-2", "nightly-1", "weekly-1"], 1):
+        assigned(on_s3, "Dump", name, schedule=name.split("-")[0]).succeeded()
+        on_s3.backdate(name, days)
+    resolved = assigned(on_s3, "Import", step="Resolve").succeeded()
+    assert resolved.outcome["source"] == "backups/nightly-3"
+
+    everything = on_s3.folders()
+    assert "Schedule prod/weekly" in verdicts(on_s3.prune("--keep-last", "1"))["weekly-1"]
+    step = {"step": "Prune", "schedule": "nightly", "retention": {"keepLast": 1}}
+    assigned(on_s3, "Dump", **step, dryRun=True).succeeded()
+    assigned(on_s3, "Dump", **step, namespace="other").succeeded()
+    assert on_s3.folders() == everything
+    assigned(on_s3, "Dump", **step, keep=["nightly-1"]).succeeded()
+    assert on_s3.folders() == everything - {"nightly-2"}
+    on_s3.prune("--keep-last", "1", "--schedule", "prod/nightly").succeeded()
+    assert on_s3.folders() == {"by-hand", "nightly-3", "weekly-1"}
+
+
+def test_a_wrong_command_removes_nothing(folder):
+    three_dumps(folder)
+    before = folder.files()
+    for arguments, status, phrase in [
+        ([folder.path], 2, "say what to keep"),
+        ([folder.path, "--keep-last", "0"], 2, "--keep-last"),
+        ([folder.path, "--max-age", "30"], 2, "such as 90s, 6h or 30d"),
+        ([folder.path, "--max-age", "0s"], 2, "above zero"),
+        ([folder.path, "--keep-last", "1", "--keep", "odl"], 2, '"odl", which is no dump'),
+        ([folder.path, "--keep-last", "1", "--schedule", "nightly"], 2, "NAMESPACE/NAME"),
+        ([folder.path / "old", "--keep-last", "1"], 2, "is one dump"),
+        ([folder.path / "typo", "--keep-last", "1"], 1, "check the path"),
+    ]:
+        result = headroom("prune", None, *arguments)
+        assert result.status == status and phrase in result.stderr, result
+    assert folder.files() == before
