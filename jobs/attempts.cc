@@ -160,10 +160,7 @@ JobResult ResultOfFailure() {
 }
 
 JobResult RunOnce(JobRequest& request, Console& console, const std::stop_token& stop) {
-  const Alarm deadline = SetAlarm(stop, DeadlineCheck(request.pace.deadline), console);
-  JobResult result = Attempted(request, console, deadline.token()).result;
-  Blame(deadline, result);
-  return result;
+  return Attempted(request, console, stop).result;
 }
 
 JobResult RunWithRetries(JobRequest& request, int max_attempts, Console& console,

@@ -13,7 +13,7 @@ JobResult Success(std::string message);
 // The result that the exception being handled stands for.
 JobResult ResultOfFailure();
 
-// For a pod, where the operator decides what follows. Never throws.
+// For a pod, where the operator keeps the deadline and decides what follows. Never throws.
 JobResult RunOnce(JobRequest& request, Console& console, const std::stop_token& stop);
 
 // For a terminal: applies the operator's retry policy itself. With no container states to read, it

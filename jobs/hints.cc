@@ -19,7 +19,7 @@ std::string_view HintFor(Reason reason) {
     case Reason::kUnsupportedServer:
       return "Use a release of TiDB, MySQL or MariaDB that the README lists.";
     case Reason::kSqlFailed:
-      return "The message quotes the server. Remove that cause, and run it again.";
+      return "The message quotes the server. Remove that cause.";
     case Reason::kLockTimeout:
       return "Find the session or process that holds the lock, and let it end.";
     case Reason::kQuotaExceeded:
@@ -50,9 +50,9 @@ std::string_view HintFor(Reason reason) {
     case Reason::kRowRejected:
       return "Make the table's column hold the value, or correct the row in the file.";
     case Reason::kAnalyzeFailed:
-      return "The message says why for each table. Remove that cause, and run it again.";
+      return "The message says why for each table. Remove that cause.";
     case Reason::kInterrupted:
-      return "Running it again goes on where it can.";
+      return "Something stopped the job from outside; the message says what, if known.";
     case Reason::kTransientError:
       return "Run it again when the server is less busy.";
     case Reason::kSnapshotGone:

@@ -204,7 +204,6 @@ JobRequest RequestFromAssignment(const Assignment& assignment) {
   request.limits.server_memory = assignment.server_memory;
   request.ceiling = assignment.plan;
   request.schedule = assignment.schedule;
-  request.pace.deadline = assignment.time_left;
   request.awaits_window = false;
   return request;
 }

@@ -54,7 +54,6 @@ std::string Encode(const Assignment& assignment) {
                   {"attempt", assignment.attempt}, {"spec", assignment.spec},
                   {"plan", assignment.plan}};
   if (assignment.server_memory) message["serverMemory"] = FormatQuantity(*assignment.server_memory);
-  if (assignment.time_left) message["timeLeft"] = FormatDuration(*assignment.time_left);
   if (!assignment.schedule.empty()) message["schedule"] = assignment.schedule;
   if (assignment.step != JobStep::kWork) {
     // An earlier release, which knows no steps, must refuse this and not do the work.
@@ -85,7 +84,6 @@ Assignment DecodeAssignment(std::string_view text) {
                           .attempt = message.at("attempt"),
                           .spec = message.at("spec"),
                           .server_memory = fields["serverMemory"].Size(),
-                          .time_left = fields["timeLeft"].Parsed(ParseDuration, "a duration"),
                           .step = fields["step"].Choice(JobStep::kWork),
                           .schedule = message.value("schedule", ""),
                           .prune = ParseRetention(message.value("retention", json()))};

@@ -39,7 +39,7 @@ enum class JobStep {
 };
 constexpr auto EnumNames(JobStep /*tag*/) { return Spellings("Work", "Resolve", "Prune"); }
 
-// Operator to job: one attempt.
+// Operator to job: one attempt. The job leaves the spec's `deadline` to the operator.
 struct Assignment {
   JobKind kind = JobKind::kDump;
   std::string namespace_name;
@@ -48,8 +48,6 @@ struct Assignment {
   nlohmann::json spec;                 // The resource's spec as it stands, for ParseSpec().
   std::optional<Bytes> server_memory;  // Stated or discovered.
   Plan plan;                           // The job may only lower it.
-  // What is left of the spec's `deadline`. Without it the job leaves that to the operator.
-  std::optional<std::chrono::seconds> time_left;
   JobStep step = JobStep::kWork;
   // The name of the Schedule, in the same namespace, that this is for. A dump records it, and
   // kPrune touches only the dumps that did.

@@ -37,7 +37,10 @@ def test_sessions_carry_the_resources_name(server, tmp_path):
         wait_for_statement(server, "/* headroom Dump prod/nightly-1 */ SELECT")
         if server.flavor is MYSQL:
             attributes = "performance_schema.session_connect_attrs WHERE ATTR_NAME = 'headroom_job'"
-            assert server.value(f"SELECT DISTINCT ATTR_VALUE FROM {attributes}") == "Dump prod/nightly-1"
+            assert (
+                server.value(f"SELECT DISTINCT ATTR_VALUE FROM {attributes}")
+                == "Dump prod/nightly-1"
+            )
 
 
 def test_sessions_carry_the_resources_name_on_tidb(tidb, tmp_path):
@@ -63,7 +66,9 @@ def test_a_failed_import_names_its_table_and_file(server, shop_dump):
         return headroom("import", server, "-i", shop_dump, *TO_COPY, *options)
 
     [file] = shop_dump.glob("shop.customers.0*")
-    server.execute("CREATE DATABASE copy", "CREATE TABLE copy.customers (id INT, name VARCHAR(3))")
+    server.execute(
+        "CREATE DATABASE copy", "CREATE TABLE copy.customers (id INT KEY, name VARCHAR(3))"
+    )
     assert place(load().failed("TableExists")) == ("copy.customers", None)
     rejected = load("--if-exists", "append").failed("RowRejected")
     assert place(rejected) == ("copy.customers", file.name)

@@ -94,8 +94,13 @@ def replicating(flavor) -> Iterator[tuple[Server, Server]]:
         Server(flavor, "--log-bin=binlog", "--server-id=1") as source,
         Server(flavor, "--server-id=2") as replica,
     ):
+        if flavor is MYSQL:  # Both are copies of one data folder, with its server's UUID.
+            (replica.directory / "data/auto.cnf").unlink()
+            replica.restart()
         word = "SOURCE" if flavor is MYSQL else "MASTER"
-        file, position, *_ = source.query(f"SHOW {'BINARY LOG' if flavor is MYSQL else word} STATUS")[0]
+        file, position, *_ = source.query(
+            f"SHOW {'BINARY LOG' if flavor is MYSQL else word} STATUS"
+        )[0]
         settings = {"HOST": source.host, "PORT": source.port, "USER": "root"}
         settings |= {"PASSWORD": source.password, "LOG_FILE": file, "LOG_POS": position}
         change = ", ".join(f"{word}_{name} = {value!r}" for name, value in settings.items())
@@ -133,7 +138,9 @@ def test_jobs_wait_for_a_replica(flavor, dump):
         slowly = ["--bytes-per-second", "500k", "--threads", "1"]
         with ExitStack() as lock:
             lock.enter_context(holding(replica, "FLUSH TABLES WITH READ LOCK"))
-            running = stack.enter_context(Running("import", login, "-i", dump, *TO_COPY, *watch, *slowly))
+            running = stack.enter_context(
+                Running("import", login, "-i", dump, *TO_COPY, *watch, *slowly)
+            )
             rows = running.wait_for(behind("behind"))["progress"]["rows"]
             for _ in range(3):  # Each is a second, so this passes the stall timeout.
                 assert running.wait_for(behind("behind"))["progress"]["rows"] == rows < 4010

@@ -31,7 +31,9 @@ def leaves(schema, path="") -> Iterator[str]:
 
 def fields_of(plural: str) -> set[str]:
     crd = yaml.safe_load((ROOT / f"crds/{plural}.headroom.dev.yaml").read_text())
-    return set(leaves(crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]))
+    return set(
+        leaves(crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"])
+    )
 
 
 def pairs() -> list[tuple[set[str], set[str]]]:
@@ -49,7 +51,11 @@ def pairs() -> list[tuple[set[str], set[str]]]:
     found += [
         (
             {f"--s3.{name}" for name in manual.code(row["Option"])},
-            {f"{side}.s3.{name}" for side in ("to", "from") for name in manual.code(row["Field of `s3`"])},
+            {
+                f"{side}.s3.{name}"
+                for side in ("to", "from")
+                for name in manual.code(row["Field of `s3`"])
+            },
         )
         for row in manual.rows("s3.md")
         if "Option" in row

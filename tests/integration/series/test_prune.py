@@ -153,7 +153,9 @@ def test_a_reader_on_a_read_only_mount_is_seen(folder):
     reading = command("import", folder.login, "-i", folder.path / "old", *SLOW_COPY)
     mounted = 'mount --bind -o ro "$0" "$0" && ! touch "$0/old/x" 2>&- && exec "$@"'
     private = ["unshare", "--map-root-user", "--mount", "sh", "-c", mounted, folder.path]
-    with subprocess.Popen([*private, *reading], env=folder.login.env, stdout=subprocess.PIPE) as reader:
+    with subprocess.Popen(
+        [*private, *reading], env=folder.login.env, stdout=subprocess.PIPE
+    ) as reader:
         try:
             assert reader.stdout and any(b'"Loading"' in line for line in reader.stdout)
             assert verdicts(folder.prune("--keep-last", "1"))["old"] == "Kept: it is being read"
@@ -227,7 +229,9 @@ def test_a_prune_cut_off_at_any_step_is_finished_by_the_next(on_s3):
             if left & {f"old/{MANIFEST}", "old/metadata"}:
                 assert set(whole) - left <= {f"old/{MANIFEST}"}
             on_s3.prune("--keep-last", "1").succeeded()
-            assert {f for f in on_s3.files() if f.startswith("old/")} == {"old/shop.extra-schema.sql.zst"}
+            assert {f for f in on_s3.files() if f.startswith("old/")} == {
+                "old/shop.extra-schema.sql.zst"
+            }
     assert step > len(whole) - 1
 
 

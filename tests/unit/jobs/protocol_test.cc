@@ -50,8 +50,7 @@ TEST(Protocol, AnyResultFitsATerminationMessage) {
 }
 
 TEST(Protocol, AStepCarriesItsRetentionAndNoPlan) {
-  const Assignment prune{.time_left = std::chrono::hours(30),
-                         .step = JobStep::kPrune,
+  const Assignment prune{.step = JobStep::kPrune,
                          .schedule = "nightly",
                          .prune = {7, std::chrono::days(30), {"nightly-1"}, true}};
   const std::string text = Encode(prune);
