@@ -5,6 +5,8 @@ import re
 import yaml
 
 from support.held import holding
+from support.mariadb_pod import MariaDbPod
+from support.processes import wait_until
 from support.resources import EXAMPLES, Handle, Resource, loading, outcomes
 from support.rows import assert_same
 
@@ -56,7 +58,35 @@ def test_a_stalled_attempt_is_retried_and_the_deadline_ends_the_run(shop):
         analyze.reaches("Retrying", "NoProgress")
         analyze.edit(stallTimeout=None)
         analyze.reaches("Running", "Running")
+        named = "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE INFO LIKE %s"
+        label = f"/* headroom Analyze {shop.namespace.name}/stuck */%"
+        wait_until(lambda: shop.value(named, label), "a session with the resource's name")
         analyze.edit(deadline="1s")
         failed = analyze.reaches("Failed", "DeadlineExceeded")
         assert failed["attempts"][-1]["stop"] == "DeadlineExceeded"
         assert not shop.namespace.items("pods", f"job-name={failed['attempts'][-1]['job']}")
+
+
+def test_a_dump_waits_for_a_replica_that_is_behind(namespace, operator, mariadb_image):
+    namespace.create_claim()
+    primary = MariaDbPod(namespace, mariadb_image, "--log-bin=log", "--server-id=1")
+    replica = MariaDbPod(namespace, mariadb_image, "--server-id=2", name="replica")
+    replica.execute(
+        f"CHANGE MASTER TO MASTER_HOST='shop-db', MASTER_USER='root',"
+        f" MASTER_PASSWORD='{primary.password}', MASTER_DELAY=3600",
+        "START SLAVE",
+        f"SET PASSWORD = PASSWORD('{primary.password}')",
+    )
+    replica.password = primary.password
+    primary.execute(
+        "SET timestamp = UNIX_TIMESTAMP() - 600",
+        "CREATE DATABASE shop",
+        "CREATE TABLE shop.t (id INT PRIMARY KEY) SELECT 1 AS id",
+    )
+    throttle = {"maxReplicaLag": "1m", "replicas": [{"host": "replica"}]}
+    dump = Resource(namespace, "dump", "patient", throttle=throttle)
+
+    dump.wait(lambda status: status["progress"]["waitingFor"] == "ReplicaLag")
+    assert re.search(r"replica:3306 is 1\dm.* behind", dump.columns()["MESSAGE"])
+    replica.execute("STOP SLAVE", "CHANGE MASTER TO MASTER_DELAY=0", "START SLAVE")
+    assert outcomes(dump.reaches("Succeeded")) == ["Succeeded"]
