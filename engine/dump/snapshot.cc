@@ -4,6 +4,8 @@
 #include <deque>
 #include <future>
 
+#include "engine/base/locate.h"
+
 namespace headroom {
 namespace {
 
@@ -105,8 +107,9 @@ void Hold(Connection& holder, std::span<const Table> tables) {
     try {
       holder.Execute(fmt::format("SELECT 1 FROM {} LIMIT 0", table.name.Quoted()));
     } catch (const SqlError& error) {
-      throw Error(error.code() == kSqlNoSuchTable ? Reason::kSourceChanged : error.reason(),
-                  "cannot open {}: {}", table.name.Display(), error.what());
+      throw Located({error.code() == kSqlNoSuchTable ? Reason::kSourceChanged : error.reason(),
+                     "cannot open {}: {}", table.name.Display(), error.what()},
+                    {table.name.Display()});
     }
   }
 }

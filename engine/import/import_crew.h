@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/base/locate.h"
 #include "engine/import/import_worker.h"
 
 namespace headroom {
@@ -28,7 +29,8 @@ class ImportCrew {
   // `step` runs as ImportWorker::Retrying() says. `table` names it in errors, and must outlive it.
   void Run(int index, const TableImport& table, const std::function<void(ImportWorker&)>& step) {
     ImportWorker& worker = Worker(index);
-    worker.Retrying(table.checkpoint.destination().Display(), [&] { step(worker); });
+    const std::string name = table.checkpoint.destination().Display();
+    Locating({name}, [&] { worker.Retrying(name, [&] { step(worker); }); });
   }
 
   void Submit(WorkerPool& pool, const TableImport& table, std::function<void(ImportWorker&)> step) {

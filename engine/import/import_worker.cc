@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "engine/base/clock.h"
+#include "engine/base/locate.h"
 #include "engine/format/layout.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog.h"
@@ -100,8 +101,9 @@ void ImportWorker::Retrying(std::string_view what, const std::function<void()>& 
       }
       CloseSession();
       if (!error.is_transient() || !context_.BackOff(transient_errors++)) {
-        throw Error(error.reason(), "cannot {} {}: {}",
-                    context_.request().verify_only ? "verify" : "import", what, error.what());
+        throw Located({error.reason(), "cannot {} {}: {}",
+                       context_.request().verify_only ? "verify" : "import", what, error.what()},
+                      error.whereabouts());
       }
     } catch (const Error& error) {
       if (error.reason() != Reason::kRowRejected || !load_data_ || !context_.traits().odd_load_data)
@@ -211,7 +213,7 @@ LoadTarget ImportWorker::Match(const TableImport& table, const Table& target,
   return load;
 }
 
-void ImportWorker::LoadFile(TableImport& table, size_t file) {
+void ImportWorker::LoadFile(TableImport& table, size_t file) try {
   const TableCheckpoint& checkpoint = table.checkpoint;
   const DataFile& data = checkpoint.source().files[file];
   const std::string& name = data.stored.name;
@@ -234,30 +236,37 @@ void ImportWorker::LoadFile(TableImport& table, size_t file) {
     Commit(table, file, 1, WideCost(bytes, "a row of " + name), [&] { sender.Send(row); });
   }
   RequireRows(data, position);
+} catch (Error& error) {
+  error.Locate({.file = table.checkpoint.source().files[file].stored.name});
+  throw;
 }
 
 void ImportWorker::LoadAll(TableImport& table) {
   const DumpedTable& dumped = table.checkpoint.source();
   connection().Execute("BEGIN");
   if (!table.checkpoint.TryLoadAll(connection())) throw CheckpointMoved{};
-  for (const DataFile& data : dumped.files) {
-    const auto source = OpenDataFile(dumped, data);
-    RowSender sender = SenderFor(table, *source, data.stored.name);
-    int64_t rows = 0;
-    for (batch_.Clear();; batch_.Clear()) {
-      source->Fill(batch_, std::numeric_limits<int64_t>::max());
-      if (batch_.open())
-        throw Error(Reason::kDumpDamaged, "{} has a wider row than the manifest says",
-                    data.stored.name);
-      if (batch_.rows() == 0) break;
-      sender.Send(batch_);
-      rows += batch_.rows();
-    }
-    RequireRows(data, rows);
-  }
+  for (const DataFile& data : dumped.files)
+    Locating({.file = data.stored.name}, [&] { SendFile(table, data); });
   connection().Execute("COMMIT");
   for (size_t file = 0; file < dumped.files.size(); ++file)
-    context_.tracker().Add(table.CountUpTo(file, dumped.files[file].rows));
+    context_.Advance(table.CountUpTo(file, dumped.files[file].rows));
+}
+
+void ImportWorker::SendFile(const TableImport& table, const DataFile& data) {
+  const auto source = OpenDataFile(table.checkpoint.source(), data);
+  RowSender sender = SenderFor(table, *source, data.stored.name);
+  int64_t rows = 0;
+  for (batch_.Clear();; batch_.Clear()) {
+    source->Fill(batch_, std::numeric_limits<int64_t>::max());
+    if (batch_.open()) {
+      throw Error(Reason::kDumpDamaged, "{} has a wider row than the manifest says",
+                  data.stored.name);
+    }
+    if (batch_.rows() == 0) break;
+    sender.Send(batch_);
+    rows += batch_.rows();
+  }
+  RequireRows(data, rows);
 }
 
 RowSender ImportWorker::SenderFor(const TableImport& table, const RowSource& source,
@@ -294,7 +303,7 @@ void ImportWorker::Commit(TableImport& table, size_t file, int64_t rows, const C
   if (!table.checkpoint.TryAdvance(connection(), file, from, from + rows)) throw CheckpointMoved{};
   send();
   connection().Execute("COMMIT");
-  context_.tracker().Add(table.CountUpTo(file, from + rows));
+  context_.Advance(table.CountUpTo(file, from + rows));
 }
 
 }  // namespace headroom

@@ -77,6 +77,7 @@ class ImportWorker {
  private:
   void CloseSession();
   bool TranscodesLatin1() const;
+  void SendFile(const TableImport& table, const DataFile& data);
   RowSender SenderFor(const TableImport& table, const RowSource& source, const std::string& file);
   void Skip(RowSource& source, int64_t rows);
   void Commit(TableImport& table, size_t file, int64_t rows, const Cost& cost,

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <system_error>
 
-#include "engine/base/error.h"
+#include "engine/base/locate.h"
 #include "engine/base/units.h"
 
 namespace headroom {
@@ -18,8 +18,9 @@ namespace headroom {
   std::string_view fix;
   if (code == ENOSPC || code == EDQUOT) fix = "; free some space or use a larger volume";
   if (code == EACCES) fix = "; check the folder's owner and mode, and in a pod its fsGroup";
-  throw Error(Reason::kStorageFailed, "cannot {} {}: {}{}", action, path.string(),
-              std::generic_category().message(code), fix);
+  throw Located({Reason::kStorageFailed, "cannot {} {}: {}{}", action, path.string(),
+                 std::generic_category().message(code), fix},
+                {.file = path.filename()});
 }
 
 // An open local file.

@@ -10,7 +10,6 @@
 #include <system_error>
 #include <utility>
 
-#include "engine/base/error.h"
 #include "engine/storage/partial_file.h"
 
 namespace headroom {

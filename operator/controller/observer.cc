@@ -1,5 +1,8 @@
 #include "operator/controller/observer.h"
 
+#include <set>
+
+#include "operator/controller/index.h"
 #include "operator/controller/job_manifest.h"
 
 namespace headroom::controller {
@@ -12,6 +15,12 @@ constexpr int kLogLines = 30;
 constexpr int kExternalNameHops = 3;
 // A pod that is merely starting does not cost a search for Events.
 constexpr std::chrono::seconds kUsualStart{2};
+// The first in a queue, and the second in case that is the resource itself.
+constexpr size_t kFirstInQueue = 2;
+
+bool IsControlledBy(const Json& object, const Json& owner) {
+  return Text(kube::ControllerOf(object), {"uid"}) == kube::Uid(owner);
+}
 
 }  // namespace
 
@@ -19,55 +28,100 @@ Observation Observer::Observe(const Resource& resource, Source source, Time now)
   Observation seen{.resource = resource, .now = now};
   const Status& status = resource.status;
   if (resource.IsSettled()) return seen;
+  if (resource.LacksSource()) {
+    const std::string dump = Text(resource.spec(), {"from", "dumpRef", "name"});
+    seen.dump = caches_.resources(JobKind::kDump).Get(kube::Namespace(resource.object), dump);
+    seen.resolver = ObserveErrand(resource.object, status.resolver, source, now);
+    return seen;
+  }
   if (status.phase == Phase::kQueued && status.server && status.queue_time &&
       status.observed_generation == resource.generation()) {
     // A long queue is woken often. Those who must wait on cost the API server nothing.
     seen.server.status = *status.server;
-    seen.neighbours = ObserveNeighbours(resource, *status.server, Source::kCaches);
+    seen.neighbours = ObserveNeighbours(resource, *status.server);
     if (WhoIsAhead(resource, *status.queue_time, seen.neighbours)) return seen;
   }
   if (!status.HasOpenAttempt()) {
+    if (resource.suspended()) return seen;
     seen.server = ObserveServer(resource);
-    seen.neighbours = ObserveNeighbours(resource, seen.server.status, source);
+    seen.neighbours = ObserveNeighbours(resource, seen.server.status);
     return seen;
   }
   seen.attempt = ObserveAttempt(resource, source, now);
   if (FindEnding(seen.attempt)) seen.server = ObserveServer(resource);
   if (!status.attempts.back().ran && status.server) {
-    seen.neighbours = ObserveNeighbours(resource, *status.server, Source::kCaches);
+    seen.neighbours = ObserveNeighbours(resource, *status.server);
   }
   return seen;
 }
 
+ScheduleObservation Observer::Observe(const Schedule& schedule, Source source, Time now) const {
+  ScheduleObservation seen{.schedule = schedule, .now = now};
+  const Json& owner = schedule.object;
+  const JobKind kind = schedule.run_kind();
+  const kube::Query its_own = {
+      {"labelSelector", fmt::format("{}={}", kScheduleLabel, kube::Name(owner))}};
+  const std::vector<Json> runs =
+      source == Source::kApiServer
+          ? client_.List(ApiOf(kind), kube::Namespace(owner), its_own).items
+          : caches_.resources(kind).Select(OwnerTerm(kube::Uid(owner)));
+  for (const Json& run : runs) {
+    if (IsControlledBy(run, owner) && !kube::IsDeleting(run)) seen.runs.emplace_back(kind, run);
+  }
+  seen.pruner = ObserveErrand(owner, schedule.status.retention, source, now);
+  return seen;
+}
+
+Belongings Observer::BelongingsOf(const Json& owner) const {
+  const std::string term = OwnerTerm(kube::Uid(owner));
+  return {caches_.jobs().Select(term), caches_.pods().Select(term)};
+}
+
+std::vector<Resource> Observer::UnfinishedImports() const {
+  std::vector<Resource> imports;
+  for (Json& object : caches_.resources(JobKind::kImport).Select(kUnsettledTerm)) {
+    imports.emplace_back(JobKind::kImport, std::move(object));
+  }
+  return imports;
+}
+
+JobObjects Observer::ObserveErrand(const Json& owner, const std::optional<Errand>& errand,
+                                   Source source, Time now) const {
+  if (!errand || errand->outcome || errand->job.empty()) return {};
+  return ObserveJob(owner, errand->job, !errand->job_uid.empty(), source, now - errand->start_time);
+}
+
 JobObjects Observer::ObserveAttempt(const Resource& resource, Source source, Time now) const {
   const AttemptStatus& attempt = resource.status.attempts.back();
-  const std::string ns = kube::Namespace(resource.object);
+  JobObjects objects = ObserveJob(resource.object, attempt.job, !attempt.job_uid.empty(), source,
+                                  now - attempt.start_time);
+  // Each status write wakes us again, which must not turn into a loop of log reads.
+  const Time due = resource.status.progress_time.value_or(Time()) + ProgressInterval(attempt, now);
+  if (PodRan(objects.pod) && (now >= due || PodEnded(objects.pod))) {
+    objects.log = client_.TailLog(objects.pod, kJobContainer, kLogLines).value_or("");
+  }
+  return objects;
+}
+
+JobObjects Observer::ObserveJob(const Json& owner, const std::string& name, bool was_seen,
+                                Source source, std::chrono::microseconds age) const {
+  const std::string ns = kube::Namespace(owner);
   JobObjects objects;
   std::vector<Json> pods;
   if (source == Source::kApiServer) {
-    objects.job = client_.Get(kube::kJobs, ns, attempt.job);
-    const std::string selector = fmt::format("{}={}", kJobLabel, attempt.job);
-    pods = client_.List(kube::kPods, ns, {{"labelSelector", selector}}).items;
+    objects.job = client_.Get(kube::kJobs, ns, name);
+    kube::Query query = {{"labelSelector", fmt::format("{}={}", kJobLabel, name)}};
+    // A Job that nobody has seen is about to be created, and is all but sure to have no pod.
+    if (objects.job.is_null() && !was_seen) query.insert(kube::kRecentWillDo);
+    pods = client_.List(kube::kPods, ns, query).items;
   } else {
-    objects.job = caches_.jobs().Get(ns, attempt.job);
-    for (const auto& pod : caches_.pods().All()) {
-      if (Text(*pod, {"metadata", "labels", kJobLabel}) != attempt.job) continue;
-      if (kube::Namespace(*pod) == ns) pods.push_back(*pod);
-    }
+    objects.job = caches_.jobs().Get(ns, name);
+    pods = caches_.pods().Select(JobPodsTerm(ns, name));
   }
-  if (Text(kube::ControllerOf(objects.job), {"uid"}) != kube::Uid(resource.object)) {
-    objects.job = nullptr;
-  }
+  if (!IsControlledBy(objects.job, owner)) objects.job = nullptr;
   objects.pod = PickPod(pods);
 
-  if (PodRan(objects.pod)) {
-    // Each status write wakes us again, which must not turn into a loop of log reads.
-    const Time due =
-        resource.status.progress_time.value_or(Time()) + ProgressInterval(attempt, now);
-    if (now >= due || PodEnded(objects.pod)) {
-      objects.log = client_.TailLog(objects.pod, kJobContainer, kLogLines).value_or("");
-    }
-  } else if (!objects.job.is_null() && now - attempt.start_time >= kUsualStart) {
+  if (!PodRan(objects.pod) && !objects.job.is_null() && age >= kUsualStart) {
     const std::string uid = kube::Uid(objects.pod.is_null() ? objects.job : objects.pod);
     objects.events =
         client_
@@ -86,9 +140,11 @@ Server Observer::ObserveServer(const Resource& resource) const {
   if (database.contains("podSelector")) objects.hostname.clear();
   if (!objects.selector.empty()) {
     const std::string pods_ns = objects.service.is_null() ? ns : kube::Namespace(objects.service);
+    kube::Query query = {{"labelSelector", objects.selector}};
+    // Only the end of an attempt must not miss a kill.
+    if (!resource.status.HasOpenAttempt()) query.insert(kube::kRecentWillDo);
     try {
-      objects.pods =
-          client_.List(kube::kPods, pods_ns, {{"labelSelector", objects.selector}}).items;
+      objects.pods = client_.List(kube::kPods, pods_ns, query).items;
     } catch (const kube::ApiError& error) {
       // A malformed selector matches no pod, which the resource's condition reports.
       if (error.code() != 400) throw;
@@ -110,26 +166,23 @@ ServerObjects Observer::FindService(const std::string& host, const std::string& 
   return {.host = host};
 }
 
-Neighbours Observer::ObserveNeighbours(const Resource& resource, const ServerStatus& server,
-                                       Source source) const {
-  Neighbours neighbours;
-  const std::string uid = kube::Uid(resource.object);
+Neighbours Observer::ObserveNeighbours(const Resource& resource, const ServerStatus& server) const {
+  Neighbours neighbours{.pods = caches_.pods().Select(ServerPodsTerm(server.id))};
+  std::set<kube::Key> seen = {resource.key()};
+  const auto add = [&](JobKind kind, Role role, size_t limit) {
+    const kube::WatchCache& cache = caches_.resources(kind);
+    for (const std::string& term : ServerTerms(role, server)) {
+      for (const auto& [ns, name] : cache.SelectIds(term, limit)) {
+        if (!seen.insert({std::string(NameOf(kind)), ns, name}).second) continue;
+        Json other = cache.Get(ns, name);
+        if (!other.is_null()) neighbours.resources.emplace_back(kind, std::move(other));
+      }
+    }
+  };
   for (const JobKind kind : kKinds) {
-    const auto consider = [&](const Json& other) {
-      if (kube::Uid(other) == uid || kube::IsDeleting(other) || !UsesServer(other, server)) return;
-      neighbours.resources.emplace_back(kind, other);
-    };
-    if (source == Source::kApiServer) {
-      for (const Json& other : client_.List(ApiOf(kind), "").items) consider(other);
-    } else {
-      for (const auto& other : caches_.resources(kind).All()) consider(*other);
-    }
-  }
-  for (const auto& pod : caches_.pods().All()) {
-    if (Text(*pod, {"metadata", "annotations", kServerAnnotation}) == server.id &&
-        !PodEnded(*pod)) {
-      neighbours.pods.push_back(*pod);
-    }
+    // Those that wait come first, so that one that starts meanwhile is not missed in both roles.
+    for (const Role role : kWaitingRoles) add(kind, role, kFirstInQueue);
+    for (const Role role : {Role::kHolds, Role::kSawKill}) add(kind, role, kube::ObjectStore::kAll);
   }
   return neighbours;
 }
