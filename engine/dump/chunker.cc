@@ -22,6 +22,15 @@ bool MayBeWide(const Table& table, Bytes row_bytes) {
   return table.MaxRowBytes() > row_bytes && std::ranges::any_of(table.columns, &Column::large);
 }
 
+// TiDB lists a TEXT as if each character took four bytes, though current builds limit its bytes.
+Bytes RowBytesOfNarrowText(const Table& table) {
+  Bytes total = 0;
+  for (const Column& column : table.columns)
+    total += column.max_bytes /
+             (column.large && !column.orderable && column.charset == "utf8mb4" ? 4 : 1);
+  return total;
+}
+
 RangeSizes SizesFor(const Plan& plan, const CutHints& hints) {
   return {.statement_bytes = 4 * hints.slice_bytes,
           .chunk_bytes = plan.batch_bytes,
@@ -148,7 +157,8 @@ std::optional<Chunk> GuessWhole(const JobContext& context, const Table& table,
   }
   const RangeSizes sizes = SizesFor(context.plan(), hints);
   int64_t most_rows = std::min(kSmallTableRows, sizes.statement_bytes / sizes.average_row_bytes);
-  if (!context.traits().streams_rows) most_rows = std::min(most_rows, SafeRows(table, sizes));
+  if (!context.traits().streams_rows)
+    most_rows = std::min(most_rows, SafeRows(RowBytesOfNarrowText(table), sizes));
   if (table.estimated_rows >= most_rows / 2) return std::nullopt;
   Chunk chunk{.segments = {Unmeasured(table, "", hints.slice_bytes)}};
   chunk.segments.front().most_rows = most_rows;

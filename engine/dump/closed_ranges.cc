@@ -26,7 +26,7 @@ class RangeWalk {
         integer_(table.key.size() == 1 && table.key[0].integer),
         may_be_wide_(table.MaxRowBytes() > sizes.wide_row_bytes &&
                      std::ranges::any_of(table.columns, &Column::large)),
-        safe_rows_(SafeRows(table, sizes)),
+        safe_rows_(SafeRows(table.MaxRowBytes(), sizes)),
         rest_(span),
         chunk_{span} {
     Expect(sizes.average_row_bytes, std::max(safe_rows_, kFirstMeasuredRows));
@@ -160,8 +160,8 @@ class RangeWalk {
 
 }  // namespace
 
-int64_t SafeRows(const Table& table, const RangeSizes& sizes) {
-  return kOvershoot * sizes.statement_bytes / std::max<Bytes>(table.MaxRowBytes(), 1);
+int64_t SafeRows(Bytes max_row_bytes, const RangeSizes& sizes) {
+  return kOvershoot * sizes.statement_bytes / std::max<Bytes>(max_row_bytes, 1);
 }
 
 Cut CutClosedRanges(Connection& connection, const Table& table, const Span& span,

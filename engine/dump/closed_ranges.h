@@ -18,7 +18,7 @@ struct RangeSizes {
 };
 
 // So many rows cannot make a range too large, whatever they hold.
-int64_t SafeRows(const Table& table, const RangeSizes& sizes);
+int64_t SafeRows(Bytes max_row_bytes, const RangeSizes& sizes);
 
 // The first chunk of `span`. The table must have a key.
 Cut CutClosedRanges(Connection& connection, const Table& table, const Span& span,

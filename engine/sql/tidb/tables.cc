@@ -53,19 +53,20 @@ void ReadStoredOptions(Connection& connection, const TableName& name, Population
 void ChooseKeys(Connection& connection, std::span<Table> tables) {
   const std::string database = QuoteString(tables.front().name.database);
   connection.Query(
-      "SELECT TABLE_SCHEMA, TABLE_NAME, TIDB_PK_TYPE, CRC32(CONCAT(TIDB_TABLE_ID, CREATE_TIME)) "
-      "FROM "
-      "information_schema.TABLES WHERE TABLE_SCHEMA = " +
+      "SELECT TABLE_SCHEMA, TABLE_NAME, TIDB_PK_TYPE, CRC32(CONCAT(TIDB_TABLE_ID, CREATE_TIME)), "
+      "CREATE_OPTIONS LIKE '%partitioned%' FROM information_schema.TABLES WHERE TABLE_SCHEMA = " +
           database,
       [&](const Row& row) {
         Table* table = FindListed(tables, row);
         if (table == nullptr) return;
         table->incarnation = row.Integer(3);
+        table->partitioned = row.Integer(4) == 1;
         MarkLongStrings(*table);
         if (row[2] != "NONCLUSTERED") return;
         table->key = {DescribeColumn("_tidb_rowid", "bigint", 0, "")};
         table->key_index.clear();
       });
+  if (std::ranges::none_of(tables, &Table::partitioned)) return;
   connection.Query(
       "SELECT TABLE_SCHEMA, TABLE_NAME, PARTITION_NAME FROM information_schema.PARTITIONS WHERE "
       "PARTITION_NAME IS NOT NULL AND TABLE_SCHEMA = " +
