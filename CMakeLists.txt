@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(headroom VERSION 0.1.0 LANGUAGES CXX)
+project(headroom VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Dump, import and analyze MySQL, MariaDB and TiDB within memory limits")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
 
 option(HEADROOM_OPERATOR "Build headroom-operator" ON)
 option(HEADROOM_TESTS "Build the unit tests" ON)
@@ -43,3 +48,23 @@ if(HEADROOM_TESTS)
   add_subdirectory(tests/unit)
   add_subdirectory(tests/fuzz)
 endif()
+
+include(GNUInstallDirs)
+install(TARGETS headroom)
+install(DIRECTORY docs examples TYPE DOC)
+install(FILES README.md TYPE DOC)
+if(HEADROOM_OPERATOR)
+  install(TARGETS headroom-operator)
+  # Side by side as they are here, since the chart links to the CRDs.
+  install(DIRECTORY charts crds DESTINATION ${CMAKE_INSTALL_DATADIR}/headroom)
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Headroom project")
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, tzdata")
+include(CPack)

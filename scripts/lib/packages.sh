@@ -12,7 +12,8 @@ declare -rA DEBIAN_PACKAGES=(
   [build]="g++ cmake ninja-build ccache pkg-config ca-certificates default-libmysqlclient-dev
     libcli11-dev libcpprest-dev libfmt-dev libgmock-dev libgtest-dev librapidcheck-dev libre2-dev
     libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
-    libboost-dev libcctz-dev libcurl4-openssl-dev libpugixml-dev libsnappy-dev tzdata zlib1g-dev"
+    libboost-dev libcctz-dev libcurl4-openssl-dev libpugixml-dev libsnappy-dev tzdata zlib1g-dev
+    prometheus-cpp-dev dpkg-dev file"
   [servers]="mariadb-server-core mariadb-client mydumper busybox-static"
   [cluster]="containerd runc containernetworking-plugins iproute2 iptables busybox-static openssl
     procps lua5.1"
@@ -55,6 +56,17 @@ install_debian() {
   as_root "${apt[@]}" update &&
     as_root "${apt[@]}" install --no-install-recommends "${missing[@]}" >/dev/null
 }
+
+# unpack_debian PACKAGE puts its files under TOOLS, for one that would start a service if installed.
+unpack_debian() (
+  [[ ! -d $TOOLS/$1 ]] || return 0
+  say "Unpacking from Debian into $TOOLS/$1: $1"
+  mkdir -p "$TOOLS"
+  work=$(mktemp -d "$TOOLS/unpack.XXXXXX") || return
+  trap 'rm -rf "$work"' EXIT
+  cd "$work" && as_root apt-get -qq update && apt-get -qq download "$1" &&
+    dpkg-deb --extract ./*.deb files && mv files "$TOOLS/$1"
+)
 
 # install_conda PREFIX. Fails, saying why, where something is missing and micromamba is too.
 install_conda() {
