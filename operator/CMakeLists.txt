@@ -1,5 +1,6 @@
 find_package(cpprestsdk REQUIRED)
 find_package(OpenSSL REQUIRED)
+pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET GLOBAL prometheus-cpp-core)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 headroom_library(headroom_kube
@@ -20,7 +21,7 @@ headroom_library(headroom_controller
           controller/diagnosis.cc controller/events.cc controller/job_manifest.cc
           controller/observer.cc controller/reconciler.cc controller/server.cc
           controller/server_queue.cc controller/status.cc
-          controller/index.cc controller/errand.cc controller/leftovers.cc
+          controller/index.cc controller/job_defaults.cc controller/errand.cc controller/leftovers.cc
           controller/prerequisites.cc controller/resume.cc controller/status_fields.cc
           controller/storage.cc controller/writes.cc
           controller/schedule/cron.cc controller/schedule/decide.cc controller/schedule/manifests.cc
@@ -28,6 +29,17 @@ headroom_library(headroom_controller
   PUBLIC headroom_kube headroom_protocol
   PRIVATE spdlog::spdlog)
 
-add_executable(headroom-operator main.cc)
+headroom_library(headroom_election
+  SOURCES election/elector.cc election/lease_rules.cc
+  PUBLIC headroom_kube
+  PRIVATE headroom_sizing spdlog::spdlog)
+
+headroom_library(headroom_metrics
+  SOURCES metrics/exporter.cc metrics/status_metrics.cc
+  PUBLIC headroom_controller PkgConfig::PROMETHEUS
+  PRIVATE spdlog::spdlog)
+
+add_executable(headroom-operator main.cc replica.cc)
 target_link_libraries(headroom-operator
-  PRIVATE headroom_controller headroom_kube_transport CLI11::CLI11 spdlog::spdlog)
+  PRIVATE headroom_controller headroom_election headroom_kube_transport headroom_metrics
+          CLI11::CLI11 spdlog::spdlog)

@@ -18,8 +18,10 @@ constexpr size_t kWokenPerQueue = 10;
 
 }  // namespace
 
-Controller::Controller(kube::Client& client, JobDefaults defaults, Clock clock)
-    : caches_(
+Controller::Controller(kube::Client& client, JobDefaults defaults, Clock clock,
+                       ReconcileHandler on_reconcile)
+    : on_reconcile_(std::move(on_reconcile)),
+      caches_(
           client, [this](JobKind kind, const Json& object) { OnResource(kind, object); },
           [this](const Json& schedule) { WakeSchedule(schedule, kube::Name(schedule)); },
           [this](const Json& job) { Wake(OwnerKey(job)); },
@@ -27,14 +29,24 @@ Controller::Controller(kube::Client& client, JobDefaults defaults, Clock clock)
       reconciler_(client, caches_, defaults, clock),
       schedule_reconciler_(client, caches_, std::move(defaults), std::move(clock)) {}
 
-void Controller::Run(const std::stop_token& stop) {
+void Controller::Run(const std::vector<std::string>& namespaces, const std::stop_token& stop) {
   std::vector<std::jthread> threads;
-  for (kube::WatchCache& cache : caches_.all()) threads.emplace_back([&] { cache.Run(stop); });
+  for (kube::WatchCache& cache : caches_.all()) {
+    threads.emplace_back([&] { cache.Run(namespaces, stop); });
+  }
   while (!caches_.synced() && !stop.stop_requested()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
-  if (caches_.synced()) spdlog::info("watching all namespaces");
+  if (caches_.synced()) {
+    spdlog::info("watching {}", namespaces.empty() ? "all namespaces"
+                                                   : fmt::to_string(fmt::join(namespaces, ", ")));
+  }
   for (int i = 0; i < kWorkers; ++i) threads.emplace_back([&] { Work(stop); });
+}
+
+bool Controller::CanWatch(const std::vector<std::string>& namespaces) {
+  return std::ranges::all_of(
+      caches_.all(), [&](const kube::WatchCache& cache) { return cache.CanList(namespaces); });
 }
 
 bool Controller::Alive() const { return queue_.LongestHold() < kLongestReconcile; }
@@ -81,6 +93,8 @@ void Controller::WakeQueue(const ServerStatus& server) {
 
 void Controller::Work(const std::stop_token& stop) {
   while (const std::optional<kube::Key> key = queue_.Take(stop)) {
+    const auto started = std::chrono::steady_clock::now();
+    bool succeeded = true;
     try {
       spdlog::debug("{}: reconciling", key->ToString());
       const auto revisit = key->kind == kScheduleKind ? schedule_reconciler_.Reconcile(*key)
@@ -90,7 +104,9 @@ void Controller::Work(const std::stop_token& stop) {
     } catch (const std::exception& error) {
       spdlog::error("{}: {}", key->ToString(), error.what());
       queue_.Retry(*key);
+      succeeded = false;
     }
+    on_reconcile_(key->kind, succeeded, std::chrono::steady_clock::now() - started);
   }
 }
 

@@ -11,12 +11,23 @@ namespace headroom::controller {
 // Turns changes in the cluster into calls of the reconcilers.
 class Controller {
  public:
-  Controller(kube::Client& client, JobDefaults defaults, Clock clock);
+  // Called from the workers after each reconcile, with the kind, whether it succeeded, and its
+  // time.
+  using ReconcileHandler =
+      std::function<void(const std::string&, bool, std::chrono::duration<double>)>;
 
-  // Returns once `stop` is requested and the reconciles under way have ended.
-  void Run(const std::stop_token& stop);
+  Controller(kube::Client& client, JobDefaults defaults, Clock clock,
+             ReconcileHandler on_reconcile);
 
-  // Both may be called from any thread.
+  // Returns once `stop` is requested and the reconciles under way have ended. No namespaces means
+  // all. May be called once.
+  void Run(const std::vector<std::string>& namespaces, const std::stop_token& stop);
+  // Whether Run() would be able to fill its caches. If not, logs why.
+  bool CanWatch(const std::vector<std::string>& namespaces);
+
+  // These may be called from any thread.
+  const Caches& caches() const { return caches_; }
+  size_t Backlog() const { return queue_.Backlog(); }
   bool Ready() const { return caches_.synced(); }
   bool Alive() const;
 
@@ -28,6 +39,7 @@ class Controller {
   void WakeQueue(const ServerStatus& server);
   void Work(const std::stop_token& stop);
 
+  const ReconcileHandler on_reconcile_;
   kube::WorkQueue queue_;
   Caches caches_;
   Reconciler reconciler_;

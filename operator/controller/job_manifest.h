@@ -21,6 +21,7 @@ inline constexpr std::string_view kJobContainer = "job";
 struct JobDefaults {
   std::string image;
   std::string image_pull_policy = "IfNotPresent";
+  Json spec = Json::object();  // For WithJobDefaults().
 };
 
 // The same for the same resource and attempt, so that no attempt can be created twice.

@@ -155,15 +155,23 @@ Server Observer::ObserveServer(const Resource& resource) const {
 
 ServerObjects Observer::FindService(const std::string& host, const std::string& ns,
                                     int hops_left) const {
+  std::string closed_namespace;
   for (const ServiceName& name : ServiceNames(host, ns)) {
-    const Json service = client_.Get(kube::kServices, name.ns, name.service);
+    Json service;
+    try {
+      service = client_.Get(kube::kServices, name.ns, name.service);
+    } catch (const kube::ApiError& error) {
+      // With rights in some namespaces only. Any host of two labels reads as a Service somewhere.
+      if (error.code() != 403) throw;
+      closed_namespace = name.ns;
+    }
     if (service.is_null()) continue;
     if (!name.hostname.empty() && Text(service, {"spec", "clusterIP"}) != "None") continue;
     const std::string alias = Text(service, {"spec", "externalName"});
     if (!alias.empty() && hops_left > 0) return FindService(alias, ns, hops_left - 1);
     return {.host = host, .service = service, .hostname = name.hostname};
   }
-  return {.host = host};
+  return {.host = host, .closed_namespace = closed_namespace};
 }
 
 Neighbours Observer::ObserveNeighbours(const Resource& resource, const ServerStatus& server) const {

@@ -3,6 +3,7 @@
 #include <thread>
 #include <utility>
 
+#include "operator/controller/job_defaults.h"
 #include "operator/controller/writes.h"
 
 namespace headroom::controller {
@@ -23,9 +24,11 @@ Reconciler::Reconciler(kube::Client& client, const Caches& caches, JobDefaults d
 std::optional<std::chrono::seconds> Reconciler::Reconcile(const kube::Key& key) {
   const std::optional<JobKind> kind = ParseEnum<JobKind>(key.kind);
   if (!kind) return std::nullopt;
-  const Resource resource(*kind, caches_.resources(*kind).Get(key.ns, key.name));
+  const Json object = caches_.resources(*kind).Get(key.ns, key.name);
   // The garbage collector removes a deleted resource's Jobs, and its data stays.
-  if (resource.object.is_null() || kube::IsDeleting(resource.object)) return std::nullopt;
+  if (object.is_null() || kube::IsDeleting(object)) return std::nullopt;
+  Resource resource(*kind, object);
+  resource.object["spec"] = WithJobDefaults(resource.spec(), defaults_.spec);
   const Status& stored = resource.status;
   const std::string open_attempt = stored.HasOpenAttempt() ? stored.attempts.back().job : "";
   const auto next_sweep = Sweep(client_, FindLeftovers(observer_.BelongingsOf(resource.object),
@@ -51,7 +54,7 @@ std::optional<std::chrono::seconds> Reconciler::Reconcile(const kube::Key& key) 
     observed.rejection = TryCreate(client_, kube::kJobs, BuildJob(resource, defaults_));
     if (!observed.rejection.empty()) decision = Decide(observed);
   }
-  Publish(client_, ApiOf(*kind), resource.object,
+  Publish(client_, ApiOf(*kind), object,
           WriteStatus(decision.status, kube::At(resource.object, {"status"}), observed.now),
           EventsFor(resource, decision.status, observed.now));
   return Sooner(decision.revisit, next_sweep);

@@ -110,6 +110,13 @@ Cause WhyNoPods(const Json& database, const ServerObjects& objects) {
                                             : "the selector of Service " + objects.host,
                                         objects.selector)};
   }
+  if (!objects.closed_namespace.empty()) {
+    return {
+        "NotDiscoverable",
+        fmt::format("the operator may not look for {} in namespace {}; if it is a Service there, "
+                    "add that to the chart's databaseNamespaces, or else set database.memoryLimit",
+                    objects.host, objects.closed_namespace)};
+  }
   return {"NotDiscoverable",
           fmt::format("{} is not a Service that selects pods; set database.memoryLimit, or "
                       "database.podSelector if the server runs in this cluster",

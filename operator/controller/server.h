@@ -31,6 +31,7 @@ struct ServerObjects {
   std::string hostname;
   std::string selector;  // Empty if nothing selects pods.
   std::vector<Json> pods;
+  std::string closed_namespace;  // Where the Service might be, if the operator may not look there.
 };
 
 struct ServerKill {

@@ -14,6 +14,7 @@ struct Api {
 
 inline constexpr Api kEvents{"/api/v1", "events"};
 inline constexpr Api kJobs{"/apis/batch/v1", "jobs"};
+inline constexpr Api kLeases{"/apis/coordination.k8s.io/v1", "leases"};
 inline constexpr Api kPods{"/api/v1", "pods"};
 inline constexpr Api kServices{"/api/v1", "services"};
 

@@ -18,6 +18,7 @@ constexpr int kRequestBurst = 100;
 // The transport holds a page's text up to three times, and every cache may be listing.
 constexpr int kPageItems = 50;
 constexpr int kItemDepth = 2;  // {"items": [{...}]}
+constexpr std::chrono::milliseconds kFirstThrottle{100};
 constexpr std::chrono::seconds kLongestRetryAfter{10};
 constexpr std::chrono::seconds kLongestWatch{600};
 static_assert(kLongestWatch < Transport::kStreamIdleTimeout);
@@ -102,6 +103,15 @@ Json Client::Create(Api api, const Json& object) {
                            .body = Serialize(object)}));
 }
 
+void Client::CheckList(Api api, const std::string& ns) {
+  Call({.path = CollectionPath(api, ns), .query = {{"limit", "1"}}});
+}
+
+Json Client::Update(Api api, const Json& object) {
+  return Json::parse(
+      Call({.method = "PUT", .path = ObjectPath(api, object), .body = Serialize(object)}));
+}
+
 Json Client::UpdateStatus(Api api, const Json& object) {
   // Strict, or an outdated CRD would silently drop what we mean to remember.
   return Json::parse(Call({.method = "PUT",
@@ -174,9 +184,13 @@ std::string Client::Call(Request request) {
       throw;
     }
     if (response.status / 100 == 2) return std::move(response.body);
-    const bool overloaded = response.status == 429 || response.status >= 500;
-    if (tries < kMaxTries && overloaded && response.retry_after) {
-      std::this_thread::sleep_for(std::min(*response.retry_after, kLongestRetryAfter));
+    if (tries < kMaxTries &&
+        (response.status == 429 || (response.status >= 500 && response.retry_after))) {
+      // A proxy's 429 may not say when. It was not carried out, so even a write can be repeated.
+      const std::chrono::milliseconds wait =
+          response.retry_after ? *response.retry_after
+                               : Jittered(Backoff(tries - 1, kFirstThrottle, kLongestRetryAfter));
+      std::this_thread::sleep_for(std::min<std::chrono::milliseconds>(wait, kLongestRetryAfter));
     } else if (tries == kMaxTries || !RenewsToken(response)) {
       throw ApiError(response.status, response.body);
     }

@@ -57,7 +57,11 @@ class Client {
                        const std::function<void(Json)>& on_item);
   Json Create(Api api, const Json& object);
 
-  // Fails with "Conflict" unless `object` has the current resourceVersion.
+  // Throws unless the type exists and may be listed.
+  void CheckList(Api api, const std::string& ns);
+
+  // Both fail with "Conflict" unless `object` has the current resourceVersion.
+  Json Update(Api api, const Json& object);
   Json UpdateStatus(Api api, const Json& object);
 
   // Deletes this very object, by UID, after its dependents. Does nothing if it is gone.

@@ -15,7 +15,6 @@ namespace {
 namespace http = web::http;
 namespace ssl = boost::asio::ssl;
 
-constexpr std::chrono::seconds kRequestIdleTimeout{30};
 constexpr size_t kChunkBytes = 64 << 10;
 
 // The default pool has 40 threads. Ours only shuttle bytes: callers block on their own.
@@ -71,9 +70,9 @@ Response ReadResponse(const http::http_response& answer) {
 
 class RestTransport final : public Transport {
  public:
-  explicit RestTransport(const Credentials& credentials)
+  RestTransport(const Credentials& credentials, std::chrono::seconds request_timeout)
       : server_(credentials.server),
-        requests_(MakeHttpClient(credentials, kRequestIdleTimeout)),
+        requests_(MakeHttpClient(credentials, request_timeout)),
         streams_(MakeHttpClient(credentials, kStreamIdleTimeout)) {}
 
   Response Send(const Request& request) override {
@@ -133,7 +132,8 @@ class RestTransport final : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> Connect(const Credentials& credentials) {
+std::unique_ptr<Transport> Connect(const Credentials& credentials,
+                                   std::chrono::seconds request_timeout) {
   StartIoThreads();
   try {
     ssl::context trial(ssl::context::tls_client);
@@ -142,7 +142,7 @@ std::unique_ptr<Transport> Connect(const Credentials& credentials) {
     throw std::runtime_error("a certificate or key for " + credentials.server +
                              " is not valid PEM: " + error.what());
   }
-  return std::make_unique<RestTransport>(credentials);
+  return std::make_unique<RestTransport>(credentials, request_timeout);
 }
 
 struct HttpServer::Listener : http::experimental::listener::http_listener {

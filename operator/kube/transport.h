@@ -55,7 +55,9 @@ class Transport {
                           const ChunkHandler& on_chunk) = 0;
 };
 
-std::unique_ptr<Transport> Connect(const Credentials& credentials);
+// Send() gives up on an answer that is silent for `request_timeout`.
+std::unique_ptr<Transport> Connect(const Credentials& credentials,
+                                   std::chrono::seconds request_timeout = std::chrono::seconds(30));
 
 // Answers GET requests with plain text for as long as it lives. Handlers run on other threads.
 class HttpServer {

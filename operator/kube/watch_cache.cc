@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <thread>
 #include <utility>
 
 #include "engine/base/clock.h"
@@ -11,6 +12,11 @@ namespace headroom::kube {
 namespace {
 
 using namespace std::chrono_literals;
+
+// What the client takes as namespaces.
+std::vector<std::string> Scopes(const std::vector<std::string>& namespaces) {
+  return namespaces.empty() ? std::vector<std::string>{""} : namespaces;
+}
 
 }  // namespace
 
@@ -22,22 +28,45 @@ WatchCache::WatchCache(Client& client, Api api, Query selectors, ChangeHandler o
       selectors_(std::move(selectors)),
       on_change_(std::move(on_change)) {}
 
-void WatchCache::Run(const std::stop_token& stop) {
+void WatchCache::Run(const std::vector<std::string>& namespaces, const std::stop_token& stop) {
+  const std::vector<std::string> scopes = Scopes(namespaces);
+  std::atomic<size_t> unlisted = scopes.size();
+  std::vector<std::jthread> threads;
+  threads.reserve(scopes.size());
+  for (const std::string& ns : scopes) threads.emplace_back([&] { Mirror(ns, stop, unlisted); });
+}
+
+bool WatchCache::CanList(const std::vector<std::string>& namespaces) const {
+  for (const std::string& ns : Scopes(namespaces)) {
+    try {
+      client_.CheckList(api_, ns);
+    } catch (const std::exception& error) {
+      Complain(ns, error);
+      return false;
+    }
+  }
+  return true;
+}
+
+void WatchCache::Mirror(const std::string& ns, const std::stop_token& stop,
+                        std::atomic<size_t>& unlisted) {
+  std::string version;  // Empty when a list is due.
+  bool listed = false;
   int failures = 0;
   while (!stop.stop_requested()) {
     const auto started = std::chrono::steady_clock::now();
     try {
-      if (resource_version_.empty()) Relist();
-      Follow(stop);
+      if (version.empty()) version = Relist(ns);
+      if (!std::exchange(listed, true) && --unlisted == 0) synced_ = true;
+      Follow(ns, version, stop);
       failures = 0;
       continue;
     } catch (const ApiError& error) {
       // 410: our version is too old. 504: it is too new, as after a restore of etcd.
-      if (error.code() == 410 || error.code() == 504) resource_version_.clear();
-      spdlog::warn("watching {}: {}{}", api_.plural, error.what(),
-                   error.code() == 404 ? "; apply the CRDs" : "");
+      if (error.code() == 410 || error.code() == 504) version.clear();
+      Complain(ns, error);
     } catch (const std::exception& error) {
-      spdlog::warn("watching {}: {}", api_.plural, error.what());
+      Complain(ns, error);
     }
     if (std::chrono::steady_clock::now() - started > 2min) failures = 0;
     Sleep(Jittered(Backoff(failures++, 800ms, 30s)), stop);
@@ -45,10 +74,12 @@ void WatchCache::Run(const std::stop_token& stop) {
 }
 
 // Object by object, so that the old and the new copy are never both in memory.
-void WatchCache::Relist() {
-  const std::vector<Id> known = Ids();
-  std::set<Id> vanished(known.begin(), known.end());
-  resource_version_ = client_.ListEach(api_, "", selectors_, [&](const Json& object) {
+std::string WatchCache::Relist(const std::string& ns) {
+  std::set<Id> vanished;
+  for (const Id& id : Ids()) {
+    if (ns.empty() || id.first == ns) vanished.insert(id);
+  }
+  std::string version = client_.ListEach(api_, ns, selectors_, [&](const Json& object) {
     const Id id(Namespace(object), Name(object));
     vanished.erase(id);
     if (VersionOf(id.first, id.second) == ResourceVersion(object)) return;
@@ -62,29 +93,35 @@ void WatchCache::Relist() {
     Erase(id);
     on_change_(before);
   }
-  synced_ = true;
+  return version;
 }
 
-void WatchCache::Follow(const std::stop_token& stop) {
+void WatchCache::Follow(const std::string& ns, std::string& version, const std::stop_token& stop) {
   const auto started = std::chrono::steady_clock::now();
-  const std::string from = resource_version_;
-  client_.Watch(api_, "", selectors_, from, stop,
-                [this](const std::string& type, const Json& object) { Apply(type, object); });
-  if (!stop.stop_requested() && resource_version_ == from &&
+  const std::string from = version;
+  client_.Watch(api_, ns, selectors_, from, stop, [&](const std::string& type, const Json& object) {
+    if (type != "BOOKMARK") Apply(type, object);
+    version = ResourceVersion(object);
+  });
+  if (!stop.stop_requested() && version == from &&
       std::chrono::steady_clock::now() - started < 1s) {
     throw TransportError("the watch closed at once");
   }
 }
 
 void WatchCache::Apply(const std::string& type, const Json& object) {
-  resource_version_ = ResourceVersion(object);
-  if (type == "BOOKMARK") return;
   if (type == "DELETED") {
     Erase({Namespace(object), Name(object)});
   } else {
     Put(object);
   }
   on_change_(object);
+}
+
+void WatchCache::Complain(const std::string& ns, const std::exception& error) const {
+  const auto* refusal = dynamic_cast<const ApiError*>(&error);
+  spdlog::warn("watching {}{}{}: {}{}", api_.plural, ns.empty() ? "" : " in ", ns, error.what(),
+               refusal != nullptr && refusal->code() == 404 ? "; apply the CRDs" : "");
 }
 
 }  // namespace headroom::kube

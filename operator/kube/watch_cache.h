@@ -4,13 +4,14 @@
 #include <functional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "operator/kube/client.h"
 #include "operator/kube/object_store.h"
 
 namespace headroom::kube {
 
-// A local copy of the objects of one type in all namespaces. It lags behind the API server, and
+// A local copy of the objects of one type. It lags behind the API server, and
 // behind other caches, by an unknown time, but no object in it goes back. Thread-safe.
 class WatchCache : private ObjectStore {
  public:
@@ -20,10 +21,13 @@ class WatchCache : private ObjectStore {
   WatchCache(Client& client, Api api, Query selectors, ChangeHandler on_change,
              Indexer indexer = {});
 
-  // Lists, then watches, through any error, until `stop` is requested.
-  void Run(const std::stop_token& stop);
+  // Lists, then watches, through any error, until `stop` is requested. No namespaces means all.
+  void Run(const std::vector<std::string>& namespaces, const std::stop_token& stop);
 
-  // Whether the first list has arrived.
+  // Whether Run() would be able to list. If not, logs why.
+  bool CanList(const std::vector<std::string>& namespaces) const;
+
+  // Whether the first list of each namespace has arrived.
   bool synced() const { return synced_; }
 
   using ObjectStore::ForEach;
@@ -33,15 +37,17 @@ class WatchCache : private ObjectStore {
   using ObjectStore::VersionOf;
 
  private:
-  void Relist();
-  void Follow(const std::stop_token& stop);
+  void Mirror(const std::string& ns, const std::stop_token& stop, std::atomic<size_t>& unlisted);
+  // Returns the version to watch from.
+  std::string Relist(const std::string& ns);
+  void Follow(const std::string& ns, std::string& version, const std::stop_token& stop);
   void Apply(const std::string& type, const Json& object);
+  void Complain(const std::string& ns, const std::exception& error) const;
 
   Client& client_;
   const Api api_;
   const Query selectors_;
   const ChangeHandler on_change_;
-  std::string resource_version_;  // Run()'s own. Empty when a list is due.
   std::atomic<bool> synced_ = false;
 };
 

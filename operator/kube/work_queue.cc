@@ -54,6 +54,12 @@ void WorkQueue::Retry(const Key& key) {
   AddLocked(key, Jittered(Backoff(failures_[key]++, kFirstRetry, kLongestRetry)));
 }
 
+size_t WorkQueue::Backlog() const {
+  const std::lock_guard lock(mutex_);
+  const Clock::time_point now = Clock::now();
+  return std::ranges::count_if(due_, [&](const auto& entry) { return entry.second.second <= now; });
+}
+
 WorkQueue::Clock::duration WorkQueue::LongestHold() const {
   const std::lock_guard lock(mutex_);
   Clock::duration longest{};

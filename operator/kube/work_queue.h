@@ -30,6 +30,9 @@ class WorkQueue {
   // Adds the key again, after a delay that doubles with each failure in a row.
   void Retry(const Key& key);
 
+  // How many keys are due and wait for a worker.
+  size_t Backlog() const;
+
   // For how long the key taken longest ago has been held.
   Clock::duration LongestHold() const;
 

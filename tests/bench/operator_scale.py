@@ -40,6 +40,7 @@ def seconds_to_job(api: Api, namespace: Namespace) -> float:
 
 def report(state: str, api: Api, namespace: Namespace, operator: Operator, applies: int) -> None:
     times = [seconds_to_job(api, namespace) for _ in range(applies)]
+    operator.fetch(operator.leader(), "metrics")
     print(
         f"{state:16} peak RSS {operator.peak_memory() / MIB:5.1f} MiB   apply to Job: "
         f"median {statistics.median(times):.2f} s, first {times[0]:.2f} s, most {max(times):.2f} s",
@@ -51,6 +52,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--finished", type=int, default=1000, help="each with its Job and pod")
     parser.add_argument("--queued", type=int, default=0, help="all for one other server")
+    parser.add_argument("--schedules", type=int, default=100, help="none of which is due")
     parser.add_argument("--foreign", type=int, default=500, help="pods, and as many Jobs")
     parser.add_argument("--applies", type=int, default=5, help="for each median")
     parser.add_argument("--idle", type=float, default=65, help="seconds of counting writes")
@@ -70,6 +72,7 @@ def main() -> None:
 
         crowd = Crowd(api, namespace)
         crowd.add_foreign(options.foreign)
+        crowd.add_schedules(options.schedules)
         crowd.add_finished(options.finished, runs)
         crowd.add_queued(options.queued)
         report("filled", api, namespace, operator, options.applies)
@@ -81,7 +84,7 @@ def main() -> None:
         writes = operator.writes_during(options.idle)
         print(
             f"{'idle':16} peak RSS {operator.peak_memory() / MIB:5.1f} MiB   "
-            f"{len(writes)} writes in {options.idle:.0f} s"
+            f"{len(writes)} writes but the Lease's in {options.idle:.0f} s"
         )
 
 

@@ -2,9 +2,8 @@
 
 import random
 import signal
-import subprocess
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
 import yaml
@@ -12,20 +11,11 @@ import yaml
 from support.certificates import Authority
 from support.environment import ROOT
 from support.held import held_dump
-from support.processes import wait_until
+from support.processes import background, wait_until
 from support.resources import Resource, loading, outcomes
 from support.rows import assert_same
 
 WORKING = "watching all namespaces"
-
-
-@contextmanager
-def background(command, output):
-    with output.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def wait_for_line(log, text):

@@ -17,7 +17,8 @@ def test_it_stays_small_and_quiet_and_watches_only_its_own(shop, namespace, oper
     with direct_api(namespace) as api:
         crowd = Crowd(api, namespace)
         crowd.add_foreign(count // 2)
-        crowd.add_finished(count * 9 // 10, real_runs(shop.namespace))
+        crowd.add_schedules(count // 10)
+        crowd.add_finished(count * 8 // 10, real_runs(shop.namespace))
         crowd.add_queued(count // 10)
     assert operator.peak_memory() < 64 * MIB
 
@@ -27,6 +28,9 @@ def test_it_stays_small_and_quiet_and_watches_only_its_own(shop, namespace, oper
     operator.writes_during(2)  # The last Event.
     # Queued resources are looked at once a minute.
     idle_writes = operator.writes_during(70 if full else 5)
+    assert (
+        operator.fetch(operator.leader(), "metrics").count("\nheadroom_run_info") >= count * 9 // 10
+    )
     assert operator.peak_memory() < 64 * MIB
 
     ours = (namespace.name, shop.namespace.name)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -85,6 +86,20 @@ class Cluster:
         if not self.directory:
             pytest.skip("needs the node of the throwaway cluster")
         return self.directory
+
+    def api_server_pid(self) -> int:
+        """Of the throwaway cluster, which starts it again if it is killed."""
+        node = run([_SCRIPT, "pid", self.node_directory()]).strip()
+        return int(run(["pgrep", "--ns", node, "--nslist", "pid", "--exact", "kube-apiserver"]))
+
+    def wait_for_api_server(self) -> None:
+        ready = self.command("kubectl", "get", "--raw=/readyz")
+        wait_until(
+            lambda: subprocess.run(ready, capture_output=True).returncode == 0,
+            "the API server",
+            timeout=120,
+            interval=0.5,
+        )
 
     def import_image(self, archive: Path) -> None:
         run([_SCRIPT, "import", self.node_directory(), archive])

@@ -3,19 +3,22 @@
 import copy
 import json
 import secrets
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+
+import yaml
 
 from support.api import Api, collection
 from support.cluster import Object
 from support.namespace import Namespace, manifest, restricted_pod
 from support.processes import wait_until
-from support.resources import Resource, example, loading
+from support.resources import EXAMPLES, Resource, example, loading
 
 _NO_SCHEDULER = {"schedulerName": "nobody"}
 
 
-def _in_parallel(count: int, work: Callable[[int], None]) -> None:
+def _in_parallel(count: int, work: Callable[[int], object]) -> None:
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(work, range(count)))
 
@@ -56,6 +59,15 @@ class Crowd:
             return not names
 
         wait_until(all_seen, "a status on each", timeout=600, interval=0.5)
+
+    def add_schedules(self, count: int) -> None:
+        """None of them is due for months."""
+        model = yaml.safe_load((EXAMPLES / "nightly-dump.yaml").read_text())
+        month = (time.gmtime().tm_mon + 5) % 12 + 1
+        spec = {"cron": f"0 0 1 {month} *", "template": model["spec"]["template"]}
+        _in_parallel(
+            count, lambda n: self._create(model | {"metadata": {"name": f"s-{n}"}, "spec": spec})
+        )
 
     def add_foreign(self, count: int) -> None:
         """That many pods and Jobs of someone else's, none of which starts."""

@@ -3,7 +3,8 @@
 import shlex
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,6 +24,16 @@ def run(command: Command, **options: Any) -> str:
         line = shlex.join(map(str, command))
         raise CommandError(f"{line} exited {result.returncode}:\n{result.stdout}{result.stderr}")
     return str(result.stdout)
+
+
+@contextmanager
+def background(command: Command, output: Path) -> Iterator[subprocess.Popen[bytes]]:
+    """Kills it at the end of the block."""
+    with output.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def wait_until(

@@ -5,14 +5,16 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "headroom.labels" . | nindent 4 }}
 spec:
-  # One process admits jobs to each server, so two must not overlap. Jobs run on without it.
-  replicas: 1
-  strategy: {type: Recreate}
+  replicas: {{ ternary .Values.replicas 2 (hasKey .Values "replicas") }}
+  # Old pods go only once new ones are ready. Jobs run on with or without them.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 100%, maxUnavailable: 0}
   selector:
     matchLabels: {{- include "headroom.selectorLabels" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "headroom.labels" . | nindent 8 }}
+      labels: {{- merge (include "headroom.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -22,6 +24,13 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels: {{- include "headroom.selectorLabels" . | nindent 14 }}
       containers:
         - name: operator
           image: {{ include "headroom.image" . | quote }}
@@ -30,6 +39,14 @@ spec:
           args:
             - --job-image={{ include "headroom.image" . }}
             - --job-image-pull-policy={{ .Values.image.pullPolicy }}
+            {{- with .Values.jobDefaults }}
+            {{- /* The kubelet would expand $(NAME), and reads $$ as $. */}}
+            - {{ print "--job-defaults=" (toJson .) | replace "$" "$$" | toJson }}
+            {{- end }}
+            {{- range .Values.watchNamespaces }}
+            - --watch-namespace={{ . }}
+            {{- end }}
+            - --lease-namespace={{ .Release.Namespace }}
             - --health-address=0.0.0.0:8081
             - --log-level={{ .Values.logLevel }}
           ports:

@@ -1,3 +1,4 @@
+{{- if ne (toString .Values.rbac.userRoles) "false" }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -25,3 +26,4 @@ rules:
   - apiGroups: [headroom.dev]
     resources: [dumps, imports, analyzes, schedules]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+{{- end }}

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "jobs/protocol/spec.h"
+#include "operator/controller/job_defaults.h"
 #include "operator/controller/storage.h"
 
 namespace headroom::controller {
@@ -76,11 +77,12 @@ PruneOptions RetentionOf(const Schedule& schedule) {
 
 Json BuildPruneJob(const Schedule& schedule, const std::vector<Resource>& imports,
                    const JobDefaults& defaults) {
-  Assignment assignment{.kind = JobKind::kDump,
-                        .spec = At(schedule.spec(), {"template", "spec"}),
-                        .step = JobStep::kPrune,
-                        .schedule = kube::Name(schedule.object),
-                        .prune = RetentionOf(schedule)};
+  Assignment assignment{
+      .kind = JobKind::kDump,
+      .spec = WithJobDefaults(At(schedule.spec(), {"template", "spec"}), defaults.spec),
+      .step = JobStep::kPrune,
+      .schedule = kube::Name(schedule.object),
+      .prune = RetentionOf(schedule)};
   assignment.prune.keep = FoldersInUse(schedule, imports);
   const std::string job = schedule.status.retention.value_or(Errand()).job;
   return BuildJob({kScheduleKind, schedule.object, job, assignment}, defaults);

@@ -63,15 +63,7 @@ users:
 END
 )
 
-start_control_plane() {
-  etcd --data-dir etcd >etcd.log 2>&1 &
-  # The tests judge the operator by what the API server saw of it.
-  cat >audit.yaml <<END
-apiVersion: audit.k8s.io/v1
-kind: Policy
-omitStages: [RequestReceived]
-rules: [{level: Metadata, userGroups: ["system:serviceaccounts"]}]
-END
+run_api_server() {
   # WatchList needs etcd 3.4.31; on an older one it fails every watch that starts without a version.
   kube-apiserver --etcd-servers http://127.0.0.1:2379 --cert-dir certs \
     --advertise-address $NODE_IP --service-cluster-ip-range 10.96.0.0/24 \
@@ -81,7 +73,20 @@ END
     --token-auth-file tokens.csv --authorization-mode RBAC --feature-gates WatchList=false \
     --enable-admission-plugins OwnerReferencesPermissionEnforcement \
     --audit-policy-file audit.yaml --audit-log-path audit.log \
-    --kubelet-preferred-address-types InternalIP >apiserver.log 2>&1 &
+    --kubelet-preferred-address-types InternalIP
+}
+
+start_control_plane() {
+  etcd --data-dir etcd >etcd.log 2>&1 &
+  # The tests judge the operator by what the API server saw of it.
+  cat >audit.yaml <<END
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules: [{level: Metadata, userGroups: ["system:serviceaccounts"]}]
+END
+  # As a kubelet would restart it.
+  until run_api_server; do sleep 1; done >apiserver.log 2>&1 &
   wait_for 90 kubectl get --raw /readyz
   kube-controller-manager --kubeconfig kubeconfig --leader-elect=false --secure-port 0 \
     --service-account-private-key-file service-account.key --root-ca-file certs/apiserver.crt \

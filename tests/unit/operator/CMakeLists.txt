@@ -8,3 +8,7 @@ headroom_test(controller_test
   LIBRARIES headroom_controller)
 
 headroom_test(index_test SOURCES index_test.cc LIBRARIES headroom_controller)
+
+headroom_test(replica_test
+  SOURCES job_defaults_test.cc lease_rules_test.cc
+  LIBRARIES headroom_controller headroom_election)

@@ -57,8 +57,8 @@ std::string WatchLine(const std::string& type, const Json& object) {
   return Json{{"type", type}, {"object", object}}.dump() + "\n";
 }
 
-TEST(ClientTest, RetriesAnOverloadedServerOnlyWhenItSaysWhen) {
-  Playback transport({{429, "", std::chrono::seconds(0)}, {200, "{}"}, {503, "down"}});
+TEST(ClientTest, RetriesWhenThrottledButAFailureOnlyIfItSaysWhen) {
+  Playback transport({{429}, {503, "", std::chrono::seconds(0)}, {200, "{}"}, {503, "down"}});
   Client client(transport, {});
   EXPECT_EQ(client.Get(kJobs, "ns", "a"), Json::object());
   EXPECT_THROW(client.Get(kJobs, "ns", "a"), ApiError);
@@ -95,7 +95,7 @@ TEST(WatchCacheTest, ResumesFromABookmarkAndRelistsWhenTheVersionExpires) {
   Client client(transport, {});
   std::string changed;
   WatchCache cache(client, kJobs, {}, [&](const Json& object) { changed += Name(object); });
-  cache.Run(transport.finished.get_token());
+  cache.Run({}, transport.finished.get_token());
 
   ASSERT_EQ(transport.requests.size(), 5U);
   EXPECT_EQ(transport.requests[1].query["continue"], "more");

@@ -1,0 +1,136 @@
+#include "operator/metrics/status_metrics.h"
+
+#include <optional>
+
+namespace headroom::metrics {
+namespace {
+
+using controller::Phase;
+using kube::At;
+using kube::Text;
+using Label = prometheus::ClientMetric::Label;
+
+std::vector<Label> With(std::vector<Label> labels, std::string_view name, std::string_view value) {
+  labels.push_back({std::string(name), std::string(value)});
+  return labels;
+}
+
+// Zero for what has not happened, so that a rule can tell "never" from a Schedule that is gone.
+double Seconds(std::optional<kube::Time> time) {
+  const auto whole = std::chrono::floor<std::chrono::seconds>(time.value_or(kube::Time()));
+  return static_cast<double>(whole.time_since_epoch().count());
+}
+
+double Real(int64_t number) { return static_cast<double>(number); }
+
+}  // namespace
+
+void StatusMetrics::AddRun(const controller::Resource& run) {
+  const controller::Status& status = run.status;
+  const kube::Key key = run.key();
+  const Labels labels = {{"kind", key.kind}, {"namespace", key.ns}, {"name", key.name}};
+  ++runs_[{run.kind, status.phase}];
+
+  Labels info = With(With(labels, "phase", NameOf(status.phase)), "reason", status.cause.reason);
+  Add("headroom_run_info", "1, with a run's phase, its reason and the Schedule that made it.",
+      With(info, "schedule", Text(run.object, {"metadata", "labels", controller::kScheduleLabel})),
+      1);
+  if (status.phase == Phase::kQueued) {
+    Add("headroom_run_queued_timestamp_seconds", "When a Queued run entered its server's queue.",
+        labels, Seconds(status.queue_time));
+  }
+  if (status.IsFinished()) {
+    Add("headroom_run_completion_timestamp_seconds", "When a run finished.", labels,
+        Seconds(status.completion_time));
+  }
+  if (status.attempts.empty()) return;
+  Add("headroom_run_start_timestamp_seconds", "When a run's first attempt began.", labels,
+      Seconds(status.attempts.front().start_time));
+  Add("headroom_run_threads", "Threads in the plan of a run's latest attempt.", labels,
+      status.attempts.back().plan.threads);
+  AddProgress(status, labels);
+  AddKills(status, labels);
+}
+
+void StatusMetrics::AddProgress(const controller::Status& status, const Labels& labels) {
+  if (!status.progress) return;
+  const Progress& progress = *status.progress;
+  Add("headroom_run_rows", "Rows that a run has moved.", labels, Real(progress.rows));
+  Add("headroom_run_bytes", "Bytes that a run has moved, before compression.", labels,
+      Real(progress.bytes));
+  if (status.phase != Phase::kRunning) return;
+  Add("headroom_run_progress_ratio", "How far a Running run has come, from 0 to 1.", labels,
+      progress.percent / 100.0);
+  Add("headroom_run_active_threads", "Threads of a Running run that are not parked.", labels,
+      progress.active_threads);
+}
+
+void StatusMetrics::AddKills(const controller::Status& status, const Labels& labels) {
+  for (const auto& [side, outcome] :
+       {std::pair("job", Outcome::kJobOomKilled), std::pair("server", Outcome::kServerOomKilled)}) {
+    int kills = 0;
+    std::optional<kube::Time> last;
+    for (const controller::AttemptStatus& attempt : status.attempts) {
+      if (attempt.outcome != outcome) continue;
+      ++kills;
+      last = attempt.end_time;
+    }
+    Add("headroom_run_oom_kills", "Attempts of a run that ended in an OOM kill of that side.",
+        With(labels, "side", side), kills);
+    if (kills == 0) continue;
+    Add("headroom_run_last_oom_kill_timestamp_seconds", "When the last such attempt ended.",
+        With(labels, "side", side), Seconds(last));
+  }
+}
+
+void StatusMetrics::AddSchedule(const kube::Json& schedule) {
+  const Labels labels = {{"namespace", kube::Namespace(schedule)},
+                         {"schedule", kube::Name(schedule)}};
+  const kube::Json& status = At(schedule, {"status"});
+  const auto time = [&](std::string_view field) {
+    return Seconds(kube::ParseTime(Text(status, {field})));
+  };
+  const auto holds = [&](std::string_view type, std::string_view value) {
+    return kube::ConditionIf(schedule, type, value).is_null() ? 0 : 1;
+  };
+  const kube::Json& failures = At(status, {"consecutiveFailures"});
+
+  Add("headroom_schedule_last_success_timestamp_seconds",
+      "When a run of the Schedule last succeeded, or 0.", labels, time("lastSuccessTime"));
+  Add("headroom_schedule_last_due_timestamp_seconds",
+      "When the last run that cron started was due, or 0.", labels, time("lastScheduleTime"));
+  Add("headroom_schedule_next_due_timestamp_seconds", "When the next run is due, or 0.", labels,
+      time("nextScheduleTime"));
+  Add("headroom_schedule_consecutive_failures", "Runs that have failed since the last success.",
+      labels, failures.is_number() ? failures.get<double>() : 0);
+  Add("headroom_schedule_suspended", "1 while the Schedule is suspended.", labels,
+      At(schedule, {"spec", "suspend"}) == true ? 1 : 0);
+  Add("headroom_schedule_stalled", "1 while the Schedule cannot start runs.", labels,
+      holds("Stalled", "True"));
+  Add("headroom_schedule_retention_failed", "1 if old dumps could not be removed.", labels,
+      holds("Pruned", "False"));
+}
+
+std::vector<prometheus::MetricFamily> StatusMetrics::Families() && {
+  for (const JobKind kind : controller::kKinds) {
+    for (size_t index = 0; index < EnumNames(Phase()).size(); ++index) {
+      const auto phase = static_cast<Phase>(index);
+      Add("headroom_runs", "Dumps, Imports and Analyzes by phase.",
+          With(With({}, "kind", NameOf(kind)), "phase", NameOf(phase)), runs_[{kind, phase}]);
+    }
+  }
+  std::vector<prometheus::MetricFamily> families;
+  families.reserve(families_.size());
+  for (auto& [name, family] : families_) families.push_back(std::move(family));
+  return families;
+}
+
+void StatusMetrics::Add(std::string_view name, std::string_view help, Labels labels, double value) {
+  prometheus::MetricFamily& family = families_[name];
+  if (family.metric.empty()) {
+    family = {std::string(name), std::string(help), prometheus::MetricType::Gauge};
+  }
+  family.metric.push_back({.label = std::move(labels), .gauge = {value}});
+}
+
+}  // namespace headroom::metrics

@@ -1,0 +1,166 @@
+"""Metrics as a real Prometheus reads them, and the alert rules."""
+
+import json
+import re
+import shutil
+import subprocess
+from contextlib import contextmanager
+from datetime import datetime
+from urllib.parse import quote
+
+import pytest
+import yaml
+
+from support.cluster import Object
+from support.environment import ROOT, TOOLS, unavailable
+from support.held import held_import
+from support.oom import oom_kill
+from support.operator import CHART
+from support.processes import background, run, wait_until
+from support.resources import EXAMPLES
+
+PROGRAMS = TOOLS / "prometheus/usr/bin"
+ADDRESS = "127.0.0.1:9090"  # In the cluster's own network.
+
+
+@pytest.fixture(autouse=True)
+def needs_prometheus():
+    if not PROGRAMS.exists():
+        unavailable("Prometheus is not unpacked; scripts/test does that")
+
+
+def rendered(cluster, *values):
+    enabled = ["metrics.serviceMonitor.enabled=true", "metrics.prometheusRule.enabled=true"]
+    text = cluster.helm("template", "headroom", CHART, f"--set={','.join([*enabled, *values])}")
+    return {found["kind"]: found for found in yaml.safe_load_all(text) if found}
+
+
+def test_each_alert_fires_when_it_should_and_only_then(cluster, tmp_path):
+    rules = rendered(cluster)["PrometheusRule"]["spec"]
+    assert rules == yaml.safe_load((CHART / "files/alerts.yaml").read_text())
+    (tmp_path / "alerts.yaml").write_text(json.dumps(rules))
+    cases = ROOT / "tests/data/alerts-test.yaml"
+    run([PROGRAMS / "promtool", "test", "rules", shutil.copy(cases, tmp_path)])
+
+    manual = (ROOT / "docs/monitoring.md").read_text()
+    for name in (rule["alert"] for rule in rules["groups"][0]["rules"] if "alert" in rule):
+        assert name in cases.read_text() and name in manual
+    patient = json.dumps(rendered(cluster, "metrics.prometheusRule.lateAfterHours=12"))
+    assert (patient.count("12 * 3600"), patient.count("6 * 3600")) == (3, 0)
+
+
+def test_every_metric_is_in_the_manual_and_every_one_in_a_rule_exists():
+    sources = "".join(path.read_text() for path in (ROOT / "operator/metrics").glob("*.cc"))
+    exported = set(re.findall(r'"(headroom_\w+)"', sources))
+    assert (
+        set(re.findall(r"`(headroom_\w+)`", (ROOT / "docs/monitoring.md").read_text())) == exported
+    )
+    rules = (CHART / "files/alerts.yaml").read_text()
+    assert set(re.findall(r"(?<!:)\bheadroom_\w+", rules)) < exported
+
+
+@contextmanager
+def prometheus(cluster, operator, folder):
+    """Scrapes what the chart's ServiceMonitor selects. Yields a function that runs a query."""
+    objects = rendered(cluster)
+    monitor = objects["ServiceMonitor"]["spec"]
+    [endpoint] = monitor["endpoints"]
+    selector = ",".join(map("=".join, monitor["selector"]["matchLabels"].items()))
+    [service] = operator.namespace.items("services", selector)
+    owner = f"kubernetes.io/service-name={service['metadata']['name']}"
+
+    def targets():
+        return [
+            f"{address}:{port['port']}"
+            for part in operator.namespace.items("endpointslices", owner)
+            for port in part["ports"] or ()
+            if port["name"] == endpoint["port"]
+            for pod in part["endpoints"]
+            if pod["conditions"]["ready"]
+            for address in pod["addresses"]
+        ]
+
+    wait_until(lambda: len(targets()) == 2, "both replicas behind the Service")
+    static = {"targets": targets(), "labels": {"namespace": operator.namespace.name}}
+    job = {
+        "job_name": "headroom",
+        "honor_labels": endpoint["honorLabels"],
+        "static_configs": [static],
+    }
+    (folder / "rules.yaml").write_text(json.dumps(objects["PrometheusRule"]["spec"]))
+    every_second = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+    config = {"global": every_second, "rule_files": ["rules.yaml"], "scrape_configs": [job]}
+    (folder / "config.yaml").write_text(json.dumps(config))
+    flags = [f"--config.file={folder}/config.yaml", f"--storage.tsdb.path={folder}/data"]
+    server = cluster.command(PROGRAMS / "prometheus", *flags, f"--web.listen-address={ADDRESS}")
+
+    def query(expression):
+        url = f"http://{ADDRESS}/api/v1/query?query={quote(expression)}"
+        answer = subprocess.run(
+            cluster.command("busybox", "wget", "-qO-", url), capture_output=True
+        )
+        return json.loads(answer.stdout)["data"]["result"] if answer.returncode == 0 else []
+
+    with background(server, folder / "log"):
+        yield query
+
+
+def schedule(namespace, name, **database):
+    """The example, run once at once."""
+    wanted: Object = yaml.safe_load((EXAMPLES / "nightly-dump.yaml").read_text())
+    wanted["metadata"] = {"name": name, "annotations": {"headroom.dev/run-now": "1"}}
+    del wanted["spec"]["retention"]
+    wanted["spec"]["template"]["spec"]["database"] |= database
+    namespace.apply(wanted)
+
+
+def test_prometheus_sees_after_a_restart_what_happened_before_it(cluster, shop, operator, tmp_path):
+    namespace = shop.namespace
+    namespace.node_directory()
+    with held_import(shop, "measured") as load:
+        schedule(namespace, "good")
+        schedule(namespace, "never", user="nobody")
+        wait_until(
+            lambda: (
+                'headroom_runs{kind="Dump",phase="Queued"} 2'
+                in operator.fetch(operator.leader(), "metrics")
+            ),
+            "both runs to be counted as Queued",
+        )
+        text = operator.fetch(operator.leader(), "metrics")
+        run([PROGRAMS / "promtool", "check", "metrics"], input=text)
+        assert "headroom_run_active_threads{" in text
+        oom_kill(namespace, load.pod())
+        load.wait(lambda status: status["attempts"][0]["outcome"])
+    loaded = load.reaches("Succeeded")
+    kind = "schedule"
+    good = namespace.wait(kind, "good", lambda found: found["status"]["lastSuccessTime"])["status"]
+    namespace.wait(kind, "never", lambda found: found["status"]["lastFailureTime"])
+    with operator.stopped():
+        pass
+
+    here = f'namespace="{namespace.name}"'
+    with prometheus(cluster, operator, tmp_path) as query:
+
+        def value(expression):
+            samples: list[Object] = wait_until(lambda: query(expression), expression, interval=0.25)
+            [sample] = samples
+            return float(sample["value"][1])
+
+        assert value(
+            f'ALERTS{{alertname="HeadroomScheduleNeverSucceeded",{here},schedule="never"}}'
+        )
+        assert query('ALERTS{schedule="good"}') == []
+        success = value(
+            f'headroom_schedule_last_success_timestamp_seconds{{{here},schedule="good"}}'
+        )
+        assert success == datetime.fromisoformat(good["lastSuccessTime"]).timestamp()
+
+        of_load = f'kind="Import",{here},name="{load.name}"'
+        assert value(f"headroom_run_rows{{{of_load}}}") == loaded["progress"]["rows"] == 20_000
+        assert value(f"headroom_run_bytes{{{of_load}}}") == loaded["progress"]["bytes"]
+        assert value(f"headroom_run_threads{{{of_load}}}") == loaded["attempts"][-1]["threads"]
+        assert value(f'headroom_run_oom_kills{{{of_load},side="job"}}') == 1
+        assert value(f'headroom_run_oom_kills{{{of_load},side="server"}}') == 0
+        assert value('sum(headroom_reconciles_total{kind="Schedule",result="success"})') >= 2
+        assert value("sum(headroom_leader) and count(headroom_leader) == 2") == 1
