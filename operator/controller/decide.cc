@@ -67,7 +67,7 @@ class Decider {
     if (TimeLeft().value_or(seconds(1)) > seconds(0)) return false;
     status_.cause = {"DeadlineExceeded", fmt::format("the deadline of {} passed; until then: {}",
                                                      Deadline(), status_.cause.message)};
-    status_.failure = {.hint = "raise spec.deadline"};
+    status_.failure = {.hint = "Raise spec.deadline."};
     return true;
   }
 

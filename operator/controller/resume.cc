@@ -32,8 +32,8 @@ Step NextStepSinceResume(const Status& status, int max_attempts) {
 }
 
 std::string HintToResume(const std::string& hint) {
-  return fmt::format("{}; to resume, give the annotation {} a new value",
-                     hint.empty() ? "fix what the message names" : hint, kResumeAnnotation);
+  return fmt::format("{} To resume, give the annotation {} a new value.",
+                     hint.empty() ? "Fix what the message names." : hint, kResumeAnnotation);
 }
 
 }  // namespace headroom::controller

@@ -93,13 +93,13 @@ def test_nothing_that_a_sync_does_loads_a_row_twice_or_switches_the_dump(shop, o
     dump("aside", "newer", where=[{"tables": "shop.*", "condition": "id < 5"}])
     aside, newer = (namespace.claim_directory() / part / "newer" for part in ("aside", "synced"))
     # Without keys, nothing but the checkpoint keeps a row from going in again.
-    tables = (f"CREATE TABLE shop_copy.t{n} SELECT * FROM shop.t{n} LIMIT 0" for n in range(1, 5))
-    shop.execute("CREATE DATABASE shop_copy", *tables)
+    tables = (f"CREATE TABLE shop_copy.t{n} SELECT * FROM shop.t{n} LIMIT 0" for n in range(1, 4))
+    shop.execute("CREATE DATABASE shop_copy", *tables, "CREATE TABLE shop_copy.t4 LIKE shop.t4")
     latest = {"volume": {"claimName": "dumps", "path": "synced"}, "latest": True}
     wanted = example("import", "synced", ifExists="Append", **{"from": latest})
     load = Handle(namespace, "import", "synced")
 
-    with holding(shop, "SELECT * FROM shop_copy.t4 FOR UPDATE"):
+    with holding(shop, "INSERT INTO shop_copy.t4 SELECT * FROM shop.t4 WHERE id = 4000"):
         sync("--server-side")
         load.wait(lambda status: status["progress"]["rows"])
         sync("--server-side")

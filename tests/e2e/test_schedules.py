@@ -6,11 +6,13 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+import yaml
 
 from support import workloads
+from support.minio_pod import MinioPod
 from support.namespace import Namespace
 from support.processes import wait_until
-from support.resources import Handle, Resource, Schedule, conditions, outcomes
+from support.resources import EXAMPLES, Handle, Resource, Schedule, conditions, outcomes
 from support.rows import assert_same
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -94,6 +96,34 @@ def test_each_refresh_of_staging_loads_the_latest_dump_anew(shop, nightly):
 
     assert refresh.run("again")["lastRun"]["reason"] == "Succeeded"
     assert_same(shop, "shop", shop, "shop_staging")
+
+
+@pytest.mark.full
+def test_the_same_works_on_s3_and_a_recreated_schedule_repeats_nothing(
+    shop, nightly, minio_image, tmp_path
+):
+    namespace = shop.namespace
+    MinioPod(namespace, minio_image, tmp_path)
+    bucket = yaml.safe_load((EXAMPLES / "s3.yaml").read_text())["spec"]["to"] | {"volume": None}
+    nightly.edit(retention={"keepLast": 1}, template={"spec": {"to": bucket}})
+    for name in ("first", "second"):
+        nightly.run(name)
+        message = pruned(nightly)["retention"]["message"]
+    assert message.startswith("Removed 1 dump")
+    gone = Resource(namespace, "import", "gone", **{"from": {"dumpRef": {"name": "nightly-first"}}})
+    gone.reaches("Failed", "DumpNotFound")
+
+    for expected in ("Succeeded", "AlreadyDone"):
+        refresh = Schedule(namespace, "refresh-staging.yaml")
+        refresh.edit_template(**{"from": bucket})
+        status = refresh.run("once")
+        assert status["lastRun"]["reason"] == expected
+        assert ("lastSuccessTime" in status) == (expected == "Succeeded")
+        source = Handle(namespace, "import", "refresh-staging-once").status()["source"]
+        assert source["s3"]["prefix"] == "shop/nightly-second"
+        namespace.kubectl("delete", "schedule", refresh.name, "--cascade=foreground")
+    assert_same(shop, "shop", shop, "shop_staging")
+    namespace.kubectl("delete", "pod/minio", "service/minio", "secret/s3", "secret/minio-tls")
 
 
 def window(opens_in_hours):

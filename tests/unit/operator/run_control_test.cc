@@ -115,7 +115,7 @@ TEST(DeadlineTest, CoversAllAttemptsAndFailsOnlyOnceTheJobIsGone) {
   EXPECT_EQ(life.Pass().action, Action::kDeleteJob);
   life.seen.attempt = {};
   EXPECT_EQ(life.Shows(), "Failed DeadlineExceeded");
-  EXPECT_THAT(life.status().failure.hint, HasSubstr("raise spec.deadline"));
+  EXPECT_THAT(life.status().failure.hint, HasSubstr("Raise spec.deadline"));
 
   life.AskToResume("1");
   life.Pass();
