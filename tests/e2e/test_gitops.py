@@ -65,13 +65,12 @@ def test_helm_and_argo_cd_judge_each_state(shop, tmp_path):
 
     schedule = Schedule(namespace, "weekly-analyze.yaml")
     assert health(schedule) == "Healthy"
-    for change, phase, expected in [
-        ({"suspend": True}, "Suspended", "Suspended"),
-        ({"cron": "0 0 30 2 *"}, "Invalid", "Degraded"),
-    ]:
-        schedule.edit(**change)
-        schedule.reaches(phase)
-        assert health(schedule) == expected
+    schedule.edit(suspend=True)
+    schedule.reaches("Suspended")
+    assert health(schedule) == "Suspended"
+    schedule.edit(cron="0 0 30 2 *")
+    assert "never comes" in schedule.reaches("Invalid")["message"]
+    assert health(schedule) == "Degraded"
 
 
 def test_nothing_that_a_sync_does_loads_a_row_twice_or_switches_the_dump(shop, operator):
