@@ -77,16 +77,20 @@ bool TableCheckpoint::CountsRows(Connection& connection) const {
                                         run_->FilesTable().Quoted(), id_)) > 0;
 }
 
+std::vector<std::string> TableCheckpoint::Rivals(Connection& connection) const {
+  std::vector<std::string> ids;
+  connection.Query(
+      fmt::format(
+          "SELECT id FROM {} WHERE target_database = {} AND target_table = {} AND id <> '{}'",
+          run_->TablesTable().Quoted(), QuoteString(destination_.database),
+          QuoteString(destination_.table), id_),
+      [&](const Row& row) { ids.emplace_back(row[0]); });
+  return ids;
+}
+
 void TableCheckpoint::Begin(Connection& connection, bool keeps_rows) const {
-  std::vector<std::string> obsolete = {id_};
-  if (!keeps_rows) {
-    connection.Query(
-        fmt::format(
-            "SELECT id FROM {} WHERE target_database = {} AND target_table = {} AND id <> '{}'",
-            run_->TablesTable().Quoted(), QuoteString(destination_.database),
-            QuoteString(destination_.table), id_),
-        [&](const Row& row) { obsolete.emplace_back(row[0]); });
-  }
+  std::vector<std::string> obsolete = keeps_rows ? std::vector<std::string>() : Rivals(connection);
+  obsolete.insert(obsolete.begin(), id_);
   connection.Execute("BEGIN");
   for (const std::string& id : obsolete) {
     for (const TableName& table : {run_->FilesTable(), run_->TablesTable()}) {

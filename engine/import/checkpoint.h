@@ -39,6 +39,9 @@ class TableCheckpoint {
 
   bool CountsRows(Connection& connection) const;
 
+  // The ids of other runs' checkpoints for this destination.
+  std::vector<std::string> Rivals(Connection& connection) const;
+
   // Sets stage kCreating with no positions, so that no rival can commit a batch during the DDL.
   // Unless rows are kept, other runs' checkpoints for this destination become false and are
   // removed.

@@ -11,10 +11,10 @@
 namespace headroom {
 namespace {
 
-std::string FromWhere(const TableCheckpoint& table) {
+std::string FromWhere(const ImportRun& run, const TableName& table) {
   return fmt::format("FROM {} WHERE target_database = {} AND target_table = {}",
-                     table.run().IndexesTable().Quoted(), QuoteString(table.destination().database),
-                     QuoteString(table.destination().table));
+                     run.IndexesTable().Quoted(), QuoteString(table.database),
+                     QuoteString(table.table));
 }
 
 std::string ShowCreate(Connection& connection, const TableName& name) {
@@ -22,7 +22,8 @@ std::string ShowCreate(Connection& connection, const TableName& name) {
 }
 
 std::vector<PlainIndex> ReadDeferred(Connection& connection, const TableCheckpoint& table) {
-  const auto row = connection.FirstRow("SELECT definitions " + FromWhere(table));
+  const auto row =
+      connection.FirstRow("SELECT definitions " + FromWhere(table.run(), table.destination()));
   return row.empty() ? std::vector<PlainIndex>() : PlainIndexesIn("(" + row[0] + ")");
 }
 
@@ -84,6 +85,7 @@ void DeferIndexes(JobContext& context, ImportWorker& worker, TableImport& table)
   if (!context.dialect().SortMemory(connection)) return;
   const auto ticket = worker.session().Admit(context.NarrowCost());
   WithTableLock(context, worker, checkpoint, [&] {
+    if (checkpoint.ReadStage(connection) != TableStage::kLoading) return;  // It is another's now.
     const Table described = DescribeTable(connection, context.dialect(), name);
     const auto indexes = DeferrableIndexes(ShowCreate(connection, name), described);
     if (indexes.empty() ||
@@ -116,21 +118,28 @@ void BuildDeferred(JobContext& context, ImportWorker& worker, TableImport& table
     const std::vector<PlainIndex> present = PlainIndexesIn(ShowCreate(connection, name));
     std::vector<std::string> additions;
     for (const PlainIndex& index : ReadDeferred(connection, checkpoint)) {
-      if (std::ranges::count(present, index.name, &PlainIndex::name) == 0)
+      if (std::ranges::count(present, index.name, &PlainIndex::name) > 0) continue;
+      if (index.IsOnColumnsOf(described)) {
         additions.push_back("ADD " + index.definition);
+      } else {
+        context.tracker().Note(
+            fmt::format("{} has lost a column of its index {}, which an earlier import had put "
+                        "off, so that is not built.",
+                        name.Display(), index.name));
+      }
     }
     if (!additions.empty()) {
       AdvanceStages(connection, {&checkpoint}, TableStage::kIndexing);
       connection.Execute(
           fmt::format("ALTER TABLE {} {}", name.Quoted(), fmt::join(additions, ", ")));
     }
-    ForgetDeferred(connection, checkpoint);
+    ForgetDeferred(connection, checkpoint.run(), name);
   });
   table.lacks_indexes = false;
 }
 
-void ForgetDeferred(Connection& connection, const TableCheckpoint& table) {
-  connection.Execute("DELETE " + FromWhere(table));
+void ForgetDeferred(Connection& connection, const ImportRun& run, const TableName& table) {
+  connection.Execute("DELETE " + FromWhere(run, table));
 }
 
 void NoteMissingIndexes(Tracker& tracker, const std::deque<TableImport>& tables) {
@@ -138,11 +147,15 @@ void NoteMissingIndexes(Tracker& tracker, const std::deque<TableImport>& tables)
   for (const TableImport& table : tables) {
     if (table.lacks_indexes) names.push_back(table.checkpoint.destination().Display());
   }
-  if (names.empty()) return;
-  tracker.Note(fmt::format(
-      "These tables lack some indexes until an import into them has loaded its rows; {} lists "
-      "which: {}.",
-      tables.front().checkpoint.run().IndexesTable().Display(), ListSome(names)));
+  if (!names.empty()) NoteMissingIndexes(tracker, tables.front().checkpoint.run(), names);
+}
+
+void NoteMissingIndexes(Tracker& tracker, const ImportRun& run,
+                        const std::vector<std::string>& tables) {
+  tracker.Note(
+      fmt::format("These tables lack the indexes that {} lists, until an import of a folder into "
+                  "them has loaded its rows: {}.",
+                  run.IndexesTable().Display(), ListSome(tables)));
 }
 
 }  // namespace headroom

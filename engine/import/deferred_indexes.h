@@ -2,7 +2,7 @@
 
 // Indexes that an import drops from a large table which it has just created, and builds again by
 // sorting once the rows are in. Meanwhile the target lists them under the table's name, so that
-// any later import into that table builds them.
+// any later import of a folder into that table builds them.
 
 #include <deque>
 #include <set>
@@ -19,10 +19,12 @@ void DeferIndexes(JobContext& context, ImportWorker& worker, TableImport& table)
 
 void BuildDeferred(JobContext& context, ImportWorker& worker, TableImport& table);
 
-// For a table that is being created anew. Needs its lock.
-void ForgetDeferred(Connection& connection, const TableCheckpoint& table);
+// For a table that is created anew.
+void ForgetDeferred(Connection& connection, const ImportRun& run, const TableName& table);
 
-// For an import that ends early.
+// For an import that leaves them missing.
+void NoteMissingIndexes(Tracker& tracker, const ImportRun& run,
+                        const std::vector<std::string>& tables);
 void NoteMissingIndexes(Tracker& tracker, const std::deque<TableImport>& tables);
 
 }  // namespace headroom

@@ -45,7 +45,7 @@ class ImportJob final : public Job {
     CountEarlierWork();
     already_done_ = objects_->AllDone() && accounts_->AllDone() &&
                     std::ranges::all_of(selection_.tables, [](const TableImport& table) {
-                      return table.stage == TableStage::kDone;
+                      return table.stage == TableStage::kDone && !table.lacks_indexes;
                     });
     if (already_done_) return;
 

@@ -31,6 +31,11 @@ std::string FirstColumnOfForeignKey(const Tokens& item) {
 
 }  // namespace
 
+bool PlainIndex::IsOnColumnsOf(const Table& table) const {
+  return std::ranges::all_of(
+      columns, [&](const std::string& column) { return table.FindColumn(column) != nullptr; });
+}
+
 std::vector<PlainIndex> PlainIndexesIn(std::string_view create) {
   std::vector<PlainIndex> indexes;
   const TableParts parts = SplitTable(Tokenize(create));
@@ -45,13 +50,12 @@ std::vector<PlainIndex> DeferrableIndexes(std::string_view create, const Table& 
   if (!parts.IsInnoDb()) return {};
   std::vector<std::string> constrained(parts.items.size());
   std::ranges::transform(parts.items, constrained.begin(), FirstColumnOfForeignKey);
-  const auto is_stored = [&](const std::string& name) { return table.FindColumn(name) != nullptr; };
 
   std::vector<PlainIndex> last;
   for (const Tokens& item : parts.items) {
     if (item[0].Is("CONSTRAINT")) continue;
     std::optional<PlainIndex> index = ReadPlainIndex(item);
-    if (index && std::ranges::all_of(index->columns, is_stored) &&
+    if (index && index->IsOnColumnsOf(table) &&
         std::ranges::count(constrained, index->columns.front()) == 0) {
       last.push_back(std::move(*index));
     } else {

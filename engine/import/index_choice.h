@@ -16,7 +16,8 @@ struct PlainIndex {
   std::vector<std::string> columns;
   std::string definition;  // As in CREATE TABLE.
 
-  bool operator==(const PlainIndex&) const = default;
+  // Generated ones do not count.
+  bool IsOnColumnsOf(const Table& table) const;
 };
 
 // Below this, two more statements of DDL take longer than sorting saves.

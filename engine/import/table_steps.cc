@@ -63,6 +63,18 @@ void Create(JobContext& context, ImportWorker& worker, const Renamer& renamer, T
                             .transactional;
 }
 
+// A checkpoint can say kCreating long before its DDL, so someone else may have made the table.
+bool CouldBeOurs(ImportWorker& worker, const TableImport& table) {
+  const DumpedTable& source = table.checkpoint.source();
+  const std::string found =
+      worker.connection()
+          .FirstRow("SHOW CREATE TABLE " + table.checkpoint.destination().Quoted())
+          .at(1);
+  return std::ranges::includes(
+      SplitTable(Tokenize(found)).NamesOfItems(),
+      SplitTable(Tokenize(worker.ReadTableDefinition(source).create)).NamesOfItems());
+}
+
 // A batch gives each value four more bytes, and none of the rows may be wide there.
 bool IsSmall(const JobContext& context, const TableImport& table) {
   constexpr Bytes kMostOverhead = 32 * kKiB;
@@ -133,7 +145,10 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
   const TableName& name = checkpoint.destination();
   const auto ticket = worker.session().Admit(context.NarrowCost());
   WithTableLock(context, worker, table.checkpoint, [&] {
-    const TableFacts facts = Observe(context, connection, table);
+    TableFacts facts = Observe(context, connection, table);
+    if (facts.stage == TableStage::kCreating && facts.empty && !table.data_only &&
+        !CouldBeOurs(worker, table))
+      facts.stage.reset();
     const TableAction action = DecideTable(facts, context.request().import.if_exists);
     if (action == TableAction::kResume) return;
     if (action >= TableAction::kRefuseExisting) RefuseTables(action, {name.Display()});
@@ -141,7 +156,8 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
     // The import that made the table stays done when its rows follow in another.
     const bool fills = action == TableAction::kAdopt && table.data_only;
     const bool is_begun = std::exchange(table.begun, false) && action == TableAction::kCreate &&
-                          facts.stage == TableStage::kCreating;
+                          facts.stage == TableStage::kCreating &&
+                          checkpoint.Rivals(connection).empty();
     if (!is_begun)
       checkpoint.Begin(connection, /*keeps_rows=*/action == TableAction::kAppend || fills);
     if (action == TableAction::kTruncate)
@@ -149,7 +165,7 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
     if (action == TableAction::kReplace)
       Destroy(context, connection, "DROP TABLE " + name.Quoted());
     if (action == TableAction::kReplace || action == TableAction::kCreate) {
-      if (table.lacks_indexes) ForgetDeferred(connection, checkpoint);
+      if (table.lacks_indexes) ForgetDeferred(connection, checkpoint.run(), name);
       table.lacks_indexes = false;
       Create(context, worker, renamer, table);
     }

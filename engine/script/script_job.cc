@@ -6,6 +6,7 @@
 #include "engine/base/clock.h"
 #include "engine/base/locate.h"
 #include "engine/format/surveyor.h"
+#include "engine/import/deferred_indexes.h"
 #include "engine/import/dry_run.h"
 #include "engine/import/import_job.h"
 #include "engine/import/import_survey.h"
@@ -94,6 +95,7 @@ class ScriptJob final : public Job {
     if (!ledger_ || ledger_->stage() == TableStage::kLoading) {
       RunStatements();
       if (streams_) FinishOutline();
+      SettleDeferredIndexes();
       CheckTables();
       if (ledger_) ledger_->Advance(TableStage::kAnalyzing);
     }
@@ -233,6 +235,20 @@ class ScriptJob final : public Job {
       });
     } while (to_bound);
     RequireUnchanged(streams_ || paused->checksum() == checksum_);
+  }
+
+  // Those that an unfinished import of a folder left out of these tables.
+  void SettleDeferredIndexes() {
+    const ImportRun any{.schema = options_.checkpoint_schema};
+    const std::set<TableName> deferred = ListDeferred(context_.control(), any);
+    std::vector<std::string> lacking;
+    for (const Entry& entry : outline_.entries()) {
+      const TableName& name = entry.destination.name;
+      if (!entry.EndsAsTable() || !deferred.contains(name)) continue;
+      entry.fate == Fate::kMake ? ForgetDeferred(context_.control(), any, name)
+                                : lacking.push_back(name.Display());
+    }
+    if (!lacking.empty()) NoteMissingIndexes(tracker_, any, lacking);
   }
 
   void CheckTables() {

@@ -3,7 +3,21 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/base/text.h"
+
 namespace headroom {
+
+std::set<std::string> TableParts::NamesOfItems() const {
+  std::set<std::string> names;
+  for (const Tokens& item : items) {
+    if (item.size() < 3 || item[0].Is("CONSTRAINT")) continue;
+    const auto name = std::ranges::find_if(item, [](const Token& token) {
+      return token.kind == Token::Kind::kQuotedName || token.Is("(");
+    });
+    if (name != item.end() && name->IsName()) names.insert(ToLower(name->Name()));
+  }
+  return names;
+}
 
 TableParts SplitTable(Tokens tokens) {
   TableParts parts;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+#include <string>
 #include <vector>
 
 #include "engine/sql/tokens.h"
@@ -12,6 +14,8 @@ struct TableParts {
   std::vector<Tokens> items;  // Each ends with an empty token, which holds the space after it.
   Tokens tail;                // From the closing parenthesis.
 
+  // Of its columns and its indexes that have one, in lower case.
+  std::set<std::string> NamesOfItems() const;
   bool IsInnoDb() const { return tail.size() > 3 && tail[1].Is("ENGINE") && tail[3].Is("InnoDB"); }
 };
 

@@ -1,5 +1,5 @@
-// The least that a client can do: it runs the lines of its input on two connections, each line on
-// whichever is free, and discards the rows. It shares no code with Headroom.
+// The least that a client can do: it runs the lines of its input on a connection for each core,
+// each line on whichever is free, and discards the rows. It shares no code with Headroom.
 //
 //   MYSQL_PWD=... bench_floor PORT < statements
 
@@ -12,6 +12,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace {
@@ -52,9 +53,10 @@ int main(int argc, char** argv) try {
   for (std::string line; std::getline(std::cin, line);) lines.push_back(line);
   mysql_library_init(0, nullptr, nullptr);
   std::atomic<size_t> next = 0;
-  auto other = std::async(std::launch::async, [&] { RunLines(port, lines, next); });
-  RunLines(port, lines, next);
-  other.get();
+  std::vector<std::future<void>> sessions(std::thread::hardware_concurrency());
+  for (auto& session : sessions)
+    session = std::async(std::launch::async, [&] { RunLines(port, lines, next); });
+  for (auto& session : sessions) session.get();
   return EXIT_SUCCESS;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -70,15 +70,15 @@ def test_any_key(server, dump, kind):
 
 
 def test_a_table_that_outgrew_its_statistics_is_read_whole(server, dump):
-    server.execute(
-        "CREATE DATABASE cut",
-        "CREATE TABLE cut.t (k INT PRIMARY KEY) STATS_PERSISTENT = 1, STATS_AUTO_RECALC = 0",
-        f"INSERT INTO cut.t SELECT n FROM {samples.numbers(ROWS)}",
-        "UPDATE mysql.innodb_table_stats SET n_rows = 3 WHERE database_name = 'cut'",
-        "FLUSH TABLE cut.t",
-    )
-    statements: list[str] = []
-    with relaying(server, statements.append) as port:
+    server.execute("CREATE DATABASE cut", "CREATE TABLE cut.t (k INT PRIMARY KEY)")
+    statements = []
+
+    def fill_after_the_catalog_is_read(statement):
+        if "REPEATABLE READ" in statement and statement not in statements:
+            server.execute(f"INSERT INTO cut.t SELECT n FROM {samples.numbers(ROWS)}")
+        statements.append(statement)
+
+    with relaying(server, fill_after_the_catalog_is_read) as port:
         headroom("dump", through(port, server), "-B", "cut", "-o", dump).succeeded()
     reads = [each for each in statements if "FORCE INDEX" in each and "OFFSET" not in each]
     assert ["LIMIT" in read for read in reads] == [True, False]

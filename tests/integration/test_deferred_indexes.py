@@ -29,7 +29,10 @@ def indexes(server):
 
 
 def import_until(server, options, marker, fault):
-    with relaying(server, lambda statement: fault if marker in statement else None) as port:
+    with relaying(
+        server,
+        lambda statement: fault if marker in statement and "PREPARE" not in statement else None,
+    ) as port:
         return headroom("import", through(port, server), *options)
 
 
@@ -77,7 +80,9 @@ def test_an_account_that_may_not_alter_imports_all_the_same(server, options):
     assert_same(server, "shop", server, "copy")
 
 
-@pytest.mark.parametrize("marker", ["`import_indexes` VALUES", "DROP INDEX", "LOAD DATA", " ADD KEY"])
+@pytest.mark.parametrize(
+    "marker", ["`import_indexes` VALUES", "DROP INDEX", "LOAD DATA", " ADD KEY"]
+)
 def test_the_next_attempt_goes_on_from_any_step(server, options, marker):
     import_until(server, options, marker, Unanswered()).failed("ServerLost", status=75)
     headroom("import", server, *options).succeeded()
@@ -85,9 +90,11 @@ def test_the_next_attempt_goes_on_from_any_step(server, options, marker):
 
 
 def test_another_run_builds_what_a_failed_one_left_out(server, options):
-    result = import_until(server, options, " ADD KEY", Refusal(1878, "Temporary file write failure"))
+    result = import_until(
+        server, options, " ADD KEY", Refusal(1878, "Temporary file write failure")
+    )
     assert result.status == 1
-    assert "lack some indexes" in result.notes and "copy.t" in result.notes
+    assert "lack the indexes" in result.notes and "copy.t" in result.notes
     assert server.value("SELECT stage FROM _headroom.import_tables") == "indexing"
     headroom("import", server, *options, "--run-id=2", "--if-exists=truncate").succeeded()
     assert_same(server, "shop", server, "copy")
@@ -99,6 +106,28 @@ def test_a_table_that_is_replaced_gets_no_index_of_the_one_before(server, dump, 
     headroom("dump", server, "-B", "shop", "-o", dump, "--restart").succeeded()
     headroom("import", server, *options, "--if-exists=replace").succeeded()
     assert_same(server, "shop", server, "copy")
+
+
+def test_a_list_that_outlived_its_table_does_no_harm(server, dump, options, tmp_path):
+    import_until(server, options, "LOAD DATA", Unanswered()).failed("ServerLost", status=75)
+    script = tmp_path / "t.sql"
+    script.write_text("INSERT INTO t VALUES (1, 1, 'x');")
+    from_file = ["-i", script, "-D", "copy", "--if-exists=replace"]
+    assert "lack the indexes" in headroom("import", server, *from_file).succeeded().notes
+
+    server.execute("ALTER TABLE shop.t DROP INDEX `it's`, DROP b", "ALTER TABLE copy.t DROP b")
+    headroom("dump", server, "-B", "shop", "-o", dump, "--restart").succeeded()
+    result = headroom("import", server, *options, "--if-exists=truncate").succeeded()
+    assert "lost a column of its index it's" in result.notes
+    assert_same(server, "shop", server, "copy")
+
+
+def test_a_table_that_another_made_after_a_kill_is_not_taken_for_ours(server, options):
+    import_until(server, options, "CREATE TABLE `copy`", Refusal(1142, "denied")).failed(
+        "AccessDenied"
+    )
+    server.execute("CREATE TABLE copy.t (id INT PRIMARY KEY, a INT, b VARCHAR(32))")
+    headroom("import", server, *options).failed("TableExists", "copy.t")
 
 
 @pytest.mark.repeat(10)

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from bench.speed import checks, report, tools
 from bench.speed.measure import Cost, measure
@@ -16,7 +17,7 @@ from support.local_server import LocalServer
 from support.servers import Server
 from support.tidb import BUILDS, Tidb
 
-# The tests' servers give up durability for speed. These restore the defaults.
+# The tests' servers give up durability for speed. These restore it, though the binary log stays off.
 OPTIONS = (
     "--innodb-buffer-pool-size=1G",
     "--innodb-flush-log-at-trx-commit=1",
@@ -25,12 +26,15 @@ OPTIONS = (
     "--secure-file-priv=",
 )
 
+Tool = TypeVar("Tool", tools.Dumper, tools.Importer)
+
 
 class Bench:
     def __init__(self, workload: tools.Workload, new_server: Callable[..., LocalServer]) -> None:
         self._workload = workload
         self._new_server = new_server
         self._expected = checks.summarize(workload.source, workload.name)
+        self._checksums: set[int] = set()  # Of all our dumps, of which only the last is imported.
 
     def dump(self, dumper: tools.Dumper) -> Cost:
         workload = self._workload
@@ -38,7 +42,16 @@ class Bench:
         if output.exists():  # Deleting it now would slow the creation of files.
             output.rename(Path(tempfile.mkdtemp(dir=workload.folder)) / "earlier")
         step = dumper.step(workload, output)
-        return measure(step.command, workload.source, step.stdin, workload.folder)
+        cost = measure(step.command, workload.source, step.stdin, workload.folder)
+        if dumper.name.startswith("headroom"):
+            count, checksum = checks.sum_lines(output)
+            self._checksums.add(checksum)
+            if (
+                count != sum(table.rows for table in self._expected.values())
+                or len(self._checksums) > 1
+            ):
+                sys.exit(f"{dumper.name} did not dump the rows of {workload.name}")
+        return cost
 
     def load(self, importer: tools.Importer) -> Cost:
         workload = self._workload
@@ -49,11 +62,17 @@ class Bench:
                 sys.exit(f"{importer.name} did not import {workload.name} as it was")
         return Cost.of_all(costs)
 
-    def check_uncompressed(self) -> None:
-        """No timed run imports it, so it is compared with the dump that one does."""
-        plain, packed = map(self._workload.dump_by, (tools.UNCOMPRESSED, "headroom"))
-        if plain.exists() and packed.exists() and checks.sum_lines(plain) != checks.sum_lines(packed):
-            sys.exit(f"the uncompressed dump of {self._workload.name} has other rows")
+
+def take_turns(
+    job: str, workload: str, contenders: list[Tool], run_one: Callable[[Tool], Cost], rounds: int
+) -> list[report.Result]:
+    results = [report.Result(job, workload, tool.name) for tool in contenders]
+    for number in range(rounds):
+        for tool, result in zip(contenders, results, strict=True):
+            if number == 0 or not tool.once:
+                result.runs.append(run_one(tool))
+                print(f"{job} {workload}, {tool.name}: {result.runs[-1]}", file=sys.stderr)
+    return results
 
 
 def run(name: str, options: argparse.Namespace) -> list[report.Result]:
@@ -77,17 +96,9 @@ def run(name: str, options: argparse.Namespace) -> list[report.Result]:
         for dumper in dumpers:
             if not wanted("dump", dumper.name) and any(i.dumper == dumper.name for i in importers):
                 bench.dump(dumper)
-        dumps = [("dump", each.name, partial(bench.dump, each)) for each in dumpers]
-        loads = [("import", each.name, partial(bench.load, each)) for each in importers]
-        results = []
-        for turns in (dumps, loads):
-            chosen = [(report.Result(j, name, tool), go) for j, tool, go in turns if wanted(j, tool)]
-            for _ in range(options.rounds):
-                for result, go in chosen:
-                    result.runs.append(go())
-                    print(result.job, name, result.tool, result.runs[-1], file=sys.stderr)
-            results += [result for result, _ in chosen]
-        bench.check_uncompressed()
+        dumpers = [dumper for dumper in dumpers if wanted("dump", dumper.name)]
+        results = take_turns("dump", name, dumpers, bench.dump, options.rounds)
+        results += take_turns("import", name, importers, bench.load, options.rounds)
         return results
 
 
@@ -96,7 +107,7 @@ def main() -> None:
     parser.add_argument("--server", choices=["mysql", "mariadb", "tidb"], default="mysql")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1)
-    parser.add_argument("--only", type=re.compile, default="")
+    parser.add_argument("--only", default="")
     parser.add_argument("--chart", type=Path)
     parser.add_argument("workloads", nargs="*")
     options = parser.parse_args()

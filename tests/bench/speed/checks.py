@@ -4,14 +4,20 @@ import zlib
 from collections import defaultdict
 from io import BufferedReader
 from pathlib import Path
+from typing import NamedTuple
 
 import zstandard
 
 from support.sql import SqlEndpoint, quote
 
 
-def summarize(server: SqlEndpoint, database: str) -> dict[str, object]:
-    """Each table's indexes, its number of rows, and the sum of their checksums."""
+class Summary(NamedTuple):
+    indexes: set[tuple[str, ...]]
+    rows: int
+    checksum: int | None
+
+
+def summarize(server: SqlEndpoint, database: str) -> dict[str, Summary]:
     values: dict[str, list[str]] = defaultdict(list)
     for table, column in server.query(
         "SELECT TABLE_NAME, COLUMN_NAME FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = %s"
@@ -26,12 +32,12 @@ def summarize(server: SqlEndpoint, database: str) -> dict[str, object]:
         database,
     ):
         indexes[table].add(tuple(index))
-    summary: dict[str, object] = {}
+    summary: dict[str, Summary] = {}
     with server.connect(database=database) as connection, connection.cursor() as cursor:
         for table, columns in values.items():
             row = f"CRC32(CONCAT_WS('|', {', '.join(columns)}))"
-            cursor.execute(f"SELECT COUNT(*), COUNT({row}), SUM({row}) FROM {quote(table)}")
-            summary[table] = (indexes[table], cursor.fetchone())
+            cursor.execute(f"SELECT COUNT(*), SUM({row}) FROM {quote(table)}")
+            summary[table] = Summary(indexes[table], *cursor.fetchall()[0])
     return summary
 
 

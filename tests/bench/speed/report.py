@@ -70,7 +70,9 @@ def chart(results: list[Result]) -> str:
             y += line
             cost = result.median
             width = round(longest * cost.wall / slowest) + 1
-            fill = {"headroom": "#0b62a4", "floor": "#bbb"}.get(result.tool.split(",")[0], "#c2410c")
+            fill = {"headroom": "#0b62a4", "floor": "#bbb"}.get(
+                result.tool.split(",")[0], "#c2410c"
+            )
             parts += [
                 f'<text x="{x}" y="{y}">{escape(result.tool)}</text>',
                 f'<rect x="{x + label}" y="{y - 11}" width="{width}" height="13" fill="{fill}"/>',
@@ -79,5 +81,6 @@ def chart(results: list[Result]) -> str:
             ]
         bottoms[job] = y + 6
     size = f'width="{panel * len(bottoms) + 10}" height="{max(bottoms.values()) + 8}"'
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
+    font = 'font-family="sans-serif" font-size="13"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>'
     return "\n".join([head, f'<rect {size} fill="white"/>', *parts, "</svg>\n"])

@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from support import peers
@@ -16,7 +16,6 @@ from support.sql import quote
 from support.tidb import Build, Tidb
 
 FLOOR = ROOT / "build/bin/bench_floor"
-UNCOMPRESSED = "headroom, uncompressed"
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,7 @@ class Workload:
 class Dumper:
     name: str
     step: Callable[[Workload, Path], Step]
+    once: bool = False  # It takes part in the first round only.
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ class Importer:
     dumper: str | None
     steps: Callable[[Workload, LocalServer], list[Step]]
     server_options: tuple[str, ...] = ()
+    once: bool = False
 
 
 def _floor(server: LocalServer, statements: Path) -> Step:
@@ -115,7 +116,7 @@ def _client_tools(flavor: Flavor) -> tuple[Dumper, Importer]:
     def load(workload: Workload, target: LocalServer) -> list[Step]:
         return [Step([flavor.client, *options, *target.arguments], workload.dump_by("mysqldump"))]
 
-    return Dumper("mysqldump", dump), Importer("mysql", "mysqldump", load)
+    return Dumper("mysqldump", dump, once=True), Importer("mysql", "mysqldump", load, once=True)
 
 
 def _mydumper_tools(flavor: Flavor, mydumper: Path) -> tuple[Dumper, Importer]:
@@ -145,7 +146,7 @@ def _mydumper_tools(flavor: Flavor, mydumper: Path) -> tuple[Dumper, Importer]:
 def _ours() -> tuple[list[Dumper], list[Importer]]:
     dumpers = [
         Dumper("floor", _read_floor),
-        _headroom_dumper(UNCOMPRESSED, "--compression", "none"),
+        _headroom_dumper("headroom, uncompressed", "--compression", "none"),
         _headroom_dumper("headroom"),
     ]
     return dumpers, [_headroom_importer("headroom")]
@@ -159,8 +160,10 @@ def for_mysql(flavor: Flavor) -> tuple[list[Dumper], list[Importer]]:
     mydumper = shutil.which("mydumper")
     if mydumper and mydumper_version(Path(mydumper)) >= (1, 0):
         pairs.insert(0, _mydumper_tools(flavor, Path(mydumper)))
-        for dumper in ("mydumper", "mysqldump"):
-            importers.append(_headroom_importer(f"headroom, from {dumper}", dumper))
+    for dumper, _ in pairs:
+        importers.append(
+            replace(_headroom_importer(f"headroom, from {dumper.name}", dumper.name), once=True)
+        )
     return dumpers + [pair[0] for pair in pairs], importers + [pair[1] for pair in pairs]
 
 

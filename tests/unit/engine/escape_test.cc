@@ -39,8 +39,8 @@ TEST(Escapes, HaveTheirLetters) {
 
 RC_GTEST_PROP(Escapes, AreThoseOfEachByteAlone, ()) {
   const auto awkward = rc::gen::elementOf(std::string("\0\n\r\\'\"\x1A\t", 8));
-  const auto bytes = *rc::gen::container<std::string>(
-      rc::gen::weightedOneOf<char>({{1, awkward}, {*rc::gen::inRange(1, 40), rc::gen::arbitrary<char>()}}));
+  const auto bytes = *rc::gen::container<std::string>(rc::gen::weightedOneOf<char>(
+      {{1, awkward}, {*rc::gen::inRange(1, 40), rc::gen::arbitrary<char>()}}));
   for (const Escapes* escapes : {&kSqlEscapes, &kCsvEscapes, &kLoadDataEscapes}) {
     std::string expected;
     for (const char byte : bytes) expected += Escaped({&byte, 1}, *escapes);

@@ -16,8 +16,10 @@ Table Described() {
   return table;
 }
 
-std::vector<std::string> Deferrable(const std::string& items, const std::string& engine = "InnoDB") {
-  const std::string create = "CREATE TABLE `t` (`id` int, PRIMARY KEY (`id`),\n  " + items + "\n) ENGINE=" + engine;
+std::vector<std::string> Deferrable(const std::string& items,
+                                    const std::string& engine = "InnoDB") {
+  const std::string create =
+      "CREATE TABLE `t` (`id` int, PRIMARY KEY (`id`),\n  " + items + "\n) ENGINE=" + engine;
   std::vector<std::string> definitions;
   for (const PlainIndex& index : DeferrableIndexes(create, Described()))
     definitions.push_back(index.definition);
