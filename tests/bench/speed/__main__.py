@@ -17,7 +17,7 @@ from support.local_server import LocalServer
 from support.servers import Server
 from support.tidb import BUILDS, Tidb
 
-# The tests' servers give up durability for speed. These restore it, though the binary log stays off.
+# The tests' servers give up durability for speed. These restore it, with no binary log.
 OPTIONS = (
     "--innodb-buffer-pool-size=1G",
     "--innodb-flush-log-at-trx-commit=1",
