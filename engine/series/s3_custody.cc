@@ -30,7 +30,8 @@ std::optional<seconds> AgeOf(s3::Client& client, const std::string& key) {
   if (reply.status != 200) return std::nullopt;
   const auto now = reply.TimeIn("date");
   const auto written = reply.TimeIn("last-modified");
-  return seconds(now && written ? *now - *written : 0);
+  if (!now || !written) return std::nullopt;
+  return seconds(*now - *written);
 }
 
 bool IsLocked(s3::Client& client, const std::string& prefix) {
@@ -59,8 +60,11 @@ class Mark {
     is_placed_ = true;
     keeper_ = std::jthread([this](const std::stop_token& done) { Keep(done); });
     // Without a manifest the lock is a dump's, or of a prune that is past turning back.
-    while (IsLocked(client_, prefix_) && AgeOf(client_, prefix_ + kManifestFile))
+    const auto patience = std::chrono::steady_clock::now() + 2 * s3::Lease::kLifetime;
+    while (IsLocked(client_, prefix_) && AgeOf(client_, prefix_ + kManifestFile) &&
+           std::chrono::steady_clock::now() < patience) {
       Sleep(std::chrono::milliseconds(500), stop);
+    }
     return true;
   }
 

@@ -14,6 +14,7 @@ from support.gate import GATED, closed_gate, wait_at_gate
 from support.headroom import Running, command, headroom
 from support.http_proxy import refusal, relay, serving
 from support.minio import having, keys_allowing
+from support.processes import wait_until
 from support.rows import assert_same
 from support.series import MANIFEST, verdicts
 
@@ -199,6 +200,26 @@ def test_the_mark_of_a_killed_reader_lapses(on_s3):
 
     with serving(aged) as on_s3.endpoint:
         on_s3.prune("--keep-last", "1").succeeded()
+    assert on_s3.folders() == {"new"}
+
+
+def test_a_reader_that_comes_during_a_prune_loads_nothing(on_s3):
+    on_s3.dump("old", 2)
+    on_s3.dump("new", 1)
+    old, readers = on_s3.location("old"), []
+
+    def let_a_reader_in(request):
+        if request.method == "PUT" and request.name == ".headroom-pruned":
+            readers.append(Running("import", on_s3.login, "-i", old, "--rename", "shop=copy"))
+            wait_until(lambda: any("-reader-" in file for file in on_s3.files()), "its mark")
+            time.sleep(1)  # It would have begun by now.
+        return relay(request, on_s3.bucket.minio.port)
+
+    with serving(let_a_reader_in) as on_s3.endpoint:
+        on_s3.prune("--keep-last", "1").succeeded()
+    with readers[0] as reader:
+        assert reader.result().outcome["reason"] in ("DumpIncomplete", "DumpNotFound")
+    assert not on_s3.server.query("SHOW DATABASES LIKE 'copy'")
     assert on_s3.folders() == {"new"}
 
 
