@@ -44,10 +44,12 @@ Client::Client(const Url& url, const Surroundings& surroundings, const std::stop
     : settings_(ResolveSettings(url, surroundings)),
       forward_stop_(stop, [this] { Stop(); }),
       http_(settings_.ca_file),
-      keyring_([this, options = url.options] {
-        return FetchKeys(ChooseIdentity(options, ReadSurroundings(), settings_.region),
-                         settings_.region, http_, stop_.get_token());
-      }),
+      keyring_(
+          [this, options = url.options] {
+            return FetchKeys(ChooseIdentity(options, ReadSurroundings(), settings_.region),
+                             settings_.region, http_, stop_.get_token());
+          },
+          FormatUrl({url.bucket, "", url.options})),
       region_(settings_.region) {
   ChooseIdentity(url.options, surroundings, settings_.region);
   if (!settings_.ca_file.empty() && access(settings_.ca_file.c_str(), R_OK) != 0) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <mutex>
+#include <string>
 
 #include "engine/storage/s3/key_sources.h"
 
@@ -11,7 +13,8 @@ namespace headroom::s3 {
 // expiry are fetched every minute, since their files may have been replaced. Thread-safe.
 class Keyring {
  public:
-  explicit Keyring(std::function<IssuedKeys()> fetch) : fetch_(std::move(fetch)) {}
+  // Those that live at the same time and name the same `identity` have their keys in common.
+  explicit Keyring(std::function<IssuedKeys()> fetch, const std::string& identity = "");
 
   // Throws what `fetch` does, unless the keys that it has are still good.
   Credentials Current(std::time_t now);
@@ -19,10 +22,14 @@ class Keyring {
   void Doubt(const Credentials& refused);
 
  private:
+  struct Shared {
+    std::mutex mutex;
+    std::optional<IssuedKeys> keys;
+    std::time_t next_fetch = 0;
+  };
+
   std::function<IssuedKeys()> fetch_;
-  std::mutex mutex_;
-  std::optional<IssuedKeys> keys_;
-  std::time_t next_fetch_ = 0;
+  std::shared_ptr<Shared> shared_;
 };
 
 }  // namespace headroom::s3
