@@ -30,7 +30,7 @@ headroom_library(headroom_engine
     dump/queries.cc dump/range_cutter.cc dump/row_rules.cc dump/snapshot.cc
     dump/stray_statements.cc dump/table_dumps.cc
     job/alarm.cc job/context.cc job/heartbeat.cc job/job.cc job/replica_watch.cc job/session.cc
-    job/throttle.cc job/tracker.cc
+    job/standstill.cc job/throttle.cc job/tracker.cc
     memory/budget.cc memory/cgroup.cc
     sql/accounts.cc sql/catalog.cc sql/connection.cc sql/dialect.cc sql/grants.cc sql/login.cc
     sql/mariadb_dialect.cc sql/mysql_dialect.cc sql/objects.cc sql/quote.cc sql/server.cc

@@ -4,6 +4,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/pulse.h"
+#include "engine/job/standstill.h"
 #include "engine/memory/cgroup.h"
 #include "engine/sizing/quantity.h"
 
@@ -152,12 +153,14 @@ std::optional<Error> JobContext::abort_cause() const {
 
 void JobContext::Run(WorkerPool& pool, const std::function<void()>& watch) {
   control_->CountAsWork(false);
+  Standstill standstill(*control_, request_.endpoint.label);
   pool.Run(
       [&] {
         WatchServer();
         if (admission_->YieldsToOthers()) Pulse();
+        const std::string_view cause = standstill.Cause();
         tracker_.SetWorkers(std::min(pool.workers(), admission_->Slots(NarrowCost().bytes)),
-                            admission_->WaitingFor());
+                            cause.empty() ? admission_->WaitingFor() : cause);
         watch();
       },
       kWatchPeriod);

@@ -4,18 +4,19 @@ import json
 
 from support import samples
 from support.flavors import MYSQL
+from support.gate import closed_gate
 from support.headroom import Account, Running, headroom
 from support.processes import wait_until
 
 TO_COPY = ["--rename", "shop=copy"]
 
 
-def running_dump(server, tmp_path, name):
+def running_dump(server, tmp_path, name, condition="SLEEP(0.1) = 0"):
     spec = {
         "database": {"host": server.host, "port": server.port, "user": "root"},
         "to": {"volume": {"claimName": "dumps", "path": "dump"}},
         "tables": ["shop.*"],
-        "where": [{"tables": "shop.customers", "condition": "SLEEP(0.3) = 0"}],
+        "where": [{"tables": "shop.customers", "condition": condition}],
     }
     head = {"apiVersion": "headroom.dev/v1alpha1", "kind": "Dump", "spec": spec}
     file = tmp_path / "dump.yaml"
@@ -54,6 +55,25 @@ def test_a_name_stays_inside_its_comment(mariadb, tmp_path):
     with running_dump(mariadb, tmp_path, "a*/'b") as running:
         wait_for_statement(mariadb, "/* headroom Dump prod/a_/_b */ SELECT")
         running.result().succeeded()
+
+
+def wait_to_be_told(server, tmp_path, condition, cause):
+    with running_dump(server, tmp_path, "slow", condition) as running:
+        running.wait_for(lambda progress: progress["stage"] == "Dumping")
+        running.wait_for(lambda progress: progress.get("waitingFor") == cause)
+        running.process.terminate()
+        running.result().failed("Interrupted", status=75)
+
+
+def test_a_job_that_stands_still_says_what_holds_it(server, tmp_path):
+    samples.shop(server)
+    with closed_gate(server):
+        wait_to_be_told(server, tmp_path, "GET_LOCK('gate', 30)", "Lock")
+
+
+def test_a_job_that_stands_still_says_what_holds_it_on_tidb(tidb, tmp_path):
+    samples.shop(tidb)
+    wait_to_be_told(tidb, tmp_path, "SLEEP((id = 1) * 12) = 0", "Statement")
 
 
 def place(result):
