@@ -31,9 +31,8 @@ def every_minute(cluster, operator):
 
 @pytest.fixture
 def nightly(shop):
-    yield Schedule(shop.namespace, "nightly-dump.yaml")
-    shop.namespace.kubectl("delete", "schedule", "--all")
     shutil.rmtree(shop.namespace.claim_directory() / "nightly", ignore_errors=True)
+    return Schedule(shop.namespace, "nightly-dump.yaml")
 
 
 def pruned(schedule):

@@ -130,8 +130,8 @@ class ScheduleDecider {
     int succeeded = ReadOptional<int>(history, "succeeded").value_or(kDefaultHistory);
     int failed = ReadOptional<int>(history, "failed").value_or(kDefaultHistory);
     bool kill_is_on_record = false;
-    for (auto newest = finished_.rbegin(); newest != finished_.rend(); ++newest) {
-      const Resource& run = **newest;
+    for (size_t i = finished_.size(); i-- > 0;) {
+      const Resource& run = *finished_[i];
       int& room = run.status.phase == Phase::kSucceeded ? succeeded : failed;
       // Later runs take their cap from the last one that saw the server OOM-killed.
       const bool holds_cap = !kill_is_on_record && SawServerKilled(run);
