@@ -1,5 +1,6 @@
 #include "engine/dump/chunk_files.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/format/layout.h"
@@ -10,6 +11,12 @@ void ChunkFiles::WholeRow(const Row& row, size_t /*columns*/) {
   BeginRow();
   writer_.Values(row);
   EndRow();
+}
+
+// A throttle waits after each report, so a round of them should take about a second.
+Bytes ChunkFiles::ReportBytes(const JobContext& context) {
+  const std::optional<Bytes> rate = context.request().pace.throttle.bytes_per_second;
+  return rate ? std::min(kMiB, *rate / context.plan().threads) : kMiB;
 }
 
 void ChunkFiles::BeginRow() {
@@ -24,7 +31,7 @@ void ChunkFiles::BeginRow() {
 
 void ChunkFiles::EndRow() {
   writer_.EndRow();
-  if (writer_.bytes() - reported_bytes_ >= kMiB) Report(writer_.rows(), writer_.bytes());
+  if (writer_.bytes() - reported_bytes_ >= report_bytes_) Report(writer_.rows(), writer_.bytes());
   // Twice the batch, so that a chunk whose text came out a little long stays one file.
   if (writer_.bytes() >= 2 * context_.plan().batch_bytes) CloseFile();
 }

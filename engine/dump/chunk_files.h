@@ -37,6 +37,7 @@ class ChunkFiles final : public RowSink {
   const std::vector<DataFile>& files() const { return files_; }
 
  private:
+  static Bytes ReportBytes(const JobContext& context);
   void Report(int64_t rows, Bytes bytes);
 
   const JobContext& context_;
@@ -44,6 +45,7 @@ class ChunkFiles final : public RowSink {
   const Table& table_;
   int64_t chunk_number_;
   OnProgress on_progress_;
+  Bytes report_bytes_ = ReportBytes(context_);
 
   std::vector<DataFile> files_;
   bool file_is_open_ = false;

@@ -45,6 +45,15 @@ def test_the_rate_holds_a_dump_and_an_import_back(mariadb, dump):
     assert_same(mariadb, "shop", mariadb, "copy")
 
 
+def test_a_slow_dump_does_not_run_ahead_of_its_rate(mariadb, dump):
+    samples.shop(mariadb, rows=900)
+    options = ["-B", "shop", "-o", dump, "--bytes-per-second", "50k", "--deadline", "2s"]
+    start = time.monotonic()
+    result = headroom("dump", mariadb, *options).failed("DeadlineExceeded")
+    most = max(event["progress"]["bytes"] for event in result.events if "progress" in event)
+    assert 0 < most <= 50_000 * (time.monotonic() - start + 2)
+
+
 def test_the_deadline_ends_a_run_that_then_goes_on(mariadb, dump):
     samples.shop(mariadb, rows=2000)
     headroom("dump", mariadb, "-B", "shop", "-o", dump).succeeded()
