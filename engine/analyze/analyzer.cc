@@ -110,7 +110,7 @@ class Analyzer {
     if (!session) session = std::make_unique<Session>(context_);
     Try outcome;
     try {
-      if (!MayExist(session->connection(), name)) return {"it no longer exists"};
+      // Nothing before the watchdog may wait for a lock on the table.
       const Table table = context_.dialect().AnalyzeNeedsColumns(request)
                               ? DescribeTable(session->connection(), context_.dialect(), name)
                               : Table{.name = name};
@@ -124,6 +124,9 @@ class Analyzer {
       outcome.problem = error.what();
       outcome.needs_less_memory = error.reason() == Reason::kQuotaExceeded;
       outcome.transient = error.is_transient();
+    } catch (const Error& error) {
+      if (error.reason() != Reason::kSourceChanged) throw;
+      outcome.problem = "it no longer exists";
     }
     return outcome;
   }

@@ -23,7 +23,7 @@ struct Candidate {
   std::string finished_at;
   std::string relative;
 
-  auto operator<=>(const Candidate&) const = default;
+  auto Order() const { return std::tie(started_at, finished_at, relative); }
 };
 
 using Visitor = std::function<void(const std::string& relative, const Manifest&)>;
@@ -41,8 +41,8 @@ std::string Search(const std::string& location, Bytes memory, Tracker& tracker,
     // A link may lead elsewhere by the next attempt.
     if (dump.tool != kHeadroom || (!relative.empty() && IsLink(dump.location))) return;
     if (dump.state == DumpState::kComplete && dump.manifest) {
-      newest =
-          std::max(newest, std::optional(Candidate{dump.started_at, dump.finished_at, relative}));
+      const Candidate found{dump.started_at, dump.finished_at, relative};
+      if (!newest || found.Order() > newest->Order()) newest = found;
       visit(relative, *dump.manifest);
     } else if (dump.state != DumpState::kIncomplete) {
       unfit.push_back({dump.location, dump.tool, dump.state, dump.problem, dump.started_at});

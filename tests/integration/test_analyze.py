@@ -7,10 +7,11 @@ import pytest
 from support import samples, workloads
 from support.environment import MIB
 from support.flavors import MARIADB, MYSQL
-from support.headroom import Running, headroom
+from support.headroom import Running, headroom, through
 from support.limited import limit_asked_for, size
 from support.neighbours import memory_taken, sessions_in, statements_logged
 from support.processes import wait_until
+from support.proxy import relaying
 from support.servers import Server
 
 HISTOGRAMS = {
@@ -107,6 +108,19 @@ def test_a_failure_in_a_result_row_is_noticed_and_spares_the_other_tables(server
     assert server.query("ANALYZE TABLE stats.a")[-1][3] != "OK"  # And yet no SQL error.
     result = headroom("analyze", server, "-B", "stats").failed("AnalyzeFailed", "stats.a")
     assert results(result) == {"stats.a": "Failed", "stats.b": "Analyzed"}
+
+
+@pytest.mark.parametrize("options", [[], ["--histograms"]], ids=["plain", "histograms"])
+def test_a_table_that_is_dropped_meanwhile_spares_the_others(server, options):
+    def drop(statement):
+        if statement.startswith("ANALYZE"):
+            server.execute("DROP TABLE IF EXISTS stats.b")
+
+    drifted(server, a=300, b=200, c=100)
+    with relaying(server, drop) as port:
+        result = headroom("analyze", through(port, server), "-B", "stats", "-t", "1", *options)
+    assert result.failed("AnalyzeFailed", "exist").outcome["table"] == "stats.b"
+    assert results(result) == {"stats.a": "Analyzed", "stats.b": "Failed", "stats.c": "Analyzed"}
 
 
 def test_an_engine_without_statistics_is_named_and_fails_nothing(server):

@@ -138,7 +138,7 @@ def test_a_dump_that_is_being_read_stays(series, verb):
     with series.server.connect() as holder:
         holder.query("LOCK TABLES shop.orders WRITE")
         with Running(verb, series.login, *options) as reader:
-            reader.wait_for(lambda progress: progress["stage"] in ("Loading", "Verifying"))
+            reader.wait_for(lambda progress: progress["tablesTotal"])
             for more in ([], ["--dry-run"]):
                 result = series.prune("--keep-last", "1", *more).succeeded()
                 assert verdicts(result)["old"] == "Kept: it is being read"
@@ -158,7 +158,7 @@ def test_a_reader_on_a_read_only_mount_is_seen(folder):
         [*private, *reading], env=folder.login.env, stdout=subprocess.PIPE
     ) as reader:
         try:
-            assert reader.stdout and any(b'"Loading"' in line for line in reader.stdout)
+            assert reader.stdout and any(b'"Throttle"' in line for line in reader.stdout)
             assert verdicts(folder.prune("--keep-last", "1"))["old"] == "Kept: it is being read"
         finally:
             reader.kill()
@@ -189,7 +189,7 @@ def test_the_mark_of_a_killed_reader_lapses(on_s3):
     on_s3.dump("old", 2)
     on_s3.dump("new", 1)
     with Running("import", on_s3.login, "-i", on_s3.location("old"), *SLOW_COPY) as reader:
-        reader.wait_for(lambda progress: progress["stage"] == "Loading")
+        reader.wait_for(lambda progress: progress["tablesTotal"])
     assert verdicts(on_s3.prune("--keep-last", "1"))["old"] == "Kept: it is being read"
 
     def aged(request):
