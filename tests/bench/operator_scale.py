@@ -7,6 +7,7 @@ It runs the chart on the throwaway cluster. Everything is in one namespace, the 
 
 import argparse
 import json
+import os
 import secrets
 import statistics
 import time
@@ -19,7 +20,7 @@ from support.environment import MIB, ROOT
 from support.mariadb_pod import MariaDbPod
 from support.namespace import Namespace
 from support.operator import Operator
-from support.processes import run
+from support.processes import run, wait_until
 from support.resources import example
 
 
@@ -43,7 +44,8 @@ def report(state: str, api: Api, namespace: Namespace, operator: Operator, appli
     operator.fetch(operator.leader(), "metrics")
     print(
         f"{state:16} peak RSS {operator.peak_memory() / MIB:5.1f} MiB   apply to Job: "
-        f"median {statistics.median(times):.2f} s, first {times[0]:.2f} s, most {max(times):.2f} s",
+        f"median {statistics.median(times):.2f} s, most {max(times):.2f} s   "
+        f"load {os.getloadavg()[0]:.1f}",
         flush=True,
     )
 
@@ -79,6 +81,9 @@ def main() -> None:
 
         with operator.stopped():
             pass
+        leader, elected = operator.leader(), time.monotonic()
+        wait_until(lambda: "\nheadroom_leader 1" in operator.fetch(leader, "metrics"), "the caches")
+        print(f"{'restart':16} caches filled after {time.monotonic() - elected:.1f} s more")
         report("after a restart", api, namespace, operator, options.applies)
         time.sleep(2)  # The last Event.
         writes = operator.writes_during(options.idle)
