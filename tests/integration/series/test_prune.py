@@ -14,6 +14,7 @@ from support.gate import GATED, closed_gate, wait_at_gate
 from support.headroom import Running, command, headroom
 from support.http_proxy import refusal, relay, serving
 from support.minio import having, keys_allowing
+from support.processes import wait_until
 from support.rows import assert_same
 from support.series import MANIFEST, verdicts
 
@@ -137,7 +138,7 @@ def test_a_dump_that_is_being_read_stays(series, verb):
     with series.server.connect() as holder:
         holder.query("LOCK TABLES shop.orders WRITE")
         with Running(verb, series.login, *options) as reader:
-            reader.wait_for(lambda progress: progress["stage"] in ("Loading", "Verifying"))
+            reader.wait_for(lambda progress: progress["tablesTotal"])
             for more in ([], ["--dry-run"]):
                 result = series.prune("--keep-last", "1", *more).succeeded()
                 assert verdicts(result)["old"] == "Kept: it is being read"
@@ -157,7 +158,7 @@ def test_a_reader_on_a_read_only_mount_is_seen(folder):
         [*private, *reading], env=folder.login.env, stdout=subprocess.PIPE
     ) as reader:
         try:
-            assert reader.stdout and any(b'"Loading"' in line for line in reader.stdout)
+            assert reader.stdout and any(b'"Throttle"' in line for line in reader.stdout)
             assert verdicts(folder.prune("--keep-last", "1"))["old"] == "Kept: it is being read"
         finally:
             reader.kill()
@@ -188,7 +189,7 @@ def test_the_mark_of_a_killed_reader_lapses(on_s3):
     on_s3.dump("old", 2)
     on_s3.dump("new", 1)
     with Running("import", on_s3.login, "-i", on_s3.location("old"), *SLOW_COPY) as reader:
-        reader.wait_for(lambda progress: progress["stage"] == "Loading")
+        reader.wait_for(lambda progress: progress["tablesTotal"])
     assert verdicts(on_s3.prune("--keep-last", "1"))["old"] == "Kept: it is being read"
 
     def aged(request):
@@ -199,6 +200,26 @@ def test_the_mark_of_a_killed_reader_lapses(on_s3):
 
     with serving(aged) as on_s3.endpoint:
         on_s3.prune("--keep-last", "1").succeeded()
+    assert on_s3.folders() == {"new"}
+
+
+def test_a_reader_that_comes_during_a_prune_loads_nothing(on_s3):
+    on_s3.dump("old", 2)
+    on_s3.dump("new", 1)
+    old, readers = on_s3.location("old"), []
+
+    def let_a_reader_in(request):
+        if request.method == "PUT" and request.name == ".headroom-pruned":
+            readers.append(Running("import", on_s3.login, "-i", old, "--rename", "shop=copy"))
+            wait_until(lambda: any("-reader-" in file for file in on_s3.files()), "its mark")
+            time.sleep(1)  # It would have begun by now.
+        return relay(request, on_s3.bucket.minio.port)
+
+    with serving(let_a_reader_in) as on_s3.endpoint:
+        on_s3.prune("--keep-last", "1").succeeded()
+    with readers[0] as reader:
+        assert reader.result().outcome["reason"] in ("DumpIncomplete", "DumpNotFound")
+    assert not on_s3.server.query("SHOW DATABASES LIKE 'copy'")
     assert on_s3.folders() == {"new"}
 
 
