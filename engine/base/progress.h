@@ -11,7 +11,8 @@ namespace headroom {
 
 // How far one attempt has come. An import's counts include the work of earlier attempts.
 struct Progress {
-  // Connecting, Preparing, Dumping, Creating, Loading, Verifying, Analyzing, Finishing or Done.
+  // Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying, Analyzing, Finishing or
+  // Done.
   std::string stage;
   int percent = 0;
   int64_t tables_done = 0;

@@ -75,7 +75,7 @@ def test_the_servers_own_client_loads_a_dump(server, dump):
     server.execute("CREATE DATABASE copy")
     for table in manifest(dump)["tables"]:
         for file in [table["schema"], *table["files"]]:
-            server.load(dump / file["name"], "copy")
+            server.load(dump / file["name"], "copy", binary_mode=False)
     assert_same(server, "types", server, "copy")
 
 
