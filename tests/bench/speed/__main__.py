@@ -89,6 +89,9 @@ def run(name: str, options: argparse.Namespace) -> list[report.Result]:
         return bool(re.search(options.only, f"{job} {tool}"))
 
     with new_server() as source, tempfile.TemporaryDirectory(prefix="headroom-bench-") as folder:
+        # Its own ANALYZE would run beside some of the dumps.
+        if isinstance(source, Tidb) and not source.build.old:
+            source.execute("SET GLOBAL tidb_enable_auto_analyze = OFF")
         getattr(workloads, name)(source, options.scale)
         source.restart()  # Writes what is dirty. The bench's first reading warms it again.
         bench = Bench(tools.Workload(name, source, Path(folder)), new_server)
