@@ -1067,7 +1067,7 @@ spec:
                     type: integer
                   waitingFor:
                     description: 'What holds the job back, if anything: ServerMemory, WideRowLane, Lock,
-                      Throttle, ReplicaLag or Window.'
+                      Statement, Throttle, ReplicaLag or Window.'
                     type: string
                   waitingDetail:
                     description: More about that, such as which replica is how far behind.

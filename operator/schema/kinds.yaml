@@ -450,7 +450,7 @@
                       rate: {description: "While it runs, bytesPerSecond for people.", type: string}
                       eta: {description: "While it runs, etaSeconds for people.", type: string}
                       activeThreads: {description: Workers that are not parked to spare the server., type: integer}
-                      waitingFor: {description: "What holds the job back, if anything: ServerMemory, WideRowLane, Lock, Throttle, ReplicaLag or Window.", type: string}
+                      waitingFor: {description: "What holds the job back, if anything: ServerMemory, WideRowLane, Lock, Statement, Throttle, ReplicaLag or Window.", type: string}
                       waitingDetail: {description: "More about that, such as which replica is how far behind.", type: string}
                   progressTime: {description: When the progress last changed., <<: *time}
                   attemptCount: {description: The length of attempts., type: integer}
