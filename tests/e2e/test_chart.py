@@ -8,7 +8,7 @@ import yaml
 from support.held import held_import
 from support.namespace import Namespace, manifest
 from support.operator import CHART
-from support.processes import CommandError
+from support.processes import CommandError, wait_until
 from support.resources import Resource, example, outcomes
 from support.rows import assert_same
 
@@ -52,6 +52,27 @@ def test_an_upgrade_waits_for_its_crds(cluster, operator):
         crds = cluster.helm("show", "crds", operator.package)
         cluster.kubectl("apply", "--server-side", "--force-conflicts", "--filename=-", stdin=crds)
     operator.namespace.helm(*upgrade, "--dry-run=server")
+
+
+def test_the_policy_admits_the_operator_of_another_release_but_not_a_namesake(namespace, operator):
+    account = f"{namespace.name}:headroom-operator"
+
+    def grant(role):
+        binding = ["rolebinding", role, f"--clusterrole={role}", f"--serviceaccount={account}"]
+        namespace.kubectl("create", *binding)
+
+    def answer():
+        user = f"--as=system:serviceaccount:{account}"
+        create = ["create", "--dry-run=server", "--filename=-", user]
+        try:
+            return namespace.kubectl(*create, stdin=json.dumps(example("dump", "run")))
+        except CommandError as error:
+            return str(error)
+
+    grant("headroom-edit")
+    wait_until(lambda: "may not create pods" in answer(), "the namesake to be refused")
+    grant("headroom-operator")
+    wait_until(lambda: "created (server dry run)" in answer(), "the operator to be admitted")
 
 
 def selected(namespace, policy):

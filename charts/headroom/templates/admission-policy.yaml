@@ -17,8 +17,12 @@ spec:
   matchConditions:
     - name: spec-is-written
       expression: oldObject == null || object.spec != oldObject.spec
-    - name: not-the-operator
-      expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:headroom-operator'
+    # A Schedule's runs are written by the operator, of this release or of another. Whoever may
+    # create Jobs can have any pod run, so the name alone admits nobody.
+    - name: not-an-operator
+      expression: >-
+        !(request.userInfo.username.matches('^system:serviceaccount:[^:]+:headroom-operator$') &&
+        authorizer.group('batch').resource('jobs').namespace(request.namespace).check('create').allowed())
   validations:
     - expression: authorizer.group('').resource('pods').namespace(request.namespace).check('create').allowed()
       reason: Forbidden
