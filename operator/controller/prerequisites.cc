@@ -21,7 +21,8 @@ seconds PollSince(Time start, Time now) { return seconds(now - start < seconds(6
 
 Hold Pin(const Json& storage, Status& status) {
   status.source = storage;
-  return {.cause = {"SourcePinned", "every attempt will read " + DescribeStorage(storage)}};
+  // The write wakes us. Looking again at once would repeat it for as long as the cache lags.
+  return {{"SourcePinned", "every attempt will read " + DescribeStorage(storage)}, seconds(1)};
 }
 
 Hold AwaitDump(const Observation& seen, const std::string& name, Status& status) {

@@ -53,6 +53,7 @@ TEST(SourceTest, AnImportWaitsOutsideTheQueueUntilItsDumpHasSucceeded) {
   EXPECT_EQ(import.Shows(), "Pending DumpFailed");
 
   import.seen.dump["status"]["phase"] = "Succeeded";
+  EXPECT_GT(Decide(import.seen).revisit, 0s);  // Or a lagging cache would make it spin.
   EXPECT_EQ(import.Shows(), "Pending SourcePinned");
   import.seen.dump = nullptr;
   EXPECT_EQ(import.Shows(), "Pending Starting");
