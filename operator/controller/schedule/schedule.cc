@@ -1,5 +1,7 @@
 #include "operator/controller/schedule/schedule.h"
 
+#include "operator/controller/events.h"
+
 namespace headroom::controller {
 namespace {
 
@@ -18,10 +20,10 @@ Json ScheduleConditions(const ScheduleStatus& status, const Json& previous, Time
                    {run->cause.reason, fmt::format("{}: {}", run->name, run->cause.message)});
   }
   if (const auto& errand = status.retention; errand && !errand->job.empty()) {
-    conditions.Add(
-        "Pruned",
-        errand->outcome ? std::optional(errand->outcome == Outcome::kSucceeded) : std::nullopt,
-        errand->cause);
+    // A Job that cannot start never gets an outcome.
+    const bool known = errand->outcome || !IsOrdinary(errand->cause);
+    const bool pruned = errand->outcome == Outcome::kSucceeded;
+    conditions.Add("Pruned", known ? std::optional(pruned) : std::nullopt, errand->cause);
   }
   return conditions.json();
 }

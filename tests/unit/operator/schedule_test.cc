@@ -240,6 +240,16 @@ TEST(ScheduleTest, RetentionFollowsEachRunAndStopsWithASuspension) {
   EXPECT_EQ(nights.prune_jobs, 3);
 }
 
+TEST(ScheduleTest, RetentionThatCannotStartIsReportedAndHoldsNoRunBack) {
+  Nights nights(R"({"retention": {"keepLast": 2}})");
+  nights.Wait(2h);
+  nights.seen.job_rejection = "over the quota";
+  nights.Succeed();
+  EXPECT_EQ(nights.Condition("Pruned"), "False");
+  nights.Wait(24h);
+  EXPECT_EQ(nights.Runs().size(), 2U);
+}
+
 TEST(ScheduleTest, RetentionSparesWhatImportsStillNeedAndGetsNoPassword) {
   const Nights nights(R"({"retention": {"keepLast": 2},
       "template": {"spec": {"database": {"passwordSecretRef": {"name": "db"}}}}})");
