@@ -25,7 +25,9 @@ std::vector<prometheus::MetricFamily> ReadStatuses(const controller::Caches& cac
       }
     });
   }
-  caches.schedules().ForEach([&](const kube::Json& schedule) { statuses.AddSchedule(schedule); });
+  const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  caches.schedules().ForEach(
+      [&](const kube::Json& schedule) { statuses.AddSchedule(schedule, now); });
   return std::move(statuses).Families();
 }
 

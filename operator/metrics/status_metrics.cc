@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "operator/controller/events.h"
+
 namespace headroom::metrics {
 namespace {
 
@@ -19,6 +21,16 @@ std::vector<Label> With(std::vector<Label> labels, std::string_view name, std::s
 double Seconds(std::optional<kube::Time> time) {
   const auto whole = std::chrono::floor<std::chrono::seconds>(time.value_or(kube::Time()));
   return static_cast<double>(whole.time_since_epoch().count());
+}
+
+// A Job that is refused, cannot start or hangs has no outcome, and is replaced after the next run.
+bool RetentionFails(const kube::Json& schedule, kube::Time now) {
+  if (!kube::ConditionIf(schedule, "Pruned", "False").is_null()) return true;
+  const kube::Json& open = kube::ConditionIf(schedule, "Pruned", "Unknown");
+  if (open.is_null()) return false;
+  const kube::Time since = kube::ParseTime(Text(open, {"lastTransitionTime"})).value_or(now);
+  return !controller::IsOrdinary({Text(open, {"reason"})}) || now - since > std::chrono::hours(1) ||
+         At(schedule, {"status", "retention", "earlierFailures"}) > 0;
 }
 
 double Real(int64_t number) { return static_cast<double>(number); }
@@ -83,15 +95,12 @@ void StatusMetrics::AddKills(const controller::Status& status, const Labels& lab
   }
 }
 
-void StatusMetrics::AddSchedule(const kube::Json& schedule) {
+void StatusMetrics::AddSchedule(const kube::Json& schedule, kube::Time now) {
   const Labels labels = {{"namespace", kube::Namespace(schedule)},
                          {"schedule", kube::Name(schedule)}};
   const kube::Json& status = At(schedule, {"status"});
   const auto time = [&](std::string_view field) {
     return Seconds(kube::ParseTime(Text(status, {field})));
-  };
-  const auto holds = [&](std::string_view type, std::string_view value) {
-    return kube::ConditionIf(schedule, type, value).is_null() ? 0 : 1;
   };
   const kube::Json& failures = At(status, {"consecutiveFailures"});
 
@@ -106,9 +115,9 @@ void StatusMetrics::AddSchedule(const kube::Json& schedule) {
   Add("headroom_schedule_suspended", "1 while the Schedule is suspended.", labels,
       At(schedule, {"spec", "suspend"}) == true ? 1 : 0);
   Add("headroom_schedule_stalled", "1 while the Schedule cannot start runs.", labels,
-      holds("Stalled", "True"));
+      kube::ConditionIf(schedule, "Stalled", "True").is_null() ? 0 : 1);
   Add("headroom_schedule_retention_failed", "1 if old dumps could not be removed.", labels,
-      holds("Pruned", "False"));
+      RetentionFails(schedule, now) ? 1 : 0);
 }
 
 std::vector<prometheus::MetricFamily> StatusMetrics::Families() && {

@@ -18,7 +18,7 @@ namespace headroom::metrics {
 class StatusMetrics {
  public:
   void AddRun(const controller::Resource& run);
-  void AddSchedule(const kube::Json& schedule);
+  void AddSchedule(const kube::Json& schedule, kube::Time now);
 
   std::vector<prometheus::MetricFamily> Families() &&;
 

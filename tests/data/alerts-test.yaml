@@ -37,7 +37,7 @@ tests:
       - {series: 'headroom_schedule_next_due_timestamp_seconds{namespace="a",schedule="good"}', values: 86400x100}
       - {series: 'headroom_schedule_consecutive_failures{namespace="a",schedule="good"}', values: 0x100}
       - {series: 'headroom_schedule_retention_failed{namespace="a",schedule="good"}', values: 1x100}
-      - {series: 'headroom_leader{pod="one"}', values: 1x100}
+      - {series: 'headroom_leader{namespace="default",pod="one"}', values: 1x100}
     promql_expr_test:
       - expr: &schedules count by (alertname, schedule) (ALERTS{alertstate="firing"})
         eval_time: 1h
@@ -67,18 +67,32 @@ tests:
       - {series: 'headroom_run_queued_timestamp_seconds{kind="Dump",namespace="a",name="queued"}', values: 60x320}
       - {series: 'headroom_run_last_oom_kill_timestamp_seconds{kind="Dump",namespace="a",name="heavy",side="server"}', values: 60x320}
       - {series: 'headroom_run_last_oom_kill_timestamp_seconds{kind="Dump",namespace="a",name="small",side="job"}', values: 60x320}
-      - {series: 'headroom_reconciles_total{kind="Dump",result="error"}', values: 0+3x12 36x300}
-      - {series: 'headroom_leader{pod="one"}', values: 1x12 0x300}
-      - {series: 'headroom_leader{pod="two"}', values: 0x320}
+      - {series: 'headroom_leader{namespace="another-release"}', values: 1x320}
+      - {series: 'headroom_leader{namespace="default",pod="one"}', values: 1x12 0x300}
+      - {series: 'headroom_leader{namespace="default",pod="two"}', values: 0x320}
     promql_expr_test:
       - expr: &runs count by (alertname, name) (ALERTS{alertstate="firing"})
         eval_time: 50m
         exp_samples:
           - {labels: '{alertname="HeadroomRunFailed",name="failed"}', value: 1}
           - {labels: '{alertname="HeadroomServerOOMKilled",name="heavy"}', value: 1}
-          - {labels: '{alertname="HeadroomReconcilesFailing"}', value: 1}
       - expr: *runs
         eval_time: 25h
         exp_samples:
           - {labels: '{alertname="HeadroomRunQueuedLong",name="queued"}', value: 1}
           - {labels: '{alertname="HeadroomOperatorDown"}', value: 1}
+
+  - name: errors that last, errors that do not, and a change of leader
+    interval: 1m
+    input_series:
+      - {series: 'headroom_reconciles_total{kind="Dump",result="error"}', values: 0+1x30}
+      - {series: 'headroom_reconciles_total{kind="Import",result="error"}', values: 0x3 1x8 2x8 3x8}
+      - {series: 'headroom_schedule_last_success_timestamp_seconds{namespace="a",schedule="wrong"}', values: 0x23 stale _x2 0x3}
+      - {series: 'headroom_schedule_consecutive_failures{namespace="a",schedule="wrong"}', values: 1x23 stale _x2 1x3}
+      - {series: 'headroom_leader{namespace="default"}', values: 1x30}
+    promql_expr_test:
+      - expr: count by (alertname, kind) (ALERTS{alertstate="firing"})
+        eval_time: 25m
+        exp_samples:
+          - {labels: '{alertname="HeadroomReconcilesFailing",kind="Dump"}', value: 1}
+          - {labels: '{alertname="HeadroomScheduleNeverSucceeded"}', value: 1}

@@ -18,6 +18,7 @@ BAD_VALUES = {
     "logLevel=loud": "/logLevel",
     "watchNamespaces={Prod}": "/watchNamespaces/0",
     "jobDefaults.resources.limits.memory=1GB": "/jobDefaults/resources/limits/memory",
+    "jobDefaults.resources.limits.memroy=1Gi": "memroy",
     "jobDefaults.pod.nodeSelectr.a=b": "'nodeSelectr' not allowed",
 }
 
@@ -52,6 +53,18 @@ def test_an_upgrade_waits_for_its_crds(cluster, operator):
         crds = cluster.helm("show", "crds", operator.package)
         cluster.kubectl("apply", "--server-side", "--force-conflicts", "--filename=-", stdin=crds)
     operator.namespace.helm(*upgrade, "--dry-run=server")
+
+
+def test_an_operator_that_takes_no_lease_is_stopped_before_its_successor_starts(
+    namespace, operator
+):
+    def strategy(where):
+        text = where.helm("template", "headroom", CHART, "--dry-run=server", "--take-ownership")
+        [found] = (one for one in yaml.safe_load_all(text) if one and one["kind"] == "Deployment")
+        return found["spec"]["strategy"]["type"]
+
+    namespace.kubectl("create", "deployment", "headroom-operator", "--image=old", "--replicas=0")
+    assert (strategy(namespace), strategy(operator.namespace)) == ("Recreate", "RollingUpdate")
 
 
 def test_the_policy_admits_the_operator_of_another_release_but_not_a_namesake(namespace, operator):

@@ -31,13 +31,18 @@ def needs_prometheus():
 
 def rendered(cluster, *values):
     enabled = ["metrics.serviceMonitor.enabled=true", "metrics.prometheusRule.enabled=true"]
-    text = cluster.helm("template", "headroom", CHART, f"--set={','.join([*enabled, *values])}")
+    text = cluster.helm(
+        "template",
+        "headroom",
+        CHART,
+        "--namespace=default",
+        f"--set={','.join([*enabled, *values])}",
+    )
     return {found["kind"]: found for found in yaml.safe_load_all(text) if found}
 
 
 def test_each_alert_fires_when_it_should_and_only_then(cluster, tmp_path):
     rules = rendered(cluster)["PrometheusRule"]["spec"]
-    assert rules == yaml.safe_load((CHART / "files/alerts.yaml").read_text())
     (tmp_path / "alerts.yaml").write_text(json.dumps(rules))
     cases = ROOT / "tests/data/alerts-test.yaml"
     run([PROGRAMS / "promtool", "test", "rules", shutil.copy(cases, tmp_path)])

@@ -1,5 +1,6 @@
 # A Prometheus rule file. The chart's PrometheusRule holds the same, with lateAfterHours in place of
-# the six hours. Only the leader reports on resources, so each rule drops the labels of the pod.
+# the six hours. Only the leader reports on resources, so each rule drops the labels of the pod,
+# and an alert outlasts the gap while the leader changes.
 groups:
   - name: headroom
     rules:
@@ -23,6 +24,7 @@ groups:
             or schedule:headroom_schedule_late:max
           )
           unless on (namespace, schedule) headroom_schedule_suspended == 1
+        keep_firing_for: 5m
         labels: {severity: critical}
         annotations:
           summary: No run of Schedule {{ $labels.namespace }}/{{ $labels.schedule }} has ever succeeded, though one should have.
@@ -35,6 +37,7 @@ groups:
             and headroom_schedule_last_success_timestamp_seconds > 0
             unless headroom_schedule_suspended == 1
           )
+        keep_firing_for: 5m
         labels: {severity: critical}
         annotations:
           summary: The last run of Schedule {{ $labels.namespace }}/{{ $labels.schedule }} failed, or it cannot start one.
@@ -45,6 +48,7 @@ groups:
           schedule:headroom_schedule_late:max
           and on (namespace, schedule) headroom_schedule_last_success_timestamp_seconds > 0
           unless on (namespace, schedule) headroom_schedule_suspended == 1
+        keep_firing_for: 5m
         labels: {severity: critical}
         annotations:
           summary: A run of Schedule {{ $labels.namespace }}/{{ $labels.schedule }} was due {{ $value | humanizeDuration }} ago and has not succeeded.
@@ -53,6 +57,7 @@ groups:
       - alert: HeadroomRetentionFailing
         expr: max by (namespace, schedule) (headroom_schedule_retention_failed) == 1
         for: 15m
+        keep_firing_for: 5m
         labels: {severity: warning}
         annotations:
           summary: Old dumps of Schedule {{ $labels.namespace }}/{{ $labels.schedule }} are not being removed.
@@ -63,6 +68,7 @@ groups:
         expr: |
           max by (kind, namespace, name, reason) (headroom_run_info{phase="Failed", schedule=""})
           and on (kind, namespace, name) time() - headroom_run_completion_timestamp_seconds < 24 * 3600
+        keep_firing_for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} failed as {{ $labels.reason }}."
@@ -70,6 +76,7 @@ groups:
 
       - alert: HeadroomRunQueuedLong
         expr: time() - max by (kind, namespace, name) (headroom_run_queued_timestamp_seconds) > 6 * 3600
+        keep_firing_for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has waited {{ $value | humanizeDuration }} for its server."
@@ -78,6 +85,7 @@ groups:
       - alert: HeadroomServerOOMKilled
         expr: |
           time() - max by (kind, namespace, name) (headroom_run_last_oom_kill_timestamp_seconds{side="server"}) < 3600
+        keep_firing_for: 5m
         labels: {severity: critical}
         annotations:
           summary: The database was OOM-killed while {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} ran.
@@ -92,7 +100,7 @@ groups:
           description: No run starts, and no other Headroom alert can fire.
 
       - alert: HeadroomReconcilesFailing
-        expr: sum by (kind) (rate(headroom_reconciles_total{result="error"}[10m])) > 0
+        expr: sum by (kind) (rate(headroom_reconciles_total{result="error"}[3m])) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

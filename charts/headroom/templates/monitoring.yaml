@@ -40,6 +40,6 @@ metadata:
   name: headroom
   namespace: {{ $.Release.Namespace }}
   labels: {{- merge dict (.labels | default dict) (include "headroom.labels" $ | fromYaml) | toYaml | nindent 4 }}
-spec: {{- $.Files.Get "files/alerts.yaml" | replace "6 * 3600" (printf "%v * 3600" (.lateAfterHours | default 6)) | nindent 2 }}
+spec: {{- $.Files.Get "files/alerts.yaml" | replace "6 * 3600" (printf "%v * 3600" (.lateAfterHours | default 6)) | replace "headroom_leader ==" (printf "headroom_leader{namespace=%q} ==" $.Release.Namespace) | nindent 2 }}
 {{- end }}
 {{- end }}

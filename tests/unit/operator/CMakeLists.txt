@@ -10,5 +10,5 @@ headroom_test(controller_test
 headroom_test(index_test SOURCES index_test.cc LIBRARIES headroom_controller)
 
 headroom_test(replica_test
-  SOURCES job_defaults_test.cc lease_rules_test.cc
-  LIBRARIES headroom_controller headroom_election)
+  SOURCES job_defaults_test.cc lease_rules_test.cc status_metrics_test.cc
+  LIBRARIES headroom_election headroom_metrics)
