@@ -99,7 +99,7 @@ void ListDumps(const std::string& location, LogFormat format) {
   constexpr std::string_view kLine = "{:10}  {:11}  {:20}  {:>6}  {:>13}  {:>10}  {}\n";
   const Input input = OpenInput(location);
   bool found_any = false;
-  FindDumps(input, Memory(), [&](const FoundDump& dump) {
+  const auto show = [&](const FoundDump& dump) {
     const bool is_first = !std::exchange(found_any, true);
     if (format == LogFormat::kJson) {
       fmt::print("{}\n", ToLine(EventFor(dump)));
@@ -110,7 +110,8 @@ void ListDumps(const std::string& location, LogFormat format) {
                Shown(dump.started_at.empty() ? dump.finished_at : dump.started_at),
                Shown(dump.tables), Shown(dump.rows), FormatSize(dump.stored_bytes),
                Printable(dump.location));
-  });
+  };
+  FindDumps(input, Memory(), show, [](const std::string& problem) { spdlog::warn("{}", problem); });
   if (!found_any) spdlog::info("There is no dump in {}.", input.location());
 }
 

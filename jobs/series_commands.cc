@@ -34,7 +34,8 @@ JobResult RunPrune(const PruneRequest& request, LogFormat format, const std::sto
 
 JobResult Resolve(const JobSpec& spec, const std::stop_token& stop) {
   Tracker tracker;
-  const std::string relative = FindLatest(LocationInPod(spec), Memory(), tracker, stop);
+  const std::string relative =
+      FindLatest(LocationInPod(spec), {spec.tables, spec.import.content}, Memory(), tracker, stop);
   const std::string source = LocationBelow(spec.s3 ? spec.s3->prefix : spec.path, relative);
   JobResult result = Success("The latest complete dump is " + source);
   result.notes = tracker.notes();

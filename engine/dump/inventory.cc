@@ -1,7 +1,6 @@
 #include "engine/dump/inventory.h"
 
 #include <re2/re2.h>
-#include <spdlog/spdlog.h>
 
 #include <algorithm>
 
@@ -81,7 +80,8 @@ std::optional<FoundDump> DescribeFolder(const Storage& folder, const Listing& fi
 
 // NOLINTNEXTLINE(misc-no-recursion): bounded by kDeepestFolder.
 void Search(const Storage& folder, int depth, Bytes job_memory,
-            const std::function<void(const FoundDump&)>& take) {
+            const std::function<void(const FoundDump&)>& take,
+            const std::function<void(const std::string&)>& warn) {
   static const RE2 kDataFile(R"((?i)[^.].*\.(sql|csv|tsv)(\.(gz|zst|snappy))?)");
   const Listing files = folder.List();
   if (const auto dump = DescribeFolder(folder, files, job_memory)) {
@@ -96,10 +96,10 @@ void Search(const Storage& folder, int depth, Bytes job_memory,
   std::ranges::sort(subfolders, {}, &Storage::location);
   for (const auto& subfolder : subfolders) {
     try {
-      Search(*subfolder, depth + 1, job_memory, take);
+      Search(*subfolder, depth + 1, job_memory, take, warn);
     } catch (const Error& error) {
       if (error.reason() != Reason::kStorageFailed) throw;
-      spdlog::warn("{}", error.what());
+      warn(error.what());
     }
   }
 }
@@ -117,9 +117,10 @@ FoundDump DescribeDump(const Input& input, Bytes job_memory) {
 }
 
 void FindDumps(const Input& input, Bytes job_memory,
-               const std::function<void(const FoundDump&)>& take) {
+               const std::function<void(const FoundDump&)>& take,
+               const std::function<void(const std::string&)>& warn) {
   if (input.file.empty()) {
-    Search(*input.folder, 0, job_memory, take);
+    Search(*input.folder, 0, job_memory, take, warn);
   } else {
     take(DescribeDump(input, job_memory));
   }

@@ -39,8 +39,9 @@ struct FoundDump {
 FoundDump DescribeDump(const Input& input, Bytes job_memory);
 
 // Calls `take` for the input's own dump; or else, in the order of their names, for its SQL and CSV
-// files and for the dumps up to four folders down. Passes over a subfolder that it cannot read.
+// files and for the dumps up to four folders down. A subfolder that it cannot read goes to `warn`.
 void FindDumps(const Input& input, Bytes job_memory,
-               const std::function<void(const FoundDump&)>& take);
+               const std::function<void(const FoundDump&)>& take,
+               const std::function<void(const std::string&)>& warn);
 
 }  // namespace headroom

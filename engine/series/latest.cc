@@ -13,6 +13,7 @@
 #include "engine/import/checkpoint_runs.h"
 #include "engine/import/renamer.h"
 #include "engine/series/place.h"
+#include "engine/series/prune_policy.h"
 #include "engine/sql/table_filter.h"
 
 namespace headroom {
@@ -28,10 +29,18 @@ struct Candidate {
 
 using Visitor = std::function<void(const std::string& relative, const Manifest&)>;
 
-// Calls `visit` for each complete dump, and returns the way to the newest.
-std::string Search(const std::string& location, Bytes memory, Tracker& tracker,
-                   const std::stop_token& stop, const Visitor& visit) {
+bool Holds(const Manifest& manifest, Content content, const TableFilter& filter) {
+  return (manifest.content == Content::kAll || manifest.content == content) &&
+         std::ranges::any_of(manifest.tables,
+                             [&](const DumpedTable& table) { return filter.Matches(table.name); });
+}
+
+// Calls `visit` for each complete dump that would do, and returns the way to the newest.
+std::string Search(const std::string& location, const Wanted& wanted, Bytes memory,
+                   Tracker& tracker, const std::stop_token& stop, const Visitor& visit) {
   const Input place{OpenStorage(location, stop)};
+  const TableFilter filter(wanted.tables);
+  const std::string horizon = UtcTime(std::time(nullptr) + kClockSkew);
   std::optional<Candidate> newest;
   std::vector<FoundDump> unfit;
   const auto take = [&](const FoundDump& dump) {
@@ -41,6 +50,12 @@ std::string Search(const std::string& location, Bytes memory, Tracker& tracker,
     // A link may lead elsewhere by the next attempt.
     if (dump.tool != kHeadroom || (!relative.empty() && IsLink(dump.location))) return;
     if (dump.state == DumpState::kComplete && dump.manifest) {
+      if (!Holds(*dump.manifest, wanted.content, filter)) return;
+      if (dump.started_at > horizon) {
+        tracker.Note(
+            fmt::format("{} is passed over, because its time is in the future.", dump.location));
+        return;
+      }
       const Candidate found{dump.started_at, dump.finished_at, relative};
       if (!newest || found.Order() > newest->Order()) newest = found;
       visit(relative, *dump.manifest);
@@ -48,7 +63,10 @@ std::string Search(const std::string& location, Bytes memory, Tracker& tracker,
       unfit.push_back({dump.location, dump.tool, dump.state, dump.problem, dump.started_at});
     }
   };
-  if (!IsMissing(location)) FindDumps(place, memory, take);
+  const auto warn = [&](const std::string& problem) {
+    tracker.Note(fmt::format("A folder is passed over, and may hold a newer dump: {}.", problem));
+  };
+  if (!IsMissing(location)) FindDumps(place, memory, take, warn);
 
   for (const FoundDump& dump : unfit) {
     if (newest && dump.started_at < newest->started_at) continue;
@@ -61,15 +79,12 @@ std::string Search(const std::string& location, Bytes memory, Tracker& tracker,
   }
   if (newest) return newest->relative;
   throw Error(Reason::kDumpNotFound,
-              "there is no complete dump of Headroom's under {}; see what is there with headroom "
-              "list",
-              place.location());
+              "there is no complete dump of Headroom's under {} with content {} and a selected "
+              "table; see what is there with headroom list",
+              place.location(), NameOf(wanted.content));
 }
 
-// Empty if an import of that content cannot take the dump.
 std::string FingerprintOf(const Manifest& manifest, Content content) {
-  if (content != Content::kAll && manifest.content != Content::kAll && content != manifest.content)
-    return "";
   CompleteDump dump(manifest);
   dump.Restrict(content);
   return dump.fingerprint();
@@ -77,9 +92,10 @@ std::string FingerprintOf(const Manifest& manifest, Content content) {
 
 }  // namespace
 
-std::string FindLatest(const std::string& location, Bytes memory, Tracker& tracker,
-                       const std::stop_token& stop) {
-  return Search(location, memory, tracker, stop, [](const std::string&, const Manifest&) {});
+std::string FindLatest(const std::string& location, const Wanted& wanted, Bytes memory,
+                       Tracker& tracker, const std::stop_token& stop) {
+  return Search(location, wanted, memory, tracker, stop,
+                [](const std::string&, const Manifest&) {});
 }
 
 std::string LatestForImport(JobContext& context) {
@@ -88,14 +104,16 @@ std::string LatestForImport(JobContext& context) {
   const Renamer renamer(request.import.rename);
   std::map<std::string, std::string> by_fingerprint;
   std::set<TableName> destinations;
-  std::string chosen =
-      Search(request.location, context.job_memory(), context.tracker(), context.stop(),
-             [&](const std::string& relative, const Manifest& manifest) {
-               by_fingerprint[FingerprintOf(manifest, request.import.content)] = relative;
-               for (const DumpedTable& table : manifest.tables) {
-                 if (filter.Matches(table.name)) destinations.insert(renamer.Table(table.name));
-               }
-             });
+  std::string chosen = Search(request.location, {request.tables, request.import.content},
+                              context.job_memory(), context.tracker(), context.stop(),
+                              [&](const std::string& relative, const Manifest& manifest) {
+                                by_fingerprint[FingerprintOf(manifest, request.import.content)] =
+                                    relative;
+                                for (const DumpedTable& table : manifest.tables) {
+                                  if (filter.Matches(table.name))
+                                    destinations.insert(renamer.Table(table.name));
+                                }
+                              });
 
   std::optional<RunSummary> last;
   if (!request.restart)

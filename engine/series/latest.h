@@ -1,7 +1,7 @@
 #pragma once
 
-// The newest of Headroom's complete dumps in a place, as far down as `headroom list` looks. Both
-// functions throw kDumpNotFound.
+// The newest of Headroom's complete dumps that has what an import asks for, as far down as
+// `headroom list` looks. Both functions throw kDumpNotFound.
 
 #include <stop_token>
 #include <string>
@@ -10,9 +10,14 @@
 
 namespace headroom {
 
+struct Wanted {
+  std::vector<std::string> tables;  // Filter rules.
+  Content content = Content::kAll;
+};
+
 // The way to it from `location`. What it passes over is noted in `tracker`.
-std::string FindLatest(const std::string& location, Bytes memory, Tracker& tracker,
-                       const std::stop_token& stop);
+std::string FindLatest(const std::string& location, const Wanted& wanted, Bytes memory,
+                       Tracker& tracker, const std::stop_token& stop);
 
 // Its location; or, if the last import into the request's tables is this run's and unfinished,
 // that of the dump which it began with.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "engine/base/clock.h"
 #include "engine/format/complete_dump.h"
@@ -33,7 +34,12 @@ void ExamineFinished(const Storage& folder, Bytes memory, Member& member) {
   member.started = TimeIn(manifest.started_at);
   member.finished = TimeIn(manifest.finished_at);
   member.content = manifest.content;
-  for (const DumpedDatabase& database : manifest.databases) member.databases.insert(database.name);
+  const std::hash<std::string> hash;
+  for (const DumpedDatabase& database : manifest.databases)
+    member.parts.push_back(hash(database.name));
+  for (const DumpedTable& table : manifest.tables)
+    member.parts.push_back(hash(table.name.Quoted() + table.where));
+  std::ranges::sort(member.parts);
   try {
     ForEachFile(manifest, [&](const StoredFile& file) { dump.RequirePresent(file); });
     member.state = State::kComplete;
@@ -43,8 +49,8 @@ void ExamineFinished(const Storage& folder, Bytes memory, Member& member) {
   }
 }
 
-Member ExamineOrThrow(const Storage& folder, const std::string& name, const PruneRequest& request) {
-  const Listing files = folder.List();
+Member ExamineOrThrow(const Storage& folder, const Listing& files, const std::string& name,
+                      const PruneRequest& request) {
   const bool has_manifest = files.contains(kManifestFile);
   if (!files.contains(kOwnerFile)) {
     const bool is_bare = files.size() == 1 && files.contains(kLockFile);
@@ -59,7 +65,7 @@ Member ExamineOrThrow(const Storage& folder, const std::string& name, const Prun
     return {name, State::kAlien,
             schedule.empty() ? "no Schedule wrote it" : "it belongs to the Schedule " + schedule};
   }
-  Member member{name};
+  Member member{.name = name, .request = owner.request};
   if (has_manifest) {
     ExamineFinished(folder, request.memory, member);
   } else if (files.contains(kPrunedFile)) {
@@ -74,11 +80,14 @@ Member ExamineOrThrow(const Storage& folder, const std::string& name, const Prun
 
 // What cannot be read is neither counted nor removed.
 Member Examine(const Storage& folder, const std::string& name, const PruneRequest& request) {
+  Listing files;
   try {
-    return ExamineOrThrow(folder, name, request);
+    files = folder.List();
+    return ExamineOrThrow(folder, files, name, request);
   } catch (const Error& error) {
     if (OutcomeOf(error.reason()) != Outcome::kFailed) throw;
-    return {name, State::kAlien, error.what()};
+    const bool is_ours = files.contains(kOwnerFile) && error.reason() != Reason::kDumpDamaged;
+    return {name, is_ours ? State::kUnreadable : State::kAlien, error.what()};
   }
 }
 
@@ -179,6 +188,8 @@ std::string Prune(const PruneRequest& request, const std::function<void(const Pr
     Pruned result{std::filesystem::path(place->location()) / members[i].name, PruneAction::kKept,
                   verdicts[i].why};
     try {
+      if (members[i].state == State::kUnreadable)
+        throw Error(Reason::kStorageFailed, "{} cannot be read: {}", members[i].name, result.why);
       if (verdicts[i].remove) CarryOut(members[i], request, result, stop);
     } catch (const Error& error) {
       if (OutcomeOf(error.reason()) != Outcome::kFailed) throw;
@@ -192,7 +203,7 @@ std::string Prune(const PruneRequest& request, const std::function<void(const Pr
     report(result);
   }
   if (!failures.empty()) {
-    throw Error(Reason::kStorageFailed, "{} of {} could not be removed: {}", failures.size(),
+    throw Error(Reason::kStorageFailed, "{} of {} could not be pruned: {}", failures.size(),
                 Count(removed, "dump"), ListSome(failures, 2));
   }
   return fmt::format(fmt::runtime(request.options.dry_run

@@ -27,8 +27,8 @@ struct Pruned {
   Bytes freed_bytes = 0;
 };
 
-// Calls `report` for each folder, oldest first, and returns a summary. A folder that cannot be
-// removed does not stop the others, and is thrown at the end.
+// Calls `report` for each folder, oldest first, and returns a summary. A dump that cannot be
+// read or removed does not stop the others, and is thrown at the end.
 std::string Prune(const PruneRequest& request, const std::function<void(const Pruned&)>& report,
                   const std::stop_token& stop);
 

@@ -12,14 +12,13 @@ using State = Member::State;
 
 // Between two attempts nothing locks a folder, and a failed run may yet be resumed.
 constexpr std::chrono::hours kGrace(24);
-constexpr std::time_t kClockSkew = 600;
 
-// A dump of other databases, or of less than the older one holds, is no replacement for it.
+// What a later dump by the same command lacks has been dropped. Any other must hold it all.
 bool Replaces(const Member& newer, const Member& older) {
-  const auto is_shared = [&](const std::string& name) { return newer.databases.contains(name); };
-  return newer.state == State::kComplete &&
-         (newer.content == Content::kAll || newer.content == older.content) &&
-         std::ranges::any_of(older.databases, is_shared);
+  if (newer.state != State::kComplete) return false;
+  if (newer.request == older.request) return true;
+  return (newer.content == Content::kAll || newer.content == older.content) &&
+         std::ranges::includes(newer.parts, older.parts);
 }
 
 class Judge {
@@ -27,7 +26,7 @@ class Judge {
   Judge(const PruneOptions& options, std::time_t now) : options_(options), now_(now) {}
 
   Verdict Decide(const Member& member, std::span<const Member> newer) const {
-    if (member.state == State::kAlien) return {false, member.remark};
+    if (member.state >= State::kAlien) return {false, member.remark};
     if (member.state == State::kHalfRemoved) return {true, "an earlier prune began to remove it"};
     if (std::ranges::count(options_.keep, member.name) > 0) return {false, "it is pinned"};
     if (IsAhead(member)) return {false, "its time is in the future"};
@@ -36,7 +35,6 @@ class Judge {
   }
 
  private:
-  // A wrong clock must not make one dump the newest for good.
   bool IsAhead(const Member& member) const { return member.started > now_ + kClockSkew; }
 
   std::chrono::seconds AgeOf(const Member& member) const {
@@ -54,8 +52,7 @@ class Judge {
     if (replacements > 0 && IsTooOld(member))
       return {true, "it is older than " + FormatDuration(*options_.max_age)};
     if (member.state == State::kDamaged) return {false, "it does not count: " + member.remark};
-    return {false, replacements == 0 ? "it is the newest complete dump of its databases"
-                                     : "it is within the limits"};
+    return {false, replacements == 0 ? "no newer dump replaces it" : "it is within the limits"};
   }
 
   Verdict DecideLeftover(const Member& member, std::span<const Member> newer) const {

@@ -3,7 +3,6 @@
 // Which folders of a series go. Pure.
 
 #include <ctime>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,13 +11,18 @@
 
 namespace headroom {
 
+// In seconds. A dump that is dated further ahead comes of a wrong clock, and must not be the newest
+// until then.
+inline constexpr std::time_t kClockSkew = 600;
+
 struct Member {
   enum class State {
     kComplete,
     kDamaged,  // Its manifest lists a file that is not there, or not whole.
     kIncomplete,
     kHalfRemoved,
-    kAlien,  // Not of this series, or it cannot be told: `remark` says.
+    kAlien,       // Not of this series, or it cannot be told: `remark` says.
+    kUnreadable,  // Headroom's, but not for this process to read: `remark` says.
   };
 
   std::string name;
@@ -26,8 +30,10 @@ struct Member {
   std::string remark;
   std::time_t started = 0;
   std::time_t finished = 0;  // Of an incomplete one, when it was last known to be at work.
-  std::set<std::string> databases;
+  // Hashes, sorted, of each database's name, and of each table's with the condition on its rows.
+  std::vector<size_t> parts;
   Content content = Content::kAll;
+  std::string request;  // As in its owner marker.
 
   bool operator==(const Member&) const = default;
 };

@@ -3,7 +3,9 @@
 import json
 import shutil
 
+from support import samples
 from support.headroom import Running, headroom
+from support.http_proxy import refusal, relay, serving
 from support.rows import assert_same
 from support.series import MANIFEST
 
@@ -43,6 +45,31 @@ def test_it_takes_the_newest_that_is_whole(series):
     dump_as(series, "next", 0)
     refresh(series).succeeded()
     assert_same(series.server, "shop", series.server, "copy")
+
+
+def test_it_passes_over_what_is_not_asked_for_or_dated_ahead(folder):
+    samples.shop(folder.server, name="crm")
+    dump_as(folder, "full", 3)
+    dump_as(folder, "ahead", -1)
+    folder.dump("schema", 2, "--content", "schema")
+    folder.dump("crm", 1, database="crm")
+    assert "ahead is passed over" in refresh(folder, "-B", "shop").succeeded().notes
+    assert loaded(folder) == "full"
+    refresh(folder, "-B", "absent").failed("DumpNotFound", "a selected table")
+
+
+def test_a_folder_that_cannot_be_listed_is_noted(on_s3):
+    dump_as(on_s3, "old", 2)
+    dump_as(on_s3, "hidden", 1)
+
+    def hide(request):
+        if request.query.get("prefix") == "backups/hidden/":
+            return refusal(403, "AccessDenied")
+        return relay(request, on_s3.bucket.minio.port)
+
+    with serving(hide) as on_s3.endpoint:
+        assert "may hold a newer dump" in refresh(on_s3).succeeded().notes
+    assert loaded(on_s3) == "old"
 
 
 def test_a_newer_dump_that_cannot_be_read_is_not_passed_over(folder):

@@ -69,6 +69,27 @@ def test_only_complete_dumps_of_the_same_things_count(series):
     assert series.folders() == {"fresh", "crm", "ahead", "unfinished", "garbled"}
 
 
+def test_a_narrower_dump_replaces_no_wider_one(folder):
+    samples.shop(folder.server, name="crm")
+    folder.dump("both", 9, database="shop,crm")
+    folder.dump("shop", 8)
+    folder.dump("sample", 2, "--table-where", "shop.orders:id < 5")
+    folder.dump("no-log", 1, "--filter", "!shop.log")
+    folder.prune("--keep-last", "1", "--max-age", "1h").succeeded()
+    assert folder.folders() == {"both", "shop", "sample", "no-log"}
+    folder.dump("wider", 0, "--format", "csv", database="shop,crm")
+    folder.prune("--keep-last", "1").succeeded()
+    assert folder.folders() == {"wider", "sample"}
+
+
+def test_a_dump_that_cannot_be_read_fails_the_prune_but_stops_nothing(folder):
+    three_dumps(folder)
+    manifest = json.loads(folder.read(f"old/{MANIFEST}")) | {"formatVersion": 2}
+    folder.write(f"old/{MANIFEST}", json.dumps(manifest).encode())
+    folder.prune("--keep-last", "1").failed("StorageFailed", "old cannot be read")
+    assert folder.folders() == {"old", "new"}
+
+
 def test_what_headroom_did_not_write_stays(series):
     three_dumps(series)
     series.remove("mid/.headroom-owner")

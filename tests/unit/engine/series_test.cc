@@ -13,7 +13,7 @@ constexpr std::time_t kNow = 1'800'000'000;
 
 Member Made(std::string name, double days_ago, State state = State::kComplete) {
   const std::time_t time = kNow - static_cast<std::time_t>(days_ago * 86400);
-  return {std::move(name), state, "", time, time, {"shop"}};
+  return {std::move(name), state, "", time, time, {1, 2}, Content::kAll, "nightly"};
 }
 
 // The names of those that go, newest first.
@@ -37,14 +37,18 @@ TEST(Prune, EitherLimitRemovesAllButTheNewest) {
 
 TEST(Prune, NothingButAGoodDumpOfTheSameThingsReplacesOne) {
   Member other = Made("x", 1);
-  other.databases = {"crm"};
-  Member schema = Made("x", 1);
+  other.request = "by hand";
+  Member schema = other;
+  other.parts = {1, 3};
   schema.content = Content::kSchema;
   for (const Member& newer : {other, schema, Made("x", -1), Made("x", 1, State::kDamaged),
                               Made("x", 1, State::kIncomplete), Made("x", 1, State::kAlien)}) {
     EXPECT_EQ(Removed({newer, Made("a", 50)}, {.keep_last = 1, .max_age = days(7)}), "");
   }
-  other.databases.insert("shop");
+  Member after_a_drop = Made("x", 1);
+  after_a_drop.parts = {1};
+  EXPECT_EQ(Removed({after_a_drop, Made("a", 50)}, {.keep_last = 1}), "a");
+  other.parts = {1, 2, 3};
   EXPECT_EQ(Removed({other, Made("a", 50)}, {.keep_last = 1}), "a");
 }
 
