@@ -787,8 +787,8 @@ spec:
                 type: object
                 properties:
                   stage:
-                    description: Connecting, Preparing, Dumping, Creating, Loading, Verifying, Analyzing,
-                      Finishing or Done.
+                    description: Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying,
+                      Analyzing, Finishing or Done.
                     type: string
                   percent:
                     description: From 0 to 100.

@@ -131,6 +131,11 @@ spec:
             - rule: self.?content.orValue('') != 'Schema' || self.?ifExists.orValue('') != 'Truncate'
               fieldPath: .ifExists
               message: an import of the schema alone has no rows to put into truncated tables
+            - rule: '!self.?from.?latest.orValue(false) || self.?ifExists.orValue('''') != ''Append''
+                || self.?content.orValue('''') == ''Schema'''
+              fieldPath: .ifExists
+              message: with from.latest, a recreated Import or a Schedule's next run would append the
+                rows again; name the dump, or use Replace or Truncate
             - rule: has(self.runID) == has(oldSelf.runID)
               fieldPath: .runID
               message: cannot change; create a new resource
@@ -807,8 +812,8 @@ spec:
                     description: A Dump in this namespace. The Import waits until it has succeeded, and
                       reads what it wrote.
                   latest:
-                    description: Read the newest complete dump in the folders just below the path or prefix.
-                      status.source pins it.
+                    description: Read the newest complete dump below the path or prefix. status.source
+                      pins it.
                     type: boolean
               rename:
                 x-kubernetes-validations:
@@ -1178,8 +1183,8 @@ spec:
                 type: object
                 properties:
                   stage:
-                    description: Connecting, Preparing, Dumping, Creating, Loading, Verifying, Analyzing,
-                      Finishing or Done.
+                    description: Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying,
+                      Analyzing, Finishing or Done.
                     type: string
                   percent:
                     description: From 0 to 100.

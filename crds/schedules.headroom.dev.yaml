@@ -1004,8 +1004,8 @@ spec:
                             description: A Dump in this namespace. The Import waits until it has succeeded,
                               and reads what it wrote.
                           latest:
-                            description: Read the newest complete dump in the folders just below the path
-                              or prefix. status.source pins it.
+                            description: Read the newest complete dump below the path or prefix. status.source
+                              pins it.
                             type: boolean
                         x-kubernetes-validations:
                         - rule: '[has(self.volume), has(self.s3), has(self.dumpRef)].exists_one(given,
@@ -1208,6 +1208,11 @@ spec:
                     - rule: self.?content.orValue('') != 'Schema' || self.?ifExists.orValue('') != 'Truncate'
                       fieldPath: .ifExists
                       message: an import of the schema alone has no rows to put into truncated tables
+                    - rule: '!self.?from.?latest.orValue(false) || self.?ifExists.orValue('''') != ''Append''
+                        || self.?content.orValue('''') == ''Schema'''
+                      fieldPath: .ifExists
+                      message: with from.latest, a recreated Import or a Schedule's next run would append
+                        the rows again; name the dump, or use Replace or Truncate
                 x-kubernetes-validations:
                 - rule: has(self.spec.to) == (self.kind in ['Dump'])
                   fieldPath: .spec.to

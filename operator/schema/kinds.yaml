@@ -439,7 +439,7 @@
                     description: How far the latest attempt has come.
                     type: object
                     properties:
-                      stage: {description: "Connecting, Preparing, Dumping, Creating, Loading, Verifying, Analyzing, Finishing or Done.", type: string}
+                      stage: {description: "Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying, Analyzing, Finishing or Done.", type: string}
                       percent: {description: From 0 to 100., type: integer}
                       tablesDone: {description: Tables finished., type: integer}
                       tablesTotal: {description: Tables selected., type: integer}
@@ -550,6 +550,9 @@
                   - {rule: "self.?verify.orValue('') != 'Rows' || self.?ifExists.orValue('') != 'Append'", fieldPath: .verify, message: Rows cannot tell appended rows from those that were there; use Counts}
                   - {rule: "self.?content.orValue('') != 'Data' || self.?ifExists.orValue('') != 'Replace'", fieldPath: .ifExists, message: an import of data alone cannot replace tables; use Truncate}
                   - {rule: "self.?content.orValue('') != 'Schema' || self.?ifExists.orValue('') != 'Truncate'", fieldPath: .ifExists, message: an import of the schema alone has no rows to put into truncated tables}
+                  - rule: "!self.?from.?latest.orValue(false) || self.?ifExists.orValue('') != 'Append' || self.?content.orValue('') == 'Schema'"
+                    fieldPath: .ifExists
+                    message: with from.latest, a recreated Import or a Schedule's next run would append the rows again; name the dump, or use Replace or Truncate
                   - {rule: has(self.runID) == has(oldSelf.runID), fieldPath: .runID, message: *frozen}
                 properties:
                   <<: *commonSpec
@@ -566,7 +569,7 @@
                       dumpRef:
                         <<: [*secretRef, *immutable]
                         description: A Dump in this namespace. The Import waits until it has succeeded, and reads what it wrote.
-                      latest: {description: Read the newest complete dump in the folders just below the path or prefix. status.source pins it., type: boolean}
+                      latest: {description: Read the newest complete dump below the path or prefix. status.source pins it., type: boolean}
                   rename:
                     <<: *immutable
                     description: Other names to load databases or tables under.

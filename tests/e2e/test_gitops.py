@@ -95,7 +95,7 @@ def test_nothing_that_a_sync_does_loads_a_row_twice_or_switches_the_dump(shop, o
     tables = (f"CREATE TABLE shop_copy.t{n} SELECT * FROM shop.t{n} LIMIT 0" for n in range(1, 4))
     shop.execute("CREATE DATABASE shop_copy", *tables, "CREATE TABLE shop_copy.t4 LIKE shop.t4")
     latest = {"volume": {"claimName": "dumps", "path": "synced"}, "latest": True}
-    wanted = example("import", "synced", ifExists="Append", **{"from": latest})
+    wanted = example("import", "synced", content="Data", **{"from": latest})
     load = Handle(namespace, "import", "synced")
 
     with holding(shop, "INSERT INTO shop_copy.t4 SELECT * FROM shop.t4 WHERE id = 4000"):
@@ -115,6 +115,9 @@ def test_nothing_that_a_sync_does_loads_a_row_twice_or_switches_the_dump(shop, o
     sync()
     sync("--server-side", "--force-conflicts")
     assert load.reaches("Succeeded") == done
+    namespace.kubectl("delete", "import", "synced")
+    sync("--server-side")
+    assert load.reaches("Failed", "TableExists")["source"]["volume"]["path"] == "synced/newer"
     namespace.kubectl("delete", "import", "synced")
     newer.rename(aside)
     sync("--server-side")

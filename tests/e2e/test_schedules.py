@@ -72,7 +72,10 @@ def test_nightly_dumps_go_on_after_a_failure_and_only_their_own_are_pruned(shop,
     pruned(nightly)
     assert (folder / "nightly-first/manifest.json").exists()
     namespace.kubectl("delete", "import", "later")
-    nightly.edit(retention={"maxAge": "1s"})
+    nightly.edit(retention={"maxAge": "1s", "dryRun": True})
+    assert "would remove 1 dump" in pruned(nightly)["retention"]["message"]
+    assert (folder / "nightly-first/manifest.json").exists()
+    nightly.edit(retention={"dryRun": False})
     assert pruned(nightly)["consecutiveFailures"] == 0
     complete = {path.parent.name for path in folder.glob("*/manifest.json")}
     assert complete == {"nightly-manual", "nightly-second"}

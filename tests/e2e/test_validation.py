@@ -85,6 +85,7 @@ INVALID: list[tuple[str, Object, str]] = [
     ("dump", {"throttle": {"maxReplicaLag": "30s"}}, "both or neither"),
     ("import", {"from": {"dumpRef": {"name": "a"}, "latest": True}}, "not a dumpRef"),
     ("import", {"from": {"latest": True}}, "or dumpRef"),
+    ("import", {"from": {"s3": {"bucket": "b"}, "latest": True}, "ifExists": "Append"}, "again"),
 ]
 
 
@@ -113,6 +114,13 @@ def nightly():
 def test_an_invalid_schedule_is_refused_at_apply(cluster, operator, good, bad, complaint):
     with pytest.raises(CommandError, match=complaint):
         try_to_create(cluster, json.loads(json.dumps(nightly()).replace(good, bad)))
+
+
+def test_a_schedule_cannot_append_the_latest_dump(cluster, operator):
+    refresh = yaml.safe_load((EXAMPLES / "refresh-staging.yaml").read_text())
+    refresh["spec"]["template"]["spec"]["ifExists"] = "Append"
+    with pytest.raises(CommandError, match="would append the rows again"):
+        try_to_create(cluster, refresh)
 
 
 def test_how_a_run_works_can_change_but_not_what_it_does(namespace, operator):
