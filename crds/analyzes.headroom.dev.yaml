@@ -787,8 +787,8 @@ spec:
                 type: object
                 properties:
                   stage:
-                    description: Connecting, Preparing, Dumping, Creating, Loading, Verifying, Analyzing,
-                      Finishing or Done.
+                    description: Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying,
+                      Analyzing, Finishing or Done.
                     type: string
                   percent:
                     description: From 0 to 100.
@@ -822,7 +822,7 @@ spec:
                     type: integer
                   waitingFor:
                     description: 'What holds the job back, if anything: ServerMemory, WideRowLane, Lock,
-                      Throttle, ReplicaLag or Window.'
+                      Statement, Throttle, ReplicaLag or Window.'
                     type: string
                   waitingDetail:
                     description: More about that, such as which replica is how far behind.

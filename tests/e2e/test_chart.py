@@ -8,7 +8,7 @@ import yaml
 from support.held import held_import
 from support.namespace import Namespace, manifest
 from support.operator import CHART
-from support.processes import CommandError
+from support.processes import CommandError, wait_until
 from support.resources import Resource, example, outcomes
 from support.rows import assert_same
 
@@ -18,6 +18,7 @@ BAD_VALUES = {
     "logLevel=loud": "/logLevel",
     "watchNamespaces={Prod}": "/watchNamespaces/0",
     "jobDefaults.resources.limits.memory=1GB": "/jobDefaults/resources/limits/memory",
+    "jobDefaults.resources.limits.memroy=1Gi": "memroy",
     "jobDefaults.pod.nodeSelectr.a=b": "'nodeSelectr' not allowed",
 }
 
@@ -52,6 +53,39 @@ def test_an_upgrade_waits_for_its_crds(cluster, operator):
         crds = cluster.helm("show", "crds", operator.package)
         cluster.kubectl("apply", "--server-side", "--force-conflicts", "--filename=-", stdin=crds)
     operator.namespace.helm(*upgrade, "--dry-run=server")
+
+
+def test_an_operator_that_takes_no_lease_is_stopped_before_its_successor_starts(
+    namespace, operator
+):
+    def strategy(where):
+        text = where.helm("template", "headroom", CHART, "--dry-run=server", "--take-ownership")
+        [found] = (one for one in yaml.safe_load_all(text) if one and one["kind"] == "Deployment")
+        return found["spec"]["strategy"]["type"]
+
+    namespace.kubectl("create", "deployment", "headroom-operator", "--image=old", "--replicas=0")
+    assert (strategy(namespace), strategy(operator.namespace)) == ("Recreate", "RollingUpdate")
+
+
+def test_the_policy_admits_the_operator_of_another_release_but_not_a_namesake(namespace, operator):
+    account = f"{namespace.name}:headroom-operator"
+
+    def grant(role):
+        binding = ["rolebinding", role, f"--clusterrole={role}", f"--serviceaccount={account}"]
+        namespace.kubectl("create", *binding)
+
+    def answer():
+        user = f"--as=system:serviceaccount:{account}"
+        create = ["create", "--dry-run=server", "--filename=-", user]
+        try:
+            return namespace.kubectl(*create, stdin=json.dumps(example("dump", "run")))
+        except CommandError as error:
+            return str(error)
+
+    grant("headroom-edit")
+    wait_until(lambda: "may not create pods" in answer(), "the namesake to be refused")
+    grant("headroom-operator")
+    wait_until(lambda: "created (server dry run)" in answer(), "the operator to be admitted")
 
 
 def selected(namespace, policy):
