@@ -117,7 +117,7 @@ Cost JobContext::WideCost(WidePath path, Bytes row_bytes, std::string_view row) 
                 FormatSize(ServerRoom(*limits_.server_memory, baseline)),
                 FormatQuantity(ServerLimitFor(most, baseline)));
   }
-  return {cost, 2 * cost <= 3 * NarrowCost().bytes ? Cost::Kind::kLong : Cost::Kind::kWide,
+  return {cost, row_bytes < 2 * plan_.buffer_bytes ? Cost::Kind::kLong : Cost::Kind::kWide,
           traits().costs.Retained(path, row_bytes)};
 }
 

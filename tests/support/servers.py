@@ -34,7 +34,11 @@ class Server(LocalServer):
     def load(self, file: Path, database: str | None = None, *, binary_mode: bool = True) -> None:
         """Runs a file of SQL through the server's own command-line client."""
         client = [str(self.flavor.client), "--no-defaults", "--max-allowed-packet=1G"]
-        client += ["--default-character-set=utf8mb4", f"--binary-mode={binary_mode:d}", "--comments"]
+        client += [
+            "--default-character-set=utf8mb4",
+            f"--binary-mode={binary_mode:d}",
+            "--comments",
+        ]
         client += ["--user=root", f"--socket={self.socket}"]
         if database:
             client.append(f"--database={database}")
