@@ -35,6 +35,7 @@ void Throttle::PayFor(Bytes bytes) {
   if (debt == RateLimit::Clock::duration::zero()) return;
   const auto pause = tracker_.Pause("Throttle", rate_detail_);
   Sleep(std::min(debt, kLongestPayment), stop_);
+  ThrowIfStopped(stop_);  // Rows that have arrived already would otherwise pass at full speed.
 }
 
 void Throttle::AwaitReplicas() {
