@@ -50,6 +50,10 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Pods
+      type: integer
+      jsonPath: .status.plan.pods
+      priority: 1
     - name: Limited By
       type: string
       jsonPath: .status.plan.limitedBy
@@ -310,8 +314,14 @@ spec:
                         description: Bytes of node storage. A job uses it only for its log.
                     description: By default the memory limit, and 100m of CPU.
               threads:
-                description: The most threads to use. Memory and CPU may allow fewer; status.plan says
-                  why.
+                description: The most threads to use in each pod. Memory and CPU may allow fewer; status.plan
+                  says why.
+                type: integer
+                minimum: 1
+                maximum: 256
+              parallelism:
+                description: The most pods to spread the work over. The server may have room for fewer;
+                  status.plan says why. A change applies from the next attempt. Default 1.
                 type: integer
                 minimum: 1
                 maximum: 256
@@ -747,10 +757,20 @@ spec:
                     description: Why, in a sentence, with the fix where there is one.
                     type: string
               plan:
-                description: Threads and sizes. The running job may lower the operator's plan, and then
-                  this shows the job's.
+                description: Threads and sizes of each pod. The running job may lower the operator's plan,
+                  and then this shows the job's.
                 type: object
                 properties:
+                  pods:
+                    description: With a parallelism above 1, the pods that share the work.
+                    type: integer
+                  podsLimitedBy:
+                    description: 'What decided the pods: Parallelism, ServerMemory, ServerMemoryUnknown,
+                      ServerConnections or EarlierAttempt.'
+                    type: string
+                  serverInstances:
+                    description: The TiDB instances that the pods' sessions reach, if several.
+                    type: integer
                   threads:
                     description: Workers, each with one SQL session.
                     type: integer
@@ -764,11 +784,11 @@ spec:
                     description: The memory that the server lets each session use.
                     type: string
                   serverRoom:
-                    description: The server memory that all running statements together may reserve.
+                    description: The server memory that all running statements of a pod together may reserve.
                     type: string
                   limitedBy:
                     description: 'What decided the threads: Default, Threads, JobCPU, JobMemory, ServerMemory,
-                      ServerMemoryUnknown, EarlierAttempt or Consistency.'
+                      ServerMemoryUnknown, ServerConnections, EarlierAttempt or Consistency.'
                     type: string
                   explanation:
                     description: The same in plain words.
@@ -783,7 +803,7 @@ spec:
                 description: The resource whose OOM kill of this server caps the plan.
                 type: string
               progress:
-                description: How far the latest attempt has come.
+                description: How far the latest attempt has come, over all its pods.
                 type: object
                 properties:
                   stage:
@@ -835,13 +855,21 @@ spec:
                 description: The length of attempts.
                 type: integer
               attempts:
-                description: One entry for each Job, oldest first.
+                description: One entry for each attempt, oldest first.
                 type: array
                 items:
                   type: object
                   properties:
                     job:
-                      description: The Job's name.
+                      description: The Job's name. Where the attempt is spread, that of its latest step.
+                      type: string
+                    step:
+                      description: 'Where the attempt is spread, the step that it has reached: Prepare,
+                        Shard or Finish.'
+                      type: string
+                    deal:
+                      description: While an Analyze's shards run, which of them has each of the largest
+                        tables.
                       type: string
                     jobUID:
                       description: The Job's UID, once it exists.
@@ -853,10 +881,20 @@ spec:
                       description: The threads of its plan.
                       type: integer
                     plan:
-                      description: Threads and sizes. The running job may lower the operator's plan, and
-                        then this shows the job's.
+                      description: Threads and sizes of each pod. The running job may lower the operator's
+                        plan, and then this shows the job's.
                       type: object
                       properties:
+                        pods:
+                          description: With a parallelism above 1, the pods that share the work.
+                          type: integer
+                        podsLimitedBy:
+                          description: 'What decided the pods: Parallelism, ServerMemory, ServerMemoryUnknown,
+                            ServerConnections or EarlierAttempt.'
+                          type: string
+                        serverInstances:
+                          description: The TiDB instances that the pods' sessions reach, if several.
+                          type: integer
                         threads:
                           description: Workers, each with one SQL session.
                           type: integer
@@ -870,11 +908,12 @@ spec:
                           description: The memory that the server lets each session use.
                           type: string
                         serverRoom:
-                          description: The server memory that all running statements together may reserve.
+                          description: The server memory that all running statements of a pod together
+                            may reserve.
                           type: string
                         limitedBy:
                           description: 'What decided the threads: Default, Threads, JobCPU, JobMemory,
-                            ServerMemory, ServerMemoryUnknown, EarlierAttempt or Consistency.'
+                            ServerMemory, ServerMemoryUnknown, ServerConnections, EarlierAttempt or Consistency.'
                           type: string
                         explanation:
                           description: The same in plain words.

@@ -397,8 +397,15 @@ spec:
                             <= 0'
                           message: requests.cpu must not exceed limits.cpu
                       threads:
-                        description: The most threads to use. Memory and CPU may allow fewer; status.plan
-                          says why.
+                        description: The most threads to use in each pod. Memory and CPU may allow fewer;
+                          status.plan says why.
+                        type: integer
+                        minimum: 1
+                        maximum: 256
+                      parallelism:
+                        description: The most pods to spread the work over. The server may have room for
+                          fewer; status.plan says why. A change applies from the next attempt. Default
+                          1.
                         type: integer
                         minimum: 1
                         maximum: 256

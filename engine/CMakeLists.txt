@@ -2,7 +2,7 @@ find_library(CCTZ cctz REQUIRED)
 
 headroom_library(headroom_sizing
   SOURCES base/clock.cc base/text.cc base/time_zone.cc base/window.cc
-          sizing/costs.cc sizing/plan.cc sizing/quantity.cc sizing/retry.cc
+          sizing/costs.cc sizing/deal.cc sizing/plan.cc sizing/quantity.cc sizing/retry.cc
   PUBLIC fmt::fmt ${CCTZ})
 
 headroom_library(headroom_governor
@@ -23,14 +23,16 @@ set_property(TARGET PkgConfig::RE2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
 
 headroom_library(headroom_engine
   SOURCES
-    analyze/analyze_job.cc analyze/analyzer.cc analyze/watchdog.cc
+    analyze/analyze_job.cc analyze/analyzer.cc analyze/table_shares.cc analyze/watchdog.cc
     dump/block_watch.cc dump/chunk_files.cc dump/chunk_reader.cc dump/chunker.cc
     dump/closed_ranges.cc dump/dump_job.cc dump/folder_claim.cc dump/inventory.cc
     dump/journal.cc dump/object_dumps.cc
     dump/queries.cc dump/range_cutter.cc dump/row_rules.cc dump/snapshot.cc
-    dump/stray_statements.cc dump/table_dumps.cc
-    job/alarm.cc job/context.cc job/heartbeat.cc job/job.cc job/replica_watch.cc job/session.cc
-    job/standstill.cc job/throttle.cc job/tracker.cc
+    dump/span_entries.cc dump/stray_statements.cc dump/table_dumps.cc
+    dump/spread/folder.cc dump/spread/prepare.cc dump/spread/shard_job.cc dump/spread/share.cc
+    dump/spread/splitter.cc dump/spread/units.cc
+    job/alarm.cc job/context.cc job/heartbeat.cc job/job.cc job/replica_watch.cc
+    job/server_capacity.cc job/session.cc job/standstill.cc job/throttle.cc job/tracker.cc
     memory/budget.cc memory/cgroup.cc
     sql/accounts.cc sql/catalog.cc sql/connection.cc sql/dialect.cc sql/grants.cc sql/login.cc
     sql/mariadb_dialect.cc sql/mysql_dialect.cc sql/objects.cc sql/quote.cc sql/server.cc

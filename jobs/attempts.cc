@@ -25,12 +25,6 @@ struct Ending {
   std::optional<Clock::time_point> server_start;  // Empty if it never connected.
 };
 
-int Urgency(const TableResult& table) {
-  if (table.result == kNotAnalyzed) return 0;
-  if (table.result == kOutOfTime) return 1;
-  return table.result == kAnalyzed ? 2 : 3;
-}
-
 JobResult ResultOf(const Error& error) {
   return {.outcome = OutcomeOf(error.reason()),
           .reason = std::string(NameOf(error.reason())),
@@ -78,7 +72,9 @@ Ending Attempted(JobRequest& request, Console& console, const std::stop_token& s
     const Summary summary = RunAttempt(request, tracker, stall.token());
     result = {Outcome::kSucceeded, summary.already_done ? "AlreadyDone" : "Succeeded",
               summary.message};
+    if (summary.prepared) result.reason = kPrepared;
     result.snapshot = summary.snapshot;
+    result.deal = summary.deal;
   } catch (...) {
     result = ResultOfFailure();
   }

@@ -63,6 +63,11 @@ class Parser {
     if (app.get_name() != "analyze") AddS3(app, invocation_.s3_options);
   }
 
+  void AddSpread(CLI::App& app) {
+    AddParallelism(app, invocation_.spec);
+    AddSteps(app, invocation_, /*deals=*/app.get_name() == "analyze");
+  }
+
   void AddDump() {
     CLI::App& app =
         AddCommand("dump", Command::kWork, "Dump tables to a folder or to S3", JobKind::kDump);
@@ -94,6 +99,7 @@ class Parser {
     AddRun(app, invocation_);
     AddCommon(app);
     AddPace(app, invocation_.spec.pace);
+    AddSpread(app);
   }
 
   void AddImport() {
@@ -130,6 +136,7 @@ class Parser {
     AddCsv(app, import.csv);
     AddCommon(app);
     AddPace(app, invocation_.spec.pace);
+    AddSpread(app);
   }
 
   void AddAnalyze() {
@@ -146,6 +153,7 @@ class Parser {
     AddWindow(app, analyze.window);
     AddCommon(app);
     AddPace(app, invocation_.spec.pace);
+    AddSpread(app);
   }
 
   void AddPlan() {
@@ -159,6 +167,7 @@ class Parser {
         ->type_name("PATH");
     file->excludes("--kind");
     AddCommon(app, "--filter");
+    AddParallelism(app, invocation_.spec);
   }
 
   void AddVerify() {
@@ -231,6 +240,7 @@ class Parser {
     run.add_flag("--restart", invocation_.restart, "Forget the run's earlier work");
     AddSecrets(run, invocation_.login);
     AddS3(run, invocation_.s3_options);
+    AddSteps(run, invocation_, /*deals=*/true);
 
     CLI::App& job = AddCommand("job", Command::kJob, "Run one attempt in a pod, for the operator");
     job.add_option("assignment", invocation_.file, "The operator's assignment")->required();

@@ -50,6 +50,9 @@ struct Invocation {
   LoginFlags login;
   s3::Values s3_options;  // Of the --s3.* flags, by their names in a URL.
   bool restart = false;
+  std::optional<SpreadStep> step;
+  std::optional<Shard> shard;
+  std::string deal;
   std::optional<LogFormat> log_format;
   std::string file;  // A resource, or for kJob an assignment.
   std::string volume = ".";

@@ -38,7 +38,8 @@ Plan PlanFor(const Invocation& invocation) {
                .job_millicores = either(flags.job_millicores, spec.limits.job_millicores),
                .server_memory = either(flags.server_memory, spec.limits.server_memory),
                .max_threads = either(flags.max_threads, spec.limits.max_threads),
-               .on_s3 = spec.limits.on_s3});
+               .on_s3 = spec.limits.on_s3,
+               .max_pods = flags.max_pods > 1 ? flags.max_pods : spec.limits.max_pods});
 }
 
 void PrintPlan(const Plan& plan, LogFormat format) {
@@ -46,6 +47,7 @@ void PrintPlan(const Plan& plan, LogFormat format) {
     fmt::print("{}\n", ToLine({{"event", "plan"}, {"plan", plan}}));
     return;
   }
+  if (plan.pods_limited_by) fmt::print("pods          {}\n", plan.pods);
   fmt::print(
       "threads       {}\nbufferSize    {}\nbatchSize     {}\nsessionQuota  {}\nserverRoom    "
       "{}\nlimitedBy     {}\n\n{}\n",

@@ -10,6 +10,17 @@
 namespace headroom {
 namespace {
 
+constexpr const char* kSpreadGroup = "On several machines";
+
+std::optional<Shard> ParseShard(const std::string& text) {
+  const size_t slash = text.find('/');
+  if (slash == std::string::npos) return std::nullopt;
+  const int64_t index = ParseInteger(text.substr(0, slash)).value_or(-1);
+  const int64_t count = ParseInteger(text.substr(slash + 1)).value_or(0);
+  if (index < 0 || index >= count || count > kMaxPods) return std::nullopt;
+  return Shard{static_cast<int>(index), static_cast<int>(count)};
+}
+
 void AddSize(CLI::App& app, const std::string& name, std::optional<Bytes>& target,
              const std::string& help) {
   AddParsed(app, name, target, ParseBytes, "a quantity such as 128Mi or 16Gi", help)
@@ -178,6 +189,36 @@ void AddRun(CLI::App& app, Invocation& invocation) {
   app.add_option("--run-id", invocation.spec.run_id,
                  "Names the run: the same ID resumes it, or finds it done");
   app.add_flag("--restart", invocation.restart, "Forget the run's earlier work");
+}
+
+void AddParallelism(CLI::App& app, JobSpec& spec) {
+  app.add_option("--parallelism", spec.limits.max_pods,
+                 "The most shards to prepare for; the server may have room for fewer")
+      ->check(CLI::Range(1, kMaxPods).description(""))
+      ->group(kSpreadGroup);
+}
+
+void AddSteps(CLI::App& app, Invocation& invocation, bool deals) {
+  const auto parse_step = [](const std::string& text) {
+    const auto step = ParseEnum<SpreadStep>(text);
+    return step == SpreadStep::kShard ? std::nullopt : step;
+  };
+  AddParsed(app, "--step", invocation.step, parse_step, "prepare or finish",
+            "Run only the step before the shards, or the one after them")
+      ->type_name("prepare|finish")
+      ->group(kSpreadGroup);
+  CLI::Option* shard =
+      AddParsed(app, "--shard", invocation.shard, ParseShard,
+                fmt::format("I/N, with I from 0 to N-1 and N at most {}", kMaxPods),
+                "Run only shard I of N, counted from 0")
+          ->type_name("I/N")
+          ->excludes("--step")
+          ->group(kSpreadGroup);
+  if (!deals) return;
+  app.add_option("--deal", invocation.deal,
+                 "As an analyze's prepare step printed it; give it to every shard or to none")
+      ->needs(shard)
+      ->group(kSpreadGroup);
 }
 
 void AddContent(CLI::App& app, Content& content) {

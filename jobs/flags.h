@@ -50,6 +50,9 @@ void AddLimits(CLI::App& app, JobSpec& spec);
 void AddPace(CLI::App& app, PaceOptions& pace);
 void AddWindow(CLI::App& app, std::optional<Window>& window);
 void AddRun(CLI::App& app, Invocation& invocation);
+void AddParallelism(CLI::App& app, JobSpec& spec);
+// Adds --deal if `deals`.
+void AddSteps(CLI::App& app, Invocation& invocation, bool deals);
 void AddContent(CLI::App& app, Content& content);
 void AddRename(CLI::App& app, ImportOptions& import);
 void AddCheckpointSchema(CLI::App& app, ImportOptions& import);

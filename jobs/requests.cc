@@ -59,6 +59,16 @@ std::string PasswordOf(const LoginFlags& login) {
       login.ask_password ? getpass("Password: ") : std::getenv(kPasswordVariable);
   return password == nullptr ? "" : password;
 }
+
+Shard ShardInPod(int count) {
+  const char* text = std::getenv(kShardVariable);
+  const int64_t index = ParseInteger(text == nullptr ? "" : text).value_or(-1);
+  if (index < 0 || index >= count) {
+    throw Error(Reason::kInvalidSpec, "{} must be from 0 to {}, as in a pod of an Indexed Job",
+                kShardVariable, count - 1);
+  }
+  return {static_cast<int>(index), count};
+}
 // NOLINTEND(concurrency-mt-unsafe)
 
 Endpoint EndpointOf(const LoginFlags& flags) {
@@ -137,6 +147,24 @@ JobRequest RequestFor(const JobSpec& spec, const LoginFlags& login, RunIdentity 
           .analyze = spec.analyze};
 }
 
+// With no step, one process does it all.
+void TakeStep(std::optional<SpreadStep> step, const Shard& shard, JobRequest& request) {
+  request.step = step;
+  if (step == SpreadStep::kPrepare) return;
+  request.limits.max_pods = shard.count;
+  request.shard = shard;
+  // One command line serves all steps, and only the first may forget anything.
+  if (step) request.restart = false;
+  if (auto& rate = request.pace.throttle.bytes_per_second) rate = *rate / shard.count;
+}
+
+void TakeStep(const Invocation& invocation, JobRequest& request) {
+  request.restart = invocation.restart;
+  request.deal = invocation.deal;
+  TakeStep(invocation.shard ? SpreadStep::kShard : invocation.step,
+           invocation.shard.value_or(Shard()), request);
+}
+
 // `more` replaces the spec's options.
 std::string UrlOf(const S3Spec& spec, s3::Values more) {
   more.insert(spec.options.begin(), spec.options.end());
@@ -170,7 +198,18 @@ JobRequest RequestFromFlags(const Invocation& invocation) {
   const JobSpec& spec = invocation.spec;
   JobRequest request =
       RequestFor(spec, invocation.login, {.run_id = spec.run_id}, LocationFromFlags(invocation));
-  request.restart = invocation.restart;
+  if (invocation.command == Command::kPlan) {
+    if (spec.limits.max_pods > 1) request.step = SpreadStep::kPrepare;
+    return request;
+  }
+  if (spec.limits.max_pods > 1 && !invocation.step && !invocation.shard) {
+    throw Error(Reason::kInvalidSpec,
+                "--parallelism is for a job on several machines, which starts with --step prepare; "
+                "for one machine, use --threads");
+  }
+  if (invocation.step == SpreadStep::kPrepare && spec.limits.max_pods == 1)
+    throw Error(Reason::kInvalidSpec, "--step prepare needs a --parallelism of 2 or more");
+  TakeStep(invocation, request);
   return request;
 }
 
@@ -185,7 +224,7 @@ JobRequest RequestFromResource(const Resource& resource, const Invocation& invoc
       RequestFor(spec, WithDatabase(invocation.login, spec.database), resource.identity,
                  spec.s3 ? UrlOf(*spec.s3, invocation.s3_options)
                          : (fs::path(invocation.volume) / spec.path).lexically_normal().string());
-  request.restart = invocation.restart;
+  TakeStep(invocation, request);
   return request;
 }
 
@@ -205,6 +244,10 @@ JobRequest RequestFromAssignment(const Assignment& assignment) {
   request.ceiling = assignment.plan;
   request.schedule = assignment.schedule;
   request.awaits_window = false;
+  request.deal = assignment.deal;
+  TakeStep(assignment.spread,
+           assignment.spread == SpreadStep::kShard ? ShardInPod(assignment.plan.pods) : Shard(),
+           request);
   return request;
 }
 

@@ -23,7 +23,7 @@ headroom_library(headroom_controller
           controller/server_queue.cc controller/status.cc
           controller/index.cc controller/job_defaults.cc controller/errand.cc controller/leftovers.cc
           controller/prerequisites.cc controller/resume.cc controller/status_fields.cc
-          controller/storage.cc controller/writes.cc
+          controller/shards.cc controller/steps.cc controller/storage.cc controller/writes.cc
           controller/schedule/cron.cc controller/schedule/decide.cc controller/schedule/manifests.cc
           controller/schedule/reconciler.cc controller/schedule/schedule.cc
   PUBLIC headroom_kube headroom_protocol

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "engine/analyze/analyzer.h"
+#include "engine/analyze/table_shares.h"
 #include "engine/sql/catalog.h"
 
 namespace headroom {
@@ -18,6 +19,11 @@ class AnalyzeJob final : public Job {
     catalog_ =
         ListTables(context_.control(), context_.dialect(), TableFilter(context_.request().tables));
     context_.SizeFor(std::ssize(catalog_.tables), 0);
+    if (!context_.IsShard()) return;
+    const Shard& shard = context_.request().shard;
+    const TableShares shares(context_.request().deal, shard.count);
+    std::erase_if(catalog_.tables,
+                  [&](const Table& table) { return shares.ShardOf(table.name) != shard.index; });
   }
 
   // Worst first, so that a run which is cut short has done what matters most.
@@ -25,6 +31,7 @@ class AnalyzeJob final : public Job {
     context_.AdoptPlan();
     const auto total = std::ssize(catalog_.tables);
     tracker_.SetTotals(total, total);
+    if (context_.IsPrepare()) return;
     std::multimap<double, TableName, std::greater<>> by_staleness;
     for (const Table& table : catalog_.tables)
       by_staleness.emplace(StalenessOf(table.name), table.name);
@@ -39,6 +46,7 @@ class AnalyzeJob final : public Job {
   }
 
   void RunUnits() override {
+    if (context_.IsPrepare()) return;
     tracker_.SetStage("Analyzing");
     results_ = AnalyzeTables(context_, options_, chosen_, [&](const TableResult& result) {
       tracker_.AddResult(result);
@@ -47,6 +55,10 @@ class AnalyzeJob final : public Job {
   }
 
   Summary Finish() override {
+    if (context_.IsPrepare()) {
+      return Prepared(context_, Count(std::ssize(catalog_.tables), "table"),
+                      DealTables(catalog_.tables, context_.shard_plan().pods));
+    }
     if (const std::string failures = DescribeFailures(results_); !failures.empty()) {
       throw Error(Reason::kAnalyzeFailed, "{}", failures);
     }

@@ -8,12 +8,6 @@
 
 namespace headroom {
 
-// The values of TableResult::result.
-inline constexpr const char* kAnalyzed = "Analyzed";
-inline constexpr const char* kFresh = "Fresh";
-inline constexpr const char* kOutOfTime = "OutOfTime";
-inline constexpr const char* kNotAnalyzed = "Failed";
-
 struct AnalyzeTarget {
   TableName name;
   // Rows about to be loaded. The table is then analyzed only if it needs a bounded sample stored.

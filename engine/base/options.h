@@ -50,6 +50,18 @@ constexpr auto EnumNames(Content /*tag*/) { return Spellings("All", "Schema", "D
 enum class Verification { kNone, kCounts, kRows };
 constexpr auto EnumNames(Verification /*tag*/) { return Spellings("None", "Counts", "Rows"); }
 
+// The steps of an attempt that is spread over pods: one prepares, the shards run side by side, and
+// one finishes.
+enum class SpreadStep { kPrepare, kShard, kFinish };
+constexpr auto EnumNames(SpreadStep /*tag*/) { return Spellings("Prepare", "Shard", "Finish"); }
+
+struct Shard {
+  int index = 0;
+  int count = 1;
+
+  bool operator==(const Shard&) const = default;
+};
+
 // Where imports keep their checkpoints by default. No filter selects it.
 inline constexpr std::string_view kCheckpointSchema = "_headroom";
 

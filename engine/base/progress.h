@@ -38,6 +38,19 @@ struct TableResult {
   bool operator==(const TableResult&) const = default;
 };
 
+// An ANALYZE's values of TableResult::result.
+inline constexpr const char* kAnalyzed = "Analyzed";
+inline constexpr const char* kFresh = "Fresh";
+inline constexpr const char* kOutOfTime = "OutOfTime";
+inline constexpr const char* kNotAnalyzed = "Failed";
+
+// Lower for a table that needs more attention.
+inline int Urgency(const TableResult& table) {
+  if (table.result == kNotAnalyzed) return 0;
+  if (table.result == kOutOfTime) return 1;
+  return table.result == kAnalyzed ? 2 : 3;
+}
+
 // The moment that a dump holds, from which replication can go on. What is unknown is empty.
 struct SnapshotPosition {
   std::string consistency;

@@ -38,12 +38,6 @@ RangeSizes SizesFor(const Plan& plan, const CutHints& hints) {
           .average_row_bytes = std::max<Bytes>(hints.average_row_bytes, 16)};
 }
 
-Selection RowsOf(const Table& table, const Span& span) {
-  return {
-      table, span.partition,
-      span.null_keys ? NullKeyCondition(table) : RangeCondition(table, span.after, span.through)};
-}
-
 void ReadKey(const Row& row, std::vector<std::string>& key) {
   for (size_t i = 0; i < key.size(); ++i) key[i] = row[i];
 }

@@ -6,6 +6,8 @@
 #include "engine/dump/object_dumps.h"
 #include "engine/dump/row_rules.h"
 #include "engine/dump/snapshot.h"
+#include "engine/dump/spread/folder.h"
+#include "engine/dump/spread/prepare.h"
 #include "engine/dump/stray_statements.h"
 #include "engine/dump/table_dumps.h"
 #include "engine/format/complete_dump.h"
@@ -14,21 +16,6 @@
 
 namespace headroom {
 namespace {
-
-Owner OwnerFor(const JobRequest& request) {
-  const DumpOptions& options = request.dump;
-  std::string asked =
-      fmt::format("{} {} {} {} {}{}", request.endpoint.Address(), NameOf(options.format),
-                  NameOf(options.compression), NameOf(options.consistency),
-                  QuoteNames(request.tables), options.snapshot);
-  // An option at its default adds nothing, so that a new one leaves earlier dumps their owners.
-  if (options.content != Content::kAll)
-    asked += fmt::format(" content {}", NameOf(options.content));
-  if (options.users) asked += " users";
-  for (const RowRule& rule : options.where)
-    asked += " where " + QuoteNames({rule.tables, rule.condition});
-  return {request.identity, Checksum::Of(asked), request.schedule};
-}
 
 SnapshotPosition PositionOf(const Manifest& manifest) {
   const BinlogPosition binlog = manifest.binlog.value_or(BinlogPosition());
@@ -55,7 +42,11 @@ class DumpJob final : public Job {
   void Survey() override {
     const JobRequest& request = context_.request();
     if (!request.location.empty()) storage_ = OpenStorage(request.location, context_.stop());
+    RequireSpreadable(context_);
     const std::optional<JournalHead> unfinished = FindUnfinishedAttempt();
+    if (IsFinishStep() && !unfinished) RequireComplete();
+    shards_are_done_ = unfinished && HasEveryResult(*storage_);
+    if (shards_are_done_) return;
     if (!TryReadCatalog(unfinished ? unfinished->timestamp : "") && !TryReadCatalog("")) {
       throw Error(request.dump.snapshot.empty() ? Reason::kSourceChanged : Reason::kInvalidSpec,
                   "tables were changed after the timestamp {}, and a server with no GC safe point "
@@ -69,11 +60,7 @@ class DumpJob final : public Job {
     if (request.dump.content == Content::kData) {
       std::erase_if(catalog_.objects, [](const Object& object) { return !HoldsData(object.kind); });
     }
-    // A file's entry in the manifest takes about as much memory as three columns do.
-    int64_t files = 0;
-    for (const Table& table : catalog_.tables)
-      files += table.estimated_bytes / BatchBytes(JobKind::kDump, kMinBuffer);
-    context_.SizeFor(std::ssize(catalog_.tables), catalog_.CountColumns() + 3 * files);
+    SizeForTables(context_, catalog_.tables);
   }
 
   void Prepare() override {
@@ -82,6 +69,8 @@ class DumpJob final : public Job {
         ClaimFolder(*storage_, OwnerFor(request), request.restart, tracker_, context_.stop());
     already_done_ = claim == Claim::kAlreadyDone;
     if (already_done_) return;
+    RecallShards(context_, *storage_);
+    if (shards_are_done_) return Assemble();
     // An earlier dump stays until this one is sure to start.
     snapshot_ = OpenSnapshot(context_, catalog_.tables, timestamp_);
     if (context_.dialect().history() == nullptr) {
@@ -108,14 +97,25 @@ class DumpJob final : public Job {
   }
 
   void RunUnits() override {
-    if (already_done_) return;
-    tracker_.SetStage("Dumping");
+    if (already_done_ || shards_are_done_) return;
+    if (context_.IsPrepare()) {
+      ShareOut(context_, *storage_, *journal_, {manifest_.started_at, timestamp_},
+               std::move(snapshot_), catalog_.tables, manifest_.tables, std::move(progress_));
+      return;
+    }
+    tracker_.SetStage(IsFinishStep() ? "Finishing" : "Dumping");
     DumpTables(context_, *storage_, *journal_, std::move(snapshot_),
                {catalog_.tables, manifest_.tables, std::move(progress_)});
   }
 
   Summary Finish() override {
     if (already_done_) return SummarizeEarlierDump();
+    if (context_.IsPrepare() && !shards_are_done_) {
+      // With no snapshot, the finish step must see for itself that no table was altered.
+      if (!timestamp_.empty()) WriteDraft(*storage_, manifest_, context_.shard_plan().pods);
+      CountAsEarlier(manifest_, /*is_whole=*/false);
+      return Prepared(context_, Count(std::ssize(catalog_.tables), "table"));
+    }
     tracker_.SetStage("Finishing");
     block_watch_.reset();
     // Fails if the definitions were not held to the end.
@@ -130,6 +130,7 @@ class DumpJob final : public Job {
     sink->Finish();
     storage_->Sync();
     storage_->Remove(kJournalFile);
+    if (shards_are_done_) RemoveSpreadFiles(*storage_);
     const Progress done = tracker_.progress();
     return {fmt::format("Dumped {} with {} ({}) to {}{}", Count(done.tables_done, "table"),
                         Count(done.rows, "row"), FormatSize(done.bytes), storage_->location(),
@@ -140,6 +141,32 @@ class DumpJob final : public Job {
   void Abandon() override { strays_.Kill(context_.server()); }
 
  private:
+  bool IsFinishStep() const { return context_.request().step == SpreadStep::kFinish; }
+
+  // Whose it is, ClaimFolder() will tell.
+  void RequireComplete() const {
+    if (storage_->WrittenAt(kManifestFile)) return;
+    throw Error(Reason::kInvalidSpec,
+                "{} holds no unfinished dump of this run; run the prepare step first, and give "
+                "every step the same address and options",
+                storage_->location());
+  }
+
+  void Assemble() {
+    manifest_ = AssembleManifest(*storage_, context_.job_memory());
+    timestamp_ = manifest_.timestamp;
+    RemoveUnfinished(*storage_, manifest_);
+    CountAsEarlier(manifest_, /*is_whole=*/true);
+  }
+
+  void CountAsEarlier(const Manifest& manifest, bool is_whole) {
+    tracker_.SetTotals(std::ssize(manifest.tables), 0);
+    for (const DumpedTable& table : manifest.tables) {
+      tracker_.AddEarlier(
+          {.tables = is_whole ? 1 : 0, .rows = table.Rows(), .bytes = table.DataBytes()});
+    }
+  }
+
   // The timestamp and the locks come before what they are to hold still.
   bool TryReadCatalog(const std::string& unfinished_timestamp) {
     timestamp_ = ChooseTimestamp(context_, unfinished_timestamp);
@@ -163,8 +190,10 @@ class DumpJob final : public Job {
     const std::optional<JournalHead> unfinished = FindUnfinishedAttempt();
     if (!CanResume() || !unfinished || unfinished->timestamp != timestamp_) return false;
     manifest_.started_at = unfinished->started_at;
+    FoldShards(*storage_);
     progress_ = journal_->Resume(catalog_.tables, manifest_.tables);
-    RemoveUnfinished(*storage_, manifest_.tables);
+    RemoveUnfinished(*storage_, manifest_);
+    if (IsFinishStep()) return true;
     int64_t files = 0;
     for (const DumpedTable& table : manifest_.tables) files += std::ssize(table.files);
     tracker_.Note(fmt::format("The dump goes on from an earlier attempt, and keeps its {}.",
@@ -173,6 +202,11 @@ class DumpJob final : public Job {
   }
 
   void StartAnew(Claim claim) {
+    if (IsFinishStep()) {
+      throw Error(Reason::kSnapshotGone,
+                  "the shards have left work, and its snapshot is gone; start again with the "
+                  "prepare step");
+    }
     JobRequest& request = context_.request();
     const bool snapshot_is_gone = FindUnfinishedAttempt().has_value();
     ClearFolder(*storage_, OwnerFor(request));
@@ -226,10 +260,7 @@ class DumpJob final : public Job {
   Summary SummarizeEarlierDump() {
     catalog_ = {};
     const CompleteDump dump(*storage_, context_.job_memory(), context_.stop());
-    tracker_.SetTotals(std::ssize(dump.manifest().tables), 0);
-    for (const DumpedTable& table : dump.manifest().tables) {
-      tracker_.AddEarlier({.tables = 1, .rows = table.Rows(), .bytes = table.DataBytes()});
-    }
+    CountAsEarlier(dump.manifest(), /*is_whole=*/true);
     return {fmt::format("The dump is already done: {} holds this run's, finished at {}",
                         storage_->location(), dump.manifest().finished_at),
             true, PositionOf(dump.manifest())};
@@ -241,6 +272,7 @@ class DumpJob final : public Job {
   std::vector<std::unique_ptr<Connection>> lock_holders_;
   std::unique_ptr<Storage> storage_;
   bool already_done_ = false;
+  bool shards_are_done_ = false;
   std::string timestamp_;
   Snapshot snapshot_;
   Manifest manifest_;

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "engine/base/error.h"
+#include "engine/format/complete_dump.h"
 #include "engine/format/layout.h"
 
 namespace headroom {
@@ -18,11 +19,15 @@ std::string DescribeRun(const RunIdentity& run) {
       run.run_id.empty() ? "no run ID" : fmt::format("the run ID \"{}\"", run.run_id));
 }
 
+Owner ReadOwner(const Storage& storage) {
+  return ParseOwner(ReadAll(*storage.Open(kOwnerFile), kOwnerFile, 64 * kKiB));
+}
+
 FolderState InspectFolder(const Storage& storage) {
   const auto files = storage.List();
   FolderState folder{.complete = files.contains(kManifestFile)};
   if (files.contains(kOwnerFile)) {
-    folder.owner = ParseOwner(ReadAll(*storage.Open(kOwnerFile), kOwnerFile, 64 * kKiB));
+    folder.owner = ReadOwner(storage);
     return folder;
   }
   for (const auto& [name, size] : files) {
@@ -31,21 +36,48 @@ FolderState InspectFolder(const Storage& storage) {
   return folder;
 }
 
-// The pod of the attempt before may take a moment to die.
-void LockFolder(Storage& storage, Tracker& tracker, const std::stop_token& stop) {
-  const auto waiting = tracker.WaitForLock();
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
-  while (!storage.TryLock()) {
-    if (std::chrono::steady_clock::now() > deadline || stop.stop_requested()) {
-      throw Error(Reason::kLockTimeout,
-                  "another process is dumping into {}; let it end, or choose another folder",
-                  storage.location());
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-  }
+}  // namespace
+
+Owner OwnerFor(const JobRequest& request) {
+  const DumpOptions& options = request.dump;
+  std::string asked =
+      fmt::format("{} {} {} {} {}{}", request.endpoint.Address(), NameOf(options.format),
+                  NameOf(options.compression), NameOf(options.consistency),
+                  QuoteNames(request.tables), options.snapshot);
+  // An option at its default adds nothing, so that a new one leaves earlier dumps their owners.
+  if (options.content != Content::kAll)
+    asked += fmt::format(" content {}", NameOf(options.content));
+  if (options.users) asked += " users";
+  for (const RowRule& rule : options.where)
+    asked += " where " + QuoteNames({rule.tables, rule.condition});
+  return {request.identity, Checksum::Of(asked), request.schedule};
 }
 
-}  // namespace
+bool AwaitLock(Storage& storage, std::string_view lock_file, Tracker& tracker,
+               const std::stop_token& stop) {
+  const auto waiting = tracker.WaitForLock();
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
+  while (!storage.TryLockAs(lock_file)) {
+    if (std::chrono::steady_clock::now() > deadline || stop.stop_requested()) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  return true;
+}
+
+bool IsAlreadyDone(const Storage& storage, const Owner& claimant) {
+  return storage.WrittenAt(kManifestFile) && DecideClaim(InspectFolder(storage), claimant, false,
+                                                         storage.location()) == Claim::kAlreadyDone;
+}
+
+void RequireSameRequest(const Storage& storage, const Owner& claimant) {
+  const Owner owner = ReadOwner(storage);
+  DecideClaim({owner}, claimant, false, storage.location());
+  if (owner.request == claimant.request) return;
+  throw Error(Reason::kFolderInUse,
+              "{} was prepared for another server, filter or format; give every step the same "
+              "address and options",
+              storage.location());
+}
 
 Claim DecideClaim(const FolderState& folder, const Owner& claimant, bool restart,
                   std::string_view location) {
@@ -81,7 +113,11 @@ Claim ClaimFolder(Storage& storage, const Owner& claimant, bool restart, Tracker
     return DecideClaim(InspectFolder(storage), claimant, restart, storage.location());
   };
   if (decide() == Claim::kAlreadyDone) return Claim::kAlreadyDone;
-  LockFolder(storage, tracker, stop);
+  if (!AwaitLock(storage, kLockFile, tracker, stop)) {
+    throw Error(Reason::kLockTimeout,
+                "another process is dumping into {}; let it end, or choose another folder",
+                storage.location());
+  }
   const Claim claim = decide();
 
   if (claim == Claim::kStart) WriteWholeFile(storage, kOwnerFile, OwnerText(claimant));
@@ -98,14 +134,12 @@ std::optional<JournalHead> FindUnfinished(const Storage& storage, const Owner& c
   return ReadJournalHead(storage);
 }
 
-void RemoveUnfinished(Storage& storage, const std::vector<DumpedTable>& finished) {
+void RemoveUnfinished(Storage& storage, const Manifest& finished) {
   std::set<std::string_view> kept = {kJournalFile};
-  for (const DumpedTable& table : finished) {
-    kept.insert(table.schema.name);
-    for (const DataFile& file : table.files) kept.insert(file.stored.name);
-  }
+  ForEachFile(finished, [&](const StoredFile& file) { kept.insert(file.name); });
   for (const auto& [name, size] : storage.List()) {
-    if (IsDumpFile(name) && !kept.contains(name)) storage.Remove(name);
+    if (IsDumpFile(name) && !kept.contains(name) && !name.starts_with(kSpreadPrefix))
+      storage.Remove(name);
   }
 }
 

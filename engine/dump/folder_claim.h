@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/dump/journal.h"
+#include "engine/job/request.h"
 #include "engine/job/tracker.h"
 #include "engine/storage/storage.h"
 
@@ -16,11 +17,21 @@ struct FolderState {
   std::string other_file;  // Any file, if the folder has no owner and is not empty.
 };
 
+Owner OwnerFor(const JobRequest& request);
+
 enum class Claim { kStart, kStartOver, kAlreadyDone };
 
 // Throws kFolderInUse, naming `location`.
 Claim DecideClaim(const FolderState& folder, const Owner& claimant, bool restart,
                   std::string_view location);
+
+// Waits a few seconds for that lock, since the pod of the attempt before may take a moment to die.
+bool AwaitLock(Storage& storage, std::string_view lock_file, Tracker& tracker,
+               const std::stop_token& stop);
+
+// For a shard, which neither locks the folder nor lists it. Both throw kFolderInUse.
+bool IsAlreadyDone(const Storage& storage, const Owner& claimant);
+void RequireSameRequest(const Storage& storage, const Owner& claimant);
 
 // Locks the folder and marks it as the claimant's; or finds the claimant's finished dump there and
 // changes nothing.
@@ -33,7 +44,7 @@ std::optional<JournalHead> FindUnfinished(const Storage& storage, const Owner& c
 // Removes the files of an earlier attempt or run, and no others.
 void ClearFolder(Storage& storage, const Owner& claimant);
 
-// Removes those of an earlier attempt that `finished` does not list, but not its journal.
-void RemoveUnfinished(Storage& storage, const std::vector<DumpedTable>& finished);
+// Removes those of an earlier attempt that `finished` does not list, but no record of its progress.
+void RemoveUnfinished(Storage& storage, const Manifest& finished);
 
 }  // namespace headroom

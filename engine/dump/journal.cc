@@ -7,7 +7,7 @@
 #include <array>
 #include <functional>
 
-#include "engine/format/file_entries.h"
+#include "engine/dump/span_entries.h"
 
 namespace headroom {
 namespace {
@@ -17,12 +17,13 @@ constexpr size_t kLongestLine = 4 * kMiB;
 constexpr int kDeepestNesting = 8;
 
 // `on_line` returns whether to go on. Lines that are not JSON, or that make it throw, are skipped.
-void ReadLines(const Storage& storage, const std::function<bool(const Json&)>& on_line) {
+void ReadLines(const Storage& storage, const std::string& file,
+               const std::function<bool(const Json&)>& on_line) {
   const auto shallow = [](int depth, Json::parse_event_t, Json&) {
     if (depth > kDeepestNesting) throw Error(Reason::kDumpDamaged, "nested too deeply");
     return true;
   };
-  const auto source = storage.Open(kJournalFile);
+  const auto source = storage.Open(file);
   std::array<char, 16 * kKiB> block{};
   std::string line;
   while (const size_t size = source->Read(block)) {
@@ -32,7 +33,7 @@ void ReadLines(const Storage& storage, const std::function<bool(const Json&)>& o
       try {
         if (!on_line(Json::parse(line, shallow))) return;
       } catch (const std::exception& error) {
-        spdlog::debug("Skipping a line of {}: {}", kJournalFile, error.what());
+        spdlog::debug("Skipping a line of {}: {}", file, error.what());
       }
       line.clear();
     }
@@ -60,29 +61,13 @@ std::string ShapeOf(const Table& table) {
   return Checksum::Of(shape);
 }
 
-Json ToJson(const Span& span) {
-  return Json::array({span.partition, span.after, span.through, span.null_keys});
-}
-
-// Keys go into SQL as they are, so they must be what KeyLiterals() writes.
-Span SpanIn(const Json& json, const Table& table) {
-  static const RE2 kLiteral(
-      R"(-?\d+(\.\d+)?(e[-+]?\d+)?|(_[a-z0-9]+ )?x'[0-9a-f]*'|'[-0-9a-f:. ]*')");
-  Span span{json.at(1), json.at(2), json.at(0), json.at(3)};
-  for (const Key* key : {&span.after, &span.through}) {
-    if ((!key->empty() && key->size() != table.key.size()) ||
-        !std::ranges::all_of(*key,
-                             [](const auto& value) { return RE2::FullMatch(value, kLiteral); })) {
-      throw Error(Reason::kDumpDamaged, "not a key of {}", table.name.Display());
-    }
-  }
-  return span;
-}
-
 class Replay {
  public:
-  Replay(const Storage& storage, const std::vector<Table>& tables, std::vector<DumpedTable>& dumped)
-      : sizes_(storage.List()), tables_(tables), dumped_(dumped), progress_(tables.size()) {}
+  Replay(const Storage& storage, const std::vector<Table>& tables, std::vector<DumpedTable>& dumped,
+         std::vector<TableProgress> from)
+      : sizes_(storage.List()), tables_(tables), dumped_(dumped), progress_(std::move(from)) {
+    progress_.resize(tables.size());
+  }
 
   void Apply(const Json& line) {
     if (!line.contains("event")) return;
@@ -138,7 +123,7 @@ std::vector<Span> SpansOf(const Table& table) {
 }
 
 void Journal::Start(const JournalHead& head) {
-  WriteWholeFile(storage_, kJournalFile,
+  WriteWholeFile(storage_, file_,
                  Line({{"version", kJournalVersion},
                        {"startedAt", head.started_at},
                        {"timestamp", head.timestamp}}));
@@ -146,9 +131,10 @@ void Journal::Start(const JournalHead& head) {
 }
 
 std::vector<TableProgress> Journal::Resume(const std::vector<Table>& tables,
-                                           std::vector<DumpedTable>& dumped) {
-  Replay replay(storage_, tables, dumped);
-  ReadLines(storage_, [&](const Json& line) {
+                                           std::vector<DumpedTable>& dumped,
+                                           std::vector<TableProgress> from) {
+  Replay replay(storage_, tables, dumped, std::move(from));
+  ReadLines(storage_, file_, [&](const Json& line) {
     replay.Apply(line);
     return true;
   });
@@ -160,7 +146,7 @@ void Journal::Begun(const Table& table, const StoredFile& schema) {
   if (!writes_) return;
   Json entry = Entry("begun", table);
   entry.update({{"shape", ShapeOf(table)}, {"schema", ToJson(schema)}});
-  storage_.Append(kJournalFile, Line(entry));
+  storage_.Append(file_, Line(entry));
 }
 
 void Journal::WasCut(const Table& table, const Span& span, const Cut& cut, int64_t chunks) {
@@ -171,7 +157,7 @@ void Journal::WasCut(const Table& table, const Span& span, const Cut& cut, int64
   Json entry = Entry("cut", table);
   entry.update(
       {{"span", ToJson(span)}, {"chunks", chunks}, {"parts", parts}, {"files", Json::array()}});
-  storage_.Append(kJournalFile, Line(entry));
+  storage_.Append(file_, Line(entry));
 }
 
 void Journal::Dumped(const Table& table, const Span& span, int64_t number,
@@ -183,12 +169,20 @@ void Journal::Dumped(const Table& table, const Span& span, int64_t number,
                 {"parts", Json::array()},
                 {"files", Json::array()}});
   for (const DataFile& file : files) entry["files"].push_back(ToJson(file));
-  storage_.Append(kJournalFile, Line(entry));
+  storage_.Append(file_, Line(entry));
+}
+
+// Each line starts and ends with a newline, so one that a kill tore spoils no other.
+void FoldJournal(Storage& storage, const std::string& shard_journal) {
+  const auto source = storage.Open(shard_journal);
+  std::string block(64 * kKiB, '\0');
+  while (const size_t size = source->Read(block))
+    storage.Append(kJournalFile, {block.data(), size});
 }
 
 std::optional<JournalHead> ReadJournalHead(const Storage& storage) {
   std::optional<JournalHead> head;
-  ReadLines(storage, [&](const Json& line) {
+  ReadLines(storage, kJournalFile, [&](const Json& line) {
     if (line.value("version", 0) != kJournalVersion) return false;
     JournalHead found{line.at("startedAt"), line.at("timestamp")};
     if (RE2::FullMatch(found.started_at + found.timestamp,

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "engine/dump/chunk.h"
-#include "engine/format/manifest.h"
+#include "engine/format/layout.h"
 #include "engine/storage/storage.h"
 
 namespace headroom {
@@ -26,6 +26,7 @@ struct TableProgress {
   bool begun = false;  // Its definition is written.
   std::vector<Span> pending;
   int64_t chunks = 0;  // The numbers given out.
+  bool counts = true;  // Of the shards that have a part of it, only one reports it as done.
 };
 
 // All of a table's rows.
@@ -35,13 +36,15 @@ std::vector<Span> SpansOf(const Table& table);
 class Journal {
  public:
   // Without a head it writes nothing.
-  explicit Journal(Storage& storage) : storage_(storage) {}
+  explicit Journal(Storage& storage, std::string file = kJournalFile)
+      : storage_(storage), file_(std::move(file)) {}
 
   void Start(const JournalHead& head);
   // Goes on with the folder's journal. Gives each of `dumped` its finished files and returns what
-  // is left, both in the order of `tables`, which are sorted.
+  // is left, both in the order of `tables`, which are sorted. A shard's starts `from` its share.
   std::vector<TableProgress> Resume(const std::vector<Table>& tables,
-                                    std::vector<DumpedTable>& dumped);
+                                    std::vector<DumpedTable>& dumped,
+                                    std::vector<TableProgress> from = {});
 
   void Begun(const Table& table, const StoredFile& schema);
   void WasCut(const Table& table, const Span& span, const Cut& cut, int64_t chunks);
@@ -50,8 +53,12 @@ class Journal {
 
  private:
   Storage& storage_;
+  std::string file_;
   bool writes_ = false;
 };
+
+// Adds a shard's journal to the dump's own. Shards have no span in common, so any order will do.
+void FoldJournal(Storage& storage, const std::string& shard_journal);
 
 // Empty if the folder has no journal that this release can read.
 std::optional<JournalHead> ReadJournalHead(const Storage& storage);

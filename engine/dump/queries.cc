@@ -142,6 +142,12 @@ Selection Selection::And(const std::string& other) const {
           condition.empty() || other.empty() ? condition + other : condition + " AND " + other};
 }
 
+Selection RowsOf(const Table& table, const Span& span) {
+  return {
+      table, span.partition,
+      span.null_keys ? NullKeyCondition(table) : RangeCondition(table, span.after, span.through)};
+}
+
 Key KeyLiterals(const Table& table, std::span<const std::string> values) {
   Key key;
   for (size_t i = 0; i < table.key.size(); ++i) {
@@ -201,6 +207,26 @@ std::string WidthCondition(const Table& table, std::string_view comparison, Byte
 std::string KeysQuery(const Selection& rows, int64_t count) {
   return fmt::format("SELECT {}{}{} LIMIT {}", KeyValues(rows.table), FromWhere(rows),
                      InKeyOrder(rows.table), count);
+}
+
+std::string LastKeyQuery(const Selection& rows) {
+  return fmt::format("SELECT {}{}{} DESC LIMIT 1", KeyValues(rows.table), FromWhere(rows),
+                     InKeyOrder(rows.table));
+}
+
+std::string SampledKeysQuery(const Selection& rows, std::string_view sample) {
+  return fmt::format("SELECT {} FROM {} {}{}", KeyValues(rows.table), From(rows), sample,
+                     InKeyOrder(rows.table));
+}
+
+std::string CountQuery(const Selection& rows) { return "SELECT COUNT(*)" + FromWhere(rows); }
+
+std::string RowBytesQuery(const Selection& rows) {
+  std::string bytes = "0";
+  for (const Column& column : rows.table.columns)
+    bytes += " + " + (column.large ? "512" : LengthOf(column));
+  return fmt::format("SELECT CAST(AVG(n) AS SIGNED) FROM (SELECT {} n{} LIMIT 64) first_rows",
+                     bytes, FromWhere(rows));
 }
 
 std::string BoundaryQuery(const Selection& rows, int64_t count) {

@@ -21,6 +21,8 @@ struct Selection {
   Selection And(const std::string& other) const;
 };
 
+Selection RowsOf(const Table& table, const Span& span);
+
 // `values` are the key's columns as the queries here return them.
 Key KeyLiterals(const Table& table, std::span<const std::string> values);
 
@@ -35,6 +37,18 @@ std::string WidthCondition(const Table& table, std::string_view comparison, Byte
 
 // The keys of the first `count` rows.
 std::string KeysQuery(const Selection& rows, int64_t count);
+
+// The last key of a table whose key is one column.
+std::string LastKeyQuery(const Selection& rows);
+
+// The keys that Traits::region_sample picks from all rows.
+std::string SampledKeysQuery(const Selection& rows, std::string_view sample);
+
+// The number of rows.
+std::string CountQuery(const Selection& rows);
+
+// The average bytes of the first few rows. Large values are guessed, and not read.
+std::string RowBytesQuery(const Selection& rows);
 
 // The keys of the `count`th row, and of the next.
 std::string BoundaryQuery(const Selection& rows, int64_t count);

@@ -1,5 +1,7 @@
 #include "engine/dump/row_rules.h"
 
+#include <algorithm>
+
 #include "engine/sql/table_filter.h"
 #include "engine/sql/tokens.h"
 
@@ -37,16 +39,22 @@ RowRules::RowRules(std::vector<RowRule> rules) : rules_(std::move(rules)) {
   }
 }
 
-void RowRules::Apply(std::span<Table> tables) const {
+void RowRules::ApplyToSome(std::span<Table> tables) const {
   for (const RowRule& rule : rules_) {
     const TableFilter filter({rule.tables});
-    bool used = false;
     for (Table& table : tables) {
-      if (!filter.Matches(table.name)) continue;
-      table.where += fmt::format("{}({})", table.where.empty() ? "" : " AND ", rule.condition);
-      used = true;
+      if (filter.Matches(table.name))
+        table.where += fmt::format("{}({})", table.where.empty() ? "" : " AND ", rule.condition);
     }
-    if (used) continue;
+  }
+}
+
+void RowRules::Apply(std::span<Table> tables) const {
+  ApplyToSome(tables);
+  for (const RowRule& rule : rules_) {
+    const TableFilter filter({rule.tables});
+    if (std::ranges::any_of(tables, [&](const Table& table) { return filter.Matches(table.name); }))
+      continue;
     throw Error(Reason::kInvalidSpec,
                 "there is a condition for {}, which matches none of the selected tables; check its "
                 "spelling",

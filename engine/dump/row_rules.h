@@ -18,6 +18,8 @@ class RowRules {
   // Gives the tables their conditions. Throws kInvalidSpec for a rule that matches none: with a
   // misspelt name, the dump would hold rows that it was meant to leave out.
   void Apply(std::span<Table> tables) const;
+  // For a part of the tables, which a rule may well miss.
+  void ApplyToSome(std::span<Table> tables) const;
 
  private:
   std::vector<RowRule> rules_;

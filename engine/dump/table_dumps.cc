@@ -1,6 +1,7 @@
 #include "engine/dump/table_dumps.h"
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <mutex>
 
@@ -31,11 +32,12 @@ struct TableDump {
   DumpedTable* dumped;
   // The rest is guarded by the scheduler's mutex.
   Bytes slice_bytes;
-  int64_t chunks = 0;
+  int64_t turns = 0;  // At numbering chunks.
   int units_left = 0;
   int64_t rows = 0;
   Bytes bytes = 0;
   int64_t work_done = 0;
+  bool counts = true;
 
   int64_t Work() const { return std::max(table->estimated_bytes, 16 * kKiB); }
 
@@ -62,20 +64,23 @@ class DumpScheduler {
       workers_.emplace_back(context, storage, std::move(session));
   }
 
-  void Run(TableWork work) {
+  bool Run(TableWork work, const Tracker::Advance& elsewhere) {
     std::vector<TableDump> dumps;
-    int64_t total = 0;
+    int64_t total = elsewhere.work;
     for (size_t i = 0; i < work.tables.size(); ++i) {
       total += dumps
                    .emplace_back(
                        TableDump{&work.tables[i], &work.dumped[i], context_.plan().buffer_bytes})
                    .Work();
     }
-    context_.tracker().SetTotals(std::ssize(dumps), total);
+    context_.tracker().SetTotals(
+        elsewhere.tables + std::ranges::count(work.progress, true, &TableProgress::counts), total);
+    context_.tracker().AddEarlier(elsewhere);
     std::ranges::stable_sort(dumps, {}, &TableDump::Work);
     for (TableDump& dump : dumps) Start(dump, work.progress[dump.table - work.tables.data()]);
     work.progress = {};
     context_.Run(pool_);
+    return !left_some_;
   }
 
  private:
@@ -84,7 +89,8 @@ class DumpScheduler {
   void Start(TableDump& dump, const TableProgress& earlier) {
     if (!earlier.begun) {
       Submit(dump, [this, &dump](DumpWorker& worker) {
-        const bool has_rows = WriteDefinition(worker, dump);
+        const bool has_rows = WriteDefinition(context_, worker.session->connection(), worker.file,
+                                              journal_, *dump.table, *dump.dumped);
         if (has_rows && TryDumpWhole(worker, dump)) return;
         for (const Span& span : SpansOf(*dump.table)) {
           has_rows ? SubmitCut(dump, span) : journal_.Dumped(*dump.table, span, 0, {});
@@ -92,7 +98,8 @@ class DumpScheduler {
       });
       return;
     }
-    dump.chunks = earlier.chunks;
+    dump.turns = (earlier.chunks + shard_.count - 1) / shard_.count;
+    dump.counts = earlier.counts;
     context_.tracker().AddEarlier(CountRows(dump, dump.dumped->Rows(), dump.dumped->DataBytes()));
     for (const Span& span : earlier.pending) SubmitCut(dump, span);
     if (earlier.pending.empty()) context_.tracker().AddEarlier(FinishTable(dump));
@@ -121,11 +128,15 @@ class DumpScheduler {
     try {
       step(worker);
       return true;
+    } catch (const LeftToFinish&) {
+      context_.NoteLeftToFinish(dump.table->name);
+      return Leave(worker);
     } catch (const WorkerLost&) {
       worker.file.Discard();
       worker.session.reset();
       throw;
     } catch (const SqlError& error) {
+      if (WasAlteredSincePrepare(error)) return Leave(worker);
       worker.file.Discard();
       const std::string table = dump.table->name.Display();
       const Error cause =
@@ -146,6 +157,20 @@ class DumpScheduler {
     return false;
   }
 
+  // The journal still has the span as pending.
+  bool Leave(DumpWorker& worker) {
+    worker.file.Discard();
+    left_some_ = true;
+    return true;
+  }
+
+  // With no snapshot, nothing holds a table still between the steps. The finish step finds any
+  // change of its shape, and dumps it anew.
+  bool WasAlteredSincePrepare(const SqlError& error) const {
+    return context_.IsShard() && timestamp_.empty() &&
+           (error.code() == kSqlUnknownColumn || error.code() == kSqlUnknownIndex);
+  }
+
   Bytes SliceBytes(const TableDump& dump) {
     const std::scoped_lock lock(mutex_);
     return dump.slice_bytes;
@@ -164,17 +189,8 @@ class DumpScheduler {
     return true;
   }
 
-  // Returns whether rows follow. Those of a global temporary table are each transaction's own.
-  bool WriteDefinition(DumpWorker& worker, TableDump& dump) {
-    const TableName& name = dump.table->name;
-    const std::string create = context_.dialect().MendDefinition(
-        worker.session->connection().FirstRow("SHOW CREATE TABLE " + name.Quoted()).at(1));
-    const Content content = context_.request().dump.content;
-    worker.file.Open(SchemaFileName(name, content));
-    dump.dumped->schema = worker.file.Finish(SchemaFileText(create));
-    journal_.Begun(*dump.table, dump.dumped->schema);
-    return content != Content::kSchema && !create.starts_with(kCreateTemporary);
-  }
+  // Shards take turns in the numbers of a table's chunks, so that no two name a file alike.
+  int64_t NumberOf(int64_t turn) const { return turn * shard_.count + shard_.index; }
 
   CutHints HintsFor(const TableDump& dump) {
     const std::scoped_lock lock(mutex_);
@@ -186,7 +202,7 @@ class DumpScheduler {
     const std::optional<Chunk> whole = GuessWhole(context_, *dump.table, HintsFor(dump));
     if (!whole) return false;
     try {
-      DumpChunk(worker, dump, *whole, 0);
+      DumpChunk(worker, dump, *whole, 0);  // No other shard has a part of it.
       return true;
     } catch (const GuessedWrong&) {
       worker.file.Discard();
@@ -198,15 +214,15 @@ class DumpScheduler {
     const CutHints hints = HintsFor(dump);
     Cut cut = CutSpan(context_, *worker.session, *dump.table, span, hints);
     std::unique_lock lock(mutex_);
-    int64_t number = dump.chunks += std::ssize(cut.chunks);
+    int64_t turn = dump.turns += std::ssize(cut.chunks);
     lock.unlock();
-    journal_.WasCut(*dump.table, span, cut, number);
+    journal_.WasCut(*dump.table, span, cut, turn * shard_.count);
 
     // Last first, since each goes to the head of the queue.
     if (cut.rest) SubmitCut(dump, *cut.rest);
     for (; !cut.chunks.empty(); cut.chunks.pop_back()) {
       Submit(dump, [this, &dump, hints, chunk = std::move(cut.chunks.back()),
-                    number = --number](DumpWorker& next) {
+                    number = NumberOf(--turn)](DumpWorker& next) {
         const bool too_coarse =
             !context_.traits().streams_rows && SliceBytes(dump) < hints.slice_bytes;
         too_coarse ? CutUp(next, dump, chunk.span) : DumpChunk(next, dump, chunk, number);
@@ -254,13 +270,15 @@ class DumpScheduler {
   static Tracker::Advance FinishTable(TableDump& dump) {
     std::ranges::sort(dump.dumped->files, {},
                       [](const DataFile& file) -> const std::string& { return file.stored.name; });
-    return {.work = dump.Work() - dump.work_done, .tables = 1};
+    return {.work = dump.Work() - dump.work_done, .tables = dump.counts ? 1 : 0};
   }
 
   JobContext& context_;
   Storage& storage_;
   Journal& journal_;
   std::string timestamp_;
+  const Shard shard_ = context_.request().shard;
+  std::atomic<bool> left_some_ = false;
   std::deque<DumpWorker> workers_;
   WorkerPool pool_;
   std::mutex mutex_;
@@ -268,9 +286,45 @@ class DumpScheduler {
 
 }  // namespace
 
-void DumpTables(JobContext& context, Storage& storage, Journal& journal, Snapshot snapshot,
-                TableWork work) {
-  DumpScheduler(context, storage, journal, std::move(snapshot)).Run(std::move(work));
+// However large the dump, one process must hold the list of its files, and so must an import's.
+Bytes LeastSpreadBatch(const std::vector<Table>& tables) {
+  constexpr int64_t kMostFiles = 50'000;
+  Bytes total = 0;
+  for (const Table& table : tables) total += table.estimated_bytes;
+  return std::clamp(RoundUpToMiB(total / kMostFiles), BatchBytes(JobKind::kDump, kMinBuffer), kGiB);
+}
+
+// A file's entry in the manifest takes about as much memory as three columns do.
+int64_t CountEntries(const std::vector<Table>& tables, Bytes batch_bytes) {
+  int64_t entries = 0;
+  for (const Table& table : tables)
+    entries += std::ssize(table.columns) + 3 * (table.estimated_bytes / batch_bytes);
+  return entries;
+}
+
+void SizeForTables(JobContext& context, const std::vector<Table>& tables) {
+  const Bytes batch_bytes =
+      context.request().step ? LeastSpreadBatch(tables) : BatchBytes(JobKind::kDump, kMinBuffer);
+  context.SizeFor(std::ssize(tables), CountEntries(tables, batch_bytes));
+  context.RaiseBatch(batch_bytes);
+}
+
+// The rows of a global temporary table are each transaction's own.
+bool WriteDefinition(JobContext& context, Connection& connection, PackedWriter& file,
+                     Journal& journal, const Table& table, DumpedTable& dumped) {
+  const std::string create = context.dialect().MendDefinition(
+      connection.FirstRow("SHOW CREATE TABLE " + table.name.Quoted()).at(1));
+  const Content content = context.request().dump.content;
+  file.Open(SchemaFileName(table.name, content));
+  dumped.schema = file.Finish(SchemaFileText(create));
+  journal.Begun(table, dumped.schema);
+  return content != Content::kSchema && !create.starts_with(kCreateTemporary);
+}
+
+bool DumpTables(JobContext& context, Storage& storage, Journal& journal, Snapshot snapshot,
+                TableWork work, const Tracker::Advance& elsewhere) {
+  return DumpScheduler(context, storage, journal, std::move(snapshot))
+      .Run(std::move(work), elsewhere);
 }
 
 }  // namespace headroom

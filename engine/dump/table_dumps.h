@@ -14,11 +14,25 @@ struct TableWork {
   std::vector<TableProgress> progress;
 };
 
+// The smallest batch for the shards of a dump of these tables.
+Bytes LeastSpreadBatch(const std::vector<Table>& tables);
+// The columns of these tables and their files, as Limits::columns counts them.
+int64_t CountEntries(const std::vector<Table>& tables, Bytes batch_bytes);
+// Sizes the plan for holding these tables, and the list of their files.
+void SizeForTables(JobContext& context, const std::vector<Table>& tables);
+
+// Writes a table's schema file into `dumped` and the journal, and returns whether rows follow.
+bool WriteDefinition(JobContext& context, Connection& connection, PackedWriter& file,
+                     Journal& journal, const Table& table, DumpedTable& dumped);
+
 // Writes what is left of every table's definition and rows, largest first, with one worker for each
 // of the snapshot's sessions.
 //
 // A session that is lost is not reopened, since its snapshot may not be: its unit moves to another.
-void DumpTables(JobContext& context, Storage& storage, Journal& journal, Snapshot snapshot,
-                TableWork work);
+//
+// `elsewhere` is earlier work on other spans, which progress is to include. False if it is a shard,
+// and has left something to the finish step.
+bool DumpTables(JobContext& context, Storage& storage, Journal& journal, Snapshot snapshot,
+                TableWork work, const Tracker::Advance& elsewhere = {});
 
 }  // namespace headroom

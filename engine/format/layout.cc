@@ -76,7 +76,7 @@ bool IsDumpFile(std::string_view name) {
       R"(\.[^.]+(-schema\.(sql|txt)|\.[a-z]+-schema-post\.sql|\.\d{13,}\.(sql|csv)))(\.zst|\.gz)?)");
   return name == kManifestFile || name == kMetadataFile || name == kJournalFile ||
          name == kPrunedFile || name.starts_with(kPartialPrefix) ||
-         RE2::FullMatch({name.data(), name.size()}, kPattern);
+         name.starts_with(kSpreadPrefix) || RE2::FullMatch({name.data(), name.size()}, kPattern);
 }
 
 // Not `SET NAMES binary`: the server must convert ENUM members and defaults to the column's set.

@@ -14,6 +14,8 @@ namespace headroom {
 
 inline constexpr const char* kOwnerFile = ".headroom-owner";
 inline constexpr const char* kJournalFile = ".headroom-journal";
+// What the steps of a spread dump leave for each other.
+inline constexpr std::string_view kSpreadPrefix = ".headroom-spread-";
 inline constexpr const char* kManifestFile = "manifest.json";
 // What the manifest becomes while its dump is being removed.
 inline constexpr const char* kPrunedFile = ".headroom-pruned";

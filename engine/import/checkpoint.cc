@@ -230,6 +230,13 @@ std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportR
   return tables;
 }
 
+bool HasBegun(Connection& connection, const ImportRun& run) {
+  return MayExist(connection, run.TablesTable()) &&
+         connection.Integer(fmt::format(
+             "SELECT 1 FROM {} WHERE fingerprint = '{}' AND run_id = {} LIMIT 1",
+             run.TablesTable().Quoted(), run.fingerprint, QuoteString(run.run_id))) == 1;
+}
+
 void LockByRow(Connection& connection, const ImportRun& run, const std::string& name) {
   connection.Execute("BEGIN");
   connection.Execute(fmt::format("INSERT INTO {} (id, file, rows_done) VALUES ('{}', -1, 0)",

@@ -85,6 +85,8 @@ struct StoredTable {
 // By TableCheckpoint::id(). Empty if the server has no checkpoint tables.
 std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportRun& run);
 
+bool HasBegun(Connection& connection, const ImportRun& run);
+
 std::string CheckpointTableOptions();
 void CreateCheckpointTables(Connection& connection, const Dialect& dialect, const ImportRun& run);
 

@@ -30,7 +30,11 @@ class ImportCrew {
   void Run(int index, const TableImport& table, const std::function<void(ImportWorker&)>& step) {
     ImportWorker& worker = Worker(index);
     const std::string name = table.checkpoint.destination().Display();
-    Locating({name}, [&] { worker.Retrying(name, [&] { step(worker); }); });
+    try {
+      Locating({name}, [&] { worker.Retrying(name, [&] { step(worker); }); });
+    } catch (const LeftToFinish&) {
+      context_.NoteLeftToFinish(table.checkpoint.destination());
+    }
   }
 
   void Submit(WorkerPool& pool, const TableImport& table, std::function<void(ImportWorker&)> step) {

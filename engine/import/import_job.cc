@@ -9,6 +9,7 @@
 #include "engine/import/import_survey.h"
 #include "engine/import/object_imports.h"
 #include "engine/import/preflight.h"
+#include "engine/import/shard_job.h"
 #include "engine/import/statistics.h"
 #include "engine/import/table_loads.h"
 #include "engine/import/table_steps.h"
@@ -76,6 +77,7 @@ class ImportJob final : public Job {
         [&](ImportWorker& worker, TableImport& table) { DropIfReplaced(context_, worker, table); });
     SetUpTables();
     BoundSamples();
+    if (context_.IsPrepare()) return HandOver();
     LoadTables(context_, *crew_, selection_.tables);
     ForEachTable(
         [](const TableImport& table) {
@@ -97,6 +99,11 @@ class ImportJob final : public Job {
   }
 
   Summary Finish() override {
+    if (context_.IsPrepare() && !already_done_ && !options_.dry_run) {
+      return Prepared(context_,
+                      fmt::format("{} from {}", Count(std::ssize(selection_.tables), "table"),
+                                  input_.location()));
+    }
     if (already_done_ || !options_.dry_run) return SummarizeImport(tracker_, input_, already_done_);
     std::vector<TableResult> others = objects_->Foresee();
     std::ranges::move(accounts_->Foresee(), std::back_inserter(others));
@@ -104,6 +111,22 @@ class ImportJob final : public Job {
   }
 
  private:
+  // The finish step is this same job, which finds the rows in.
+  void HandOver() {
+    DeferNewIndexes(context_, *crew_, selection_.tables);
+    if (options_.verify != Verification::kRows) RecordAnalyzed();
+  }
+
+  // Those that were counted and analyzed as they were created.
+  void RecordAnalyzed() {
+    std::vector<const TableCheckpoint*> analyzed;
+    for (const TableImport& table : selection_.tables) {
+      if (table.stage != TableStage::kDone && table.analyzed) analyzed.push_back(&table.checkpoint);
+    }
+    AdvanceStages(context_.control(), analyzed, TableStage::kDone);
+    tracker_.Add({.work = std::ssize(analyzed) * kWorkPerTable / 2});
+  }
+
   void ForEachTable(const ImportCrew::Wanted& wanted, const ImportCrew::Step& step) {
     crew_->ForEach(selection_.tables, wanted, step);
   }
@@ -234,14 +257,11 @@ class ImportJob final : public Job {
   }
 
   void Analyze() {
+    RecordAnalyzed();
     std::vector<const TableCheckpoint*> waiting;
-    std::vector<const TableCheckpoint*> analyzed;
     for (const TableImport& table : selection_.tables) {
-      if (table.stage != TableStage::kDone)
-        (table.analyzed ? analyzed : waiting).push_back(&table.checkpoint);
+      if (table.stage != TableStage::kDone && !table.analyzed) waiting.push_back(&table.checkpoint);
     }
-    AdvanceStages(context_.control(), analyzed, TableStage::kDone);
-    tracker_.Add({.work = std::ssize(analyzed) * kWorkPerTable / 2});
     AnalyzeImported(context_, waiting, [&](const auto& tables, TableStage stage) {
       AdvanceStages(context_.control(), tables, stage);
     });
@@ -265,6 +285,7 @@ class ImportJob final : public Job {
 
 std::unique_ptr<Job> MakeImportJob(JobContext& context) {
   Input input = OpenInput(context.request().location, context.stop());
+  RequireSpreadable(context.request(), input);
   if (!input.file.empty() && context.request().import.csv == CsvOptions{})
     return MakeScriptJob(context, std::move(input));
   return std::make_unique<ImportJob>(context, std::move(input));

@@ -201,7 +201,7 @@ void InspectTarget(JobContext& context, const ImportRun& run, std::deque<TableIm
     if (table.action != TableAction::kResume) continue;
     table.stage = checkpoint->second.stage;
     for (const auto& [file, rows] : checkpoint->second.positions) {
-      if (file < table.counted_rows.size())
+      if (file < table.counted_rows.size() && !table.elsewhere.contains(file))
         context.tracker().AddEarlier(table.CountUpTo(file, rows));
     }
   }

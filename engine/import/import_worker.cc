@@ -89,6 +89,9 @@ void ImportWorker::Retrying(std::string_view what, const std::function<void()>& 
     } catch (const WorkerLost&) {
       CloseSession();  // The next worker may need this table's lock.
       throw;
+    } catch (const LeftToFinish&) {
+      CloseSession();
+      throw;
     } catch (const CheckpointMoved&) {
       context_.tracker().Note(
           "Another attempt is loading the same rows; each batch goes to whichever is first.");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <set>
 #include <vector>
 
 #include "engine/import/checkpoint.h"
@@ -42,6 +43,9 @@ struct TableImport {
   std::vector<std::string> dropped_columns;  // The server cannot hold them.
   std::vector<int64_t> counted_rows;         // By file.
   std::atomic<size_t> files_left = 0;
+  // In a shard: the files that are not its own, and whether it is the one to report the table done.
+  std::set<size_t> elsewhere;
+  bool counts = true;
 };
 
 // What creating and analyzing a table count for, beside its bytes.

@@ -10,47 +10,16 @@
 namespace headroom {
 namespace {
 
-std::vector<Bytes> RetainedByFile(const JobContext& context, const DumpedTable& table) {
+std::vector<Bytes> RetainedByFile(const JobContext& context, const TableImport& table) {
   std::vector<Bytes> retained;
-  retained.reserve(table.files.size());
-  for (const DataFile& file : table.files) {
-    retained.push_back(file.widest_row > context.plan().buffer_bytes
+  retained.reserve(table.counted_rows.size());
+  for (const DataFile& file : table.checkpoint.source().files) {
+    retained.push_back(file.widest_row > context.plan().buffer_bytes &&
+                               !table.elsewhere.contains(retained.size())
                            ? context.traits().costs.Retained(WidePath::kLoadData, file.widest_row)
                            : 0);
   }
   return retained;
-}
-
-void LoadRows(JobContext& context, ImportCrew& crew, std::deque<TableImport>& tables) {
-  Tracker& tracker = context.tracker();
-  tracker.SetStage("Loading");
-  WorkerPool pool = context.NewPool();
-  std::vector<std::vector<Bytes>> retained(tables.size());
-  for (size_t i = 0; i < tables.size(); ++i) {
-    TableImport& table = tables[i];
-    if (table.stage != TableStage::kLoading || table.loaded_at_once) continue;
-    table.files_left = table.counted_rows.size();
-    if (table.transactional && table.files_left > 0) {
-      retained[i] = RetainedByFile(context, table.checkpoint.source());
-      continue;
-    }
-    crew.Submit(pool, table, [&](ImportWorker& worker) {
-      if (!table.transactional) LoadWholeTable(context, worker, table);
-      tracker.Add({.tables = 1});
-    });
-  }
-  for (Lane& lane : OrderLoads(retained, context.retention().budget(), context.plan().threads)) {
-    // A lane that passes to another worker goes on from the file that it had reached.
-    pool.Submit([&, lane = std::move(lane), next = size_t{0}](int index) mutable {
-      for (; next < lane.size(); ++next) {
-        TableImport& table = tables[lane[next].table];
-        crew.Run(index, table,
-                 [&](ImportWorker& worker) { worker.LoadFile(table, lane[next].file); });
-        if (--table.files_left == 0) tracker.Add({.tables = 1});
-      }
-    });
-  }
-  context.Run(pool);
 }
 
 void BuildIndexes(JobContext& context, ImportCrew& crew, std::deque<TableImport>& tables) {
@@ -68,14 +37,54 @@ void BuildIndexes(JobContext& context, ImportCrew& crew, std::deque<TableImport>
 
 }  // namespace
 
+void DeferNewIndexes(JobContext& context, ImportCrew& crew, std::deque<TableImport>& tables) {
+  crew.ForEach(
+      tables,
+      [](const TableImport& table) {
+        return table.IsNew() && table.Size().rows >= kLeastRowsToDefer;
+      },
+      std::bind_front(DeferIndexes, std::ref(context)));
+}
+
+void LoadRows(JobContext& context, ImportCrew& crew, std::deque<TableImport>& tables) {
+  Tracker& tracker = context.tracker();
+  tracker.SetStage("Loading");
+  WorkerPool pool = context.NewPool();
+  std::vector<std::vector<Bytes>> retained(tables.size());
+  for (size_t i = 0; i < tables.size(); ++i) {
+    TableImport& table = tables[i];
+    if (table.stage != TableStage::kLoading || table.loaded_at_once) continue;
+    table.files_left = table.counted_rows.size() - table.elsewhere.size();
+    if (table.transactional && table.files_left > 0) {
+      retained[i] = RetainedByFile(context, table);
+      continue;
+    }
+    crew.Submit(pool, table, [&](ImportWorker& worker) {
+      if (!table.transactional) LoadWholeTable(context, worker, table);
+      tracker.Add({.tables = table.counts ? 1 : 0});
+    });
+  }
+  for (Lane& lane : OrderLoads(retained, context.retention().budget(), context.plan().threads)) {
+    std::erase_if(lane, [&](const FilePlace& place) {
+      return tables[place.table].elsewhere.contains(place.file);
+    });
+    if (lane.empty()) continue;
+    // A lane that passes to another worker goes on from the file that it had reached.
+    pool.Submit([&, lane = std::move(lane), next = size_t{0}](int index) mutable {
+      for (; next < lane.size(); ++next) {
+        TableImport& table = tables[lane[next].table];
+        crew.Run(index, table,
+                 [&](ImportWorker& worker) { worker.LoadFile(table, lane[next].file); });
+        if (--table.files_left == 0 && table.counts) tracker.Add({.tables = 1});
+      }
+    });
+  }
+  context.Run(pool);
+}
+
 void LoadTables(JobContext& context, ImportCrew& crew, std::deque<TableImport>& tables) {
   try {
-    crew.ForEach(
-        tables,
-        [](const TableImport& table) {
-          return table.IsNew() && table.Size().rows >= kLeastRowsToDefer;
-        },
-        std::bind_front(DeferIndexes, std::ref(context)));
+    DeferNewIndexes(context, crew, tables);
     LoadRows(context, crew, tables);
     BuildIndexes(context, crew, tables);
   } catch (const Error&) {

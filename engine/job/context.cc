@@ -4,6 +4,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/pulse.h"
+#include "engine/job/server_capacity.h"
 #include "engine/job/standstill.h"
 #include "engine/memory/cgroup.h"
 #include "engine/sizing/quantity.h"
@@ -33,6 +34,15 @@ JobContext::JobContext(JobRequest& request, Tracker& tracker, const std::stop_to
   limits_.server_costs = traits().costs;
   // Outside a container the server sees the whole machine, so its figure can only lower ours.
   if (limits_.server_memory) Tighten(limits_.server_memory, traits().own_limit);
+  if (IsShard() && request.ceiling) {
+    // The prepare step has measured the server, which by now carries the other shards.
+    limits_.server_instances = request.ceiling->server_instances;
+    if (traits().least_baseline) limits_.server_baseline = traits().least_baseline;
+  } else if (limits_.max_pods > 1) {
+    limits_.server_instances = CountInstances(server_, limits_.max_pods, this->stop());
+    // Those that are in use when a shard starts may be the other shards'.
+    limits_.free_connections = CountFreeConnections(*control_, /*less_used=*/IsPrepare());
+  }
   SizeFor(0, 0);
   ReportQuota();
   tracker_.SetStage("Preparing");
@@ -47,15 +57,45 @@ std::unique_ptr<Connection> JobContext::ConnectAside(const std::stop_token& stop
 void JobContext::SizeFor(int64_t tables, int64_t columns) {
   limits_.tables = tables;
   limits_.columns = columns;
+  if (IsPrepare()) {
+    Limits each = limits_;
+    if (request_.kind == JobKind::kDump) {
+      // A shard holds only its part of the catalog, while the server opens all the tables.
+      each.tables = std::max(tables / each.max_pods, std::min(tables, kTableCacheEntries));
+      each.columns = columns / each.max_pods;
+    }
+    shard_plan_ = SizeOrThrow(each);
+    Limits alone = limits_;
+    alone.max_pods = 1;
+    plan_ = SizeOrThrow(alone);
+    return;
+  }
+  plan_ = SizeOrThrow(limits_);
+  if (!IsShard() || plan_.pods == request_.shard.count) return;
+  if (!request_.ceiling) {
+    throw Error(traits().least_baseline && limits_.server_memory ? Reason::kTransientError
+                                                                 : Reason::kInvalidSpec,
+                "the server has no room for {} shards; run as many as the prepare step names. {}",
+                request_.shard.count, plan_.explanation);
+  }
+  plan_ = Stretch(plan_, request_.shard.count);
+}
+
+Plan JobContext::SizeOrThrow(const Limits& limits) const {
   try {
-    plan_ = Size(request_.kind, limits_, request_.ceiling);
+    return Size(request_.kind, limits, request_.ceiling);
   } catch (const Error& error) {
     if (!traits().least_baseline) throw;
-    Limits quiet = limits_;
+    Limits quiet = limits;
     quiet.server_baseline = traits().least_baseline;
     Size(request_.kind, quiet, request_.ceiling);  // Throws if waiting cannot help.
     throw Error(Reason::kTransientError, "unless its load passes, {}", error.what());
   }
+}
+
+void JobContext::RaiseBatch(Bytes batch_bytes) {
+  Plan& plan = shard_plan_ ? *shard_plan_ : plan_;
+  plan.batch_bytes = std::max(plan.batch_bytes, batch_bytes);
 }
 
 void JobContext::UseOneThread(LimitedBy limited_by, std::string_view why) {
@@ -63,7 +103,7 @@ void JobContext::UseOneThread(LimitedBy limited_by, std::string_view why) {
   plan_.threads = 1;
   plan_.limited_by = limited_by;
   plan_.explanation = fmt::format("1 thread, because {}. Otherwise: {}", why, plan_.explanation);
-  if (budget_) tracker_.SetPlan(plan_);
+  if (budget_) tracker_.SetPlan(shard_plan());
 }
 
 void JobContext::AdoptPlan() {
@@ -83,7 +123,7 @@ void JobContext::AdoptPlan() {
     plan_.session_settings[traits().quota_variable] = std::to_string(*quota);
   }
   SetControlQuota(*control_);
-  tracker_.SetPlan(plan_);
+  tracker_.SetPlan(shard_plan());
 }
 
 void JobContext::Advance(const Tracker::Advance& advance) {
@@ -97,6 +137,9 @@ Cost JobContext::NarrowCost() const {
 
 // Few values are larger than the largest statement that could have written them.
 Cost JobContext::UnknownCost(Bytes max_row_bytes) const {
+  // For a shard, a guess that is too high leaves the whole table to one pod.
+  if (IsShard())
+    max_row_bytes = std::min(max_row_bytes, traits().largest_row.value_or(max_row_bytes));
   const Bytes guess =
       traits().costs.WideRow(WidePath::kMeasure, std::min(max_row_bytes, max_allowed_packet_));
   return {NarrowCost().bytes + guess, Cost::Kind::kUnknown,
@@ -121,12 +164,28 @@ Cost JobContext::WideCost(WidePath path, Bytes row_bytes, std::string_view row) 
           traits().costs.Retained(path, row_bytes)};
 }
 
+bool JobContext::FitsShare(const Cost& cost) const {
+  if (!IsShard() || plan_.pods == 1 || cost.kind == Cost::Kind::kNarrow) return true;
+  // With no known limit, wide rows go one at a time.
+  return cost.bytes <= plan_.server_room &&
+         (limits_.server_memory || cost.kind == Cost::Kind::kLong);
+}
+
+void JobContext::NoteLeftToFinish(const TableName& table) const {
+  tracker_.Note(fmt::format(
+      "Rows of {} may be too wide for one pod's share of the server, and are left to the finish "
+      "step. {} to spread them too.",
+      table.Display(),
+      limits_.server_memory ? "Use fewer pods, or raise the server's memory limit,"
+                            : "State the server's memory limit"));
+}
+
 std::string JobContext::FixForRoom(Bytes room) const {
-  return fmt::format("{} to at least {}",
+  return fmt::format("{}{} to at least {}", plan_.pods > 1 ? "use fewer pods, or " : "",
                      limits_.server_memory
                          ? "raise the server's memory limit"
                          : "state the server's memory limit, and if need be raise it",
-                     FormatQuantity(ServerLimitForRoom(request_.kind, limits_, room)));
+                     FormatQuantity(ServerLimitForRoom(request_.kind, limits_, room * plan_.pods)));
 }
 
 // From 20 ms to 5 s, and about a minute in all.
@@ -205,7 +264,9 @@ void JobContext::WatchServer() {
   if (!limit || !can_watch_) return;
   try {
     if (const auto use = dialect().MemoryInUse(*control_, limits_.server_baseline.value_or(0))) {
-      admission_->SetFreeMemory(*limit - *use);
+      // `use` is that of the fullest instance, and every shard sees the same.
+      admission_->SetFreeMemory(
+          std::min(*limit - *use, (*limit - *use) * plan_.server_instances / plan_.pods));
       server_in_danger_ = *limit - *use < std::min(traits().danger_zone, *limit / 8);
       return;
     }

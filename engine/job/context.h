@@ -46,12 +46,20 @@ class JobContext {
   void ChargeWorkers(Bytes each) { limits_.per_worker += each; }
   // Sizes the plan again, for a catalog of this size.
   void SizeFor(int64_t tables, int64_t columns);
+  // Of a dump's shards, until the next SizeFor(). Their memory does not depend on it.
+  void RaiseBatch(Bytes batch_bytes);
   // Publishes the plan and sets up its budgets. The members below need this.
   void AdoptPlan();
   // Before any pool runs.
   void UseOneThread(LimitedBy limited_by, std::string_view why);
 
+  bool IsPrepare() const { return request_.step == SpreadStep::kPrepare; }
+  bool IsShard() const { return request_.step == SpreadStep::kShard; }
+
+  // This process's own. That of a prepare or finish step has the whole room.
   const Plan& plan() const { return plan_; }
+  // The one that is published: in a prepare step the shards', and otherwise plan().
+  const Plan& shard_plan() const { return shard_plan_ ? *shard_plan_ : plan_; }
   Budget& budget() { return *budget_; }
   Admission& admission() { return *admission_; }
   Retention& retention() { return *retention_; }
@@ -65,6 +73,11 @@ class JobContext {
   Cost UnknownCost(Bytes max_row_bytes) const;
   // Throws kRowTooLarge, naming `row` and the limit that would do, if the server cannot hold it.
   Cost WideCost(WidePath path, Bytes row_bytes, std::string_view row) const;
+
+  // Whether this process may run such a statement. A shard leaves one that needs more than its
+  // share of the room to the finish step, since it cannot make the others stand back.
+  bool FitsShare(const Cost& cost) const;
+  void NoteLeftToFinish(const TableName& table) const;
 
   // What would give the plan `room` on the server, as the end of a message.
   std::string FixForRoom(Bytes room) const;
@@ -87,6 +100,7 @@ class JobContext {
   bool server_in_danger() const { return server_in_danger_; }
 
  private:
+  Plan SizeOrThrow(const Limits& limits) const;
   Bytes ControlQuota() const;
   // Returns the quota that the server reported, before a low one of the user's was raised.
   std::optional<Bytes> SetControlQuota(Connection& connection) const;
@@ -105,6 +119,7 @@ class JobContext {
   Limits limits_;
   Bytes max_allowed_packet_ = 0;
   Plan plan_;
+  std::optional<Plan> shard_plan_;
   std::optional<Budget> budget_;
   std::optional<Admission> admission_;
   std::optional<Retention> retention_;

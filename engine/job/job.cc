@@ -9,8 +9,10 @@
 #include "engine/csv/survey.h"
 #include "engine/dump/dump_job.h"
 #include "engine/dump/row_rules.h"
+#include "engine/dump/spread/shard_job.h"
 #include "engine/import/import_job.h"
 #include "engine/import/renamer.h"
+#include "engine/import/shard_job.h"
 #include "engine/series/custody.h"
 #include "engine/series/latest.h"
 #include "engine/sql/table_filter.h"
@@ -23,8 +25,9 @@ namespace {
 std::unique_ptr<Job> MakeJob(JobContext& context) {
   switch (context.request().kind) {
     case JobKind::kDump:
-      return MakeDumpJob(context);
+      return context.IsShard() ? MakeDumpShardJob(context) : MakeDumpJob(context);
     case JobKind::kImport:
+      if (context.IsShard()) return MakeImportShardJob(context);
       return context.request().verify_only ? MakeVerifyJob(context) : MakeImportJob(context);
     case JobKind::kAnalyze:
       break;
@@ -59,11 +62,26 @@ void CheckImport(const ImportOptions& import) {
   }
 }
 
+void CheckSpread(const JobRequest& request) {
+  if (request.step == SpreadStep::kFinish && request.kind == JobKind::kAnalyze)
+    throw Error(Reason::kInvalidSpec, "an analyze has no finish step; it ends with its shards");
+  if (!request.step) return;
+  if (request.latest && request.step != SpreadStep::kPrepare) {
+    throw Error(Reason::kInvalidSpec,
+                "each step could find another latest dump; name the one that the prepare step "
+                "took");
+  }
+  if (request.import.dry_run && request.step == SpreadStep::kShard)
+    throw Error(Reason::kInvalidSpec, "a dry run has no shards; its prepare step reports it all");
+}
+
 // Before connecting, so that the wait holds nothing on the server.
 void AwaitWindow(const JobRequest& request, Tracker& tracker, const std::stop_token& stop) {
   constexpr std::time_t kClockSkew = 60;
   const std::optional<Window>& window = request.analyze.window;
   if (!window || IsOpen(*window, std::time(nullptr))) return;
+  // A pod that starts late reports its tables as out of time, and lets the others end theirs.
+  if (request.step == SpreadStep::kShard && !request.awaits_window) return;
   const std::time_t opens = NextOpening(*window, std::time(nullptr)).start;
   const std::string detail = fmt::format("{} opens at {}", Describe(*window), UtcTime(opens));
   if (!request.awaits_window && opens - std::time(nullptr) > kClockSkew)
@@ -94,6 +112,21 @@ void HoldInput(JobContext& context) {
 
 }  // namespace
 
+Summary Prepared(const JobContext& context, std::string_view what, std::string deal) {
+  const int pods = context.shard_plan().pods;
+  const bool has_finish = context.request().kind != JobKind::kAnalyze;
+  return {.message =
+              fmt::format("Prepared {} for {}. Run --shard I/{}{} for each I from 0 to {}{}", what,
+                          Count(pods, "shard"), pods, deal.empty() ? "" : " --deal " + deal,
+                          pods - 1, has_finish ? ", and then --step finish" : ""),
+          .prepared = true,
+          .deal = std::move(deal)};
+}
+
+std::string Describe(const Shard& shard) {
+  return fmt::format("shard {}/{}", shard.index, shard.count);
+}
+
 Summary RunAttempt(JobRequest& request, Tracker& tracker, const std::stop_token& stop) {
   CheckRequest(request);
   AwaitWindow(request, tracker, stop);
@@ -105,7 +138,7 @@ Summary RunAttempt(JobRequest& request, Tracker& tracker, const std::stop_token&
     job->Prepare();
     job->RunUnits();
     Summary summary = job->Finish();
-    tracker.SetStage("Done");
+    if (!summary.prepared) tracker.SetStage("Done");
     return summary;
   } catch (const Error& error) {
     const Error cause = context.abort_cause().value_or(error);
@@ -118,7 +151,7 @@ Plan PlanAttempt(JobRequest& request, Tracker& tracker, const std::stop_token& s
   CheckRequest(request);
   JobContext context(request, tracker, stop);
   if (request.kind != JobKind::kImport || !request.location.empty()) MakeJob(context)->Survey();
-  return context.plan();
+  return context.shard_plan();
 }
 
 void CheckRequest(const JobRequest& request) {
@@ -128,6 +161,7 @@ void CheckRequest(const JobRequest& request) {
   CheckSnapshot(request.dump);
   const RowRules rules(request.dump.where);
   CheckImport(request.import);
+  CheckSpread(request);
   CheckCsvOptions(request.import);
   if (request.analyze.window) CheckWindow(*request.analyze.window);
   if (request.latest && request.import.csv != CsvOptions{}) {

@@ -12,7 +12,15 @@ struct Summary {
   std::string message;
   bool already_done = false;  // An earlier run had done it all, and nothing was changed.
   std::optional<SnapshotPosition> snapshot;
+  bool prepared = false;  // The shards are to follow. Otherwise a prepare step has done it all.
+  std::string deal;       // What an Analyze's shards need to know, since it has no storage.
 };
+
+// Of a prepare step that leaves `what` to the shards of the context's plan.
+Summary Prepared(const JobContext& context, std::string_view what, std::string deal = "");
+
+// "shard 2/4"
+std::string Describe(const Shard& shard);
 
 // One attempt at a Dump, an Import or an Analyze.
 class Job {

@@ -31,6 +31,12 @@ struct JobRequest {
   // Whether to sit out the hours until a window opens. The operator does that without a pod.
   bool awaits_window = true;
 
+  // Empty where one process does it all. `limits.max_pods` is the most for kPrepare, and exactly
+  // `shard.count` for kShard.
+  std::optional<SpreadStep> step;
+  Shard shard;
+  std::string deal;  // Summary::deal, for a shard.
+
   Limits limits;
   std::optional<Plan> ceiling;
 

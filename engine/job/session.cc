@@ -22,6 +22,7 @@ Session::Session(JobContext& context)
 Session::~Session() { context_.retention().Leave(this); }
 
 Admission::Ticket Session::Admit(const Cost& cost) {
+  if (!context_.FitsShare(cost)) throw LeftToFinish{};
   context_.throttle().AwaitReplicas();
   Admission::Ticket ticket = context_.admission().Admit(cost, context_.stop());
   Retention& retention = context_.retention();

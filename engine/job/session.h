@@ -6,6 +6,9 @@
 
 namespace headroom {
 
+// Thrown for a statement that JobContext::FitsShare() refuses.
+struct LeftToFinish {};
+
 // A worker's connection, with the plan's quota, and the client library's buffer charged.
 class Session {
  public:
@@ -18,7 +21,7 @@ class Session {
 
   // Waits for the replicas and for admission. For a wide row it also lifts the quota by that row's
   // cost. Throws WorkerLost if the row must be left to a session for which the server already keeps
-  // such memory.
+  // such memory, and LeftToFinish.
   [[nodiscard]] Admission::Ticket Admit(const Cost& cost);
 
   // After a statement of unknown cost, while its ticket is held: the widest row that it met.

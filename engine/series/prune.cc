@@ -74,6 +74,11 @@ Member ExamineOrThrow(const Storage& folder, const Listing& files, const std::st
     member.state = State::kIncomplete;
     member.started = folder.WrittenAt(kOwnerFile).value_or(std::time(nullptr));
     member.finished = std::max(member.started, folder.WrittenAt(kJournalFile).value_or(0));
+    // Shards work without the folder's lock. Their journals and their own locks show them alive.
+    for (const auto& [file, size] : files) {
+      if (file.starts_with(kSpreadPrefix))
+        member.finished = std::max(member.finished, folder.WrittenAt(file).value_or(0));
+    }
   }
   return member;
 }
@@ -122,7 +127,8 @@ Listing FilesOf(const Storage& folder, const std::string& list, Bytes memory) {
   std::erase_if(files, [&](const auto& file) {
     const std::string& name = file.first;
     if (name == list || !IsDumpFile(name)) return true;
-    return is_listed && !listed.contains(name) && !name.starts_with(kPartialPrefix);
+    return is_listed && !listed.contains(name) && !name.starts_with(kPartialPrefix) &&
+           !name.starts_with(kSpreadPrefix);
   });
   return files;
 }

@@ -40,7 +40,6 @@ Bytes ServerCosts::Session(JobKind kind, Bytes buffer_bytes) const {
 }
 
 Bytes ServerCosts::OpenTables(int64_t tables) const {
-  constexpr int64_t kTableCacheEntries = 4000;
   return std::min(tables, kTableCacheEntries) * open_table;
 }
 

@@ -27,6 +27,8 @@ inline constexpr Bytes kS3ConnectionCost = 1536 * kKiB;
 // manifest.
 inline constexpr Bytes kS3BaseCost = 4 * kMiB;
 
+inline constexpr int64_t kTableCacheEntries = 4000;  // Of a server.
+
 Bytes CatalogCost(int64_t tables, int64_t columns);
 
 // One worker's buffers, compressor, connection and unwritten file pages.

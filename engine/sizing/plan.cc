@@ -16,16 +16,19 @@ constexpr int kThreadsPerCore = 4;  // Workers mostly wait for the server.
 constexpr Bytes kCautiousRoom = 256 * kMiB;
 constexpr Bytes kLeastBaseline = 100 * kMiB;
 constexpr Bytes kMaxSessionQuota = 1 * kGiB;
+constexpr int kConnectionsAside = 3;  // Of a pod, besides its workers'.
+constexpr const char* kAfterKill = "a larger plan ended in an OOM kill";
+constexpr const char* kStartedFrom = "the plan that the job started from allows no more";
 
-struct ThreadCap {
-  int threads;
+struct Cap {
+  int most;
   LimitedBy limited_by;
   std::string why;
 };
 
 // The most threads worth having, memory aside. Of equal caps, the first listed explains the plan.
-ThreadCap CapThreads(const Limits& limits, const std::optional<Plan>& ceiling) {
-  std::vector<ThreadCap> caps;
+Cap CapThreads(const Limits& limits, const std::optional<Plan>& ceiling, int pods) {
+  std::vector<Cap> caps;
   if (limits.max_threads) {
     caps.push_back({*limits.max_threads, LimitedBy::kThreads, "that is the ceiling asked for"});
   } else {
@@ -33,7 +36,7 @@ ThreadCap CapThreads(const Limits& limits, const std::optional<Plan>& ceiling) {
         {kDefaultThreads, LimitedBy::kDefault, "that is the default; set threads to allow more"});
   }
   if (!limits.server_memory) {
-    caps.push_back({kCautiousThreads, LimitedBy::kServerMemoryUnknown,
+    caps.push_back({kCautiousThreads / pods, LimitedBy::kServerMemoryUnknown,
                     "the server's memory limit is unknown, so wide rows also go one at a time"});
   }
   if (limits.job_millicores) {
@@ -43,12 +46,16 @@ ThreadCap CapThreads(const Limits& limits, const std::optional<Plan>& ceiling) {
                     fmt::format("the job's {:g} CPU cannot keep more busy",
                                 static_cast<double>(millicores) / 1000)});
   }
+  if (limits.free_connections) {
+    caps.push_back({std::max(1, *limits.free_connections / pods - kConnectionsAside),
+                    LimitedBy::kServerConnections, "the server takes no more connections"});
+  }
   if (ceiling) {
     const bool after_kill = ceiling->limited_by == LimitedBy::kEarlierAttempt;
-    caps.push_back({ceiling->threads, ceiling->limited_by,
-                    after_kill ? "a larger plan ended in an OOM kill" : ""});
+    caps.push_back({std::min(ceiling->threads, ceiling->Sessions() / pods), ceiling->limited_by,
+                    after_kill ? kAfterKill : ""});
   }
-  return *std::ranges::min_element(caps, {}, &ThreadCap::threads);
+  return *std::ranges::min_element(caps, {}, &Cap::most);
 }
 
 Bytes ServerFixedUse(const Limits& limits) {
@@ -76,11 +83,21 @@ class Budgets {
                   : kCautiousRoom) {
     RequireSmallestPlan();
 
-    if (ceiling) room_ = std::min(room_, ceiling->server_room);
-    room_ = std::max(room_ / kMiB * kMiB, SessionCost(kMinBuffer));
+    // An address spreads sessions unevenly, so each further instance counts by half.
+    instance_room_ = room_;
+    room_ += room_ / 2 * (instances() - 1);
+    if (ceiling) room_ = std::min(room_, ceiling->WholeRoom());
+  }
+
+  // From here on the room is one pod's. All its statements may meet on one instance.
+  void ShareAmong(int pods) {
+    room_ = std::max(std::min(room_ / pods, instance_room_) / kMiB * kMiB, SessionCost(kMinBuffer));
   }
 
   Bytes room() const { return room_; }
+  int instances() const {
+    return limits_.server_memory ? std::min(limits_.server_instances, limits_.max_pods) : 1;
+  }
   Bytes SessionCost(Bytes buffer) const { return limits_.server_costs.Session(kind_, buffer); }
   Bytes Worker(Bytes buffer) const {
     return WorkerCost(kind_, buffer) + limits_.per_worker +
@@ -99,13 +116,17 @@ class Budgets {
                        FormatSize(SessionCost(kMinBuffer)));
   }
   std::string DescribeRoom() const {
+    const bool shared = limits_.max_pods > 1;
     if (!limits_.server_memory) {
-      return fmt::format("The server is assumed to have {} of room", FormatSize(room_));
+      return fmt::format("The server is assumed to have {} of room{}", FormatSize(room_),
+                         shared ? " for each pod" : "");
     }
     return fmt::format(
-        "The job may use {} on the server, whose limit is {} and whose idle use is {} {}{}",
-        FormatSize(room_), FormatSize(*limits_.server_memory),
-        limits_.server_baseline ? "about" : "at least", FormatSize(baseline_),
+        "{} may use {} on the server{}, whose limit is {} and whose idle use is {} {}{}",
+        shared ? "Each pod" : "The job", FormatSize(room_),
+        instances() > 1 ? fmt::format("'s {} instances", instances()) : "",
+        FormatSize(*limits_.server_memory), limits_.server_baseline ? "about" : "at least",
+        FormatSize(baseline_),
         RoomShares(kind_, limits_) > 1 ? ", and leaves as much for the server's own ANALYZE" : "");
   }
 
@@ -134,35 +155,86 @@ class Budgets {
   Bytes baseline_;
   Bytes server_fixed_;
   Bytes room_;
+  Bytes instance_room_ = 0;
 };
+
+// Of a catalog query on the server. With 100,000 tables it is the least quota that one gets.
+Bytes ListingCost(int64_t tables) { return tables * 64 * kMiB / 100'000; }
+
+// As many as can each have one session. Of equal caps, the first listed explains the plan.
+Cap CapPods(JobKind kind, const Limits& limits, const Budgets& whole,
+            const std::optional<Plan>& ceiling) {
+  std::vector<Cap> caps = {{limits.max_pods, LimitedBy::kParallelism, ""}};
+  if (!limits.server_memory) {
+    caps.push_back({kCautiousThreads, LimitedBy::kServerMemoryUnknown,
+                    "the server's memory limit is unknown"});
+  }
+  const bool after_kill = ceiling && ceiling->limited_by == LimitedBy::kEarlierAttempt;
+  if (after_kill) caps.push_back({ceiling->Sessions(), LimitedBy::kEarlierAttempt, kAfterKill});
+  caps.push_back({static_cast<int>(std::min<int64_t>(whole.ServerThreads(kMinBuffer), kMaxPods)),
+                  LimitedBy::kServerMemory, whole.WhyServer()});
+  // A dump's shards are told what they need of the catalog. Any other reads it, as all start.
+  if (kind != JobKind::kDump && limits.tables > 0) {
+    caps.push_back(
+        {static_cast<int>(std::min<int64_t>(whole.room() / ListingCost(limits.tables), kMaxPods)),
+         LimitedBy::kServerMemory,
+         fmt::format("each makes the server list {}", Count(limits.tables, "table"))});
+  }
+  if (limits.free_connections) {
+    caps.push_back(
+        {*limits.free_connections / (1 + kConnectionsAside), LimitedBy::kServerConnections,
+         fmt::format("the server can spare {}, and a pod takes {}",
+                     Count(*limits.free_connections, "connection"), 1 + kConnectionsAside)});
+  }
+  if (ceiling) {
+    caps.push_back({ceiling->Sessions(), ceiling->pods_limited_by.value_or(ceiling->limited_by),
+                    kStartedFrom});
+  }
+  Cap cap = *std::ranges::min_element(caps, {}, &Cap::most);
+  cap.most = std::max(cap.most, 1);
+  return cap;
+}
+
+// What comes before the threads in the explanation.
+std::string DescribePods(const Cap& pods, int asked) {
+  if (asked == 1) return "";
+  if (pods.most == asked) return fmt::format("{} pods, as asked. Each has ", asked);
+  return fmt::format("{} of the {} asked for, because {}. Each has ", Count(pods.most, "pod"),
+                     asked, pods.why);
+}
 
 }  // namespace
 
 // Memory buys threads first, and larger buffers only once the cap is reached. The quota divides the
 // room by the cap, not by the threads. Both keep every figure from falling as memory grows.
 Plan Size(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling) {
-  const Budgets budgets(kind, limits, ceiling);
-  const ThreadCap cap = CapThreads(limits, ceiling);
+  Budgets budgets(kind, limits, ceiling);
+  const Cap pods = CapPods(kind, limits, budgets, ceiling);
+  budgets.ShareAmong(pods.most);
+  const Cap cap = CapThreads(limits, ceiling, pods.most);
   const auto fitting = [&](Bytes buffer) {
     return std::min(budgets.JobThreads(buffer), budgets.ServerThreads(buffer));
   };
 
-  Plan plan{.threads = static_cast<int>(std::min<int64_t>(cap.threads, fitting(kMinBuffer))),
+  Plan plan{.threads = static_cast<int>(std::min<int64_t>(cap.most, fitting(kMinBuffer))),
             .buffer_bytes = kMinBuffer,
             .server_room = budgets.room(),
-            .limited_by = cap.limited_by};
+            .limited_by = cap.limited_by,
+            .pods = pods.most,
+            .server_instances = budgets.instances()};
+  if (limits.max_pods > 1) plan.pods_limited_by = pods.limited_by;
   const Bytes largest_buffer = std::min(kMaxBuffer, ceiling ? ceiling->buffer_bytes : kMaxBuffer);
-  while (plan.buffer_bytes * 2 <= largest_buffer && fitting(plan.buffer_bytes * 2) >= cap.threads) {
+  while (plan.buffer_bytes * 2 <= largest_buffer && fitting(plan.buffer_bytes * 2) >= cap.most) {
     plan.buffer_bytes *= 2;
   }
   plan.batch_bytes = BatchBytes(kind, plan.buffer_bytes);
 
-  Bytes share = std::min(plan.server_room / cap.threads / kMiB * kMiB, kMaxSessionQuota);
+  Bytes share = std::min(plan.server_room / cap.most / kMiB * kMiB, kMaxSessionQuota);
   if (ceiling) share = std::min(share, ceiling->session_quota);
   plan.session_quota = std::max(share, budgets.SessionCost(plan.buffer_bytes));
 
   std::string why = cap.why;
-  if (plan.threads < cap.threads || why.empty()) {
+  if (plan.threads < cap.most || why.empty()) {
     if (plan.threads == budgets.ServerThreads(kMinBuffer)) {
       plan.limited_by = LimitedBy::kServerMemory;
       why = budgets.WhyServer();
@@ -170,13 +242,23 @@ Plan Size(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling
       plan.limited_by = LimitedBy::kJobMemory;
       why = budgets.WhyJob();
     } else {
-      why = "the plan that the job started from allows no more";
+      why = kStartedFrom;
     }
   }
-  plan.explanation = fmt::format("{}, because {}. {}; each session gets a quota of {}.",
-                                 Count(plan.threads, "thread"), why, budgets.DescribeRoom(),
-                                 FormatSize(plan.session_quota));
+  plan.explanation = fmt::format("{}{}, because {}. {}; each session gets a quota of {}.",
+                                 DescribePods(pods, limits.max_pods), Count(plan.threads, "thread"),
+                                 why, budgets.DescribeRoom(), FormatSize(plan.session_quota));
   return plan;
+}
+
+Plan Stretch(const Plan& plan, int pods) {
+  Plan stretched = plan;
+  stretched.pods = pods;
+  stretched.threads = 1;
+  stretched.server_room = std::max(plan.WholeRoom() / pods / kMiB, Bytes{1}) * kMiB;
+  stretched.explanation =
+      fmt::format("1 thread, because {} pods run already. Otherwise: {}", pods, plan.explanation);
+  return stretched;
 }
 
 Bytes JobFixedUse(const Limits& limits) {
@@ -190,12 +272,22 @@ Bytes ServerLimitForRoom(JobKind kind, const Limits& limits, Bytes room) {
 
 Plan Shrink(const Plan& plan) {
   const Bytes buffer = std::max(kMinBuffer, plan.buffer_bytes / 2);
+  const int pods = plan.threads > 1 ? plan.pods : std::max(1, plan.pods / 2);
   return {.threads = std::max(1, plan.threads / 2),
           .buffer_bytes = buffer,
           .batch_bytes = plan.batch_bytes / (buffer < plan.buffer_bytes ? 2 : 1),
           .session_quota = plan.session_quota / 2 / kMiB * kMiB,
-          .server_room = plan.server_room / 2,
-          .limited_by = LimitedBy::kEarlierAttempt};
+          .server_room = plan.WholeRoom() / 2 / pods,
+          .limited_by = LimitedBy::kEarlierAttempt,
+          .pods = pods};
+}
+
+Plan ShrinkEachPod(const Plan& plan) {
+  Plan smaller = Shrink(plan);
+  if (plan.pods == 1) return smaller;
+  smaller.pods = plan.pods;
+  smaller.server_room = plan.server_room;
+  return smaller;
 }
 
 bool IsSmallest(const Plan& plan) { return plan.threads == 1 && plan.buffer_bytes <= kMinBuffer; }

@@ -14,6 +14,7 @@ namespace headroom {
 // The job's memory when nothing states it.
 inline constexpr Bytes kDefaultJobMemory = 256 * kMiB;
 inline constexpr int kMaxThreads = 256;
+inline constexpr int kMaxPods = 256;
 
 // What is known before a job starts. Sizing makes a stated assumption for each gap.
 struct Limits {
@@ -22,6 +23,9 @@ struct Limits {
   std::optional<Bytes> server_memory;
   std::optional<int> max_threads;  // The user's ceiling.
   bool on_s3 = false;
+  int max_pods = 1;
+  // The servers, each with `server_memory`, over which the address spreads the pods' sessions.
+  int server_instances = 1;
 
   // Only the engine knows these. Without them the plan is the largest that any server could bear,
   // and the engine lowers it.
@@ -29,7 +33,8 @@ struct Limits {
   ServerCosts server_costs;
   int64_t tables = 0;
   int64_t columns = 0;
-  Bytes per_worker = 0;  // What the files' compression adds to a worker's cost.
+  Bytes per_worker = 0;                 // What the files' compression adds to a worker's cost.
+  std::optional<int> free_connections;  // For all pods. One pod alone does not ask.
 };
 
 enum class LimitedBy {
@@ -41,12 +46,16 @@ enum class LimitedBy {
   kServerMemoryUnknown,
   kEarlierAttempt,
   kConsistency,
+  kParallelism,
+  kServerConnections,
 };
 constexpr auto EnumNames(LimitedBy /*tag*/) {
   return Spellings("Default", "Threads", "JobCPU", "JobMemory", "ServerMemory",
-                   "ServerMemoryUnknown", "EarlierAttempt", "Consistency");
+                   "ServerMemoryUnknown", "EarlierAttempt", "Consistency", "Parallelism",
+                   "ServerConnections");
 }
 
+// Threads and sizes are those of each pod.
 struct Plan {
   int threads = 1;
   Bytes buffer_bytes = 0;   // The longest statement, and the widest row that moves in one piece.
@@ -57,14 +66,24 @@ struct Plan {
   std::string explanation;
   // What the engine set on each session to suit the plan, as the server read it back.
   std::map<std::string, std::string> session_settings;
+  int pods = 1;
+  std::optional<LimitedBy> pods_limited_by;  // Empty unless more than one was asked for.
+  int server_instances = 1;
+
+  int Sessions() const { return pods * threads; }
+  Bytes WholeRoom() const { return pods * server_room; }
 
   bool operator==(const Plan&) const = default;
 };
 
 // The largest plan that fits both budgets and stays within `ceiling`, which is a plan from the
 // operator, from Shrink(), or one that survived on this server (for any kind of job). More memory
-// never lowers any figure. Throws kMemoryLimitTooSmall, naming the limit that would do.
+// never lowers the pods, nor at the same pods any other figure. Throws kMemoryLimitTooSmall, naming
+// the limit that would do.
 Plan Size(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling = std::nullopt);
+
+// The plan of one of `pods` that are running already, where `plan` is for fewer.
+Plan Stretch(const Plan& plan, int pods);
 
 // What the job holds whatever its threads.
 Bytes JobFixedUse(const Limits& limits);
@@ -72,9 +91,13 @@ Bytes JobFixedUse(const Limits& limits);
 // The server's limit under which a plan for `limits` would get `room`.
 Bytes ServerLimitForRoom(JobKind kind, const Limits& limits, Bytes room);
 
-// The ceiling that follows an OOM kill under `plan`: half of everything.
+// The ceiling that follows an OOM kill of the server under `plan`: half of everything. Pods go
+// only once each is down to one thread.
 Plan Shrink(const Plan& plan);
+// The same for a kill of one pod, which fewer pods would not prevent.
+Plan ShrinkEachPod(const Plan& plan);
 
+// Of each pod.
 bool IsSmallest(const Plan& plan);
 
 }  // namespace headroom

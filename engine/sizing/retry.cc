@@ -5,10 +5,6 @@
 namespace headroom {
 namespace {
 
-bool IsKill(Outcome outcome) {
-  return outcome == Outcome::kJobOomKilled || outcome == Outcome::kServerOomKilled;
-}
-
 std::string WhyGiveUp(std::span<const Attempt> history, int max_attempts) {
   const Attempt& last = history.back();
   if (last.outcome == Outcome::kServerOomKilled) {
@@ -17,7 +13,7 @@ std::string WhyGiveUp(std::span<const Attempt> history, int max_attempts) {
     if (std::ranges::count(history, Outcome::kServerOomKilled, &Attempt::outcome) > 1) {
       return fmt::format("the server was OOM-killed a second time, so {}", kFix);
     }
-    if (IsSmallest(last.plan)) {
+    if (IsSmallest(last.plan) && last.plan.pods == 1) {
       return fmt::format("the server was OOM-killed under the smallest plan, so {}", kFix);
     }
   }
@@ -58,7 +54,8 @@ Step NextStep(std::span<const Attempt> history, int max_attempts) {
   Step step{.message = WhyGiveUp(history, max_attempts)};
   step.retry = step.message.empty();
   for (const Attempt& attempt : history) {
-    if (IsKill(attempt.outcome)) step.ceiling = Shrink(attempt.plan);
+    if (attempt.outcome == Outcome::kServerOomKilled) step.ceiling = Shrink(attempt.plan);
+    if (attempt.outcome == Outcome::kJobOomKilled) step.ceiling = ShrinkEachPod(attempt.plan);
   }
   // A smaller plan is the cure for a job's kill; everything else needs time: 2, 4, 8 ... 60 s.
   if (last != Outcome::kJobOomKilled) {

@@ -180,12 +180,6 @@ Table* FindListed(std::span<Table> tables, const Row& row) {
   return hit ? &*found : nullptr;
 }
 
-int64_t Catalog::CountColumns() const {
-  int64_t columns = 0;
-  for (const Table& table : tables) columns += std::ssize(table.columns);
-  return columns;
-}
-
 std::vector<std::string> ListDatabases(Connection& connection) {
   std::vector<std::string> databases;
   connection.Query("SHOW DATABASES", [&](const Row& row) { databases.emplace_back(row[0]); });

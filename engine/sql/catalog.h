@@ -21,8 +21,6 @@ struct Catalog {
   std::vector<Object> objects;
   // Selected, but left out: restoring their rows would write to the tables that they stand for.
   std::vector<std::string> borrowers;
-
-  int64_t CountColumns() const;
 };
 
 // The selected base tables, without their columns, and the selected objects. Throws

@@ -61,11 +61,14 @@ struct Traits {
   std::string nested_loop_setting;
   std::string kill_query = "KILL QUERY";
   bool kill_reaches_every_instance = false;
+  bool has_instances = false;  // Any of several servers reads and writes the same data.
   bool streams_rows = true;  // Otherwise it buffers much of a result, so statements must be small.
   bool ranges_on_any_number = false;  // An index of ENUM, BIT, FLOAT or DOUBLE too.
   bool named_locks = true;
   bool cheap_small_analyze = true;  // ANALYZE of a few rows needs no bound on its memory.
   bool odd_load_data = false;       // It may commit, and may refuse values that INSERT takes.
+  // After a table's name, it selects the first row of each of its Regions. Empty: it has none.
+  std::string region_sample;
   // Whether a query of information_schema for one table costs less than one for all.
   bool indexed_catalog = true;
 

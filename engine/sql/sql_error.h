@@ -11,6 +11,7 @@ enum SqlCode : unsigned {
   kSqlUnknownDatabase = 1049,
   kSqlUnknownColumn = 1054,
   kSqlNoSuchTable = 1146,
+  kSqlUnknownIndex = 1176,
   kSqlUnknownVariable = 1193,
   kSqlDeadlock = 1213,
 };

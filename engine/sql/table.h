@@ -39,6 +39,9 @@ struct Column {
   bool auto_increment = false;
   bool warns_on_empty = false;  // An ENUM with no empty member: it stores "" as its error value.
 
+  // A new member must also go into a shard's share, in engine/dump/spread/share.cc.
+  bool operator==(const Column&) const = default;
+
   bool IsReal() const {
     return kind == ValueKind::kFloat || (kind == ValueKind::kNumber && !orderable);
   }

@@ -97,11 +97,11 @@ class LocalFolder final : public Storage {
     return status.st_mtime;
   }
 
-  bool TryLock() override {
+  bool TryLockAs(std::string_view lock_file) override {
     std::error_code error;
     fs::create_directories(path_, error);
     if (error) ThrowIo("create", path_, error.value());
-    lock_.emplace(path_ / kLockFile, O_RDWR | O_CREAT | O_NOFOLLOW);
+    lock_.emplace(path_ / lock_file, O_RDWR | O_CREAT | O_NOFOLLOW);
     // Some network file systems have no locks; the owner marker is then the only guard.
     return flock(lock_->get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
   }

@@ -15,6 +15,10 @@
 
 namespace headroom {
 
+// The files that a Storage keeps for itself: its lock, and files that were never finished.
+inline constexpr std::string_view kLockFile = ".headroom-lock";
+inline constexpr std::string_view kPartialPrefix = ".partial-";
+
 // A file being written. It appears under its name, whole and durable, only through Finish(),
 // and to other processes at the latest by Storage::Sync(). Destroying it earlier discards it.
 class Sink {
@@ -53,20 +57,18 @@ class Storage {
 
   // Creates the folder and excludes other writers while this object lives. False if another writer
   // has it.
-  virtual bool TryLock() = 0;
+  bool TryLock() { return TryLockAs(kLockFile); }
+  // The same among those who name this hidden file, for writers that share a folder.
+  virtual bool TryLockAs(std::string_view lock_file) = 0;
   virtual std::unique_ptr<Sink> Create(const std::string& name) = 0;
   // Adds to a file whose name starts with a dot, in one piece and in the order of the calls. A
   // power cut may take the last additions, and on S3 so may a kill.
   virtual void Append(const std::string& name, std::string_view bytes) = 0;
   virtual void Remove(const std::string& name) = 0;
 
-  // Makes every earlier Finish() and Remove() outlive a power cut.
+  // Makes every earlier Finish() and Remove() outlive a power cut, and every Append() a kill.
   virtual void Sync() = 0;
 };
-
-// The files that a Storage keeps for itself: its lock, and files that were never finished.
-inline constexpr std::string_view kLockFile = ".headroom-lock";
-inline constexpr std::string_view kPartialPrefix = ".partial-";
 
 // A path or an s3:// URL. It reads nothing yet, and throws kInvalidSpec. `stop` ends a wait for S3.
 std::unique_ptr<Storage> OpenStorage(const std::string& location, const std::stop_token& stop = {});

@@ -60,6 +60,11 @@ std::string Encode(const Assignment& assignment) {
     message.erase("plan");
     message["step"] = NameOf(assignment.step);
   }
+  if (assignment.spread) {
+    // For the same reason, it has a step that no such release knows.
+    message["step"] = NameOf(*assignment.spread);
+    if (!assignment.deal.empty()) message["deal"] = assignment.deal;
+  }
   if (assignment.step == JobStep::kPrune) {
     const PruneOptions& prune = assignment.prune;
     if (prune.keep_last) message["retention"]["keepLast"] = *prune.keep_last;
@@ -78,13 +83,16 @@ Assignment DecodeAssignment(std::string_view text) {
                   message.at("protocol").dump(), kProtocolVersion);
     }
     const FieldReader fields(&message, "");
+    const auto spread = ParseEnum<SpreadStep>(message.value("step", ""));
     Assignment assignment{.kind = fields["kind"].Required().Choice(JobKind::kDump),
                           .namespace_name = message.at("namespace"),
                           .name = message.at("name"),
                           .attempt = message.at("attempt"),
                           .spec = message.at("spec"),
                           .server_memory = fields["serverMemory"].Size(),
-                          .step = fields["step"].Choice(JobStep::kWork),
+                          .step = spread ? JobStep::kWork : fields["step"].Choice(JobStep::kWork),
+                          .spread = spread,
+                          .deal = message.value("deal", ""),
                           .schedule = message.value("schedule", ""),
                           .prune = ParseRetention(message.value("retention", json()))};
     if (assignment.step == JobStep::kWork) assignment.plan = message.at("plan");
@@ -112,6 +120,7 @@ std::string Encode(const JobResult& result) {
     if (!text->empty()) message[key] = Abbreviate(*text, 300);
   }
   if (!result.source.empty()) message["source"] = result.source;
+  if (!result.deal.empty()) message["deal"] = result.deal;
   const auto fits = [&] { return ToLine(message).size() < kTerminationMessageBytes; };
   const auto add_what_fits = [&](const char* key, const auto& items) {
     for (const auto& item : items) {
@@ -152,7 +161,8 @@ std::optional<JobResult> DecodeResult(std::string_view line) {
         .table = message.value("table", ""),
         .file = message.value("file", ""),
         .hint = message.value("hint", ""),
-        .source = message.value("source", "")};
+        .source = message.value("source", ""),
+        .deal = message.value("deal", "")};
   });
 }
 
@@ -165,6 +175,11 @@ void to_json(nlohmann::json& json, const Plan& plan) {
           {"limitedBy", NameOf(plan.limited_by)},
           {"explanation", plan.explanation}};
   if (!plan.session_settings.empty()) json["sessionSettings"] = plan.session_settings;
+  if (plan.pods > 1 || plan.pods_limited_by) {
+    json["pods"] = plan.pods;
+    json["podsLimitedBy"] = NameOf(plan.pods_limited_by.value_or(LimitedBy::kParallelism));
+  }
+  if (plan.server_instances > 1) json["serverInstances"] = plan.server_instances;
 }
 
 void from_json(const nlohmann::json& json, Plan& plan) {
@@ -178,7 +193,13 @@ void from_json(const nlohmann::json& json, Plan& plan) {
       .server_room = size("serverRoom"),
       .limited_by = ParseEnum<LimitedBy>(json.value("limitedBy", "")).value_or(LimitedBy::kDefault),
       .explanation = json.value("explanation", ""),
-      .session_settings = fields["sessionSettings"].TextMap()};
+      .session_settings = fields["sessionSettings"].TextMap(),
+      .pods = fields["pods"].Integer(1, kMaxPods).value_or(1),
+      .server_instances = fields["serverInstances"].Integer(1, kMaxPods).value_or(1)};
+  if (json.contains("pods")) {
+    plan.pods_limited_by =
+        ParseEnum<LimitedBy>(json.value("podsLimitedBy", "")).value_or(LimitedBy::kParallelism);
+  }
 }
 
 void to_json(nlohmann::json& json, const Progress& progress) {

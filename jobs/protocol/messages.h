@@ -25,6 +25,10 @@ inline constexpr std::string_view kTlsMountPath = "/etc/headroom/tls";
 inline constexpr std::string_view kS3KeysMountPath = "/etc/headroom/s3";
 inline constexpr std::string_view kS3CaMountPath = "/etc/headroom/s3-ca";
 inline constexpr const char* kPasswordVariable = "MYSQL_PWD";
+inline constexpr const char* kShardVariable = "JOB_COMPLETION_INDEX";
+
+// The reason of a prepare step that leaves work to its shards.
+inline constexpr const char* kPrepared = "Prepared";
 
 inline constexpr int kExitDone = 0;
 inline constexpr int kExitFailed = 1;
@@ -49,6 +53,10 @@ struct Assignment {
   std::optional<Bytes> server_memory;  // Stated or discovered.
   Plan plan;                           // The job may only lower it.
   JobStep step = JobStep::kWork;
+  // Of kWork, where the attempt is spread. There are `plan.pods` shards, and each finds its index
+  // in kShardVariable.
+  std::optional<SpreadStep> spread;
+  std::string deal;  // JobResult::deal, for the shards.
   // The name of the Schedule, in the same namespace, that this is for. A dump records it, and
   // kPrune touches only the dumps that did.
   std::string schedule;
@@ -64,7 +72,7 @@ struct ProgressReport {
 // Job to operator: the last log line, and the termination message.
 struct JobResult {
   Outcome outcome = Outcome::kFailed;  // Never an OOM kill in a pod: the operator tells those.
-  std::string reason;                  // A Reason's name; on success, Succeeded or AlreadyDone.
+  std::string reason;                  // A Reason's name; or Succeeded, AlreadyDone or kPrepared.
   std::string message;
   ProgressReport last;
   std::vector<std::string> notes;            // What the user should know, such as objects left out.
@@ -76,6 +84,7 @@ struct JobResult {
   std::string hint;
   // Of kResolve: the dump's whole `volume.path` or `s3.prefix`, to take the place of the spec's.
   std::string source;
+  std::string deal;  // Of an Analyze's prepare step.
 };
 
 int ExitStatus(const JobResult& result);

@@ -13,7 +13,7 @@ namespace {
 std::vector<std::string_view> FieldsOf(JobKind kind) {
   std::vector<std::string_view> fields = {
       "database", "tables", "resources", "threads",      "sessionVariables", "retry",
-      "suspend",  "pod",    "deadline",  "stallTimeout", "throttle"};
+      "suspend",  "pod",    "deadline",  "stallTimeout", "throttle",         "parallelism"};
   switch (kind) {
     case JobKind::kDump:
       fields.insert(fields.end(), {"to", "format", "compression", "consistency", "snapshot",
@@ -54,7 +54,8 @@ Limits ParseLimits(const FieldReader& spec) {
   return {.job_memory = limits["memory"].Size(),
           .job_millicores = limits["cpu"].Parsed(ParseMillicores, "a quantity such as 500m or 2"),
           .server_memory = spec["database"]["memoryLimit"].Size(),
-          .max_threads = spec["threads"].Integer(1, kMaxThreads)};
+          .max_threads = spec["threads"].Integer(1, kMaxThreads),
+          .max_pods = spec["parallelism"].Integer(1, kMaxPods).value_or(1)};
 }
 
 std::string ParseVolumePath(const FieldReader& volume) {

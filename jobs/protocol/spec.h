@@ -37,7 +37,7 @@ struct JobSpec {
   DatabaseSpec database;
   std::vector<std::string> tables;
   std::map<std::string, std::string> session_variables;
-  Limits limits;  // From `resources.limits`, `database.memoryLimit` and `threads`.
+  Limits limits;  // From `resources.limits`, `database.memoryLimit`, `threads` and `parallelism`.
   int max_attempts = kDefaultMaxAttempts;
   std::string run_id;
   std::string path;  // The dump's folder, relative to the volume. Empty is the volume's root.

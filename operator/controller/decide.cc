@@ -8,6 +8,8 @@
 #include "operator/controller/leftovers.h"
 #include "operator/controller/prerequisites.h"
 #include "operator/controller/resume.h"
+#include "operator/controller/shards.h"
+#include "operator/controller/steps.h"
 #include "operator/controller/storage.h"
 
 namespace headroom::controller {
@@ -22,6 +24,7 @@ constexpr seconds kSlowPoll{10};
 constexpr seconds kQueuedPoll{60};
 // The kubelet reports a kill some time after the job has lost its connection.
 constexpr seconds kKillReportDelay{10};
+constexpr seconds kPatienceBetweenSteps{300};
 
 // Builds one Decision. Each method either settles it or hands on to the next.
 class Decider {
@@ -82,6 +85,7 @@ class Decider {
     if (resource_.suspended()) return Suspend();
     if (RanOutOfTime()) return Finish(Phase::kFailed, status_.cause);
     if (const auto hold = AwaitSource(seen_, spec, status_)) return Keep(*hold);
+    if (const auto hold = AwaitSharedClaim(seen_)) return Keep(*hold);
     if (const auto hold = AwaitWindow(spec, seen_.now)) return Keep(*hold);
 
     const Time queue_time = status_.queue_time.value_or(QueueTime(resource_, seen_.now));
@@ -93,6 +97,9 @@ class Decider {
     const Time last_end = status_.attempts.empty() ? Time() : EndOf(status_.attempts.back());
     if (const auto left = last_end + step->delay - seen_.now; left > seconds(0)) {
       return Wait(Phase::kRetrying, LastCause(), std::chrono::ceil<seconds>(left));
+    }
+    if (OwnShardsLinger()) {
+      return Wait(WaitingPhase(), status_.attempts.back().cause, kPoll);
     }
     if (const auto ahead = WhoIsAhead(resource_, queue_time, seen_.neighbours)) {
       return Queue(*ahead);
@@ -112,6 +119,15 @@ class Decider {
     decision_.irreversible = hold.irreversible;
     if (hold.failed) return Finish(Phase::kFailed, hold.cause);
     Wait(WaitingPhase(), hold.cause, hold.revisit);
+  }
+
+  // An attempt ends with its first failed shard, while the others are still being stopped.
+  bool OwnShardsLinger() const {
+    const auto is_own = [&](const Json& pod) {
+      return kube::Text(pod, {"metadata", "labels", kUidLabel}) == kube::Uid(resource_.object);
+    };
+    return !status_.attempts.empty() && status_.attempts.back().step == SpreadStep::kShard &&
+           std::ranges::any_of(seen_.neighbours.pods, is_own);
   }
 
   // The selector that found pods for the last attempt finds none: they are being replaced.
@@ -144,7 +160,10 @@ class Decider {
       ceiling = LowerOf(inherited->ceiling, ceiling.value_or(inherited->ceiling));
       status_.plan_inherited_from = inherited->from;
     }
-    return status_.plan.emplace(Size(resource_.kind, limits, ceiling));
+    status_.plan = Size(resource_.kind, limits, ceiling);
+    // Only the prepare step can count the server's instances, and it can only lower a plan.
+    limits.server_instances = limits.max_pods;
+    return Size(resource_.kind, limits, ceiling);
   }
 
   void Queue(const std::string& ahead) {
@@ -160,6 +179,8 @@ class Decider {
                           .generation = resource_.generation(),
                           .plan = plan,
                           .start_time = seen_.now};
+    if (plan.pods_limited_by)
+      BeginStep(resource_, status_.attempts.size() + 1, SpreadStep::kPrepare, attempt);
     attempt.earlier_kills = seen_.server.past_restarts;
     for (const ServerKill& kill : seen_.server.kills) {
       if (std::ranges::count(attempt.earlier_kills, kill.container_id) == 0) {
@@ -178,11 +199,15 @@ class Decider {
     const JobObjects& objects = seen_.attempt;
     if (!objects.job.is_null()) attempt.job_uid = kube::Uid(objects.job);
     attempt.ran = attempt.ran || PodRan(objects.pod);
-    if (const auto report = LastReport(objects.log)) Record(*report, attempt);
+    const auto report = attempt.step == SpreadStep::kShard ? SumReports(objects, attempt.plan.pods)
+                                                           : LastReport(objects.log);
+    if (report) Record(*report, attempt);
 
-    const bool created = !attempt.job_uid.empty() || !objects.pod.is_null();
-    const std::optional<Ending> ending = created ? FindEnding(objects) : std::nullopt;
-    if (ending && (!attempt.stop || ending->outcome == Outcome::kSucceeded)) {
+    const bool created = !attempt.job_uid.empty() || HasPod(objects);
+    const std::optional<Ending> ending = created ? FindStepEnding(objects, attempt) : std::nullopt;
+    if (const auto next = ending ? StepAfter(resource_.kind, attempt, *ending) : std::nullopt) {
+      if (!attempt.stop) return GoOn(*next, *ending, attempt);
+    } else if (ending && (!attempt.stop || ending->outcome == Outcome::kSucceeded)) {
       return Conclude(*ending, attempt);
     }
     if (attempt.stop) return Withdraw(*attempt.stop, attempt);
@@ -191,7 +216,7 @@ class Decider {
       attempt.stop = Stop::kDeadlineExceeded;
       return;
     }
-    if (attempt.ran) return Running(attempt);
+    if (attempt.step ? PodRan(objects.pod) : attempt.ran) return Running(attempt);
     if (attempt.generation != resource_.generation()) {
       return RequestStop(Stop::kSpecChanged, attempt);
     }
@@ -205,6 +230,18 @@ class Decider {
     Starting(attempt);
   }
 
+  static bool HasPod(const JobObjects& objects) {
+    return !objects.pod.is_null() || !objects.shards.empty();
+  }
+
+  void GoOn(SpreadStep next, const Ending& ending, AttemptStatus& attempt) {
+    Adopt(ending, attempt);
+    attempt.deal = ending.result && next == SpreadStep::kShard ? ending.result->deal : "";
+    BeginStep(resource_, status_.attempts.size(), next, attempt);
+    decision_.irreversible = true;
+    Starting(attempt);
+  }
+
   void Running(AttemptStatus& attempt) {
     const Progress progress = status_.progress.value_or(Progress());
     // A job that started too late would hold the server until its window opens again.
@@ -215,6 +252,7 @@ class Decider {
         return RequestStop(Stop::kWindowClosed, attempt);
     }
     std::string message = fmt::format("Job {} is running", attempt.job);
+    if (attempt.step) message += " with " + DescribeCrew(attempt);
     if (!progress.waiting_for.empty()) message += ", and waits for " + progress.waiting_for;
     if (!progress.waiting_detail.empty()) message += ": " + progress.waiting_detail;
     Wait(Phase::kRunning, {"Running", message}, ProgressInterval(attempt, seen_.now));
@@ -224,26 +262,55 @@ class Decider {
     // A retry goes on showing what it retries.
     const bool is_first = status_.History(status_.resumed_after).empty();
     const std::string reason = is_first ? "Starting" : LastCause().reason;
-    Wait(WaitingPhase(),
-         {reason, fmt::format("starting Job {} with {}", attempt.job,
-                              Count(attempt.plan.threads, "thread"))},
-         kPoll);
+    const std::string message =
+        fmt::format("starting Job {} with {}", attempt.job, DescribeCrew(attempt));
+    if (attempt.ran) return Wait(Phase::kRunning, {"Running", message}, kPoll);
+    Wait(WaitingPhase(), {reason, message}, kPoll);
   }
 
   void Blocked(const Cause& blocker, AttemptStatus& attempt) {
     const auto waited = seen_.now - attempt.start_time;
-    Wait(WaitingPhase(), blocker, waited < kSlowPoll ? kPoll : kSlowPoll);
-    if (ShouldGiveWay(waited, seen_.neighbours)) {
+    Wait(attempt.ran ? Phase::kRunning : WaitingPhase(), blocker,
+         waited < kSlowPoll ? kPoll : kSlowPoll);
+    if (ShouldGiveWay(waited, seen_.neighbours) && (!attempt.ran || HasLongBeenIdle())) {
       status_.gave_way = blocker;
       attempt.stop = Stop::kGaveWay;
     }
   }
 
+  // Giving way between steps costs the next attempt its prepare step, and a new node takes minutes.
+  bool HasLongBeenIdle() const {
+    const auto works = [](const Json& pod) { return PodRan(pod) && !PodEnded(pod); };
+    return std::ranges::none_of(seen_.attempt.shards, works, &ShardPod::pod) &&
+           seen_.now - status_.progress_time.value_or(seen_.now) >= kPatienceBetweenSteps;
+  }
+
   void Record(const ProgressReport& report, AttemptStatus& attempt) {
-    if (report.plan) status_.plan = attempt.plan = *report.plan;
-    if (status_.progress == report.progress) return;
-    status_.progress = report.progress;
+    Progress progress = report.progress;
+    if (attempt.step <= SpreadStep::kPrepare) {
+      if (report.plan) status_.plan = attempt.plan = *report.plan;
+    } else {
+      // The plan stays the prepare step's, which alone knows why it has so many pods.
+      if (report.plan && status_.plan && attempt.step == SpreadStep::kShard)
+        status_.plan->session_settings = report.plan->session_settings;
+      progress = CarryOn(status_.progress.value_or(Progress()), progress);
+    }
+    if (status_.progress == progress) return;
+    status_.progress = progress;
     status_.progress_time = seen_.now;
+  }
+
+  // What a Job has said at its end.
+  void Adopt(const Ending& ending, AttemptStatus& attempt) {
+    if (!ending.result) return;
+    if (attempt.step != SpreadStep::kShard) Record(ending.result->last, attempt);
+    if (attempt.step <= SpreadStep::kPrepare) {
+      status_.notes = ending.result->notes;
+      status_.tables = ending.result->tables;
+    } else {
+      AddFindings(*ending.result, status_.notes, status_.tables);
+    }
+    status_.snapshot = ending.result->snapshot;
   }
 
   void RequestStop(Stop stop, AttemptStatus& attempt) {
@@ -254,7 +321,8 @@ class Decider {
   // The server stays ours until the Job and its pod are gone.
   void Withdraw(Stop stop, AttemptStatus& attempt) {
     const JobObjects& objects = seen_.attempt;
-    if (!objects.job.is_null() || (!objects.pod.is_null() && !PodEnded(objects.pod))) {
+    if (!objects.job.is_null() || (!objects.pod.is_null() && !PodEnded(objects.pod)) ||
+        !std::ranges::all_of(objects.shards, PodEnded, &ShardPod::pod)) {
       if (!objects.job.is_null() && !kube::IsDeleting(objects.job)) {
         decision_.action = Action::kDeleteJob;
       }
@@ -262,6 +330,7 @@ class Decider {
     }
     decision_.irreversible = true;
     if (attempt.ran) {
+      attempt.deal.clear();
       attempt.end_time = seen_.now;
       attempt.outcome = Outcome::kDisrupted;
       attempt.cause = {std::string(NameOf(stop)), "the operator stopped the job"};
@@ -275,16 +344,13 @@ class Decider {
   }
 
   void Conclude(const Ending& ending, AttemptStatus& attempt) {
-    if (ending.result) {
-      Record(ending.result->last, attempt);
-      status_.notes = ending.result->notes;
-      status_.tables = ending.result->tables;
-      status_.snapshot = ending.result->snapshot;
-    }
+    Adopt(ending, attempt);
+    attempt.deal.clear();
     status_.failure = FailureOf(ending);
     attempt.end_time = attempt.end_time.value_or(seen_.now);
     attempt.outcome = ending.outcome;
     attempt.cause = ending.cause;
+    if (attempt.step == SpreadStep::kShard && ending.outcome == Outcome::kSucceeded) SumUp(attempt);
     if (ending.outcome != Outcome::kSucceeded && attempt.ran) BlameForKill(attempt);
     if (attempt.outcome == Outcome::kServerLost && !seen_.server.status.pods.empty() &&
         seen_.now - EndOf(attempt) < kKillReportDelay) {
@@ -298,8 +364,22 @@ class Decider {
     if (ApplyRetryPolicy()) Wait(Phase::kRetrying, attempt.cause, kPoll);
   }
 
+  // For an Analyze, which has no finish step to do that.
+  void SumUp(AttemptStatus& attempt) {
+    const Progress sum = status_.progress.value_or(Progress());
+    status_.progress = {.stage = "Done",
+                        .percent = 100,
+                        .tables_done = sum.tables_done,
+                        .tables_total = sum.tables_total};
+    attempt.cause = {"Succeeded", fmt::format("{} left {} of {} with current statistics",
+                                              Count(attempt.plan.pods, "pod"), sum.tables_done,
+                                              Count(sum.tables_total, "table"))};
+  }
+
   // However else the attempt ended, a kill of the server during it is what matters.
   void BlameForKill(AttemptStatus& attempt) const {
+    // Half of a plan for instances that nobody has counted could be the whole room.
+    if (attempt.step == SpreadStep::kPrepare && status_.plan) attempt.plan = *status_.plan;
     for (const ServerKill& kill : seen_.server.kills) {
       if (std::ranges::count(attempt.earlier_kills, kill.container_id) > 0) continue;
       attempt.outcome = Outcome::kServerOomKilled;
@@ -360,8 +440,11 @@ class Decider {
 Decision Decide(const Observation& observed) { return Decider(observed).Run(); }
 
 seconds ProgressInterval(const AttemptStatus& attempt, Time now) {
-  return std::clamp(std::chrono::floor<seconds>((now - attempt.start_time) / 20), seconds(1),
-                    seconds(10));
+  constexpr int kLogsPerSecond = 10;
+  const int logs = attempt.step == SpreadStep::kShard ? attempt.plan.pods : 1;
+  return std::max(seconds(logs / kLogsPerSecond),
+                  std::clamp(std::chrono::floor<seconds>((now - attempt.start_time) / 20),
+                             seconds(1), seconds(10)));
 }
 
 }  // namespace headroom::controller

@@ -22,6 +22,8 @@ struct Observation {
   Server server;        // Unless an attempt is starting or running.
   Neighbours neighbours;  // Unless an attempt has run.
   std::string rejection;  // The API server's answer, if it has just refused the Job.
+  // The one that several pods are to mount, if it was looked for. Null if there is none.
+  std::optional<Json> claim;
 };
 
 // An action is only ever asked for by a status that is already stored, so an operator that dies at
@@ -39,7 +41,8 @@ struct Decision {
 
 Decision Decide(const Observation& observed);
 
-// How often to read a running job's progress: every second at first, later every ten.
+// How often to read a running job's progress: every second at first, later every ten. Each
+// shard has a log of its own, so many of them take longer.
 std::chrono::seconds ProgressInterval(const AttemptStatus& attempt, Time now);
 
 }  // namespace headroom::controller

@@ -11,11 +11,19 @@
 
 namespace headroom::controller {
 
+struct ShardPod {
+  int index = 0;
+  Json pod;
+  std::optional<std::string> log;  // The last lines, if they were read.
+};
+
 struct JobObjects {
   Json job;                  // Null if there is none.
   Json pod;                  // Null if there is none; see PickPod().
   std::vector<Json> events;  // Warnings about the pod, or about a Job that has no pod.
   std::string log;           // The last lines.
+  // Of an Indexed Job, by index. `pod` is then the one that it waits for; see PickShards().
+  std::vector<ShardPod> shards;
 };
 
 // Whether the job's container has ever run, and whether it is over for good.

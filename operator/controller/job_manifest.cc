@@ -151,6 +151,20 @@ Json FailureRules() {
     {"action": "FailJob", "onExitCodes": {"operator": "NotIn", "values": [0]}}])"_json;
 }
 
+// Any failed pod ends the attempt, and the Job controller stops the others. Only an Analyze's go on
+// after status 1, which a single table that gets no statistics brings.
+void MakeIndexed(const Assignment& work, Json& spec) {
+  spec.update({{"completionMode", "Indexed"},
+               {"completions", work.plan.pods},
+               {"parallelism", work.plan.pods}});
+  if (work.kind != JobKind::kAnalyze) return;
+  spec.erase("backoffLimit");
+  spec["backoffLimitPerIndex"] = 0;
+  Json& rules = spec["podFailurePolicy"]["rules"];
+  rules.insert(rules.end() - 1,
+               R"({"action": "FailIndex", "onExitCodes": {"operator": "In", "values": [1]}})"_json);
+}
+
 }  // namespace
 
 std::string JobName(const Resource& resource, size_t attempt_number) {
@@ -185,23 +199,26 @@ Json BuildJob(JobOrder order, const JobDefaults& defaults) {
                  {kUidLabel, kube::Uid(owner)},
                  {kJobLabel, order.name}};
   if (work.step != JobStep::kWork) labels[kStepLabel] = NameOf(work.step);
+  if (work.spread) labels[kStepLabel] = NameOf(*work.spread);
   if (!work.schedule.empty()) labels[kScheduleLabel] = work.schedule;
   const Json annotations = Json::object({{kNameAnnotation, kube::Name(owner)}});
-  return {{"apiVersion", "batch/v1"},
-          {"kind", "Job"},
-          {"metadata",
-           {{"name", order.name},
-            {"namespace", kube::Namespace(owner)},
-            {"labels", labels},
-            {"annotations", annotations},
-            {"ownerReferences", OwnedBy(order.owner_kind, owner)}}},
-          {"spec",
-           {{"backoffLimit", 0},
-            {"podReplacementPolicy", "Failed"},
-            {"podFailurePolicy", {{"rules", FailureRules()}}},
-            {"template",
-             {{"metadata", JobPodMetadata(order, labels, annotations)},
-              {"spec", JobPodSpec(work, defaults)}}}}}};
+  Json job = {{"apiVersion", "batch/v1"},
+              {"kind", "Job"},
+              {"metadata",
+               {{"name", order.name},
+                {"namespace", kube::Namespace(owner)},
+                {"labels", labels},
+                {"annotations", annotations},
+                {"ownerReferences", OwnedBy(order.owner_kind, owner)}}},
+              {"spec",
+               {{"backoffLimit", 0},
+                {"podReplacementPolicy", "Failed"},
+                {"podFailurePolicy", {{"rules", FailureRules()}}},
+                {"template",
+                 {{"metadata", JobPodMetadata(order, labels, annotations)},
+                  {"spec", JobPodSpec(work, defaults)}}}}}};
+  if (work.spread == SpreadStep::kShard) MakeIndexed(work, job["spec"]);
+  return job;
 }
 
 Json BuildJob(const Resource& resource, const JobDefaults& defaults) {
@@ -218,6 +235,8 @@ Json BuildJob(const Resource& resource, const JobDefaults& defaults) {
     work.attempt = static_cast<int>(status.attempts.size());
     work.server_memory = server.memory_limit;
     work.plan = status.attempts.back().plan;
+    work.spread = status.attempts.back().step;
+    work.deal = status.attempts.back().deal;
   } else {
     order.name = status.resolver.value_or(Errand()).job;
     work.step = JobStep::kResolve;

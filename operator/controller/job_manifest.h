@@ -11,7 +11,8 @@ namespace headroom::controller {
 inline constexpr std::string_view kKindLabel = "headroom.dev/kind";
 inline constexpr std::string_view kUidLabel = "headroom.dev/uid";
 inline constexpr std::string_view kJobLabel = "headroom.dev/job";
-inline constexpr std::string_view kStepLabel = "headroom.dev/step";  // Only on an errand's.
+inline constexpr std::string_view kStepLabel =
+    "headroom.dev/step";  // Of errands and spread attempts.
 inline constexpr std::string_view kNameAnnotation = "headroom.dev/name";
 inline constexpr std::string_view kServerAnnotation = "headroom.dev/server";
 

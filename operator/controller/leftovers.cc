@@ -32,7 +32,7 @@ Leftovers FindLeftovers(const Belongings& owned, const std::string& open_attempt
     if (kube::IsDeleting(job) || name == open_attempt || (last_errand && !errand->outcome))
       continue;
     const bool earlier_errand =
-        !last_errand && !kube::Text(job, {"metadata", "labels", kStepLabel}).empty();
+        !last_errand && ParseEnum<JobStep>(kube::Text(job, {"metadata", "labels", kStepLabel}));
     const std::optional<Time> due = earlier_errand ? now : WhenToStopSidecars(name, owned.pods);
     if (!due) continue;
     if (*due <= now) {

@@ -4,6 +4,8 @@
 
 #include "operator/controller/index.h"
 #include "operator/controller/job_manifest.h"
+#include "operator/controller/shards.h"
+#include "operator/controller/storage.h"
 
 namespace headroom::controller {
 namespace {
@@ -12,6 +14,7 @@ using kube::At;
 using kube::Text;
 
 constexpr int kLogLines = 30;
+constexpr size_t kMostSilentNodes = 3;
 constexpr int kExternalNameHops = 3;
 // A pod that is merely starting does not cost a search for Events.
 constexpr std::chrono::seconds kUsualStart{2};
@@ -43,13 +46,16 @@ Observation Observer::Observe(const Resource& resource, Source source, Time now)
   }
   if (!status.HasOpenAttempt()) {
     if (resource.suspended()) return seen;
+    if (const std::string claim = SharedClaimOf(resource); !claim.empty())
+      seen.claim = client_.Get(kube::kClaims, kube::Namespace(resource.object), claim);
     seen.server = ObserveServer(resource);
     seen.neighbours = ObserveNeighbours(resource, seen.server.status);
     return seen;
   }
   seen.attempt = ObserveAttempt(resource, source, now);
-  if (FindEnding(seen.attempt)) seen.server = ObserveServer(resource);
-  if (!status.attempts.back().ran && status.server) {
+  if (FindStepEnding(seen.attempt, status.attempts.back())) seen.server = ObserveServer(resource);
+  const AttemptStatus& attempt = status.attempts.back();
+  if ((!attempt.ran || (attempt.step && !PodRan(seen.attempt.pod))) && status.server) {
     seen.neighbours = ObserveNeighbours(resource, *status.server);
   }
   return seen;
@@ -93,18 +99,48 @@ JobObjects Observer::ObserveErrand(const Json& owner, const std::optional<Errand
 
 JobObjects Observer::ObserveAttempt(const Resource& resource, Source source, Time now) const {
   const AttemptStatus& attempt = resource.status.attempts.back();
+  const bool is_indexed = attempt.step == SpreadStep::kShard;
   JobObjects objects = ObserveJob(resource.object, attempt.job, !attempt.job_uid.empty(), source,
-                                  now - attempt.start_time);
+                                  now - attempt.start_time,
+                                  is_indexed ? std::optional(attempt.plan.pods) : std::nullopt);
   // Each status write wakes us again, which must not turn into a loop of log reads.
   const Time due = resource.status.progress_time.value_or(Time()) + ProgressInterval(attempt, now);
-  if (PodRan(objects.pod) && (now >= due || PodEnded(objects.pod))) {
+  if (is_indexed && now >= due && !attempt.stop && !FindStepEnding(objects, attempt) &&
+      TakeLogTurn(kube::Uid(objects.job), now, ProgressInterval(attempt, now))) {
+    ReadShardLogs(objects.shards);
+  }
+  if (!is_indexed && PodRan(objects.pod) && (now >= due || PodEnded(objects.pod))) {
     objects.log = client_.TailLog(objects.pod, kJobContainer, kLogLines).value_or("");
   }
   return objects;
 }
 
+// While the sum stands still, the status shows nothing of when hundreds of logs were last read.
+bool Observer::TakeLogTurn(const std::string& job_uid, Time now,
+                           std::chrono::seconds interval) const {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(next_log_turns_, [&](const auto& turn) { return turn.second <= now; });
+  return next_log_turns_.emplace(job_uid, now + interval).second;
+}
+
+// A pod that has ended has left its last report in its termination message. A node that does not
+// answer holds up a read for a minute, so it is asked once.
+void Observer::ReadShardLogs(std::vector<ShardPod>& shards) const {
+  std::set<std::string> silent_nodes;
+  for (ShardPod& shard : shards) {
+    if (!PodRan(shard.pod) || PodEnded(shard.pod)) continue;
+    const std::string node = Text(shard.pod, {"spec", "nodeName"});
+    if (!silent_nodes.contains(node))
+      shard.log = client_.TailLog(shard.pod, kJobContainer, kLogLines);
+    if (!shard.log) silent_nodes.insert(node);
+    shard.log = shard.log.value_or("");
+    if (silent_nodes.size() > kMostSilentNodes) return;
+  }
+}
+
 JobObjects Observer::ObserveJob(const Json& owner, const std::string& name, bool was_seen,
-                                Source source, std::chrono::microseconds age) const {
+                                Source source, std::chrono::microseconds age,
+                                std::optional<int> shards) const {
   const std::string ns = kube::Namespace(owner);
   JobObjects objects;
   std::vector<Json> pods;
@@ -119,7 +155,11 @@ JobObjects Observer::ObserveJob(const Json& owner, const std::string& name, bool
     pods = caches_.pods().Select(JobPodsTerm(ns, name));
   }
   if (!IsControlledBy(objects.job, owner)) objects.job = nullptr;
-  objects.pod = PickPod(pods);
+  if (shards) {
+    PickShards(pods, *shards, objects);
+  } else {
+    objects.pod = PickPod(pods);
+  }
 
   if (!PodRan(objects.pod) && !objects.job.is_null() && age >= kUsualStart) {
     const std::string uid = kube::Uid(objects.pod.is_null() ? objects.job : objects.pod);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <mutex>
+
 #include "operator/controller/caches.h"
 #include "operator/controller/decide.h"
 #include "operator/controller/leftovers.h"
@@ -27,16 +30,21 @@ class Observer {
  private:
   // All but the log.
   JobObjects ObserveJob(const Json& owner, const std::string& name, bool was_seen, Source source,
-                        std::chrono::microseconds age) const;
+                        std::chrono::microseconds age,
+                        std::optional<int> shards = std::nullopt) const;
   JobObjects ObserveErrand(const Json& owner, const std::optional<Errand>& errand, Source source,
                            Time now) const;
   JobObjects ObserveAttempt(const Resource& resource, Source source, Time now) const;
+  bool TakeLogTurn(const std::string& job_uid, Time now, std::chrono::seconds interval) const;
+  void ReadShardLogs(std::vector<ShardPod>& shards) const;
   Server ObserveServer(const Resource& resource) const;
   ServerObjects FindService(const std::string& host, const std::string& ns, int hops_left) const;
   Neighbours ObserveNeighbours(const Resource& resource, const ServerStatus& server) const;
 
   kube::Client& client_;
   const Caches& caches_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, Time> next_log_turns_;
 };
 
 }  // namespace headroom::controller

@@ -87,6 +87,29 @@ std::optional<Hold> AwaitSource(const Observation& seen, const JobSpec& spec, St
   return spec.latest ? AwaitLatest(seen, spec, status) : AwaitDump(seen, spec.dump_ref, status);
 }
 
+std::optional<Hold> AwaitSharedClaim(const Observation& seen) {
+  if (!seen.claim) return std::nullopt;
+  const std::string name = SharedClaimOf(seen.resource);
+  if (seen.claim->is_null()) {
+    return Hold{{"ClaimNotFound", fmt::format("there is no claim {}; create it", name)},
+                PollSince(seen.resource.status.active_since.value_or(seen.now), seen.now)};
+  }
+  const bool writes = seen.resource.kind == JobKind::kDump;
+  // What it is bound to may allow more than it asked for.
+  const Json& granted = At(*seen.claim, {"status", "accessModes"});
+  std::vector<std::string> modes;
+  for (const Json& mode : granted.empty() ? At(*seen.claim, {"spec", "accessModes"}) : granted) {
+    if (mode == "ReadWriteMany" || (mode == "ReadOnlyMany" && !writes)) return std::nullopt;
+    modes.push_back(mode);
+  }
+  return Hold{
+      .cause = {"StorageNotShared",
+                fmt::format("the claim {} is {}, so pods on several nodes cannot mount it; "
+                            "use S3 or a claim that is ReadWriteMany{}, or set parallelism to 1",
+                            name, ListSome(modes), writes ? "" : " or ReadOnlyMany")},
+      .failed = true};
+}
+
 std::optional<Hold> AwaitWindow(const JobSpec& spec, Time now) {
   if (!spec.analyze.window) return std::nullopt;
   const Window& window = *spec.analyze.window;

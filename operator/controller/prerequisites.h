@@ -22,6 +22,9 @@ struct Hold {
 // Follows an Import's `dumpRef` or `latest`, and holds until `status.source` is stored.
 std::optional<Hold> AwaitSource(const Observation& seen, const JobSpec& spec, Status& status);
 
+// Holds until the claim of a spread job exists, and fails it unless every pod can mount that.
+std::optional<Hold> AwaitSharedClaim(const Observation& seen);
+
 // Holds while an Analyze's window is closed.
 std::optional<Hold> AwaitWindow(const JobSpec& spec, Time now);
 

@@ -80,12 +80,16 @@ std::optional<Inheritance> InheritedCeiling(const ServerStatus& server,
 }
 
 Plan LowerOf(const Plan& a, const Plan& b) {
-  return {.threads = std::min(a.threads, b.threads),
+  const int sessions = std::min(a.Sessions(), b.Sessions());
+  const int threads = std::min(a.threads, b.threads);
+  const int pods = std::min(sessions / threads, std::max(a.pods, b.pods));
+  return {.threads = threads,
           .buffer_bytes = std::min(a.buffer_bytes, b.buffer_bytes),
           .batch_bytes = std::min(a.batch_bytes, b.batch_bytes),
           .session_quota = std::min(a.session_quota, b.session_quota),
-          .server_room = std::min(a.server_room, b.server_room),
-          .limited_by = LimitedBy::kEarlierAttempt};
+          .server_room = std::min(a.WholeRoom(), b.WholeRoom()) / pods,
+          .limited_by = LimitedBy::kEarlierAttempt,
+          .pods = pods};
 }
 
 }  // namespace headroom::controller

@@ -27,7 +27,9 @@ AttemptStatus ReadAttempt(const Json& json) {
           .stop = ParseEnum<Stop>(Text(json, {"stop"})),
           .end_time = ReadTime(json, "endTime"),
           .outcome = ReadOutcome(json),
-          .cause = ReadCause(json)};
+          .cause = ReadCause(json),
+          .step = ParseEnum<SpreadStep>(Text(json, {"step"})),
+          .deal = Text(json, {"deal"})};
 }
 
 Json WriteAttempt(const AttemptStatus& attempt) {
@@ -35,6 +37,8 @@ Json WriteAttempt(const AttemptStatus& attempt) {
   plan.erase("explanation");
   return Compact({{"job", attempt.job},
                   {"jobUID", attempt.job_uid},
+                  {"step", NameOrNull(attempt.step)},
+                  {"deal", attempt.deal},
                   {"generation", attempt.generation},
                   {"threads", attempt.plan.threads},
                   {"plan", plan},

@@ -23,7 +23,8 @@ constexpr auto EnumNames(Stop /*tag*/) {
   return Spellings("Suspended", "SpecChanged", "GaveWay", "DeadlineExceeded", "WindowClosed");
 }
 
-// One Job. It is recorded before the Job is created, and holds the server until it has an outcome.
+// One Job, or where it is spread one for each step in turn. It is recorded before the Job is
+// created, and holds the server until it has an outcome.
 struct AttemptStatus {
   std::string job;
   std::string job_uid;  // Empty until the Job has been seen.
@@ -36,6 +37,8 @@ struct AttemptStatus {
   std::optional<Time> end_time;
   std::optional<Outcome> outcome;
   Cause cause;
+  std::optional<SpreadStep> step;  // That of `job`. Empty if one pod does it all.
+  std::string deal;                // From the prepare step to the shards.
 
   // Whether it has ended by itself, and so counts towards the retry policy.
   bool Counts() const { return outcome && !(stop && outcome == Outcome::kDisrupted); }

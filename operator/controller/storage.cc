@@ -26,6 +26,12 @@ std::string DescribeStorage(const Json& storage) {
                      Text(storage, {"volume", "claimName"}));
 }
 
+std::string SharedClaimOf(const Resource& resource) {
+  const Json spec = PinnedSpec(resource);
+  if (spec.value("parallelism", 1) == 1) return "";
+  return Text(spec, {resource.kind == JobKind::kDump ? "to" : "from", "volume", "claimName"});
+}
+
 Json PinnedSpec(const Resource& resource) {
   Json spec = resource.spec();
   const Json& source = resource.status.source;

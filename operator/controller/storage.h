@@ -20,4 +20,7 @@ std::string DescribeStorage(const Json& storage);
 // The spec that a job gets: `from` is the dump that the status has pinned, if there is one.
 Json PinnedSpec(const Resource& resource);
 
+// The claim that several pods are to mount. Empty on S3, and for one pod.
+std::string SharedClaimOf(const Resource& resource);
+
 }  // namespace headroom::controller

@@ -12,6 +12,7 @@ struct Api {
   std::string_view plural;
 };
 
+inline constexpr Api kClaims{"/api/v1", "persistentvolumeclaims"};
 inline constexpr Api kEvents{"/api/v1", "events"};
 inline constexpr Api kJobs{"/apis/batch/v1", "jobs"};
 inline constexpr Api kLeases{"/apis/coordination.k8s.io/v1", "leases"};

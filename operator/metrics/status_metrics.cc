@@ -58,8 +58,8 @@ void StatusMetrics::AddRun(const controller::Resource& run) {
   if (status.attempts.empty()) return;
   Add("headroom_run_start_timestamp_seconds", "When a run's first attempt began.", labels,
       Seconds(status.attempts.front().start_time));
-  Add("headroom_run_threads", "Threads in the plan of a run's latest attempt.", labels,
-      status.attempts.back().plan.threads);
+  Add("headroom_run_threads", "Threads in the plan of a run's latest attempt, over all its pods.",
+      labels, status.attempts.back().plan.Sessions());
   AddProgress(status, labels);
   AddKills(status, labels);
 }

@@ -27,6 +27,7 @@
           - {name: ETA, type: string, jsonPath: .status.progress.eta}
           - {name: Waiting, type: string, jsonPath: .status.progress.waitingFor}
           - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+          - {name: Pods, type: integer, jsonPath: .status.plan.pods, priority: 1}
           - {name: Limited By, type: string, jsonPath: .status.plan.limitedBy, priority: 1}
           - {name: Table, type: string, jsonPath: .status.failure.table, priority: 1}
           - {name: File, type: string, jsonPath: .status.failure.file, priority: 1}
@@ -165,7 +166,12 @@
                           description: By default the memory limit, and 100m of CPU.
                           <<: *resourceList
                     threads:
-                      description: The most threads to use. Memory and CPU may allow fewer; status.plan says why.
+                      description: The most threads to use in each pod. Memory and CPU may allow fewer; status.plan says why.
+                      type: integer
+                      minimum: 1
+                      maximum: 256
+                    parallelism:
+                      description: The most pods to spread the work over. The server may have room for fewer; status.plan says why. A change applies from the next attempt. Default 1.
                       type: integer
                       minimum: 1
                       maximum: 256
@@ -420,15 +426,18 @@
                     type: object
                     properties: {reason: *reason, message: *message}
                   plan: &plan
-                    description: Threads and sizes. The running job may lower the operator's plan, and then this shows the job's.
+                    description: Threads and sizes of each pod. The running job may lower the operator's plan, and then this shows the job's.
                     type: object
                     properties:
+                      pods: {description: "With a parallelism above 1, the pods that share the work.", type: integer}
+                      podsLimitedBy: {description: "What decided the pods: Parallelism, ServerMemory, ServerMemoryUnknown, ServerConnections or EarlierAttempt.", type: string}
+                      serverInstances: {description: "The TiDB instances that the pods' sessions reach, if several.", type: integer}
                       threads: {description: "Workers, each with one SQL session.", type: integer}
                       bufferSize: {description: "The longest statement, and the widest row that moves in one piece.", type: string}
                       batchSize: {description: The data of one dump chunk or one import transaction., type: string}
                       sessionQuota: {description: The memory that the server lets each session use., type: string}
-                      serverRoom: {description: The server memory that all running statements together may reserve., type: string}
-                      limitedBy: {description: "What decided the threads: Default, Threads, JobCPU, JobMemory, ServerMemory, ServerMemoryUnknown, EarlierAttempt or Consistency.", type: string}
+                      serverRoom: {description: The server memory that all running statements of a pod together may reserve., type: string}
+                      limitedBy: {description: "What decided the threads: Default, Threads, JobCPU, JobMemory, ServerMemory, ServerMemoryUnknown, ServerConnections, EarlierAttempt or Consistency.", type: string}
                       explanation: {description: The same in plain words., type: string}
                       sessionSettings:
                         description: The variables that each session was given to suit the plan, as the server read them back.
@@ -436,7 +445,7 @@
                         additionalProperties: {type: string}
                   planInheritedFrom: {description: The resource whose OOM kill of this server caps the plan., type: string}
                   progress:
-                    description: How far the latest attempt has come.
+                    description: "How far the latest attempt has come, over all its pods."
                     type: object
                     properties:
                       stage: {description: "Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying, Analyzing, Finishing or Done.", type: string}
@@ -455,12 +464,14 @@
                   progressTime: {description: When the progress last changed., <<: *time}
                   attemptCount: {description: The length of attempts., type: integer}
                   attempts:
-                    description: One entry for each Job, oldest first.
+                    description: One entry for each attempt, oldest first.
                     type: array
                     items:
                       type: object
                       properties:
-                        job: {description: The Job's name., type: string}
+                        job: {description: "The Job's name. Where the attempt is spread, that of its latest step.", type: string}
+                        step: {description: "Where the attempt is spread, the step that it has reached: Prepare, Shard or Finish.", type: string}
+                        deal: {description: "While an Analyze's shards run, which of them has each of the largest tables.", type: string}
                         jobUID: {description: "The Job's UID, once it exists.", type: string}
                         generation: {description: The generation of the spec that the Job was made from., type: integer}
                         threads: {description: The threads of its plan., type: integer}

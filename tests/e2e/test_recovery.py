@@ -1,6 +1,5 @@
 """The kernel really kills a job's pod or the database's, and the run ends with the right rows."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -135,10 +134,7 @@ def test_a_second_kill_of_the_server_ends_the_run(namespace, operator, mariadb):
 
 def test_an_evicted_job_is_retried_with_the_same_plan(shop):
     with held_analyze(shop, "evicted") as analyze:
-        pod = analyze.pod()
-        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
-        path = f"/api/v1/namespaces/{shop.namespace.name}/pods/{pod}/eviction"
-        shop.namespace.kubectl("create", "--raw", path, "-f", "-", stdin=json.dumps(eviction))
+        shop.namespace.evict(analyze.pod())
         analyze.wait(lambda status: status["attempts"][0]["outcome"])
 
     status = analyze.reaches("Succeeded")

@@ -1,5 +1,6 @@
 """One test's namespace, and the things that a test puts in it."""
 
+import json
 import secrets
 from contextlib import suppress
 from pathlib import Path
@@ -46,9 +47,9 @@ class Namespace(Cluster):
         scope = [f"--namespace={self.name}"] if program in ("kubectl", "helm") else []
         return super().command(program, *scope, *arguments)
 
-    def create_claim(self, name: str = "dumps") -> None:
+    def create_claim(self, name: str = "dumps", mode: str = "ReadWriteOnce") -> None:
         """A claim on a root-owned `local` volume; on another cluster, on its default storage."""
-        spec: Object = {"accessModes": ["ReadWriteOnce"]}
+        spec: Object = {"accessModes": [mode]}
         size = {"storage": "2Gi"}
         if self.directory:
             spec["storageClassName"] = ""
@@ -68,6 +69,12 @@ class Namespace(Cluster):
     def claim_directory(self, name: str = "dumps") -> Path:
         """Where the files of a claim lie on the node."""
         return self.node_directory() / "volumes" / self.name / name
+
+    def evict(self, pod: str) -> None:
+        """As `kubectl drain` does."""
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+        path = f"/api/v1/namespaces/{self.name}/pods/{pod}/eviction"
+        self.kubectl("create", "--raw", path, "-f", "-", stdin=json.dumps(eviction))
 
     def report(self) -> str:
         """What someone debugging a failed test would look at first."""

@@ -22,6 +22,10 @@
 - apiGroups: [""]
   resources: [pods/log, services]
   verbs: [get]
+# Whether several pods can mount a claim.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [get]
 # Only Events tell of a pod that was refused or cannot mount a volume.
 - apiGroups: [""]
   resources: [events]

@@ -76,11 +76,13 @@ Traits TraitsOf(const Facts& facts) {
       .index_is_usable = "IS_VISIBLE = 'YES'",
       .kill_query = "KILL TIDB QUERY",
       .kill_reaches_every_instance = facts.global_kill,
+      .has_instances = true,
       .streams_rows = false,
       .ranges_on_any_number = true,
       .named_locks = facts.named_locks,
       .cheap_small_analyze = false,
       .odd_load_data = true,
+      .region_sample = "TABLESAMPLE REGIONS()",
       .indexed_catalog = false,
 
       .check_constraints = facts.Is("tidb_enable_check_constraint", "ON"),

@@ -31,8 +31,8 @@ bool IsKnownToExist(Client& client, const std::string& key) {
 
 // What a folder has while it is locked.
 struct Tenure {
-  Tenure(Client& client, const std::string& prefix)
-      : lease(client, prefix + std::string(kLockFile)), appendix(client, lease) {}
+  Tenure(Client& client, const std::string& lock_key)
+      : lease(client, lock_key), appendix(client, lease) {}
 
   // The workers meet a lasting failure by themselves.
   void Keep(const std::stop_token& stop) {
@@ -101,9 +101,9 @@ class Folder final : public Storage {
     return ReadObjects(client_, std::move(keys));
   }
 
-  bool TryLock() override {
+  bool TryLockAs(std::string_view lock_file) override {
     if (tenure_) return true;
-    auto tenure = std::make_unique<Tenure>(*client_, prefix_);
+    auto tenure = std::make_unique<Tenure>(*client_, prefix_ + std::string(lock_file));
     if (!tenure->lease.Acquire()) return false;
     tenure->keeper = std::jthread(std::bind_front(&Tenure::Keep, tenure.get()));
     tenure_ = std::move(tenure);
@@ -136,7 +136,9 @@ class Folder final : public Storage {
   }
 
   // An object is durable once it is there.
-  void Sync() override {}
+  void Sync() override {
+    if (tenure_) tenure_->appendix.Flush();
+  }
 
  private:
   // A wrong prefix may hold any number of objects. No dump that fits the job has so many.

@@ -6,6 +6,8 @@ headroom_test(engine_tests
 
 headroom_test(routine_tests SOURCES pace_test.cc series_test.cc LIBRARIES headroom_engine)
 
+headroom_test(spread_tests SOURCES spread_test.cc LIBRARIES headroom_engine)
+
 headroom_test(s3_tests SOURCES s3_keys_test.cc s3_test.cc LIBRARIES headroom_engine)
 
 # Apart, so that the `threads` preset need not build the engine.

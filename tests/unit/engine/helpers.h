@@ -75,7 +75,7 @@ class TextFolder final : public Storage {
     return std::make_unique<StringSource>(files_.at(name));
   }
 
-  bool TryLock() override { return false; }
+  bool TryLockAs(std::string_view /*lock_file*/) override { return false; }
   std::unique_ptr<Sink> Create(const std::string& /*name*/) override { std::abort(); }
   void Append(const std::string& /*name*/, std::string_view /*bytes*/) override { std::abort(); }
   void Remove(const std::string& /*name*/) override { std::abort(); }

@@ -4,7 +4,7 @@ headroom_test(kube_test
 
 headroom_test(controller_test
   SOURCES cron_test.cc decide_test.cc diagnosis_test.cc job_manifest_test.cc run_control_test.cc
-          schedule_test.cc server_test.cc
+          schedule_test.cc server_test.cc steps_test.cc
   LIBRARIES headroom_controller)
 
 headroom_test(index_test SOURCES index_test.cc LIBRARIES headroom_controller)

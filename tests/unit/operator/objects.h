@@ -47,4 +47,10 @@ inline Json ReportingPod(Outcome outcome, const std::string& reason) {
   return ExitedPod(ExitStatus(result), "Error", Encode(result));
 }
 
+inline Json AsShard(Json pod, int index) {
+  pod["metadata"]["annotations"]["batch.kubernetes.io/job-completion-index"] =
+      std::to_string(index);
+  return pod;
+}
+
 }  // namespace headroom::controller

@@ -1,0 +1,134 @@
+#include "engine/dump/spread/shard_job.h"
+
+#include <spdlog/spdlog.h>
+
+#include "engine/base/clock.h"
+#include "engine/dump/block_watch.h"
+#include "engine/dump/folder_claim.h"
+#include "engine/dump/row_rules.h"
+#include "engine/dump/spread/folder.h"
+#include "engine/dump/spread/prepare.h"
+#include "engine/dump/spread/share.h"
+#include "engine/dump/stray_statements.h"
+#include "engine/sizing/quantity.h"
+
+namespace headroom {
+namespace {
+
+class DumpShardJob final : public Job {
+ public:
+  explicit DumpShardJob(JobContext& context)
+      : context_(context),
+        request_(context.request()),
+        storage_(OpenStorage(request_.location, context.stop())),
+        journal_(*storage_, NameOf(ShardFile::kJournal)) {}
+
+  void Survey() override {
+    RequireSpreadable(context_);
+    already_done_ = IsAlreadyDone(*storage_, OwnerFor(request_));
+    if (!already_done_) RequireShare();
+  }
+
+  void Prepare() override {
+    if (already_done_) return;
+    Lock();
+    RequireShare();  // Another step may have taken it back meanwhile.
+    RequireSameRequest(*storage_, OwnerFor(request_));
+    share_ = ReadShare(*storage_, request_.shard, context_.job_memory());
+    RowRules(request_.dump.where).ApplyToSome(share_.tables);
+    RequirePreparedServer();
+    SizeForTables(context_, share_.tables);
+    context_.RaiseBatch(share_.head.least_batch);
+
+    lock_holders_ = HoldDefinitions(context_, share_.tables);
+    snapshot_ = OpenSnapshot(context_, share_.tables, share_.head.journal.timestamp);
+    if (context_.dialect().history() == nullptr) {
+      for (const auto& session : snapshot_.sessions) strays_.Remember(session->connection());
+      block_watch_.emplace(context_, share_.tables);
+    }
+    for (const Table& table : share_.tables) result_.tables.push_back({.name = table.name});
+    if (!Has(ShardFile::kJournal)) return journal_.Start(share_.head.journal);
+    share_.progress = journal_.Resume(share_.tables, result_.tables, std::move(share_.progress));
+    // Past the names of files that the last run had begun, whose uploads the finish step aborts.
+    for (TableProgress& progress : share_.progress)
+      progress.chunks += int64_t{kMaxThreads} * request_.shard.count;
+  }
+
+  void RunUnits() override {
+    if (already_done_) return;
+    context_.tracker().SetStage("Dumping");
+    is_whole_ =
+        DumpTables(context_, *storage_, journal_, std::move(snapshot_),
+                   {share_.tables, result_.tables, std::move(share_.progress)}, share_.earlier);
+  }
+
+  Summary Finish() override {
+    if (already_done_)
+      return {fmt::format("The dump in {} is already done", storage_->location()), true};
+    block_watch_.reset();
+    // Fails if the definitions were not held to the end.
+    context_.control().Execute("COMMIT");
+    for (const auto& holder : lock_holders_) holder->Execute("COMMIT");
+    storage_->Sync();
+    if (is_whole_) WriteResult(*storage_, result_, request_.shard);
+    const Progress done = context_.tracker().progress();
+    return {fmt::format("Dumped {} ({}) as {}", Count(done.rows - share_.earlier.rows, "row"),
+                        FormatSize(done.bytes - share_.earlier.bytes), Describe(request_.shard))};
+  }
+
+  void Abandon() override { strays_.Kill(context_.server()); }
+
+ private:
+  std::string NameOf(ShardFile file) const { return ShardFileName(request_.shard, file); }
+  // Hundreds of shards must not each list a million files.
+  bool Has(ShardFile file) const { return storage_->WrittenAt(NameOf(file)).has_value(); }
+
+  void RequireShare() const {
+    if (Has(ShardFile::kShare)) return;
+    throw Error(Reason::kInvalidSpec,
+                "{} holds no work for {}; run the prepare step first, use the number of shards "
+                "that it names, and let every step see the same storage",
+                storage_->location(), Describe(request_.shard));
+  }
+
+  // One address can lead each machine to another replica.
+  void RequirePreparedServer() {
+    if (share_.head.server.empty()) return;
+    const std::string found = ReadServerIdentity(context_.control());
+    if (found == share_.head.server) return;
+    throw Error(Reason::kSourceChanged,
+                "the prepare step read {} and this shard reaches {}; name a Service or an address "
+                "of a single server",
+                share_.head.server, found);
+  }
+
+  // An index can run twice. The second then goes on from wherever the first has ended.
+  void Lock() {
+    const std::string lock = NameOf(ShardFile::kLock);
+    if (AwaitLock(*storage_, lock, context_.tracker(), context_.stop())) return;
+    spdlog::info("Waiting: another process runs {}", Describe(request_.shard));
+    while (!AwaitLock(*storage_, lock, context_.tracker(), context_.stop()))
+      ThrowIfStopped(context_.stop());
+  }
+
+  JobContext& context_;
+  const JobRequest& request_;
+  std::unique_ptr<Storage> storage_;
+  Journal journal_;
+  bool already_done_ = false;
+  bool is_whole_ = false;
+  Share share_;
+  Manifest result_;
+  std::vector<std::unique_ptr<Connection>> lock_holders_;
+  Snapshot snapshot_;
+  StrayStatements strays_;
+  std::optional<BlockWatch> block_watch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> MakeDumpShardJob(JobContext& context) {
+  return std::make_unique<DumpShardJob>(context);
+}
+
+}  // namespace headroom
