@@ -23,18 +23,24 @@ constexpr seconds kBlockedPoll{10};
 // The queue's clock does not follow the wall's when that is corrected.
 constexpr seconds kClockPoll{60};
 constexpr std::chrono::hours kLongestPrune{6};
-
-// It has done nothing, and waits for something other than its turn.
-bool CannotStart(const Resource& run) {
-  const Status& status = run.status;
-  const bool waits = status.phase == Phase::kPending || status.phase == Phase::kQueued;
-  const bool blocked = !IsOrdinary(status.cause) || status.cause.reason == "WaitingForDump";
-  return waits && blocked && !status.IsNew() &&
-         std::ranges::none_of(status.attempts, &AttemptStatus::ran);
-}
+constexpr std::chrono::minutes kLongestBlock{30};
 
 bool SawServerKilled(const Resource& run) {
   return std::ranges::count(run.status.History(), Outcome::kServerOomKilled, &Attempt::outcome) > 0;
+}
+
+// It waits for something other than its turn, and has done nothing, or nothing for a good while.
+bool CannotStart(const Resource& run, Time now) {
+  const Status& status = run.status;
+  const bool blocked = !IsOrdinary(status.cause) || status.cause.reason == "WaitingForDump";
+  if (!blocked || status.IsNew() || status.IsFinished()) return false;
+  if (std::ranges::none_of(status.attempts, &AttemptStatus::ran))
+    return status.phase == Phase::kPending || status.phase == Phase::kQueued;
+  const AttemptStatus& last = status.attempts.back();
+  const Time active =
+      std::max(last.end_time.value_or(last.start_time), status.progress_time.value_or(Time()));
+  // Later runs take their cap from one that saw the server killed.
+  return now - active > kLongestBlock && !SawServerKilled(run);
 }
 
 // Builds one ScheduleDecision.
@@ -210,10 +216,10 @@ class ScheduleDecider {
   // Its spec may be at fault, and a corrected template reaches only a new run.
   void DropIfStuck(const ActiveRun& active) {
     const Resource* run = FindRun(active.name);
-    if (run != nullptr && CannotStart(*run)) {
+    if (run != nullptr && CannotStart(*run, seen_.now)) {
       Delete(*run);
       Fail(active, {run->status.cause.reason,
-                    "it had not started when the next run was due: " + run->status.cause.message});
+                    "it could not start when the next run was due: " + run->status.cause.message});
     } else if (!seen_.run_rejection.empty()) {
       Fail(active, {"RunRejected", seen_.run_rejection});
     }

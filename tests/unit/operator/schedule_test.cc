@@ -177,6 +177,18 @@ TEST(ScheduleTest, ARunThatCannotStartGivesWayToTheNextButAQueuedOneDoesNot) {
   EXPECT_THAT(nights.Runs(), ElementsAre("20260102-0200"));
 }
 
+TEST(ScheduleTest, ARunThatCannotGoOnAfterAnAttemptGivesWayAfterHalfAnHour) {
+  Nights nights;
+  nights.Wait(2h);
+  nights.Set(Phase::kRetrying, "SecretNotFound", Outcome::kDisrupted);
+  nights.seen.runs.back().status.attempts.back().end_time = nights.seen.now + 24h;
+  nights.Wait(24h + 29min);
+  EXPECT_THAT(nights.Runs(), ElementsAre("20260101-0200"));
+  nights.Wait(2min);
+  EXPECT_THAT(nights.Runs(), ElementsAre("20260102-0200"));
+  EXPECT_EQ(nights.status().consecutive_failures, 1);
+}
+
 TEST(ScheduleTest, ARunThatIsDeletedOrRefusedCountsAsFailed) {
   Nights nights;
   nights.Wait(2h);
