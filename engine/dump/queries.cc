@@ -109,6 +109,19 @@ std::string Compare(const Table& table, const Key& key, std::string_view leading
   return fmt::format("({})", fmt::join(alternatives, " OR "));
 }
 
+// MySQL scans an index from its start if it covers the query and a list of members takes in most of
+// it. One more column prevents that, but the server reads it for each row, so it must be small.
+std::string Uncovered(const Table& table) {
+  if (std::ranges::count(table.key, 0, &Column::members) == std::ssize(table.key)) return "";
+  const Column* least = nullptr;
+  for (const Column& column : table.columns) {
+    if (std::ranges::count(table.key, column.name, &Column::name) > 0) continue;
+    if (least == nullptr || column.max_bytes < least->max_bytes) least = &column;
+  }
+  if (least == nullptr || least->max_bytes > 256 * kKiB) return "";
+  return fmt::format(", {} IS NULL", Stored(*least));
+}
+
 // The column has a name that no unqualified one in a user's condition will share.
 std::string NumbersTable(const std::vector<int64_t>& numbers) {
   return fmt::format("(SELECT {} headroom_n{})", numbers.front(),
@@ -230,7 +243,8 @@ std::string RowBytesQuery(const Selection& rows) {
 }
 
 std::string BoundaryQuery(const Selection& rows, int64_t count) {
-  return fmt::format("{} OFFSET {}", KeysQuery(rows, 2), count - 1);
+  return fmt::format("SELECT {}{}{}{} LIMIT 2 OFFSET {}", KeyValues(rows.table),
+                     Uncovered(rows.table), FromWhere(rows), InKeyOrder(rows.table), count - 1);
 }
 
 std::string ProbeQuery(const Selection& rows, int64_t count) {

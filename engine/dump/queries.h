@@ -50,7 +50,7 @@ std::string CountQuery(const Selection& rows);
 // The average bytes of the first few rows. Large values are guessed, and not read.
 std::string RowBytesQuery(const Selection& rows);
 
-// The keys of the `count`th row, and of the next.
+// The keys of the `count`th row, and of the next. A field that means nothing may follow each.
 std::string BoundaryQuery(const Selection& rows, int64_t count);
 
 // The key and then the length of each large column, for the first `count` rows.

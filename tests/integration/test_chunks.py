@@ -51,7 +51,7 @@ def test_any_key(server, dump, kind):
     server.execute(
         "CREATE DATABASE cut",
         "SET sql_mode = ''",  # For an ENUM's error value.
-        f"CREATE TABLE cut.t (pad VARCHAR(6000) CHARACTER SET ascii, {key}",
+        f"CREATE TABLE cut.t (pad VARCHAR(6000) CHARACTER SET ascii NOT NULL, {key}",
         f"INSERT INTO cut.t SELECT REPEAT(MD5(n), 180), {values} FROM {samples.numbers(ROWS)}",
         "ANALYZE TABLE cut.t",
     )
@@ -59,7 +59,8 @@ def test_any_key(server, dump, kind):
     headroom("dump", server, "-B", "cut", "-o", dump, *smallest_buffers).succeeded()
     # Once to find the boundaries, once for the rows, once for a key's NULLs; and the catalog.
     # Dense integers need no search for the boundaries.
-    assert rows_read(server) - before < {"nullable": 4.2, "dense": 2.4}.get(kind, 3.3) * ROWS
+    passes = {"nullable": 4.2, "dense": 2.4, "listed": 2.7}.get(kind, 3.3)
+    assert rows_read(server) - before < passes * ROWS
 
     names = [file["name"] for file in manifest(dump)["tables"][0]["files"]]
     chunks = {name.split(".")[2][:9] for name in names}
