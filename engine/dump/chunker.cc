@@ -63,7 +63,7 @@ std::optional<Key> FindDenseEnd(Connection& connection, const Selection& rest, i
   if (!end) return std::nullopt;
   const Selection beyond = rest.And(RangeCondition(table, {*end}, {}));
   if (connection.FirstRow(KeysQuery(beyond, 1)).empty()) return Key();
-  const std::optional<Key> later = FindBoundary(connection, beyond, kSample);
+  const std::optional<Key> later = FindBoundary(connection, beyond, kSample, /*streams_rows=*/true);
   if (later && IntegerDistance(*end, later->front()) > 2 * kSample) return std::nullopt;
   return Key{*end};
 }
@@ -74,7 +74,7 @@ Cut WalkKey(Connection& connection, const Table& table, const Span& span, int64_
   Chunk& chunk = cut.chunks.front();
   const Selection rest = RowsOf(table, span).And(table.where);
   std::optional<Key> end = FindDenseEnd(connection, rest, rows);
-  if (!end) end = FindBoundary(connection, rest, rows);
+  if (!end) end = FindBoundary(connection, rest, rows, /*streams_rows=*/true);
   if (end && !end->empty()) {
     cut.rest = span;
     cut.rest->after = chunk.span.through = *end;

@@ -80,7 +80,8 @@ class RangeWalk {
       return {rest_.through, true};
     if (const auto sum = dense_ ? IntegerPlus(Low(), rows_) : std::nullopt) return {{*sum}};
     const auto boundary =
-        has_low ? FindBoundary(connection_, UpTo(rest_.through), rows_) : std::nullopt;
+        has_low ? FindBoundary(connection_, UpTo(rest_.through), rows_, /*streams_rows=*/false)
+                : std::nullopt;
     End end = boundary ? End{*boundary} : ScanKeys();
     dense_ = integer_ && !end.is_last &&
              std::cmp_less_equal(IntegerDistance(Low(), end.key.front()), 2 * rows_);
@@ -169,10 +170,11 @@ Cut CutClosedRanges(Connection& connection, const Table& table, const Span& span
   return RangeWalk(connection, table, span, sizes).Run();
 }
 
-std::optional<Key> FindBoundary(Connection& connection, const Selection& rows, int64_t count) {
+std::optional<Key> FindBoundary(Connection& connection, const Selection& rows, int64_t count,
+                                bool streams_rows) {
   std::vector<std::string> key;
   int found = 0;
-  connection.Query(BoundaryQuery(rows, count), [&](const Row& row) {
+  connection.Query(BoundaryQuery(rows, count, streams_rows), [&](const Row& row) {
     for (size_t i = key.size(); i < row.size(); ++i) key.emplace_back(row[i]);
     ++found;
   });

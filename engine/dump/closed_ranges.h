@@ -25,7 +25,8 @@ Cut CutClosedRanges(Connection& connection, const Table& table, const Span& span
                     const RangeSizes& sizes);
 
 // The key of the `count`th row. Empty unless another row follows it.
-std::optional<Key> FindBoundary(Connection& connection, const Selection& rows, int64_t count);
+std::optional<Key> FindBoundary(Connection& connection, const Selection& rows, int64_t count,
+                                bool streams_rows);
 
 // Arithmetic on the literals of any integer column, signed or not. `low` is at most `high`. A sum
 // past 64 bits is empty.

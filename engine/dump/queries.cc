@@ -242,9 +242,10 @@ std::string RowBytesQuery(const Selection& rows) {
                      bytes, FromWhere(rows));
 }
 
-std::string BoundaryQuery(const Selection& rows, int64_t count) {
+std::string BoundaryQuery(const Selection& rows, int64_t count, bool streams_rows) {
   return fmt::format("SELECT {}{}{}{} LIMIT 2 OFFSET {}", KeyValues(rows.table),
-                     Uncovered(rows.table), FromWhere(rows), InKeyOrder(rows.table), count - 1);
+                     streams_rows ? Uncovered(rows.table) : "", FromWhere(rows),
+                     InKeyOrder(rows.table), count - 1);
 }
 
 std::string ProbeQuery(const Selection& rows, int64_t count) {

@@ -50,8 +50,9 @@ std::string CountQuery(const Selection& rows);
 // The average bytes of the first few rows. Large values are guessed, and not read.
 std::string RowBytesQuery(const Selection& rows);
 
-// The keys of the `count`th row, and of the next. A field that means nothing may follow each.
-std::string BoundaryQuery(const Selection& rows, int64_t count);
+// The keys of the `count`th row, and of the next. With Traits::streams_rows, a field that means
+// nothing may follow each. Other servers would buffer its column for every row that they skip.
+std::string BoundaryQuery(const Selection& rows, int64_t count, bool streams_rows);
 
 // The key and then the length of each large column, for the first `count` rows.
 std::string ProbeQuery(const Selection& rows, int64_t count);

@@ -71,7 +71,8 @@ class Splitter {
     for (int64_t walked = 0; std::ssize(parts) < most_parts;) {
       const int64_t step = std::min(rows - walked, kLongestStep);
       const auto ticket = session_.Admit(context_.NarrowCost());
-      const auto end = FindBoundary(session_.connection(), RowsOf(table_, ahead), step);
+      const auto end = FindBoundary(session_.connection(), RowsOf(table_, ahead), step,
+                                    context_.traits().streams_rows);
       parts.back().bytes = (walked + (end ? step : step / 2)) * row_bytes;
       if (!end) break;
       ahead.after = *end;

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "engine/base/text.h"
 #include "engine/dump/queries.h"
 #include "engine/dump/row_rules.h"
 #include "engine/import/renamer.h"
@@ -38,6 +39,20 @@ TEST(RangeCondition, ListsAnEnumsMembersAndLeavesOutNulls) {
   EXPECT_EQ(RangeCondition(table, {"1"}, {}), "t.`e` IS NOT NULL AND (t.`e` IN (2,3))");
   EXPECT_EQ(RangeCondition(table, {"3"}, {}), "t.`e` IS NOT NULL AND (FALSE)");
   EXPECT_EQ(NullKeyCondition(table), "(t.`e` IS NULL)");
+}
+
+TEST(BoundaryQuery, ReadsBeyondAnEnumKeyOnlyWhereThatIsCheap) {
+  const Column kind{.name = "kind", .members = 3};
+  const Column note{.name = "note", .max_bytes = 100};
+  const Column body{.name = "body", .max_bytes = 16 * kMiB};
+  const auto reads_more = [](const Table& table, bool streams_rows) {
+    return Contains(BoundaryQuery({table}, 10, streams_rows), "IS NULL");
+  };
+  const Table listed{.columns = {kind, body, note}, .key = {kind}};
+  EXPECT_THAT(BoundaryQuery({listed}, 10, true), testing::HasSubstr("`note` IS NULL"));
+  EXPECT_FALSE(reads_more(listed, false));
+  EXPECT_FALSE(reads_more({.columns = {kind, body}, .key = {kind}}, true));
+  EXPECT_FALSE(reads_more({.columns = {kind, note}, .key = {note}}, true));
 }
 
 TEST(Renamer, AGrantFollowsItsObjectAndGainsNoWildcard) {
