@@ -12,7 +12,7 @@ from support import workloads
 from support.minio_pod import MinioPod
 from support.namespace import Namespace
 from support.processes import wait_until
-from support.resources import EXAMPLES, Handle, Resource, Schedule, conditions, outcomes
+from support.resources import EXAMPLES, Handle, Resource, Schedule, conditions, loading, outcomes
 from support.rows import assert_same
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -82,6 +82,27 @@ def test_nightly_dumps_go_on_after_a_failure_and_only_their_own_are_pruned(shop,
     assert not (folder / "nightly-first").exists()
     assert {"RunStarted", "RunSucceeded", "RunFailed", "Pruned"} <= set(nightly.events())
     wait_until(lambda: len(nightly.owned("jobs")) == 1, "the earlier retention Jobs to go")
+
+
+def test_a_dump_stays_while_a_pod_reads_it_under_another_name(shop, nightly):
+    """The link hides the reader from the operator, so only its lock protects the dump."""
+    old = shop.namespace.claim_directory() / "nightly/nightly-first"
+    nightly.edit(retention=None)
+    nightly.run("first")
+    nightly.run("second")
+    (old.parent / "current").symlink_to(old.name)
+    slowly = loading("nightly/current", "shop_copy") | {"throttle": {"bytesPerSecond": "1Ki"}}
+    reader = Resource(shop.namespace, "import", "reader", **slowly)
+    reader.wait(lambda status: status["progress"]["waitingFor"] == "Throttle")
+
+    nightly.edit(retention={"keepLast": 1})
+    assert "kept 2 complete dumps" in pruned(nightly)["retention"]["message"]
+    assert (old / "manifest.json").exists()
+
+    shop.namespace.kubectl("delete", "import", reader.name, "--cascade=foreground")
+    nightly.edit(retention={"maxAge": "1s"})
+    assert "kept 1 complete dump" in pruned(nightly)["retention"]["message"]
+    assert not old.exists()
 
 
 def test_each_refresh_of_staging_loads_the_latest_dump_anew(shop, nightly):
