@@ -52,6 +52,8 @@ def test_any_key(server, dump, kind):
         "CREATE DATABASE cut",
         "SET sql_mode = ''",  # For an ENUM's error value.
         f"CREATE TABLE cut.t (pad VARCHAR(6000) CHARACTER SET ascii NOT NULL, {key}",
+        # The first cut follows the statistics, which must be ANALYZE's and not a background run's.
+        "ALTER TABLE cut.t STATS_AUTO_RECALC = 0",
         f"INSERT INTO cut.t SELECT REPEAT(MD5(n), 180), {values} FROM {samples.numbers(ROWS)}",
         "ANALYZE TABLE cut.t",
     )
