@@ -46,7 +46,9 @@ struct TableDump {
     if (rows > 0) return bytes / rows;
     if (table->estimated_rows > 0 && table->estimated_bytes > 0)
       return table->estimated_bytes / table->estimated_rows;
-    return std::min(table->MaxRowBytes(), kKiB);
+    // InnoDB's sample can miss every row of a table of wide ones, but it still counts the pages.
+    constexpr int64_t kUncountedRows = 1024;
+    return std::min(table->MaxRowBytes(), std::max(kKiB, table->estimated_bytes / kUncountedRows));
   }
 };
 

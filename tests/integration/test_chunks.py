@@ -52,8 +52,6 @@ def test_any_key(server, dump, kind):
         "CREATE DATABASE cut",
         "SET sql_mode = ''",  # For an ENUM's error value.
         f"CREATE TABLE cut.t (pad VARCHAR(6000) CHARACTER SET ascii NOT NULL, {key}",
-        # The first cut follows the statistics, which must be ANALYZE's and not a background run's.
-        "ALTER TABLE cut.t STATS_AUTO_RECALC = 0",
         f"INSERT INTO cut.t SELECT REPEAT(MD5(n), 180), {values} FROM {samples.numbers(ROWS)}",
         "ANALYZE TABLE cut.t",
     )
@@ -70,6 +68,23 @@ def test_any_key(server, dump, kind):
     assert len(chunks) == (1 if kind == "keyless" else len(names))
     headroom("import", server, "-i", dump, "--rename", "cut=copy").succeeded()
     assert assert_same(server, "cut", server, "copy") == ROWS
+
+
+def test_a_large_table_whose_statistics_count_no_row_is_cut(server, dump):
+    server.execute(
+        "CREATE DATABASE cut",
+        "CREATE TABLE cut.t (k INT PRIMARY KEY, pad VARCHAR(6000) CHARACTER SET ascii)"
+        " STATS_AUTO_RECALC = 0",
+        f"INSERT INTO cut.t SELECT n, REPEAT(MD5(n), 180) FROM {samples.numbers(ROWS)}",
+        "ANALYZE TABLE cut.t",
+        "UPDATE mysql.innodb_table_stats SET n_rows = 0 WHERE database_name = 'cut'",
+        "FLUSH TABLE cut.t",
+    )
+    smallest_buffers = ["--memory-limit", "48Mi", "--threads", "8"]
+    headroom("dump", server, "-B", "cut", "-o", dump, *smallest_buffers).succeeded()
+    files = manifest(dump)["tables"][0]["files"]
+    assert sum(file["rows"] for file in files) == ROWS
+    assert max(file["rows"] for file in files) < ROWS / 2
 
 
 def test_a_table_that_outgrew_its_statistics_is_read_whole(server, dump):
