@@ -204,10 +204,27 @@ void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoi
   }
 }
 
+// While one import creates these tables and another asks for their schema, MySQL may find a third's
+// read deadlocked on metadata locks. That comes before its first row, and frees the other two.
+void QueryCheckpoints(Connection& connection, std::string_view select,
+                      const std::function<void(const Row&)>& on_row) {
+  constexpr int kMostTries = 5;
+  for (int tries = 1;; ++tries) {
+    try {
+      connection.Query(select, on_row);
+      return;
+    } catch (const SqlError& error) {
+      if (error.code() == kSqlNoSuchTable || error.code() == kSqlUnknownDatabase) return;
+      if (error.code() != kSqlDeadlock || tries == kMostTries) throw;
+    }
+  }
+}
+
 std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportRun& run) {
   std::map<std::string, StoredTable> tables;
   try {
-    connection.Query(fmt::format("SELECT t.id, t.version, t.stage, f.file, f.rows_done FROM {} t "
+    QueryCheckpoints(connection,
+                     fmt::format("SELECT t.id, t.version, t.stage, f.file, f.rows_done FROM {} t "
                                  "LEFT JOIN {} f ON f.id = t.id "
                                  "WHERE t.fingerprint = '{}' AND t.run_id = {}",
                                  run.TablesTable().Quoted(), run.FilesTable().Quoted(),
@@ -225,16 +242,19 @@ std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportR
                   "checkpoint schema",
                   run.schema);
     }
-    if (error.code() != kSqlNoSuchTable && error.code() != kSqlUnknownDatabase) throw;
+    throw;
   }
   return tables;
 }
 
 bool HasBegun(Connection& connection, const ImportRun& run) {
-  return MayExist(connection, run.TablesTable()) &&
-         connection.Integer(fmt::format(
-             "SELECT 1 FROM {} WHERE fingerprint = '{}' AND run_id = {} LIMIT 1",
-             run.TablesTable().Quoted(), run.fingerprint, QuoteString(run.run_id))) == 1;
+  bool found = false;
+  QueryCheckpoints(
+      connection,
+      fmt::format("SELECT 1 FROM {} WHERE fingerprint = '{}' AND run_id = {} LIMIT 1",
+                  run.TablesTable().Quoted(), run.fingerprint, QuoteString(run.run_id)),
+      [&](const Row&) { found = true; });
+  return found;
 }
 
 void LockByRow(Connection& connection, const ImportRun& run, const std::string& name) {

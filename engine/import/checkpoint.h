@@ -3,6 +3,7 @@
 // An import's progress, kept in the target so that it commits with the rows.
 // docs/recovery.md describes the tables.
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -76,6 +77,10 @@ std::vector<const TableCheckpoint*> BeginNew(Connection& connection,
 // stays as it is.
 void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoint*>& tables,
                    TableStage stage);
+
+// Runs a SELECT on the checkpoint's tables, outside a transaction. Missing tables give no row.
+void QueryCheckpoints(Connection& connection, std::string_view select,
+                      const std::function<void(const Row&)>& on_row);
 
 struct StoredTable {
   TableStage stage = TableStage::kCreating;

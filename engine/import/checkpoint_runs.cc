@@ -20,16 +20,13 @@ std::vector<RunSummary> ListRuns(Connection& connection, const std::string& sche
     summary.tables_done += done ? 1 : 0;
     summary.rows += row.Integer(5);
   };
-  try {
-    connection.Query(
-        fmt::format("SELECT fingerprint, run_id, target_database, stage, DATE_FORMAT(updated_at, "
-                    "'%Y-%m-%dT%TZ'), (SELECT SUM(rows_done) FROM {} f WHERE f.id = t.id AND "
-                    "f.rows_done >= 0) FROM {} t",
-                    any.FilesTable().Quoted(), any.TablesTable().Quoted()),
-        add);
-  } catch (const SqlError& error) {
-    if (error.code() != kSqlNoSuchTable && error.code() != kSqlUnknownDatabase) throw;
-  }
+  QueryCheckpoints(
+      connection,
+      fmt::format("SELECT fingerprint, run_id, target_database, stage, DATE_FORMAT(updated_at, "
+                  "'%Y-%m-%dT%TZ'), (SELECT SUM(rows_done) FROM {} f WHERE f.id = t.id AND "
+                  "f.rows_done >= 0) FROM {} t",
+                  any.FilesTable().Quoted(), any.TablesTable().Quoted()),
+      add);
   std::vector<RunSummary> runs;
   runs.reserve(by_id.size());
   for (auto& [id, summary] : by_id) runs.push_back(std::move(summary));

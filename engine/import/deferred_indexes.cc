@@ -65,15 +65,14 @@ Cost BuildCost(JobContext& context, Connection& connection, const std::vector<Pl
 std::set<TableName> ListDeferred(Connection& connection, const ImportRun& run) {
   std::set<TableName> tables;
   try {
-    connection.Query("SELECT target_database, target_table FROM " + run.IndexesTable().Quoted(),
+    QueryCheckpoints(connection,
+                     "SELECT target_database, target_table FROM " + run.IndexesTable().Quoted(),
                      [&](const Row& row) {
                        tables.insert({std::string(row[0]), std::string(row[1])});
                      });
   } catch (const SqlError& error) {
     // An account that has rights on the two other tables alone has deferred nothing.
-    if (error.code() != kSqlNoSuchTable && error.code() != kSqlUnknownDatabase &&
-        error.reason() != Reason::kAccessDenied)
-      throw;
+    if (error.reason() != Reason::kAccessDenied) throw;
   }
   return tables;
 }

@@ -10,7 +10,7 @@ import pytest
 from support import samples
 from support.headroom import Running, headroom, through
 from support.processes import wait_until
-from support.proxy import Unanswered, relaying
+from support.proxy import Refusal, Unanswered, relaying
 from support.rows import assert_same
 
 ROWS = 30_000
@@ -74,6 +74,24 @@ def test_overlapping_attempts_repeat_nothing(server, options):
         rivals = [stack.enter_context(Running("import", server, *options)) for _ in range(3)]
         for rival in rivals:
             rival.result().succeeded()
+    assert_same(server, "shop", server, "copy")
+
+
+@pytest.mark.parametrize("table", ["import_files", "import_indexes"])
+def test_a_first_read_of_the_checkpoint_that_deadlocks_costs_no_attempt(server, options, table):
+    """MySQL does this now and then, while rivals create the checkpoint's schema and tables."""
+    deadlock = Refusal(1213, "Deadlock found when trying to get lock")
+
+    def import_with(refusals):
+        def decide(statement):
+            is_read = statement.startswith("SELECT") and f"`{table}`" in statement
+            return next(refusals, None) if is_read else None
+
+        with relaying(server, decide) as port:
+            return headroom("import", through(port, server), *options)
+
+    import_with(itertools.repeat(deadlock)).failed("LockTimeout", "Deadlock", status=75)
+    import_with(itertools.repeat(deadlock, 2)).succeeded()
     assert_same(server, "shop", server, "copy")
 
 
