@@ -195,7 +195,10 @@ def test_an_import_ends_with_statistics(server, shop_dump):
     server.execute(
         "CREATE DATABASE copy", "CREATE TABLE copy.log (n INT, line TEXT) STATS_AUTO_RECALC = 0"
     )
-    statistics = "SELECT n_rows FROM mysql.innodb_table_stats WHERE database_name = 'copy'"
+    statistics = (
+        "SELECT n_rows FROM mysql.innodb_table_stats"
+        " WHERE database_name = 'copy' AND table_name = 'log'"
+    )
     options = ["-i", shop_dump, *TO_COPY, "-T", "shop.log", "--if-exists", "truncate"]
     headroom("import", server, *options, "--analyze", "skip").succeeded()
     assert server.query(statistics) in ([], [(0,)])

@@ -48,7 +48,10 @@ def test_one_table_spreads_and_ends_with_its_indexes_triggers_and_statistics(ser
 
     assert assert_same(server, "shop", server, "copy") == 100_000
     assert objects(server, "shop").keys() == objects(server, "copy").keys() != set()
-    analyzed = "SELECT n_rows FROM mysql.innodb_table_stats WHERE database_name = 'copy'"
+    analyzed = (
+        "SELECT n_rows FROM mysql.innodb_table_stats"
+        " WHERE database_name = 'copy' AND table_name = 't1'"
+    )
     assert server.value(analyzed) > 50_000
     again = job.attempt("--step", "prepare", "--parallelism", "4").succeeded()
     assert again.outcome["reason"] == "AlreadyDone"
