@@ -109,10 +109,13 @@ std::string Compare(const Table& table, const Key& key, std::string_view leading
   return fmt::format("({})", fmt::join(alternatives, " OR "));
 }
 
-// MySQL scans an index from its start if it covers the query and a list of members takes in most of
-// it. One more column prevents that, but the server reads it for each row, so it must be small.
+// MySQL scans an index from its start if it covers the query, and a list of members takes in most
+// of it or statistics count next to no row. One more column prevents that, but the server reads it
+// for each row, so it must be small.
 std::string Uncovered(const Table& table) {
-  if (std::ranges::count(table.key, 0, &Column::members) == std::ssize(table.key)) return "";
+  constexpr int64_t kFewRows = 1000;
+  const bool has_list = std::ranges::any_of(table.key, &Column::members);
+  if (!has_list && table.estimated_rows >= kFewRows) return "";
   const Column* least = nullptr;
   for (const Column& column : table.columns) {
     if (std::ranges::count(table.key, column.name, &Column::name) > 0) continue;

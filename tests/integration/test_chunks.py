@@ -80,8 +80,9 @@ def test_a_large_table_whose_statistics_count_no_row_is_cut(server, dump):
         "UPDATE mysql.innodb_table_stats SET n_rows = 0 WHERE database_name = 'cut'",
         "FLUSH TABLE cut.t",
     )
-    smallest_buffers = ["--memory-limit", "48Mi", "--threads", "8"]
+    before, smallest_buffers = rows_read(server), ["--memory-limit", "48Mi", "--threads", "8"]
     headroom("dump", server, "-B", "cut", "-o", dump, *smallest_buffers).succeeded()
+    assert rows_read(server) - before < 3 * ROWS
     files = manifest(dump)["tables"][0]["files"]
     assert sum(file["rows"] for file in files) == ROWS
     assert max(file["rows"] for file in files) < ROWS / 2

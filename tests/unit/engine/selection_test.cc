@@ -41,18 +41,22 @@ TEST(RangeCondition, ListsAnEnumsMembersAndLeavesOutNulls) {
   EXPECT_EQ(NullKeyCondition(table), "(t.`e` IS NULL)");
 }
 
-TEST(BoundaryQuery, ReadsBeyondAnEnumKeyOnlyWhereThatIsCheap) {
+TEST(BoundaryQuery, ReadsBeyondTheKeyOnlyWhereThatIsNeededAndCheap) {
   const Column kind{.name = "kind", .members = 3};
   const Column note{.name = "note", .max_bytes = 100};
   const Column body{.name = "body", .max_bytes = 16 * kMiB};
   const auto reads_more = [](const Table& table, bool streams_rows) {
     return Contains(BoundaryQuery({table}, 10, streams_rows), "IS NULL");
   };
-  const Table listed{.columns = {kind, body, note}, .key = {kind}};
+  Table listed{.columns = {kind, body, note}, .key = {kind}};
+  listed.estimated_rows = 1'000'000;
   EXPECT_THAT(BoundaryQuery({listed}, 10, true), testing::HasSubstr("`note` IS NULL"));
   EXPECT_FALSE(reads_more(listed, false));
   EXPECT_FALSE(reads_more({.columns = {kind, body}, .key = {kind}}, true));
-  EXPECT_FALSE(reads_more({.columns = {kind, note}, .key = {note}}, true));
+  Table plain{.columns = {kind, note}, .key = {note}};
+  EXPECT_TRUE(reads_more(plain, true));
+  plain.estimated_rows = 1'000'000;
+  EXPECT_FALSE(reads_more(plain, true));
 }
 
 TEST(Renamer, AGrantFollowsItsObjectAndGainsNoWildcard) {
