@@ -25,6 +25,8 @@ struct Progress {
   // ServerMemory, WideRowLane, Lock, Throttle, ReplicaLag, Window, or empty.
   std::string waiting_for;
   std::string waiting_detail;  // Such as "db-1:3306 is 45s behind".
+  // How far InnoDB's history list has grown since a dump's snapshot began, where that can be read.
+  std::optional<int64_t> history_list_growth;
 
   bool operator==(const Progress&) const = default;
 };

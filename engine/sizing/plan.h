@@ -21,6 +21,9 @@ struct Limits {
   std::optional<Bytes> job_memory;
   std::optional<int64_t> job_millicores;
   std::optional<Bytes> server_memory;
+  // What the server's container was last measured to use. That includes some page cache, so it may
+  // narrow a plan and never refuses one.
+  std::optional<Bytes> server_use;
   std::optional<int> max_threads;  // The user's ceiling.
   bool on_s3 = false;
   int max_pods = 1;
