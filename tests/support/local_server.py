@@ -4,7 +4,6 @@ import os
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from abc import abstractmethod
@@ -14,15 +13,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from support.cgroups import Cgroup
+from support.ports import HOST, free_port
 from support.processes import Command, wait_until
 from support.sql import Connection, SqlEndpoint
 
-HOST = "127.0.0.1"
-
-
-def free_port() -> int:
-    with socket.create_server((HOST, 0)) as listener:
-        return int(listener.getsockname()[1])
+__all__ = ["HOST", "LocalServer", "free_port"]
 
 
 class LocalServer(SqlEndpoint):
