@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <optional>
 #include <system_error>
@@ -18,7 +19,10 @@ namespace {
 namespace fs = std::filesystem;
 
 // How much is read before it is dropped from the page cache.
-constexpr Bytes kCacheWindow = 1 * kMiB;
+constexpr Bytes kCacheWindow = 512 * kKiB;
+constexpr Bytes kReadAhead = 1 * kMiB;
+// The kernel cuts each request to the disk's own read-ahead, which is this by default.
+constexpr Bytes kReadAheadStep = 128 * kKiB;
 
 class FileSink final : public Sink {
  public:
@@ -33,9 +37,13 @@ class FileSink final : public Sink {
   Publisher& publisher_;
 };
 
+// The kernel's read-ahead follows the disk's setting, and can cache tens of MiB of each open file.
+// So it is turned off, and the reader asks for a window of its own. A pipe ignores all this advice.
 class FileSource final : public Source {
  public:
-  explicit FileSource(fs::path path) : path_(std::move(path)), file_(path_, O_RDONLY) {}
+  explicit FileSource(fs::path path) : path_(std::move(path)), file_(path_, O_RDONLY) {
+    posix_fadvise(file_.get(), 0, 0, POSIX_FADV_RANDOM);
+  }
   ~FileSource() override { file_.DropCache(0); }
 
   size_t Read(std::span<char> out) override {
@@ -43,13 +51,24 @@ class FileSource final : public Source {
     if (size < 0) ThrowIo("read", path_);
     if ((offset_ + size) / kCacheWindow > offset_ / kCacheWindow) file_.DropCache(offset_ + size);
     offset_ += size;
+    if (size == std::ssize(out)) ReadAhead();
     return size;
   }
 
  private:
+  // The window grows with what was read, so that a look at a file's start fetches little else.
+  void ReadAhead() {
+    const Bytes end = offset_ + std::min(2 * offset_, kReadAhead);
+    for (requested_ = std::max(requested_, offset_); requested_ + kReadAheadStep <= end;
+         requested_ += kReadAheadStep) {
+      posix_fadvise(file_.get(), requested_, kReadAheadStep, POSIX_FADV_WILLNEED);
+    }
+  }
+
   fs::path path_;
   Descriptor file_;
   Bytes offset_ = 0;
+  Bytes requested_ = 0;  // The end of what the kernel was asked to fetch.
 };
 
 class LocalFolder final : public Storage {

@@ -9,6 +9,7 @@ import pytest
 
 from support import samples, workloads
 from support.cgroups import USAGE_FILE, Cgroup
+from support.disks import loop_disk
 from support.environment import MIB
 from support.flavors import MARIADB
 from support.headroom import command
@@ -89,7 +90,18 @@ def test_48_mib_is_enough_for_ordinary_rows(server, dump, local_infile):
     assert_same(server, "shop", server, "copy")
 
 
-def test_files_do_not_pile_up_in_the_page_cache(dump):
+@pytest.fixture(params=["own-disk", "eager-disk"])
+def dump_on_either_disk(dump, tmp_path, request):
+    if request.param == "own-disk":
+        yield dump
+    else:
+        with loop_disk(tmp_path, mebibytes=512, read_ahead_kib=8192) as disk:
+            yield disk / "dump"
+
+
+def test_files_do_not_pile_up_in_the_page_cache(dump_on_either_disk):
+    dump = dump_on_either_disk
+
     def peak_usage(verb, *options):
         """In a cgroup so roomy that the kernel has no reason to drop anything."""
         line = command(verb, server, *options, "--memory-limit", "48Mi")
