@@ -1,0 +1,20 @@
+"""On any schema, a server survives Headroom with a tenth more memory than its own clients need.
+
+HEADROOM_FIRST_SEED moves the range of seeds, so that a model is not judged on those it was tuned on.
+"""
+
+import pytest
+
+from support.shapes import generate, seeds
+from support.trial import Trial
+
+pytestmark = pytest.mark.memory
+
+
+@pytest.mark.parametrize("seed", seeds(in_full=100, by_default=2))
+def test_a_tenth_more_than_the_control_is_enough(flavor, seed, tmp_path):
+    shape = generate(seed, flavor.name)
+    print(f"\n{flavor}, seed {seed}: {shape}")
+    with Trial(flavor, shape, tmp_path) as trial:
+        faults = trial.faults_at_a_tenth_more()
+    assert not faults, "\n".join(faults)
