@@ -26,9 +26,11 @@ class Clients:
     login: Login
     database: str
 
-    def dump(self, file: Path, *options: str) -> None:
+    def dump(self, file: Path, *, snapshot: bool = True) -> None:
+        """A snapshot takes savepoints that TiDB does not keep. It reads the same without one."""
         name = "mariadb-dump" if self.flavor == MARIADB else "mysqldump"
-        options = ("--single-transaction", "--no-tablespaces", f"--result-file={file}", *options)
+        options = ["--no-tablespaces", f"--result-file={file}"]
+        options.append("--single-transaction" if snapshot else "--skip-lock-tables")
         run([*self._command(name), *options, self.database], env=self.login.env)
 
     def load(self, file: Path) -> None:

@@ -68,10 +68,14 @@ def _columns(tables: Tables, kind: Kind) -> list[_Column]:
     for i in range(tables.columns):
         name, literal = types[i % len(types)]
         columns.append(_Column(f"c{i}", name + comment, literal))
-    columns += [_Column(f"f{i}", "INT", lambda n: str(n % tables.rows)) for i in range(tables.foreign_keys)]
+    columns += [
+        _Column(f"f{i}", "INT", lambda n: str(n % tables.rows)) for i in range(tables.foreign_keys)
+    ]
     columns += [_Column(f"text{i}", "TEXT", _words) for i in range(tables.fulltext)]
     if tables.json:
-        columns.append(_Column("doc", "JSON", lambda n: _document(tables.json, tables.json_bytes, n)))
+        columns.append(
+            _Column("doc", "JSON", lambda n: _document(tables.json, tables.json_bytes, n))
+        )
     if tables.blob_bytes:
         columns.append(_Column("body", "LONGBLOB", lambda n: f"'{_noise(n, tables.blob_bytes)}'"))
     if tables.members:
@@ -102,7 +106,9 @@ def _partitioning(tables: Tables) -> str:
     if not tables.by_range:
         return f"PARTITION BY HASH (id) PARTITIONS {tables.partitions}"
     step = tables.rows // tables.partitions + 1
-    ranges = (f"PARTITION p{i} VALUES LESS THAN ({(i + 1) * step})" for i in range(tables.partitions))
+    ranges = (
+        f"PARTITION p{i} VALUES LESS THAN ({(i + 1) * step})" for i in range(tables.partitions)
+    )
     return f"PARTITION BY RANGE (id) ({', '.join(ranges)})"
 
 
@@ -139,7 +145,10 @@ def _create(tables: Tables, number: int, columns: list[_Column]) -> str:
 def _values(tables: Tables, columns: list[_Column]) -> list[str]:
     """Each row's literals for the columns. The tables share them, and differ in their numbers."""
     cells = [
-        map(column.literal, [(row + 1) * (611_953 + 7919 * i) % 1_000_003 for row in range(tables.rows)])
+        map(
+            column.literal,
+            [(row + 1) * (611_953 + 7919 * i) % 1_000_003 for row in range(tables.rows)],
+        )
         for i, column in enumerate(columns)
     ]
     return [",".join(row) for row in zip(*cells, strict=True)]

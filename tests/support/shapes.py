@@ -76,6 +76,10 @@ class Shape:
     def __str__(self) -> str:
         return " ".join([*map(str, self.groups), f"as {self.access}", *self.settings])
 
+    @property
+    def tables(self) -> list[str]:
+        return [name for group in self.groups for name in group.names]
+
 
 class _Dice(Random):
     def __init__(self, seed: int, kind: Kind) -> None:
@@ -265,6 +269,8 @@ def seeds(in_full: int, by_default: int) -> list[object]:
     """Parameters for a test. They start at HEADROOM_FIRST_SEED, or at 0."""
     first = int(os.environ.get("HEADROOM_FIRST_SEED", "0"))
     return [
-        pytest.param(first + n, id=f"seed{first + n:04}", marks=[pytest.mark.full] * (n >= by_default))
+        pytest.param(
+            first + n, id=f"seed{first + n:04}", marks=[pytest.mark.full] * (n >= by_default)
+        )
         for n in range(in_full)
     ]

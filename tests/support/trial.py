@@ -6,6 +6,7 @@ Every run gets a server that has just started, so none inherits what another lef
 import math
 import os
 import shutil
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from support.servers import Server
 from support.shape_script import write_script
 from support.shapes import Kind, Shape
 from support.sql import SqlEndpoint, quote
+from support.tidb import Build, Tidb
 
 Job = Literal["dump", "import", "analyze"]
 Neighbour = Callable[[LocalServer], AbstractContextManager[object]]
@@ -62,6 +64,10 @@ class Run:
         __tracebackhide__ = True
         assert not self.fault, self.fault
         return self.result
+
+
+def a_tenth_more(toll: Toll) -> int:
+    return math.ceil(toll.peak * 1.1)
 
 
 def _summary(server: SqlEndpoint) -> dict[str, Any]:
@@ -120,10 +126,11 @@ class Trial:
         else:
             self._restart(limit)
         clients = Clients(self._flavor, self._login(self.source, job), DATABASE)
+        tidb = isinstance(self.source, Tidb)
         work: dict[Job, Callable[[], None]] = {
             "import": lambda: clients.load(self.script),
-            "dump": lambda: clients.dump(self.folder / "control.sql", *self._dump_options()),
-            "analyze": lambda: clients.analyze([n for g in self.shape.groups for n in g.names]),
+            "dump": lambda: clients.dump(self.folder / "control.sql", snapshot=not tidb),
+            "analyze": lambda: clients.analyze(self.shape.tables),
         }
         try:
             with watching(self.source) as toll:
@@ -162,11 +169,13 @@ class Trial:
         # Both dumps see the same statistics if they come before either analyze.
         jobs: list[Job] = ["import", "dump", "analyze"]
         for job in jobs:
-            limits[job] = math.ceil(self.control(job).peak * 1.1)
+            limits[job] = a_tenth_more(self.control(job))
             if job != "import":
                 runs[job] = self.headroom(job, limits[job])
         runs["import"] = self.headroom("import", limits["import"])
-        return [f"{job} at {limits[job]} MiB: {run.fault}" for job, run in runs.items() if run.fault]
+        return [
+            f"{job} at {limits[job]} MiB: {run.fault}" for job, run in runs.items() if run.fault
+        ]
 
     def _assert_copied(self, copy: LocalServer, *, with_objects: bool) -> None:
         __tracebackhide__ = True
@@ -241,5 +250,41 @@ class Trial:
     def _kind(self, flavor: Flavor) -> Kind:
         return "mysql" if flavor == MYSQL else "mariadb"
 
-    def _dump_options(self) -> list[str]:
-        return []
+
+class TidbTrial(Trial):
+    """The same on a TiDB, with MySQL's clients as the control."""
+
+    # A TiDB goes on loading statistics for some seconds after it first answers.
+    _SETTLING_SECONDS = 4
+
+    def __init__(self, build: Build, shape: Shape, folder: Path) -> None:
+        super().__init__(MYSQL, shape, folder)
+        self._build = build
+
+    def control(self, job: Job, limit: int = AMPLE) -> Toll:
+        toll = super().control(job, limit)
+        if job == "analyze":  # The next start would load them, and so begin larger than this one.
+            drops = (f"DROP STATS {table}" for table in self.shape.tables)
+            self.source.execute(*drops, database=DATABASE)
+        return toll
+
+    def _start(self, limit: int) -> LocalServer:
+        # Auto-analyze would count towards whichever run met it.
+        old = self._build.old
+        server = Tidb(self._build, "[performance]\nrun-auto-analyze = false\n" if old else "")
+        try:
+            if not old:
+                server.execute("SET GLOBAL tidb_enable_auto_analyze = OFF")
+            server.restart(memory_limit=limit * MIB)  # Without what its bootstrap left in memory.
+        except BaseException:
+            server.close()
+            raise
+        time.sleep(self._SETTLING_SECONDS)
+        return server
+
+    def _restart(self, limit: int) -> None:
+        super()._restart(limit)
+        time.sleep(self._SETTLING_SECONDS)
+
+    def _kind(self, flavor: Flavor) -> Kind:
+        return "tidb"
