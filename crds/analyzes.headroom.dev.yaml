@@ -847,6 +847,10 @@ spec:
                   waitingDetail:
                     description: More about that, such as which replica is how far behind.
                     type: string
+                  historyListGrowth:
+                    description: By how many transactions InnoDB's history list has grown since a Dump's
+                      snapshot began. Absent where that cannot be read.
+                    type: integer
               progressTime:
                 type: string
                 format: date-time
@@ -924,6 +928,10 @@ spec:
                           type: object
                           additionalProperties:
                             type: string
+                    serverMemoryUse:
+                      description: What the fullest of the server's containers used just before the attempt,
+                        by metrics.k8s.io. Absent if unknown.
+                      type: string
                     startTime:
                       type: string
                       format: date-time

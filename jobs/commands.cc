@@ -37,6 +37,7 @@ Plan PlanFor(const Invocation& invocation) {
               {.job_memory = either(flags.job_memory, spec.limits.job_memory),
                .job_millicores = either(flags.job_millicores, spec.limits.job_millicores),
                .server_memory = either(flags.server_memory, spec.limits.server_memory),
+               .server_use = flags.server_use,
                .max_threads = either(flags.max_threads, spec.limits.max_threads),
                .on_s3 = spec.limits.on_s3,
                .max_pods = flags.max_pods > 1 ? flags.max_pods : spec.limits.max_pods});
@@ -83,7 +84,7 @@ JobResult Verify(const Invocation& invocation, Console& console) {
 }
 
 // Requests are made before signals are taken over, so that Ctrl-C still ends a password prompt.
-JobResult Work(const Invocation& invocation, LogFormat format, Console& console) {
+JobResult Perform(const Invocation& invocation, LogFormat format, Console& console) {
   if (invocation.command == Command::kVerify) return Verify(invocation, console);
   if (invocation.command == Command::kRemoveCheckpoints)
     return Success(RemoveCheckpoints(invocation));
@@ -132,7 +133,7 @@ int RunCommand(const Invocation& invocation) {
       show(LocationFromFlags(invocation), FormatOf(invocation));
       return kExitDone;
     }
-    result = Work(invocation, FormatOf(invocation), console);
+    result = Perform(invocation, FormatOf(invocation), console);
   } catch (...) {
     result = ResultOfFailure();
   }

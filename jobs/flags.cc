@@ -121,6 +121,8 @@ void AddLimits(CLI::App& app, JobSpec& spec) {
           "For this whole process; default: its cgroup's, or 256Mi");
   AddSize(app, "--server-memory-limit", spec.limits.server_memory,
           "The server's; without it, at most 4 threads");
+  AddSize(app, "--server-memory-use", spec.limits.server_use,
+          "What the server's container uses now; it can only narrow the plan");
   AddParsed(app, "--cpu-limit", spec.limits.job_millicores, ParseMillicores,
             "a quantity such as 500m or 2", "The cores to plan for; default: the cgroup's")
       ->type_name("CORES");

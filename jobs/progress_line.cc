@@ -18,6 +18,8 @@ std::string ProgressText(const Progress& progress) {
   }
   if (progress.eta_seconds)
     text += "  ETA " + FormatDuration(std::chrono::seconds(*progress.eta_seconds));
+  if (const int64_t growth = progress.history_list_growth.value_or(0); growth > 0)
+    text += fmt::format("  history list +{}", growth);
   if (!progress.waiting_detail.empty())
     return fmt::format("{}  waiting for {}: {}", text, progress.waiting_for,
                        progress.waiting_detail);

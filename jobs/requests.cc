@@ -241,6 +241,7 @@ JobRequest RequestFromAssignment(const Assignment& assignment) {
       RequestFor(spec, WithDatabase(login, spec.database),
                  {assignment.namespace_name, assignment.name, spec.run_id}, LocationInPod(spec));
   request.limits.server_memory = assignment.server_memory;
+  request.limits.server_use = assignment.server_use;
   request.ceiling = assignment.plan;
   request.schedule = assignment.schedule;
   request.awaits_window = false;

@@ -20,7 +20,7 @@ headroom_library(headroom_controller
   SOURCES controller/caches.cc controller/controller.cc controller/decide.cc
           controller/diagnosis.cc controller/events.cc controller/job_manifest.cc
           controller/observer.cc controller/reconciler.cc controller/server.cc
-          controller/server_queue.cc controller/status.cc
+          controller/server_queue.cc controller/server_use.cc controller/status.cc
           controller/index.cc controller/job_defaults.cc controller/errand.cc controller/leftovers.cc
           controller/prerequisites.cc controller/resume.cc controller/status_fields.cc
           controller/shards.cc controller/steps.cc controller/storage.cc controller/writes.cc

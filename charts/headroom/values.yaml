@@ -16,7 +16,8 @@ logLevel: info
 # The namespaces whose resources are run. Empty means all. With a list, the operator gets a Role in
 # each of them and no right elsewhere.
 watchNamespaces: []
-# With watchNamespaces: other namespaces in which it may look up a database's Service and pods.
+# With watchNamespaces: other namespaces in which it may look up a database's Service, pods and
+# their metrics.
 databaseNamespaces: []
 
 # What a Dump, Import or Analyze gets where its own spec is silent.

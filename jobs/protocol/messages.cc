@@ -54,6 +54,7 @@ std::string Encode(const Assignment& assignment) {
                   {"attempt", assignment.attempt}, {"spec", assignment.spec},
                   {"plan", assignment.plan}};
   if (assignment.server_memory) message["serverMemory"] = FormatQuantity(*assignment.server_memory);
+  if (assignment.server_use) message["serverMemoryUse"] = FormatQuantity(*assignment.server_use);
   if (!assignment.schedule.empty()) message["schedule"] = assignment.schedule;
   if (assignment.step != JobStep::kWork) {
     // An earlier release, which knows no steps, must refuse this and not do the work.
@@ -90,6 +91,7 @@ Assignment DecodeAssignment(std::string_view text) {
                           .attempt = message.at("attempt"),
                           .spec = message.at("spec"),
                           .server_memory = fields["serverMemory"].Size(),
+                          .server_use = fields["serverMemoryUse"].Size(),
                           .step = spread ? JobStep::kWork : fields["step"].Choice(JobStep::kWork),
                           .spread = spread,
                           .deal = message.value("deal", ""),
@@ -214,6 +216,7 @@ void to_json(nlohmann::json& json, const Progress& progress) {
   if (progress.eta_seconds) json["etaSeconds"] = *progress.eta_seconds;
   if (!progress.waiting_for.empty()) json["waitingFor"] = progress.waiting_for;
   if (!progress.waiting_detail.empty()) json["waitingDetail"] = progress.waiting_detail;
+  if (progress.history_list_growth) json["historyListGrowth"] = *progress.history_list_growth;
 }
 
 void from_json(const nlohmann::json& json, Progress& progress) {
@@ -228,6 +231,8 @@ void from_json(const nlohmann::json& json, Progress& progress) {
               .waiting_for = json.value("waitingFor", ""),
               .waiting_detail = json.value("waitingDetail", "")};
   if (json.contains("etaSeconds")) progress.eta_seconds = json.at("etaSeconds").get<int64_t>();
+  if (json.contains("historyListGrowth"))
+    progress.history_list_growth = json.at("historyListGrowth").get<int64_t>();
 }
 
 void to_json(nlohmann::json& json, const TableResult& result) {

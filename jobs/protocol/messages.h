@@ -51,6 +51,7 @@ struct Assignment {
   int attempt = 1;
   nlohmann::json spec;                 // The resource's spec as it stands, for ParseSpec().
   std::optional<Bytes> server_memory;  // Stated or discovered.
+  std::optional<Bytes> server_use;     // Measured just before the attempt, where the cluster can.
   Plan plan;                           // The job may only lower it.
   JobStep step = JobStep::kWork;
   // Of kWork, where the attempt is spread. There are `plan.pods` shards, and each finds its index

@@ -181,6 +181,7 @@ class Decider {
                           .start_time = seen_.now};
     if (plan.pods_limited_by)
       BeginStep(resource_, status_.attempts.size() + 1, SpreadStep::kPrepare, attempt);
+    attempt.server_use = seen_.server_use;
     attempt.earlier_kills = seen_.server.past_restarts;
     for (const ServerKill& kill : seen_.server.kills) {
       if (std::ranges::count(attempt.earlier_kills, kill.container_id) == 0) {

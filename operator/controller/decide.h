@@ -24,6 +24,7 @@ struct Observation {
   std::string rejection;  // The API server's answer, if it has just refused the Job.
   // The one that several pods are to mount, if it was looked for. Null if there is none.
   std::optional<Json> claim;
+  std::optional<Bytes> server_use;  // Measured only when an attempt is about to start.
 };
 
 // An action is only ever asked for by a status that is already stored, so an operator that dies at

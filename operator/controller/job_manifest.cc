@@ -234,6 +234,7 @@ Json BuildJob(const Resource& resource, const JobDefaults& defaults) {
     order.server = server.id;
     work.attempt = static_cast<int>(status.attempts.size());
     work.server_memory = server.memory_limit;
+    work.server_use = status.attempts.back().server_use;
     work.plan = status.attempts.back().plan;
     work.spread = status.attempts.back().step;
     work.deal = status.attempts.back().deal;

@@ -4,6 +4,7 @@
 
 #include "operator/controller/index.h"
 #include "operator/controller/job_manifest.h"
+#include "operator/controller/server_use.h"
 #include "operator/controller/shards.h"
 #include "operator/controller/storage.h"
 
@@ -18,6 +19,7 @@ constexpr size_t kMostSilentNodes = 3;
 constexpr int kExternalNameHops = 3;
 // A pod that is merely starting does not cost a search for Events.
 constexpr std::chrono::seconds kUsualStart{2};
+constexpr std::chrono::seconds kMetricsPatience{2};
 // The first in a queue, and the second in case that is the resource itself.
 constexpr size_t kFirstInQueue = 2;
 
@@ -76,6 +78,13 @@ ScheduleObservation Observer::Observe(const Schedule& schedule, Source source, T
   }
   seen.pruner = ObserveErrand(owner, schedule.status.retention, source, now);
   return seen;
+}
+
+std::optional<Bytes> Observer::MeasureServer(const Server& server) const {
+  if (server.containers.empty()) return std::nullopt;
+  return FullestUse(server,
+                    client_.TryList(kube::kPodMetrics, server.pods_namespace,
+                                    {{"labelSelector", server.selector}}, kMetricsPatience));
 }
 
 Belongings Observer::BelongingsOf(const Json& owner) const {

@@ -23,6 +23,10 @@ class Observer {
   Observation Observe(const Resource& resource, Source source, Time now) const;
   ScheduleObservation Observe(const Schedule& schedule, Source source, Time now) const;
 
+  // The memory that the fullest of the server's containers uses. Empty unless the cluster tells
+  // that within moments. Never throws.
+  std::optional<Bytes> MeasureServer(const Server& server) const;
+
   // Both from the caches.
   Belongings BelongingsOf(const Json& owner) const;
   std::vector<Resource> UnfinishedImports() const;

@@ -39,13 +39,17 @@ std::optional<std::chrono::seconds> Reconciler::Reconcile(const kube::Key& key) 
 
   std::unique_lock admission(admission_, std::defer_lock);
   if (decision.irreversible) {
+    std::optional<Bytes> server_use;
     if (!resource.status.HasOpenAttempt()) {
+      // Before the lock, so that slow metrics hold up no other resource's start.
+      if (decision.status.HasOpenAttempt()) server_use = observer_.MeasureServer(observed.server);
       admission.lock();
       AwaitLastAdmission();
       last_admitted_ = resource;
     }
     if (!IsCurrent(client_, ApiOf(*kind), resource.object)) return std::nullopt;
     observed = observer_.Observe(resource, Source::kApiServer, clock_());
+    observed.server_use = server_use;
     decision = Decide(observed);
   }
 

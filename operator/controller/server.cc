@@ -198,7 +198,12 @@ Server InspectServer(const Json& database, const std::string& ns, const ServerOb
     status.pods.push_back(kube::Namespace(pod) + "/" + kube::Name(pod));
     any_ready = any_ready || !kube::ConditionIf(pod, "Ready", "True").is_null();
     ConsiderLimit(pod, container, state, status);
+    if (container.is_null()) continue;
+    server.pods_namespace = kube::Namespace(pod);
+    server.containers.push_back({kube::Name(pod), Text(container, {"name"}),
+                                 kube::ParseTime(Text(state, {"state", "running", "startedAt"}))});
   }
+  server.selector = objects.selector;
   // A Service without pods leads nowhere; a podSelector without pods may only be misspelt.
   server.selects_pods = !objects.selector.empty();
   const bool selects_by_service = server.selects_pods && !database.contains("podSelector");

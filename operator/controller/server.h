@@ -39,6 +39,13 @@ struct ServerKill {
   std::string description;
 };
 
+// The database's container in one of the server's pods.
+struct ServerContainer {
+  std::string pod;
+  std::string name;
+  std::optional<Time> start_time;  // Empty unless it runs.
+};
+
 struct Server {
   ServerStatus status;
   bool selects_pods = false;
@@ -46,6 +53,10 @@ struct Server {
   std::vector<ServerKill> kills;
   // The ids under which restarts that are already over could yet come to count as kills.
   std::vector<std::string> past_restarts;
+  // Where its pods are, what selects them, and their containers as far as those can be told.
+  std::string pods_namespace;
+  std::string selector;
+  std::vector<ServerContainer> containers;
 };
 
 Server InspectServer(const Json& database, const std::string& ns, const ServerObjects& objects);

@@ -102,6 +102,8 @@ void AddRunning(const Progress& own, Progress& sum) {
   sum.bytes_per_second += own.bytes_per_second;
   sum.active_threads += own.active_threads;
   sum.eta_seconds = std::max(sum.eta_seconds, own.eta_seconds);
+  // Every pod reads the same list.
+  sum.history_list_growth = std::max(sum.history_list_growth, own.history_list_growth);
   if (!sum.waiting_for.empty()) return;
   sum.waiting_for = own.waiting_for;
   sum.waiting_detail = own.waiting_detail;

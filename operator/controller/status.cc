@@ -29,27 +29,30 @@ AttemptStatus ReadAttempt(const Json& json) {
           .outcome = ReadOutcome(json),
           .cause = ReadCause(json),
           .step = ParseEnum<SpreadStep>(Text(json, {"step"})),
-          .deal = Text(json, {"deal"})};
+          .deal = Text(json, {"deal"}),
+          .server_use = ParseBytes(Text(json, {"serverMemoryUse"}))};
 }
 
 Json WriteAttempt(const AttemptStatus& attempt) {
   Json plan = attempt.plan;
   plan.erase("explanation");
-  return Compact({{"job", attempt.job},
-                  {"jobUID", attempt.job_uid},
-                  {"step", NameOrNull(attempt.step)},
-                  {"deal", attempt.deal},
-                  {"generation", attempt.generation},
-                  {"threads", attempt.plan.threads},
-                  {"plan", plan},
-                  {"startTime", Timestamp(attempt.start_time)},
-                  {"ran", attempt.ran},
-                  {"earlierServerKills", attempt.earlier_kills},
-                  {"stop", NameOrNull(attempt.stop)},
-                  {"endTime", Timestamp(attempt.end_time)},
-                  {"outcome", NameOrNull(attempt.outcome)},
-                  {"reason", attempt.cause.reason},
-                  {"message", attempt.cause.message}});
+  return Compact(
+      {{"job", attempt.job},
+       {"jobUID", attempt.job_uid},
+       {"step", NameOrNull(attempt.step)},
+       {"deal", attempt.deal},
+       {"generation", attempt.generation},
+       {"threads", attempt.plan.threads},
+       {"plan", plan},
+       {"serverMemoryUse", attempt.server_use ? FormatQuantity(*attempt.server_use) : ""},
+       {"startTime", Timestamp(attempt.start_time)},
+       {"ran", attempt.ran},
+       {"earlierServerKills", attempt.earlier_kills},
+       {"stop", NameOrNull(attempt.stop)},
+       {"endTime", Timestamp(attempt.end_time)},
+       {"outcome", NameOrNull(attempt.outcome)},
+       {"reason", attempt.cause.reason},
+       {"message", attempt.cause.message}});
 }
 
 Json WriteServer(const ServerStatus& server) {

@@ -37,8 +37,9 @@ struct AttemptStatus {
   std::optional<Time> end_time;
   std::optional<Outcome> outcome;
   Cause cause;
-  std::optional<SpreadStep> step;  // That of `job`. Empty if one pod does it all.
-  std::string deal;                // From the prepare step to the shards.
+  std::optional<SpreadStep> step;   // That of `job`. Empty if one pod does it all.
+  std::string deal;                 // From the prepare step to the shards.
+  std::optional<Bytes> server_use;  // As measured just before it. Every step gets the same.
 
   // Whether it has ended by itself, and so counts towards the retry policy.
   bool Counts() const { return outcome && !(stop && outcome == Outcome::kDisrupted); }

@@ -16,6 +16,7 @@ inline constexpr Api kClaims{"/api/v1", "persistentvolumeclaims"};
 inline constexpr Api kEvents{"/api/v1", "events"};
 inline constexpr Api kJobs{"/apis/batch/v1", "jobs"};
 inline constexpr Api kLeases{"/apis/coordination.k8s.io/v1", "leases"};
+inline constexpr Api kPodMetrics{"/apis/metrics.k8s.io/v1beta1", "pods"};
 inline constexpr Api kPods{"/api/v1", "pods"};
 inline constexpr Api kServices{"/api/v1", "services"};
 

@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "engine/base/clock.h"
 #include "operator/kube/backoff.h"
 
 namespace headroom::kube {
@@ -18,6 +19,7 @@ constexpr int kRequestBurst = 100;
 // The transport holds a page's text up to three times, and every cache may be listing.
 constexpr int kPageItems = 50;
 constexpr int kItemDepth = 2;  // {"items": [{...}]}
+constexpr size_t kMostOptionalBytes = 1 << 20;
 constexpr std::chrono::milliseconds kFirstThrottle{100};
 constexpr std::chrono::seconds kLongestRetryAfter{10};
 constexpr std::chrono::seconds kLongestWatch{600};
@@ -101,6 +103,33 @@ Json Client::Create(Api api, const Json& object) {
                            .path = CollectionPath(api, Namespace(object)),
                            .query = {{"fieldValidation", "Strict"}},
                            .body = Serialize(object)}));
+}
+
+// Only a stream can be ended at a set time, however its answer trickles in.
+Json Client::TryList(Api api, const std::string& ns, const Query& selectors,
+                     std::chrono::milliseconds patience) {
+  try {
+    Pace();
+    std::stop_source late;
+    const std::jthread timer([&](const std::stop_token& answered) {
+      if (Sleep(patience, answered)) late.request_stop();
+    });
+    std::string body;
+    const Response response =
+        transport_.Stream({.path = CollectionPath(api, ns), .query = selectors, .token = Token()},
+                          late.get_token(), [&](std::string_view chunk) {
+                            body += chunk;
+                            if (body.size() > kMostOptionalBytes)
+                              throw TransportError("the answer is too long");
+                          });
+    if (late.stop_requested()) throw TransportError("no answer came in time");
+    if (response.status == 404) return nullptr;  // The cluster does not serve this type.
+    if (response.status != 200) throw ApiError(response.status, response.body);
+    return Json::parse(body);
+  } catch (const std::exception& error) {
+    spdlog::warn("going on without {}: {:.300}", CollectionPath(api, ns), error.what());
+    return nullptr;
+  }
 }
 
 void Client::CheckList(Api api, const std::string& ns) {

@@ -57,6 +57,11 @@ class Client {
                        const std::function<void(Json)>& on_item);
   Json Create(Api api, const Json& object);
 
+  // For a list that the caller can do without: the answer as it came, which may have any shape, or
+  // null if none that is JSON came within `patience`. It never throws, and waits out no refusal.
+  Json TryList(Api api, const std::string& ns, const Query& selectors,
+               std::chrono::milliseconds patience);
+
   // Throws unless the type exists and may be listed.
   void CheckList(Api api, const std::string& ns);
 

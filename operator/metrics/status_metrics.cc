@@ -75,6 +75,11 @@ void StatusMetrics::AddProgress(const controller::Status& status, const Labels& 
       progress.percent / 100.0);
   Add("headroom_run_active_threads", "Threads of a Running run that are not parked.", labels,
       progress.active_threads);
+  if (!progress.history_list_growth) return;
+  Add("headroom_run_history_list_growth",
+      "Transactions by which InnoDB's history list has grown since a Running dump's snapshot "
+      "began.",
+      labels, Real(*progress.history_list_growth));
 }
 
 void StatusMetrics::AddKills(const controller::Status& status, const Labels& labels) {

@@ -461,6 +461,7 @@
                       activeThreads: {description: Workers that are not parked to spare the server., type: integer}
                       waitingFor: {description: "What holds the job back, if anything: ServerMemory, WideRowLane, Lock, Statement, Throttle, ReplicaLag or Window.", type: string}
                       waitingDetail: {description: "More about that, such as which replica is how far behind.", type: string}
+                      historyListGrowth: {description: "By how many transactions InnoDB's history list has grown since a Dump's snapshot began. Absent where that cannot be read.", type: integer}
                   progressTime: {description: When the progress last changed., <<: *time}
                   attemptCount: {description: The length of attempts., type: integer}
                   attempts:
@@ -476,6 +477,7 @@
                         generation: {description: The generation of the spec that the Job was made from., type: integer}
                         threads: {description: The threads of its plan., type: integer}
                         plan: *plan
+                        serverMemoryUse: {description: "What the fullest of the server's containers used just before the attempt, by metrics.k8s.io. Absent if unknown.", type: string}
                         startTime: {description: When the operator started the attempt., <<: *time}
                         endTime: {description: When the operator saw it end., <<: *time}
                         ran: {description: Whether its container has started., type: boolean}

@@ -18,6 +18,10 @@
 - apiGroups: [""]
   resources: [pods]
   verbs: [list, watch]
+# What a database's container uses, where the cluster measures it.
+- apiGroups: [metrics.k8s.io]
+  resources: [pods]
+  verbs: [get, list]
 # Progress is read from job pods' logs; a database's Service leads to its pods.
 - apiGroups: [""]
   resources: [pods/log, services]
@@ -35,6 +39,7 @@
 {{- define "headroom.databaseRules" }}
 - {apiGroups: [""], resources: [services], verbs: [get]}
 - {apiGroups: [""], resources: [pods], verbs: [list]}
+- {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [get, list]}
 {{- end }}
 
 {{- define "headroom.leaseRules" }}

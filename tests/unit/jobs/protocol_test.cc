@@ -74,5 +74,21 @@ TEST(Protocol, AnAssignmentOfAnotherVersionIsRefused) {
               Fails(Reason::kInvalidSpec, "operator's image"));
 }
 
+TEST(Protocol, TheServersUseIsOptional) {
+  Assignment assignment{.plan = Size(JobKind::kDump, {})};
+  EXPECT_FALSE(nlohmann::json::parse(Encode(assignment)).contains("serverMemoryUse"));
+  EXPECT_EQ(DecodeAssignment(Encode(assignment)).server_use, std::nullopt);
+  assignment.server_use = kGiB + 1;
+  EXPECT_EQ(DecodeAssignment(Encode(assignment)).server_use, kGiB + 1);
+}
+
+TEST(Protocol, NoGrowthOfTheHistoryListDiffersFromAnUnknownOne) {
+  for (const auto growth : std::vector<std::optional<int64_t>>{std::nullopt, 0, 5'000'000'000}) {
+    const std::string line = Encode(ProgressReport{{.history_list_growth = growth}});
+    EXPECT_EQ(Contains(line, "historyListGrowth"), growth.has_value());
+    EXPECT_EQ(DecodeProgress(line).value().progress.history_list_growth, growth);
+  }
+}
+
 }  // namespace
 }  // namespace headroom

@@ -121,5 +121,34 @@ TEST(ObjectTest, FormatsEveryFormOfSelector) {
             "app=db,a in (x,y),c,b notin (z),!d");
 }
 
+TEST(ClientTest, AnOptionalListIsTriedOnceAndAnyFailureIsNull) {
+  const std::chrono::seconds patience(60);
+  const std::string endless = '"' + std::string(2 << 20, 'x') + '"';
+  for (const Response& answer : std::vector<Response>{
+           {0}, {403, "{}"}, {404}, {429, "", patience}, {503}, {200, "{"}, {200, endless}}) {
+    Playback transport({answer, {200, "{}"}});
+    EXPECT_EQ(Client(transport, {}).TryList(kPodMetrics, "ns", {}, patience), nullptr);
+    EXPECT_EQ(transport.requests.size(), 1);
+  }
+  Playback transport({{200, "{}"}});
+  EXPECT_EQ(Client(transport, {}).TryList(kPodMetrics, "ns", {}, patience), Json::object());
+  EXPECT_EQ(transport.requests.at(0).path, "/apis/metrics.k8s.io/v1beta1/namespaces/ns/pods");
+}
+
+TEST(ClientTest, AnOptionalListIsGivenUpInTime) {
+  class Hanging final : public Playback {
+   public:
+    Hanging() : Playback({}) {}
+    Response Stream(const Request& /*request*/, const std::stop_token& stop,
+                    const ChunkHandler& on_chunk) override {
+      on_chunk("{}");
+      while (!stop.stop_requested()) usleep(1000);
+      return {200};
+    }
+  } transport;
+  EXPECT_EQ(Client(transport, {}).TryList(kPodMetrics, "ns", {}, std::chrono::milliseconds(5)),
+            nullptr);
+}
+
 }  // namespace
 }  // namespace headroom::kube

@@ -188,5 +188,19 @@ TEST(LeftoversTest, ASidecarIsStoppedOnlyAfterTheOutcomeIsStoredAndAGrace) {
   EXPECT_EQ(FindLeftovers({{job}, {pod}}, "", {}, Time(10s)).jobs.size(), 1U);
 }
 
+TEST(RunControl, EachAttemptKeepsTheUseThatWasMeasuredBeforeIt) {
+  Life life;
+  life.seen.server_use = 5 * kGiB;
+  life.Pass();
+  life.seen.server_use.reset();
+  EXPECT_EQ(life.Pass().action, Action::kCreateJob);
+  EXPECT_EQ(NextAssignment(life).server_use, 5 * kGiB);
+
+  life.seen.attempt = {R"({"metadata": {"uid": "job-uid"}})"_json, ExitedPod(137, "OOMKilled")};
+  EXPECT_EQ(life.Shows(), "Retrying JobOOMKilled");
+  life.Launch(RunningPod());
+  EXPECT_EQ(NextAssignment(life).server_use, std::nullopt);
+}
+
 }  // namespace
 }  // namespace headroom::controller

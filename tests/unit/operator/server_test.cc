@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "operator/controller/server_use.h"
 #include "tests/unit/operator/objects.h"
 
 namespace headroom::controller {
@@ -127,6 +128,50 @@ TEST(ServerTest, ARestartWhoseCauseIsGoneCountsAsAKill) {
   const Server unexplained = Inspect({pod});
   ASSERT_EQ(unexplained.kills.size(), 1U);
   EXPECT_EQ(explained.past_restarts, std::vector{unexplained.kills[0].container_id});
+}
+
+Json PodMetrics(const std::string& pod, const Json& memory) {
+  Json metrics = R"({"timestamp": "2026-01-01T10:00:00Z", "containers": [
+      {"name": "exporter", "usage": {"memory": "9Gi"}}, {"name": "main"}]})"_json;
+  metrics["metadata"]["name"] = pod;
+  metrics["containers"][1]["usage"]["memory"] = memory;
+  return metrics;
+}
+
+TEST(ServerTest, ItsUseIsThatOfItsFullestDatabaseContainer) {
+  const std::vector<Json> pods = {DatabasePod("db-0", "4Gi"), DatabasePod("db-1", "4Gi"),
+                                  DatabasePod("unmeasured", "4Gi")};
+  const Json metrics = {{"items",
+                         {PodMetrics("db-0", "1048576Ki"), PodMetrics("db-1", "2Gi"),
+                          PodMetrics("stranger", "3Gi")}}};
+  EXPECT_EQ(FullestUse(Inspect(pods), metrics), 2 * kGiB);
+  EXPECT_EQ(FullestUse(Inspect(pods, "{}", "db-0"), metrics), kGiB);
+  EXPECT_EQ(FullestUse(Inspect(pods, R"({"container": "absent"})"), metrics), std::nullopt);
+}
+
+TEST(ServerTest, ASampleFromBeforeARestartIsNotItsUse) {
+  const auto use_if_started = [](const char* time) {
+    Json pod = DatabasePod("db-0", "4Gi");
+    pod["status"]["containerStatuses"][0] = {{"name", "main"},
+                                             {"state", {{"running", {{"startedAt", time}}}}}};
+    return FullestUse(Inspect({pod}), {{"items", Json::array({PodMetrics("db-0", "4Gi")})}});
+  };
+  EXPECT_EQ(use_if_started("2026-01-01T09:59:00Z"), 4 * kGiB);
+  EXPECT_EQ(use_if_started("2026-01-01T10:00:05Z"), std::nullopt);
+}
+
+TEST(ServerTest, MalformedMetricsAreNone) {
+  const Server server = Inspect({DatabasePod("db-0", "4Gi")});
+  for (const Json& memory : R"(["", "lots", "-1Gi", "0", "7Ei", "1e99", 5, null, [], {}])"_json) {
+    const Json metrics = {{"items", Json::array({PodMetrics("db-0", memory)})}};
+    EXPECT_EQ(FullestUse(server, metrics), std::nullopt) << memory;
+  }
+  for (const Json& metrics : R"([null, 7, "text", [], {"items": 7}, {"items": [7, {"metadata": 7}]},
+      {"items": [{"metadata": {"name": "db-0"}, "timestamp": "soon", "containers": 7}]},
+      {"items": [{"metadata": {"name": "db-0"}, "containers": [{"name": "main", "usage": 7}]}]}
+      ])"_json) {
+    EXPECT_EQ(FullestUse(server, metrics), std::nullopt) << metrics;
+  }
 }
 
 }  // namespace

@@ -30,5 +30,24 @@ TEST(StatusMetricsTest, RetentionFailsAlsoWhileItsJobCannotStartHangsOrFollowsAF
   EXPECT_EQ(RetentionFailed("Unknown", "Running", 0, std::chrono::minutes(61)), 1);
 }
 
+std::optional<double> HistoryListGrowth(controller::Phase phase, std::optional<int64_t> growth) {
+  const controller::Status status{.phase = phase,
+                                  .progress = Progress{.history_list_growth = growth},
+                                  .attempts = {{.plan = Size(JobKind::kDump, {})}}};
+  StatusMetrics metrics;
+  metrics.AddRun({JobKind::kDump, {{"status", controller::WriteStatus(status, {}, kube::Time())}}});
+  for (const prometheus::MetricFamily& family : std::move(metrics).Families()) {
+    if (family.name == "headroom_run_history_list_growth") return family.metric.at(0).gauge.value;
+  }
+  return std::nullopt;
+}
+
+TEST(StatusMetricsTest, TheHistoryListShowsOnlyWhileARunningJobReportsIt) {
+  EXPECT_EQ(HistoryListGrowth(controller::Phase::kRunning, 1200), 1200);
+  EXPECT_EQ(HistoryListGrowth(controller::Phase::kRunning, 0), 0);
+  EXPECT_EQ(HistoryListGrowth(controller::Phase::kRunning, std::nullopt), std::nullopt);
+  EXPECT_EQ(HistoryListGrowth(controller::Phase::kSucceeded, 1200), std::nullopt);
+}
+
 }  // namespace
 }  // namespace headroom::metrics

@@ -91,14 +91,15 @@ TEST(Steps, ProgressIsTheSumAndNeverThatOfSomePods) {
                                   .rows = percent,
                                   .bytes_per_second = 5,
                                   .eta_seconds = eta,
-                                  .active_threads = 2}});
+                                  .active_threads = 2,
+                                  .history_list_growth = eta}});
   };
   life.seen.attempt.shards[0].log = report(20, 60);
   life.Pass();
   EXPECT_EQ(life.status().progress.value().rows, 0);
   life.seen.attempt.shards[2].log = report(30, 50);
   life.Pass();
-  EXPECT_EQ(life.status().progress, (Progress{"Dumping", 50, 0, 9, 150, 0, 10, 60, 4}));
+  EXPECT_EQ(life.status().progress, (Progress{"Dumping", 50, 0, 9, 150, 0, 10, 60, 4, "", "", 60}));
 }
 
 TEST(Steps, TheKilledPodIsBlamedAndNotThoseThatItTookWithIt) {
