@@ -17,7 +17,7 @@ from support.headroom import headroom
 from support.rows import assert_same
 from support.servers import Server
 from support.shapes import Shape, Tables
-from support.trial import Trial, a_tenth_more
+from support.trial import JOBS, Trial, a_tenth_more
 
 pytestmark = pytest.mark.memory
 
@@ -147,9 +147,9 @@ def test_wide_rows_spare_a_nearly_full_server_with_a_binary_log(tmp_path):
 def test_a_server_that_is_mostly_buffer_pool_gets_one_session_and_is_told_why(tmp_path):
     tables = Tables("orders", 4, 5000, columns=12, mixed_types=True, indexes=2)
     with Trial(MYSQL, Shape((tables,), ("--innodb-buffer-pool-size=1536M",)), tmp_path) as trial:
-        for job in ("import", "dump", "analyze"):
+        for job in JOBS:
             trial.control(job, 2048)
-        for job in ("dump", "analyze", "import"):
+        for job in reversed(JOBS):
             plan = trial.headroom(job, 2048).succeeded().outcome["plan"]
             assert plan["threads"] == 1
             assert "buffer pool" in plan["explanation"]

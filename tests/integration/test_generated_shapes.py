@@ -1,6 +1,6 @@
 """On any schema, a server survives Headroom with a tenth more memory than its own clients need.
 
-HEADROOM_FIRST_SEED moves the range of seeds, so that a model is not judged on those it was tuned on.
+HEADROOM_FIRST_SEED moves the range of seeds, to judge a model on others than it was tuned on.
 """
 
 import pytest

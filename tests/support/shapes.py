@@ -95,9 +95,13 @@ class _Dice(Random):
         most = {"mysql": mysql, "mariadb": mariadb, "tidb": tidb}[self.kind]
         return max(1, round(most * self.share * self.uniform(0.7, 1)))
 
+    def count(self, *choices: int) -> int:
+        """How many tables share many rows. TiDB is slow to store each one's histograms."""
+        return 1 if self.kind == "tidb" else self.choice(choices)
+
     def tables_of(self, columns: int) -> int:
         """How many tables of that width there is time to create."""
-        return max(2, self.budget(8000, 20000, 6000) // (columns + 60))
+        return max(2, self.budget(8000, 20000, 2000) // (columns + 60))
 
 
 def _many_tables(dice: _Dice) -> Tables:
@@ -107,25 +111,26 @@ def _many_tables(dice: _Dice) -> Tables:
 
 def _columns(dice: _Dice) -> Tables:
     columns = dice.choice([250, 500, 998, 998])
-    return Tables("columns", dice.tables_of(columns), dice.randint(1, 20), columns)
+    rows = dice.randint(1, 3 if dice.kind == "tidb" else 20)
+    return Tables("columns", dice.tables_of(columns), rows, columns)
 
 
 def _rows(dice: _Dice) -> Tables:
-    count = dice.choice([1, 3, 8])
-    rows = dice.budget(100_000, 120_000, 40_000) // count
+    count = dice.count(1, 3, 8)
+    rows = dice.budget(100_000, 120_000, 25_000) // count
     return Tables("rows", count, rows, columns=10, mixed_types=True)
 
 
 def _indexes(dice: _Dice) -> Tables:
-    count, indexes = dice.choice([1, 1, 2, 4]), dice.choice([12, 12, 16, 24, 48])
-    rows = dice.budget(700_000, 900_000, 200_000) // (count * indexes)
+    count, indexes = dice.count(1, 1, 2, 4), dice.choice([12, 12, 16, 24, 48])
+    rows = dice.budget(700_000, 900_000, 100_000) // (count * indexes)
     mixed = dice.chance(0.5)
     return Tables("indexes", count, rows, indexes, mixed, indexes=indexes, mixed_indexes=mixed)
 
 
 def _partitions(dice: _Dice) -> Tables:
     count = dice.choice([1, 1, 2, 4])
-    partitions = dice.budget(450, 900, 300) // count
+    partitions = dice.budget(450, 900, 32) // count
     return Tables("parts", count, partitions * 4, partitions=partitions, by_range=dice.chance(0.5))
 
 
@@ -156,7 +161,7 @@ def _json(dice: _Dice) -> Tables:
     size = dice.choice([MIB // 16, MIB // 4, MIB, 2 * MIB] + [4 * MIB] * (dice.kind != "tidb"))
     if dice.kind == "tidb" and tables.json != "strings":
         size //= 2  # Its binary form has to fit an entry of 6 MiB.
-    total = dice.budget(16, 32, 10) * MIB * (2 if tables.json == "strings" else 1)
+    total = dice.budget(16, 32, 6) * MIB * (2 if tables.json == "strings" else 1)
     return replace(_spread(dice, tables, total // size), json_bytes=size)
 
 

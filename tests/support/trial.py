@@ -29,6 +29,9 @@ from support.tidb import Build, Tidb
 Job = Literal["dump", "import", "analyze"]
 Neighbour = Callable[[LocalServer], AbstractContextManager[object]]
 
+# The import fills the source. Dumps come before an analyze changes the statistics that they see.
+JOBS: tuple[Job, ...] = ("import", "dump", "analyze")
+
 DATABASE = "shaped"
 
 _DEADLINE = "150s"  # Ends a job that waits for room which will never come.
@@ -79,14 +82,15 @@ def _summary(server: SqlEndpoint) -> dict[str, Any]:
             cursor.execute(f"SHOW CREATE TABLE {quote(table)}")
             [(_, definition)] = cursor.fetchall()
             cursor.execute(f"SELECT * FROM {quote(table)} LIMIT 0")
-            values = (f"QUOTE(CAST({quote(name)} AS BINARY))" for name, *_ in cursor.description)
+            names = (quote(name) for name, *_ in cursor.description)
+            values = (f"IFNULL(HEX(CAST({name} AS BINARY)), 'NULL')" for name in names)
             row = f"MD5(CONCAT_WS(',', {', '.join(values)}))"
             cursor.execute(
                 f"SELECT COUNT(*), SUM(CAST(CONV(LEFT({row}, 15), 16, 10) AS UNSIGNED))"
                 f" FROM {quote(table)}"
             )
             [(count, total)] = cursor.fetchall()
-            assert total or not count, f"a row of {table} is too large to hash"
+            assert total or not count, f"the rows of {table} are too large to hash"
             summary[table] = (definition, count, total)
     return summary
 
@@ -99,8 +103,8 @@ class Trial:
         self.access = shape.access
         self.folder = folder / "trial"
         self.folder.mkdir()
-        self.script = write_script(shape, self._kind(flavor), self.folder / "script.sql")
         self._flavor = flavor
+        self.script = write_script(shape, self._kind(), self.folder / "script.sql")
         self._dump = self.folder / "dump"
         self._dumped = False
         self._cleanup = ExitStack()
@@ -166,9 +170,7 @@ class Trial:
         """Gives Headroom a tenth more than each control took, and lists what went wrong."""
         limits: dict[Job, int] = {}
         runs: dict[Job, Run] = {}
-        # Both dumps see the same statistics if they come before either analyze.
-        jobs: list[Job] = ["import", "dump", "analyze"]
-        for job in jobs:
+        for job in JOBS:
             limits[job] = a_tenth_more(self.control(job))
             if job != "import":
                 runs[job] = self.headroom(job, limits[job])
@@ -247,8 +249,8 @@ class Trial:
     def _start(self, limit: int) -> LocalServer:
         return Server(self._flavor, *_OPTIONS, *self.shape.settings, memory_limit=limit * MIB)
 
-    def _kind(self, flavor: Flavor) -> Kind:
-        return "mysql" if flavor == MYSQL else "mariadb"
+    def _kind(self) -> Kind:
+        return "mysql" if self._flavor == MYSQL else "mariadb"
 
 
 class TidbTrial(Trial):
@@ -286,5 +288,5 @@ class TidbTrial(Trial):
         super()._restart(limit)
         time.sleep(self._SETTLING_SECONDS)
 
-    def _kind(self, flavor: Flavor) -> Kind:
+    def _kind(self) -> Kind:
         return "tidb"
