@@ -264,11 +264,18 @@ class TidbTrial(Trial):
         self._build = build
 
     def control(self, job: Job, limit: int = AMPLE) -> Toll:
+        if job != "analyze":
+            return super().control(job, limit)
+        self._drop_statistics()
         toll = super().control(job, limit)
-        if job == "analyze":  # The next start would load them, and so begin larger than this one.
-            drops = (f"DROP STATS {table}" for table in self.shape.tables)
-            self.source.execute(*drops, database=DATABASE)
+        self._drop_statistics()
         return toll
+
+    def _drop_statistics(self) -> None:
+        """A start loads them. Without any, the server begins alike for both analyzes."""
+        self._revive_source()
+        drops = (f"DROP STATS {table}" for table in self.shape.tables)
+        self.source.execute(*drops, database=DATABASE)
 
     def _start(self, limit: int) -> LocalServer:
         # Auto-analyze would count towards whichever run met it.
