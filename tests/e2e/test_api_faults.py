@@ -4,48 +4,16 @@ import json
 import os
 import signal
 import time
-import urllib.error
-import urllib.request
 from collections import Counter
-from contextlib import contextmanager
 
 import pytest
 
-from support.environment import ROOT
-from support.faulty_api import faulty_api, refused, status
+from support.faulty_api import operator_behind, refused, status
 from support.held import held_dump
 from support.http_proxy import Reply
-from support.local_server import HOST, free_port
-from support.processes import background, wait_until
+from support.processes import wait_until
 from support.resources import Resource, loading, outcomes
 from support.rows import assert_same
-
-
-@contextmanager
-def operator_behind(fault, namespace, operator, folder):
-    """Yields a function that reads one of its endpoints."""
-    address, kubeconfig = f"{HOST}:{free_port()}", folder / "kubeconfig"
-    command = [
-        f"{ROOT}/build/bin/headroom-operator",
-        f"--kubeconfig={kubeconfig}",
-        f"--job-image={operator.image}",
-        f"--watch-namespace={namespace.name}",
-        f"--lease-namespace={namespace.name}",
-        f"--health-address={address}",
-    ]
-
-    def fetch(path):
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            return direct.open(f"http://{address}/{path}").read().decode()
-        except urllib.error.HTTPError as error:
-            return error.code
-
-    log = folder / "log"
-    with faulty_api(namespace, fault, kubeconfig), background(command, log) as process:
-        wait_until(lambda: "connecting" in log.read_text(), "the operator to start")
-        yield fetch
-        assert process.poll() is None, log.read_text()
 
 
 def test_410_409_and_429_cost_no_attempt(shop, operator, tmp_path):

@@ -186,6 +186,28 @@ def test_the_operator_lacks_rights_that_it_does_not_need(cluster, operator, righ
         cluster.kubectl("auth", "can-i", *right.split(), f"--as={operator.account}")
 
 
+@pytest.mark.parametrize(
+    ("verb", "group", "resource", "allowed"),
+    [
+        ("list", "metrics.k8s.io", "pods", True),
+        ("list", "metrics.k8s.io", "nodes", False),
+        ("get", "", "nodes", False),
+    ],
+)
+def test_the_operator_may_read_the_metrics_of_pods_and_nothing_of_nodes(
+    cluster, operator, verb, group, resource, allowed
+):
+    # `kubectl auth can-i` mistakes a type that the cluster does not serve.
+    right = {"verb": verb, "group": group, "resource": resource}
+    review = {
+        "apiVersion": "authorization.k8s.io/v1",
+        "kind": "SubjectAccessReview",
+        "spec": {"user": operator.account, "resourceAttributes": right},
+    }
+    answer = cluster.kubectl("create", "--filename=-", "--output=json", stdin=json.dumps(review))
+    assert json.loads(answer)["status"]["allowed"] == allowed
+
+
 def test_a_second_operator_cannot_be_installed(namespace, operator):
     with pytest.raises(CommandError, match="invalid ownership metadata"):
         namespace.helm("install", "second", CHART, "--dry-run=server")

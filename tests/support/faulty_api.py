@@ -2,15 +2,22 @@
 
 import json
 import threading
+import urllib.error
+import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import Any
 
 from support.api import direct_api
 from support.cluster import Cluster
+from support.environment import ROOT
 from support.http_proxy import Reply, Request
-from support.local_server import HOST
+from support.namespace import Namespace
+from support.operator import Operator
+from support.ports import HOST, free_port
+from support.processes import background, wait_until
 
 # Gives the answer in the API server's place, or None to let the request through.
 Fault = Callable[[Request], Reply | None]
@@ -71,3 +78,32 @@ def faulty_api(cluster: Cluster, fault: Fault, kubeconfig: Path) -> Iterator[Non
             yield
         finally:
             server.shutdown()
+
+
+@contextmanager
+def operator_behind(
+    fault: Fault, namespace: Namespace, operator: Operator, folder: Path
+) -> Iterator[Callable[[str], Any]]:
+    """Runs an operator for that namespace. Yields a function that reads one of its endpoints."""
+    address, kubeconfig = f"{HOST}:{free_port()}", folder / "kubeconfig"
+    command = [
+        f"{ROOT}/build/bin/headroom-operator",
+        f"--kubeconfig={kubeconfig}",
+        f"--job-image={operator.image}",
+        f"--watch-namespace={namespace.name}",
+        f"--lease-namespace={namespace.name}",
+        f"--health-address={address}",
+    ]
+
+    def fetch(path: str) -> Any:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            return direct.open(f"http://{address}/{path}").read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code
+
+    log = folder / "log"
+    with faulty_api(namespace, fault, kubeconfig), background(command, log) as process:
+        wait_until(lambda: "connecting" in log.read_text(), "the operator to start")
+        yield fetch
+        assert process.poll() is None, log.read_text()
