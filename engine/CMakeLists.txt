@@ -2,11 +2,13 @@ find_library(CCTZ cctz REQUIRED)
 
 headroom_library(headroom_sizing
   SOURCES base/clock.cc base/text.cc base/time_zone.cc base/window.cc
-          sizing/costs.cc sizing/deal.cc sizing/plan.cc sizing/quantity.cc sizing/retry.cc
+          sizing/costs.cc sizing/deal.cc sizing/json_cost.cc sizing/plan.cc sizing/quantity.cc
+          sizing/retry.cc sizing/table_costs.cc
   PUBLIC fmt::fmt ${CCTZ})
 
 headroom_library(headroom_governor
-  SOURCES governor/admission.cc governor/rate_limit.cc governor/retention.cc governor/worker_pool.cc
+  SOURCES governor/admission.cc governor/ramp.cc governor/rate_limit.cc governor/retention.cc
+          governor/worker_pool.cc
   PUBLIC headroom_sizing Threads::Threads)
 
 find_package(CURL REQUIRED)
@@ -25,14 +27,18 @@ headroom_library(headroom_engine
   SOURCES
     analyze/analyze_job.cc analyze/analyzer.cc analyze/table_shares.cc analyze/watchdog.cc
     dump/block_watch.cc dump/chunk_files.cc dump/chunk_reader.cc dump/chunker.cc
-    dump/closed_ranges.cc dump/dump_job.cc dump/folder_claim.cc dump/inventory.cc
-    dump/journal.cc dump/object_dumps.cc
+    dump/closed_ranges.cc dump/dump_crew.cc dump/dump_job.cc dump/folder_claim.cc
+    dump/held_tables.cc dump/inventory.cc dump/journal.cc dump/lock_stack.cc
+    dump/locked_snapshot.cc dump/object_dumps.cc
     dump/queries.cc dump/range_cutter.cc dump/row_rules.cc dump/snapshot.cc
-    dump/span_entries.cc dump/stray_statements.cc dump/table_dumps.cc
+    dump/snapshot_keeping.cc
+    dump/span_entries.cc dump/stray_statements.cc dump/table_dumps.cc dump/table_locks.cc
+    dump/write_barrier.cc
     dump/spread/folder.cc dump/spread/prepare.cc dump/spread/shard_job.cc dump/spread/share.cc
     dump/spread/splitter.cc dump/spread/units.cc
-    job/alarm.cc job/context.cc job/heartbeat.cc job/job.cc job/replica_watch.cc
-    job/server_capacity.cc job/session.cc job/standstill.cc job/throttle.cc job/tracker.cc
+    job/alarm.cc job/context.cc job/heartbeat.cc job/job.cc job/pool_governor.cc
+    job/replica_watch.cc job/server_capacity.cc job/server_memory.cc
+    job/session.cc job/standstill.cc job/throttle.cc job/tracker.cc
     memory/budget.cc memory/cgroup.cc
     sql/accounts.cc sql/catalog.cc sql/connection.cc sql/dialect.cc sql/grants.cc sql/login.cc
     sql/mariadb_dialect.cc sql/mysql_dialect.cc sql/objects.cc sql/quote.cc sql/server.cc

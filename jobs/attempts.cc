@@ -162,6 +162,7 @@ JobResult RunOnce(JobRequest& request, Console& console, const std::stop_token& 
 JobResult RunWithRetries(JobRequest& request, int max_attempts, Console& console,
                          const std::stop_token& stop) {
   const Alarm deadline = SetAlarm(stop, DeadlineCheck(request.pace.deadline), console);
+  request.dump.holds_snapshot = max_attempts > 1;
   JobResult result = Retried(request, max_attempts, console, deadline.token());
   Blame(deadline, result);
   return result;

@@ -13,13 +13,15 @@ namespace {
 class AnalyzeJob final : public Job {
  public:
   explicit AnalyzeJob(JobContext& context)
-      : context_(context), tracker_(context.tracker()), options_(context.request().analyze) {}
+      : context_(context),
+        tracker_(context.tracker()),
+        options_(context.request().analyze),
+        first_(context.ConnectFirst()) {}
 
   void Survey() override {
-    catalog_ =
-        ListTables(context_.control(), context_.dialect(), TableFilter(context_.request().tables));
+    catalog_ = ListTables(catalog(), context_.dialect(), TableFilter(context_.request().tables));
     context_.SizeFor(std::ssize(catalog_.tables), 0);
-    if (!context_.IsShard()) return;
+    if (!context_.IsShard()) return SizeForShapes();
     const Shard& shard = context_.request().shard;
     const TableShares shares(context_.request().deal, shard.count);
     std::erase_if(catalog_.tables,
@@ -32,15 +34,15 @@ class AnalyzeJob final : public Job {
     const auto total = std::ssize(catalog_.tables);
     tracker_.SetTotals(total, total);
     if (context_.IsPrepare()) return;
-    std::multimap<double, TableName, std::greater<>> by_staleness;
+    std::multimap<double, const Table*, std::greater<>> by_staleness;
     for (const Table& table : catalog_.tables)
-      by_staleness.emplace(StalenessOf(table.name), table.name);
-    for (const auto& [staleness, name] : by_staleness) {
+      by_staleness.emplace(StalenessOf(table.name), &table);
+    for (const auto& [staleness, table] : by_staleness) {
       if (staleness > 0 || !options_.stale_only) {
-        chosen_.push_back({name});
+        chosen_.push_back({.name = table->name, .open_cost = OpenCost(table->shape)});
         continue;
       }
-      tracker_.AddResult({name.Display(), kFresh});
+      tracker_.AddResult({table->name.Display(), kFresh});
       tracker_.AddEarlier({.work = 1, .tables = 1});
     }
   }
@@ -48,10 +50,13 @@ class AnalyzeJob final : public Job {
   void RunUnits() override {
     if (context_.IsPrepare()) return;
     tracker_.SetStage("Analyzing");
-    results_ = AnalyzeTables(context_, options_, chosen_, [&](const TableResult& result) {
-      tracker_.AddResult(result);
-      tracker_.Add({.work = 1, .tables = result.result == kAnalyzed ? 1 : 0});
-    });
+    results_ = AnalyzeTables(
+        context_, options_, chosen_,
+        [&](const TableResult& result) {
+          tracker_.AddResult(result);
+          tracker_.Add({.work = 1, .tables = result.result == kAnalyzed ? 1 : 0});
+        },
+        first_ ? std::make_unique<Session>(context_, std::move(first_)) : nullptr);
   }
 
   Summary Finish() override {
@@ -76,12 +81,21 @@ class AnalyzeJob final : public Job {
   }
 
  private:
+  Connection& catalog() { return first_ ? *first_ : context_.control(); }
+
+  // One session costs what it must, whatever the shapes.
+  void SizeForShapes() {
+    if (!context_.costs().table_caches || context_.shard_plan().Sessions() == 1) return;
+    ShapeTables(catalog(), context_.dialect(), catalog_.tables);
+    context_.SizeFor(std::ssize(catalog_.tables), 0, ShapesOf(catalog_.tables));
+  }
+
   // The catalog is sorted, so each database is read once.
   double StalenessOf(const TableName& name) {
     if (name.database != database_) {
       database_ = name.database;
       try {
-        staleness_ = context_.dialect().ReadStaleness(context_.control(), database_);
+        staleness_ = context_.dialect().ReadStaleness(catalog(), database_);
       } catch (const SqlError& error) {
         if (error.reason() != Reason::kAccessDenied) throw;
         if (options_.stale_only) {
@@ -99,6 +113,7 @@ class AnalyzeJob final : public Job {
   JobContext& context_;
   Tracker& tracker_;
   const AnalyzeOptions& options_;
+  std::unique_ptr<Connection> first_;
   Catalog catalog_;
   std::string database_;
   std::map<std::string, double> staleness_;  // In that database.

@@ -4,7 +4,6 @@
 
 #include "engine/analyze/watchdog.h"
 #include "engine/base/window.h"
-#include "engine/job/session.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog.h"
 
@@ -39,11 +38,12 @@ void ReadAnalyzeRow(const Row& row, Try& outcome) {
 
 class Analyzer {
  public:
-  Analyzer(JobContext& context, const AnalyzeOptions& options)
+  Analyzer(JobContext& context, const AnalyzeOptions& options, std::unique_ptr<Session> first)
       : context_(context),
         options_(options),
         watchdog_(context),
         sessions_(context.plan().threads) {
+    sessions_.front() = std::move(first);
     if (options.max_duration) deadline_ = Tracker::Clock::now() + *options.max_duration;
   }
 
@@ -169,17 +169,20 @@ class Analyzer {
 
 std::vector<TableResult> AnalyzeTables(JobContext& context, const AnalyzeOptions& options,
                                        const std::vector<AnalyzeTarget>& tables,
-                                       const std::function<void(const TableResult&)>& on_result) {
+                                       const std::function<void(const TableResult&)>& on_result,
+                                       std::unique_ptr<Session> session) {
   std::vector<TableResult> results(tables.size());
-  Analyzer analyzer(context, options);
+  Analyzer analyzer(context, options, std::move(session));
   WorkerPool pool = context.NewPool();
   for (size_t i = 0; i < tables.size(); ++i) {
-    pool.Submit([&, i](int worker) {
-      results[i] = analyzer.Analyze(worker, tables[i]);
-      on_result(results[i]);
-    });
+    pool.Submit(
+        [&, i](int worker) {
+          results[i] = analyzer.Analyze(worker, tables[i]);
+          on_result(results[i]);
+        },
+        tables[i].open_cost);
   }
-  context.Run(pool, [&] { analyzer.Watch(); });
+  context.Run(pool, Work::kOther, [&] { analyzer.Watch(); });
   return results;
 }
 

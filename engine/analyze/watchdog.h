@@ -34,7 +34,7 @@ class Watchdog {
   JobContext& context_;
   std::mutex mutex_;
   // By instance. They ignore the job's stop request, because they are needed after one.
-  std::map<std::string, std::unique_ptr<Connection>> killers_;
+  std::map<std::string, std::shared_ptr<Connection>> killers_;
   std::map<SessionId, bool> killed_;  // For each running statement.
 };
 

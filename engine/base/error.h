@@ -88,4 +88,10 @@ class Error : public std::runtime_error {
   std::shared_ptr<const Whereabouts> whereabouts_;  // Shared, so that a copy cannot throw.
 };
 
+// The server or the account has no connection left. A job that has others can go on with those.
+class TooManyConnections : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace headroom

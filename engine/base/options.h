@@ -89,6 +89,8 @@ struct DumpOptions {
   std::vector<RowRule> where;
   bool users = false;
   std::chrono::seconds max_block_time{10};
+  // Set by a caller that retries by itself: on TiDB, one more session then outlives each attempt.
+  bool holds_snapshot = false;
 };
 
 // Both sides are `database`, or both are `database.table`. Backticks quote a name with a dot.

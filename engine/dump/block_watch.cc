@@ -1,74 +1,135 @@
 #include "engine/dump/block_watch.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "engine/base/clock.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sql/grants.h"
 
 namespace headroom {
+namespace {
 
-BlockWatch::BlockWatch(JobContext& context, const std::vector<Table>& tables)
-    : context_(context), tables_(tables), thread_([this](const std::stop_token& stop) {
-        while (Sleep(std::chrono::seconds(1), stop)) {
-          try {
-            Look(stop);
-          } catch (const Error& error) {
-            if (error.reason() == Reason::kInterrupted) return;
-            if (error.reason() != Reason::kServerLost) {
-              context_.tracker().Note(fmt::format(
-                  "The dump could not look for DDL that waits behind it: {}.", error.what()));
-            }
-            connection_.reset();
-          }
-        }
-      }) {}
+constexpr std::chrono::milliseconds kLookPeriod(200);
+constexpr size_t kTablesPerLook = 100;
+
+// Of the statements that can come to wait for a table. The server counts each as it starts.
+int64_t CountDdl(Connection& connection) {
+  return Figures(connection, "SHOW GLOBAL STATUS",
+                 {"Com_alter_table", "Com_create_index", "Com_create_trigger", "Com_drop_db",
+                  "Com_drop_index", "Com_drop_table", "Com_drop_trigger", "Com_lock_tables",
+                  "Com_optimize", "Com_rename_table", "Com_repair", "Com_truncate"})
+      .Sum();
+}
+
+}  // namespace
+
+BlockWatch::BlockWatch(JobContext& context, HeldTables& tables)
+    : context_(context),
+      tables_(tables),
+      connection_(context.ConnectAside(context.stop())),
+      has_own_connection_(connection_.get() != &context.control()),
+      sees_sessions_(Grants(*connection_).Has("PROCESS")),
+      first_ddl_count_(CountDdl(*connection_)) {
+  context.server().LimitSilence(*connection_, kLongestSilence);
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    while (Sleep(kLookPeriod, stop)) {
+      try {
+        Lend([&](Connection&) { Look(); });
+      } catch (const Error& error) {
+        // A dump that cannot see whom it stalls must not go on.
+        if (error.reason() != Reason::kServerLost) return context_.Abort(error);
+        if (has_own_connection_) Reconnect();
+      }
+    }
+  });
+}
+
+// If the server is gone, the job's own thread finds out.
+void BlockWatch::Reconnect() {
+  const std::scoped_lock lock(mutex_);
+  try {
+    connection_ = context_.server().Connect(kMiB, context_.stop());
+    context_.server().LimitSilence(*connection_, kLongestSilence);
+  } catch (const Error& error) {
+    spdlog::debug("Cannot look for DDL that waits: {}", error.what());
+  }
+}
+
+void BlockWatch::Lend(const std::function<void(Connection&)>& use) {
+  const std::scoped_lock lock(mutex_);
+  use(*connection_);
+}
+
+// A table that is found blocked is taken to have been so since the last look.
+void BlockWatch::Look() {
+  const Clock::time_point now = Clock::now();
+  const Clock::duration since = now - std::exchange(last_look_, now);
+  if (blind_) return;
+  for (const size_t table : Suspects()) {
+    // Opening a table can take as long as a probe may wait, but not twice.
+    if (!IsBlocked(table) || !(tables_.IsWanted(table) || IsBlocked(table))) continue;
+    tables_.Want(table);
+    Charge(table, std::min<Clock::duration>(since, std::chrono::seconds(1)));
+  }
+}
 
 // The only test that every account may make is to queue for the table like anyone else. With
-// PROCESS, that is left until some session waits for a lock.
-void BlockWatch::Look(const std::stop_token& stop) {
-  if (!connection_) {
-    connection_ = context_.ConnectAside(stop);
-    connection_->Execute("SET SESSION lock_wait_timeout = 1");
-    sees_sessions_ = Grants(*connection_).Has("PROCESS");
+// PROCESS, that is left until some session waits for a lock, and its statement gives a hint.
+std::vector<size_t> BlockWatch::Suspects() {
+  std::string waiting;
+  if (sees_sessions_) {
+    connection_->Query(
+        "SELECT LEFT(INFO, 2000) FROM information_schema.PROCESSLIST WHERE STATE IN ('Waiting for "
+        "table metadata lock', 'Waiting for table flush') LIMIT 64",
+        [&](const Row& row) { waiting += ToLower(row[0]) + "\n"; });
+    if (waiting.empty()) return {};
   }
-  if (sees_sessions_ && !AnyoneWaits()) return;
-  const size_t most = std::min<size_t>(tables_.size(), sees_sessions_ ? 5000 : 500);
-  for (size_t i = 0; i < most; ++i) {
-    const Table& table = tables_[next_++ % tables_.size()];
-    const auto since = std::chrono::steady_clock::now();
-    const std::chrono::seconds patience = context_.request().dump.max_block_time;
-    while (IsBlocked(table)) {
-      context_.tracker().Note(
-          fmt::format("Queries on {} are stalled by a statement, such as ALTER TABLE, that waits "
-                      "for the dump's lock.",
-                      table.name.Display()));
-      if (std::chrono::steady_clock::now() - since < patience) continue;
-      context_.Abort(Error(
-          Reason::kBlockedOthers,
-          "a statement that waited for the dump's lock on {} stalled that table's queries for {}, "
-          "so the dump "
-          "gave way; keep migrations and dumps apart, or raise maxBlockTime (--max-block-time)",
-          table.name.Display(), FormatDuration(patience)));
-      return;
+  const std::vector<size_t> wanted = tables_.Wanted();
+  std::set<size_t> suspects(wanted.begin(), wanted.end());
+  const std::vector<size_t> held = tables_.Held();
+  for (const size_t table : held) {
+    if (!waiting.empty() && suspects.size() < kTablesPerLook &&
+        Contains(waiting, ToLower(tables_.NameOf(table).table))) {
+      suspects.insert(table);
     }
   }
+  if (may_open_tables_ ||
+      (suspects.size() == wanted.size() && CountDdl(*connection_) != first_ddl_count_)) {
+    for (size_t i = 0; i < std::min(held.size(), kTablesPerLook); ++i)
+      suspects.insert(held[next_++ % held.size()]);
+  }
+  return {suspects.begin(), suspects.end()};
 }
 
-bool BlockWatch::AnyoneWaits() {
-  return connection_->Integer(
-             "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE STATE IN ('Waiting for "
-             "table metadata lock', 'Waiting for table flush')") > 0;
-}
-
-bool BlockWatch::IsBlocked(const Table& table) {
+bool BlockWatch::IsBlocked(size_t table) {
+  const Locking& locking = context_.traits().locking;
   try {
-    connection_->Execute(fmt::format("SELECT 1 FROM {} LIMIT 0", table.name.Quoted()));
+    connection_->Execute(fmt::format(fmt::runtime(locking.probe), tables_.NameOf(table).Quoted()));
     return false;
   } catch (const SqlError& error) {
-    if (error.reason() != Reason::kLockTimeout) throw;
-    return true;
+    if (error.ended_connection()) throw;
+    // It may have been released and dropped a moment ago.
+    return error.code() == locking.probe_error || error.reason() == Reason::kLockTimeout;
   }
+}
+
+void BlockWatch::Charge(size_t table, Clock::duration waited) {
+  const TableName name = tables_.NameOf(table);
+  context_.tracker().Note(
+      fmt::format("Queries on {} are stalled by a statement, such as ALTER TABLE, that waits for "
+                  "the dump's lock, so the dump finishes that table first.",
+                  name.Display()));
+  const std::chrono::seconds patience = context_.request().dump.max_block_time;
+  if ((waited_[name] += waited) < patience) return;
+  throw Error(Reason::kBlockedOthers,
+              "statements that waited for the dump's lock on {} stalled that table's queries for "
+              "{}, and it was not finished, so the dump gave way; keep migrations and dumps apart, "
+              "or raise maxBlockTime (--max-block-time)",
+              name.Display(), FormatDuration(patience));
 }
 
 }  // namespace headroom

@@ -28,13 +28,18 @@ struct Segment {
   Bytes widest_row = 0;      // The sum of a row's large columns.
   Bytes widest_scanned = 0;  // Including rows that the server reads only to pass over them.
   std::string widest_key;    // Of that row, for messages.
-  int64_t most_rows = 0;     // If set, a guess, which reading may prove wrong.
+  // These two are guesses, which reading may prove wrong.
+  int64_t most_rows = 0;
+  bool guessed_narrow = false;  // The types allow a wider row than `widest_row`.
 };
 
 // A unit of a dump: about one batch of rows, which gets files of its own.
 struct Chunk {
   Span span;
   std::vector<Segment> segments;  // They cover the span.
+  // If set, it has one segment and ends after that many rows. The rest of the span is then left.
+  int64_t limit = 0;
+  bool walked = false;  // Finding its end has read its pages once already.
 };
 
 // The first chunks of a span, in order, and what they leave of it.

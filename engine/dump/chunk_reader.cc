@@ -15,24 +15,32 @@ namespace {
 
 }  // namespace
 
-void ChunkReader::Read(const Chunk& chunk) {
+std::optional<Key> ChunkReader::Read(const Chunk& chunk) {
+  std::optional<Key> last;
   const bool can_slice = std::ranges::any_of(table_.columns, &Column::large);
   for (const Segment& segment : chunk.segments) {
     const Selection rows =
         Selection{table_, chunk.span.partition, segment.condition}.And(table_.where);
-    const bool sliced = can_slice && segment.widest_row > slice_bytes_;
+    const bool sliced = can_slice && segment.widest_row > slice_bytes_ && !segment.guessed_narrow &&
+                        chunk.limit == 0;
     const auto ticket = session_.Admit(CostOf(segment, sliced));
     if (!sliced) {
-      CopyRows(rows, segment.most_rows);
+      last = CopyRows(rows, segment, chunk.limit);
     } else if (context_.traits().nested_loop_setting.empty()) {
       CopyRowByRow(rows);
     } else {
       CopySlices(rows, segment.longest_value);
     }
   }
+  return last;
 }
 
 Cost ChunkReader::CostOf(const Segment& segment, bool sliced) const {
+  if (segment.guessed_narrow) {
+    // It stops at the first wide row. If the worst case is small, it need not go alone.
+    const Cost worst = context_.UnknownCost(table_.MaxRowBytes());
+    return worst.bytes > context_.room() / 2 ? worst : Cost{worst.bytes, Cost::Kind::kLong};
+  }
   if (!sliced && segment.widest_scanned <= context_.plan().buffer_bytes)
     return context_.NarrowCost();
   const std::string row =
@@ -45,15 +53,27 @@ Cost ChunkReader::CostOf(const Segment& segment, bool sliced) const {
       segment.widest_scanned, row);
 }
 
-void ChunkReader::CopyRows(const Selection& rows, int64_t most_rows) {
-  std::string query = RowsQuery(rows);
-  if (most_rows > 0) query += fmt::format(" LIMIT {}", most_rows + 1);
+std::optional<Key> ChunkReader::CopyRows(const Selection& rows, const Segment& segment,
+                                         int64_t limit) {
+  std::string query = RowsQuery(
+      rows.And(segment.guessed_narrow ? NarrowGuard(table_, slice_bytes_) : ""), limit > 0);
+  if (segment.most_rows > 0) query += fmt::format(" LIMIT {}", segment.most_rows + 1);
+  if (limit > 0) query += fmt::format(" LIMIT {}", limit);
   int64_t count = 0;
-  session_.connection().Query(query, [&](const Row& row) {
-    sink_.WholeRow(row, table_.columns.size());
-    ++count;
-  });
-  if (most_rows > 0 && count > most_rows) throw GuessedWrong{};
+  std::vector<std::string> last_key;
+  try {
+    session_.connection().Query(query, [&](const Row& row) {
+      sink_.WholeRow(row, table_.columns.size());
+      if (++count != limit) return;
+      for (size_t i = row.size() - table_.key.size(); i < row.size(); ++i)
+        last_key.emplace_back(row[i]);
+    });
+  } catch (const SqlError& error) {
+    if (segment.guessed_narrow && error.code() == kSqlOutOfRange) throw GuessedWrong{};
+    throw;
+  }
+  if (segment.most_rows > 0 && count > segment.most_rows) throw GuessedWrong{};
+  return last_key.empty() ? std::nullopt : std::optional(KeyLiterals(table_, last_key));
 }
 
 // SQL promises no order without ORDER BY, so every slice is checked against the one that is due.

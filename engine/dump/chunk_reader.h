@@ -6,7 +6,8 @@
 
 namespace headroom {
 
-// Thrown when a segment holds more rows than was guessed. The connection stays usable.
+// Thrown when a segment holds more rows, or a wider one, than was guessed. The connection stays
+// usable.
 struct GuessedWrong {};
 
 // Streams a chunk's rows from the server, each statement under admission.
@@ -21,11 +22,12 @@ class ChunkReader {
         slice_bytes_(slice_bytes),
         sink_(sink) {}
 
-  void Read(const Chunk& chunk);
+  // Returns the key of the last row if the chunk ended by its limit.
+  std::optional<Key> Read(const Chunk& chunk);
 
  private:
   Cost CostOf(const Segment& segment, bool sliced) const;
-  void CopyRows(const Selection& rows, int64_t most_rows);
+  std::optional<Key> CopyRows(const Selection& rows, const Segment& segment, int64_t limit);
   void CopySlices(const Selection& rows, Bytes longest_value);
   void CopyRowByRow(const Selection& rows);
   void CopyValueInSlices(const Selection& row, const Column& column, Bytes length);

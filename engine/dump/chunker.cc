@@ -69,12 +69,17 @@ std::optional<Key> FindDenseEnd(Connection& connection, const Selection& rest, i
 }
 
 Cut WalkKey(Connection& connection, const Table& table, const Span& span, int64_t rows,
-            Bytes row_bytes) {
+            int64_t walked_rows, Bytes row_bytes) {
   Cut cut{.chunks = {{span}}};
   Chunk& chunk = cut.chunks.front();
   const Selection rest = RowsOf(table, span).And(table.where);
   std::optional<Key> end = FindDenseEnd(connection, rest, rows);
-  if (!end) end = FindBoundary(connection, rest, rows, /*streams_rows=*/true);
+  if (!end && walked_rows == 0) {
+    chunk.limit = rows;
+  } else if (!end) {
+    end = FindBoundary(connection, rest, walked_rows, /*streams_rows=*/true);
+    chunk.walked = true;
+  }
   if (end && !end->empty()) {
     cut.rest = span;
     cut.rest->after = chunk.span.through = *end;
@@ -118,24 +123,45 @@ Cut MeasureWhole(Connection& connection, const Table& table, const Span& span, B
 
 }  // namespace
 
+LookAhead LookAheadFor(const Table& table, const Plan& plan, Bytes buffer_pool, bool throttled) {
+  constexpr Bytes kReadInASecond = 16 * kMiB;
+  // Even if all of such a table became young, it would displace little.
+  if (buffer_pool == 0 || table.estimated_bytes <= buffer_pool / 8) return {};
+  return {std::clamp(buffer_pool / 8, 4 * kMiB, kReadInASecond),
+          !throttled && plan.threads > 1 && plan.threads * kReadInASecond <= buffer_pool / 4};
+}
+
 Cut CutSpan(JobContext& context, Session& session, const Table& table, const Span& span,
             const CutHints& hints) {
   const Plan& plan = context.plan();
+  const bool streams_rows = context.traits().streams_rows;
   const bool may_be_wide = MayBeWide(table, plan.buffer_bytes);
+  const bool guesses = may_be_wide && hints.guesses_narrow && streams_rows;
   const bool keyed = !table.key.empty() && !span.null_keys;
-  if (!may_be_wide && !keyed)
-    return {
-        .chunks = {{span, {Unmeasured(table, RowsOf(table, span).condition, plan.buffer_bytes)}}}};
-
   const RangeSizes sizes = SizesFor(plan, hints);
   const int64_t rows = std::max<int64_t>(16, plan.batch_bytes / sizes.average_row_bytes);
+  const int64_t rows_ahead =
+      hints.ahead_bytes == 0
+          ? rows
+          : std::clamp<int64_t>(hints.ahead_bytes / sizes.average_row_bytes, 4, rows);
+  Connection& connection = session.connection();
+
+  if ((!may_be_wide || guesses) && (!keyed || streams_rows)) {
+    Cut cut{
+        .chunks = {{span, {Unmeasured(table, RowsOf(table, span).condition, plan.buffer_bytes)}}}};
+    if (keyed) {
+      const auto ticket = session.Admit(context.NarrowCost());
+      cut = WalkKey(connection, table, span, rows, hints.reads_through ? 0 : rows_ahead,
+                    plan.buffer_bytes);
+    }
+    cut.chunks.front().segments.front().guessed_narrow = guesses;
+    return cut;
+  }
+
   const auto ticket =
       session.Admit(may_be_wide ? context.UnknownCost(table.MaxRowBytes()) : context.NarrowCost());
-  Connection& connection = session.connection();
-  if (!context.traits().streams_rows && keyed)
-    return CutClosedRanges(connection, table, span, sizes);
-  if (!may_be_wide) return WalkKey(connection, table, span, rows, plan.buffer_bytes);
-  Cut cut = keyed ? MeasureRange(connection, table, span, rows, plan)
+  if (!streams_rows && keyed) return CutClosedRanges(connection, table, span, sizes);
+  Cut cut = keyed ? MeasureRange(connection, table, span, rows_ahead, plan)
                   : MeasureWhole(connection, table, span, plan.buffer_bytes);
   for (const Chunk& chunk : cut.chunks) {
     for (const Segment& segment : chunk.segments) session.Measured(segment.widest_scanned);

@@ -1,11 +1,11 @@
 #include "engine/dump/dump_job.h"
 
 #include "engine/base/clock.h"
-#include "engine/dump/block_watch.h"
 #include "engine/dump/folder_claim.h"
 #include "engine/dump/object_dumps.h"
 #include "engine/dump/row_rules.h"
 #include "engine/dump/snapshot.h"
+#include "engine/dump/snapshot_keeping.h"
 #include "engine/dump/spread/folder.h"
 #include "engine/dump/spread/prepare.h"
 #include "engine/dump/stray_statements.h"
@@ -47,19 +47,16 @@ class DumpJob final : public Job {
     if (IsFinishStep() && !unfinished) RequireComplete();
     shards_are_done_ = unfinished && HasEveryResult(*storage_);
     if (shards_are_done_) return;
+    locks_ = MakeTableLocks(context_);
     if (!TryReadCatalog(unfinished ? unfinished->timestamp : "") && !TryReadCatalog("")) {
       throw Error(request.dump.snapshot.empty() ? Reason::kSourceChanged : Reason::kInvalidSpec,
                   "tables were changed after the timestamp {}, and a server with no GC safe point "
                   "cannot list them as they were; dump as of a later time",
                   timestamp_);
     }
-    RowRules(request.dump.where).Apply(catalog_.tables);
-    TryConditions(context_.control(), catalog_.tables);
+    SelectContent();
     // For a refusal to come before an earlier dump is cleared.
     if (request.dump.users) ListAccounts(*context_.ConnectAside(context_.stop()));
-    if (request.dump.content == Content::kData) {
-      std::erase_if(catalog_.objects, [](const Object& object) { return !HoldsData(object.kind); });
-    }
     SizeForTables(context_, catalog_.tables);
   }
 
@@ -72,11 +69,15 @@ class DumpJob final : public Job {
     RecallShards(context_, *storage_);
     if (shards_are_done_) return Assemble();
     // An earlier dump stays until this one is sure to start.
-    snapshot_ = OpenSnapshot(context_, catalog_.tables, timestamp_);
-    if (context_.dialect().history() == nullptr) {
+    snapshot_ = OpenSnapshot(context_, catalog_.tables, timestamp_, locks_.get(), [&] {
+      catalog_ = ListTables(catalog(), context_.dialect(), TableFilter(request.tables));
+      HoldAndDescribe();
+      SelectContent();
+    });
+    KeepSnapshot(context_, timestamp_, catalog_.tables);
+    if (locks_) {
       if (snapshot_.method != Consistency::kNone) RequireNoNewTables(context_, catalog_.tables);
-      for (const auto& session : snapshot_.sessions) strays_.Remember(session->connection());
-      block_watch_.emplace(context_, catalog_.tables);
+      strays_.Remember(snapshot_);
     }
     manifest_ = {.started_at = UtcNow(),
                  .server_version = context_.server().version(),
@@ -117,10 +118,7 @@ class DumpJob final : public Job {
       return Prepared(context_, Count(std::ssize(catalog_.tables), "table"));
     }
     tracker_.SetStage("Finishing");
-    block_watch_.reset();
-    // Fails if the definitions were not held to the end.
-    context_.control().Execute("COMMIT");
-    for (const auto& holder : lock_holders_) holder->Execute("COMMIT");
+    locks_.reset();
     manifest_.finished_at = UtcNow();
     WriteWholeFile(*storage_, kMetadataFile, MetadataText(manifest_));
     // The manifest says that every file is there, so they must be durable before it is.
@@ -141,6 +139,7 @@ class DumpJob final : public Job {
   void Abandon() override { strays_.Kill(context_.server()); }
 
  private:
+  Connection& catalog() { return locks_ ? locks_->first() : context_.control(); }
   bool IsFinishStep() const { return context_.request().step == SpreadStep::kFinish; }
 
   // Whose it is, ClaimFolder() will tell.
@@ -171,11 +170,25 @@ class DumpJob final : public Job {
   bool TryReadCatalog(const std::string& unfinished_timestamp) {
     timestamp_ = ChooseTimestamp(context_, unfinished_timestamp);
     const TableFilter filter(context_.request().tables);
-    catalog_ = ListTables(context_.control(), context_.dialect(), filter);
+    catalog_ = ListTables(catalog(), context_.dialect(), filter);
     context_.SizeFor(std::ssize(catalog_.tables), 0);
-    lock_holders_ = HoldDefinitions(context_, catalog_.tables);
-    DescribeTables(context_.control(), context_.dialect(), catalog_.tables);
+    HoldAndDescribe();
     return CatalogIsOf(context_, timestamp_, filter);
+  }
+
+  void HoldAndDescribe() {
+    if (locks_) locks_->HoldDefinitions(catalog_.tables);
+    DescribeTables(catalog(), context_.dialect(), catalog_.tables);
+    if (context_.costs().table_caches) ShapeTables(catalog(), context_.dialect(), catalog_.tables);
+  }
+
+  void SelectContent() {
+    const DumpOptions& options = context_.request().dump;
+    RowRules(options.where).Apply(catalog_.tables);
+    TryConditions(catalog(), catalog_.tables);
+    if (options.content == Content::kData) {
+      std::erase_if(catalog_.objects, [](const Object& object) { return !HoldsData(object.kind); });
+    }
   }
 
   std::optional<JournalHead> FindUnfinishedAttempt() const {
@@ -253,7 +266,8 @@ class DumpJob final : public Job {
       writer.Open(DatabaseFileName(database, manifest_.content));
       manifest_.databases.push_back({database, writer.Finish(SchemaFileText(create))});
     }
-    manifest_.objects = DumpObjects(context_, writer, catalog_);
+    manifest_.objects = DumpObjects(context_, writer, catalog_,
+                                    snapshot_.holder ? &snapshot_.holder->connection() : nullptr);
     if (context_.request().dump.users) manifest_.accounts = DumpAccounts(context_, writer);
   }
 
@@ -269,7 +283,7 @@ class DumpJob final : public Job {
   JobContext& context_;
   Tracker& tracker_;
   Catalog catalog_;
-  std::vector<std::unique_ptr<Connection>> lock_holders_;
+  std::unique_ptr<TableLocks> locks_;
   std::unique_ptr<Storage> storage_;
   bool already_done_ = false;
   bool shards_are_done_ = false;
@@ -279,7 +293,6 @@ class DumpJob final : public Job {
   std::optional<Journal> journal_;
   std::vector<TableProgress> progress_;
   StrayStatements strays_;
-  std::optional<BlockWatch> block_watch_;
 };
 
 }  // namespace

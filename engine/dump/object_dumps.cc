@@ -28,22 +28,28 @@ void NoteWhatIsHidden(JobContext& context, const std::vector<std::string>& datab
 }  // namespace
 
 std::vector<DumpedObject> DumpObjects(JobContext& context, PackedWriter& writer,
-                                      const Catalog& catalog) {
+                                      const Catalog& catalog, Connection* holder) {
   if (context.request().dump.content != Content::kData)
     NoteWhatIsHidden(context, catalog.databases);
   if (catalog.objects.empty()) return {};
-  // The control connection is at the snapshot where there is a history. Elsewhere its transaction
-  // would keep a lock on each sequence to the end.
+  // The control connection is at the snapshot where there is a history. Elsewhere it may be in a
+  // transaction still, which would keep a lock on each sequence.
   const auto aside =
       context.dialect().history() == nullptr ? context.ConnectAside(context.stop()) : nullptr;
   Connection& connection = aside ? *aside : context.control();
   // A stored program keeps the bytes of the client that made it, unless they are converted.
-  connection.Execute("SET SESSION character_set_results = utf8mb4");
+  const auto set_results = [&](std::string_view charset) {
+    const std::string statement = fmt::format("SET SESSION character_set_results = {}", charset);
+    connection.Execute(statement);
+    if (holder != nullptr) holder->Execute(statement);
+  };
+  set_results("utf8mb4");
   std::vector<DumpedObject> dumped;
   std::vector<std::string> unreadable;
   for (const Object& object : catalog.objects) {
+    const bool opens_table = object.kind == ObjectKind::kTrigger && holder != nullptr;
     const std::optional<ObjectDefinition> definition =
-        ReadDefinition(connection, context.dialect(), object);
+        ReadDefinition(opens_table ? *holder : connection, context.dialect(), object);
     if (!definition) {
       unreadable.push_back(object.Display());
       continue;
@@ -52,7 +58,7 @@ std::vector<DumpedObject> DumpObjects(JobContext& context, PackedWriter& writer,
     dumped.push_back({object, writer.Finish(ObjectFileText(object, *definition)),
                       definition->settings, definition->last_value});
   }
-  connection.Execute("SET SESSION character_set_results = binary");
+  set_results("binary");
   if (!unreadable.empty()) {
     context.tracker().Note(
         fmt::format("Left out, because the account may not read their definitions: {}. Grant it "

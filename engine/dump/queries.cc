@@ -220,6 +220,11 @@ std::string WidthCondition(const Table& table, std::string_view comparison, Byte
   return fmt::format("{} {} {}", Lengths(table, " + "), comparison, bytes);
 }
 
+// One more than the largest integer is an error.
+std::string NarrowGuard(const Table& table, Bytes bytes) {
+  return fmt::format("~0 + ({}) > 0", WidthCondition(table, ">", bytes));
+}
+
 std::string KeysQuery(const Selection& rows, int64_t count) {
   return fmt::format("SELECT {}{}{} LIMIT {}", KeyValues(rows.table), FromWhere(rows),
                      InKeyOrder(rows.table), count);
@@ -269,10 +274,11 @@ std::string TotalsQuery(const Selection& rows) {
                      FromWhere(rows));
 }
 
-std::string RowsQuery(const Selection& rows) {
+std::string RowsQuery(const Selection& rows, bool with_key) {
   std::vector<std::string> values;
   for (const Column& column : rows.table.columns) values.push_back(ValueOf(column));
   if (values.empty()) values.emplace_back("1");
+  if (with_key) values.push_back(KeyValues(rows.table));
   return fmt::format("SELECT {}{}{}", fmt::join(values, ", "), FromWhere(rows),
                      InKeyOrder(rows.table));
 }

@@ -34,6 +34,9 @@ std::string KeyCondition(const Table& table, const Key& key);
 std::string NullKeyCondition(const Table& table);
 // On the sum of a row's large columns.
 std::string WidthCondition(const Table& table, std::string_view comparison, Bytes bytes);
+// True of a row that is no wider than that. At any other, the statement fails with kSqlOutOfRange
+// before it sends the row, and the session goes on.
+std::string NarrowGuard(const Table& table, Bytes bytes);
 
 // The keys of the first `count` rows.
 std::string KeysQuery(const Selection& rows, int64_t count);
@@ -63,8 +66,8 @@ std::string LengthsQuery(const Selection& rows);
 // The number of rows, the bytes of their strings, and the widest row's large columns.
 std::string TotalsQuery(const Selection& rows);
 
-// Every column, a row to a row. With no columns, a constant.
-std::string RowsQuery(const Selection& rows);
+// Every column, a row to a row. With no columns, a constant. `with_key` adds the key's values.
+std::string RowsQuery(const Selection& rows, bool with_key = false);
 
 // Each large value as slices of `slice_bytes`, a slice to a row, for which the server reads the
 // value once. A result row holds the fields of SliceField and then the row's small columns. A value

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "engine/dump/table_locks.h"
 #include "engine/job/session.h"
 #include "engine/sql/catalog.h"
 
@@ -17,23 +19,33 @@ std::string ChooseTimestamp(JobContext& context, const std::string& unfinished);
 // Whether what the control connection has read of the catalog is true of `timestamp`.
 bool CatalogIsOf(JobContext& context, const std::string& timestamp, const TableFilter& filter);
 
-// Keeps the tables from being altered, renamed or dropped until the control connection ends.
-// Without this, a snapshot can read another table under the same name.
-// With many tables it returns further connections, whose transactions hold a share each.
-[[nodiscard]] std::vector<std::unique_ptr<Connection>> HoldDefinitions(
-    JobContext& context, const std::vector<Table>& tables);
+// Null on a server with a history, whose past has its definitions. Otherwise it gives the plan a
+// worker to hold the tables, so it comes before the plan is sized.
+std::unique_ptr<TableLocks> MakeTableLocks(JobContext& context);
 
+// A session that a reader has begun with this savepoint gives back its locks by a rollback to it.
+inline constexpr const char* kReaderSavepoint = "reader";
+
+// All its sessions see the same data.
 struct Snapshot {
   Consistency method = Consistency::kNone;
   std::optional<BinlogPosition> binlog;
   std::string timestamp;
-  std::vector<std::unique_ptr<Session>> sessions;  // One for each thread. All see the same data.
+  // One for each thread, unless the plan's only thread is the holder's.
+  std::vector<std::unique_ptr<Session>> sessions;
+  // Both or neither. A prepare step, which reads no rows, has none.
+  std::unique_ptr<Session> holder;
+  TableLocks* locks = nullptr;
 };
 
 // Settles the method that the account allows, adopts the plan, and opens every session. Writes on
 // the server wait only while the sessions start their transactions.
+//
+// `locks` is null or holds the definitions of `tables`. If others are in the way, it lets go of
+// them for a while, and calls `hold_again`, which may read `tables` anew.
 Snapshot OpenSnapshot(JobContext& context, const std::vector<Table>& tables,
-                      const std::string& timestamp);
+                      const std::string& timestamp, TableLocks* locks,
+                      const std::function<void()>& hold_again);
 
 // Throws kSourceChanged if a table that the filter selects was created since `tables` were listed.
 // The snapshot's log position may lie after its CREATE, so a replica of the dump would never get

@@ -15,9 +15,13 @@ constexpr std::string_view kSessions =
 
 }  // namespace
 
-void StrayStatements::Remember(Connection& connection) {
-  connection.Query(std::string(kSessions) + "ID = CONNECTION_ID()",
-                   [&](const Row& row) { sessions_.emplace_back(row[0]); });
+void StrayStatements::Remember(const Snapshot& snapshot) {
+  const auto remember = [&](Session& session) {
+    session.connection().Query(std::string(kSessions) + "ID = CONNECTION_ID()",
+                               [&](const Row& row) { sessions_.emplace_back(row[0]); });
+  };
+  for (const auto& reader : snapshot.sessions) remember(*reader);
+  if (snapshot.holder) remember(*snapshot.holder);
 }
 
 void StrayStatements::Kill(const Server& server) const {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/sql/server.h"
+#include "engine/dump/snapshot.h"
 
 namespace headroom {
 
@@ -11,7 +11,7 @@ namespace headroom {
 // rows runs on, and keeps its table's lock, unless it is killed.
 class StrayStatements {
  public:
-  void Remember(Connection& connection);
+  void Remember(const Snapshot& snapshot);
 
   // Kills the remembered sessions that are still there. It gives up within seconds, and never
   // throws.

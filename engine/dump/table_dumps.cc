@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <atomic>
-#include <deque>
 #include <mutex>
 
 #include "engine/base/locate.h"
 #include "engine/dump/chunk_files.h"
 #include "engine/dump/chunk_reader.h"
 #include "engine/dump/chunker.h"
+#include "engine/dump/dump_crew.h"
+#include "engine/dump/result_pacer.h"
 #include "engine/format/layout.h"
 
 namespace headroom {
@@ -16,18 +17,8 @@ namespace {
 
 constexpr Bytes kSmallestSlice = 16 * kKiB;
 
-struct DumpWorker {
-  DumpWorker(JobContext& context, Storage& storage, std::unique_ptr<Session> snapshot_session)
-      : session(std::move(snapshot_session)),
-        file(storage, context.request().dump.compression, context.budget()),
-        rows(context.request().dump.format, file, context.budget()) {}
-
-  std::unique_ptr<Session> session;
-  PackedWriter file;
-  RowWriter rows;
-};
-
 struct TableDump {
+  size_t index;
   const Table* table;
   DumpedTable* dumped;
   // The rest is guarded by the scheduler's mutex.
@@ -38,6 +29,8 @@ struct TableDump {
   Bytes bytes = 0;
   int64_t work_done = 0;
   bool counts = true;
+  bool has_wide_rows = false;  // Where it was last read, so that the next range is measured first.
+  bool reads_slowly = false;   // A chunk took so long that its pages became young.
 
   int64_t Work() const { return std::max(table->estimated_bytes, 16 * kKiB); }
 
@@ -56,15 +49,13 @@ struct TableDump {
 // the next cut, so that one table spreads over all workers.
 class DumpScheduler {
  public:
-  DumpScheduler(JobContext& context, Storage& storage, Journal& journal, Snapshot snapshot)
+  DumpScheduler(JobContext& context, Storage& storage, Journal& journal, Snapshot snapshot,
+                const std::vector<Table>& tables)
       : context_(context),
         storage_(storage),
         journal_(journal),
         timestamp_(snapshot.timestamp),
-        pool_(context.NewPool()) {
-    for (auto& session : snapshot.sessions)
-      workers_.emplace_back(context, storage, std::move(session));
-  }
+        crew_(context, storage, std::move(snapshot), tables) {}
 
   bool Run(TableWork work, const Tracker::Advance& elsewhere) {
     std::vector<TableDump> dumps;
@@ -72,23 +63,25 @@ class DumpScheduler {
     for (size_t i = 0; i < work.tables.size(); ++i) {
       total += dumps
                    .emplace_back(
-                       TableDump{&work.tables[i], &work.dumped[i], context_.plan().buffer_bytes})
+                       TableDump{i, &work.tables[i], &work.dumped[i], context_.plan().buffer_bytes})
                    .Work();
     }
     context_.tracker().SetTotals(
         elsewhere.tables + std::ranges::count(work.progress, true, &TableProgress::counts), total);
     context_.tracker().AddEarlier(elsewhere);
-    std::ranges::stable_sort(dumps, {}, &TableDump::Work);
-    for (TableDump& dump : dumps) Start(dump, work.progress[dump.table - work.tables.data()]);
+    for (TableDump& dump : dumps) Start(dump, work.progress[dump.index]);
     work.progress = {};
-    context_.Run(pool_);
+    crew_.Run();
     return !left_some_;
   }
 
  private:
-  using Step = std::function<void(DumpWorker&)>;
+  using Step = DumpCrew::Step;
+  using Clock = std::chrono::steady_clock;
 
   void Start(TableDump& dump, const TableProgress& earlier) {
+    dump.has_wide_rows =
+        dump.table->estimated_rows > 0 && dump.AverageRowBytes() > context_.plan().buffer_bytes / 4;
     if (!earlier.begun) {
       Submit(dump, [this, &dump](DumpWorker& worker) {
         const bool has_rows = WriteDefinition(context_, worker.session->connection(), worker.file,
@@ -112,17 +105,19 @@ class DumpScheduler {
       const std::scoped_lock lock(mutex_);
       ++dump.units_left;
     }
-    pool_.SubmitFirst([this, &dump, step = std::move(step)](int worker) {
+    crew_.Submit(dump.index, [this, &dump, step = std::move(step)](DumpWorker& worker) {
       Locating({dump.table->name.Display()}, [&] {
-        for (int tries = 0; !TryStep(workers_[worker], dump, step, tries);) ++tries;
+        for (int tries = 0; !TryStep(worker, dump, step, tries);) ++tries;
       });
       const std::scoped_lock lock(mutex_);
       if (--dump.units_left == 0) context_.tracker().Add(FinishTable(dump));
     });
   }
 
-  void SubmitCut(TableDump& dump, const Span& span) {
-    Submit(dump, [this, &dump, span](DumpWorker& worker) { CutUp(worker, dump, span); });
+  void SubmitCut(TableDump& dump, const Span& span, bool measures = false) {
+    Submit(dump, [this, &dump, span, measures](DumpWorker& worker) {
+      CutUp(worker, dump, span, measures);
+    });
   }
 
   bool TryStep(DumpWorker& worker, TableDump& dump, const Step& step, int tries) {
@@ -143,6 +138,7 @@ class DumpScheduler {
       const std::string table = dump.table->name.Display();
       const Error cause =
           Located({error.reason(), "cannot dump {}: {}", table, error.what()}, {table});
+      if (error.code() == kSqlLockWaitTimeout) throw TableIsBusy{cause};
       const bool may_pass =
           error.reason() == Reason::kQuotaExceeded
               ? Shrink(dump, slice_bytes)
@@ -196,7 +192,16 @@ class DumpScheduler {
 
   CutHints HintsFor(const TableDump& dump) {
     const std::scoped_lock lock(mutex_);
-    return {dump.AverageRowBytes(), dump.slice_bytes};
+    const LookAhead ahead =
+        LookAheadFor(*dump.table, context_.plan(), context_.costs().buffer_pool,
+                     context_.request().pace.throttle.bytes_per_second.has_value());
+    // After a session has passed its quota, only a range with a known end can be read in slices.
+    const bool shrunk = dump.slice_bytes < context_.plan().buffer_bytes;
+    return {.average_row_bytes = dump.AverageRowBytes(),
+            .slice_bytes = dump.slice_bytes,
+            .guesses_narrow = !shrunk && !dump.has_wide_rows,
+            .reads_through = !shrunk && (!ahead.walks || (ahead.bytes > 0 && dump.reads_slowly)),
+            .ahead_bytes = ahead.bytes};
   }
 
   // By the session that has just opened the table, which is most of what a small one costs.
@@ -212,10 +217,13 @@ class DumpScheduler {
     }
   }
 
-  void CutUp(DumpWorker& worker, TableDump& dump, const Span& span) {
-    const CutHints hints = HintsFor(dump);
+  void CutUp(DumpWorker& worker, TableDump& dump, const Span& span, bool measures = false) {
+    const Clock::time_point start = Clock::now();
+    CutHints hints = HintsFor(dump);
+    hints.guesses_narrow = hints.guesses_narrow && !measures;
     Cut cut = CutSpan(context_, *worker.session, *dump.table, span, hints);
     std::unique_lock lock(mutex_);
+    if (!hints.guesses_narrow) dump.has_wide_rows = HasWideRows(cut);
     int64_t turn = dump.turns += std::ssize(cut.chunks);
     lock.unlock();
     journal_.WasCut(*dump.table, span, cut, turn * shard_.count);
@@ -223,26 +231,64 @@ class DumpScheduler {
     // Last first, since each goes to the head of the queue.
     if (cut.rest) SubmitCut(dump, *cut.rest);
     for (; !cut.chunks.empty(); cut.chunks.pop_back()) {
-      Submit(dump, [this, &dump, hints, chunk = std::move(cut.chunks.back()),
-                    number = NumberOf(--turn)](DumpWorker& next) {
-        const bool too_coarse =
-            !context_.traits().streams_rows && SliceBytes(dump) < hints.slice_bytes;
-        too_coarse ? CutUp(next, dump, chunk.span) : DumpChunk(next, dump, chunk, number);
+      Submit(dump, [this, &dump, hints, start, chunk = std::move(cut.chunks.back()),
+                    turn = --turn](DumpWorker& next) {
+        const bool cannot_shrink = !context_.traits().streams_rows || chunk.limit > 0 ||
+                                   chunk.segments.front().guessed_narrow;
+        if (cannot_shrink && SliceBytes(dump) < hints.slice_bytes)
+          return CutUp(next, dump, chunk.span);
+        // A step of its own, since this one must not run again once it has given back its number.
+        if (!TryDumpChunk(next, dump, chunk, turn))
+          return SubmitCut(dump, chunk.span, /*measures=*/true);
+        const std::scoped_lock again(mutex_);
+        if (chunk.walked && Clock::now() - start > std::chrono::seconds(1))
+          dump.reads_slowly = true;
       });
     }
   }
 
+  bool HasWideRows(const Cut& cut) const {
+    return std::ranges::any_of(cut.chunks, [&](const Chunk& chunk) {
+      return std::ranges::any_of(chunk.segments, [&](const Segment& segment) {
+        return segment.widest_scanned > context_.plan().buffer_bytes;
+      });
+    });
+  }
+
+  // False if it met a wide row that was not measured.
+  bool TryDumpChunk(DumpWorker& worker, TableDump& dump, const Chunk& chunk, int64_t turn) {
+    try {
+      DumpChunk(worker, dump, chunk, NumberOf(turn));
+      return true;
+    } catch (const GuessedWrong&) {
+      worker.file.Discard();
+      const std::scoped_lock lock(mutex_);
+      if (dump.turns == turn + 1) --dump.turns;
+      return false;
+    }
+  }
+
   void DumpChunk(DumpWorker& worker, TableDump& dump, const Chunk& chunk, int64_t number) {
+    std::optional<Key> end;
     Tracker::Advance counted;
+    const Clock::time_point start = Clock::now();
+    ResultPacer pacer(context_.request().pace.throttle.bytes_per_second.value_or(kGiB),
+                      context_.plan().threads);
+    const auto pay = [&](Bytes bytes) {
+      context_.throttle().PayFor(bytes, crew_.IsWanted(dump.index));
+    };
     const auto count = [&](int64_t rows, Bytes bytes) {
       counted.rows += rows;
       counted.bytes += bytes;
-      context_.Advance(CountRows(dump, rows, bytes));
+      context_.tracker().Add(CountRows(dump, rows, bytes));
+      if (bytes > 0) pay(pacer.InResult(bytes, Clock::now() - start));
     };
     ChunkFiles output(context_, worker.rows, *dump.table, number, count);
     try {
-      ChunkReader(context_, *worker.session, *dump.table, SliceBytes(dump), output).Read(chunk);
+      end =
+          ChunkReader(context_, *worker.session, *dump.table, SliceBytes(dump), output).Read(chunk);
       output.CloseFile();
+      while (const Bytes bytes = pacer.Next()) pay(bytes);
       if (!timestamp_.empty() &&
           !context_.dialect().history()->IsAt(worker.session->connection(), timestamp_)) {
         throw Error(Reason::kSourceChanged, "a session lost the snapshot while it read {}",
@@ -253,7 +299,17 @@ class DumpScheduler {
       for (const DataFile& file : output.files()) storage_.Remove(file.stored.name);
       throw;
     }
-    journal_.Dumped(*dump.table, chunk.span, number, output.files());
+    Span done = chunk.span;
+    if (end) {
+      Span rest = chunk.span;
+      rest.after = done.through = *end;
+      // Its last row may be the span's last.
+      if (done != chunk.span) {
+        journal_.WasCut(*dump.table, chunk.span, {{{done}}, rest}, number + 1);
+        SubmitCut(dump, rest);
+      }
+    }
+    journal_.Dumped(*dump.table, done, number, output.files());
     const std::scoped_lock lock(mutex_);
     dump.dumped->files.insert(dump.dumped->files.end(), output.files().begin(),
                               output.files().end());
@@ -269,7 +325,8 @@ class DumpScheduler {
     return {.work = work - std::exchange(dump.work_done, work), .rows = rows, .bytes = bytes};
   }
 
-  static Tracker::Advance FinishTable(TableDump& dump) {
+  Tracker::Advance FinishTable(TableDump& dump) {
+    crew_.Finish(dump.index);
     std::ranges::sort(dump.dumped->files, {},
                       [](const DataFile& file) -> const std::string& { return file.stored.name; });
     return {.work = dump.Work() - dump.work_done, .tables = dump.counts ? 1 : 0};
@@ -281,8 +338,7 @@ class DumpScheduler {
   std::string timestamp_;
   const Shard shard_ = context_.request().shard;
   std::atomic<bool> left_some_ = false;
-  std::deque<DumpWorker> workers_;
-  WorkerPool pool_;
+  DumpCrew crew_;
   std::mutex mutex_;
 };
 
@@ -307,7 +363,7 @@ int64_t CountEntries(const std::vector<Table>& tables, Bytes batch_bytes) {
 void SizeForTables(JobContext& context, const std::vector<Table>& tables) {
   const Bytes batch_bytes =
       context.request().step ? LeastSpreadBatch(tables) : BatchBytes(JobKind::kDump, kMinBuffer);
-  context.SizeFor(std::ssize(tables), CountEntries(tables, batch_bytes));
+  context.SizeFor(std::ssize(tables), CountEntries(tables, batch_bytes), ShapesOf(tables));
   context.RaiseBatch(batch_bytes);
 }
 
@@ -325,7 +381,7 @@ bool WriteDefinition(JobContext& context, Connection& connection, PackedWriter& 
 
 bool DumpTables(JobContext& context, Storage& storage, Journal& journal, Snapshot snapshot,
                 TableWork work, const Tracker::Advance& elsewhere) {
-  return DumpScheduler(context, storage, journal, std::move(snapshot))
+  return DumpScheduler(context, storage, journal, std::move(snapshot), work.tables)
       .Run(std::move(work), elsewhere);
 }
 

@@ -25,8 +25,8 @@ void SizeForTables(JobContext& context, const std::vector<Table>& tables);
 bool WriteDefinition(JobContext& context, Connection& connection, PackedWriter& file,
                      Journal& journal, const Table& table, DumpedTable& dumped);
 
-// Writes what is left of every table's definition and rows, largest first, with one worker for each
-// of the snapshot's sessions.
+// Writes what is left of every table's definition and rows, with one worker for each of the
+// snapshot's sessions, and releases the snapshot's locks.
 //
 // A session that is lost is not reopened, since its snapshot may not be: its unit moves to another.
 //

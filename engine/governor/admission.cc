@@ -1,6 +1,7 @@
 #include "engine/governor/admission.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/base/clock.h"
 #include "engine/base/error.h"
@@ -15,8 +16,10 @@ Admission::Ticket Admission::Admit(const Cost& cost, const std::stop_token& stop
   const auto place = line_.insert(line_.end(), cost);
   const auto ready = [&] { return place == line_.begin() && MayRun(cost); };
   // Waiting behind our own statements is progress; only waiting on others' load is not.
-  while (!changed_.wait_for(lock, stop, options_.patience, ready) && !stop.stop_requested()) {
-    if (place == line_.begin() && reserved_ == 0) break;
+  while (!changed_.wait_for(lock, stop,
+                            waited_in_vain_ ? options_.patience : options_.short_patience, ready) &&
+         !stop.stop_requested()) {
+    if (place == line_.begin() && reserved_ == 0 && std::exchange(waited_in_vain_, true)) break;
   }
   const bool admitted = ready() && !stop.stop_requested();
   line_.erase(place);
@@ -27,20 +30,33 @@ Admission::Ticket Admission::Admit(const Cost& cost, const std::stop_token& stop
         Reason::kInterrupted,
         "a wide row needs {} on the server, where other load leaves only {} free; try again "
         "when it is less busy, or raise its memory limit",
-        FormatSize(cost.bytes), FormatSize(free_));
+        FormatSize(cost.needed), FormatSize(std::max<Bytes>(free_.now, 0)));
   }
 
   const Bytes charge = ChargeOf(cost);
   const bool wide = cost.kind >= Cost::Kind::kWide;
   reserved_ += charge;
+  largest_cost_ = std::max(largest_cost_, cost.bytes);
   running_wide_ += wide ? 1 : 0;
   lock.unlock();
   return {nullptr, [this, charge, wide](void*) { Release(charge, wide); }};
 }
 
-void Admission::SetFreeMemory(Bytes free) {
+void Admission::SetRoom(Bytes room) {
   const std::scoped_lock lock(mutex_);
-  free_ = std::max<Bytes>(free, 0);
+  options_.room = room;
+  changed_.notify_all();
+}
+
+void Admission::SetFreeMemory(FreeMemory free) {
+  const std::scoped_lock lock(mutex_);
+  free_ = free;
+  changed_.notify_all();
+}
+
+void Admission::SetSurcharge(Bytes surcharge) {
+  const std::scoped_lock lock(mutex_);
+  surcharge_ = std::max<Bytes>(surcharge, 0);
   changed_.notify_all();
 }
 
@@ -51,7 +67,22 @@ void Admission::SetRetained(Bytes retained) {
 
 int Admission::Slots(Bytes cost) const {
   const std::scoped_lock lock(mutex_);
-  return static_cast<int>(std::clamp<Bytes>(Capacity() / cost, 1, kMaxThreads));
+  return static_cast<int>(std::clamp<Bytes>(Capacity() / (cost + surcharge_), 1, kMaxThreads));
+}
+
+Bytes Admission::charged() const {
+  const std::scoped_lock lock(mutex_);
+  return reserved_ + retained_;
+}
+
+Bytes Admission::largest_cost() const {
+  const std::scoped_lock lock(mutex_);
+  return largest_cost_;
+}
+
+int64_t Admission::finished() const {
+  const std::scoped_lock lock(mutex_);
+  return finished_;
 }
 
 std::string_view Admission::WaitingFor() const {
@@ -67,12 +98,12 @@ bool Admission::YieldsToOthers() const {
 }
 
 Bytes Admission::Capacity() const {
-  return std::max<Bytes>(0, std::min(options_.room, ServerRoom(free_, 0)) - retained_);
+  return std::max<Bytes>(0, std::min(options_.room, ServerRoom(free_.warm, 0)) - retained_);
 }
 
 // A guess takes two thirds at most: no second one fits beside it, but narrow statements do.
 Bytes Admission::ChargeOf(const Cost& cost) const {
-  if (cost.kind != Cost::Kind::kUnknown) return cost.bytes;
+  if (cost.kind != Cost::Kind::kUnknown) return cost.bytes + surcharge_;
   return std::min(cost.bytes, Capacity() / 3 * 2 + 1);
 }
 
@@ -81,13 +112,17 @@ bool Admission::LaneIsTaken(const Cost& cost) const {
 }
 
 bool Admission::MayRun(const Cost& cost) const {
-  if (reserved_ == 0) return cost.kind != Cost::Kind::kWide || cost.bytes <= free_;
+  if (reserved_ == 0) {
+    const bool waiting_may_help = !waited_in_vain_ && cost.needed <= options_.idle_free;
+    return cost.needed == 0 || cost.needed <= (waiting_may_help ? free_.warm : free_.now);
+  }
   return !LaneIsTaken(cost) && reserved_ + ChargeOf(cost) <= Capacity();
 }
 
 void Admission::Release(Bytes charge, bool wide) {
   const std::scoped_lock lock(mutex_);
   reserved_ -= charge;
+  ++finished_;
   running_wide_ -= wide ? 1 : 0;
   changed_.notify_all();
 }

@@ -24,6 +24,13 @@ struct Cost {
   Bytes bytes = 0;
   Kind kind = Kind::kNarrow;
   Bytes retained = 0;  // The part of `bytes` that may outlast the statement.
+  Bytes needed = 0;    // The part that must really be free, even if the statement runs alone.
+};
+
+// The server's limit less its use.
+struct FreeMemory {
+  Bytes warm = 0;  // Once its buffers are full. This one errs on the safe side.
+  Bytes now = 0;
 };
 
 // The gate that every statement which moves or samples data passes, in order of arrival. It keeps
@@ -31,12 +38,15 @@ struct Cost {
 //
 // A statement that is larger than the room runs alone. So the job goes on with one worker however
 // little room is left, except that a wide row waits until the server really has the memory free.
+// Where others' load is all that keeps it from the safe estimate, it first waits a while for that.
 class Admission {
  public:
   struct Options {
     Bytes room = 0;
     bool one_wide_at_a_time = false;
-    std::chrono::milliseconds patience = std::chrono::minutes(10);  // For free memory.
+    Bytes idle_free = 0;  // FreeMemory::warm of the idle server.
+    std::chrono::milliseconds short_patience = std::chrono::seconds(20);  // Spent only once.
+    std::chrono::milliseconds patience = std::chrono::minutes(10);
   };
 
   // Holds a statement's cost until it is destroyed.
@@ -47,14 +57,22 @@ class Admission {
   // Blocks. Throws kInterrupted on `stop`, or when patience runs out. A thread holds one ticket.
   [[nodiscard]] Ticket Admit(const Cost& cost, const std::stop_token& stop);
 
-  // The server's limit less its present use.
-  void SetFreeMemory(Bytes free);
+  void SetRoom(Bytes room);
+  void SetFreeMemory(FreeMemory free);
+  // What a session was measured to take beyond its charge. Every later statement pays it.
+  void SetSurcharge(Bytes surcharge);
 
   // What sessions have retained so far, which is lost to the room. It never falls.
   void SetRetained(Bytes retained);
 
   // How many statements of that cost may run together now: at least 1.
   int Slots(Bytes cost) const;
+
+  // What the statements that run and the sessions hold by their charges.
+  Bytes charged() const;
+  // Of all statements so far.
+  Bytes largest_cost() const;
+  int64_t finished() const;
 
   // Why the first in line waits: "ServerMemory", "WideRowLane", or "" if nobody does.
   std::string_view WaitingFor() const;
@@ -70,11 +88,15 @@ class Admission {
 
   void Release(Bytes charge, bool wide);
 
-  const Options options_;
+  Options options_;
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::list<Cost> line_;
-  Bytes free_ = Bytes{1} << 60;
+  FreeMemory free_{Bytes{1} << 60, Bytes{1} << 60};
+  bool waited_in_vain_ = false;
+  Bytes surcharge_ = 0;
+  Bytes largest_cost_ = 0;
+  int64_t finished_ = 0;
   Bytes reserved_ = 0;
   Bytes retained_ = 0;
   int running_wide_ = 0;

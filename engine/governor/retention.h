@@ -13,7 +13,10 @@ class Retention {
  public:
   using Holder = const void*;
 
-  explicit Retention(Bytes budget) : budget_(budget) {}
+  explicit Retention(Bytes budget = 0) : budget_(budget) {}
+
+  // Not while sessions work.
+  void SetBudget(Bytes budget) { budget_ = budget; }
 
   // Records that `holder` is about to retain `bytes`. Refuses if that passes the budget while
   // another holder has more, and so can do the work for less; a refused holder has left.
@@ -33,7 +36,7 @@ class Retention {
   void Raise(Holder holder, Bytes bytes);
   Bytes Largest() const;
 
-  const Bytes budget_;
+  Bytes budget_;
   mutable std::mutex mutex_;
   std::map<Holder, Bytes> held_;
   Bytes total_ = 0;

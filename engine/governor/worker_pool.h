@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -8,11 +7,14 @@
 #include <functional>
 #include <mutex>
 #include <stop_token>
+#include <vector>
+
+#include "engine/base/units.h"
 
 namespace headroom {
 
 // Thrown by a unit whose worker can do no more. The unit moves to another worker; when none is
-// left, the pool fails with `cause`.
+// left, the pool fails with `cause`. TooManyConnections has the same effect.
 struct WorkerLost {
   std::exception_ptr cause;
 };
@@ -23,33 +25,59 @@ class WorkerPool {
   // `worker` is from 0 to threads - 1, and no two running units have the same.
   using Unit = std::function<void(int worker)>;
 
-  // The first failure requests `stop`, which ends the other units.
-  WorkerPool(int threads, std::stop_source stop) : threads_(threads), stop_(std::move(stop)) {}
+  struct Count {
+    int64_t done = 0;
+    int64_t waiting = 0;
+  };
 
-  void Submit(Unit unit);
+  // The first failure requests `stop`, which ends the other units.
+  WorkerPool(int threads, std::stop_source stop)
+      : lost_(threads), width_(threads), stop_(std::move(stop)) {}
+
+  // `cost` matters only to PutCostliestFirst().
+  void Submit(Unit unit, Bytes cost = 0);
   // Ahead of all that waits, so that work which has begun is finished first.
   void SubmitFirst(Unit unit);
+  // The others keep their order.
+  void PutCostliestFirst();
+  // Before Run(). `task` gets a thread of its own, and counts as a unit that runs.
+  void Accompany(std::function<void()> task) { companion_ = std::move(task); }
+
+  // Only that many workers take units, and always the same ones, so that the others' sessions
+  // cost the server nothing. Units that run are left to finish.
+  void SetWidth(int width);
 
   // Returns once every unit has run, or throws the first failure once every thread has ended.
   // Meanwhile it calls `tick` on this thread, at the start and then every `period`.
   void Run(const std::function<void()>& tick, std::chrono::milliseconds period);
 
   // Those that have not been lost.
-  int workers() const { return threads_ - lost_; }
+  int workers() const;
+  Count units() const;
 
  private:
-  void Work(int worker);
-  void Fail(std::exception_ptr failure);
-  // Needs the mutex.
-  bool Drained() const { return queue_.empty() && running_ == 0; }
+  struct Entry {
+    Unit unit;
+    Bytes cost = 0;
+  };
 
-  const int threads_;
-  std::stop_source stop_;
-  std::mutex mutex_;
+  void Work(int worker);
+  void RunCompanion();
+  void Lose(int worker, Unit unit, std::exception_ptr cause);
+  void Fail(std::exception_ptr failure);
+  // These need the mutex.
+  bool Drained() const { return queue_.empty() && running_ == 0; }
+  bool MayTake(int worker) const;
+
+  mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<Unit> queue_;
+  std::deque<Entry> queue_;
+  std::vector<bool> lost_;  // By worker.
+  int width_;
   int running_ = 0;
-  std::atomic<int> lost_ = 0;
+  int64_t done_ = 0;
+  std::function<void()> companion_;
+  std::stop_source stop_;
   std::exception_ptr failure_;
 };
 

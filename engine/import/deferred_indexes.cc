@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/import/index_choice.h"
+#include "engine/import/index_build.h"
 #include "engine/import/table_lock.h"
 #include "engine/sql/catalog.h"
 
@@ -21,15 +21,15 @@ std::string ShowCreate(Connection& connection, const TableName& name) {
   return connection.FirstRow("SHOW CREATE TABLE " + name.Quoted()).at(1);
 }
 
-std::vector<PlainIndex> ReadDeferred(Connection& connection, const TableCheckpoint& table) {
+std::vector<Index> ReadDeferred(Connection& connection, const TableCheckpoint& table) {
   const auto row =
       connection.FirstRow("SELECT definitions " + FromWhere(table.run(), table.destination()));
-  return row.empty() ? std::vector<PlainIndex>() : PlainIndexesIn("(" + row[0] + ")");
+  return row.empty() ? std::vector<Index>() : PlainIndexesIn("(" + row[0] + ")");
 }
 
 // False if the table has such a list already.
 bool TryList(Connection& connection, const TableCheckpoint& table,
-             const std::vector<PlainIndex>& indexes) {
+             const std::vector<Index>& indexes) {
   const std::string list = table.run().IndexesTable().Quoted();
   connection.Execute(fmt::format(
       "CREATE TABLE IF NOT EXISTS {} (target_database VARCHAR(64) NOT NULL, target_table "
@@ -37,7 +37,7 @@ bool TryList(Connection& connection, const TableCheckpoint& table,
       "target_table)) {}",
       list, CheckpointTableOptions()));
   std::vector<std::string> definitions(indexes.size());
-  std::ranges::transform(indexes, definitions.begin(), &PlainIndex::definition);
+  std::ranges::transform(indexes, definitions.begin(), &Index::definition);
   return connection.Execute(fmt::format(
              "INSERT IGNORE INTO {} VALUES ({}, {}, {})", list,
              QuoteString(table.destination().database), QuoteString(table.destination().table),
@@ -45,19 +45,12 @@ bool TryList(Connection& connection, const TableCheckpoint& table,
 }
 
 // Only with its checks on does MariaDB keep an index that another table's foreign key needs.
-void Drop(Connection& connection, const TableName& name, const std::vector<PlainIndex>& indexes) {
+void Drop(Connection& connection, const TableName& name, const std::vector<Index>& indexes) {
   std::vector<std::string> drops;
   drops.reserve(indexes.size());
-  for (const PlainIndex& index : indexes) drops.push_back("DROP INDEX " + QuoteName(index.name));
+  for (const Index& index : indexes) drops.push_back("DROP INDEX " + QuoteName(index.name));
   connection.Execute("SET SESSION foreign_key_checks = 1");
   connection.Execute(fmt::format("ALTER TABLE {} {}", name.Quoted(), fmt::join(drops, ", ")));
-}
-
-// The temporary folder may be in memory, so the sort counts as if it were.
-Cost BuildCost(JobContext& context, Connection& connection, const std::vector<PlainIndex>& indexes,
-               const Table& table, const DumpedTable& source) {
-  return {context.NarrowCost().bytes + context.dialect().SortMemory(connection).value_or(0) +
-          SortBytes(indexes, table, {source.Rows(), source.DataBytes()})};
 }
 
 }  // namespace
@@ -81,15 +74,14 @@ void DeferIndexes(JobContext& context, ImportWorker& worker, TableImport& table)
   const TableCheckpoint& checkpoint = table.checkpoint;
   Connection& connection = worker.connection();
   const TableName& name = checkpoint.destination();
-  if (!context.dialect().SortMemory(connection)) return;
+  if (!context.dialect().ReadSorting(connection)) return;
   const auto ticket = worker.session().Admit(context.NarrowCost());
   WithTableLock(context, worker, checkpoint, [&] {
     if (checkpoint.ReadStage(connection) != TableStage::kLoading) return;  // It is another's now.
     const Table described = DescribeTable(connection, context.dialect(), name);
     const auto indexes = DeferrableIndexes(ShowCreate(connection, name), described);
     if (indexes.empty() ||
-        BuildCost(context, connection, indexes, described, checkpoint.source()).bytes >
-            context.plan().server_room) {
+        BuildCost(context, connection, indexes, described, table.Size()).bytes > context.room()) {
       return;
     }
     try {
@@ -111,15 +103,18 @@ void BuildDeferred(JobContext& context, ImportWorker& worker, TableImport& table
   Connection& connection = worker.connection();
   const TableName& name = checkpoint.destination();
   const Table described = DescribeTable(connection, context.dialect(), name);
-  const auto ticket = worker.session().Admit(BuildCost(
-      context, connection, ReadDeferred(connection, checkpoint), described, checkpoint.source()));
+  // An earlier attempt may have had more room.
+  const Cost sorting =
+      BuildCost(context, connection, ReadDeferred(connection, checkpoint), described, table.Size());
+  const bool sorts = sorting.bytes <= context.room();
+  const auto ticket = worker.session().Admit(sorts ? sorting : context.NarrowCost());
   WithTableLock(context, worker, checkpoint, [&] {
-    const std::vector<PlainIndex> present = PlainIndexesIn(ShowCreate(connection, name));
-    std::vector<std::string> additions;
-    for (const PlainIndex& index : ReadDeferred(connection, checkpoint)) {
-      if (std::ranges::count(present, index.name, &PlainIndex::name) > 0) continue;
+    const std::vector<Index> present = PlainIndexesIn(ShowCreate(connection, name));
+    std::vector<Index> additions;
+    for (const Index& index : ReadDeferred(connection, checkpoint)) {
+      if (std::ranges::count(present, index.name, &Index::name) > 0) continue;
       if (index.IsOnColumnsOf(described)) {
-        additions.push_back("ADD " + index.definition);
+        additions.push_back(index);
       } else {
         context.tracker().Note(
             fmt::format("{} has lost a column of its index {}, which an earlier import had put "
@@ -129,8 +124,7 @@ void BuildDeferred(JobContext& context, ImportWorker& worker, TableImport& table
     }
     if (!additions.empty()) {
       AdvanceStages(connection, {&checkpoint}, TableStage::kIndexing);
-      connection.Execute(
-          fmt::format("ALTER TABLE {} {}", name.Quoted(), fmt::join(additions, ", ")));
+      AddIndexes(context, connection, name, additions, sorts);
     }
     ForgetDeferred(connection, checkpoint.run(), name);
   });

@@ -38,24 +38,33 @@ class ImportCrew {
   }
 
   void Submit(WorkerPool& pool, const TableImport& table, std::function<void(ImportWorker&)> step) {
-    pool.Submit([this, &table, step = std::move(step)](int index) { Run(index, table, step); });
+    pool.Submit([this, &table, step = std::move(step)](int index) { Run(index, table, step); },
+                table.Weight());
   }
 
   using Wanted = std::function<bool(const TableImport&)>;
   using Step = std::function<void(ImportWorker&, TableImport&)>;
 
   // Returns once every wanted table has had its step.
-  void ForEach(std::deque<TableImport>& tables, const Wanted& wanted, const Step& step) {
+  void ForEach(std::deque<TableImport>& tables, const Wanted& wanted, const Step& step,
+               Work work = Work::kOther) {
     WorkerPool pool = context_.NewPool();
     for (TableImport& table : tables) {
       if (wanted(table)) Submit(pool, table, [&](ImportWorker& worker) { step(worker, table); });
     }
-    context_.Run(pool);
+    context_.Run(pool, work);
   }
 
   // Closes their sessions and frees their memory. No pool may be running, here or below.
   void Dismiss() {
     for (auto& worker : workers_) worker.reset();
+  }
+
+  // The same, but the first worker's session lives on. The server has that one's tables open.
+  std::unique_ptr<Session> DismissAllButOneSession() {
+    std::unique_ptr<Session> session = workers_.front() ? workers_.front()->TakeSession() : nullptr;
+    Dismiss();
+    return session;
   }
 
   bool may_load_data() const { return may_load_data_; }

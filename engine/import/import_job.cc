@@ -53,6 +53,7 @@ class ImportJob final : public Job {
     context_.AdoptPlan();
     crew_.emplace(context_, *input_.folder, dump_.manifest());
     CheckEverything();
+    NarrowForTables();
     if (options_.dry_run) return;
     // Where the checkpoints are to live in a database of the dump, that gets the dump's options.
     CreateDatabases([&](const std::string& name) { return name == run_.schema; });
@@ -88,11 +89,12 @@ class ImportJob final : public Job {
         });
     Verify();
     WithAccounts([&](ImportWorker& worker) { accounts_->Create(worker); });
-    // Triggers come after the rows, so that none fires for them.
+    // Triggers come after the rows, so that none fires for them, and after ANALYZE, for which the
+    // server would parse them and keep them in memory. A failed ANALYZE holds nothing else back.
+    const std::optional<Error> not_analyzed = TryAnalyze();
     CreateObjects(ObjectKind::kFunction, ObjectKind::kEvent);
     WithAccounts([&](ImportWorker& worker) { accounts_->Grant(worker); });
-    crew_.reset();
-    Analyze();
+    if (not_analyzed) throw Error(*not_analyzed);
     // In this order: an account is not done while an object that it has rights on is missing.
     objects_->Finish();
     accounts_->Finish();
@@ -158,6 +160,12 @@ class ImportJob final : public Job {
                    losses.insert(losses.end(), shortfall.items.begin(), shortfall.items.end());
                  });
     AcceptLosses(context_, std::move(losses));
+  }
+
+  void NarrowForTables() {
+    std::vector<TableShape> shapes;
+    for (const TableImport& table : selection_.tables) shapes.push_back(table.shape);
+    if (context_.NarrowFor(shapes)) crew_->Dismiss();
   }
 
   void CountEarlierWork() {
@@ -256,15 +264,20 @@ class ImportJob final : public Job {
       throw Error(Reason::kRowsDiffer, "{}; {}", ListSome(differences), kRowsDifferFix);
   }
 
-  void Analyze() {
+  std::optional<Error> TryAnalyze() try {
     RecordAnalyzed();
     std::vector<const TableCheckpoint*> waiting;
     for (const TableImport& table : selection_.tables) {
       if (table.stage != TableStage::kDone && !table.analyzed) waiting.push_back(&table.checkpoint);
     }
-    AnalyzeImported(context_, waiting, [&](const auto& tables, TableStage stage) {
-      AdvanceStages(context_.control(), tables, stage);
-    });
+    AnalyzeImported(context_, crew_->DismissAllButOneSession(), waiting,
+                    [&](const auto& tables, TableStage stage) {
+                      AdvanceStages(context_.control(), tables, stage);
+                    });
+    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.reason() != Reason::kAnalyzeFailed) throw;
+    return error;
   }
 
   JobContext& context_;

@@ -5,6 +5,7 @@
 #include "engine/base/clock.h"
 #include "engine/base/locate.h"
 #include "engine/format/layout.h"
+#include "engine/import/row_costs.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog.h"
 
@@ -56,7 +57,8 @@ ImportWorker::ImportWorker(JobContext& context, const Storage& storage, const Ma
 
 Session& ImportWorker::session() {
   if (!session_) {
-    Connection& connection = session_.emplace(context_).connection();
+    session_ = std::make_unique<Session>(context_);
+    Connection& connection = session_->connection();
     context_.dialect().PrepareToLoad(connection);
     if (manifest_.foreign) {
       // The server's where the files name none, as with Lightning and the mysql client.
@@ -65,14 +67,16 @@ Session& ImportWorker::session() {
                          (zone.empty() ? "@@GLOBAL.time_zone" : QuoteString(zone)));
     }
     load_data_ = may_load_data_ && connection.Integer("SELECT @@local_infile") == 1;
-    // The server ends the session of a pod that vanished with its node, and frees its locks.
-    connection.Execute("SET SESSION wait_timeout = CAST(LEAST(@@wait_timeout, 3600) AS UNSIGNED)");
+    context_.server().LimitSilence(connection, kLongestSilence);
   }
   return *session_;
 }
 
 Connection& ImportWorker::lock_connection() {
-  if (!lock_connection_) lock_connection_ = context_.ConnectAside(context_.stop());
+  if (!lock_connection_) {
+    lock_connection_ = context_.ConnectAside(context_.stop());
+    context_.server().LimitSilence(*lock_connection_, kLongestSilence);
+  }
   return *lock_connection_;
 }
 
@@ -125,7 +129,7 @@ Cost ImportWorker::WideCost(const DataFile& file) {
   return WideCost(file.widest_row, "the widest row of " + file.stored.name);
 }
 
-Cost ImportWorker::WideCost(Bytes row_bytes, const std::string& row) {
+Cost ImportWorker::WideCost(Bytes row_bytes, const std::string& row, Bytes parsing) {
   const Traits& traits = context_.traits();
   // Rows near the limit are left to the server, since it stores them in other bytes.
   if (traits.largest_row && row_bytes > *traits.largest_row + 64 * kKiB) {
@@ -133,7 +137,8 @@ Cost ImportWorker::WideCost(Bytes row_bytes, const std::string& row) {
                 FormatSize(row_bytes), FormatSize(*traits.largest_row), traits.largest_row_fix);
   }
   session();  // Opening it finds out whether LOAD DATA is allowed.
-  return context_.WideCost(load_data_ ? WidePath::kLoadData : WidePath::kLongData, row_bytes, row);
+  return context_.WideCost(load_data_ ? WidePath::kLoadData : WidePath::kLongData, row_bytes, row,
+                           parsing);
 }
 
 std::string ImportWorker::ReadSchemaFile(const StoredFile& file) {
@@ -231,12 +236,14 @@ void ImportWorker::LoadFile(TableImport& table, size_t file) try {
     source->Fill(batch_, std::numeric_limits<int64_t>::max());
     if (batch_.rows() == 0 && !batch_.open()) break;
     if (batch_.rows() > 0)
-      Commit(table, file, batch_.rows(), context_.NarrowCost(), [&] { sender.Send(batch_); });
+      Commit(table, file, batch_.rows(), BatchCost(table, sender.target()),
+             [&] { sender.Send(batch_); });
     if (!batch_.open()) continue;
     batch_.DropWholeRows();
     WideRow row(batch_, *source);
     const Bytes bytes = std::min(row.bytes().value_or(data.widest_row), data.widest_row);
-    Commit(table, file, 1, WideCost(bytes, "a row of " + name), [&] { sender.Send(row); });
+    const Bytes parsing = ParsingCostOfOpenRow(batch_, sender.target(), bytes);
+    Commit(table, file, 1, WideCost(bytes, "a row of " + name, parsing), [&] { sender.Send(row); });
   }
   RequireRows(data, position);
 } catch (Error& error) {
@@ -281,6 +288,13 @@ RowSender ImportWorker::SenderFor(const TableImport& table, const RowSource& sou
           file,
           {load_data_, statement_bytes_, context_.max_allowed_packet()},
           text_};
+}
+
+// Both take many small blocks, which the allocator keeps for the session.
+Cost ImportWorker::BatchCost(const TableImport& table, const LoadTarget& target) const {
+  const Bytes extra = ParsingCost(batch_, target) + table.FulltextCostOf(batch_.bytes());
+  return {.bytes = context_.NarrowCost().bytes + extra,
+          .retained = context_.costs().retains_memory ? extra : 0};
 }
 
 void ImportWorker::Skip(RowSource& source, int64_t rows) {

@@ -34,7 +34,7 @@ class ImportWorker {
 
   // Of sending one of the file's wide rows. Throws kRowTooLarge.
   Cost WideCost(const DataFile& file);
-  Cost WideCost(Bytes row_bytes, const std::string& row);
+  Cost WideCost(Bytes row_bytes, const std::string& row, Bytes parsing = 0);
 
   // A schema file's text, checked against its checksum; and the statement in it.
   std::string ReadSchemaFile(const StoredFile& file);
@@ -70,6 +70,8 @@ class ImportWorker {
 
   Session& session();
   Connection& connection() { return session().connection(); }
+  // Null if it has none. It opens another when it needs one.
+  std::unique_ptr<Session> TakeSession() { return std::move(session_); }
 
   // For a lock that must outlast the transactions of connection(). It is closed with the session.
   Connection& lock_connection();
@@ -79,6 +81,7 @@ class ImportWorker {
   bool TranscodesLatin1() const;
   void SendFile(const TableImport& table, const DataFile& data);
   RowSender SenderFor(const TableImport& table, const RowSource& source, const std::string& file);
+  Cost BatchCost(const TableImport& table, const LoadTarget& target) const;
   void Skip(RowSource& source, int64_t rows);
   void Commit(TableImport& table, size_t file, int64_t rows, const Cost& cost,
               const std::function<void()>& send);
@@ -90,8 +93,8 @@ class ImportWorker {
   RowBatch batch_;
   Buffer text_;
   Bytes statement_bytes_;
-  std::optional<Session> session_;
-  std::unique_ptr<Connection> lock_connection_;
+  std::unique_ptr<Session> session_;
+  std::shared_ptr<Connection> lock_connection_;
   bool may_load_data_;
   bool load_data_ = false;
   ServerFit fitter_;

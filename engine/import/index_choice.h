@@ -7,14 +7,17 @@
 #include <vector>
 
 #include "engine/sql/dialect.h"
+#include "engine/sql/tokens.h"
 
 namespace headroom {
 
-// An index that only speeds up reads: it is not unique, and has no expression.
-struct PlainIndex {
+// An index on columns, with no expression. A plain one is neither unique nor FULLTEXT.
+struct Index {
   std::string name;
   std::vector<std::string> columns;
   std::string definition;  // As in CREATE TABLE.
+  bool unique = false;
+  bool fulltext = false;
 
   // Generated ones do not count.
   bool IsOnColumnsOf(const Table& table) const;
@@ -23,14 +26,22 @@ struct PlainIndex {
 // Below this, two more statements of DDL take longer than sorting saves.
 inline constexpr int64_t kLeastRowsToDefer = 50'000;
 
-// Those among the items of a CREATE TABLE.
-std::vector<PlainIndex> PlainIndexesIn(std::string_view create);
+// The plain ones among the items of a CREATE TABLE.
+std::vector<Index> PlainIndexesIn(std::string_view create);
 
 // The ones that can be dropped and added again, and leave the same definition: the last few of an
 // InnoDB table, as far back as none serves a foreign key or is on a generated column.
-std::vector<PlainIndex> DeferrableIndexes(std::string_view create, const Table& table);
+std::vector<Index> DeferrableIndexes(std::string_view create, const Table& table);
 
-// The size of the temporary files in which a server sorts their entries.
-Bytes SortBytes(const std::vector<PlainIndex>& indexes, const Table& table, TableSize size);
+struct AddedIndexes {
+  std::vector<Index> indexes;
+  bool is_all = true;  // The statement does nothing else.
+};
+
+// Of an ALTER TABLE or a CREATE INDEX, whose table's name starts at the token `name_at`.
+AddedIndexes IndexesAddedBy(const Tokens& statement, size_t name_at);
+
+// A primary key rebuilds the table, so its entries are whole rows.
+std::vector<IndexSize> SizesOf(const std::vector<Index>& indexes, const Table& table);
 
 }  // namespace headroom

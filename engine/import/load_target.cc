@@ -49,6 +49,7 @@ LoadTarget LoadTarget::For(const Table& table, const std::vector<std::string>& f
                               .is_string = column->kind == ValueKind::kText ||
                                            column->kind == ValueKind::kBinary ||
                                            column->kind == ValueKind::kJson,
+                              .is_json = column->kind == ValueKind::kJson,
                               .auto_increment = column->auto_increment,
                               .warns_on_empty = column->warns_on_empty,
                               .read_as = needs_text ? source : ""});

@@ -16,6 +16,7 @@ struct LoadColumn {
   std::string name;
   bool dropped = false;      // Its values go nowhere.
   bool is_string = false;    // It takes bytes as they are, and may be long.
+  bool is_json = false;      // The server parses it into a tree.
   bool from_latin1 = false;  // The loader turns its bytes into UTF-8.
   bool as_number = false;    // The server turns its bytes into the number that they spell.
   bool auto_increment = false;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/import/column_fit.h"
+#include "engine/sql/table_parts.h"
 
 namespace headroom {
 
@@ -96,6 +97,8 @@ Shortfall Preflight(JobContext& context, ImportWorker& worker, const Renamer& re
   if (source.schema.name.empty()) return {};  // Rows that people wrote are what triggers are for.
 
   FittedDefinition definition = worker.ReadTableDefinition(source);
+  if (context.costs().table_caches)
+    table.shape = ShapeOf(SplitTable(Tokenize(definition.create)), source.DataBytes());
   if (table.action == TableAction::kReplace || table.action == TableAction::kCreate) {
     definition.create = renamer.RewriteCreateTable(definition.create, source.name);
     const std::string why = WhyNotCreated(context, worker.connection(), destination, definition);

@@ -23,6 +23,8 @@ class RowSender {
   RowSender(Connection& connection, LoadTarget target, std::string file, const Options& options,
             Buffer& text);
 
+  const LoadTarget& target() const { return target_; }
+
   // The batch's whole rows.
   void Send(const RowBatch& batch);
   void Send(WideRow& row);

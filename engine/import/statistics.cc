@@ -34,7 +34,8 @@ bool TryAnalyzeSmall(JobContext& context, Session& session, const TableName& tab
 }
 
 void AnalyzeImported(
-    JobContext& context, const std::vector<const TableCheckpoint*>& tables,
+    JobContext& context, std::unique_ptr<Session> session,
+    const std::vector<const TableCheckpoint*>& tables,
     const std::function<void(const std::vector<const TableCheckpoint*>&, TableStage)>& advance) {
   Tracker& tracker = context.tracker();
   const AnalyzePolicy policy = context.request().import.analyze;
@@ -44,11 +45,13 @@ void AnalyzeImported(
   std::vector<AnalyzeTarget> names;
   names.reserve(tables.size());
   for (const TableCheckpoint* table : tables) names.push_back({table->destination()});
-  const std::vector<TableResult> results =
-      AnalyzeTables(context, {}, names, [&](const TableResult& result) {
+  const std::vector<TableResult> results = AnalyzeTables(
+      context, {}, names,
+      [&](const TableResult& result) {
         if (!result.detail.empty()) tracker.AddResult(result);
         tracker.Add({.work = kWorkPerTable / 2});
-      });
+      },
+      std::move(session));
 
   const bool required = policy == AnalyzePolicy::kRequired;
   std::vector<const TableCheckpoint*> finished;

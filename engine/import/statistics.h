@@ -15,9 +15,10 @@ namespace headroom {
 void BoundAutoAnalyze(JobContext& context, const std::vector<AnalyzeTarget>& targets);
 
 // After they have come, as the request says, which may be not at all. It tells `advance` how far
-// tables have got. Throws as above.
+// tables have got. `session` is as for AnalyzeTables(). Throws as above.
 void AnalyzeImported(
-    JobContext& context, const std::vector<const TableCheckpoint*>& tables,
+    JobContext& context, std::unique_ptr<Session> session,
+    const std::vector<const TableCheckpoint*>& tables,
     const std::function<void(const std::vector<const TableCheckpoint*>&, TableStage)>& advance);
 
 // For a table of few rows. False if it is left to AnalyzeImported(), which explains a failure.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <set>
 #include <vector>
@@ -19,6 +20,12 @@ struct TableImport {
   Tracker::Advance CountUpTo(size_t file, int64_t rows);
 
   TableSize Size() const { return {checkpoint.source().Rows(), checkpoint.source().DataBytes()}; }
+  // What loading that many of its bytes at once takes for its FULLTEXT indexes.
+  Bytes FulltextCostOf(Bytes bytes) const {
+    return FulltextCost(bytes * (shape.fulltext_bytes / std::max<Bytes>(Size().bytes, 1)));
+  }
+  // Orders tables by what they may cost the server, in any phase.
+  Bytes Weight() const { return OpenCost(shape) + shape.fulltext_bytes + Size().bytes / 8; }
   // This attempt has created it, or a rival has in its place.
   bool IsNew() const {
     return (action == TableAction::kCreate || action == TableAction::kReplace) &&
@@ -34,6 +41,7 @@ struct TableImport {
   TableCheckpoint checkpoint;
   TableAction action = TableAction::kCreate;
   TableStage stage = TableStage::kCreating;
+  TableShape shape;  // Known once it has been checked.
   bool transactional = true;
   bool data_only = false;
   bool begun = false;           // By BeginNew(), in this attempt.

@@ -16,7 +16,7 @@ std::vector<Bytes> RetainedByFile(const JobContext& context, const TableImport& 
   for (const DataFile& file : table.checkpoint.source().files) {
     retained.push_back(file.widest_row > context.plan().buffer_bytes &&
                                !table.elsewhere.contains(retained.size())
-                           ? context.traits().costs.Retained(WidePath::kLoadData, file.widest_row)
+                           ? context.costs().Retained(WidePath::kLoadData, file.widest_row)
                            : 0);
   }
   return retained;
@@ -32,7 +32,7 @@ void BuildIndexes(JobContext& context, ImportCrew& crew, std::deque<TableImport>
   };
   if (std::ranges::none_of(tables, is_due)) return;
   context.tracker().SetStage("Indexing");
-  crew.ForEach(tables, is_due, std::bind_front(BuildDeferred, std::ref(context)));
+  crew.ForEach(tables, is_due, std::bind_front(BuildDeferred, std::ref(context)), Work::kIndexing);
 }
 
 }  // namespace
@@ -69,15 +69,20 @@ void LoadRows(JobContext& context, ImportCrew& crew, std::deque<TableImport>& ta
       return tables[place.table].elsewhere.contains(place.file);
     });
     if (lane.empty()) continue;
+    const TableImport& first = tables[lane.front().table];
+    const Bytes cost =
+        first.Weight() + 8 * first.checkpoint.source().files[lane.front().file].widest_row;
     // A lane that passes to another worker goes on from the file that it had reached.
-    pool.Submit([&, lane = std::move(lane), next = size_t{0}](int index) mutable {
-      for (; next < lane.size(); ++next) {
-        TableImport& table = tables[lane[next].table];
-        crew.Run(index, table,
-                 [&](ImportWorker& worker) { worker.LoadFile(table, lane[next].file); });
-        if (--table.files_left == 0 && table.counts) tracker.Add({.tables = 1});
-      }
-    });
+    pool.Submit(
+        [&, lane = std::move(lane), next = size_t{0}](int index) mutable {
+          for (; next < lane.size(); ++next) {
+            TableImport& table = tables[lane[next].table];
+            crew.Run(index, table,
+                     [&](ImportWorker& worker) { worker.LoadFile(table, lane[next].file); });
+            if (--table.files_left == 0 && table.counts) tracker.Add({.tables = 1});
+          }
+        },
+        cost);
   }
   context.Run(pool);
 }

@@ -143,7 +143,9 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
   Connection& connection = worker.connection();
   const TableCheckpoint& checkpoint = table.checkpoint;
   const TableName& name = checkpoint.destination();
-  const auto ticket = worker.session().Admit(context.NarrowCost());
+  // The definition is held as a statement, as the dictionary's objects, and as the open table.
+  const auto ticket =
+      worker.session().Admit({context.NarrowCost().bytes + 3 * OpenCost(table.shape)});
   WithTableLock(context, worker, table.checkpoint, [&] {
     TableFacts facts = Observe(context, connection, table);
     if (facts.stage == TableStage::kCreating && facts.empty && !table.data_only &&

@@ -12,7 +12,9 @@
 namespace headroom {
 namespace {
 
-constexpr std::chrono::milliseconds kWatchPeriod(250);
+constexpr std::chrono::milliseconds kTickPeriod(20);
+// What a server holds is known to about this much, so no cheaper row can be known not to fit.
+constexpr Bytes kEstimateError = 32 * kMiB;
 constexpr Bytes kControlPacket = 1 * kMiB;
 // Reading the catalog of thousands of tables takes more than moving rows does.
 constexpr Bytes kLeastControlQuota = 64 * kMiB;
@@ -26,51 +28,90 @@ JobContext::JobContext(JobRequest& request, Tracker& tracker, const std::stop_to
       server_(request.endpoint, request.session_variables, stop_.get_token()),
       heartbeat_(server_, std::bind_front(&JobContext::Abort, this)),
       control_(server_.Connect(kControlPacket, stop_.get_token())),
+      memory_(dialect(), *control_),
       limits_(request.limits),
       max_allowed_packet_(control_->Integer("SELECT @@max_allowed_packet")) {
   control_->CountAsWork(true);
   tracker_.SetServerStart(ReadStartTime(*control_));
-  limits_.server_baseline = dialect().BaselineMemory(*control_);
-  limits_.server_costs = traits().costs;
+  limits_.server_baseline = memory_.baseline();
+  // A server can be tuned to far less than its usual fixed parts.
+  limits_.server_least = memory_.Settled() / 3 * 2;
+  limits_.server_measured = memory_.measured();
+  limits_.server_costs = dialect().ReadCosts(*control_);
   // Outside a container the server sees the whole machine, so its figure can only lower ours.
   if (limits_.server_memory) Tighten(limits_.server_memory, traits().own_limit);
   if (IsShard() && request.ceiling) {
     // The prepare step has measured the server, which by now carries the other shards.
     limits_.server_instances = request.ceiling->server_instances;
     if (traits().least_baseline) limits_.server_baseline = traits().least_baseline;
-  } else if (limits_.max_pods > 1) {
-    limits_.server_instances = CountInstances(server_, limits_.max_pods, this->stop());
+    limits_.server_use.reset();
+  } else {
+    if (limits_.max_pods > 1)
+      limits_.server_instances = CountInstances(server_, limits_.max_pods, this->stop());
     // Those that are in use when a shard starts may be the other shards'.
-    limits_.free_connections = CountFreeConnections(*control_, /*less_used=*/IsPrepare());
+    limits_.free_connections = CountFreeConnections(*control_, /*less_used=*/!IsShard());
   }
   SizeFor(0, 0);
   ReportQuota();
   tracker_.SetStage("Preparing");
 }
 
-std::unique_ptr<Connection> JobContext::ConnectAside(const std::stop_token& stop) const {
-  auto connection = server_.Connect(kControlPacket, stop);
+std::unique_ptr<Connection> JobContext::ConnectFirst() {
+  if (!costs().table_caches) return nullptr;
+  auto connection = server_.Connect(SessionPacket(kMaxBuffer), stop());
+  connection->CountAsWork(true);
   SetControlQuota(*connection);
   return connection;
 }
 
-void JobContext::SizeFor(int64_t tables, int64_t columns) {
+// TiDB keeps a session's timestamp in ways that no setting puts back.
+std::shared_ptr<Connection> JobContext::ConnectAside(const std::stop_token& stop) {
+  const int workers = plan_.threads + (limits_.holds_tables && plan_.threads > 1 ? 1 : 0);
+  if (limits_.free_connections && dialect().history() == nullptr &&
+      1 + workers + connections_aside_ >= *limits_.free_connections / plan_.pods) {
+    return {control_.get(), [this](Connection* control) {
+              try {
+                server_.Reset(*control);
+                SetControlQuota(*control);
+              } catch (const Error& error) {
+                Abort(error);
+              }
+            }};
+  }
+  std::shared_ptr<Connection> connection = server_.Connect(kControlPacket, stop);
+  SetControlQuota(*connection);
+  ++connections_aside_;
+  return {connection.get(), [this, connection](Connection*) { --connections_aside_; }};
+}
+
+TableLoad JobContext::LoadFor(std::span<const TableShape> shapes) const {
+  return LoadOf(shapes, costs().table_caches.value(), memory_.measured());
+}
+
+void JobContext::SizeFor(int64_t tables, int64_t columns, std::span<const TableShape> shapes) {
   limits_.tables = tables;
   limits_.columns = columns;
+  if (!shapes.empty() && costs().table_caches) limits_.table_load = LoadFor(shapes);
+  SizePlans();
+}
+
+void JobContext::SizePlans() {
   if (IsPrepare()) {
     Limits each = limits_;
     if (request_.kind == JobKind::kDump) {
       // A shard holds only its part of the catalog, while the server opens all the tables.
-      each.tables = std::max(tables / each.max_pods, std::min(tables, kTableCacheEntries));
-      each.columns = columns / each.max_pods;
+      each.tables =
+          std::max(each.tables / each.max_pods, std::min(each.tables, kTableCacheEntries));
+      each.columns /= each.max_pods;
     }
-    shard_plan_ = SizeOrThrow(each);
+    shard_plan_ = Size(request_.kind, each, request_.ceiling);
     Limits alone = limits_;
     alone.max_pods = 1;
-    plan_ = SizeOrThrow(alone);
-    return;
+    plan_ = Size(request_.kind, alone, request_.ceiling);
+  } else {
+    plan_ = Size(request_.kind, limits_, request_.ceiling);
   }
-  plan_ = SizeOrThrow(limits_);
+  RaiseBatch(least_batch_);
   if (!IsShard() || plan_.pods == request_.shard.count) return;
   if (!request_.ceiling) {
     throw Error(traits().least_baseline && limits_.server_memory ? Reason::kTransientError
@@ -81,49 +122,86 @@ void JobContext::SizeFor(int64_t tables, int64_t columns) {
   plan_ = Stretch(plan_, request_.shard.count);
 }
 
-Plan JobContext::SizeOrThrow(const Limits& limits) const {
-  try {
-    return Size(request_.kind, limits, request_.ceiling);
-  } catch (const Error& error) {
-    if (!traits().least_baseline) throw;
-    Limits quiet = limits;
-    quiet.server_baseline = traits().least_baseline;
-    Size(request_.kind, quiet, request_.ceiling);  // Throws if waiting cannot help.
-    throw Error(Reason::kTransientError, "unless its load passes, {}", error.what());
-  }
-}
-
 void JobContext::RaiseBatch(Bytes batch_bytes) {
+  least_batch_ = batch_bytes;
   Plan& plan = shard_plan_ ? *shard_plan_ : plan_;
   plan.batch_bytes = std::max(plan.batch_bytes, batch_bytes);
 }
 
-void JobContext::UseOneThread(LimitedBy limited_by, std::string_view why) {
-  if (plan_.threads == 1) return;
-  plan_.threads = 1;
+bool JobContext::NarrowFor(std::span<const TableShape> shapes) {
+  return costs().table_caches && NarrowFor(LoadFor(shapes));
+}
+
+// The shards that run already were planned for these tables by the prepare step.
+bool JobContext::NarrowFor(const TableLoad& load) {
+  if (IsShard()) return false;
+  const Plan before = plan_;
+  limits_.table_load = load;
+  SizePlans();
+  const bool changed = plan_.threads < before.threads || (plan_.threads == before.threads &&
+                                                          plan_.buffer_bytes < before.buffer_bytes);
+  const Bytes room = std::min(plan_.server_room, before.server_room);
+  if (!changed) plan_ = before;
+  plan_.server_room = room;
+  plan_.buffer_bytes = std::min(plan_.buffer_bytes, before.buffer_bytes);
+  plan_.batch_bytes = std::min(plan_.batch_bytes, before.batch_bytes);
+  plan_.session_settings = before.session_settings;
+  changed || IsPrepare() ? PublishPlan() : ShareRoom();
+  return changed;
+}
+
+void JobContext::UseFewerThreads(int threads, LimitedBy limited_by, std::string_view why) {
+  if (plan_.threads <= threads) return;
+  plan_.threads = threads;
   plan_.limited_by = limited_by;
-  plan_.explanation = fmt::format("1 thread, because {}. Otherwise: {}", why, plan_.explanation);
-  if (budget_) tracker_.SetPlan(shard_plan());
+  plan_.explanation = fmt::format("{}, because {}. Otherwise: {}", Count(threads, "thread"), why,
+                                  plan_.explanation);
+  if (budget_) PublishPlan();
 }
 
 void JobContext::AdoptPlan() {
   throttle_.emplace(request_, tracker_, stop());
+  budget_.emplace(job_memory() - JobFixedUse(limits_));
+  admission_.emplace(
+      Admission::Options{.one_wide_at_a_time = !limits_.server_memory,
+                         .idle_free = ServerLimit().value_or(0) - memory_.baseline()});
+  retention_.emplace();
+  plan_.session_settings = server_.Adopt(*control_, plan_);
+  PublishPlan();
+  if (ServerLimit() && !memory_.measured()) {
+    tracker_.Note(
+        fmt::format("The account may not read the server's memory use, so the job cannot yield to "
+                    "other load; {}.",
+                    traits().memory_fix));
+  }
+}
+
+Bytes JobContext::room() const {
+  const Bytes sessions = std::min(plan_.threads * NarrowCost().bytes, plan_.server_room);
+  return std::max(plan_.server_room - OpenTablesUse(limits_, plan_), sessions);
+}
+
+void JobContext::ShareRoom() {
+  admission_->SetRoom(room());
+  retention_->SetBudget(room() / 2);
+}
+
+void JobContext::PublishPlan() {
   // An import pays after each batch, so a round of them should take about a second.
   if (const auto rate = request_.pace.throttle.bytes_per_second;
       rate && request_.kind == JobKind::kImport) {
     plan_.batch_bytes =
         std::min(plan_.batch_bytes, std::max(*rate / plan_.threads / kKiB * kKiB, kMinBuffer));
   }
-  budget_.emplace(job_memory() - JobFixedUse(limits_));
-  admission_.emplace(
-      Admission::Options{.room = plan_.server_room, .one_wide_at_a_time = !limits_.server_memory});
-  retention_.emplace(plan_.server_room / 2);
-  plan_.session_settings = server_.Adopt(*control_, plan_);
+  // The server's own client commits each statement of a file, so one gentle session holds no more.
+  if (request_.kind == JobKind::kImport && plan_.server_room < 2 * NarrowCost().bytes)
+    plan_.batch_bytes = std::min(plan_.batch_bytes, 2 * plan_.buffer_bytes);
+  ShareRoom();
   if (const auto quota = server_.SetQuota(*control_, plan_.session_quota)) {
     plan_.session_settings[traits().quota_variable] = std::to_string(*quota);
   }
   SetControlQuota(*control_);
-  tracker_.SetPlan(shard_plan());
+  if (tracker_.plan() != shard_plan()) tracker_.SetPlan(shard_plan());
 }
 
 void JobContext::Advance(const Tracker::Advance& advance) {
@@ -131,9 +209,7 @@ void JobContext::Advance(const Tracker::Advance& advance) {
   throttle_->PayFor(advance.bytes);
 }
 
-Cost JobContext::NarrowCost() const {
-  return {traits().costs.Session(request_.kind, plan_.buffer_bytes)};
-}
+Cost JobContext::NarrowCost() const { return {costs().Session(request_.kind, plan_.buffer_bytes)}; }
 
 // Few values are larger than the largest statement that could have written them.
 Cost JobContext::UnknownCost(Bytes max_row_bytes) const {
@@ -141,27 +217,33 @@ Cost JobContext::UnknownCost(Bytes max_row_bytes) const {
   if (IsShard())
     max_row_bytes = std::min(max_row_bytes, traits().largest_row.value_or(max_row_bytes));
   const Bytes guess =
-      traits().costs.WideRow(WidePath::kMeasure, std::min(max_row_bytes, max_allowed_packet_));
+      costs().WideRow(WidePath::kMeasure, std::min(max_row_bytes, max_allowed_packet_));
   return {NarrowCost().bytes + guess, Cost::Kind::kUnknown,
-          traits().costs.Retained(WidePath::kMeasure, max_row_bytes)};
+          costs().Retained(WidePath::kMeasure, max_row_bytes)};
 }
 
-Cost JobContext::WideCost(WidePath path, Bytes row_bytes, std::string_view row) const {
-  const Bytes cost = NarrowCost().bytes + traits().costs.WideRow(path, row_bytes);
-  const Bytes baseline = limits_.server_baseline.value_or(0);
-  if (limits_.server_memory && cost > ServerRoom(*limits_.server_memory, baseline)) {
-    // With the largest buffer, since a higher limit may bring that.
-    const Bytes most =
-        traits().costs.Session(request_.kind, kMaxBuffer) + traits().costs.WideRow(path, row_bytes);
-    throw Error(Reason::kRowTooLarge,
-                "{} holds {} and would take {} on the server, whose memory limit of {} leaves room "
-                "for {}; raise that limit to at least {}",
-                row, FormatSize(row_bytes), FormatSize(cost), FormatSize(*limits_.server_memory),
-                FormatSize(ServerRoom(*limits_.server_memory, baseline)),
-                FormatQuantity(ServerLimitFor(most, baseline)));
-  }
-  return {cost, row_bytes < 2 * plan_.buffer_bytes ? Cost::Kind::kLong : Cost::Kind::kWide,
-          traits().costs.Retained(path, row_bytes)};
+// A row is refused only by what the server holds for good, and never by the safe estimate.
+Cost JobContext::WideCost(WidePath path, Bytes row_bytes, std::string_view row,
+                          Bytes parsing) const {
+  const Bytes own = costs().WideRow(path, row_bytes) + parsing;
+  const Cost cost{
+      .bytes = NarrowCost().bytes + own,
+      .kind = row_bytes < 2 * plan_.buffer_bytes ? Cost::Kind::kLong : Cost::Kind::kWide,
+      .retained = costs().Retained(path, row_bytes) + (costs().retains_memory ? parsing : 0),
+      .needed = own < kEstimateError ? 0 : own};
+  if (!limits_.server_memory || cost.needed == 0) return cost;
+  const Bytes limit = *limits_.server_memory;
+  if (cost.needed <= limit - memory_.baseline()) return cost;
+  const Bytes free = limit - memory_.Settled();
+  if (cost.needed <= free) return cost;
+  // With the largest buffer, since a higher limit may bring that.
+  const Bytes most = costs().Session(request_.kind, kMaxBuffer) + own;
+  throw Error(Reason::kRowTooLarge,
+              "{} holds {} and would take {} on the server, whose memory limit of {} leaves {} "
+              "free; raise that limit to at least {}",
+              row, FormatSize(row_bytes), FormatSize(own), FormatSize(limit),
+              FormatSize(std::max<Bytes>(free, 0)),
+              FormatQuantity(ServerLimitFor(most, memory_.baseline())));
 }
 
 bool JobContext::FitsShare(const Cost& cost) const {
@@ -210,19 +292,30 @@ std::optional<Error> JobContext::abort_cause() const {
   return abort_cause_;
 }
 
-void JobContext::Run(WorkerPool& pool, const std::function<void()>& watch) {
+std::optional<Bytes> JobContext::ServerLimit() const {
+  return limits_.server_memory ? limits_.server_memory : traits().own_limit;
+}
+
+void JobContext::Run(WorkerPool& pool, Work work, const std::function<void()>& watch) {
   control_->CountAsWork(false);
   Standstill standstill(*control_, request_.endpoint.label);
+  PoolGovernor governor(
+      {memory_, *admission_, pool, plan_, limits_, ServerLimit(), NarrowCost().bytes}, work);
   pool.Run(
       [&] {
-        WatchServer();
+        if (!governor.IsDue()) return;
+        control_->Execute("DO 0");  // Its locks are the job's, so losing it must end the job.
+        governor.Look();
+        if (const std::optional<Bytes> free = governor.free())
+          server_in_danger_ = *free < std::min(traits().danger_zone, ServerLimit().value_or(0) / 8);
         if (admission_->YieldsToOthers()) Pulse();
-        const std::string_view cause = standstill.Cause();
-        tracker_.SetWorkers(std::min(pool.workers(), admission_->Slots(NarrowCost().bytes)),
-                            cause.empty() ? admission_->WaitingFor() : cause);
+        std::string_view cause = standstill.Cause();
+        if (cause.empty()) cause = admission_->WaitingFor();
+        if (cause.empty() && governor.parks()) cause = "ServerMemory";
+        tracker_.SetWorkers(governor.width(), cause);
         watch();
       },
-      kWatchPeriod);
+      kTickPeriod);
   control_->CountAsWork(true);
   tracker_.SetWorkers(0, "");
 }
@@ -254,31 +347,6 @@ void JobContext::ReportQuota() {
     tracker_.Note(fmt::format("{} reads back as {}, in place of the plan's quota.", variable,
                               FormatSize(*quota)));
   }
-}
-
-// Our own sessions count towards the use as well as in admission, which errs on the safe side.
-void JobContext::WatchServer() {
-  control_->Execute("DO 0");  // Its locks are the job's, so losing it must end the job.
-  const std::optional<Bytes> limit =
-      limits_.server_memory ? limits_.server_memory : traits().own_limit;
-  if (!limit || !can_watch_) return;
-  try {
-    if (const auto use = dialect().MemoryInUse(*control_, limits_.server_baseline.value_or(0))) {
-      // `use` is that of the fullest instance, and every shard sees the same.
-      admission_->SetFreeMemory(
-          std::min(*limit - *use, (*limit - *use) * plan_.server_instances / plan_.pods));
-      server_in_danger_ = *limit - *use < std::min(traits().danger_zone, *limit / 8);
-      return;
-    }
-  } catch (const SqlError& error) {
-    if (error.ended_connection()) throw;
-    if (error.reason() != Reason::kAccessDenied) return;  // One instance of several may be slow.
-    can_watch_ = false;
-  }
-  tracker_.Note(
-      fmt::format("The account may not read the server's memory use, so the job cannot yield to "
-                  "other load; {}.",
-                  traits().memory_fix));
 }
 
 }  // namespace headroom

@@ -6,7 +6,7 @@ namespace headroom {
 namespace {
 
 constexpr std::chrono::seconds kPingPeriod(2);
-constexpr int kLongestSilence = 30;  // In seconds.
+constexpr int kServerSilence = 30;  // In seconds.
 
 // For when every session is busy. A prompt refusal is an answer too.
 bool AnswersLogin(const Server& server, const std::stop_token& stop) {
@@ -25,17 +25,17 @@ bool AnswersLogin(const Server& server, const std::stop_token& stop) {
 Heartbeat::Heartbeat(const Server& server, std::function<void(const Error&)> on_silence)
     : timer_([this, on_silence = std::move(on_silence)](const std::stop_token& stop) {
         while (Sleep(std::chrono::seconds(1), stop)) {
-          if (++silent_seconds_ < kLongestSilence) continue;
+          if (++silent_seconds_ < kServerSilence) continue;
           on_silence(Error(Reason::kServerLost,
                            "the server has not answered for {} s, even to a ping; check that it is "
                            "not frozen or short of memory",
-                           kLongestSilence));
+                           kServerSilence));
           return;
         }
       }),
       pinger_([this, &server](const std::stop_token& stop) {
         while (Sleep(kPingPeriod, stop)) {
-          const bool may_log_in = silent_seconds_ >= kLongestSilence / 3;
+          const bool may_log_in = silent_seconds_ >= kServerSilence / 3;
           if (server.TendSessions(kPingPeriod) || (may_log_in && AnswersLogin(server, stop))) {
             silent_seconds_ = 0;
           }

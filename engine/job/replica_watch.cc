@@ -11,7 +11,7 @@ namespace headroom {
 namespace {
 
 constexpr std::chrono::milliseconds kLookPeriod(500);
-constexpr std::chrono::seconds kLongestSilence(5);
+constexpr std::chrono::seconds kReplicaSilence(5);
 
 }  // namespace
 
@@ -45,7 +45,7 @@ ReplicaWatch::ReplicaWatch(Endpoint endpoint, std::chrono::seconds max_lag,
 
 std::string ReplicaWatch::Objection() const {
   const std::scoped_lock lock(mutex_);
-  if (Clock::now() - looked_at_ > kLongestSilence) return endpoint_.Address() + " does not answer";
+  if (Clock::now() - looked_at_ > kReplicaSilence) return endpoint_.Address() + " does not answer";
   return objection_;
 }
 

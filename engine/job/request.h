@@ -25,7 +25,8 @@ struct JobRequest {
   // `location` is a place above dumps. The engine clears this when it has put one of them there,
   // so that a later attempt cannot take another.
   bool latest = false;
-  // Set by the engine, and kept between attempts: while it lives, no prune removes the dump.
+  // Set by the engine, and kept between attempts: while it lives, no prune removes the dump
+  // that an import reads, and TiDB keeps the snapshot that a dump reads.
   std::shared_ptr<void> read_mark;
 
   // Whether to sit out the hours until a window opens. The operator does that without a pod.

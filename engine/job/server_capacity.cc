@@ -1,7 +1,6 @@
 #include "engine/job/server_capacity.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 namespace headroom {
@@ -18,17 +17,29 @@ int CountInstances(const Server& server, int most, const std::stop_token& stop) 
 }
 
 std::optional<int> CountFreeConnections(Connection& connection, bool less_used) {
-  std::map<std::string, int64_t, std::less<>> figures;
-  for (const char* query :
-       {"SHOW VARIABLES LIKE 'max\\_%connections'", "SHOW GLOBAL STATUS LIKE 'Threads_connected'"})
-    connection.Query(query, [&](const Row& row) { figures[std::string(row[0])] = row.Integer(1); });
+  constexpr int64_t kFew = 4;
+  const Figures limits(connection, "SHOW VARIABLES", {"max_connections", "max_user_connections"});
+  const auto others = [&](const char* query) {
+    return less_used ? connection.Integer(query) - 1 : 0;
+  };
   std::optional<int64_t> free;
-  if (const int64_t most = figures["max_connections"]; most > 0)
-    free = std::max<int64_t>(0, most - (less_used ? figures["Threads_connected"] : 0));
-  if (const int64_t own = figures["max_user_connections"]; own > 0)
-    free = std::min(free.value_or(own), own);
+  if (const int64_t most = limits["max_connections"]; most > 0)
+    free = most - others("SHOW GLOBAL STATUS LIKE 'Threads_connected'");
+  if (const int64_t own = limits["max_user_connections"]; own > 0) {
+    if (own < kLeastConnections) {
+      throw Error(Reason::kAccessDenied,
+                  "the account may open only 1 connection, and a job needs {} connections; raise "
+                  "its MAX_USER_CONNECTIONS",
+                  kLeastConnections);
+    }
+    const int64_t left = own - others(
+                                   "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE USER "
+                                   "= SUBSTRING_INDEX(USER(), '@', 1)");
+    free = std::min(free.value_or(left), left);
+  }
   if (!free) return std::nullopt;
-  return static_cast<int>(*free * 3 / 4);
+  return static_cast<int>(
+      std::max({(*free - 1) * 3 / 4, std::min(*free, kFew), int64_t{kLeastConnections}}));
 }
 
 }  // namespace headroom

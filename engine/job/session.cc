@@ -3,23 +3,27 @@
 namespace headroom {
 namespace {
 
-// The library's buffer grows to the largest row and never shrinks, so larger rows are refused. A
-// row that fits the plan's buffer may carry its small columns besides.
-Bytes MaxPacket(const Plan& plan) { return 2 * plan.buffer_bytes + 256 * kKiB; }
-
 constexpr Bytes kStackAndTls = 512 * kKiB;
 
 }  // namespace
 
-Session::Session(JobContext& context)
+Session::Session(JobContext& context, std::unique_ptr<Connection> first)
     : context_(context),
-      library_(context.budget(), MaxPacket(context.plan()) + kStackAndTls, "a connection"),
-      connection_(context.server().Connect(MaxPacket(context.plan()), context.stop())) {
+      library_(context.budget(), SessionPacket(context.plan().buffer_bytes) + kStackAndTls,
+               "a connection"),
+      connection_(first ? std::move(first)
+                        : context.server().Connect(SessionPacket(context.plan().buffer_bytes),
+                                                   context.stop())),
+      id_(connection_->Integer("SELECT CONNECTION_ID()")) {
   connection_->CountAsWork(true);
   SetQuota(context.plan().session_quota);
+  context.server_memory().Follow(id_);
 }
 
-Session::~Session() { context_.retention().Leave(this); }
+Session::~Session() {
+  context_.server_memory().Forget(id_);
+  context_.retention().Leave(this);
+}
 
 Admission::Ticket Session::Admit(const Cost& cost) {
   if (!context_.FitsShare(cost)) throw LeftToFinish{};
@@ -28,20 +32,24 @@ Admission::Ticket Session::Admit(const Cost& cost) {
   Retention& retention = context_.retention();
   // A probe is taken to meet a row like the widest so far.
   const bool is_probe = cost.kind == Cost::Kind::kUnknown;
-  if (!retention.TryHold(this,
-                         is_probe ? std::min(cost.retained, retention.largest()) : cost.retained)) {
+  const Bytes retained = is_probe ? std::min(cost.retained, retention.largest()) : cost.retained;
+  if (indispensable_) {
+    retention.Hold(this, retained);
+  } else if (!retention.TryHold(this, retained)) {
     throw WorkerLost{std::make_exception_ptr(
         Error(Reason::kInterrupted, "the sessions that took wide rows were lost"))};
   }
   context_.admission().SetRetained(retention.total());
-  const Bytes extra = cost.kind == Cost::Kind::kNarrow ? 0 : RoundUpToMiB(cost.bytes);
+  const bool is_costly =
+      cost.kind != Cost::Kind::kNarrow || cost.bytes > context_.NarrowCost().bytes + kMiB;
+  const Bytes extra = is_costly ? RoundUpToMiB(cost.bytes) : 0;
   SetQuota(context_.plan().session_quota + extra);
   return ticket;
 }
 
 void Session::Measured(Bytes row_bytes) {
   if (row_bytes <= context_.plan().buffer_bytes) return;
-  context_.retention().Hold(this, context_.traits().costs.Retained(WidePath::kMeasure, row_bytes));
+  context_.retention().Hold(this, context_.costs().Retained(WidePath::kMeasure, row_bytes));
   context_.admission().SetRetained(context_.retention().total());
 }
 

@@ -12,16 +12,20 @@ struct LeftToFinish {};
 // A worker's connection, with the plan's quota, and the client library's buffer charged.
 class Session {
  public:
-  explicit Session(JobContext& context);
+  // `first` is null, or from JobContext::ConnectFirst().
+  explicit Session(JobContext& context, std::unique_ptr<Connection> first = nullptr);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
 
   Connection& connection() { return *connection_; }
 
-  // Waits for the replicas and for admission. For a wide row it also lifts the quota by that row's
-  // cost. Throws WorkerLost if the row must be left to a session for which the server already keeps
-  // such memory, and LeftToFinish.
+  // From now on it is never asked to leave a wide row to another, since none could take over.
+  void MakeIndispensable() { indispensable_ = true; }
+
+  // Waits for the replicas and for admission. For a costly statement it also lifts the quota by
+  // that cost. Throws WorkerLost if the row must be left to a session for which the server already
+  // keeps such memory, and LeftToFinish.
   [[nodiscard]] Admission::Ticket Admit(const Cost& cost);
 
   // After a statement of unknown cost, while its ticket is held: the widest row that it met.
@@ -33,7 +37,9 @@ class Session {
   JobContext& context_;
   Reservation library_;
   std::unique_ptr<Connection> connection_;
+  int64_t id_;
   Bytes quota_ = 0;
+  bool indispensable_ = false;
 };
 
 }  // namespace headroom

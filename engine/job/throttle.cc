@@ -8,7 +8,7 @@
 namespace headroom {
 namespace {
 
-// A dump pays in mid-result, where the server waits ten minutes. The rest stays owed.
+// Of one payment. The rest stays owed.
 constexpr RateLimit::Clock::duration kLongestPayment = std::chrono::minutes(5);
 
 }  // namespace
@@ -26,12 +26,14 @@ Throttle::Throttle(const JobRequest& request, Tracker& tracker, std::stop_token 
   }
   if (!options.bytes_per_second) return;
   rate_.emplace(*options.bytes_per_second, RateLimit::Clock::now());
+  urgent_rate_.emplace(*options.bytes_per_second, RateLimit::Clock::now());
   rate_detail_ = fmt::format("the limit is {}/s", FormatSize(*options.bytes_per_second));
 }
 
-void Throttle::PayFor(Bytes bytes) {
+void Throttle::PayFor(Bytes bytes, bool urgent) {
   if (!rate_ || bytes <= 0) return;
-  const auto debt = rate_->Charge(bytes, RateLimit::Clock::now());
+  auto debt = rate_->Charge(bytes, RateLimit::Clock::now());
+  if (urgent) debt = std::min(debt, urgent_rate_->Charge(bytes, RateLimit::Clock::now()));
   if (debt == RateLimit::Clock::duration::zero()) return;
   const auto pause = tracker_.Pause("Throttle", rate_detail_);
   Sleep(std::min(debt, kLongestPayment), stop_);

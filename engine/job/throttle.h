@@ -19,8 +19,8 @@ class Throttle {
   // Connects to the replicas. `stop` ends every wait.
   Throttle(const JobRequest& request, Tracker& tracker, std::stop_token stop);
 
-  // After bytes have moved.
-  void PayFor(Bytes bytes);
+  // After bytes have moved. `urgent` ones have the whole rate, and leave their debt to the others.
+  void PayFor(Bytes bytes, bool urgent = false);
   // Before a statement, since no server would wait in mid-result for as long as this may.
   void AwaitReplicas();
 
@@ -31,6 +31,7 @@ class Throttle {
   Tracker& tracker_;
   std::stop_token stop_;
   std::optional<RateLimit> rate_;
+  std::optional<RateLimit> urgent_rate_;
   std::string rate_detail_;
   std::deque<ReplicaWatch> replicas_;
   std::atomic<bool> lifted_ = false;

@@ -66,6 +66,11 @@ void Tracker::AddEarlier(const Advance& advance) {
   Accumulate(earlier_, advance);
 }
 
+void Tracker::SetHistoryGrowth(int64_t transactions) {
+  const std::scoped_lock lock(mutex_);
+  progress_.history_list_growth = transactions;
+}
+
 void Tracker::SetWorkers(int active, std::string_view waiting_for) {
   const std::scoped_lock lock(mutex_);
   progress_.active_threads = active;

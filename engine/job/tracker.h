@@ -41,6 +41,7 @@ class Tracker {
   // Work of earlier attempts, which counts for percent but not for rate.
   void AddEarlier(const Advance& advance);
 
+  void SetHistoryGrowth(int64_t transactions);
   void SetWorkers(int active, std::string_view waiting_for);
   // These override the workers' reason while the result lives. A pause is one that the user asked
   // for, and so is no stall.

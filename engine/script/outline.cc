@@ -73,6 +73,7 @@ void Outline::Note(const Script& script, const Thing& thing) {
   Entry& entry = Mention(thing);
   if (entry.selected)
     RequireReadable(script.settings(), thing.name.Quoted() + entry.destination.name.Quoted());
+  entry.changed_at = script.step();
   Treatment& treatment = entry.treatment;
   switch (statement.verb) {
     case Verb::kCreate:

@@ -27,6 +27,7 @@ struct Entry {
   Treatment treatment;
   bool created = false;  // At this point of the file.
   int64_t created_at = 0;
+  int64_t changed_at = 0;  // The last step that names it.
   TableSize size;
   Bytes widest_row = 0;
   bool has_trigger = false;
@@ -41,6 +42,8 @@ struct Entry {
   std::optional<Error> unless_kept;
   std::optional<Error> unless_made;
   int64_t bounded_for_rows = 0;  // What its ANALYZE sample was chosen for.
+  bool counted = false;          // These two were done before its first trigger was created.
+  bool analyzed = false;
 
   // Whether the import leaves it as a table that it has made or changed.
   bool EndsAsTable() const {

@@ -8,6 +8,7 @@
 #include "engine/base/clock.h"
 #include "engine/import/checked_send.h"
 #include "engine/script/wide_values.h"
+#include "engine/sizing/json_cost.h"
 #include "engine/sql/catalog.h"
 
 namespace headroom {
@@ -179,7 +180,14 @@ void RowLoader::SendWide() {
   ImportWorker& worker = session_.worker();
   const std::string row = fmt::format("the row at line {} of {}", script_.line(), script_.name());
   const Bytes widest = route_->entry->widest_row;
-  const Cost cost = widest > 0 ? worker.WideCost(widest, row)
+  JsonCost json;
+  // The row's text says how a document is built only if nothing else in it can be large.
+  if (std::ranges::all_of(table.columns, [](const Column& column) {
+        return !column.large || column.kind == ValueKind::kJson;
+      })) {
+    json.AddLiterals(row_);
+  }
+  const Cost cost = widest > 0 ? worker.WideCost(widest, row, json.Total(widest - json.seen()))
                                : Cost{context_.plan().server_room, Cost::Kind::kUnknown};
   WideValues values(script_, std::move(row_), table, target, scratch_,
                     [&](Bytes width) { worker.WideCost(width, row); });

@@ -7,7 +7,10 @@
 
 #include "engine/base/clock.h"
 #include "engine/format/definitions.h"
+#include "engine/import/index_build.h"
 #include "engine/import/object_statement.h"
+#include "engine/import/statistics.h"
+#include "engine/import/table_steps.h"
 #include "engine/script/ledger.h"
 #include "engine/sql/catalog.h"
 
@@ -176,11 +179,7 @@ void Runner::Handle(Entry& entry, const Thing& named) {
       break;
     }
     case Verb::kAlter:
-      if (entry.fate == Fate::kMake || !entry.treatment.defines) {
-        Tokens tokens = statement.tokens;
-        outline_.renamer().RewriteTable(tokens, statement.name_at, named.name);
-        Change({.name = destination.name}, Join(tokens), false);
-      }
+      if (entry.fate == Fate::kMake || !entry.treatment.defines) Alter(entry, named);
       break;
     case Verb::kEmpty:
       if (entry.fate == Fate::kMake || options_.if_exists != IfExists::kAppend)
@@ -211,7 +210,32 @@ void Runner::Create(Entry& entry, const Thing& named) {
   if (session_.IsDone(script_.step())) return;
   NeedDatabase(named.name.database, destination.name.database);
   session_.connection().Execute("USE " + QuoteName(destination.name.database));
+  if (Entry* table = outline_.TableOf(entry)) FinishBeforeTrigger(*table);
   Change(destination, sql, false);
+}
+
+// Opening the table later would have the server parse its triggers and keep them in memory, which
+// the file itself never asks of it. A large table is left to the analyzer, which bounds its sample.
+void Runner::FinishBeforeTrigger(Entry& table) {
+  constexpr Bytes kLargeTable = 64 * kMiB;
+  if (is_pipe_ || table.counted || !table.EndsAsTable() || table.changed_at > script_.step() ||
+      outline_.fires_triggers() || table.size.bytes > kLargeTable) {
+    return;
+  }
+  session_.Adopt(script_.settings().values());
+  CheckRows(context_, session_.worker(), outline_, table);
+  table.counted = true;
+  table.analyzed = TryAnalyzeSmall(context_, session_.worker().session(), table.destination.name);
+}
+
+void CheckRows(JobContext& context, ImportWorker& worker, const Outline& outline,
+               const Entry& table) {
+  if (table.size.rows == 0) return;
+  RebaseIds(context, worker, table.destination.name);
+  if (context.request().import.verify == Verification::kNone || !table.countable) return;
+  // A file of rows alone is meant to meet the target's triggers.
+  CheckRowCount(context, worker, table.destination.name, table.size.rows,
+                outline.fires_triggers() || !table.created);
 }
 
 void Runner::DropMade() {
@@ -228,13 +252,43 @@ void Runner::DropMade() {
 void Runner::DropAll(const std::vector<Thing>& made) {
   if (made.empty() || session_.IsDone(script_.step())) return;
   session_.Once(
-      script_.step(), made[0].name, [] { return 0; },
+      script_.step(), made[0].name, context_.NarrowCost(), [] { return 0; },
       [&] {
         for (const Thing& thing : made) Drop(context_.tracker(), session_.connection(), thing);
       });
 }
 
+// An index costs the server the same as one of a folder's import does. The room that is assumed of
+// a server with no known limit is no reason to change what the file says.
+void Runner::Alter(const Entry& entry, const Thing& named) {
+  if (session_.IsDone(script_.step())) return;
+  const Statement& statement = script_.statement();
+  const Thing table{.name = entry.destination.name};
+  const AddedIndexes added = IndexesAddedBy(statement.tokens, statement.name_at);
+  Cost cost = context_.NarrowCost();
+  if (!added.indexes.empty() && entry.size.rows > 0) {
+    Connection& catalog = target_.connection();
+    cost = BuildCost(context_, catalog, added.indexes,
+                     DescribeTable(catalog, context_.dialect(), table.name), entry.size);
+  }
+  if (added.is_all && script_.settings().IsUtf8() && CanAddRowByRow(context_, added.indexes)) {
+    const bool sorts = cost.bytes <= context_.room() || !context_.knows_server_limit();
+    return Change(table, sorts ? cost : context_.NarrowCost(), false, [&] {
+      AddIndexes(context_, session_.connection(), table.name, added.indexes, sorts);
+    });
+  }
+  Tokens tokens = statement.tokens;
+  outline_.renamer().RewriteTable(tokens, statement.name_at, named.name);
+  Change(table, cost, false, [&] { session_.connection().Execute(Join(tokens)); });
+}
+
 void Runner::Change(const Thing& destination, const std::string& sql, bool repeatable) {
+  Change(destination, context_.NarrowCost(), repeatable,
+         [&] { session_.connection().Execute(sql); });
+}
+
+void Runner::Change(const Thing& destination, const Cost& cost, bool repeatable,
+                    const std::function<void()>& act) {
   if (session_.IsDone(script_.step())) return;
   SessionVariables settings = script_.settings().values();
   // Otherwise it would cut values to fit, with only a warning.
@@ -242,9 +296,9 @@ void Runner::Change(const Thing& destination, const std::string& sql, bool repea
     settings[kSqlMode] += settings[kSqlMode].empty() ? "STRICT_ALL_TABLES" : ",STRICT_ALL_TABLES";
   session_.Adopt(settings);
   const auto witness = [&] { return repeatable ? 0 : Witness(target_.connection(), destination); };
-  session_.Once(script_.step(), destination.name, witness, [&] {
+  session_.Once(script_.step(), destination.name, cost, witness, [&] {
     try {
-      session_.connection().Execute(sql);
+      act();
     } catch (const SqlError& error) {
       if (error.reason() != Reason::kSqlFailed || !destination.kind) throw;
       const std::string failure =

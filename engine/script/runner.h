@@ -17,6 +17,10 @@ struct Tally {
   Bytes stored_bytes = 0;
 };
 
+// Once a table has all its rows: counts them as the request says, and makes its ids safe.
+void CheckRows(JobContext& context, ImportWorker& worker, const Outline& outline,
+               const Entry& table);
+
 // One pass through an SQL file, which runs what the checkpoint does not count as done. Without a
 // checkpoint the input is a pipe, and it settles each thing's fate when it meets it. After an error
 // it must be dropped.
@@ -45,9 +49,13 @@ class Runner {
   void HandleDatabase();
   void Handle(Entry& entry, const Thing& named);
   void Create(Entry& entry, const Thing& named);
+  void FinishBeforeTrigger(Entry& table);
   void DropMade();
   void DropAll(const std::vector<Thing>& made);
+  void Alter(const Entry& entry, const Thing& named);
   void Change(const Thing& destination, const std::string& sql, bool repeatable);
+  void Change(const Thing& destination, const Cost& cost, bool repeatable,
+              const std::function<void()>& act);
   void NeedDatabase(const std::string& source, const std::string& destination);
   void Tell(int64_t last_step, TableSize size, bool earlier);
 

@@ -67,8 +67,8 @@ class ScriptJob final : public Job {
     context_.ChargeWorkers(reading_.memory + manifest_.foreign->decompressor_memory -
                            kDecompressorCost);
     context_.SizeFor(tables, (held - CatalogCost(tables, 0)) / CatalogCost(0, 1));
-    context_.UseOneThread(LimitedBy::kConsistency,
-                          "the statements of an SQL file run in their order");
+    context_.UseFewerThreads(1, LimitedBy::kConsistency,
+                             "the statements of an SQL file run in their order");
   }
 
   void Prepare() override {
@@ -99,8 +99,9 @@ class ScriptJob final : public Job {
       CheckTables();
       if (ledger_) ledger_->Advance(TableStage::kAnalyzing);
     }
+    std::unique_ptr<Session> session = worker_->TakeSession();
     worker_.reset();
-    Analyze();
+    Analyze(std::move(session));
   }
 
   Summary Finish() override {
@@ -257,23 +258,27 @@ class ScriptJob final : public Job {
     if (streams_) tracker_.SetTotals(tables, 0);
     OnWorker([&] {
       for (const Entry& entry : outline_.entries()) {
-        if (!entry.EndsAsTable() || entry.size.rows == 0) continue;
-        const TableName& name = entry.destination.name;
-        RebaseIds(context_, *worker_, name);
-        if (options_.verify == Verification::kNone || !entry.countable) continue;
-        // A file of rows alone is meant to meet the target's triggers.
-        CheckRowCount(context_, *worker_, name, entry.size.rows,
-                      outline_.fires_triggers() || !entry.created);
+        if (entry.EndsAsTable() && !entry.counted) CheckRows(context_, *worker_, outline_, entry);
       }
     });
     tracker_.Add({.tables = tables});
   }
 
-  void Analyze() {
+  void Analyze(std::unique_ptr<Session> session) {
     if (!ledger_) ledger_.emplace(context_, outline_, ImportRun{}, 0);
-    AnalyzeImported(context_, ledger_->Unfinished(), [&](const auto& tables, TableStage stage) {
+    const auto advance = [&](const std::vector<const TableCheckpoint*>& tables, TableStage stage) {
       if (!streams_) AdvanceStages(context_.control(), tables, stage);
-    });
+    };
+    std::set<TableName> analyzed;
+    for (const Entry& entry : outline_.entries()) {
+      if (entry.analyzed) analyzed.insert(entry.destination.name);
+    }
+    std::vector<const TableCheckpoint*> done;
+    std::vector<const TableCheckpoint*> waiting;
+    for (const TableCheckpoint* table : ledger_->Unfinished())
+      (analyzed.contains(table->destination()) ? done : waiting).push_back(table);
+    advance(done, TableStage::kDone);
+    AnalyzeImported(context_, std::move(session), waiting, advance);
     if (!streams_) ledger_->Advance(TableStage::kDone);
   }
 

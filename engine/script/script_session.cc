@@ -55,10 +55,10 @@ void ScriptSession::Set(const std::string& name, const std::string& value) {
   if (Contains(value, "_")) TryValue(connection(), name, value);
 }
 
-void ScriptSession::Once(int64_t step, const TableName& name,
+void ScriptSession::Once(int64_t step, const TableName& name, const Cost& cost,
                          const std::function<int64_t()>& witness,
                          const std::function<void()>& act) {
-  const auto ticket = worker_.session().Admit(context_.NarrowCost());
+  const auto ticket = worker_.session().Admit(cost);
   if (checkpoint_ == nullptr) return act();
   WithLock([&] {
     const bool was_begun = IsBegun(step);

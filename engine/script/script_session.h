@@ -26,8 +26,8 @@ class ScriptSession {
 
   // For DDL on `name`. A step that a killed attempt began is run again unless `witness`, which is
   // not negative, has changed since.
-  void Once(int64_t step, const TableName& name, const std::function<int64_t()>& witness,
-            const std::function<void()>& act);
+  void Once(int64_t step, const TableName& name, const Cost& cost,
+            const std::function<int64_t()>& witness, const std::function<void()>& act);
 
   // For the rows that are these steps.
   void Load(const Table& table, int64_t first, int64_t last, const Cost& cost,

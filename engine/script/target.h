@@ -49,7 +49,7 @@ class Target {
   JobContext& context_;
   const ImportOptions& options_;
   Outline& outline_;
-  std::unique_ptr<Connection> connection_;
+  std::shared_ptr<Connection> connection_;
   ServerFit fit_;
   DefinerRights rights_;
   std::optional<ExistingTables> tables_;

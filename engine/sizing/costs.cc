@@ -45,18 +45,19 @@ Bytes ServerCosts::OpenTables(int64_t tables) const {
 
 Bytes ServerCosts::WideRow(WidePath path, Bytes row_bytes) const {
   const Bytes unit = wide_row_factor * row_bytes;
+  const Bytes logged = logs_rows ? 2 * unit : 0;
   switch (path) {
     case WidePath::kMeasure:
     case WidePath::kSlices:
       return unit + unit / 2;
     case WidePath::kLoadData:
-      return 3 * unit;
+      return 3 * unit + logged;
     case WidePath::kConvertedSlices:
       return 4 * unit;
     case WidePath::kLongData:
       break;
   }
-  return 5 * unit;
+  return 5 * unit + logged;
 }
 
 // glibc gives each thread an arena. It returns a block of 32 MiB or more at once, and smaller ones

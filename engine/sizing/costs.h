@@ -4,9 +4,11 @@
 // measurements behind the constants.
 
 #include <cstdint>
+#include <optional>
 
 #include "engine/base/options.h"
 #include "engine/base/units.h"
+#include "engine/sizing/table_costs.h"
 
 namespace headroom {
 
@@ -47,7 +49,10 @@ struct ServerCosts {
   int dump_buffers = 4;  // How many of the plan's buffers a session takes, besides its fixed part.
   int import_buffers = 12;
   int wide_row_factor = 1;
-  Bytes open_table = 55 * kKiB;
+  Bytes open_table = 55 * kKiB;             // Where its shape is unknown, or makes no difference.
+  std::optional<TableCaches> table_caches;  // Set where a table's shape does.
+  bool logs_rows = false;                   // A row that is written is copied for the binary log.
+  Bytes buffer_pool = 0;
   bool retains_memory = true;       // Its allocator keeps a wide row's memory for the session.
   bool analyzes_by_itself = false;  // So a job that changes tables leaves it half the room.
 

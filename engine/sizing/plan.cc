@@ -15,6 +15,7 @@ constexpr int kCautiousThreads = 4;
 constexpr int kThreadsPerCore = 4;  // Workers mostly wait for the server.
 constexpr Bytes kCautiousRoom = 256 * kMiB;
 constexpr Bytes kLeastBaseline = 100 * kMiB;
+constexpr Bytes kSmallestServer = 64 * kMiB;
 constexpr Bytes kMaxSessionQuota = 1 * kGiB;
 constexpr int kConnectionsAside = 3;  // Of a pod, besides its workers'.
 constexpr const char* kAfterKill = "a larger plan ended in an OOM kill";
@@ -58,10 +59,18 @@ Cap CapThreads(const Limits& limits, const std::optional<Plan>& ceiling, int pod
   return *std::ranges::min_element(caps, {}, &Cap::most);
 }
 
-Bytes ServerFixedUse(const Limits& limits) {
-  return limits.server_baseline.value_or(kLeastBaseline) +
-         limits.server_costs.OpenTables(limits.tables);
+Bytes IdleUse(const Limits& limits) {
+  return std::max(limits.server_baseline.value_or(kLeastBaseline), limits.server_use.value_or(0));
 }
+
+TableLoad TablesOf(const Limits& limits) {
+  return limits.table_load.value_or(TableLoad{limits.server_costs.OpenTables(limits.tables)});
+}
+
+Bytes ServerFixedUse(const Limits& limits) { return IdleUse(limits) + TablesOf(limits).once; }
+
+// Those that open tables besides the workers: one holds them, and one looks for DDL that waits.
+int SessionsAside(const Limits& limits) { return limits.holds_tables ? 2 : 0; }
 
 // The job has one of these shares of the server's room.
 int RoomShares(JobKind kind, const Limits& limits) {
@@ -76,8 +85,8 @@ class Budgets {
         limits_(limits),
         job_memory_(limits.job_memory.value_or(kDefaultJobMemory)),
         job_fixed_(JobFixedUse(limits)),
-        baseline_(limits.server_baseline.value_or(kLeastBaseline)),
         server_fixed_(ServerFixedUse(limits)),
+        per_session_(TablesOf(limits).per_session),
         room_(limits.server_memory
                   ? ServerRoom(*limits.server_memory, server_fixed_) / RoomShares(kind, limits)
                   : kCautiousRoom) {
@@ -85,6 +94,7 @@ class Budgets {
 
     // An address spreads sessions unevenly, so each further instance counts by half.
     instance_room_ = room_;
+    has_room_ = room_ >= SessionCost(kMinBuffer);
     room_ += room_ / 2 * (instances() - 1);
     if (ceiling) room_ = std::min(room_, ceiling->WholeRoom());
   }
@@ -103,8 +113,15 @@ class Budgets {
     return WorkerCost(kind_, buffer) + limits_.per_worker +
            (limits_.on_s3 ? S3WorkerCost(kind_) : 0);
   }
-  int64_t JobThreads(Bytes buffer) const { return (job_memory_ - job_fixed_) / Worker(buffer); }
-  int64_t ServerThreads(Bytes buffer) const { return room_ / SessionCost(buffer); }
+  int64_t JobThreads(Bytes buffer) const {
+    const int64_t workers = (job_memory_ - job_fixed_) / Worker(buffer);
+    return limits_.holds_tables && workers > 1 ? workers - 1 : workers;
+  }
+  int64_t ServerThreads(Bytes buffer) const {
+    const int64_t several = (room_ - (SessionsAside(limits_) - 1) * per_session_) /
+                            (SessionCost(buffer) + per_session_);
+    return std::max<int64_t>(several, room_ >= SessionCost(buffer) ? 1 : 0);
+  }
 
   std::string WhyJob() const {
     return fmt::format("the job's {} holds the program ({}) and no more workers of {}",
@@ -112,8 +129,29 @@ class Budgets {
                        FormatSize(Worker(kMinBuffer)));
   }
   std::string WhyServer() const {
-    return fmt::format("the server's room holds no more sessions of {}",
-                       FormatSize(SessionCost(kMinBuffer)));
+    if (!has_room_) {
+      const Bytes pool = limits_.server_costs.buffer_pool;
+      return fmt::format(
+          "the server may have no memory to spare{}, so it gets one small statement at a time; a "
+          "limit of {} would make the job faster",
+          pool == 0 ? "" : fmt::format(" beside its buffer pool of {}", FormatSize(pool)),
+          FormatQuantity(ServerLimitForRoom(
+              kind_, limits_,
+              kCautiousThreads * (SessionCost(kMinBuffer) + per_session_) + per_session_)));
+    }
+    return fmt::format(
+        "the server's room holds no more sessions of {}{}", FormatSize(SessionCost(kMinBuffer)),
+        per_session_ < kMiB
+            ? ""
+            : fmt::format(", with {} of open tables each", FormatSize(per_session_)));
+  }
+  std::string DescribeMeasuring() const {
+    if (!limits_.server_measured) return "";
+    return *limits_.server_measured
+               ? " The server's memory is measured: each kind of work starts on one session, and "
+                 "widens while there is room."
+               : " The server's memory cannot be read, so the plan rests on a model that errs on "
+                 "the safe side.";
   }
   std::string DescribeRoom() const {
     const bool shared = limits_.max_pods > 1;
@@ -121,16 +159,22 @@ class Budgets {
       return fmt::format("The server is assumed to have {} of room{}", FormatSize(room_),
                          shared ? " for each pod" : "");
     }
+    const Bytes tables = TablesOf(limits_).once;
     return fmt::format(
-        "{} may use {} on the server{}, whose limit is {} and whose idle use is {} {}{}",
+        "{} may use {} on the server{}, whose limit is {} and whose {} {}{}{}",
         shared ? "Each pod" : "The job", FormatSize(room_),
         instances() > 1 ? fmt::format("'s {} instances", instances()) : "",
-        FormatSize(*limits_.server_memory), limits_.server_baseline ? "about" : "at least",
-        FormatSize(baseline_),
+        FormatSize(*limits_.server_memory), DescribeIdleUse(), FormatSize(IdleUse(limits_)),
+        tables < 16 * kMiB ? "" : fmt::format(", with {} more for the tables", FormatSize(tables)),
         RoomShares(kind_, limits_) > 1 ? ", and leaves as much for the server's own ANALYZE" : "");
   }
 
  private:
+  const char* DescribeIdleUse() const {
+    if (limits_.server_use == IdleUse(limits_)) return "container was measured at";
+    return limits_.server_baseline ? "idle use is about" : "idle use is at least";
+  }
+
   void RequireSmallestPlan() const {
     if (JobThreads(kMinBuffer) < 1) {
       throw Error(Reason::kMemoryLimitTooSmall,
@@ -139,12 +183,14 @@ class Budgets {
                   FormatSize(job_memory_),
                   FormatQuantity(RoundUpToMiB(job_fixed_ + Worker(kMinBuffer))));
     }
-    if (ServerThreads(kMinBuffer) < 1) {
-      throw Error(Reason::kMemoryLimitTooSmall,
-                  "the server's memory limit of {} leaves no room for even one session beside the "
-                  "{} that it already holds; raise it to at least {}, or shrink its buffers",
-                  FormatSize(limits_.server_memory.value_or(0)), FormatSize(server_fixed_),
-                  FormatQuantity(ServerLimitForRoom(kind_, limits_, SessionCost(kMinBuffer))));
+    const Bytes least = limits_.server_least.value_or(kSmallestServer);
+    if (limits_.server_memory && *limits_.server_memory <= least) {
+      throw Error(
+          Reason::kMemoryLimitTooSmall,
+          "the server's memory limit of {} leaves no room for even one session beside the "
+          "{} or more that it already holds; raise it to at least {}, or shrink its buffers",
+          FormatSize(*limits_.server_memory), FormatSize(least),
+          FormatQuantity(ServerLimitForRoom(kind_, limits_, SessionCost(kMinBuffer))));
     }
   }
 
@@ -152,10 +198,11 @@ class Budgets {
   Limits limits_;
   Bytes job_memory_;
   Bytes job_fixed_;
-  Bytes baseline_;
   Bytes server_fixed_;
+  Bytes per_session_;
   Bytes room_;
   Bytes instance_room_ = 0;
+  bool has_room_ = false;
 };
 
 // Of a catalog query on the server. With 100,000 tables it is the least quota that one gets.
@@ -245,9 +292,10 @@ Plan Size(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling
       why = kStartedFrom;
     }
   }
-  plan.explanation = fmt::format("{}{}, because {}. {}; each session gets a quota of {}.",
+  plan.explanation = fmt::format("{}{}, because {}. {}; each session gets a quota of {}.{}",
                                  DescribePods(pods, limits.max_pods), Count(plan.threads, "thread"),
-                                 why, budgets.DescribeRoom(), FormatSize(plan.session_quota));
+                                 why, budgets.DescribeRoom(), FormatSize(plan.session_quota),
+                                 budgets.DescribeMeasuring());
   return plan;
 }
 
@@ -259,6 +307,11 @@ Plan Stretch(const Plan& plan, int pods) {
   stretched.explanation =
       fmt::format("1 thread, because {} pods run already. Otherwise: {}", pods, plan.explanation);
   return stretched;
+}
+
+Bytes OpenTablesUse(const Limits& limits, const Plan& plan) {
+  if (plan.threads == 1) return 0;
+  return (plan.threads + SessionsAside(limits) - 1) * TablesOf(limits).per_session;
 }
 
 Bytes JobFixedUse(const Limits& limits) {

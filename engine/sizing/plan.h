@@ -32,12 +32,16 @@ struct Limits {
 
   // Only the engine knows these. Without them the plan is the largest that any server could bear,
   // and the engine lowers it.
-  std::optional<Bytes> server_baseline;  // What the server holds when idle.
+  std::optional<Bytes> server_baseline;  // What the server holds when idle, with full buffers.
+  std::optional<Bytes> server_least;     // What it surely holds. Only this can refuse a job.
+  std::optional<bool> server_measured;   // Whether the account can read the server's memory.
   ServerCosts server_costs;
   int64_t tables = 0;
   int64_t columns = 0;
+  std::optional<TableLoad> table_load;  // Without it, every table costs the server the same.
   Bytes per_worker = 0;                 // What the files' compression adds to a worker's cost.
-  std::optional<int> free_connections;  // For all pods. One pod alone does not ask.
+  bool holds_tables = false;  // Beside two or more threads, one more worker holds the locks.
+  std::optional<int> free_connections;  // For all pods.
 };
 
 enum class LimitedBy {
@@ -81,12 +85,16 @@ struct Plan {
 
 // The largest plan that fits both budgets and stays within `ceiling`, which is a plan from the
 // operator, from Shrink(), or one that survived on this server (for any kind of job). More memory
-// never lowers the pods, nor at the same pods any other figure. Throws kMemoryLimitTooSmall, naming
-// the limit that would do.
+// never lowers the pods, nor at the same pods any other figure. A server with no room gets one
+// session. Throws kMemoryLimitTooSmall, naming a limit that would do, if not even that can fit.
 Plan Size(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling = std::nullopt);
 
 // The plan of one of `pods` that are running already, where `plan` is for fewer.
 Plan Stretch(const Plan& plan, int pods);
+
+// What the server keeps of the job's tables for all sessions of `plan` but the first. That much of
+// the room is not to be had for statements.
+Bytes OpenTablesUse(const Limits& limits, const Plan& plan);
 
 // What the job holds whatever its threads.
 Bytes JobFixedUse(const Limits& limits);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "engine/sql/grants.h"
 #include "engine/sql/tokens.h"
 
 namespace headroom {
@@ -46,20 +47,27 @@ uint16_t CountMembers(std::string_view enum_type) {
 }
 
 void ReadColumns(Connection& connection, std::span<Table> tables, const std::string& condition,
-                 const Traits& traits) {
+                 const Traits& traits, bool shapes_only = false) {
   // No ORDER BY: sorting every column of a database would cost the server memory.
   std::vector<std::vector<uint16_t>> positions(tables.size());
   connection.Query(
       "SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, DATA_TYPE, CHARACTER_OCTET_LENGTH, "
-      "CHARACTER_SET_NAME, ORDINAL_POSITION, IFNULL(GENERATION_EXPRESSION, '') <> '', EXTRA, "
+      "CHARACTER_SET_NAME, ORDINAL_POSITION, IFNULL(LENGTH(GENERATION_EXPRESSION), 0), EXTRA, "
       "DATA_TYPE = 'enum' AND COLUMN_TYPE NOT REGEXP '[(,]''''[,)]', "
-      "IF(DATA_TYPE = 'enum' AND LENGTH(COLUMN_TYPE) < 16384, COLUMN_TYPE, '') "
+      "IF(DATA_TYPE = 'enum' AND LENGTH(COLUMN_TYPE) < 16384, COLUMN_TYPE, ''), "
+      "IF(DATA_TYPE IN ('enum', 'set'), LENGTH(COLUMN_TYPE), 0) "
       "FROM information_schema.COLUMNS WHERE " +
           condition,
       [&](const Row& row) {
         Table* table = FindListed(tables, row);
-        if (table == nullptr || row.Integer(7) != 0) return;
+        if (table == nullptr) return;
         Column column = DescribeColumn(row[2], row[3], row.Integer(4), row[5]);
+        TableShape& shape = table->shape;
+        ++shape.columns;
+        shape.record_bytes += static_cast<int32_t>(column.large ? 0 : row.Integer(4));
+        shape.member_bytes += static_cast<int32_t>(row.Integer(11));
+        shape.expression_bytes += static_cast<int32_t>(row.Integer(7));
+        if (shapes_only || row.Integer(7) != 0) return;
         column.auto_increment = Contains(row[8], "auto_increment");
         column.warns_on_empty = row.Integer(9) == 1;
         if (column.enumeration && !traits.ranges_on_any_number)
@@ -130,15 +138,44 @@ void ReadKeys(Connection& connection, std::span<Table> tables, const std::string
   KeyChooser chooser(traits);
   connection.Query(
       fmt::format("SELECT TABLE_SCHEMA, TABLE_NAME, INDEX_NAME, COLUMN_NAME, SUB_PART IS NULL AND "
-                  "COLLATION = 'A' AND INDEX_TYPE = 'BTREE' AND {}, NULLABLE FROM "
-                  "information_schema.STATISTICS WHERE NON_UNIQUE = 0 AND {} ORDER BY "
+                  "COLLATION = 'A' AND INDEX_TYPE = 'BTREE' AND {}, NULLABLE, NON_UNIQUE FROM "
+                  "information_schema.STATISTICS WHERE {} ORDER BY "
                   "CAST(TABLE_NAME AS BINARY), INDEX_NAME, SEQ_IN_INDEX",
                   traits.index_is_usable, condition),
       [&](const Row& row) {
-        if (Table* table = FindListed(tables, row))
+        Table* table = FindListed(tables, row);
+        if (table == nullptr) return;
+        ++table->shape.index_parts;
+        if (row.Integer(6) == 0)
           chooser.Add(*table, row[2], row[3], row.Integer(4) == 1, !row[5].empty());
       });
   chooser.Close();
+}
+
+// Calls `read` for the tables of each database, with a condition that selects them or more.
+void ForEachDatabase(std::span<Table> tables,
+                     const std::function<void(std::span<Table>, const std::string&)>& read) {
+  for (auto first = tables.begin(); first != tables.end();) {
+    const std::string& database = first->name.database;
+    const auto last = std::find_if(
+        first, tables.end(), [&](const Table& table) { return table.name.database != database; });
+    read({first, last}, last == first + 1 ? IsTable(first->name) : InDatabase(database));
+    first = last;
+  }
+}
+
+// Each row of `query` is a database, a table, and an amount to add to that part of its shape.
+void AddToShapes(Connection& connection, std::span<Table> tables, const std::string& query,
+                 int32_t TableShape::*part) {
+  constexpr unsigned kUnknownTable = 1109;  // Older servers list no CHECKs, and enforce none.
+  try {
+    connection.Query(query, [&](const Row& row) {
+      if (Table* table = FindListed(tables, row))
+        table->shape.*part += static_cast<int32_t>(row.Integer(2));
+    });
+  } catch (const SqlError& error) {
+    if (error.code() != kUnknownTable) throw;
+  }
 }
 
 // A view or a sequence of that name prints another statement.
@@ -239,17 +276,38 @@ Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFi
 }
 
 void DescribeTables(Connection& connection, const Dialect& dialect, std::span<Table> tables) {
-  for (auto first = tables.begin(); first != tables.end();) {
-    const std::string& database = first->name.database;
-    const auto last = std::find_if(
-        first, tables.end(), [&](const Table& table) { return table.name.database != database; });
-    const std::span group(first, last);
-    const std::string condition = group.size() == 1 ? IsTable(first->name) : InDatabase(database);
+  ForEachDatabase(tables, [&](std::span<Table> group, const std::string& condition) {
     ReadColumns(connection, group, condition, dialect.traits());
     ReadKeys(connection, group, condition, dialect.traits());
     dialect.ChooseKeys(connection, group);
-    first = last;
-  }
+  });
+}
+
+void ShapeTables(Connection& connection, const Dialect& dialect, std::span<Table> tables) {
+  const Traits& traits = dialect.traits();
+  const Grants grants(connection);
+  ForEachDatabase(tables, [&](std::span<Table> group, const std::string& condition) {
+    const std::string& database = group.front().name.database;
+    if (group.front().shape.columns == 0) {
+      ReadColumns(connection, group, condition, traits, /*shapes_only=*/true);
+      ReadKeys(connection, group, condition, traits);
+    }
+    AddToShapes(connection, group,
+                "SELECT EVENT_OBJECT_SCHEMA, EVENT_OBJECT_TABLE, LENGTH(ACTION_STATEMENT) FROM "
+                "information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = " +
+                    QuoteString(database),
+                &TableShape::trigger_bytes);
+    AddToShapes(connection, group,
+                fmt::format(fmt::runtime(traits.checks_query), QuoteString(database)),
+                &TableShape::expression_bytes);
+    const bool hides_triggers = !grants.Has("TRIGGER", database);
+    for (Table& table : group) {
+      table.shape.hides_triggers = hides_triggers;
+      if (!table.partitioned) continue;
+      table.shape.partitions = static_cast<int32_t>(connection.Integer(
+          "SELECT COUNT(*) FROM information_schema.PARTITIONS WHERE " + IsTable(table.name)));
+    }
+  });
 }
 
 std::optional<Table> FindTable(Connection& connection, const Dialect& dialect,

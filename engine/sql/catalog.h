@@ -33,6 +33,10 @@ std::vector<Table> ListTablesIn(Connection& connection, const std::string& datab
 // Fills in the columns and the key of `tables`, which are sorted by name.
 void DescribeTables(Connection& connection, const Dialect& dialect, std::span<Table> tables);
 
+// Fills in the shapes of `tables`, which are sorted by name, on a server where shapes matter. It
+// adds to what DescribeTables() has found, and without that keeps no column.
+void ShapeTables(Connection& connection, const Dialect& dialect, std::span<Table> tables);
+
 // One table without its columns, if it exists.
 std::optional<Table> FindTable(Connection& connection, const Dialect& dialect,
                                const TableName& name);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -34,8 +35,8 @@ class Row {
   size_t size_;
 };
 
-// One session. One thread may use it at a time. Every call throws SqlError, or kInterrupted once
-// `stop` is requested, which also ends a call in progress. It never reconnects.
+// One session. The statements of several threads take turns. Every call throws SqlError, or
+// kInterrupted once `stop` is requested, which also ends a call in progress. It never reconnects.
 class Connection {
   struct Handle;
 
@@ -96,9 +97,9 @@ class Connection {
   std::shared_ptr<Handle> handle_;
   std::string comment_;
   Bytes max_packet_;
-  bool counts_as_work_ = false;
-  int64_t changed_rows_ = 0;
-  int64_t warnings_ = 0;
+  std::atomic<bool> counts_as_work_ = false;
+  std::atomic<int64_t> changed_rows_ = 0;
+  std::atomic<int64_t> warnings_ = 0;
 };
 
 // A prepared statement whose parameters are sent in pieces, so that the client never holds a whole

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "engine/sql/server.h"
+
 namespace headroom {
 
 // The share by which the row count has drifted; a table that was only updated comes after those.
@@ -48,17 +50,46 @@ void Dialect::PrepareToLoad(Connection& connection) const {
 }
 
 // In a Galera cluster, every node's writes wait for the end of DDL.
-std::optional<Bytes> Dialect::SortMemory(Connection& connection) const {
-  Bytes buffer = 0;
-  bool is_galera = false;
-  connection.Query(
-      "SHOW VARIABLES WHERE Variable_name IN ('innodb_ddl_buffer_size', 'innodb_sort_buffer_size', "
-      "'wsrep_on')",
-      [&](const Row& row) {
-        buffer = std::max(buffer, row.Integer(1));
-        is_galera = is_galera || row[1] == "ON";
-      });
-  return is_galera ? std::nullopt : std::optional(4 * buffer);
+std::optional<IndexSorting> Dialect::ReadSorting(Connection& connection) const {
+  const Figures variables(connection, "SHOW VARIABLES",
+                          {"innodb_ddl_buffer_size", "innodb_sort_buffer_size", "wsrep_on"});
+  if (variables["wsrep_on"] == 1) return std::nullopt;
+  return IndexSorting{
+      std::max(variables["innodb_ddl_buffer_size"], variables["innodb_sort_buffer_size"]),
+      !variables.Has("innodb_ddl_buffer_size")};
+}
+
+// MySQL gives each session one instance of its cache of open tables.
+ServerCosts Dialect::ReadCosts(Connection& connection) const {
+  const Figures variables(
+      connection, "SHOW VARIABLES",
+      {"table_open_cache", "table_open_cache_instances", "table_definition_cache", "log_bin",
+       "innodb_ft_cache_size", "innodb_ft_total_cache_size", "innodb_buffer_pool_size"});
+  const int64_t instance =
+      variables["table_open_cache"] / std::max<int64_t>(variables["table_open_cache_instances"], 1);
+  ServerCosts costs = traits().costs;
+  costs.table_caches = {
+      .definitions = std::max(variables["table_definition_cache"], variables["table_open_cache"]),
+      .first_session = std::max<int64_t>(instance, 1),
+      .per_session = std::max<int64_t>(instance, 1),
+      .fulltext_per_table = variables["innodb_ft_cache_size"],
+      .fulltext_total = variables["innodb_ft_total_cache_size"]};
+  costs.logs_rows = variables["log_bin"] == 1;
+  costs.buffer_pool = variables["innodb_buffer_pool_size"];
+  return costs;
+}
+
+// The pool's bookkeeping takes a twentieth of it from the start, and as much again in time.
+Bytes Dialect::InnodbBuffers(Connection& connection, bool filled) {
+  const Bytes pool = connection.Integer("SELECT @@innodb_buffer_pool_size");
+  const Bytes log = connection.Integer("SELECT @@innodb_log_buffer_size");
+  if (!filled) return log + pool / 10 * 11;
+  const Figures status(
+      connection, "SHOW GLOBAL STATUS",
+      {"Innodb_buffer_pool_pages_total", "Innodb_buffer_pool_pages_free", "Innodb_page_size"});
+  return log + pool / 20 +
+         (status["Innodb_buffer_pool_pages_total"] - status["Innodb_buffer_pool_pages_free"]) *
+             status["Innodb_page_size"];
 }
 
 // Naming a partition of a system-versioned table would also return its history.
@@ -96,7 +127,8 @@ Bytes Dialect::AnalyzeMemory(const Plan& plan) const {
 std::unique_ptr<Dialect> DialectFor(Connection& connection, const Endpoint& endpoint,
                                     std::string_view version) {
   if (auto tidb = MakeTidbDialect(connection, endpoint)) return tidb;
-  return Contains(ToLower(version), "mariadb") ? MakeMariadbDialect() : MakeMysqlDialect();
+  return Contains(ToLower(version), "mariadb") ? MakeMariadbDialect()
+                                               : MakeMysqlDialect(connection);
 }
 
 std::vector<std::string> HistogramColumns(const Table& table) {

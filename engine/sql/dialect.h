@@ -45,9 +45,29 @@ struct AnalyzeSteps {
   std::string lasting;  // A note on what stays on the table afterwards.
 };
 
+// What a server holds.
+struct MemoryUse {
+  Bytes warm = 0;  // Once its buffers are full. This one errs on the safe side.
+  Bytes now = 0;
+};
+
+// How a dump locks tables on a server with no history. In a statement, {} is a table's name.
+struct Locking {
+  // In a transaction, it keeps DDL off the table without opening it, and passes DDL that waits.
+  // Empty: there is no such statement.
+  std::string hold_unopened;
+  // It fails within a moment, with `probe_error`, if DDL waits for the table.
+  std::string probe;
+  unsigned probe_error = kSqlLockWaitTimeout;
+  std::string block_ddl;  // On the whole server, with no effect on queries. It may be empty.
+  std::string unblock_ddl;
+  bool can_lock_without_waiting = false;
+  bool snapshot_knows_position = false;  // In the binary log.
+};
+
 // What a server can do and needs. The defaults are MySQL's and MariaDB's.
 struct Traits {
-  ServerCosts costs;
+  ServerCosts costs;              // Before its settings are known.
   Bytes danger_zone = 16 * kMiB;  // With less memory free, a running ANALYZE is stopped.
   // Set where the baseline is a reading of the moment, which is never below this.
   std::optional<Bytes> least_baseline;
@@ -59,6 +79,11 @@ struct Traits {
   // Under it a join is a nested loop, with no buffer and in the order written. Empty: there is
   // none.
   std::string nested_loop_setting;
+  // Lists the database, the table and the length of each CHECK. {} is a database, quoted.
+  std::string checks_query;
+  // ALTER TABLE with ALGORITHM=COPY sorts too, unless it may drop duplicates.
+  bool copy_sorts_unless_ignoring = false;
+  Locking locking;
   std::string kill_query = "KILL QUERY";
   bool kill_reaches_every_instance = false;
   bool has_instances = false;  // Any of several servers reads and writes the same data.
@@ -81,6 +106,13 @@ struct Traits {
   std::string staleness_grant;
 };
 
+// How long a server keeps the rows of one timestamp. All three count from that timestamp.
+struct SnapshotLife {
+  std::chrono::seconds age{0};
+  std::chrono::seconds unheld{0};  // With no session there.
+  std::chrono::seconds held{0};    // While a session is there.
+};
+
 // A server's past, which any number of sessions can read at one timestamp, with no lock.
 class History {
  public:
@@ -99,6 +131,10 @@ class History {
   // Whether a database that the filter could select may have had DDL since then.
   virtual bool HadDdlSince(Connection& connection, const std::string& timestamp,
                            const TableFilter& filter) const = 0;
+
+  // Empty if the server collects no garbage. It leaves the session as it is.
+  virtual std::optional<SnapshotLife> LifeOf(Connection& connection,
+                                             const std::string& timestamp) const = 0;
 };
 
 // All that differs between servers. Any thread may use it.
@@ -123,8 +159,22 @@ class Dialect {
 
   // What the server holds with warm caches and none of our sessions at work.
   virtual Bytes BaselineMemory(Connection& connection) const = 0;
-  // What it holds now. Empty, or a kAccessDenied, if the account cannot see that.
-  virtual std::optional<Bytes> MemoryInUse(Connection& connection, Bytes baseline) const = 0;
+  // The part of what it holds now that no waiting would free. Any account can tell.
+  virtual Bytes SettledMemory(Connection& connection) const = 0;
+  // Empty, or a kAccessDenied, if the account cannot see that.
+  virtual std::optional<MemoryUse> MemoryInUse(Connection& connection, Bytes baseline) const = 0;
+  // The most that any of these sessions has held, or 0 if the server does not say.
+  virtual Bytes PeakOfSessions(Connection& /*connection*/,
+                               const std::vector<int64_t>& /*ids*/) const {
+    return 0;
+  }
+  // The traits' costs, as the server's settings change them. This one is for InnoDB.
+  virtual ServerCosts ReadCosts(Connection& connection) const;
+  // How many committed transactions have undo records that wait for a reader. It may be empty, or
+  // a kAccessDenied.
+  virtual std::optional<int64_t> ReadHistoryLength(Connection& /*connection*/) const {
+    return std::nullopt;
+  }
 
   // Changes the keys of `tables`, which are of one database and sorted, to those that scan best,
   // and lists the partitions that are to be read one by one. This one does so where there is no
@@ -157,9 +207,9 @@ class Dialect {
   virtual bool HasUnfinishedDdl(Connection& /*connection*/, const TableName& /*table*/) const {
     return false;
   }
-  // The buffers in which ADD INDEX sorts. Empty where it is better not to add an index afterwards.
-  // This one is InnoDB's.
-  virtual std::optional<Bytes> SortMemory(Connection& connection) const;
+  // How ADD INDEX sorts. Empty where it is better not to add an index afterwards. This one is
+  // InnoDB's.
+  virtual std::optional<IndexSorting> ReadSorting(Connection& connection) const;
   // Makes sure that no id which was loaded into the table is handed out again.
   virtual void RebaseIds(Connection& /*connection*/, const TableName& /*table*/) const {}
 
@@ -181,11 +231,14 @@ class Dialect {
  protected:
   explicit Dialect(Traits traits) : traits_(std::move(traits)) {}
 
+  // InnoDB's log buffer and pool. `filled` leaves out the pages that the pool has yet to use.
+  static Bytes InnodbBuffers(Connection& connection, bool filled);
+
  private:
   Traits traits_;
 };
 
-std::unique_ptr<Dialect> MakeMysqlDialect();
+std::unique_ptr<Dialect> MakeMysqlDialect(Connection& connection);
 std::unique_ptr<Dialect> MakeMariadbDialect();
 // Null if the server is not TiDB.
 std::unique_ptr<Dialect> MakeTidbDialect(Connection& connection, const Endpoint& endpoint);

@@ -72,10 +72,12 @@ bool TryConnect(MYSQL* mysql, const Endpoint& endpoint) {
   Reason reason = error.reason();
   std::string_view fix = "check the account";
   if (error.code() == 1040 || error.code() == 1203 || error.code() == 1226) {
-    fix =
-        "lower threads, or raise the limit: a job opens a connection for each thread, and up to "
-        "three more";
-  } else if (reason == Reason::kHostUnreachable || reason == Reason::kServerLost) {
+    throw TooManyConnections(Reason::kHostUnreachable,
+                             "cannot connect to {}: {}; raise the limit, or free some: a job needs "
+                             "2 connections at least",
+                             endpoint.Address(), error.what());
+  }
+  if (reason == Reason::kHostUnreachable || reason == Reason::kServerLost) {
     reason = Reason::kHostUnreachable;
     fix = "check the host and port, and that the server is up";
   } else if (reason == Reason::kAccessDenied) {

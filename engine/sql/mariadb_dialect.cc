@@ -1,12 +1,14 @@
 #include <algorithm>
 
 #include "engine/sql/dialect.h"
+#include "engine/sql/server.h"
 
 namespace headroom {
 namespace {
 
-Bytes GlobalStatus(Connection& connection, std::string_view name) {
-  return connection.Integer("SHOW GLOBAL STATUS LIKE " + QuoteString(name));
+// Its performance_schema is off by default, and counts towards none of its figures.
+Bytes Instruments(Connection& connection) {
+  return connection.Integer("SELECT @@performance_schema") * 96 * kMiB;
 }
 
 // The share of the rows, in percent, whose values fit `memory` in the server's per-column trees.
@@ -29,6 +31,14 @@ class MariadbDialect final : public Dialect {
       : Dialect({.quota_variable = "max_session_mem_used",
                  .index_is_usable = "TRUE /*M!100600 AND IGNORED = 'NO' */",
                  .nested_loop_setting = "join_cache_level = 0",
+                 .checks_query =
+                     "SELECT CONSTRAINT_SCHEMA, TABLE_NAME, LENGTH(CHECK_CLAUSE) FROM "
+                     "information_schema.CHECK_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = {}",
+                 .copy_sorts_unless_ignoring = true,
+                 .locking = {.probe =
+                                 "SET STATEMENT lock_wait_timeout = 0 FOR SELECT 1 FROM {} LIMIT 0",
+                             .can_lock_without_waiting = true,
+                             .snapshot_knows_position = true},
                  .sequences = true,
                  .staleness_grant = "SELECT on mysql.innodb_table_stats"}) {}
 
@@ -42,18 +52,43 @@ class MariadbDialect final : public Dialect {
   std::string WhyQuotaIsVoid(Connection& /*connection*/) const override { return ""; }
 
   Bytes BaselineMemory(Connection& connection) const override {
-    return 100 * kMiB + connection.Integer("SELECT @@innodb_buffer_pool_size") / 10 * 11 +
-           connection.Integer("SELECT @@innodb_log_buffer_size");
+    return 100 * kMiB + Instruments(connection) + InnodbBuffers(connection, /*filled=*/false);
+  }
+
+  Bytes SettledMemory(Connection& connection) const override {
+    return 52 * kMiB + Instruments(connection) + InnodbBuffers(connection, /*filled=*/true);
   }
 
   // Memory_used starts with caches that are reserved but untouched, so only its growth counts, and
-  // those caches by their blocks in use.
-  std::optional<Bytes> MemoryInUse(Connection& connection, Bytes baseline) const override {
-    const Bytes growth =
-        GlobalStatus(connection, "Memory_used") - GlobalStatus(connection, "Memory_used_initial");
-    return baseline + std::max<Bytes>(growth, 0) +
-           GlobalStatus(connection, "Key_blocks_used") * kKiB +
-           GlobalStatus(connection, "Aria_pagecache_blocks_used") * 8 * kKiB;
+  // those caches by their blocks in use. Of InnoDB's own memory, only the dictionary is shown.
+  std::optional<MemoryUse> MemoryInUse(Connection& connection, Bytes baseline) const override {
+    const Figures status(connection, "SHOW GLOBAL STATUS",
+                         {"Memory_used", "Memory_used_initial", "Key_blocks_used",
+                          "Aria_pagecache_blocks_used", "Innodb_mem_dictionary"});
+    const Bytes growth = std::max<Bytes>(status["Memory_used"] - status["Memory_used_initial"], 0) +
+                         status["Key_blocks_used"] * kKiB +
+                         status["Aria_pagecache_blocks_used"] * 8 * kKiB +
+                         status["Innodb_mem_dictionary"];
+    return MemoryUse{baseline + growth, SettledMemory(connection) + growth};
+  }
+
+  Bytes PeakOfSessions(Connection& connection, const std::vector<int64_t>& ids) const override {
+    return connection.Integer(fmt::format(
+        "SELECT MAX(MAX_MEMORY_USED) FROM information_schema.PROCESSLIST WHERE ID IN ({})",
+        fmt::join(ids, ",")));
+  }
+
+  // Sessions share the open tables, so a further one adds only those that it uses at the same time
+  // as another. A bound of 16 tables stands for these.
+  ServerCosts ReadCosts(Connection& connection) const override {
+    ServerCosts costs = Dialect::ReadCosts(connection);
+    costs.table_caches->first_session = connection.Integer("SELECT @@table_open_cache");
+    costs.table_caches->per_session = 16;
+    return costs;
+  }
+
+  std::optional<int64_t> ReadHistoryLength(Connection& connection) const override {
+    return connection.Integer("SHOW GLOBAL STATUS LIKE 'Innodb_history_list_length'");
   }
 
   std::optional<BinlogPosition> ReadBinlogPosition(Connection& connection) const override {

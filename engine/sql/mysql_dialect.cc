@@ -1,4 +1,7 @@
+#include <re2/re2.h>
+
 #include <algorithm>
+#include <array>
 
 #include "engine/sizing/quantity.h"
 #include "engine/sql/dialect.h"
@@ -7,12 +10,23 @@
 namespace headroom {
 namespace {
 
+bool IsInstrumented(Connection& connection) {
+  return connection.Integer("SELECT @@performance_schema") == 1;
+}
+
 class MysqlDialect final : public Dialect {
  public:
-  MysqlDialect()
+  explicit MysqlDialect(Locking locking)
       : Dialect({.quota_variable = "connection_memory_limit",
                  .index_is_usable = "TRUE /*!80000 AND IS_VISIBLE = 'YES' */",
                  .nested_loop_setting = "optimizer_switch = 'block_nested_loop=off'",
+                 .checks_query =
+                     "SELECT t.TABLE_SCHEMA, t.TABLE_NAME, LENGTH(c.CHECK_CLAUSE) FROM "
+                     "information_schema.TABLE_CONSTRAINTS t JOIN "
+                     "information_schema.CHECK_CONSTRAINTS c ON c.CONSTRAINT_SCHEMA = {0} AND "
+                     "c.CONSTRAINT_NAME = t.CONSTRAINT_NAME WHERE t.CONSTRAINT_TYPE = 'CHECK' AND "
+                     "t.TABLE_SCHEMA = {0}",
+                 .locking = std::move(locking),
                  .memory_fix =
                      "grant it SELECT on performance_schema.memory_summary_global_by_event_name",
                  .staleness_grant = "SELECT on mysql.innodb_table_stats"}) {}
@@ -33,25 +47,42 @@ class MysqlDialect final : public Dialect {
                   : "";
   }
 
+  // More than half of the fixed part is performance_schema's.
   Bytes BaselineMemory(Connection& connection) const override {
-    // More than half of the fixed part is performance_schema's.
-    const Bytes fixed =
-        connection.Integer("SELECT @@performance_schema") == 1 ? 400 * kMiB : 200 * kMiB;
-    return fixed + connection.Integer("SELECT @@innodb_buffer_pool_size") / 10 * 11 +
-           connection.Integer("SELECT @@innodb_log_buffer_size");
+    return (IsInstrumented(connection) ? 400 * kMiB : 200 * kMiB) +
+           InnodbBuffers(connection, /*filled=*/false);
   }
 
-  // The instrumented total can be far below the real size, which would hide what sessions take.
-  std::optional<Bytes> MemoryInUse(Connection& connection, Bytes baseline) const override {
-    const Bytes total = connection.Integer(
-        "SELECT SUM(CURRENT_NUMBER_OF_BYTES_USED) FROM "
-        "performance_schema.memory_summary_global_by_event_name");
-    const Bytes sessions = connection.Integer(
-        "SELECT SUM(GREATEST(CURRENT_NUMBER_OF_BYTES_USED, 0)) FROM "
-        "performance_schema.memory_summary_global_by_event_name WHERE EVENT_NAME LIKE "
-        "'memory/sql/%' OR EVENT_NAME LIKE 'memory/temptable/%' OR EVENT_NAME LIKE "
-        "'memory/memory/%'");
-    return std::max(total, baseline + sessions);
+  Bytes SettledMemory(Connection& connection) const override {
+    return (IsInstrumented(connection) ? 300 * kMiB : 70 * kMiB) +
+           InnodbBuffers(connection, /*filled=*/true);
+  }
+
+  // Only what has been allocated beyond an idle server's counts, since the buffers are reserved
+  // long before they are used. The allocator adds a quarter to it.
+  std::optional<MemoryUse> MemoryInUse(Connection& connection, Bytes baseline) const override {
+    constexpr Bytes kIdle = 64 * kMiB;
+    const Bytes allocated = connection.Integer(
+        "SELECT SUM(CURRENT_NUMBER_OF_BYTES_USED) - (@@innodb_buffer_pool_size >> 6) FROM "
+        "performance_schema.memory_summary_global_by_event_name WHERE EVENT_NAME NOT LIKE "
+        "'memory/performance_schema/%' AND EVENT_NAME NOT IN ('memory/innodb/buf_buf_pool', "
+        "'memory/innodb/log_buffer_memory') AND @@performance_schema");
+    if (allocated == 0) return std::nullopt;
+    const Bytes growth = std::max<Bytes>(allocated - kIdle, 0);
+    return MemoryUse{baseline + growth + growth / 4, SettledMemory(connection) + growth};
+  }
+
+  Bytes PeakOfSessions(Connection& connection, const std::vector<int64_t>& ids) const override {
+    return connection.Integer(
+        fmt::format("SELECT MAX(0 /*!80031 + MAX_TOTAL_MEMORY */) FROM performance_schema.threads "
+                    "WHERE PROCESSLIST_ID IN ({})",
+                    fmt::join(ids, ",")));
+  }
+
+  std::optional<int64_t> ReadHistoryLength(Connection& connection) const override {
+    return connection.Integer(
+        "SELECT `COUNT` FROM information_schema.INNODB_METRICS WHERE NAME = "
+        "'trx_rseg_history_len'");
   }
 
   std::optional<BinlogPosition> ReadBinlogPosition(Connection& connection) const override {
@@ -92,6 +123,19 @@ class MysqlDialect final : public Dialect {
 
 }  // namespace
 
-std::unique_ptr<Dialect> MakeMysqlDialect() { return std::make_unique<MysqlDialect>(); }
+std::unique_ptr<Dialect> MakeMysqlDialect(Connection& connection) {
+  constexpr unsigned kQueryTimeout = 3024;
+  Locking locking{.probe = "SELECT /*+ MAX_EXECUTION_TIME(100) */ 1 FROM {} LIMIT 0",
+                  .probe_error = kQueryTimeout};
+  std::array<int, 3> version{};
+  RE2::PartialMatch(connection.FirstRow("SELECT VERSION()").at(0), R"(^(\d+)\.(\d+)\.(\d+))",
+                    version.data(), &version[1], &version[2]);
+  if (version >= std::array{8, 0, 22}) {
+    locking.hold_unopened = "SHOW INDEX FROM {} WHERE FALSE";
+    locking.block_ddl = "LOCK INSTANCE FOR BACKUP";
+    locking.unblock_ddl = "UNLOCK INSTANCE";
+  }
+  return std::make_unique<MysqlDialect>(std::move(locking));
+}
 
 }  // namespace headroom

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/base/clock.h"
 #include "engine/sql/login.h"
 #include "engine/sql/tidb/settings.h"
 
@@ -91,6 +92,24 @@ bool TrySet(Connection& connection, std::string_view setting) {
   }
 }
 
+Figures::Figures(Connection& connection, std::string_view show,
+                 std::initializer_list<std::string_view> names) {
+  connection.Query(
+      fmt::format("{} WHERE Variable_name IN ('{}')", show, fmt::join(names, "', '")),
+      [&](const Row& row) { values_[std::string(row[0])] = row[1] == "ON" ? 1 : row.Integer(1); });
+}
+
+int64_t Figures::operator[](std::string_view name) const {
+  const auto found = values_.find(name);
+  return found == values_.end() ? 0 : found->second;
+}
+
+int64_t Figures::Sum() const {
+  int64_t sum = 0;
+  for (const auto& [name, value] : values_) sum += value;
+  return sum;
+}
+
 std::chrono::steady_clock::time_point ReadStartTime(Connection& connection) {
   const std::chrono::seconds uptime(connection.Integer("SHOW GLOBAL STATUS LIKE 'Uptime'"));
   return std::chrono::steady_clock::now() - uptime;
@@ -128,13 +147,28 @@ Server::Server(const Endpoint& endpoint, SessionVariables variables, const std::
   }
 }
 
-std::unique_ptr<Connection> Server::Connect(Bytes max_packet, std::stop_token stop) const {
-  auto connection = std::make_unique<Connection>(endpoint_, max_packet, std::move(stop));
+std::unique_ptr<Connection> Server::Connect(Bytes max_packet, const std::stop_token& stop) const {
+  std::unique_ptr<Connection> connection;
+  // A session that we have just closed counts until the server has noticed.
+  for (int tries = 0; !connection; ++tries) {
+    try {
+      connection = std::make_unique<Connection>(endpoint_, max_packet, stop);
+    } catch (const TooManyConnections&) {
+      if (tries == 6 || !Sleep(std::chrono::milliseconds(25 << tries), stop)) throw;
+    }
+  }
   connection->Execute(set_up_);
   const std::scoped_lock lock(mutex_);
   std::erase_if(keepers_, std::mem_fn(&Connection::Keeper::expired));
   keepers_.emplace_back(*connection);
   return connection;
+}
+
+void Server::LimitSilence(Connection& connection, std::chrono::seconds silence) const {
+  for (const char* variable : {"wait_timeout", "net_write_timeout"}) {
+    if (!IsSetByUser(variable))
+      TrySet(connection, fmt::format("{} = {}", variable, silence.count()));
+  }
 }
 
 bool Server::TendSessions(std::chrono::steady_clock::duration period) const {

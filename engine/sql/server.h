@@ -21,11 +21,29 @@ void CheckSessionVariables(const SessionVariables& variables);
 // Sets `name = value` on the session. False if the server lacks it or the account may not set it.
 bool TrySet(Connection& connection, std::string_view setting);
 
+// By name, the numbers that a SHOW STATUS or SHOW VARIABLES lists. ON is 1, and what is absent 0.
+class Figures {
+ public:
+  // `show` is the statement without a condition.
+  Figures(Connection& connection, std::string_view show,
+          std::initializer_list<std::string_view> names);
+
+  int64_t operator[](std::string_view name) const;
+  bool Has(std::string_view name) const { return values_.contains(name); }
+  int64_t Sum() const;
+
+ private:
+  std::map<std::string, int64_t, std::less<>> values_;
+};
+
 // When the server process started, on our clock, to within two seconds.
 std::chrono::steady_clock::time_point ReadStartTime(Connection& connection);
 
 // Tells apart the servers that one address may lead to.
 std::string ReadServerIdentity(Connection& connection);
+
+// The longest that a frozen or lost job keeps its locks. A live one pings far more often.
+inline constexpr std::chrono::seconds kLongestSilence(45);
 
 // A database server, and the maker of sessions on it. Thread-safe.
 class Server {
@@ -38,7 +56,14 @@ class Server {
 
   // A session in UTC, with a known sql_mode and the user's variables, whatever the server's
   // defaults. It accepts rows of up to `max_packet` bytes.
-  std::unique_ptr<Connection> Connect(Bytes max_packet, std::stop_token stop) const;
+  std::unique_ptr<Connection> Connect(Bytes max_packet, const std::stop_token& stop) const;
+
+  // Gives a session the settings of a new one again.
+  void Reset(Connection& connection) const { connection.Execute(set_up_); }
+
+  // Has the server end the session, and so free its locks, once we have neither sent nor read for
+  // that long. The user's variables stand.
+  void LimitSilence(Connection& connection, std::chrono::seconds silence) const;
 
   // Pings each session that has been idle for `period`, so that neither the server nor a proxy
   // closes it. Returns whether the server has answered on any within that time.

@@ -44,7 +44,7 @@ Reason Classify(unsigned code, std::string_view text) {
     case 2026:
     case 3159:  // The server insists on TLS.
       return Reason::kTlsFailed;
-    case 1205:
+    case kSqlLockWaitTimeout:
     case kSqlDeadlock:
       return Reason::kLockTimeout;
     case 1105:  // TiDB's code for anything, and on older builds for these too.

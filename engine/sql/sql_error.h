@@ -13,7 +13,9 @@ enum SqlCode : unsigned {
   kSqlNoSuchTable = 1146,
   kSqlUnknownIndex = 1176,
   kSqlUnknownVariable = 1193,
+  kSqlLockWaitTimeout = 1205,
   kSqlDeadlock = 1213,
+  kSqlOutOfRange = 1690,
 };
 
 // An error from the server or the client library, sorted into a Reason.

@@ -71,4 +71,10 @@ const Column* Table::FindColumn(std::string_view column_name) const {
   return found == columns.end() ? nullptr : &*found;
 }
 
+std::vector<TableShape> ShapesOf(const std::vector<Table>& tables) {
+  std::vector<TableShape> shapes(tables.size());
+  std::ranges::transform(tables, shapes.begin(), &Table::shape);
+  return shapes;
+}
+
 }  // namespace headroom

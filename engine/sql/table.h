@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/base/units.h"
+#include "engine/sizing/table_costs.h"
 #include "engine/sql/quote.h"
 
 namespace headroom {
@@ -69,6 +70,7 @@ struct Table {
   int64_t incarnation = 0;  // Where known, tells it from its namesakes on other servers.
   int64_t estimated_rows = 0;
   Bytes estimated_bytes = 0;
+  TableShape shape;
   std::vector<Column> columns;  // Those that hold data: generated ones are left out.
   // Unique columns that can cut the table into ranges, or none.
   std::vector<Column> key;
@@ -82,5 +84,7 @@ struct Table {
   // Ignores letter case, as the server does. Null if there is none.
   const Column* FindColumn(std::string_view column_name) const;
 };
+
+std::vector<TableShape> ShapesOf(const std::vector<Table>& tables);
 
 }  // namespace headroom

@@ -6,6 +6,44 @@
 #include "engine/base/text.h"
 
 namespace headroom {
+namespace {
+
+int32_t NumberAt(const Tokens& tokens, size_t at) {
+  const int64_t number = at < tokens.size() ? ParseInteger(tokens[at].text).value_or(0) : 0;
+  return static_cast<int32_t>(std::min<int64_t>(number, UINT16_MAX));
+}
+
+int32_t LengthFrom(const Tokens& item, Tokens::const_iterator first) {
+  size_t length = 0;
+  for (; first != item.end(); ++first) length += first->text.size();
+  return static_cast<int32_t>(length);
+}
+
+void AddColumn(const Tokens& item, TableShape& shape) {
+  ++shape.columns;
+  if (item[1].IsOneOf({"CHAR", "VARCHAR"})) shape.record_bytes += 4 * NumberAt(item, 3);
+  if (item[1].IsOneOf({"BINARY", "VARBINARY"})) shape.record_bytes += NumberAt(item, 3);
+  if (item[1].IsOneOf({"ENUM", "SET"})) shape.member_bytes += LengthFrom(item, item.begin());
+}
+
+int32_t CountPartitions(const Tokens& options) {
+  int32_t counted = 0;
+  int32_t each = 1;
+  int32_t listed = 0;
+  int32_t listed_below = 0;
+  for (size_t at = 0; at + 1 < options.size(); ++at) {
+    if (options[at].Is("PARTITIONS")) counted = NumberAt(options, at + 1);
+    if (options[at].Is("SUBPARTITIONS")) each = NumberAt(options, at + 1);
+    if (options[at + 1].Is("BY")) continue;
+    listed += options[at].Is("PARTITION") ? 1 : 0;
+    listed_below += options[at].Is("SUBPARTITION") ? 1 : 0;
+  }
+  constexpr int64_t kMost = 8192;
+  return std::max(listed_below,
+                  static_cast<int32_t>(std::min(int64_t{std::max(counted, listed)} * each, kMost)));
+}
+
+}  // namespace
 
 std::set<std::string> TableParts::NamesOfItems() const {
   std::set<std::string> names;
@@ -46,6 +84,24 @@ TableParts SplitTable(Tokens tokens) {
     space.erase(0, newline);
   }
   return parts;
+}
+
+TableShape ShapeOf(const TableParts& table, Bytes data_bytes) {
+  TableShape shape{.partitions = CountPartitions(table.tail)};
+  for (const Tokens& item : table.items) {
+    if (item.size() < 3) continue;
+    const auto expression = std::ranges::find_if(item, [](const Token& token) {
+      return token.IsOneOf({"AS", "CHECK"});
+    });
+    shape.expression_bytes += LengthFrom(item, expression);
+    if (StartsColumn(item[0])) {
+      AddColumn(item, shape);
+    } else if (expression == item.end()) {
+      shape.index_parts += 1 + static_cast<int32_t>(std::ranges::count(item, ",", &Token::text));
+    }
+    if (item[0].Is("FULLTEXT")) shape.fulltext_bytes += data_bytes;
+  }
+  return shape;
 }
 
 }  // namespace headroom

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/sizing/table_costs.h"
 #include "engine/sql/tokens.h"
 
 namespace headroom {
@@ -20,5 +21,8 @@ struct TableParts {
 };
 
 TableParts SplitTable(Tokens tokens);
+
+// Of the table once `data_bytes` of rows have been loaded into it. It has no trigger yet.
+TableShape ShapeOf(const TableParts& table, Bytes data_bytes);
 
 }  // namespace headroom

@@ -160,7 +160,7 @@ def transfers(server, tables):
                 try:
                     transfer_once(connection)
                 except pymysql.OperationalError as error:
-                    assert error.args[0] == LOCK_DEADLOCK  # With the dump's LOCK TABLES.
+                    assert error.args[0] == LOCK_DEADLOCK  # With consistency lock.
 
     thread = threading.Thread(target=transfer)
     thread.start()
@@ -175,14 +175,14 @@ def transfers(server, tables):
 
 @pytest.mark.repeat(3)
 @pytest.mark.parametrize(
-    ("grants", "method"),
+    ("grants", "asked", "method"),
     [
-        ("SELECT, RELOAD, PROCESS", "flush"),
-        ("SELECT, RELOAD, LOCK TABLES", "lock"),
-        ("SELECT", "snapshot"),
+        ("SELECT, RELOAD, PROCESS", "auto", "flush"),
+        ("SELECT, LOCK TABLES", "lock", "lock"),
+        ("SELECT", "auto", "snapshot"),
     ],
 )
-def test_a_dump_under_transfers_has_the_right_total(server, dump, grants, method):
+def test_a_dump_under_transfers_has_the_right_total(server, dump, grants, asked, method):
     tables = [f"a{i}" for i in range(12)]
     server.execute(
         "CREATE DATABASE bank",
@@ -193,7 +193,8 @@ def test_a_dump_under_transfers_has_the_right_total(server, dump, grants, method
         ),
     )
     with account(server, f"{grants} ON *.*") as user, transfers(server, tables):
-        result = headroom("dump", user, "-B", "bank", "-o", dump).succeeded()
+        result = headroom("dump", user, "-B", "bank", "-o", dump, "--consistency", asked)
+    result.succeeded()
     assert manifest(dump)["snapshot"]["consistency"] == method
     assert (result.outcome["plan"]["threads"] == 1) == (method == "snapshot")
 

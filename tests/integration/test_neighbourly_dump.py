@@ -11,7 +11,7 @@ from support.headroom import Running, account, headroom, manifest, through
 from support.proxy import relaying
 from support.rows import assert_same
 
-ALTER = "ALTER TABLE shop.orders ADD late INT DEFAULT 7"
+ALTER = "ALTER TABLE shop.customers ADD late INT DEFAULT 7"
 
 
 @pytest.mark.parametrize("grants", ["SELECT, LOCK TABLES, PROCESS", "SELECT"])
@@ -28,7 +28,7 @@ def test_a_dump_gives_way_to_ddl_and_starts_again(server, dump, grants):
             altering.result()
         with running:
             result = running.result().succeeded()
-    assert "Queries on shop.orders are stalled" in result.stdout
+    assert "Queries on shop.customers are stalled" in result.stdout
     assert "so the dump gave way" in result.stdout
     headroom("import", server, "-i", dump, "--rename", "shop=copy").succeeded()
     assert_same(server, "shop", server, "copy")
@@ -36,7 +36,7 @@ def test_a_dump_gives_way_to_ddl_and_starts_again(server, dump, grants):
 
 def test_a_swap_waits_for_a_patient_dump(server, dump):
     samples.shop(server)
-    swap = "RENAME TABLE shop.log TO shop.x, shop.orders TO shop.log, shop.x TO shop.orders"
+    swap = "RENAME TABLE shop.customers TO shop.x, shop.log TO shop.customers, shop.x TO shop.log"
     server.execute("DELETE FROM shop.log WHERE n >= 10")
     with ThreadPoolExecutor() as pool:
         with closed_gate(server):

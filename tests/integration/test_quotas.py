@@ -98,7 +98,8 @@ def test_a_dump_over_its_quota_goes_on_with_smaller_slices(server, dump):
     # MySQL closes the connection. A new one would see a later state, so none may take its place.
     readers = [text for text in map("\n".join, sessions.values()) if "`b`" in text]
     assert readers and all("WITH CONSISTENT SNAPSHOT" in text for text in readers)
-    assert sum("WITH CONSISTENT SNAPSHOT" in "".join(texts) for texts in sessions.values()) == 2
+    # The third holds the tables.
+    assert sum("WITH CONSISTENT SNAPSHOT" in "".join(texts) for texts in sessions.values()) == 3
     headroom("import", server, "-i", dump, *TO_COPY).succeeded()
     assert result.outcome["progress"]["rows"] == assert_same(server, "shop", server, "copy")
 

@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 
 #include "engine/base/clock.h"
-#include "engine/dump/block_watch.h"
 #include "engine/dump/folder_claim.h"
 #include "engine/dump/row_rules.h"
 #include "engine/dump/spread/folder.h"
@@ -37,15 +36,15 @@ class DumpShardJob final : public Job {
     share_ = ReadShare(*storage_, request_.shard, context_.job_memory());
     RowRules(request_.dump.where).ApplyToSome(share_.tables);
     RequirePreparedServer();
+    locks_ = MakeTableLocks(context_);
     SizeForTables(context_, share_.tables);
     context_.RaiseBatch(share_.head.least_batch);
 
-    lock_holders_ = HoldDefinitions(context_, share_.tables);
-    snapshot_ = OpenSnapshot(context_, share_.tables, share_.head.journal.timestamp);
-    if (context_.dialect().history() == nullptr) {
-      for (const auto& session : snapshot_.sessions) strays_.Remember(session->connection());
-      block_watch_.emplace(context_, share_.tables);
-    }
+    const auto hold = [&] { locks_->HoldDefinitions(share_.tables); };
+    if (locks_) hold();
+    snapshot_ =
+        OpenSnapshot(context_, share_.tables, share_.head.journal.timestamp, locks_.get(), hold);
+    if (locks_) strays_.Remember(snapshot_);
     for (const Table& table : share_.tables) result_.tables.push_back({.name = table.name});
     if (!Has(ShardFile::kJournal)) return journal_.Start(share_.head.journal);
     share_.progress = journal_.Resume(share_.tables, result_.tables, std::move(share_.progress));
@@ -65,10 +64,7 @@ class DumpShardJob final : public Job {
   Summary Finish() override {
     if (already_done_)
       return {fmt::format("The dump in {} is already done", storage_->location()), true};
-    block_watch_.reset();
-    // Fails if the definitions were not held to the end.
-    context_.control().Execute("COMMIT");
-    for (const auto& holder : lock_holders_) holder->Execute("COMMIT");
+    locks_.reset();
     storage_->Sync();
     if (is_whole_) WriteResult(*storage_, result_, request_.shard);
     const Progress done = context_.tracker().progress();
@@ -119,10 +115,9 @@ class DumpShardJob final : public Job {
   bool is_whole_ = false;
   Share share_;
   Manifest result_;
-  std::vector<std::unique_ptr<Connection>> lock_holders_;
+  std::unique_ptr<TableLocks> locks_;
   Snapshot snapshot_;
   StrayStatements strays_;
-  std::optional<BlockWatch> block_watch_;
 };
 
 }  // namespace

@@ -60,6 +60,7 @@ Json TableEntry(const TableWork& work, std::span<const DumpUnit> units, bool cou
                 {"key", ColumnsEntry(table.key)},
                 {"keyIndex", table.key_index},
                 {"partitions", table.partitions},
+                {"transactional", table.transactional},
                 {"chunks", work.progress[units.front().table].chunks},
                 {"counts", counts},
                 {"spans", Json::array()}};
@@ -78,6 +79,7 @@ Json TableEntry(const TableWork& work, std::span<const DumpUnit> units, bool cou
 void AddTable(const Json& entry, Share& share) {
   const Table& table =
       share.tables.emplace_back(Table{.name = {entry.at("database"), entry.at("table")},
+                                      .transactional = entry.value("transactional", true),
                                       .incarnation = entry.at("incarnation"),
                                       .estimated_rows = entry.at("rows"),
                                       .estimated_bytes = entry.at("bytes"),

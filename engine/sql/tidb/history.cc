@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "engine/sizing/quantity.h"
+
 namespace headroom::tidb {
 namespace {
 
@@ -32,6 +34,16 @@ void EnterStale(Connection& connection, const std::string& timestamp) {
               "this server has no GC safe point, and so reads the past only at whole milliseconds; "
               "give the snapshot as a time in place of {}",
               timestamp);
+}
+
+// Before v6.1 there is no such variable, and the time is fixed.
+std::chrono::seconds LongestHold(Connection& connection) {
+  try {
+    return std::chrono::seconds(connection.Integer("SELECT @@GLOBAL.tidb_gc_max_wait_time"));
+  } catch (const SqlError& error) {
+    if (error.ended_connection()) throw;
+    return std::chrono::hours(24);
+  }
 }
 
 }  // namespace
@@ -86,6 +98,18 @@ bool Timestamps::HadDdlSince(Connection& connection, const std::string& timestam
         found = found || filter.MayMatch(row[0]);
       });
   return found || later_jobs == kMostJobs;
+}
+
+std::optional<SnapshotLife> Timestamps::LifeOf(Connection& connection,
+                                               const std::string& timestamp) const {
+  constexpr std::chrono::seconds kLeastLifeTime = std::chrono::minutes(10);
+  const auto gc = connection.FirstRow("SELECT @@GLOBAL.tidb_gc_enable, @@GLOBAL.tidb_gc_life_time");
+  if (gc.at(0) == "0" || gc.at(0) == "OFF") return std::nullopt;
+  const std::chrono::seconds now(connection.Integer("SELECT UNIX_TIMESTAMP()"));
+  const std::chrono::milliseconds then(ParseInteger(timestamp).value_or(0) >> kCounterBits);
+  return SnapshotLife{.age = now - std::min(now, std::chrono::floor<std::chrono::seconds>(then)),
+                      .unheld = ParseDuration(gc.at(1)).value_or(kLeastLifeTime),
+                      .held = LongestHold(connection)};
 }
 
 }  // namespace headroom::tidb

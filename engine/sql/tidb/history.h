@@ -12,6 +12,8 @@ class Timestamps final : public History {
   bool IsAt(Connection& connection, const std::string& timestamp) const override;
   bool HadDdlSince(Connection& connection, const std::string& timestamp,
                    const TableFilter& filter) const override;
+  std::optional<SnapshotLife> LifeOf(Connection& connection,
+                                     const std::string& timestamp) const override;
 };
 
 }  // namespace headroom::tidb

@@ -10,6 +10,7 @@ namespace headroom {
 namespace {
 
 constexpr Bytes kUnseenBaseline = 512 * kMiB;
+constexpr Bytes kIdleMemory = 128 * kMiB;
 
 class TidbDialect final : public Dialect {
  public:
@@ -37,16 +38,18 @@ class TidbDialect final : public Dialect {
 
   // It has no buffer pool to estimate from, so this is what it holds at the start.
   Bytes BaselineMemory(Connection& connection) const override {
-    return std::max(MemoryInUse(connection, 0).value_or(kUnseenBaseline),
+    return std::max(ReadMemory(connection).value_or(kUnseenBaseline),
                     traits().least_baseline.value_or(0));
   }
 
-  std::optional<Bytes> MemoryInUse(Connection& connection, Bytes /*baseline*/) const override {
-    if (facts_.memory_table.empty()) return status_port_.MemoryInUse();
-    return tidb::kOutsideHeap +
-           connection.Integer("SELECT MAX(MEMORY_CURRENT) FROM information_schema." +
-                              facts_.memory_table);
+  Bytes SettledMemory(Connection& /*connection*/) const override { return kIdleMemory; }
+
+  std::optional<MemoryUse> MemoryInUse(Connection& connection, Bytes /*baseline*/) const override {
+    const std::optional<Bytes> use = ReadMemory(connection);
+    return use ? std::optional(MemoryUse{*use, *use}) : std::nullopt;
   }
+
+  ServerCosts ReadCosts(Connection& /*connection*/) const override { return traits().costs; }
 
   void ChooseKeys(Connection& connection, std::span<Table> tables) const override {
     tidb::ChooseKeys(connection, tables);
@@ -74,7 +77,7 @@ class TidbDialect final : public Dialect {
   }
 
   // Its ADD INDEX runs in the background, outside any session's quota.
-  std::optional<Bytes> SortMemory(Connection& /*connection*/) const override {
+  std::optional<IndexSorting> ReadSorting(Connection& /*connection*/) const override {
     return std::nullopt;
   }
 
@@ -101,6 +104,13 @@ class TidbDialect final : public Dialect {
   }
 
  private:
+  std::optional<Bytes> ReadMemory(Connection& connection) const {
+    if (facts_.memory_table.empty()) return status_port_.MemoryInUse();
+    return tidb::kOutsideHeap +
+           connection.Integer("SELECT MAX(MEMORY_CURRENT) FROM information_schema." +
+                              facts_.memory_table);
+  }
+
   tidb::Facts facts_;
   tidb::Timestamps history_;
   mutable tidb::StatusPort status_port_;

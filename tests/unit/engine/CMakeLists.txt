@@ -6,6 +6,10 @@ headroom_test(engine_tests
 
 headroom_test(routine_tests SOURCES pace_test.cc series_test.cc LIBRARIES headroom_engine)
 
+headroom_test(snapshot_tests SOURCES snapshot_keeping_test.cc LIBRARIES headroom_engine)
+
+headroom_test(cost_tests SOURCES lock_stack_test.cc table_costs_test.cc LIBRARIES headroom_engine)
+
 headroom_test(spread_tests SOURCES spread_test.cc LIBRARIES headroom_engine)
 
 headroom_test(s3_tests SOURCES s3_keys_test.cc s3_test.cc LIBRARIES headroom_engine)

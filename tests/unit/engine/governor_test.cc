@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "engine/governor/admission.h"
+#include "engine/governor/ramp.h"
 #include "engine/governor/worker_pool.h"
 #include "tests/unit/engine/helpers.h"
 
@@ -43,11 +44,11 @@ TEST(Admission, NeverReservesMoreThanTheRoom) {
 TEST(Admission, FollowsTheServersFreeMemory) {
   Admission admission({.room = 100});
   EXPECT_EQ(admission.Slots(20), 5);
-  admission.SetFreeMemory(0);
+  admission.SetFreeMemory({0, 0});
   EXPECT_EQ(admission.Slots(20), 1);
   const auto only = admission.Admit({20}, {});
   auto parked = Queue(admission, {20}, "ServerMemory");
-  admission.SetFreeMemory(60);
+  admission.SetFreeMemory({60, 60});
   parked.get();
   EXPECT_EQ(admission.Slots(20), 2);
 }
@@ -71,13 +72,80 @@ TEST(Admission, AGuessLeavesRoomForNarrowStatementsOnly) {
 }
 
 TEST(Admission, AWideRowGivesUpOnMemoryThatStaysTaken) {
-  Admission admission({.room = 100, .patience = kTick});
-  admission.SetFreeMemory(50);
+  Admission admission({.room = 100, .short_patience = kTick, .patience = kTick});
+  admission.SetFreeMemory({50, 50});
   EXPECT_THAT(
-      [&] {
-        return admission.Admit({60, Cost::Kind::kWide}, {});
-      },
+      [&] { return admission.Admit({.bytes = 60, .kind = Cost::Kind::kWide, .needed = 60}, {}); },
       Fails(Reason::kInterrupted, "other load"));
+}
+
+TEST(Admission, AWideRowWaitsForTheSafeEstimateOnlyWhereThatCanHelp) {
+  const Cost row{.bytes = 60, .kind = Cost::Kind::kWide, .needed = 60};
+  Admission busy({.room = 100, .idle_free = 100});
+  busy.SetFreeMemory({.warm = 50, .now = 90});
+  auto waiting = Queue(busy, row, "ServerMemory");
+  busy.SetFreeMemory({.warm = 60, .now = 100});
+  waiting.get();
+
+  Admission tight({.room = 10, .idle_free = -20});
+  tight.SetFreeMemory({.warm = -20, .now = 90});
+  Queue(tight, row, "").get();
+}
+
+TEST(Admission, ChargesWhatSessionsWereMeasuredToTake) {
+  Admission admission({.room = 100});
+  admission.SetSurcharge(40);
+  EXPECT_EQ(admission.Slots(20), 1);
+  auto first = admission.Admit({20}, {});
+  auto second = Queue(admission, {20}, "ServerMemory");
+  first.reset();
+  second.get();
+}
+
+TEST(Ramp, DoublesOnlyOnceTheLastStepHasShownItsCost) {
+  const Ramp::Clock::time_point start;
+  Ramp ramp(6, std::chrono::seconds(1), {0, start});
+  EXPECT_EQ(ramp.width(), 1);
+  EXPECT_FALSE(ramp.IsDue({0, start + kTick}));
+  EXPECT_TRUE(ramp.IsDue({1, start + kTick}));
+  EXPECT_TRUE(ramp.IsDue({0, start + std::chrono::seconds(1)}));
+  std::vector<int> widths;
+  for (const int affordable : {9, 3, 9, 1, 9, 9, 9}) {
+    ramp.Step(affordable, {1, start});
+    widths.push_back(ramp.width());
+  }
+  EXPECT_EQ(widths, std::vector({2, 3, 6, 1, 2, 4, 6}));
+  EXPECT_FALSE(ramp.IsDue({2, start}));
+}
+
+TEST(GrowthToCome, GoesOnAsTheFirstUnitsDidUpToTheCachesSize) {
+  EXPECT_EQ(GrowthToCome(30, 3, 5, 250), 50);
+  EXPECT_EQ(GrowthToCome(30, 3, 1000, 250), 2500);
+  EXPECT_EQ(GrowthToCome(-30, 3, 5, 250), 0);
+  EXPECT_EQ(GrowthToCome(30, 0, 5, 250), 0);
+}
+
+TEST(WorkerPool, ANarrowPoolStartsWithTheCostliestAndKeepsToOneWorker) {
+  WorkerPool pool(4, {});
+  std::vector<std::pair<int, Bytes>> runs;
+  for (const Bytes cost : {1, 2, 9, 3})
+    pool.Submit([&, cost](int worker) { runs.emplace_back(worker, cost); }, cost);
+  pool.PutCostliestFirst();
+  pool.SetWidth(1);
+  pool.Run([] {}, kTick);
+  EXPECT_EQ(runs, (std::vector<std::pair<int, Bytes>>{{0, 9}, {0, 1}, {0, 2}, {0, 3}}));
+}
+
+TEST(WorkerPool, AWorkerThatGetsNoConnectionMakesRoomForTheNext) {
+  WorkerPool pool(3, {});
+  int ran_on = -1;
+  pool.Submit([&](int worker) {
+    if (worker < 2) throw TooManyConnections(Reason::kHostUnreachable, "none left");
+    ran_on = worker;
+  });
+  pool.SetWidth(1);
+  pool.Run([] {}, kTick);
+  EXPECT_EQ(ran_on, 2);
 }
 
 TEST(WorkerPool, RunsTheUnitsThatUnitsSubmit) {

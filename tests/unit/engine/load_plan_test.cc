@@ -21,7 +21,7 @@ std::vector<std::string> Deferrable(const std::string& items,
   const std::string create =
       "CREATE TABLE `t` (`id` int, PRIMARY KEY (`id`),\n  " + items + "\n) ENGINE=" + engine;
   std::vector<std::string> definitions;
-  for (const PlainIndex& index : DeferrableIndexes(create, Described()))
+  for (const Index& index : DeferrableIndexes(create, Described()))
     definitions.push_back(index.definition);
   return definitions;
 }
@@ -41,12 +41,48 @@ TEST(DeferrableIndexes, AreThePlainOnesAtTheEnd) {
   EXPECT_THAT(Deferrable(b, "ROCKSDB"), IsEmpty());
 }
 
-TEST(SortBytes, FollowTheColumnsUpToTheTablesSize) {
+TEST(IndexBuildCost, FollowsTheColumnsUpToTheTablesSize) {
   const auto indexes = PlainIndexesIn("(KEY `a` (`a`), KEY `b` (`b,`))");
   ASSERT_EQ(indexes.size(), 2);
-  EXPECT_EQ(SortBytes({indexes[0]}, Described(), {1000, kMiB}), 2 * 1000 * (4 + 8 + 8));
-  EXPECT_EQ(SortBytes({indexes[1]}, Described(), {1000, kMiB}), 2 * 1000 * (4 + 8 + 400));
-  EXPECT_EQ(SortBytes({indexes[1]}, Described(), {1000, 30'000}), 2 * 1000 * (4 + 8 + 30));
+  const auto cost = [](const Index& index, Bytes table_bytes) {
+    return IndexBuildCost(SizesOf({index}, Described()), 1000, table_bytes, {});
+  };
+  EXPECT_EQ(cost(indexes[0], kMiB), 2 * 1000 * (4 + 8 + 8));
+  EXPECT_EQ(cost(indexes[1], kMiB), 2 * 1000 * (4 + 8 + 400));
+  EXPECT_EQ(cost(indexes[1], 30'000), 2 * 1000 * (4 + 8 + 30));
+}
+
+AddedIndexes Added(std::string_view statement) {
+  const Tokens tokens = Tokenize(statement);
+  return IndexesAddedBy(tokens, std::ranges::find(tokens, "d", &Token::text) - tokens.begin());
+}
+
+TEST(IndexesAddedBy, ReadsEachSpellingOfAnIndex) {
+  const AddedIndexes altered =
+      Added("ALTER TABLE d.t\n ADD PRIMARY KEY (`id`),\n ADD KEY `k` (a, `b,`(3)), ADD UNIQUE (a)");
+  EXPECT_TRUE(altered.is_all);
+  ASSERT_EQ(altered.indexes.size(), 3);
+  EXPECT_EQ(altered.indexes[0].name, "PRIMARY");
+  EXPECT_EQ(altered.indexes[1].definition, "KEY `k` (a, `b,`(3))");
+  EXPECT_THAT(altered.indexes[1].columns, ElementsAre("a", "b,"));
+  EXPECT_FALSE(altered.indexes[1].unique);
+  EXPECT_TRUE(altered.indexes[2].unique);
+
+  const AddedIndexes created = Added("CREATE UNIQUE INDEX i USING BTREE ON d.t (a) COMMENT 'x'");
+  EXPECT_TRUE(created.is_all);
+  ASSERT_EQ(created.indexes.size(), 1);
+  EXPECT_EQ(created.indexes[0].definition, "UNIQUE INDEX i USING BTREE (a) COMMENT 'x'");
+}
+
+TEST(IndexesAddedBy, KnowsWhenAStatementDoesMore) {
+  for (const char* other :
+       {"ADD COLUMN c INT", "MODIFY a INT(11)", "ADD FOREIGN KEY (a) REFERENCES p (id)",
+        "ADD CONSTRAINT c CHECK (a > 0)", "ADD KEY ((a + 1))", "ALGORITHM = INPLACE",
+        "ADD c INT UNIQUE DEFAULT (1)", "ADD COLUMN c INT KEY DEFAULT (id)"}) {
+    const AddedIndexes added = Added(std::string("ALTER TABLE d.t ADD KEY (a), ") + other);
+    EXPECT_FALSE(added.is_all) << other;
+    EXPECT_EQ(added.indexes.size(), 1) << other;
+  }
 }
 
 TEST(OrderLoads, LetsTablesTakeTurns) {

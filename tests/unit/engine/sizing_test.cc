@@ -32,6 +32,8 @@ Limits AnyLimits() {
                 .tables = Between(0, 3000)};
   if (Between(0, 1) == 1) limits.server_costs = tidb::TraitsOf({}).costs;
   limits.columns = limits.tables * Between(1, 30);
+  if (Between(0, 1) == 1) limits.table_load = {AnyMemory() / 64 * 4, AnyMemory() / 64};
+  limits.holds_tables = Between(0, 1) == 1;
   if (Between(0, 1) == 1) limits.job_millicores = Between(1, 16'000);
   if (Between(0, 1) == 1) limits.max_threads = static_cast<int>(Between(1, 64));
   return limits;
@@ -69,7 +71,12 @@ RC_GTEST_PROP(Size, FitsBothBudgets, ()) {
             *limits.job_memory);
   RC_ASSERT(plan.session_quota >= limits.server_costs.Session(kind, plan.buffer_bytes));
   RC_ASSERT(plan.threads * plan.session_quota <= plan.server_room);
-  RC_ASSERT(plan.server_room * 4 <= (*limits.server_memory - *limits.server_baseline) * 3);
+  if (IsSmallest(plan) && plan.server_room == limits.server_costs.Session(kind, kMinBuffer)) return;
+  RC_ASSERT((plan.server_room + limits.table_load.value_or(TableLoad()).once / 4 * 3) * 4 <=
+            (*limits.server_memory - *limits.server_baseline) * 3);
+  RC_ASSERT(OpenTablesUse(limits, plan) +
+                plan.threads * limits.server_costs.Session(kind, plan.buffer_bytes) <=
+            plan.server_room);
 }
 
 RC_GTEST_PROP(Size, MoreMemoryNeverGivesASmallerPlan, ()) {
@@ -91,7 +98,7 @@ RC_GTEST_PROP(Size, TheEngineOnlyLowersTheOperatorsPlan, ()) {
   operators.session_quota =
       std::max(operators.session_quota, limits.server_costs.Session(kind, used.buffer_bytes));
   RC_ASSERT(IsWithin(used, operators));
-  RC_ASSERT(used.threads == alone.threads);
+  if (!limits.table_load) RC_ASSERT(used.threads == alone.threads);
 }
 
 RC_GTEST_PROP(Size, ShrinkingReachesTheSmallestPlanStepByStep, ()) {
@@ -105,7 +112,7 @@ RC_GTEST_PROP(Size, ShrinkingReachesTheSmallestPlanStepByStep, ()) {
   }
 }
 
-RC_GTEST_PROP(Size, ARefusalNamesTheLeastLimitThatWouldDo, ()) {
+RC_GTEST_PROP(Size, ARefusalNamesALimitThatWouldDo, ()) {
   const JobKind kind = AnyKind();
   Limits limits = AnyLimits();
   AnyPlan(kind, limits);
@@ -122,7 +129,34 @@ RC_GTEST_PROP(Size, ARefusalNamesTheLeastLimitThatWouldDo, ()) {
   limit = ParseBytes(named.str(1));
   RC_ASSERT(TrySize(kind, limits).has_value());
   *limit -= kMiB;
-  RC_ASSERT(!TrySize(kind, limits).has_value());
+  if (&limit == &limits.job_memory) RC_ASSERT(!TrySize(kind, limits).has_value());
+}
+
+TEST(Size, AServerWithNoRoomGetsOneGentleSessionAndIsToldWhy) {
+  const Plan plan = Size(
+      JobKind::kDump,
+      {.server_memory = 2 * kGiB, .server_baseline = 2153 * kMiB, .server_least = 1300 * kMiB});
+  EXPECT_TRUE(IsSmallest(plan));
+  EXPECT_EQ(plan.limited_by, LimitedBy::kServerMemory);
+  EXPECT_THAT(plan.explanation, HasSubstr("one small statement at a time"));
+}
+
+TEST(Size, TheContainersMeasuredUseNarrowsAndNeverRefuses) {
+  const auto threads = [](Bytes use) {
+    return Size(JobKind::kDump, {.server_memory = kGiB, .server_use = use}).threads;
+  };
+  EXPECT_EQ(threads(0), 8);
+  EXPECT_EQ(threads(kGiB - 40 * kMiB), 3);
+  EXPECT_EQ(threads(2 * kGiB), 1);
+}
+
+TEST(Size, EachSessionPaysForTheTablesThatItKeepsOpen) {
+  Limits limits{.server_memory = 1100 * kMiB, .server_measured = false};
+  limits.table_load = {.once = 200 * kMiB, .per_session = 150 * kMiB};
+  const Plan plan = Size(JobKind::kImport, limits);
+  EXPECT_EQ(plan.threads, 4);
+  EXPECT_THAT(plan.explanation, HasSubstr("150 MiB of open tables each"));
+  EXPECT_THAT(plan.explanation, HasSubstr("cannot be read"));
 }
 
 TEST(Size, SaysWhichLimitDecided) {

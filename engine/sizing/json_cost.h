@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string_view>
+
+#include "engine/base/units.h"
+
+namespace headroom {
+
+// What a server takes to parse one JSON document into a tree. That follows the number of its
+// values and keys, and can be sixty times its size. Pure.
+class JsonCost {
+ public:
+  // The text may come in any number of pieces.
+  void Add(std::string_view text);
+  // The same for SQL, in which a document's quotes may be escaped.
+  void AddLiterals(std::string_view sql);
+
+  Bytes seen() const { return seen_; }
+  // With a rest that is taken to be like what was seen.
+  Bytes Total(Bytes unseen = 0) const;
+
+ private:
+  Bytes seen_ = 0;
+  Bytes nodes_ = 0;
+  bool in_string_ = false;
+  bool escaped_ = false;
+};
+
+}  // namespace headroom
