@@ -90,7 +90,9 @@ class Analyzer {
   // Only on entering danger, so that a server which stays there still gets one table at a time.
   void Watch() {
     const bool was_in_danger = std::exchange(in_danger_, context_.server_in_danger());
-    if (OutOfTime() || (in_danger_ && !was_in_danger)) watchdog_.KillAll();
+    // One that takes no sample would cost no less the next time.
+    const bool samples = options_.histograms || !context_.traits().cheap_small_analyze;
+    if (OutOfTime() || (samples && in_danger_ && !was_in_danger)) watchdog_.KillAll();
     if (WhyNotNow() != nullptr) context_.throttle().Lift();
   }
 

@@ -125,11 +125,12 @@ void BlockWatch::Charge(size_t table, Clock::duration waited) {
                   name.Display()));
   const std::chrono::seconds patience = context_.request().dump.max_block_time;
   if ((waited_[name] += waited) < patience) return;
-  throw Error(Reason::kBlockedOthers,
-              "statements that waited for the dump's lock on {} stalled that table's queries for "
-              "{}, and it was not finished, so the dump gave way; keep migrations and dumps apart, "
-              "or raise maxBlockTime (--max-block-time)",
-              name.Display(), FormatDuration(patience));
+  throw Error(
+      Reason::kBlockedOthers,
+      "statements that waited for the dump's lock on {} stalled that table's queries for "
+      "{}, and it could not be released, so the dump gave way; keep migrations and dumps apart, "
+      "or raise maxBlockTime (--max-block-time)",
+      name.Display(), FormatDuration(patience));
 }
 
 }  // namespace headroom

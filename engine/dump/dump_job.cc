@@ -68,13 +68,13 @@ class DumpJob final : public Job {
     if (already_done_) return;
     RecallShards(context_, *storage_);
     if (shards_are_done_) return Assemble();
+    KeepSnapshot(context_, timestamp_, catalog_.tables);
     // An earlier dump stays until this one is sure to start.
     snapshot_ = OpenSnapshot(context_, catalog_.tables, timestamp_, locks_.get(), [&] {
       catalog_ = ListTables(catalog(), context_.dialect(), TableFilter(request.tables));
       HoldAndDescribe();
       SelectContent();
     });
-    KeepSnapshot(context_, timestamp_, catalog_.tables);
     if (locks_) {
       if (snapshot_.method != Consistency::kNone) RequireNoNewTables(context_, catalog_.tables);
       strays_.Remember(snapshot_);

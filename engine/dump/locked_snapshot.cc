@@ -70,6 +70,7 @@ class SnapshotOpener {
     try {
       while ((threads > 1 || !snapshot_.holder) && std::ssize(snapshot_.sessions) < threads) {
         Session& reader = *snapshot_.sessions.emplace_back(OpenSession());
+        EnableRelease(context_, reader.connection());
         // A table that it cannot get at once is left to the holder.
         if (snapshot_.holder) reader.connection().Execute("SET SESSION lock_wait_timeout = 1");
       }

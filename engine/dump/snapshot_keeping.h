@@ -23,7 +23,7 @@ struct DumpOutlook {
 std::string SnapshotRisk(const SnapshotLife& life, const DumpOutlook& dump);
 
 // Notes that risk. With DumpOptions::holds_snapshot it also leaves a session at `timestamp` in the
-// request's `read_mark`, which comes back by itself after a lost connection. Needs the adopted
+// request's `read_mark`, which comes back by itself after a lost connection. Needs the sized
 // plan, and does nothing for an empty timestamp.
 void KeepSnapshot(JobContext& context, const std::string& timestamp,
                   const std::vector<Table>& tables);

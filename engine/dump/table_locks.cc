@@ -54,11 +54,23 @@ std::vector<size_t> ReadingOrder(const std::vector<Table>& tables) {
   return order;
 }
 
+bool EnableRelease(JobContext& context, Connection& session) {
+  return !context.traits().locking.logging_keeps_locks || !context.costs().logs_rows ||
+         TrySet(session, "sql_log_bin = 0");
+}
+
 TableLocks::TableLocks(JobContext& context)
     : context_(context),
       watch_(context, tables_),
       owned_first_(context.ConnectFirst()),
-      first_(*owned_first_) {
+      first_(*owned_first_),
+      can_release_(EnableRelease(context, first_)) {
+  if (!can_release_) {
+    context.tracker().Note(
+        "The account may not set sql_log_bin, so the server keeps every table locked until the "
+        "dump "
+        "ends; grant it BINLOG ADMIN.");
+  }
   context.server().LimitSilence(first_, kLongestSilence);
   context.server().LimitSilence(context.control(), kLongestSilence);
 }
@@ -275,6 +287,7 @@ void TableLocks::CutTo(size_t height) {
 }
 
 void TableLocks::ReleaseFinished() {
+  if (!can_release_) return;
   const auto is_finished = std::bind_front(&HeldTables::IsFinished, &tables_);
   if (const auto height = stack_.CleanCut(is_finished)) CutTo(*height);
   const Clock::time_point start = Clock::now();

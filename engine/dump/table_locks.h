@@ -23,6 +23,10 @@ namespace headroom {
 // most are released early.
 std::vector<size_t> ReadingOrder(const std::vector<Table>& tables);
 
+// Lets a session, which has begun no transaction, give back locks by a rollback to a savepoint.
+// False if the account may not.
+bool EnableRelease(JobContext& context, Connection& session);
+
 // One thread may use it at a time, apart from tables().
 class TableLocks {
  public:
@@ -84,6 +88,7 @@ class TableLocks {
   bool blocks_ddl_ = false;
   std::unique_ptr<Connection> owned_first_;
   Connection& first_;
+  bool can_release_;
   Connection* early_ = nullptr;  // Whichever holds the tables before the snapshot.
   int64_t redefinitions_ = 0;
   int unvouched_tries_ = 0;

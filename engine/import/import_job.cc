@@ -209,6 +209,7 @@ class ImportJob final : public Job {
         [&](ImportWorker& worker, TableImport& table) {
           SetUpTable(context_, worker, renamer_, table);
           if (table.loaded_at_once) FinishAtOnce(worker, table);
+          Close(worker, table);
           tracker_.Add({.work = kWorkPerTable / 2, .tables = table.loaded_at_once ? 1 : 0});
         });
   }
@@ -217,6 +218,10 @@ class ImportJob final : public Job {
   void FinishAtOnce(ImportWorker& worker, TableImport& table) {
     if (options_.verify == Verification::kCounts && HasRows()) CheckCount(worker, table);
     table.analyzed = TryAnalyzeSmall(context_, worker.session(), table.checkpoint.destination());
+  }
+
+  void Close(ImportWorker& worker, const TableImport& table) {
+    if (table.IsNew()) CloseTable(context_, worker.connection(), table.checkpoint.destination());
   }
 
   bool HasRows() const { return dump_.manifest().content != Content::kSchema; }
@@ -251,7 +256,12 @@ class ImportJob final : public Job {
     };
     if (options_.verify == Verification::kCounts) {
       ForEachTable([&](const TableImport& table) { return is_due(table) && !table.loaded_at_once; },
-                   [&](ImportWorker& worker, TableImport& table) { CheckCount(worker, table); });
+                   [&](ImportWorker& worker, TableImport& table) {
+                     const bool is_last_use =
+                         ClosesTables(context_) && table.Size().bytes <= kSmallToAnalyze;
+                     is_last_use ? FinishAtOnce(worker, table) : CheckCount(worker, table);
+                     Close(worker, table);
+                   });
       return;
     }
     std::vector<const TableImport*> due;

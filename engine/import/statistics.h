@@ -21,6 +21,9 @@ void AnalyzeImported(
     const std::vector<const TableCheckpoint*>& tables,
     const std::function<void(const std::vector<const TableCheckpoint*>&, TableStage)>& advance);
 
+// A larger table is left to the analyzer, which bounds what a server's settings may make it sample.
+inline constexpr Bytes kSmallToAnalyze = 64 * kMiB;
+
 // For a table of few rows. False if it is left to AnalyzeImported(), which explains a failure.
 bool TryAnalyzeSmall(JobContext& context, Session& session, const TableName& table);
 

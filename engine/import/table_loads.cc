@@ -61,6 +61,7 @@ void LoadRows(JobContext& context, ImportCrew& crew, std::deque<TableImport>& ta
     }
     crew.Submit(pool, table, [&](ImportWorker& worker) {
       if (!table.transactional) LoadWholeTable(context, worker, table);
+      if (table.IsNew()) CloseTable(context, worker.connection(), table.checkpoint.destination());
       tracker.Add({.tables = table.counts ? 1 : 0});
     });
   }
@@ -77,8 +78,11 @@ void LoadRows(JobContext& context, ImportCrew& crew, std::deque<TableImport>& ta
         [&, lane = std::move(lane), next = size_t{0}](int index) mutable {
           for (; next < lane.size(); ++next) {
             TableImport& table = tables[lane[next].table];
-            crew.Run(index, table,
-                     [&](ImportWorker& worker) { worker.LoadFile(table, lane[next].file); });
+            crew.Run(index, table, [&](ImportWorker& worker) {
+              worker.LoadFile(table, lane[next].file);
+              if (table.files_left == 1 && table.IsNew())
+                CloseTable(context, worker.connection(), table.checkpoint.destination());
+            });
             if (--table.files_left == 0 && table.counts) tracker.Add({.tables = 1});
           }
         },

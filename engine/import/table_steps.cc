@@ -179,6 +179,22 @@ void SetUpTable(JobContext& context, ImportWorker& worker, const Renamer& rename
   });
 }
 
+bool ClosesTables(const JobContext& context) {
+  return context.plan().Sessions() == 1 && context.knows_server_limit() &&
+         context.costs().table_caches;
+}
+
+// This changes nothing. A file of mysqldump's has it after each table's rows, and so leaves few
+// open.
+void CloseTable(const JobContext& context, Connection& connection, const TableName& table) {
+  if (!ClosesTables(context)) return;
+  try {
+    connection.Execute(fmt::format("ALTER TABLE {} ENABLE KEYS", table.Quoted()));
+  } catch (const SqlError& error) {
+    if (error.ended_connection()) throw;
+  }
+}
+
 void RebaseIds(JobContext& context, ImportWorker& worker, const TableName& table) {
   try {
     context.dialect().RebaseIds(worker.connection(), table);

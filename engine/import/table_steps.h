@@ -37,4 +37,10 @@ void CheckRowCount(JobContext& context, ImportWorker& worker, const TableName& n
 // For a table that cannot roll back: empties it and loads all its files.
 void LoadWholeTable(JobContext& context, ImportWorker& worker, TableImport& table);
 
+// Whether the import is one session on a server of known limit, which then closes its tables.
+bool ClosesTables(const JobContext& context);
+
+// If so, takes a table that the import has made out of the server's cache, where the account may.
+void CloseTable(const JobContext& context, Connection& connection, const TableName& table);
+
 }  // namespace headroom

@@ -210,22 +210,25 @@ void Runner::Create(Entry& entry, const Thing& named) {
   if (session_.IsDone(script_.step())) return;
   NeedDatabase(named.name.database, destination.name.database);
   session_.connection().Execute("USE " + QuoteName(destination.name.database));
-  if (Entry* table = outline_.TableOf(entry)) FinishBeforeTrigger(*table);
+  if (last_made_ != nullptr && ClosesTables(context_)) FinishEarly(*last_made_);
+  if (Entry* table = outline_.TableOf(entry)) FinishEarly(*table);
   Change(destination, sql, false);
+  if (!named.kind) last_made_ = &entry;
 }
 
-// Opening the table later would have the server parse its triggers and keep them in memory, which
-// the file itself never asks of it. A large table is left to the analyzer, which bounds its sample.
-void Runner::FinishBeforeTrigger(Entry& table) {
-  constexpr Bytes kLargeTable = 64 * kMiB;
-  if (is_pipe_ || table.counted || !table.EndsAsTable() || table.changed_at > script_.step() ||
-      outline_.fires_triggers() || table.size.bytes > kLargeTable) {
+// Counts and analyzes a table that the file is done with. Opening it later would have the server
+// keep it in memory with its triggers, which the file itself never asks of it.
+void Runner::FinishEarly(Entry& table) {
+  if (is_pipe_ || table.counted || !table.EndsAsTable() || table.changed_at >= script_.step() ||
+      outline_.fires_triggers() || table.size.bytes > kSmallToAnalyze) {
     return;
   }
   session_.Adopt(script_.settings().values());
   CheckRows(context_, session_.worker(), outline_, table);
   table.counted = true;
   table.analyzed = TryAnalyzeSmall(context_, session_.worker().session(), table.destination.name);
+  if (table.fate == Fate::kMake)
+    CloseTable(context_, session_.connection(), table.destination.name);
 }
 
 void CheckRows(JobContext& context, ImportWorker& worker, const Outline& outline,

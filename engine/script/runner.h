@@ -49,7 +49,7 @@ class Runner {
   void HandleDatabase();
   void Handle(Entry& entry, const Thing& named);
   void Create(Entry& entry, const Thing& named);
-  void FinishBeforeTrigger(Entry& table);
+  void FinishEarly(Entry& table);
   void DropMade();
   void DropAll(const std::vector<Thing>& made);
   void Alter(const Entry& entry, const Thing& named);
@@ -69,6 +69,7 @@ class Runner {
   Script script_;
   ScriptSession session_;
   RowLoader loader_;
+  Entry* last_made_ = nullptr;  // Of the tables.
   bool renames_checked_ = false;
   bool held_ = false;  // The script's statement has not been handled yet.
 

@@ -62,6 +62,8 @@ struct Locking {
   std::string block_ddl;  // On the whole server, with no effect on queries. It may be empty.
   std::string unblock_ddl;
   bool can_lock_without_waiting = false;
+  // A rollback to a savepoint gives back no lock while the session could write to the binary log.
+  bool logging_keeps_locks = false;
   bool snapshot_knows_position = false;  // In the binary log.
 };
 

@@ -38,6 +38,7 @@ class MariadbDialect final : public Dialect {
                  .locking = {.probe =
                                  "SET STATEMENT lock_wait_timeout = 0 FOR SELECT 1 FROM {} LIMIT 0",
                              .can_lock_without_waiting = true,
+                             .logging_keeps_locks = true,
                              .snapshot_knows_position = true},
                  .sequences = true,
                  .staleness_grant = "SELECT on mysql.innodb_table_stats"}) {}

@@ -3,8 +3,9 @@
 import pytest
 
 from support import samples
+from support.flavors import MARIADB
 from support.gate import GATED, closed_gate, wait_at_gate
-from support.headroom import Running, account, headroom, through
+from support.headroom import Account, Running, account, headroom, through
 from support.proxy import relaying
 from support.rows import assert_same, fingerprint
 from support.servers import Server
@@ -23,6 +24,21 @@ def test_finished_tables_are_released_and_nothing_is_logged_beside_a_binary_log(
         with running:
             running.result().succeeded()
         assert server.query("SHOW BINARY LOGS") == logged
+
+
+def test_a_dump_that_cannot_release_a_table_gives_way_for_it(dump):
+    with Server(MARIADB, "--log-bin=binlog", "--server-id=1") as server:
+        samples.shop(server)
+        options = ["-B", "shop", "-o", dump, *GATED, "--max-block-time=2s", "--max-attempts=1"]
+        with (
+            account(server, "SELECT, LOCK TABLES ON shop.*") as user,
+            closed_gate(server),
+            Running("dump", user, *options) as running,
+        ):
+            wait_at_gate(server)
+            server.execute("SET lock_wait_timeout = 20", "TRUNCATE shop.log")
+            result = running.result().failed("BlockedOthers", "shop.log", status=75)
+    assert "BINLOG ADMIN" in result.notes
 
 
 def test_tables_without_savepoints_are_released_too(mariadb, dump):
@@ -62,7 +78,8 @@ def test_the_moment_in_which_no_session_holds_the_tables(server, dump, interlope
         account(server, "SELECT ON shop.*") as user,
         relaying(server, cut_in) as port,
     ):
-        headroom("dump", None, *through(port, server).arguments[:-1], "worker", *options, env=user.env).succeeded()
+        proxied = Account([*through(port, server).arguments[:-1], "worker"], user.env)
+        headroom("dump", proxied, *options).succeeded()
     assert not statements
     headroom("import", server, "-i", dump, *TO_COPY).succeeded()
     if interloper == "swap":  # It began again, after the swap.

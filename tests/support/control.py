@@ -26,10 +26,10 @@ class Clients:
     login: Login
     database: str
 
-    def dump(self, file: Path, *, snapshot: bool = True) -> None:
+    def dump(self, file: Path, *, snapshot: bool = True, triggers: bool = True) -> None:
         """A snapshot takes savepoints that TiDB does not keep. It reads the same without one."""
         name = "mariadb-dump" if self.flavor == MARIADB else "mysqldump"
-        options = ["--no-tablespaces", f"--result-file={file}"]
+        options = ["--no-tablespaces", f"--result-file={file}", f"--triggers={triggers:d}"]
         options.append("--single-transaction" if snapshot else "--skip-lock-tables")
         run([*self._command(name), *options, self.database], env=self.login.env)
 

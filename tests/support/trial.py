@@ -133,7 +133,9 @@ class Trial:
         tidb = isinstance(self.source, Tidb)
         work: dict[Job, Callable[[], None]] = {
             "import": lambda: clients.load(self.script),
-            "dump": lambda: clients.dump(self.folder / "control.sql", snapshot=not tidb),
+            "dump": lambda: clients.dump(
+                self.folder / "control.sql", snapshot=not tidb, triggers=self.access != "reader"
+            ),
             "analyze": lambda: clients.analyze(self.shape.tables),
         }
         try:

@@ -93,7 +93,7 @@ def test_too_little_room_names_the_limit_that_would_do(build, dump):
             ]
             return headroom("import", tidb, *options)
 
-        load(200).failed("MemoryLimitTooSmall")
+        load(80).failed("MemoryLimitTooSmall")
         plan = headroom("plan", tidb, "--server-memory-limit", "9Gi").stdout
         holds = int(re.findall(r"idle use is about (\d+) MiB", plan)[0])
         refused = load(holds + 220).failed("AnalyzeFailed", "no rows were loaded", "copy.t")
