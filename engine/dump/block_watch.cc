@@ -54,6 +54,8 @@ void BlockWatch::Reconnect() {
   try {
     connection_ = context_.server().Connect(kMiB, context_.stop());
     context_.server().LimitSilence(*connection_, kLongestSilence);
+  } catch (const TooManyConnections& error) {
+    context_.Abort(error);  // They may all be waiting behind the dump.
   } catch (const Error& error) {
     spdlog::debug("Cannot look for DDL that waits: {}", error.what());
   }

@@ -138,7 +138,8 @@ std::optional<size_t> TableLocks::HoldEach() {
   early.Execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
   early.Execute("START TRANSACTION READ ONLY");
   for (size_t table = 0; table < list_->size(); ++table) {
-    if (!TryHold(early, table, /*opens=*/false)) return table;
+    // The count cannot vouch for DDL that waits already, and only opening a table queues behind it.
+    if (!TryHold(early, table, /*opens=*/early_ == &first_)) return table;
   }
   return std::nullopt;
 }
@@ -288,6 +289,10 @@ void TableLocks::CutTo(size_t height) {
 
 void TableLocks::ReleaseFinished() {
   if (!can_release_) return;
+  // A user's condition may read any table, and would take its lock again unwatched.
+  for (size_t table = 0; !context_.request().dump.where.empty() && table < list_->size(); ++table) {
+    if (Contains(ToLower((*list_)[table].where), "select") && !tables_.IsFinished(table)) return;
+  }
   const auto is_finished = std::bind_front(&HeldTables::IsFinished, &tables_);
   if (const auto height = stack_.CleanCut(is_finished)) CutTo(*height);
   const Clock::time_point start = Clock::now();

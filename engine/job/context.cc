@@ -73,6 +73,7 @@ std::shared_ptr<Connection> JobContext::ConnectAside(const std::stop_token& stop
               try {
                 server_.Reset(*control);
                 SetControlQuota(*control);
+                if (limits_.holds_tables) server_.LimitSilence(*control, kLongestSilence);
               } catch (const Error& error) {
                 Abort(error);
               }

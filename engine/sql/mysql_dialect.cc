@@ -53,9 +53,15 @@ class MysqlDialect final : public Dialect {
            InnodbBuffers(connection, /*filled=*/false);
   }
 
+  // Its log buffer takes memory only as it is written to. The first gigabytes of its pool need more
+  // bookkeeping than the rest.
   Bytes SettledMemory(Connection& connection) const override {
-    return (IsInstrumented(connection) ? 300 * kMiB : 70 * kMiB) +
-           InnodbBuffers(connection, /*filled=*/true);
+    const Bytes unwritten = connection.Integer("SELECT @@innodb_log_buffer_size") -
+                            connection.Integer("SHOW GLOBAL STATUS LIKE 'Innodb_os_log_written'");
+    const Bytes pool = connection.Integer("SELECT @@innodb_buffer_pool_size");
+    return (IsInstrumented(connection) ? 284 * kMiB : 60 * kMiB) +
+           InnodbBuffers(connection, /*filled=*/true) - std::max<Bytes>(unwritten, 0) +
+           std::min(pool / 14, 128 * kMiB);
   }
 
   // Only what has been allocated beyond an idle server's counts, since the buffers are reserved

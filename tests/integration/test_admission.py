@@ -11,10 +11,9 @@ from support.neighbours import statements_logged
 from support.rows import assert_same
 from support.servers import Server
 
-
 # In MiB. The first is less than the server holds. The second holds it, but no wide row besides.
-TOO_SMALL = {MYSQL: 200, MARIADB: 65}
-TIGHT = {MYSQL: 420, MARIADB: 110}
+TOO_SMALL = {MYSQL: 150, MARIADB: 65}
+TIGHT = {MYSQL: 350, MARIADB: 110}
 
 
 def told(mebibytes):

@@ -41,6 +41,16 @@ def test_a_dump_that_cannot_release_a_table_gives_way_for_it(dump):
     assert "BINLOG ADMIN" in result.notes
 
 
+def test_a_table_that_a_condition_reads_is_held_until_that_is_done(server, dump):
+    samples.shop(server)
+    where = ["--table-where", "shop.customers:id NOT IN (SELECT -1 - n FROM shop.log)"]
+    options = ["-B", "shop", "-o", dump, *GATED, *where, "--max-block-time=2s", "--max-attempts=1"]
+    with closed_gate(server), Running("dump", server, *options) as running:
+        wait_at_gate(server)
+        server.execute("SET lock_wait_timeout = 20", "TRUNCATE shop.log")
+        running.result().failed("BlockedOthers", "shop.log", status=75)
+
+
 def test_tables_without_savepoints_are_released_too(mariadb, dump):
     samples.shop(mariadb)
     mariadb.execute(*(f"CREATE TABLE shop.aria{n} ENGINE = Aria SELECT {n} n" for n in range(3)))

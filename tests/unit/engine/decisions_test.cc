@@ -91,7 +91,8 @@ Cut CutRows(const std::vector<Bytes>& widths, bool table_ended) {
 }
 
 auto IsSegment(const char* condition, Bytes widest_row, Bytes widest_scanned) {
-  return testing::FieldsAre(condition, widest_row, widest_row, widest_scanned, testing::_, 0);
+  return testing::FieldsAre(condition, widest_row, widest_row, widest_scanned, testing::_, 0,
+                            false);
 }
 
 TEST(RangeCutter, KeepsWideRowsApartAndChargesTheRowAfterARange) {
