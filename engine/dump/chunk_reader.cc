@@ -83,6 +83,7 @@ void ChunkReader::CopySlices(const Selection& rows, Bytes longest_value) {
   size_t field = 0;
   int64_t slice = 0;
   session_.connection().Query(SlicesQuery(rows, longest_value, slice_bytes_), [&](const Row& row) {
+    if (row.size() < kSliceSmallColumns) ThrowChanged(table_);
     if (!std::exchange(in_row, true)) {
       sink_.BeginRow();
       column = 0;

@@ -60,6 +60,9 @@ std::unique_ptr<Connection> JobContext::ConnectFirst() {
   if (!costs().table_caches) return nullptr;
   auto connection = server_.Connect(SessionPacket(kMaxBuffer), stop());
   connection->CountAsWork(true);
+  // The catalog may need more than a quota of the user's, which the Session then puts back.
+  if (server_.IsSetByUser(traits().quota_variable))
+    connection->Execute(fmt::format("SET @headroom_quota = @@{}", traits().quota_variable));
   SetControlQuota(*connection);
   return connection;
 }

@@ -16,6 +16,11 @@ Session::Session(JobContext& context, std::unique_ptr<Connection> first)
                                                    context.stop())),
       id_(connection_->Integer("SELECT CONNECTION_ID()")) {
   connection_->CountAsWork(true);
+  if (const std::string& quota = context.traits().quota_variable;
+      context.costs().table_caches && context.server().IsSetByUser(quota)) {
+    connection_->Execute(
+        fmt::format("SET SESSION {0} = CAST(IFNULL(@headroom_quota, @@{0}) AS UNSIGNED)", quota));
+  }
   SetQuota(context.plan().session_quota);
   context.server_memory().Follow(id_);
 }

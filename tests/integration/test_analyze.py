@@ -8,7 +8,7 @@ from support import samples, workloads
 from support.environment import MIB
 from support.flavors import MARIADB, MYSQL
 from support.headroom import Running, headroom, through
-from support.limited import limit_asked_for, size
+from support.limited import idle_use, size
 from support.neighbours import memory_taken, sessions_in, statements_logged
 from support.processes import wait_until
 from support.proxy import relaying
@@ -132,7 +132,7 @@ def test_an_engine_without_statistics_is_named_and_fails_nothing(server):
 def test_a_server_near_its_limit_has_the_statement_killed_and_retried_smaller(server):
     drifted(server, a=50)
     options = ["-B", "stats", "--histograms", "--server-memory-limit"]
-    limit = limit_asked_for(headroom("analyze", server, *options, "64Mi")) + 200
+    limit = idle_use(server) + 220
     with server.connect() as lock:
         lock.cursor().execute("LOCK TABLES stats.a WRITE")
         with Running("analyze", server, *options, f"{limit}Mi") as running:
@@ -168,7 +168,7 @@ def test_histograms_of_a_broad_table_stay_within_the_servers_room(broad):
     # Left to these defaults, the server would hold every value of the table.
     greedy = {MYSQL: "--histogram-generation-max-mem-size=4G", MARIADB: "--max-heap-table-size=1G"}
     options = ["--histograms", "--server-memory-limit"]
-    limit = limit_asked_for(headroom("analyze", broad, *options, "64Mi")) + 40
+    limit = idle_use(broad) + 60
     broad.restart(greedy[broad.flavor], memory_limit=limit * MIB)
     broad.query("SELECT MAX(c0) FROM broad.t")  # Fills the buffer pool.
     with broad.cgroup.sampling() as used:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from support.cgroups import Cgroup
 from support.environment import MIB
-from support.headroom import Login, Result, command
+from support.headroom import Login, Result, command, headroom
 
 _UNITS = {"Ki": 1 << 10, "Mi": MIB, "Gi": 1 << 30}
 
@@ -33,6 +33,12 @@ def within(mebibytes: int, verb: str, login: Login, *arguments: str | Path) -> L
 def size(quantity: str) -> int:
     """The bytes in a quantity such as "96Mi"."""
     return int(quantity[:-2]) * _UNITS[quantity[-2:]]
+
+
+def idle_use(login: Login) -> int:
+    """The MiB that a plan takes the server to hold when it is idle."""
+    plan = headroom("plan", login, "--server-memory-limit", "64Gi").stdout
+    return int(re.findall(r"idle use is about (\d+) MiB", plan)[0])
 
 
 def limit_asked_for(result: Result) -> int:

@@ -7,7 +7,7 @@ import pytest
 
 from support import samples, workloads
 from support.headroom import Running, account, headroom, through
-from support.limited import limit_asked_for
+from support.limited import idle_use, limit_asked_for
 from support.proxy import Refusal, relaying
 from support.statistics import analyzed_columns, assert_estimate_is_close, stored_sample
 from support.tidb import Tidb
@@ -94,9 +94,9 @@ def test_too_little_room_names_the_limit_that_would_do(build, dump):
             return headroom("import", tidb, *options)
 
         load(80).failed("MemoryLimitTooSmall")
-        plan = headroom("plan", tidb, "--server-memory-limit", "9Gi").stdout
-        holds = int(re.findall(r"idle use is about (\d+) MiB", plan)[0])
-        refused = load(holds + 220).failed("AnalyzeFailed", "no rows were loaded", "copy.t")
+        refused = load(idle_use(tidb) + 220).failed(
+            "AnalyzeFailed", "no rows were loaded", "copy.t"
+        )
         assert tidb.value("SELECT COUNT(*) FROM copy.t") == 0
         # What the server holds moves between two runs, and its embedded store grows with a load.
         tidb.limit_to(enough := limit_asked_for(refused) + 300)

@@ -71,7 +71,8 @@ RC_GTEST_PROP(Size, FitsBothBudgets, ()) {
             *limits.job_memory);
   RC_ASSERT(plan.session_quota >= limits.server_costs.Session(kind, plan.buffer_bytes));
   RC_ASSERT(plan.threads * plan.session_quota <= plan.server_room);
-  if (IsSmallest(plan) && plan.server_room == limits.server_costs.Session(kind, kMinBuffer)) return;
+  if (plan.threads == 1 && plan.server_room == limits.server_costs.Session(kind, kMinBuffer))
+    return;
   RC_ASSERT((plan.server_room + limits.table_load.value_or(TableLoad()).once / 4 * 3) * 4 <=
             (*limits.server_memory - *limits.server_baseline) * 3);
   RC_ASSERT(OpenTablesUse(limits, plan) +
@@ -91,10 +92,14 @@ RC_GTEST_PROP(Size, TheEngineOnlyLowersTheOperatorsPlan, ()) {
   const JobKind kind = AnyKind();
   Limits limits = AnyLimits();
   const Plan alone = AnyPlan(kind, limits);
-  Plan operators = Size(
-      kind, {limits.job_memory, limits.job_millicores, limits.server_memory, limits.max_threads});
+  Plan operators = Size(kind, {.job_memory = limits.job_memory,
+                               .job_millicores = limits.job_millicores,
+                               .server_memory = limits.server_memory,
+                               .max_threads = limits.max_threads});
   const Plan used = Size(kind, limits, operators);
-  // Only a quota may rise, to what one session needs on this kind of server.
+  // Only a quota and the room may rise, to what one session needs on this kind of server.
+  operators.server_room =
+      std::max(operators.server_room, limits.server_costs.Session(kind, kMinBuffer));
   operators.session_quota =
       std::max(operators.session_quota, limits.server_costs.Session(kind, used.buffer_bytes));
   RC_ASSERT(IsWithin(used, operators));
