@@ -19,7 +19,8 @@ std::optional<size_t> LockStack::CleanCut(const IsFinished& is_finished) const {
 std::optional<size_t> LockStack::FullCut(const IsFinished& is_finished) const {
   const auto lowest = std::ranges::find_if(tables_, is_finished);
   if (lowest == tables_.end()) return std::nullopt;
-  const auto above = std::ranges::upper_bound(marks_, size_t(lowest - tables_.begin()));
+  const auto above =
+      std::ranges::upper_bound(marks_, static_cast<size_t>(lowest - tables_.begin()));
   return above == marks_.begin() ? std::nullopt : std::optional(*std::prev(above));
 }
 

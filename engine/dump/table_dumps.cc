@@ -381,8 +381,8 @@ bool WriteDefinition(JobContext& context, Connection& connection, PackedWriter& 
 
 bool DumpTables(JobContext& context, Storage& storage, Journal& journal, Snapshot snapshot,
                 TableWork work, const Tracker::Advance& elsewhere) {
-  return DumpScheduler(context, storage, journal, std::move(snapshot), work.tables)
-      .Run(std::move(work), elsewhere);
+  DumpScheduler scheduler(context, storage, journal, std::move(snapshot), work.tables);
+  return scheduler.Run(std::move(work), elsewhere);
 }
 
 }  // namespace headroom

@@ -212,8 +212,8 @@ TableLocks::Taken TableLocks::BeginHandOver(Connection& holder, bool some) {
   if (is_unguarded) early_ = nullptr;
   const std::vector<size_t> order = ReadingOrder(tables);
   to_take_.assign(order.rbegin(), order.rend());
-  std::ranges::stable_partition(to_take_,
-                                [&](size_t table) { return tables[table].transactional; });
+  std::stable_partition(to_take_.begin(), to_take_.end(),
+                        [&](size_t table) { return tables[table].transactional; });
   Mark();
 
   Taken taken;

@@ -106,7 +106,7 @@ AddedIndexes IndexesAddedBy(const Tokens& statement, size_t name_at) {
     // CREATE UNIQUE INDEX i ON t (c) is read as ADD UNIQUE INDEX i (c).
     Tokens& clause = clauses.front();
     clause.insert(clause.begin(), statement.begin(),
-                  statement.begin() + std::ptrdiff_t(name_at) - 1);
+                  statement.begin() + static_cast<std::ptrdiff_t>(name_at) - 1);
     clause.front().text = "ADD";
   }
   AddedIndexes added{.is_all = std::ranges::none_of(statement, [](const Token& token) {

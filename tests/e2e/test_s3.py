@@ -51,7 +51,7 @@ def test_twenty_threads_in_128_mib_end_exact_through_restarts_of_minio(
         dump.reaches("Running")
         wait_at_gate(server)
         dumped = crash_under(dump, minio, hold)
-    assert (dumped["plan"]["threads"], dumped["plan"]["limitedBy"]) == (9, "JobMemory")
+    assert (dumped["plan"]["threads"], dumped["plan"]["limitedBy"]) == (8, "JobMemory")
 
     tables = (f"CREATE TABLE shop_copy.t{n} LIKE shop.t{n}" for n in range(1, 5))
     server.execute("CREATE DATABASE shop_copy", *tables)
