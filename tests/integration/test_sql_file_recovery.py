@@ -178,7 +178,8 @@ def test_four_gigabytes_fit_in_64_mib_and_resume(full, file):
         assert not full or file.stat().st_size > 4096 * MIB
         options = ["-i", file, "--rename", "shop=copy"]
         with Running("import", server, *options, "--memory-limit", "64Mi") as running:
-            wait_until(lambda: done_rows(server) > rows // 4, "a quarter of the rows", 1800)
+            # The position also counts the statements before the rows.
+            wait_until(lambda: done_rows(server) > rows // 4 + 50, "a quarter of the rows", 1800)
             running.process.kill()
         assert rows // 4 < loaded(server) < rows
         within(64, "import", server, *options).succeeded()
