@@ -5,7 +5,7 @@ shapes have to run in minutes.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from random import Random
 from typing import Literal
@@ -270,12 +270,10 @@ def generate(seed: int, kind: Kind) -> Shape:
     return Shape(groups, _settings(dice), dice.choice(["root", "root", "owner", "reader"]))
 
 
-def seeds(in_full: int, by_default: int) -> list[object]:
-    """Parameters for a test. They start at HEADROOM_FIRST_SEED, or at 0."""
+def seeds(in_full: int, by_default: Sequence[int] = ()) -> list[object]:
+    """Parameters for a test. Those of --full start at HEADROOM_FIRST_SEED, or at 0."""
     first = int(os.environ.get("HEADROOM_FIRST_SEED", "0"))
     return [
-        pytest.param(
-            first + n, id=f"seed{first + n:04}", marks=[pytest.mark.full] * (n >= by_default)
-        )
-        for n in range(in_full)
+        pytest.param(seed, id=f"seed{seed:04}", marks=[pytest.mark.full] * (seed not in by_default))
+        for seed in sorted({*range(first, first + in_full), *by_default})
     ]

@@ -8,7 +8,7 @@ from support.trial import TidbTrial
 pytestmark = pytest.mark.memory
 
 
-@pytest.mark.parametrize("seed", seeds(in_full=20, by_default=0))
+@pytest.mark.parametrize("seed", seeds(in_full=20))
 def test_a_tenth_more_than_the_control_is_enough(build, seed, tmp_path):
     shape = generate(seed, "tidb")
     print(f"\n{build}, seed {seed}: {shape}")
