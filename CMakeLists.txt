@@ -9,6 +9,15 @@ endif()
 option(HEADROOM_OPERATOR "Build headroom-operator" ON)
 option(HEADROOM_TESTS "Build the unit tests" ON)
 
+# Most of the compiler's time goes to libraries' templates, so each target is one translation unit.
+# Private names must therefore be unique within a layer.
+option(CMAKE_UNITY_BUILD "Compile each target's sources together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC takes each source that a unity file includes for a header, which many units might share.
+  add_compile_options(-Wno-subobject-linkage)
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -18,6 +27,17 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
                     -Wno-missing-field-initializers)
 
+# The programs read files and answers that others wrote, so they are built as Debian hardens its
+# own. The sanitizers do their own checking, which these would hide.
+add_compile_options(-fPIE)
+add_link_options(-pie)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  add_compile_options(-fstack-protector-strong -fstack-clash-protection
+                      "$<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=3>")
+  add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack)
+endif()
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
@@ -26,14 +46,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
-# headroom_library(NAME SOURCES file... [PUBLIC target...] [PRIVATE target...])
-# Includes are written from the repository's root; the targets say who may use whom.
-function(headroom_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
-  add_library(${name} STATIC ${arg_SOURCES})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
-endfunction()
+include(cmake/layers.cmake)
 
 add_compile_definitions(HEADROOM_VERSION="${PROJECT_VERSION}")
 

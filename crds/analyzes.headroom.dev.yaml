@@ -82,19 +82,6 @@ spec:
             type: object
             required:
             - database
-            x-kubernetes-validations:
-            - rule: has(self.tables) == has(oldSelf.tables)
-              fieldPath: .tables
-              message: cannot change; create a new resource
-            - rule: has(self.sessionVariables) == has(oldSelf.sessionVariables)
-              fieldPath: .sessionVariables
-              message: cannot change; create a new resource
-            - rule: has(self.staleOnly) == has(oldSelf.staleOnly)
-              fieldPath: .staleOnly
-              message: cannot change; create a new resource
-            - rule: has(self.histograms) == has(oldSelf.histograms)
-              fieldPath: .histograms
-              message: cannot change; create a new resource
             properties:
               database:
                 description: The server, how to log in, and where to find its memory limit.
@@ -579,28 +566,6 @@ spec:
                         description: As in a pod's spec. It is checked when the Job is created.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
-              staleOnly:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: Analyze only tables whose statistics are stale, the worst first.
-                type: boolean
-              histograms:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: Also build histograms of the columns.
-                type: boolean
-              maxDuration:
-                type: string
-                maxLength: 20
-                x-kubernetes-validations:
-                - rule: self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') &&
-                    self.matches('[1-9]')
-                  message: must be a duration in days and whole hours, minutes and seconds, such as 90s,
-                    1h30m or 30d
-                description: How long an attempt may go on analyzing, such as 90s or 1h30m. By default
-                  without end.
               window:
                 description: The hours of each day in which work may start. One that ends before it starts
                   spans midnight.
@@ -627,6 +592,41 @@ spec:
                     maxLength: 64
                     pattern: ^[A-Za-z][-+_A-Za-z0-9]*(/[-+_A-Za-z0-9]+)*$
                     description: Such as Europe/Berlin. Default UTC.
+              staleOnly:
+                description: Analyze only tables whose statistics are stale, the worst first.
+                type: boolean
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              histograms:
+                description: Also build histograms of the columns.
+                type: boolean
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              maxDuration:
+                type: string
+                maxLength: 20
+                x-kubernetes-validations:
+                - rule: self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') &&
+                    self.matches('[1-9]')
+                  message: must be a duration in days and whole hours, minutes and seconds, such as 90s,
+                    1h30m or 30d
+                description: How long an attempt may go on analyzing, such as 90s or 1h30m. By default
+                  without end.
+            x-kubernetes-validations:
+            - rule: has(self.tables) == has(oldSelf.tables)
+              message: cannot change; create a new resource
+              fieldPath: .tables
+            - rule: has(self.sessionVariables) == has(oldSelf.sessionVariables)
+              message: cannot change; create a new resource
+              fieldPath: .sessionVariables
+            - rule: has(self.staleOnly) == has(oldSelf.staleOnly)
+              message: cannot change; create a new resource
+              fieldPath: .staleOnly
+            - rule: has(self.histograms) == has(oldSelf.histograms)
+              message: cannot change; create a new resource
+              fieldPath: .histograms
           status:
             description: What the operator has observed and decided. More values may be added to any list
               of values here.

@@ -83,37 +83,6 @@ spec:
             required:
             - database
             - to
-            x-kubernetes-validations:
-            - rule: has(self.tables) == has(oldSelf.tables)
-              fieldPath: .tables
-              message: cannot change; create a new resource
-            - rule: has(self.sessionVariables) == has(oldSelf.sessionVariables)
-              fieldPath: .sessionVariables
-              message: cannot change; create a new resource
-            - rule: has(self.format) == has(oldSelf.format)
-              fieldPath: .format
-              message: cannot change; create a new resource
-            - rule: has(self.compression) == has(oldSelf.compression)
-              fieldPath: .compression
-              message: cannot change; create a new resource
-            - rule: has(self.snapshot) == has(oldSelf.snapshot)
-              fieldPath: .snapshot
-              message: cannot change; create a new resource
-            - rule: has(self.consistency) == has(oldSelf.consistency)
-              fieldPath: .consistency
-              message: cannot change; create a new resource
-            - rule: has(self.content) == has(oldSelf.content)
-              fieldPath: .content
-              message: cannot change; create a new resource
-            - rule: has(self.where) == has(oldSelf.where)
-              fieldPath: .where
-              message: cannot change; create a new resource
-            - rule: has(self.users) == has(oldSelf.users)
-              fieldPath: .users
-              message: cannot change; create a new resource
-            - rule: has(self.runID) == has(oldSelf.runID)
-              fieldPath: .runID
-              message: cannot change; create a new resource
             properties:
               database:
                 description: The server, how to log in, and where to find its memory limit.
@@ -772,61 +741,16 @@ spec:
                         type: string
                         minLength: 1
                         maxLength: 64
-              format:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: Format of the data files. Default sql.
-                type: string
-                enum:
-                - sql
-                - csv
-              compression:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: Compression of the data files. Default zstd.
-                type: string
-                enum:
-                - zstd
-                - gzip
-                - none
-              consistency:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: How all threads come to see one snapshot. The default, auto, picks what suits
-                  the server and the account.
-                type: string
-                enum:
-                - auto
-                - flush
-                - lock
-                - snapshot
-                - none
               snapshot:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 description: On TiDB, the moment to read at, as a quoted TSO or a time in UTC such as
                   "2026-01-31 08:00:00". By default the start of the dump.
                 type: string
                 maxLength: 24
                 pattern: ^([0-9]{1,19}|[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,3})?Z?)$
-              content:
                 x-kubernetes-validations:
                 - rule: self == oldSelf
                   message: cannot change; create a new resource
-                description: Definitions and rows, definitions alone, or rows alone. Default All.
-                type: string
-                enum:
-                - All
-                - Schema
-                - Data
               where:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 description: Conditions on rows. A row is dumped if it meets that of every rule which
                   matches its table.
                 type: array
@@ -847,12 +771,66 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 4096
-              users:
                 x-kubernetes-validations:
                 - rule: self == oldSelf
                   message: cannot change; create a new resource
+              runID:
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+                description: With the namespace and name, identifies the run. A recreated resource with
+                  the same three resumes the run, or finds it done.
+                type: string
+                minLength: 1
+                maxLength: 128
+              format:
+                description: Format of the data files. Default sql.
+                type: string
+                enum:
+                - sql
+                - csv
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              compression:
+                description: Compression of the data files. Default zstd.
+                type: string
+                enum:
+                - zstd
+                - gzip
+                - none
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              consistency:
+                description: How all threads come to see one snapshot. The default, auto, picks what suits
+                  the server and the account.
+                type: string
+                enum:
+                - auto
+                - flush
+                - lock
+                - snapshot
+                - none
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              content:
+                description: Definitions and rows, definitions alone, or rows alone. Default All.
+                type: string
+                enum:
+                - All
+                - Schema
+                - Data
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              users:
                 description: Also dump every account, with its grants and its password's hash.
                 type: boolean
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
               maxBlockTime:
                 type: string
                 maxLength: 20
@@ -863,15 +841,37 @@ spec:
                     1h30m or 30d
                 description: How long DDL that waits for the dump may stall a table before the dump gives
                   way and starts again. Default 10s.
-              runID:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: With the namespace and name, identifies the run. A recreated resource with
-                  the same three resumes the run, or finds it done.
-                type: string
-                minLength: 1
-                maxLength: 128
+            x-kubernetes-validations:
+            - rule: has(self.tables) == has(oldSelf.tables)
+              message: cannot change; create a new resource
+              fieldPath: .tables
+            - rule: has(self.sessionVariables) == has(oldSelf.sessionVariables)
+              message: cannot change; create a new resource
+              fieldPath: .sessionVariables
+            - rule: has(self.snapshot) == has(oldSelf.snapshot)
+              message: cannot change; create a new resource
+              fieldPath: .snapshot
+            - rule: has(self.where) == has(oldSelf.where)
+              message: cannot change; create a new resource
+              fieldPath: .where
+            - rule: has(self.runID) == has(oldSelf.runID)
+              message: cannot change; create a new resource
+              fieldPath: .runID
+            - rule: has(self.format) == has(oldSelf.format)
+              message: cannot change; create a new resource
+              fieldPath: .format
+            - rule: has(self.compression) == has(oldSelf.compression)
+              message: cannot change; create a new resource
+              fieldPath: .compression
+            - rule: has(self.consistency) == has(oldSelf.consistency)
+              message: cannot change; create a new resource
+              fieldPath: .consistency
+            - rule: has(self.content) == has(oldSelf.content)
+              message: cannot change; create a new resource
+              fieldPath: .content
+            - rule: has(self.users) == has(oldSelf.users)
+              message: cannot change; create a new resource
+              fieldPath: .users
           status:
             description: What the operator has observed and decided. More values may be added to any list
               of values here.

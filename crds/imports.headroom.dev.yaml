@@ -85,47 +85,50 @@ spec:
             - from
             x-kubernetes-validations:
             - rule: has(self.tables) == has(oldSelf.tables)
+              message: cannot change; create a new resource
               fieldPath: .tables
-              message: cannot change; create a new resource
             - rule: has(self.sessionVariables) == has(oldSelf.sessionVariables)
+              message: cannot change; create a new resource
               fieldPath: .sessionVariables
-              message: cannot change; create a new resource
             - rule: has(self.rename) == has(oldSelf.rename)
+              message: cannot change; create a new resource
               fieldPath: .rename
-              message: cannot change; create a new resource
-            - rule: has(self.ifExists) == has(oldSelf.ifExists)
-              fieldPath: .ifExists
-              message: cannot change; create a new resource
-            - rule: has(self.definers) == has(oldSelf.definers)
-              fieldPath: .definers
-              message: cannot change; create a new resource
-            - rule: has(self.enableEvents) == has(oldSelf.enableEvents)
-              fieldPath: .enableEvents
-              message: cannot change; create a new resource
-            - rule: has(self.skipUnsupported) == has(oldSelf.skipUnsupported)
-              fieldPath: .skipUnsupported
-              message: cannot change; create a new resource
-            - rule: has(self.analyze) == has(oldSelf.analyze)
-              fieldPath: .analyze
-              message: cannot change; create a new resource
-            - rule: has(self.content) == has(oldSelf.content)
-              fieldPath: .content
-              message: cannot change; create a new resource
-            - rule: has(self.users) == has(oldSelf.users)
-              fieldPath: .users
-              message: cannot change; create a new resource
-            - rule: has(self.checkpointSchema) == has(oldSelf.checkpointSchema)
-              fieldPath: .checkpointSchema
-              message: cannot change; create a new resource
-            - rule: has(self.dryRun) == has(oldSelf.dryRun)
-              fieldPath: .dryRun
-              message: cannot change; create a new resource
-            - rule: has(self.defaultDatabase) == has(oldSelf.defaultDatabase)
-              fieldPath: .defaultDatabase
-              message: cannot change; create a new resource
             - rule: has(self.csv) == has(oldSelf.csv)
-              fieldPath: .csv
               message: cannot change; create a new resource
+              fieldPath: .csv
+            - rule: has(self.runID) == has(oldSelf.runID)
+              message: cannot change; create a new resource
+              fieldPath: .runID
+            - rule: has(self.ifExists) == has(oldSelf.ifExists)
+              message: cannot change; create a new resource
+              fieldPath: .ifExists
+            - rule: has(self.analyze) == has(oldSelf.analyze)
+              message: cannot change; create a new resource
+              fieldPath: .analyze
+            - rule: has(self.definers) == has(oldSelf.definers)
+              message: cannot change; create a new resource
+              fieldPath: .definers
+            - rule: has(self.enableEvents) == has(oldSelf.enableEvents)
+              message: cannot change; create a new resource
+              fieldPath: .enableEvents
+            - rule: has(self.skipUnsupported) == has(oldSelf.skipUnsupported)
+              message: cannot change; create a new resource
+              fieldPath: .skipUnsupported
+            - rule: has(self.content) == has(oldSelf.content)
+              message: cannot change; create a new resource
+              fieldPath: .content
+            - rule: has(self.users) == has(oldSelf.users)
+              message: cannot change; create a new resource
+              fieldPath: .users
+            - rule: has(self.checkpointSchema) == has(oldSelf.checkpointSchema)
+              message: cannot change; create a new resource
+              fieldPath: .checkpointSchema
+            - rule: has(self.dryRun) == has(oldSelf.dryRun)
+              message: cannot change; create a new resource
+              fieldPath: .dryRun
+            - rule: has(self.defaultDatabase) == has(oldSelf.defaultDatabase)
+              message: cannot change; create a new resource
+              fieldPath: .defaultDatabase
             - rule: self.?verify.orValue('') != 'Rows' || self.?ifExists.orValue('') != 'Append'
               fieldPath: .verify
               message: Rows cannot tell appended rows from those that were there; use Counts
@@ -140,9 +143,6 @@ spec:
               fieldPath: .ifExists
               message: with from.latest, a recreated Import or a Schedule's next run would append the
                 rows again; name the dump, or use Replace or Truncate
-            - rule: has(self.runID) == has(oldSelf.runID)
-              fieldPath: .runID
-              message: cannot change; create a new resource
             properties:
               database:
                 description: The server, how to log in, and where to find its memory limit.
@@ -826,9 +826,6 @@ spec:
                       pins it.
                     type: boolean
               rename:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 description: Other names to load databases or tables under.
                 type: array
                 maxItems: 256
@@ -852,108 +849,23 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 300
-              ifExists:
                 x-kubernetes-validations:
                 - rule: self == oldSelf
                   message: cannot change; create a new resource
-                description: What to do about a table that exists already. Default Fail.
-                type: string
-                enum:
-                - Fail
-                - Replace
-                - Truncate
-                - Append
-              analyze:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: Whether the import ends with fresh statistics, and fails without them. Default
-                  Required.
-                type: string
-                enum:
-                - Required
-                - BestEffort
-                - Skip
-              definers:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: Whether views, routines, triggers and events keep their definers, or become
-                  the importing account's. Default Keep.
-                type: string
-                enum:
-                - Keep
-                - Strip
-              enableEvents:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: Leave events enabled. By default they are created disabled.
-                type: boolean
-              skipUnsupported:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: Go on without what the server cannot hold, such as a trigger or a spatial
-                  column on TiDB. By default the import lists those and changes nothing.
-                type: boolean
-              content:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: Definitions and rows, definitions alone, or rows alone. Default All.
-                type: string
-                enum:
-                - All
-                - Schema
-                - Data
-              users:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: Also create the dump's accounts, with their grants. An account that exists
-                  is never changed.
-                type: boolean
-              verify:
-                description: 'What to compare with the dump once the rows are loaded: nothing, each table''s
-                  row count, or every value. Default Counts.'
-                type: string
-                enum:
-                - None
-                - Counts
-                - Rows
-              checkpointSchema:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: The database that holds the import's checkpoints. Default _headroom.
-                type: string
-                minLength: 1
-                maxLength: 64
-              dryRun:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: Make every check, list in status.tables what would be dropped, created and
-                  loaded, and change nothing.
-                type: boolean
-              defaultDatabase:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-                description: The database of an SQL file that has no USE.
-                type: string
-                minLength: 1
-                maxLength: 64
               csv:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 description: Reads one CSV or TSV file into a table that exists.
                 type: object
                 required:
                 - table
                 properties:
+                  columns:
+                    description: The columns of a file that has no header.
+                    type: array
+                    maxItems: 4096
+                    items:
+                      type: string
+                      minLength: 1
+                      maxLength: 64
                   table:
                     description: The table that takes the rows, as database.table.
                     type: string
@@ -983,14 +895,6 @@ spec:
                     type: integer
                     minimum: 1
                     maximum: 1000
-                  columns:
-                    description: The columns of a file that has no header.
-                    type: array
-                    maxItems: 4096
-                    items:
-                      type: string
-                      minLength: 1
-                      maxLength: 64
                   dateOrder:
                     description: For dates such as 01/02/2024.
                     type: string
@@ -1014,6 +918,9 @@ spec:
                     enum:
                     - AsNull
                     - AsText
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
               runID:
                 x-kubernetes-validations:
                 - rule: self == oldSelf
@@ -1023,6 +930,99 @@ spec:
                 type: string
                 minLength: 1
                 maxLength: 128
+              ifExists:
+                description: What to do about a table that exists already. Default Fail.
+                type: string
+                enum:
+                - Fail
+                - Replace
+                - Truncate
+                - Append
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              analyze:
+                description: Whether the import ends with fresh statistics, and fails without them. Default
+                  Required.
+                type: string
+                enum:
+                - Required
+                - BestEffort
+                - Skip
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              definers:
+                description: Whether views, routines, triggers and events keep their definers, or become
+                  the importing account's. Default Keep.
+                type: string
+                enum:
+                - Keep
+                - Strip
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              enableEvents:
+                description: Leave events enabled. By default they are created disabled.
+                type: boolean
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              skipUnsupported:
+                description: Go on without what the server cannot hold, such as a trigger or a spatial
+                  column on TiDB. By default the import lists those and changes nothing.
+                type: boolean
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              content:
+                description: Definitions and rows, definitions alone, or rows alone. Default All.
+                type: string
+                enum:
+                - All
+                - Schema
+                - Data
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              users:
+                description: Also create the dump's accounts, with their grants. An account that exists
+                  is never changed.
+                type: boolean
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              verify:
+                description: 'What to compare with the dump once the rows are loaded: nothing, each table''s
+                  row count, or every value. Default Counts.'
+                type: string
+                enum:
+                - None
+                - Counts
+                - Rows
+              checkpointSchema:
+                description: The database that holds the import's checkpoints. Default _headroom.
+                type: string
+                minLength: 1
+                maxLength: 64
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              dryRun:
+                description: Make every check, list what would be dropped, created and loaded, and change
+                  nothing.
+                type: boolean
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              defaultDatabase:
+                description: The database of an SQL file that has no USE.
+                type: string
+                minLength: 1
+                maxLength: 64
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
           status:
             description: What the operator has observed and decided. More values may be added to any list
               of values here.

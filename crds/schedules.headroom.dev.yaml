@@ -795,6 +795,33 @@ spec:
                         x-kubernetes-validations:
                         - rule: has(self.volume) != has(self.s3)
                           message: must have either volume or s3
+                      snapshot:
+                        description: On TiDB, the moment to read at, as a quoted TSO or a time in UTC
+                          such as "2026-01-31 08:00:00". By default the start of the dump.
+                        type: string
+                        maxLength: 24
+                        pattern: ^([0-9]{1,19}|[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,3})?Z?)$
+                      where:
+                        description: Conditions on rows. A row is dumped if it meets that of every rule
+                          which matches its table.
+                        type: array
+                        maxItems: 64
+                        items:
+                          type: object
+                          required:
+                          - tables
+                          - condition
+                          properties:
+                            tables:
+                              description: One table filter rule, such as "shop.orders".
+                              type: string
+                              minLength: 1
+                              maxLength: 512
+                            condition:
+                              description: An SQL expression, such as "id > 9". The table's alias is t.
+                              type: string
+                              minLength: 1
+                              maxLength: 4096
                       format:
                         description: Format of the data files. Default sql.
                         type: string
@@ -818,12 +845,6 @@ spec:
                         - lock
                         - snapshot
                         - none
-                      snapshot:
-                        description: On TiDB, the moment to read at, as a quoted TSO or a time in UTC
-                          such as "2026-01-31 08:00:00". By default the start of the dump.
-                        type: string
-                        maxLength: 24
-                        pattern: ^([0-9]{1,19}|[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,3})?Z?)$
                       content:
                         description: Definitions and rows, definitions alone, or rows alone. Default All.
                         type: string
@@ -831,27 +852,6 @@ spec:
                         - All
                         - Schema
                         - Data
-                      where:
-                        description: Conditions on rows. A row is dumped if it meets that of every rule
-                          which matches its table.
-                        type: array
-                        maxItems: 64
-                        items:
-                          type: object
-                          required:
-                          - tables
-                          - condition
-                          properties:
-                            tables:
-                              description: One table filter rule, such as "shop.orders".
-                              type: string
-                              minLength: 1
-                              maxLength: 512
-                            condition:
-                              description: An SQL expression, such as "id > 9". The table's alias is t.
-                              type: string
-                              minLength: 1
-                              maxLength: 4096
                       users:
                         description: Also create the dump's accounts, with their grants. An account that
                           exists is never changed.
@@ -1044,6 +1044,73 @@ spec:
                               type: string
                               minLength: 1
                               maxLength: 300
+                      csv:
+                        description: Reads one CSV or TSV file into a table that exists.
+                        type: object
+                        required:
+                        - table
+                        properties:
+                          columns:
+                            description: The columns of a file that has no header.
+                            type: array
+                            maxItems: 4096
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 64
+                          table:
+                            description: The table that takes the rows, as database.table.
+                            type: string
+                            minLength: 3
+                            maxLength: 300
+                          separator:
+                            description: One character, or tab. By default as the header shows.
+                            type: string
+                            minLength: 1
+                            maxLength: 3
+                          encoding:
+                            description: As iconv names it, such as WINDOWS-1252. Default UTF-8.
+                            type: string
+                            minLength: 1
+                            maxLength: 40
+                          backslashEscapes:
+                            description: Read backslashes as LOAD DATA does.
+                            type: boolean
+                          noQuotes:
+                            description: Quotes are plain text, as in many TSV files.
+                            type: boolean
+                          trimSpaces:
+                            description: Remove the spaces around text without quotes.
+                            type: boolean
+                          headerLine:
+                            description: The line of the header. By default the first that names the table's
+                              columns.
+                            type: integer
+                            minimum: 1
+                            maximum: 1000
+                          dateOrder:
+                            description: For dates such as 01/02/2024.
+                            type: string
+                            enum:
+                            - YMD
+                            - DMY
+                            - MDY
+                          decimalMark:
+                            description: For numbers such as 1,234.
+                            type: string
+                            enum:
+                            - Point
+                            - Comma
+                          nullText:
+                            description: A cell that stands for NULL, such as "NULL" or NA.
+                            type: string
+                            maxLength: 64
+                          emptyCells:
+                            description: What an empty cell is in a text column that allows NULL.
+                            type: string
+                            enum:
+                            - AsNull
+                            - AsText
                       ifExists:
                         description: What to do about a table that exists already. Default Fail.
                         type: string
@@ -1088,97 +1155,14 @@ spec:
                         minLength: 1
                         maxLength: 64
                       dryRun:
-                        description: Make every check, list in status.tables what would be dropped, created
-                          and loaded, and change nothing.
+                        description: Make every check, list what would be dropped, created and loaded,
+                          and change nothing.
                         type: boolean
                       defaultDatabase:
                         description: The database of an SQL file that has no USE.
                         type: string
                         minLength: 1
                         maxLength: 64
-                      csv:
-                        description: Reads one CSV or TSV file into a table that exists.
-                        type: object
-                        required:
-                        - table
-                        properties:
-                          table:
-                            description: The table that takes the rows, as database.table.
-                            type: string
-                            minLength: 3
-                            maxLength: 300
-                          separator:
-                            description: One character, or tab. By default as the header shows.
-                            type: string
-                            minLength: 1
-                            maxLength: 3
-                          encoding:
-                            description: As iconv names it, such as WINDOWS-1252. Default UTF-8.
-                            type: string
-                            minLength: 1
-                            maxLength: 40
-                          backslashEscapes:
-                            description: Read backslashes as LOAD DATA does.
-                            type: boolean
-                          noQuotes:
-                            description: Quotes are plain text, as in many TSV files.
-                            type: boolean
-                          trimSpaces:
-                            description: Remove the spaces around text without quotes.
-                            type: boolean
-                          headerLine:
-                            description: The line of the header. By default the first that names the table's
-                              columns.
-                            type: integer
-                            minimum: 1
-                            maximum: 1000
-                          columns:
-                            description: The columns of a file that has no header.
-                            type: array
-                            maxItems: 4096
-                            items:
-                              type: string
-                              minLength: 1
-                              maxLength: 64
-                          dateOrder:
-                            description: For dates such as 01/02/2024.
-                            type: string
-                            enum:
-                            - YMD
-                            - DMY
-                            - MDY
-                          decimalMark:
-                            description: For numbers such as 1,234.
-                            type: string
-                            enum:
-                            - Point
-                            - Comma
-                          nullText:
-                            description: A cell that stands for NULL, such as "NULL" or NA.
-                            type: string
-                            maxLength: 64
-                          emptyCells:
-                            description: What an empty cell is in a text column that allows NULL.
-                            type: string
-                            enum:
-                            - AsNull
-                            - AsText
-                      staleOnly:
-                        description: Analyze only tables whose statistics are stale, the worst first.
-                        type: boolean
-                      histograms:
-                        description: Also build histograms of the columns.
-                        type: boolean
-                      maxDuration:
-                        type: string
-                        maxLength: 20
-                        description: How long an attempt may go on analyzing, such as 90s or 1h30m. By
-                          default without end.
-                        x-kubernetes-validations:
-                        - rule: self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$')
-                            && self.matches('[1-9]')
-                          message: must be a duration in days and whole hours, minutes and seconds, such
-                            as 90s, 1h30m or 30d
                       window:
                         description: The hours of each day in which work may start. One that ends before
                           it starts spans midnight.
@@ -1205,6 +1189,22 @@ spec:
                         x-kubernetes-validations:
                         - rule: self.start != self.end
                           message: start and end must differ; leave window out to allow the whole day
+                      staleOnly:
+                        description: Analyze only tables whose statistics are stale, the worst first.
+                        type: boolean
+                      histograms:
+                        description: Also build histograms of the columns.
+                        type: boolean
+                      maxDuration:
+                        type: string
+                        maxLength: 20
+                        description: How long an attempt may go on analyzing, such as 90s or 1h30m. By
+                          default without end.
+                        x-kubernetes-validations:
+                        - rule: self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$')
+                            && self.matches('[1-9]')
+                          message: must be a duration in days and whole hours, minutes and seconds, such
+                            as 90s, 1h30m or 30d
                     x-kubernetes-validations:
                     - rule: self.?verify.orValue('') != 'Rows' || self.?ifExists.orValue('') != 'Append'
                       fieldPath: .verify
@@ -1224,6 +1224,12 @@ spec:
                 - rule: has(self.spec.to) == (self.kind in ['Dump'])
                   fieldPath: .spec.to
                   message: is required for the kind Dump, and for no other
+                - rule: '!has(self.spec.snapshot) || (self.kind in [''Dump''])'
+                  fieldPath: .spec.snapshot
+                  message: is for the kind Dump, and for no other
+                - rule: '!has(self.spec.where) || (self.kind in [''Dump''])'
+                  fieldPath: .spec.where
+                  message: is for the kind Dump, and for no other
                 - rule: '!has(self.spec.format) || (self.kind in [''Dump''])'
                   fieldPath: .spec.format
                   message: is for the kind Dump, and for no other
@@ -1233,15 +1239,9 @@ spec:
                 - rule: '!has(self.spec.consistency) || (self.kind in [''Dump''])'
                   fieldPath: .spec.consistency
                   message: is for the kind Dump, and for no other
-                - rule: '!has(self.spec.snapshot) || (self.kind in [''Dump''])'
-                  fieldPath: .spec.snapshot
-                  message: is for the kind Dump, and for no other
                 - rule: '!has(self.spec.content) || (self.kind in [''Dump'', ''Import''])'
                   fieldPath: .spec.content
                   message: is for the kind Dump or Import, and for no other
-                - rule: '!has(self.spec.where) || (self.kind in [''Dump''])'
-                  fieldPath: .spec.where
-                  message: is for the kind Dump, and for no other
                 - rule: '!has(self.spec.users) || (self.kind in [''Dump'', ''Import''])'
                   fieldPath: .spec.users
                   message: is for the kind Dump or Import, and for no other
@@ -1253,6 +1253,9 @@ spec:
                   message: is required for the kind Import, and for no other
                 - rule: '!has(self.spec.rename) || (self.kind in [''Import''])'
                   fieldPath: .spec.rename
+                  message: is for the kind Import, and for no other
+                - rule: '!has(self.spec.csv) || (self.kind in [''Import''])'
+                  fieldPath: .spec.csv
                   message: is for the kind Import, and for no other
                 - rule: '!has(self.spec.ifExists) || (self.kind in [''Import''])'
                   fieldPath: .spec.ifExists
@@ -1281,9 +1284,9 @@ spec:
                 - rule: '!has(self.spec.defaultDatabase) || (self.kind in [''Import''])'
                   fieldPath: .spec.defaultDatabase
                   message: is for the kind Import, and for no other
-                - rule: '!has(self.spec.csv) || (self.kind in [''Import''])'
-                  fieldPath: .spec.csv
-                  message: is for the kind Import, and for no other
+                - rule: '!has(self.spec.window) || (self.kind in [''Analyze''])'
+                  fieldPath: .spec.window
+                  message: is for the kind Analyze, and for no other
                 - rule: '!has(self.spec.staleOnly) || (self.kind in [''Analyze''])'
                   fieldPath: .spec.staleOnly
                   message: is for the kind Analyze, and for no other
@@ -1292,9 +1295,6 @@ spec:
                   message: is for the kind Analyze, and for no other
                 - rule: '!has(self.spec.maxDuration) || (self.kind in [''Analyze''])'
                   fieldPath: .spec.maxDuration
-                  message: is for the kind Analyze, and for no other
-                - rule: '!has(self.spec.window) || (self.kind in [''Analyze''])'
-                  fieldPath: .spec.window
                   message: is for the kind Analyze, and for no other
           status:
             description: What the operator has observed and decided. More values may be added to any list

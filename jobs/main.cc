@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include "jobs/commands.h"
+#include "jobs/commands/commands.h"
 
 int main(int argc, char** argv) try {
   // With a fixed threshold and few arenas, memory that is freed leaves the process.

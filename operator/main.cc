@@ -6,8 +6,8 @@
 #include <optional>
 #include <thread>
 
-#include "operator/controller/job_defaults.h"
-#include "operator/replica.h"
+#include "operator/controller/objects/job_defaults.h"
+#include "operator/replica/replica.h"
 
 namespace headroom {
 namespace {

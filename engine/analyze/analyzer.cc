@@ -5,7 +5,7 @@
 #include "engine/analyze/watchdog.h"
 #include "engine/base/window.h"
 #include "engine/sizing/quantity.h"
-#include "engine/sql/catalog.h"
+#include "engine/sql/catalog/catalog.h"
 
 namespace headroom {
 namespace {
@@ -38,11 +38,13 @@ void ReadAnalyzeRow(const Row& row, Try& outcome) {
 
 class Analyzer {
  public:
-  Analyzer(JobContext& context, const AnalyzeOptions& options, std::unique_ptr<Session> first)
-      : context_(context),
+  Analyzer(Attempt& attempt, ServerLink& link, const AnalyzeOptions& options,
+           std::unique_ptr<Session> first)
+      : attempt_(attempt),
+        link_(link),
         options_(options),
-        watchdog_(context),
-        sessions_(context.plan().threads) {
+        watchdog_(link),
+        sessions_(link.plan().threads) {
     sessions_.front() = std::move(first);
     if (options.max_duration) deadline_ = Tracker::Clock::now() + *options.max_duration;
   }
@@ -50,7 +52,7 @@ class Analyzer {
   TableResult Analyze(int worker, const AnalyzeTarget& target) {
     const std::string name = target.name.Display();
     Try outcome;
-    const Bytes offered = context_.dialect().AnalyzeMemory(context_.plan());
+    const Bytes offered = link_.dialect().AnalyzeMemory(link_.plan());
     int transient_errors = 0;
     Bytes failed_cost = 0;
     for (Bytes memory = offered; memory >= kLeastAnalyzeMemory;) {
@@ -65,11 +67,11 @@ class Analyzer {
         continue;
       }
       if (outcome.cost > memory) {
-        const Bytes room = context_.plan().server_room * (outcome.cost / kKiB) / (memory / kKiB);
-        return {
-            name, kNotAnalyzed,
-            fmt::format("a useful sample needs {} where {} is to be had; {}",
-                        FormatSize(outcome.cost), FormatSize(memory), context_.FixForRoom(room))};
+        const Bytes room = link_.plan().server_room * (outcome.cost / kKiB) / (memory / kKiB);
+        return {name, kNotAnalyzed,
+                fmt::format("a useful sample needs {} where {} is to be had; {}",
+                            FormatSize(outcome.cost), FormatSize(memory),
+                            link_.planner().FixForRoom(room))};
       }
       if (outcome.problem.empty()) {
         if (memory < offered)
@@ -78,7 +80,7 @@ class Analyzer {
         return {name, kAnalyzed, outcome.detail};
       }
       sessions_[worker].reset();
-      if (outcome.transient && context_.BackOff(transient_errors++)) continue;
+      if (outcome.transient && attempt_.BackOff(transient_errors++)) continue;
       if (!outcome.needs_less_memory) break;
       failed_cost = outcome.cost;
       // A cheap table was probably stopped for another one's sake.
@@ -89,11 +91,11 @@ class Analyzer {
 
   // Only on entering danger, so that a server which stays there still gets one table at a time.
   void Watch() {
-    const bool was_in_danger = std::exchange(in_danger_, context_.server_in_danger());
+    const bool was_in_danger = std::exchange(in_danger_, link_.server_in_danger());
     // One that takes no sample would cost no less the next time.
-    const bool samples = options_.histograms || !context_.traits().cheap_small_analyze;
+    const bool samples = options_.histograms || !link_.traits().cheap_small_analyze;
     if (OutOfTime() || (samples && in_danger_ && !was_in_danger)) watchdog_.KillAll();
-    if (WhyNotNow() != nullptr) context_.throttle().Lift();
+    if (WhyNotNow() != nullptr) attempt_.throttle().Lift();
   }
 
  private:
@@ -109,12 +111,12 @@ class Analyzer {
 
   Try TryOnce(std::unique_ptr<Session>& session, const TableName& name,
               const AnalyzeRequest& request) {
-    if (!session) session = std::make_unique<Session>(context_);
+    if (!session) session = std::make_unique<Session>(attempt_, link_);
     Try outcome;
     try {
       // Nothing before the watchdog may wait for a lock on the table.
-      const Table table = context_.dialect().AnalyzeNeedsColumns(request)
-                              ? DescribeTable(session->connection(), context_.dialect(), name)
+      const Table table = link_.dialect().AnalyzeNeedsColumns(request)
+                              ? DescribeTable(session->connection(), link_.dialect(), name)
                               : Table{.name = name};
       if (!watchdog_.Run(session->connection(),
                          [&] { RunSteps(*session, table, request, outcome); })) {
@@ -135,18 +137,18 @@ class Analyzer {
 
   void RunSteps(Session& session, const Table& table, const AnalyzeRequest& request, Try& outcome) {
     Connection& connection = session.connection();
-    auto ticket = session.Admit(context_.NarrowCost());
-    const AnalyzeSteps steps = context_.dialect().PlanAnalyze(connection, table, request);
+    auto ticket = session.Admit(link_.planner().NarrowCost());
+    const AnalyzeSteps steps = link_.dialect().PlanAnalyze(connection, table, request);
     outcome = {.detail = steps.detail, .cost = steps.cost};
     if (steps.cost > request.memory) return;
     for (const std::string& setting : steps.settings) {
       if (TrySet(connection, setting)) continue;
       outcome.detail = "with the server's own sample size";
-      context_.tracker().Note(
+      attempt_.tracker().Note(
           fmt::format("The account may not set {}, so the server's own value bounds ANALYZE.",
                       setting.substr(0, setting.find(' '))));
     }
-    if (steps.cost > context_.NarrowCost().bytes) {
+    if (steps.cost > link_.planner().NarrowCost().bytes) {
       ticket.reset();
       ticket = session.Admit({steps.cost});
     }
@@ -155,10 +157,11 @@ class Analyzer {
       if (!outcome.problem.empty()) return;
       connection.Query(statement, [&](const Row& row) { ReadAnalyzeRow(row, outcome); });
     }
-    if (!steps.lasting.empty()) context_.tracker().Note(steps.lasting);
+    if (!steps.lasting.empty()) attempt_.tracker().Note(steps.lasting);
   }
 
-  JobContext& context_;
+  Attempt& attempt_;
+  ServerLink& link_;
   const AnalyzeOptions& options_;
   Watchdog watchdog_;
   std::vector<std::unique_ptr<Session>> sessions_;
@@ -169,13 +172,14 @@ class Analyzer {
 
 }  // namespace
 
-std::vector<TableResult> AnalyzeTables(JobContext& context, const AnalyzeOptions& options,
+std::vector<TableResult> AnalyzeTables(Attempt& attempt, ServerLink& link,
+                                       const AnalyzeOptions& options,
                                        const std::vector<AnalyzeTarget>& tables,
                                        const std::function<void(const TableResult&)>& on_result,
                                        std::unique_ptr<Session> session) {
   std::vector<TableResult> results(tables.size());
-  Analyzer analyzer(context, options, std::move(session));
-  WorkerPool pool = context.NewPool();
+  Analyzer analyzer(attempt, link, options, std::move(session));
+  WorkerPool pool = attempt.NewPool(link.plan().threads);
   for (size_t i = 0; i < tables.size(); ++i) {
     pool.Submit(
         [&, i](int worker) {
@@ -184,7 +188,7 @@ std::vector<TableResult> AnalyzeTables(JobContext& context, const AnalyzeOptions
         },
         tables[i].open_cost);
   }
-  context.Run(pool, Work::kOther, [&] { analyzer.Watch(); });
+  link.Run(pool, Work::kOther, [&] { analyzer.Watch(); });
   return results;
 }
 

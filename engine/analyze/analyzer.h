@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/job/session.h"
+#include "engine/runtime/session.h"
 
 namespace headroom {
 
@@ -19,7 +19,8 @@ struct AnalyzeTarget {
 // result for each. A table that runs out of memory is tried again with half. One that fails does
 // not stop the others. `on_result` is called from the workers. The first of those goes on with
 // `session`, if there is one, for which the server may have the tables open already.
-std::vector<TableResult> AnalyzeTables(JobContext& context, const AnalyzeOptions& options,
+std::vector<TableResult> AnalyzeTables(Attempt& attempt, ServerLink& link,
+                                       const AnalyzeOptions& options,
                                        const std::vector<AnalyzeTarget>& tables,
                                        const std::function<void(const TableResult&)>& on_result,
                                        std::unique_ptr<Session> session = nullptr);

@@ -4,13 +4,13 @@
 #include <charconv>
 
 #include "engine/base/error.h"
-#include "engine/sizing/deal.h"
+#include "engine/sizing/shard_balance.h"
 #include "engine/storage/checksum.h"
 
 namespace headroom {
 namespace {
 
-constexpr size_t kMostDealt = 128;
+constexpr size_t kMostAssigned = 128;
 // Each entry is a hash and then a shard, in hexadecimal.
 constexpr size_t kHashDigits = 6;
 constexpr size_t kEntryDigits = 8;
@@ -28,18 +28,18 @@ std::string HashOf(const TableName& table) {
 
 }  // namespace
 
-std::string DealTables(const std::vector<Table>& tables, int shards) {
+std::string AssignTables(const std::vector<Table>& tables, int shards) {
   std::vector<const Table*> largest(tables.size());
   std::ranges::transform(tables, largest.begin(), [](const Table& table) { return &table; });
   std::ranges::stable_sort(largest, std::greater(), &Table::estimated_bytes);
-  largest.resize(std::min(largest.size(), kMostDealt));
+  largest.resize(std::min(largest.size(), kMostAssigned));
 
   std::vector<Bytes> sizes(largest.size());
   std::ranges::transform(largest, sizes.begin(), &Table::estimated_bytes);
-  const std::vector<int> dealt = Deal(sizes, shards);
+  const std::vector<int> assigned = AssignToShards(sizes, shards);
   std::string deal;
   for (size_t i = 0; i < largest.size(); ++i)
-    deal += fmt::format("{}{:02x}", HashOf(largest[i]->name), dealt[i]);
+    deal += fmt::format("{}{:02x}", HashOf(largest[i]->name), assigned[i]);
   return deal;
 }
 
@@ -52,14 +52,14 @@ TableShares::TableShares(std::string_view deal, int shards) : shards_(shards) {
                   "out of every shard",
                   Count(shards, "shard"));
     }
-    dealt_[*entry >> 8U] = static_cast<int>(*entry & 0xFFU);
+    assigned_[*entry >> 8U] = static_cast<int>(*entry & 0xFFU);
   }
 }
 
 int TableShares::ShardOf(const TableName& table) const {
   const uint32_t hash = ParseHex(HashOf(table)).value_or(0);
-  const auto found = dealt_.find(hash);
-  return found == dealt_.end() ? static_cast<int>(hash % shards_) : found->second;
+  const auto found = assigned_.find(hash);
+  return found == assigned_.end() ? static_cast<int>(hash % shards_) : found->second;
 }
 
 }  // namespace headroom

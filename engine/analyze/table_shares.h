@@ -8,12 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "engine/sql/table.h"
+#include "engine/sql/catalog/table.h"
 
 namespace headroom {
 
 // As text that fits a termination message.
-std::string DealTables(const std::vector<Table>& tables, int shards);
+std::string AssignTables(const std::vector<Table>& tables, int shards);
 
 class TableShares {
  public:
@@ -24,7 +24,7 @@ class TableShares {
 
  private:
   int shards_;
-  std::map<uint32_t, int> dealt_;  // By the hash of the name.
+  std::map<uint32_t, int> assigned_;  // By the hash of the name.
 };
 
 }  // namespace headroom

@@ -34,11 +34,11 @@ bool Watchdog::Run(Connection& connection, const std::function<void()>& statemen
 Connection* Watchdog::KillerOf(Connection& session) {
   constexpr int kMostTries = 32;
   const auto instance_of = [&](Connection& connection) {
-    return context_.traits().kill_reaches_every_instance ? "" : ReadServerIdentity(connection);
+    return link_.traits().kill_reaches_every_instance ? "" : ReadServerIdentity(connection);
   };
   const std::string instance = instance_of(session);
   for (int tries = 0; tries < kMostTries && !killers_.contains(instance); ++tries) {
-    auto connection = context_.ConnectAside({});
+    auto connection = link_.ConnectAside({});
     const std::string reached = instance_of(*connection);
     killers_.try_emplace(reached, std::move(connection));
   }
@@ -51,7 +51,7 @@ void Watchdog::KillAll() {
   for (auto& [id, killed] : killed_) {
     killed = true;
     try {
-      id.first->Execute(fmt::format("{} {}", context_.traits().kill_query, id.second));
+      id.first->Execute(fmt::format("{} {}", link_.traits().kill_query, id.second));
     } catch (const SqlError& error) {
       if (error.code() != kNoSuchThread) throw;
     }

@@ -7,14 +7,14 @@
 #include <mutex>
 #include <string>
 
-#include "engine/job/context.h"
+#include "engine/runtime/server_link.h"
 
 namespace headroom {
 
 // Stops our own statements on the server, where closing their connections would not. Thread-safe.
 class Watchdog {
  public:
-  explicit Watchdog(JobContext& context) : context_(context) {}
+  explicit Watchdog(ServerLink& link) : link_(link) {}
   // Kills the statements whose sessions were cut while they ran.
   ~Watchdog();
 
@@ -31,7 +31,7 @@ class Watchdog {
   // A connection from which that session can be killed, or null. Needs the mutex.
   Connection* KillerOf(Connection& session);
 
-  JobContext& context_;
+  ServerLink& link_;
   std::mutex mutex_;
   // By instance. They ignore the job's stop request, because they are needed after one.
   std::map<std::string, std::shared_ptr<Connection>> killers_;

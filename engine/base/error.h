@@ -59,7 +59,7 @@ constexpr auto EnumNames(Reason /*tag*/) {
 }
 
 // What a job was working on when it failed. What does not apply is empty.
-struct Whereabouts {
+struct ErrorLocation {
   std::string table;
   std::string file;
 };
@@ -74,18 +74,18 @@ class Error : public std::runtime_error {
 
   Reason reason() const { return reason_; }
 
-  Whereabouts whereabouts() const { return whereabouts_ ? *whereabouts_ : Whereabouts(); }
+  ErrorLocation location() const { return location_ ? *location_ : ErrorLocation(); }
   // Fills in what is still unknown, so that the innermost caller's word stands.
-  void Locate(const Whereabouts& place) {
-    const Whereabouts known = whereabouts();
-    whereabouts_ = std::make_shared<const Whereabouts>(
-        Whereabouts{known.table.empty() ? place.table : known.table,
-                    known.file.empty() ? place.file : known.file});
+  void Locate(const ErrorLocation& place) {
+    const ErrorLocation known = location();
+    location_ = std::make_shared<const ErrorLocation>(
+        ErrorLocation{known.table.empty() ? place.table : known.table,
+                      known.file.empty() ? place.file : known.file});
   }
 
  private:
   Reason reason_;
-  std::shared_ptr<const Whereabouts> whereabouts_;  // Shared, so that a copy cannot throw.
+  std::shared_ptr<const ErrorLocation> location_;  // Shared, so that a copy cannot throw.
 };
 
 // The server or the account has no connection left. A job that has others can go on with those.

@@ -4,14 +4,14 @@
 
 namespace headroom {
 
-[[nodiscard]] inline Error Located(Error error, const Whereabouts& place) {
+[[nodiscard]] inline Error Located(Error error, const ErrorLocation& place) {
   error.Locate(place);
   return error;
 }
 
 // Runs `step`. An Error that leaves it says where it happened, unless it does already.
 template <typename Step>
-auto Locating(const Whereabouts& place, const Step& step) {
+auto Locating(const ErrorLocation& place, const Step& step) {
   try {
     return step();
   } catch (Error& error) {

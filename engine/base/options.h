@@ -1,6 +1,7 @@
 #pragma once
 
-// What a user can ask of a job, whether by flags or by fields.
+// These say what a user can ask of a job, whether by flags or by fields. Each member of
+// DumpOptions, ImportOptions, CsvOptions and AnalyzeOptions has a row in option_table.h.
 
 #include <chrono>
 #include <optional>
@@ -19,6 +20,11 @@ enum class TlsMode { kDisabled, kPreferred, kRequired, kVerifyCa, kVerifyIdentit
 constexpr auto EnumNames(TlsMode /*tag*/) {
   return Spellings("Disabled", "Preferred", "Required", "VerifyCA", "VerifyIdentity");
 }
+
+inline bool VerifiesServer(TlsMode mode) {
+  return mode == TlsMode::kVerifyCa || mode == TlsMode::kVerifyIdentity;
+}
+inline bool RequiresTls(TlsMode mode) { return mode == TlsMode::kRequired || VerifiesServer(mode); }
 
 enum class Format { kSql, kCsv };
 constexpr auto EnumNames(Format /*tag*/) { return Spellings("sql", "csv"); }
@@ -86,11 +92,9 @@ struct DumpOptions {
   Consistency consistency = Consistency::kAuto;
   std::string snapshot;  // On TiDB, a timestamp or a time in UTC to read at. Empty is now.
   Content content = Content::kAll;
-  std::vector<RowRule> where;
   bool users = false;
+  std::vector<RowRule> where;
   std::chrono::seconds max_block_time{10};
-  // Set by a caller that retries by itself: on TiDB, one more session then outlives each attempt.
-  bool holds_snapshot = false;
 };
 
 // Both sides are `database`, or both are `database.table`. Backticks quote a name with a dot.

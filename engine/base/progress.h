@@ -53,6 +53,25 @@ inline int Urgency(const TableResult& table) {
   return table.result == kAnalyzed ? 2 : 3;
 }
 
+// Names something that a job was asked for and that its result lacks.
+struct Omission {
+  std::string kind;  // It is one of the constants below, or a kind of object such as "view".
+  std::string name;
+  std::string why;  // It is a phrase with no full stop. Of kOmittedPart, it names the part.
+
+  auto operator<=>(const Omission&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+inline constexpr const char* kOmittedTable = "table";
+inline constexpr const char* kOmittedPart = "part";  // A table lacks a column, an index or a CHECK.
+inline constexpr const char* kOmittedHistory = "history";  // A table lacks its earlier rows.
+inline constexpr const char* kOmittedConsistency =
+    "consistency";                                           // A table is outside the snapshot.
+inline constexpr const char* kOmittedPrograms = "programs";  // A database may lack stored programs.
+inline constexpr const char* kOmittedAccount = "account";
+inline constexpr const char* kOmittedGrant = "grant";            // An account lacks one.
+inline constexpr const char* kOmittedStatements = "statements";  // An SQL file's were not run.
+
 // The moment that a dump holds, from which replication can go on. What is unknown is empty.
 struct SnapshotPosition {
   std::string consistency;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
 #include <charconv>
 #include <span>
 
@@ -58,6 +59,10 @@ std::string ListSome(const std::vector<std::string>& items, size_t most) {
 
 std::string Count(int64_t number, std::string_view noun) {
   return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
+}
+
+bool IsUtf8(std::string_view text) {
+  return boost::locale::conv::utf_to_utf<char>(text.data(), text.data() + text.size()) == text;
 }
 
 }  // namespace headroom

@@ -30,4 +30,7 @@ std::string ListSome(const std::vector<std::string>& items, size_t most = 5);
 // "1 table", "3 tables"
 std::string Count(int64_t number, std::string_view noun);
 
+// Returns whether all of the text is well-formed UTF-8.
+bool IsUtf8(std::string_view text);
+
 }  // namespace headroom

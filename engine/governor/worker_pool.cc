@@ -15,12 +15,6 @@ void WorkerPool::Submit(Unit unit, Bytes cost) {
   changed_.notify_all();
 }
 
-void WorkerPool::SubmitFirst(Unit unit) {
-  const std::scoped_lock lock(mutex_);
-  queue_.push_front({std::move(unit)});
-  changed_.notify_all();
-}
-
 void WorkerPool::PutCostliestFirst() {
   const std::scoped_lock lock(mutex_);
   const auto costliest = std::ranges::max_element(queue_, {}, &Entry::cost);

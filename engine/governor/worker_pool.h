@@ -36,8 +36,7 @@ class WorkerPool {
 
   // `cost` matters only to PutCostliestFirst().
   void Submit(Unit unit, Bytes cost = 0);
-  // Ahead of all that waits, so that work which has begun is finished first.
-  void SubmitFirst(Unit unit);
+
   // The others keep their order.
   void PutCostliestFirst();
   // Before Run(). `task` gets a thread of its own, and counts as a unit that runs.

@@ -12,6 +12,9 @@ class Budget {
  public:
   explicit Budget(Bytes limit) : limit_(limit) {}
 
+  // No other thread may use the budget meanwhile.
+  void SetLimit(Bytes limit) { limit_ = limit; }
+
   Bytes used() const { return used_; }
 
  private:

@@ -20,4 +20,7 @@ void Tighten(std::optional<int64_t>& limit, std::optional<int64_t> other);
 // `root` is where proc/ and sys/ are found.
 CgroupLimits ReadCgroupLimits(const std::filesystem::path& root = "/");
 
+// Returns the memory that a command with no stated limit may use: its cgroup's, or else 1 GiB.
+inline Bytes AvailableMemory() { return ReadCgroupLimits().memory.value_or(kGiB); }
+
 }  // namespace headroom

@@ -8,13 +8,13 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/pulse.h"
-#include "engine/dump/inventory.h"
-#include "engine/format/complete_dump.h"
-#include "engine/import/checkpoint_runs.h"
-#include "engine/import/renamer.h"
-#include "engine/series/place.h"
+#include "engine/load/checkpoint/checkpoint_runs.h"
+#include "engine/load/plan/renamer.h"
 #include "engine/series/prune_policy.h"
-#include "engine/sql/table_filter.h"
+#include "engine/source/complete_dump.h"
+#include "engine/source/inventory.h"
+#include "engine/sql/catalog/table_filter.h"
+#include "engine/storage/location.h"
 
 namespace headroom {
 namespace {
@@ -98,14 +98,14 @@ std::string FindLatest(const std::string& location, const Wanted& wanted, Bytes 
                 [](const std::string&, const Manifest&) {});
 }
 
-std::string LatestForImport(JobContext& context) {
-  const JobRequest& request = context.request();
+std::string LatestForImport(Attempt& attempt, ServerLink& link) {
+  const JobRequest& request = attempt.request();
   const TableFilter filter(request.tables);
   const Renamer renamer(request.import.rename);
   std::map<std::string, std::string> by_fingerprint;
   std::set<TableName> destinations;
   std::string chosen = Search(request.location, {request.tables, request.import.content},
-                              context.job_memory(), context.tracker(), context.stop(),
+                              attempt.job_memory(), attempt.tracker(), attempt.stop(),
                               [&](const std::string& relative, const Manifest& manifest) {
                                 by_fingerprint[FingerprintOf(manifest, request.import.content)] =
                                     relative;
@@ -116,8 +116,8 @@ std::string LatestForImport(JobContext& context) {
                               });
 
   std::optional<RunSummary> last;
-  if (!request.restart)
-    last = LastRunInto(context.control(), request.import.checkpoint_schema, destinations);
+  if (!attempt.retry_state().restart)
+    last = LastRunInto(link.control(), request.import.checkpoint_schema, destinations);
   if (last && !last->finished && last->run.run_id == request.identity.run_id) {
     const auto begun = by_fingerprint.find(last->run.fingerprint);
     if (begun == by_fingerprint.end()) {
@@ -127,7 +127,7 @@ std::string LatestForImport(JobContext& context) {
                   last->id);
     }
     if (std::exchange(chosen, begun->second) != begun->second) {
-      context.tracker().Note(fmt::format(
+      attempt.tracker().Note(fmt::format(
           "The import goes on with {}, which it began with, though there is a newer dump. "
           "--restart would take that.",
           chosen));

@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <string>
 
-#include "engine/job/context.h"
+#include "engine/runtime/server_link.h"
 
 namespace headroom {
 
@@ -21,6 +21,6 @@ std::string FindLatest(const std::string& location, const Wanted& wanted, Bytes 
 
 // Its location; or, if the last import into the request's tables is this run's and unfinished,
 // that of the dump which it began with.
-std::string LatestForImport(JobContext& context);
+std::string LatestForImport(Attempt& attempt, ServerLink& link);
 
 }  // namespace headroom

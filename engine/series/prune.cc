@@ -7,14 +7,14 @@
 #include <set>
 
 #include "engine/base/clock.h"
-#include "engine/format/complete_dump.h"
-#include "engine/format/foreign_dump.h"
-#include "engine/format/layout.h"
-#include "engine/series/custody.h"
-#include "engine/series/place.h"
+#include "engine/dumpfile/layout.h"
+#include "engine/series/dump_lock.h"
 #include "engine/series/prune_policy.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sizing/retry.h"
+#include "engine/source/complete_dump.h"
+#include "engine/source/foreign/foreign_dump.h"
+#include "engine/storage/location.h"
 
 namespace headroom {
 namespace {
@@ -135,10 +135,10 @@ Listing FilesOf(const Storage& folder, const std::string& list, Bytes memory) {
 
 // Each step leaves what the next prune knows as its own, and the first two leave nothing that any
 // loader takes for complete.
-void Remove(Custody& custody, const Member& member, const PruneRequest& request, Bytes& freed,
+void Remove(DumpLock& dump_lock, const Member& member, const PruneRequest& request, Bytes& freed,
             const std::stop_token& stop) {
-  Storage& folder = custody.folder();
-  if (member.state <= State::kDamaged) custody.Rename(kManifestFile, kPrunedFile);
+  Storage& folder = dump_lock.folder();
+  if (member.HasManifest()) dump_lock.Rename(kManifestFile, kPrunedFile);
   const Listing files = FilesOf(folder, kPrunedFile, request.memory);
   if (files.contains(kMetadataFile)) folder.Remove(kMetadataFile);
   folder.Sync();
@@ -150,24 +150,24 @@ void Remove(Custody& custody, const Member& member, const PruneRequest& request,
   folder.Sync();
   folder.Remove(kOwnerFile);
   folder.Remove(kPrunedFile);
-  custody.Vacate();
+  dump_lock.RemoveFolder();
 }
 
 void CarryOut(const Member& member, const PruneRequest& request, Pruned& result,
               const std::stop_token& stop) {
-  const auto custody = OpenCustody(LocationBelow(request.location, member.name), stop);
+  const auto dump_lock = OpenDumpLock(LocationBelow(request.location, member.name), stop);
   const bool dry_run = request.options.dry_run;
-  if (const Use use = dry_run ? custody->Look() : custody->Take(); use != Use::kNone) {
+  if (const Use use = dry_run ? dump_lock->Look() : dump_lock->Take(); use != Use::kNone) {
     result.why = use == Use::kRead ? "it is being read" : "it is being written";
   } else if (dry_run) {
-    const std::string list = member.state <= State::kDamaged ? kManifestFile : kPrunedFile;
-    for (const auto& [name, size] : FilesOf(custody->folder(), list, request.memory))
+    const std::string list = member.HasManifest() ? kManifestFile : kPrunedFile;
+    for (const auto& [name, size] : FilesOf(dump_lock->folder(), list, request.memory))
       result.freed_bytes += size;
     result.action = PruneAction::kWouldRemove;
-  } else if (Examine(custody->folder(), member.name, request) != member) {
+  } else if (Examine(dump_lock->folder(), member.name, request) != member) {
     result.why = "it has changed meanwhile";
   } else {
-    Remove(*custody, member, request, result.freed_bytes, stop);
+    Remove(*dump_lock, member, request, result.freed_bytes, stop);
     result.action = PruneAction::kRemoved;
   }
 }

@@ -26,7 +26,8 @@ class Judge {
   Judge(const PruneOptions& options, std::time_t now) : options_(options), now_(now) {}
 
   Verdict Decide(const Member& member, std::span<const Member> newer) const {
-    if (member.state >= State::kAlien) return {false, member.remark};
+    if (member.state == State::kAlien || member.state == State::kUnreadable)
+      return {false, member.remark};
     if (member.state == State::kHalfRemoved) return {true, "an earlier prune began to remove it"};
     if (std::ranges::count(options_.keep, member.name) > 0) return {false, "it is pinned"};
     if (IsAhead(member)) return {false, "its time is in the future"};
@@ -57,7 +58,7 @@ class Judge {
 
   Verdict DecideLeftover(const Member& member, std::span<const Member> newer) const {
     const auto is_run = [&](const Member& each) {
-      return each.state <= State::kIncomplete && !IsAhead(each);
+      return (each.HasManifest() || each.state == State::kIncomplete) && !IsAhead(each);
     };
     if (AgeOf(member) > kGrace && (IsTooOld(member) || std::ranges::any_of(newer, is_run)))
       return {true, "it is what a failed run left"};

@@ -35,6 +35,7 @@ struct Member {
   Content content = Content::kAll;
   std::string request;  // As in its owner marker.
 
+  bool HasManifest() const { return state == State::kComplete || state == State::kDamaged; }
   bool operator==(const Member&) const = default;
 };
 

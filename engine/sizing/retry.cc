@@ -5,12 +5,12 @@
 namespace headroom {
 namespace {
 
-std::string WhyGiveUp(std::span<const Attempt> history, int max_attempts) {
-  const Attempt& last = history.back();
+std::string WhyGiveUp(std::span<const AttemptRecord> history, int max_attempts) {
+  const AttemptRecord& last = history.back();
   if (last.outcome == Outcome::kServerOomKilled) {
     constexpr std::string_view kFix =
         "no further attempt will be made; raise the server's memory limit or lower its other load";
-    if (std::ranges::count(history, Outcome::kServerOomKilled, &Attempt::outcome) > 1) {
+    if (std::ranges::count(history, Outcome::kServerOomKilled, &AttemptRecord::outcome) > 1) {
       return fmt::format("the server was OOM-killed a second time, so {}", kFix);
     }
     if (IsSmallest(last.plan) && last.plan.pods == 1) {
@@ -47,13 +47,13 @@ Outcome OutcomeOf(Reason reason) {
   }
 }
 
-Step NextStep(std::span<const Attempt> history, int max_attempts) {
+RetryDecision DecideRetry(std::span<const AttemptRecord> history, int max_attempts) {
   const Outcome last = history.back().outcome;
   if (last == Outcome::kSucceeded || last == Outcome::kFailed) return {};
 
-  Step step{.message = WhyGiveUp(history, max_attempts)};
+  RetryDecision step{.message = WhyGiveUp(history, max_attempts)};
   step.retry = step.message.empty();
-  for (const Attempt& attempt : history) {
+  for (const AttemptRecord& attempt : history) {
     if (attempt.outcome == Outcome::kServerOomKilled) step.ceiling = Shrink(attempt.plan);
     if (attempt.outcome == Outcome::kJobOomKilled) step.ceiling = ShrinkEachPod(attempt.plan);
   }

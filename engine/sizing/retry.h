@@ -30,12 +30,12 @@ constexpr auto EnumNames(Outcome /*tag*/) {
 // How an attempt ended, as far as the job itself can tell from its error.
 Outcome OutcomeOf(Reason reason);
 
-struct Attempt {
+struct AttemptRecord {
   Plan plan;  // The plan that it really used.
   Outcome outcome = Outcome::kFailed;
 };
 
-struct Step {
+struct RetryDecision {
   bool retry = false;
   std::chrono::seconds delay{0};  // Counted from the end of the last attempt.
   std::optional<Plan> ceiling;    // For Size(). Empty until something has been OOM-killed.
@@ -44,6 +44,6 @@ struct Step {
 };
 
 // What follows `history`, which is oldest first and not empty.
-Step NextStep(std::span<const Attempt> history, int max_attempts);
+RetryDecision DecideRetry(std::span<const AttemptRecord> history, int max_attempts);
 
 }  // namespace headroom

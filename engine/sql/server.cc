@@ -6,8 +6,8 @@
 #include <array>
 
 #include "engine/base/clock.h"
-#include "engine/sql/login.h"
-#include "engine/sql/tidb/settings.h"
+#include "engine/sql/client/login.h"
+#include "engine/sql/dialect/tidb/settings.h"
 
 namespace headroom {
 namespace {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/sql/connection.h"
-#include "engine/sql/dialect.h"
+#include "engine/sql/client/connection.h"
+#include "engine/sql/dialect/dialect.h"
 
 namespace headroom {
 

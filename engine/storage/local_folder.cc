@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // How much is read before it is dropped from the page cache.
-constexpr Bytes kCacheWindow = 512 * kKiB;
+constexpr Bytes kReadWindow = 512 * kKiB;
 constexpr Bytes kReadAhead = 1 * kMiB;
 // The kernel cuts each request to the disk's own read-ahead, which is this by default.
 constexpr Bytes kReadAheadStep = 128 * kKiB;
@@ -49,7 +49,7 @@ class FileSource final : public Source {
   size_t Read(std::span<char> out) override {
     const ssize_t size = TEMP_FAILURE_RETRY(read(file_.get(), out.data(), out.size()));
     if (size < 0) ThrowIo("read", path_);
-    if ((offset_ + size) / kCacheWindow > offset_ / kCacheWindow) file_.DropCache(offset_ + size);
+    if ((offset_ + size) / kReadWindow > offset_ / kReadWindow) file_.DropCache(offset_ + size);
     offset_ += size;
     if (size == std::ssize(out)) ReadAhead();
     return size;

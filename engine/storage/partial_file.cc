@@ -11,7 +11,7 @@ namespace headroom {
 namespace {
 
 // One window of a file is being filled while the one before it goes to disk.
-constexpr Bytes kCacheWindow = kOpenFileCost / 2;
+constexpr Bytes kWriteWindow = kOpenFileCost / 2;
 
 constexpr Bytes kSmallFile = 256 * kKiB;
 // A shared sync also writes whatever else waits on that file system, so few files go without.
@@ -32,21 +32,21 @@ PartialFile::~PartialFile() {
 
 void PartialFile::Write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const size_t size = std::min<size_t>(bytes.size(), kCacheWindow - size_ % kCacheWindow);
+    const size_t size = std::min<size_t>(bytes.size(), kWriteWindow - size_ % kWriteWindow);
     const ssize_t written = TEMP_FAILURE_RETRY(write(file_.get(), bytes.data(), size));
     if (written < 0) ThrowIo("write", path_);
     bytes.remove_prefix(written);
     size_ += written;
-    if (size_ % kCacheWindow == 0) WriteBehind();
+    if (size_ % kWriteWindow == 0) WriteBehind();
   }
 }
 
 void PartialFile::WriteBehind() {
-  const Bytes newest = size_ - kCacheWindow;
-  sync_file_range(file_.get(), newest, kCacheWindow, SYNC_FILE_RANGE_WRITE);
+  const Bytes newest = size_ - kWriteWindow;
+  sync_file_range(file_.get(), newest, kWriteWindow, SYNC_FILE_RANGE_WRITE);
   if (newest == 0) return;
   // The kernel reports a failed write only once, so it must not be lost here.
-  if (sync_file_range(file_.get(), newest - kCacheWindow, kCacheWindow,
+  if (sync_file_range(file_.get(), newest - kWriteWindow, kWriteWindow,
                       SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER) != 0 &&
       errno != ENOSYS) {
     ThrowIo("write", path_);
@@ -81,7 +81,7 @@ void Publisher::Publish(std::unique_ptr<PartialFile> file) {
   waiting_bytes_ += std::max(file->size_, kLeastFileCost);
   unnamed_.insert(file->path_);
   waiting_.push_back(std::move(file));
-  if (waiting_bytes_ < kCacheWindow) return;
+  if (waiting_bytes_ < kWriteWindow) return;
   lock.unlock();
   Flush();
 }

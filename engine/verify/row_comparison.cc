@@ -4,10 +4,10 @@
 #include <deque>
 #include <mutex>
 
-#include "engine/dump/chunk_reader.h"
-#include "engine/dump/chunker.h"
-#include "engine/dump/journal.h"
-#include "engine/sql/catalog.h"
+#include "engine/extract/chunks/chunk_reader.h"
+#include "engine/extract/chunks/chunker.h"
+#include "engine/extract/writer/journal.h"
+#include "engine/sql/catalog/catalog.h"
 #include "engine/verify/row_digest.h"
 
 namespace headroom {
@@ -50,29 +50,32 @@ void MatchColumns(Pair& pair, const LoadTarget& load) {
 
 class Comparison {
  public:
-  Comparison(JobContext& context, ImportCrew& crew,
+  Comparison(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
              const std::function<void(const Tracker::Advance&)>& on_progress)
-      : context_(context), crew_(crew), on_progress_(on_progress), pool_(context.NewPool()) {}
+      : link_(link),
+        loaders_(loaders),
+        on_progress_(on_progress),
+        pool_(attempt.NewPool(link.plan().threads)) {}
 
   void Run(std::deque<Pair>& pairs) {
     for (Pair& pair : pairs)
-      Submit(pair, [this, &pair](ImportWorker& worker) { Start(worker, pair); });
-    context_.Run(pool_);
+      Submit(pair, [this, &pair](DumpLoader& loader) { Start(loader, pair); });
+    link_.Run(pool_);
   }
 
  private:
-  void Submit(Pair& pair, std::function<void(ImportWorker&)> step) {
-    crew_.Submit(pool_, *pair.import, std::move(step));
+  void Submit(Pair& pair, std::function<void(DumpLoader&)> step) {
+    loaders_.Submit(pool_, *pair.import, std::move(step));
   }
 
-  void Start(ImportWorker& worker, Pair& pair) {
-    const DumpedTable& source = pair.import->checkpoint.source();
+  void Start(DumpLoader& loader, Pair& pair) {
+    const DumpedTable& source = pair.import->source;
     std::vector<std::string> names = pair.table.ColumnNames();
-    if (!source.files.empty()) names = worker.OpenDataFile(source, source.files.front())->columns();
-    MatchColumns(pair, worker.Match(*pair.import, pair.table, names));
+    if (!source.files.empty()) names = loader.OpenDataFile(source, source.files.front())->columns();
+    MatchColumns(pair, loader.Match(*pair.import, pair.table, names));
     for (const Span& span : SpansOf(pair.table)) SubmitCut(pair, span);
     for (const DataFile& file : source.files) {
-      Submit(pair, [this, &pair, &source, &file](ImportWorker& next) {
+      Submit(pair, [this, &pair, &source, &file](DumpLoader& next) {
         const auto rows = next.OpenDataFile(source, file);
         if (rows->columns().size() != pair.file_columns.size()) {
           throw Error(Reason::kDumpDamaged, "{} has other columns than its table's first file",
@@ -86,13 +89,13 @@ class Comparison {
   }
 
   void SubmitCut(Pair& pair, const Span& span) {
-    Submit(pair, [this, &pair, span](ImportWorker& worker) {
-      const DumpedTable& source = pair.import->checkpoint.source();
+    Submit(pair, [this, &pair, span](DumpLoader& loader) {
+      const DumpedTable& source = pair.import->source;
       const Bytes row_bytes = source.Rows() > 0 ? source.DataBytes() / source.Rows() : kKiB;
-      Cut cut = CutSpan(context_, worker.session(), pair.table, span,
-                        {row_bytes, context_.plan().buffer_bytes});
+      Cut cut = CutSpan(link_, loader.session(), pair.table, span,
+                        {row_bytes, link_.plan().buffer_bytes});
       for (Chunk& chunk : cut.chunks) {
-        Submit(pair, [this, &pair, chunk = std::move(chunk)](ImportWorker& next) {
+        Submit(pair, [this, &pair, chunk = std::move(chunk)](DumpLoader& next) {
           ReadChunk(next, pair, chunk);
         });
       }
@@ -100,11 +103,11 @@ class Comparison {
     });
   }
 
-  void ReadChunk(ImportWorker& worker, Pair& pair, const Chunk& chunk) {
-    const std::string& setting = context_.traits().nested_loop_setting;
-    if (!setting.empty()) worker.connection().Execute("SET SESSION " + setting);
+  void ReadChunk(DumpLoader& loader, Pair& pair, const Chunk& chunk) {
+    const std::string& setting = link_.traits().nested_loop_setting;
+    if (!setting.empty()) loader.connection().Execute("SET SESSION " + setting);
     RowDigester digester(pair.table_columns);
-    ChunkReader(context_, worker.session(), pair.table, context_.plan().buffer_bytes, digester)
+    ChunkReader(link_, loader.session(), pair.table, link_.plan().buffer_bytes, digester)
         .Read(chunk);
     Add(pair.stored, digester.digest());
     on_progress_({.rows = digester.digest().rows, .bytes = digester.digest().bytes});
@@ -116,26 +119,25 @@ class Comparison {
     sum += part;
   }
 
-  JobContext& context_;
-  ImportCrew& crew_;
+  ServerLink& link_;
+  LoaderPool& loaders_;
   const std::function<void(const Tracker::Advance&)>& on_progress_;
   WorkerPool pool_;
   std::mutex mutex_;
 };
 
 // Those that exist, each with its destination's columns and key.
-std::deque<Pair> Describe(JobContext& context, std::span<const TableImport* const> imports) {
+std::deque<Pair> Describe(ServerLink& link, std::span<const TableImport* const> imports) {
   std::map<TableName, std::pair<const TableImport*, Table>> found;
   for (const TableImport* import : imports) {
-    if (auto table =
-            FindTable(context.control(), context.dialect(), import->checkpoint.destination())) {
+    if (auto table = FindTable(link.control(), link.dialect(), import->load_name)) {
       found[table->name] = {import, *table};
     }
   }
   std::vector<Table> tables;
   tables.reserve(found.size());
   for (const auto& [name, entry] : found) tables.push_back(entry.second);
-  DescribeTables(context.control(), context.dialect(), tables);
+  DescribeTables(link.control(), link.dialect(), tables);
   std::deque<Pair> pairs;
   for (Table& table : tables) {
     const TableImport* import = found[table.name].first;
@@ -149,7 +151,7 @@ std::string DifferenceOf(const std::deque<Pair>& pairs, const TableImport* impor
   if (pair == pairs.end()) return "does not exist";
   const std::string difference =
       DescribeDifference(pair->dump, pair->stored, pair->table.ColumnNames());
-  const std::string& where = import->checkpoint.source().where;
+  const std::string& where = import->source.where;
   return difference.empty() || where.empty()
              ? difference
              : fmt::format("{} (the dump has only the rows where {})", difference,
@@ -159,19 +161,20 @@ std::string DifferenceOf(const std::deque<Pair>& pairs, const TableImport* impor
 }  // namespace
 
 std::vector<std::string> CompareRows(
-    JobContext& context, ImportCrew& crew, std::span<const TableImport* const> tables,
+    Attempt& attempt, ServerLink& link, LoaderPool& loaders,
+    std::span<const TableImport* const> tables,
     const std::function<void(const Tracker::Advance&)>& on_progress) {
   std::vector<std::string> differences;
   for (size_t first = 0; first < tables.size(); first += kTablesAtOnce) {
     const auto group = tables.subspan(first, std::min(kTablesAtOnce, tables.size() - first));
-    std::deque<Pair> pairs = Describe(context, group);
-    Comparison(context, crew, on_progress).Run(pairs);
+    std::deque<Pair> pairs = Describe(link, group);
+    Comparison(attempt, link, loaders, on_progress).Run(pairs);
     on_progress({.tables = std::ssize(group)});
     for (const TableImport* import : group) {
       const std::string difference = DifferenceOf(pairs, import);
       if (difference.empty()) continue;
-      const std::string name = import->checkpoint.destination().Display();
-      context.tracker().AddResult({name, kDiffers, difference});
+      const std::string name = import->destination.Display();
+      attempt.tracker().AddResult({name, kDiffers, difference});
       differences.push_back(fmt::format("{} {}", name, difference));
     }
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/import/import_crew.h"
+#include "engine/load/loader/loader_pool.h"
 
 namespace headroom {
 
@@ -15,7 +15,8 @@ inline constexpr const char* kDiffers = "Differs";  // A TableResult::result.
 // phrase for each table that differs, which also gets a result in the tracker. `on_progress` is
 // called from any thread, with work that adds up to twice the tables' rows.
 std::vector<std::string> CompareRows(
-    JobContext& context, ImportCrew& crew, std::span<const TableImport* const> tables,
+    Attempt& attempt, ServerLink& link, LoaderPool& loaders,
+    std::span<const TableImport* const> tables,
     const std::function<void(const Tracker::Advance&)>& on_progress);
 
 }  // namespace headroom

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "engine/base/text.h"
-#include "engine/import/load_target.h"
 #include "engine/sizing/quantity.h"
+#include "engine/sql/syntax/latin1.h"
 
 namespace headroom {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/format/row_sink.h"
+#include "engine/rows/row_sink.h"
 #include "engine/verify/value_hash.h"
 
 namespace headroom {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "engine/sql/table.h"
+#include "engine/sql/catalog/table.h"
 
 namespace headroom {
 

@@ -51,18 +51,16 @@ int ExitStatus(const JobResult& result) {
 std::string Encode(const Assignment& assignment) {
   json message = {{"protocol", kProtocolVersion},  {"kind", NameOf(assignment.kind)},
                   {"name", assignment.name},       {"namespace", assignment.namespace_name},
-                  {"attempt", assignment.attempt}, {"spec", assignment.spec},
-                  {"plan", assignment.plan}};
+                  {"attempt", assignment.attempt}, {"spec", assignment.spec}};
   if (assignment.server_memory) message["serverMemory"] = FormatQuantity(*assignment.server_memory);
   if (assignment.server_use) message["serverMemoryUse"] = FormatQuantity(*assignment.server_use);
   if (!assignment.schedule.empty()) message["schedule"] = assignment.schedule;
-  if (assignment.step != JobStep::kWork) {
-    // An earlier release, which knows no steps, must refuse this and not do the work.
-    message.erase("plan");
+  if (assignment.step == JobStep::kWork) {
+    message["plan"] = assignment.plan;
+  } else {
     message["step"] = NameOf(assignment.step);
   }
   if (assignment.spread) {
-    // For the same reason, it has a step that no such release knows.
     message["step"] = NameOf(*assignment.spread);
     if (!assignment.deal.empty()) message["deal"] = assignment.deal;
   }
@@ -134,12 +132,14 @@ std::string Encode(const JobResult& result) {
   };
 
   message["notes"] = message["tables"] = json::array();
+  if (!result.omissions.empty()) message["omissions"] = json::array();
   for (size_t length = 2048; length > 0; length /= 2) {
     message["message"] = Abbreviate(result.message, length);
     if (fits()) break;
   }
   add_what_fits("notes", result.notes);
   add_what_fits("tables", result.tables);
+  add_what_fits("omissions", result.omissions);
   return ToLine(message);
 }
 
@@ -164,7 +164,8 @@ std::optional<JobResult> DecodeResult(std::string_view line) {
         .file = message.value("file", ""),
         .hint = message.value("hint", ""),
         .source = message.value("source", ""),
-        .deal = message.value("deal", "")};
+        .deal = message.value("deal", ""),
+        .omissions = message.value("omissions", std::vector<Omission>())};
   });
 }
 
@@ -259,6 +260,14 @@ void from_json(const nlohmann::json& json, SnapshotPosition& position) {
   position = {json.value("consistency", ""), json.value("binlogFile", ""),
               json.value("binlogPosition", ""), json.value("gtidSet", ""),
               json.value("timestamp", "")};
+}
+
+void to_json(nlohmann::json& json, const Omission& omission) {
+  json = {{"kind", omission.kind}, {"name", omission.name}, {"why", omission.why}};
+}
+
+void from_json(const nlohmann::json& json, Omission& omission) {
+  omission = {json.at("kind"), json.at("name"), json.at("why")};
 }
 
 std::string ToLine(const nlohmann::json& json) {

@@ -86,6 +86,7 @@ struct JobResult {
   // Of kResolve: the dump's whole `volume.path` or `s3.prefix`, to take the place of the spec's.
   std::string source;
   std::string deal;  // Of an Analyze's prepare step.
+  std::vector<Omission> omissions;
 };
 
 int ExitStatus(const JobResult& result);
@@ -95,7 +96,7 @@ std::string Encode(const Assignment& assignment);
 Assignment DecodeAssignment(std::string_view text);
 
 // One line each, without the newline. A result is cut to fit a termination message (4,096 bytes),
-// losing tables first and then notes. It has no GTID set of over 1 KiB.
+// losing omissions first, then tables, and then notes. It has no GTID set of over 1 KiB.
 std::string Encode(const ProgressReport& report);
 std::string Encode(const JobResult& result);
 
@@ -115,6 +116,8 @@ void to_json(nlohmann::json& json, const TableResult& result);
 void from_json(const nlohmann::json& json, TableResult& result);
 void to_json(nlohmann::json& json, const SnapshotPosition& position);
 void from_json(const nlohmann::json& json, SnapshotPosition& position);
+void to_json(nlohmann::json& json, const Omission& omission);
+void from_json(const nlohmann::json& json, Omission& omission);
 // NOLINTEND(readability-identifier-naming)
 
 // One line of JSON. Bytes that are not UTF-8, as in a server's message, become U+FFFD.

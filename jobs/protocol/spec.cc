@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "engine/base/option_table.h"
 #include "engine/base/window.h"
 #include "engine/sizing/quantity.h"
 #include "jobs/protocol/field_reader.h"
@@ -10,26 +11,27 @@
 namespace headroom {
 namespace {
 
+template <typename Options>
+std::vector<std::string_view> WithFieldsOf(std::vector<std::string_view> fields) {
+  ForEachOption<Options>([&](const auto& option) { fields.push_back(option.field); });
+  return fields;
+}
+
 std::vector<std::string_view> FieldsOf(JobKind kind) {
   std::vector<std::string_view> fields = {
       "database", "tables", "resources", "threads",      "sessionVariables", "retry",
       "suspend",  "pod",    "deadline",  "stallTimeout", "throttle",         "parallelism"};
   switch (kind) {
     case JobKind::kDump:
-      fields.insert(fields.end(), {"to", "format", "compression", "consistency", "snapshot",
-                                   "content", "where", "users", "maxBlockTime", "runID"});
-      break;
+      fields.insert(fields.end(), {"to", "runID"});
+      return WithFieldsOf<DumpOptions>(fields);
     case JobKind::kImport:
-      fields.insert(fields.end(),
-                    {"from", "rename", "ifExists", "analyze", "definers", "enableEvents",
-                     "skipUnsupported", "content", "users", "verify", "checkpointSchema", "dryRun",
-                     "defaultDatabase", "csv", "runID"});
-      break;
+      fields.insert(fields.end(), {"from", "runID"});
+      return WithFieldsOf<ImportOptions>(fields);
     case JobKind::kAnalyze:
-      fields.insert(fields.end(), {"staleOnly", "histograms", "maxDuration", "window"});
       break;
   }
-  return fields;
+  return WithFieldsOf<AnalyzeOptions>(fields);
 }
 
 std::string RequiredText(const FieldReader& field) {
@@ -154,66 +156,56 @@ Window ParseWindow(const FieldReader& fields) {
   return window;
 }
 
-void ParseDumpFields(const FieldReader& spec, DumpOptions& dump) {
-  dump.format = spec["format"].Choice(dump.format);
-  dump.compression = spec["compression"].Choice(dump.compression);
-  dump.consistency = spec["consistency"].Choice(dump.consistency);
-  dump.snapshot = spec["snapshot"].Text().value_or("");
-  dump.content = spec["content"].Choice(dump.content);
-  for (const FieldReader& rule : spec["where"].Items()) {
-    rule.AllowOnly({"tables", "condition"});
-    dump.where.push_back({RequiredText(rule["tables"]), RequiredText(rule["condition"])});
+template <HasOptionTable Options>
+Options ParseOptions(const FieldReader& fields);
+
+// Reads a field that is present.
+template <typename Value>
+Value ParseValue(const FieldReader& field, Bounds bounds) {
+  if constexpr (std::is_same_v<Value, CsvOptions>) {
+    RequiredText(field.AllowOnly(WithFieldsOf<CsvOptions>({}))["table"]);
+    return ParseOptions<CsvOptions>(field);
+  } else if constexpr (std::is_same_v<Value, bool>) {
+    return field.Boolean().value_or(false);
+  } else if constexpr (std::is_same_v<Value, int>) {
+    return field.Integer(bounds.least, bounds.most).value_or(0);
+  } else if constexpr (NamedEnum<Value>) {
+    return field.Choice(Value());
+  } else if constexpr (std::is_same_v<Value, std::string>) {
+    return field.Text().value_or("");
+  } else if constexpr (std::is_same_v<Value, std::chrono::seconds>) {
+    return field.Parsed(ParseDuration, kDurationForm).value_or(Value());
+  } else if constexpr (std::is_same_v<Value, Window>) {
+    return ParseWindow(field);
+  } else if constexpr (std::is_same_v<Value, RowRule>) {
+    field.AllowOnly({"tables", "condition"});
+    return {RequiredText(field["tables"]), RequiredText(field["condition"])};
+  } else if constexpr (std::is_same_v<Value, RenameRule>) {
+    field.AllowOnly({"from", "to"});
+    return {RequiredText(field["from"]), RequiredText(field["to"])};
+  } else if constexpr (requires(Value value) { value.has_value(); }) {
+    return ParseValue<typename Value::value_type>(field, bounds);
+  } else {
+    Value items;
+    for (const FieldReader& item : field.Items()) {
+      if constexpr (std::is_same_v<typename Value::value_type, std::string>) {
+        items.push_back(RequiredText(item));
+      } else {
+        items.push_back(ParseValue<typename Value::value_type>(item, bounds));
+      }
+    }
+    return items;
   }
-  dump.users = spec["users"].Boolean().value_or(false);
-  dump.max_block_time = spec["maxBlockTime"]
-                            .Parsed(ParseDuration, "a duration such as 30s or 5m")
-                            .value_or(dump.max_block_time);
 }
 
-CsvOptions ParseCsv(const FieldReader& csv) {
-  csv.AllowOnly({"table", "separator", "encoding", "backslashEscapes", "headerLine", "columns",
-                 "dateOrder", "decimalMark", "nullText", "emptyCells", "noQuotes", "trimSpaces"});
-  CsvOptions options{.table = RequiredText(csv["table"]),
-                     .separator = csv["separator"].Text().value_or(""),
-                     .encoding = csv["encoding"].Text().value_or(""),
-                     .backslash_escapes = csv["backslashEscapes"].Boolean().value_or(false),
-                     .no_quotes = csv["noQuotes"].Boolean().value_or(false),
-                     .trim_spaces = csv["trimSpaces"].Boolean().value_or(false),
-                     .header_line = csv["headerLine"].Integer(1, kLastHeaderLine),
-                     .date_order = csv["dateOrder"].Choice<DateOrder>(),
-                     .decimal_mark = csv["decimalMark"].Choice<DecimalMark>(),
-                     .null_text = csv["nullText"].Text(),
-                     .empty_cells = csv["emptyCells"].Choice<EmptyCells>()};
-  for (const FieldReader& name : csv["columns"].Items())
-    options.columns.push_back(RequiredText(name));
+template <HasOptionTable Options>
+Options ParseOptions(const FieldReader& fields) {
+  Options options;
+  ForEachOption<Options>([&]<typename Value>(const Option<Options, Value>& option) {
+    const FieldReader field = fields[option.field];
+    if (field.present()) options.*option.member = ParseValue<Value>(field, option.bounds);
+  });
   return options;
-}
-
-void ParseImportFields(const FieldReader& spec, ImportOptions& import) {
-  for (const FieldReader& rule : spec["rename"].Items()) {
-    rule.AllowOnly({"from", "to"});
-    import.rename.push_back({RequiredText(rule["from"]), RequiredText(rule["to"])});
-  }
-  import.if_exists = spec["ifExists"].Choice(import.if_exists);
-  import.analyze = spec["analyze"].Choice(import.analyze);
-  import.definers = spec["definers"].Choice(import.definers);
-  import.enable_events = spec["enableEvents"].Boolean().value_or(false);
-  import.skip_unsupported = spec["skipUnsupported"].Boolean().value_or(false);
-  import.content = spec["content"].Choice(import.content);
-  import.users = spec["users"].Boolean().value_or(false);
-  import.verify = spec["verify"].Choice(import.verify);
-  import.checkpoint_schema = spec["checkpointSchema"].Text().value_or(import.checkpoint_schema);
-  import.dry_run = spec["dryRun"].Boolean().value_or(false);
-  import.default_database = spec["defaultDatabase"].Text().value_or("");
-  if (spec["csv"].present()) import.csv = ParseCsv(spec["csv"]);
-}
-
-void ParseAnalyzeFields(const FieldReader& spec, AnalyzeOptions& analyze) {
-  analyze.stale_only = spec["staleOnly"].Boolean().value_or(analyze.stale_only);
-  analyze.histograms = spec["histograms"].Boolean().value_or(analyze.histograms);
-  analyze.max_duration =
-      spec["maxDuration"].Parsed(ParseDuration, "a duration such as 90s or 1h30m");
-  if (spec["window"].present()) analyze.window = ParseWindow(spec["window"]);
 }
 
 }  // namespace
@@ -236,14 +228,14 @@ JobSpec ParseSpec(JobKind kind, const nlohmann::json& spec) {
   switch (kind) {
     case JobKind::kDump:
       ParseStorage(fields["to"].Required().AllowOnly({"volume", "s3"}), job);
-      ParseDumpFields(fields, job.dump);
+      job.dump = ParseOptions<DumpOptions>(fields);
       break;
     case JobKind::kImport:
       ParseSource(fields["from"], job);
-      ParseImportFields(fields, job.import);
+      job.import = ParseOptions<ImportOptions>(fields);
       break;
     case JobKind::kAnalyze:
-      ParseAnalyzeFields(fields, job.analyze);
+      job.analyze = ParseOptions<AnalyzeOptions>(fields);
       break;
   }
   return job;

@@ -64,6 +64,7 @@ void CheckThrottle(const ThrottleOptions& throttle);
 PruneOptions ParseRetention(const nlohmann::json& retention);
 
 // For flags and fields alike. Each is empty for text that is not of its form.
+inline constexpr std::string_view kDurationForm = "a duration such as 30s or 1h30m";
 inline constexpr std::string_view kTimeLimitForm = "a duration above zero, such as 90s, 6h or 30d";
 std::optional<std::chrono::seconds> ParsePositiveDuration(std::string_view text);
 inline constexpr std::string_view kRateForm = "a quantity of at least 1k, such as 20Mi";

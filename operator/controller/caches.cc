@@ -1,7 +1,7 @@
 #include "operator/controller/caches.h"
 
 #include "operator/controller/index.h"
-#include "operator/controller/job_manifest.h"
+#include "operator/controller/objects/job_manifest.h"
 #include "operator/controller/schedule/schedule.h"
 
 namespace headroom::controller {

@@ -4,7 +4,7 @@
 #include <deque>
 #include <functional>
 
-#include "operator/controller/resource.h"
+#include "operator/controller/objects/resource.h"
 #include "operator/kube/watch_cache.h"
 
 namespace headroom::controller {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "operator/controller/resource.h"
+#include "operator/controller/objects/resource.h"
 
 namespace headroom::controller {
 

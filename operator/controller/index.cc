@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "operator/controller/diagnosis.h"
-#include "operator/controller/job_manifest.h"
-#include "operator/controller/server_queue.h"
+#include "operator/controller/objects/job_manifest.h"
+#include "operator/controller/policy/diagnosis.h"
+#include "operator/controller/server/server_queue.h"
 
 namespace headroom::controller {
 namespace {

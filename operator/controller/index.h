@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "operator/controller/resource.h"
+#include "operator/controller/objects/resource.h"
 #include "operator/kube/object_store.h"
 
 namespace headroom::controller {

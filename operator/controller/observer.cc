@@ -3,10 +3,10 @@
 #include <set>
 
 #include "operator/controller/index.h"
-#include "operator/controller/job_manifest.h"
-#include "operator/controller/server_use.h"
-#include "operator/controller/shards.h"
-#include "operator/controller/storage.h"
+#include "operator/controller/objects/job_manifest.h"
+#include "operator/controller/objects/storage.h"
+#include "operator/controller/policy/shards.h"
+#include "operator/controller/server/server_use.h"
 
 namespace headroom::controller {
 namespace {
@@ -100,10 +100,10 @@ std::vector<Resource> Observer::UnfinishedImports() const {
   return imports;
 }
 
-JobObjects Observer::ObserveErrand(const Json& owner, const std::optional<Errand>& errand,
+JobObjects Observer::ObserveErrand(const Json& owner, const std::optional<HelperJob>& helper,
                                    Source source, Time now) const {
-  if (!errand || errand->outcome || errand->job.empty()) return {};
-  return ObserveJob(owner, errand->job, !errand->job_uid.empty(), source, now - errand->start_time);
+  if (!helper || helper->outcome || helper->job.empty()) return {};
+  return ObserveJob(owner, helper->job, !helper->job_uid.empty(), source, now - helper->start_time);
 }
 
 JobObjects Observer::ObserveAttempt(const Resource& resource, Source source, Time now) const {

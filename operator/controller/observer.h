@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include "operator/controller/caches.h"
-#include "operator/controller/decide.h"
-#include "operator/controller/leftovers.h"
+#include "operator/controller/policy/decide.h"
+#include "operator/controller/policy/leftovers.h"
 #include "operator/controller/schedule/decide.h"
 
 namespace headroom::controller {
@@ -36,7 +36,7 @@ class Observer {
   JobObjects ObserveJob(const Json& owner, const std::string& name, bool was_seen, Source source,
                         std::chrono::microseconds age,
                         std::optional<int> shards = std::nullopt) const;
-  JobObjects ObserveErrand(const Json& owner, const std::optional<Errand>& errand, Source source,
+  JobObjects ObserveErrand(const Json& owner, const std::optional<HelperJob>& helper, Source source,
                            Time now) const;
   JobObjects ObserveAttempt(const Resource& resource, Source source, Time now) const;
   bool TakeLogTurn(const std::string& job_uid, Time now, std::chrono::seconds interval) const;

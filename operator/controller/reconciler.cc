@@ -3,7 +3,7 @@
 #include <thread>
 #include <utility>
 
-#include "operator/controller/job_defaults.h"
+#include "operator/controller/objects/job_defaults.h"
 #include "operator/controller/writes.h"
 
 namespace headroom::controller {

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "operator/controller/job_manifest.h"
+#include "operator/controller/objects/job_manifest.h"
 #include "operator/controller/observer.h"
 
 namespace headroom::controller {

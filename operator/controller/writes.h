@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "operator/controller/events.h"
-#include "operator/controller/leftovers.h"
+#include "operator/controller/policy/leftovers.h"
 #include "operator/kube/client.h"
 
 namespace headroom::controller {

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "operator/controller/resource.h"
+#include "operator/controller/objects/resource.h"
 
 namespace headroom::metrics {
 

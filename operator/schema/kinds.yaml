@@ -1,6 +1,9 @@
 # The CRDs of the three runs, with what they share written once: Dump defines it, and Import and Analyze refer
 # to it. After a change, run ./expand, which writes crds/.
 #
+# A kind's own options come from engine/base/option_table.h, and stand here only for what a row cannot say, such as
+# the items of a list. A field that cannot change also cannot be added or removed: ./expand writes that rule.
+#
 # No spec field has a default here. The code applies them, so an object reads back as it was written.
 
 - apiVersion: apiextensions.k8s.io/v1
@@ -42,17 +45,6 @@
                 description: What to dump, where to, and how to run.
                 type: object
                 required: [database, to]
-                x-kubernetes-validations:
-                  - {rule: has(self.tables) == has(oldSelf.tables), fieldPath: .tables, message: &frozen cannot change; create a new resource}
-                  - {rule: has(self.sessionVariables) == has(oldSelf.sessionVariables), fieldPath: .sessionVariables, message: *frozen}
-                  - {rule: has(self.format) == has(oldSelf.format), fieldPath: .format, message: *frozen}
-                  - {rule: has(self.compression) == has(oldSelf.compression), fieldPath: .compression, message: *frozen}
-                  - {rule: has(self.snapshot) == has(oldSelf.snapshot), fieldPath: .snapshot, message: *frozen}
-                  - {rule: has(self.consistency) == has(oldSelf.consistency), fieldPath: .consistency, message: *frozen}
-                  - {rule: has(self.content) == has(oldSelf.content), fieldPath: .content, message: *frozen}
-                  - {rule: has(self.where) == has(oldSelf.where), fieldPath: .where, message: *frozen}
-                  - {rule: has(self.users) == has(oldSelf.users), fieldPath: .users, message: *frozen}
-                  - {rule: has(self.runID) == has(oldSelf.runID), fieldPath: .runID, message: *frozen}
                 properties:
                   <<: &commonSpec
                     database:
@@ -139,7 +131,7 @@
                                 message: must be a positive quantity, such as 256Mi or 500m
                     tables:
                       <<: &immutable
-                        x-kubernetes-validations: [{rule: self == oldSelf, message: *frozen}]
+                        x-kubernetes-validations: [{rule: self == oldSelf, message: &frozen cannot change; create a new resource}]
                       description: Table filter rules, such as "shop.*" and "!shop.tmp_*". The last that matches decides. By default, all but the system schemas.
                       type: array
                       minItems: 1
@@ -338,24 +330,9 @@
                           sse: {<<: *immutable, description: Server-side encryption of a Dump's files. By default the bucket's., type: string, enum: [AES256, "aws:kms", "aws:kms:dsse"]}
                           sseKMSKeyID: {<<: *immutable, description: "The KMS key to encrypt with. It implies aws:kms.", type: string, minLength: 1, maxLength: 2048}
                           acl: {<<: *immutable, description: "A canned ACL for a Dump's files, such as bucket-owner-full-control.", type: string, minLength: 1, maxLength: 64}
-                  format: {<<: *immutable, description: Format of the data files. Default sql., type: string, enum: [sql, csv]}
-                  compression: {<<: *immutable, description: Compression of the data files. Default zstd., type: string, enum: [zstd, gzip, none]}
-                  consistency:
-                    <<: *immutable
-                    description: How all threads come to see one snapshot. The default, auto, picks what suits the server and the account.
-                    type: string
-                    enum: [auto, flush, lock, snapshot, none]
                   snapshot:
-                    <<: *immutable
-                    description: On TiDB, the moment to read at, as a quoted TSO or a time in UTC such as "2026-01-31 08:00:00". By default the start of the dump.
-                    type: string
-                    maxLength: 24
                     pattern: '^([0-9]{1,19}|[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,3})?Z?)$'
-                  content: &content {<<: *immutable, description: "Definitions and rows, definitions alone, or rows alone. Default All.", type: string, enum: [All, Schema, Data]}
                   where:
-                    <<: *immutable
-                    description: Conditions on rows. A row is dumped if it meets that of every rule which matches its table.
-                    type: array
                     maxItems: 64
                     items:
                       type: object
@@ -363,10 +340,6 @@
                       properties:
                         tables: {description: 'One table filter rule, such as "shop.orders".', type: string, minLength: 1, maxLength: 512}
                         condition: {description: 'An SQL expression, such as "id > 9". The table''s alias is t.', type: string, minLength: 1, maxLength: 4096}
-                  users: {<<: *immutable, description: "Also dump every account, with its grants and its password's hash.", type: boolean}
-                  maxBlockTime:
-                    description: How long DDL that waits for the dump may stall a table before the dump gives way and starts again. Default 10s.
-                    <<: *duration
                   runID: &runID
                     <<: *immutable
                     description: With the namespace and name, identifies the run. A recreated resource with the same three resumes the run, or finds it done.
@@ -546,27 +519,12 @@
                 type: object
                 required: [database, from]
                 x-kubernetes-validations:
-                  - {rule: has(self.tables) == has(oldSelf.tables), fieldPath: .tables, message: *frozen}
-                  - {rule: has(self.sessionVariables) == has(oldSelf.sessionVariables), fieldPath: .sessionVariables, message: *frozen}
-                  - {rule: has(self.rename) == has(oldSelf.rename), fieldPath: .rename, message: *frozen}
-                  - {rule: has(self.ifExists) == has(oldSelf.ifExists), fieldPath: .ifExists, message: *frozen}
-                  - {rule: has(self.definers) == has(oldSelf.definers), fieldPath: .definers, message: *frozen}
-                  - {rule: has(self.enableEvents) == has(oldSelf.enableEvents), fieldPath: .enableEvents, message: *frozen}
-                  - {rule: has(self.skipUnsupported) == has(oldSelf.skipUnsupported), fieldPath: .skipUnsupported, message: *frozen}
-                  - {rule: has(self.analyze) == has(oldSelf.analyze), fieldPath: .analyze, message: *frozen}
-                  - {rule: has(self.content) == has(oldSelf.content), fieldPath: .content, message: *frozen}
-                  - {rule: has(self.users) == has(oldSelf.users), fieldPath: .users, message: *frozen}
-                  - {rule: has(self.checkpointSchema) == has(oldSelf.checkpointSchema), fieldPath: .checkpointSchema, message: *frozen}
-                  - {rule: has(self.dryRun) == has(oldSelf.dryRun), fieldPath: .dryRun, message: *frozen}
-                  - {rule: has(self.defaultDatabase) == has(oldSelf.defaultDatabase), fieldPath: .defaultDatabase, message: *frozen}
-                  - {rule: has(self.csv) == has(oldSelf.csv), fieldPath: .csv, message: *frozen}
                   - {rule: "self.?verify.orValue('') != 'Rows' || self.?ifExists.orValue('') != 'Append'", fieldPath: .verify, message: Rows cannot tell appended rows from those that were there; use Counts}
                   - {rule: "self.?content.orValue('') != 'Data' || self.?ifExists.orValue('') != 'Replace'", fieldPath: .ifExists, message: an import of data alone cannot replace tables; use Truncate}
                   - {rule: "self.?content.orValue('') != 'Schema' || self.?ifExists.orValue('') != 'Truncate'", fieldPath: .ifExists, message: an import of the schema alone has no rows to put into truncated tables}
                   - rule: "!self.?from.?latest.orValue(false) || self.?ifExists.orValue('') != 'Append' || self.?content.orValue('') == 'Schema'"
                     fieldPath: .ifExists
                     message: with from.latest, a recreated Import or a Schedule's next run would append the rows again; name the dump, or use Replace or Truncate
-                  - {rule: has(self.runID) == has(oldSelf.runID), fieldPath: .runID, message: *frozen}
                 properties:
                   <<: *commonSpec
                   from:
@@ -584,9 +542,6 @@
                         description: A Dump in this namespace. The Import waits until it has succeeded, and reads what it wrote.
                       latest: {description: Read the newest complete dump below the path or prefix. status.source pins it., type: boolean}
                   rename:
-                    <<: *immutable
-                    description: Other names to load databases or tables under.
-                    type: array
                     maxItems: 256
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys: [from]
@@ -596,47 +551,10 @@
                       properties:
                         from: {description: A database or database.table in the dump. Backticks quote a name with a dot., type: string, minLength: 1, maxLength: 300}
                         to: {description: "Its name on the server, in the same form.", type: string, minLength: 1, maxLength: 300}
-                  ifExists:
-                    <<: *immutable
-                    description: What to do about a table that exists already. Default Fail.
-                    type: string
-                    enum: [Fail, Replace, Truncate, Append]
-                  analyze:
-                    <<: *immutable
-                    description: Whether the import ends with fresh statistics, and fails without them. Default Required.
-                    type: string
-                    enum: [Required, BestEffort, Skip]
-                  definers: {<<: *immutable, description: "Whether views, routines, triggers and events keep their definers, or become the importing account's. Default Keep.", type: string, enum: [Keep, Strip]}
-                  enableEvents: {<<: *immutable, description: Leave events enabled. By default they are created disabled., type: boolean}
-                  skipUnsupported: {<<: *immutable, description: "Go on without what the server cannot hold, such as a trigger or a spatial column on TiDB. By default the import lists those and changes nothing.", type: boolean}
-                  content: *content
-                  users: {<<: *immutable, description: "Also create the dump's accounts, with their grants. An account that exists is never changed.", type: boolean}
-                  verify: {description: "What to compare with the dump once the rows are loaded: nothing, each table's row count, or every value. Default Counts.", type: string, enum: [None, Counts, Rows]}
-                  checkpointSchema: {<<: *immutable, description: The database that holds the import's checkpoints. Default _headroom., type: string, minLength: 1, maxLength: 64}
-                  dryRun: {<<: *immutable, description: "Make every check, list in status.tables what would be dropped, created and loaded, and change nothing.", type: boolean}
-                  defaultDatabase: {<<: *immutable, description: The database of an SQL file that has no USE., type: string, minLength: 1, maxLength: 64}
                   csv:
-                    <<: *immutable
-                    description: Reads one CSV or TSV file into a table that exists.
-                    type: object
                     required: [table]
                     properties:
-                      table: {description: "The table that takes the rows, as database.table.", type: string, minLength: 3, maxLength: 300}
-                      separator: {description: "One character, or tab. By default as the header shows.", type: string, minLength: 1, maxLength: 3}
-                      encoding: {description: "As iconv names it, such as WINDOWS-1252. Default UTF-8.", type: string, minLength: 1, maxLength: 40}
-                      backslashEscapes: {description: Read backslashes as LOAD DATA does., type: boolean}
-                      noQuotes: {description: "Quotes are plain text, as in many TSV files.", type: boolean}
-                      trimSpaces: {description: Remove the spaces around text without quotes., type: boolean}
-                      headerLine: {description: The line of the header. By default the first that names the table's columns., type: integer, minimum: 1, maximum: 1000}
-                      columns:
-                        description: The columns of a file that has no header.
-                        type: array
-                        maxItems: 4096
-                        items: {type: string, minLength: 1, maxLength: 64}
-                      dateOrder: {description: For dates such as 01/02/2024., type: string, enum: [YMD, DMY, MDY]}
-                      decimalMark: {description: "For numbers such as 1,234.", type: string, enum: [Point, Comma]}
-                      nullText: {description: 'A cell that stands for NULL, such as "NULL" or NA.', type: string, maxLength: 64}
-                      emptyCells: {description: 'What an empty cell is in a text column that allows NULL.', type: string, enum: [AsNull, AsText]}
+                      columns: {maxItems: 4096, items: {type: string, minLength: 1, maxLength: 64}}
                   runID: *runID
               status: *status
 
@@ -664,21 +582,9 @@
                 description: What to analyze, and how to run.
                 type: object
                 required: [database]
-                x-kubernetes-validations:
-                  - {rule: has(self.tables) == has(oldSelf.tables), fieldPath: .tables, message: *frozen}
-                  - {rule: has(self.sessionVariables) == has(oldSelf.sessionVariables), fieldPath: .sessionVariables, message: *frozen}
-                  - {rule: has(self.staleOnly) == has(oldSelf.staleOnly), fieldPath: .staleOnly, message: *frozen}
-                  - {rule: has(self.histograms) == has(oldSelf.histograms), fieldPath: .histograms, message: *frozen}
                 properties:
                   <<: *commonSpec
-                  staleOnly: {<<: *immutable, description: "Analyze only tables whose statistics are stale, the worst first.", type: boolean}
-                  histograms: {<<: *immutable, description: Also build histograms of the columns., type: boolean}
-                  maxDuration:
-                    description: How long an attempt may go on analyzing, such as 90s or 1h30m. By default without end.
-                    <<: *duration
                   window:
-                    description: The hours of each day in which work may start. One that ends before it starts spans midnight.
-                    type: object
                     required: [start, end]
                     x-kubernetes-validations:
                       - {rule: self.start != self.end, message: start and end must differ; leave window out to allow the whole day}

@@ -11,12 +11,12 @@
 #include <random>
 #include <span>
 
-#include "engine/dump/spread/folder.h"
-#include "engine/dump/spread/share.h"
-#include "engine/import/file_shares.h"
-#include "engine/sizing/deal.h"
-#include "operator/controller/decide.h"
-#include "operator/controller/shards.h"
+#include "engine/extract/spread/folder.h"
+#include "engine/extract/spread/share.h"
+#include "engine/load/plan/file_shares.h"
+#include "engine/sizing/shard_balance.h"
+#include "operator/controller/policy/decide.h"
+#include "operator/controller/policy/shards.h"
 #include "tests/unit/operator/objects.h"
 
 namespace headroom {
@@ -73,7 +73,7 @@ void PlanDump(Storage& storage) {
         CutEvenly({{}, BytesLeft(work, i)}, "0", std::to_string(tables[i].estimated_rows), unit);
   }
   WriteShares(storage, {{"2026-01-31T08:00:00Z", "42"}, "", batch}, work,
-              DealUnits(work, cut, kPods));
+              AssignUnits(work, cut, kPods));
   WriteDraft(storage, manifest, kPods);
 }
 
@@ -106,7 +106,7 @@ std::vector<Bytes> PlanImport() {
     dumped[i].files.back().bytes = sizes[i] % file_bytes;
     tables.push_back(&dumped[i]);
   }
-  const std::vector<std::vector<int>> shares = DealFiles(tables, kPods);
+  const std::vector<std::vector<int>> shares = AssignFiles(tables, kPods);
   std::vector<Bytes> loads(kPods);
   for (size_t i = 0; i < shares.size(); ++i) {
     for (size_t file = 0; file < shares[i].size(); ++file)

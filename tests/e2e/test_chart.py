@@ -55,18 +55,6 @@ def test_an_upgrade_waits_for_its_crds(cluster, operator):
     operator.namespace.helm(*upgrade, "--dry-run=server")
 
 
-def test_an_operator_that_takes_no_lease_is_stopped_before_its_successor_starts(
-    namespace, operator
-):
-    def strategy(where):
-        text = where.helm("template", "headroom", CHART, "--dry-run=server", "--take-ownership")
-        [found] = (one for one in yaml.safe_load_all(text) if one and one["kind"] == "Deployment")
-        return found["spec"]["strategy"]["type"]
-
-    namespace.kubectl("create", "deployment", "headroom-operator", "--image=old", "--replicas=0")
-    assert (strategy(namespace), strategy(operator.namespace)) == ("Recreate", "RollingUpdate")
-
-
 def test_the_policy_admits_the_operator_of_another_release_but_not_a_namesake(namespace, operator):
     account = f"{namespace.name}:headroom-operator"
 

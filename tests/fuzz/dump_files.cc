@@ -1,7 +1,7 @@
 // Any bytes as a folder of Dumpling's, mydumper's or MySQL Shell's. Each file starts with a line
 // that holds a form feed and its name.
 
-#include "engine/format/complete_dump.h"
+#include "engine/source/complete_dump.h"
 #include "tests/fuzz/refusal.h"
 #include "tests/unit/engine/helpers.h"
 

@@ -1,7 +1,7 @@
 // Any bytes as a manifest, or as a folder's owner marker. What is accepted names only files inside
 // the dump, and survives being written again.
 
-#include "engine/format/manifest.h"
+#include "engine/dumpfile/manifest.h"
 
 #include <cstdlib>
 

@@ -3,10 +3,10 @@
 
 #include <cstdlib>
 
-#include "engine/format/definitions.h"
-#include "engine/import/definition_fit.h"
-#include "engine/import/object_statement.h"
-#include "engine/script/outline.h"
+#include "engine/load/plan/object_statement.h"
+#include "engine/load/plan/outline.h"
+#include "engine/sql/dialect/tidb/definition_fit.h"
+#include "engine/sql/syntax/definitions.h"
 #include "tests/fuzz/refusal.h"
 #include "tests/unit/engine/helpers.h"
 
@@ -17,19 +17,20 @@ std::string Rewritten(const Statement& statement, const Outline& outline) {
   if (statement.verb == Verb::kSetSequence) return LastValueIn(statement.tokens);
   if (statement.verb != Verb::kCreate && statement.verb != Verb::kAlter)
     return Join(statement.tokens);
-  const Thing& thing = statement.things[0];
-  if (thing.kind) {
-    return DefinerOf(Join(statement.tokens), *thing.kind) +
-           ObjectStatement(statement.tokens, thing.AsObject(), outline.renamer(),
+  const SchemaObject& object = statement.objects[0];
+  if (object.kind) {
+    return DefinerOf(Join(statement.tokens), *object.kind) +
+           ObjectStatement(statement.tokens, object.AsObject(), outline.renamer(),
                            {.definers = Definers::kStrip});
   }
   Tokens tokens = statement.tokens;
-  outline.renamer().RewriteTable(tokens, statement.name_at, thing.name);
+  outline.renamer().RewriteTable(tokens, statement.name_at, object.name,
+                                 outline.renamer().Table(object.name));
   if (statement.verb == Verb::kAlter) return Join(tokens);
   const auto knows = [](const std::string& charset, const std::string&) {
     return charset.size() > 4;
   };
-  return fmt::format("{}{}{}", FitTable(Join(tokens), knows, false).create,
+  return fmt::format("{}{}{}", tidb::FitTable(Join(tokens), knows, false).create,
                      ColumnsIn(tokens).size(), CharsetsIn(tokens, "binary").size());
 }
 
@@ -37,9 +38,8 @@ std::string Transcript(std::string_view text, Bytes buffer) {
   Budget budget(kMiB);
   Buffer scratch(budget, buffer, "a buffer");
   StringSource source(text);
-  JobRequest request;
-  request.import.rename = {{"d", "e"}, {"d.t", "f.u"}};
-  Outline outline(request, false, kMiB);
+  const ImportOptions options{.rename = {{"d", "e"}, {"d.t", "f.u"}}};
+  Outline outline({}, options, false, kMiB);
   std::string transcript;
   try {
     Script script(source, "f", scratch, {{{101'100, text.size() % 2 == 0}}, "", "d", kMiB});

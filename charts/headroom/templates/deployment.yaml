@@ -6,16 +6,10 @@ metadata:
   labels: {{- include "headroom.labels" . | nindent 4 }}
 spec:
   replicas: {{ ternary .Values.replicas 2 (hasKey .Values "replicas") }}
-  {{- $installed := lookup "apps/v1" "Deployment" .Release.Namespace "headroom-operator" }}
-  {{- if and $installed (not (contains "--lease-namespace" (toJson $installed.spec.template.spec))) }}
-  # The installed operator takes no Lease, so it has to be gone before this one starts.
-  strategy: {type: Recreate}
-  {{- else }}
   # Old pods go only once new ones are ready. Jobs run on with or without them.
   strategy:
     type: RollingUpdate
     rollingUpdate: {maxSurge: 100%, maxUnavailable: 0}
-  {{- end }}
   selector:
     matchLabels: {{- include "headroom.selectorLabels" . | nindent 6 }}
   template:

@@ -9,7 +9,7 @@
 #include "engine/base/pulse.h"
 #include "engine/memory/cgroup.h"
 #include "engine/sizing/costs.h"
-#include "engine/storage/s3/appendix.h"
+#include "engine/storage/s3/append_log.h"
 #include "engine/storage/s3/listing.h"
 #include "engine/storage/s3/object_reader.h"
 #include "engine/storage/s3/object_writer.h"
@@ -32,14 +32,14 @@ bool IsKnownToExist(Client& client, const std::string& key) {
 // What a folder has while it is locked.
 struct Tenure {
   Tenure(Client& client, const std::string& lock_key)
-      : lease(client, lock_key), appendix(client, lease) {}
+      : lease(client, lock_key), append_log(client, lease) {}
 
   // The workers meet a lasting failure by themselves.
   void Keep(const std::stop_token& stop) {
     while (Sleep(Lease::kRenewalPeriod, stop)) {
       try {
         lease.Renew();
-        appendix.Flush();
+        append_log.Flush();
       } catch (const std::exception& error) {
         spdlog::debug("{}", error.what());
       }
@@ -47,7 +47,7 @@ struct Tenure {
   }
 
   Lease lease;
-  Appendix appendix;
+  AppendLog append_log;
   std::jthread keeper;
 };
 
@@ -76,7 +76,7 @@ class Folder final : public Storage {
     ListWithinMemory([&](const Entry& entry) {
       const std::string_view name = std::string_view{entry.key}.substr(prefix_.size());
       if (name.ends_with('/')) return;
-      files[std::string(IsHidden(name) ? Appendix::WholeOf(name) : name)] += entry.size;
+      files[std::string(IsHidden(name) ? AppendLog::WholeOf(name) : name)] += entry.size;
     });
     return files;
   }
@@ -96,7 +96,7 @@ class Folder final : public Storage {
 
   std::unique_ptr<Source> Open(const std::string& name) const override {
     std::vector<std::string> keys;
-    if (IsHidden(name)) keys = Appendix::PiecesOf(*client_, prefix_ + name);
+    if (IsHidden(name)) keys = AppendLog::PiecesOf(*client_, prefix_ + name);
     keys.insert(keys.begin(), prefix_ + name);
     return ReadObjects(client_, std::move(keys));
   }
@@ -121,14 +121,14 @@ class Folder final : public Storage {
   }
 
   void Append(const std::string& name, std::string_view bytes) override {
-    Held().appendix.Append(prefix_ + name, bytes);
+    Held().append_log.Append(prefix_ + name, bytes);
   }
 
   void Remove(const std::string& name) override {
     if (name.starts_with(kPartialPrefix)) {
       AbortUploads(*client_, Held().lease, prefix_ + name.substr(kPartialPrefix.size()));
     } else if (IsHidden(name)) {
-      Held().appendix.Remove(prefix_ + name);
+      Held().append_log.Remove(prefix_ + name);
     }
     client_->Send(Held().lease.Guard(
         {.action = "remove", .method = "DELETE", .key = prefix_ + name, .tolerated = {404}}));
@@ -137,7 +137,7 @@ class Folder final : public Storage {
 
   // An object is durable once it is there.
   void Sync() override {
-    if (tenure_) tenure_->appendix.Flush();
+    if (tenure_) tenure_->append_log.Flush();
   }
 
  private:

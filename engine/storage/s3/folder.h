@@ -3,7 +3,7 @@
 #include <memory>
 #include <stop_token>
 
-#include "engine/storage/s3/client.h"
+#include "engine/storage/s3/client/client.h"
 #include "engine/storage/s3/url.h"
 #include "engine/storage/storage.h"
 

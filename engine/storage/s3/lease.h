@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "engine/storage/s3/client.h"
+#include "engine/storage/s3/client/client.h"
 
 namespace headroom::s3 {
 

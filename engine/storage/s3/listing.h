@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/storage/s3/client.h"
+#include "engine/storage/s3/client/client.h"
 
 namespace headroom::s3 {
 

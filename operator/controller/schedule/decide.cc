@@ -4,9 +4,9 @@
 
 #include "engine/sizing/quantity.h"
 #include "jobs/protocol/spec.h"
-#include "operator/controller/errand.h"
 #include "operator/controller/events.h"
-#include "operator/controller/leftovers.h"
+#include "operator/controller/policy/helper_job.h"
+#include "operator/controller/policy/leftovers.h"
 #include "operator/controller/schedule/cron.h"
 #include "operator/controller/schedule/manifests.h"
 
@@ -228,37 +228,38 @@ class ScheduleDecider {
   // Retention.
 
   void Prune() {
-    std::optional<Errand>& errand = status_.retention;
+    std::optional<HelperJob>& helper = status_.retention;
     if (status_.observed_generation != schedule_.status.observed_generation && status_.last_run) {
       status_.retention_due = true;
-      GiveUp(errand, seen_.now);  // It may be about to remove what is now to be kept.
+      GiveUp(helper, seen_.now);  // It may be about to remove what is now to be kept.
     }
     if (!schedule_.spec().contains("retention")) {
       status_.retention_due = false;
-      if (errand) errand->job.clear();  // Which takes its condition away.
+      if (helper) helper->job.clear();  // Which takes its condition away.
       return;
     }
-    if (errand && !errand->outcome) FollowPruner(*errand);
+    if (helper && !helper->outcome) FollowPruner(*helper);
     if (!status_.retention_due || schedule_.suspended()) return;
-    if (errand && (!IsOrdinary(errand->cause) || seen_.now - errand->start_time > kLongestPrune)) {
-      GiveUp(errand, seen_.now);
+    if (helper && (!IsOrdinary(helper->cause) || seen_.now - helper->start_time > kLongestPrune)) {
+      GiveUp(helper, seen_.now);
     }
-    if (errand && !errand->outcome) return;
-    errand = NextErrand(schedule_.object, JobStep::kPrune, errand, seen_.now);
+    if (helper && !helper->outcome) return;
+    helper = NextHelperJob(schedule_.object, JobStep::kPrune, helper, seen_.now);
     status_.retention_due = decision_.create_prune_job = false;
   }
 
-  void FollowPruner(Errand& errand) {
-    const std::string reason_before = errand.cause.reason;
-    const ErrandNews news = FollowErrand(errand, seen_.pruner, seen_.job_rejection, seen_.now);
+  void FollowPruner(HelperJob& helper) {
+    const std::string reason_before = helper.cause.reason;
+    const HelperJobUpdate news =
+        FollowHelperJob(helper, seen_.pruner, seen_.job_rejection, seen_.now);
     decision_.create_prune_job = news.needs_job;
     if (news.needs_job || news.ending) decision_.irreversible = true;
     if (!news.ending) Revisit(kBlockedPoll);
-    if (errand.outcome == Outcome::kSucceeded) {
-      decision_.events.push_back({"Pruned", errand.cause.message});
-    } else if (errand.cause.reason != reason_before && !IsOrdinary(errand.cause)) {
+    if (helper.outcome == Outcome::kSucceeded) {
+      decision_.events.push_back({"Pruned", helper.cause.message});
+    } else if (helper.cause.reason != reason_before && !IsOrdinary(helper.cause)) {
       decision_.events.push_back(
-          {"NotPruned", fmt::format("{}: {}", errand.cause.reason, errand.cause.message)});
+          {"NotPruned", fmt::format("{}: {}", helper.cause.reason, helper.cause.message)});
     }
   }
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "operator/controller/diagnosis.h"
+#include "operator/controller/policy/diagnosis.h"
 #include "operator/controller/schedule/schedule.h"
 
 namespace headroom::controller {

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "jobs/protocol/spec.h"
-#include "operator/controller/job_defaults.h"
-#include "operator/controller/storage.h"
+#include "operator/controller/objects/job_defaults.h"
+#include "operator/controller/objects/storage.h"
 
 namespace headroom::controller {
 namespace {
@@ -84,7 +84,7 @@ Json BuildPruneJob(const Schedule& schedule, const std::vector<Resource>& import
       .schedule = kube::Name(schedule.object),
       .prune = RetentionOf(schedule)};
   assignment.prune.keep = FoldersInUse(schedule, imports);
-  const std::string job = schedule.status.retention.value_or(Errand()).job;
+  const std::string job = schedule.status.retention.value_or(HelperJob()).job;
   return BuildJob({kScheduleKind, schedule.object, job, assignment}, defaults);
 }
 

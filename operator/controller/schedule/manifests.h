@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "operator/controller/job_manifest.h"
+#include "operator/controller/objects/job_manifest.h"
 #include "operator/controller/schedule/schedule.h"
 
 namespace headroom::controller {

@@ -19,11 +19,11 @@ Json ScheduleConditions(const ScheduleStatus& status, const Json& previous, Time
     conditions.Add("LastRunSucceeded", run->succeeded,
                    {run->cause.reason, fmt::format("{}: {}", run->name, run->cause.message)});
   }
-  if (const auto& errand = status.retention; errand && !errand->job.empty()) {
+  if (const auto& helper = status.retention; helper && !helper->job.empty()) {
     // A Job that cannot start never gets an outcome.
-    const bool known = errand->outcome || !IsOrdinary(errand->cause);
-    const bool pruned = errand->outcome == Outcome::kSucceeded;
-    conditions.Add("Pruned", known ? std::optional(pruned) : std::nullopt, errand->cause);
+    const bool known = helper->outcome || !IsOrdinary(helper->cause);
+    const bool pruned = helper->outcome == Outcome::kSucceeded;
+    conditions.Add("Pruned", known ? std::optional(pruned) : std::nullopt, helper->cause);
   }
   return conditions.json();
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "operator/controller/resource.h"
+#include "operator/controller/objects/resource.h"
 
 namespace headroom::controller {
 
@@ -46,7 +46,7 @@ struct ScheduleStatus {
   std::string last_run_now;
   std::optional<ActiveRun> active;
   std::optional<FinishedRun> last_run;
-  std::optional<Errand> retention;
+  std::optional<HelperJob> retention;
   bool retention_due = false;
 };
 

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "engine/dump/folder_claim.h"
-#include "engine/dump/range_cutter.h"
-#include "engine/import/column_fit.h"
-#include "engine/import/table_decision.h"
+#include "engine/extract/chunks/range_cutter.h"
+#include "engine/extract/writer/folder_claim.h"
+#include "engine/load/plan/column_fit.h"
+#include "engine/load/plan/table_decision.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom {

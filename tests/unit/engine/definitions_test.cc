@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "engine/format/dumpling_layout.h"
-#include "engine/format/layout.h"
-#include "engine/import/definition_fit.h"
-#include "engine/import/object_statement.h"
+#include "engine/dumpfile/layout.h"
+#include "engine/load/plan/object_statement.h"
+#include "engine/source/foreign/dumpling_layout.h"
+#include "engine/sql/dialect/tidb/definition_fit.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom {
@@ -24,7 +24,7 @@ bool KnowsUtf8(const std::string& charset, const std::string& collation) {
 }
 
 TEST(FitTable, ListsWhatIsLostAndKeepsTheRest) {
-  const FittedDefinition fitted = FitTable(
+  const FittedDefinition fitted = tidb::FitTable(
       "CREATE TABLE `t` (\n"
       "  `id` uuid NOT NULL /*!80023 INVISIBLE */,\n"
       "  `at` point NOT NULL /*!80003 SRID 0 */,\n"

@@ -1,4 +1,4 @@
-#include "engine/format/escape.h"
+#include "engine/sql/syntax/escape.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

@@ -1,8 +1,8 @@
-#include "engine/dump/journal.h"
+#include "engine/extract/writer/journal.h"
 
 #include <gtest/gtest.h>
 
-#include "engine/format/layout.h"
+#include "engine/dumpfile/layout.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom {

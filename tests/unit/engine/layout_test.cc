@@ -1,4 +1,4 @@
-#include "engine/format/layout.h"
+#include "engine/dumpfile/layout.h"
 
 #include <gtest/gtest.h>
 

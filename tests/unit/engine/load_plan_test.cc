@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "engine/import/index_choice.h"
-#include "engine/import/load_order.h"
+#include "engine/load/plan/index_choice.h"
+#include "engine/load/plan/load_order.h"
 
 namespace headroom {
 namespace {

@@ -1,11 +1,11 @@
-#include "engine/dump/lock_stack.h"
+#include "engine/extract/locks/lock_stack.h"
 
 #include <gtest/gtest.h>
 
 #include <set>
 
-#include "engine/dump/chunker.h"
-#include "engine/dump/result_pacer.h"
+#include "engine/extract/chunks/chunker.h"
+#include "engine/extract/chunks/result_pacer.h"
 
 namespace headroom {
 namespace {

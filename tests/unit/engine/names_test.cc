@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "engine/import/renamer.h"
-#include "engine/sql/table_filter.h"
+#include "engine/load/plan/renamer.h"
+#include "engine/sql/catalog/table_filter.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom {
@@ -54,11 +54,11 @@ TEST(Renamer, RewritesNamesButNotText) {
       renamer.RewriteCreateTable(
           "CREATE TABLE `t``` (`x REFERENCES ``y` int COMMENT 'it''s \\' REFERENCES `z`', "
           "FOREIGN KEY (`x`) REFERENCES `a.b` (`i`), FOREIGN KEY (`x`) REFERENCES `far`.`p` (`i`))",
-          {"shop", "t`"}),
+          {"shop", "t`"}, renamer.Table({"shop", "t`"})),
       "CREATE TABLE `copy`.`t``` (`x REFERENCES ``y` int COMMENT 'it''s \\' REFERENCES `z`', "
       "FOREIGN KEY (`x`) REFERENCES `other`.`c` (`i`), FOREIGN KEY (`x`) REFERENCES `far`.`p` "
       "(`i`))");
-  EXPECT_THAT([&] { renamer.RewriteCreateTable("CREATE USER x", {}); },
+  EXPECT_THAT([&] { renamer.RewriteCreateTable("CREATE USER x", {}, {}); },
               Fails(Reason::kDumpDamaged));
 }
 

@@ -5,7 +5,7 @@
 #include "engine/base/time_zone.h"
 #include "engine/base/window.h"
 #include "engine/governor/rate_limit.h"
-#include "engine/job/alarm.h"
+#include "engine/runtime/watch/alarm.h"
 
 namespace headroom {
 namespace {

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "engine/format/row_source.h"
-#include "engine/format/row_writer.h"
-#include "engine/import/wide_row.h"
+#include "engine/load/loader/wide_row.h"
+#include "engine/rows/row_source.h"
+#include "engine/rows/row_writer.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom {

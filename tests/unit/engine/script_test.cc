@@ -1,13 +1,13 @@
-#include "engine/script/script.h"
+#include "engine/source/sqlfile/script.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "engine/format/definitions.h"
-#include "engine/format/delimited_rows.h"
-#include "engine/format/escape.h"
-#include "engine/format/load_data_statement.h"
+#include "engine/rows/delimited_rows.h"
 #include "engine/script/fate.h"
+#include "engine/source/foreign/load_data_statement.h"
+#include "engine/sql/syntax/definitions.h"
+#include "engine/sql/syntax/escape.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom {
@@ -57,7 +57,7 @@ TEST(Script, VersionedCommentsFollowTheTarget) {
   EXPECT_EQ(row_for("5.7.44-log"), "(0,1,4)");
   EXPECT_EQ(row_for("8.4.3"), "(0,1,2,4)");
   EXPECT_EQ(row_for("10.11.6-MariaDB-0+deb12u1"), "(0,1,3,4)");
-  EXPECT_EQ(row_for("5.7.25-TiDB-v5.4.0"), "(0,1,2,4)");
+  EXPECT_EQ(row_for("no version"), "(0,1,2,4)");
 }
 
 TEST(Script, SqlModeDecidesWhereAStringEnds) {
@@ -105,17 +105,17 @@ TEST(Script, RefusesWithTheLine) {
 }
 
 TEST(Classify, FindsTheThing) {
-  const Thing trigger =
+  const SchemaObject trigger =
       Classified("CREATE DEFINER='event'@'%' TRIGGER x BEFORE INSERT ON o.t FOR EACH ROW DO 1")
-          .things.at(0);
+          .objects.at(0);
   EXPECT_EQ(trigger.Display() + " " + trigger.table, "the trigger o.x t");
   EXPECT_EQ(Classified("CREATE OR REPLACE ALGORITHM=MERGE DEFINER=CURRENT_USER() SQL SECURITY "
                        "INVOKER VIEW v AS SELECT 1")
-                .things.at(0)
+                .objects.at(0)
                 .Display(),
             "the view d.v");
   EXPECT_EQ(Classified("CREATE UNIQUE INDEX i ON t (a)").verb, Verb::kAlter);
-  EXPECT_EQ(Classified("DROP TABLE IF EXISTS a, o.b").things.at(1).Display(), "o.b");
+  EXPECT_EQ(Classified("DROP TABLE IF EXISTS a, o.b").objects.at(1).Display(), "o.b");
   EXPECT_EQ(Classified("ALTER TABLE t DISABLE KEYS").verb, Verb::kPass);
   EXPECT_TRUE(Classified("ALTER TABLE t DROP a").destroys);
 }
@@ -136,16 +136,16 @@ TEST(Settings, RestoresWhatWasSaved) {
 TEST(DecideThing, DestroysNothingUnasked) {
   for (int bits = 0; bits < 128; ++bits) {
     const auto bit = [&](int n) { return (bits >> n & 1) != 0; };
-    const Treatment treatment{bit(0), bit(1), bit(2), bit(3)};
+    const TableChanges changes{bit(0), bit(1), bit(2), bit(3)};
     const Occupant occupant{bit(4), bit(5), bit(6)};
     for (const IfExists choice : {IfExists::kFail, IfExists::kAppend}) {
-      const TableAction action = DecideThing(treatment, occupant, choice);
+      const TableAction action = DecideThing(changes, occupant, choice);
       EXPECT_GE(action, TableAction::kAdopt) << bits;
-      if (treatment.destroys && !treatment.defines) {
+      if (changes.destroys && !changes.defines) {
         EXPECT_EQ(action, TableAction::kRefuseExisting) << bits;
       }
     }
-    EXPECT_NE(DecideThing(treatment, occupant, IfExists::kTruncate), TableAction::kReplace) << bits;
+    EXPECT_NE(DecideThing(changes, occupant, IfExists::kTruncate), TableAction::kReplace) << bits;
   }
 }
 

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
 #include "engine/base/text.h"
-#include "engine/dump/queries.h"
-#include "engine/dump/row_rules.h"
-#include "engine/import/renamer.h"
+#include "engine/extract/chunks/queries.h"
+#include "engine/extract/chunks/row_rules.h"
+#include "engine/load/plan/renamer.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "engine/series/place.h"
 #include "engine/series/prune_policy.h"
+#include "engine/storage/location.h"
 
 namespace headroom {
 namespace {

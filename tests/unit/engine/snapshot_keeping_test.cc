@@ -1,6 +1,6 @@
-#include "engine/dump/snapshot_keeping.h"
-
 #include <gmock/gmock.h>
+
+#include "engine/extract/snapshot/snapshot_hold.h"
 
 namespace headroom {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <numeric>
 
-#include "engine/dump/spread/share.h"
-#include "engine/sizing/deal.h"
+#include "engine/extract/spread/share.h"
 #include "engine/sizing/retry.h"
+#include "engine/sizing/shard_balance.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom {
@@ -15,13 +15,13 @@ int64_t Between(int64_t low, int64_t high) {
   return *rc::gen::resize(100, rc::gen::inRange(low, high + 1));
 }
 
-RC_GTEST_PROP(Deal, LeavesNoShardMoreThanOneUnitAboveTheMean, ()) {
+RC_GTEST_PROP(AssignToShards, LeavesNoShardMoreThanOneUnitAboveTheMean, ()) {
   const auto shards = static_cast<int>(Between(1, 20));
   std::vector<Bytes> units(Between(1, 200));
   for (Bytes& unit : units) unit = Between(1, 1000) * Between(1, 1000);
-  const std::vector<int> dealt = Deal(units, shards);
+  const std::vector<int> assigned = AssignToShards(units, shards);
   std::vector<Bytes> loads(shards);
-  for (size_t i = 0; i < units.size(); ++i) loads.at(dealt[i]) += units[i];
+  for (size_t i = 0; i < units.size(); ++i) loads.at(assigned[i]) += units[i];
   RC_ASSERT(std::ranges::max(loads) <=
             std::reduce(units.begin(), units.end()) / shards + std::ranges::max(units));
 }
@@ -68,7 +68,8 @@ RC_GTEST_PROP(SpreadPlan, AKillOfTheServerHalvesTheSessionsAndOneOfAPodKeepsTheP
   const Limits limits = AnyLimits();
   const Plan plan = Size(JobKind::kDump, limits);
   const auto after = [&](Outcome outcome) {
-    return Size(JobKind::kDump, limits, NextStep(std::vector<Attempt>{{plan, outcome}}, 6).ceiling);
+    return Size(JobKind::kDump, limits,
+                DecideRetry(std::vector<AttemptRecord>{{plan, outcome}}, 6).ceiling);
   };
   RC_ASSERT(after(Outcome::kServerOomKilled).Sessions() <= std::max(1, plan.Sessions() / 2));
   RC_ASSERT(after(Outcome::kJobOomKilled).pods == plan.pods);
@@ -107,7 +108,7 @@ TEST(Share, HoldsAllThatAShardNeedsOfATable) {
   const auto parts = CutEvenly({SpansOf(tables[0])[0], kMiB}, "0", "1000", kMiB / 4);
   const TemporaryFolder folder;
   const auto storage = OpenStorage(folder.path());
-  WriteShares(*storage, {{"2026-01-31T08:00:00Z", "42"}}, work, DealUnits(work, {{0, parts}}, 2));
+  WriteShares(*storage, {{"2026-01-31T08:00:00Z", "42"}}, work, AssignUnits(work, {{0, parts}}, 2));
 
   const Share share = ReadShare(*storage, {1, 2}, kMiB);
   EXPECT_EQ(share.head.journal.timestamp, "42");

@@ -1,12 +1,12 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "engine/dump/closed_ranges.h"
+#include "engine/extract/chunks/closed_ranges.h"
+#include "engine/sql/dialect/tidb/definition.h"
+#include "engine/sql/dialect/tidb/sample.h"
+#include "engine/sql/dialect/tidb/settings.h"
+#include "engine/sql/dialect/tidb/status_port.h"
 #include "engine/sql/server.h"
-#include "engine/sql/tidb/definition.h"
-#include "engine/sql/tidb/sample.h"
-#include "engine/sql/tidb/settings.h"
-#include "engine/sql/tidb/status_port.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom::tidb {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "jobs/option_file.h"
-#include "jobs/progress_line.h"
-#include "jobs/resource_file.h"
+#include "jobs/input/option_file.h"
+#include "jobs/input/resource_file.h"
+#include "jobs/output/progress_line.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom {

@@ -1,4 +1,4 @@
-#include "operator/controller/decide.h"
+#include "operator/controller/policy/decide.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "operator/controller/diagnosis.h"
+#include "operator/controller/policy/diagnosis.h"
 
 #include <gmock/gmock.h>
 

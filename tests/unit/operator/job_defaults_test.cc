@@ -1,4 +1,4 @@
-#include "operator/controller/job_defaults.h"
+#include "operator/controller/objects/job_defaults.h"
 
 #include <gtest/gtest.h>
 

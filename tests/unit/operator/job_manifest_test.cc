@@ -1,4 +1,4 @@
-#include "operator/controller/job_manifest.h"
+#include "operator/controller/objects/job_manifest.h"
 
 #include <gmock/gmock.h>
 

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "operator/controller/decide.h"
 #include "operator/controller/events.h"
+#include "operator/controller/policy/decide.h"
 #include "tests/unit/operator/objects.h"
 
 namespace headroom::controller {

@@ -3,7 +3,7 @@
 // API objects for the controller's tests, reduced to the fields that it reads.
 
 #include "jobs/protocol/messages.h"
-#include "operator/controller/resource.h"
+#include "operator/controller/objects/resource.h"
 
 namespace headroom::controller {
 

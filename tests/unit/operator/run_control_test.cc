@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "operator/controller/job_manifest.h"
-#include "operator/controller/leftovers.h"
+#include "operator/controller/objects/job_manifest.h"
+#include "operator/controller/policy/leftovers.h"
 #include "tests/unit/operator/life.h"
 
 namespace headroom::controller {

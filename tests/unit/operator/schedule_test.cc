@@ -97,7 +97,7 @@ class Nights {
     object["status"] = WriteStatus(decision.status, object["status"], seen.now);
     const bool changed = object != seen.schedule.object;
     seen.schedule = Schedule(object);
-    if (status().retention.value_or(Errand()).job_uid.empty() && !decision.create_prune_job) {
+    if (status().retention.value_or(HelperJob()).job_uid.empty() && !decision.create_prune_job) {
       seen.pruner = {};
     }
     return changed || decision.create_run || decision.create_prune_job;
@@ -246,7 +246,7 @@ TEST(ScheduleTest, RetentionFollowsEachRunAndStopsWithASuspension) {
   nights.Succeed();
   EXPECT_EQ(nights.Condition("Pruned"), "Unknown");
   nights.Edit(R"({"suspend": true})");
-  EXPECT_EQ(nights.status().retention.value_or(Errand()).job, "");
+  EXPECT_EQ(nights.status().retention.value_or(HelperJob()).job, "");
   EXPECT_EQ(nights.prune_jobs, 2);
   nights.Edit(R"({"suspend": false})");
   EXPECT_EQ(nights.prune_jobs, 3);

@@ -1,8 +1,8 @@
-#include "operator/controller/server.h"
+#include "operator/controller/server/server.h"
 
 #include <gmock/gmock.h>
 
-#include "operator/controller/server_use.h"
+#include "operator/controller/server/server_use.h"
 #include "tests/unit/operator/objects.h"
 
 namespace headroom::controller {

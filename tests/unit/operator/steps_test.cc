@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "operator/controller/job_manifest.h"
-#include "operator/controller/shards.h"
+#include "operator/controller/objects/job_manifest.h"
+#include "operator/controller/policy/shards.h"
 #include "tests/unit/operator/life.h"
 
 namespace headroom::controller {

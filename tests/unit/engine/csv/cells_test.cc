@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "engine/csv/cell_reader.h"
-#include "engine/csv/decoder.h"
+#include "engine/source/csv/cell_reader.h"
+#include "engine/source/csv/decoder.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom::csv {

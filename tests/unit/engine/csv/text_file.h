@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/csv/file_survey.h"
-#include "engine/import/wide_row.h"
+#include "engine/load/loader/wide_row.h"
+#include "engine/source/csv/file_survey.h"
 #include "engine/storage/local_folder.h"
 
 namespace headroom::csv {

@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-#include "engine/csv/value_reader.h"
+#include "engine/source/csv/values/value_reader.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom::csv {

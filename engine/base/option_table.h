@@ -1,0 +1,211 @@
+#pragma once
+
+// Each option of a kind of job has one row here. The row makes its field, its flag, its help, its
+// schema in the CRD and its part in the run's hash. An options struct with a member that has no row
+// does not compile. After a change, run operator/schema/expand.
+
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "engine/base/options.h"
+
+namespace headroom {
+
+// Says whether a resource's field may change once the resource exists.
+enum class Mutability { kImmutable, kMutable };
+
+// Says whether two requests that differ in an option are two runs. One never resumes the other.
+enum class Hashing {
+  kHashed,     // They are. The default value adds nothing, so stored runs keep their hashes.
+  kPinned,     // They are, and format version 1 fixes how. No new option has this.
+  kNotHashed,  // It changes no row and no file, so an attempt may go on with another value.
+};
+
+// Bounds a number's value or a text's length. A `most` of zero sets no bound.
+struct Bounds {
+  int least = 0;
+  int most = 0;
+};
+
+template <typename Options, typename Value>
+struct Option {
+  // `flags` are the flag's spellings with commas between them, and may end in a space and the name
+  // of its value.
+  constexpr Option(Value Options::*its_member, std::string_view its_field,
+                   std::string_view its_flags, Mutability its_mutability, Hashing its_hashing,
+                   std::string_view its_help, Bounds its_bounds = {})
+      : member(its_member),
+        field(its_field),
+        flags(its_flags),
+        mutability(its_mutability),
+        hashing(its_hashing),
+        help(its_help),
+        bounds(its_bounds) {}
+
+  Value Options::*member;
+  std::string_view field;
+  std::string_view flags;
+  Mutability mutability;
+  Hashing hashing;
+  std::string_view help;
+  Bounds bounds;
+};
+
+// The order of the hashed rows is part of the hash.
+constexpr auto OptionTable(std::type_identity<DumpOptions> /*tag*/) {
+  using enum Mutability;
+  using enum Hashing;
+  using Dump = DumpOptions;
+  return std::tuple{
+      Option(&Dump::format, "format", "--format,--filetype", kImmutable, kPinned,
+             "Format of the data files. Default sql."),
+      Option(&Dump::compression, "compression", "--compression,--compress,-c", kImmutable, kPinned,
+             "Compression of the data files. Default zstd."),
+      Option(&Dump::consistency, "consistency", "--consistency", kImmutable, kPinned,
+             "How all threads come to see one snapshot. The default, auto, picks what suits the "
+             "server and the account."),
+      Option(&Dump::snapshot, "snapshot", "--snapshot WHEN", kImmutable, kPinned,
+             "On TiDB, the moment to read at, as a quoted TSO or a time in UTC such as "
+             "\"2026-01-31 08:00:00\". By default the start of the dump.",
+             {0, 24}),
+      Option(&Dump::content, "content", "--content", kImmutable, kHashed,
+             "Definitions and rows, definitions alone, or rows alone. Default All."),
+      Option(&Dump::users, "users", "--users", kImmutable, kHashed,
+             "Also dump every account, with its grants and its password's hash."),
+      Option(&Dump::where, "where", "--where CONDITION", kImmutable, kHashed,
+             "Conditions on rows. A row is dumped if it meets that of every rule which matches its "
+             "table."),
+      Option(&Dump::max_block_time, "maxBlockTime", "--max-block-time DURATION", kMutable,
+             kNotHashed,
+             "How long DDL that waits for the dump may stall a table before the dump gives way and "
+             "starts again. Default 10s."),
+  };
+}
+
+// All of these can change only as the field that holds them can.
+constexpr auto OptionTable(std::type_identity<CsvOptions> /*tag*/) {
+  using enum Mutability;
+  using enum Hashing;
+  using Csv = CsvOptions;
+  return std::tuple{
+      Option(&Csv::table, "table", "--table DB.TABLE", kImmutable, kPinned,
+             "The table that takes the rows, as database.table.", {3, 300}),
+      Option(&Csv::separator, "separator", "--separator", kImmutable, kPinned,
+             "One character, or tab. By default as the header shows.", {1, 3}),
+      Option(&Csv::encoding, "encoding", "--encoding", kImmutable, kPinned,
+             "As iconv names it, such as WINDOWS-1252. Default UTF-8.", {1, 40}),
+      Option(&Csv::backslash_escapes, "backslashEscapes", "--backslash-escapes", kImmutable,
+             kPinned, "Read backslashes as LOAD DATA does."),
+      Option(&Csv::no_quotes, "noQuotes", "--no-quotes", kImmutable, kPinned,
+             "Quotes are plain text, as in many TSV files."),
+      Option(&Csv::trim_spaces, "trimSpaces", "--trim-spaces", kImmutable, kPinned,
+             "Remove the spaces around text without quotes."),
+      Option(&Csv::header_line, "headerLine", "--header-line", kImmutable, kPinned,
+             "The line of the header. By default the first that names the table's columns.",
+             {1, kLastHeaderLine}),
+      Option(&Csv::columns, "columns", "--columns NAME,...", kImmutable, kPinned,
+             "The columns of a file that has no header."),
+      Option(&Csv::date_order, "dateOrder", "--date-order", kImmutable, kPinned,
+             "For dates such as 01/02/2024."),
+      Option(&Csv::decimal_mark, "decimalMark", "--decimal-mark", kImmutable, kPinned,
+             "For numbers such as 1,234."),
+      Option(&Csv::null_text, "nullText", "--null-text", kImmutable, kPinned,
+             "A cell that stands for NULL, such as \"NULL\" or NA.", {0, 64}),
+      Option(&Csv::empty_cells, "emptyCells", "--empty-cells", kImmutable, kPinned,
+             "What an empty cell is in a text column that allows NULL."),
+  };
+}
+
+constexpr auto OptionTable(std::type_identity<ImportOptions> /*tag*/) {
+  using enum Mutability;
+  using enum Hashing;
+  using Import = ImportOptions;
+  return std::tuple{
+      Option(&Import::rename, "rename", "--rename OLD=NEW", kImmutable, kPinned,
+             "Other names to load databases or tables under."),
+      Option(&Import::if_exists, "ifExists", "--if-exists", kImmutable, kNotHashed,
+             "What to do about a table that exists already. Default Fail."),
+      Option(&Import::analyze, "analyze", "--analyze", kImmutable, kNotHashed,
+             "Whether the import ends with fresh statistics, and fails without them. Default "
+             "Required."),
+      Option(&Import::definers, "definers", "--definers", kImmutable, kNotHashed,
+             "Whether views, routines, triggers and events keep their definers, or become the "
+             "importing account's. Default Keep."),
+      Option(&Import::enable_events, "enableEvents", "--enable-events", kImmutable, kNotHashed,
+             "Leave events enabled. By default they are created disabled."),
+      Option(&Import::skip_unsupported, "skipUnsupported", "--skip-unsupported", kImmutable,
+             kNotHashed,
+             "Go on without what the server cannot hold, such as a trigger or a spatial column on "
+             "TiDB. By default the import lists those and changes nothing."),
+      Option(&Import::content, "content", "--content", kImmutable, kPinned,
+             "Definitions and rows, definitions alone, or rows alone. Default All."),
+      Option(&Import::users, "users", "--users", kImmutable, kNotHashed,
+             "Also create the dump's accounts, with their grants. An account that exists is never "
+             "changed."),
+      Option(&Import::verify, "verify", "--verify", kMutable, kNotHashed,
+             "What to compare with the dump once the rows are loaded: nothing, each table's row "
+             "count, or every value. Default Counts."),
+      Option(&Import::checkpoint_schema, "checkpointSchema", "--checkpoint-schema NAME", kImmutable,
+             kNotHashed, "The database that holds the import's checkpoints. Default _headroom.",
+             {1, 64}),
+      Option(
+          &Import::dry_run, "dryRun", "--dry-run", kImmutable, kNotHashed,
+          "Make every check, list what would be dropped, created and loaded, and change nothing."),
+      Option(&Import::default_database, "defaultDatabase", "-D,--default-database NAME", kImmutable,
+             kPinned, "The database of an SQL file that has no USE.", {1, 64}),
+      Option(&Import::csv, "csv", "", kImmutable, kHashed,
+             "Reads one CSV or TSV file into a table that exists."),
+  };
+}
+
+// An analyze stores no progress, so it has no hash.
+constexpr auto OptionTable(std::type_identity<AnalyzeOptions> /*tag*/) {
+  using enum Mutability;
+  using enum Hashing;
+  using Analyze = AnalyzeOptions;
+  return std::tuple{
+      Option(&Analyze::stale_only, "staleOnly", "--stale-only", kImmutable, kNotHashed,
+             "Analyze only tables whose statistics are stale, the worst first."),
+      Option(&Analyze::histograms, "histograms", "--histograms", kImmutable, kNotHashed,
+             "Also build histograms of the columns."),
+      Option(
+          &Analyze::max_duration, "maxDuration", "--max-duration DURATION", kMutable, kNotHashed,
+          "How long an attempt may go on analyzing, such as 90s or 1h30m. By default without end."),
+      Option(&Analyze::window, "window", "--window HH:MM-HH:MM", kMutable, kNotHashed,
+             "The hours of each day in which work may start. One that ends before it starts spans "
+             "midnight."),
+  };
+}
+
+template <typename Options>
+concept HasOptionTable = requires {
+  OptionTable(std::type_identity<Options>());
+};
+
+template <typename Enum>
+concept NamedEnum = requires(Enum value) {
+  EnumNames(value);
+};
+
+namespace internal {
+
+template <typename Options, typename... Values>
+constexpr bool HasExactly(const std::tuple<Option<Options, Values>...>& /*rows*/) {
+  // The struct takes one more initializer only if it has a member that has no row.
+  return requires { Options{std::declval<Values>()...}; }
+  &&!requires { Options{std::declval<Values>()..., {}}; };
+}
+
+}  // namespace internal
+
+// Calls `visit` with each row of the table of `Options`, in order.
+template <HasOptionTable Options, typename Visit>
+void ForEachOption(const Visit& visit) {
+  constexpr auto kRows = OptionTable(std::type_identity<Options>());
+  static_assert(internal::HasExactly(kRows), "each member needs one row, in the members' order");
+  std::apply([&](const auto&... row) { (visit(row), ...); }, kRows);
+}
+
+}  // namespace headroom

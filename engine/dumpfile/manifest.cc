@@ -1,0 +1,227 @@
+#include "engine/dumpfile/manifest.h"
+
+#include "engine/base/error.h"
+#include "engine/dumpfile/file_entries.h"
+#include "engine/dumpfile/layout.h"
+
+namespace headroom {
+namespace {
+
+constexpr int kDeepestNesting = 16;
+
+Json TableEntry(const DumpedTable& table) {
+  Json json = {{"database", table.name.database},
+               {"name", table.name.table},
+               {"consistent", table.consistent},
+               {"schema", ToJson(table.schema)}};
+  if (!table.charsets.empty()) json["charsets"] = table.charsets;
+  if (!table.where.empty()) json["where"] = table.where;
+  json["files"] = Json::array();
+  for (const DataFile& file : table.files) json["files"].push_back(ToJson(file));
+  return json;
+}
+
+DumpedTable TableIn(const Json& json) {
+  DumpedTable table{.name = {json.at("database"), json.at("name")},
+                    .consistent = json.at("consistent"),
+                    .schema = StoredFileIn(json.at("schema")),
+                    .charsets = json.value("charsets", std::map<std::string, std::string>()),
+                    .where = json.value("where", "")};
+  for (const auto& [column, charset] : table.charsets) {
+    if (charset.empty() ||
+        charset.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != std::string::npos) {
+      ThrowBadManifest("\"{}\" is not a character set", charset);
+    }
+  }
+  for (const Json& file : json.at("files")) table.files.push_back(DataFileIn(file));
+  return table;
+}
+
+template <typename Enum>
+Enum ChoiceIn(const Json& json, const char* key) {
+  const std::string text = json.at(key);
+  if (const auto value = ParseEnum<Enum>(text)) return *value;
+  throw Error(Reason::kUnsupportedDump,
+              "the dump's {} is \"{}\", and this release knows only {}; upgrade Headroom", key,
+              Abbreviate(text, 40), ChoicesOf<Enum>());
+}
+
+Json ObjectEntry(const DumpedObject& dumped) {
+  const Object& object = dumped.object;
+  Json json = {{"kind", NameOf(object.kind)},
+               {"database", object.name.database},
+               {"name", object.name.table},
+               {"schema", ToJson(dumped.schema)}};
+  if (!object.table.empty()) json["table"] = object.table;
+  if (!dumped.settings.empty()) json["settings"] = dumped.settings;
+  if (!dumped.last_value.empty()) json["lastValue"] = dumped.last_value;
+  return json;
+}
+
+DumpedObject ObjectIn(const Json& json) {
+  DumpedObject dumped{{ChoiceIn<ObjectKind>(json, "kind"),
+                       {json.at("database"), json.at("name")},
+                       json.value("table", "")},
+                      StoredFileIn(json.at("schema")),
+                      json.value("settings", std::map<std::string, std::string>()),
+                      json.value("lastValue", "")};
+  if (dumped.last_value.find_first_not_of("-0123456789") != std::string::npos) {
+    ThrowBadManifest("\"{}\" is not a sequence's value", dumped.last_value);
+  }
+  return dumped;
+}
+
+void CheckVersion(const Json& version) {
+  if (version == kDumpFormatVersion) return;
+  throw Error(Reason::kUnsupportedDump,
+              "the dump has format version {}, and this release reads version {}; upgrade Headroom",
+              Abbreviate(Serialize(version), 40), kDumpFormatVersion);
+}
+
+// Readers ignore unknown fields, so a dump lists the features without which it would be misread.
+// This release has none of those.
+void CheckFeatures(const Json& required) {
+  if (required.empty()) return;
+  throw Error(Reason::kUnsupportedDump,
+              "the dump needs the features {}, which this release lacks; upgrade Headroom",
+              Abbreviate(Serialize(required), 200));
+}
+
+Manifest ParseManifestJson(std::string_view text) {
+  Manifest manifest;
+  std::string section;
+  const Json json = Json::parse(text, [&](int depth, Json::parse_event_t event, Json& parsed) {
+    using Event = Json::parse_event_t;
+    if (depth > kDeepestNesting)
+      ThrowBadManifest("it nests deeper than {} levels", kDeepestNesting);
+    if (depth == 1 && event == Event::key) section = parsed;
+    if (depth == 1 && event == Event::value && section == "formatVersion") CheckVersion(parsed);
+    if (depth == 1 && event == Event::array_end && section == "requiredFeatures")
+      CheckFeatures(parsed);
+    if (depth != 2 || event != Event::object_end || section != "tables") return true;
+    manifest.tables.push_back(TableIn(parsed));
+    return false;
+  });
+  CheckVersion(json.at("formatVersion"));
+  if (json.at("tables") != Json::array()) ThrowBadManifest("\"tables\" is not a list of tables");
+  manifest.started_at = json.at("startedAt");
+  manifest.finished_at = json.at("finishedAt");
+  manifest.server_version = json.at("serverVersion");
+  manifest.dialect = json.value("dialect", "");
+  manifest.format = ChoiceIn<Format>(json, "format");
+  manifest.compression = ChoiceIn<Compression>(json, "compression");
+  if (json.contains("content")) manifest.content = ChoiceIn<Content>(json, "content");
+  const Json& snapshot = json.at("snapshot");
+  manifest.consistency = ChoiceIn<Consistency>(snapshot, "consistency");
+  manifest.timestamp = snapshot.value("timestamp", "");
+  if (snapshot.contains("binlogFile")) {
+    manifest.binlog = {snapshot.at("binlogFile"), snapshot.at("binlogPosition"),
+                       snapshot.at("gtidSet")};
+  }
+  for (const Json& database : json.at("databases")) {
+    manifest.databases.push_back({database.at("name"), StoredFileIn(database.at("schema"))});
+  }
+  for (const Json& object : json.value("objects", Json::array()))
+    manifest.objects.push_back(ObjectIn(object));
+  for (const Json& account : json.value("accounts", Json::array())) {
+    manifest.accounts.push_back(
+        {{account.at("user"), account.at("host")}, StoredFileIn(account.at("schema"))});
+  }
+  for (const Json& omission : json.value("omissions", Json::array()))
+    manifest.omissions.push_back({omission.at("kind"), omission.at("name"), omission.at("why")});
+  return manifest;
+}
+
+}  // namespace
+
+int64_t DumpedTable::Rows() const {
+  int64_t rows = 0;
+  for (const DataFile& file : files) rows += file.rows;
+  return rows;
+}
+
+Bytes DumpedTable::DataBytes() const {
+  Bytes bytes = 0;
+  for (const DataFile& file : files) bytes += file.bytes;
+  return bytes;
+}
+
+std::vector<Omission> OmissionsOf(const Manifest& manifest) {
+  std::vector<Omission> omissions = manifest.omissions;
+  for (const DumpedTable& table : manifest.tables) {
+    if (table.consistent || manifest.consistency == Consistency::kNone) continue;
+    omissions.push_back({kOmittedConsistency, table.name.Display(),
+                         "it has no transactions, so its rows may be later than the snapshot"});
+  }
+  return omissions;
+}
+
+void WriteManifest(const Manifest& manifest, Sink& sink) {
+  Json head = {{"formatVersion", kDumpFormatVersion},
+               {"writtenBy", "headroom " HEADROOM_VERSION},
+               {"startedAt", manifest.started_at},
+               {"finishedAt", manifest.finished_at},
+               {"serverVersion", manifest.server_version},
+               {"dialect", manifest.dialect},
+               {"format", NameOf(manifest.format)},
+               {"compression", NameOf(manifest.compression)},
+               {"content", NameOf(manifest.content)},
+               {"snapshot", {{"consistency", NameOf(manifest.consistency)}}},
+               {"databases", Json::array()}};
+  if (!manifest.timestamp.empty()) head["snapshot"]["timestamp"] = manifest.timestamp;
+  if (manifest.binlog) {
+    head["snapshot"].update({{"binlogFile", manifest.binlog->file},
+                             {"binlogPosition", manifest.binlog->position},
+                             {"gtidSet", manifest.binlog->gtid_set}});
+  }
+  for (const DumpedDatabase& database : manifest.databases) {
+    head["databases"].push_back({{"name", database.name}, {"schema", ToJson(database.schema)}});
+  }
+  for (const DumpedObject& object : manifest.objects)
+    head["objects"].push_back(ObjectEntry(object));
+  for (const auto& [account, schema] : manifest.accounts) {
+    head["accounts"].push_back(
+        {{"user", account.user}, {"host", account.host}, {"schema", ToJson(schema)}});
+  }
+  for (const auto& [kind, name, why] : manifest.omissions)
+    head["omissions"].push_back({{"kind", kind}, {"name", name}, {"why", why}});
+  std::string text = Serialize(head);
+  text.pop_back();  // The closing brace.
+  sink.Write(text + ",\"tables\":[");
+  const char* separator = "\n";
+  for (const DumpedTable& table : manifest.tables) {
+    sink.Write(std::exchange(separator, ",\n") + Serialize(TableEntry(table)));
+  }
+  sink.Write("\n]}\n");
+}
+
+Manifest ParseManifest(std::string_view text) {
+  try {
+    return ParseManifestJson(text);
+  } catch (const Json::exception& error) {
+    ThrowBadManifest("{}", error.what());
+  }
+}
+
+std::string OwnerText(const Owner& owner) {
+  return Serialize({{"namespace", owner.run.namespace_name},
+                    {"name", owner.run.name},
+                    {"runID", owner.run.run_id},
+                    {"request", owner.request},
+                    {"schedule", owner.schedule}}) +
+         "\n";
+}
+
+Owner ParseOwner(std::string_view text) {
+  try {
+    const Json json = Json::parse(text);
+    return {{json.at("namespace"), json.at("name"), json.at("runID")},
+            json.at("request"),
+            json.value("schedule", "")};
+  } catch (const Json::exception& error) {
+    throw Error(Reason::kDumpDamaged, "{} is damaged: {}", kOwnerFile,
+                Abbreviate(error.what(), 300));
+  }
+}
+
+}  // namespace headroom

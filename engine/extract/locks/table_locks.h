@@ -1,0 +1,102 @@
+#pragma once
+
+// On a server with no history, a snapshot shows whatever table has a name now. So a dump keeps each
+// table from being altered, renamed or emptied, from before its snapshot until it has read it.
+//
+// A session cannot get past DDL that waits, unless it holds the table already. So the locks belong
+// to one of the snapshot's sessions, the holder, which can always finish a table that is wanted.
+// Starting a snapshot drops a session's locks, so the control connection holds them until then.
+// Where that would cost the server a second cache of tables, the holder does, and the server's
+// count of DDL statements vouches for the moment between.
+
+#include <chrono>
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "engine/extract/locks/block_watch.h"
+#include "engine/extract/locks/lock_stack.h"
+
+namespace headroom {
+
+// The order in which to read the tables, by their places in the list: the smallest first, so that
+// most are released early.
+std::vector<size_t> ReadingOrder(const std::vector<Table>& tables);
+
+// Lets a session, which has begun no transaction, give back locks by a rollback to a savepoint.
+// False if the account may not.
+bool EnableRelease(ServerLink& link, Connection& session);
+
+// One thread may use it at a time, apart from tables().
+class TableLocks {
+ public:
+  TableLocks(Attempt& attempt, ServerLink& link);
+
+  HeldTables& tables() { return tables_; }
+  BlockWatch& watch() { return watch_; }
+  // The connection that is to become the holder, on which to read the catalog; and handing it out.
+  // It must then outlive every call but the destructor.
+  Connection& first() { return first_; }
+  std::unique_ptr<Connection> TakeFirst() { return std::move(owned_first_); }
+
+  // Holds them until the holder takes over. It never waits for one for long while it holds another.
+  // `tables` must stay as they are while any is held.
+  void HoldDefinitions(const std::vector<Table>& tables);
+  // Gives up every lock, and waits until `busy`, if there is one, can be had.
+  void LetGo(std::optional<size_t> busy = std::nullopt);
+
+  // What taking the first tables has shown.
+  struct Taken {
+    std::optional<size_t> busy;     // It could not be had. The caller must let go and start again.
+    bool ddl_may_have_run = false;  // The same goes for this.
+    int64_t tables = 0;
+    Bytes modelled_cost = 0;  // Of opening them.
+  };
+
+  // Starts to pass the locks to `holder`, which has begun its transaction. With `some`, it takes
+  // the costliest table and then only as many as it gets in a moment.
+  Taken BeginHandOver(Connection& holder, bool some);
+  // Takes the rest, but for those that are finished by now. Returns a table that is busy.
+  std::optional<size_t> FinishHandOver();
+
+  // Gives back the finished tables. One that lies under unfinished ones is given back if it is
+  // wanted, and otherwise now and then. Throws kBlockedOthers if DDL cuts in meanwhile.
+  void ReleaseFinished();
+  // Throws if the locks were not held to the end.
+  void ReleaseAll();
+
+  [[noreturn]] void GiveWay(size_t table) const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool TryBlockDdl();
+  std::optional<size_t> HoldEach();
+  bool TryHold(Connection& connection, size_t table, bool opens);
+  void ReleaseEarly();
+  bool WouldOpenTwice() const;
+  int64_t CountRedefinitions();
+  std::optional<size_t> TakeWhile(const std::function<bool()>& go_on);
+  void Mark();
+  void CutTo(size_t height);
+  void CutThrough(size_t height);
+
+  Attempt& attempt_;
+  ServerLink& link_;
+  const std::vector<Table>* list_ = nullptr;
+  HeldTables tables_;
+  BlockWatch watch_;
+  bool blocks_ddl_ = false;
+  std::unique_ptr<Connection> owned_first_;
+  Connection& first_;
+  bool can_release_;
+  Connection* early_ = nullptr;  // Whichever holds the tables before the snapshot.
+  int64_t redefinitions_ = 0;
+  int unvouched_tries_ = 0;
+  Connection* holder_ = nullptr;
+  std::deque<size_t> to_take_;
+  LockStack stack_;
+  Clock::time_point next_full_cut_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "engine/extract/locks/table_locks.h"
+#include "engine/runtime/session.h"
+#include "engine/sql/catalog/catalog.h"
+
+namespace headroom {
+
+// On a server with a history: picks the dump's timestamp, and moves the control connection there.
+// That of an `unfinished` attempt is kept while the server still has it. Empty on other servers,
+// and with consistency none.
+std::string ChooseTimestamp(Attempt& attempt, ServerLink& link, const std::string& unfinished);
+
+// Whether what the control connection has read of the catalog is true of `timestamp`.
+bool CatalogIsOf(ServerLink& link, const std::string& timestamp, const TableFilter& filter);
+
+// Null on a server with a history, whose past has its definitions. Otherwise it gives the plan a
+// worker to hold the tables, so it comes before the plan is sized.
+std::unique_ptr<TableLocks> MakeTableLocks(Attempt& attempt, ServerLink& link);
+
+// A session that a reader has begun with this savepoint gives back its locks by a rollback to it.
+inline constexpr const char* kReaderSavepoint = "reader";
+
+// All its sessions see the same data.
+struct Snapshot {
+  Consistency method = Consistency::kNone;
+  std::optional<BinlogPosition> binlog;
+  std::string timestamp;
+  // One for each thread, unless the plan's only thread is the holder's.
+  std::vector<std::unique_ptr<Session>> sessions;
+  // Both or neither. A prepare step, which reads no rows, has none.
+  std::unique_ptr<Session> holder;
+  TableLocks* locks = nullptr;
+};
+
+// Settles the method that the account allows, adopts the plan, and opens every session. Writes on
+// the server wait only while the sessions start their transactions.
+//
+// `locks` is null or holds the definitions of `tables`. If others are in the way, it lets go of
+// them for a while, and calls `hold_again`, which may read `tables` anew.
+Snapshot OpenSnapshot(Attempt& attempt, ServerLink& link, const std::vector<Table>& tables,
+                      const std::string& timestamp, TableLocks* locks,
+                      const std::function<void()>& hold_again);
+
+// Throws kSourceChanged if a table that the filter selects was created since `tables` were listed.
+// The snapshot's log position may lie after its CREATE, so a replica of the dump would never get
+// it.
+void RequireNoNewTables(Attempt& attempt, ServerLink& link, const std::vector<Table>& tables);
+
+}  // namespace headroom

@@ -1,0 +1,50 @@
+#pragma once
+
+// Sessions share a snapshot only if nothing commits while they start it.
+
+#include <optional>
+#include <vector>
+
+#include "engine/runtime/server_link.h"
+
+namespace headroom {
+
+// Blocks writes on `connection`, from a Raise() that succeeds until Lower(). After an error, the
+// connection must end.
+class WriteBarrier {
+ public:
+  enum class Refusal { kBusy, kNoPrivilege };
+
+  WriteBarrier(Attempt& attempt, ServerLink& link, Connection& connection,
+               const std::vector<Table>& tables)
+      : attempt_(attempt), link_(link), connection_(connection), tables_(tables) {}
+
+  // Returns the method that holds. A method that the user has named waits ten seconds, and then
+  // throws. With kAuto no writer waits much over a second, and none is rolled back; it is empty if
+  // no lock is to be had on those terms.
+  std::optional<Consistency> Raise(Consistency wanted);
+  void Lower();
+
+  // Why Raise() came back empty.
+  Refusal refusal() const { return refusal_; }
+
+ private:
+  enum class Result { kLocked, kTimedOut, kRefused };
+
+  bool TryFlush();
+  bool TryLockTables();
+  bool HasLongStatement();
+  bool IsQuiet();
+  std::string LockStatement() const;
+  // It gives up after `patience`, or if one table keeps it waiting for `seconds_per_table`.
+  Result Lock(const std::string& statement, int seconds_per_table,
+              std::chrono::milliseconds patience);
+
+  Attempt& attempt_;
+  ServerLink& link_;
+  Connection& connection_;
+  const std::vector<Table>& tables_;
+  Refusal refusal_ = Refusal::kNoPrivilege;
+};
+
+}  // namespace headroom

@@ -1,0 +1,66 @@
+#pragma once
+
+// What an unfinished dump has done, for an attempt that can read the same snapshot. Each line says
+// that a table was begun, a span was cut into smaller ones, or a span's files are whole. So what is
+// left is a set of spans, which the next attempt cuts by its own plan.
+//
+// Nothing depends on it: a line that is lost, damaged or false to the folder costs only its work.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/dumpfile/layout.h"
+#include "engine/extract/chunks/chunk.h"
+#include "engine/storage/storage.h"
+
+namespace headroom {
+
+struct JournalHead {
+  std::string started_at;
+  std::string timestamp;  // Of the snapshot. Empty with consistency none.
+};
+
+// One table's work.
+struct TableProgress {
+  bool begun = false;  // Its definition is written.
+  std::vector<Span> pending;
+  int64_t chunks = 0;  // The numbers given out.
+  bool counts = true;  // Of the shards that have a part of it, only one reports it as done.
+};
+
+// All of a table's rows.
+std::vector<Span> SpansOf(const Table& table);
+
+// Thread-safe.
+class Journal {
+ public:
+  // Without a head it writes nothing.
+  explicit Journal(Storage& storage, std::string file = kJournalFile)
+      : storage_(storage), file_(std::move(file)) {}
+
+  void Start(const JournalHead& head);
+  // Goes on with the folder's journal. Gives each of `dumped` its finished files and returns what
+  // is left, both in the order of `tables`, which are sorted. A shard's starts `from` its share.
+  std::vector<TableProgress> Resume(const std::vector<Table>& tables,
+                                    std::vector<DumpedTable>& dumped,
+                                    std::vector<TableProgress> from = {});
+
+  void Begun(const Table& table, const StoredFile& schema);
+  void WasCut(const Table& table, const Span& span, const Cut& cut, int64_t chunks);
+  void Dumped(const Table& table, const Span& span, int64_t number,
+              const std::vector<DataFile>& files);
+
+ private:
+  Storage& storage_;
+  std::string file_;
+  bool writes_ = false;
+};
+
+// Adds a shard's journal to the dump's own. Shards have no span in common, so any order will do.
+void FoldJournal(Storage& storage, const std::string& shard_journal);
+
+// Empty if the folder has no journal that this release can read.
+std::optional<JournalHead> ReadJournalHead(const Storage& storage);
+
+}  // namespace headroom

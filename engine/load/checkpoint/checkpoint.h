@@ -1,0 +1,92 @@
+#pragma once
+
+// An import's progress, kept in the target so that it commits with the rows.
+// docs/recovery.md describes the tables.
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/load/plan/import_run.h"
+#include "engine/load/plan/table_decision.h"
+#include "engine/runtime/request.h"
+#include "engine/sql/client/connection.h"
+#include "engine/sql/dialect/dialect.h"
+
+namespace headroom {
+
+// Returns the run that imports input of this fingerprint as `request` says.
+ImportRun RunFor(const JobRequest& request, const std::string& fingerprint);
+
+// One table of a run, and where it goes.
+class TableCheckpoint {
+ public:
+  TableCheckpoint(const ImportRun& run, const TableName& source, TableName destination);
+
+  const ImportRun& run() const { return *run_; }
+  const std::string& id() const { return id_; }
+
+  const TableName& destination() const { return destination_; }
+
+  std::optional<TableStage> ReadStage(Connection& connection) const;
+
+  bool CountsRows(Connection& connection) const;
+
+  // The ids of other runs' checkpoints for this destination.
+  std::vector<std::string> Rivals(Connection& connection) const;
+
+  // Sets stage kCreating with no positions, so that no rival can commit a batch during the DDL.
+  // Unless rows are kept, other runs' checkpoints for this destination become false and are
+  // removed.
+  void Begin(Connection& connection, bool keeps_rows) const;
+  // Sets stage kLoading, with the files at these positions.
+  void BeginLoading(Connection& connection, const std::vector<int64_t>& positions) const;
+  // Does the same as the first statement of a transaction. Returns false unless the stage is
+  // kCreating.
+  bool TryBeginLoading(Connection& connection, const std::vector<int64_t>& positions) const;
+  void Remove(Connection& connection) const;
+
+  // The rows of that file that are in the table. Throws kSourceChanged if a rival reset the table.
+  int64_t ReadPosition(Connection& connection, size_t file) const;
+  // The first statement of a batch's transaction. False if the position is no longer `from`.
+  bool TryAdvance(Connection& connection, size_t file, int64_t from, int64_t to) const;
+  void SetPosition(Connection& connection, size_t file, int64_t position) const;
+
+ private:
+  const ImportRun* run_;
+
+  TableName destination_;
+  std::string id_;
+};
+
+// Does what Begin() would for tables of one run that do not exist, in few transactions. It passes
+// over those whose destination has a checkpoint, and returns the others.
+std::vector<const TableCheckpoint*> BeginNew(Connection& connection,
+                                             const std::vector<const TableCheckpoint*>& tables);
+
+// For tables of one run whose rows are all in. A table that is done, or that a rival has reset,
+// stays as it is.
+void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoint*>& tables,
+                   TableStage stage);
+
+// Runs a SELECT on the checkpoint's tables, outside a transaction. Missing tables give no row.
+void QueryCheckpoints(Connection& connection, std::string_view select,
+                      const std::function<void(const Row&)>& on_row);
+
+// By TableCheckpoint::id(). Empty if the server has no checkpoint tables.
+std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportRun& run);
+
+bool HasBegun(Connection& connection, const ImportRun& run);
+
+std::string CheckpointTableOptions();
+void CreateCheckpointTables(Connection& connection, const Dialect& dialect, const ImportRun& run);
+
+// Opens a transaction that excludes all others with the same `name`, a checksum, and never commits.
+void LockByRow(Connection& connection, const ImportRun& run, const std::string& name);
+
+// Tries it, on a row that is removed again. False too where LOAD DATA LOCAL is refused.
+bool LoadDataRollsBack(Connection& connection, const ImportRun& run);
+
+}  // namespace headroom

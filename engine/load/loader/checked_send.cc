@@ -1,0 +1,82 @@
+#include "engine/load/loader/checked_send.h"
+
+#include <re2/re2.h>
+
+#include <optional>
+
+namespace headroom {
+namespace {
+
+constexpr int64_t kDuplicateKey = 1062;
+constexpr int64_t kDataTruncated = 1265;
+// Older dumps give a BLOB as a plain string, which the server stores whole in spite of this.
+constexpr int64_t kInvalidLiteral = 1300;
+
+// These say nothing about the rows: deprecations, statements unsafe for the binary log, and TiDB's
+// word that it did not cache a plan.
+bool IsHarmless(int64_t code, std::string_view text) {
+  return code == 1287 || code == 1592 || code == 1681 ||
+         (code == 1105 && RE2::PartialMatch(std::string(text), "^skip [a-z -]*plan.cache"));
+}
+
+std::optional<std::string> FirstHarmfulWarning(Connection& connection, const RowsToSend& rows,
+                                               int64_t expected) {
+  std::optional<std::string> warning;
+  int64_t unlisted = connection.WarningCount();
+  if (unlisted == 0) return warning;
+  constexpr int64_t kMostCounted = 65'535;  // By the protocol.
+  if (expected > 0 &&
+      expected ==
+          (unlisted < kMostCounted ? unlisted : connection.Integer("SELECT @@warning_count"))) {
+    return warning;
+  }
+  connection.Query("SHOW WARNINGS", [&](const Row& row) {
+    --unlisted;
+    const int64_t code = row.Integer(1);
+    if (warning || IsHarmless(code, row[2]) || (code == kDataTruncated && expected-- > 0) ||
+        (code == kDuplicateKey && rows.may_collide) ||
+        (code == kInvalidLiteral && rows.has_plain_blobs)) {
+      return;
+    }
+    warning = fmt::format("{} (warning {})", row[2], row[1]);
+  });
+  if (!warning && unlisted > 0) return "there were warnings past the server's max_error_count";
+  return warning;
+}
+
+}  // namespace
+
+void SendChecked(Connection& connection, const RowsToSend& rows,
+                 const std::function<Sent()>& send) {
+  std::optional<std::string> problem;
+  Reason reason = Reason::kRowRejected;
+  try {
+    const Sent sent = send();
+    problem = FirstHarmfulWarning(connection, rows, sent.empty_enums);
+    if (!problem && sent.added != rows.count && !rows.may_collide)
+      problem = fmt::format("the server took {} of {}", sent.added, Count(rows.count, "row"));
+  } catch (const SqlError& error) {
+    if (error.reason() == Reason::kRowTooLarge) {
+      reason = Reason::kRowTooLarge;
+    } else if (!error.is_about_values()) {
+      throw;
+    }
+    problem = error.what();
+  }
+  if (!problem) return;
+
+  int64_t row = 0;
+  const bool exact = RE2::PartialMatch(*problem, R"( at row (\d+) \(\w+ \d+\)$)", &row) &&
+                     row >= 1 && row <= rows.count;
+  const int64_t first = rows.line_of(exact ? row - 1 : 0);
+  const int64_t last = exact ? first : rows.line_of(rows.count - 1);
+  throw Error(
+      reason,
+      "{}, {}: {} cannot take the row as it is: {}; change the table to fit, and run the "
+      "import again",
+      rows.file,
+      first == last ? fmt::format("line {}", first) : fmt::format("lines {} to {}", first, last),
+      rows.table.Display(), *problem);
+}
+
+}  // namespace headroom

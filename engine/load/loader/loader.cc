@@ -1,0 +1,126 @@
+#include "engine/load/loader/loader.h"
+
+#include "engine/base/locate.h"
+#include "engine/load/loader/wide_row.h"
+#include "engine/sizing/quantity.h"
+
+namespace headroom {
+namespace {
+
+constexpr Bytes kSmallestStatement = 4 * kKiB;
+
+}  // namespace
+
+Loader::Loader(Attempt& attempt, ServerLink& link, const Storage& storage, Options options)
+    : attempt_(attempt),
+      link_(link),
+      reader_(storage,
+              options.compression
+                  ? MakeDecompressor(*options.compression, attempt.budget())
+                  : MakeAnyDecompressor(options.decompressor_memory, attempt.budget()),
+              attempt.budget()),
+      read_ahead_(attempt.budget(), 64 * kKiB, "a parsing buffer"),
+      batch_(attempt.budget(), link.plan().batch_bytes, link.plan().buffer_bytes),
+      options_(std::move(options)),
+      text_(attempt.budget(), 3 * link.plan().buffer_bytes + 256 * kKiB, "a statement buffer"),
+      statement_bytes_(link.plan().buffer_bytes) {}
+
+Session& Loader::session() {
+  if (!session_) {
+    session_ = std::make_unique<Session>(attempt_, link_);
+    Connection& connection = session_->connection();
+    link_.dialect().PrepareToLoad(connection);
+    if (const std::optional<std::string>& zone = options_.time_zone) {
+      connection.Execute("SET SESSION time_zone = " +
+                         (zone->empty() ? "@@GLOBAL.time_zone" : QuoteString(*zone)));
+    }
+    load_data_ = options_.may_load_data && connection.Integer("SELECT @@local_infile") == 1;
+    link_.server().LimitSilence(connection, kLongestSilence);
+  }
+  return *session_;
+}
+
+Connection& Loader::lock_connection() {
+  if (!lock_connection_) {
+    lock_connection_ = link_.ConnectAside(attempt_.stop());
+    link_.server().LimitSilence(*lock_connection_, kLongestSilence);
+  }
+  return *lock_connection_;
+}
+
+void Loader::CloseSession() {
+  session_.reset();
+  lock_connection_.reset();
+}
+
+void Loader::Retrying(std::string_view what, const std::function<void()>& step) {
+  for (int transient_errors = 0;; CloseSession()) {
+    try {
+      step();
+      return;
+    } catch (const WorkerLost&) {
+      CloseSession();  // The next worker may need this table's lock.
+      throw;
+    } catch (const LeftToFinish&) {
+      CloseSession();
+      throw;
+    } catch (const CheckpointMoved&) {
+      attempt_.tracker().Note(
+          "Another attempt is loading the same rows; each batch goes to whichever is first.");
+    } catch (const SqlError& error) {
+      if (error.reason() == Reason::kQuotaExceeded && statement_bytes_ > kSmallestStatement) {
+        statement_bytes_ /= 2;
+        batch_.Halve();
+        attempt_.tracker().Note("A session passed its quota, and goes on with smaller batches.");
+        continue;
+      }
+      CloseSession();
+      if (!error.is_transient() || !attempt_.BackOff(transient_errors++)) {
+        throw Located({error.reason(), "cannot {} {}: {}",
+                       attempt_.request().verify_only ? "verify" : "import", what, error.what()},
+                      error.location());
+      }
+    } catch (const Error& error) {
+      if (error.reason() != Reason::kRowRejected || !load_data_ || !link_.traits().odd_load_data)
+        throw;
+      options_.may_load_data = false;
+    }
+  }
+}
+
+Cost Loader::WideCost(Bytes row_bytes, const std::string& row, Bytes parsing) {
+  const Traits& traits = link_.traits();
+  // Rows near the limit are left to the server, since it stores them in other bytes.
+  if (traits.largest_row && row_bytes > *traits.largest_row + 64 * kKiB) {
+    throw Error(Reason::kRowTooLarge, "{} holds {}, and the server takes up to {}; {}", row,
+                FormatSize(row_bytes), FormatSize(*traits.largest_row), traits.largest_row_fix);
+  }
+  session();  // Opening it finds out whether LOAD DATA is allowed.
+  return link_.WideCost(load_data_ ? WidePath::kLoadData : WidePath::kLongData, row_bytes, row,
+                        parsing);
+}
+
+PackedReader& Loader::Open(const std::string& name) {
+  reader_.Open(name);
+  return reader_;
+}
+
+RowSender Loader::MakeSender(LoadTarget target, const std::string& file) {
+  Connection& opened = connection();  // Opening it finds out whether LOAD DATA is allowed.
+  return {opened,
+          std::move(target),
+          file,
+          {load_data_, statement_bytes_, link_.max_allowed_packet()},
+          text_};
+}
+
+void Loader::SendRow(RowSource& source, LoadTarget target, const std::string& file) {
+  RowSender sender = MakeSender(std::move(target), file);
+  batch_.Clear();
+  source.Fill(batch_, 1);
+  if (!batch_.open()) return sender.Send(batch_);
+  WideRow row(batch_, source);
+  sender.Send(row);
+}
+
+}  // namespace headroom

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/load/loader/row_sender.h"
+#include "engine/rows/row_source.h"
+#include "engine/runtime/session.h"
+#include "engine/storage/packed_file.h"
+
+namespace headroom {
+
+// This is thrown when a rival attempt moved the checkpoint first.
+struct CheckpointMoved {};
+
+// Holds the session and the buffers with which one thread of an import loads rows, from any kind
+// of input. One thread may use it at a time.
+class Loader {
+ public:
+  struct Options {
+    // If this is empty, each file's first bytes say how it is compressed, and decompressing may
+    // take `decompressor_memory`.
+    std::optional<Compression> compression;
+    Bytes decompressor_memory = 0;
+    // TIMESTAMP values are in this zone, or without one in UTC. An empty name is the server's zone,
+    // as with Lightning and the mysql client.
+    std::optional<std::string> time_zone;
+    bool may_load_data = false;  // It then uses LOAD DATA if the server allows that.
+  };
+
+  Loader(Attempt& attempt, ServerLink& link, const Storage& storage, Options options);
+
+  // Runs `step` again after a transient error, a rival's commit, or a quota error, which also
+  // halves this loader's batches. Before that the session is closed, which rolls back and frees its
+  // locks, so `step` must start from what the checkpoint says.
+  void Retrying(std::string_view what, const std::function<void()>& step);
+
+  // Returns the cost of sending one wide row. Throws kRowTooLarge, naming `row`.
+  Cost WideCost(Bytes row_bytes, const std::string& row, Bytes parsing = 0);
+
+  // Returns the file's decompressed bytes, which are valid until the loader opens another file.
+  PackedReader& Open(const std::string& name);
+  Buffer& read_ahead() { return read_ahead_; }
+  Bytes statement_bytes() const { return statement_bytes_; }
+  // Sends the one row of `source`, inside the caller's transaction.
+  void SendRow(RowSource& source, LoadTarget target, const std::string& file);
+
+  // Opens a session if it has none.
+  Session& session();
+  Connection& connection() { return session().connection(); }
+  // Returns null if it has no session.
+  std::unique_ptr<Session> TakeSession() { return std::move(session_); }
+  // Returns a connection for a lock that must outlast the transactions of connection(). It is
+  // closed with the session.
+  Connection& lock_connection();
+
+ protected:
+  RowSender MakeSender(LoadTarget target, const std::string& file);
+
+  Attempt& attempt_;
+  ServerLink& link_;
+  PackedReader reader_;
+  Buffer read_ahead_;
+  RowBatch batch_;
+
+ private:
+  void CloseSession();
+
+  Options options_;
+  Buffer text_;
+  Bytes statement_bytes_;
+  std::unique_ptr<Session> session_;
+  std::shared_ptr<Connection> lock_connection_;
+  bool load_data_ = false;
+};
+
+}  // namespace headroom

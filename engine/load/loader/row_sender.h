@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/load/loader/wide_row.h"
+#include "engine/load/plan/load_target.h"
+#include "engine/sql/client/connection.h"
+
+namespace headroom {
+
+// Sends decoded rows to a table, inside the caller's transaction. A warning or a missing row throws
+// kRowRejected with the file and the line; the caller then rolls back.
+class RowSender {
+ public:
+  struct Options {
+    bool load_data = false;  // Otherwise INSERT.
+    Bytes statement_bytes = 0;
+    Bytes max_allowed_packet = 0;
+  };
+
+  // `text` is scratch space for a statement and one more row, escaped.
+  RowSender(Connection& connection, LoadTarget target, std::string file, const Options& options,
+            Buffer& text);
+
+  const LoadTarget& target() const { return target_; }
+
+  // The batch's whole rows.
+  void Send(const RowBatch& batch);
+  void Send(WideRow& row);
+
+ private:
+  // Some of a batch's rows: those of one statement.
+  struct Rows {
+    RowBatch::Cursor first;
+    int64_t count;
+  };
+
+  void ExpectWarnings(const Piece& piece, size_t column);
+  void AppendLine(RowBatch::Cursor& cursor);
+  void AppendField(const Piece& piece, size_t column);
+  void AppendTuple(RowBatch::Cursor& cursor);
+  int64_t InsertStreamed(WideRow& row);
+
+  // Runs `statement`, which returns the rows that it added. `line_of` maps a row's index to its
+  // line.
+  void RunChecked(int64_t rows, const std::function<int64_t(int64_t)>& line_of,
+                  const std::function<int64_t()>& statement);
+  void RunChecked(const Rows& rows, const std::function<int64_t()>& statement);
+
+  Connection& connection_;
+  LoadTarget target_;
+  std::string file_;
+  Options options_;
+  Buffer& text_;
+  bool load_data_;
+  int64_t expected_warnings_ = 0;  // Of the statement being built.
+  std::string statement_;          // LOAD DATA, or the start of an INSERT.
+  std::vector<std::pair<std::string, std::string>> quotes_;  // By column.
+};
+
+}  // namespace headroom

@@ -1,0 +1,28 @@
+#include "engine/load/loader/table_import.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace headroom {
+
+TableImport::TableImport(const ImportRun& run, const DumpedTable& dumped, const TableName& name,
+                         bool data_only)
+    : source(dumped), checkpoint(run, dumped.name, name), counted_rows(dumped.files.size()) {
+  PlaceAt({.name = name});
+  changes = {.defines = !data_only, .fills = true};
+  size = {dumped.Rows(), dumped.DataBytes()};
+}
+
+Tracker::Advance TableImport::CountUpTo(size_t file, int64_t rows) {
+  const DataFile& data = source.files[file];
+  const auto bytes_at = [&](int64_t row) {
+    const double share =
+        static_cast<double>(row) / static_cast<double>(std::max<int64_t>(data.rows, 1));
+    return static_cast<Bytes>(share * static_cast<double>(data.bytes));
+  };
+  const int64_t before = std::exchange(counted_rows[file], rows);
+  const Bytes bytes = bytes_at(rows) - bytes_at(before);
+  return {.work = bytes, .rows = rows - before, .bytes = bytes};
+}
+
+}  // namespace headroom

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/load/loader/dump_loader.h"
+#include "engine/load/plan/renamer.h"
+
+namespace headroom {
+
+// An import's users and roles. An account that the target has is never changed, whatever `ifExists`
+// says. Each that is created gets a checkpoint first, by which a later attempt knows it for ours.
+// Only the job's own thread uses it.
+class AccountImports {
+ public:
+  // Looks at the target, if the request asks for users.
+  AccountImports(Attempt& attempt, ServerLink& link, const ImportRun& run, const Renamer& renamer,
+                 const Manifest& manifest);
+
+  bool AllDone() const { return due_.empty(); }
+  std::vector<TableResult> DryRunResults() const;
+
+  // Reads their files. Before anything is changed.
+  void Check(DumpLoader& loader) const;
+  // Before the objects, whose definers they may be.
+  void Create(DumpLoader& loader);
+  // After the objects, on which they may have rights.
+  void Grant(DumpLoader& loader);
+  // Throws kUnsupportedSchema if some account is not as it was, unless that is allowed.
+  void Finish();
+
+ private:
+  struct Entry {
+    const DumpedAccount* source;
+    TableCheckpoint checkpoint;
+    bool exists = false;
+    std::vector<std::string> failures;
+  };
+
+  bool TryCreate(DumpLoader& loader, Entry& entry);
+  void GrantOne(Connection& connection, Entry& entry, Tokens grant);
+
+  Attempt& attempt_;
+  ServerLink& link_;
+  const Renamer& renamer_;
+
+  std::vector<Entry> due_;
+  std::vector<std::string> kept_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,22 @@
+#pragma once
+
+// These checks of an import need no server, and are the same for every kind of input.
+
+#include <string>
+#include <vector>
+
+#include "engine/load/plan/import_run.h"
+#include "engine/load/plan/renamer.h"
+#include "engine/sql/catalog/table_filter.h"
+
+namespace headroom {
+
+// Throws unless every rename and every spelt-out rule names something of the dump's, and something
+// is selected. `has_program` says that a routine, a trigger or an event is.
+void RequireMatches(const std::vector<std::string>& databases, const std::vector<TableName>& tables,
+                    bool has_program, const TableFilter& filter, const Renamer& renamer);
+// Both throw kInvalidSpec: if the name is the checkpoints', or `if_exists` would leave tables bare.
+void RequireRoomFor(const TableName& destination, const ImportRun& run);
+void RequireSuited(Content content, IfExists if_exists);
+
+}  // namespace headroom

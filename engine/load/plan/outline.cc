@@ -1,0 +1,186 @@
+#include "engine/load/plan/outline.h"
+
+#include <algorithm>
+
+#include "engine/load/plan/import_checks.h"
+
+namespace headroom {
+namespace {
+
+constexpr size_t kMostLeftOut = 20;
+
+// Names are compared, and written into our own statements, as UTF-8.
+void RequireReadable(const Settings& settings, const std::string& names) {
+  if (settings.IsUtf8() || std::ranges::all_of(names, [](unsigned char c) { return c < 128; }))
+    return;
+  throw Error(Reason::kUnsupportedDump,
+              "a name is not ASCII, and the text here is {}; dump again with "
+              "--default-character-set=utf8mb4",
+              settings.charset());
+}
+
+void MarkDropped(ScriptEntry& entry) {
+  entry.created = false;
+  entry.size = {};
+}
+
+}  // namespace
+
+Outline::Outline(const std::vector<std::string>& tables, const ImportOptions& options,
+                 bool ignores_case, Bytes memory)
+    : options_(options),
+      filter_(tables),
+      renamer_(options_.rename),
+      ignores_case_(ignores_case),
+      memory_(memory) {}
+
+bool Outline::Wants(Verb verb) const {
+  return options_.content != (IsAboutData(verb) ? Content::kSchema : Content::kData);
+}
+
+void Outline::Note(const Script& script) {
+  const Statement& statement = script.statement();
+  for (const std::string& phrase : statement.left_out) {
+    if (left_out_.size() < kMostLeftOut) left_out_.insert(phrase);
+  }
+  if (!statement.database.empty()) {
+    RequireReadable(script.settings(), statement.database);
+    if (databases_.insert(statement.database).second) Charge(kKiB);
+  }
+  if (statement.verb == Verb::kDropDatabase && Wants(statement.verb)) {
+    dropped_databases_.insert(statement.database);
+    for (ScriptEntry* entry : EntriesIn(statement.database)) MarkDropped(*entry);
+  }
+  for (const SchemaObject& object : statement.objects) Note(script, object);
+  if (statement.verb == Verb::kCreateDatabase) Charge(std::ssize(Join(statement.tokens)));
+}
+
+void Outline::Charge(Bytes bytes) {
+  held_ += bytes;
+  if (held_ <= memory_) return;
+  throw Error(Reason::kMemoryLimitTooSmall,
+              "the job's memory holds no more than the {} tables and other objects up to here; "
+              "raise its limit",
+              entries_.size());
+}
+
+void Outline::Note(const Script& script, const SchemaObject& object) {
+  const Statement& statement = script.statement();
+  const bool wanted = Wants(statement.verb);
+  if (!wanted && statement.verb != Verb::kCreate) return;
+  // Until its CREATE, nothing says which table a trigger is of.
+  if (statement.verb == Verb::kDrop && object.kind == ObjectKind::kTrigger &&
+      Find(object) == nullptr)
+    return;
+  ScriptEntry& entry = FindOrAdd(object);
+  if (entry.selected)
+    RequireReadable(script.settings(), object.name.Quoted() + entry.destination.name.Quoted());
+  entry.changed_at = script.step();
+  TableChanges& changes = entry.changes;
+  switch (statement.verb) {
+    case Verb::kCreate:
+      entry.source = object;
+      entry.PlaceAt(DestinationOf(object));
+      entry.countable = entry.countable && !entry.created;
+      entry.created = true;
+      entry.created_at = script.step();
+      changes.defines = wanted;
+      if (ScriptEntry* table = TableOf(entry)) table->has_trigger = true;
+      if (!wanted) changes.fills = !object.kind;  // If only with no rows.
+      break;
+    case Verb::kDrop:
+      changes.defines = true;
+      if (Drops(object, entry.source)) MarkDropped(entry);
+      break;
+    case Verb::kAlter:
+      changes.alters = true;
+      changes.destroys = changes.destroys || statement.destroys;
+      if (statement.destroys && Contains(ToLower(Join(statement.tokens)), "partition"))
+        entry.countable = false;
+      break;
+    case Verb::kEmpty:
+      entry.size = {};
+      [[fallthrough]];
+    case Verb::kInsert:
+      changes.fills = true;
+      fires_triggers_ = fires_triggers_ || entry.has_trigger;
+      if ((statement.verb == Verb::kInsert && statement.insert != "INSERT") ||
+          script.settings().InsertsHistory())
+        entry.countable = false;
+      break;
+    default:
+      changes.alters = true;
+  }
+}
+
+ScriptEntry& Outline::FindOrAdd(const SchemaObject& source) {
+  ScriptEntry*& entry = by_source_[KeyOf(source)];
+  if (entry != nullptr) return *entry;
+  entry = &entries_.emplace_back();
+  entry->index = entries_.size() - 1;
+  entry->source = source;
+  entry->PlaceAt(DestinationOf(source));
+  entry->selected = IsSelected(source);
+  databases_.insert(source.name.database);
+  Charge(kEntryCost);
+  if (!entry->selected) return *entry;
+  RequireRoomFor(entry->destination.name, {.schema = options_.checkpoint_schema});
+  if (!destinations_.insert(KeyOf(entry->destination)).second) {
+    throw Error(Reason::kInvalidSpec, "two tables would both become {}; change the renames",
+                entry->destination.Display());
+  }
+  return *entry;
+}
+
+ScriptEntry* Outline::Find(const SchemaObject& source) {
+  const auto found = by_source_.find(KeyOf(source));
+  return found == by_source_.end() ? nullptr : found->second;
+}
+
+std::vector<ScriptEntry*> Outline::EntriesIn(const std::string& source_database) {
+  const Key first = KeyOf({.name = {source_database, ""}});
+  std::vector<ScriptEntry*> entries;
+  for (auto at = by_source_.lower_bound(first);
+       at != by_source_.end() && std::get<0>(at->first) == std::get<0>(first); ++at) {
+    entries.push_back(at->second);
+  }
+  return entries;
+}
+
+std::vector<TableName> Outline::Relations() const {
+  std::vector<TableName> names;
+  for (const ScriptEntry& entry : entries_) {
+    if (entry.source.IsRelation()) names.push_back(entry.source.name);
+  }
+  return names;
+}
+
+void Outline::RequireRenamesUsed() const {
+  renamer_.RequireAllUsed({databases_.begin(), databases_.end()}, Relations());
+}
+
+void Outline::RequireMatches() const {
+  const bool has_program = std::ranges::any_of(entries_, [](const ScriptEntry& entry) {
+    return entry.selected && !entry.source.IsRelation();
+  });
+  headroom::RequireMatches({databases_.begin(), databases_.end()}, Relations(), has_program,
+                           filter_, renamer_);
+}
+
+Outline::Key Outline::KeyOf(const SchemaObject& object) const {
+  const auto& [database, name] = object.name;
+  return {ignores_case_ ? ToLower(database) : database,
+          object.IsRelation() ? std::nullopt : object.kind,
+          ignores_case_ || !object.IsRelation() ? ToLower(name) : name};
+}
+
+bool Outline::IsSelected(const SchemaObject& source) const {
+  return headroom::IsSelected(source.AsObject(), filter_);
+}
+
+SchemaObject Outline::DestinationOf(const SchemaObject& source) const {
+  const Object moved = renamer_.Destination(source.AsObject());
+  return {source.kind, moved.name, moved.table};
+}
+
+}  // namespace headroom

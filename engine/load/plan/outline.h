@@ -1,0 +1,119 @@
+#pragma once
+
+// The things that an SQL file names, and what it does to each. Pure.
+
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "engine/load/plan/renamer.h"
+#include "engine/load/plan/table_record.h"
+#include "engine/source/sqlfile/script.h"
+
+namespace headroom {
+
+// What one of them takes of the job's memory, with its checkpoint.
+inline constexpr Bytes kEntryCost = 2 * kKiB;
+
+// Says which of the file's statements about an object are run. Checkpoints store these numbers.
+enum class Ownership {
+  kSkipped = 0,   // None is.
+  kCreated = 1,   // It is the file's own, so all are.
+  kExisting = 2,  // It was there, so it is neither dropped nor created.
+};
+
+// Holds what the file does to one table or other object.
+struct ScriptEntry : TableRecord {
+  size_t index = 0;
+  SchemaObject source;  // It is as last created, since a table may stand in for a view at first.
+  bool selected = false;
+
+  bool created = false;  // The statements so far leave it in place.
+  int64_t created_at = 0;
+  int64_t changed_at = 0;  // This is the last step that names it.
+  Bytes widest_row = 0;
+  bool has_trigger = false;
+  bool countable = true;  // Its rows are those of its INSERTs.
+
+  // The rest is known once the target has been looked at.
+  std::optional<SchemaObject> existing;
+  Ownership ownership = Ownership::kSkipped;
+  std::optional<Omission> obstacle;  // The server cannot hold it.
+  std::vector<Omission> losses;      // The server cannot hold these parts of it.
+  std::optional<Error> error_if_created;
+  std::optional<Error> error_if_existing;
+
+  int64_t bounded_for_rows = 0;  // Its ANALYZE sample was chosen for this many rows.
+
+  // Whether the import leaves it as a table that it has made or changed.
+  bool EndsAsTable() const {
+    return ownership != Ownership::kSkipped && !source.kind && (created || !changes.defines);
+  }
+};
+
+class Outline {
+ public:
+  // `tables` are filter rules, `options` must outlive it, and `memory` is for the entries.
+  Outline(const std::vector<std::string>& tables, const ImportOptions& options, bool ignores_case,
+          Bytes memory);
+
+  // Whether the request's `content` has a use for such statements.
+  bool Wants(Verb verb) const;
+
+  // Takes in the script's present statement, but not its rows.
+  void Note(const Script& script);
+
+  // Null if no statement has named it.
+  ScriptEntry* Find(const SchemaObject& source);
+  ScriptEntry* TableOf(const ScriptEntry& trigger) {
+    return Find({.name = {trigger.source.name.database, trigger.source.table}});
+  }
+  std::vector<ScriptEntry*> EntriesIn(const std::string& source_database);
+  std::deque<ScriptEntry>& entries() { return entries_; }
+
+  // Once the whole file is in. Throws kNoTablesMatched or kInvalidSpec.
+  void RequireMatches() const;
+  void RequireRenamesUsed() const;
+
+  // For what is kept of the file besides. Throws kMemoryLimitTooSmall.
+  void Charge(Bytes bytes);
+  Bytes held() const { return held_; }
+
+  // Whether rows follow a trigger on their table, which may add rows to any.
+  bool fires_triggers() const { return fires_triggers_; }
+
+  const std::set<std::string>& dropped_databases() const { return dropped_databases_; }
+  const std::set<std::string>& left_out() const { return left_out_; }
+  const TableFilter& filter() const { return filter_; }
+  const Renamer& renamer() const { return renamer_; }
+
+  // The same for two things that cannot both exist.
+  using Key = std::tuple<std::string, std::optional<ObjectKind>, std::string>;
+  Key KeyOf(const SchemaObject& object) const;
+  bool IsSelected(const SchemaObject& source) const;
+  SchemaObject DestinationOf(const SchemaObject& source) const;
+
+ private:
+  std::vector<TableName> Relations() const;
+  ScriptEntry& FindOrAdd(const SchemaObject& source);
+  void Note(const Script& script, const SchemaObject& object);
+
+  const ImportOptions& options_;
+  TableFilter filter_;
+  Renamer renamer_;
+  bool ignores_case_;
+  Bytes memory_;
+  Bytes held_ = 0;
+  bool fires_triggers_ = false;
+  std::deque<ScriptEntry> entries_;
+  std::map<Key, ScriptEntry*> by_source_;
+  std::set<Key> destinations_;
+  std::set<std::string> databases_;
+  std::set<std::string> dropped_databases_;
+  std::set<std::string> left_out_;
+};
+
+}  // namespace headroom

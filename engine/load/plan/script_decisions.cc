@@ -1,0 +1,112 @@
+#include "engine/load/plan/script_decisions.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace headroom {
+namespace {
+
+void SkipEntry(ScriptEntry& entry) {
+  entry.action = TableAction::kResume;
+  entry.ownership = Ownership::kSkipped;
+}
+
+// As with a folder, a table that the run has imported under another filter is done.
+bool SkipIfImportedElsewhere(ScriptEntry& entry, const ResumeFacts& facts, IfExists if_exists) {
+  const StoredTable* stored =
+      entry.selected && !entry.source.kind ? facts.checkpoint_of(entry) : nullptr;
+  if (stored == nullptr || stored->PositionOf(kOwnerSlot) == facts.owner || !facts.exists(entry))
+    return false;
+  if (stored->stage == TableStage::kDone) {
+    SkipEntry(entry);
+    return true;
+  }
+  if (if_exists != IfExists::kAppend) return false;
+  throw Error(Reason::kTableExists,
+              "an unfinished import of this file, with another filter, has rows in {}; finish that "
+              "one first",
+              entry.destination.Display());
+}
+
+}  // namespace
+
+void DecideEntry(ScriptEntry& entry, const std::optional<SchemaObject>& existing, TableFacts facts,
+                 IfExists if_exists) {
+  entry.existing = existing;
+  facts.exists = existing.has_value();
+  facts.is_table = !existing || !existing->kind;
+  entry.action = DecideTable(entry.changes, facts, if_exists);
+  entry.ownership = entry.CreatesTable() ? Ownership::kCreated
+                    : existing           ? Ownership::kExisting
+                                         : Ownership::kSkipped;
+  // This happens when a table is restored beside the live one, whose triggers must stay.
+  if (existing && !EqualsIgnoringCase(existing->table, entry.destination.table))
+    entry.obstacle = entry.destination.Omitted(NameIsTakenOn(existing->table));
+}
+
+std::vector<Omission> ResolveEntries(Outline& outline, std::span<ScriptEntry* const> entries,
+                                     const std::function<void(ScriptEntry&)>& decide) {
+  Refusals refusals;
+  std::vector<Omission> losses;
+  for (ScriptEntry* entry : entries) {
+    if (!entry->selected) continue;
+    if (!entry->action) decide(*entry);
+    const ScriptEntry* table = outline.TableOf(*entry);
+    if (table != nullptr && table->action && table->ownership == Ownership::kSkipped) {
+      SkipEntry(*entry);
+    } else if (entry->obstacle && entry->changes.defines) {
+      losses.push_back(*entry->obstacle);
+      entry->obstacle.reset();
+      SkipEntry(*entry);
+    } else if (entry->obstacle && !entry->changes.fills) {
+      SkipEntry(*entry);
+    }
+    refusals.Add(entry->action.value_or(TableAction::kResume), entry->destination.Display());
+    if (entry->ownership != Ownership::kSkipped)
+      std::ranges::move(std::exchange(entry->losses, {}), std::back_inserter(losses));
+  }
+  refusals.ThrowIfAny();
+  for (const ScriptEntry* entry : entries) {
+    if (entry->ownership == Ownership::kCreated && entry->error_if_created)
+      throw Error(*entry->error_if_created);
+    if (entry->ownership == Ownership::kExisting && entry->error_if_existing)
+      throw Error(*entry->error_if_existing);
+  }
+  return losses;
+}
+
+Resumption DecideResume(Outline& outline, const ResumeFacts& facts, IfExists if_exists) {
+  if (facts.file == nullptr || facts.file->stage == TableStage::kCreating) {
+    for (ScriptEntry& entry : outline.entries()) SkipIfImportedElsewhere(entry, facts, if_exists);
+    return Resumption::kBegin;
+  }
+  const StoredTable& file = *facts.file;
+  std::vector<std::string> gone;
+  int64_t there = 0;
+  for (ScriptEntry& entry : outline.entries()) {
+    entry.ownership = static_cast<Ownership>(file.PositionOf(kFirstOwnershipSlot + entry.index));
+    const ScriptEntry* table = outline.TableOf(entry);
+    if (table != nullptr && table->action) entry.ownership = Ownership::kSkipped;
+    if (!entry.EndsAsTable() || SkipIfImportedElsewhere(entry, facts, if_exists)) continue;
+    const StoredTable* own = facts.checkpoint_of(entry);
+    const bool is_due = entry.ownership == Ownership::kExisting ||
+                        PositionAfter(entry.created_at) <= file.PositionOf(kPositionSlot);
+    if (own == nullptr || own->PositionOf(kOwnerSlot) != facts.owner ||
+        (is_due && !facts.exists(entry))) {
+      gone.push_back(entry.destination.Display());
+    } else if (is_due) {
+      ++there;
+    }
+  }
+  if (!gone.empty() && there == 0) return Resumption::kStartOver;
+  const bool is_other_reading =
+      file.stage == TableStage::kLoading && file.PositionOf(kStepsSlot) != facts.steps;
+  if (gone.empty() && !is_other_reading) return Resumption::kResume;
+  throw Error(Reason::kTableMissing,
+              "since this file's import began, {}; import those tables alone with a filter, or "
+              "all of it again with a new run ID and ifExists Replace",
+              gone.empty() ? "the server's version has changed which of its statements count"
+                           : "someone has dropped or replaced " + ListSome(gone));
+}
+
+}  // namespace headroom

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/load/plan/table_decision.h"
+#include "engine/sql/catalog/objects.h"
+#include "engine/sql/dialect/dialect.h"
+
+namespace headroom {
+
+// Holds what an import knows and has decided of one table or other object, whatever its input is.
+struct TableRecord {
+  // Gives it its final name, and loads it under that name.
+  void PlaceAt(SchemaObject final) {
+    load_name = final.name;
+    destination = std::move(final);
+  }
+
+  bool CreatesTable() const {
+    return action == TableAction::kCreate || action == TableAction::kReplace;
+  }
+  bool DestroysRows() const {
+    return action == TableAction::kReplace || action == TableAction::kTruncate;
+  }
+
+  // Users, checkpoints and locks know it by this name, and `ifExists` is about what has this name.
+  SchemaObject destination;
+  // It is created, filled, indexed, counted and analyzed under this name.
+  TableName load_name;
+  TableChanges changes;
+  std::optional<TableAction> action;  // It is empty until the target has been looked at.
+  TableSize size;
+  bool counted = false;  // Its rows have been counted as the request says.
+  bool analyzed = false;
+};
+
+// Creating and analyzing a table count for this much progress, beside its bytes.
+inline constexpr int64_t kWorkPerTable = 64 * kKiB;
+
+// The values of TableResult::result in a dry run. The first three destroy something.
+inline constexpr const char* kWouldReplace = "WouldReplace";
+inline constexpr const char* kWouldTruncate = "WouldTruncate";
+inline constexpr const char* kWouldDrop = "WouldDrop";
+inline constexpr const char* kWouldCreate = "WouldCreate";
+inline constexpr const char* kWouldLoad = "WouldLoad";
+inline constexpr const char* kWouldKeep = "WouldKeep";
+
+// Returns what a dry run reports for the record's action.
+const char* DryRunResultOf(const TableRecord& record);
+
+// These give Omission::why for an object that the server cannot hold.
+inline constexpr const char* kNotSupported = "not supported";
+std::string NameIsTakenOn(const std::string& table);
+
+// Returns a sorted phrase for each, such as "the view shop.totals: not supported".
+std::vector<std::string> PhrasesFor(const std::vector<Omission>& omissions);
+
+}  // namespace headroom

@@ -1,0 +1,200 @@
+#include "engine/load/script/row_loader.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/base/clock.h"
+#include "engine/load/loader/checked_send.h"
+#include "engine/load/script/wide_values.h"
+#include "engine/sizing/json_cost.h"
+#include "engine/sql/catalog/catalog.h"
+#include "engine/sql/catalog/shown_columns.h"
+
+namespace headroom {
+namespace {
+
+bool Names(const std::vector<std::string>& names, std::string_view name) {
+  return std::ranges::any_of(names, std::bind_front(EqualsIgnoringCase, name));
+}
+
+}  // namespace
+
+RowLoader::RowLoader(Attempt& attempt, ServerLink& link, Script& script, ScriptSession& session,
+                     Connection& catalog, OnRows on_rows)
+    : attempt_(attempt),
+      link_(link),
+      script_(script),
+      session_(session),
+      catalog_(catalog),
+      on_rows_(std::move(on_rows)),
+      statement_bytes_(std::min(session.loader().statement_bytes(), link.max_allowed_packet() / 4)),
+      row_bytes_(std::min(link.plan().buffer_bytes, link.max_allowed_packet() / 4)),
+      scratch_(attempt.budget(), 64 * kKiB, "a parsing buffer") {}
+
+TableSize RowLoader::Load(const ScriptEntry& entry, const SourceShape& shape) {
+  const Statement& statement = script_.statement();
+  if (route_ && (route_->entry != &entry || route_->insert != statement.insert ||
+                 route_->listed != statement.columns)) {
+    Flush();
+    Forget();
+  }
+  TableSize all;
+  for (; script_.NextRow(); ++all.rows) {
+    ThrowIfStopped(attempt_.stop());
+    if (!route_ && !session_.IsDone(script_.step())) FindRoute(entry, shape);
+    if (session_.IsBegun(script_.step())) session_.Recount(route_->table, script_.step());
+    if (session_.IsDone(script_.step())) {
+      on_rows_(script_.step(), {1, script_.SkipRow()}, true);
+    } else {
+      row_.clear();
+      script_.ReadRow(row_, row_bytes_) ? Append() : SendWide();
+    }
+    all.bytes += script_.reader().row_width();
+  }
+  return all;
+}
+
+// MariaDB's dumps hold the values of generated columns, which MySQL and TiDB refuse.
+void RowLoader::FindRoute(const ScriptEntry& entry, const SourceShape& shape) {
+  const Statement& statement = script_.statement();
+  Route route{&entry, statement.insert, statement.columns,
+              DescribeTable(catalog_, link_.dialect(), entry.load_name)};
+  route.dropped = shape.dropped;
+  const bool has_history = script_.settings().InsertsHistory();
+  for (const ShownColumn& column : ShowColumns(catalog_, route.table.name)) {
+    if (!column.invisible) route.columns.push_back(column.name);
+    if (route.table.FindColumn(column.name) == nullptr && !has_history)
+      route.dropped.push_back(column.name);
+  }
+  if (!shape.columns.empty()) route.columns = shape.columns;
+  if (route.listed) route.columns = *route.listed;
+
+  std::vector<std::string> sent;
+  for (const std::string& name : route.columns) {
+    const Column* column = route.table.FindColumn(name);
+    route.warns_on_empty.push_back(column != nullptr && column->warns_on_empty);
+    route.is_dropped.push_back(Names(route.dropped, name));
+    if (!route.is_dropped.back()) sent.push_back(name);
+  }
+  if (sent.size() == route.columns.size()) route.is_dropped.clear();
+  if (std::ranges::count(route.warns_on_empty, true) == 0) route.warns_on_empty.clear();
+  const bool lists = route.listed || !shape.columns.empty() || !route.is_dropped.empty();
+  route.head = fmt::format("{} INTO {} {}VALUES ", route.insert, route.table.name.Quoted(),
+                           lists ? "(" + QuoteNames(sent) + ") " : "");
+  route_ = std::move(route);
+}
+
+void RowLoader::Append() {
+  const std::vector<size_t>& commas = script_.reader().commas();
+  const size_t values = commas.size() + 1;
+  if (text_.size() + row_.size() > statement_bytes_ ||
+      (values_ + values + 1) * kStatementBytesPerValue > statement_bytes_) {
+    Flush();
+  }
+  if (lines_.empty()) {
+    session_.Adopt(script_.settings().values());
+    first_step_ = script_.step();
+    text_ = route_->head;
+  } else {
+    text_ += ',';
+  }
+  lines_.push_back(script_.line());
+  values_ += values + 1;
+
+  const auto value = [&](size_t index) {
+    const size_t start = index == 0 ? 1 : commas[index - 1] + 1;
+    return std::string_view{row_}.substr(
+        start, (index < commas.size() ? commas[index] : row_.size() - 1) - start);
+  };
+  for (size_t i = 0; i < std::min(values, route_->warns_on_empty.size()); ++i)
+    empty_enums_ += route_->warns_on_empty[i] && Trim(value(i)) == "''" ? 1 : 0;
+  if (route_->is_dropped.empty()) {
+    text_ += row_;
+    return;
+  }
+  if (values != route_->columns.size()) {
+    throw script_.Placed(Error(Reason::kRowRejected, "the row has {} for the {} of {}",
+                               Count(static_cast<int64_t>(values), "value"),
+                               Count(std::ssize(route_->columns), "column"),
+                               route_->table.name.Display()));
+  }
+  text_ += '(';
+  for (size_t i = 0, sent = 0; i < values; ++i) {
+    if (!route_->is_dropped[i]) text_.append(sent++ == 0 ? "" : ",").append(value(i));
+  }
+  text_ += ')';
+}
+
+void RowLoader::Flush() {
+  if (lines_.empty()) return;
+  const int64_t last = first_step_ + std::ssize(lines_) - 1;
+  const RowsToSend rows{script_.name(),
+                        route_->table.name,
+                        std::ssize(lines_),
+                        [&](int64_t row) { return lines_[row]; },
+                        route_->insert != "INSERT",
+                        true};
+  session_.Load(route_->table, first_step_, last, link_.planner().NarrowCost(), [&] {
+    SendChecked(session_.connection(), rows, [&] {
+      try {
+        return Sent{session_.connection().Execute(text_), empty_enums_};
+      } catch (const SqlError& error) {
+        if (error.reason() != Reason::kSqlFailed || error.is_about_values()) throw;
+        throw Error(Reason::kRowRejected, "{}, lines {} to {}: {} did not take the rows: {}",
+                    rows.file, lines_.front(), lines_.back(), rows.table.Display(), error.what());
+      }
+    });
+  });
+  on_rows_(last, {rows.count, std::ssize(text_) - std::ssize(route_->head)}, false);
+  text_.clear();
+  lines_.clear();
+  values_ = 0;
+  empty_enums_ = 0;
+}
+
+void RowLoader::SendWide() {
+  Flush();
+  const Table& table = route_->table;
+  const Settings& settings = script_.settings();
+  std::map<std::string, std::string> charsets;
+  std::vector<std::string> dropped;
+  for (const std::string& name : route_->columns) {
+    const Column* column = table.FindColumn(name);
+    if (Names(route_->dropped, name)) dropped.push_back(name);
+    if (!settings.IsUtf8()) charsets[name] = settings.charset();
+    if (settings.charset() == "binary" && column != nullptr && !column->charset.empty())
+      charsets[name] = column->charset;
+  }
+  LoadTarget target = LoadTarget::For(table, route_->columns, charsets, dropped);
+  target.insert = route_->insert;
+  if (link_.traits().misreads_bit_strings) target.SendBitsAsNumbers(table);
+
+  // The loader's own statements are in UTF-8, with backslashes.
+  SessionVariables ours = settings.values();
+  RE2::Replace(&ours[kSqlMode], ",NO_BACKSLASH_ESCAPES|NO_BACKSLASH_ESCAPES,?", "");
+  ours[kClientCharset] = ours[kCollation] = "utf8mb4";
+  session_.Adopt(ours);
+
+  // Of a pipe's row, nobody knows the width until it has been read.
+  Loader& loader = session_.loader();
+  const std::string row = fmt::format("the row at line {} of {}", script_.line(), script_.name());
+  const Bytes widest = route_->entry->widest_row;
+  JsonCost json;
+  // The row's text says how a document is built only if nothing else in it can be large.
+  if (std::ranges::all_of(table.columns, [](const Column& column) {
+        return !column.large || column.kind == ValueKind::kJson;
+      })) {
+    json.AddLiterals(row_);
+  }
+  const Cost cost = widest > 0 ? loader.WideCost(widest, row, json.Total(widest - json.seen()))
+                               : Cost{link_.plan().server_room, Cost::Kind::kUnknown};
+  WideValues values(script_, std::move(row_), table, target, scratch_,
+                    [&](Bytes width) { loader.WideCost(width, row); });
+  session_.Load(table, script_.step(), script_.step(), cost,
+                [&] { loader.SendRow(values.rows(), target, script_.name()); });
+  on_rows_(script_.step(), {1, script_.reader().row_width()}, false);
+}
+
+}  // namespace headroom

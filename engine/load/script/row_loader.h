@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/load/plan/outline.h"
+#include "engine/load/script/script_session.h"
+
+namespace headroom {
+
+// What the file's CREATE TABLE says of a table that is not as the file made it.
+struct SourceShape {
+  std::vector<std::string> columns;
+  std::vector<std::string> dropped;  // The server cannot hold them.
+};
+
+// Sends an SQL file's rows in statements of the plan's size, whatever the size of its own. A row
+// goes as its text, so that the server reads it as it would from the mysql client.
+class RowLoader {
+ public:
+  // Hears of rows that are in, up to which step, and whether an earlier attempt put them there.
+  using OnRows = std::function<void(int64_t last_step, TableSize size, bool earlier)>;
+
+  // `catalog` has none of the file's settings.
+  RowLoader(Attempt& attempt, ServerLink& link, Script& script, ScriptSession& session,
+            Connection& catalog, OnRows on_rows);
+
+  // The rows of the script's INSERT. Some may wait for the next INSERT's, until Flush(). Returns
+  // their size.
+  TableSize Load(const ScriptEntry& entry, const SourceShape& shape);
+  void Flush();
+  // After a Flush(): the table may change.
+  void Forget() { route_.reset(); }
+
+ private:
+  // How the rows of like INSERTs go into their table.
+  struct Route {
+    const ScriptEntry* entry;
+    std::string insert;
+    std::optional<std::vector<std::string>> listed;
+    Table table;
+    std::vector<std::string> columns;  // Of a row's values.
+    std::vector<std::string> dropped;
+    std::vector<bool> is_dropped;  // By value; empty if none is, and so for the next.
+    std::vector<bool> warns_on_empty;
+    std::string head;
+  };
+
+  void FindRoute(const ScriptEntry& entry, const SourceShape& shape);
+  void Append();
+  void SendWide();
+
+  Attempt& attempt_;
+  ServerLink& link_;
+  Script& script_;
+  ScriptSession& session_;
+  Connection& catalog_;
+  OnRows on_rows_;
+  size_t statement_bytes_;
+  size_t row_bytes_;
+  Buffer scratch_;
+  std::optional<Route> route_;
+  std::string row_;
+
+  // The statement that is being gathered.
+  std::string text_;
+  std::vector<int64_t> lines_;  // By row.
+  int64_t first_step_ = 0;
+  size_t values_ = 0;
+  int64_t empty_enums_ = 0;
+};
+
+}  // namespace headroom

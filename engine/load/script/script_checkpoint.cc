@@ -1,0 +1,106 @@
+#include "engine/load/script/script_checkpoint.h"
+
+#include "engine/load/checkpoint/table_lock.h"
+
+namespace headroom {
+namespace {
+
+// Two imports of a file are the same if they put the same things in the same places.
+std::string SelectionOf(Outline& outline) {
+  Checksum checksum;
+  for (const ScriptEntry& entry : outline.entries())
+    checksum.Add(entry.selected ? entry.destination.name.Quoted() : " ");
+  return checksum.Hex();
+}
+
+}  // namespace
+
+int64_t SlotHash(std::string_view text) {
+  return std::stoll(Checksum::Of(text).substr(0, 15), nullptr, 16);
+}
+
+ScriptCheckpoint::ScriptCheckpoint(Attempt& attempt, ServerLink& link, Outline& outline,
+                                   ImportRun run, int64_t steps)
+    : attempt_(attempt),
+      link_(link),
+      outline_(outline),
+      run_(std::move(run)),
+      steps_(steps),
+      checkpoint_(run_, {}, {"", "script " + SelectionOf(outline)}),
+      owner_(-SlotHash(checkpoint_.id())) {}
+
+TableCheckpoint ScriptCheckpoint::CheckpointOf(const ScriptEntry& entry) const {
+  return {run_, entry.source.name, entry.destination.name};
+}
+
+const StoredTable* ScriptCheckpoint::Find(const TableCheckpoint& checkpoint) const {
+  const auto found = stored_.find(checkpoint.id());
+  return found == stored_.end() ? nullptr : &found->second;
+}
+
+bool ScriptCheckpoint::TryResume(ScriptTarget& target) {
+  // In this order, whatever the position counts as created is among the target's tables.
+  stored_ = ReadRun(link_.control(), run_);
+  target.Forget();
+  bool& restart = attempt_.retry_state().restart;
+  if (restart) return false;
+  const ResumeFacts facts{
+      .file = Find(checkpoint_),
+      .checkpoint_of = [&](const ScriptEntry& entry) { return Find(CheckpointOf(entry)); },
+      .exists =
+          [&](const ScriptEntry& entry) { return target.Find(entry.destination).has_value(); },
+      .owner = owner_,
+      .steps = steps_};
+  const Resumption resumption = DecideResume(outline_, facts, attempt_.request().import.if_exists);
+  restart = resumption == Resumption::kStartOver;
+  if (resumption != Resumption::kResume) return false;
+  stage_ = facts.file->stage;
+  return true;
+}
+
+void ScriptCheckpoint::Begin(Loader& loader, ScriptTarget& target) {
+  Connection& connection = loader.connection();
+  WithTableLock(attempt_, link_, loader, checkpoint_, [&] {
+    if (!attempt_.retry_state().restart &&
+        checkpoint_.ReadStage(connection) > TableStage::kCreating)
+      throw Error(Reason::kSourceChanged, "another attempt began this import first");
+    checkpoint_.Begin(connection, /*keeps_rows=*/true);
+    std::vector<int64_t> slots = {0, 0, steps_};
+    for (const ScriptEntry& entry : outline_.entries()) {
+      slots.push_back(static_cast<int64_t>(entry.ownership));
+      if (!entry.EndsAsTable()) continue;
+      const TableCheckpoint table = CheckpointOf(entry);
+      table.Begin(connection, entry.ownership == Ownership::kExisting &&
+                                  entry.action != TableAction::kTruncate);
+      table.BeginLoading(connection, {0, owner_});
+    }
+    target.Clear(connection);
+    checkpoint_.BeginLoading(connection, slots);
+  });
+  attempt_.retry_state().restart = false;
+  stored_.clear();
+  stage_ = TableStage::kLoading;
+}
+
+std::vector<LoadedTable> ScriptCheckpoint::Unfinished() {
+  std::vector<LoadedTable> tables;
+  for (const ScriptEntry& entry : outline_.entries()) {
+    if (!entry.EndsAsTable()) continue;
+    TableCheckpoint table = CheckpointOf(entry);
+    const StoredTable* stored = Find(table);
+    if (stored == nullptr || stored->stage != TableStage::kDone)
+      tables.push_back({&entry, &unfinished_.emplace_back(std::move(table))});
+  }
+  return tables;
+}
+
+void ScriptCheckpoint::Advance(TableStage stage) {
+  for (const ScriptEntry& entry : outline_.entries()) {
+    if (stage == TableStage::kAnalyzing && entry.EndsAsTable() && entry.size.rows > 0)
+      CheckpointOf(entry).SetPosition(link_.control(), 0, entry.size.rows);
+  }
+  AdvanceStages(link_.control(), {&checkpoint_}, stage);
+  stage_ = stage;
+}
+
+}  // namespace headroom

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "engine/analyze/analyzer.h"
+#include "engine/load/script/row_loader.h"
+#include "engine/load/script/script_target.h"
+
+namespace headroom {
+
+// What has been told to the tracker, over all passes.
+struct ReportedProgress {
+  int64_t step = 0;
+  Bytes stored_bytes = 0;
+};
+
+// Once a table has all its rows: counts them as the request says, and makes its ids safe.
+void CheckRows(Attempt& attempt, ServerLink& link, Loader& loader, const Outline& outline,
+               const ScriptEntry& table);
+
+// One pass through an SQL file, which runs what the checkpoint does not count as done. Without a
+// checkpoint the input is a pipe, and it settles each thing's fate when it meets it. After an error
+// it must be dropped.
+class ScriptRunner {
+ public:
+  struct Parts {
+    Attempt& attempt;
+    ServerLink& link;
+    Outline& outline;
+    ScriptTarget& target;
+    Loader& loader;
+    const TableCheckpoint* checkpoint;
+    ReportedProgress& reported;
+  };
+
+  ScriptRunner(const Parts& parts, const std::string& file, const Script::Options& options);
+
+  // Goes on to the end, or to rows that must wait until that table's sample has been bounded.
+  std::optional<AnalyzeTarget> Run();
+  // Of the stored bytes that it has read.
+  std::string checksum() const { return input_.checksum(); }
+
+ private:
+  void DecideForPipe();
+  std::optional<AnalyzeTarget> SampleToBound();
+  void Handle();
+  void HandleDatabase();
+  void Handle(ScriptEntry& entry, const SchemaObject& named);
+  void Create(ScriptEntry& entry, const SchemaObject& named);
+  void FinishEarly(ScriptEntry& table);
+  void DropMade();
+  void DropAll(const std::vector<SchemaObject>& made);
+  void Alter(const ScriptEntry& entry, const SchemaObject& named);
+  void Change(const SchemaObject& destination, const std::string& sql, bool repeatable);
+  void Change(const SchemaObject& destination, const Cost& cost, bool repeatable,
+              const std::function<void()>& act);
+  void NeedDatabase(const std::string& source, const std::string& destination);
+  void ReportProgress(int64_t last_step, TableSize size, bool earlier);
+
+  Attempt& attempt_;
+  ServerLink& link_;
+  const ImportOptions& options_;
+  Outline& outline_;
+  ScriptTarget& target_;
+  ReportedProgress& reported_;
+  bool is_pipe_;
+  PackedReader& input_;
+  Script script_;
+  ScriptSession session_;
+  RowLoader rows_;
+  ScriptEntry* last_made_ = nullptr;  // Of the tables.
+  bool renames_checked_ = false;
+  bool held_ = false;  // The script's statement has not been handled yet.
+
+  std::map<const ScriptEntry*, std::optional<ObjectKind>> made_;
+  std::map<const ScriptEntry*, SourceShape> shapes_;
+  std::map<std::string, std::string> database_options_;  // By source, of those that it creates.
+  std::set<std::string> databases_;                      // Destinations that are known to exist.
+};
+
+}  // namespace headroom

@@ -1,0 +1,149 @@
+#include "engine/load/script/script_session.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "engine/load/checkpoint/table_lock.h"
+#include "engine/load/objects/object_ddl.h"
+#include "engine/load/script/script_checkpoint.h"
+#include "engine/sizing/retry.h"
+#include "engine/source/sqlfile/settings.h"
+
+namespace headroom {
+namespace {
+
+constexpr int64_t kSpoiled = -1;  // In place of a count of rows.
+
+}  // namespace
+
+ScriptSession::ScriptSession(Attempt& attempt, ServerLink& link, Loader& loader,
+                             const TableCheckpoint* checkpoint)
+    : attempt_(attempt), link_(link), loader_(loader), checkpoint_(checkpoint) {
+  // A statement's every value may give a warning that means nothing.
+  TrySet(connection(), "max_error_count = 65535");
+  if (checkpoint_ != nullptr) position_ = checkpoint_->ReadPosition(connection(), kPositionSlot);
+}
+
+void ScriptSession::Adopt(const SessionVariables& wanted) {
+  if (wanted == adopted_) return;
+  for (const auto& [name, value] : adopted_) {
+    if (!wanted.contains(name) && !link_.server().IsSetByUser(name))
+      TrySet(connection(), name + " = DEFAULT");
+  }
+  for (const auto& [name, value] : wanted) {
+    const auto found = adopted_.find(name);
+    if ((found == adopted_.end() || found->second != value) && !link_.server().IsSetByUser(name))
+      Set(name, value);
+  }
+  adopted_ = wanted;
+}
+
+// Another kind of server lacks some modes, collations and variables, and does without them.
+void ScriptSession::Set(const std::string& name, const std::string& value) {
+  if (name == kSqlMode) return SetKnownModes(connection(), value);
+  if (name != kCollation && name != kClientCharset) {
+    const bool is_number = name != kTimeZone && RE2::FullMatch(value, R"(\d+(\.\d+)?)");
+    TrySet(connection(), fmt::format("{} = {}", name, is_number ? value : QuoteString(value)));
+    return;
+  }
+  const std::string charset =
+      value.starts_with("utf8mb3") ? "utf8" : value.substr(0, value.find('_'));
+  connection().Execute(fmt::format("SET SESSION {} = {}",
+                                   name == kCollation ? "character_set_connection" : kClientCharset,
+                                   QuoteString(charset)));
+  if (Contains(value, "_")) TryValue(connection(), name, value);
+}
+
+void ScriptSession::Once(int64_t step, const TableName& name, const Cost& cost,
+                         const std::function<int64_t()>& definition_hash,
+                         const std::function<void()>& act) {
+  const auto ticket = loader_.session().Admit(cost);
+  if (checkpoint_ == nullptr) return act();
+  WithLock([&] {
+    const bool was_begun = IsBegun(step);
+    if (was_begun) AwaitDdl(attempt_, link_, connection(), name);
+    const int64_t seen = definition_hash();
+    if (!was_begun || seen == checkpoint_->ReadPosition(connection(), kDefinitionSlot)) {
+      Record(PositionWithin(step), seen);
+      try {
+        act();
+      } catch (const Error& error) {
+        // The user may now mend the table, which the next attempt must not take for this step.
+        if (OutcomeOf(error.reason()) == Outcome::kFailed &&
+            error.reason() != Reason::kQuotaExceeded)
+          Record(PositionAfter(step - 1));
+        throw;
+      }
+    }
+    Record(PositionAfter(step));
+  });
+}
+
+void ScriptSession::Load(const Table& table, int64_t first, int64_t last, const Cost& cost,
+                         const std::function<void()>& send) try {
+  const auto ticket = loader_.session().Admit(cost);
+  if (table.transactional || checkpoint_ == nullptr) {
+    connection().Execute("START TRANSACTION");
+    Advance(PositionAfter(last));
+    send();
+    connection().Execute("COMMIT");
+    return;
+  }
+  WithLock([&] {
+    Record(PositionWithin(first), CountRows(table));
+    try {
+      send();
+    } catch (const Error& error) {
+      // The changed row stays in the table, and the next attempt would count it as loaded.
+      if (error.reason() == Reason::kRowRejected) Record(PositionWithin(first), kSpoiled);
+      throw;
+    }
+    Record(PositionAfter(last));
+  });
+} catch (Error& error) {
+  error.Locate({table.name.Display()});
+  throw;
+}
+
+// Such a table takes a statement's rows in their order, and keeps those before a kill.
+void ScriptSession::Recount(const Table& table, int64_t step) {
+  WithLock([&] {
+    const int64_t before = checkpoint_->ReadPosition(connection(), kDefinitionSlot);
+    if (before == kSpoiled) {
+      throw Error(Reason::kRowRejected,
+                  "{} has no transactions, and so may hold the rows that it rejected; import it "
+                  "alone, with a filter and ifExists Truncate, and then run this import again",
+                  table.name.Display());
+    }
+    const int64_t added = CountRows(table) - before;
+    Record(PositionAfter(step - 1 + std::max<int64_t>(added, 0)));
+  });
+}
+
+void ScriptSession::WithLock(const std::function<void()>& step) {
+  WithTableLock(attempt_, link_, loader_, *checkpoint_, step);
+}
+
+void ScriptSession::Advance(int64_t position) {
+  if (checkpoint_ != nullptr &&
+      (position == position_
+           ? checkpoint_->ReadPosition(connection(), kPositionSlot) != position
+           : !checkpoint_->TryAdvance(connection(), kPositionSlot, position_, position))) {
+    throw CheckpointMoved{};
+  }
+  position_ = position;
+}
+
+void ScriptSession::Record(int64_t position, int64_t definition_hash) {
+  connection().Execute("START TRANSACTION");
+  Advance(position);
+  if (position % 2 == 1) checkpoint_->SetPosition(connection(), kDefinitionSlot, definition_hash);
+  connection().Execute("COMMIT");
+}
+
+int64_t ScriptSession::CountRows(const Table& table) {
+  return connection().Integer("SELECT COUNT(*) FROM " + table.name.Quoted());
+}
+
+}  // namespace headroom

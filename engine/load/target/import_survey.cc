@@ -1,0 +1,181 @@
+#include "engine/load/target/import_survey.h"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/base/locate.h"
+#include "engine/load/plan/import_checks.h"
+#include "engine/load/target/csv_table.h"
+#include "engine/load/target/deferred_indexes.h"
+#include "engine/load/target/existing_tables.h"
+#include "engine/load/target/table_setup.h"
+#include "engine/sql/catalog/catalog.h"
+
+namespace headroom {
+namespace {
+
+void CheckNames(const Manifest& manifest, const TableFilter& filter, const Renamer& renamer) {
+  std::vector<std::string> databases;
+  for (const DumpedDatabase& database : manifest.databases) databases.push_back(database.name);
+  std::vector<TableName> tables;
+  for (const DumpedTable& table : manifest.tables) tables.push_back(table.name);
+  for (const DumpedObject& dumped : manifest.objects) {
+    const ObjectKind kind = dumped.object.kind;
+    if (kind == ObjectKind::kView || kind == ObjectKind::kSequence)
+      tables.push_back(dumped.object.name);
+  }
+  const bool has_program = std::ranges::any_of(manifest.objects, [&](const DumpedObject& dumped) {
+    return IsStoredProgram(dumped.object.kind) && IsSelected(dumped.object, filter);
+  });
+  RequireMatches(databases, tables, has_program, filter, renamer);
+}
+
+const DumpedDatabase* DatabaseOf(const Manifest& manifest, const TableName& table) {
+  const auto found = std::ranges::find(manifest.databases, table.database, &DumpedDatabase::name);
+  if (found == manifest.databases.end()) {
+    throw Error(Reason::kDumpDamaged, "the manifest lists {} but not its database",
+                table.Display());
+  }
+  return &*found;
+}
+
+// A server that ignores letter case would load two such tables into one.
+void RequireDistinctNames(Connection& connection, const std::deque<TableImport>& tables) {
+  if (connection.Integer("SELECT @@lower_case_table_names") == 0) return;
+  std::set<std::string> names;
+  for (const TableImport& table : tables) {
+    const TableName& name = table.destination.name;
+    if (names.insert(ToLower(name.Quoted())).second) continue;
+    throw Error(
+        Reason::kInvalidSpec,
+        "the server ignores letter case in names, so two tables would both become {}; rename one",
+        name.Display());
+  }
+}
+
+}  // namespace
+
+CompleteDump OpenDump(Attempt& attempt, ServerLink& link, const Input& input) {
+  if (const CsvOptions& csv = attempt.request().import.csv; csv != CsvOptions{})
+    return CompleteDump(
+        Locating({csv.table, input.file}, [&] { return SurveyCsv(attempt, link, input); }));
+  if (!input.file.empty()) {
+    throw Error(
+        Reason::kInvalidSpec,
+        "{} is one file, whose rows cannot be compared with a server's; give a dump's folder",
+        input.location());
+  }
+  return {*input.folder, attempt.job_memory(), attempt.stop()};
+}
+
+ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
+                             const JobRequest& request, const Renamer& renamer) {
+  const Manifest& manifest = dump.manifest();
+  const TableFilter filter(request.tables);
+  CheckNames(manifest, filter, renamer);
+
+  std::vector<const DumpedTable*> chosen;
+  std::set<std::string> databases_with_tables;
+  for (const DumpedTable& table : manifest.tables) {
+    if (filter.Matches(table.name)) chosen.push_back(&table);
+    databases_with_tables.insert(table.name.database);
+  }
+  std::ranges::stable_sort(chosen, std::greater(), &DumpedTable::DataBytes);
+
+  ImportSelection selection;
+  std::set<TableName> destinations;
+  for (const DumpedTable* table : chosen) {
+    TableName destination = renamer.Table(table->name);
+    if (!destinations.insert(destination).second) {
+      throw Error(Reason::kInvalidSpec, "two tables would both become {}; change the renames",
+                  destination.Display());
+    }
+    Locating({destination.Display()}, [&] {
+      dump.RequirePresent(table->schema);
+      for (const DataFile& file : table->files) dump.RequirePresent(file.stored);
+    });
+    selection.databases.try_emplace(destination.database, DatabaseOf(manifest, table->name));
+    selection.tables.emplace_back(run, *table, destination, manifest.content == Content::kData);
+  }
+  for (const DumpedObject& dumped : manifest.objects) {
+    if (!IsSelected(dumped.object, filter)) continue;
+    dump.RequirePresent(dumped.schema);
+    selection.objects.push_back(&dumped);
+    if (dumped.object.kind == ObjectKind::kPolicy) continue;
+    selection.databases.try_emplace(renamer.Destination(dumped.object).name.database,
+                                    DatabaseOf(manifest, dumped.object.name));
+  }
+  for (const DumpedDatabase& database : manifest.databases) {
+    if (!databases_with_tables.contains(database.name) && filter.MatchesWhole(database.name)) {
+      selection.databases.try_emplace(renamer.Database(database.name), &database);
+    }
+  }
+  for (const auto& [name, database] : selection.databases) dump.RequirePresent(database->schema);
+  for (const auto& [name, database] : selection.databases) RequireRoomFor({name, ""}, run);
+  for (const TableName& destination : destinations) RequireRoomFor(destination, run);
+  RequireSuited(manifest.content, request.import.if_exists);
+  return selection;
+}
+
+// A file's entries take about as much memory as four columns do.
+void SizeForDump(ServerLink& link, const Manifest& manifest) {
+  int64_t files = 0;
+  for (const DumpedTable& table : manifest.tables) files += 2 + std::ssize(table.files);
+  for (const DumpedObject& dumped : manifest.objects)
+    files += std::ssize(dumped.create) / CatalogCost(0, 4);
+  if (manifest.foreign)
+    link.planner().ChargeWorkers(manifest.foreign->decompressor_memory - kDecompressorCost);
+  link.planner().SizeFor(std::ssize(manifest.tables), 4 * files);
+}
+
+void InspectTarget(Attempt& attempt, ServerLink& link, const ImportRun& run,
+                   std::deque<TableImport>& tables) {
+  Connection& connection = link.control();
+  RequireDistinctNames(connection, tables);
+  ExistingTables existing(connection);
+  // The tables first: a rival attempt writes a table's checkpoint before it creates the table.
+  for (const TableImport& table : tables) existing.Find(table.destination.name);
+  std::map<std::string, StoredTable> stored = ReadRun(connection, run);
+  if (attempt.retry_state().restart) stored.clear();
+  const std::set<TableName> deferred = ListDeferred(connection, run);
+
+  Refusals refusals;
+  std::vector<std::string> emptied;
+  for (TableImport& table : tables) {
+    const TableName& name = table.destination.name;
+    const std::optional<bool> transactional = existing.Find(name);
+    TableFacts facts{.exists = transactional.has_value(),
+                     .transactional = transactional.value_or(true)};
+    const auto checkpoint = stored.find(table.checkpoint.id());
+    if (checkpoint != stored.end()) {
+      facts.stage = checkpoint->second.stage;
+      facts.counts_rows = !checkpoint->second.positions.empty();
+    }
+    facts.empty =
+        facts.exists && (facts.stage || !table.changes.defines) && IsEmpty(connection, name);
+    if (facts.stage == TableStage::kDone && facts.counts_rows && facts.empty)
+      emptied.push_back(name.Display());
+
+    const TableAction action =
+        DecideTable(table.changes, facts, attempt.request().import.if_exists);
+    table.action = action;
+    table.transactional = facts.transactional;
+    table.lacks_indexes = deferred.contains(name);
+    refusals.Add(action, name.Display());
+    if (table.action != TableAction::kResume) continue;
+    table.stage = checkpoint->second.stage;
+    for (const auto& [file, rows] : checkpoint->second.positions) {
+      if (file < table.counted_rows.size() && !table.other_shards_files.contains(file))
+        attempt.tracker().AddEarlier(table.CountUpTo(file, rows));
+    }
+  }
+  if (!emptied.empty()) {
+    attempt.tracker().Note(
+        fmt::format("These tables were imported and have been emptied since; a new run ID would "
+                    "load them again: {}.",
+                    ListSome(emptied)));
+  }
+  refusals.ThrowIfAny();
+}
+
+}  // namespace headroom

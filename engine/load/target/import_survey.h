@@ -1,0 +1,38 @@
+#pragma once
+
+// What an import finds out before it changes anything.
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "engine/load/loader/table_import.h"
+#include "engine/load/plan/renamer.h"
+#include "engine/runtime/server_link.h"
+#include "engine/source/complete_dump.h"
+
+namespace headroom {
+
+// The dump in a folder, or a CSV file as a dump of one table's rows.
+CompleteDump OpenDump(Attempt& attempt, ServerLink& link, const Input& input);
+
+struct ImportSelection {
+  std::deque<TableImport> tables;  // Largest first.
+  std::vector<const DumpedObject*> objects;
+  // Each destination, and the dump's database whose options it gets.
+  std::map<std::string, const DumpedDatabase*> databases;
+};
+
+// Applies the filter and the renames, and checks that every file needed is there.
+ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
+                             const JobRequest& request, const Renamer& renamer);
+
+// Sizes the plan for holding that manifest.
+void SizeForDump(ServerLink& link, const Manifest& manifest);
+
+// Gives each table its action and stage, and counts earlier attempts' work. Throws kTableExists or
+// kTableMissing.
+void InspectTarget(Attempt& attempt, ServerLink& link, const ImportRun& run,
+                   std::deque<TableImport>& tables);
+
+}  // namespace headroom

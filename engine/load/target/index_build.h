@@ -1,0 +1,24 @@
+#pragma once
+
+// Adding indexes to a table that has its rows, whichever kind of input asks for that.
+
+#include <vector>
+
+#include "engine/load/plan/index_choice.h"
+#include "engine/runtime/server_link.h"
+
+namespace headroom {
+
+// Of building them by sorting, in one statement.
+Cost BuildCost(ServerLink& link, Connection& connection, const std::vector<Index>& indexes,
+               const Table& table, TableSize size);
+
+// Whether AddIndexes() can do without sorting for these.
+bool CanAddRowByRow(const ServerLink& link, const std::vector<Index>& indexes);
+
+// Adds them in one statement, which `sorts`. If not, or if the server's temporary folder turns out
+// too small, it copies the table row by row into one that has them in place, where it can.
+void AddIndexes(Attempt& attempt, ServerLink& link, Connection& connection, const TableName& table,
+                const std::vector<Index>& indexes, bool sorts);
+
+}  // namespace headroom

@@ -1,0 +1,29 @@
+#pragma once
+
+// The steps that change a table other than by adding rows. Each may be run again. Those that
+// destroy or create hold the table's lock, and decide again under it.
+
+#include "engine/load/loader/dump_loader.h"
+#include "engine/load/plan/renamer.h"
+
+namespace headroom {
+
+bool IsEmpty(Connection& connection, const TableName& table);
+
+// Done for all tables before any is created: an old table's foreign keys may not suit a new one.
+void DropIfReplaced(Attempt& attempt, ServerLink& link, DumpLoader& loader, TableImport& table);
+
+bool MayOutgrowAnalyze(const ServerLink& link, const TableImport& table);
+
+// Leaves the table in place and its checkpoint at kLoading or later. A small table that it creates
+// also gets its rows, since opening it again would cost the server more than they do.
+void SetUpTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Renamer& renamer,
+                TableImport& table);
+
+// For a table that cannot roll back: empties it and loads all its files.
+void LoadWholeTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, TableImport& table);
+
+// Calls CloseTable() if this attempt has created the table.
+void CloseIfNew(const ServerLink& link, Loader& loader, const TableImport& table);
+
+}  // namespace headroom

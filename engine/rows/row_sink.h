@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string_view>
+
+#include "engine/sql/client/connection.h"
+
+namespace headroom {
+
+// Takes rows. Each is BeginRow(), a value for every column, and EndRow().
+class RowSink {
+ public:
+  virtual ~RowSink() = default;
+
+  // A row whose first fields are the columns, in one call.
+  virtual void WholeRow(const Row& row, size_t columns) {
+    BeginRow();
+    for (size_t i = 0; i < columns; ++i) row.IsNull(i) ? Null() : Value(row[i]);
+    EndRow();
+  }
+
+  virtual void BeginRow() = 0;
+  virtual void EndRow() = 0;
+
+  virtual void Null() = 0;
+  virtual void Value(std::string_view bytes) = 0;
+
+  // A value in any number of pieces.
+  virtual void BeginValue() = 0;
+  virtual void Append(std::string_view bytes) = 0;
+  virtual void EndValue() = 0;
+};
+
+}  // namespace headroom

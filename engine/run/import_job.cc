@@ -1,0 +1,312 @@
+#include "engine/run/import_job.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "engine/load/loader/loader_pool.h"
+#include "engine/load/loader/table_loads.h"
+#include "engine/load/objects/account_imports.h"
+#include "engine/load/objects/object_imports.h"
+#include "engine/load/target/dry_run.h"
+#include "engine/load/target/import_survey.h"
+#include "engine/load/target/preflight.h"
+#include "engine/load/target/statistics.h"
+#include "engine/load/target/table_checks.h"
+#include "engine/load/target/table_setup.h"
+#include "engine/run/import_shard_job.h"
+#include "engine/run/script_job.h"
+#include "engine/sizing/quantity.h"
+#include "engine/sql/catalog/catalog.h"
+#include "engine/verify/row_comparison.h"
+
+namespace headroom {
+namespace {
+
+class ImportJob final : public Job {
+ public:
+  ImportJob(Attempt& attempt, ServerLink& link, Input input)
+      : attempt_(attempt),
+        link_(link),
+        tracker_(attempt.tracker()),
+        options_(attempt.request().import),
+        renamer_(options_.rename),
+        input_(std::move(input)),
+        dump_(OpenDump(attempt, link, input_)) {
+    dump_.Restrict(options_.content);
+    run_ = RunFor(attempt.request(), dump_.fingerprint());
+  }
+
+  void Survey() override {
+    selection_ = SelectTables(dump_, run_, attempt_.request(), renamer_);
+    SizeForDump(link_, dump_.manifest());
+  }
+
+  void Prepare() override {
+    InspectTarget(attempt_, link_, run_, selection_.tables);
+    objects_.emplace(attempt_, link_, run_, renamer_, selection_.objects, dump_.manifest().content);
+    accounts_.emplace(attempt_, link_, run_, renamer_, dump_.manifest());
+    CountEarlierWork();
+    already_done_ = objects_->AllDone() && accounts_->AllDone() &&
+                    std::ranges::all_of(selection_.tables, [](const TableImport& table) {
+                      return table.stage == TableStage::kDone && !table.lacks_indexes;
+                    });
+    if (already_done_) return;
+
+    link_.AdoptPlan();
+    loaders_.emplace(attempt_, link_, *input_.folder, dump_.manifest());
+    CheckEverything();
+    NarrowForTables();
+    if (options_.dry_run) return;
+    // Where the checkpoints are to live in a database of the dump, that gets the dump's options.
+    CreateDatabases([&](const std::string& name) { return name == run_.schema; });
+    CreateCheckpointTables(link_.control(), link_.dialect(), run_);
+    WithObjects([&](DumpLoader& loader) { objects_->Begin(loader); });
+    if (attempt_.retry_state().restart) {
+      for (const TableImport& table : selection_.tables) table.checkpoint.Remove(link_.control());
+      attempt_.retry_state().restart = false;
+    }
+    if (!loaders_->may_load_data() && LoadDataRollsBack(link_.control(), run_))
+      loaders_->AllowLoadData();
+  }
+
+  void RunUnits() override {
+    if (already_done_ || options_.dry_run) return;
+    CreateObjects(ObjectPhase::kBeforeDatabases);
+    CreateDatabases([](const std::string&) { return true; });
+    CreateObjects(ObjectPhase::kBeforeTables);
+    ForEachTable([](const TableImport& table) { return table.action == TableAction::kReplace; },
+                 [&](DumpLoader& loader, TableImport& table) {
+                   DropIfReplaced(attempt_, link_, loader, table);
+                 });
+    SetUpTables();
+    BoundSamples();
+    if (attempt_.IsPrepare()) return HandOver();
+    LoadTables(attempt_, link_, *loaders_, selection_.tables);
+    ForEachTable(
+        [](const TableImport& table) {
+          return table.stage == TableStage::kLoading && !table.counted_rows.empty();
+        },
+        [&](DumpLoader& loader, TableImport& table) { RebaseIds(attempt_, link_, loader, table); });
+    Verify();
+    WithAccounts([&](DumpLoader& loader) { accounts_->Create(loader); });
+    // Triggers come after the rows, so that none fires for them, and after ANALYZE, for which the
+    // server would parse them and keep them in memory. A failed ANALYZE holds nothing else back.
+    const std::optional<Error> not_analyzed = TryAnalyze();
+    CreateObjects(ObjectPhase::kAfterRows);
+    WithAccounts([&](DumpLoader& loader) { accounts_->Grant(loader); });
+    if (not_analyzed) throw Error(*not_analyzed);
+    // In this order: an account is not done while an object that it has rights on is missing.
+    objects_->Finish();
+    accounts_->Finish();
+  }
+
+  Summary Finish() override {
+    if (attempt_.IsPrepare() && !already_done_ && !options_.dry_run) {
+      return Prepared(attempt_, link_,
+                      fmt::format("{} from {}", Count(std::ssize(selection_.tables), "table"),
+                                  input_.location()));
+    }
+    if (already_done_ || !options_.dry_run) return SummarizeImport(tracker_, input_, already_done_);
+    std::vector<TableResult> others = objects_->DryRunResults();
+    std::ranges::move(accounts_->DryRunResults(), std::back_inserter(others));
+    return {ReportDryRun(attempt_, link_, selection_.tables, std::move(others))};
+  }
+
+ private:
+  // The finish step is this same job, which finds the rows in.
+  void HandOver() {
+    DeferNewIndexes(attempt_, link_, *loaders_, selection_.tables);
+    if (options_.verify != Verification::kRows) RecordAnalyzed(attempt_, link_, UnfinishedTables());
+  }
+
+  std::vector<LoadedTable> UnfinishedTables() const {
+    std::vector<LoadedTable> tables;
+    for (const TableImport& table : selection_.tables) {
+      if (table.stage != TableStage::kDone) tables.push_back({&table, &table.checkpoint});
+    }
+    return tables;
+  }
+
+  void ForEachTable(const LoaderPool::Wanted& wanted, const LoaderPool::Task& step) {
+    loaders_->ForEach(selection_.tables, wanted, step);
+  }
+
+  void WithObjects(const std::function<void(DumpLoader&)>& step) {
+    if (objects_->count() == 0) return;
+    loaders_->LoaderAt(0).Retrying("the views and other objects",
+                                   [&] { step(loaders_->LoaderAt(0)); });
+  }
+
+  void WithAccounts(const std::function<void(DumpLoader&)>& step) {
+    if (accounts_->AllDone()) return;
+    loaders_->LoaderAt(0).Retrying("the accounts", [&] { step(loaders_->LoaderAt(0)); });
+  }
+
+  void CreateObjects(ObjectPhase phase) {
+    WithObjects([&](DumpLoader& loader) { objects_->Create(loader, phase); });
+  }
+
+  void CheckEverything() {
+    WithObjects([&](DumpLoader& loader) { objects_->Check(loader); });
+    WithAccounts([&](DumpLoader& loader) { accounts_->Check(loader); });
+    std::mutex mutex;
+    std::vector<Omission> losses = objects_->unsupported();
+    ForEachTable([](const TableImport& table) { return table.stage <= TableStage::kLoading; },
+                 [&](DumpLoader& loader, TableImport& table) {
+                   const std::vector<Omission> lost =
+                       Preflight(attempt_, link_, loader, renamer_, table);
+                   const std::scoped_lock lock(mutex);
+                   losses.insert(losses.end(), lost.begin(), lost.end());
+                 });
+    AcceptLosses(attempt_, losses);
+  }
+
+  void NarrowForTables() {
+    std::vector<TableShape> shapes;
+    for (const TableImport& table : selection_.tables) shapes.push_back(table.shape);
+    if (link_.NarrowFor(shapes)) loaders_->CloseAll();
+  }
+
+  void CountEarlierWork() {
+    int64_t work = 0;
+    for (const TableImport& table : selection_.tables) {
+      work += kWorkPerTable + table.source.DataBytes();
+      if (table.stage > TableStage::kCreating) tracker_.AddEarlier({.work = kWorkPerTable / 2});
+      if (table.stage > TableStage::kLoading) tracker_.AddEarlier({.tables = 1});
+      if (table.stage == TableStage::kDone) tracker_.AddEarlier({.work = kWorkPerTable / 2});
+    }
+    tracker_.SetTotals(std::ssize(selection_.tables), work);
+  }
+
+  void CreateDatabases(const std::function<bool(const std::string&)>& wanted) {
+    const std::vector<std::string> existing = ListDatabases(link_.control());
+    for (const auto& [name, source] : selection_.databases) {
+      if (!wanted(name) || std::ranges::binary_search(existing, name)) continue;
+      try {
+        link_.control().Execute(RewriteCreateDatabase(
+            loaders_->LoaderAt(0).ReadDatabaseDefinition(*source).create, name));
+      } catch (const SqlError& error) {
+        throw Error(error.reason(), "cannot create the database {}: {}", name, error.what());
+      }
+    }
+  }
+
+  void SetUpTables() {
+    tracker_.SetStage("Creating");
+    std::map<const TableCheckpoint*, TableImport*> missing;
+    std::vector<const TableCheckpoint*> checkpoints;
+    for (TableImport& table : selection_.tables) {
+      if (table.action == TableAction::kCreate)
+        missing[checkpoints.emplace_back(&table.checkpoint)] = &table;
+    }
+    loaders_->LoaderAt(0).Retrying("the tables", [&] {
+      for (const TableCheckpoint* begun : BeginNew(loaders_->LoaderAt(0).connection(), checkpoints))
+        missing[begun]->begun = true;
+    });
+    ForEachTable(
+        [](const TableImport& table) { return table.action != TableAction::kResume; },
+        [&](DumpLoader& loader, TableImport& table) {
+          SetUpTable(attempt_, link_, loader, renamer_, table);
+          if (table.loaded_at_once) FinishAtOnce(loader, table);
+          CloseIfNew(link_, loader, table);
+          tracker_.Add({.work = kWorkPerTable / 2, .tables = table.loaded_at_once ? 1 : 0});
+        });
+  }
+
+  // While the session still has the table open.
+  void FinishAtOnce(DumpLoader& loader, TableImport& table) {
+    if (options_.verify == Verification::kCounts && HasRows())
+      CheckRowCount(attempt_, link_, loader, table);
+    table.counted = true;
+    TryAnalyzeSmall(attempt_, link_, loader.session(), table);
+  }
+
+  bool HasRows() const { return dump_.manifest().content != Content::kSchema; }
+
+  // Even if the import is to skip ANALYZE, since the server will not. A table's first batch follows
+  // this, so one that has rows has its bound.
+  void BoundSamples() {
+    std::vector<AnalyzeTarget> targets;
+    for (const TableImport& table : selection_.tables) {
+      if (table.stage == TableStage::kLoading && MayOutgrowAnalyze(link_, table) &&
+          !table.checkpoint.CountsRows(link_.control())) {
+        targets.push_back({table.load_name, table.size});
+      }
+    }
+    if (targets.empty()) return;
+    loaders_->CloseAll();  // Their memory is the analyzer's meanwhile.
+    BoundAutoAnalyze(attempt_, link_, targets);
+  }
+
+  // A table without transactions has left kLoading by now, also where an attempt died before this.
+  void Verify() {
+    if (options_.verify == Verification::kNone || !HasRows()) return;
+    tracker_.SetStage("Verifying");
+    const auto is_due = [](const TableImport& table) {
+      return table.transactional ? table.stage < TableStage::kAnalyzing
+                                 : table.stage != TableStage::kDone;
+    };
+    if (options_.verify == Verification::kCounts) {
+      ForEachTable([&](const TableImport& table) { return is_due(table) && !table.counted; },
+                   [&](DumpLoader& loader, TableImport& table) {
+                     const bool is_last_use =
+                         ClosesTables(link_) && table.size.bytes <= kSmallToAnalyze;
+                     is_last_use ? FinishAtOnce(loader, table)
+                                 : CheckRowCount(attempt_, link_, loader, table);
+                     CloseIfNew(link_, loader, table);
+                   });
+      return;
+    }
+    std::vector<const TableImport*> due;
+    for (const TableImport& table : selection_.tables) {
+      if (is_due(table)) due.push_back(&table);
+    }
+    const std::vector<std::string> differences =
+        CompareRows(attempt_, link_, *loaders_, due, [](const Tracker::Advance&) {});
+    if (!differences.empty())
+      throw Error(Reason::kRowsDiffer, "{}; {}", ListSome(differences), kRowsDifferFix);
+  }
+
+  std::optional<Error> TryAnalyze() try {
+    AnalyzeImported(attempt_, link_, loaders_->CloseAllButOneSession(), UnfinishedTables());
+    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.reason() != Reason::kAnalyzeFailed) throw;
+    return error;
+  }
+
+  Attempt& attempt_;
+  ServerLink& link_;
+  Tracker& tracker_;
+  const ImportOptions& options_;
+  Renamer renamer_;
+  Input input_;
+  CompleteDump dump_;
+  ImportRun run_;
+  ImportSelection selection_;
+  std::optional<ObjectImports> objects_;
+  std::optional<AccountImports> accounts_;
+  std::optional<LoaderPool> loaders_;
+  bool already_done_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> MakeImportJob(Attempt& attempt, ServerLink& link) {
+  Input input = OpenInput(attempt.location(), attempt.stop());
+  RequireSpreadable(attempt.request(), input);
+  if (!input.file.empty() && attempt.request().import.csv == CsvOptions{})
+    return MakeScriptJob(attempt, link, std::move(input));
+  return std::make_unique<ImportJob>(attempt, link, std::move(input));
+}
+
+Summary SummarizeImport(const Tracker& tracker, const Input& input, bool already_done) {
+  const Progress done = tracker.progress();
+  const std::string what =
+      fmt::format("{} with {} ({}) from {}", Count(done.tables_done, "table"),
+                  Count(done.rows, "row"), FormatSize(done.bytes), input.location());
+  if (!already_done) return {"Imported " + what};
+  return {fmt::format("The import is already done: {}. Nothing was changed", what), true};
+}
+
+}  // namespace headroom

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/run/job.h"
+#include "engine/storage/storage.h"
+
+namespace headroom {
+
+std::unique_ptr<Job> MakeImportJob(Attempt& attempt, ServerLink& link);
+
+Summary SummarizeImport(const Tracker& tracker, const Input& input, bool already_done);
+
+}  // namespace headroom

@@ -1,0 +1,180 @@
+#include "engine/run/job.h"
+
+#include <re2/re2.h>
+#include <spdlog/spdlog.h>
+
+#include "engine/base/clock.h"
+#include "engine/base/window.h"
+#include "engine/extract/chunks/row_rules.h"
+#include "engine/load/plan/renamer.h"
+#include "engine/load/target/csv_table.h"
+#include "engine/run/analyze_job.h"
+#include "engine/run/dump_job.h"
+#include "engine/run/dump_shard_job.h"
+#include "engine/run/import_job.h"
+#include "engine/run/import_shard_job.h"
+#include "engine/run/verify_job.h"
+#include "engine/series/dump_lock.h"
+#include "engine/series/latest.h"
+#include "engine/sql/catalog/table_filter.h"
+#include "engine/storage/storage.h"
+
+namespace headroom {
+namespace {
+
+std::unique_ptr<Job> MakeJob(Attempt& attempt, ServerLink& link) {
+  switch (attempt.request().kind) {
+    case JobKind::kDump:
+      return attempt.IsShard() ? MakeDumpShardJob(attempt, link) : MakeDumpJob(attempt, link);
+    case JobKind::kImport:
+      if (attempt.IsShard()) return MakeImportShardJob(attempt, link);
+      return attempt.request().verify_only ? MakeVerifyJob(attempt, link)
+                                           : MakeImportJob(attempt, link);
+    case JobKind::kAnalyze:
+      break;
+  }
+  return MakeAnalyzeJob(attempt, link);
+}
+
+void CheckSnapshot(const DumpOptions& dump) {
+  if (dump.snapshot.empty()) return;
+  if (!RE2::FullMatch(dump.snapshot,
+                      R"(\d{1,19}|\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,3})?Z?)")) {
+    throw Error(
+        Reason::kInvalidSpec,
+        "the snapshot must be a TSO, or a time in UTC such as 2026-01-31 08:00:00, not \"{}\"",
+        Abbreviate(dump.snapshot, 80));
+  }
+  if (dump.consistency != Consistency::kAuto && dump.consistency != Consistency::kSnapshot) {
+    throw Error(Reason::kInvalidSpec,
+                "a snapshot cannot go with consistency {}; remove one of them",
+                NameOf(dump.consistency));
+  }
+}
+
+void CheckImport(const ImportOptions& import) {
+  if (import.verify == Verification::kRows && import.if_exists == IfExists::kAppend) {
+    throw Error(Reason::kInvalidSpec,
+                "verify Rows cannot tell appended rows from those that were there; use verify "
+                "Counts, or another ifExists");
+  }
+  if (import.checkpoint_schema.empty()) {
+    throw Error(Reason::kInvalidSpec, "the checkpoint schema needs a name");
+  }
+}
+
+void CheckSpread(const JobRequest& request) {
+  if (request.step == SpreadStep::kFinish && request.kind == JobKind::kAnalyze)
+    throw Error(Reason::kInvalidSpec, "an analyze has no finish step; it ends with its shards");
+  if (!request.step) return;
+  if (request.latest && request.step != SpreadStep::kPrepare) {
+    throw Error(Reason::kInvalidSpec,
+                "each step could find another latest dump; name the one that the prepare step "
+                "took");
+  }
+  if (request.import.dry_run && request.step == SpreadStep::kShard)
+    throw Error(Reason::kInvalidSpec, "a dry run has no shards; its prepare step reports it all");
+}
+
+// Before connecting, so that the wait holds nothing on the server.
+void AwaitWindow(const JobRequest& request, Tracker& tracker, const std::stop_token& stop) {
+  constexpr std::time_t kClockSkew = 60;
+  const std::optional<Window>& window = request.analyze.window;
+  if (!window || IsOpen(*window, std::time(nullptr))) return;
+  // A pod that starts late reports its tables as out of time, and lets the others end theirs.
+  if (request.step == SpreadStep::kShard && !request.awaits_window) return;
+  const std::time_t opens = NextOpening(*window, std::time(nullptr)).start;
+  const std::string detail = fmt::format("{} opens at {}", Describe(*window), UtcTime(opens));
+  if (!request.awaits_window && opens - std::time(nullptr) > kClockSkew)
+    throw Error(Reason::kInterrupted, "the window closed before the job began; {}", detail);
+  spdlog::info("Waiting: the window {}", detail);
+  {
+    const auto pause = tracker.Pause("Window", detail);
+    tracker.SetStage("Waiting");
+    while (!IsOpen(*window, std::time(nullptr)) && Sleep(std::chrono::seconds(1), stop)) {
+    }
+    ThrowIfStopped(stop);
+  }
+  tracker.SetStage("Connecting");
+}
+
+void HoldInput(Attempt& attempt, ServerLink& link) {
+  if (attempt.request().kind != JobKind::kImport) return;
+  RetryState& state = attempt.retry_state();
+  if (attempt.request().latest && !state.latest_location)
+    state.latest_location = LatestForImport(attempt, link);
+  if (state.hold) return;
+  const ReadMark mark = MarkAsRead(attempt.location(), attempt.stop());
+  state.hold = mark.hold;
+  if (!mark.warning.empty()) attempt.tracker().Note(mark.warning);
+}
+
+}  // namespace
+
+Summary Prepared(const Attempt& attempt, const ServerLink& link, std::string_view what,
+                 std::string deal) {
+  const int pods = link.planner().shard_plan().pods;
+  const bool has_finish = attempt.request().kind != JobKind::kAnalyze;
+  return {.message =
+              fmt::format("Prepared {} for {}. Run --shard I/{}{} for each I from 0 to {}{}", what,
+                          Count(pods, "shard"), pods, deal.empty() ? "" : " --deal " + deal,
+                          pods - 1, has_finish ? ", and then --step finish" : ""),
+          .prepared = true,
+          .deal = std::move(deal)};
+}
+
+std::string Describe(const Shard& shard) {
+  return fmt::format("shard {}/{}", shard.index, shard.count);
+}
+
+Summary RunAttempt(const JobRequest& request, RetryState& retry_state, Tracker& tracker,
+                   const std::stop_token& stop) {
+  CheckRequest(request);
+  AwaitWindow(request, tracker, stop);
+  Attempt attempt(request, retry_state, tracker, stop);
+  ServerLink link(attempt);
+  HoldInput(attempt, link);
+  const std::unique_ptr<Job> job = MakeJob(attempt, link);
+  try {
+    job->Survey();
+    job->Prepare();
+    job->RunUnits();
+    Summary summary = job->Finish();
+    if (!summary.prepared) tracker.SetStage("Done");
+    return summary;
+  } catch (const Error& error) {
+    const Error cause = attempt.abort_cause().value_or(error);
+    if (cause.reason() != Reason::kServerLost) job->Abandon();
+    throw Error(cause);
+  }
+}
+
+Plan PlanAttempt(const JobRequest& request, Tracker& tracker, const std::stop_token& stop) {
+  CheckRequest(request);
+  RetryState retry_state(request);
+  Attempt attempt(request, retry_state, tracker, stop);
+  ServerLink link(attempt);
+  if (request.kind != JobKind::kImport || !request.location.empty())
+    MakeJob(attempt, link)->Survey();
+  return link.planner().shard_plan();
+}
+
+void CheckRequest(const JobRequest& request) {
+  const TableFilter filter(request.tables);
+  const Renamer renamer(request.import.rename);
+  CheckSessionVariables(request.session_variables);
+  CheckSnapshot(request.dump);
+  const RowRules rules(request.dump.where);
+  CheckImport(request.import);
+  CheckSpread(request);
+  CheckCsvOptions(request.import);
+  if (request.analyze.window) CheckWindow(*request.analyze.window);
+  if (request.latest && request.import.csv != CsvOptions{}) {
+    throw Error(Reason::kInvalidSpec,
+                "latest chooses among dumps, and csv.table (--table) takes one file; remove one");
+  }
+  if (!request.location.empty()) OpenStorage(request.location);
+  Size(request.kind, request.limits, request.ceiling);
+}
+
+}  // namespace headroom

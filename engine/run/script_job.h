@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/run/job.h"
+#include "engine/storage/storage.h"
+
+namespace headroom {
+
+// The import of one SQL file, or of a pipe. docs/sql-files.md says what its statements mean.
+std::unique_ptr<Job> MakeScriptJob(Attempt& attempt, ServerLink& link, Input input);
+
+}  // namespace headroom

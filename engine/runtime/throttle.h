@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <optional>
+#include <stop_token>
+
+#include "engine/governor/rate_limit.h"
+#include "engine/runtime/request.h"
+#include "engine/runtime/tracker.h"
+#include "engine/runtime/watch/replica_watch.h"
+
+namespace headroom {
+
+// Holds workers back as the user asked, and tells the tracker why. What was not asked for has no
+// thread, no connection and no lock. Thread-safe.
+class Throttle {
+ public:
+  // `stop` ends every wait.
+  Throttle(Tracker& tracker, std::stop_token stop) : tracker_(tracker), stop_(std::move(stop)) {}
+
+  // Starts the request's rate, and connects to its replicas. No worker may be running.
+  void Start(const JobRequest& request);
+
+  // After bytes have moved. `urgent` ones have the whole rate, and leave their debt to the others.
+  void PayFor(Bytes bytes, bool urgent = false);
+  // Before a statement, since no server would wait in mid-result for as long as this may.
+  void AwaitReplicas();
+
+  // Ends the waiting for replicas, when the workers have nothing left to do but return.
+  void Lift() { lifted_ = true; }
+
+ private:
+  Tracker& tracker_;
+  std::stop_token stop_;
+  std::optional<RateLimit> rate_;
+  std::optional<RateLimit> urgent_rate_;
+  std::string rate_detail_;
+  std::deque<ReplicaWatch> replicas_;
+  std::atomic<bool> lifted_ = false;
+};
+
+}  // namespace headroom

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/base/progress.h"
+#include "engine/sizing/plan.h"
+
+namespace headroom {
+
+// What an attempt tells of itself, while it runs and after it has ended. Thread-safe.
+class Tracker {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // A step forward. `work` is in any unit that the job likes, and gives percent and ETA.
+  struct Advance {
+    int64_t work = 0;
+    int64_t tables = 0;
+    int64_t rows = 0;
+    Bytes bytes = 0;
+  };
+
+  // `on_milestone` is called, with no lock held, when the stage or the plan changes.
+  explicit Tracker(std::function<void()> on_milestone = [] {})
+      : on_milestone_(std::move(on_milestone)) {}
+
+  void SetStage(std::string stage);
+  void SetPlan(const Plan& plan);
+  void SetServerStart(Clock::time_point start);
+
+  void SetTotals(int64_t tables, int64_t work);
+  void Add(const Advance& advance);
+  // Work of earlier attempts, which counts for percent but not for rate.
+  void AddEarlier(const Advance& advance);
+
+  void SetHistoryGrowth(int64_t transactions);
+  void SetWorkers(int active, std::string_view waiting_for);
+  // These override the workers' reason while the result lives. A pause is one that the user asked
+  // for, and so is no stall.
+  [[nodiscard]] std::shared_ptr<void> WaitForLock() { return Begin({"Lock", "", false}); }
+  [[nodiscard]] std::shared_ptr<void> Pause(std::string waiting_for, std::string detail) {
+    return Begin({std::move(waiting_for), std::move(detail), true});
+  }
+  bool paused() const;
+
+  // Logs a warning, and keeps it for the outcome. A repeated note is dropped.
+  void Note(const std::string& note);
+  // Keeps it for the outcome and a dump's manifest. A repeated one is dropped. It logs nothing,
+  // since one note can speak of many.
+  void Omit(Omission omission);
+
+  // Logs it, and keeps it for the outcome.
+  void AddResult(TableResult result);
+
+  Progress progress() const;
+  std::optional<Plan> plan() const;
+  std::optional<Clock::time_point> server_start() const;
+  std::vector<std::string> notes() const;
+  std::vector<TableResult> results() const;
+  std::vector<Omission> omissions() const;
+
+ private:
+  struct Wait {
+    std::string reason;
+    std::string detail;
+    bool is_pause = false;
+  };
+  struct Sample {
+    Clock::time_point time;
+    Bytes bytes = 0;
+  };
+
+  std::shared_ptr<void> Begin(Wait wait);
+  // Over the last half minute, or once done over all the work. Needs the mutex.
+  Bytes Rate(Clock::time_point now) const;
+
+  std::function<void()> on_milestone_;
+  mutable std::mutex mutex_;
+  Progress progress_{.stage = "Connecting"};
+  std::optional<Plan> plan_;
+  std::optional<Clock::time_point> server_start_;
+  Clock::time_point work_start_ = Clock::now();
+  int64_t work_total_ = 0;
+  Advance done_;
+  Advance earlier_;
+  std::list<Wait> waits_;
+  std::deque<Sample> samples_;  // Of `done_.bytes`, before an addition. One a second at most.
+  std::vector<std::string> notes_;
+  std::vector<TableResult> results_;
+  std::set<Omission> omissions_;
+};
+
+}  // namespace headroom

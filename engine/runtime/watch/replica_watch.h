@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "engine/sql/client/connection.h"
+
+namespace headroom {
+
+// Follows one replica's lag on a thread of its own. Thread-safe.
+class ReplicaWatch {
+ public:
+  // Takes the first look itself, and throws if that fails or the server is no replica.
+  ReplicaWatch(Endpoint endpoint, std::chrono::seconds max_lag, const std::stop_token& stop);
+
+  // Why the job must wait for this replica, or empty. A lag that is unknown is too large.
+  std::string Objection() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void Look();
+
+  const Endpoint endpoint_;
+  const std::chrono::seconds max_lag_;
+  std::stop_source stop_;
+  std::unique_ptr<Connection> connection_;
+  std::string query_;
+  mutable std::mutex mutex_;
+  std::string objection_;
+  Clock::time_point looked_at_;
+  std::jthread thread_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <stop_token>
+#include <string>
+
+#include "engine/dumpfile/manifest.h"
+#include "engine/storage/storage.h"
+
+namespace headroom {
+
+// Each file that the manifest lists.
+void ForEachFile(const Manifest& manifest, const std::function<void(const StoredFile&)>& take);
+
+// A finished dump, Headroom's or another tool's, opened for reading.
+class CompleteDump {
+ public:
+  // Throws kDumpNotFound, kDumpIncomplete, kUnsupportedDump or kDumpDamaged; and
+  // kMemoryLimitTooSmall if the manifest would not fit a job of `job_memory`.
+  CompleteDump(const Storage& storage, Bytes job_memory, const std::stop_token& stop);
+  explicit CompleteDump(Manifest surveyed);
+
+  const Manifest& manifest() const { return manifest_; }
+
+  // Differs between two dumps unless their files and their times to the second are the same, and
+  // stays when one is copied or moved.
+  const std::string& fingerprint() const { return fingerprint_; }
+
+  // From now on it is another dump, of only that part. Throws kInvalidSpec if it has none of that.
+  void Restrict(Content content);
+
+  // Throws kDumpDamaged unless the file is there, with its size. Reads nothing.
+  void RequirePresent(const StoredFile& file) const;
+
+ private:
+  Manifest ReadManifest(const Storage& storage, Bytes job_memory) const;
+  void TakeFingerprint();
+
+  std::map<std::string, Bytes, std::less<>> sizes_;
+  Manifest manifest_;
+  std::string fingerprint_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,267 @@
+#include "engine/source/csv/rows.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "engine/source/csv/decoder.h"
+#include "engine/source/csv/values/value_reader.h"
+
+namespace headroom::csv {
+namespace {
+
+bool SpeaksOfTotals(std::string_view text) {
+  if (text.ends_with(':')) text.remove_suffix(1);
+  return std::ranges::any_of(Spellings("total", "totals", "grand total", "sum"),
+                             std::bind_front(EqualsIgnoringCase, text));
+}
+
+class Rows final : public RowSource {
+ public:
+  Rows(std::shared_ptr<const Reading> reading, Source& input, std::string file, Buffer& scratch,
+       Findings* findings)
+      : reading_(std::move(reading)),
+        layout_(reading_->layout),
+        file_(std::move(file)),
+        findings_(findings != nullptr ? *findings : own_findings_),
+        decoder_(input, file_, reading_->options.encoding),
+        cells_(decoder_, {scratch.data(), scratch.capacity()}, {file_, layout_.line},
+               layout_.syntax),
+        values_(layout_.columns, reading_->options, layout_.IsCommaSeparated(),
+                reading_->conventions, findings_) {
+    for (const TargetColumn& column : layout_.columns) names_.push_back(column.name);
+    cells_.Skip(layout_.offset);
+  }
+
+  const std::vector<std::string>& columns() const override { return names_; }
+
+  void Fill(RowBatch& batch, int64_t max_rows) override {
+    if (batch.open()) {
+      ReadRow(batch);
+      return;
+    }
+    while (!batch.open() && !batch.full() && batch.rows() < max_rows) {
+      if (!cells_.BeginRow()) return EndFile();
+      batch.BeginRow(cells_.row_place().line);
+      row_ = {};
+      ReadRow(batch);
+    }
+  }
+
+ private:
+  struct RowState {
+    size_t column = 0;
+    size_t titles = 0;  // The cells that repeat the header's.
+    bool started = false;
+    Sighting totals;
+    bool totals_quoted = false;
+    // Of the value under way.
+    bool in_value = false;
+    std::string_view unsent;
+    int64_t length = 0;
+  };
+
+  // Stops at the row's end, or where the batch has no more room for it.
+  void ReadRow(RowBatch& batch) {
+    while (row_.in_value || !cells_.cell().ends_row) {
+      if (!row_.in_value) {
+        const size_t place = cells_.cells_in_row();
+        const Role role = place < layout_.roles.size() ? layout_.roles[place] : Role::kEmpty;
+        if (role != Role::kLoaded) {
+          PassOver(role);
+          continue;
+        }
+        if (batch.RowRoom() == 0) return;
+        BeginValue(batch);
+      }
+      if (row_.in_value && !Send(batch)) return;
+      ++row_.column;
+    }
+    CheckWidth();
+    if (row_.titles == names_.size() && (row_.titles > 1 || !cells_.cell().quoted)) FailOnHeader();
+    batch.EndRow();
+  }
+
+  [[noreturn]] void FailOnHeader() const {
+    cells_.row_place().Fail(Reason::kUnsupportedDump,
+                            "the header stands here again, as in files that were joined; delete "
+                            "this line{}",
+                            names_.size() == 1 ? ", or put quotes around it to load it" : "");
+  }
+
+  void PassOver(Role role) {
+    do {
+      const Cell& cell = cells_.Next();
+      if (role == Role::kIgnored && !row_.started) ObserveTotals(cell);
+      if (role == Role::kIgnored || TrimCell(cell.text).empty()) continue;
+      const std::string shown = Shown(cell.text);
+      const size_t place = cells_.cells_in_row();
+      if (place > layout_.roles.size()) FailOnWidth();
+      cells_.cell_place().Fail(
+          Reason::kDumpDamaged,
+          "cell {} holds {}, but the header gives it no name; quote any cell that holds the "
+          "separator, or name the columns with csv.columns (--columns) and csv.headerLine "
+          "(--header-line), with - for one to leave out",
+          place, shown);
+    } while (cells_.cell().continues);
+  }
+
+  void BeginValue(RowBatch& batch) {
+    const Cell& cell = cells_.Next();
+    Observe(cell);
+    CheckQuotes(cell);
+    std::optional<std::string_view> value;
+    try {
+      value = values_.Read(cell, row_.column);
+    } catch (const Error& error) {
+      if (row_.titles == row_.column + 1) FailOnHeader();
+      FailOnCell(error.reason(), Shown(cell.text), error.what());
+    }
+    if (!value) {
+      batch.BeginValue();
+      batch.EndNull();
+      return;
+    }
+    row_.in_value = true;
+    row_.length = 0;
+    Queue(*value);
+  }
+
+  void Observe(const Cell& cell) {
+    if (row_.started && row_.titles < row_.column) return;
+    const std::string_view text = TrimCell(cell.text);
+    if (row_.column < layout_.titles.size() && text == layout_.titles[row_.column]) ++row_.titles;
+    if (!text.empty() && !std::exchange(row_.started, true)) ObserveTotals(cell);
+  }
+
+  void ObserveTotals(const Cell& cell) {
+    if (!SpeaksOfTotals(TrimCell(cell.text))) return;
+    row_.totals.Note(cell.line, TrimCell(cell.text));
+    row_.totals_quoted = cell.quoted;
+  }
+
+  // Many programs write TSV with no quoting. One that quotes leaves no quote in a bare cell.
+  void CheckQuotes(const Cell& cell) {
+    if (layout_.syntax.separator != '\t' || !layout_.syntax.quotes ||
+        !reading_->options.separator.empty()) {
+      return;
+    }
+    if (cell.quoted) quoted_.Note(cell.line, cell.text);
+    has_plain_quote_ |= cell.quoted ? Contains(cell.text, "\t") && Contains(cell.text, "\n")
+                                    : Contains(cell.text, "\"");
+    if (!quoted_ || !has_plain_quote_) return;
+    Place{file_, quoted_.line}.Fail(
+        Reason::kUnsupportedDump,
+        "the quotes around {} could be part of the text, as line {} suggests; set csv.noQuotes "
+        "(--no-quotes) if they are, or csv.separator (--separator) to tab if they are not",
+        Shown(quoted_.text), cell.line);
+  }
+
+  void Queue(std::string_view piece) {
+    const TargetColumn& column = layout_.columns[row_.column];
+    row_.unsent = piece;
+    row_.length += column.counts_characters
+                       ? std::ranges::count_if(piece, [](char c) { return (c & 0xC0) != 0x80; })
+                       : std::ssize(piece);
+    if (row_.length <= column.longest) return;
+    const Cell& cell = cells_.cell();
+    FailOnCell(
+        Reason::kRowRejected, "the cell",
+        fmt::format("is longer than the limit of {} that {} sets; {}shorten it, or widen the "
+                    "column",
+                    Count(column.longest, column.counts_characters ? "character" : "byte"),
+                    column.declared, cell.quoted ? "look for an unclosed quote, " : ""));
+  }
+
+  // False if the value goes on in another batch.
+  bool Send(RowBatch& batch) {
+    size_t room = batch.RowRoom();
+    batch.BeginValue();
+    while (true) {
+      const std::string_view part = row_.unsent.substr(0, room);
+      batch.value().Append(part);
+      room -= part.size();
+      row_.unsent.remove_prefix(part.size());
+      if (!row_.unsent.empty()) {
+        batch.EndPiece();
+        return false;
+      }
+      if (!cells_.cell().continues) break;
+      Queue(cells_.Next().text);
+    }
+    batch.EndValue();
+    row_.in_value = false;
+    return true;
+  }
+
+  // An empty cell past the header's may be what a stray separator has pushed out.
+  void CheckWidth() {
+    const size_t cells = cells_.cells_in_row();
+    if (cells < layout_.least_cells || cells > layout_.roles.size()) FailOnWidth();
+  }
+
+  // Reads on to the row's end, unless a cell may be endless. True if it got there.
+  bool FinishRow() {
+    while (!cells_.cell().ends_row && !cells_.cell().continues) cells_.Next();
+    return cells_.cell().ends_row;
+  }
+
+  [[noreturn]] void FailOnWidth() {
+    FinishRow();
+    const Place place = cells_.row_place();
+    const size_t cells = cells_.cells_in_row();
+    const bool more = cells > layout_.roles.size();
+    place.Fail(
+        Reason::kDumpDamaged,
+        "the row has {} where {} has {}; {}, or set csv.separator (--separator) if that is "
+        "not {}",
+        Count(static_cast<int64_t>(cells), "cell"),
+        reading_->options.columns.empty() ? "the header" : "csv.columns (--columns)",
+        more ? layout_.roles.size() : layout_.least_cells,
+        more ? "quote any cell that holds the separator, end the header with one if every row does"
+             : "complete or delete it, quote any cell that holds a line break",
+        Shown({&layout_.syntax.separator, 1}));
+  }
+
+  // A cell that is in the wrong place is the likelier cause, where the row shows that.
+  [[noreturn]] void FailOnCell(Reason reason, const std::string& cell, const std::string& problem) {
+    const Place place = cells_.cell_place();
+    if (FinishRow()) CheckWidth();
+    place.Fail(reason, "{} in the column {} {}{}", cell, names_[row_.column], problem,
+               row_.totals ? ", or delete the line if it is a row of totals" : "");
+  }
+
+  void EndFile() {
+    findings_.empty_rows = cells_.empty_rows();
+    if (!row_.totals || names_.size() == 1) return;
+    findings_.totals = row_.totals;
+    if (row_.totals_quoted || !layout_.syntax.quotes) return;
+    Place{file_, row_.totals.line}.Fail(Reason::kUnsupportedDump,
+                                        "the last row starts with {}, as a row of totals does; "
+                                        "delete it, or put quotes around that "
+                                        "cell to load it",
+                                        Shown(row_.totals.text));
+  }
+
+  std::shared_ptr<const Reading> reading_;
+  const Layout& layout_;
+  std::string file_;
+  Findings own_findings_;
+  Findings& findings_;
+  Decoder decoder_;
+  CellReader cells_;
+  ValueReader values_;
+  std::vector<std::string> names_;
+  RowState row_;
+  Sighting quoted_;
+  bool has_plain_quote_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<RowSource> OpenRows(std::shared_ptr<const Reading> reading, Source& input,
+                                    const std::string& file, Buffer& scratch, Findings* findings) {
+  return std::make_unique<Rows>(std::move(reading), input, file, scratch, findings);
+}
+
+}  // namespace headroom::csv

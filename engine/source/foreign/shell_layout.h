@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/source/foreign/foreign_dump.h"
+#include "engine/source/surveyor.h"
+
+namespace headroom {
+
+std::optional<ForeignDump> RecognizeShellDump(const Storage& storage, const Listing& files);
+
+// Of MySQL Shell's dumpInstance, dumpSchemas or dumpTables, in format 1 or 2.
+Manifest SurveyShellFolder(Surveyor& surveyor, const Listing& files, Bytes memory);
+
+}  // namespace headroom

@@ -1,0 +1,82 @@
+#include "engine/source/sqlfile/script.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/base/locate.h"
+
+namespace headroom {
+
+Script::Script(Source& input, std::string name, Buffer& scratch, const Options& options)
+    : scanner_(input, std::move(name), scratch),
+      reader_(scanner_, options.reader),
+      settings_(options.sql_mode),
+      database_(options.database),
+      memory_(options.memory) {
+  reader_.SetSqlMode(options.sql_mode);
+}
+
+bool Script::Next() {
+  while (NextRow()) {
+  }
+  if (!reader_.NextStatement()) return false;
+  line_ = scanner_.line();
+  has_rows_ = reader_.SeesInsert();
+  std::string text = has_rows_ ? reader_.ReadInsertHead() : reader_.ReadStatement();
+  if (has_rows_ && text == head_) return true;
+  try {
+    Interpret(text);
+  } catch (const Error& error) {
+    throw Placed(error);
+  }
+  step_ += has_rows_ ? 0 : 1;
+  head_ = has_rows_ ? std::move(text) : "";
+  return true;
+}
+
+void Script::Interpret(const std::string& text) {
+  statement_ = {};
+  const size_t most = memory_ / kTokenCost;
+  Tokens tokens = Tokenize(text, settings_.sql_mode(), most);
+  if (tokens.size() > most) {
+    throw Error(Reason::kMemoryLimitTooSmall,
+                "the statement has more than the {} words and signs that the job's memory holds; "
+                "raise the limit",
+                most);
+  }
+  statement_ = Classify(std::move(tokens), database_);
+  if (std::ranges::all_of(statement_.objects, &SchemaObject::IsRelation))
+    UseBackticks(statement_.tokens);
+  if (has_rows_ != (statement_.verb == Verb::kInsert))
+    throw Error(Reason::kDumpDamaged, "an INSERT starts inside a comment");
+  if (statement_.verb == Verb::kUse) database_ = statement_.database;
+  if (statement_.verb != Verb::kSet) return;
+  statement_.left_out = settings_.Apply(statement_.tokens);
+  reader_.SetSqlMode(settings_.sql_mode());
+}
+
+bool Script::NextRow() {
+  if (in_row_) SkipRow();
+  in_row_ = has_rows_ = has_rows_ && reader_.NextRow();
+  if (!in_row_) return false;
+  ++step_;
+  line_ = scanner_.line();
+  return true;
+}
+
+bool Script::ReadRow(std::string& out, size_t limit) {
+  in_row_ = in_row_ && !reader_.ReadRow(out, limit);
+  return !in_row_;
+}
+
+Bytes Script::SkipRow() {
+  for (skipped_.clear(); !ReadRow(skipped_, 64 * kKiB);) skipped_.clear();
+  return reader_.row_width();
+}
+
+Error Script::Placed(const Error& error) const {
+  return Located({error.reason(), "{}, line {}: {}", name(), line_, error.what()},
+                 {error.location().table, name()});
+}
+
+}  // namespace headroom

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/source/sqlfile/reader.h"
+#include "engine/source/sqlfile/settings.h"
+#include "engine/source/sqlfile/statement.h"
+
+namespace headroom {
+
+// What one token may take, with the copies that rewriting makes.
+inline constexpr Bytes kTokenCost = 256;
+
+// An SQL file as a sequence of steps: each row is one, and so is each statement but an INSERT. It
+// follows SET and USE itself. Errors name the file and the line.
+class Script {
+ public:
+  struct Options {
+    ScriptReader::Options reader;
+    std::string sql_mode;  // Of a new session.
+    std::string database;  // Until the first USE.
+    Bytes memory = 0;      // For one statement.
+  };
+
+  // `input` and `scratch` must outlive it.
+  Script(Source& input, std::string name, Buffer& scratch, const Options& options);
+
+  // Goes to the next statement, past the rows of this one. False at the end.
+  bool Next();
+  const Statement& statement() const { return statement_; }
+  const Settings& settings() const { return settings_; }
+
+  // Goes to the next row of an INSERT, past the rest of this one.
+  bool NextRow();
+  // As ScriptReader::ReadRow().
+  bool ReadRow(std::string& out, size_t limit);
+  // Returns the row's width.
+  Bytes SkipRow();
+  const ScriptReader& reader() const { return reader_; }
+
+  int64_t step() const { return step_; }  // From 1.
+  int64_t line() const { return line_; }  // Where that step starts.
+  const std::string& name() const { return scanner_.name(); }
+
+  // The same error, with the file and the line of this step in front.
+  Error Placed(const Error& error) const;
+
+ private:
+  void Interpret(const std::string& text);
+
+  Scanner scanner_;
+  ScriptReader reader_;
+  Settings settings_;
+  std::string database_;
+  Bytes memory_;
+  Statement statement_;
+  std::string head_;  // Of `statement_`, if that is an INSERT.
+  std::string skipped_;
+  bool has_rows_ = false;
+  bool in_row_ = false;
+  int64_t step_ = 0;
+  int64_t line_ = 0;
+};
+
+}  // namespace headroom

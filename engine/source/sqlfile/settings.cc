@@ -1,0 +1,134 @@
+#include "engine/source/sqlfile/settings.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+namespace headroom {
+namespace {
+
+constexpr size_t kMostVariables = 256;
+constexpr size_t kLongestValue = 1024;
+
+bool IsAmong(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+bool BearsOnResult(std::string_view name) {
+  return IsAmong(name,
+                 {kSqlMode, kTimeZone, kClientCharset, kCollation, "timestamp",
+                  "auto_increment_increment", "auto_increment_offset", "check_constraint_checks",
+                  "default_storage_engine", "explicit_defaults_for_timestamp", "innodb_strict_mode",
+                  "sql_generate_invisible_primary_key", "sql_require_primary_key",
+                  "system_versioning_insert_history"});
+}
+
+// An import has its own way with these.
+bool GoesUnmissed(std::string_view name) {
+  return IsAmong(name, {"autocommit", "unique_checks", "foreign_key_checks", "sql_notes",
+                        "note_verbosity", "character_set_results", "sql_log_bin", "transaction"});
+}
+
+std::string Lower(const Token& token) { return ToLower(token.Value()); }
+
+}  // namespace
+
+Settings::Settings(const std::string& sql_mode)
+    : defaults_{{kSqlMode, sql_mode}, {kClientCharset, "utf8mb4"}, {kCollation, "utf8mb4"}},
+      values_(defaults_) {}
+
+bool Settings::InsertsHistory() const {
+  const auto found = values_.find("system_versioning_insert_history");
+  return found != values_.end() && !IsAmong(ToLower(found->second), {"0", "off"});
+}
+
+std::vector<std::string> Settings::Apply(const Tokens& set) {
+  std::vector<std::string> left_out;
+  int depth = 0;
+  for (size_t start = 1, at = 1; at < set.size(); ++at) {
+    depth += static_cast<int>(set[at].Is("(")) - static_cast<int>(set[at].Is(")"));
+    if (at + 1 < set.size() && (depth > 0 || !set[at].Is(","))) continue;
+    if (auto phrase = Assign(std::span(set).subspan(start, at - start)))
+      left_out.push_back(std::move(*phrase));
+    start = at + 1;
+  }
+  return left_out;
+}
+
+std::optional<std::string> Settings::Assign(std::span<const Token> item) {
+  const auto equals = std::ranges::find_if(item, [](const Token& token) { return token.Is("="); });
+  if (equals == item.end()) {
+    if (item.size() < 2 || !item[0].IsOneOf({"NAMES", "CHARSET", "CHARACTER"})) return std::nullopt;
+    const bool has_collation = item.size() == 4 && item[2].Is("COLLATE");
+    Set(kClientCharset, Evaluate(has_collation ? item.subspan(1, 1) : item.last(1)));
+    Set(kCollation, Evaluate(item.last(1)));
+    return std::nullopt;
+  }
+  std::span<const Token> target(item.begin(), equals);
+  if (!target.empty() && target.back().Is(":")) target = target.first(target.size() - 1);
+  if (target.empty()) throw Error(Reason::kDumpDamaged, "a SET lacks its variable");
+  const Value value = Evaluate({equals + 1, item.end()});
+
+  std::string name = Lower(target.back());
+  if (target[0].text.starts_with('@') && !target[0].text.starts_with("@@")) {
+    if ((variables_.size() < kMostVariables && name.size() <= kLongestValue) ||
+        variables_.contains(name))
+      variables_[name] = value;
+    return std::nullopt;
+  }
+  if (name.starts_with("@@")) name.erase(0, 2);
+  if (name == "character_set_connection") name = kCollation;
+  const bool is_global =
+      target.size() > 1 && !target[0].IsOneOf({"SESSION", "LOCAL", "@@SESSION", "@@LOCAL"});
+  if (!is_global && GoesUnmissed(name)) return std::nullopt;
+  if (is_global || !BearsOnResult(name)) return "the variable " + Abbreviate(name, 64);
+  Set(name, value);
+  return std::nullopt;
+}
+
+Settings::Value Settings::Evaluate(std::span<const Token> expression) const {
+  if (expression.size() == 3 && expression[0].IsOneOf({"@@SESSION", "@@LOCAL"}))
+    return Evaluate(std::array{Token{Token::Kind::kWord, "", "@@" + expression[2].text}});
+  if (expression.size() != 1 || expression[0].text.size() > kLongestValue) return {false};
+  const Token& token = expression[0];
+  if (token.Is("DEFAULT")) return {};
+  if (token.kind != Token::Kind::kWord || !token.text.starts_with('@'))
+    return {true, token.Value()};
+  if (!token.text.starts_with("@@")) {
+    const auto found = variables_.find(Lower(token));
+    return found == variables_.end() ? Value{false} : found->second;
+  }
+  const std::string name = Lower(token).substr(2);
+  const auto found = values_.find(name == "character_set_connection" ? kCollation : name);
+  return found == values_.end() ? Value{} : Value{true, found->second};
+}
+
+void Settings::Set(const std::string& name, const Value& value) {
+  if (!value.known) {
+    throw Error(Reason::kUnsupportedDump,
+                "{} is set to an expression, or to a variable that has no value; write the value "
+                "out",
+                name);
+  }
+  if (!value.text) {
+    values_.erase(name);
+    values_.insert(defaults_.begin(), defaults_.end());
+    return;
+  }
+  std::string text = *value.text;
+  if (name == kSqlMode)
+    std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
+  if (name == kClientCharset || name == kCollation) text = ToLower(text);
+  // The second byte of one of their characters may be a backslash or a backtick.
+  if (name == kClientCharset && IsAmong(text, {"big5", "cp932", "gb18030", "gbk", "sjis"})) {
+    throw Error(Reason::kUnsupportedDump,
+                "text in {} cannot be cut into statements safely; dump again with "
+                "--default-character-set=utf8mb4",
+                text);
+  }
+  if ((name == kClientCharset || name == kCollation) && !RE2::FullMatch(text, R"(\w+)"))
+    throw Error(Reason::kDumpDamaged, "{} is set to no character set's name", name);
+  values_[name] = std::move(text);
+}
+
+}  // namespace headroom

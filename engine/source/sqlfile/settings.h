@@ -1,0 +1,54 @@
+#pragma once
+
+// Follows the SET statements of an SQL file without a server, so that a new session can be given
+// the same state at any line. Pure.
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/sql/dialect/dialect.h"
+#include "engine/sql/syntax/tokens.h"
+
+namespace headroom {
+
+inline constexpr const char* kSqlMode = "sql_mode";
+inline constexpr const char* kTimeZone = "time_zone";
+inline constexpr const char* kClientCharset = "character_set_client";
+inline constexpr const char* kCollation = "collation_connection";  // Or just its character set.
+
+class Settings {
+ public:
+  // `sql_mode` is the one that a new session has.
+  explicit Settings(const std::string& sql_mode);
+
+  // Returns what it left out that a user may miss. Throws kUnsupportedDump.
+  std::vector<std::string> Apply(const Tokens& set);
+
+  // The variables that bear on the result. One that is absent has the server's default.
+  const SessionVariables& values() const { return values_; }
+  const std::string& sql_mode() const { return values_.at(kSqlMode); }
+  const std::string& charset() const { return values_.at(kClientCharset); }
+
+  // Whether its text can be read as UTF-8.
+  bool IsUtf8() const { return charset().starts_with("utf8") || charset() == "binary"; }
+  bool InsertsHistory() const;
+
+ private:
+  struct Value {
+    bool known = true;
+    std::optional<std::string> text;  // Empty for the default.
+  };
+
+  std::optional<std::string> Assign(std::span<const Token> item);
+  Value Evaluate(std::span<const Token> expression) const;
+  void Set(const std::string& name, const Value& value);
+
+  SessionVariables defaults_;
+  SessionVariables values_;
+  std::map<std::string, Value> variables_;  // The user's.
+};
+
+}  // namespace headroom

@@ -1,0 +1,72 @@
+#pragma once
+
+// What a statement of an SQL file does, and to what. Pure.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/sql/catalog/objects.h"
+#include "engine/sql/syntax/tokens.h"
+
+namespace headroom {
+
+// Whether a DROP of `named` removes what `made` has made under that name.
+inline bool Drops(const SchemaObject& named, const SchemaObject& made) {
+  return named.kind == made.kind || (!named.kind && made.kind == ObjectKind::kSequence);
+}
+
+enum class Verb {
+  kPass,      // It has no bearing on the result, as LOCK TABLES has none.
+  kLeaveOut,  // It is about the server, as CHANGE MASTER is.
+  kSet,
+  kUse,
+  kCreateDatabase,
+  kAlterDatabase,
+  kDropDatabase,
+  kCreate,
+  kAlter,
+  kDrop,
+  kEmpty,
+  kInsert,
+  kSetSequence,
+};
+
+inline bool IsAboutDatabase(Verb verb) {
+  return verb == Verb::kCreateDatabase || verb == Verb::kAlterDatabase ||
+         verb == Verb::kDropDatabase;
+}
+inline bool IsAboutData(Verb verb) {
+  return verb == Verb::kEmpty || verb == Verb::kInsert || verb == Verb::kSetSequence;
+}
+// Returns whether the statement leaves every database and table as it is.
+inline bool IsInert(Verb verb) {
+  return verb == Verb::kPass || verb == Verb::kLeaveOut || verb == Verb::kSet || verb == Verb::kUse;
+}
+
+inline constexpr std::string_view kAccountStatements = "accounts and grants";
+
+struct Statement {
+  Verb verb = Verb::kPass;
+  Tokens tokens;
+  std::vector<SchemaObject> objects;  // Only DROP has more than one.
+  std::string database;               // Of USE, and of a statement about a database.
+  size_t name_at = 0;  // The token of the first thing's name; of a database, the one after.
+  std::vector<std::string> left_out;  // Phrases, such as "accounts and grants".
+
+  bool destroys = false;  // An ALTER that may drop or change data.
+
+  std::string insert;  // "INSERT", "INSERT IGNORE" or "REPLACE".
+  std::optional<std::vector<std::string>> columns;
+
+  // The tokens from that one on, as text.
+  std::string TextFrom(size_t at) const;
+};
+
+// `database` is the one in use, if any. Of an INSERT, `tokens` end with VALUES. Throws
+// kUnsupportedDump for what no dump holds, kDumpDamaged, or kInvalidSpec where a database is
+// needed. No message repeats more than a statement's first words, since the rest may hold a
+// password.
+Statement Classify(Tokens tokens, const std::string& database);
+
+}  // namespace headroom

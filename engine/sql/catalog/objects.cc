@@ -1,0 +1,91 @@
+#include "engine/sql/catalog/objects.h"
+
+#include "engine/sql/dialect/dialect.h"
+
+namespace headroom {
+
+std::string Object::Quoted() const {
+  return name.database.empty() ? QuoteName(name.table) : name.Quoted();
+}
+
+std::string Object::Display() const {
+  return fmt::format("the {} {}", NameOf(kind), Omitted("").name);
+}
+
+Omission Object::Omitted(std::string why) const {
+  return {std::string(NameOf(kind)), name.database.empty() ? name.table : name.Display(),
+          std::move(why)};
+}
+
+std::vector<Object> ListObjects(Connection& connection, const Dialect& dialect,
+                                const std::string& database) {
+  std::vector<Object> objects;
+  // Each query gives the database, the kind, the name and a trigger's table.
+  const auto list = [&](std::string_view query, std::string_view order) {
+    connection.Query(
+        fmt::format("{} = {} ORDER BY {}", query, QuoteString(database), order),
+        [&](const Row& row) {
+          const auto kind = ParseEnum<ObjectKind>(row[1]);
+          if (kind && row[0] == database)
+            objects.push_back({*kind, {database, std::string(row[2])}, std::string(row[3])});
+        });
+  };
+  list(
+      "SELECT TABLE_SCHEMA, TABLE_TYPE, TABLE_NAME, '' FROM information_schema.TABLES WHERE "
+      "TABLE_TYPE IN ('VIEW', 'SEQUENCE') AND TABLE_SCHEMA",
+      "TABLE_NAME");
+  if (!dialect.traits().stored_programs) return objects;
+  list(
+      "SELECT ROUTINE_SCHEMA, ROUTINE_TYPE, ROUTINE_NAME, '' FROM information_schema.ROUTINES "
+      "WHERE ROUTINE_SCHEMA",
+      "ROUTINE_NAME");
+  list(
+      "SELECT TRIGGER_SCHEMA, 'trigger', TRIGGER_NAME, EVENT_OBJECT_TABLE FROM "
+      "information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA",
+      "EVENT_OBJECT_TABLE, ACTION_ORDER, TRIGGER_NAME");
+  list(
+      "SELECT EVENT_SCHEMA, 'event', EVENT_NAME, '' FROM information_schema.EVENTS WHERE "
+      "EVENT_SCHEMA",
+      "EVENT_NAME");
+  return objects;
+}
+
+bool IsSelected(const Object& object, const TableFilter& filter) {
+  switch (object.kind) {
+    case ObjectKind::kPolicy:
+      return true;
+    case ObjectKind::kSequence:
+    case ObjectKind::kView:
+      return filter.Matches(object.name);
+    case ObjectKind::kTrigger:
+      return filter.Matches({object.name.database, object.table});
+    default:
+      return filter.MatchesWhole(object.name.database);
+  }
+}
+
+std::optional<ObjectDefinition> ReadDefinition(Connection& connection, const Dialect& dialect,
+                                               const Object& object) {
+  std::vector<std::string> row;
+  ObjectDefinition definition;
+  try {
+    row =
+        connection.FirstRow(fmt::format("SHOW CREATE {} {}", NameOf(object.kind), object.Quoted()));
+    if (object.kind == ObjectKind::kSequence)
+      definition.last_value = dialect.ReadLastValue(connection, object.name);
+  } catch (const SqlError& error) {
+    if (error.reason() != Reason::kAccessDenied) throw;
+    return std::nullopt;
+  }
+  // After the name come the settings that this kind has, the statement, and two of character sets.
+  size_t field = 1;
+  if (IsStoredProgram(object.kind)) definition.settings["sql_mode"] = row.at(field++);
+  if (object.kind == ObjectKind::kEvent) definition.settings["time_zone"] = row.at(field++);
+  definition.create = row.at(field);
+  if (IsStoredProgram(object.kind) || object.kind == ObjectKind::kView)
+    definition.settings["collation_connection"] = row.at(field + 2);
+  if (definition.create.empty()) return std::nullopt;
+  return definition;
+}
+
+}  // namespace headroom

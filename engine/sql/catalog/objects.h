@@ -1,0 +1,88 @@
+#pragma once
+
+// What a database holds besides tables.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/enum_names.h"
+#include "engine/base/progress.h"
+#include "engine/sql/catalog/table_filter.h"
+#include "engine/sql/client/connection.h"
+#include "engine/sql/syntax/quote.h"
+
+namespace headroom {
+
+// In the order of their creation. Tables and their rows come after sequences.
+enum class ObjectKind { kPolicy, kSequence, kFunction, kProcedure, kView, kTrigger, kEvent };
+constexpr auto EnumNames(ObjectKind /*tag*/) {
+  return Spellings("placement policy", "sequence", "function", "procedure", "view", "trigger",
+                   "event");
+}
+
+inline bool IsStoredProgram(ObjectKind kind) {
+  using enum ObjectKind;
+  return kind == kFunction || kind == kProcedure || kind == kTrigger || kind == kEvent;
+}
+
+// Where a sequence stands goes with the rows that it numbered.
+inline bool HoldsData(ObjectKind kind) { return kind == ObjectKind::kSequence; }
+
+struct Object {
+  ObjectKind kind = ObjectKind::kView;
+  TableName name;     // A placement policy has no database.
+  std::string table;  // Of a trigger.
+
+  std::string Quoted() const;
+  // Returns the record that a result lacks it.
+  Omission Omitted(std::string why) const;
+  // "the view shop.totals"
+  std::string Display() const;
+};
+
+// A table, or any other object.
+struct SchemaObject {
+  std::optional<ObjectKind> kind;  // Empty for a table.
+  TableName name;
+  std::string table;  // Of a trigger.
+
+  static SchemaObject Of(const Object& object) { return {object.kind, object.name, object.table}; }
+  Object AsObject() const { return {kind.value_or(ObjectKind::kView), name, table}; }
+
+  // Tables, views and sequences cannot share a name.
+  bool IsRelation() const { return !kind || !IsStoredProgram(*kind); }
+  std::string_view Noun() const { return kind ? NameOf(*kind) : "table"; }
+  std::string Display() const { return kind ? AsObject().Display() : name.Display(); }
+  Omission Omitted(std::string why) const {
+    return kind ? AsObject().Omitted(std::move(why))
+                : Omission{kOmittedTable, Display(), std::move(why)};
+  }
+};
+
+// As an object's sql_mode: its dump does not say, so it gets the server's.
+inline constexpr const char* kServersSqlMode = "DEFAULT";
+
+// How to make an object again.
+struct ObjectDefinition {
+  std::string create;
+  // The sql_mode, time_zone and collation_connection that it was made under, where it keeps them.
+  std::map<std::string, std::string> settings;
+  std::string last_value;  // Of a sequence: no later one has been handed out.
+};
+
+class Dialect;
+
+// Those that the account can see, with the triggers of each table in the order in which they run.
+std::vector<Object> ListObjects(Connection& connection, const Dialect& dialect,
+                                const std::string& database);
+
+// Views and sequences by their name, triggers by their table's, the rest with a whole database.
+bool IsSelected(const Object& object, const TableFilter& filter);
+
+// Empty if the account may not read it. The session's results must be in UTF-8.
+std::optional<ObjectDefinition> ReadDefinition(Connection& connection, const Dialect& dialect,
+                                               const Object& object);
+
+}  // namespace headroom

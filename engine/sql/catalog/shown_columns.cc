@@ -1,0 +1,25 @@
+#include "engine/sql/catalog/shown_columns.h"
+
+#include "engine/base/text.h"
+
+namespace headroom {
+
+// The result's columns are the name, type, collation, nullability, key, default and extras.
+std::vector<ShownColumn> ShowColumns(Connection& connection, const TableName& table) {
+  std::vector<ShownColumn> columns;
+  connection.Query("SHOW FULL COLUMNS FROM " + table.Quoted(), [&](const Row& row) {
+    columns.push_back(
+        {.name = std::string(row[0]),
+         .type = std::string(row[1]),
+         .collation = std::string(row[2]),
+         .nullable = row[3] == "YES",
+         .in_primary_key = row[4] == "PRI",
+         .has_default = !row.IsNull(5),
+         .auto_increment = Contains(row[6], "auto_increment"),
+         .generated = Contains(row[6], "VIRTUAL GENERATED") || Contains(row[6], "STORED GENERATED"),
+         .invisible = Contains(row[6], "INVISIBLE")});
+  });
+  return columns;
+}
+
+}  // namespace headroom

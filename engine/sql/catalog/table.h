@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/units.h"
+#include "engine/sizing/table_costs.h"
+#include "engine/sql/syntax/quote.h"
+
+namespace headroom {
+
+// How a column's values travel.
+enum class ValueKind : uint8_t {
+  kNumber,
+  kFloat,  // The server prints six digits of a FLOAT, so it is read as a DOUBLE.
+  kTemporal,
+  kText,  // Bytes in the column's own character set.
+  kBinary,
+  kJson,     // MySQL's binary JSON, which is parsed from and printed as UTF-8.
+  kSpelled,  // UUID and INET6, which take a binary string for their packed form.
+};
+
+struct Column {
+  std::string name;
+  std::string charset;     // Of kText.
+  uint32_t max_bytes = 0;  // Of a value as the server sends it.
+  uint16_t members = 0;    // Of an ENUM whose ranges the server scans only if they are listed.
+  ValueKind kind = ValueKind::kText;
+  bool nullable = false;   // Known only of a key's columns.
+  bool converted = false;  // Stored in another character set, and read as `charset`.
+  bool large = false;      // A TEXT, BLOB, JSON or geometry type.
+  bool orderable = false;  // Comparing with a literal follows the index's order.
+  bool integer = false;
+  bool enumeration = false;
+  bool bits = false;
+  bool vector = false;
+  bool unique = false;  // On its own.
+  bool auto_increment = false;
+  bool warns_on_empty = false;  // An ENUM with no empty member: it stores "" as its error value.
+
+  // A new member must also go into a shard's share, in engine/extract/spread/share.cc.
+  bool operator==(const Column&) const = default;
+
+  bool IsReal() const {
+    return kind == ValueKind::kFloat || (kind == ValueKind::kNumber && !orderable);
+  }
+  // It sorts by a number that it does not print.
+  bool IsNumbered() const { return enumeration || bits; }
+};
+
+// `data_type` and `octet_length` are as in information_schema.COLUMNS.
+Column DescribeColumn(std::string_view name, std::string_view data_type, Bytes octet_length,
+                      std::string_view charset);
+
+// How TiDB prints a table whose definition lasts and whose rows do not.
+inline constexpr std::string_view kCreateTemporary = "CREATE GLOBAL TEMPORARY TABLE ";
+
+// The comment that marks an import's checkpoint tables, in whatever schema they are.
+inline constexpr std::string_view kCheckpointComment = "Headroom checkpoint";
+
+struct Table {
+  TableName name;
+  bool transactional = true;
+  bool borrows_rows = false;  // They are other tables' or another server's, as with MERGE.
+  bool keeps_history = false;
+  bool partitioned = false;
+  bool holds_checkpoints = false;
+  int64_t incarnation = 0;  // Where known, tells it from its namesakes on other servers.
+  int64_t estimated_rows = 0;
+  Bytes estimated_bytes = 0;
+  TableShape shape;
+  std::vector<Column> columns;  // Those that hold data: generated ones are left out.
+  // Unique columns that can cut the table into ranges, or none.
+  std::vector<Column> key;
+  std::string key_index;                // Empty for a hidden row id, which needs no index.
+  std::vector<std::string> partitions;  // Only where each is read by itself.
+  std::string where;  // A user's condition on the rows, in parentheses. Empty for all.
+
+  Bytes MaxRowBytes() const;
+  bool KeyIsNullable() const;
+  std::vector<std::string> ColumnNames() const;
+  // Ignores letter case, as the server does. Null if there is none.
+  const Column* FindColumn(std::string_view column_name) const;
+};
+
+std::vector<TableShape> ShapesOf(const std::vector<Table>& tables);
+
+}  // namespace headroom

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/sql/syntax/quote.h"
+
+namespace headroom {
+
+// TiDB's table-filter syntax: `schema.table` with wildcards, quotes or /regular expressions/, and
+// `!` to exclude. Letter case is ignored. The last matching rule wins; no match excludes.
+//
+// With no rules, or only exclusions, the rules start from everything. A system schema is selected
+// only by a rule that spells its name out.
+class TableFilter {
+ public:
+  // Throws kInvalidSpec, naming the rule.
+  explicit TableFilter(const std::vector<std::string>& rules);
+  ~TableFilter();
+
+  bool Matches(const TableName& name) const;
+
+  // Whether any table of the database could match.
+  bool MayMatch(std::string_view database) const;
+
+  // Whether the database is wanted even if it holds no table.
+  bool MatchesWhole(std::string_view database) const;
+
+  // Describes a rule that spells out a database or a table which is not there, and so is probably
+  // misspelt. `tables` must hold those of every database that MayMatch().
+  std::optional<std::string> FindMiss(const std::vector<std::string>& databases,
+                                      const std::vector<TableName>& tables) const;
+
+  // For messages: the rules, or "the default filter".
+  const std::string& description() const { return description_; }
+
+  // The rule that selects one database, whatever its name holds.
+  static std::string RuleForDatabase(std::string_view database);
+
+ private:
+  struct Rule;
+
+  std::vector<Rule> rules_;  // Last first.
+  std::string description_;
+};
+
+}  // namespace headroom

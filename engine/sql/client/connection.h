@@ -1,0 +1,127 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/units.h"
+#include "engine/sql/client/endpoint.h"
+#include "engine/sql/client/sql_error.h"
+
+namespace headroom {
+
+// One row of a result. It points into the client library's buffer and dies with the callback.
+class Row {
+ public:
+  Row(const char* const* values, const unsigned long* lengths, size_t size)
+      : values_(values), lengths_(lengths), size_(size) {}
+
+  size_t size() const { return size_; }
+  bool IsNull(size_t column) const { return values_[column] == nullptr; }
+  // NULL reads as "" and as 0.
+  std::string_view operator[](size_t column) const { return {values_[column], lengths_[column]}; }
+  int64_t Integer(size_t column) const { return ParseInteger((*this)[column]).value_or(0); }
+
+ private:
+  const char* const* values_;
+  const unsigned long* lengths_;
+  size_t size_;
+};
+
+// One session. The statements of several threads take turns. Every call throws SqlError, or
+// kInterrupted once `stop` is requested, which also ends a call in progress. It never reconnects.
+class Connection {
+  struct Handle;
+
+ public:
+  // Lets another thread look after the connection. It may outlive it.
+  class Keeper {
+   public:
+    explicit Keeper(const Connection& connection) : handle_(connection.handle_) {}
+
+    bool expired() const { return handle_.expired(); }
+    // Pings the server if the connection has been idle for `period`. Returns whether the server has
+    // answered on it within that time.
+    bool Tend(std::chrono::steady_clock::duration period) const;
+
+   private:
+    std::weak_ptr<Handle> handle_;
+  };
+
+  Connection(const Endpoint& endpoint, Bytes max_packet, std::stop_token stop);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  // Returns the number of rows changed.
+  int64_t Execute(std::string_view sql);
+
+  // Streams the result. If `on_row` throws, the connection is closed, not drained.
+  void Query(std::string_view sql, const std::function<void(const Row&)>& on_row);
+
+  // The first row of a small result; empty if there is none.
+  std::vector<std::string> FirstRow(std::string_view sql);
+  // Its last column as an integer, or 0. That suits SHOW STATUS as well as SELECT.
+  int64_t Integer(std::string_view sql);
+  // Each row's value in the first column whose name starts so, for a result whose layout varies.
+  std::vector<std::optional<std::string>> ColumnNamed(std::string_view sql, std::string_view start);
+
+  // Runs LOAD DATA LOCAL on the blocks that `next` returns, up to an empty one. No file is ever
+  // read, whatever the server asks for.
+  int64_t LoadData(std::string_view sql, const std::function<std::string_view()>& next);
+
+  // Of the last statement.
+  int64_t WarningCount() const { return warnings_; }
+
+  // Whether each statement that ends is a sign of the job's progress.
+  void CountAsWork(bool counts) { counts_as_work_ = counts; }
+
+ private:
+  friend class StreamedStatement;
+  class Turn;
+
+  // `sql`, or a copy in `room` with the endpoint's label before it.
+  std::string_view Labelled(std::string_view sql, std::string& room) const;
+  void Send(std::string_view sql);
+  [[noreturn]] void Fail();
+  [[noreturn]] void Fail(unsigned code, std::string_view text);
+
+  std::stop_token stop_;
+  std::shared_ptr<Handle> handle_;
+  std::string comment_;
+  Bytes max_packet_;
+  std::atomic<bool> counts_as_work_ = false;
+  std::atomic<int64_t> changed_rows_ = 0;
+  std::atomic<int64_t> warnings_ = 0;
+};
+
+// A prepared statement whose parameters are sent in pieces, so that the client never holds a whole
+// value. It runs once.
+class StreamedStatement {
+ public:
+  // `streamed` says of each parameter whether it is a string that may be large. The others are
+  // collected here and sent as text.
+  StreamedStatement(Connection& connection, std::string_view sql, std::vector<bool> streamed);
+  ~StreamedStatement();
+
+  void Append(size_t parameter, std::string_view piece);
+  void SetNull(size_t parameter);
+  int64_t Execute();
+
+ private:
+  struct State;
+
+  [[noreturn]] void Fail();
+
+  Connection& connection_;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace headroom

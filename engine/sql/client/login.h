@@ -1,0 +1,24 @@
+#pragma once
+
+// Opening a connection: everything in which MariaDB Connector/C and Oracle's client differ.
+
+#include <mysql.h>
+
+#include <memory>
+
+#include "engine/base/units.h"
+#include "engine/sql/client/endpoint.h"
+
+namespace headroom {
+
+using MysqlHandle = std::unique_ptr<MYSQL, decltype(&mysql_close)>;
+
+// A logged-in handle that refuses packets above `max_packet`. Throws an Error that names the fix.
+MysqlHandle Login(const Endpoint& endpoint, Bytes max_packet);
+
+// Settles what the client library cannot negotiate safely, once for all later logins.
+Endpoint NegotiateTls(Endpoint endpoint);
+
+int SocketOf(MYSQL* mysql);
+
+}  // namespace headroom

@@ -1,0 +1,293 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/sizing/plan.h"
+#include "engine/sql/catalog/table.h"
+#include "engine/sql/catalog/table_filter.h"
+#include "engine/sql/client/connection.h"
+
+namespace headroom {
+
+struct BinlogPosition {
+  std::string file;
+  std::string position;
+  std::string gtid_set;
+};
+
+// Names and values of session variables.
+using SessionVariables = std::map<std::string, std::string>;
+
+struct TableSize {
+  int64_t rows = 0;
+  Bytes bytes = 0;
+};
+
+struct AnalyzeRequest {
+  bool histograms = false;
+  Bytes memory = 0;  // The most that the steps may take on the server.
+  // Rows about to be loaded. The steps then only bound the ANALYZE that the server runs by itself.
+  std::optional<TableSize> coming;
+};
+
+// The statements that refresh one table's statistics.
+struct AnalyzeSteps {
+  std::vector<std::string> settings;  // `name = value`; an account may be refused them.
+  std::vector<std::string> statements;
+  Bytes cost = 0;       // On the server. More than was offered if no useful sample fits in that.
+  std::string detail;   // What the user gets, such as the sample.
+  std::string lasting;  // A note on what stays on the table afterwards.
+};
+
+// What a server holds.
+struct MemoryUse {
+  Bytes warm = 0;  // Once its buffers are full. This one errs on the safe side.
+  Bytes now = 0;
+};
+
+// Whether the server takes that character set with that collation, or with its own if none is
+// given.
+using KnowsCollation =
+    std::function<bool(const std::string& charset, const std::string& collation)>;
+
+struct FittedDefinition {
+  std::string create;
+  std::vector<std::string> dropped_columns;
+  std::vector<std::string> losses;   // What is left out, such as "the spatial column location".
+  std::vector<std::string> changes;  // What is kept in another form, with the same values.
+  // The columns and indexes alone, in parentheses: enough to try them in a temporary table.
+  std::string trial;
+};
+
+// How a dump locks tables on a server with no history. In a statement, {} is a table's name.
+struct Locking {
+  // In a transaction, it keeps DDL off the table without opening it, and passes DDL that waits.
+  // Empty: there is no such statement.
+  std::string hold_unopened;
+  // It fails within a moment, with `probe_error`, if DDL waits for the table.
+  std::string probe;
+  unsigned probe_error = kSqlLockWaitTimeout;
+  std::string block_ddl;  // On the whole server, with no effect on queries. It may be empty.
+  std::string unblock_ddl;
+  bool can_lock_without_waiting = false;
+  // A rollback to a savepoint gives back no lock while the session could write to the binary log.
+  bool logging_keeps_locks = false;
+  bool snapshot_knows_position = false;  // In the binary log.
+};
+
+// What a server can do and needs. The defaults are MySQL's and MariaDB's.
+struct Traits {
+  ServerCosts costs;              // Before its settings are known.
+  Bytes danger_zone = 16 * kMiB;  // With less memory free, a running ANALYZE is stopped.
+  // Set where the baseline is a reading of the moment, which is never below this.
+  std::optional<Bytes> least_baseline;
+  std::optional<Bytes> own_limit;  // The memory that the server believes it has.
+  std::optional<Bytes> largest_row;
+  std::string largest_row_fix;
+  std::string quota_variable;
+  std::string index_is_usable;  // A condition on information_schema.STATISTICS.
+  // Under it a join is a nested loop, with no buffer and in the order written. Empty: there is
+  // none.
+  std::string nested_loop_setting;
+  // Lists the database, the table and the length of each CHECK. {} is a database, quoted.
+  std::string checks_query;
+  // ALTER TABLE with ALGORITHM=COPY sorts too, unless it may drop duplicates.
+  bool copy_sorts_unless_ignoring = false;
+  Locking locking;
+  std::string kill_query = "KILL QUERY";
+  bool kill_reaches_every_instance = false;
+  bool has_instances = false;  // Any of several servers reads and writes the same data.
+  bool streams_rows = true;  // Otherwise it buffers much of a result, so statements must be small.
+  bool ranges_on_any_number = false;  // An index of ENUM, BIT, FLOAT or DOUBLE too.
+  bool named_locks = true;
+  bool cheap_small_analyze = true;  // ANALYZE of a few rows needs no bound on its memory.
+  bool odd_load_data = false;       // It may commit, and may refuse values that INSERT takes.
+  // After a table's name, it selects the first row of each of its Regions. Empty: it has none.
+  std::string region_sample;
+  // Whether a query of information_schema for one table costs less than one for all.
+  bool indexed_catalog = true;
+
+  bool check_constraints = true;
+  bool sequences = false;
+
+  bool stored_programs = true;        // Triggers, routines and events.
+  bool converts_latin1 = true;        // Otherwise a latin1 column holds whatever bytes it is sent.
+  bool misreads_bit_strings = false;  // It takes some strings for a BIT column as literals of bits.
+  bool warns_of_ignored_clauses = false;  // CREATE TABLE accepts what it lacks, with a warning.
+  bool copies_to_add_index = true;  // ALTER TABLE with ALGORITHM=COPY builds an index row by row.
+  bool runs_all_versioned_comments = false;  // It runs MySQL's whatever version they name.
+  std::string memory_fix;                    // For an account that cannot see the server's memory.
+  std::string staleness_grant;
+};
+
+// How long a server keeps the rows of one timestamp. All three count from that timestamp.
+struct SnapshotLife {
+  std::chrono::seconds age{0};
+  std::chrono::seconds unheld{0};  // With no session there.
+  std::chrono::seconds held{0};    // While a session is there.
+};
+
+// A server's past, which any number of sessions can read at one timestamp, with no lock.
+class History {
+ public:
+  virtual ~History() = default;
+
+  // The timestamp for `wanted`, which is one already, or a time in UTC, or empty for now.
+  virtual std::string Resolve(Connection& connection, const std::string& wanted) const = 0;
+
+  // From now on the session reads rows and definitions as of `timestamp`, and holds them against
+  // garbage collection. Throws kSnapshotGone.
+  virtual void Enter(Connection& connection, const std::string& timestamp) const = 0;
+
+  // Whether the session still reads there. Reading the catalog can take it back to the present.
+  virtual bool IsAt(Connection& connection, const std::string& timestamp) const = 0;
+
+  // Whether a database that the filter could select may have had DDL since then.
+  virtual bool HadDdlSince(Connection& connection, const std::string& timestamp,
+                           const TableFilter& filter) const = 0;
+
+  // Empty if the server collects no garbage. It leaves the session as it is.
+  virtual std::optional<SnapshotLife> LifeOf(Connection& connection,
+                                             const std::string& timestamp) const = 0;
+};
+
+// All that differs between servers. Any thread may use it.
+class Dialect {
+ public:
+  virtual ~Dialect() = default;
+
+  virtual std::string_view name() const = 0;
+  const Traits& traits() const { return traits_; }
+  // Null where only a lock makes sessions share a snapshot.
+  virtual const History* history() const { return nullptr; }
+
+  // `name = value` for every session. A server that lacks one of them does without.
+  virtual std::vector<std::string> SessionSettings() const = 0;
+  // Those of a session that loads rows. These are InnoDB's.
+  virtual void PrepareToLoad(Connection& connection) const;
+  // Those that follow from a plan, besides the quota.
+  virtual SessionVariables PlanSettings(const Plan& /*plan*/) const { return {}; }
+
+  // Why the quota would not stop this account's sessions, and the fix. Empty if it would.
+  virtual std::string WhyQuotaIsVoid(Connection& connection) const = 0;
+
+  // What the server holds with warm caches and none of our sessions at work.
+  virtual Bytes BaselineMemory(Connection& connection) const = 0;
+  // The part of what it holds now that no waiting would free. Any account can tell.
+  virtual Bytes SettledMemory(Connection& connection) const = 0;
+  // Empty, or a kAccessDenied, if the account cannot see that.
+  virtual std::optional<MemoryUse> MemoryInUse(Connection& connection, Bytes baseline) const = 0;
+  // The most that any of these sessions has held, or 0 if the server does not say.
+  virtual Bytes PeakOfSessions(Connection& /*connection*/,
+                               const std::vector<int64_t>& /*ids*/) const {
+    return 0;
+  }
+  // The traits' costs, as the server's settings change them. This one is for InnoDB.
+  virtual ServerCosts ReadCosts(Connection& connection) const;
+  // How many committed transactions have undo records that wait for a reader. It may be empty, or
+  // a kAccessDenied.
+  virtual std::optional<int64_t> ReadHistoryLength(Connection& /*connection*/) const {
+    return std::nullopt;
+  }
+
+  // Changes the keys of `tables`, which are of one database and sorted, to those that scan best,
+  // and lists the partitions that are to be read one by one. This one does so where there is no
+  // key.
+  virtual void ChooseKeys(Connection& connection, std::span<Table> tables) const;
+
+  // What SHOW CREATE TABLE printed, as a statement that creates the same table.
+  virtual std::string MendDefinition(std::string create) const { return create; }
+
+  // These take another server's SHOW CREATE, and return it as this server can hold it.
+  virtual FittedDefinition FitTable(std::string create, const KnowsCollation& /*knows*/) const {
+    return {std::move(create)};
+  }
+  virtual FittedDefinition FitDatabase(std::string create, const KnowsCollation& /*knows*/) const {
+    return {std::move(create)};
+  }
+  // Returns whether the server fills the table's primary key with random ids.
+  virtual bool HasRandomKey(Connection& /*connection*/, const TableName& /*table*/) const {
+    return false;
+  }
+
+  // Returns false if a table's placement is only a comment to this session.
+  virtual bool UsesPlacement(Connection& /*connection*/) const { return false; }
+  // The placement policies that these databases use, or with no database all. Sorted.
+  virtual std::vector<std::string> ListPolicies(
+      Connection& /*connection*/, const std::vector<std::string>& /*databases*/) const {
+    return {};
+  }
+  // The last value that a sequence may have handed out, or empty if it is unused. This one is
+  // MariaDB's.
+  virtual std::string ReadLastValue(Connection& connection, const TableName& sequence) const;
+
+  // Afterwards the sequence hands out no value up to `last_value`, or with ", 0" after that, none
+  // before it. It never moves back. The default is MariaDB's.
+  virtual void AdvanceSequence(Connection& connection, const TableName& sequence,
+                               const std::string& last_value) const;
+
+  // Empty where the binary log is off.
+  virtual std::optional<BinlogPosition> ReadBinlogPosition(Connection& connection) const = 0;
+  // That of the session's snapshot, on a server that can tell without a lock.
+  virtual std::optional<BinlogPosition> ReadSnapshotPosition(Connection& /*connection*/) const {
+    return std::nullopt;
+  }
+
+  // What lists a replica's sources, with its lag behind each. Empty if the server has no such list.
+  virtual std::string ReplicaStatusQuery(Connection& /*connection*/) const { return ""; }
+
+  // Without named locks, this is how to wait for the DDL of a session that was killed.
+  virtual bool HasUnfinishedDdl(Connection& /*connection*/, const TableName& /*table*/) const {
+    return false;
+  }
+  // How ADD INDEX sorts. Empty where it is better not to add an index afterwards. This one is
+  // InnoDB's.
+  virtual std::optional<IndexSorting> ReadSorting(Connection& connection) const;
+  // Makes sure that no id which was loaded into the table is handed out again.
+  virtual void RebaseIds(Connection& /*connection*/, const TableName& /*table*/) const {}
+
+  // By table name: 0 where the statistics are current, and more the further they are off. A table
+  // with no statistics is absent. This one reads InnoDB's.
+  virtual std::map<std::string, double> ReadStaleness(Connection& connection,
+                                                      const std::string& database) const;
+
+  // The memory to offer one table's ANALYZE.
+  virtual Bytes AnalyzeMemory(const Plan& plan) const;
+  // Whether loading that much could make the server's own ANALYZE take more than `memory`.
+  virtual bool MayOutgrowAnalyze(TableSize /*coming*/, Bytes /*memory*/) const { return false; }
+  // Whether PlanAnalyze() needs more of the table than its name.
+  virtual bool AnalyzeNeedsColumns(const AnalyzeRequest& /*request*/) const { return true; }
+  // May scan the table, in bounded memory.
+  virtual AnalyzeSteps PlanAnalyze(Connection& connection, const Table& table,
+                                   const AnalyzeRequest& request) const = 0;
+
+ protected:
+  explicit Dialect(Traits traits) : traits_(std::move(traits)) {}
+
+  // InnoDB's log buffer and pool. `filled` leaves out the pages that the pool has yet to use.
+  static Bytes InnodbBuffers(Connection& connection, bool filled);
+
+ private:
+  Traits traits_;
+};
+
+std::unique_ptr<Dialect> MakeMysqlDialect(Connection& connection);
+std::unique_ptr<Dialect> MakeMariadbDialect();
+// Null if the server is not TiDB.
+std::unique_ptr<Dialect> MakeTidbDialect(Connection& connection, const Endpoint& endpoint);
+
+// `version` is the text of VERSION().
+std::unique_ptr<Dialect> DialectFor(Connection& connection, const Endpoint& endpoint,
+                                    std::string_view version);
+
+// The columns on which a histogram can tell the optimizer something.
+std::vector<std::string> HistogramColumns(const Table& table);
+
+}  // namespace headroom

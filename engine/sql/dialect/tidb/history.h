@@ -1,0 +1,19 @@
+#pragma once
+
+#include "engine/sql/dialect/dialect.h"
+
+namespace headroom::tidb {
+
+// A timestamp is a TSO: Unix milliseconds, and then a counter of 18 bits.
+class Timestamps final : public History {
+ public:
+  std::string Resolve(Connection& connection, const std::string& wanted) const override;
+  void Enter(Connection& connection, const std::string& timestamp) const override;
+  bool IsAt(Connection& connection, const std::string& timestamp) const override;
+  bool HadDdlSince(Connection& connection, const std::string& timestamp,
+                   const TableFilter& filter) const override;
+  std::optional<SnapshotLife> LifeOf(Connection& connection,
+                                     const std::string& timestamp) const override;
+};
+
+}  // namespace headroom::tidb

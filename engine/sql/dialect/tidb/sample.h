@@ -1,0 +1,30 @@
+#pragma once
+
+// How large a sample TiDB's ANALYZE may take. Pure.
+//
+// No quota bounds ANALYZE. Its default rate is 110,000 over a stored row count, which is 0 just
+// after a load, so a fresh table is sampled whole. A number of rows depends on no count, stays
+// right as the table grows, and is stored on the table, where it also bounds auto-analyze.
+
+#include "engine/sql/dialect/tidb/facts.h"
+
+namespace headroom::tidb {
+
+inline constexpr int64_t kLeastUsefulSample = 2'000;
+
+// A table as it is, or will be once it is loaded.
+struct Population {
+  int64_t columns = 0;
+  TableSize size;  // Counted. The bytes are those of its string values.
+  // What the server would divide by, where it is sure to use its default rate on one table.
+  std::optional<int64_t> stored_rows;
+  bool has_column_choice = false;  // Its owner has stored which columns to analyze.
+};
+
+// What one sampled row takes on the server.
+Bytes SampleRowCost(int64_t columns, TableSize size);
+
+AnalyzeSteps PlanSample(const Facts& facts, const TableName& table, const Population& population,
+                        const AnalyzeRequest& request);
+
+}  // namespace headroom::tidb

@@ -1,0 +1,74 @@
+#include "engine/sql/syntax/definitions.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <span>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/sql/syntax/table_parts.h"
+
+namespace headroom {
+namespace {
+
+// Less its keys and constraints.
+TableParts ColumnsAndOptions(const Tokens& create) {
+  TableParts parts = SplitTable(create);
+  std::erase_if(parts.items,
+                [](const Tokens& item) { return item.size() < 3 || !StartsColumn(item[0]); });
+  return parts;
+}
+
+// Empty if they name none.
+std::string CharsetIn(std::span<const Token> tokens) {
+  for (size_t at = 0; at + 1 < tokens.size() && !tokens[at].Is("AS"); ++at) {
+    if (!tokens[at].IsOneOf({"CHARSET", "COLLATE"}) &&
+        !(at > 0 && tokens[at - 1].Is("CHARACTER") && tokens[at].Is("SET"))) {
+      continue;
+    }
+    const Token& value = tokens[tokens[at + 1].Is("=") && at + 2 < tokens.size() ? at + 2 : at + 1];
+    std::string charset;
+    RE2::PartialMatch(ToLower(value.Value()), "^([a-z0-9]+)", &charset);
+    return charset;
+  }
+  return "";
+}
+
+}  // namespace
+
+std::vector<std::string> ColumnsIn(const Tokens& create) {
+  std::vector<std::string> names;
+  const TableParts parts = ColumnsAndOptions(create);
+  names.reserve(parts.items.size());
+  for (const Tokens& column : parts.items) names.push_back(column[0].Name());
+  return names;
+}
+
+std::map<std::string, std::string> CharsetsIn(const Tokens& create, const std::string& names) {
+  const TableParts parts = ColumnsAndOptions(create);
+  const std::string of_table = CharsetIn(parts.tail);
+  std::map<std::string, std::string> charsets;
+  for (const Tokens& column : parts.items) {
+    if (!column[1].IsOneOf(
+            {"char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set"}))
+      continue;
+    std::string charset = names == "binary" ? CharsetIn(column) : names;
+    if (charset.empty()) charset = of_table;
+    if (!charset.empty() && !charset.starts_with("utf8") && charset != "binary")
+      charsets[column[0].Name()] = charset;
+  }
+  return charsets;
+}
+
+std::string LastValueIn(const Tokens& setval) {
+  const auto comma = std::ranges::find_if(setval, [](const Token& token) { return token.Is(","); });
+  int64_t value = 0;
+  std::string used;
+  if (!RE2::PartialMatch(Join({comma, setval.end()}), R"(^\s*,\s*(-?\d+)(?:\s*,\s*(\d+))?)", &value,
+                         &used))
+    throw Error(Reason::kDumpDamaged, "SETVAL has no value that a sequence can hold");
+  return fmt::format("{}{}", value, used == "0" ? ", 0" : "");
+}
+
+}  // namespace headroom

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "engine/storage/s3/lease.h"
+
+namespace headroom::s3 {
+
+// An object cannot grow, so what is appended to one goes into numbered objects beside it. The
+// newest is written anew at each Flush(), until it is full. Thread-safe.
+class AppendLog {
+ public:
+  AppendLog(Client& client, Lease& lease) : client_(client), lease_(lease) {}
+  // Flushes, if it can.
+  ~AppendLog();
+
+  void Append(const std::string& key, std::string_view bytes);
+  void Flush();
+  // Removes all that was appended to `key`, from the end.
+  void Remove(const std::string& key);
+
+  // The objects that hold what was appended to `key`, in order.
+  static std::vector<std::string> PiecesOf(Client& client, const std::string& key);
+  // The name that `name` is a piece of, or else itself.
+  static std::string_view WholeOf(std::string_view name);
+
+ private:
+  struct Tail {
+    std::string key;
+    int64_t number = 0;
+    std::string text;
+    bool is_stored = true;
+  };
+
+  Request RequestFor(const Tail& tail) const;
+  void Store(Tail& tail);
+
+  Client& client_;
+  Lease& lease_;
+  std::mutex mutex_;
+  std::map<std::string, Tail> tails_;
+};
+
+}  // namespace headroom::s3

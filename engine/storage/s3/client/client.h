@@ -1,0 +1,78 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <stop_token>
+#include <vector>
+
+#include "engine/storage/s3/auth/keyring.h"
+#include "engine/storage/s3/client/fault.h"
+
+namespace headroom::s3 {
+
+struct Request {
+  std::string_view action;  // For messages: "cannot write KEY".
+  std::string_view method;
+  std::string key;  // Empty for the bucket itself.
+  Values query;
+  Values headers;
+  std::string_view body;
+  std::string_view document;  // The root of the XML that a success has, if any.
+  Bytes longest_reply = 64 * kKiB;
+  // Statuses that are the caller's to handle. A bucket that is missing never is.
+  std::vector<int> tolerated;
+  std::function<void()> before_each_try;
+};
+
+// Signed requests to one bucket. Thread-safe.
+class Client {
+ public:
+  // Sends nothing. Throws kInvalidSpec.
+  Client(const Url& url, const std::stop_token& stop);
+
+  const Settings& settings() const { return settings_; }
+  // "s3://bucket/key"
+  std::string Display(std::string_view key) const;
+
+  // Tries again through an outage of up to two minutes, or a few seconds if the store has never
+  // answered. Of a range that breaks off, it returns the bytes that came. The reply's `sends` are
+  // those of all tries. Throws kStorageFailed, kStorageUnreachable or kInterrupted.
+  HttpReply Send(const Request& request);
+
+  // For cleaning up, even after a stop. It tries for a few seconds, and not at all once that has
+  // been in vain.
+  bool SendParting(const Request& request) noexcept;
+
+  // Ends every Send(), now and later.
+  void Stop() { stop_.request_stop(); }
+
+ private:
+  struct Try {
+    HttpReply reply;
+    std::optional<Fault> fault;
+    Credentials credentials;
+    std::string region;
+  };
+
+  Client(const Url& url, const AwsEnvironment& environment, const std::stop_token& stop);
+
+  Try SendOnce(const Request& request, bool parting);
+  bool FollowRegion(Try& failed);
+  std::string Describe(const Request& request, const Try& failed) const;
+  void WarnNowAndThen(const std::string& message);
+
+  Settings settings_;
+  std::stop_source stop_;
+  std::stop_callback<std::function<void()>> forward_stop_;
+  Http http_;
+  Keyring keyring_;
+  std::atomic<bool> has_answered_ = false;
+  std::atomic<bool> gave_up_ = false;  // So that the other requests do not each wait as long.
+  std::atomic<bool> parted_in_vain_ = false;
+  std::mutex mutex_;
+  std::string region_;
+  std::chrono::steady_clock::time_point next_warning_;
+};
+
+}  // namespace headroom::s3

@@ -1,0 +1,175 @@
+#include "jobs/commands/attempts.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "engine/analyze/analyzer.h"
+#include "engine/base/clock.h"
+#include "engine/run/job.h"
+#include "engine/runtime/watch/alarm.h"
+#include "engine/sizing/quantity.h"
+#include "engine/verify/row_comparison.h"
+#include "jobs/output/hints.h"
+
+namespace headroom {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::seconds kServerPatience(120);
+
+struct AttemptResult {
+  JobResult result;
+  std::optional<Clock::time_point> server_start;  // Empty if it never connected.
+};
+
+JobResult ResultOf(const Error& error) {
+  return {.outcome = OutcomeOf(error.reason()),
+          .reason = std::string(NameOf(error.reason())),
+          .message = error.what(),
+          .table = error.location().table,
+          .file = error.location().file,
+          .hint = std::string(HintFor(error.reason()))};
+}
+
+// An alarm that, if stopping does not help, ends the process as a kill would.
+Alarm SetAlarm(const std::stop_token& stop, Alarm::Check check, Console& console) {
+  return {stop, std::move(check), [&console](const Error& cause) {
+            const JobResult result = ResultOf(cause);
+            console.ShowResult(result);
+            std::_Exit(ExitStatus(result));
+          }};
+}
+
+// What an alarm has stopped reports only that it was interrupted, and where.
+void Blame(const Alarm& alarm, JobResult& result) {
+  const std::optional<Error> cause = alarm.cause();
+  if (!cause || result.outcome == Outcome::kSucceeded || result.outcome == Outcome::kFailed) return;
+  const JobResult blamed = ResultOf(*cause);
+  result.outcome = blamed.outcome;
+  result.reason = blamed.reason;
+  result.message = blamed.message;
+  result.hint = blamed.hint;
+}
+
+void NameFailedTable(JobResult& result) {
+  if (result.outcome == Outcome::kSucceeded || !result.table.empty()) return;
+  const bool differs = result.reason == NameOf(Reason::kRowsDiffer);
+  if (!differs && result.reason != NameOf(Reason::kAnalyzeFailed)) return;
+  const auto found =
+      std::ranges::find(result.tables, differs ? kDiffers : kNotAnalyzed, &TableResult::result);
+  if (found != result.tables.end()) result.table = found->table;
+}
+
+AttemptResult RunAndReport(const JobRequest& request, RetryState& retry_state, Console& console,
+                           const std::stop_token& stop) {
+  Tracker tracker([&] { console.ShowProgress(tracker); });
+  const Alarm stall = SetAlarm(stop, StallCheck(request.pace.stall_timeout, tracker), console);
+  JobResult result;
+  try {
+    const std::jthread follower = console.Follow(tracker);
+    const Summary summary = RunAttempt(request, retry_state, tracker, stall.token());
+    result = {Outcome::kSucceeded, summary.already_done ? "AlreadyDone" : "Succeeded",
+              summary.message};
+    if (summary.prepared) result.reason = kPrepared;
+    result.snapshot = summary.snapshot;
+    result.deal = summary.deal;
+  } catch (...) {
+    result = ResultOfFailure();
+  }
+  result.last = {tracker.progress(), tracker.plan()};
+  result.notes = tracker.notes();
+  result.tables = tracker.results();
+  result.omissions = tracker.omissions();
+  std::ranges::stable_sort(result.tables, {}, Urgency);
+  NameFailedTable(result);
+  Blame(stall, result);
+  return {result, tracker.server_start()};
+}
+
+// When the server that now answers was started. Empty if none comes back.
+std::optional<Clock::time_point> AwaitServer(const Endpoint& endpoint,
+                                             const std::stop_token& stop) {
+  spdlog::info("Waiting up to {} for the server", FormatDuration(kServerPatience));
+  const auto deadline = Clock::now() + kServerPatience;
+  while (Sleep(std::chrono::milliseconds(500), stop) && Clock::now() < deadline) {
+    try {
+      return ReadStartTime(*Server(endpoint, {}, stop).Connect(kMiB, stop));
+    } catch (const Error& error) {
+      spdlog::debug("{}", error.what());
+    }
+  }
+  return std::nullopt;
+}
+
+JobResult RunUntilFinal(JobRequest request, int max_attempts, Console& console,
+                        const std::stop_token& stop) {
+  RetryState retry_state(request);
+  for (std::vector<AttemptRecord> history;;) {
+    auto [result, server_start] = RunAndReport(request, retry_state, console, stop);
+    const bool is_final =
+        result.outcome == Outcome::kSucceeded || result.outcome == Outcome::kFailed;
+    // A host that never answered is more likely misspelt than restarting.
+    if (is_final || stop.stop_requested() || (history.empty() && !server_start)) return result;
+    const auto ended = Clock::now();
+
+    if (result.outcome == Outcome::kServerLost && std::ssize(history) + 1 < max_attempts) {
+      spdlog::warn("{}", result.message);
+      const auto start_now = AwaitServer(request.endpoint, stop);
+      if (!start_now) return result;
+      // Uptime is in whole seconds, so two readings of one start can be a second apart.
+      if (server_start && *start_now > *server_start + std::chrono::milliseconds(1200)) {
+        result.outcome = Outcome::kServerOomKilled;
+        result.reason = NameOf(result.outcome);
+        result.message = "the server restarted, which counts as an OOM kill";
+      }
+    }
+    history.push_back(
+        {result.last.plan.value_or(Size(request.kind, request.limits, request.ceiling)),
+         result.outcome});
+    const RetryDecision step = DecideRetry(history, max_attempts);
+    if (!step.retry) {
+      if (result.outcome == Outcome::kServerOomKilled) result.outcome = Outcome::kFailed;
+      result.message += "; " + step.message;
+      return result;
+    }
+    spdlog::warn("Attempt {} ended as {}: {}. Trying again.", history.size(),
+                 NameOf(result.outcome), result.message);
+    request.ceiling = step.ceiling;
+    if (!Sleep(ended + step.delay - Clock::now(), stop)) return result;
+  }
+}
+
+}  // namespace
+
+JobResult Success(std::string message) {
+  return {Outcome::kSucceeded, "Succeeded", std::move(message)};
+}
+
+JobResult ResultOfFailure() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return ResultOf(error);
+  } catch (const std::exception& error) {
+    return ResultOf(Error(Reason::kInternalError, "{}", error.what()));
+  }
+}
+
+JobResult RunOnce(const JobRequest& request, Console& console, const std::stop_token& stop) {
+  RetryState retry_state(request);
+  return RunAndReport(request, retry_state, console, stop).result;
+}
+
+JobResult RunWithRetries(JobRequest request, int max_attempts, Console& console,
+                         const std::stop_token& stop) {
+  const Alarm deadline = SetAlarm(stop, DeadlineCheck(request.pace.deadline), console);
+  request.holds_snapshot = max_attempts > 1;
+  JobResult result = RunUntilFinal(std::move(request), max_attempts, console, deadline.token());
+  Blame(deadline, result);
+  return result;
+}
+
+}  // namespace headroom

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <stop_token>
+
+#include "engine/runtime/request.h"
+#include "jobs/output/console.h"
+#include "jobs/protocol/messages.h"
+
+namespace headroom {
+
+JobResult Success(std::string message);
+
+// The result that the exception being handled stands for.
+JobResult ResultOfFailure();
+
+// For a pod, where the operator keeps the deadline and decides what follows. Never throws.
+JobResult RunOnce(const JobRequest& request, Console& console, const std::stop_token& stop);
+
+// For a terminal: applies the operator's retry policy itself. With no container states to read, it
+// takes a restart of the server for an OOM kill. Never throws.
+JobResult RunWithRetries(JobRequest request, int max_attempts, Console& console,
+                         const std::stop_token& stop);
+
+}  // namespace headroom

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "jobs/input/command_line.h"
+
+namespace headroom {
+
+// Prints a table, or a JSON line for each run.
+void ListCheckpoints(const Invocation& invocation, LogFormat format);
+
+// Returns a summary.
+std::string RemoveCheckpoints(const Invocation& invocation);
+
+}  // namespace headroom

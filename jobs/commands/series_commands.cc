@@ -1,0 +1,70 @@
+#include "jobs/commands/series_commands.h"
+
+#include "engine/memory/cgroup.h"
+#include "engine/series/latest.h"
+#include "engine/series/prune.h"
+#include "engine/storage/location.h"
+#include "engine/storage/storage.h"
+#include "jobs/commands/attempts.h"
+#include "jobs/input/requests.h"
+
+namespace headroom {
+namespace {
+
+void Print(const Pruned& pruned, LogFormat format) {
+  if (format == LogFormat::kJson) {
+    fmt::print("{}\n", ToLine({{"event", "prune"},
+                               {"location", pruned.location},
+                               {"action", NameOf(pruned.action)},
+                               {"why", pruned.why},
+                               {"freedBytes", pruned.freed_bytes}}));
+  } else {
+    fmt::print("{:11}  {}: {}\n", NameOf(pruned.action), Printable(pruned.location),
+               Printable(pruned.why));
+  }
+  (void)std::fflush(stdout);
+}
+
+JobResult RunPrune(const PruneRequest& request, LogFormat format, const std::stop_token& stop) {
+  return Success(Prune(
+      request, [&](const Pruned& pruned) { Print(pruned, format); }, stop));
+}
+
+JobResult Resolve(const JobSpec& spec, const std::stop_token& stop) {
+  Tracker tracker;
+  const std::string relative = FindLatest(LocationInPod(spec), {spec.tables, spec.import.content},
+                                          AvailableMemory(), tracker, stop);
+  const std::string source = LocationBelow(spec.s3 ? spec.s3->prefix : spec.path, relative);
+  JobResult result = Success("The latest complete dump is " + source);
+  result.notes = tracker.notes();
+  result.source = source;
+  return result;
+}
+
+}  // namespace
+
+JobResult PruneFromFlags(const Invocation& invocation, LogFormat format,
+                         const std::stop_token& stop) {
+  PruneRequest request{LocationFromFlags(invocation), invocation.schedule, invocation.prune,
+                       AvailableMemory()};
+  // A shell completes a folder's name to its path, and a name that misses would protect nothing.
+  for (std::string& name : request.options.keep) {
+    name.erase(name.find_last_not_of('/') + 1);
+    name.erase(0, name.rfind('/') + 1);
+    if (OpenStorage(LocationBelow(request.location, name), stop)->List().empty())
+      throw Error(Reason::kInvalidSpec, "--keep names \"{}\", which is no dump there", name);
+  }
+  return RunPrune(request, format, stop);
+}
+
+JobResult RunStep(const Assignment& assignment, LogFormat format, const std::stop_token& stop) {
+  const JobSpec spec = ParseSpec(assignment.kind, assignment.spec);
+  if (assignment.step == JobStep::kResolve) return Resolve(spec, stop);
+  const std::string location = LocationInPod(spec);
+  if (IsMissing(location)) return Success("There is no dump yet");
+  const std::string schedule =
+      assignment.schedule.empty() ? "" : assignment.namespace_name + "/" + assignment.schedule;
+  return RunPrune({location, schedule, assignment.prune, AvailableMemory()}, format, stop);
+}
+
+}  // namespace headroom

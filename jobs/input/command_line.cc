@@ -1,0 +1,233 @@
+#include "jobs/input/command_line.h"
+
+#include <cstring>
+#include <span>
+
+#include "jobs/input/flags.h"
+#include "jobs/input/option_flags.h"
+
+namespace headroom {
+namespace {
+
+class Parser {
+ public:
+  Parser() {
+    app_.set_help_flag("--help", "Print this help");  // -h is the host.
+    app_.set_version_flag("-V,--version", "headroom " HEADROOM_VERSION);
+    app_.require_subcommand(1);
+    app_.footer(
+        "Exit status: 0 done, 1 failed for good, 2 wrong usage or spec, 75 worth retrying.");
+    app_.failure_message([](const CLI::App* app, const CLI::Error& error) {
+      std::string message = CLI::FailureMessage::simple(app, error);
+      s3::HideKeys(message);
+      return message;
+    });
+    AddDump();
+    AddImport();
+    AddAnalyze();
+    AddPlan();
+    AddVerify();
+    AddInventory();
+    AddPrune();
+    AddCheckpoints();
+    AddOthers();
+  }
+
+  std::variant<Invocation, int> Parse(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+      return invocation_;
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? kExitDone : kExitUsage;
+    }
+  }
+
+ private:
+  CLI::App& AddCommand(const std::string& name, Command command, const std::string& help,
+                       JobKind kind = JobKind::kDump, CLI::App* parent = nullptr) {
+    CLI::App& app = *(parent == nullptr ? app_ : *parent).add_subcommand(name, help);
+    app.preparse_callback([this, command, kind](size_t) {
+      invocation_.command = command;
+      invocation_.spec.kind = kind;
+    });
+    AddChoice<LogFormat>(app, "--log-format,--logfmt", invocation_.log_format,
+                         "Default: text at a terminal, otherwise json");
+    return app;
+  }
+
+  void AddCommon(CLI::App& app, const std::string& filter_names = "-f,--filter") {
+    AddConnection(app, invocation_.login);
+    AddSelection(app, invocation_.spec, filter_names);
+    AddLimits(app, invocation_.spec);
+    if (app.get_name() != "analyze") AddS3(app, invocation_.s3_options);
+  }
+
+  void AddSpread(CLI::App& app) {
+    AddParallelism(app, invocation_.spec);
+    AddSteps(app, invocation_, /*deals=*/app.get_name() == "analyze");
+  }
+
+  void AddDump() {
+    CLI::App& app =
+        AddCommand("dump", Command::kWork, "Dump tables to a folder or to S3", JobKind::kDump);
+
+    app.add_option("-o,--output", invocation_.spec.path,
+                   "A new or empty folder, or s3://BUCKET/PREFIX")
+        ->type_name("PATH")
+        ->required();
+    AddOptionFlags(app, invocation_.spec.dump);
+    AddRun(app, invocation_);
+    AddCommon(app);
+    AddPace(app, invocation_.spec.pace);
+    AddSpread(app);
+  }
+
+  void AddImport() {
+    CLI::App& app = AddCommand("import", Command::kWork,
+                               "Load a dump, each row once, and analyze it", JobKind::kImport);
+
+    app.add_option("-i,--input", invocation_.spec.path,
+                   "A dump's folder, an SQL or CSV file, or - for SQL on standard input")
+        ->type_name("PATH")
+        ->required();
+    app.add_flag("--latest", invocation_.spec.latest,
+                 "Take the newest complete dump under that path");
+    AddOptionFlags(app, invocation_.spec.import);
+    AddRun(app, invocation_);
+    AddCommon(app);
+    AddPace(app, invocation_.spec.pace);
+    AddSpread(app);
+  }
+
+  void AddAnalyze() {
+    CLI::App& app = AddCommand("analyze", Command::kWork, "Refresh tables' statistics, worst first",
+                               JobKind::kAnalyze);
+    AddOptionFlags(app, invocation_.spec.analyze);
+    AddCommon(app);
+    AddPace(app, invocation_.spec.pace);
+    AddSpread(app);
+  }
+
+  void AddPlan() {
+    CLI::App& app =
+        AddCommand("plan", Command::kPlan, "Print the sizing and its reasons; change nothing");
+    CLI::Option* file =
+        app.add_option("-f,--file", invocation_.file, "A resource to size, without connecting")
+            ->type_name("FILE");
+    AddChoice<JobKind>(app, "--kind", invocation_.spec.kind, "Default dump");
+    app.add_option("-i,--input", invocation_.spec.path, "The dump's folder, for an import")
+        ->type_name("PATH");
+    file->excludes("--kind");
+    AddCommon(app, "--filter");
+    AddParallelism(app, invocation_.spec);
+  }
+
+  void AddVerify() {
+    CLI::App& app = AddCommand("verify", Command::kVerify,
+                               "Check a dump's files against its manifest; with a connection, its "
+                               "rows against the server's",
+                               JobKind::kImport);
+    app.add_option("path", invocation_.spec.path, "The dump's folder")->required();
+    AddOptionFlags(app, invocation_.spec.import, {"rename", "csv"});
+    AddCommon(app);
+  }
+
+  void AddInventory() {
+    for (CLI::App* app :
+         {&AddCommand("list", Command::kList, "List the dumps in a folder and below it"),
+          &AddCommand("inspect", Command::kInspect, "Show one dump's snapshot and tables")}) {
+      app->add_option("path", invocation_.spec.path, "A folder, or s3://BUCKET/PREFIX")->required();
+      AddS3(*app, invocation_.s3_options);
+    }
+  }
+
+  void AddPrune() {
+    CLI::App& app =
+        AddCommand("prune", Command::kPrune, "Remove old dumps, but never the last good one");
+    PruneOptions& prune = invocation_.prune;
+    app.add_option("path", invocation_.spec.path,
+                   "The folder, or s3://BUCKET/PREFIX, just above the dumps")
+        ->required();
+    app.add_option("--keep-last", prune.keep_last, "Remove a dump that has this many newer ones")
+        ->check(CLI::Range(1, kMostKept).description(""));
+    AddTimeLimit(app, "--max-age", prune.max_age, "Remove a dump that is older, such as 30d");
+    AddRepeated(app, "--keep", "FOLDER", "Keep this one whatever the limits",
+                [&prune](const std::string& name) { prune.keep.push_back(name); });
+    const auto parse = [](const std::string& text) {
+      return Contains(text, "/") ? std::optional(text) : std::nullopt;
+    };
+    AddParsed(app, "--schedule", invocation_.schedule, parse, "NAMESPACE/NAME",
+              "Prune this Schedule's dumps; default: those of none")
+        ->type_name("NAMESPACE/NAME");
+    app.add_flag("--dry-run", prune.dry_run, "List what would be removed, and change nothing");
+    AddS3(app, invocation_.s3_options);
+  }
+
+  void AddCheckpoints() {
+    CLI::App* parent = app_.add_subcommand("checkpoints", "List or remove imports' checkpoints")
+                           ->require_subcommand(1);
+    CLI::App& list =
+        AddCommand("list", Command::kListCheckpoints, "List the runs that the server remembers",
+                   JobKind::kImport, parent);
+    CLI::App& remove = AddCommand("remove", Command::kRemoveCheckpoints,
+                                  "Forget runs; their tables stay", JobKind::kImport, parent);
+    remove.add_option("id", invocation_.run_ids, "As listed")->required();
+    remove.add_flag("--force", invocation_.force, "Also a run that is unfinished");
+    for (CLI::App* app : {&list, &remove}) {
+      AddOptionFlags(*app, invocation_.spec.import, {"checkpointSchema"});
+      AddConnection(*app, invocation_.login);
+    }
+  }
+
+  void AddOthers() {
+    CLI::App& run = AddCommand("run", Command::kRun,
+                               "Run a Dump, Import or Analyze resource without a cluster");
+    run.add_option("-f,--file", invocation_.file, "The resource; - is standard input")
+        ->type_name("FILE")
+        ->required();
+    run.add_option("--volume", invocation_.volume,
+                   "The folder that stands for its volume; default .")
+        ->type_name("PATH");
+    run.add_flag("--restart", invocation_.restart, "Forget the run's earlier work");
+    AddSecrets(run, invocation_.login);
+    AddS3(run, invocation_.s3_options);
+    AddSteps(run, invocation_, /*deals=*/true);
+
+    CLI::App& job = AddCommand("job", Command::kJob, "Run one attempt in a pod, for the operator");
+    job.add_option("assignment", invocation_.file, "The operator's assignment")->required();
+    job.add_option("--outcome-file", invocation_.outcome_file, "Where to leave the outcome")
+        ->type_name("FILE");
+  }
+
+  CLI::App app_{
+      "Dump, import and analyze TiDB, MySQL and MariaDB without getting anything OOM-killed.",
+      "headroom"};
+  Invocation invocation_;
+};
+
+void HidePassword(std::span<char*> arguments, const std::string& password) {
+  bool follows_flag = false;
+  for (char* argument : arguments) {
+    const std::string_view text = argument;
+    const bool is_flag = text == "-p" || text == "--password";
+    const bool holds_it = follows_flag || text.starts_with("-p") || text.starts_with("--password=");
+    if (!is_flag && holds_it && text.ends_with(password)) {
+      std::memset(argument + text.size() - password.size(), 'x', password.size());
+    }
+    follows_flag = is_flag;
+  }
+}
+
+}  // namespace
+
+std::variant<Invocation, int> ParseCommandLine(int argc, char** argv) {
+  auto parsed = Parser().Parse(argc, argv);
+  if (const auto* invocation = std::get_if<Invocation>(&parsed);
+      invocation != nullptr && invocation->login.password) {
+    HidePassword({argv, static_cast<size_t>(argc)}, *invocation->login.password);
+  }
+  for (char* argument : std::span(argv, argc)) s3::HideKeys({argument, std::strlen(argument)});
+  return parsed;
+}
+
+}  // namespace headroom

@@ -1,0 +1,59 @@
+#pragma once
+
+// Kinds of flags, and the groups of them that several commands share. Each target must outlive the
+// parsing.
+
+#include <CLI/CLI.hpp>
+
+#include "jobs/input/command_line.h"
+
+namespace headroom {
+
+// `parse` returns an empty optional for bad text, which `expected` then describes.
+template <typename Target, typename Parse>
+CLI::Option* AddParsed(CLI::App& app, const std::string& names, Target& target, Parse parse,
+                       const std::string& expected, const std::string& help) {
+  const auto assign = [=, &target](const std::string& text) {
+    const auto value = parse(text);
+    if (!value) {
+      throw CLI::ValidationError(fmt::format("{} must be {}, not \"{}\"",
+                                             names.substr(0, names.find(',')), expected, text));
+    }
+    target = *value;
+  };
+  return app.add_option_function<std::string>(names, assign, help);
+}
+
+template <typename Enum, typename Target>
+void AddChoice(CLI::App& app, const std::string& names, Target& target, const std::string& help) {
+  // MySQL's clients write VERIFY_CA, and Dumpling writes no-compression.
+  const auto parse = [](std::string text) {
+    std::erase_if(text, [](char c) { return c == '-' || c == '_'; });
+    return ParseEnum<Enum>(text == "nocompression" ? "none" : text);
+  };
+  AddParsed(app, names, target, parse, "one of " + ChoicesOf<Enum>(), help)
+      ->type_name(ToLower(fmt::format("{}", fmt::join(EnumNames(Enum{}), "|"))));
+}
+
+// Each occurrence takes one value, in the order given.
+void AddRepeated(CLI::App& app, const std::string& names, const std::string& type,
+                 const std::string& help, const std::function<void(const std::string&)>& add,
+                 char delimiter = '\0');
+// A duration above zero.
+void AddTimeLimit(CLI::App& app, const std::string& name,
+                  std::optional<std::chrono::seconds>& target, const std::string& help);
+
+void AddSecrets(CLI::App& app, LoginFlags& login);
+void AddConnection(CLI::App& app, LoginFlags& login);
+void AddSelection(CLI::App& app, JobSpec& spec, const std::string& filter_names);
+void AddLimits(CLI::App& app, JobSpec& spec);
+void AddPace(CLI::App& app, PaceOptions& pace);
+
+void AddRun(CLI::App& app, Invocation& invocation);
+void AddParallelism(CLI::App& app, JobSpec& spec);
+// Adds --deal if `deals`.
+void AddSteps(CLI::App& app, Invocation& invocation, bool deals);
+
+void AddS3(CLI::App& app, s3::Values& options);
+
+}  // namespace headroom

@@ -1,0 +1,255 @@
+#include "jobs/input/requests.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <thread>
+
+#include "engine/memory/cgroup.h"
+#include "engine/storage/s3/url.h"
+#include "jobs/input/option_file.h"
+#include "jobs/input/user_file.h"
+
+namespace headroom {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Flags come first, then the option file.
+LoginFlags WithOptionFile(LoginFlags login) {
+  if (!login.defaults_file) return login;
+  const auto options = ParseOptionFile(ReadUserFile(*login.defaults_file), *login.defaults_file);
+  const auto fill = [&](auto& target, const std::string& name, auto parse) {
+    const auto found = options.find(name);
+    if (target || found == options.end()) return;
+    target = parse(found->second);
+    if (!target)
+      throw Error(Reason::kInvalidSpec, "{}: {} cannot be \"{}\"", *login.defaults_file, name,
+                  found->second);
+  };
+  const auto text = [](const std::string& value) { return value; };
+  if (!login.host && !login.port && !options.contains("host")) fill(login.socket, "socket", text);
+  fill(login.host, "host", text);
+  fill(login.port, "port", [](const std::string& value) -> std::optional<int> {
+    const int64_t port = ParseInteger(value).value_or(0);
+    return port >= 1 && port <= 65535 ? std::optional(static_cast<int>(port)) : std::nullopt;
+  });
+  fill(login.user, "user", text);
+  if (!login.password_file && !login.ask_password) fill(login.password, "password", text);
+  fill(login.tls_mode, "ssl-mode", [](std::string value) {
+    std::erase(value, '_');
+    return ParseEnum<TlsMode>(value);
+  });
+  fill(login.ca_file, "ssl-ca", text);
+  fill(login.cert_file, "ssl-cert", text);
+  fill(login.key_file, "ssl-key", text);
+  return login;
+}
+
+// NOLINTBEGIN(concurrency-mt-unsafe): no other thread touches the environment or the terminal.
+std::string PasswordOf(const LoginFlags& login) {
+  if (login.password) return *login.password;
+  if (login.password_file) {
+    const std::string text = ReadUserFile(*login.password_file);
+    return text.substr(0, text.find_last_not_of("\r\n") + 1);
+  }
+  const char* password =
+      login.ask_password ? getpass("Password: ") : std::getenv(kPasswordVariable);
+  return password == nullptr ? "" : password;
+}
+
+Shard ShardInPod(int count) {
+  const char* text = std::getenv(kShardVariable);
+  const int64_t index = ParseInteger(text == nullptr ? "" : text).value_or(-1);
+  if (index < 0 || index >= count) {
+    throw Error(Reason::kInvalidSpec, "{} must be from 0 to {}, as in a pod of an Indexed Job",
+                kShardVariable, count - 1);
+  }
+  return {static_cast<int>(index), count};
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
+Endpoint EndpointOf(const LoginFlags& flags) {
+  const LoginFlags login = WithOptionFile(flags);
+  for (const auto& file : {login.ca_file, login.cert_file, login.key_file}) {
+    if (file) ReadUserFile(*file);  // The client library would not say which file it cannot read.
+  }
+  if (login.cert_file.has_value() != login.key_file.has_value()) {
+    throw Error(Reason::kInvalidSpec, "a client certificate and its key must be given together");
+  }
+  return {.host = login.host.value_or("127.0.0.1"),
+          .port = login.port.value_or(DatabaseSpec().port),
+          .socket = login.socket.value_or(""),
+          .user = login.user.value_or("root"),
+          .password = PasswordOf(login),
+          .tls = {.mode = login.tls_mode.value_or(login.ca_file ? TlsMode::kVerifyCa
+                                                                : TlsMode::kPreferred),
+                  .ca_file = login.ca_file.value_or(""),
+                  .cert_file = login.cert_file.value_or(""),
+                  .key_file = login.key_file.value_or("")}};
+}
+
+LoginFlags WithDatabase(LoginFlags login, const DatabaseSpec& database) {
+  login.host = database.host;
+  login.port = database.port;
+  login.user = database.user;
+  login.tls_mode = database.tls_mode;
+  return login;
+}
+
+// A stated limit cannot raise the real one.
+Limits WithinCgroup(Limits limits) {
+  const CgroupLimits cgroup = ReadCgroupLimits();
+  Tighten(limits.job_memory, cgroup.memory);
+  Tighten(limits.job_millicores, cgroup.millicores);
+  if (!limits.job_millicores && !limits.max_threads) {
+    limits.job_millicores = int64_t{1000} * std::max(1U, std::thread::hardware_concurrency());
+  }
+  return limits;
+}
+
+void RequireStorage(const JobSpec& spec) {
+  if (spec.dump_ref.empty()) return;
+  throw Error(Reason::kInvalidSpec,
+              "from.dumpRef names the Dump {}, which only the operator can look up; put that "
+              "Dump's volume or s3 in its place",
+              spec.dump_ref);
+}
+
+// For the server's process list. A file may give a resource a name of any length.
+std::string LabelFor(JobKind kind, const RunIdentity& identity) {
+  if (identity.name.empty()) return "";
+  return Abbreviate(fmt::format("{} {}/{}", NameOf(kind), identity.namespace_name, identity.name),
+                    325);
+}
+
+JobRequest RequestFor(const JobSpec& spec, const LoginFlags& login, RunIdentity identity,
+                      std::string location) {
+  RequireStorage(spec);
+  CheckThrottle(spec.pace.throttle);
+  Endpoint endpoint = EndpointOf(login);
+  endpoint.label = LabelFor(spec.kind, identity);
+  Limits limits = WithinCgroup(spec.limits);
+  limits.on_s3 = s3::IsUrl(location);
+  return {.kind = spec.kind,
+          .endpoint = std::move(endpoint),
+          .session_variables = spec.session_variables,
+          .tables = spec.tables,
+          .location = spec.kind == JobKind::kAnalyze ? "" : std::move(location),
+          .identity = std::move(identity),
+          .latest = spec.latest,
+          .limits = limits,
+          .pace = spec.pace,
+          .dump = spec.dump,
+          .import = spec.import,
+          .analyze = spec.analyze};
+}
+
+// With no step, one process does it all.
+void TakeStep(std::optional<SpreadStep> step, const Shard& shard, JobRequest& request) {
+  request.step = step;
+  if (step == SpreadStep::kPrepare) return;
+  request.limits.max_pods = shard.count;
+  request.shard = shard;
+  // One command line serves all steps, and only the first may forget anything.
+  if (step) request.restart = false;
+  if (auto& rate = request.pace.throttle.bytes_per_second) rate = *rate / shard.count;
+}
+
+void TakeStep(const Invocation& invocation, JobRequest& request) {
+  request.restart = invocation.restart;
+  request.deal = invocation.deal;
+  TakeStep(invocation.shard ? SpreadStep::kShard : invocation.step,
+           invocation.shard.value_or(Shard()), request);
+}
+
+// `more` replaces the spec's options.
+std::string UrlOf(const S3Spec& spec, s3::Values more) {
+  more.insert(spec.options.begin(), spec.options.end());
+  return s3::FormatUrl({spec.bucket, spec.prefix, more});
+}
+
+}  // namespace
+
+std::string LocationInPod(const JobSpec& spec) {
+  RequireStorage(spec);
+  if (!spec.s3) return fs::path(kVolumeMountPath) / spec.path;
+  s3::Values mounted;
+  if (!spec.s3->secret.empty()) mounted["credentials-dir"] = kS3KeysMountPath;
+  if (!spec.s3->ca_secret.empty()) mounted["ca"] = fs::path(kS3CaMountPath) / "ca.crt";
+  return UrlOf(*spec.s3, mounted);
+}
+
+std::string LocationFromFlags(const Invocation& invocation) {
+  const std::string& path = invocation.spec.path;
+  if (invocation.s3_options.empty()) return path;
+  if (!s3::IsUrl(path)) {
+    throw Error(Reason::kInvalidSpec, "--s3.{} needs an s3:// URL in place of the path",
+                invocation.s3_options.begin()->first);
+  }
+  s3::Url url = s3::ParseUrl(path);
+  url.options.insert(invocation.s3_options.begin(), invocation.s3_options.end());
+  return s3::FormatUrl(url);
+}
+
+JobRequest RequestFromFlags(const Invocation& invocation) {
+  const JobSpec& spec = invocation.spec;
+  JobRequest request =
+      RequestFor(spec, invocation.login, {.run_id = spec.run_id}, LocationFromFlags(invocation));
+  if (invocation.command == Command::kPlan) {
+    if (spec.limits.max_pods > 1) request.step = SpreadStep::kPrepare;
+    return request;
+  }
+  if (spec.limits.max_pods > 1 && !invocation.step && !invocation.shard) {
+    throw Error(Reason::kInvalidSpec,
+                "--parallelism is for a job on several machines, which starts with --step prepare; "
+                "for one machine, use --threads");
+  }
+  if (invocation.step == SpreadStep::kPrepare && spec.limits.max_pods == 1)
+    throw Error(Reason::kInvalidSpec, "--step prepare needs a --parallelism of 2 or more");
+  TakeStep(invocation, request);
+  return request;
+}
+
+JobRequest RequestFromResource(const Resource& resource, const Invocation& invocation) {
+  if (resource.is_schedule) {
+    throw Error(Reason::kInvalidSpec,
+                "only the operator can keep a Schedule; for one run, save its template as a {}",
+                NameOf(resource.spec.kind));
+  }
+  const JobSpec& spec = resource.spec;
+  JobRequest request =
+      RequestFor(spec, WithDatabase(invocation.login, spec.database), resource.identity,
+                 spec.s3 ? UrlOf(*spec.s3, invocation.s3_options)
+                         : (fs::path(invocation.volume) / spec.path).lexically_normal().string());
+  TakeStep(invocation, request);
+  return request;
+}
+
+JobRequest RequestFromAssignment(const Assignment& assignment) {
+  const JobSpec spec = ParseSpec(assignment.kind, assignment.spec);
+  const auto mounted = [](const char* name) -> std::optional<std::string> {
+    const fs::path file = fs::path(kTlsMountPath) / name;
+    return fs::exists(file) ? std::optional(file.string()) : std::nullopt;
+  };
+  const LoginFlags login{.ca_file = mounted("ca.crt"),
+                         .cert_file = mounted("tls.crt"),
+                         .key_file = mounted("tls.key")};
+  JobRequest request =
+      RequestFor(spec, WithDatabase(login, spec.database),
+                 {assignment.namespace_name, assignment.name, spec.run_id}, LocationInPod(spec));
+  request.limits.server_memory = assignment.server_memory;
+  request.limits.server_use = assignment.server_use;
+  request.ceiling = assignment.plan;
+  request.schedule = assignment.schedule;
+  request.awaits_window = false;
+  request.deal = assignment.deal;
+  TakeStep(assignment.spread,
+           assignment.spread == SpreadStep::kShard ? ShardInPod(assignment.plan.pods) : Shard(),
+           request);
+  return request;
+}
+
+}  // namespace headroom

@@ -1,0 +1,21 @@
+#pragma once
+
+// From flags, a resource or an assignment, and this process's surroundings, to the engine's
+// request.
+
+#include "engine/runtime/request.h"
+#include "jobs/input/command_line.h"
+#include "jobs/input/resource_file.h"
+#include "jobs/protocol/messages.h"
+
+namespace headroom {
+
+// The path, or the URL with the --s3.* flags added to its options.
+std::string LocationFromFlags(const Invocation& invocation);
+std::string LocationInPod(const JobSpec& spec);
+
+JobRequest RequestFromFlags(const Invocation& invocation);
+JobRequest RequestFromResource(const Resource& resource, const Invocation& invocation);
+JobRequest RequestFromAssignment(const Assignment& assignment);
+
+}  // namespace headroom

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "engine/runtime/tracker.h"
+#include "jobs/protocol/messages.h"
+
+namespace headroom {
+
+enum class LogFormat { kText, kJson };
+constexpr auto EnumNames(LogFormat /*tag*/) { return Spellings("text", "json"); }
+
+// Everything that the program prints while it works, spdlog's messages included. JSON lines go to
+// standard output. Text goes to standard error, under a progress bar if that is a terminal. There
+// may be one at a time. Thread-safe.
+class Console {
+ public:
+  // The result also goes to `outcome_file`, unless that is empty.
+  Console(LogFormat format, std::string outcome_file);
+  ~Console();
+
+  // Shows the tracker's progress at intervals, while the result lives.
+  [[nodiscard]] std::jthread Follow(const Tracker& tracker);
+  void ShowProgress(const Tracker& tracker);
+  void ShowResult(const JobResult& result);
+
+ private:
+  class LogSink;
+
+  void Log(std::string_view level, std::string_view message);
+  void EraseBar();
+
+  LogFormat format_;
+  std::string outcome_file_;
+  bool draws_bar_;
+  std::mutex mutex_;
+  std::string bar_;
+};
+
+// Names and a server's messages must not steer the terminal.
+std::string Printable(std::string_view text);
+
+}  // namespace headroom

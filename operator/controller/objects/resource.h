@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <utility>
+
+#include "engine/base/options.h"
+#include "operator/controller/objects/status.h"
+#include "operator/kube/api.h"
+
+namespace headroom::controller {
+
+inline constexpr std::string_view kApiVersion = "headroom.dev/v1alpha1";
+inline constexpr std::string_view kResumeAnnotation = "headroom.dev/resume";
+inline constexpr std::string_view kScheduleLabel = "headroom.dev/schedule";
+inline constexpr std::array kKinds = {JobKind::kDump, JobKind::kImport, JobKind::kAnalyze};
+
+constexpr kube::Api ApiOf(JobKind kind) {
+  constexpr auto kPlurals = Spellings("dumps", "imports", "analyzes");
+  return {"/apis/headroom.dev/v1alpha1", kPlurals.at(static_cast<size_t>(kind))};
+}
+
+inline kube::Key KeyOf(JobKind kind, const Json& object) {
+  return {std::string(NameOf(kind)), kube::Namespace(object), kube::Name(object)};
+}
+
+inline int64_t GenerationOf(const Json& object) {
+  return object.at("metadata").value("generation", int64_t{0});
+}
+
+inline Time CreationTimeOf(const Json& object) {
+  return ReadTime(kube::At(object, {"metadata"}), "creationTimestamp").value_or(Time());
+}
+
+// A Dump, Import or Analyze as it was read.
+struct Resource {
+  Resource(JobKind resource_kind, Json json)
+      : kind(resource_kind),
+        object(std::move(json)),
+        status(ReadStatus(kube::At(object, {"status"}))) {}
+
+  const Json& spec() const { return kube::At(object, {"spec"}); }
+  int64_t generation() const { return GenerationOf(object); }
+  bool suspended() const { return kube::At(spec(), {"suspend"}) == true; }
+  kube::Key key() const { return KeyOf(kind, object); }
+  Time creation_time() const { return CreationTimeOf(object); }
+  std::string resume_request() const {
+    return kube::Text(object, {"metadata", "annotations", kResumeAnnotation});
+  }
+
+  bool WantsResume() const {
+    const std::string request = resume_request();
+    return status.phase == Phase::kFailed && !request.empty() && request != status.last_resume;
+  }
+
+  // A resource that was refused before any attempt has not run, so a corrected spec revives it.
+  bool IsSettled() const {
+    return status.IsFinished() && !WantsResume() &&
+           (!status.attempts.empty() || status.observed_generation == generation());
+  }
+
+  // Whether it is an Import that has yet to learn which dump it reads.
+  bool LacksSource() const {
+    const Json& from = kube::At(spec(), {"from"});
+    return status.source.is_null() &&
+           (from.contains("dumpRef") || kube::At(from, {"latest"}) == true);
+  }
+
+  JobKind kind;
+  Json object;
+  Status status;
+};
+
+}  // namespace headroom::controller

@@ -1,0 +1,122 @@
+#pragma once
+
+// A resource's status: what users see, and all that the operator remembers across a restart.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/progress.h"
+#include "engine/sizing/retry.h"
+#include "operator/controller/objects/status_fields.h"
+
+namespace headroom::controller {
+
+enum class Phase { kPending, kQueued, kRunning, kRetrying, kSuspended, kSucceeded, kFailed };
+constexpr auto EnumNames(Phase /*tag*/) {
+  return Spellings("Pending", "Queued", "Running", "Retrying", "Suspended", "Succeeded", "Failed");
+}
+
+// Why the operator deletes an attempt's Job.
+enum class Stop { kSuspended, kSpecChanged, kGaveWay, kDeadlineExceeded, kWindowClosed };
+constexpr auto EnumNames(Stop /*tag*/) {
+  return Spellings("Suspended", "SpecChanged", "GaveWay", "DeadlineExceeded", "WindowClosed");
+}
+
+// One Job, or where it is spread one for each step in turn. It is recorded before the Job is
+// created, and holds the server until it has an outcome.
+struct AttemptStatus {
+  std::string job;
+  std::string job_uid;  // Empty until the Job has been seen.
+  int64_t generation = 0;
+  Plan plan;  // The one that the job last reported, or else the one that it was given.
+  Time start_time;
+  bool ran = false;                        // Whether its container ever started.
+  std::vector<std::string> earlier_kills;  // Kills and restarts of the server before it.
+  std::optional<Stop> stop;
+  std::optional<Time> end_time;
+  std::optional<Outcome> outcome;
+  Cause cause;
+  std::optional<SpreadStep> step;   // That of `job`. Empty if one pod does it all.
+  std::string deal;                 // From the prepare step to the shards.
+  std::optional<Bytes> server_use;  // As measured just before it. Every step gets the same.
+
+  // Whether it has ended by itself, and so counts towards the retry policy.
+  bool Counts() const { return outcome && !(stop && outcome == Outcome::kDisrupted); }
+};
+
+// The latest of a resource's errands, which errand.h describes.
+struct HelperJob {
+  std::string job;      // Empty once the operator has given it up.
+  std::string job_uid;  // Empty until the Job has been seen.
+  int number = 0;
+  int64_t generation = 0;
+  int earlier_failures = 0;
+  Time start_time;
+  std::optional<Time> end_time;
+  std::optional<Outcome> outcome;
+  Cause cause;
+  std::vector<std::string> notes;
+
+  // How many have failed in a row, up to this one.
+  int Failures() const {
+    if (outcome == Outcome::kSucceeded) return 0;
+    return earlier_failures + (outcome && !job.empty() ? 1 : 0);
+  }
+};
+
+// Null and empty stand for each other.
+std::optional<HelperJob> ReadErrand(const Json& json);
+Json WriteErrand(const std::optional<HelperJob>& helper);
+
+// What is unknown is empty.
+struct Failure {
+  std::string table;
+  std::string file;
+  std::string hint;
+};
+
+struct ServerStatus {
+  std::string id;                 // HOST:PORT, the same for every spelling of a Service's name.
+  std::vector<std::string> pods;  // NAMESPACE/NAME
+  std::optional<Bytes> memory_limit;
+  Cause source;  // Where the limit comes from, or why there is none.
+};
+
+struct Status {
+  int64_t observed_generation = -1;
+  Phase phase = Phase::kPending;
+  Cause cause;
+  Failure failure;
+  std::optional<Time> active_since;  // From when the deadline counts.
+  std::string last_resume;           // The annotation's value, as last seen.
+  size_t resumed_after = 0;          // The number of attempts before the last resume.
+  Json source;                       // The storage that `dumpRef` or `latest` led to, or null.
+  std::optional<HelperJob> resolver;
+  std::optional<ServerStatus> server;
+  std::optional<Time> queue_time;  // Its place in the server's queue.
+  std::optional<Cause> gave_way;   // What kept its pod from starting when it lost its place.
+  std::optional<Plan> plan;
+  std::string plan_inherited_from;
+  std::optional<Progress> progress;
+  std::optional<Time> progress_time;  // When `progress` last changed.
+  std::vector<AttemptStatus> attempts;
+  std::vector<std::string> notes;
+  std::vector<TableResult> tables;
+  std::optional<SnapshotPosition> snapshot;
+  std::optional<Time> completion_time;
+
+  bool IsNew() const { return observed_generation < 0; }
+  bool IsFinished() const { return phase == Phase::kSucceeded || phase == Phase::kFailed; }
+  bool HasOpenAttempt() const { return !attempts.empty() && !attempts.back().outcome; }
+
+  // The attempts that count, from the one at index `first`.
+  std::vector<AttemptRecord> History(size_t first = 0) const;
+};
+
+Status ReadStatus(const Json& json);
+
+// Derives the conditions from `status`. `previous` supplies their transition times.
+Json WriteStatus(const Status& status, const Json& previous, Time now);
+
+}  // namespace headroom::controller

@@ -1,0 +1,30 @@
+#pragma once
+
+// An errand is a Job that touches storage and no server: it finds the latest dump, or removes old
+// ones. Like an attempt, it is stored before its Job is created. No I/O.
+
+#include <optional>
+#include <string>
+
+#include "operator/controller/policy/diagnosis.h"
+
+namespace headroom::controller {
+
+// The errand that follows `previous` for the resource `owner`.
+HelperJob NextHelperJob(const Json& owner, JobStep step, const std::optional<HelperJob>& previous,
+                        Time now);
+
+struct HelperJobUpdate {
+  bool needs_job = false;
+  std::optional<Ending> ending;
+};
+
+// Brings an open errand up to date. `rejection` is the API server's, if it has just refused the
+// Job.
+HelperJobUpdate FollowHelperJob(HelperJob& helper, const JobObjects& objects,
+                                const std::string& rejection, Time now);
+
+// Closes an errand, if it is open. Its Job becomes a leftover, and is deleted as one.
+void GiveUp(std::optional<HelperJob>& helper, Time now);
+
+}  // namespace headroom::controller

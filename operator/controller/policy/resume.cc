@@ -1,0 +1,39 @@
+#include "operator/controller/policy/resume.h"
+
+#include "operator/controller/objects/resource.h"
+
+namespace headroom::controller {
+
+void Resume(Status& status) {
+  status.phase = Phase::kPending;
+  status.cause = {"Resumed", "going on after " + status.cause.reason};
+  status.failure = {};
+  status.resumed_after = status.attempts.size();
+  status.completion_time.reset();
+  if (status.resolver) {
+    status.resolver->job.clear();
+    status.resolver->earlier_failures = 0;
+  }
+}
+
+RetryDecision DecideRetrySinceResume(const Status& status, int max_attempts) {
+  const std::vector<AttemptRecord> recent = status.History(status.resumed_after);
+  std::vector<AttemptRecord> history = status.History();
+  history.resize(history.size() - recent.size());
+  std::erase_if(history,
+                [](const AttemptRecord& old) { return old.outcome != Outcome::kServerOomKilled; });
+  if (recent.empty()) {
+    if (history.empty()) return {.retry = true};
+    return {.retry = true, .ceiling = Shrink(history.back().plan)};
+  }
+  const int earlier_kills = static_cast<int>(history.size());
+  history.insert(history.end(), recent.begin(), recent.end());
+  return DecideRetry(history, max_attempts + earlier_kills);
+}
+
+std::string HintToResume(const std::string& hint) {
+  return fmt::format("{} To resume, give the annotation {} a new value.",
+                     hint.empty() ? "Fix what the message names." : hint, kResumeAnnotation);
+}
+
+}  // namespace headroom::controller

@@ -1,0 +1,64 @@
+#pragma once
+
+// From `spec.database` to the server's pods, memory limit, readiness and OOM kills. No I/O.
+
+#include <string>
+#include <vector>
+
+#include "operator/controller/objects/status.h"
+
+namespace headroom::controller {
+
+// What a host name means to the cluster's DNS, if that Service exists.
+struct ServiceName {
+  std::string ns;
+  std::string service;
+  std::string hostname;  // One pod of a headless Service, or empty.
+
+  bool operator==(const ServiceName&) const = default;
+};
+
+// The readings of `host` for a pod in `ns`, in the order that its resolver tries them.
+std::vector<ServiceName> ServiceNames(std::string_view host, const std::string& ns);
+
+// The server's id as far as the spec alone tells.
+std::string GuessServerId(const Json& database, const std::string& ns);
+
+// What the API server holds about a database.
+struct ServerObjects {
+  std::string host;  // From the spec, or the name that an ExternalName Service stands for.
+  Json service;      // Null if the host is none.
+  std::string hostname;
+  std::string selector;  // Empty if nothing selects pods.
+  std::vector<Json> pods;
+  std::string closed_namespace;  // Where the Service might be, if the operator may not look there.
+};
+
+struct ServerKill {
+  std::string container_id;
+  std::string description;
+};
+
+// The database's container in one of the server's pods.
+struct ServerContainer {
+  std::string pod;
+  std::string name;
+  std::optional<Time> start_time;  // Empty unless it runs.
+};
+
+struct Server {
+  ServerStatus status;
+  bool selects_pods = false;
+  bool ready = true;  // False only when its pods show that it takes no connections.
+  std::vector<ServerKill> kills;
+  // The ids under which restarts that are already over could yet come to count as kills.
+  std::vector<std::string> past_restarts;
+  // Where its pods are, what selects them, and their containers as far as those can be told.
+  std::string pods_namespace;
+  std::string selector;
+  std::vector<ServerContainer> containers;
+};
+
+Server InspectServer(const Json& database, const std::string& ns, const ServerObjects& objects);
+
+}  // namespace headroom::controller

@@ -1,0 +1,49 @@
+#pragma once
+
+// One budget per server: who may use it next, and what earlier resources learnt about it. The queue
+// is nothing but the resources' statuses, so it outlives the operator. No I/O.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "operator/controller/objects/resource.h"
+
+namespace headroom::controller {
+
+// The id and pods of the server that the resource `object` uses, as far as they are known.
+ServerStatus ServerOf(const Json& object);
+
+// Whether a resource with no open attempt has a place in its server's queue.
+bool WaitsForServer(const Resource& resource);
+
+// What else uses one server, by the same name or through any of its pods. Of those that wait, the
+// first few are enough.
+struct Neighbours {
+  std::vector<Resource> resources;
+  std::vector<Json> pods;  // Job pods that have not ended. They can outlive their resource.
+};
+
+// The place of a resource that enters the queue now.
+Time QueueTime(const Resource& resource, Time now);
+
+// The name of what `resource` must wait for, if anything.
+std::optional<std::string> WhoIsAhead(const Resource& resource, Time queue_time,
+                                      const Neighbours& neighbours);
+
+// Whether an attempt whose pod has been unable to start for `waited` should let others go first.
+bool ShouldGiveWay(std::chrono::microseconds waited, const Neighbours& neighbours);
+
+struct Inheritance {
+  Plan ceiling;
+  std::string from;
+};
+
+// The plan that survived an OOM kill of this server, unless its limit has been raised since.
+std::optional<Inheritance> InheritedCeiling(const ServerStatus& server,
+                                            const Neighbours& neighbours);
+
+// The smaller of each figure.
+Plan LowerOf(const Plan& a, const Plan& b);
+
+}  // namespace headroom::controller
