@@ -115,7 +115,7 @@ class Analyzer {
     Try outcome;
     try {
       // Nothing before the watchdog may wait for a lock on the table.
-      const Table table = link_.dialect().AnalyzeNeedsColumns(request)
+      const Table table = link_.dialect().AnalyzeNeedsColumns(session->connection(), request)
                               ? DescribeTable(session->connection(), link_.dialect(), name)
                               : Table{.name = name};
       if (!watchdog_.Run(session->connection(),

@@ -17,10 +17,12 @@ class AnalyzeJob final : public Job {
         link_(link),
         tracker_(attempt.tracker()),
         options_(attempt.request().analyze),
-        first_(link.ConnectFirst()) {}
+        first_(link.ConnectFirst()),
+        opens_one_at_a_time_(link.planner().IsAtFloor() && !attempt.IsPrepare()) {}
 
   void Survey() override {
-    catalog_ = ListTables(catalog(), link_.dialect(), TableFilter(attempt_.request().tables));
+    catalog_ = ListTables(catalog(), link_.dialect(), TableFilter(attempt_.request().tables),
+                          opens_one_at_a_time_ ? TableDetail::kNames : TableDetail::kSizes);
     link_.planner().SizeFor(std::ssize(catalog_.tables), 0);
     if (!attempt_.IsShard()) return SizeForShapes();
     const Shard& shard = attempt_.request().shard;
@@ -35,9 +37,11 @@ class AnalyzeJob final : public Job {
     const auto total = std::ssize(catalog_.tables);
     tracker_.SetTotals(total, total);
     if (attempt_.IsPrepare()) return;
+    const bool ranks =
+        !opens_one_at_a_time_ || options_.stale_only || options_.max_duration || options_.window;
     std::multimap<double, const Table*, std::greater<>> by_staleness;
     for (const Table& table : catalog_.tables)
-      by_staleness.emplace(StalenessOf(table.name), &table);
+      by_staleness.emplace(ranks ? StalenessOf(table.name) : 1, &table);
     for (const auto& [staleness, table] : by_staleness) {
       if (staleness > 0 || !options_.stale_only) {
         chosen_.push_back({.name = table->name, .open_cost = OpenCost(table->shape)});
@@ -117,6 +121,9 @@ class AnalyzeJob final : public Job {
   Tracker& tracker_;
   const AnalyzeOptions& options_;
   std::unique_ptr<Connection> first_;
+  // A server with no room is asked nothing that opens all tables at once, unless an option needs
+  // it.
+  bool opens_one_at_a_time_;
   Catalog catalog_;
   std::string database_;
   std::map<std::string, double> staleness_;  // In that database.

@@ -97,8 +97,7 @@ void Planner::FitImportBatch() {
         std::min(plan_.batch_bytes, std::max(*rate / plan_.threads / kKiB * kKiB, kMinBuffer));
   }
   // The server's own client commits each statement of a file, so one gentle session holds no more.
-  if (plan_.server_room < 2 * NarrowCost().bytes)
-    plan_.batch_bytes = std::min(plan_.batch_bytes, 2 * plan_.buffer_bytes);
+  if (IsAtFloor()) plan_.batch_bytes = std::min(plan_.batch_bytes, 2 * plan_.buffer_bytes);
 }
 
 Bytes Planner::room() const {

@@ -33,6 +33,9 @@ class Planner {
   // Returns the part of the plan's room that is for statements, and not for open tables.
   Bytes room() const;
 
+  // Returns whether the server has room for no more than one gentle session.
+  bool IsAtFloor() const { return plan_.server_room < 2 * NarrowCost().bytes; }
+
   // Adds to what each worker costs the job, from the next SizeFor() on.
   void ChargeWorkers(Bytes each) { limits_.per_worker += each; }
   // Gives the plan a worker that holds the tables' locks, from the next SizeFor() on.

@@ -13,25 +13,28 @@ namespace headroom {
 namespace {
 
 // information_schema may compare names without regard to case, so rows are matched again here.
-std::string TablesQuery(const std::string& condition) {
+std::string TablesQuery(const std::string& condition, TableDetail detail = TableDetail::kSizes) {
   return fmt::format(
-      "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_ROWS, DATA_LENGTH, ENGINE IN (SELECT ENGINE FROM "
-      "information_schema.ENGINES WHERE TRANSACTIONS = 'YES'), UPPER(ENGINE) IN ('MRG_MYISAM', "
-      "'FEDERATED', 'SPIDER', 'CONNECT', 'SPHINX', 'OQGRAPH'), TABLE_TYPE = 'SYSTEM VERSIONED', "
-      "CREATE_OPTIONS LIKE '%partitioned%', TABLE_COMMENT = '{}' FROM information_schema.TABLES "
-      "WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED') AND {}",
-      kCheckpointComment, condition);
+      "SELECT TABLE_SCHEMA, TABLE_NAME, ENGINE IN (SELECT ENGINE FROM information_schema.ENGINES "
+      "WHERE TRANSACTIONS = 'YES'), UPPER(ENGINE) IN ('MRG_MYISAM', 'FEDERATED', 'SPIDER', "
+      "'CONNECT', 'SPHINX', 'OQGRAPH'), TABLE_TYPE = 'SYSTEM VERSIONED', TABLE_COMMENT = '{}', {} "
+      "FROM information_schema.TABLES WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED') AND "
+      "{}",
+      kCheckpointComment,
+      detail == TableDetail::kSizes ? "CREATE_OPTIONS LIKE '%partitioned%', TABLE_ROWS, DATA_LENGTH"
+                                    : "0, 0, 0",
+      condition);
 }
 
 Table TableOf(const Row& row) {
   return {.name = {std::string(row[0]), std::string(row[1])},
-          .transactional = row.Integer(4) == 1,
-          .borrows_rows = row.Integer(5) == 1,
-          .keeps_history = row.Integer(6) == 1,
-          .partitioned = row.Integer(7) == 1,
-          .holds_checkpoints = row.Integer(8) == 1,
-          .estimated_rows = row.Integer(2),
-          .estimated_bytes = row.Integer(3)};
+          .transactional = row.Integer(2) == 1,
+          .borrows_rows = row.Integer(3) == 1,
+          .keeps_history = row.Integer(4) == 1,
+          .partitioned = row.Integer(6) == 1,
+          .holds_checkpoints = row.Integer(5) == 1,
+          .estimated_rows = row.Integer(7),
+          .estimated_bytes = row.Integer(8)};
 }
 
 std::string InDatabase(const std::string& database) {
@@ -216,16 +219,18 @@ std::vector<std::string> ListDatabases(Connection& connection) {
   return databases;
 }
 
-std::vector<Table> ListTablesIn(Connection& connection, const std::string& database) {
+std::vector<Table> ListTablesIn(Connection& connection, const std::string& database,
+                                TableDetail detail) {
   std::vector<Table> tables;
-  connection.Query(TablesQuery(InDatabase(database)), [&](const Row& row) {
+  connection.Query(TablesQuery(InDatabase(database), detail), [&](const Row& row) {
     if (row[0] == database) tables.push_back(TableOf(row));
   });
   std::ranges::sort(tables, {}, &Table::name);
   return tables;
 }
 
-Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFilter& filter) {
+Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFilter& filter,
+                   TableDetail detail) {
   Catalog catalog;
   const std::vector<std::string> visible = ListDatabases(connection);
   std::vector<TableName> listed;
@@ -237,7 +242,7 @@ Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFi
       if (IsSelected(object, filter)) catalog.objects.push_back(std::move(object));
     }
     bool holds_checkpoints = false;
-    for (Table& table : ListTablesIn(connection, database)) {
+    for (Table& table : ListTablesIn(connection, database, detail)) {
       holds_checkpoints = holds_checkpoints || table.holds_checkpoints;
       if (table.holds_checkpoints) continue;
       listed.push_back(table.name);

@@ -15,6 +15,10 @@
 
 namespace headroom {
 
+// With kNames, a listing leaves out each table's estimated size and whether it is partitioned. To
+// tell those, MariaDB opens every table and keeps it open.
+enum class TableDetail { kNames, kSizes };
+
 struct Catalog {
   std::vector<std::string> databases;
   std::vector<Table> tables;  // Sorted by name.
@@ -25,10 +29,12 @@ struct Catalog {
 
 // The selected base tables, without their columns, and the selected objects. Throws
 // kNoTablesMatched if there is nothing, or if a rule spells out a name that is not there.
-Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFilter& filter);
+Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFilter& filter,
+                   TableDetail detail = TableDetail::kSizes);
 
 // The base tables of one database, sorted, without their columns.
-std::vector<Table> ListTablesIn(Connection& connection, const std::string& database);
+std::vector<Table> ListTablesIn(Connection& connection, const std::string& database,
+                                TableDetail detail = TableDetail::kSizes);
 
 // Fills in the columns and the key of `tables`, which are sorted by name.
 void DescribeTables(Connection& connection, const Dialect& dialect, std::span<Table> tables);

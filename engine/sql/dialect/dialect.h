@@ -263,7 +263,10 @@ class Dialect {
   // Whether loading that much could make the server's own ANALYZE take more than `memory`.
   virtual bool MayOutgrowAnalyze(TableSize /*coming*/, Bytes /*memory*/) const { return false; }
   // Whether PlanAnalyze() needs more of the table than its name.
-  virtual bool AnalyzeNeedsColumns(const AnalyzeRequest& /*request*/) const { return true; }
+  virtual bool AnalyzeNeedsColumns(Connection& /*connection*/,
+                                   const AnalyzeRequest& /*request*/) const {
+    return true;
+  }
   // May scan the table, in bounded memory.
   virtual AnalyzeSteps PlanAnalyze(Connection& connection, const Table& table,
                                    const AnalyzeRequest& request) const = 0;

@@ -111,6 +111,11 @@ class MariadbDialect final : public Dialect {
     return "SHOW ALL SLAVES STATUS";
   }
 
+  bool AnalyzeNeedsColumns(Connection& connection, const AnalyzeRequest& request) const override {
+    return request.histograms ||
+           connection.Integer("SELECT @@use_stat_tables IN ('COMPLEMENTARY', 'PREFERABLY')") == 1;
+  }
+
   // The bounds are set even without histograms, since `use_stat_tables` may ask for them anyway.
   AnalyzeSteps PlanAnalyze(Connection& /*connection*/, const Table& table,
                            const AnalyzeRequest& request) const override {

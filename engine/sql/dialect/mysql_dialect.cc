@@ -101,7 +101,8 @@ class MysqlDialect final : public Dialect {
     return position;
   }
 
-  bool AnalyzeNeedsColumns(const AnalyzeRequest& request) const override {
+  bool AnalyzeNeedsColumns(Connection& /*connection*/,
+                           const AnalyzeRequest& request) const override {
     return request.histograms;
   }
 
