@@ -1,5 +1,5 @@
 # Dumps the database shop each night into a new folder below nightly, and keeps a week of them.
-# The chart's alert rules (docs/monitoring.md) fire when it stops succeeding, or never has.
+# The chart's alert rules fire when it stops succeeding: see docs/guides/nightly-backup.md.
 # To try it at once:
 #
 #   kubectl annotate --overwrite schedules.headroom.dev nightly headroom.dev/run-now=$(date +%s)

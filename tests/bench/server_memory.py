@@ -1,6 +1,6 @@
 """Plots a MySQL server's memory while it is dumped by Headroom, and by 20 plain readers.
 
-PYTHONPATH=tests /usr/bin/python3 -m bench.server_memory docs/server-memory.svg
+PYTHONPATH=tests /usr/bin/python3 -m bench.server_memory docs/reference/server-memory.svg
 """
 
 import sys

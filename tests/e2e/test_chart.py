@@ -35,7 +35,7 @@ def test_every_value_is_in_the_manual():
             nested = isinstance(value, dict) and value and name != "resources"
             yield from names(value, f"{prefix}{name}.") if nested else [prefix + name]
 
-    manual = (CHART.parents[1] / "docs/installing.md").read_text()
+    manual = (CHART.parents[1] / "docs/reference/installing.md").read_text()
     values = list(names(yaml.safe_load((CHART / "values.yaml").read_text())))
     assert "metrics.serviceMonitor.enabled" in values
     assert [name for name in values if f"`{name}`" not in manual] == []

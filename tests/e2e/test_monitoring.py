@@ -47,7 +47,7 @@ def test_each_alert_fires_when_it_should_and_only_then(cluster, tmp_path):
     cases = ROOT / "tests/data/alerts-test.yaml"
     run([PROGRAMS / "promtool", "test", "rules", shutil.copy(cases, tmp_path)])
 
-    manual = (ROOT / "docs/monitoring.md").read_text()
+    manual = (ROOT / "docs/reference/monitoring.md").read_text()
     for name in (rule["alert"] for rule in rules["groups"][0]["rules"] if "alert" in rule):
         assert name in cases.read_text() and name in manual
     patient = json.dumps(rendered(cluster, "metrics.prometheusRule.lateAfterHours=12"))
@@ -57,9 +57,8 @@ def test_each_alert_fires_when_it_should_and_only_then(cluster, tmp_path):
 def test_every_metric_is_in_the_manual_and_every_one_in_a_rule_exists():
     sources = "".join(path.read_text() for path in (ROOT / "operator/metrics").glob("*.cc"))
     exported = set(re.findall(r'"(headroom_\w+)"', sources))
-    assert (
-        set(re.findall(r"`(headroom_\w+)`", (ROOT / "docs/monitoring.md").read_text())) == exported
-    )
+    manual = (ROOT / "docs/reference/monitoring.md").read_text()
+    assert set(re.findall(r"`(headroom_\w+)`", manual)) == exported
     rules = (CHART / "files/alerts.yaml").read_text()
     assert set(re.findall(r"(?<!:)\bheadroom_\w+", rules)) < exported
 

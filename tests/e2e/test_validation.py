@@ -35,7 +35,9 @@ FIELDS = {
     crd["names"]["kind"]: dict(fields_of(crd["versions"][0]["schema"]["openAPIV3Schema"]))
     for crd in CRDS
 }
-REFERENCE = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("resources", "schedules"))
+REFERENCE = "".join(
+    (ROOT / f"docs/reference/{page}.md").read_text() for page in ("resources", "schedules")
+)
 
 
 @pytest.mark.parametrize("kind", FIELDS)

@@ -1,4 +1,4 @@
-"""Each job runs with exactly the grants that docs/grants.md lists."""
+"""Each job runs with exactly the grants that docs/reference/grants.md lists."""
 
 import pytest
 

@@ -40,12 +40,12 @@ def pairs() -> list[tuple[set[str], set[str]]]:
     """The flags and the fields of each row of the manual."""
     found = [
         (set(FLAG.findall(row["Flag"])), set(manual.code(row["Field"])))
-        for row in manual.rows("cli.md")
+        for row in manual.rows("reference/cli.md")
         if "Flag" in row
     ]
     found += [
         (set(FLAG.findall(row["Flag"])), {f"csv.{manual.code(row['Field of `csv`'])[0]}"})
-        for row in manual.rows("csv.md")
+        for row in manual.rows("reference/csv.md")
         if "Flag" in row
     ]
     found += [
@@ -57,14 +57,14 @@ def pairs() -> list[tuple[set[str], set[str]]]:
                 for name in manual.code(row["Field of `s3`"])
             },
         )
-        for row in manual.rows("s3.md")
+        for row in manual.rows("reference/s3.md")
         if "Option" in row
     ]
     return found
 
 
 def listed(column: str) -> str:
-    return " ".join(row[column] for row in manual.rows("cli.md") if column in row)
+    return " ".join(row[column] for row in manual.rows("reference/cli.md") if column in row)
 
 
 def is_under(field: str, names: set[str]) -> bool:
@@ -72,7 +72,7 @@ def is_under(field: str, names: set[str]) -> bool:
 
 
 def test_every_flag_has_a_field_or_is_said_to_have_none():
-    aliases = manual.page("cli.md").partition("\nDumpling's ")[2].partition("\n\n")[0]
+    aliases = manual.page("reference/cli.md").partition("\nDumpling's ")[2].partition("\n\n")[0]
     documented = set(FLAG.findall(f"{listed('Flag only')} {aliases}"))
     for flags, fields in pairs():
         assert flags and fields
@@ -103,4 +103,5 @@ def test_every_reason_is_in_troubleshooting():
     names = (ROOT / "engine/base/error.h").read_text().partition("Spellings(")[2].partition(")")[0]
     reasons = set(re.findall(r'"(\w+)"', names))
     assert "RowRejected" in reasons
-    assert reasons - set(manual.code(manual.page("troubleshooting.md").replace("```", ""))) == set()
+    page = manual.page("reference/troubleshooting.md").replace("```", "")
+    assert reasons - set(manual.code(page)) == set()

@@ -31,10 +31,10 @@ def code(cell: str) -> list[str]:
 
 
 def grants(job: str, server: str, section: str = "") -> list[str]:
-    """What docs/grants.md lists for a job on a server, such as "mysql"; by default all of it."""
+    """What the manual lists for a job on a server, such as "mysql"; by default all of it."""
     return [
         code(row["Grant"])[0]
-        for row in rows("grants.md")
+        for row in rows("reference/grants.md")
         if row["section"].startswith(section)
         and row["Job"] in (job, "all")
         and {server, "all"} & set(row["Server"].lower().split(", "))
