@@ -371,7 +371,7 @@
                     description: The dump that an Import's dumpRef or latest led to, as a volume or s3 block. Every attempt reads this one.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
-                  resolver: &errand
+                  resolver: &helperJob
                     description: The latest Job that looks for an Import's latest dump.
                     type: object
                     properties:

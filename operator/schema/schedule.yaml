@@ -111,7 +111,7 @@
                       reason: *reason
                       message: *message
                       completionTime: {description: When it finished., <<: *time}
-                  retention: {description: The latest Job that removes old dumps., <<: *errand}
+                  retention: {description: The latest Job that removes old dumps., <<: *helperJob}
                   retentionDue: {description: Whether a run has finished or the spec has changed since that Job started., type: boolean}
                   conditions:
                     description: Ready; Stalled while it is true; LastRunSucceeded; and Pruned.

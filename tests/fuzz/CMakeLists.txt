@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 
 add_custom_target(fuzzers)
 foreach(name csv_file dump_files manifest sql_file)
-  # Only the `fuzz` preset can link them; the others list them for clang-tidy.
+  # Only the `sanitize` preset can link them; the others list them for clang-tidy.
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.cc)
   target_link_libraries(fuzz_${name} PRIVATE engine_load_plan GTest::gmock)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

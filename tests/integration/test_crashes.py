@@ -1,6 +1,8 @@
 """SIGKILL at random moments, of the dumper, the importer or the server: each row arrives once."""
 
 import itertools
+import os
+import secrets
 import shutil
 import subprocess
 import time
@@ -34,16 +36,20 @@ class Crashes:
 
     def __init__(self, server, kills_server):
         self.server, self.kills_server = server, kills_server
-        self.random, self.kills, self.seconds = Random(), Counter[str](), {}
+        seed = os.environ.get("HEADROOM_CRASH_SEED") or secrets.token_hex(4)
+        print(f"HEADROOM_CRASH_SEED={seed} repeats these choices")
+        self.random, self.kills, self.seconds = Random(seed), Counter[str](), {}
 
     def run(self, verb, *options):
         """The first run of each verb is left alone, to learn how long one takes."""
         for _ in range(self.random.randint(1, 3) if verb in self.seconds else 0):
             with Running(verb, self.server, *self.options(options)) as running:
+                share, of_server = self.random.random(), self.random.random() < 0.15
+                print(f"{running.process.args}: a kill after {share:.0%} of its time")
                 try:
-                    running.process.wait(self.random.uniform(0, self.seconds[verb]))
+                    running.process.wait(share * self.seconds[verb])
                 except subprocess.TimeoutExpired:
-                    self.kill(verb, running)
+                    self.kill(verb, running, of_server)
                 else:
                     running.result().succeeded()
                     return
@@ -54,8 +60,9 @@ class Crashes:
     def options(self, options):
         return [*options, *COMMON, "--threads", str(self.random.randint(1, 4))]
 
-    def kill(self, verb, running):
-        if self.kills_server and self.random.random() < 0.15:
+    def kill(self, verb, running, of_server):
+        if self.kills_server and of_server:
+            print("It kills the server")
             self.server.kill()
             assert running.result().status in (0, 75)
             self.server.start()

@@ -4,7 +4,9 @@ import json
 import os
 import re
 import shutil
+from contextlib import closing
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
@@ -100,6 +102,13 @@ class Tidb(LocalServer):
 
     def connect(self, **options: Any) -> Connection:
         return self._connection({"host": self.host, "port": self.port} | options)
+
+    def collections(self) -> int:
+        """How often Go has collected its garbage."""
+        with closing(HTTPConnection(self.host, self.status_port)) as status:
+            status.request("GET", "/metrics")
+            metrics = status.getresponse().read().decode()
+        return int(re.findall(r"(?m)^go_gc_duration_seconds_count (\d+)", metrics)[0])
 
     def limit_to(self, mebibytes: int) -> None:
         """Starts again in a cgroup, with the guard where it would stand in a container."""

@@ -6,12 +6,13 @@ Every run gets a server that has just started, so none inherits what another lef
 import math
 import os
 import shutil
-import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
+
+import pymysql
 
 from support.control import AMPLE, Clients, Toll, set_limit, watching
 from support.environment import MIB
@@ -29,7 +30,6 @@ from support.tidb import Build, Tidb
 Job = Literal["dump", "import", "analyze"]
 Neighbour = Callable[[LocalServer], AbstractContextManager[object]]
 
-# The import fills the source. Dumps come before an analyze changes the statistics that they see.
 JOBS: tuple[Job, ...] = ("import", "dump", "analyze")
 
 DATABASE = "shaped"
@@ -126,27 +126,29 @@ class Trial:
         """Runs the server's own clients, and fails unless they and the server come through."""
         __tracebackhide__ = True
         if job == "import":
-            self._source = self._cleanup.enter_context(self._blank(limit))
+            server = self._cleanup.enter_context(self._blank(limit))
+            self._source = self._source or server
         else:
             self._restart(limit)
-        clients = Clients(self._flavor, self._login(self.source, job), DATABASE)
-        tidb = isinstance(self.source, Tidb)
+            server = self.source
+        clients = Clients(self._flavor, self._login(server, job), DATABASE)
+        tidb = isinstance(server, Tidb)
         work: dict[Job, Callable[[], None]] = {
-            "import": lambda: clients.load(self.script),
+            "import": lambda: self._load(clients),
             "dump": lambda: clients.dump(
                 self.folder / "control.sql", snapshot=not tidb, triggers=self.access != "reader"
             ),
             "analyze": lambda: clients.analyze(self.shape.tables),
         }
         try:
-            with watching(self.source) as toll:
+            with self._watching(server) as toll:
                 work[job]()
         except CommandError:
             if not toll.killed:
                 raise
         assert not toll.killed, f"the control's {job} killed the server at {limit} MiB"
         print(f"{job}: the control took the server from {toll.idle:.0f} to {toll.peak:.0f} MiB")
-        set_limit(self.source, AMPLE)
+        set_limit(server, AMPLE)
         return toll
 
     def headroom(
@@ -169,17 +171,31 @@ class Trial:
         return run
 
     def faults_at_a_tenth_more(self) -> list[str]:
-        """Gives Headroom a tenth more than each control took, and lists what went wrong."""
-        limits: dict[Job, int] = {}
-        runs: dict[Job, Run] = {}
-        for job in JOBS:
-            limits[job] = a_tenth_more(self.control(job))
-            if job != "import":
-                runs[job] = self.headroom(job, limits[job])
-        runs["import"] = self.headroom("import", limits["import"])
-        return [
-            f"{job} at {limits[job]} MiB: {run.fault}" for job, run in runs.items() if run.fault
-        ]
+        """Gives Headroom a tenth more than each control took, and lists what went wrong.
+
+        The import fills the source. Dumps come before an analyze changes their statistics.
+        """
+        import_limit = a_tenth_more(self.control("import"))
+        faults = [self._fault(job, a_tenth_more(self.control(job))) for job in ("dump", "analyze")]
+        return [fault for fault in [*faults, self._fault("import", import_limit)] if fault]
+
+    def _fault(self, job: Job, limit: int) -> str | None:
+        """The control's peak is its highest of three runs, since those can differ by a tenth.
+
+        The other two can only raise the limit, so they are left out where the first is enough.
+        """
+        run = self.headroom(job, limit)
+        if run.toll.killed:
+            highest = max(a_tenth_more(self.control(job)) for _ in range(2))
+            if highest > limit:
+                limit, run = highest, self.headroom(job, highest)
+        return run.fault and f"{job} at {limit} MiB: {run.fault}"
+
+    def _load(self, clients: Clients) -> None:
+        clients.load(self.script)
+
+    def _watching(self, server: LocalServer) -> AbstractContextManager[Toll]:
+        return watching(server)
 
     def _assert_copied(self, copy: LocalServer, *, with_objects: bool) -> None:
         __tracebackhide__ = True
@@ -209,7 +225,7 @@ class Trial:
     def _attempt(self, server: LocalServer, job: Job, limit: int, *options: str | Path) -> Run:
         told = ["--server-memory-limit", f"{limit}Mi", "--max-attempts", "1"]
         told += ["--deadline", _DEADLINE]
-        with watching(server) as toll:
+        with self._watching(server) as toll:
             result = headroom(job, self._login(server, job), *options, *told)
         set_limit(server, AMPLE)
         if toll.killed:
@@ -258,8 +274,7 @@ class Trial:
 class TidbTrial(Trial):
     """The same on a TiDB, with MySQL's clients as the control."""
 
-    # A TiDB goes on loading statistics for some seconds after it first answers.
-    _SETTLING_SECONDS = 4
+    _MEBIBYTE_OF_GARBAGE = "DO LENGTH(REPEAT(RAND(), 50000))"
 
     def __init__(self, build: Build, shape: Shape, folder: Path) -> None:
         super().__init__(MYSQL, shape, folder)
@@ -286,16 +301,32 @@ class TidbTrial(Trial):
         try:
             if not old:
                 server.execute("SET GLOBAL tidb_enable_auto_analyze = OFF")
+                # It would let garbage pile up to suit the machine, whose limit it alone can see.
+                server.execute("SET GLOBAL tidb_enable_gogc_tuner = OFF")
             server.restart(memory_limit=limit * MIB)  # Without what its bootstrap left in memory.
         except BaseException:
             server.close()
             raise
-        time.sleep(self._SETTLING_SECONDS)
         return server
 
-    def _restart(self, limit: int) -> None:
-        super()._restart(limit)
-        time.sleep(self._SETTLING_SECONDS)
+    def _load(self, clients: Clients) -> None:
+        """TiDB analyzes what was loaded by itself. Here that is off, so the control does it."""
+        clients.load(self.script)
+        clients.analyze(self.shape.tables)
+
+    @contextmanager
+    def _watching(self, server: LocalServer) -> Iterator[Toll]:
+        """Each run starts on a server that has collected garbage twice, as one in service has.
+
+        Until then its memory only counts all that was ever allocated, whether it is needed or not.
+        """
+        assert isinstance(server, Tidb)
+        with watching(server) as toll:
+            enough = server.collections() + 2
+            with suppress(OSError, pymysql.OperationalError):  # The limit may be too low for this.
+                while server.collections() < enough:
+                    server.execute(*[self._MEBIBYTE_OF_GARBAGE] * 50)
+            yield toll
 
     def _kind(self) -> Kind:
         return "tidb"

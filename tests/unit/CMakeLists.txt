@@ -2,6 +2,8 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
+add_custom_target(unit_tests)
+
 # headroom_test(FOLDER LIBRARY...) makes FOLDER_tests of the sources in that folder and below it.
 function(headroom_test folder)
   set(name ${folder}_tests)
@@ -11,6 +13,7 @@ function(headroom_test folder)
   # Optimising the tests would take longer than running them.
   target_compile_options(${name} PRIVATE -O0)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(unit_tests ${name})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
 endfunction()
 

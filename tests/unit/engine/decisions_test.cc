@@ -29,9 +29,7 @@ TEST(DecideTable, NeverDestroysOrRepeatsUnasked) {
   using Action = TableAction;
   const std::vector<std::tuple<TableFacts, IfExists, Action>> cases = {
       {{}, IfExists::kFail, Action::kCreate},
-      {{.data_only = true}, IfExists::kTruncate, Action::kRefuseMissing},
-      {{.exists = true, .empty = true, .data_only = true}, IfExists::kFail, Action::kAdopt},
-      {{.exists = true, .data_only = true}, IfExists::kFail, Action::kRefuseExisting},
+
       {{.stage = Stage::kDone}, IfExists::kFail, Action::kCreate},
       {{.exists = true}, IfExists::kFail, Action::kRefuseExisting},
       {{.exists = true}, IfExists::kAppend, Action::kAppend},
@@ -49,7 +47,35 @@ TEST(DecideTable, NeverDestroysOrRepeatsUnasked) {
   };
   for (size_t i = 0; i < cases.size(); ++i) {
     const auto& [facts, if_exists, action] = cases[i];
-    EXPECT_EQ(DecideTable(facts, if_exists), action) << "case " << i;
+    EXPECT_EQ(DecideTable({.defines = true, .fills = true}, facts, if_exists), action)
+        << "case " << i;
+  }
+}
+
+TEST(DecideTable, CreatesNothingForRowsAlone) {
+  const TableChanges rows{.fills = true};
+  EXPECT_EQ(DecideTable(rows, {}, IfExists::kTruncate), TableAction::kRefuseMissing);
+  EXPECT_EQ(DecideTable(rows, {.exists = true, .empty = true}, IfExists::kFail),
+            TableAction::kAdopt);
+  EXPECT_EQ(DecideTable(rows, {.exists = true}, IfExists::kFail), TableAction::kRefuseExisting);
+}
+
+TEST(DecideTable, DestroysNothingUnasked) {
+  for (int bits = 0; bits < 128; ++bits) {
+    const auto bit = [&](int n) { return (bits >> n & 1) != 0; };
+    const TableChanges changes{bit(0), bit(1), bit(2), bit(3)};
+    const TableFacts facts{
+        .exists = true, .is_table = bit(4), .empty = bit(5), .transactional = bit(6)};
+    for (const IfExists choice : {IfExists::kFail, IfExists::kAppend}) {
+      const TableAction action = DecideTable(changes, facts, choice);
+      EXPECT_THAT(action, testing::Not(testing::AnyOf(TableAction::kCreate, TableAction::kReplace,
+                                                      TableAction::kTruncate)))
+          << bits;
+      if (changes.destroys && !changes.defines) {
+        EXPECT_EQ(action, TableAction::kRefuseExisting) << bits;
+      }
+    }
+    EXPECT_NE(DecideTable(changes, facts, IfExists::kTruncate), TableAction::kReplace) << bits;
   }
 }
 

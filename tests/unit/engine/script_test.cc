@@ -4,7 +4,6 @@
 #include <rapidcheck/gtest.h>
 
 #include "engine/rows/delimited_rows.h"
-#include "engine/script/fate.h"
 #include "engine/source/foreign/load_data_statement.h"
 #include "engine/sql/syntax/definitions.h"
 #include "engine/sql/syntax/escape.h"
@@ -131,22 +130,6 @@ TEST(Settings, RestoresWhatWasSaved) {
       settings.Apply(Tokenize("SET SQL_MODE = @M, TIME_ZONE = @z, GLOBAL time_zone = 'UTC'")),
       ElementsAre("the variable time_zone"));
   EXPECT_EQ(settings.values(), before);
-}
-
-TEST(DecideThing, DestroysNothingUnasked) {
-  for (int bits = 0; bits < 128; ++bits) {
-    const auto bit = [&](int n) { return (bits >> n & 1) != 0; };
-    const TableChanges changes{bit(0), bit(1), bit(2), bit(3)};
-    const Occupant occupant{bit(4), bit(5), bit(6)};
-    for (const IfExists choice : {IfExists::kFail, IfExists::kAppend}) {
-      const TableAction action = DecideThing(changes, occupant, choice);
-      EXPECT_GE(action, TableAction::kAdopt) << bits;
-      if (changes.destroys && !changes.defines) {
-        EXPECT_EQ(action, TableAction::kRefuseExisting) << bits;
-      }
-    }
-    EXPECT_NE(DecideThing(changes, occupant, IfExists::kTruncate), TableAction::kReplace) << bits;
-  }
 }
 
 TEST(CharsetsIn, GivesEachTextColumnItsOwn) {
