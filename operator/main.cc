@@ -20,7 +20,7 @@ struct OperatorFlags {
   ReplicaOptions replica;
 };
 
-// It goes into paths.
+// The name goes into request paths, so it must be checked.
 std::string CheckNamespace(const std::string& name) {
   const bool valid =
       !name.empty() &&
@@ -68,7 +68,7 @@ kube::Response ProbeAnswer(bool good, const std::string& complaint) {
 }
 
 void RunOperator(const OperatorFlags& flags) {
-  // Blocked before any thread starts, so that only sigwait() below receives them.
+  // The signals are blocked before any thread starts, so that only sigwait() below receives them.
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);

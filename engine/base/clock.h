@@ -1,6 +1,6 @@
 #pragma once
 
-// Time, and the stop request that cuts any wait short.
+// These functions tell the time and wait. A stop request cuts any wait short.
 
 #include <chrono>
 #include <ctime>
@@ -9,14 +9,14 @@
 
 namespace headroom {
 
-// RFC 3339, to the second.
+// Both return the time in RFC 3339 form, to the second.
 std::string UtcTime(std::time_t time);
 std::string UtcNow();
 
-// False if it was cut short.
+// Waits for `duration`. Returns false if `stop` cut the wait short.
 bool Sleep(std::chrono::steady_clock::duration duration, const std::stop_token& stop);
 
-// Throws kInterrupted.
+// Throws kInterrupted if a stop has been requested.
 void ThrowIfStopped(const std::stop_token& stop);
 
 }  // namespace headroom

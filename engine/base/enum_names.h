@@ -24,7 +24,8 @@ constexpr std::string_view NameOf(Enum value) {
   return EnumNames(value).at(static_cast<size_t>(value));
 }
 
-// Ignores letter case: flags say `replace` where fields say `Replace`.
+// Returns the value that `text` names, if any. It ignores letter case: flags say `replace` where
+// fields say `Replace`.
 template <typename Enum>
 std::optional<Enum> ParseEnum(std::string_view text) {
   constexpr auto kNames = EnumNames(Enum{});
@@ -34,7 +35,7 @@ std::optional<Enum> ParseEnum(std::string_view text) {
   return std::nullopt;
 }
 
-// "sql, csv"
+// Returns the enum's names as a list, such as "sql, csv".
 template <typename Enum>
 std::string ChoicesOf() {
   return fmt::format("{}", fmt::join(EnumNames(Enum{}), ", "));

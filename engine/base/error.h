@@ -11,7 +11,8 @@
 
 namespace headroom {
 
-// Why a job failed. The names appear in logs and in a resource's status, and never change.
+// The reason why a job failed. The names appear in logs and in a resource's status, and never
+// change.
 enum class Reason {
   kInternalError,
   kInvalidSpec,
@@ -58,14 +59,15 @@ constexpr auto EnumNames(Reason /*tag*/) {
                    "NoProgress");
 }
 
-// What a job was working on when it failed. What does not apply is empty.
+// The table and file that a job was working on when it failed. A field that does not apply is
+// empty.
 struct ErrorLocation {
   std::string table;
   std::string file;
 };
 
-// The one exception that Headroom throws. Its message is for the user: it names the cause and,
-// where there is one, the fix. It never holds a secret.
+// The exception that reports a failure of Headroom's. Its message is for the user: it names the
+// cause and, where there is one, the fix. It never holds a secret.
 class Error : public std::runtime_error {
  public:
   template <typename... Args>
@@ -75,7 +77,7 @@ class Error : public std::runtime_error {
   Reason reason() const { return reason_; }
 
   ErrorLocation location() const { return location_ ? *location_ : ErrorLocation(); }
-  // Fills in what is still unknown, so that the innermost caller's word stands.
+  // Fills in the parts of the location that are still empty, so the innermost caller's values win.
   void Locate(const ErrorLocation& place) {
     const ErrorLocation known = location();
     location_ = std::make_shared<const ErrorLocation>(
@@ -85,7 +87,8 @@ class Error : public std::runtime_error {
 
  private:
   Reason reason_;
-  std::shared_ptr<const ErrorLocation> location_;  // Shared, so that a copy cannot throw.
+  // It is shared, so that copying an Error cannot throw.
+  std::shared_ptr<const ErrorLocation> location_;
 };
 
 // The server or the account has no connection left. A job that has others can go on with those.

@@ -9,7 +9,7 @@ namespace headroom {
   return error;
 }
 
-// Runs `step`. An Error that leaves it says where it happened, unless it does already.
+// Runs `step`, and adds `place` to any Error that it throws. A location that is set already stays.
 template <typename Step>
 auto Locating(const ErrorLocation& place, const Step& step) {
   try {

@@ -18,8 +18,8 @@ enum class Mutability { kImmutable, kMutable };
 
 // Says whether two requests that differ in an option are two runs. One never resumes the other.
 enum class Hashing {
-  kHashed,     // They are. The default value adds nothing, so stored runs keep their hashes.
-  kPinned,     // They are, and format version 1 fixes how. No new option has this.
+  kHashed,  // They are two runs. The default value adds nothing, so stored runs keep their hashes.
+  kPinned,  // They are two runs, and format version 1 fixes the hash. No new option has this.
   kNotHashed,  // It changes no row and no file, so an attempt may go on with another value.
 };
 
@@ -84,7 +84,7 @@ constexpr auto OptionTable(std::type_identity<DumpOptions> /*tag*/) {
   };
 }
 
-// All of these can change only as the field that holds them can.
+// These options can change only if the field that holds them can.
 constexpr auto OptionTable(std::type_identity<CsvOptions> /*tag*/) {
   using enum Mutability;
   using enum Hashing;

@@ -68,10 +68,10 @@ struct Shard {
   bool operator==(const Shard&) const = default;
 };
 
-// Where imports keep their checkpoints by default. No filter selects it.
+// The database in which imports keep their checkpoints by default. No filter selects it.
 inline constexpr std::string_view kCheckpointSchema = "_headroom";
 
-// Who asks for a run. At a terminal only `run_id` can be set.
+// Identifies who asks for a run. At a terminal only `run_id` can be set.
 struct RunIdentity {
   std::string namespace_name;
   std::string name;
@@ -80,7 +80,7 @@ struct RunIdentity {
   bool operator==(const RunIdentity&) const = default;
 };
 
-// Of the tables that a filter rule matches, only the rows that meet an SQL condition.
+// Limits the tables that a filter rule matches to the rows that meet an SQL condition.
 struct RowRule {
   std::string tables;
   std::string condition;
@@ -90,7 +90,7 @@ struct DumpOptions {
   Format format = Format::kSql;
   Compression compression = Compression::kZstd;
   Consistency consistency = Consistency::kAuto;
-  std::string snapshot;  // On TiDB, a timestamp or a time in UTC to read at. Empty is now.
+  std::string snapshot;  // On TiDB, the timestamp or UTC time to read at. Empty means now.
   Content content = Content::kAll;
   bool users = false;
   std::vector<RowRule> where;
@@ -114,16 +114,18 @@ constexpr auto EnumNames(EmptyCells /*tag*/) { return Spellings("AsNull", "AsTex
 
 inline constexpr int kLastHeaderLine = 1000;
 
-// How to read one CSV or TSV file. What is not said is worked out from the file, or refused.
+// Says how to read one CSV or TSV file. An unset option is inferred from the file, and the file is
+// refused if that is not possible.
 struct CsvOptions {
-  std::string table;  // `database.table`. Empty if the input is no such file.
+  // The target, as `database.table`. It is empty if the input is not CSV or TSV.
+  std::string table;
   std::string separator;
   std::string encoding;
   bool backslash_escapes = false;
   bool no_quotes = false;
   bool trim_spaces = false;
   std::optional<int> header_line;
-  std::vector<std::string> columns;  // Of a file that has no header.
+  std::vector<std::string> columns;  // The column names for a file that has no header.
   std::optional<DateOrder> date_order;
   std::optional<DecimalMark> decimal_mark;
   std::optional<std::string> null_text;
@@ -137,20 +139,20 @@ struct ImportOptions {
   IfExists if_exists = IfExists::kFail;
   AnalyzePolicy analyze = AnalyzePolicy::kRequired;
   Definers definers = Definers::kKeep;
-  bool enable_events = false;     // Otherwise they are created disabled.
-  bool skip_unsupported = false;  // Go on without what the server cannot hold.
+  bool enable_events = false;     // If false, events are created disabled.
+  bool skip_unsupported = false;  // Whether to go on without what the server cannot hold.
   Content content = Content::kAll;
   bool users = false;
   Verification verify = Verification::kCounts;
   std::string checkpoint_schema{kCheckpointSchema};
   bool dry_run = false;
-  std::string default_database;  // Of an SQL file, until its first USE.
+  std::string default_database;  // The database that an SQL file uses until its first USE.
   CsvOptions csv;
 };
 
-// The same hours of every day. One whose end is before its start spans midnight.
+// A range of hours that repeats every day. It spans midnight if its end is before its start.
 struct Window {
-  std::chrono::minutes start{0};  // Since midnight, by the clock on the wall.
+  std::chrono::minutes start{0};  // The wall-clock time since midnight.
   std::chrono::minutes end{0};
   std::string time_zone = "UTC";
 };
@@ -162,21 +164,21 @@ struct AnalyzeOptions {
   std::optional<Window> window;
 };
 
-// It is reached with the account and the TLS settings of the job's own server.
+// A replica, which is reached with the account and the TLS settings of the job's own server.
 struct Replica {
   std::string host;
-  std::optional<int> port;  // By default that server's.
+  std::optional<int> port;  // The default is the port of the job's own server.
 };
 
 struct ThrottleOptions {
-  std::optional<Bytes> bytes_per_second;  // Before compression.
+  std::optional<Bytes> bytes_per_second;  // Bytes are counted before compression.
   std::optional<std::chrono::seconds> max_replica_lag;
   std::vector<Replica> replicas;
 };
 
-// How fast a job may go, and how long it may take.
+// Says how fast a job may go, and how long it may take.
 struct PaceOptions {
-  std::optional<std::chrono::seconds> deadline;  // For all attempts together.
+  std::optional<std::chrono::seconds> deadline;  // The time limit for all attempts together.
   std::optional<std::chrono::seconds> stall_timeout;
   ThrottleOptions throttle;
 };
@@ -185,7 +187,7 @@ struct PaceOptions {
 struct PruneOptions {
   std::optional<int> keep_last;
   std::optional<std::chrono::seconds> max_age;
-  std::vector<std::string> keep;  // Folders, by their own names, that stay whatever the limits.
+  std::vector<std::string> keep;  // The names of folders that stay whatever the limits.
   bool dry_run = false;
 };
 

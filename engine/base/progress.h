@@ -9,44 +9,45 @@
 
 namespace headroom {
 
-// How far one attempt has come. An import's counts include the work of earlier attempts.
+// Says how far one attempt has come. An import's counts include the work of earlier attempts.
 struct Progress {
-  // Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying, Analyzing, Finishing or
-  // Done.
+  // The stage is connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying, Analyzing,
+  // Finishing or Done.
   std::string stage;
   int percent = 0;
   int64_t tables_done = 0;
   int64_t tables_total = 0;
   int64_t rows = 0;
-  Bytes bytes = 0;  // Before compression.
+  Bytes bytes = 0;  // The number of bytes before compression.
   Bytes bytes_per_second = 0;
   std::optional<int64_t> eta_seconds;
-  int active_threads = 0;  // Workers that the governor has not parked.
-  // ServerMemory, WideRowLane, Lock, Throttle, ReplicaLag, Window, or empty.
+  int active_threads = 0;  // The number of workers that the governor has not parked.
+  // What the job waits for: ServerMemory, WideRowLane, Lock, Throttle, ReplicaLag or Window. It is
+  // empty if the job does not wait.
   std::string waiting_for;
-  std::string waiting_detail;  // Such as "db-1:3306 is 45s behind".
+  std::string waiting_detail;  // The wait in words, such as "db-1:3306 is 45s behind".
   // How far InnoDB's history list has grown since a dump's snapshot began, where that can be read.
   std::optional<int64_t> history_list_growth;
 
   bool operator==(const Progress&) const = default;
 };
 
-// What became of one table, or in a dry run what would.
+// Says what happened to one table, or in a dry run what would happen.
 struct TableResult {
   std::string table;
-  std::string result;  // docs/resources.md lists the values.
+  std::string result;  // docs/reference/resources.md lists the values.
   std::string detail;
 
   bool operator==(const TableResult&) const = default;
 };
 
-// An ANALYZE's values of TableResult::result.
+// The values of TableResult::result for an Analyze.
 inline constexpr const char* kAnalyzed = "Analyzed";
 inline constexpr const char* kFresh = "Fresh";
 inline constexpr const char* kOutOfTime = "OutOfTime";
 inline constexpr const char* kNotAnalyzed = "Failed";
 
-// Lower for a table that needs more attention.
+// Returns a rank that is lower for a table that needs more attention.
 inline int Urgency(const TableResult& table) {
   if (table.result == kNotAnalyzed) return 0;
   if (table.result == kOutOfTime) return 1;
@@ -57,7 +58,7 @@ inline int Urgency(const TableResult& table) {
 struct Omission {
   std::string kind;  // It is one of the constants below, or a kind of object such as "view".
   std::string name;
-  std::string why;  // It is a phrase with no full stop. Of kOmittedPart, it names the part.
+  std::string why;  // It is a phrase with no full stop. For kOmittedPart, it names the part.
 
   auto operator<=>(const Omission&) const = default;  // NOLINT(modernize-use-nullptr)
 };
@@ -69,10 +70,11 @@ inline constexpr const char* kOmittedConsistency =
     "consistency";                                           // A table is outside the snapshot.
 inline constexpr const char* kOmittedPrograms = "programs";  // A database may lack stored programs.
 inline constexpr const char* kOmittedAccount = "account";
-inline constexpr const char* kOmittedGrant = "grant";            // An account lacks one.
-inline constexpr const char* kOmittedStatements = "statements";  // An SQL file's were not run.
+inline constexpr const char* kOmittedGrant = "grant";  // An account lacks a grant.
+// Some statements of an SQL file were not run.
+inline constexpr const char* kOmittedStatements = "statements";
 
-// The moment that a dump holds, from which replication can go on. What is unknown is empty.
+// The moment that a dump holds, from which replication can go on. Unknown fields are empty.
 struct SnapshotPosition {
   std::string consistency;
   std::string binlog_file;

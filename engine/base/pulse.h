@@ -1,7 +1,8 @@
 #pragma once
 
-// Signs of life of the process's one job, by which a stall is told from slow work. Whatever
-// finishes a statement or moves a block gives one; what only watches or keeps alive must not.
+// Returns the counter of the job's activity, which tells a stall from slow work. A process has one
+// job. Code that finishes a statement or moves a block calls Pulse(); code that only monitors or
+// sends keep-alives must not.
 
 #include <atomic>
 #include <cstdint>

@@ -9,25 +9,26 @@
 
 namespace headroom {
 
-// Letter case is ASCII's throughout.
+// These functions know only the letter case of ASCII.
 std::string ToLower(std::string_view text);
 bool EqualsIgnoringCase(std::string_view a, std::string_view b);
 
 bool Contains(std::string_view text, std::string_view part);
 
-// Without the spaces, tabs and line ends around it.
+// Returns `text` without the spaces, tabs and line ends around it.
 std::string_view Trim(std::string_view text);
 
-// The whole text as a decimal integer.
+// Parses all of `text` as a decimal integer. Returns nothing if it is not one.
 std::optional<int64_t> ParseInteger(std::string_view text);
 
-// At most `max_bytes` bytes, ending in "..." if it was cut. Never splits a UTF-8 sequence.
+// Returns at most `max_bytes` bytes of `text`, ending in "..." if it was cut. Never splits a UTF-8
+// sequence.
 std::string Abbreviate(std::string_view text, size_t max_bytes);
 
-// "a, b, c and 4 more"
+// Returns a list that names at most `most` items, such as "a, b, c and 4 more".
 std::string ListSome(const std::vector<std::string>& items, size_t most = 5);
 
-// "1 table", "3 tables"
+// Returns the number with its noun, such as "1 table" or "3 tables".
 std::string Count(int64_t number, std::string_view noun);
 
 // Returns whether all of the text is well-formed UTF-8.

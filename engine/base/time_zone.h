@@ -7,7 +7,8 @@
 
 namespace headroom {
 
-// By its IANA name, such as Europe/Berlin. Empty if the system's database has none of that name.
+// Returns the time zone with an IANA name such as Europe/Berlin, or nothing if the system's
+// database lacks it.
 std::optional<cctz::time_zone> LoadTimeZone(std::string_view name);
 
 }  // namespace headroom

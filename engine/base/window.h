@@ -10,7 +10,7 @@
 
 namespace headroom {
 
-// "02:30", from 00:00 to 23:59.
+// Parses a time such as "02:30", from 00:00 to 23:59. Returns nothing for other text.
 std::optional<std::chrono::minutes> ParseTimeOfDay(std::string_view text);
 
 // Throws kInvalidSpec for an unknown time zone, and for a window of no length.
@@ -21,13 +21,13 @@ struct Opening {
   std::time_t end = 0;
 };
 
-// The opening that `now` is in, or else the next. A time that the clocks skip is the moment they
-// jump, and one that they repeat is its first occurrence.
+// Returns the opening that `now` is in, or else the next. A time that the clocks skip counts as the
+// moment they jump, and one that they repeat counts as its first occurrence.
 Opening NextOpening(const Window& window, std::time_t now);
 
 bool IsOpen(const Window& window, std::time_t now);
 
-// "02:00-05:00 Europe/Berlin"
+// Returns text such as "02:00-05:00 Europe/Berlin".
 std::string Describe(const Window& window);
 
 }  // namespace headroom

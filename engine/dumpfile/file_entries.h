@@ -1,6 +1,6 @@
 #pragma once
 
-// A file's entry in JSON, as the manifest and the journal both hold it.
+// These functions convert a file's JSON entry, which the manifest and the journal both hold.
 
 #include <nlohmann/json.hpp>
 
@@ -11,13 +11,14 @@ namespace headroom {
 
 using Json = nlohmann::ordered_json;
 
-// On one line.
+// Returns the JSON as one line.
 std::string Serialize(const Json& json);
 
 Json ToJson(const StoredFile& file);
 Json ToJson(const DataFile& file);
 
-// Both throw kDumpDamaged or a Json::exception, and accept no name that leads out of the dump.
+// Both parse an entry. They throw kDumpDamaged or a Json::exception, and accept no name that leads
+// out of the dump.
 StoredFile StoredFileIn(const Json& json);
 DataFile DataFileIn(const Json& json);
 

@@ -19,7 +19,8 @@ constexpr size_t kLongestStem = 210;
 constexpr std::string_view kObjectStart = "\nDELIMITER ;;\n";
 constexpr std::string_view kObjectEnd = "\n;;\nDELIMITER ;\n";
 
-// Dumpling's rule. Escaping the hyphen keeps a table named `a-schema` apart from a's schema file.
+// This follows Dumpling's rule. Escaping the hyphen keeps a table named `a-schema` apart from a's
+// schema file.
 std::string EscapeName(std::string_view name) {
   std::string escaped;
   for (size_t i = 0; i < name.size(); ++i) {
@@ -39,7 +40,7 @@ std::string StemOf(const TableName& name) {
   return stem.size() <= kLongestStem ? stem : "headroom_long." + Checksum::Of(stem);
 }
 
-// "2026-01-31T08:00:00Z" as "2026-01-31 08:00:00".
+// Turns "2026-01-31T08:00:00Z" into "2026-01-31 08:00:00".
 std::string DumplingTime(std::string_view time) {
   return fmt::format("{} {}", time.substr(0, 10), time.substr(11, 8));
 }
@@ -79,7 +80,8 @@ bool IsDumpFile(std::string_view name) {
          name.starts_with(kSpreadPrefix) || RE2::FullMatch({name.data(), name.size()}, kPattern);
 }
 
-// Not `SET NAMES binary`: the server must convert ENUM members and defaults to the column's set.
+// The file does not use `SET NAMES binary`, because the server must convert ENUM members and
+// defaults to the column's set.
 std::string SchemaFileText(std::string_view create_statement) {
   return fmt::format(
       "/*!40014 SET FOREIGN_KEY_CHECKS=0*/;\n/*!40101 SET NAMES utf8mb4*/;\n"

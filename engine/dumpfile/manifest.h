@@ -24,22 +24,23 @@ inline constexpr int kDumpFormatVersion = 1;
 struct DumpedDatabase {
   std::string name;
   StoredFile schema;
-  std::string create;  // Only in a foreign dump, as DumpedObject's.
+  std::string create;  // The CREATE statement. Only a foreign dump sets it, as in DumpedObject.
 };
 
-// Opens a file of another tool's.
+// Opens the rows of a data file that another tool wrote.
 using RowOpener = std::function<std::unique_ptr<RowSource>(Source& input, const std::string& name,
                                                            Buffer& scratch)>;
 
 struct DumpedTable {
   TableName name;
-  bool consistent = true;  // Whether its rows are of the dump's one snapshot.
-  StoredFile schema;       // Unnamed if the input defines no table, as a CSV file does not.
-  std::map<std::string, std::string> charsets;  // Of the columns whose text is not UTF-8.
+  bool consistent = true;  // Whether its rows come from the dump's one snapshot.
+  StoredFile schema;       // It has no name if the input, such as a CSV file, defines no table.
+  // The character set of each column whose text is not UTF-8.
+  std::map<std::string, std::string> charsets;
   std::vector<DataFile> files;
   std::string where;    // The condition that its rows were chosen by, if any.
-  RowOpener open_rows;  // Only in a foreign dump.
-  std::string create;   // Only where the schema file is not in UTF-8.
+  RowOpener open_rows;  // Only a foreign dump sets it.
+  std::string create;   // The CREATE statement. It is set only if the schema file is not in UTF-8.
 
   int64_t Rows() const;
   Bytes DataBytes() const;
@@ -48,9 +49,11 @@ struct DumpedTable {
 struct DumpedObject {
   Object object;
   StoredFile schema;
-  std::map<std::string, std::string> settings;  // Both as in ObjectDefinition.
+  // This and `last_value` mean the same as in ObjectDefinition.
+  std::map<std::string, std::string> settings;
   std::string last_value;
-  std::string create;  // Only in a foreign dump, where a file may hold many objects.
+  // The CREATE statement. Only a foreign dump, where a file may hold many objects, sets it.
+  std::string create;
 };
 
 struct DumpedAccount {
@@ -58,28 +61,28 @@ struct DumpedAccount {
   StoredFile schema;
 };
 
-// What only a manifest has that was read off another tool's files.
+// The extra facts in a manifest that was built from another tool's files.
 struct ForeignOrigin {
   std::string tool;
-  std::string time_zone;  // Of TIMESTAMP values. Empty if the files do not say.
+  std::string time_zone;  // The zone of TIMESTAMP values. It is empty if the files do not say.
   Bytes decompressor_memory = kDecompressorCost;
-  bool raw_text = false;  // It is in DumpedTable::charsets, as in Headroom's own dumps.
+  bool raw_text = false;  // Whether text is in DumpedTable::charsets, as in Headroom's own dumps.
 };
 
 struct Manifest {
   std::optional<ForeignOrigin> foreign;
-  std::string started_at;  // RFC 3339, UTC.
+  std::string started_at;  // Both times are in RFC 3339 form, in UTC.
   std::string finished_at;
   std::string server_version;
-  std::string dialect;  // Empty in a dump that does not say.
+  std::string dialect;  // It is empty in a dump that does not say.
   Format format = Format::kSql;
   Compression compression = Compression::kZstd;
-  Consistency consistency = Consistency::kNone;  // The method used: never kAuto.
+  Consistency consistency = Consistency::kNone;  // The method that was used, so never kAuto.
   Content content = Content::kAll;
   std::optional<BinlogPosition> binlog;
   std::string timestamp;  // On TiDB, the snapshot's TSO.
   std::vector<DumpedDatabase> databases;
-  std::vector<DumpedObject> objects;  // In the order of their creation.
+  std::vector<DumpedObject> objects;  // They are in the order of their creation.
   std::vector<DumpedAccount> accounts;
   std::vector<DumpedTable> tables;
   std::vector<Omission> omissions;  // These are besides the tables that are not `consistent`.
@@ -88,16 +91,16 @@ struct Manifest {
 // Returns all that the dump lacks of what it was asked for.
 std::vector<Omission> OmissionsOf(const Manifest& manifest);
 
-// Both hold one table's JSON at a time. Parsing throws kDumpDamaged or kUnsupportedDump, and
-// accepts no file name that leads out of the dump.
+// Writing and parsing hold only one table's JSON in memory at a time. Parsing throws kDumpDamaged
+// or kUnsupportedDump, and accepts no file name that leads out of the dump.
 void WriteManifest(const Manifest& manifest, Sink& sink);
 Manifest ParseManifest(std::string_view text);
 
-// The marker that says whose a folder is.
+// The marker that says which run owns a folder.
 struct Owner {
   RunIdentity run;
   std::string request;   // A hash of what the run was asked to dump, and how.
-  std::string schedule;  // The Schedule, in the run's namespace, that it is a run of. Or empty.
+  std::string schedule;  // The run's Schedule, in the same namespace. It is empty if there is none.
 };
 
 std::string OwnerText(const Owner& owner);

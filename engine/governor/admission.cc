@@ -101,7 +101,8 @@ Bytes Admission::Capacity() const {
   return std::max<Bytes>(0, std::min(options_.room, ServerRoom(free_.warm, 0)) - retained_);
 }
 
-// A guess takes two thirds at most: no second one fits beside it, but narrow statements do.
+// A guessed cost takes at most two thirds of the capacity: no second one fits beside it, but narrow
+// statements do.
 Bytes Admission::ChargeOf(const Cost& cost) const {
   if (cost.kind != Cost::Kind::kUnknown) return cost.bytes + surcharge_;
   return std::min(cost.bytes, Capacity() / 3 * 2 + 1);

@@ -12,7 +12,7 @@
 
 namespace headroom {
 
-// What a statement may cost the server.
+// The server memory that a statement may take.
 struct Cost {
   enum class Kind {
     kNarrow,
@@ -27,9 +27,9 @@ struct Cost {
   Bytes needed = 0;    // The part that must really be free, even if the statement runs alone.
 };
 
-// The server's limit less its use.
+// The server's memory limit minus its use.
 struct FreeMemory {
-  Bytes warm = 0;  // Once its buffers are full. This one errs on the safe side.
+  Bytes warm = 0;  // The free memory once the server's buffers are full. It errs on the safe side.
   Bytes now = 0;
 };
 
@@ -37,15 +37,17 @@ struct FreeMemory {
 // the sum of their costs within the server's room. A worker that waits here is parked.
 //
 // A statement that is larger than the room runs alone. So the job goes on with one worker however
-// little room is left, except that a wide row waits until the server really has the memory free.
-// Where others' load is all that keeps it from the safe estimate, it first waits a while for that.
+// little room is left, except that a wide row waits until the server really has the memory free. If
+// only other clients' load keeps it from fitting the safe estimate, it first waits a while for that
+// load to pass.
 class Admission {
  public:
   struct Options {
     Bytes room = 0;
     bool one_wide_at_a_time = false;
     Bytes idle_free = 0;  // FreeMemory::warm of the idle server.
-    std::chrono::milliseconds short_patience = std::chrono::seconds(20);  // Spent only once.
+    // This wait is spent only once.
+    std::chrono::milliseconds short_patience = std::chrono::seconds(20);
     std::chrono::milliseconds patience = std::chrono::minutes(10);
   };
 
@@ -54,33 +56,36 @@ class Admission {
 
   explicit Admission(const Options& options) : options_(options) {}
 
-  // Blocks. Throws kInterrupted on `stop`, or when patience runs out. A thread holds one ticket.
+  // Blocks until the statement may run. Throws kInterrupted on `stop`, or when patience runs out. A
+  // thread may hold only one ticket.
   [[nodiscard]] Ticket Admit(const Cost& cost, const std::stop_token& stop);
 
   void SetRoom(Bytes room);
   void SetFreeMemory(FreeMemory free);
-  // What a session was measured to take beyond its charge. Every later statement pays it.
+  // Sets the memory that a session was measured to take beyond its charge. Every later statement is
+  // charged for it.
   void SetSurcharge(Bytes surcharge);
 
-  // What sessions have retained so far, which is lost to the room. It never falls.
+  // Sets the memory that sessions have retained so far, which is lost to the room. It never falls.
   void SetRetained(Bytes retained);
 
-  // How many statements of that cost may run together now: at least 1.
+  // Returns how many statements of that cost may run together now, which is at least 1.
   int Slots(Bytes cost) const;
 
-  // What the statements that run and the sessions hold by their charges.
+  // Returns the memory that is charged to the running statements and the sessions.
   Bytes charged() const;
-  // Of all statements so far.
+  // Returns the largest cost of any statement so far.
   Bytes largest_cost() const;
   int64_t finished() const;
 
-  // Why the first in line waits: "ServerMemory", "WideRowLane", or "" if nobody does.
+  // Returns why the first in line waits: "ServerMemory", "WideRowLane", or "" if nobody does.
   std::string_view WaitingFor() const;
-  // Whether none of our statements runs, and the first in line waits for others' load to pass.
+  // Returns whether none of our statements runs, and the first in line waits for others' load to
+  // pass.
   bool YieldsToOthers() const;
 
  private:
-  // These need the mutex.
+  // The caller of these must hold the mutex.
   Bytes Capacity() const;
   Bytes ChargeOf(const Cost& cost) const;
   bool LaneIsTaken(const Cost& cost) const;

@@ -1,6 +1,6 @@
 #pragma once
 
-// How one kind of work widens from one session. Pure.
+// These decide how one kind of work widens from one session to many. They do no I/O.
 
 #include <chrono>
 #include <cstdint>
@@ -9,12 +9,12 @@
 
 namespace headroom {
 
-// The sessions that may work. It doubles each time the last step has been measured.
+// Tracks how many sessions may work. The number doubles each time the last step has been measured.
 class Ramp {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // What the work has got through since the job began.
+  // The number of statements finished since the job began, and the time of that count.
   struct Moment {
     int64_t statements = 0;
     Clock::time_point time;
@@ -27,10 +27,10 @@ class Ramp {
   int width() const { return width_; }
   bool done() const { return width_ >= most_; }
 
-  // Whether it is time to measure the server, and then to call Step().
+  // Returns whether it is time to measure the server, and then to call Step().
   bool IsDue(Moment now) const;
-  // `affordable` is how many sessions that measurement leaves room for. If that is fewer than work
-  // now, it falls back to them, and widens in steps again.
+  // Takes the next step. `affordable` is how many sessions the measurement leaves room for. If
+  // fewer than are working now, the width falls to that number and then widens in steps again.
   void Step(int affordable, Moment now);
 
  private:
@@ -40,8 +40,8 @@ class Ramp {
   int width_ = 1;
 };
 
-// What one session may yet add to the server's caches, if the units that are left are like those
-// that are `done`, which left `growth` behind. A cache of `entries` bounds it.
+// Returns what one session may yet add to the server's caches, assuming that the `left` units are
+// like the `done` ones, which added `growth`. The cache's size in `entries` bounds the result.
 Bytes GrowthToCome(Bytes growth, int64_t done, int64_t left, int64_t entries);
 
 }  // namespace headroom

@@ -7,8 +7,9 @@
 
 namespace headroom {
 
-// Bytes are paid for in time once they have moved, so all that is ever charged takes at least as
-// long as the rate says. Idleness saves up one second at most. Thread-safe.
+// Limits a rate of bytes. A caller waits after its bytes have moved, so all charged bytes take at
+// least as long as the rate says. Idle time earns at most one second of credit. It is safe for
+// concurrent use.
 class RateLimit {
  public:
   using Clock = std::chrono::steady_clock;
@@ -16,7 +17,7 @@ class RateLimit {
   RateLimit(Bytes per_second, Clock::time_point start)
       : per_second_(per_second), paid_until_(start) {}
 
-  // How long the caller must now wait.
+  // Records that `bytes` have moved, and returns how long the caller must now wait.
   Clock::duration Charge(Bytes bytes, Clock::time_point now);
 
  private:

@@ -7,32 +7,34 @@
 
 namespace headroom {
 
-// The memory that the server's allocator keeps for each session after a wide row. No SQL shows it,
-// and no other session can reuse it, so wide rows must stay with few sessions. Thread-safe.
+// Tracks the memory that the server's allocator keeps for each session after a wide row. No SQL
+// shows it, and no other session can reuse it, so wide rows must stay with few sessions. It is safe
+// for concurrent use.
 class RetainedMemory {
  public:
   using Holder = const void*;
 
   explicit RetainedMemory(Bytes budget = 0) : budget_(budget) {}
 
-  // Not while sessions work.
+  // It must not be called while sessions work.
   void SetBudget(Bytes budget) { budget_ = budget; }
 
-  // Records that `holder` is about to retain `bytes`. Refuses if that passes the budget while
-  // another holder has more, and so can do the work for less; a refused holder has left.
+  // Records that `holder` is about to retain `bytes`. Returns false if that would exceed the budget
+  // while another holder retains more, and so can do the work for less. A refused holder counts as
+  // having left.
   [[nodiscard]] bool TryHold(Holder holder, Bytes bytes);
-  // For what has happened already.
+  // Records memory that `holder` has retained already, whatever the budget.
   void Hold(Holder holder, Bytes bytes);
-  // It takes no more work. What it retained still counts.
+  // Records that `holder` takes no more work. What it retained still counts.
   void Leave(Holder holder);
 
   Bytes budget() const { return budget_; }
   Bytes total() const;
-  // Of those that have not left.
+  // Returns the most that any holder retains, among those that have not left.
   Bytes largest() const;
 
  private:
-  // These need the mutex.
+  // The caller of these must hold the mutex.
   void Raise(Holder holder, Bytes bytes);
   Bytes Largest() const;
 

@@ -13,7 +13,7 @@
 
 namespace headroom {
 
-// Thrown by a unit whose worker can do no more. The unit moves to another worker; when none is
+// A unit throws this when its worker can do no more. The unit moves to another worker; when none is
 // left, the pool fails with `cause`. TooManyConnections has the same effect.
 struct WorkerLost {
   std::exception_ptr cause;
@@ -34,15 +34,15 @@ class WorkerPool {
   WorkerPool(int threads, std::stop_source stop)
       : lost_(threads), width_(threads), stop_(std::move(stop)) {}
 
-  // `cost` matters only to PutCostliestFirst().
+  // Queues a unit. `cost` matters only to PutCostliestFirst().
   void Submit(Unit unit, Bytes cost = 0);
 
-  // The others keep their order.
+  // Moves the costliest unit to the front of the queue. The others keep their order.
   void PutCostliestFirst();
-  // Before Run(). `task` gets a thread of its own, and counts as a unit that runs.
+  // Gives `task` a thread of its own, on which it counts as a running unit. Call it before Run().
   void Accompany(std::function<void()> task) { companion_ = std::move(task); }
 
-  // Only that many workers take units, and always the same ones, so that the others' sessions
+  // Lets only `width` workers take units, and always the same ones, so that the others' sessions
   // cost the server nothing. Units that run are left to finish.
   void SetWidth(int width);
 
@@ -50,7 +50,7 @@ class WorkerPool {
   // Meanwhile it calls `tick` on this thread, at the start and then every `period`.
   void Run(const std::function<void()>& tick, std::chrono::milliseconds period);
 
-  // Those that have not been lost.
+  // Returns the number of workers that have not been lost.
   int workers() const;
   Count units() const;
 
@@ -64,14 +64,14 @@ class WorkerPool {
   void RunCompanion();
   void Lose(int worker, Unit unit, std::exception_ptr cause);
   void Fail(std::exception_ptr failure);
-  // These need the mutex.
+  // The caller of these must hold the mutex.
   bool Drained() const { return queue_.empty() && running_ == 0; }
   bool MayTake(int worker) const;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<Entry> queue_;
-  std::vector<bool> lost_;  // By worker.
+  std::vector<bool> lost_;  // It is indexed by worker.
   int width_;
   int running_ = 0;
   int64_t done_ = 0;

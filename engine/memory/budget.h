@@ -7,7 +7,8 @@
 
 namespace headroom {
 
-// The job's memory, less what the program and the catalog take. Thread-safe.
+// Tracks the use of the job's memory, less what the program and the catalog take. It is safe for
+// concurrent use.
 class Budget {
  public:
   explicit Budget(Bytes limit) : limit_(limit) {}
@@ -27,7 +28,8 @@ class Budget {
 // A charge against a budget, made before the memory is allocated and undone on destruction.
 class Reservation {
  public:
-  // Throws kMemoryLimitTooSmall, naming `purpose`, and charges nothing if the budget would pass.
+  // Throws kMemoryLimitTooSmall, naming `purpose`, and charges nothing if the budget would be
+  // exceeded.
   Reservation(Budget& budget, Bytes bytes, std::string_view purpose);
   ~Reservation() { budget_.used_ -= bytes_; }
 

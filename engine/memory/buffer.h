@@ -24,11 +24,11 @@ class Buffer {
   size_t room() const { return capacity_ - size_; }
   std::string_view view() const { return {data_.get(), size_}; }
 
-  // To fill in place: write into spare(), then Grow() by what was written.
+  // To fill the buffer in place, write into spare() and then Grow() by what was written.
   std::span<char> spare() { return {data_.get() + size_, room()}; }
   void Grow(size_t bytes) { size_ += bytes; }
 
-  // Callers make room first; overflow is a bug, and is caught here.
+  // Throws kInternalError unless `bytes` fit. Callers make room first, so an overflow is a bug.
   void Require(size_t bytes) const {
     if (bytes > room()) [[unlikely]] {
       throw Error(Reason::kInternalError, "a buffer of {} bytes overflowed", capacity_);

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 // cgroup v1 writes "no limit" as 2^63 rounded down to a page.
 constexpr int64_t kUnlimitedFrom = int64_t{1} << 62;
 
-// Empty for a missing file and for "max" or -1.
+// Returns nothing for a missing file and for "max" or -1.
 std::optional<int64_t> ReadLimit(const fs::path& file, int word = 0) {
   std::ifstream stream(file);
   std::string text;

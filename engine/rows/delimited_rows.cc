@@ -21,7 +21,7 @@ class DigitDecoder {
  public:
   explicit DigitDecoder(Coding coding) : hex_(coding == Coding::kHex) {}
 
-  // False if it is no digit. Base64 may be padded, and broken into lines.
+  // Returns false if `digit` is not one. Base64 may be padded, and broken into lines.
   bool Add(char digit, Buffer& out) {
     const int8_t value = (hex_ ? kHexValues : kBase64Values)[static_cast<unsigned char>(digit)];
     if (value < 0) return !hex_ && (digit == '=' || digit == '\n');

@@ -30,7 +30,7 @@ class RowBatch {
   // Lowers the size at which the batch counts as full.
   void Halve() { target_ = (target_ + 1) / 2; }
 
-  // For sources.
+  // Sources fill the batch with these methods.
   bool full() const { return data_.size() >= target_; }
   size_t RowRoom() const { return row_bytes_ - std::min(row_bytes_, data_.size() - part_start_); }
   void BeginRow(int64_t line) {
@@ -51,7 +51,7 @@ class RowBatch {
     open_ = false;
   }
 
-  // For the loader.
+  // The loader reads and empties the batch with these methods.
   int64_t rows() const { return rows_; }
   bool open() const { return open_; }
   void DropWholeRows() {
@@ -119,7 +119,7 @@ class RowBatch {
   size_t target_;
   size_t row_bytes_;
   size_t whole_bytes_ = 0;
-  size_t part_start_ = 0;  // Of what is being added to the open row.
+  size_t part_start_ = 0;  // The offset of the part that is being added to the open row.
   size_t value_start_ = 0;
   int64_t rows_ = 0;
   bool open_ = false;

@@ -6,12 +6,12 @@
 
 namespace headroom {
 
-// Takes rows. Each is BeginRow(), a value for every column, and EndRow().
+// Receives rows. A row is BeginRow(), a value for every column, and EndRow().
 class RowSink {
  public:
   virtual ~RowSink() = default;
 
-  // A row whose first fields are the columns, in one call.
+  // Adds a row in one call. Its values are the first `columns` fields of `row`.
   virtual void WholeRow(const Row& row, size_t columns) {
     BeginRow();
     for (size_t i = 0; i < columns; ++i) row.IsNull(i) ? Null() : Value(row[i]);
@@ -24,7 +24,7 @@ class RowSink {
   virtual void Null() = 0;
   virtual void Value(std::string_view bytes) = 0;
 
-  // A value in any number of pieces.
+  // These add one value in any number of pieces.
   virtual void BeginValue() = 0;
   virtual void Append(std::string_view bytes) = 0;
   virtual void EndValue() = 0;

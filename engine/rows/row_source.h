@@ -10,8 +10,8 @@
 
 namespace headroom {
 
-// The rows of one file, whatever its format. A position in it is a number of rows. Malformed input
-// throws kDumpDamaged with the file's name and the line.
+// Reads the rows of one file, whatever its format. A position in it is a number of rows. Malformed
+// input throws kDumpDamaged with the file's name and the line.
 class RowSource {
  public:
   virtual ~RowSource() = default;

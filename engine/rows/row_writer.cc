@@ -9,7 +9,8 @@ constexpr Bytes kTextBlock = 256 * kKiB;
 constexpr size_t kLeastRoom = 4 * kKiB;
 constexpr Bytes kDumpStatementBytes = 1'000'000;
 
-// For the `mysql` client. Our import and Lightning take their settings from elsewhere.
+// This header is for the `mysql` client. Our import and Lightning take their settings from
+// elsewhere.
 constexpr std::string_view kSqlHeader =
     "/*!40014 SET FOREIGN_KEY_CHECKS=0*/;\n/*!40101 SET NAMES binary*/;\n"
     "/*!40103 SET TIME_ZONE='+00:00'*/;\n"
@@ -20,7 +21,7 @@ constexpr std::string_view kSqlHeader =
 struct RowWriter::Spelling {
   std::string_view before;
   std::string_view after;
-  const Escapes* escapes;  // Null for hexadecimal.
+  const Escapes* escapes;  // It is null for hexadecimal.
 };
 
 RowWriter::RowWriter(Format format, PackedWriter& out, Budget& budget)

@@ -18,14 +18,14 @@ class RowWriter {
  public:
   RowWriter(Format format, PackedWriter& out, Budget& budget);
 
-  // Discards the file that is open, if any.
+  // Starts a new file, and discards the file that is open, if any.
   void Open(const std::string& name, const Table& table);
   DataFile Finish();
 
   void BeginRow();
   void EndRow();
 
-  // All of a row's values, which are the first fields of `row`.
+  // Writes all of a row's values, which are the first fields of `row`.
   void Values(const Row& row);
 
   void Null();
@@ -35,7 +35,7 @@ class RowWriter {
     EndValue();
   }
 
-  // A value in any number of pieces.
+  // These write one value in any number of pieces.
   void BeginValue();
   void Append(std::string_view bytes);
   void EndValue();
@@ -53,7 +53,7 @@ class RowWriter {
   Format format_;
   PackedWriter& out_;
   Buffer text_;
-  std::vector<const Spelling*> spellings_;  // By column.
+  std::vector<const Spelling*> spellings_;  // It is indexed by column.
   DataFile file_;
   std::string insert_;
   Bytes statement_start_ = 0;

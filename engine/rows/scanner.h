@@ -29,11 +29,11 @@ class Scanner {
   void Expect(char c) {
     if (!Accept(c)) FailExpecting({&c, 1});
   }
-  // Ignores letter case.
+  // Consumes `text`, ignoring letter case, or fails.
   void ExpectText(std::string_view text);
 
-  // What has been read ahead: at least `bytes`, which must fit the scratch buffer, unless the input
-  // ends first. Valid until the next call of anything but Advance().
+  // Returns the text that has been read ahead: at least `bytes`, which must fit the scratch buffer,
+  // unless the input ends first. It is valid until the next call of anything but Advance().
   std::string_view Ahead(size_t bytes) {
     if (rest_.size() < bytes) Gather(bytes);
     return rest_;
@@ -55,14 +55,15 @@ class Scanner {
   // What a backslash does in a string. In SQL it stays before % and _.
   enum class Backslash { kPlain, kSql, kLoadData };
 
-  // Each decodes the inside of a literal into `out`, about `room` bytes at most. True once its end
-  // has been read, which for hexadecimal digits is any other byte; otherwise a later call goes on.
+  // Each decodes the inside of a literal into `out`, about `room` bytes at most. Each returns true
+  // once its end has been read, which for hexadecimal digits is any other byte; otherwise a later
+  // call goes on.
   bool ReadString(char quote, Backslash backslash, Buffer& out, size_t room);
   bool ReadHex(Buffer& out, size_t room);
 
   void ReadNumber(Buffer& out, size_t max_bytes);
 
-  // An identifier whose opening quote has been read.
+  // Reads an identifier whose opening quote has been read.
   std::string ReadName(char quote, bool backslash_escapes);
 
   int64_t line() const { return line_; }

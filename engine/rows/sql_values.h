@@ -11,11 +11,12 @@ class SqlValues {
   SqlValues(Scanner& scanner, Scanner::Backslash backslash)
       : scanner_(scanner), backslash_(backslash) {}
 
-  // As TextRowSource asks of a Syntax.
+  // These two follow the contract that TextRowSource gives for a Syntax.
   bool BeginValue(size_t column);
   bool ReadValue(Buffer& out, size_t room);
 
-  // Whether the value that has begun is bytes, which the connection's character set does not cover.
+  // Returns whether the value that has begun is bytes, which the connection's character set does
+  // not cover.
   bool is_bytes() const {
     return introduced_ || (kind_ != Kind::kString && kind_ != Kind::kNumber);
   }
@@ -30,7 +31,7 @@ class SqlValues {
   Scanner& scanner_;
   Scanner::Backslash backslash_;
   Kind kind_ = Kind::kNumber;
-  char quote_ = 0;  // None for a number, and after 0x.
+  char quote_ = 0;  // It is 0 for a number, and after 0x.
   bool introduced_ = false;
   bool converted_ = false;
 };

@@ -39,7 +39,7 @@ class TextRowSource final : public RowSource {
   }
 
  private:
-  // Stops at the row's end, or where the batch has no more room for it.
+  // Reads up to the row's end, or where the batch has no more room for it.
   void ReadRow(RowBatch& batch) {
     for (; column_ < syntax_.columns.size(); ++column_) {
       if (batch.RowRoom() == 0 || !ReadValue(batch)) return;

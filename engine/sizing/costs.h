@@ -1,7 +1,7 @@
 #pragma once
 
-// The memory model: what each piece of work costs the job and the server. docs/sizing.md gives the
-// measurements behind the constants.
+// This is the memory model: what each piece of work costs the job and the server.
+// docs/reference/sizing.md gives the measurements behind the constants.
 
 #include <cstdint>
 #include <optional>
@@ -15,28 +15,30 @@ namespace headroom {
 inline constexpr Bytes kMinBuffer = 256 * kKiB;
 inline constexpr Bytes kMaxBuffer = 1 * kMiB;
 
-// The program itself: code, libraries, its control connections and the allocator's slack.
+// The memory of the program itself: code, libraries, its control connections and the allocator's
+// slack.
 inline constexpr Bytes kJobBaseCost = 20 * kMiB;
 
-// A local file's pages that are not yet written.
+// The memory of a local file's pages that are not yet written to disk.
 inline constexpr Bytes kOpenFileCost = 2 * kMiB;
 
-inline constexpr Bytes kS3PartBytes = 5 * kMiB;  // The least that S3 takes.
+inline constexpr Bytes kS3PartBytes = 5 * kMiB;  // The smallest part that S3 accepts.
 inline constexpr Bytes kS3RangeBytes = 2 * kMiB;
-// Mostly OpenSSL's copy of the system's authorities.
+// The memory of one connection to S3, which is mostly OpenSSL's copy of the system's CA
+// certificates.
 inline constexpr Bytes kS3ConnectionCost = 1536 * kKiB;
-// The connection that renews the lock, the journal's tail, and a page of a listing or a range of a
-// manifest.
+// The fixed memory of using S3: the connection that renews the lock, the journal's tail, and a page
+// of a listing or a range of a manifest.
 inline constexpr Bytes kS3BaseCost = 4 * kMiB;
 
-inline constexpr int64_t kTableCacheEntries = 4000;  // Of a server.
+inline constexpr int64_t kTableCacheEntries = 4000;  // The size of a server's table cache.
 
 Bytes CatalogCost(int64_t tables, int64_t columns);
 
-// One worker's buffers, compressor, connection and unwritten file pages.
+// Returns the memory of one worker's buffers, compressor, connection and unwritten file pages.
 Bytes WorkerCost(JobKind kind, Bytes buffer_bytes);
 
-// What S3 adds to that, in place of a local file.
+// Returns what S3 adds to WorkerCost(), in place of a local file.
 Bytes S3WorkerCost(JobKind kind);
 
 Bytes BatchBytes(JobKind kind, Bytes buffer_bytes);
@@ -44,29 +46,33 @@ Bytes BatchBytes(JobKind kind, Bytes buffer_bytes);
 // How a row wider than the buffer passes through the server.
 enum class WidePath { kMeasure, kSlices, kConvertedSlices, kLoadData, kLongData };
 
-// What work costs one kind of server. The defaults are MySQL's and MariaDB's, and the lowest.
+// The memory that work takes on one kind of server. The defaults are those of MySQL and MariaDB,
+// which are the lowest.
 struct ServerCosts {
   int dump_buffers = 4;  // How many of the plan's buffers a session takes, besides its fixed part.
   int import_buffers = 12;
   int wide_row_factor = 1;
-  Bytes open_table = 55 * kKiB;             // Where its shape is unknown, or makes no difference.
-  std::optional<TableCaches> table_caches;  // Set where a table's shape does.
+  // The cost of a table whose shape is unknown or makes no difference.
+  Bytes open_table = 55 * kKiB;
+  std::optional<TableCaches> table_caches;  // It is set if a table's shape affects its cost.
   bool logs_rows = false;                   // A row that is written is copied for the binary log.
   Bytes buffer_pool = 0;
-  bool retains_memory = true;       // Its allocator keeps a wide row's memory for the session.
-  bool analyzes_by_itself = false;  // So a job that changes tables leaves it half the room.
+  bool retains_memory = true;  // Its allocator keeps a wide row's memory for the session.
+  // If so, a job that changes tables leaves the server half the room.
+  bool analyzes_by_itself = false;
 
-  // One session while it runs a statement over rows that fit the buffer.
+  // Returns the cost of one session while it runs a statement over rows that fit the buffer.
   Bytes Session(JobKind kind, Bytes buffer_bytes) const;
-  // What opening or creating that many tables adds to the server's caches.
+  // Returns what opening or creating that many tables adds to the server's caches.
   Bytes OpenTables(int64_t tables) const;
-  // For one row wider than the buffer, on top of Session().
+  // Returns the cost of one row wider than the buffer, on top of Session().
   Bytes WideRow(WidePath path, Bytes row_bytes) const;
-  // How much of that the allocator may keep for the session once the statement has ended.
+  // Returns how much of WideRow() the allocator may keep for the session after the statement.
   Bytes Retained(WidePath path, Bytes row_bytes) const;
 };
 
-// The share of the server's free memory that a job may take, and its inverse in whole MiB.
+// ServerRoom() returns the share of the server's free memory that a job may take. ServerLimitFor()
+// is its inverse, in whole MiB.
 Bytes ServerRoom(Bytes limit, Bytes use);
 Bytes ServerLimitFor(Bytes room, Bytes use);
 

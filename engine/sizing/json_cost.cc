@@ -35,7 +35,7 @@ void JsonCost::AddLiterals(std::string_view sql) {
   Add(sql);
 }
 
-// Its strings are copied into the parser's stack, the tree, and the stored form.
+// A document's strings are copied into the parser's stack, the tree, and the stored form.
 Bytes JsonCost::Total(Bytes unseen) const {
   const Bytes cost = nodes_ + 4 * seen_;
   return seen_ == 0 ? 0 : cost + cost / seen_ * std::max<Bytes>(unseen, 0);

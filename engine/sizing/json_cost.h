@@ -6,17 +6,17 @@
 
 namespace headroom {
 
-// What a server takes to parse one JSON document into a tree. That follows the number of its
-// values and keys, and can be sixty times its size. Pure.
+// Estimates the memory that a server takes to parse one JSON document into a tree. That follows the
+// number of its values and keys, and can be sixty times its size. It does no I/O.
 class JsonCost {
  public:
-  // The text may come in any number of pieces.
+  // Adds the document's text, which may come in any number of pieces.
   void Add(std::string_view text);
-  // The same for SQL, in which a document's quotes may be escaped.
+  // Adds text from SQL, in which a document's quotes may be escaped.
   void AddLiterals(std::string_view sql);
 
   Bytes seen() const { return seen_; }
-  // With a rest that is taken to be like what was seen.
+  // Returns the cost, assuming that `unseen` more bytes are like those seen so far.
   Bytes Total(Bytes unseen = 0) const;
 
  private:

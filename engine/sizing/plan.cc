@@ -17,7 +17,7 @@ constexpr Bytes kCautiousRoom = 256 * kMiB;
 constexpr Bytes kLeastBaseline = 100 * kMiB;
 constexpr Bytes kSmallestServer = 64 * kMiB;
 constexpr Bytes kMaxSessionQuota = 1 * kGiB;
-constexpr int kConnectionsAside = 3;  // Of a pod, besides its workers'.
+constexpr int kConnectionsAside = 3;  // A pod's connections besides its workers'.
 constexpr const char* kAfterKill = "a larger plan ended in an OOM kill";
 constexpr const char* kStartedFrom = "the plan that the job started from allows no more";
 
@@ -27,7 +27,8 @@ struct Cap {
   std::string why;
 };
 
-// The most threads worth having, memory aside. Of equal caps, the first listed explains the plan.
+// Returns the most threads worth having, memory aside. Of equal caps, the first listed explains the
+// plan.
 Cap CapThreads(const Limits& limits, const std::optional<Plan>& ceiling, int pods) {
   std::vector<Cap> caps;
   if (limits.max_threads) {
@@ -69,15 +70,16 @@ TableLoad TablesOf(const Limits& limits) {
 
 Bytes ServerFixedUse(const Limits& limits) { return IdleUse(limits) + TablesOf(limits).once; }
 
-// Those that open tables besides the workers: one holds them, and one looks for DDL that waits.
+// Returns the sessions that open tables besides the workers: one holds them, and one looks for DDL
+// that waits.
 int SessionsAside(const Limits& limits) { return limits.holds_tables ? 2 : 0; }
 
-// The job has one of these shares of the server's room.
+// Returns into how many shares the server's room is divided. The job has one.
 int RoomShares(JobKind kind, const Limits& limits) {
   return kind != JobKind::kDump && limits.server_costs.analyzes_by_itself ? 2 : 1;
 }
 
-// The two budgets, as tests of a candidate plan.
+// Tests a candidate plan against the job's budget and the server's.
 class Budgets {
  public:
   Budgets(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling)
@@ -205,10 +207,12 @@ class Budgets {
   bool has_room_ = false;
 };
 
-// Of a catalog query on the server. With 100,000 tables it is the least quota that one gets.
+// Returns what a catalog query costs the server. With 100,000 tables it equals the least quota that
+// a session gets.
 Bytes ListingCost(int64_t tables) { return tables * 64 * kMiB / 100'000; }
 
-// As many as can each have one session. Of equal caps, the first listed explains the plan.
+// Returns how many pods can each have one session. Among equal caps, the first listed explains the
+// plan.
 Cap CapPods(JobKind kind, const Limits& limits, const Budgets& whole,
             const std::optional<Plan>& ceiling) {
   std::vector<Cap> caps = {{limits.max_pods, LimitedBy::kParallelism, ""}};
@@ -242,7 +246,7 @@ Cap CapPods(JobKind kind, const Limits& limits, const Budgets& whole,
   return cap;
 }
 
-// What comes before the threads in the explanation.
+// Returns what comes before the threads in the explanation.
 std::string DescribePods(const Cap& pods, int asked) {
   if (asked == 1) return "";
   if (pods.most == asked) return fmt::format("{} pods, as asked. Each has ", asked);

@@ -16,7 +16,8 @@ inline constexpr Bytes kDefaultJobMemory = 256 * kMiB;
 inline constexpr int kMaxThreads = 256;
 inline constexpr int kMaxPods = 256;
 
-// What is known before a job starts. Sizing makes a stated assumption for each gap.
+// The facts that are known before a job starts. Sizing makes a stated assumption for each one that
+// is missing.
 struct Limits {
   std::optional<Bytes> job_memory;
   std::optional<int64_t> job_millicores;
@@ -27,21 +28,23 @@ struct Limits {
   std::optional<int> max_threads;  // The user's ceiling.
   bool on_s3 = false;
   int max_pods = 1;
-  // The servers, each with `server_memory`, over which the address spreads the pods' sessions.
+  // The number of servers, each with `server_memory`, over which the address spreads the pods'
+  // sessions.
   int server_instances = 1;
 
   // Only the engine knows these. Without them the plan is the largest that any server could bear,
   // and the engine lowers it.
   std::optional<Bytes> server_baseline;  // What the server holds when idle, with full buffers.
-  std::optional<Bytes> server_least;     // What it surely holds. Only this can refuse a job.
-  std::optional<bool> server_measured;   // Whether the account can read the server's memory.
+  // What the server is certain to hold. Only this figure can refuse a job.
+  std::optional<Bytes> server_least;
+  std::optional<bool> server_measured;  // Whether the account can read the server's memory.
   ServerCosts server_costs;
   int64_t tables = 0;
   int64_t columns = 0;
   std::optional<TableLoad> table_load;  // Without it, every table costs the server the same.
   Bytes per_worker = 0;                 // What the files' compression adds to a worker's cost.
-  bool holds_tables = false;  // Beside two or more threads, one more worker holds the locks.
-  std::optional<int> free_connections;  // For all pods.
+  bool holds_tables = false;  // If so, two or more threads need one more worker to hold the locks.
+  std::optional<int> free_connections;  // The connections that are free for all pods together.
 };
 
 enum class LimitedBy {
@@ -62,7 +65,7 @@ constexpr auto EnumNames(LimitedBy /*tag*/) {
                    "ServerConnections");
 }
 
-// Threads and sizes are those of each pod.
+// Says how large a job runs. Its threads and sizes are those of each pod.
 struct Plan {
   int threads = 1;
   Bytes buffer_bytes = 0;   // The longest statement, and the widest row that moves in one piece.
@@ -74,7 +77,7 @@ struct Plan {
   // What the engine set on each session to suit the plan, as the server read it back.
   std::map<std::string, std::string> session_settings;
   int pods = 1;
-  std::optional<LimitedBy> pods_limited_by;  // Empty unless more than one was asked for.
+  std::optional<LimitedBy> pods_limited_by;  // It is empty unless more than one pod was asked for.
   int server_instances = 1;
 
   int Sessions() const { return pods * threads; }
@@ -83,32 +86,32 @@ struct Plan {
   bool operator==(const Plan&) const = default;
 };
 
-// The largest plan that fits both budgets and stays within `ceiling`, which is a plan from the
-// operator, from Shrink(), or one that survived on this server (for any kind of job). More memory
-// never lowers the pods, nor at the same pods any other figure. A server with no room gets one
-// session. Throws kMemoryLimitTooSmall, naming a limit that would do, if not even that can fit.
+// Returns the largest plan that fits both budgets and stays within `ceiling`, which is a plan from
+// the operator, from Shrink(), or one that survived on this server (for any kind of job). More
+// memory never lowers the pods, nor at the same pods any other figure. A server with no room gets
+// one session. Throws kMemoryLimitTooSmall, naming a limit that would do, if not even that can fit.
 Plan Size(JobKind kind, const Limits& limits, const std::optional<Plan>& ceiling = std::nullopt);
 
-// The plan of one of `pods` that are running already, where `plan` is for fewer.
+// Returns the plan for each of `pods` pods that are running already, where `plan` is for fewer.
 Plan Stretch(const Plan& plan, int pods);
 
-// What the server keeps of the job's tables for all sessions of `plan` but the first. That much of
-// the room is not to be had for statements.
+// Returns what the server keeps of the job's tables for all sessions of `plan` but the first.
+// Statements cannot use that much of the room.
 Bytes OpenTablesUse(const Limits& limits, const Plan& plan);
 
-// What the job holds whatever its threads.
+// Returns the memory that the job holds however many threads it has.
 Bytes JobFixedUse(const Limits& limits);
 
-// The server's limit under which a plan for `limits` would get `room`.
+// Returns the server's limit under which a plan for `limits` would get `room`.
 Bytes ServerLimitForRoom(JobKind kind, const Limits& limits, Bytes room);
 
-// The ceiling that follows an OOM kill of the server under `plan`: half of everything. Pods go
-// only once each is down to one thread.
+// Returns the ceiling that follows an OOM kill of the server under `plan`: half of everything. The
+// pods are reduced only once each is down to one thread.
 Plan Shrink(const Plan& plan);
-// The same for a kill of one pod, which fewer pods would not prevent.
+// Returns the ceiling that follows an OOM kill of one pod, which fewer pods would not prevent.
 Plan ShrinkEachPod(const Plan& plan);
 
-// Of each pod.
+// Returns whether each pod is down to one thread and the smallest buffer.
 bool IsSmallest(const Plan& plan);
 
 }  // namespace headroom

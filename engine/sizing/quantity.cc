@@ -39,7 +39,7 @@ std::optional<Scale> ParseSuffix(std::string_view suffix) {
   return Scale{.decimal = *exponent};
 }
 
-// The quantity times 10^`decimal_shift`.
+// Returns the quantity times 10^`decimal_shift`.
 std::optional<int64_t> ParseScaled(std::string_view text, int decimal_shift) {
   if (text.starts_with('+')) text.remove_prefix(1);
   const std::string_view number = text.substr(0, text.find_first_not_of(".0123456789"));

@@ -1,6 +1,7 @@
 #pragma once
 
-// The one retry policy. The operator applies it to Jobs, and `headroom` at a terminal to itself.
+// This is the one retry policy. The operator applies it to Jobs, and `headroom` at a terminal to
+// itself.
 
 #include <chrono>
 #include <optional>
@@ -18,16 +19,17 @@ enum class Outcome {
   kSucceeded,
   kJobOomKilled,
   kServerOomKilled,
-  kServerLost,  // Unreachable or gone, with no sign of an OOM kill.
-  kDisrupted,   // Evicted, preempted, stopped, or made to give way: not the plan's fault.
-  kFailed,      // Another attempt would fail too.
+  kServerLost,  // The server is unreachable or gone, with no sign of an OOM kill.
+  // The job was evicted, preempted, stopped, or made to give way. The plan is not at fault.
+  kDisrupted,
+  kFailed,  // Another attempt would fail too.
 };
 constexpr auto EnumNames(Outcome /*tag*/) {
   return Spellings("Succeeded", "JobOOMKilled", "ServerOOMKilled", "ServerLost", "Disrupted",
                    "Failed");
 }
 
-// How an attempt ended, as far as the job itself can tell from its error.
+// Returns how an attempt ended, as far as the job itself can tell from its error.
 Outcome OutcomeOf(Reason reason);
 
 struct AttemptRecord {
@@ -37,13 +39,15 @@ struct AttemptRecord {
 
 struct RetryDecision {
   bool retry = false;
-  std::chrono::seconds delay{0};  // Counted from the end of the last attempt.
-  std::optional<Plan> ceiling;    // For Size(). Empty until something has been OOM-killed.
-  // Why the policy gives up, and the fix. Empty on a retry, and when the last outcome is final.
+  std::chrono::seconds delay{0};  // It is counted from the end of the last attempt.
+  // The ceiling for Size(). It is empty until something has been OOM-killed.
+  std::optional<Plan> ceiling;
+  // Why the policy gives up, and the fix. It is empty on a retry, and when the last outcome is
+  // final.
   std::string message;
 };
 
-// What follows `history`, which is oldest first and not empty.
+// Decides what follows `history`, which is oldest first and must not be empty.
 RetryDecision DecideRetry(std::span<const AttemptRecord> history, int max_attempts);
 
 }  // namespace headroom

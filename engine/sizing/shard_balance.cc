@@ -28,7 +28,7 @@ std::vector<int> AssignToShards(std::span<const Bytes> units, int shards) {
 
 Bytes UnitBytes(Bytes total, int shards) {
   constexpr int kUnitsPerShard = 16;
-  constexpr Bytes kSmallestUnit = 256 * kKiB;  // Each is at least a file and a statement.
+  constexpr Bytes kSmallestUnit = 256 * kKiB;  // Each unit costs at least a file and a statement.
   return std::max(total / shards / kUnitsPerShard, kSmallestUnit);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// How work is shared out among the pods of one attempt. Pure, so pods that see the same sizes come
-// to the same shares without a word to each other.
+// These functions share out work among the pods of one attempt. They are deterministic and do no
+// I/O, so pods that see the same sizes compute the same shares without communicating.
 
 #include <span>
 #include <vector>
@@ -10,13 +10,13 @@
 
 namespace headroom {
 
-// The shard of each unit: the largest goes first, each to the shard that has least. No shard ends
-// more than one unit above the mean, and equal units go round in their order, so that neighbours
-// part.
+// Returns the shard of each unit. The largest unit goes first, and each goes to the shard that has
+// least. No shard ends more than one unit above the mean. Equal units are assigned round-robin in
+// their order, so neighbours go to different shards.
 std::vector<int> AssignToShards(std::span<const Bytes> units, int shards);
 
-// The size to cut `total` to, so that AssignToShards() leaves no shard more than a sixteenth above
-// the mean.
+// Returns the size to cut `total` to, so that AssignToShards() leaves no shard more than a
+// sixteenth above the mean.
 Bytes UnitBytes(Bytes total, int shards);
 
 }  // namespace headroom

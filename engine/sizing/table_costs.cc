@@ -11,7 +11,7 @@ namespace {
 // A trigger that logs each changed column takes this much text for one.
 constexpr int32_t kAuditBytesPerColumn = 90;
 
-// A cache of `entries` holds at worst the costliest.
+// A cache of `entries` holds at worst the costliest tables.
 Bytes SumOfLargest(std::vector<Bytes>& costs, int64_t entries) {
   const auto end = costs.begin() + std::min<int64_t>(entries, std::ssize(costs));
   std::nth_element(costs.begin(), end, costs.end(), std::greater());

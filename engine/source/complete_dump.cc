@@ -32,7 +32,8 @@ CompleteDump::CompleteDump(Manifest surveyed) : manifest_(std::move(surveyed)) {
   TakeFingerprint();
 }
 
-// Of the content, so that saving the manifest with other spacing does not make it a new dump.
+// The fingerprint covers the content, so that saving the manifest with other spacing does not make
+// it a new dump.
 void CompleteDump::TakeFingerprint() {
   Checksum checksum;
   checksum.Add(manifest_.started_at + manifest_.finished_at);
@@ -58,7 +59,7 @@ Manifest CompleteDump::ReadManifest(const Storage& storage, Bytes job_memory) co
                 "MySQL Shell's @.json; check the path, which for an SQL or CSV file is the file's",
                 storage.location(), kManifestFile, kMetadataFile);
   }
-  // The text while it grows, what is parsed from it, and the listing.
+  // This covers the text while it grows, what is parsed from it, and the listing.
   const Bytes needed = kJobBaseCost + 5 * found->second;
   if (needed > job_memory) {
     throw Error(Reason::kMemoryLimitTooSmall,

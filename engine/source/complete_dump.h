@@ -10,7 +10,7 @@
 
 namespace headroom {
 
-// Each file that the manifest lists.
+// Calls `take` with each file that the manifest lists.
 void ForEachFile(const Manifest& manifest, const std::function<void(const StoredFile&)>& take);
 
 // A finished dump, Headroom's or another tool's, opened for reading.
@@ -23,11 +23,12 @@ class CompleteDump {
 
   const Manifest& manifest() const { return manifest_; }
 
-  // Differs between two dumps unless their files and their times to the second are the same, and
-  // stays when one is copied or moved.
+  // Returns a value that differs between two dumps unless their files and their times to the second
+  // are the same. Copying or moving a dump does not change it.
   const std::string& fingerprint() const { return fingerprint_; }
 
-  // From now on it is another dump, of only that part. Throws kInvalidSpec if it has none of that.
+  // Reduces the dump to `content`, after which it counts as another dump. Throws kInvalidSpec if it
+  // has no such content.
   void Restrict(Content content);
 
   // Throws kDumpDamaged unless the file is there, with its size. Reads nothing.

@@ -30,7 +30,8 @@ FoundDump DescribeFile(const Storage& folder, const std::string& name, Bytes siz
 
 void DescribeOwn(const Storage& folder, const Listing& files, Bytes job_memory, FoundDump& found) {
   found.tool = kHeadroom;
-  found.started_at = TimeOf(folder, kOwnerFile);  // Until the manifest says better.
+  // The manifest's time replaces it, if there is one.
+  found.started_at = TimeOf(folder, kOwnerFile);
   if (files.contains(kOwnerFile))
     found.run = ParseOwner(ReadAll(*folder.Open(kOwnerFile), kOwnerFile, 64 * kKiB)).run;
   if (!files.contains(kManifestFile)) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Which dumps are in a place, from names, sizes and manifests. It reads no data file.
+// These functions find the dumps in a location from names, sizes and manifests. They read no data
+// file.
 
 #include <functional>
 #include <optional>
@@ -11,7 +12,7 @@
 
 namespace headroom {
 
-inline constexpr const char* kHeadroom = "Headroom";  // A FoundDump::tool.
+inline constexpr const char* kHeadroom = "Headroom";  // A value of FoundDump::tool.
 
 // Whether one SQL or CSV file is whole is unknown until it is read.
 enum class DumpState { kComplete, kIncomplete, kDamaged, kUnknown };
@@ -19,7 +20,7 @@ constexpr auto EnumNames(DumpState /*tag*/) {
   return Spellings("Complete", "Incomplete", "Damaged", "Unknown");
 }
 
-// What cannot be told is empty.
+// Describes one dump. A field that cannot be determined is empty.
 struct FoundDump {
   std::string location;
   std::string tool;
@@ -31,11 +32,11 @@ struct FoundDump {
   std::optional<int64_t> rows;
   int64_t files = 0;
   Bytes stored_bytes = 0;
-  std::optional<RunIdentity> run;  // These two only of Headroom's own.
+  std::optional<RunIdentity> run;  // Only Headroom's own dumps have this and `manifest`.
   std::optional<Manifest> manifest;
 };
 
-// Throws kDumpNotFound.
+// Describes the dump at `input`. Throws kDumpNotFound if there is none.
 FoundDump DescribeDump(const Input& input, Bytes job_memory);
 
 // Calls `take` for the input's own dump; or else, in the order of their names, for its SQL and CSV

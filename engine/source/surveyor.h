@@ -14,16 +14,16 @@ class Surveyor {
   // It stays within `memory`.
   Surveyor(const Storage& storage, Bytes memory, std::stop_token stop);
 
-  // Each gives the file its checksum. Count() also fills in the rest.
+  // Both read the file and set its checksum. Count() also fills in its rows and sizes.
   std::string ReadText(StoredFile& file, Bytes limit);
   void Count(DataFile& file, const RowOpener& open_rows);
 
-  // The file's decompressed bytes, until another is opened.
+  // Returns a reader of the file's decompressed bytes, which is valid until another file is opened.
   PackedReader& Open(const std::string& name);
 
   Budget& budget() { return budget_; }
   Buffer& scratch() { return read_ahead_; }
-  // What the files read so far need.
+  // Returns the decompressor memory that the files read so far need.
   Bytes decompressor_memory() const { return reader_.peak_decompressor_memory(); }
 
  private:

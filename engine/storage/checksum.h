@@ -8,7 +8,7 @@
 
 namespace headroom {
 
-// XXH3, 128 bits, as `xxh128sum` prints it.
+// Computes a 128-bit XXH3 checksum, as `xxh128sum` prints it.
 class Checksum {
  public:
   Checksum();

@@ -9,7 +9,7 @@
 
 namespace headroom {
 
-// What a decompressor of Headroom's own files may hold. A worker's cost includes it.
+// The memory that a decompressor of Headroom's own files may hold. A worker's cost includes it.
 inline constexpr Bytes kDecompressorCost = 1536 * kKiB;
 
 // One direction of a compression format. Its context is charged once and reused for every file.
@@ -23,7 +23,7 @@ class Codec {
   virtual ~Codec() = default;
 
   virtual void Reset() = 0;
-  // After a stream has ended: another of the same format follows in the file.
+  // Prepares for another stream of the same format, which follows in the file after one has ended.
   virtual void NextFrame() { Reset(); }
 
   // Consumes from the front of `in` and writes to `out`. `last` says that no input follows; the
@@ -31,18 +31,18 @@ class Codec {
   // valid.
   virtual Step Run(std::string_view& in, std::span<char> out, bool last) = 0;
 
-  // The most that it has held so far.
+  // Returns the most memory that it has held so far.
   virtual Bytes peak_memory() const { return kDecompressorCost; }
 };
 
 std::unique_ptr<Codec> MakeCompressor(Compression compression, Budget& budget);
 std::unique_ptr<Codec> MakeDecompressor(Compression compression, Budget& budget);
 
-// For others' files: each is plain, gzip, zstd or snappy, as its first bytes say. One whose zstd
-// window needs more than `memory` throws kMemoryLimitTooSmall.
+// Returns a decompressor for other tools' files, which tells plain, gzip, zstd and snappy apart by
+// the first bytes. A file whose zstd window needs more than `memory` throws kMemoryLimitTooSmall.
 std::unique_ptr<Codec> MakeAnyDecompressor(Bytes memory, Budget& budget);
 
-// ".zst", ".gz" or ""
+// Returns ".zst", ".gz" or "".
 std::string_view SuffixOf(Compression compression);
 
 }  // namespace headroom

@@ -150,7 +150,7 @@ class LocalFolder final : public Storage {
  private:
   fs::path path_;
   std::optional<Descriptor> lock_;
-  mutable Publisher publisher_;  // It ends while the lock is held.
+  mutable Publisher publisher_;  // It is destroyed while the lock is still held.
 };
 
 }  // namespace

@@ -7,13 +7,14 @@
 
 namespace headroom {
 
-// The way from a place to what is below it, given both as Storage::location() shows them.
+// Returns the path of `below` relative to `place`. Both are as Storage::location() shows them.
 std::string RelativeTo(std::string_view place, std::string_view below);
 
-// A URL keeps its options. An empty `relative` is the place itself.
+// Returns the location at `relative` below `location`. A URL keeps its options. An empty `relative`
+// is the place itself.
 std::string LocationBelow(const std::string& location, std::string_view relative);
 
-// Both are false on S3, which has no links, and where every prefix exists.
+// Both return false on S3, which has no links, and where every prefix exists.
 bool IsMissing(const std::string& location);
 bool IsLink(const std::string& location);
 

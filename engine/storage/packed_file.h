@@ -1,6 +1,6 @@
 #pragma once
 
-// Files as a dump keeps them: compressed, with a checksum of the stored bytes. A writer or reader
+// A dump keeps its files compressed, with a checksum of the stored bytes. A writer or reader
 // belongs to one worker and serves one file after another.
 
 #include <memory>
@@ -25,7 +25,8 @@ class PackedWriter {
  public:
   PackedWriter(Storage& storage, Compression compression, Budget& budget);
 
-  // Discards the file that is open, if any. The name gets the compression's suffix.
+  // Starts a new file, and discards the file that is open, if any. The name gets the compression's
+  // suffix.
   void Open(const std::string& name);
   void Write(std::string_view bytes) { Pack(bytes, false); }
   StoredFile Finish(std::string_view last_bytes);
@@ -58,7 +59,7 @@ class PackedReader final : public Source {
   // Throws kDumpDamaged if the file is cut short or cannot be decompressed.
   size_t Read(std::span<char> out) override;
 
-  // Of the stored bytes that Read() has taken since Open().
+  // These two cover the stored bytes that Read() has taken since Open().
   Bytes stored_bytes() const { return stored_bytes_; }
   std::string checksum() const { return checksum_.Hex(); }
 

@@ -17,7 +17,7 @@ class PartialFile {
   PartialFile(const std::filesystem::path& folder, const std::string& name);
   ~PartialFile();
 
-  // Keeps at most kOpenFileCost of it in the page cache.
+  // Appends `bytes`, and keeps at most kOpenFileCost of the file in the page cache.
   void Write(std::string_view bytes);
 
  private:
@@ -34,24 +34,24 @@ class PartialFile {
 };
 
 // Gives files their names, each only once its bytes are durable. Where small files are many, they
-// wait and share one sync. Thread-safe.
+// wait and share one sync. It is safe for concurrent use.
 class Publisher {
  public:
   Publisher() = default;
-  // Publishes those that wait, so that the next attempt can keep them.
+  // Publishes the files that wait, so that the next attempt can keep them.
   ~Publisher();
 
   void Publish(std::unique_ptr<PartialFile> file);
   // Returns once no earlier file waits.
   void Flush();
-  // For whoever is about to read, remove or write that file.
+  // Flushes if that file is waiting. Call it before reading, removing or writing the file.
   void FlushIfWaiting(const std::filesystem::path& path);
 
  private:
   std::mutex flushing_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<PartialFile>> waiting_;
-  std::set<std::string> unnamed_;  // The paths of those, and of the ones being flushed.
+  std::set<std::string> unnamed_;  // The paths of the files that wait or are being flushed.
   Bytes waiting_bytes_ = 0;
   int64_t small_files_ = 0;
 };

@@ -6,7 +6,8 @@ namespace headroom {
 
 inline constexpr std::string_view kSnappyMagic{"\xFF\x06\x00\x00sNaPpY", 10};
 
-// Snappy's framing format, which Dumpling writes and the snappy library does not read.
+// Returns a decompressor for Snappy's framing format, which Dumpling writes and the snappy library
+// does not read.
 std::unique_ptr<Codec> MakeSnappyDecompressor(Budget& budget);
 
 }  // namespace headroom

@@ -22,7 +22,7 @@ constexpr std::chrono::seconds kServerPatience(120);
 
 struct AttemptResult {
   JobResult result;
-  std::optional<Clock::time_point> server_start;  // Empty if it never connected.
+  std::optional<Clock::time_point> server_start;  // It is empty if it never connected.
 };
 
 JobResult ResultOf(const Error& error) {
@@ -34,7 +34,7 @@ JobResult ResultOf(const Error& error) {
           .hint = std::string(HintFor(error.reason()))};
 }
 
-// An alarm that, if stopping does not help, ends the process as a kill would.
+// Returns an alarm that, if stopping does not help, ends the process as a kill would.
 Alarm SetAlarm(const std::stop_token& stop, Alarm::Check check, Console& console) {
   return {stop, std::move(check), [&console](const Error& cause) {
             const JobResult result = ResultOf(cause);
@@ -43,7 +43,8 @@ Alarm SetAlarm(const std::stop_token& stop, Alarm::Check check, Console& console
           }};
 }
 
-// What an alarm has stopped reports only that it was interrupted, and where.
+// A job that an alarm stopped reports only that it was interrupted, and where. This puts the
+// alarm's cause in the result.
 void Blame(const Alarm& alarm, JobResult& result) {
   const std::optional<Error> cause = alarm.cause();
   if (!cause || result.outcome == Outcome::kSucceeded || result.outcome == Outcome::kFailed) return;
@@ -89,7 +90,7 @@ AttemptResult RunAndReport(const JobRequest& request, RetryState& retry_state, C
   return {result, tracker.server_start()};
 }
 
-// When the server that now answers was started. Empty if none comes back.
+// Returns when the server that now answers was started, or nothing if none comes back.
 std::optional<Clock::time_point> AwaitServer(const Endpoint& endpoint,
                                              const std::stop_token& stop) {
   spdlog::info("Waiting up to {} for the server", FormatDuration(kServerPatience));

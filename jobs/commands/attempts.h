@@ -10,14 +10,15 @@ namespace headroom {
 
 JobResult Success(std::string message);
 
-// The result that the exception being handled stands for.
+// Returns the result that the exception being handled stands for.
 JobResult ResultOfFailure();
 
-// For a pod, where the operator keeps the deadline and decides what follows. Never throws.
+// Runs one attempt. It is for a pod, where the operator keeps the deadline and decides what
+// follows. Never throws.
 JobResult RunOnce(const JobRequest& request, Console& console, const std::stop_token& stop);
 
-// For a terminal: applies the operator's retry policy itself. With no container states to read, it
-// takes a restart of the server for an OOM kill. Never throws.
+// Runs attempts at a terminal, and applies the operator's retry policy itself. With no container
+// states to read, it takes a restart of the server for an OOM kill. Never throws.
 JobResult RunWithRetries(JobRequest request, int max_attempts, Console& console,
                          const std::stop_token& stop);
 

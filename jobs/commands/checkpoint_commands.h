@@ -7,7 +7,7 @@ namespace headroom {
 // Prints a table, or a JSON line for each run.
 void ListCheckpoints(const Invocation& invocation, LogFormat format);
 
-// Returns a summary.
+// Removes the checkpoints that the invocation names, and returns a summary.
 std::string RemoveCheckpoints(const Invocation& invocation);
 
 }  // namespace headroom

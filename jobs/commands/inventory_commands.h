@@ -6,7 +6,8 @@
 
 namespace headroom {
 
-// `headroom list` and `headroom inspect`. Both print to standard output, and throw Error.
+// These implement `headroom list` and `headroom inspect`. Both print to standard output, and throw
+// Error.
 void ListDumps(const std::string& location, LogFormat format);
 void InspectDump(const std::string& location, LogFormat format);
 

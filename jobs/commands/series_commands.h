@@ -6,11 +6,12 @@
 
 namespace headroom {
 
-// `headroom prune`. It prints a line for each folder to standard output. These throw Error.
+// Implements `headroom prune`. It prints a line for each folder to standard output. These throw
+// Error.
 JobResult PruneFromFlags(const Invocation& invocation, LogFormat format,
                          const std::stop_token& stop);
 
-// The steps kResolve and kPrune.
+// Runs the steps kResolve and kPrune.
 JobResult RunStep(const Assignment& assignment, LogFormat format, const std::stop_token& stop);
 
 }  // namespace headroom

@@ -25,8 +25,7 @@ enum class Command {
   kJob
 };
 
-// How to log in, as far as flags say. What is empty may come from an option file or the
-// environment.
+// The login settings that flags give. An empty one may come from an option file or the environment.
 struct LoginFlags {
   std::optional<std::string> host;
   std::optional<int> port;
@@ -48,23 +47,23 @@ struct Invocation {
   Command command = Command::kWork;  // kWork is dump, import or analyze, by `spec.kind`.
   JobSpec spec;                      // Its `database` is unused, and its `path` is the whole path.
   LoginFlags login;
-  s3::Values s3_options;  // Of the --s3.* flags, by their names in a URL.
+  s3::Values s3_options;  // The values of the --s3.* flags, keyed by their names in a URL.
   bool restart = false;
   std::optional<SpreadStep> step;
   std::optional<Shard> shard;
   std::string deal;
   std::optional<LogFormat> log_format;
-  std::string file;  // A resource, or for kJob an assignment.
+  std::string file;  // The file of a resource, or for kJob that of an assignment.
   std::string volume = ".";
   std::string outcome_file;
-  std::vector<std::string> run_ids;  // Of the checkpoints to remove.
+  std::vector<std::string> run_ids;  // The runs whose checkpoints are to be removed.
   bool force = false;
   PruneOptions prune;
-  std::string schedule;  // "namespace/name", whose dumps to prune.
+  std::string schedule;  // The Schedule whose dumps to prune, as "namespace/name".
 };
 
-// The invocation, or the exit status once help, the version or a usage error has been printed.
-// Overwrites a password and S3's keys in `argv`, so that `ps` stops showing them.
+// Returns the invocation, or the exit status once help, the version or a usage error has been
+// printed. Overwrites a password and S3's keys in `argv`, so that `ps` stops showing them.
 std::variant<Invocation, int> ParseCommandLine(int argc, char** argv);
 
 }  // namespace headroom

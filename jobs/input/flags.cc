@@ -25,7 +25,7 @@ void AddSize(CLI::App& app, const std::string& name, std::optional<Bytes>& targe
       ->type_name("SIZE");
 }
 
-// "db-1", "db-1:3307", "::1" or "[::1]:3307"
+// Parses "db-1", "db-1:3307", "::1" or "[::1]:3307".
 Replica ParseReplica(const std::string& text) {
   Replica replica{text};
   const size_t colon = text.rfind(':');

@@ -1,7 +1,7 @@
 #pragma once
 
-// Kinds of flags, and the groups of them that several commands share. Each target must outlive the
-// parsing.
+// These functions add kinds of flags, and the groups of them that several commands share. Each
+// target must outlive the parsing.
 
 #include <CLI/CLI.hpp>
 
@@ -35,11 +35,11 @@ void AddChoice(CLI::App& app, const std::string& names, Target& target, const st
       ->type_name(ToLower(fmt::format("{}", fmt::join(EnumNames(Enum{}), "|"))));
 }
 
-// Each occurrence takes one value, in the order given.
+// Adds a flag that may be repeated. Each occurrence passes one value to `add`, in the order given.
 void AddRepeated(CLI::App& app, const std::string& names, const std::string& type,
                  const std::string& help, const std::function<void(const std::string&)>& add,
                  char delimiter = '\0');
-// A duration above zero.
+// Adds a flag that takes a duration above zero.
 void AddTimeLimit(CLI::App& app, const std::string& name,
                   std::optional<std::chrono::seconds>& target, const std::string& help);
 
@@ -51,7 +51,7 @@ void AddPace(CLI::App& app, PaceOptions& pace);
 
 void AddRun(CLI::App& app, Invocation& invocation);
 void AddParallelism(CLI::App& app, JobSpec& spec);
-// Adds --deal if `deals`.
+// Adds the flags of a spread run's steps, with --deal if `with_deal_flag` is set.
 void AddSteps(CLI::App& app, Invocation& invocation, bool deals);
 
 void AddS3(CLI::App& app, s3::Values& options);

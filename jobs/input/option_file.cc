@@ -8,8 +8,8 @@
 namespace headroom {
 namespace {
 
-// As the MySQL client reads it: quotes are optional, # starts a comment outside them, and a
-// backslash before anything but these letters stands for itself.
+// Reads a value as the MySQL client does: quotes are optional, # starts a comment outside them, and
+// a backslash before anything but these letters stands for itself.
 std::string OptionValue(std::string_view text) {
   constexpr std::string_view kLetters = "btnrs\\\"'";
   constexpr std::string_view kMeanings = "\b\t\n\r \\\"'";

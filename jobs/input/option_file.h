@@ -6,8 +6,8 @@
 
 namespace headroom {
 
-// The [client] and [headroom] groups of a MySQL option file. Names are in lower case, with hyphens.
-// Throws kInvalidSpec, with the line's number but never its text.
+// Returns the [client] and [headroom] groups of a MySQL option file. Names are in lower case, with
+// hyphens. Throws kInvalidSpec, with the line's number but never its text.
 std::map<std::string, std::string> ParseOptionFile(std::string_view text, std::string_view name);
 
 }  // namespace headroom

@@ -118,7 +118,7 @@ void RequireStorage(const JobSpec& spec) {
               spec.dump_ref);
 }
 
-// For the server's process list. A file may give a resource a name of any length.
+// Returns the label for the server's process list. A file may give a resource a name of any length.
 std::string LabelFor(JobKind kind, const RunIdentity& identity) {
   if (identity.name.empty()) return "";
   return Abbreviate(fmt::format("{} {}/{}", NameOf(kind), identity.namespace_name, identity.name),

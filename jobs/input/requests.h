@@ -1,7 +1,7 @@
 #pragma once
 
-// From flags, a resource or an assignment, and this process's surroundings, to the engine's
-// request.
+// These functions build the engine's request from flags, a resource or an assignment, and from this
+// process's environment.
 
 #include "engine/runtime/request.h"
 #include "jobs/input/command_line.h"
@@ -10,7 +10,7 @@
 
 namespace headroom {
 
-// The path, or the URL with the --s3.* flags added to its options.
+// Returns the path, or the URL with the --s3.* flags added to its options.
 std::string LocationFromFlags(const Invocation& invocation);
 std::string LocationInPod(const JobSpec& spec);
 

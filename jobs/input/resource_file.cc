@@ -32,8 +32,8 @@ const std::string& TextOf(const YAML::Node& scalar) {
   return text;
 }
 
-// The likely cause of a syntax error, as the end of its message. It quotes no text, since the file
-// may also hold a Secret.
+// Returns the likely cause of a syntax error, as the end of its message. It quotes no text, since
+// the file may also hold a Secret.
 std::string HintFor(const std::string& text) {
   std::istringstream lines(text);
   int number = 1;

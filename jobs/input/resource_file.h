@@ -9,10 +9,10 @@ namespace headroom {
 struct Resource {
   RunIdentity identity;
   JobSpec spec;
-  bool is_schedule = false;  // `spec` is then its template's.
+  bool is_schedule = false;  // If so, `spec` is that of the Schedule's template.
 };
 
-// The one resource of Headroom's among the YAML documents in `text`. Throws kInvalidSpec, naming
+// Returns the one Headroom resource among the YAML documents in `text`. Throws kInvalidSpec, naming
 // `file`.
 Resource ParseResource(const std::string& text, const std::string& file);
 

@@ -14,16 +14,16 @@ namespace headroom {
 enum class LogFormat { kText, kJson };
 constexpr auto EnumNames(LogFormat /*tag*/) { return Spellings("text", "json"); }
 
-// Everything that the program prints while it works, spdlog's messages included. JSON lines go to
-// standard output. Text goes to standard error, under a progress bar if that is a terminal. There
-// may be one at a time. Thread-safe.
+// Prints the program's output while it works, spdlog's messages included. JSON lines go to standard
+// output. Text goes to standard error, under a progress bar if that is a terminal. Only one Console
+// may exist at a time. It is safe for concurrent use.
 class Console {
  public:
   // The result also goes to `outcome_file`, unless that is empty.
   Console(LogFormat format, std::string outcome_file);
   ~Console();
 
-  // Shows the tracker's progress at intervals, while the result lives.
+  // Shows the tracker's progress at intervals, until the returned thread is destroyed.
   [[nodiscard]] std::jthread Follow(const Tracker& tracker);
   void ShowProgress(const Tracker& tracker);
   void ShowResult(const JobResult& result);
@@ -41,7 +41,8 @@ class Console {
   std::string bar_;
 };
 
-// Names and a server's messages must not steer the terminal.
+// Returns `text` made safe to print, so that names and a server's messages cannot control the
+// terminal.
 std::string Printable(std::string_view text);
 
 }  // namespace headroom

@@ -6,7 +6,7 @@
 
 namespace headroom {
 
-// Where to look first after a failure of this kind. The error's own message is more exact.
+// Returns where to look first after a failure of this kind. The error's own message is more exact.
 std::string_view HintFor(Reason reason);
 
 }  // namespace headroom

@@ -14,9 +14,9 @@
 
 namespace headroom {
 
-// A place in a user's JSON document. Each accessor is empty where the field is absent or null, and
-// throws kInvalidSpec, naming the field's path, where it has the wrong form. The document must
-// outlive the reader.
+// Reads one field of a user's JSON document. Each accessor is empty where the field is absent or
+// null, and throws kInvalidSpec, naming the field's path, where it has the wrong form. The document
+// must outlive the reader.
 class FieldReader {
  public:
   FieldReader(const nlohmann::json* value, std::string path);

@@ -1,7 +1,8 @@
 #pragma once
 
-// What passes between the operator and a job pod. Readers ignore fields that they do not know, so
-// the version rises only when a meaning changes, and a running Job survives an operator upgrade.
+// These messages pass between the operator and a job pod. Readers ignore fields that they do not
+// know, so the version rises only when a meaning changes, and a running Job survives an operator
+// upgrade.
 
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -27,7 +28,7 @@ inline constexpr std::string_view kS3CaMountPath = "/etc/headroom/s3-ca";
 inline constexpr const char* kPasswordVariable = "MYSQL_PWD";
 inline constexpr const char* kShardVariable = "JOB_COMPLETION_INDEX";
 
-// The reason of a prepare step that leaves work to its shards.
+// The reason that a prepare step reports when it leaves work to its shards.
 inline constexpr const char* kPrepared = "Prepared";
 
 inline constexpr int kExitDone = 0;
@@ -38,54 +39,62 @@ inline constexpr int kExitRetry = 75;
 // What a pod is for. Only kWork connects to the database, and has a plan.
 enum class JobStep {
   kWork,
-  kResolve,  // Of an Import with `from.latest`: names the dump in JobResult::source.
-  kPrune,    // Of a Dump whose `to` is the parent of a schedule's folders.
+  // It finds the dump of an Import with `from.latest`, and names it in JobResult::source.
+  kResolve,
+  // It removes old dumps. The spec is a Dump whose `to` is the parent of a schedule's folders.
+  kPrune,
 };
 constexpr auto EnumNames(JobStep /*tag*/) { return Spellings("Work", "Resolve", "Prune"); }
 
-// Operator to job: one attempt. The job leaves the spec's `deadline` to the operator.
+// The operator's message to a job, which describes one attempt. The job leaves the spec's
+// `deadline` to the operator.
 struct Assignment {
   JobKind kind = JobKind::kDump;
   std::string namespace_name;
   std::string name;
   int attempt = 1;
   nlohmann::json spec;                 // The resource's spec as it stands, for ParseSpec().
-  std::optional<Bytes> server_memory;  // Stated or discovered.
-  std::optional<Bytes> server_use;     // Measured just before the attempt, where the cluster can.
-  Plan plan;                           // The job may only lower it.
+  std::optional<Bytes> server_memory;  // The server's memory limit, as stated or discovered.
+  // The server's use just before the attempt, if the cluster measures it.
+  std::optional<Bytes> server_use;
+  Plan plan;  // The job may only lower it.
   JobStep step = JobStep::kWork;
-  // Of kWork, where the attempt is spread. There are `plan.pods` shards, and each finds its index
-  // in kShardVariable.
+  // The step of a kWork attempt that is spread. There are `plan.pods` shards, and each finds its
+  // index in kShardVariable.
   std::optional<SpreadStep> spread;
-  std::string deal;  // JobResult::deal, for the shards.
+  std::string deal;  // The prepare step's JobResult::deal, which the shards receive.
   // The name of the Schedule, in the same namespace, that this is for. A dump records it, and
   // kPrune touches only the dumps that did.
   std::string schedule;
-  PruneOptions prune;  // For kPrune. `keep` is for the dumps that unfinished Imports have pinned.
+  // The options of kPrune. `keep` names the dumps that unfinished Imports have pinned.
+  PruneOptions prune;
 };
 
-// Job to operator: a log line, about once a second and whenever the plan or the stage changes.
+// A job's report to the operator. It is a log line, written about once a second and whenever the
+// plan or the stage changes.
 struct ProgressReport {
   Progress progress;
   std::optional<Plan> plan;  // The plan in use, once the job has checked it against the server.
 };
 
-// Job to operator: the last log line, and the termination message.
+// A job's result for the operator. It is the last log line, and the termination message.
 struct JobResult {
-  Outcome outcome = Outcome::kFailed;  // Never an OOM kill in a pod: the operator tells those.
-  std::string reason;                  // A Reason's name; or Succeeded, AlreadyDone or kPrepared.
+  // In a pod it is never an OOM kill, which only the operator detects.
+  Outcome outcome = Outcome::kFailed;
+  std::string reason;  // A Reason's name; or Succeeded, AlreadyDone or kPrepared.
   std::string message;
   ProgressReport last;
   std::vector<std::string> notes;            // What the user should know, such as objects left out.
-  std::vector<TableResult> tables;           // Those that need attention come first.
-  std::optional<SnapshotPosition> snapshot;  // Of a finished dump.
-  // Of a failure, where known: what it was working on, and what to do.
+  std::vector<TableResult> tables;           // The tables that need attention come first.
+  std::optional<SnapshotPosition> snapshot;  // It is set for a finished dump.
+  // After a failure, these say what the job was working on and what to do, where that is known.
   std::string table;
   std::string file;
   std::string hint;
-  // Of kResolve: the dump's whole `volume.path` or `s3.prefix`, to take the place of the spec's.
+  // The result of kResolve: the dump's whole `volume.path` or `s3.prefix`, which replaces the
+  // spec's.
   std::string source;
-  std::string deal;  // Of an Analyze's prepare step.
+  std::string deal;  // The work that an Analyze's prepare step has assigned to the shards.
   std::vector<Omission> omissions;
 };
 
@@ -95,12 +104,12 @@ std::string Encode(const Assignment& assignment);
 // Throws kInvalidSpec.
 Assignment DecodeAssignment(std::string_view text);
 
-// One line each, without the newline. A result is cut to fit a termination message (4,096 bytes),
-// losing omissions first, then tables, and then notes. It has no GTID set of over 1 KiB.
+// Each returns one line, without the newline. A result is cut to fit a termination message (4,096
+// bytes), losing omissions first, then tables, and then notes. It has no GTID set of over 1 KiB.
 std::string Encode(const ProgressReport& report);
 std::string Encode(const JobResult& result);
 
-// Empty for any other line, and for text that is cut short or is not JSON.
+// These return nothing for any other kind of line, and for text that is cut short or is not JSON.
 std::optional<ProgressReport> DecodeProgress(std::string_view line);
 std::optional<JobResult> DecodeResult(std::string_view line);
 
@@ -120,7 +129,7 @@ void to_json(nlohmann::json& json, const Omission& omission);
 void from_json(const nlohmann::json& json, Omission& omission);
 // NOLINTEND(readability-identifier-naming)
 
-// One line of JSON. Bytes that are not UTF-8, as in a server's message, become U+FFFD.
+// Returns one line of JSON. Bytes that are not UTF-8, as in a server's message, become U+FFFD.
 std::string ToLine(const nlohmann::json& json);
 
 }  // namespace headroom

@@ -21,12 +21,13 @@ struct DatabaseSpec {
   TlsMode tls_mode = TlsMode::kPreferred;
 };
 
-// `to.s3` or `from.s3`.
+// The contents of `to.s3` or `from.s3`.
 struct S3Spec {
   std::string bucket;
   std::string prefix;
-  std::map<std::string, std::string, std::less<>> options;  // By their names in a URL.
-  std::string secret;                                       // The names of the Secrets, if any.
+  // They are keyed by their names in a URL.
+  std::map<std::string, std::string, std::less<>> options;
+  std::string secret;  // The names of the Secrets, if any.
   std::string ca_secret;
 };
 
@@ -37,14 +38,17 @@ struct JobSpec {
   DatabaseSpec database;
   std::vector<std::string> tables;
   std::map<std::string, std::string> session_variables;
-  Limits limits;  // From `resources.limits`, `database.memoryLimit`, `threads` and `parallelism`.
+  // They come from `resources.limits`, `database.memoryLimit`, `threads` and `parallelism`.
+  Limits limits;
   int max_attempts = kDefaultMaxAttempts;
   std::string run_id;
-  std::string path;  // The dump's folder, relative to the volume. Empty is the volume's root.
-  std::optional<S3Spec> s3;  // In place of the volume.
-  // `from.latest`: the newest complete dump in the folders just below the path or the prefix.
+  std::string path;  // The dump's folder, relative to the volume. Empty means the volume's root.
+  std::optional<S3Spec> s3;  // If set, it replaces the volume.
+  // Whether `from.latest` asks for the newest complete dump in the folders just below the path or
+  // the prefix.
   bool latest = false;
-  // `from.dumpRef.name`, in place of both. The operator hands a job that Dump's storage instead.
+  // The value of `from.dumpRef.name`, which replaces both `path` and `s3`. The operator hands a job
+  // that Dump's storage instead.
   std::string dump_ref;
 
   PaceOptions pace;
@@ -63,7 +67,8 @@ void CheckThrottle(const ThrottleOptions& throttle);
 // Reads a Schedule's `retention` (keepLast, maxAge), which may be null. Throws kInvalidSpec.
 PruneOptions ParseRetention(const nlohmann::json& retention);
 
-// For flags and fields alike. Each is empty for text that is not of its form.
+// These parsers serve flags and fields alike. Each returns nothing for text that is not of its
+// form.
 inline constexpr std::string_view kDurationForm = "a duration such as 30s or 1h30m";
 inline constexpr std::string_view kTimeLimitForm = "a duration above zero, such as 90s, 6h or 30d";
 std::optional<std::chrono::seconds> ParsePositiveDuration(std::string_view text);

@@ -11,18 +11,17 @@ namespace headroom::controller {
 // Turns changes in the cluster into calls of the reconcilers.
 class Controller {
  public:
-  // Called from the workers after each reconcile, with the kind, whether it succeeded, and its
-  // time.
+  // The workers call it after each reconcile, with the kind, whether it succeeded, and its time.
   using ReconcileHandler =
       std::function<void(const std::string&, bool, std::chrono::duration<double>)>;
 
   Controller(kube::Client& client, JobDefaults defaults, Clock clock,
              ReconcileHandler on_reconcile);
 
-  // Returns once `stop` is requested and the reconciles under way have ended. No namespaces means
-  // all. May be called once.
+  // Returns once `stop` is requested and the reconciles under way have ended. An empty `namespaces`
+  // means all. It may be called once.
   void Run(const std::vector<std::string>& namespaces, const std::stop_token& stop);
-  // Whether Run() would be able to fill its caches. If not, logs why.
+  // Returns whether Run() would be able to fill its caches. If not, logs why.
   bool CanWatch(const std::vector<std::string>& namespaces);
 
   // These may be called from any thread.

@@ -6,14 +6,14 @@
 
 namespace headroom::controller {
 
-// Whether it belongs to a run that goes as planned. Anything else is worth a warning.
+// Returns whether the cause belongs to a run that goes as planned. Any other deserves a warning.
 bool IsOrdinary(const Cause& cause);
 
-// An Event for each cause, about `object` of that kind.
+// Returns an Event for each cause, about `object` of that kind.
 std::vector<Json> EventsAbout(std::string_view kind, const Json& object,
                               const std::vector<Cause>& causes, Time now);
 
-// The Events that announce the change from the resource's status to `next`.
+// Returns the Events that announce the change from the resource's status to `next`.
 std::vector<Json> EventsFor(const Resource& resource, const Status& next, Time now);
 
 }  // namespace headroom::controller

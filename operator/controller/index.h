@@ -1,6 +1,6 @@
 #pragma once
 
-// How the caches are searched, so that a reconcile reads a few objects however many there are.
+// These functions index the caches, so that a reconcile reads a few objects however many there are.
 
 #include <string>
 #include <vector>
@@ -10,7 +10,7 @@
 
 namespace headroom::controller {
 
-// What a resource is to the others on its server. Most finished ones are nothing to them.
+// How a resource affects the others on its server. Most finished resources have no role.
 enum class Role {
   kHolds,       // It has an open attempt.
   kSawKill,     // The server was OOM-killed under it, so it has a plan to hand on.
@@ -20,18 +20,20 @@ enum class Role {
 };
 inline constexpr std::array kWaitingRoles = {Role::kApproaches, Role::kQueued, Role::kGaveWay};
 
-// The terms of the resources with that role on `server`. Those that wait are in the queue's order.
+// Returns the index terms of the resources with that role on `server`. Waiting resources are
+// indexed in the queue's order.
 std::vector<std::string> ServerTerms(Role role, const ServerStatus& server);
 std::vector<kube::IndexEntry> IndexResource(JobKind kind, const Json& object);
 
-// Of the runs of a Schedule, and of any resource's Jobs and those pods that outlive their job.
+// Returns the index term for what `uid` owns: a Schedule's runs, any resource's Jobs, and the pods
+// that outlive their job.
 std::string OwnerTerm(const std::string& uid);
 inline constexpr const char* kUnsettledTerm = "unsettled";
 
 std::vector<kube::IndexEntry> IndexJob(const Json& job);
 
 std::string JobPodsTerm(const std::string& ns, const std::string& job);
-// Of the job pods that have not ended.
+// Returns the index term for the server's job pods that have not ended.
 std::string ServerPodsTerm(const std::string& server_id);
 std::vector<kube::IndexEntry> IndexPod(const Json& pod);
 

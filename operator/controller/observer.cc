@@ -41,7 +41,7 @@ Observation Observer::Observe(const Resource& resource, Source source, Time now)
   }
   if (status.phase == Phase::kQueued && status.server && status.queue_time &&
       status.observed_generation == resource.generation()) {
-    // A long queue is woken often. Those who must wait on cost the API server nothing.
+    // A long queue is woken often. Resources that must keep waiting cost the API server nothing.
     seen.server.status = *status.server;
     seen.neighbours = ObserveNeighbours(resource, *status.server);
     if (WhoIsAhead(resource, *status.queue_time, seen.neighbours)) return seen;
@@ -237,7 +237,8 @@ Neighbours Observer::ObserveNeighbours(const Resource& resource, const ServerSta
     }
   };
   for (const JobKind kind : kKinds) {
-    // Those that wait come first, so that one that starts meanwhile is not missed in both roles.
+    // The resources that wait come first, so that one that starts meanwhile is not missed in both
+    // roles.
     for (const Role role : kWaitingRoles) add(kind, role, kFirstInQueue);
     for (const Role role : {Role::kHolds, Role::kSawKill}) add(kind, role, kube::ObjectStore::kAll);
   }

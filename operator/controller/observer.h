@@ -14,8 +14,8 @@ namespace headroom::controller {
 // and what is not watched from the API server.
 enum class Source { kCaches, kApiServer };
 
-// Gathers what Decide() needs to know about a resource in its present state, and no more.
-// Changes nothing. Thread-safe.
+// Gathers what Decide() needs to know about a resource in its present state, and no more. Changes
+// nothing. It is safe for concurrent use.
 class Observer {
  public:
   Observer(kube::Client& client, const Caches& caches) : client_(client), caches_(caches) {}
@@ -23,16 +23,16 @@ class Observer {
   Observation Observe(const Resource& resource, Source source, Time now) const;
   ScheduleObservation Observe(const Schedule& schedule, Source source, Time now) const;
 
-  // The memory that the fullest of the server's containers uses. Empty unless the cluster tells
-  // that within moments. Never throws.
+  // Returns the memory that the fullest of the server's containers uses, or nothing unless the
+  // cluster answers within moments. Never throws.
   std::optional<Bytes> MeasureServer(const Server& server) const;
 
-  // Both from the caches.
+  // Both read from the caches.
   Belongings BelongingsOf(const Json& owner) const;
   std::vector<Resource> UnfinishedImports() const;
 
  private:
-  // All but the log.
+  // Returns all of a Job's objects but its log.
   JobObjects ObserveJob(const Json& owner, const std::string& name, bool was_seen, Source source,
                         std::chrono::microseconds age,
                         std::optional<int> shards = std::nullopt) const;

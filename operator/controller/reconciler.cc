@@ -41,7 +41,7 @@ std::optional<std::chrono::seconds> Reconciler::Reconcile(const kube::Key& key) 
   if (decision.irreversible) {
     std::optional<Bytes> server_use;
     if (!resource.status.HasOpenAttempt()) {
-      // Before the lock, so that slow metrics hold up no other resource's start.
+      // This comes before the lock, so that slow metrics hold up no other resource's start.
       if (decision.status.HasOpenAttempt()) server_use = observer_.MeasureServer(observed.server);
       admission.lock();
       AwaitLastAdmission();

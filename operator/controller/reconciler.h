@@ -12,17 +12,17 @@ namespace headroom::controller {
 
 using Clock = std::function<Time()>;
 
-// Observes a resource, decides, and carries the decision out. The same for all three kinds.
+// Observes a resource, decides, and carries the decision out. It serves all three kinds.
 class Reconciler {
  public:
   Reconciler(kube::Client& client, const Caches& caches, JobDefaults defaults, Clock clock);
 
   // Returns when to look again, if at all before something changes. Throws when it should be tried
-  // again after a backoff. Thread-safe for different keys.
+  // again after a backoff. Several threads may call it with different keys.
   std::optional<std::chrono::seconds> Reconcile(const kube::Key& key);
 
  private:
-  // Throws if the caches stay behind.
+  // Waits until the caches show the last attempt that was stored. Throws if they stay behind.
   void AwaitLastAdmission();
 
   kube::Client& client_;
@@ -30,9 +30,10 @@ class Reconciler {
   const Observer observer_;
   const JobDefaults defaults_;
   const Clock clock_;
-  // Held from reading who uses a server until an attempt on it is stored.
+  // It is held from reading who uses a server until an attempt on it is stored.
   std::mutex admission_;
-  std::optional<Resource> last_admitted_;  // As it was before that. Guarded by `admission_`.
+  // The last admitted resource, as it was before its attempt was stored. `admission_` guards it.
+  std::optional<Resource> last_admitted_;
 };
 
 }  // namespace headroom::controller

@@ -1,6 +1,7 @@
 #pragma once
 
-// The writes to the API server that both reconcilers make. They throw what is worth a retry.
+// These are the writes to the API server that both reconcilers make. They throw on errors that are
+// worth a retry.
 
 #include <chrono>
 #include <optional>
@@ -13,13 +14,14 @@
 
 namespace headroom::controller {
 
-// The reason if the API server refuses the object, and otherwise "".
+// Creates the object. Returns the reason if the API server refuses it, and otherwise "".
 std::string TryCreate(kube::Client& client, kube::Api api, const Json& object);
 
-// Whether `object` is the current version. If not, the change will reach the caches and wake us.
+// Returns whether `object` is the current version. If not, the change will reach the caches and
+// wake us.
 bool IsCurrent(kube::Client& client, kube::Api api, const Json& object);
 
-// Stores the status if it is another and `object` is still current. Only then records the Events.
+// Stores the status if it has changed and `object` is still current. Only then records the Events.
 void Publish(kube::Client& client, kube::Api api, const Json& object, const Json& status,
              const std::vector<Json>& events);
 

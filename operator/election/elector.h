@@ -26,7 +26,7 @@ class Elector {
   // These two may be called from any thread. The first goes by the clock, so it turns false in time
   // even if a renewal hangs or the process was frozen.
   bool Leads() const { return std::chrono::steady_clock::now() < leads_until_.load(); }
-  // Whether it has ever read the Lease, and so could take over.
+  // Returns whether it has ever read the Lease, and so could take over.
   bool Campaigns() const { return campaigns_; }
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
-// When a replica may take the Lease, and what it then writes. No I/O.
+// These rules say when a replica may take the Lease, and what it then writes. Nothing here does
+// I/O.
 
 #include <chrono>
 #include <optional>
@@ -27,7 +28,8 @@ class LeaseObserver {
  public:
   explicit LeaseObserver(std::string identity) : identity_(std::move(identity)) {}
 
-  // Whether this replica may write the Lease, which it has just read. Null if there is none.
+  // Returns whether this replica may write `lease`, which it has just read. `lease` is null if
+  // there is none.
   bool MayClaim(const Json& lease, SteadyTime now);
 
  private:
@@ -38,7 +40,7 @@ class LeaseObserver {
   SteadyTime changed_at_;
 };
 
-// `lease`, taken or renewed by `identity`.
+// Returns `lease` as taken or renewed by `identity`.
 Json Claimed(Json lease, const std::string& identity, kube::Time now);
 Json Released(Json lease);
 

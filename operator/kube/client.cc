@@ -142,7 +142,7 @@ Json Client::Update(Api api, const Json& object) {
 }
 
 Json Client::UpdateStatus(Api api, const Json& object) {
-  // Strict, or an outdated CRD would silently drop what we mean to remember.
+  // Validation is strict, or an outdated CRD would silently drop what we mean to remember.
   return Json::parse(Call({.method = "PUT",
                            .path = ObjectPath(api, object) + "/status",
                            .query = {{"fieldValidation", "Strict"}},
@@ -208,7 +208,8 @@ std::string Client::Call(Request request) {
     try {
       response = transport_.Send(request);
     } catch (const TransportError&) {
-      // Once, for a pooled connection that the server had closed. Never for a write.
+      // A read is retried once, in case the server had closed a pooled connection. A write never
+      // is.
       if (request.method == "GET" && tries == 1) continue;
       throw;
     }

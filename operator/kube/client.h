@@ -19,11 +19,11 @@ namespace headroom::kube {
 // The API server's refusal.
 class ApiError : public std::runtime_error {
  public:
-  // From a Status object, or any other text that came with `code`.
+  // `body` is a Status object, or any other text that came with `code`.
   ApiError(int code, const std::string& body);
 
   int code() const { return code_; }
-  // Such as "Conflict" or "AlreadyExists", which share a code.
+  // Returns the reason, such as "Conflict" or "AlreadyExists", which share a code.
   const std::string& reason() const { return reason_; }
 
  private:
@@ -31,8 +31,8 @@ class ApiError : public std::runtime_error {
   std::string reason_;
 };
 
-// As a list's parameter: the server's own cache will do. That is moments old, and spares a server
-// with an old etcd from reading every object of the namespace to apply a selector.
+// A list parameter that lets the server answer from its own cache. That is moments old, and spares
+// a server with an old etcd from reading every object of the namespace to apply a selector.
 inline const Query::value_type kRecentWillDo{"resourceVersion", "0"};
 
 struct ObjectList {
@@ -40,8 +40,8 @@ struct ObjectList {
   std::string resource_version;
 };
 
-// Paced, authenticated calls to the API server. Thread-safe. Calls throw ApiError or
-// TransportError. Reads are current unless they say otherwise. An empty `ns` means all.
+// Makes paced, authenticated calls to the API server. It is safe for concurrent use. Calls throw
+// ApiError or TransportError. Reads are current unless they say otherwise. An empty `ns` means all.
 class Client {
  public:
   using EventHandler = std::function<void(const std::string& type, Json object)>;
@@ -49,16 +49,18 @@ class Client {
   // `transport` must outlive the client.
   Client(Transport& transport, Credentials credentials);
 
-  // Null if there is no such object.
+  // Returns the object, or null if there is none.
   Json Get(Api api, const std::string& ns, const std::string& name);
   ObjectList List(Api api, const std::string& ns, const Query& selectors = {});
-  // Holds one object at a time. Returns the list's resourceVersion.
+  // Passes each object to `on_item`, and holds only one at a time. Returns the list's
+  // resourceVersion.
   std::string ListEach(Api api, const std::string& ns, const Query& selectors,
                        const std::function<void(Json)>& on_item);
   Json Create(Api api, const Json& object);
 
-  // For a list that the caller can do without: the answer as it came, which may have any shape, or
-  // null if none that is JSON came within `patience`. It never throws, and waits out no refusal.
+  // Makes a list request that the caller can do without. Returns the answer as it came, which may
+  // have any shape, or null if no JSON came within `patience`. It never throws, and does not retry
+  // after a refusal.
   Json TryList(Api api, const std::string& ns, const Query& selectors,
                std::chrono::milliseconds patience);
 
@@ -72,7 +74,7 @@ class Client {
   // Deletes this very object, by UID, after its dependents. Does nothing if it is gone.
   void Delete(Api api, const Json& object);
 
-  // The last lines that a container wrote; nothing while its log cannot be had.
+  // Returns the last lines that a container wrote, or nothing while its log is unavailable.
   std::optional<std::string> TailLog(const Json& pod, std::string_view container, int lines);
 
   // Reports changes after `resource_version`, bookmarks included, until the server ends the

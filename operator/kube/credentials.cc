@@ -34,7 +34,7 @@ std::string ReadToken(const fs::path& path) {
   return token;
 }
 
-// The `kind` ("cluster", "user" or "context") of that name.
+// Returns the `kind` ("cluster", "user" or "context") of that name.
 YAML::Node NamedEntry(const YAML::Node& config, const std::string& kind, const std::string& name) {
   for (const YAML::Node& entry : config[kind + "s"]) {
     if (entry["name"].as<std::string>("") == name) return entry[kind];
@@ -42,7 +42,7 @@ YAML::Node NamedEntry(const YAML::Node& config, const std::string& kind, const s
   throw std::runtime_error(fmt::format("it has no {} named '{}'", kind, name));
 }
 
-// PEM text given inline as `field`-data, or as a path relative to the kubeconfig.
+// Returns the PEM text given inline as `field`-data, or as a path relative to the kubeconfig.
 std::string PemField(const YAML::Node& entry, const std::string& field, const fs::path& folder) {
   if (const YAML::Node data = entry[field + "-data"]) {
     const std::vector<unsigned char> bytes = YAML::DecodeBase64(data.as<std::string>());

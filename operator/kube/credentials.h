@@ -9,7 +9,7 @@
 
 namespace headroom::kube {
 
-// A bearer token kept in a file that the kubelet replaces. Thread-safe.
+// A bearer token kept in a file that the kubelet replaces. It is safe for concurrent use.
 class TokenFile {
  public:
   using Clock = std::function<std::chrono::steady_clock::time_point()>;
@@ -17,10 +17,10 @@ class TokenFile {
   // Throws if the file cannot be read.
   explicit TokenFile(std::filesystem::path path, Clock clock = std::chrono::steady_clock::now);
 
-  // The token as of at most a minute ago. If the file is unreadable, the last one read.
+  // Returns the token as of at most a minute ago or, if the file is unreadable, the last one read.
   std::string Get();
 
-  // Reads the file now. True if it holds another token than before.
+  // Reads the file now. Returns true if the token has changed.
   bool Reload();
 
  private:
@@ -34,18 +34,19 @@ class TokenFile {
 // Where the API server is, how to trust it, and who we are. Certificates and keys are PEM text.
 struct Credentials {
   std::string server;
-  std::string certificate_authority;  // Empty: the system's roots.
+  std::string certificate_authority;  // If it is empty, the system's roots are trusted.
   bool skip_verification = false;
   std::string client_certificate;
   std::string client_key;
   std::string token;
-  std::shared_ptr<TokenFile> token_file;  // Takes precedence over `token`.
+  std::shared_ptr<TokenFile> token_file;  // It takes precedence over `token`.
 };
 
-// The pod's service account. Throws outside a pod.
+// Returns the credentials of the pod's service account. Throws outside a pod.
 Credentials InClusterCredentials();
 
-// One context of a kubeconfig file; the current one if `context` is empty.
+// Returns the credentials of one context of a kubeconfig file, or of the current one if `context`
+// is empty.
 Credentials KubeconfigCredentials(const std::filesystem::path& path, const std::string& context);
 
 }  // namespace headroom::kube

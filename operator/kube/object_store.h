@@ -14,30 +14,31 @@
 
 namespace headroom::kube {
 
-// One way to find an object. Those under one term are ordered by rank, then by name.
+// One way to find an object. The objects under one term are ordered by rank, then by name.
 struct IndexEntry {
   std::string term;
   std::string rank;
 };
 
-// Objects of one type, kept as compressed text, a small part of what they take parsed. Each read
-// parses a copy, so look objects up by name or by term rather than visiting all. Thread-safe.
+// Stores objects of one type as compressed text, which takes far less memory than their parsed
+// form. Each read parses a copy, so look objects up by name or by term rather than visiting all. It
+// is safe for concurrent use.
 class ObjectStore {
  public:
-  using Id = std::pair<std::string, std::string>;  // Namespace and name.
-  // Must not throw.
+  using Id = std::pair<std::string, std::string>;  // The namespace and the name.
+  // Returns an object's index entries. It must not throw.
   using Indexer = std::function<std::vector<IndexEntry>(const Json&)>;
 
   static constexpr size_t kAll = std::numeric_limits<size_t>::max();
 
   explicit ObjectStore(Indexer indexer) : indexer_(std::move(indexer)) {}
 
-  // Null if there is no such object.
+  // Returns the object, or null if there is none.
   Json Get(const std::string& ns, const std::string& name) const;
-  // Empty if there is no such object.
+  // Returns the object's resourceVersion, or "" if there is no such object.
   std::string VersionOf(const std::string& ns, const std::string& name) const;
 
-  // The first `limit` objects under `term`.
+  // Returns the first `limit` objects under `term`.
   std::vector<Json> Select(const std::string& term, size_t limit = kAll) const;
   std::vector<Id> SelectIds(const std::string& term, size_t limit = kAll) const;
 

@@ -12,7 +12,8 @@
 
 #include "operator/kube/credentials.h"
 
-// HTTP in both directions. transport.cc is the only file that sees cpprestsdk.
+// This is the operator's HTTP client and server. rest_transport.cc is the only file that sees
+// cpprestsdk.
 namespace headroom::kube {
 
 using Query = std::map<std::string, std::string>;
@@ -20,8 +21,8 @@ using Query = std::map<std::string, std::string>;
 struct Request {
   std::string method = "GET";
   std::string path;
-  Query query;       // Not yet encoded.
-  std::string body;  // JSON.
+  Query query;       // It is not yet encoded.
+  std::string body;  // It is JSON.
   std::string token;
 };
 
@@ -37,7 +38,8 @@ class TransportError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Connections to one API server. Thread-safe. Calls block, and throw TransportError.
+// Holds the connections to one API server. It is safe for concurrent use. Calls block, and throw
+// TransportError.
 class Transport {
  public:
   using ChunkHandler = std::function<void(std::string_view)>;
@@ -55,7 +57,8 @@ class Transport {
                           const ChunkHandler& on_chunk) = 0;
 };
 
-// Send() gives up on an answer that is silent for `request_timeout`.
+// Returns a transport to the API server. Its Send() gives up on an answer that is silent for
+// `request_timeout`.
 std::unique_ptr<Transport> Connect(const Credentials& credentials,
                                    std::chrono::seconds request_timeout = std::chrono::seconds(30));
 

@@ -13,7 +13,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// What the client takes as namespaces.
+// Returns the namespaces in the form that the client takes.
 std::vector<std::string> Scopes(const std::vector<std::string>& namespaces) {
   return namespaces.empty() ? std::vector<std::string>{""} : namespaces;
 }
@@ -50,7 +50,7 @@ bool WatchCache::CanList(const std::vector<std::string>& namespaces) const {
 
 void WatchCache::Mirror(const std::string& ns, const std::stop_token& stop,
                         std::atomic<size_t>& unlisted) {
-  std::string version;  // Empty when a list is due.
+  std::string version;  // It is empty when a list is due.
   bool listed = false;
   int failures = 0;
   while (!stop.stop_requested()) {
@@ -73,7 +73,7 @@ void WatchCache::Mirror(const std::string& ns, const std::stop_token& stop,
   }
 }
 
-// Object by object, so that the old and the new copy are never both in memory.
+// Replaces the objects one by one, so that the old and the new copy are never both in memory.
 std::string WatchCache::Relist(const std::string& ns) {
   std::set<Id> vanished;
   for (const Id& id : Ids()) {

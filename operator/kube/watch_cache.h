@@ -11,23 +11,25 @@
 
 namespace headroom::kube {
 
-// A local copy of the objects of one type. It lags behind the API server, and
-// behind other caches, by an unknown time, but no object in it goes back. Thread-safe.
+// A local copy of the objects of one type. It lags behind the API server, and behind other caches,
+// by an unknown time, but no object in it goes back to an older version. It is safe for concurrent
+// use.
 class WatchCache : private ObjectStore {
  public:
-  // Called from Run() after an object was added, changed or removed, with its last known state.
+  // Run() calls it after an object was added, changed or removed, with its last known state.
   using ChangeHandler = std::function<void(const Json&)>;
 
   WatchCache(Client& client, Api api, Query selectors, ChangeHandler on_change,
              Indexer indexer = {});
 
-  // Lists, then watches, through any error, until `stop` is requested. No namespaces means all.
+  // Lists, then watches, through any error, until `stop` is requested. An empty `namespaces` means
+  // all.
   void Run(const std::vector<std::string>& namespaces, const std::stop_token& stop);
 
-  // Whether Run() would be able to list. If not, logs why.
+  // Returns whether Run() would be able to list. If not, logs why.
   bool CanList(const std::vector<std::string>& namespaces) const;
 
-  // Whether the first list of each namespace has arrived.
+  // Returns whether the first list of each namespace has arrived.
   bool synced() const { return synced_; }
 
   using ObjectStore::ForEach;

@@ -12,28 +12,28 @@
 
 namespace headroom::kube {
 
-// Keys that need a look, earliest first. Those added with no delay go before all others, so that no
-// backlog of polls holds up a change. A key waits here at most once, and one worker holds it at a
-// time; if it is added while held, it comes round once more. Thread-safe.
+// A queue of keys to reconcile, earliest first. Keys added with no delay go before all others, so
+// that no backlog of polls holds up a change. A key waits here at most once, and one worker holds
+// it at a time; if it is added while held, it comes round once more. It is safe for concurrent use.
 class WorkQueue {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // Of two times for one key, the earlier counts.
+  // Queues the key. If it is queued already, the earlier of the two times counts.
   void Add(const Key& key, std::chrono::milliseconds delay = {});
 
-  // Blocks until a key is due; nothing once `stop` is requested. The caller then holds the key
-  // until it calls Done() or Retry().
+  // Blocks until a key is due and returns it, or returns nothing once `stop` is requested. The
+  // caller then holds the key until it calls Done() or Retry().
   std::optional<Key> Take(const std::stop_token& stop);
   void Done(const Key& key);
 
   // Adds the key again, after a delay that doubles with each failure in a row.
   void Retry(const Key& key);
 
-  // How many keys are due and wait for a worker.
+  // Returns how many keys are due and wait for a worker.
   size_t Backlog() const;
 
-  // For how long the key taken longest ago has been held.
+  // Returns how long the key that was taken longest ago has been held.
   Clock::duration LongestHold() const;
 
  private:

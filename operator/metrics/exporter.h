@@ -13,8 +13,8 @@
 
 namespace headroom::metrics {
 
-// Counts what this process does, and writes that and the statuses in Prometheus' text format.
-// Thread-safe.
+// Counts what this process does, and writes that and the statuses in Prometheus' text format. It is
+// safe for concurrent use.
 class Exporter {
  public:
   Exporter();
@@ -23,7 +23,8 @@ class Exporter {
   // `status` is 0 if no answer came.
   void CountRequest(const std::string& method, int status);
 
-  // `leader` is null unless this replica leads. The text may be a second old.
+  // Returns the metrics as text. `leader` is null unless this replica leads. The text may be a
+  // second old.
   std::string Scrape(const controller::Controller* leader);
 
  private:

@@ -17,7 +17,8 @@ std::vector<Label> With(std::vector<Label> labels, std::string_view name, std::s
   return labels;
 }
 
-// Zero for what has not happened, so that a rule can tell "never" from a Schedule that is gone.
+// Returns zero for what has not happened, so that a rule can tell "never" from a Schedule that is
+// gone.
 double Seconds(std::optional<kube::Time> time) {
   const auto whole = std::chrono::floor<std::chrono::seconds>(time.value_or(kube::Time()));
   return static_cast<double>(whole.time_since_epoch().count());

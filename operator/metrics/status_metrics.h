@@ -1,6 +1,6 @@
 #pragma once
 
-// Metrics that are read from statuses, and so are the same after a restart or on a new leader.
+// These metrics are read from statuses, and so are the same after a restart or on a new leader.
 
 #include <prometheus/metric_family.h>
 
@@ -14,7 +14,7 @@
 
 namespace headroom::metrics {
 
-// Gathers one scrape. No I/O.
+// Gathers one scrape. Nothing here does I/O.
 class StatusMetrics {
  public:
   void AddRun(const controller::Resource& run);

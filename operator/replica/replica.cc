@@ -14,7 +14,7 @@ namespace headroom {
 namespace {
 
 constexpr const char* kLeaseName = "headroom-operator";
-// So that a renewal on a dead connection leaves time for another.
+// It is short, so that a renewal on a dead connection leaves time for another.
 constexpr std::chrono::seconds kLeaseRequestTimeout{4};
 
 // Counts requests, and lets a write out only while this replica leads.
@@ -49,7 +49,7 @@ class GuardedTransport final : public kube::Transport {
   const std::optional<election::Elector>& elector_;
 };
 
-// The pod's name, and a part that tells its processes apart.
+// Returns the pod's name, and a part that tells its processes apart.
 std::string NewIdentity() {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), host.size());

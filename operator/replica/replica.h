@@ -14,8 +14,8 @@
 namespace headroom {
 
 struct ReplicaOptions {
-  std::vector<std::string> namespaces;  // Empty: all.
-  std::string lease_namespace;          // Empty: this is the only replica, and leads at once.
+  std::vector<std::string> namespaces;  // An empty list means all namespaces.
+  std::string lease_namespace;  // If it is empty, this is the only replica, and it leads at once.
   controller::JobDefaults job;
 };
 
@@ -47,7 +47,7 @@ class OperatorReplica {
   kube::Client client_;
 
   mutable std::mutex mutex_;
-  std::shared_ptr<controller::Controller> controller_;  // Null between terms.
+  std::shared_ptr<controller::Controller> controller_;  // It is null between terms.
 };
 
 }  // namespace headroom

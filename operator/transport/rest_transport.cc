@@ -25,7 +25,7 @@ void StartIoThreads() {
 
 void LoadCertificates(const Credentials& credentials, ssl::context& context) {
   if (!credentials.certificate_authority.empty()) {
-    // A fresh store, so that the system's roots cannot vouch for the API server.
+    // The store is a fresh one, so that the system's roots cannot vouch for the API server.
     SSL_CTX_set_cert_store(context.native_handle(), X509_STORE_new());
     context.add_certificate_authority(boost::asio::buffer(credentials.certificate_authority));
   }

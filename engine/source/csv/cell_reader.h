@@ -11,9 +11,9 @@
 namespace headroom::csv {
 
 inline constexpr size_t kCellPiece = 16 * kKiB;
-inline constexpr size_t kMostCells = 16'384;  // The columns of a spreadsheet.
+inline constexpr size_t kMostCells = 16'384;  // The number of the columns of a spreadsheet.
 inline constexpr Bytes kLongestRow = 1 * kGiB;
-inline constexpr Bytes kLongestGap = 128 * kMiB;  // Of empty rows, one after another.
+inline constexpr Bytes kLongestGap = 128 * kMiB;  // The longest run of empty rows.
 
 struct Syntax {
   char separator = ',';
@@ -23,12 +23,13 @@ struct Syntax {
 };
 
 struct Cell {
-  std::string text;  // Or the present piece of it.
-  int64_t line = 0;  // On which it starts.
+  std::string text;  // The cell's text, or the current piece of it.
+  int64_t line = 0;  // The line on which the cell starts.
   bool quoted = false;
   bool indented = false;
-  bool null = false;       // It is the escape \N.
-  bool continues = false;  // Only after kCellPiece bytes or more.
+  bool null = false;  // It is the escape \N.
+  // Whether more pieces follow, which happens only after kCellPiece bytes or more.
+  bool continues = false;
   bool ends_row = false;
 };
 
@@ -40,16 +41,17 @@ class CellReader {
   CellReader(Source& text, std::span<char> window, Place start, const Syntax& syntax);
   CellReader(std::string_view text, Place start, const Syntax& syntax);
 
-  // Passes over text whose lines `start` has counted.
+  // Skips text whose lines `start` has counted already.
   void Skip(size_t bytes);
 
-  // Passes over empty rows. False at the end of the text.
+  // Skips empty rows. Returns false at the end of the text.
   bool BeginRow();
-  // The row's next cell, or the next piece of one that continues. Valid until the next call.
+  // Returns the row's next cell, or the next piece of one that continues. It is valid until the
+  // next call.
   const Cell& Next();
 
   const Cell& cell() const { return cell_; }
-  size_t cells_in_row() const { return cells_; }  // So far.
+  size_t cells_in_row() const { return cells_; }  // It counts those read so far.
   Place row_place() const { return {place_.file, row_line_}; }
   Place cell_place() const { return {place_.file, cell_.line}; }
   int64_t line() const { return place_.line; }
@@ -77,7 +79,7 @@ class CellReader {
 
   bool SkipEmptyRow();
   void BeginCell();
-  // Each is true once the cell has ended.
+  // Each returns true once the cell has ended.
   bool StepBare();
   bool StepQuoted();
 
@@ -96,7 +98,7 @@ class CellReader {
   int64_t empty_rows_ = 0;
 };
 
-// Without the white space around it, no-break spaces and byte-order marks included.
+// Returns `text` without the white space around it, no-break spaces and byte-order marks included.
 std::string_view TrimCell(std::string_view text);
 
 }  // namespace headroom::csv

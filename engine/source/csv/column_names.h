@@ -18,7 +18,7 @@ class ColumnNames {
   explicit ColumnNames(const std::vector<TargetColumn>& table);
   ~ColumnNames();
 
-  // Null if there is none.
+  // Returns the column that `title` names, or null if there is none.
   const TargetColumn* Find(std::string_view title) const;
 
  private:

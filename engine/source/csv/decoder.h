@@ -11,7 +11,7 @@
 
 namespace headroom::csv {
 
-// A file's text as UTF-8.
+// Reads a file's text as UTF-8.
 class Decoder final : public Source {
  public:
   // Read() needs room for any one character.
@@ -22,7 +22,7 @@ class Decoder final : public Source {
 
   static void CheckEncoding(const std::string& encoding) { Open(encoding); }
 
-  // Throws kDumpDamaged, with the line, once it has given all that precedes invalid text.
+  // Throws kDumpDamaged, with the line, once it has returned all the text before the invalid text.
   size_t Read(std::span<char> out) override;
 
  private:

@@ -10,7 +10,7 @@
 namespace headroom::csv {
 namespace {
 
-// The header, what is tried as one, and the columns' descriptions.
+// The memory for the header, what is tried as one, and the columns' descriptions.
 constexpr Bytes kHeaderCost = 4 * kMiB;
 
 Layout ReadLayout(Surveyor& surveyor, const std::string& file, const CsvOptions& options,

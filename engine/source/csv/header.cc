@@ -108,7 +108,8 @@ class HeaderFinder {
     return {separator, !options_.no_quotes, options_.backslash_escapes, options_.trim_spaces};
   }
 
-  // Empty if the line is, or if it cannot be read with that separator, as a title may not.
+  // Returns nothing if the line is empty or cannot be read with that separator, as may happen to a
+  // title.
   std::optional<Candidate> RowAt(Position start, char separator) const {
     if (!CellReader(LineAt(start), {file_}, SyntaxWith(separator)).BeginRow()) return std::nullopt;
     CellReader reader(head_.substr(start.offset), {file_, start.line}, SyntaxWith(separator));
@@ -146,11 +147,12 @@ class HeaderFinder {
     throw Error(Reason::kDumpDamaged, "{} is empty; save or export it again", file_);
   }
 
-  // The first of the lines that name the most columns.
+  // Returns the first of the lines that name the most columns.
   Candidate FindHeader() const {
     const Position first = FirstLine();
     Candidate best;
-    std::map<char, size_t> read_to;  // By separator: no row starts inside another.
+    // For each separator, how far it has read. No row starts inside another.
+    std::map<char, size_t> read_to;
     for (Position at = first; IsInReach(at) && best.matches < stored_.size(); at = NextLine(at)) {
       for (const char separator : separators_) {
         if (at.offset < read_to[separator]) continue;
@@ -185,7 +187,8 @@ class HeaderFinder {
         kHowToName);
   }
 
-  // Where the options name the columns: the header to pass over, or else the first row.
+  // Returns the header to skip, or else the first row. It is used when the options name the
+  // columns.
   Candidate FindRowOfWidth() const {
     const Position first = FirstLine();
     const size_t wanted = options_.columns.size();
@@ -235,8 +238,8 @@ class HeaderFinder {
     }
   }
 
-  // It has a row's cells, and each suits its column. Text suits most, so it takes more of that.
-  // An earlier, narrower header has rows below it.
+  // Returns whether the row has a data row's cells, each of which suits its column. Text suits most
+  // columns, so more such cells are needed. An earlier, narrower header has rows below it.
   bool CouldBeData(const Candidate& row) const {
     if (row.matches > 1 && row.matches == row.width) return true;
     if (row.cells.size() < layout_.least_cells) return false;

@@ -56,7 +56,7 @@ Layout LayOut(const std::vector<std::string>& titles, const Place& place, const 
     place.Fail(reason, "{} lacks {}, which {} cannot do without; {}", subject,
                ListSome(assigned.empty() ? absent : required), options.table, fix);
   }
-  // Such as the row numbers that pandas and R write.
+  // An unnamed first column may hold the row numbers that pandas and R write.
   if (absent.empty() && layout.roles[0] == Role::kEmpty) {
     layout.roles[0] = Role::kIgnored;
     unknown.emplace_back("the unnamed first column");

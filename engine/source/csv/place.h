@@ -9,7 +9,7 @@
 
 namespace headroom::csv {
 
-// Where in a file something is wrong.
+// A line of a file, for error messages.
 struct Place {
   std::string_view file;
   int64_t line = 1;
@@ -21,7 +21,8 @@ struct Place {
   }
 };
 
-// A cell as a message shows it: in quotes, short, and with its control characters spelt out.
+// Returns a cell as a message shows it: in quotes, short, and with its control characters spelt
+// out.
 inline std::string Shown(std::string_view text) {
   return fmt::format("{:?}", Abbreviate(text, 60));
 }

@@ -55,13 +55,13 @@ class Rows final : public RowSource {
     bool started = false;
     Sighting totals;
     bool totals_quoted = false;
-    // Of the value under way.
+    // These describe the value that is being read.
     bool in_value = false;
     std::string_view unsent;
     int64_t length = 0;
   };
 
-  // Stops at the row's end, or where the batch has no more room for it.
+  // Reads up to the row's end, or where the batch has no more room for it.
   void ReadRow(RowBatch& batch) {
     while (row_.in_value || !cells_.cell().ends_row) {
       if (!row_.in_value) {
@@ -173,7 +173,7 @@ class Rows final : public RowSource {
                     column.declared, cell.quoted ? "look for an unclosed quote, " : ""));
   }
 
-  // False if the value goes on in another batch.
+  // Returns false if the value goes on in another batch.
   bool Send(RowBatch& batch) {
     size_t room = batch.RowRoom();
     batch.BeginValue();
@@ -200,7 +200,7 @@ class Rows final : public RowSource {
     if (cells < layout_.least_cells || cells > layout_.roles.size()) FailOnWidth();
   }
 
-  // Reads on to the row's end, unless a cell may be endless. True if it got there.
+  // Reads on to the row's end, unless a cell may be endless. Returns true if it got there.
   bool FinishRow() {
     while (!cells_.cell().ends_row && !cells_.cell().continues) cells_.Next();
     return cells_.cell().ends_row;

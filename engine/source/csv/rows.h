@@ -16,8 +16,8 @@ struct Reading {
   Conventions conventions;
 };
 
-// `input` is decompressed, and at its start. It, `scratch` and `findings` must outlive the source.
-// `findings` may be null, and is complete once the last row has been read.
+// Opens a file's rows. `input` is decompressed, and at its start. It, `scratch` and `findings` must
+// outlive the source. `findings` may be null, and is complete once the last row has been read.
 std::unique_ptr<RowSource> OpenRows(std::shared_ptr<const Reading> reading, Source& input,
                                     const std::string& file, Buffer& scratch, Findings* findings);
 

@@ -5,7 +5,8 @@
 
 namespace headroom {
 
-// What the names say: no checksums and no counts. Throws kUnsupportedDump or kDumpDamaged. Pure.
+// Returns the manifest that the file names imply, without checksums or counts. It does no I/O.
+// Throws kUnsupportedDump or kDumpDamaged.
 Manifest OutlineDumplingFolder(const Listing& files);
 
 Manifest SurveyDumplingFolder(Surveyor& surveyor, const Listing& files);

@@ -16,7 +16,7 @@ struct SchemaFile {
   Tokens create_table;
 };
 
-// Reads such files as the SQL files that they are, and adds their objects to a manifest.
+// Reads schema files as SQL files, and adds their objects to a manifest.
 class ForeignSchemas {
  public:
   // mydumper ends a statement with a semicolon and a line end, and puts a space between the two
@@ -26,9 +26,9 @@ class ForeignSchemas {
   ForeignSchemas(Surveyor& surveyor, Manifest& manifest, Style style, Bytes memory)
       : surveyor_(surveyor), manifest_(manifest), style_(style), memory_(memory) {}
 
-  // Gives the file its checksum. Its names are in `database`, unless they say otherwise.
+  // Reads the file and sets its checksum. Unqualified names in it belong to `database`.
   SchemaFile Read(StoredFile& file, const std::string& database);
-  // Also throws kDumpDamaged unless it creates a table.
+  // Does what Read() does, and throws kDumpDamaged unless the file creates a table.
   SchemaFile ReadTable(StoredFile& file, const std::string& database);
 
   // Puts the objects in the order of their creation.

@@ -7,8 +7,9 @@
 
 namespace headroom {
 
-// How mydumper's LOAD DATA statement says that its file is laid out. The statement is never run,
-// and the file that it names is never opened. Throws kUnsupportedDump, naming `file`. Pure.
+// Returns the file layout that mydumper's LOAD DATA statement describes. The statement is never
+// run, and the file that it names is never opened. Throws kUnsupportedDump, naming `file`. It does
+// no I/O.
 DelimitedLayout ParseLoadData(const Tokens& statement, const std::string& file);
 
 }  // namespace headroom

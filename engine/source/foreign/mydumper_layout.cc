@@ -87,7 +87,7 @@ class MydumperFolder {
     for (const std::string_view suffix : {"-schema-view.sql", "-schema-sequence.sql"}) {
       for (auto& [stem, file] : Take(suffix)) {
         schemas_.Read(file, DatabaseOf(stem, file));
-        files_.erase(stem + "-schema.sql");  // It only stands in.
+        files_.erase(stem + "-schema.sql");  // It is only a placeholder.
       }
     }
     for (const std::string_view suffix : {"-schema-triggers.sql", "-schema-post.sql"}) {
@@ -96,7 +96,8 @@ class MydumperFolder {
     schemas_.Finish();
     ReadCounts();
     manifest_.foreign = {.raw_text = true};
-    // Backwards, so that the table `t.00001` claims its files before `t` can.
+    // The tables are taken in reverse order, so that the table `t.00001` claims its files before
+    // `t` can.
     auto tables = Take("-schema.sql");
     std::for_each(tables.rbegin(), tables.rend(),
                   [&](auto& table) { AddTable(table.first, table.second); });
@@ -112,7 +113,7 @@ class MydumperFolder {
   }
 
  private:
-  // By stem.
+  // Returns the files with that suffix, keyed by stem.
   std::map<std::string, StoredFile> Take(std::string_view suffix) {
     std::map<std::string, StoredFile> taken;
     std::erase_if(files_, [&](const auto& entry) {
@@ -132,7 +133,7 @@ class MydumperFolder {
     return databases_.at(stem);
   }
 
-  // From version 0.14 they are in `metadata`, and from 0.11 in a file for each table.
+  // From version 0.14 the row counts are in `metadata`, and from 0.11 in a file for each table.
   void ReadCounts() {
     static const RE2 kSection(R"re([`"](.*)[`"]\.[`"](.*)[`"])re", RE2::Latin1);
     const std::string metadata = surveyor_.ReadText(files_.at(kMetadataFile), memory_ / 4);
@@ -201,8 +202,9 @@ class MydumperFolder {
   Manifest manifest_;
   ForeignSchemas schemas_;
   Bytes memory_;
-  std::map<std::string, StoredFile> files_;  // Those not yet accounted for, by their plain names.
-  std::map<std::string, std::string> databases_;  // By stem.
+  // The files not yet accounted for, keyed by their plain names.
+  std::map<std::string, StoredFile> files_;
+  std::map<std::string, std::string> databases_;  // They are keyed by stem.
   std::map<std::string, int64_t> counts_;
   bool has_rows_ = false;
 };

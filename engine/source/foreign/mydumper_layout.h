@@ -5,7 +5,7 @@
 
 namespace headroom {
 
-// Of any version from 0.9, with INSERT, LOAD_DATA or CSV files.
+// Returns the manifest of a dump by mydumper 0.9 or later, with INSERT, LOAD_DATA or CSV files.
 Manifest SurveyMydumperFolder(Surveyor& surveyor, const Listing& files, Bytes memory);
 
 }  // namespace headroom

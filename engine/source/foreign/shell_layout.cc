@@ -18,13 +18,13 @@ using Names = std::vector<std::string>;
 constexpr const char* kFirstFile = "@.json";
 constexpr const char* kLastFile = "@.done.json";
 
-// The member, without a copy: copying recurses as deep as the file nests.
+// Returns the member, without a copy: copying recurses as deep as the file nests.
 const json& Member(const json& object, const std::string& key) {
   static const json kNothing;
   return object.contains(key) ? object[key] : kNothing;
 }
 
-// A time that stands at the start of the file or, in @.json, at its end.
+// Returns a time that stands at the start of the file or, in @.json, at its end.
 std::string TimeIn(const Storage& storage, const std::string& file, const std::string& key) {
   const auto source = storage.Open(file);
   std::string text(key == "end" ? kKiB : kLargestSchemaFile, '\0');

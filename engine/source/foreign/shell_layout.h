@@ -7,7 +7,8 @@ namespace headroom {
 
 std::optional<ForeignDump> RecognizeShellDump(const Storage& storage, const Listing& files);
 
-// Of MySQL Shell's dumpInstance, dumpSchemas or dumpTables, in format 1 or 2.
+// Returns the manifest of a dump by MySQL Shell's dumpInstance, dumpSchemas or dumpTables, in
+// format 1 or 2.
 Manifest SurveyShellFolder(Surveyor& surveyor, const Listing& files, Bytes memory);
 
 }  // namespace headroom

@@ -35,7 +35,8 @@ bool DropLastWord(std::string_view& text, std::string_view word) {
   return true;
 }
 
-// Whether the parenthesis at the end calls a function that has state, or is of some database.
+// Returns whether the parenthesis at the end calls a function that has state or belongs to a
+// database.
 bool CallsOut(std::string_view text) {
   static const RE2 kCall(R"((?i)(LAST_INSERT_ID|NEXTVAL|LASTVAL|SETVAL|`|\.\w+)\s*\($)",
                          RE2::Latin1);

@@ -1,7 +1,7 @@
 #pragma once
 
-// Cuts an SQL file into statements as the mysql client does, and an INSERT into rows. It streams:
-// only what is asked for is held.
+// The reader cuts an SQL file into statements as the mysql client does, and an INSERT into rows. It
+// streams: only what is asked for is held.
 
 #include <array>
 #include <string>
@@ -12,27 +12,28 @@
 
 namespace headroom {
 
-inline constexpr Bytes kLongestStatement = 1 * kMiB;  // Other than an INSERT.
+inline constexpr Bytes kLongestStatement = 1 * kMiB;  // It does not apply to an INSERT.
 inline constexpr Bytes kLongestRow = 1 * kGiB;
-inline constexpr Bytes kLongestGap = 16 * kMiB;  // Of spaces and comments.
+inline constexpr Bytes kLongestGap = 16 * kMiB;  // The longest run of spaces and comments.
 
 // Decides which versioned comments count. The default takes all of MySQL's, as TiDB does.
 struct ServerVersion {
   int number = 99'999;
   bool mariadb = false;
 
-  // From the text of VERSION().
+  // Parses the text of VERSION().
   static ServerVersion Parse(const std::string& text);
   bool Executes(int wanted, bool only_mariadb) const;
 };
 
-// Malformed input throws kDumpDamaged with the file and the line.
+// Reads an SQL file statement by statement. Malformed input throws kDumpDamaged with the file and
+// the line.
 class ScriptReader {
  public:
   struct Options {
     ServerVersion target;
     std::string delimiter = ";";
-    bool keeps_returns = false;  // Otherwise CR LF reads as LF.
+    bool keeps_returns = false;  // If false, CR LF reads as LF.
   };
 
   ScriptReader(Scanner& scanner, Options options);
@@ -40,23 +41,23 @@ class ScriptReader {
   void SetSqlMode(std::string_view sql_mode);
   bool backslash_escapes() const { return backslash_escapes_; }
 
-  // Goes to the start of the next statement. False at the end of the file. Throws kDumpIncomplete
-  // there if a dump tool's first line came and its last did not.
+  // Goes to the start of the next statement. Returns false at the end of the file. Throws
+  // kDumpIncomplete there if a dump tool's first line came and its last did not.
   bool NextStatement();
   bool SeesInsert();
 
-  // The whole statement, with its versioned comments opened or removed.
+  // Returns the whole statement, with its versioned comments opened or removed.
   std::string ReadStatement();
 
-  // An INSERT up to and including VALUES. Then come its rows, until NextRow() is false.
+  // Returns an INSERT up to and including VALUES. Its rows follow, until NextRow() returns false.
   std::string ReadInsertHead();
   bool NextRow();
-  // Adds to `out`, without comments, until the row ends or `out` holds about `limit` bytes. True if
-  // it has ended.
+  // Adds to `out`, without comments, until the row ends or `out` holds about `limit` bytes. Returns
+  // true if the row has ended.
   bool ReadRow(std::string& out, size_t limit);
 
-  // Of the row so far: where in its text the commas between its values are, and about how many
-  // bytes its values hold.
+  // These describe the row so far: where in its text the commas between its values are, and about
+  // how many bytes its values hold.
   const std::vector<size_t>& commas() const { return commas_; }
   Bytes row_width() const { return row_width_; }
 
@@ -84,7 +85,7 @@ class ScriptReader {
   bool backslash_escapes_ = true;
   bool ansi_quotes_ = false;
 
-  char quote_ = 0;  // That is open.
+  char quote_ = 0;  // The quote that is open, or 0.
   int64_t quote_line_ = 0;
   bool in_versioned_comment_ = false;
   bool awaits_last_line_ = false;

@@ -9,41 +9,41 @@
 
 namespace headroom {
 
-// What one token may take, with the copies that rewriting makes.
+// The memory that one token may take, with the copies that rewriting makes.
 inline constexpr Bytes kTokenCost = 256;
 
-// An SQL file as a sequence of steps: each row is one, and so is each statement but an INSERT. It
-// follows SET and USE itself. Errors name the file and the line.
+// Reads an SQL file as a sequence of steps: each row is one, and so is each statement but an
+// INSERT. It follows SET and USE itself. Errors name the file and the line.
 class Script {
  public:
   struct Options {
     ScriptReader::Options reader;
-    std::string sql_mode;  // Of a new session.
-    std::string database;  // Until the first USE.
-    Bytes memory = 0;      // For one statement.
+    std::string sql_mode;  // The mode of a new session.
+    std::string database;  // The database until the first USE.
+    Bytes memory = 0;      // The memory that one statement may take.
   };
 
   // `input` and `scratch` must outlive it.
   Script(Source& input, std::string name, Buffer& scratch, const Options& options);
 
-  // Goes to the next statement, past the rows of this one. False at the end.
+  // Goes to the next statement, past the rows of this one. Returns false at the end.
   bool Next();
   const Statement& statement() const { return statement_; }
   const Settings& settings() const { return settings_; }
 
   // Goes to the next row of an INSERT, past the rest of this one.
   bool NextRow();
-  // As ScriptReader::ReadRow().
+  // It behaves as ScriptReader::ReadRow() does.
   bool ReadRow(std::string& out, size_t limit);
-  // Returns the row's width.
+  // Skips the row and returns its width.
   Bytes SkipRow();
   const ScriptReader& reader() const { return reader_; }
 
-  int64_t step() const { return step_; }  // From 1.
-  int64_t line() const { return line_; }  // Where that step starts.
+  int64_t step() const { return step_; }  // Steps count from 1.
+  int64_t line() const { return line_; }  // It is where the step starts.
   const std::string& name() const { return scanner_.name(); }
 
-  // The same error, with the file and the line of this step in front.
+  // Returns `error` with the file and the line of this step in front of its message.
   Error Placed(const Error& error) const;
 
  private:
@@ -55,7 +55,7 @@ class Script {
   std::string database_;
   Bytes memory_;
   Statement statement_;
-  std::string head_;  // Of `statement_`, if that is an INSERT.
+  std::string head_;  // The text of `statement_` up to its rows, if it is an INSERT.
   std::string skipped_;
   bool has_rows_ = false;
   bool in_row_ = false;

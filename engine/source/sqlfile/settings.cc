@@ -23,7 +23,7 @@ bool BearsOnResult(std::string_view name) {
                   "system_versioning_insert_history"});
 }
 
-// An import has its own way with these.
+// Returns whether the import handles this variable itself, so that skipping it needs no note.
 bool GoesUnmissed(std::string_view name) {
   return IsAmong(name, {"autocommit", "unique_checks", "foreign_key_checks", "sql_notes",
                         "note_verbosity", "character_set_results", "sql_log_bin", "transaction"});

@@ -1,7 +1,7 @@
 #pragma once
 
-// Follows the SET statements of an SQL file without a server, so that a new session can be given
-// the same state at any line. Pure.
+// Settings follows the SET statements of an SQL file without a server, so that a new session can be
+// given the same state at any line. Nothing here does I/O.
 
 #include <map>
 #include <optional>
@@ -17,29 +17,31 @@ namespace headroom {
 inline constexpr const char* kSqlMode = "sql_mode";
 inline constexpr const char* kTimeZone = "time_zone";
 inline constexpr const char* kClientCharset = "character_set_client";
-inline constexpr const char* kCollation = "collation_connection";  // Or just its character set.
+// It may hold just a character set.
+inline constexpr const char* kCollation = "collation_connection";
 
 class Settings {
  public:
   // `sql_mode` is the one that a new session has.
   explicit Settings(const std::string& sql_mode);
 
-  // Returns what it left out that a user may miss. Throws kUnsupportedDump.
+  // Applies a SET statement. Returns the assignments that it skipped and that a user may miss.
+  // Throws kUnsupportedDump.
   std::vector<std::string> Apply(const Tokens& set);
 
-  // The variables that bear on the result. One that is absent has the server's default.
+  // Returns the variables that affect the result. One that is absent has the server's default.
   const SessionVariables& values() const { return values_; }
   const std::string& sql_mode() const { return values_.at(kSqlMode); }
   const std::string& charset() const { return values_.at(kClientCharset); }
 
-  // Whether its text can be read as UTF-8.
+  // Returns whether the file's text can be read as UTF-8.
   bool IsUtf8() const { return charset().starts_with("utf8") || charset() == "binary"; }
   bool InsertsHistory() const;
 
  private:
   struct Value {
     bool known = true;
-    std::optional<std::string> text;  // Empty for the default.
+    std::optional<std::string> text;  // It is empty for the default.
   };
 
   std::optional<std::string> Assign(std::span<const Token> item);
@@ -48,7 +50,7 @@ class Settings {
 
   SessionVariables defaults_;
   SessionVariables values_;
-  std::map<std::string, Value> variables_;  // The user's.
+  std::map<std::string, Value> variables_;  // The user variables.
 };
 
 }  // namespace headroom

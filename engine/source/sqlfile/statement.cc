@@ -236,7 +236,7 @@ class Classifier {
     if (Peek().kind != Token::Kind::kEnd) Refuse();
   }
 
-  // The words that say what kind of statement it is.
+  // Returns the words that say what kind of statement it is.
   std::string Opening() const {
     std::vector<std::string> words;
     for (const Token& token : statement_.tokens) {

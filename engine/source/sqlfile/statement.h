@@ -1,6 +1,6 @@
 #pragma once
 
-// What a statement of an SQL file does, and to what. Pure.
+// These say what a statement of an SQL file does, and to which object. They do no I/O.
 
 #include <optional>
 #include <string>
@@ -11,7 +11,7 @@
 
 namespace headroom {
 
-// Whether a DROP of `named` removes what `made` has made under that name.
+// Returns whether a DROP of `named` removes what `made` has made under that name.
 inline bool Drops(const SchemaObject& named, const SchemaObject& made) {
   return named.kind == made.kind || (!named.kind && made.kind == ObjectKind::kSequence);
 }
@@ -50,23 +50,25 @@ struct Statement {
   Verb verb = Verb::kPass;
   Tokens tokens;
   std::vector<SchemaObject> objects;  // Only DROP has more than one.
-  std::string database;               // Of USE, and of a statement about a database.
-  size_t name_at = 0;  // The token of the first thing's name; of a database, the one after.
-  std::vector<std::string> left_out;  // Phrases, such as "accounts and grants".
+  std::string database;               // The database of a USE, or of a statement about a database.
+  // The index of the token that names the first object. For a database, it is the token after the
+  // name.
+  size_t name_at = 0;
+  std::vector<std::string> left_out;  // What is left out, as phrases such as "accounts and grants".
 
-  bool destroys = false;  // An ALTER that may drop or change data.
+  bool destroys = false;  // Whether it is an ALTER that may drop or change data.
 
-  std::string insert;  // "INSERT", "INSERT IGNORE" or "REPLACE".
+  std::string insert;  // It is "INSERT", "INSERT IGNORE" or "REPLACE".
   std::optional<std::vector<std::string>> columns;
 
-  // The tokens from that one on, as text.
+  // Returns the tokens from index `at` on, as text.
   std::string TextFrom(size_t at) const;
 };
 
-// `database` is the one in use, if any. Of an INSERT, `tokens` end with VALUES. Throws
-// kUnsupportedDump for what no dump holds, kDumpDamaged, or kInvalidSpec where a database is
-// needed. No message repeats more than a statement's first words, since the rest may hold a
-// password.
+// Works out what a statement does. `database` is the one in use, if any. For an INSERT, `tokens`
+// end with VALUES. Throws kUnsupportedDump for what no dump holds, kDumpDamaged, or kInvalidSpec
+// where a database is needed. No message repeats more than a statement's first words, since the
+// rest may hold a password.
 Statement Classify(Tokens tokens, const std::string& database);
 
 }  // namespace headroom

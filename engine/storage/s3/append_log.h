@@ -9,8 +9,9 @@
 
 namespace headroom::s3 {
 
-// An object cannot grow, so what is appended to one goes into numbered objects beside it. The
-// newest is written anew at each Flush(), until it is full. Thread-safe.
+// Appends to S3 objects. An object cannot grow, so what is appended to one goes into numbered
+// objects beside it. The newest is written anew at each Flush(), until it is full. It is safe for
+// concurrent use.
 class AppendLog {
  public:
   AppendLog(Client& client, Lease& lease) : client_(client), lease_(lease) {}
@@ -22,9 +23,9 @@ class AppendLog {
   // Removes all that was appended to `key`, from the end.
   void Remove(const std::string& key);
 
-  // The objects that hold what was appended to `key`, in order.
+  // Returns the objects that hold what was appended to `key`, in order.
   static std::vector<std::string> PiecesOf(Client& client, const std::string& key);
-  // The name that `name` is a piece of, or else itself.
+  // Returns the name that `name` is a piece of, or `name` itself if it is no piece.
   static std::string_view WholeOf(std::string_view name);
 
  private:

@@ -29,7 +29,7 @@ bool IsKnownToExist(Client& client, const std::string& key) {
   }
 }
 
-// What a folder has while it is locked.
+// The state that a folder has while it is locked.
 struct Tenure {
   Tenure(Client& client, const std::string& lock_key)
       : lease(client, lock_key), append_log(client, lease) {}
@@ -164,7 +164,7 @@ class Folder final : public Storage {
   }
 
   std::shared_ptr<Client> client_;
-  std::string prefix_;  // Empty, or with a slash at its end.
+  std::string prefix_;  // It is empty or ends in a slash.
   std::unique_ptr<Tenure> tenure_;
 };
 
@@ -188,7 +188,8 @@ Input OpenObjectOrFolder(const Url& url, const std::stop_token& stop) {
   const auto client = std::make_shared<Client>(url, stop);
   if (!url.path.empty() && !url.path.ends_with('/')) {
     const HttpReply object = Head(*client, url.path);
-    if (object.status == 403 && IsKnownToExist(*client, url.path))  // For the refusal in words.
+    // This gets the reason for the refusal.
+    if (object.status == 403 && IsKnownToExist(*client, url.path))
       ReadAll(*ReadObjects(client, {url.path}), url.path, 0);
     if (object.status == 200) {
       const size_t name = url.path.rfind('/') + 1;

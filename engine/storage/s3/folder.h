@@ -9,18 +9,18 @@
 
 namespace headroom::s3 {
 
-// The start of the keys in the URL's folder: empty, or with a slash at its end.
+// Returns the prefix of the keys in the URL's folder. It is empty or ends in a slash.
 std::string PrefixOf(const Url& url);
 
-// Without a body, a refusal has no reason to report, so it is returned. The request that follows
-// will get one.
+// Sends a HEAD request. A refusal is returned and not thrown, because it has no body to give the
+// reason; the request that follows will get one.
 HttpReply Head(Client& client, const std::string& key);
 
-// Storage in the objects directly under the URL's prefix. It must be locked before it is changed.
-// Opening sends nothing, and throws kInvalidSpec.
+// Returns storage in the objects directly under the URL's prefix. It must be locked before it is
+// changed. Opening sends nothing, and throws kInvalidSpec.
 std::unique_ptr<Storage> OpenFolder(const Url& url, const std::stop_token& stop);
 
-// The object that the URL names, or if there is none, the folder.
+// Opens the object that the URL names or, if there is none, the folder.
 Input OpenObjectOrFolder(const Url& url, const std::stop_token& stop);
 
 }  // namespace headroom::s3

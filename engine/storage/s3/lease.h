@@ -12,32 +12,33 @@ namespace headroom::s3 {
 // The right to change a folder. It is an object that names its holder, written only on the
 // condition that nobody else has done so since it was read. It lapses, by the store's clock, when
 // its holder stops renewing it. A store without conditional writes lets two writers in only if they
-// start at the same moment. Thread-safe.
+// start at the same moment. It is safe for concurrent use.
 class Lease {
  public:
   static constexpr std::chrono::seconds kRenewalPeriod{3};
   static constexpr std::chrono::seconds kLifetime{15};
 
   Lease(Client& client, std::string key) : client_(client), key_(std::move(key)) {}
-  // Gives it up, if it can.
+  // Releases the lease, if it can.
   ~Lease();
 
-  // Waits out a holder that has died. False on seeing that one lives.
+  // Takes the lease, waiting for that of a dead holder to lapse. Returns false if the holder is
+  // alive.
   bool Acquire();
-  // Throws kLockTimeout if another has taken it.
+  // Extends the lease. Throws kLockTimeout if another holder has taken it.
   void Renew();
-  // Whether nobody can take it over in the next few seconds.
+  // Returns whether nobody can take it over in the next few seconds.
   bool IsSafe() const;
 
-  // The request, made to check before each try that the lease is still held.
+  // Returns `request` with a check before each try that the lease is still held.
   Request Guard(Request request);
 
  private:
   using Clock = std::chrono::steady_clock;
 
   struct State {
-    std::string version;  // Empty if there is no lease.
-    std::string text;     // Its holder, and a count of that one's writes.
+    std::string version;  // It is empty if there is no lease.
+    std::string text;     // The holder, and a count of that holder's writes.
     std::chrono::seconds age{0};
   };
 

@@ -21,10 +21,11 @@ struct Page {
   std::string next;  // The token of the page after it, if there is one.
 };
 
-// Of a ListBucketResult. Pure.
+// Parses a ListBucketResult document. It does no I/O.
 Page ParsePage(std::string xml);
 
-// Calls `take` for all whose key starts with `prefix` and has no later slash, a page at a time.
+// Calls `take` for each entry whose key starts with `prefix` and has no later slash, a page at a
+// time.
 void ListEntries(Client& client, const std::string& prefix,
                  const std::function<void(const Entry&)>& take);
 

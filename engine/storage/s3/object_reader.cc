@@ -65,8 +65,8 @@ class ObjectReader final : public Source {
   std::shared_ptr<Client> client_;
   std::vector<std::string> keys_;
   size_t current_ = 0;
-  Bytes offset_ = 0;     // Of the next range.
-  std::string version_;  // The ETag of the first.
+  Bytes offset_ = 0;     // The offset of the next range.
+  std::string version_;  // The ETag of the first range.
   std::string range_;
   std::string_view unread_;
 };

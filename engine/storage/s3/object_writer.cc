@@ -130,7 +130,7 @@ class ObjectWriter final : public Sink {
   std::string marker_key_;
   Values headers_;
   std::string part_;
-  std::string upload_;          // Its ID, while it is open.
+  std::string upload_;          // The upload's ID, while it is open.
   bool may_have_twin_ = false;  // A try whose reply was lost may have opened another.
   std::vector<std::string> tags_;
 };

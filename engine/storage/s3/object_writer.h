@@ -8,9 +8,10 @@
 
 namespace headroom::s3 {
 
-// Holds one part of kS3PartBytes. A larger object is a multipart upload, which is aborted unless it
-// is finished. While that is open, an empty object at `marker_key` says so: a killed writer leaves
-// the upload behind, and MinIO finds one only by its whole key.
+// Returns a sink that writes an object and buffers one part of kS3PartBytes. A larger object is a
+// multipart upload, which is aborted unless it is finished. While that is open, an empty object at
+// `marker_key` says so: a killed writer leaves the upload behind, and MinIO finds one only by its
+// whole key.
 std::unique_ptr<Sink> WriteObject(Client& client, Lease& lease, std::string key,
                                   std::string marker_key, Values headers);
 

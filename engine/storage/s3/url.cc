@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kScheme = "s3://";
 
-// Dumpling's, and then three of our own.
+// These are Dumpling's options, and then three of our own.
 constexpr auto kOptions =
     Spellings("endpoint", "region", "force-path-style", "use-accelerate-endpoint", "provider",
               "storage-class", "sse", "sse-kms-key-id", "acl", "object-lock-enabled", "access-key",

@@ -1,7 +1,7 @@
 #pragma once
 
-// s3://bucket/prefix?option=value, as Dumpling and Lightning take it. A URL may hold keys, so no
-// error repeats it. Pure.
+// A URL has the form s3://bucket/prefix?option=value, as Dumpling and Lightning take it. A URL may
+// hold keys, so no error repeats it. Nothing here does I/O.
 
 #include <map>
 #include <span>
@@ -13,12 +13,12 @@ namespace headroom::s3 {
 // Options, headers, variables and the like.
 using Values = std::map<std::string, std::string, std::less<>>;
 
-// Empty if there is none.
+// Returns the value of `name`, or "" if there is none.
 std::string ValueOf(const Values& values, std::string_view name);
 
 struct Url {
   std::string bucket;
-  std::string path;  // Decoded, with no slash at its start.
+  std::string path;  // It is decoded, and has no slash at its start.
   Values options;
 };
 
@@ -31,11 +31,12 @@ std::string FormatUrl(const Url& url);
 // Overwrites the keys of any URL in the text.
 void HideKeys(std::span<char> text);
 
-// Percent-encoding of all but unreserved characters and those to `keep`.
+// Percent-encodes all but the unreserved characters and those in `keep`.
 std::string Encode(std::string_view text, std::string_view keep = "");
-// A plus sign stays one, since secret keys have them and people paste those as they are.
+// Decodes percent-encoding. A plus sign stays a plus sign, since people paste secret keys that hold
+// them.
 std::string Decode(std::string_view text);
-// "a=1&b=2", in the order that a signature needs.
+// Returns a query such as "a=1&b=2", in the order that a signature needs.
 std::string EncodeQuery(const Values& query);
 
 }  // namespace headroom::s3

@@ -1,6 +1,7 @@
 #pragma once
 
-// The operator's defaults for a spec's `resources` and `pod`. They are never written to a spec.
+// These functions handle the operator's defaults for a spec's `resources` and `pod`. They are never
+// written to a spec.
 
 #include <string>
 

@@ -18,7 +18,7 @@ constexpr std::string_view kAssignmentFile = "assignment.json";
 constexpr int kImageGroup = 65532;
 constexpr int64_t kRequestedMillicores = 100;
 
-// `base`, with the fields of `overrides` added or replaced.
+// Returns `base` with the fields of `overrides` added or replaced.
 Json Merged(Json base, const Json& overrides) {
   for (const auto& [field, value] : overrides.items()) base[field] = value;
   return base;
@@ -30,7 +30,7 @@ Bytes MemoryOf(const Json& spec) {
       std::max(kDefaultJobMemory, given["requests"]["memory"].Size().value_or(0)));
 }
 
-// An errand connects to no database, and so gets none of its Secrets.
+// A helper Job connects to no database, and so gets none of its Secrets.
 Json LoginOf(const Assignment& work) {
   return work.step == JobStep::kWork ? At(work.spec, {"database"}) : Json();
 }
@@ -81,7 +81,8 @@ void AddVolumes(const Assignment& work, Json& pod) {
     pod["containers"][0]["volumeMounts"].push_back(
         {{"name", name}, {"mountPath", path}, {"readOnly", read_only}});
   };
-  // A file, because the kubelet would expand $(NAME) in an argument or a variable.
+  // The assignment is a file, because the kubelet would expand $(NAME) in an argument or a
+  // variable.
   const Json assignment = {
       {"path", kAssignmentFile},
       {"fieldRef",

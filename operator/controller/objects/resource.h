@@ -53,13 +53,14 @@ struct Resource {
     return status.phase == Phase::kFailed && !request.empty() && request != status.last_resume;
   }
 
-  // A resource that was refused before any attempt has not run, so a corrected spec revives it.
+  // Returns whether the resource has finished and needs no more work. A resource that was refused
+  // before any attempt has not run, so a corrected spec revives it.
   bool IsSettled() const {
     return status.IsFinished() && !WantsResume() &&
            (!status.attempts.empty() || status.observed_generation == generation());
   }
 
-  // Whether it is an Import that has yet to learn which dump it reads.
+  // Returns whether it is an Import that has yet to learn which dump it reads.
   bool LacksSource() const {
     const Json& from = kube::At(spec(), {"from"});
     return status.source.is_null() &&

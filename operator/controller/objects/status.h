@@ -23,32 +23,35 @@ constexpr auto EnumNames(Stop /*tag*/) {
   return Spellings("Suspended", "SpecChanged", "GaveWay", "DeadlineExceeded", "WindowClosed");
 }
 
-// One Job, or where it is spread one for each step in turn. It is recorded before the Job is
-// created, and holds the server until it has an outcome.
+// One attempt, which is one Job or, if it is spread, one Job for each step in turn. It is recorded
+// before the Job is created, and holds the server until it has an outcome.
 struct AttemptStatus {
   std::string job;
-  std::string job_uid;  // Empty until the Job has been seen.
+  std::string job_uid;  // It is empty until the Job has been seen.
   int64_t generation = 0;
-  Plan plan;  // The one that the job last reported, or else the one that it was given.
+  Plan plan;  // The plan that the job last reported, or else the one that it was given.
   Time start_time;
-  bool ran = false;                        // Whether its container ever started.
-  std::vector<std::string> earlier_kills;  // Kills and restarts of the server before it.
+  bool ran = false;  // Whether its container ever started.
+  // The server's kills and restarts from before this attempt.
+  std::vector<std::string> earlier_kills;
   std::optional<Stop> stop;
   std::optional<Time> end_time;
   std::optional<Outcome> outcome;
   Cause cause;
-  std::optional<SpreadStep> step;   // That of `job`. Empty if one pod does it all.
-  std::string deal;                 // From the prepare step to the shards.
-  std::optional<Bytes> server_use;  // As measured just before it. Every step gets the same.
+  // The step that `job` runs. It is empty if one pod does all the work.
+  std::optional<SpreadStep> step;
+  std::string deal;  // The assignment of work that the prepare step passes to the shards.
+  // The server's memory use just before the attempt. Every step gets the same figure.
+  std::optional<Bytes> server_use;
 
-  // Whether it has ended by itself, and so counts towards the retry policy.
+  // Returns whether it has ended by itself, and so counts towards the retry policy.
   bool Counts() const { return outcome && !(stop && outcome == Outcome::kDisrupted); }
 };
 
-// The latest of a resource's errands, which errand.h describes.
+// The status of a resource's latest helper Job, which helper_job.h describes.
 struct HelperJob {
-  std::string job;      // Empty once the operator has given it up.
-  std::string job_uid;  // Empty until the Job has been seen.
+  std::string job;      // It is empty once the operator has given it up.
+  std::string job_uid;  // It is empty until the Job has been seen.
   int number = 0;
   int64_t generation = 0;
   int earlier_failures = 0;
@@ -58,18 +61,18 @@ struct HelperJob {
   Cause cause;
   std::vector<std::string> notes;
 
-  // How many have failed in a row, up to this one.
+  // Returns how many helper Jobs have failed in a row, up to this one.
   int Failures() const {
     if (outcome == Outcome::kSucceeded) return 0;
     return earlier_failures + (outcome && !job.empty() ? 1 : 0);
   }
 };
 
-// Null and empty stand for each other.
+// These map JSON null to an empty optional, and back.
 std::optional<HelperJob> ReadErrand(const Json& json);
 Json WriteErrand(const std::optional<HelperJob>& helper);
 
-// What is unknown is empty.
+// Where a run failed, and what to do about it. Unknown fields are empty.
 struct Failure {
   std::string table;
   std::string file;
@@ -77,8 +80,8 @@ struct Failure {
 };
 
 struct ServerStatus {
-  std::string id;                 // HOST:PORT, the same for every spelling of a Service's name.
-  std::vector<std::string> pods;  // NAMESPACE/NAME
+  std::string id;  // It is HOST:PORT, and the same for every spelling of a Service's name.
+  std::vector<std::string> pods;  // Each is NAMESPACE/NAME.
   std::optional<Bytes> memory_limit;
   Cause source;  // Where the limit comes from, or why there is none.
 };
@@ -88,8 +91,8 @@ struct Status {
   Phase phase = Phase::kPending;
   Cause cause;
   Failure failure;
-  std::optional<Time> active_since;  // From when the deadline counts.
-  std::string last_resume;           // The annotation's value, as last seen.
+  std::optional<Time> active_since;  // The time from which the deadline counts.
+  std::string last_resume;           // The resume annotation's value, as last seen.
   size_t resumed_after = 0;          // The number of attempts before the last resume.
   Json source;                       // The storage that `dumpRef` or `latest` led to, or null.
   std::optional<HelperJob> resolver;
@@ -110,7 +113,7 @@ struct Status {
   bool IsFinished() const { return phase == Phase::kSucceeded || phase == Phase::kFailed; }
   bool HasOpenAttempt() const { return !attempts.empty() && !attempts.back().outcome; }
 
-  // The attempts that count, from the one at index `first`.
+  // Returns the attempts that count, from the one at index `first`.
   std::vector<AttemptRecord> History(size_t first = 0) const;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The parts from which the status of every kind is read and written.
+// These helpers read and write the status of every kind of resource.
 
 #include <optional>
 #include <string>
@@ -45,9 +45,9 @@ template <typename Enum>
 Json NameOrNull(std::optional<Enum> value) {
   return value ? Json(NameOf(*value)) : Json();
 }
-Json Timestamp(std::optional<Time> time);  // To the second.
+Json Timestamp(std::optional<Time> time);  // It is exact to the second.
 
-// Without the fields that are null or empty.
+// Returns `object` without the fields that are null or empty.
 Json Compact(const Json& object);
 
 // A status's list of conditions. Each keeps its transition time for as long as it keeps its value.
@@ -57,7 +57,7 @@ class Conditions {
   Conditions(const Json& previous, int64_t generation, Time now)
       : previous_(kube::At(previous, {"conditions"})), generation_(generation), now_(now) {}
 
-  // Unknown if `holds` is empty.
+  // Adds a condition, whose status is Unknown if `holds` is empty.
   void Add(std::string_view type, std::optional<bool> holds, const Cause& cause);
   const Json& json() const { return list_; }
 

@@ -17,7 +17,8 @@ namespace {
 
 using std::chrono::seconds;
 
-// For what is not watched: the server's pods and the Events of a pod that does not start.
+// The poll period for what is not watched: the server's pods and the Events of a pod that does not
+// start.
 constexpr seconds kPoll{2};
 constexpr seconds kSlowPoll{10};
 // Whoever is ahead wakes the queue when it ends. This is only a safety net.
@@ -54,7 +55,7 @@ class Decider {
   }
 
  private:
-  // The deadline.
+  // These methods keep the deadline.
 
   std::optional<seconds> TimeLeft() const {
     const auto deadline = ParsePositiveDuration(Deadline());
@@ -74,7 +75,7 @@ class Decider {
     return true;
   }
 
-  // Between attempts.
+  // These methods decide between attempts.
 
   void PrepareAttempt() {
     if (status_.IsFinished()) status_.failure = {};
@@ -112,7 +113,8 @@ class Decider {
     StartAttempt(plan);
   }
 
-  // Outside the queue, where it could be ahead of the very Dump that it waits for.
+  // The resource waits outside the queue, in which it could be ahead of the very Dump that it waits
+  // for.
   void Keep(const Hold& hold) {
     status_.queue_time.reset();
     decision_.action = hold.action;
@@ -137,7 +139,7 @@ class Decider {
            status_.attempts.back().generation == resource_.generation();
   }
 
-  // Finishes the resource if the policy gives up. Otherwise the step to take.
+  // Finishes the resource if the policy gives up. Otherwise returns the step to take.
   std::optional<RetryDecision> ApplyRetryPolicy() {
     const auto max_attempts =
         ReadOptional<int>(kube::At(resource_.spec(), {"retry"}), "maxAttempts");
@@ -195,7 +197,7 @@ class Decider {
     Starting(attempt);
   }
 
-  // During an attempt.
+  // These methods decide during an attempt.
 
   void FollowAttempt(AttemptStatus& attempt) {
     const JobObjects& objects = seen_.attempt;
@@ -302,7 +304,7 @@ class Decider {
     status_.progress_time = seen_.now;
   }
 
-  // What a Job has said at its end.
+  // Records what a Job has reported at its end.
   void Adopt(const Ending& ending, AttemptStatus& attempt) {
     if (!ending.result) return;
     if (attempt.step != SpreadStep::kShard) Record(ending.result->last, attempt);
@@ -366,7 +368,7 @@ class Decider {
     if (ApplyRetryPolicy()) Wait(Phase::kRetrying, attempt.cause, kPoll);
   }
 
-  // For an Analyze, which has no finish step to do that.
+  // Sums up an Analyze, which has no finish step to do that.
   void SumUp(AttemptStatus& attempt) {
     const Progress sum = status_.progress.value_or(Progress());
     status_.progress = {.stage = "Done",
@@ -380,7 +382,8 @@ class Decider {
 
   // However else the attempt ended, a kill of the server during it is what matters.
   void BlameForKill(AttemptStatus& attempt) const {
-    // Half of a plan for instances that nobody has counted could be the whole room.
+    // The prepare step's plan assumes server instances that nobody has counted yet, so half of it
+    // could still take the whole room.
     if (attempt.step == SpreadStep::kPrepare && status_.plan) attempt.plan = *status_.plan;
     for (const ServerKill& kill : seen_.server.kills) {
       if (std::ranges::count(attempt.earlier_kills, kill.container_id) > 0) continue;
@@ -389,7 +392,7 @@ class Decider {
     }
   }
 
-  // Setting the phase.
+  // These methods set the phase.
 
   void Wait(Phase phase, const Cause& cause, seconds revisit) {
     status_.phase = phase;
@@ -422,7 +425,7 @@ class Decider {
     return status_.History(status_.resumed_after).empty() ? Phase::kPending : Phase::kRetrying;
   }
 
-  // Of the last attempt that ended by itself.
+  // Returns the cause of the last attempt that ended by itself.
   Cause LastCause() const {
     const auto last = std::find_if(status_.attempts.rbegin(), status_.attempts.rend(),
                                    [](const AttemptStatus& attempt) { return attempt.Counts(); });

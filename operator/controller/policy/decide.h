@@ -1,6 +1,6 @@
 #pragma once
 
-// The reconciler's whole policy, as one pure function of what was observed.
+// Decide() is the reconciler's whole policy, as one pure function of what was observed.
 
 #include <chrono>
 #include <optional>
@@ -16,15 +16,15 @@ namespace headroom::controller {
 struct Observation {
   Resource resource;
   Time now;
-  JobObjects attempt;   // Of the open attempt.
-  JobObjects resolver;  // Of the open errand.
-  Json dump;            // The one that `dumpRef` names, until it is pinned. Null if there is none.
-  Server server;        // Unless an attempt is starting or running.
-  Neighbours neighbours;  // Unless an attempt has run.
+  JobObjects attempt;   // The objects of the open attempt.
+  JobObjects resolver;  // The objects of the open helper Job.
+  Json dump;      // The Dump that `dumpRef` names, until it is pinned. It is null if there is none.
+  Server server;  // It is not observed while an attempt is starting or running.
+  Neighbours neighbours;  // They are not observed while an attempt's pod runs.
   std::string rejection;  // The API server's answer, if it has just refused the Job.
-  // The one that several pods are to mount, if it was looked for. Null if there is none.
+  // The claim that several pods are to mount, if it was looked for. It is null if there is none.
   std::optional<Json> claim;
-  std::optional<Bytes> server_use;  // Measured only when an attempt is about to start.
+  std::optional<Bytes> server_use;  // It is measured only when an attempt is about to start.
 };
 
 // An action is only ever asked for by a status that is already stored, so an operator that dies at
@@ -34,7 +34,8 @@ enum class Action { kNone, kCreateJob, kDeleteJob };
 struct Decision {
   Status status;
   Action action = Action::kNone;
-  // It starts or ends an attempt, or creates a Job, and so must not rest on a stale cache.
+  // Whether the decision starts or ends an attempt, or creates a Job, and so must not rest on a
+  // stale cache.
   bool irreversible = false;
   // When to look again even if no watched object changes.
   std::optional<std::chrono::seconds> revisit;
@@ -42,7 +43,7 @@ struct Decision {
 
 Decision Decide(const Observation& observed);
 
-// How often to read a running job's progress: every second at first, later every ten. Each
+// Returns how often to read a running job's progress: every second at first, later every ten. Each
 // shard has a log of its own, so many of them take longer.
 std::chrono::seconds ProgressInterval(const AttemptStatus& attempt, Time now);
 

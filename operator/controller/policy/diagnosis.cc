@@ -26,10 +26,10 @@ std::vector<std::string> LinesOf(const std::string& text) {
   return lines;
 }
 
-// From a complaint of the kubelet, the scheduler or the Job controller to a reason and a fix.
+// Maps a complaint of the kubelet, the scheduler or the Job controller to a reason and a fix.
 struct BlockerRule {
-  std::string_view complaint;  // Part of its reason.
-  std::string_view detail;     // Part of its message.
+  std::string_view complaint;  // A substring of the complaint's reason.
+  std::string_view detail;     // A substring of the complaint's message.
   std::string_view reason;
   std::string_view fix;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-// An errand is a Job that touches storage and no server: it finds the latest dump, or removes old
-// ones. Like an attempt, it is stored before its Job is created. No I/O.
+// A helper Job touches storage and no server: it finds the latest dump, or removes old ones. Like
+// an attempt, it is stored before its Job is created. Nothing here does I/O.
 
 #include <optional>
 #include <string>
@@ -10,7 +10,7 @@
 
 namespace headroom::controller {
 
-// The errand that follows `previous` for the resource `owner`.
+// Returns the helper Job that follows `previous` for the resource `owner`.
 HelperJob NextHelperJob(const Json& owner, JobStep step, const std::optional<HelperJob>& previous,
                         Time now);
 
@@ -19,12 +19,12 @@ struct HelperJobUpdate {
   std::optional<Ending> ending;
 };
 
-// Brings an open errand up to date. `rejection` is the API server's, if it has just refused the
+// Brings an open helper Job up to date. `rejection` is the API server's, if it has just refused the
 // Job.
 HelperJobUpdate FollowHelperJob(HelperJob& helper, const JobObjects& objects,
                                 const std::string& rejection, Time now);
 
-// Closes an errand, if it is open. Its Job becomes a leftover, and is deleted as one.
+// Closes a helper Job, if it is open. Its Job becomes a leftover, and is deleted as one.
 void GiveUp(std::optional<HelperJob>& helper, Time now);
 
 }  // namespace headroom::controller

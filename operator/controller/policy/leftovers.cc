@@ -10,7 +10,7 @@ namespace {
 
 using std::chrono::seconds;
 
-// For a sidecar that ends by itself, or has logs to pass on.
+// The time allowed for a sidecar that ends by itself, or has logs to pass on.
 constexpr seconds kSidecarGrace{10};
 
 std::optional<Time> WhenToStopSidecars(const std::string& job, const std::vector<Json>& pods) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// The Jobs of a resource that would otherwise run on to no purpose. No I/O.
+// These functions find the Jobs of a resource that would otherwise run on to no purpose. Nothing
+// here does I/O.
 
 #include <chrono>
 #include <optional>
@@ -11,23 +12,24 @@
 
 namespace headroom::controller {
 
-// What one resource owns.
+// The Jobs and pods that one resource owns.
 struct Belongings {
   std::vector<Json> jobs;
-  std::vector<Json> pods;  // At least those that outlive their job.
+  std::vector<Json> pods;  // It holds at least the pods that outlive their job.
 };
 
 struct Leftovers {
-  std::vector<Json> jobs;                       // To delete now.
-  std::optional<std::chrono::seconds> revisit;  // When there may be more.
+  std::vector<Json> jobs;                       // The Jobs to delete now.
+  std::optional<std::chrono::seconds> revisit;  // When to look for more.
 };
 
-// Finds the Jobs of errands before `errand`, and those whose pod a sidecar keeps alive though the
-// job has ended. It spares `open_attempt` and an open errand, whose outcomes are not stored yet.
+// Finds the helper Jobs before `helper`, and the Jobs whose pod a sidecar keeps alive though the
+// job has ended. It spares `open_attempt` and an open helper Job, whose outcomes are not stored
+// yet.
 Leftovers FindLeftovers(const Belongings& owned, const std::string& open_attempt,
                         const std::optional<HelperJob>& helper, Time now);
 
-// The earlier of two times to look again.
+// Returns the earlier of two times to look again.
 std::optional<std::chrono::seconds> Sooner(std::optional<std::chrono::seconds> a,
                                            std::optional<std::chrono::seconds> b);
 

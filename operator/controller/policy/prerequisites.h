@@ -1,6 +1,7 @@
 #pragma once
 
-// What a run waits for before it takes a place in its server's queue. No I/O.
+// These functions say what a run waits for before it takes a place in its server's queue. Nothing
+// here does I/O.
 
 #include <chrono>
 #include <optional>
@@ -14,7 +15,7 @@ namespace headroom::controller {
 struct Hold {
   Cause cause;
   std::chrono::seconds revisit{0};
-  bool failed = false;  // And none ever will.
+  bool failed = false;  // If set, no attempt will ever start.
   Action action = Action::kNone;
   bool irreversible = false;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the pods of an Indexed Job say together. No I/O.
+// These functions combine what the pods of an Indexed Job report. Nothing here does I/O.
 
 #include <optional>
 #include <vector>
@@ -13,12 +13,12 @@ namespace headroom::controller {
 // or to null if some pod has yet to be created, so that FindBlocker() tells why.
 void PickShards(const std::vector<Json>& pods, int count, JobObjects& objects);
 
-// The sum, or nothing if the log of a running pod was not read. A pod that is gone is missing from
-// it.
+// Returns the sum of the shards' reports, or nothing if the log of a running pod was not read. A
+// pod that is gone is missing from the sum.
 std::optional<ProgressReport> SumReports(const JobObjects& objects, int count);
 
-// As FindEnding(), for a Job of any step. Of shards, it is the failure that caused the others, with
-// the notes and tables of all.
+// Does what FindEnding() does, for a Job of any step. For shards, it returns the failure that
+// caused the others, with the notes and tables of all.
 std::optional<Ending> FindStepEnding(const JobObjects& objects, const AttemptStatus& attempt);
 
 // Adds what another pod of the same attempt has reported. However many there are, the lists stay

@@ -1,6 +1,7 @@
 #pragma once
 
-// How a spread attempt goes from its prepare step through its shards to its finish step. No I/O.
+// These functions say how a spread attempt goes from its prepare step through its shards to its
+// finish step. Nothing here does I/O.
 
 #include <optional>
 #include <string>
@@ -10,17 +11,18 @@
 
 namespace headroom::controller {
 
-// Names the Job of that step of the attempt with that number.
+// Sets `attempt` to that step, and names the step's Job. `number` is the attempt's number.
 void BeginStep(const Resource& resource, size_t number, SpreadStep step, AttemptStatus& attempt);
 
-// The step that follows an `ending` of the present one, unless the attempt is over.
+// Returns the step that follows an `ending` of the present one, unless the attempt is over.
 std::optional<SpreadStep> StepAfter(JobKind kind, const AttemptStatus& attempt,
                                     const Ending& ending);
 
-// What to show of a later step's `report`, whose pods each start counting from nothing.
+// Returns the progress to show for a later step's `report`. That step's pods count from zero, so
+// the counts are kept from falling below `shown` until it is done.
 Progress CarryOn(const Progress& shown, Progress report);
 
-// "2 threads", "4 pods of 2 threads" or "1 pod, to finish"
+// Returns text such as "2 threads", "4 pods of 2 threads" or "1 pod, to finish".
 std::string DescribeCrew(const AttemptStatus& attempt);
 
 }  // namespace headroom::controller

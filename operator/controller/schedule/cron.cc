@@ -66,7 +66,7 @@ int CronValue(std::string_view text, const CronField& field) {
   return static_cast<int>(*number);
 }
 
-// One of `*`, `A` and `A-B`, perhaps with `/STEP`.
+// Parses one of `*`, `A` and `A-B`, perhaps with `/STEP`.
 std::bitset<60> CronRange(std::string_view text, const CronField& field) {
   const size_t slash = text.find('/');
   const bool stepped = slash != std::string_view::npos;

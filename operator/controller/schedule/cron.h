@@ -28,7 +28,7 @@ class Cron {
 
   cctz::civil_day DayOf(kube::Time time) const;
   bool Names(cctz::civil_day day) const;
-  std::vector<kube::Time> TimesOn(cctz::civil_day day) const;  // In order.
+  std::vector<kube::Time> TimesOn(cctz::civil_day day) const;  // They are in order.
 
   Values minutes_;
   Values hours_;

@@ -18,7 +18,7 @@ using kube::Text;
 using std::chrono::seconds;
 
 constexpr int kDefaultHistory = 3;
-// For what is not watched: a refusal, and the Events of a pod that does not start.
+// The poll period for what is not watched: a refusal, and the Events of a pod that does not start.
 constexpr seconds kBlockedPoll{10};
 // The queue's clock does not follow the wall's when that is corrected.
 constexpr seconds kClockPoll{60};
@@ -29,7 +29,8 @@ bool SawServerKilled(const Resource& run) {
   return std::ranges::count(run.status.History(), Outcome::kServerOomKilled, &Attempt::outcome) > 0;
 }
 
-// It waits for something other than its turn, and has done nothing, or nothing for a good while.
+// Returns whether the run waits for something other than its turn, and has done nothing, or nothing
+// for a good while.
 bool CannotStart(const Resource& run, Time now) {
   const Status& status = run.status;
   const bool blocked = !IsOrdinary(status.cause) || status.cause.reason == "WaitingForDump";
@@ -74,7 +75,7 @@ class ScheduleDecider {
   }
 
  private:
-  // The runs that there are.
+  // These methods follow the runs that exist.
 
   void FollowRuns() {
     const std::optional<FinishedRun>& last = schedule_.status.last_run;
@@ -151,7 +152,7 @@ class ScheduleDecider {
     decision_.irreversible = true;
   }
 
-  // The next run.
+  // These methods start the next run.
 
   void StartRun(const Cron& cron) {
     const std::optional<Time> due = DueTime(cron);
@@ -225,7 +226,7 @@ class ScheduleDecider {
     }
   }
 
-  // Retention.
+  // These methods apply the retention limits.
 
   void Prune() {
     std::optional<HelperJob>& helper = status_.retention;
@@ -235,7 +236,7 @@ class ScheduleDecider {
     }
     if (!schedule_.spec().contains("retention")) {
       status_.retention_due = false;
-      if (helper) helper->job.clear();  // Which takes its condition away.
+      if (helper) helper->job.clear();  // This removes its condition.
       return;
     }
     if (helper && !helper->outcome) FollowPruner(*helper);
@@ -263,7 +264,7 @@ class ScheduleDecider {
     }
   }
 
-  // Setting the phase.
+  // These methods set the phase.
 
   void Describe() {
     const Time next = status_.next_schedule_time.value_or(seen_.now);
@@ -316,7 +317,7 @@ class ScheduleDecider {
 
   const ScheduleObservation& seen_;
   const Schedule& schedule_;
-  std::vector<const Resource*> finished_;  // The oldest first.
+  std::vector<const Resource*> finished_;  // The oldest comes first.
   ScheduleDecision decision_;
   ScheduleStatus& status_ = decision_.status;
 };

@@ -18,7 +18,7 @@ class ScheduleReconciler {
         defaults_(std::move(defaults)),
         clock_(std::move(clock)) {}
 
-  // As Reconciler::Reconcile().
+  // It has the contract of Reconciler::Reconcile().
   std::optional<std::chrono::seconds> Reconcile(const kube::Key& key);
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
-// A Schedule and its status, which is all that the operator remembers of it across a restart.
+// These types hold a Schedule and its status, which is all that the operator remembers of it across
+// a restart.
 
 #include <optional>
 #include <string>
@@ -19,10 +20,10 @@ constexpr auto EnumNames(SchedulePhase /*tag*/) {
   return Spellings("Scheduled", "Running", "Suspended", "Invalid");
 }
 
-// It is recorded before its resource is created.
+// The run under way. It is recorded before its resource is created.
 struct ActiveRun {
   std::string name;
-  std::string uid;  // Empty until the resource has been seen.
+  std::string uid;  // It is empty until the resource has been seen.
 };
 
 struct FinishedRun {

@@ -37,7 +37,7 @@ std::string HostId(std::string_view host, const std::string& ns, int port) {
   return fmt::format("{}:{}", fmt::join(DnsLabels(host), "."), port);
 }
 
-// The number or name of the container port that the connection reaches.
+// Returns the number or name of the container port that the connection reaches.
 Json TargetPort(const Json& service, int port) {
   for (const Json& entry : At(service, {"spec", "ports"})) {
     if (At(entry, {"port"}) == port) return entry.value("targetPort", Json(port));
@@ -45,7 +45,7 @@ Json TargetPort(const Json& service, int port) {
   return port;
 }
 
-// Null if it cannot be told.
+// Returns the database's container, or null if it cannot be identified.
 const Json& DatabaseContainer(const Json& pod, const Json& database, const Json& service) {
   const Json& containers = At(pod, {"spec", "containers"});
   if (database.contains("container")) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// From `spec.database` to the server's pods, memory limit, readiness and OOM kills. No I/O.
+// These functions go from `spec.database` to the server's pods, memory limit, readiness and OOM
+// kills. Nothing here does I/O.
 
 #include <string>
 #include <vector>
@@ -18,18 +19,19 @@ struct ServiceName {
   bool operator==(const ServiceName&) const = default;
 };
 
-// The readings of `host` for a pod in `ns`, in the order that its resolver tries them.
+// Returns the Services that `host` may mean for a pod in `ns`, in the order that its resolver tries
+// them.
 std::vector<ServiceName> ServiceNames(std::string_view host, const std::string& ns);
 
-// The server's id as far as the spec alone tells.
+// Returns the server's id as far as the spec alone tells.
 std::string GuessServerId(const Json& database, const std::string& ns);
 
 // What the API server holds about a database.
 struct ServerObjects {
-  std::string host;  // From the spec, or the name that an ExternalName Service stands for.
-  Json service;      // Null if the host is none.
+  std::string host;  // The host from the spec, or the name that an ExternalName Service stands for.
+  Json service;      // It is null if the host is not a Service.
   std::string hostname;
-  std::string selector;  // Empty if nothing selects pods.
+  std::string selector;  // It is empty if nothing selects pods.
   std::vector<Json> pods;
   std::string closed_namespace;  // Where the Service might be, if the operator may not look there.
 };
@@ -43,13 +45,13 @@ struct ServerKill {
 struct ServerContainer {
   std::string pod;
   std::string name;
-  std::optional<Time> start_time;  // Empty unless it runs.
+  std::optional<Time> start_time;  // It is empty unless the container runs.
 };
 
 struct Server {
   ServerStatus status;
   bool selects_pods = false;
-  bool ready = true;  // False only when its pods show that it takes no connections.
+  bool ready = true;  // It is false only when its pods show that it takes no connections.
   std::vector<ServerKill> kills;
   // The ids under which restarts that are already over could yet come to count as kills.
   std::vector<std::string> past_restarts;

@@ -8,7 +8,8 @@ namespace headroom::controller {
 namespace {
 
 constexpr std::chrono::seconds kPatience{10};
-// Towards those whose pods could not start either, so that they do not take turns at full speed.
+// The patience towards resources whose pods could not start either, so that they do not take turns
+// at full speed.
 constexpr std::chrono::seconds kPatienceAmongBlocked{60};
 
 std::optional<Plan> SurvivingPlan(const std::vector<AttemptRecord>& history) {

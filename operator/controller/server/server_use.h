@@ -1,6 +1,6 @@
 #pragma once
 
-// What metrics.k8s.io says of the server's memory. No I/O.
+// This reads what metrics.k8s.io says of the server's memory. Nothing here does I/O.
 
 #include <optional>
 
@@ -8,8 +8,9 @@
 
 namespace headroom::controller {
 
-// The use of the fullest of the server's containers, by a PodMetricsList. Whatever in `metrics` is
-// malformed, or was measured before its container's present start, is passed over. Never throws.
+// Returns the memory use of the fullest of the server's containers, from a PodMetricsList. Whatever
+// in `metrics` is malformed, or was measured before its container's present start, is passed over.
+// Never throws.
 std::optional<Bytes> FullestUse(const Server& server, const Json& metrics);
 
 }  // namespace headroom::controller

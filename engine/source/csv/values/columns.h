@@ -29,13 +29,13 @@ enum class Type {
 // A column of the target, as far as it decides what a cell means and whether it fits.
 struct TargetColumn {
   std::string name;
-  std::string declared;  // "decimal(6,2)"
+  std::string declared;  // The type as declared, such as "decimal(6,2)".
   Type type = Type::kOpaque;
-  int digits = 0;  // Of a decimal; the bits of an integer or a BIT.
-  int scale = 0;   // The digits after the point, of a decimal or a time.
+  int digits = 0;  // The digits of a decimal, or the bits of an integer or a BIT.
+  int scale = 0;   // The digits after the point in a decimal or a time.
   bool is_unsigned = false;
   int64_t longest = std::numeric_limits<int64_t>::max();
-  bool counts_characters = false;  // Otherwise `longest` is in bytes.
+  bool counts_characters = false;  // If false, `longest` is in bytes.
   std::vector<std::string> members;
   bool nullable = true;
   bool has_default = false;

@@ -59,7 +59,7 @@ Conventions Settle(const Findings& findings, const std::vector<TargetColumn>& co
         "the TIMESTAMP {} has no time zone, but {} on line {} has one; give one to all or to none",
         Shown(findings.unzoned.text), Shown(findings.zoned.text), findings.zoned.line);
   }
-  std::map<bool, Support> in_file;  // By whether they are numbers.
+  std::map<bool, Support> in_file;  // The key says whether the columns are numbers.
   for (size_t i = 0; i < columns.size(); ++i) {
     RequireOneWay(findings.votes[i], columns[i], file);
     for (const Way way : {kPointOrDay, kCommaOrMonth})

@@ -1,7 +1,7 @@
 #pragma once
 
 // Some cells, such as 1,234 and 01/02/2024, can be read in two ways. What the rest of the file
-// shows decides between them, or the file is refused. Pure.
+// shows decides between them, or the file is refused. Nothing here does I/O.
 
 #include <array>
 #include <optional>
@@ -15,7 +15,7 @@ namespace headroom::csv {
 // One of the two readings: a decimal point or the day first, or else a comma or the month first.
 enum Way : size_t { kPointOrDay, kCommaOrMonth };
 
-// The first cell of its sort.
+// The first cell of some kind in a file. It is false until one has been noted.
 struct Sighting {
   int64_t line = 0;
   std::string text;
@@ -27,37 +27,39 @@ struct Sighting {
 };
 
 struct Votes {
-  std::array<Sighting, 2> proofs;  // By Way: a cell that has only that reading.
-  std::array<bool, 2> hints{};     // By Way: a cell in doubt that is usually meant so.
+  std::array<Sighting, 2> proofs;  // For each Way, a cell that has only that reading.
+  // For each Way, whether an ambiguous cell is usually meant that way.
+  std::array<bool, 2> hints{};
   Sighting doubt;
 };
 
 // What one pass over a file has seen.
 struct Findings {
-  std::vector<Votes> votes;  // By column.
-  bool bare_cell = false;    // One without quotes.
+  std::vector<Votes> votes;  // It is indexed by column.
+  bool bare_cell = false;    // Whether some cell has no quotes.
   bool quotes_mattered = false;
-  Sighting zoned;  // Both of TIMESTAMP columns.
+  Sighting zoned;  // This and `unzoned` are cells of TIMESTAMP columns, with and without a zone.
   Sighting unzoned;
   Sighting empty_as_null;
   Sighting spaced;
-  Sighting totals;  // In the last row, in quotes.
+  Sighting totals;  // A quoted cell such as "Total" in the last row.
   int64_t empty_rows = 0;
 };
 
 struct Conventions {
-  std::vector<std::optional<Way>> ways;  // By column, for its cells in doubt. Empty until settled.
-  bool quotes_everything = false;        // So quotes do not set "" or "NULL" apart as text.
+  // For each column, how to read its ambiguous cells. It is empty until Settle() decides.
+  std::vector<std::optional<Way>> ways;
+  bool quotes_everything = false;  // If so, quotes do not mark "" or "NULL" as text.
 
   bool operator==(const Conventions&) const = default;
 };
 
-// Throws kUnsupportedDump, naming the cell and the option, where the findings leave a doubt or
-// contradict each other.
+// Decides how to read the ambiguous cells. Throws kUnsupportedDump, naming the cell and the option,
+// if the findings leave a doubt or contradict each other.
 Conventions Settle(const Findings& findings, const std::vector<TargetColumn>& columns,
                    bool quoted_header, std::string_view file);
 
-// A sentence for each thing that was decided without being told.
+// Returns a sentence for each choice that was inferred from the file.
 std::vector<std::string> Explain(const Findings& findings, const Conventions& conventions,
                                  const std::vector<TargetColumn>& columns);
 

@@ -6,7 +6,7 @@
 
 namespace headroom::csv {
 
-// Takes a cell apart from its front.
+// Consumes a cell's text from the front.
 class Cursor {
  public:
   explicit Cursor(std::string_view text) : rest_(text) {}
@@ -41,7 +41,7 @@ class Cursor {
   std::string_view rest_;
 };
 
-// Of at most nine digits.
+// Returns the value of `digits`, of which there may be at most nine.
 inline int ValueOf(std::string_view digits) {
   int value = 0;
   for (const char digit : digits) value = 10 * value + (digit - '0');

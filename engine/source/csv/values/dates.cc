@@ -15,7 +15,8 @@ constexpr auto kMonths = Spellings("january", "february", "march", "april", "may
 constexpr auto kWeekdays =
     Spellings("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday");
 
-// Counted from 1, or 0 if the word is not three or more of any name's first letters.
+// Returns the name's position from 1, or 0 if the word is not three or more of any name's first
+// letters.
 int NumberOfName(std::string_view word, std::span<const std::string_view> names) {
   for (size_t i = 0; i < names.size() && word.size() >= 3; ++i) {
     if (EqualsIgnoringCase(word, names[i].substr(0, word.size()))) return static_cast<int>(i + 1);
@@ -25,7 +26,7 @@ int NumberOfName(std::string_view word, std::span<const std::string_view> names)
 
 struct Field {
   int value = 0;
-  size_t digits = 0;  // None in a month's name.
+  size_t digits = 0;  // It is 0 for a month's name.
 };
 using Fields = std::array<Field, 3>;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Dates and times as people write them. Pure.
+// These functions parse dates and times as people write them. They do no I/O.
 
 #include <optional>
 #include <string>
@@ -27,19 +27,21 @@ struct Moment {
   int month = 0;
   int day = 0;
   Clock clock;
-  std::optional<int> zone;  // In minutes east of UTC.
-  bool short_year = false;  // Its two digits were taken to lie from 1970 to 2069.
+  std::optional<int> zone;  // The offset in minutes east of UTC.
+  bool short_year = false;  // The year had two digits, and was taken to lie from 1970 to 2069.
 
   bool operator==(const Moment&) const = default;
 };
 
-// `order` counts only where neither a leading year of four digits nor a month's name tells.
+// Parses a date with an optional time. `order` applies only if neither a leading year of four
+// digits nor a month's name shows the order.
 std::optional<Moment> ParseMoment(std::string_view text, DateOrder order);
 
-// A time of day, or a span of hours.
+// Parses a time of day, or a span of hours.
 std::optional<Clock> ParseClock(std::string_view text);
 
-// As the loader is to send them; a TIMESTAMP with a zone is in UTC. They throw as FitNumber() does.
+// These return the text that the loader sends; a TIMESTAMP with a zone is in UTC. They throw as
+// FitNumber() does.
 std::string FitMoment(const Moment& moment, const TargetColumn& column);
 std::string FitClock(const Clock& clock, const TargetColumn& column);
 

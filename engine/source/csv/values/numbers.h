@@ -1,6 +1,6 @@
 #pragma once
 
-// Numbers as people write them. Pure.
+// These functions parse numbers as people write them. They do no I/O.
 
 #include <optional>
 #include <string>
@@ -11,22 +11,23 @@
 
 namespace headroom::csv {
 
-// digits × 10^exponent, exactly.
+// The exact number digits × 10^exponent.
 struct Number {
   bool negative = false;
-  std::string digits;  // With no zero at either end, so empty for 0.
+  std::string digits;  // They have no zero at either end, so 0 has none.
   int exponent = 0;
-  bool abridged = false;  // As a spreadsheet shows a long number: 1.23457E+11.
+  // Whether it looks like a spreadsheet's rounding of a long number: 1.23457E+11.
+  bool abridged = false;
 
   bool operator==(const Number&) const = default;
 };
 
-// Whichever of the point and the comma is not `mark` may group thousands, as may spaces and
-// apostrophes.
+// Parses a number. Whichever of the point and the comma is not `mark` may group thousands, as may
+// spaces and apostrophes.
 std::optional<Number> ParseNumber(std::string_view text, DecimalMark mark);
 
-// As the loader is to send it. Throws kRowRejected, whose message goes on from "the cell ...", if
-// the column cannot hold it unchanged.
+// Returns the text that the loader sends. Throws kRowRejected, whose message goes on from "the cell
+// ...", if the column cannot hold it unchanged.
 std::string FitNumber(const Number& number, const TargetColumn& column);
 
 }  // namespace headroom::csv

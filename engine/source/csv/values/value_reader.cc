@@ -20,7 +20,7 @@ std::optional<size_t> FindMember(const TargetColumn& column, std::string_view te
   return found - members.begin();
 }
 
-// Whether "" is one of its values.
+// Returns whether "" is one of the column's values.
 bool HoldsEmpty(const TargetColumn& column) {
   return column.type == Type::kText || column.type == Type::kSet ||
          (column.type == Type::kEnum && FindMember(column, ""));
@@ -135,7 +135,7 @@ bool ValueReader::IsNull(const Cell& cell, const TargetColumn& column) {
          (column.type != Type::kOpaque && text == "null");
 }
 
-// For a cell that would also be a value as it stands.
+// Decides for a cell that would also be a value as it stands.
 bool ValueReader::IsNullText(const Cell& cell, const TargetColumn& column) {
   const std::string& text = cell.text;
   if (text.empty()) {

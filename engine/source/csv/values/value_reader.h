@@ -12,17 +12,17 @@
 
 namespace headroom::csv {
 
-// Says what each cell means in its column, and records in `findings` what it shows of the file. A
-// cell in doubt that the conventions do not settle yet gets a stand-in value. It does no I/O, and
-// keeps references to all that it is given.
+// Says what each cell means in its column, and records in `findings` what it shows of the file. An
+// ambiguous cell that the conventions do not settle yet gets a placeholder value. It does no I/O,
+// and keeps references to all that it is given.
 class ValueReader {
  public:
   ValueReader(const std::vector<TargetColumn>& columns, const CsvOptions& options,
               bool comma_separated, const Conventions& conventions, Findings& findings);
 
-  // The value of a cell or the first piece of one, valid until the next call; empty for NULL.
-  // Throws kRowRejected, or kUnsupportedDump for a doubt, with a message that goes on from "the
-  // cell ...".
+  // Returns the value of a cell or of its first piece, or nothing for NULL. It is valid until the
+  // next call. Throws kRowRejected, or kUnsupportedDump for an ambiguous cell, with a message that
+  // goes on from "the cell ...".
   std::optional<std::string_view> Read(const Cell& cell, size_t column);
 
  private:
@@ -31,7 +31,7 @@ class ValueReader {
   std::string ReadNumber(std::string_view text, int64_t line, size_t column);
   std::string ReadMoment(std::string_view text, int64_t line, size_t column);
 
-  // Of one text's two readings, the one that holds. Null while that is in doubt.
+  // Returns whichever of a text's two readings holds, or null while that is undecided.
   template <typename Value>
   const Value* Choose(const std::array<std::optional<Value>, 2>& readings, std::string_view text,
                       int64_t line, size_t column);

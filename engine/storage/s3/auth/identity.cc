@@ -18,7 +18,7 @@ std::optional<Credentials> KeysIn(const Values& values, std::string_view access,
   return keys.access_key.empty() ? std::nullopt : std::optional(keys);
 }
 
-// Empty if the profile says nothing about keys.
+// Returns nothing if the profile says nothing about keys.
 std::optional<Identity> FromProfile(const Profiles& profiles, std::string name) {
   for (std::vector<Role> roles; roles.size() < kLongestRoleChain;) {
     const auto found = profiles.find(name);
@@ -62,7 +62,7 @@ std::optional<ContainerAgent> AgentIn(const Values& variables) {
                               ? ValueOf(variables, "AWS_CONTAINER_CREDENTIALS_FULL_URI")
                               : "http://169.254.170.2" + relative;
   if (url.empty()) return std::nullopt;
-  // AWS's rule, which keeps the token and the keys from crossing a network in the clear.
+  // This is AWS's rule, which keeps the token and the keys from crossing a network in the clear.
   if (!RE2::FullMatch(url, R"(https://.+|http://(localhost|127(\.\d+){3}|\[::1\]|)"
                            R"(169\.254\.170\.23?|\[fd00:ec2::23\])(:\d+)?(/.*)?)")) {
     throw Error(Reason::kInvalidSpec,

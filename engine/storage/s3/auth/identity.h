@@ -1,6 +1,6 @@
 #pragma once
 
-// Where the keys are to come from. Pure.
+// These types say where the keys come from. Nothing here does I/O.
 
 #include <variant>
 #include <vector>
@@ -14,7 +14,7 @@ struct Role {
   std::string external_id;
 };
 
-// A file for each key, as a mounted Secret has.
+// A folder with a file for each key, as a mounted Secret has.
 struct KeyFolder {
   std::string path;
 };
@@ -38,13 +38,14 @@ struct InstanceRole {
 
 struct Identity {
   std::variant<Credentials, KeyFolder, WebIdentity, ContainerAgent, InstanceRole> source;
-  std::vector<Role> roles;  // To assume in turn, starting with the source's keys.
+  std::vector<Role> roles;  // The roles to assume in turn, starting with the source's keys.
   Address token_service;
   std::string session_name;
 };
 
-// Options come first, and then the order is that of AWS's tools; but the instance metadata service
-// is never tried unasked. Throws kInvalidSpec if there are no keys.
+// Chooses the source of the keys. Options come first, and then the order is that of AWS's tools;
+// but the instance metadata service is never tried unasked. Throws kInvalidSpec if there are no
+// keys.
 Identity ChooseIdentity(const Values& options, const AwsEnvironment& environment,
                         std::string_view region);
 

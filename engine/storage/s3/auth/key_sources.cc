@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::chrono::seconds kTimeLimit(10);
 
-// RFC 3339.
+// Parses a time in RFC 3339 form.
 std::optional<std::time_t> ParseTime(std::string text) {
   RE2::Replace(&text, R"(\.\d+)", "");
   std::tm time{};

@@ -9,7 +9,7 @@
 namespace headroom::s3 {
 namespace {
 
-// In seconds.
+// These times are in seconds.
 constexpr std::time_t kRereadPeriod = 60;
 constexpr std::time_t kExpiryMargin = 300;
 constexpr std::time_t kRetryPeriod = 5;

@@ -9,16 +9,19 @@
 
 namespace headroom::s3 {
 
-// The keys in use, fetched when they are first needed and again before they expire. Keys with no
-// expiry are fetched every minute, since their files may have been replaced. Thread-safe.
+// Holds the keys in use, which are fetched when they are first needed and again before they expire.
+// Keys with no expiry are fetched every minute, since their files may have been replaced. It is
+// safe for concurrent use.
 class Keyring {
  public:
-  // Those that live at the same time and name the same `identity` have their keys in common.
+  // Keyrings that exist at the same time and name the same `identity` share their keys.
   explicit Keyring(std::function<IssuedKeys()> fetch, const std::string& identity = "");
 
-  // Throws what `fetch` does, unless the keys that it has are still good.
+  // Returns the keys to use. Throws what `fetch` throws, unless the keys that it has are still
+  // valid.
   Credentials Current(std::time_t now);
-  // The store has turned these down. If they are still the current ones, others will be fetched.
+  // Records that the store refused these keys. If they are still the current ones, others will be
+  // fetched.
   void Doubt(const Credentials& refused);
 
  private:

@@ -12,36 +12,36 @@
 namespace headroom::s3 {
 
 struct Request {
-  std::string_view action;  // For messages: "cannot write KEY".
+  std::string_view action;  // The verb for messages, as in "cannot write KEY".
   std::string_view method;
-  std::string key;  // Empty for the bucket itself.
+  std::string key;  // It is empty for the bucket itself.
   Values query;
   Values headers;
   std::string_view body;
-  std::string_view document;  // The root of the XML that a success has, if any.
+  std::string_view document;  // The root element of the XML in a successful reply, if it has any.
   Bytes longest_reply = 64 * kKiB;
-  // Statuses that are the caller's to handle. A bucket that is missing never is.
+  // The statuses that the caller handles itself. A missing bucket is never tolerated.
   std::vector<int> tolerated;
   std::function<void()> before_each_try;
 };
 
-// Signed requests to one bucket. Thread-safe.
+// Sends signed requests to one bucket. It is safe for concurrent use.
 class Client {
  public:
   // Sends nothing. Throws kInvalidSpec.
   Client(const Url& url, const std::stop_token& stop);
 
   const Settings& settings() const { return settings_; }
-  // "s3://bucket/key"
+  // Returns "s3://bucket/key".
   std::string Display(std::string_view key) const;
 
-  // Tries again through an outage of up to two minutes, or a few seconds if the store has never
-  // answered. Of a range that breaks off, it returns the bytes that came. The reply's `sends` are
-  // those of all tries. Throws kStorageFailed, kStorageUnreachable or kInterrupted.
+  // Sends the request, and retries through an outage of up to two minutes, or a few seconds if the
+  // store has never answered. If a range breaks off, it returns the bytes that came. The reply's
+  // `sends` counts all tries. Throws kStorageFailed, kStorageUnreachable or kInterrupted.
   HttpReply Send(const Request& request);
 
-  // For cleaning up, even after a stop. It tries for a few seconds, and not at all once that has
-  // been in vain.
+  // Sends a clean-up request, even after a stop, and returns whether it succeeded. It tries for a
+  // few seconds. Once such a request has run out of time, later ones are not tried.
   bool SendParting(const Request& request) noexcept;
 
   // Ends every Send(), now and later.
@@ -68,7 +68,8 @@ class Client {
   Http http_;
   Keyring keyring_;
   std::atomic<bool> has_answered_ = false;
-  std::atomic<bool> gave_up_ = false;  // So that the other requests do not each wait as long.
+  // Once it is set, the other requests do not each wait as long.
+  std::atomic<bool> gave_up_ = false;
   std::atomic<bool> parted_in_vain_ = false;
   std::mutex mutex_;
   std::string region_;

@@ -19,7 +19,7 @@ constexpr auto kPassingCodes =
               "XAmzContentSHA256Mismatch", "IDPCommunicationError");
 
 struct Remedy {
-  std::string_view code;  // Part of it.
+  std::string_view code;  // A substring of the error code.
   std::string_view fix;
 };
 

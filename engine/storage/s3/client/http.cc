@@ -26,7 +26,8 @@ struct Exchange {
 size_t OnHeader(char* data, size_t /*one*/, size_t size, void* state) {
   Values& headers = static_cast<Exchange*>(state)->reply.headers;
   const std::string_view line(data, size);
-  if (line.starts_with("HTTP/")) headers.clear();  // Those of a proxy, or of "100 Continue".
+  // The headers so far were a proxy's, or those of "100 Continue".
+  if (line.starts_with("HTTP/")) headers.clear();
   if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
     headers[ToLower(line.substr(0, colon))] = Trim(line.substr(colon + 1));
   }

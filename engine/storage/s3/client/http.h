@@ -19,7 +19,7 @@ struct HttpRequest {
   Values headers;
   std::string_view body;
   Bytes longest_reply = 64 * kKiB;
-  std::chrono::seconds time_limit{0};  // With none, only silence ends it.
+  std::chrono::seconds time_limit{0};  // If it is zero, only silence ends the request.
   bool may_use_proxy = true;
 };
 
@@ -27,22 +27,23 @@ struct HttpRequest {
 enum class Breakage { kNone, kNetwork, kCertificate, kTooLong };
 
 struct HttpReply {
-  int status = 0;    // 0 if there was no answer.
-  Values headers;    // With names in lower case.
-  std::string body;  // As much as arrived.
-  int sends = 0;     // libcurl sends it again by itself if a connection that it reused ends.
+  int status = 0;    // It is 0 if there was no answer.
+  Values headers;    // Their names are in lower case.
+  std::string body;  // As much of the body as arrived.
+  // How often the request was sent. libcurl resends by itself if a reused connection ends.
+  int sends = 0;
   Breakage breakage = Breakage::kNone;
-  std::string complaint;  // libcurl's, with a breakage.
+  std::string complaint;  // libcurl's message, if the transfer failed.
 
-  // Of a header that holds a date.
+  // Returns the time in a header that holds a date.
   std::optional<std::time_t> TimeIn(std::string_view header) const;
 };
 
-// Exchanges of bounded size. It keeps one connection for each caller that it has had at a time, and
-// follows no redirect. Thread-safe.
+// Makes HTTP exchanges of bounded size. It keeps as many connections as it has had concurrent
+// callers, and follows no redirect. It is safe for concurrent use.
 class Http {
  public:
-  // Without a file it trusts the system's authorities.
+  // If `ca_file` is empty, it trusts the system's certificate authorities.
   explicit Http(std::string ca_file) : ca_file_(std::move(ca_file)) {}
 
   // Makes one try. Throws only kInterrupted.
