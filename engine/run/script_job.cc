@@ -144,7 +144,7 @@ class ScriptJob final : public Job {
         if (!statement.objects.empty()) entry = outline_.Find(statement.objects[0]);
         if (statement.verb == Verb::kCreate) target_.Examine(*entry, script);
       } catch (const Error& error) {
-        throw script.Placed(error);
+        throw script.WithFileAndLine(error);
       }
       while (entry != nullptr && outline_.Wants(Verb::kInsert) && script.NextRow()) {
         ThrowIfStopped(attempt_.stop());

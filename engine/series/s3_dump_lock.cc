@@ -49,7 +49,7 @@ class Mark {
     if (!is_placed_) return;
     client_.Stop();
     keeper_ = {};
-    client_.SendParting({.method = "DELETE", .key = key_});
+    client_.SendCleanup({.method = "DELETE", .key = key_});
   }
 
   // False if there is no dump of Headroom's.

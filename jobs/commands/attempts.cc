@@ -45,7 +45,7 @@ Alarm SetAlarm(const std::stop_token& stop, Alarm::Check check, Console& console
 
 // A job that an alarm stopped reports only that it was interrupted, and where. This puts the
 // alarm's cause in the result.
-void Blame(const Alarm& alarm, JobResult& result) {
+void ApplyAlarmCause(const Alarm& alarm, JobResult& result) {
   const std::optional<Error> cause = alarm.cause();
   if (!cause || result.outcome == Outcome::kSucceeded || result.outcome == Outcome::kFailed) return;
   const JobResult blamed = ResultOf(*cause);
@@ -86,7 +86,7 @@ AttemptResult RunAndReport(const JobRequest& request, RetryState& retry_state, C
   result.omissions = tracker.omissions();
   std::ranges::stable_sort(result.tables, {}, Urgency);
   NameFailedTable(result);
-  Blame(stall, result);
+  ApplyAlarmCause(stall, result);
   return {result, tracker.server_start()};
 }
 
@@ -169,7 +169,7 @@ JobResult RunWithRetries(JobRequest request, int max_attempts, Console& console,
   const Alarm deadline = SetAlarm(stop, DeadlineCheck(request.pace.deadline), console);
   request.holds_snapshot = max_attempts > 1;
   JobResult result = RunUntilFinal(std::move(request), max_attempts, console, deadline.token());
-  Blame(deadline, result);
+  ApplyAlarmCause(deadline, result);
   return result;
 }
 

@@ -64,7 +64,7 @@ class Parser {
 
   void AddSpread(CLI::App& app) {
     AddParallelism(app, invocation_.spec);
-    AddSteps(app, invocation_, /*deals=*/app.get_name() == "analyze");
+    AddSteps(app, invocation_, /*with_deal_flag=*/app.get_name() == "analyze");
   }
 
   void AddDump() {
@@ -191,7 +191,7 @@ class Parser {
     run.add_flag("--restart", invocation_.restart, "Forget the run's earlier work");
     AddSecrets(run, invocation_.login);
     AddS3(run, invocation_.s3_options);
-    AddSteps(run, invocation_, /*deals=*/true);
+    AddSteps(run, invocation_, /*with_deal_flag=*/true);
 
     CLI::App& job = AddCommand("job", Command::kJob, "Run one attempt in a pod, for the operator");
     job.add_option("assignment", invocation_.file, "The operator's assignment")->required();

@@ -175,7 +175,7 @@ void AddParallelism(CLI::App& app, JobSpec& spec) {
       ->group(kSpreadGroup);
 }
 
-void AddSteps(CLI::App& app, Invocation& invocation, bool deals) {
+void AddSteps(CLI::App& app, Invocation& invocation, bool with_deal_flag) {
   const auto parse_step = [](const std::string& text) {
     const auto step = ParseEnum<SpreadStep>(text);
     return step == SpreadStep::kShard ? std::nullopt : step;
@@ -191,7 +191,7 @@ void AddSteps(CLI::App& app, Invocation& invocation, bool deals) {
           ->type_name("I/N")
           ->excludes("--step")
           ->group(kSpreadGroup);
-  if (!deals) return;
+  if (!with_deal_flag) return;
   app.add_option("--deal", invocation.deal,
                  "As an analyze's prepare step printed it; give it to every shard or to none")
       ->needs(shard)

@@ -52,7 +52,7 @@ void AddPace(CLI::App& app, PaceOptions& pace);
 void AddRun(CLI::App& app, Invocation& invocation);
 void AddParallelism(CLI::App& app, JobSpec& spec);
 // Adds the flags of a spread run's steps, with --deal if `with_deal_flag` is set.
-void AddSteps(CLI::App& app, Invocation& invocation, bool deals);
+void AddSteps(CLI::App& app, Invocation& invocation, bool with_deal_flag);
 
 void AddS3(CLI::App& app, s3::Values& options);
 

@@ -36,7 +36,7 @@ Observation Observer::Observe(const Resource& resource, Source source, Time now)
   if (resource.LacksSource()) {
     const std::string dump = Text(resource.spec(), {"from", "dumpRef", "name"});
     seen.dump = caches_.resources(JobKind::kDump).Get(kube::Namespace(resource.object), dump);
-    seen.resolver = ObserveErrand(resource.object, status.resolver, source, now);
+    seen.resolver = ObserveHelperJob(resource.object, status.resolver, source, now);
     return seen;
   }
   if (status.phase == Phase::kQueued && status.server && status.queue_time &&
@@ -76,7 +76,7 @@ ScheduleObservation Observer::Observe(const Schedule& schedule, Source source, T
   for (const Json& run : runs) {
     if (IsControlledBy(run, owner) && !kube::IsDeleting(run)) seen.runs.emplace_back(kind, run);
   }
-  seen.pruner = ObserveErrand(owner, schedule.status.retention, source, now);
+  seen.pruner = ObserveHelperJob(owner, schedule.status.retention, source, now);
   return seen;
 }
 
@@ -87,7 +87,7 @@ std::optional<Bytes> Observer::MeasureServer(const Server& server) const {
                                     {{"labelSelector", server.selector}}, kMetricsPatience));
 }
 
-Belongings Observer::BelongingsOf(const Json& owner) const {
+OwnedObjects Observer::ObjectsOwnedBy(const Json& owner) const {
   const std::string term = OwnerTerm(kube::Uid(owner));
   return {caches_.jobs().Select(term), caches_.pods().Select(term)};
 }
@@ -100,8 +100,8 @@ std::vector<Resource> Observer::UnfinishedImports() const {
   return imports;
 }
 
-JobObjects Observer::ObserveErrand(const Json& owner, const std::optional<HelperJob>& helper,
-                                   Source source, Time now) const {
+JobObjects Observer::ObserveHelperJob(const Json& owner, const std::optional<HelperJob>& helper,
+                                      Source source, Time now) const {
   if (!helper || helper->outcome || helper->job.empty()) return {};
   return ObserveJob(owner, helper->job, !helper->job_uid.empty(), source, now - helper->start_time);
 }

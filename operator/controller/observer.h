@@ -28,7 +28,7 @@ class Observer {
   std::optional<Bytes> MeasureServer(const Server& server) const;
 
   // Both read from the caches.
-  Belongings BelongingsOf(const Json& owner) const;
+  OwnedObjects ObjectsOwnedBy(const Json& owner) const;
   std::vector<Resource> UnfinishedImports() const;
 
  private:
@@ -36,8 +36,8 @@ class Observer {
   JobObjects ObserveJob(const Json& owner, const std::string& name, bool was_seen, Source source,
                         std::chrono::microseconds age,
                         std::optional<int> shards = std::nullopt) const;
-  JobObjects ObserveErrand(const Json& owner, const std::optional<HelperJob>& helper, Source source,
-                           Time now) const;
+  JobObjects ObserveHelperJob(const Json& owner, const std::optional<HelperJob>& helper,
+                              Source source, Time now) const;
   JobObjects ObserveAttempt(const Resource& resource, Source source, Time now) const;
   bool TakeLogTurn(const std::string& job_uid, Time now, std::chrono::seconds interval) const;
   void ReadShardLogs(std::vector<ShardPod>& shards) const;

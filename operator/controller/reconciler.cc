@@ -31,7 +31,7 @@ std::optional<std::chrono::seconds> Reconciler::Reconcile(const kube::Key& key) 
   resource.object["spec"] = WithJobDefaults(resource.spec(), defaults_.spec);
   const Status& stored = resource.status;
   const std::string open_attempt = stored.HasOpenAttempt() ? stored.attempts.back().job : "";
-  const auto next_sweep = Sweep(client_, FindLeftovers(observer_.BelongingsOf(resource.object),
+  const auto next_sweep = Sweep(client_, FindLeftovers(observer_.ObjectsOwnedBy(resource.object),
                                                        open_attempt, stored.resolver, clock_()));
 
   Observation observed = observer_.Observe(resource, Source::kCaches, clock_());

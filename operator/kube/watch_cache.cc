@@ -41,7 +41,7 @@ bool WatchCache::CanList(const std::vector<std::string>& namespaces) const {
     try {
       client_.CheckList(api_, ns);
     } catch (const std::exception& error) {
-      Complain(ns, error);
+      LogFailure(ns, error);
       return false;
     }
   }
@@ -64,9 +64,9 @@ void WatchCache::Mirror(const std::string& ns, const std::stop_token& stop,
     } catch (const ApiError& error) {
       // 410: our version is too old. 504: it is too new, as after a restore of etcd.
       if (error.code() == 410 || error.code() == 504) version.clear();
-      Complain(ns, error);
+      LogFailure(ns, error);
     } catch (const std::exception& error) {
-      Complain(ns, error);
+      LogFailure(ns, error);
     }
     if (std::chrono::steady_clock::now() - started > 2min) failures = 0;
     Sleep(Jittered(Backoff(failures++, 800ms, 30s)), stop);
@@ -118,7 +118,7 @@ void WatchCache::Apply(const std::string& type, const Json& object) {
   on_change_(object);
 }
 
-void WatchCache::Complain(const std::string& ns, const std::exception& error) const {
+void WatchCache::LogFailure(const std::string& ns, const std::exception& error) const {
   const auto* refusal = dynamic_cast<const ApiError*>(&error);
   spdlog::warn("watching {}{}{}: {}{}", api_.plural, ns.empty() ? "" : " in ", ns, error.what(),
                refusal != nullptr && refusal->code() == 404 ? "; apply the CRDs" : "");

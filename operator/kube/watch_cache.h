@@ -44,7 +44,7 @@ class WatchCache : private ObjectStore {
   std::string Relist(const std::string& ns);
   void Follow(const std::string& ns, std::string& version, const std::stop_token& stop);
   void Apply(const std::string& type, const Json& object);
-  void Complain(const std::string& ns, const std::exception& error) const;
+  void LogFailure(const std::string& ns, const std::exception& error) const;
 
   Client& client_;
   const Api api_;

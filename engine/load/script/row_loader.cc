@@ -115,10 +115,10 @@ void RowLoader::Append() {
     return;
   }
   if (values != route_->columns.size()) {
-    throw script_.Placed(Error(Reason::kRowRejected, "the row has {} for the {} of {}",
-                               Count(static_cast<int64_t>(values), "value"),
-                               Count(std::ssize(route_->columns), "column"),
-                               route_->table.name.Display()));
+    throw script_.WithFileAndLine(Error(Reason::kRowRejected, "the row has {} for the {} of {}",
+                                        Count(static_cast<int64_t>(values), "value"),
+                                        Count(std::ssize(route_->columns), "column"),
+                                        route_->table.name.Display()));
   }
   text_ += '(';
   for (size_t i = 0, sent = 0; i < values; ++i) {

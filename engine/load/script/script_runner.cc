@@ -68,7 +68,7 @@ std::optional<AnalyzeTarget> ScriptRunner::Run() {
     } catch (const SqlError& error) {
       const bool may_pass = error.is_transient() || error.reason() == Reason::kQuotaExceeded;
       if (may_pass && !is_pipe_) throw;
-      throw script_.Placed(error);
+      throw script_.WithFileAndLine(error);
     }
   }
   rows_.Flush();
@@ -101,7 +101,7 @@ void ScriptRunner::DecideForPipe() {
       }
     }
   } catch (const Error& error) {
-    throw script_.Placed(error);
+    throw script_.WithFileAndLine(error);
   }
 }
 
@@ -317,10 +317,11 @@ void ScriptRunner::Change(const SchemaObject& destination, const Cost& cost, boo
       const std::string failure =
           fmt::format("{}: {}", destination.Display(), Abbreviate(error.what(), 300));
       if (!options_.skip_unsupported) {
-        throw script_.Placed(Error(Reason::kUnsupportedSchema,
-                                   "cannot create {}; fix that and run the import again, or go on "
-                                   "without it with skipUnsupported (--skip-unsupported)",
-                                   failure));
+        throw script_.WithFileAndLine(
+            Error(Reason::kUnsupportedSchema,
+                  "cannot create {}; fix that and run the import again, or go on "
+                  "without it with skipUnsupported (--skip-unsupported)",
+                  failure));
       }
       attempt_.tracker().Omit(destination.Omitted(Abbreviate(error.what(), 300)));
       attempt_.tracker().Note(fmt::format("Could not create {}.", failure));

@@ -28,13 +28,13 @@ std::string LooseKey(std::string_view name) {
 }  // namespace
 
 // The names with letters outside ASCII, whose cases RE2 knows.
-struct ColumnNames::Folded {
+struct ColumnNames::CaseFolded {
   RE2::Set patterns{RE2::Quiet, RE2::ANCHOR_BOTH};
   std::vector<const TargetColumn*> columns;
 };
 
 ColumnNames::ColumnNames(const std::vector<TargetColumn>& table)
-    : folded_(std::make_unique<Folded>()) {
+    : folded_(std::make_unique<CaseFolded>()) {
   for (const TargetColumn& column : table) by_key_.try_emplace(ExactKey(column.name), &column);
   for (const TargetColumn& column : table) {
     const std::string key = LooseKey(column.name);

@@ -22,10 +22,10 @@ class ColumnNames {
   const TargetColumn* Find(std::string_view title) const;
 
  private:
-  struct Folded;
+  struct CaseFolded;
 
   std::map<std::string, const TargetColumn*> by_key_;
-  std::unique_ptr<Folded> folded_;
+  std::unique_ptr<CaseFolded> folded_;
 };
 
 }  // namespace headroom::csv

@@ -53,7 +53,7 @@ class Rows final : public RowSource {
     size_t column = 0;
     size_t titles = 0;  // The cells that repeat the header's.
     bool started = false;
-    Sighting totals;
+    FirstCell totals;
     bool totals_quoted = false;
     // These describe the value that is being read.
     bool in_value = false;
@@ -253,7 +253,7 @@ class Rows final : public RowSource {
   ValueReader values_;
   std::vector<std::string> names_;
   RowState row_;
-  Sighting quoted_;
+  FirstCell quoted_;
   bool has_plain_quote_ = false;
 };
 

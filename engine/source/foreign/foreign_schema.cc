@@ -49,7 +49,8 @@ SchemaFile ForeignSchemas::Read(StoredFile& file, const std::string& database) {
     } else if (statement.verb == Verb::kSetSequence && !objects.empty()) {
       objects.back().last_value = LastValueIn(statement.tokens);
     } else if (statement.verb == Verb::kInsert || statement.verb == Verb::kAlter) {
-      throw script.Placed(Error(Reason::kUnsupportedDump, "a schema file may only create things"));
+      throw script.WithFileAndLine(
+          Error(Reason::kUnsupportedDump, "a schema file may only create things"));
     } else if (statement.verb == Verb::kCreate && !statement.objects[0].kind) {
       schema.table = statement.objects[0].name.table;
       schema.create_table = statement.tokens;

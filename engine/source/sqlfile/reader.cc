@@ -37,7 +37,7 @@ bool DropLastWord(std::string_view& text, std::string_view word) {
 
 // Returns whether the parenthesis at the end calls a function that has state or belongs to a
 // database.
-bool CallsOut(std::string_view text) {
+bool CallsUnsafeFunction(std::string_view text) {
   static const RE2 kCall(R"((?i)(LAST_INSERT_ID|NEXTVAL|LASTVAL|SETVAL|`|\.\w+)\s*\($)",
                          RE2::Latin1);
   text = text.substr(text.size() - std::min<size_t>(text.size(), 80));
@@ -177,7 +177,8 @@ bool ScriptReader::ReadRow(std::string& out, size_t limit) {
     if (row_bytes_ > kLongestRow) FailTooLong("a row", kLongestRow);
     if (stop == Stop::kFull) return false;
     if (stop == Stop::kEnd) scanner_.Fail("the statement ends inside a row");
-    if (stop == Stop::kVariable || (stop == Stop::kOpen && CallsOut(out))) RefuseExpression();
+    if (stop == Stop::kVariable || (stop == Stop::kOpen && CallsUnsafeFunction(out)))
+      RefuseExpression();
     if (stop != Stop::kClose) RequireValueAhead();
     depth_ += static_cast<int>(stop == Stop::kOpen) - static_cast<int>(stop == Stop::kClose);
     if (stop != Stop::kComma || depth_ > 1) continue;

@@ -27,7 +27,7 @@ bool Script::Next() {
   try {
     Interpret(text);
   } catch (const Error& error) {
-    throw Placed(error);
+    throw WithFileAndLine(error);
   }
   step_ += has_rows_ ? 0 : 1;
   head_ = has_rows_ ? std::move(text) : "";
@@ -74,7 +74,7 @@ Bytes Script::SkipRow() {
   return reader_.row_width();
 }
 
-Error Script::Placed(const Error& error) const {
+Error Script::WithFileAndLine(const Error& error) const {
   return Located({error.reason(), "{}, line {}: {}", name(), line_, error.what()},
                  {error.location().table, name()});
 }

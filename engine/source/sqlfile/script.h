@@ -44,7 +44,7 @@ class Script {
   const std::string& name() const { return scanner_.name(); }
 
   // Returns `error` with the file and the line of this step in front of its message.
-  Error Placed(const Error& error) const;
+  Error WithFileAndLine(const Error& error) const;
 
  private:
   void Interpret(const std::string& text);

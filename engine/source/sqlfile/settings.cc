@@ -24,7 +24,7 @@ bool BearsOnResult(std::string_view name) {
 }
 
 // Returns whether the import handles this variable itself, so that skipping it needs no note.
-bool GoesUnmissed(std::string_view name) {
+bool IsHandledByImport(std::string_view name) {
   return IsAmong(name, {"autocommit", "unique_checks", "foreign_key_checks", "sql_notes",
                         "note_verbosity", "character_set_results", "sql_log_bin", "transaction"});
 }
@@ -80,7 +80,7 @@ std::optional<std::string> Settings::Assign(std::span<const Token> item) {
   if (name == "character_set_connection") name = kCollation;
   const bool is_global =
       target.size() > 1 && !target[0].IsOneOf({"SESSION", "LOCAL", "@@SESSION", "@@LOCAL"});
-  if (!is_global && GoesUnmissed(name)) return std::nullopt;
+  if (!is_global && IsHandledByImport(name)) return std::nullopt;
   if (is_global || !BearsOnResult(name)) return "the variable " + Abbreviate(name, 64);
   Set(name, value);
   return std::nullopt;

@@ -20,7 +20,7 @@ int64_t NumberOf(std::string_view piece) {
 
 AppendLog::~AppendLog() {
   for (const auto& [key, tail] : tails_) {
-    if (!tail.is_stored && lease_.IsSafe()) client_.SendParting(RequestFor(tail));
+    if (!tail.is_stored && lease_.IsSafe()) client_.SendCleanup(RequestFor(tail));
   }
 }
 

@@ -30,8 +30,8 @@ bool IsKnownToExist(Client& client, const std::string& key) {
 }
 
 // The state that a folder has while it is locked.
-struct Tenure {
-  Tenure(Client& client, const std::string& lock_key)
+struct LockState {
+  LockState(Client& client, const std::string& lock_key)
       : lease(client, lock_key), append_log(client, lease) {}
 
   // The workers meet a lasting failure by themselves.
@@ -57,14 +57,14 @@ class Folder final : public Storage {
       : client_(std::move(client)), prefix_(std::move(prefix)) {}
 
   ~Folder() override {
-    if (!tenure_) return;
+    if (!lock_state_) return;
     // A renewal that is under way should end first, or it could land after the lease is given up.
     // But not one that waits out an outage.
-    tenure_->keeper.request_stop();
+    lock_state_->keeper.request_stop();
     const std::jthread deadline([this](const std::stop_token& stop) {
       if (Sleep(Lease::kRenewalPeriod, stop)) client_->Stop();
     });
-    tenure_.reset();
+    lock_state_.reset();
   }
 
   std::string location() const override { return client_->Display(prefix_); }
@@ -102,11 +102,11 @@ class Folder final : public Storage {
   }
 
   bool TryLockAs(std::string_view lock_file) override {
-    if (tenure_) return true;
-    auto tenure = std::make_unique<Tenure>(*client_, prefix_ + std::string(lock_file));
-    if (!tenure->lease.Acquire()) return false;
-    tenure->keeper = std::jthread(std::bind_front(&Tenure::Keep, tenure.get()));
-    tenure_ = std::move(tenure);
+    if (lock_state_) return true;
+    auto lock_state = std::make_unique<LockState>(*client_, prefix_ + std::string(lock_file));
+    if (!lock_state->lease.Acquire()) return false;
+    lock_state->keeper = std::jthread(std::bind_front(&LockState::Keep, lock_state.get()));
+    lock_state_ = std::move(lock_state);
     return true;
   }
 
@@ -137,7 +137,7 @@ class Folder final : public Storage {
 
   // An object is durable once it is there.
   void Sync() override {
-    if (tenure_) tenure_->append_log.Flush();
+    if (lock_state_) lock_state_->append_log.Flush();
   }
 
  private:
@@ -158,14 +158,15 @@ class Folder final : public Storage {
     });
   }
 
-  Tenure& Held() {
-    if (!tenure_) throw Error(Reason::kInternalError, "{} is changed without its lock", location());
-    return *tenure_;
+  LockState& Held() {
+    if (!lock_state_)
+      throw Error(Reason::kInternalError, "{} is changed without its lock", location());
+    return *lock_state_;
   }
 
   std::shared_ptr<Client> client_;
   std::string prefix_;  // It is empty or ends in a slash.
-  std::unique_ptr<Tenure> tenure_;
+  std::unique_ptr<LockState> lock_state_;
 };
 
 }  // namespace

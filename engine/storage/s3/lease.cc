@@ -14,7 +14,7 @@ constexpr std::chrono::milliseconds kWatchPeriod(500);
 }  // namespace
 
 Lease::~Lease() {
-  if (IsSafe()) client_.SendParting({.method = "DELETE", .key = key_});
+  if (IsSafe()) client_.SendCleanup({.method = "DELETE", .key = key_});
 }
 
 bool Lease::Acquire() {

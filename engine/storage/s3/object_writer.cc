@@ -36,9 +36,9 @@ class ObjectWriter final : public Sink {
   ~ObjectWriter() override {
     Request abort = AbortRequest(key_, upload_);
     abort.tolerated = {404};  // If it is refused, the marker stays for the next attempt.
-    if (upload_.empty() || !client_.SendParting(abort)) return;
+    if (upload_.empty() || !client_.SendCleanup(abort)) return;
     if (!may_have_twin_ && lease_.IsSafe())
-      client_.SendParting({.method = "DELETE", .key = marker_key_});
+      client_.SendCleanup({.method = "DELETE", .key = marker_key_});
   }
 
   void Write(std::string_view bytes) override {

@@ -90,7 +90,7 @@ Json WriteConditions(const Status& status, const Json& previous, Time now) {
 
 }  // namespace
 
-std::optional<HelperJob> ReadErrand(const Json& json) {
+std::optional<HelperJob> ReadHelperJob(const Json& json) {
   if (json.is_null()) return std::nullopt;
   return HelperJob{.job = Text(json, {"job"}),
                    .job_uid = Text(json, {"jobUID"}),
@@ -104,7 +104,7 @@ std::optional<HelperJob> ReadErrand(const Json& json) {
                    .notes = ReadList<std::string>(json, "notes")};
 }
 
-Json WriteErrand(const std::optional<HelperJob>& helper) {
+Json WriteHelperJob(const std::optional<HelperJob>& helper) {
   if (!helper) return nullptr;
   return Compact({{"job", helper->job},
                   {"jobUID", helper->job_uid},
@@ -139,7 +139,7 @@ Status ReadStatus(const Json& json) {
       .last_resume = Text(json, {"lastResume"}),
       .resumed_after = ReadOptional<size_t>(json, "resumedAfter").value_or(0),
       .source = At(json, {"source"}),
-      .resolver = ReadErrand(At(json, {"resolver"})),
+      .resolver = ReadHelperJob(At(json, {"resolver"})),
       .queue_time = ReadTime(json, "queueTime"),
       .plan = ReadOptional<Plan>(json, "plan"),
       .plan_inherited_from = Text(json, {"planInheritedFrom"}),
@@ -175,7 +175,7 @@ Json WriteStatus(const Status& status, const Json& previous, Time now) {
       {"activeSince", Timestamp(status.active_since)},
       {"lastResume", status.last_resume},
       {"source", status.source},
-      {"resolver", WriteErrand(status.resolver)},
+      {"resolver", WriteHelperJob(status.resolver)},
       {"plan", OrNull(status.plan)},
       {"planInheritedFrom", status.plan_inherited_from},
       {"progressTime", Timestamp(status.progress_time)},

@@ -69,8 +69,8 @@ struct HelperJob {
 };
 
 // These map JSON null to an empty optional, and back.
-std::optional<HelperJob> ReadErrand(const Json& json);
-Json WriteErrand(const std::optional<HelperJob>& helper);
+std::optional<HelperJob> ReadHelperJob(const Json& json);
+Json WriteHelperJob(const std::optional<HelperJob>& helper);
 
 // Where a run failed, and what to do about it. Unknown fields are empty.
 struct Failure {

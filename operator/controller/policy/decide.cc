@@ -256,7 +256,7 @@ class Decider {
         return RequestStop(Stop::kWindowClosed, attempt);
     }
     std::string message = fmt::format("Job {} is running", attempt.job);
-    if (attempt.step) message += " with " + DescribeCrew(attempt);
+    if (attempt.step) message += " with " + DescribeWorkers(attempt);
     if (!progress.waiting_for.empty()) message += ", and waits for " + progress.waiting_for;
     if (!progress.waiting_detail.empty()) message += ": " + progress.waiting_detail;
     Wait(Phase::kRunning, {"Running", message}, ProgressInterval(attempt, seen_.now));
@@ -267,7 +267,7 @@ class Decider {
     const bool is_first = status_.History(status_.resumed_after).empty();
     const std::string reason = is_first ? "Starting" : LastCause().reason;
     const std::string message =
-        fmt::format("starting Job {} with {}", attempt.job, DescribeCrew(attempt));
+        fmt::format("starting Job {} with {}", attempt.job, DescribeWorkers(attempt));
     if (attempt.ran) return Wait(Phase::kRunning, {"Running", message}, kPoll);
     Wait(WaitingPhase(), {reason, message}, kPoll);
   }
@@ -297,7 +297,7 @@ class Decider {
       // The plan stays the prepare step's, which alone knows why it has so many pods.
       if (report.plan && status_.plan && attempt.step == SpreadStep::kShard)
         status_.plan->session_settings = report.plan->session_settings;
-      progress = CarryOn(status_.progress.value_or(Progress()), progress);
+      progress = ContinueProgress(status_.progress.value_or(Progress()), progress);
     }
     if (status_.progress == progress) return;
     status_.progress = progress;
@@ -312,7 +312,7 @@ class Decider {
       status_.notes = ending.result->notes;
       status_.tables = ending.result->tables;
     } else {
-      AddFindings(*ending.result, status_.notes, status_.tables);
+      MergeNotesAndTables(*ending.result, status_.notes, status_.tables);
     }
     status_.snapshot = ending.result->snapshot;
   }

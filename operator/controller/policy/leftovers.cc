@@ -23,17 +23,17 @@ std::optional<Time> WhenToStopSidecars(const std::string& job, const std::vector
 
 }  // namespace
 
-Leftovers FindLeftovers(const Belongings& owned, const std::string& open_attempt,
+Leftovers FindLeftovers(const OwnedObjects& owned, const std::string& open_attempt,
                         const std::optional<HelperJob>& helper, Time now) {
   Leftovers leftovers;
   for (const Json& job : owned.jobs) {
     const std::string name = kube::Name(job);
-    const bool last_errand = helper && helper->job == name;
-    if (kube::IsDeleting(job) || name == open_attempt || (last_errand && !helper->outcome))
+    const bool is_last_helper = helper && helper->job == name;
+    if (kube::IsDeleting(job) || name == open_attempt || (is_last_helper && !helper->outcome))
       continue;
-    const bool earlier_errand =
-        !last_errand && ParseEnum<JobStep>(kube::Text(job, {"metadata", "labels", kStepLabel}));
-    const std::optional<Time> due = earlier_errand ? now : WhenToStopSidecars(name, owned.pods);
+    const bool is_earlier_helper =
+        !is_last_helper && ParseEnum<JobStep>(kube::Text(job, {"metadata", "labels", kStepLabel}));
+    const std::optional<Time> due = is_earlier_helper ? now : WhenToStopSidecars(name, owned.pods);
     if (!due) continue;
     if (*due <= now) {
       leftovers.jobs.push_back(job);

@@ -13,7 +13,7 @@
 namespace headroom::controller {
 
 // The Jobs and pods that one resource owns.
-struct Belongings {
+struct OwnedObjects {
   std::vector<Json> jobs;
   std::vector<Json> pods;  // It holds at least the pods that outlive their job.
 };
@@ -26,7 +26,7 @@ struct Leftovers {
 // Finds the helper Jobs before `helper`, and the Jobs whose pod a sidecar keeps alive though the
 // job has ended. It spares `open_attempt` and an open helper Job, whose outcomes are not stored
 // yet.
-Leftovers FindLeftovers(const Belongings& owned, const std::string& open_attempt,
+Leftovers FindLeftovers(const OwnedObjects& owned, const std::string& open_attempt,
                         const std::optional<HelperJob>& helper, Time now);
 
 // Returns the earlier of two times to look again.

@@ -73,7 +73,7 @@ std::optional<Ending> FindShardsEnding(const JobObjects& objects, int count) {
     std::optional<Ending> ending = EndingOf(shard);
     if (!ending) continue;
     ++ended;
-    if (ending->result) AddFindings(*ending->result, all.notes, all.tables);
+    if (ending->result) MergeNotesAndTables(*ending->result, all.notes, all.tables);
     ending->cause.message = fmt::format("shard {}: {}", shard.index, ending->cause.message);
     if (!worst || Rank(*ending) < Rank(*worst)) worst = std::move(ending);
   }
@@ -166,8 +166,8 @@ std::optional<Ending> FindStepEnding(const JobObjects& objects, const AttemptSta
   return ending;
 }
 
-void AddFindings(const JobResult& result, std::vector<std::string>& notes,
-                 std::vector<TableResult>& tables) {
+void MergeNotesAndTables(const JobResult& result, std::vector<std::string>& notes,
+                         std::vector<TableResult>& tables) {
   for (const std::string& note : result.notes) {
     if (std::ranges::count(notes, note) == 0) notes.push_back(note);
   }

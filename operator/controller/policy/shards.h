@@ -23,7 +23,7 @@ std::optional<Ending> FindStepEnding(const JobObjects& objects, const AttemptSta
 
 // Adds what another pod of the same attempt has reported. However many there are, the lists stay
 // small, and tables that need attention stay first.
-void AddFindings(const JobResult& result, std::vector<std::string>& notes,
-                 std::vector<TableResult>& tables);
+void MergeNotesAndTables(const JobResult& result, std::vector<std::string>& notes,
+                         std::vector<TableResult>& tables);
 
 }  // namespace headroom::controller

@@ -22,7 +22,7 @@ std::optional<SpreadStep> StepAfter(JobKind kind, const AttemptStatus& attempt,
   return std::nullopt;
 }
 
-Progress CarryOn(const Progress& shown, Progress report) {
+Progress ContinueProgress(const Progress& shown, Progress report) {
   if (report.stage == "Done") return report;
   if (report.stage.empty()) report.stage = shown.stage;
   report.percent = std::max(report.percent, shown.percent);
@@ -33,7 +33,7 @@ Progress CarryOn(const Progress& shown, Progress report) {
   return report;
 }
 
-std::string DescribeCrew(const AttemptStatus& attempt) {
+std::string DescribeWorkers(const AttemptStatus& attempt) {
   std::string threads = Count(attempt.plan.threads, "thread");
   if (!attempt.step) return threads;
   if (attempt.step == SpreadStep::kShard)

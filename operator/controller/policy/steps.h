@@ -20,9 +20,9 @@ std::optional<SpreadStep> StepAfter(JobKind kind, const AttemptStatus& attempt,
 
 // Returns the progress to show for a later step's `report`. That step's pods count from zero, so
 // the counts are kept from falling below `shown` until it is done.
-Progress CarryOn(const Progress& shown, Progress report);
+Progress ContinueProgress(const Progress& shown, Progress report);
 
 // Returns text such as "2 threads", "4 pods of 2 threads" or "1 pod, to finish".
-std::string DescribeCrew(const AttemptStatus& attempt);
+std::string DescribeWorkers(const AttemptStatus& attempt);
 
 }  // namespace headroom::controller

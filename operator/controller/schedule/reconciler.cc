@@ -10,8 +10,8 @@ std::optional<std::chrono::seconds> ScheduleReconciler::Reconcile(const kube::Ke
   // The garbage collector removes a deleted Schedule's runs, and their data stays.
   if (schedule.object.is_null() || kube::IsDeleting(schedule.object)) return std::nullopt;
   const ScheduleStatus& stored = schedule.status;
-  const auto next_sweep = Sweep(client_, FindLeftovers(observer_.BelongingsOf(schedule.object), "",
-                                                       stored.retention, clock_()));
+  const auto next_sweep = Sweep(client_, FindLeftovers(observer_.ObjectsOwnedBy(schedule.object),
+                                                       "", stored.retention, clock_()));
 
   ScheduleObservation observed = observer_.Observe(schedule, Source::kCaches, clock_());
   ScheduleDecision decision = Decide(observed);

@@ -41,7 +41,7 @@ ScheduleStatus ReadScheduleStatus(const Json& json) {
       .last_failure_time = ReadTime(json, "lastFailureTime"),
       .consecutive_failures = ReadOptional<int>(json, "consecutiveFailures").value_or(0),
       .last_run_now = Text(json, {"lastRunNow"}),
-      .retention = ReadErrand(At(json, {"retention"})),
+      .retention = ReadHelperJob(At(json, {"retention"})),
       .retention_due = At(json, {"retentionDue"}) == true};
   if (const Json& run = At(json, {"active"}); !run.is_null()) {
     status.active = {Text(run, {"name"}), Text(run, {"uid"})};
@@ -64,7 +64,7 @@ Json WriteStatus(const ScheduleStatus& status, const Json& previous, Time now) {
                {"lastFailureTime", Timestamp(status.last_failure_time)},
                {"consecutiveFailures", status.consecutive_failures},
                {"lastRunNow", status.last_run_now},
-               {"retention", WriteErrand(status.retention)},
+               {"retention", WriteHelperJob(status.retention)},
                {"conditions", ScheduleConditions(status, previous, now)}};
   if (status.retention_due) json["retentionDue"] = true;
   if (const auto& run = status.active) {

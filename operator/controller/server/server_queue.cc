@@ -65,19 +65,18 @@ bool ShouldGiveWay(std::chrono::microseconds waited, const Neighbours& neighbour
   });
 }
 
-std::optional<Inheritance> InheritedCeiling(const ServerStatus& server,
-                                            const Neighbours& neighbours) {
-  std::optional<Inheritance> inheritance;
+std::optional<InheritedPlan> InheritedCeiling(const ServerStatus& server,
+                                              const Neighbours& neighbours) {
+  std::optional<InheritedPlan> inherited;
   for (const Resource& other : neighbours.resources) {
     const std::optional<Plan> plan = SurvivingPlan(other.status.History());
     if (!plan || !other.status.server) continue;
     const std::optional<Bytes> limit_then = other.status.server->memory_limit;
     if (limit_then && server.memory_limit > limit_then) continue;
-    const Plan lower = inheritance ? LowerOf(inheritance->ceiling, *plan) : *plan;
-    if (!inheritance || lower != inheritance->ceiling)
-      inheritance = {lower, other.key().ToString()};
+    const Plan lower = inherited ? LowerOf(inherited->ceiling, *plan) : *plan;
+    if (!inherited || lower != inherited->ceiling) inherited = {lower, other.key().ToString()};
   }
-  return inheritance;
+  return inherited;
 }
 
 Plan LowerOf(const Plan& a, const Plan& b) {

@@ -36,15 +36,15 @@ std::optional<std::string> WhoIsAhead(const Resource& resource, Time queue_time,
 // first.
 bool ShouldGiveWay(std::chrono::microseconds waited, const Neighbours& neighbours);
 
-struct Inheritance {
+struct InheritedPlan {
   Plan ceiling;
   std::string from;
 };
 
 // Returns the plan that survived an OOM kill of this server, unless its limit has been raised
 // since.
-std::optional<Inheritance> InheritedCeiling(const ServerStatus& server,
-                                            const Neighbours& neighbours);
+std::optional<InheritedPlan> InheritedCeiling(const ServerStatus& server,
+                                              const Neighbours& neighbours);
 
 // Returns a plan with the smaller of each figure.
 Plan LowerOf(const Plan& a, const Plan& b);

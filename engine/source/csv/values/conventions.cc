@@ -7,13 +7,13 @@
 namespace headroom::csv {
 namespace {
 
-struct Question {
+struct Ambiguity {
   std::array<std::string_view, 2> ways;
   std::string_view option;
   std::string_view choices;
 };
 
-Question QuestionOf(const TargetColumn& column) {
+Ambiguity AmbiguityOf(const TargetColumn& column) {
   if (column.IsNumber()) {
     return {{"a decimal point", "a decimal comma"},
             "csv.decimalMark (--decimal-mark)",
@@ -40,13 +40,13 @@ std::optional<Way> Decide(const Votes& votes, const Support& in_file) {
 void RequireOneWay(const Votes& votes, const TargetColumn& column, std::string_view file) {
   if (!votes.proofs[0] || !votes.proofs[1]) return;
   const size_t later = votes.proofs[0].line > votes.proofs[1].line ? 0 : 1;
-  const Sighting& earlier = votes.proofs.at(1 - later);
-  const Question question = QuestionOf(column);
+  const FirstCell& earlier = votes.proofs.at(1 - later);
+  const Ambiguity ambiguity = AmbiguityOf(column);
   Place{file, votes.proofs.at(later).line}.Fail(
       Reason::kUnsupportedDump,
       "{} in the column {} has {}, but {} on line {} has {}; write them all one way",
-      Shown(votes.proofs.at(later).text), column.name, question.ways.at(later), Shown(earlier.text),
-      earlier.line, question.ways.at(1 - later));
+      Shown(votes.proofs.at(later).text), column.name, ambiguity.ways.at(later),
+      Shown(earlier.text), earlier.line, ambiguity.ways.at(1 - later));
 }
 
 }  // namespace
@@ -73,13 +73,13 @@ Conventions Settle(const Findings& findings, const std::vector<TargetColumn>& co
     conventions.ways.resize(columns.size());
     conventions.ways[i] = Decide(votes, in_file[columns[i].IsNumber()]);
     if (conventions.ways[i]) continue;
-    const Question question = QuestionOf(columns[i]);
+    const Ambiguity ambiguity = AmbiguityOf(columns[i]);
     Place{file, votes.doubt.line}.Fail(
         Reason::kUnsupportedDump,
         "{} in the column {} could have {} or {}, and the rest of the file does not tell; set {} "
         "to {}",
-        Shown(votes.doubt.text), columns[i].name, question.ways[0], question.ways[1],
-        question.option, question.choices);
+        Shown(votes.doubt.text), columns[i].name, ambiguity.ways[0], ambiguity.ways[1],
+        ambiguity.option, ambiguity.choices);
   }
   return conventions;
 }
@@ -92,8 +92,8 @@ std::vector<std::string> Explain(const Findings& findings, const Conventions& co
     const std::optional<Way>& way = conventions.ways[i];
     // A column that proves its own way leaves nothing to say.
     if (!way || findings.votes[i].proofs.at(*way)) continue;
-    const Question question = QuestionOf(columns[i]);
-    by_reading[fmt::format("{}, which {} can change", question.ways.at(*way), question.option)]
+    const Ambiguity ambiguity = AmbiguityOf(columns[i]);
+    by_reading[fmt::format("{}, which {} can change", ambiguity.ways.at(*way), ambiguity.option)]
         .push_back(fmt::format("{} in {}", Shown(findings.votes[i].doubt.text), columns[i].name));
   }
   notes.reserve(by_reading.size());

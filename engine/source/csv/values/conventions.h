@@ -16,7 +16,7 @@ namespace headroom::csv {
 enum Way : size_t { kPointOrDay, kCommaOrMonth };
 
 // The first cell of some kind in a file. It is false until one has been noted.
-struct Sighting {
+struct FirstCell {
   int64_t line = 0;
   std::string text;
 
@@ -27,10 +27,10 @@ struct Sighting {
 };
 
 struct Votes {
-  std::array<Sighting, 2> proofs;  // For each Way, a cell that has only that reading.
+  std::array<FirstCell, 2> proofs;  // For each Way, a cell that has only that reading.
   // For each Way, whether an ambiguous cell is usually meant that way.
   std::array<bool, 2> hints{};
-  Sighting doubt;
+  FirstCell doubt;
 };
 
 // What one pass over a file has seen.
@@ -38,11 +38,11 @@ struct Findings {
   std::vector<Votes> votes;  // It is indexed by column.
   bool bare_cell = false;    // Whether some cell has no quotes.
   bool quotes_mattered = false;
-  Sighting zoned;  // This and `unzoned` are cells of TIMESTAMP columns, with and without a zone.
-  Sighting unzoned;
-  Sighting empty_as_null;
-  Sighting spaced;
-  Sighting totals;  // A quoted cell such as "Total" in the last row.
+  FirstCell zoned;  // This and `unzoned` are cells of TIMESTAMP columns, with and without a zone.
+  FirstCell unzoned;
+  FirstCell empty_as_null;
+  FirstCell spaced;
+  FirstCell totals;  // A quoted cell such as "Total" in the last row.
   int64_t empty_rows = 0;
 };
 

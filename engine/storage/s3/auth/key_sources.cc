@@ -113,7 +113,7 @@ class Fetcher {
                               .time_limit = kTimeLimit};
     HttpReply reply = http_.Send(request, stop_);
     // A private store's authority need not have signed a public token service.
-    if (reply.breakage == Breakage::kCertificate) reply = Http("").Send(request, stop_);
+    if (reply.transfer_error == TransferError::kCertificate) reply = Http("").Send(request, stop_);
     if (const auto fault = FindFault(reply, action + "Response")) {
       const Credentials used = caller.value_or(Credentials());
       throw Error(fault->may_pass ? Reason::kStorageUnreachable : Reason::kStorageFailed,

@@ -48,7 +48,7 @@ Credentials Keyring::Current(std::time_t now) {
   return keys->credentials;
 }
 
-void Keyring::Doubt(const Credentials& refused) {
+void Keyring::MarkRefused(const Credentials& refused) {
   const std::scoped_lock lock(shared_->mutex);
   auto& keys = shared_->keys;
   if (keys && keys->credentials == refused) keys.reset();

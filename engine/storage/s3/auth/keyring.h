@@ -22,7 +22,7 @@ class Keyring {
   Credentials Current(std::time_t now);
   // Records that the store refused these keys. If they are still the current ones, others will be
   // fetched.
-  void Doubt(const Credentials& refused);
+  void MarkRefused(const Credentials& refused);
 
  private:
   struct Shared {

@@ -17,7 +17,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::seconds kPatience(120);
 constexpr std::chrono::seconds kFirstPatience(5);  // The endpoint may well be misspelt.
-constexpr std::chrono::seconds kPartingLimit(3);
+constexpr std::chrono::seconds kCleanupLimit(3);
 constexpr std::chrono::seconds kWarningPeriod(10);
 
 double Chance() {
@@ -75,7 +75,7 @@ HttpReply Client::Send(const Request& request) {
     if (last.fault && !has_moved && (has_moved = FollowRegion(last))) continue;
     if (last.fault && !last.fault->may_pass && MayBeAboutKeys(last.reply) &&
         !std::exchange(has_new_keys, true)) {
-      keyring_.Doubt(last.credentials);
+      keyring_.MarkRefused(last.credentials);
       continue;
     }
     if (!last.fault || IsTolerated(request, last.reply, *last.fault)) {
@@ -97,16 +97,16 @@ HttpReply Client::Send(const Request& request) {
   }
 }
 
-bool Client::SendParting(const Request& request) noexcept {
-  const Clock::time_point deadline = Clock::now() + kPartingLimit;
+bool Client::SendCleanup(const Request& request) noexcept {
+  const Clock::time_point deadline = Clock::now() + kCleanupLimit;
   try {
-    for (int tries = 1; !parted_in_vain_; ++tries) {
+    for (int tries = 1; !cleanup_timed_out_; ++tries) {
       const Try last = SendOnce(request, true);
       if (!last.fault || IsTolerated(request, last.reply, *last.fault)) return true;
       if (!last.fault->may_pass) break;
       const auto delay = RetryDelay(tries, Chance());
-      if (Clock::now() + delay > deadline) parted_in_vain_ = true;
-      if (!parted_in_vain_) Sleep(delay, {});
+      if (Clock::now() + delay > deadline) cleanup_timed_out_ = true;
+      if (!cleanup_timed_out_) Sleep(delay, {});
     }
   } catch (const std::exception& error) {
     spdlog::debug("{}", error.what());
@@ -114,7 +114,7 @@ bool Client::SendParting(const Request& request) noexcept {
   return false;
 }
 
-Client::Try Client::SendOnce(const Request& request, bool parting) {
+Client::Try Client::SendOnce(const Request& request, bool is_cleanup) {
   Try result;
   try {
     result.credentials = keyring_.Current(std::time(nullptr));
@@ -139,10 +139,10 @@ Client::Try Client::SendOnce(const Request& request, bool parting) {
                                                       "s3", std::time(nullptr)),
                              .body = request.body,
                              .longest_reply = request.longest_reply,
-                             .time_limit = parting ? kPartingLimit : std::chrono::seconds(0)},
-                            parting ? std::stop_token() : stop_.get_token());
+                             .time_limit = is_cleanup ? kCleanupLimit : std::chrono::seconds(0)},
+                            is_cleanup ? std::stop_token() : stop_.get_token());
   const HttpReply& reply = result.reply;
-  if (reply.status != 206 || reply.breakage != Breakage::kNetwork || reply.body.empty())
+  if (reply.status != 206 || reply.transfer_error != TransferError::kNetwork || reply.body.empty())
     result.fault = FindFault(reply, request.document);
   return result;
 }

@@ -42,7 +42,7 @@ class Client {
 
   // Sends a clean-up request, even after a stop, and returns whether it succeeded. It tries for a
   // few seconds. Once such a request has run out of time, later ones are not tried.
-  bool SendParting(const Request& request) noexcept;
+  bool SendCleanup(const Request& request) noexcept;
 
   // Ends every Send(), now and later.
   void Stop() { stop_.request_stop(); }
@@ -57,7 +57,7 @@ class Client {
 
   Client(const Url& url, const AwsEnvironment& environment, const std::stop_token& stop);
 
-  Try SendOnce(const Request& request, bool parting);
+  Try SendOnce(const Request& request, bool is_cleanup);
   bool FollowRegion(Try& failed);
   std::string Describe(const Request& request, const Try& failed) const;
   void WarnNowAndThen(const std::string& message);
@@ -70,7 +70,7 @@ class Client {
   std::atomic<bool> has_answered_ = false;
   // Once it is set, the other requests do not each wait as long.
   std::atomic<bool> gave_up_ = false;
-  std::atomic<bool> parted_in_vain_ = false;
+  std::atomic<bool> cleanup_timed_out_ = false;
   std::mutex mutex_;
   std::string region_;
   std::chrono::steady_clock::time_point next_warning_;

@@ -18,12 +18,12 @@ constexpr auto kPassingCodes =
               "OperationAborted", "ConditionalRequestConflict", "IncompleteBody", "BadDigest",
               "XAmzContentSHA256Mismatch", "IDPCommunicationError");
 
-struct Remedy {
+struct KnownFix {
   std::string_view code;  // A substring of the error code.
   std::string_view fix;
 };
 
-constexpr std::array kRemedies = std::to_array<Remedy>({
+constexpr std::array kKnownFixes = std::to_array<KnownFix>({
     {"NoSuchBucket", "create the bucket, or correct its name"},
     {"InvalidAccessKeyId", "check the access key, and the endpoint"},
     {"SignatureDoesNotMatch", "check the secret key"},
@@ -40,13 +40,13 @@ constexpr std::array kRemedies = std::to_array<Remedy>({
 });
 
 Fault FaultOfBreakage(const HttpReply& reply) {
-  if (reply.breakage == Breakage::kCertificate) {
+  if (reply.transfer_error == TransferError::kCertificate) {
     return {.cause = reply.complaint,
             .fix =
                 "give the authority that signed the endpoint's certificate, with --s3.ca or "
                 "caSecretRef, and use a host name that the certificate has"};
   }
-  if (reply.breakage == Breakage::kTooLong) {
+  if (reply.transfer_error == TransferError::kTooLong) {
     return {.cause = "the answer is longer than was asked for",
             .fix = "check that the endpoint is S3's, and that no proxy drops the Range header"};
   }
@@ -67,7 +67,8 @@ std::string Fault::Explain(const std::vector<std::string>& secrets) const {
 
 std::optional<Fault> FindFault(const HttpReply& reply, std::string_view document) {
   const bool is_refusal = reply.status >= 300;
-  if (reply.breakage != Breakage::kNone && !(is_refusal && reply.breakage == Breakage::kTooLong))
+  if (reply.transfer_error != TransferError::kNone &&
+      !(is_refusal && reply.transfer_error == TransferError::kTooLong))
     return FaultOfBreakage(reply);
   if (!is_refusal && document.empty()) return std::nullopt;
 
@@ -90,9 +91,9 @@ std::optional<Fault> FindFault(const HttpReply& reply, std::string_view document
   std::string_view message = error.child_value("Message");
   if (message.ends_with('.')) message.remove_suffix(1);
   fault.cause = fmt::format("{} ({})", message, fault.code);
-  const auto* remedy = std::ranges::find_if(
-      kRemedies, [&](const Remedy& each) { return Contains(fault.code, each.code); });
-  if (remedy != kRemedies.end()) fault.fix = remedy->fix;
+  const auto* known_fix = std::ranges::find_if(
+      kKnownFixes, [&](const KnownFix& each) { return Contains(fault.code, each.code); });
+  if (known_fix != kKnownFixes.end()) fault.fix = known_fix->fix;
   return fault;
 }
 

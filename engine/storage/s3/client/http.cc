@@ -63,17 +63,17 @@ int OnSocket(void* /*state*/, curl_socket_t socket, curlsocktype /*purpose*/) {
   return CURL_SOCKOPT_OK;
 }
 
-Breakage BreakageOf(CURLcode code) {
+TransferError TransferErrorOf(CURLcode code) {
   switch (code) {
     case CURLE_OK:
-      return Breakage::kNone;
+      return TransferError::kNone;
     case CURLE_WRITE_ERROR:
-      return Breakage::kTooLong;
+      return TransferError::kTooLong;
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE:
-      return Breakage::kCertificate;
+      return TransferError::kCertificate;
     default:
-      return Breakage::kNetwork;
+      return TransferError::kNetwork;
   }
 }
 
@@ -135,7 +135,7 @@ HttpReply Http::Send(const HttpRequest& request, const std::stop_token& stop) {
   long status = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
   exchange.reply.status = static_cast<int>(status);
-  exchange.reply.breakage = BreakageOf(code);
+  exchange.reply.transfer_error = TransferErrorOf(code);
   if (code != CURLE_OK) {
     exchange.reply.complaint = complaint[0] != '\0' ? complaint.data() : curl_easy_strerror(code);
   }

@@ -24,7 +24,7 @@ struct HttpRequest {
 };
 
 // Why an exchange did not come to its end.
-enum class Breakage { kNone, kNetwork, kCertificate, kTooLong };
+enum class TransferError { kNone, kNetwork, kCertificate, kTooLong };
 
 struct HttpReply {
   int status = 0;    // It is 0 if there was no answer.
@@ -32,7 +32,7 @@ struct HttpReply {
   std::string body;  // As much of the body as arrived.
   // How often the request was sent. libcurl resends by itself if a reused connection ends.
   int sends = 0;
-  Breakage breakage = Breakage::kNone;
+  TransferError transfer_error = TransferError::kNone;
   std::string complaint;  // libcurl's message, if the transfer failed.
 
   // Returns the time in a header that holds a date.

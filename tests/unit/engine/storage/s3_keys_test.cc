@@ -110,10 +110,10 @@ TEST_F(S3Keyring, FetchesOnceForManyWhoDoubtTheSameKeys) {
   next_ = {{"a"}};
   EXPECT_EQ(At(0), "a");
   next_ = {{"b"}};
-  keyring_.Doubt({"a"});
+  keyring_.MarkRefused({"a"});
   EXPECT_EQ(At(1), "b");
   next_ = {{"c"}};
-  keyring_.Doubt({"a"});
+  keyring_.MarkRefused({"a"});
   EXPECT_EQ(At(2), "b");
   EXPECT_EQ(At(61), "c");
 }
