@@ -11,7 +11,7 @@ namespace headroom {
 
 // Says how far one attempt has come. An import's counts include the work of earlier attempts.
 struct Progress {
-  // The stage is connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying, Analyzing,
+  // The stage is Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying, Analyzing,
   // Finishing or Done.
   std::string stage;
   int percent = 0;

@@ -16,7 +16,7 @@
 
 namespace headroom::kube {
 
-// The API server's refusal.
+// The error for a request that the API server refused.
 class ApiError : public std::runtime_error {
  public:
   // `body` is a Status object, or any other text that came with `code`.

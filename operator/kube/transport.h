@@ -32,7 +32,7 @@ struct Response {
   std::optional<std::chrono::seconds> retry_after;
 };
 
-// No complete answer arrived. A write may have been applied all the same.
+// The error for a request that got no complete answer. A write may have been applied all the same.
 class TransportError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -11,7 +11,7 @@
 namespace headroom::csv {
 
 inline constexpr size_t kCellPiece = 16 * kKiB;
-inline constexpr size_t kMostCells = 16'384;  // The number of the columns of a spreadsheet.
+inline constexpr size_t kMostCells = 16'384;  // The most columns that a spreadsheet has.
 inline constexpr Bytes kLongestRow = 1 * kGiB;
 inline constexpr Bytes kLongestGap = 128 * kMiB;  // The longest run of empty rows.
 

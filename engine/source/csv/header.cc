@@ -158,7 +158,8 @@ class HeaderFinder {
         if (at.offset < read_to[separator]) continue;
         std::optional<Candidate> row = RowAt(at, separator);
         if (row) read_to[separator] = row->end.offset;
-        // Of two separators that name as many, the one that finds an unnamed cell besides is real.
+        // If two separators name as many columns, the real one is that which also finds an unnamed
+        // cell.
         if (row && (row->matches > best.matches ||
                     (row->matches == best.matches && at.offset == best.start.offset &&
                      row->cells.size() > best.cells.size()))) {

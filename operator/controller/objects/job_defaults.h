@@ -9,11 +9,12 @@
 
 namespace headroom::controller {
 
-// Throws kInvalidSpec.
+// Parses the defaults. Throws kInvalidSpec.
 kube::Json ParseJobDefaults(const std::string& text);
 
-// Maps are merged key by key, and lists are replaced. A spec that gives a limit or a request of a
-// resource gets neither from the defaults, since the two could contradict each other.
+// Returns `spec` with the defaults filled in. Maps are merged key by key, and lists are replaced. A
+// spec that gives a limit or a request of a resource gets neither from the defaults, since the two
+// could contradict each other.
 kube::Json WithJobDefaults(const kube::Json& spec, kube::Json defaults);
 
 }  // namespace headroom::controller

@@ -14,7 +14,7 @@ namespace headroom::controller {
 using kube::Json;
 using kube::Time;
 
-// One CamelCase word for programs and a sentence for people.
+// A cause has one CamelCase word for programs and a sentence for people.
 struct Cause {
   std::string reason;
   std::string message;

@@ -24,7 +24,7 @@ struct HelperJobUpdate {
 HelperJobUpdate FollowHelperJob(HelperJob& helper, const JobObjects& objects,
                                 const std::string& rejection, Time now);
 
-// Closes a helper Job, if it is open. Its Job becomes a leftover, and is deleted as one.
+// Closes a helper Job's status, if it is open. The Job becomes a leftover, and is deleted as one.
 void GiveUp(std::optional<HelperJob>& helper, Time now);
 
 }  // namespace headroom::controller

@@ -36,7 +36,8 @@ class Cron {
   Values months_;
   Values weekdays_;  // Sunday is 0.
   bool follows_clock_ = false;
-  bool either_day_ = false;  // Both kinds of day are restricted, and then one match is enough.
+  // Whether both the day of the month and the weekday are restricted. One match is then enough.
+  bool either_day_ = false;
   cctz::time_zone zone_;
 };
 

@@ -17,7 +17,7 @@ struct ScheduleObservation {
   Time now;
   std::vector<Resource> runs;  // The runs that it owns and that are not being deleted.
   JobObjects pruner;           // The objects of an open helper Job.
-  // The API server's answers, if it has just refused the active run or the helper Job's Job.
+  // The API server's answers, if it has just refused the active run or the helper Job.
   std::string run_rejection;
   std::string job_rejection;
 };

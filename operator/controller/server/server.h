@@ -14,7 +14,7 @@ namespace headroom::controller {
 struct ServiceName {
   std::string ns;
   std::string service;
-  std::string hostname;  // One pod of a headless Service, or empty.
+  std::string hostname;  // It names one pod of a headless Service, or is empty.
 
   bool operator==(const ServiceName&) const = default;
 };

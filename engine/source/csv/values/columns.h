@@ -17,7 +17,7 @@ enum class Type {
   kInteger,
   kBit,
   kYear,
-  kDecimal,  // Also a FLOAT or DOUBLE with a scale, since it rounds to that.
+  kDecimal,  // It is also used for a FLOAT or DOUBLE with a scale, which rounds to that scale.
   kFloat,
   kDouble,
   kDate,

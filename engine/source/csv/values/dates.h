@@ -16,7 +16,7 @@ struct Clock {
   int hour = 0;
   int minute = 0;
   int second = 0;
-  std::string fraction;  // Its digits, with no zero at the end.
+  std::string fraction;  // The fraction's digits, with no zero at the end.
 
   bool operator==(const Clock&) const = default;
 };

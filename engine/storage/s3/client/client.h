@@ -28,7 +28,7 @@ struct Request {
 // Sends signed requests to one bucket. It is safe for concurrent use.
 class Client {
  public:
-  // Sends nothing. Throws kInvalidSpec.
+  // The constructor sends nothing. It throws kInvalidSpec.
   Client(const Url& url, const std::stop_token& stop);
 
   const Settings& settings() const { return settings_; }
