@@ -22,7 +22,7 @@ constexpr std::chrono::seconds kServerPatience(120);
 
 struct AttemptResult {
   JobResult result;
-  std::optional<Clock::time_point> server_start;  // Empty if it never connected.
+  std::optional<Clock::time_point> server_start;  // It is empty if it never connected.
 };
 
 JobResult ResultOf(const Error& error) {
@@ -34,7 +34,7 @@ JobResult ResultOf(const Error& error) {
           .hint = std::string(HintFor(error.reason()))};
 }
 
-// An alarm that, if stopping does not help, ends the process as a kill would.
+// Returns an alarm that, if stopping does not help, ends the process as a kill would.
 Alarm SetAlarm(const std::stop_token& stop, Alarm::Check check, Console& console) {
   return {stop, std::move(check), [&console](const Error& cause) {
             const JobResult result = ResultOf(cause);
@@ -43,8 +43,9 @@ Alarm SetAlarm(const std::stop_token& stop, Alarm::Check check, Console& console
           }};
 }
 
-// What an alarm has stopped reports only that it was interrupted, and where.
-void Blame(const Alarm& alarm, JobResult& result) {
+// A job that an alarm stopped reports only that it was interrupted, and where. This puts the
+// alarm's cause in the result.
+void ApplyAlarmCause(const Alarm& alarm, JobResult& result) {
   const std::optional<Error> cause = alarm.cause();
   if (!cause || result.outcome == Outcome::kSucceeded || result.outcome == Outcome::kFailed) return;
   const JobResult blamed = ResultOf(*cause);
@@ -85,11 +86,11 @@ AttemptResult RunAndReport(const JobRequest& request, RetryState& retry_state, C
   result.omissions = tracker.omissions();
   std::ranges::stable_sort(result.tables, {}, Urgency);
   NameFailedTable(result);
-  Blame(stall, result);
+  ApplyAlarmCause(stall, result);
   return {result, tracker.server_start()};
 }
 
-// When the server that now answers was started. Empty if none comes back.
+// Returns when the server that now answers was started, or nothing if none comes back.
 std::optional<Clock::time_point> AwaitServer(const Endpoint& endpoint,
                                              const std::stop_token& stop) {
   spdlog::info("Waiting up to {} for the server", FormatDuration(kServerPatience));
@@ -168,7 +169,7 @@ JobResult RunWithRetries(JobRequest request, int max_attempts, Console& console,
   const Alarm deadline = SetAlarm(stop, DeadlineCheck(request.pace.deadline), console);
   request.holds_snapshot = max_attempts > 1;
   JobResult result = RunUntilFinal(std::move(request), max_attempts, console, deadline.token());
-  Blame(deadline, result);
+  ApplyAlarmCause(deadline, result);
   return result;
 }
 

@@ -25,7 +25,7 @@ void AddSize(CLI::App& app, const std::string& name, std::optional<Bytes>& targe
       ->type_name("SIZE");
 }
 
-// "db-1", "db-1:3307", "::1" or "[::1]:3307"
+// Parses "db-1", "db-1:3307", "::1" or "[::1]:3307".
 Replica ParseReplica(const std::string& text) {
   Replica replica{text};
   const size_t colon = text.rfind(':');
@@ -175,7 +175,7 @@ void AddParallelism(CLI::App& app, JobSpec& spec) {
       ->group(kSpreadGroup);
 }
 
-void AddSteps(CLI::App& app, Invocation& invocation, bool deals) {
+void AddSteps(CLI::App& app, Invocation& invocation, bool with_deal_flag) {
   const auto parse_step = [](const std::string& text) {
     const auto step = ParseEnum<SpreadStep>(text);
     return step == SpreadStep::kShard ? std::nullopt : step;
@@ -191,7 +191,7 @@ void AddSteps(CLI::App& app, Invocation& invocation, bool deals) {
           ->type_name("I/N")
           ->excludes("--step")
           ->group(kSpreadGroup);
-  if (!deals) return;
+  if (!with_deal_flag) return;
   app.add_option("--deal", invocation.deal,
                  "As an analyze's prepare step printed it; give it to every shard or to none")
       ->needs(shard)

@@ -18,14 +18,14 @@ class ColumnNames {
   explicit ColumnNames(const std::vector<TargetColumn>& table);
   ~ColumnNames();
 
-  // Null if there is none.
+  // Returns the column that `title` names, or null if there is none.
   const TargetColumn* Find(std::string_view title) const;
 
  private:
-  struct Folded;
+  struct CaseFolded;
 
   std::map<std::string, const TargetColumn*> by_key_;
-  std::unique_ptr<Folded> folded_;
+  std::unique_ptr<CaseFolded> folded_;
 };
 
 }  // namespace headroom::csv

@@ -36,9 +36,9 @@ class ObjectWriter final : public Sink {
   ~ObjectWriter() override {
     Request abort = AbortRequest(key_, upload_);
     abort.tolerated = {404};  // If it is refused, the marker stays for the next attempt.
-    if (upload_.empty() || !client_.SendParting(abort)) return;
+    if (upload_.empty() || !client_.SendCleanup(abort)) return;
     if (!may_have_twin_ && lease_.IsSafe())
-      client_.SendParting({.method = "DELETE", .key = marker_key_});
+      client_.SendCleanup({.method = "DELETE", .key = marker_key_});
   }
 
   void Write(std::string_view bytes) override {
@@ -130,7 +130,7 @@ class ObjectWriter final : public Sink {
   std::string marker_key_;
   Values headers_;
   std::string part_;
-  std::string upload_;          // Its ID, while it is open.
+  std::string upload_;          // The upload's ID, while it is open.
   bool may_have_twin_ = false;  // A try whose reply was lost may have opened another.
   std::vector<std::string> tags_;
 };

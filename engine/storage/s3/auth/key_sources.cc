@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::chrono::seconds kTimeLimit(10);
 
-// RFC 3339.
+// Parses a time in RFC 3339 form.
 std::optional<std::time_t> ParseTime(std::string text) {
   RE2::Replace(&text, R"(\.\d+)", "");
   std::tm time{};
@@ -113,7 +113,7 @@ class Fetcher {
                               .time_limit = kTimeLimit};
     HttpReply reply = http_.Send(request, stop_);
     // A private store's authority need not have signed a public token service.
-    if (reply.breakage == Breakage::kCertificate) reply = Http("").Send(request, stop_);
+    if (reply.transfer_error == TransferError::kCertificate) reply = Http("").Send(request, stop_);
     if (const auto fault = FindFault(reply, action + "Response")) {
       const Credentials used = caller.value_or(Credentials());
       throw Error(fault->may_pass ? Reason::kStorageUnreachable : Reason::kStorageFailed,

@@ -9,7 +9,7 @@
 namespace headroom::s3 {
 namespace {
 
-// In seconds.
+// These times are in seconds.
 constexpr std::time_t kRereadPeriod = 60;
 constexpr std::time_t kExpiryMargin = 300;
 constexpr std::time_t kRetryPeriod = 5;
@@ -48,7 +48,7 @@ Credentials Keyring::Current(std::time_t now) {
   return keys->credentials;
 }
 
-void Keyring::Doubt(const Credentials& refused) {
+void Keyring::MarkRefused(const Credentials& refused) {
   const std::scoped_lock lock(shared_->mutex);
   auto& keys = shared_->keys;
   if (keys && keys->credentials == refused) keys.reset();
