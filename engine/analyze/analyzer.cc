@@ -15,7 +15,7 @@ constexpr Bytes kCheapAnalyze = 32 * kMiB;
 
 // How one try at a table ended.
 struct Try {
-  std::string problem;  // Empty on success.
+  std::string problem;  // It is empty on success.
   bool needs_less_memory = false;
   std::string detail;
   Bytes cost = 0;
@@ -89,10 +89,11 @@ class Analyzer {
     return {name, kNotAnalyzed, outcome.problem};
   }
 
-  // Only on entering danger, so that a server which stays there still gets one table at a time.
+  // Acts only on entering danger, so that a server which stays there still gets one table at a
+  // time.
   void Watch() {
     const bool was_in_danger = std::exchange(in_danger_, link_.server_in_danger());
-    // One that takes no sample would cost no less the next time.
+    // A statement that takes no sample would cost no less the next time.
     const bool samples = options_.histograms || !link_.traits().cheap_small_analyze;
     if (OutOfTime() || (samples && in_danger_ && !was_in_danger)) watchdog_.KillAll();
     if (WhyNotNow() != nullptr) attempt_.throttle().Lift();
@@ -101,8 +102,8 @@ class Analyzer {
  private:
   bool OutOfTime() const { return deadline_ && Tracker::Clock::now() >= *deadline_; }
 
-  // Null while a statement may start. One that runs is stopped by maxDuration, not by the window,
-  // and a window that has closed does not open again.
+  // Returns why no statement may start, or null while one may. A statement that runs is stopped by
+  // maxDuration, not by the window, and a window that has closed does not open again.
   const char* WhyNotNow() {
     if (OutOfTime()) return "maxDuration ran out";
     if (options_.window && !IsOpen(*options_.window, std::time(nullptr))) window_closed_ = true;

@@ -1,8 +1,8 @@
 #pragma once
 
-// Which shard analyzes which table. Sizes change as tables are analyzed, and tables come and go, so
-// shards that start apart cannot each deal by them. The prepare step deals the largest, and any
-// other goes by a hash of its name. Pure.
+// Decides which shard analyzes which table. Sizes change as tables are analyzed, and tables come
+// and go, so shards that start at different times would disagree if each went by size. The prepare
+// step assigns the largest tables, and any other goes by a hash of its name. This code does no I/O.
 
 #include <map>
 #include <string>
@@ -12,19 +12,19 @@
 
 namespace headroom {
 
-// As text that fits a termination message.
+// Returns the assignment of the largest tables, as text that fits a termination message.
 std::string AssignTables(const std::vector<Table>& tables, int shards);
 
 class TableShares {
  public:
-  // `deal` may be empty. Throws kInvalidSpec.
+  // `deal` is the result of AssignTables(), and may be empty. Throws kInvalidSpec.
   TableShares(std::string_view deal, int shards);
 
   int ShardOf(const TableName& table) const;
 
  private:
   int shards_;
-  std::map<uint32_t, int> assigned_;  // By the hash of the name.
+  std::map<uint32_t, int> assigned_;  // Maps the hash of a table's name to its shard.
 };
 
 }  // namespace headroom

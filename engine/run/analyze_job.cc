@@ -29,7 +29,7 @@ class AnalyzeJob final : public Job {
                   [&](const Table& table) { return shares.ShardOf(table.name) != shard.index; });
   }
 
-  // Worst first, so that a run which is cut short has done what matters most.
+  // The stalest tables go first, so that a run which is cut short has done what matters most.
   void Prepare() override {
     link_.AdoptPlan();
     const auto total = std::ssize(catalog_.tables);
@@ -119,7 +119,7 @@ class AnalyzeJob final : public Job {
   std::unique_ptr<Connection> first_;
   Catalog catalog_;
   std::string database_;
-  std::map<std::string, double> staleness_;  // In that database.
+  std::map<std::string, double> staleness_;  // The staleness of that database's tables.
   std::vector<AnalyzeTarget> chosen_;
   std::vector<TableResult> results_;
 };

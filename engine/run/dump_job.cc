@@ -56,7 +56,7 @@ class DumpJob final : public Job {
                   timestamp_);
     }
     SelectContent();
-    // For a refusal to come before an earlier dump is cleared.
+    // This makes a refusal come before an earlier dump is cleared.
     if (request.dump.users) ListAccounts(*link_.ConnectAside(attempt_.stop()));
     SizeForTables(attempt_, link_, catalog_.tables);
   }

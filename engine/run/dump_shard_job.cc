@@ -49,7 +49,8 @@ class DumpShardJob final : public Job {
     for (const Table& table : share_.tables) result_.tables.push_back({.name = table.name});
     if (!Has(ShardFile::kJournal)) return journal_.Start(share_.head.journal);
     share_.progress = journal_.Resume(share_.tables, result_.tables, std::move(share_.progress));
-    // Past the names of files that the last run had begun, whose uploads the finish step aborts.
+    // The numbers skip the names of files that the last run had begun, whose uploads the finish
+    // step aborts.
     for (TableProgress& progress : share_.progress)
       progress.chunks += int64_t{kMaxThreads} * request_.shard.count;
   }

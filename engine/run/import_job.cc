@@ -95,7 +95,7 @@ class ImportJob final : public Job {
     CreateObjects(ObjectPhase::kAfterRows);
     WithAccounts([&](DumpLoader& loader) { accounts_->Grant(loader); });
     if (not_analyzed) throw Error(*not_analyzed);
-    // In this order: an account is not done while an object that it has rights on is missing.
+    // The order matters: an account is not done while an object that it has rights on is missing.
     objects_->Finish();
     accounts_->Finish();
   }
@@ -213,7 +213,7 @@ class ImportJob final : public Job {
         });
   }
 
-  // While the session still has the table open.
+  // This runs while the session still has the table open.
   void FinishAtOnce(DumpLoader& loader, TableImport& table) {
     if (options_.verify == Verification::kCounts && HasRows())
       CheckRowCount(attempt_, link_, loader, table);
@@ -223,8 +223,8 @@ class ImportJob final : public Job {
 
   bool HasRows() const { return dump_.manifest().content != Content::kSchema; }
 
-  // Even if the import is to skip ANALYZE, since the server will not. A table's first batch follows
-  // this, so one that has rows has its bound.
+  // This runs even if the import is to skip ANALYZE, since the server will not. A table's first
+  // batch follows this, so one that has rows has its bound.
   void BoundSamples() {
     std::vector<AnalyzeTarget> targets;
     for (const TableImport& table : selection_.tables) {

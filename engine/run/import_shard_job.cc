@@ -48,14 +48,16 @@ class ImportShardJob final : public Job {
     loaders_.emplace(attempt_, link_, *input_.folder, dump_.manifest());
     if (!loaders_->may_load_data() && LoadDataRollsBack(link_.control(), run_))
       loaders_->AllowLoadData();
-    // Any other was left out, or has been changed since, which is for the finish step to judge.
+    // Any other table was left out, or has been changed since, which is for the finish step to
+    // judge.
     for (TableImport& table : tables_) {
       if (table.action != TableAction::kResume) table.Skip();
     }
     loaders_->ForEach(
         tables_, [](const TableImport& table) { return table.stage == TableStage::kLoading; },
         [&](DumpLoader& loader, TableImport& table) {
-          Preflight(attempt_, link_, loader, renamer_, table);  // For the columns that are dropped.
+          // This finds the columns that are dropped.
+          Preflight(attempt_, link_, loader, renamer_, table);
         });
     CountWork();
   }
@@ -117,7 +119,7 @@ class ImportShardJob final : public Job {
   Input input_;
   CompleteDump dump_;
   ImportRun run_;
-  std::deque<TableImport> tables_;  // Those of which it has a part.
+  std::deque<TableImport> tables_;  // The tables of which this shard has a part.
   std::optional<LoaderPool> loaders_;
 };
 

@@ -76,7 +76,7 @@ void CheckSpread(const JobRequest& request) {
     throw Error(Reason::kInvalidSpec, "a dry run has no shards; its prepare step reports it all");
 }
 
-// Before connecting, so that the wait holds nothing on the server.
+// This runs before connecting, so that the wait holds nothing on the server.
 void AwaitWindow(const JobRequest& request, Tracker& tracker, const std::stop_token& stop) {
   constexpr std::time_t kClockSkew = 60;
   const std::optional<Window>& window = request.analyze.window;

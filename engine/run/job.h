@@ -16,11 +16,11 @@ struct Summary {
   std::string deal;       // What an Analyze's shards need to know, since it has no storage.
 };
 
-// Of a prepare step that leaves `what` to the shards of the plan.
+// Returns the summary of a prepare step that leaves `what` to the shards of the plan.
 Summary Prepared(const Attempt& attempt, const ServerLink& link, std::string_view what,
                  std::string deal = "");
 
-// "shard 2/4"
+// Returns a phrase such as "shard 2/4".
 std::string Describe(const Shard& shard);
 
 // One attempt at a Dump, an Import or an Analyze.
@@ -32,10 +32,10 @@ class Job {
   virtual void Survey() = 0;
   // Claims the destination and adopts the plan.
   virtual void Prepare() = 0;
-  // Independent units, on the attempt's pools.
+  // Runs the independent units of work on the attempt's pools.
   virtual void RunUnits() = 0;
   virtual Summary Finish() = 0;
-  // After a failure that has left the server up. It does not throw.
+  // Cleans up after a failure that has left the server running. It does not throw.
   virtual void Abandon() {}
 };
 
@@ -43,7 +43,7 @@ class Job {
 Summary RunAttempt(const JobRequest& request, RetryState& retry_state, Tracker& tracker,
                    const std::stop_token& stop);
 
-// The plan that RunAttempt() would use. An import needs no dump for this. Changes nothing.
+// Returns the plan that RunAttempt() would use. An import needs no dump for this. Changes nothing.
 Plan PlanAttempt(const JobRequest& request, Tracker& tracker, const std::stop_token& stop);
 
 // Throws whatever is wrong with the request that can be told without a server.

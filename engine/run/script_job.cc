@@ -17,7 +17,8 @@
 namespace headroom {
 namespace {
 
-// What the job can spare for one statement's tokens, and for a pipe's decompressor and things.
+// Returns the memory that the job can spare for one statement's tokens, and for a pipe's
+// decompressor and outline.
 Bytes ShareOf(const Attempt& attempt) {
   return std::min((attempt.job_memory() - kJobBaseCost) / 5, 64 * kMiB);
 }
@@ -128,7 +129,8 @@ class ScriptJob final : public Job {
         input_.location());
   }
 
-  // So that a file which is cut short, or holds what cannot run, changes nothing.
+  // Reads the whole file first, so that a file which is cut short, or holds what cannot run,
+  // changes nothing.
   void ReadThrough() {
     ClaimPipe();
     if (!input_.IsPipe()) written_at_ = input_.folder->WrittenAt(input_.file);
@@ -200,7 +202,7 @@ class ScriptJob final : public Job {
     if (checkpoint_ && checkpoint_->stage() > TableStage::kLoading) tracker_.AddEarlier(all);
   }
 
-  // While this thread watches the server.
+  // Runs `step` on a worker, while this thread watches the server.
   void OnWorker(const std::function<void()>& step) {
     WorkerPool pool = attempt_.NewPool(link_.plan().threads);
     pool.Submit([&](int) {
@@ -209,7 +211,8 @@ class ScriptJob final : public Job {
     link_.Run(pool);
   }
 
-  // Not worth another attempt, which would take it for another file and load it from its start.
+  // A changed file is not worth another attempt, which would take it for another file and load it
+  // from its start.
   void RequireUnchanged(bool is_unchanged) const {
     if (is_unchanged) return;
     throw Error(Reason::kStorageFailed,
@@ -242,7 +245,7 @@ class ScriptJob final : public Job {
     RequireUnchanged(streams_ || paused->checksum() == checksum_);
   }
 
-  // Those that an unfinished import of a folder left out of these tables.
+  // Checks for indexes that an unfinished import of a folder left out of these tables.
   void CheckDeferredIndexes() {
     const ImportRun any{.schema = options_.checkpoint_schema};
     const std::set<TableName> deferred = ListDeferred(link_.control(), any);
@@ -291,7 +294,8 @@ class ScriptJob final : public Job {
   Outline outline_;
   ScriptTarget target_;
   Bytes decompressor_memory_;
-  std::optional<std::time_t> written_at_;  // Both as the file was checked.
+  // This and the checksum are of the file as it was checked.
+  std::optional<std::time_t> written_at_;
   std::string checksum_;
   std::optional<ScriptCheckpoint> checkpoint_;
   std::optional<Loader> loader_;

@@ -7,7 +7,8 @@
 
 namespace headroom {
 
-// The import of one SQL file, or of a pipe. docs/sql-files.md says what its statements mean.
+// Returns the import of one SQL file, or of a pipe. docs/reference/sql-files.md says what its
+// statements mean.
 std::unique_ptr<Job> MakeScriptJob(Attempt& attempt, ServerLink& link, Input input);
 
 }  // namespace headroom

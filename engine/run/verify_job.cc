@@ -79,7 +79,7 @@ class VerifyJob final : public Job {
   ServerLink& link_;
   Input input_;
   CompleteDump dump_;
-  ImportRun run_;  // None: no checkpoint is read or written.
+  ImportRun run_;  // It is empty, since no checkpoint is read or written.
   ImportSelection selection_;
   std::vector<std::string> differences_;
 };

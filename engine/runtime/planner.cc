@@ -134,7 +134,7 @@ Cost Planner::WideCost(WidePath path, Bytes row_bytes, std::string_view row, Byt
   if (cost.needed <= limit - baseline) return cost;
   const Bytes free = limit - settled_memory();
   if (cost.needed <= free) return cost;
-  // With the largest buffer, since a higher limit may bring that.
+  // This assumes the largest buffer, since a higher limit may bring that.
   const Bytes most = costs().Session(request_.kind, kMaxBuffer) + own;
   throw Error(Reason::kRowTooLarge,
               "{} holds {} and would take {} on the server, whose memory limit of {} leaves {} "

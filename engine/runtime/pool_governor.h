@@ -10,9 +10,9 @@
 
 namespace headroom {
 
-// The kinds of work, by how soon one session has shown what it costs the server.
+// The kinds of work. They differ in how soon one session shows what it costs the server.
 enum class Work {
-  kReading,   // What it costs is opening the tables, which is measured before it starts.
+  kReading,   // Its cost is that of opening the tables, which is measured before it starts.
   kIndexing,  // It takes its buffers as it starts.
   kOther,
 };
@@ -27,19 +27,20 @@ class PoolGovernor {
     WorkerPool& pool;
     const Plan& plan;
     const Limits& limits;
-    std::optional<Bytes> limit;  // The server's.
+    std::optional<Bytes> limit;  // The server's memory limit.
     Bytes session_cost;
   };
 
   PoolGovernor(const Parts& parts, Work work);
 
-  // To be asked often. That is four times a second, and whenever the work could widen.
+  // Returns whether to call Poll() now, which is four times a second and whenever the pool could
+  // widen. Call it often.
   bool IsDue() const;
   void Look();
 
-  // These are as of the last look.
+  // These three return what the last Poll() found.
   int width() const { return width_; }
-  // Whether workers that have work are parked for the server's memory.
+  // Returns whether workers that have work are parked for the server's memory.
   bool parks() const { return parks_; }
   std::optional<Bytes> free() const { return free_; }
 

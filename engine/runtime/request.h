@@ -17,30 +17,32 @@ struct JobRequest {
   Endpoint endpoint;
   SessionVariables session_variables;
   std::vector<std::string> tables;
-  std::string location;  // Of the dump. A URL may hold keys, so it is never shown.
+  std::string location;  // Where the dump is. A URL may hold keys, so it is never shown.
   RunIdentity identity;
-  std::string schedule;  // That a dump is a run of, for its owner marker.
+  std::string schedule;  // The schedule that a dump is a run of. It goes into the owner marker.
 
-  // `location` is a place above dumps, and the newest complete one there is meant.
+  // If set, `location` is a place above dumps, and the newest complete one there is meant.
   bool latest = false;
-  // The caller retries by itself, so on TiDB one more session outlives each attempt at a dump.
+  // If set, the caller retries by itself, so on TiDB one more session outlives each attempt at a
+  // dump.
   bool holds_snapshot = false;
 
-  // Whether to sit out the hours until a window opens. The operator does that without a pod.
+  // Whether to wait in this process until a window opens. The operator waits without a pod.
   bool awaits_window = true;
 
-  // Empty where one process does it all. `limits.max_pods` is the most for kPrepare, and exactly
-  // `shard.count` for kShard.
+  // This process's step of a spread job, or empty if one process does the whole job.
+  // `limits.max_pods` is an upper bound for kPrepare, and exactly `shard.count` for kShard.
   std::optional<SpreadStep> step;
   Shard shard;
-  std::string deal;  // Summary::deal, for a shard.
+  std::string deal;  // The Summary::deal that the prepare step left for the shards.
 
   Limits limits;
   std::optional<Plan> ceiling;
 
   bool restart = false;  // The run's earlier work is to be forgotten.
 
-  // Of an import: compare the dump with the tables that it would become, and change nothing.
+  // If set, an import only compares the dump with the tables that it would fill, and changes
+  // nothing.
   bool verify_only = false;
 
   PaceOptions pace;  // The caller keeps the deadline and the stall timeout, with an Alarm.

@@ -6,13 +6,13 @@
 
 namespace headroom {
 
-// Thrown for a statement that Planner::FitsShare() refuses.
+// This is thrown for a statement that Planner::FitsShare() refuses.
 struct LeftToFinish {};
 
 // A worker's connection, with the plan's quota, and the client library's buffer charged.
 class Session {
  public:
-  // `first` is null, or from ServerLink::ConnectFirst().
+  // `first` is null, or comes from ServerLink::ConnectFirst().
   explicit Session(Attempt& attempt, ServerLink& link, std::unique_ptr<Connection> first = nullptr);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -20,7 +20,8 @@ class Session {
 
   Connection& connection() { return *connection_; }
 
-  // From now on it is never asked to leave a wide row to another, since none could take over.
+  // Makes sure that the session is never asked to leave a wide row to another. It is for a session
+  // that no other could take over from.
   void MakeIndispensable() { indispensable_ = true; }
 
   // Waits for the replicas and for admission. For a costly statement it also lifts the quota by
@@ -28,7 +29,8 @@ class Session {
   // keeps such memory, and LeftToFinish.
   [[nodiscard]] Admission::Ticket Admit(const Cost& cost);
 
-  // After a statement of unknown cost, while its ticket is held: the widest row that it met.
+  // Records the widest row that a statement of unknown cost met. Call it after the statement, while
+  // its ticket is held.
   void Measured(Bytes row_bytes);
 
  private:

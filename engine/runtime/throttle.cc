@@ -8,7 +8,7 @@
 namespace headroom {
 namespace {
 
-// Of one payment. The rest stays owed.
+// The longest wait for one payment. The rest stays owed.
 constexpr RateLimit::Clock::duration kLongestPayment = std::chrono::minutes(5);
 
 }  // namespace

@@ -12,8 +12,8 @@
 
 namespace headroom {
 
-// Holds workers back as the user asked, and tells the tracker why. What was not asked for has no
-// thread, no connection and no lock. Thread-safe.
+// Holds workers back as the user asked, and tells the tracker why. A limit that was not asked for
+// takes no thread, no connection and no lock. It is thread-safe.
 class Throttle {
  public:
   // `stop` ends every wait.
@@ -22,9 +22,11 @@ class Throttle {
   // Starts the request's rate, and connects to its replicas. No worker may be running.
   void Start(const JobRequest& request);
 
-  // After bytes have moved. `urgent` ones have the whole rate, and leave their debt to the others.
+  // Charges bytes that have moved to the rate, and waits accordingly. `urgent` bytes may use the
+  // whole rate, and the other callers wait for them.
   void PayFor(Bytes bytes, bool urgent = false);
-  // Before a statement, since no server would wait in mid-result for as long as this may.
+  // Waits until no replica lags too far. Call it before a statement, since no server would wait
+  // that long in the middle of a result.
   void AwaitReplicas();
 
   // Ends the waiting for replicas, when the workers have nothing left to do but return.

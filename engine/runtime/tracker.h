@@ -16,12 +16,13 @@
 
 namespace headroom {
 
-// What an attempt tells of itself, while it runs and after it has ended. Thread-safe.
+// Collects an attempt's progress, notes and results, which can be read while it runs and after it
+// has ended. It is thread-safe.
 class Tracker {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // A step forward. `work` is in any unit that the job likes, and gives percent and ETA.
+  // An amount of progress. `work` is in any unit that the job likes, and gives percent and ETA.
   struct Advance {
     int64_t work = 0;
     int64_t tables = 0;
@@ -39,7 +40,7 @@ class Tracker {
 
   void SetTotals(int64_t tables, int64_t work);
   void Add(const Advance& advance);
-  // Work of earlier attempts, which counts for percent but not for rate.
+  // Adds work of earlier attempts, which counts for percent but not for rate.
   void AddEarlier(const Advance& advance);
 
   void SetHistoryGrowth(int64_t transactions);
@@ -54,11 +55,11 @@ class Tracker {
 
   // Logs a warning, and keeps it for the outcome. A repeated note is dropped.
   void Note(const std::string& note);
-  // Keeps it for the outcome and a dump's manifest. A repeated one is dropped. It logs nothing,
-  // since one note can speak of many.
+  // Keeps the omission for the outcome and a dump's manifest. A repeated one is dropped. It logs
+  // nothing, since one note can cover many omissions.
   void Omit(Omission omission);
 
-  // Logs it, and keeps it for the outcome.
+  // Logs the result, and keeps it for the outcome.
   void AddResult(TableResult result);
 
   Progress progress() const;
@@ -80,7 +81,8 @@ class Tracker {
   };
 
   std::shared_ptr<void> Begin(Wait wait);
-  // Over the last half minute, or once done over all the work. Needs the mutex.
+  // Returns the rate over the last half minute, or over all the work once that is done. The mutex
+  // must be held.
   Bytes Rate(Clock::time_point now) const;
 
   std::function<void()> on_milestone_;
@@ -93,7 +95,8 @@ class Tracker {
   Advance done_;
   Advance earlier_;
   std::list<Wait> waits_;
-  std::deque<Sample> samples_;  // Of `done_.bytes`, before an addition. One a second at most.
+  // The values of `done_.bytes` before an addition, at most one a second.
+  std::deque<Sample> samples_;
   std::vector<std::string> notes_;
   std::vector<TableResult> results_;
   std::set<Omission> omissions_;

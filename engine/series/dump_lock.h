@@ -1,7 +1,7 @@
 #pragma once
 
-// How a prune keeps out of the way of those who read or write a dump. docs/retention.md says what
-// holds in a folder and on S3.
+// These locks keep a prune out of the way of those who read or write a dump.
+// docs/reference/retention.md says what holds in a folder and on S3.
 
 #include <memory>
 #include <stop_token>
@@ -12,8 +12,9 @@
 namespace headroom {
 
 struct ReadMark {
-  std::shared_ptr<void> hold;  // Null if there is nothing that a prune would remove, or no way.
-  std::string warning;         // If there was no way.
+  // It is null if a prune would remove nothing here, or marking failed.
+  std::shared_ptr<void> hold;
+  std::string warning;  // It is set if the dump could not be marked.
 };
 
 // Keeps any prune off the dump while the result lives. If one has begun, it waits for that first.
@@ -21,27 +22,29 @@ ReadMark MarkAsRead(const std::string& location, const std::stop_token& stop);
 
 enum class Use { kNone, kRead, kWritten };
 
-// One dump's folder, for the one who would remove it.
+// Locks one dump's folder for the process that would remove it.
 class DumpLock {
  public:
   virtual ~DumpLock() = default;
 
   virtual Storage& folder() = 0;
 
-  // Changes nothing.
+  // Returns how the dump is being used. It changes nothing.
   virtual Use Look() = 0;
-  // If it returns kNone, readers and writers are kept out while this object lives.
+  // Tries to lock the dump, and returns how it is being used. After kNone, readers and writers are
+  // kept out while this object lives.
   virtual Use Take() = 0;
 
-  // These need Take(). A crash leaves the file under one name or both.
+  // The next two functions need the lock. A crash in Rename() leaves the file under one name or
+  // both.
   virtual void Rename(const std::string& from, const std::string& to) = 0;
-  // Removes the lock and the marks, and the folder if that empties it. The last call.
+  // Removes the lock and the marks, and the folder if that empties it. No call may follow it.
   virtual void RemoveFolder() = 0;
 };
 
 std::unique_ptr<DumpLock> OpenDumpLock(const std::string& location, const std::stop_token& stop);
 
-// What the two above choose between.
+// MarkAsRead() and OpenDumpLock() choose among these by the kind of location.
 ReadMark MarkInFolder(const std::string& path, const std::stop_token& stop);
 ReadMark MarkOnS3(const std::string& url, const std::stop_token& stop);
 std::unique_ptr<DumpLock> OpenLocalDumpLock(const std::string& path);

@@ -35,7 +35,7 @@ bool Holds(const Manifest& manifest, Content content, const TableFilter& filter)
                              [&](const DumpedTable& table) { return filter.Matches(table.name); });
 }
 
-// Calls `visit` for each complete dump that would do, and returns the way to the newest.
+// Calls `visit` for each complete dump that would do, and returns the relative path of the newest.
 std::string Search(const std::string& location, const Wanted& wanted, Bytes memory,
                    Tracker& tracker, const std::stop_token& stop, const Visitor& visit) {
   const Input place{OpenStorage(location, stop)};

@@ -1,7 +1,7 @@
 #pragma once
 
-// The newest of Headroom's complete dumps that has what an import asks for, as far down as
-// `headroom list` looks. Both functions throw kDumpNotFound.
+// These functions find the newest of Headroom's complete dumps that has what an import asks for.
+// They search as deep as `headroom list` does, and throw kDumpNotFound.
 
 #include <stop_token>
 #include <string>
@@ -15,12 +15,12 @@ struct Wanted {
   Content content = Content::kAll;
 };
 
-// The way to it from `location`. What it passes over is noted in `tracker`.
+// Returns the dump's path relative to `location`. What it passes over is noted in `tracker`.
 std::string FindLatest(const std::string& location, const Wanted& wanted, Bytes memory,
                        Tracker& tracker, const std::stop_token& stop);
 
-// Its location; or, if the last import into the request's tables is this run's and unfinished,
-// that of the dump which it began with.
+// Returns the dump's location. If the last import into the request's tables is this run's and is
+// unfinished, it returns the location of the dump that the import began with.
 std::string LatestForImport(Attempt& attempt, ServerLink& link);
 
 }  // namespace headroom

@@ -30,7 +30,7 @@ class FileLock {
   FileLock& operator=(const FileLock&) = delete;
 
   bool is_open() const { return fd_ >= 0; }
-  // 0, or the errno: EWOULDBLOCK if another process stands in the way.
+  // Returns 0 or the errno, which is EWOULDBLOCK if another process stands in the way.
   int Try(int kind) const { return flock(fd_, kind | LOCK_NB) == 0 ? 0 : errno; }
 
  private:

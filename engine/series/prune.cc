@@ -114,8 +114,8 @@ std::vector<Member> SurveySeries(const Storage& place, const PruneRequest& reque
   return members;
 }
 
-// The files that the dump wrote, but for its marker and `list`, which is its manifest. Only of a
-// dump that never got one are they told by the form of their names.
+// Returns the files that the dump wrote, except its marker and `list`, which is its manifest. They
+// are told by the form of their names only if the dump never got a manifest.
 Listing FilesOf(const Storage& folder, const std::string& list, Bytes memory) {
   Listing files = folder.List();
   const bool is_listed = files.contains(list);

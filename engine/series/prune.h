@@ -10,7 +10,8 @@ namespace headroom {
 
 struct PruneRequest {
   std::string location;  // Its dumps are in the folders just below it.
-  std::string schedule;  // "namespace/name". Empty for the dumps that belong to none.
+  // It is "namespace/name", or empty for the dumps that belong to no schedule.
+  std::string schedule;
   PruneOptions options;
   Bytes memory = 0;
 };
@@ -27,8 +28,8 @@ struct Pruned {
   Bytes freed_bytes = 0;
 };
 
-// Calls `report` for each folder, oldest first, and returns a summary. A dump that cannot be
-// read or removed does not stop the others, and is thrown at the end.
+// Calls `report` for each folder, oldest first, and returns a summary. A dump that cannot be read
+// or removed does not stop the others, and its error is thrown at the end.
 std::string Prune(const PruneRequest& request, const std::function<void(const Pruned&)>& report,
                   const std::stop_token& stop);
 

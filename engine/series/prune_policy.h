@@ -1,6 +1,6 @@
 #pragma once
 
-// Which folders of a series go. Pure.
+// Decides which folders of a series to remove. This code does no I/O.
 
 #include <ctime>
 #include <span>
@@ -11,8 +11,8 @@
 
 namespace headroom {
 
-// In seconds. A dump that is dated further ahead comes of a wrong clock, and must not be the newest
-// until then.
+// The allowed clock skew in seconds. A dump that is dated further ahead comes from a wrong clock,
+// and must not count as the newest until then.
 inline constexpr std::time_t kClockSkew = 600;
 
 struct Member {
@@ -21,19 +21,20 @@ struct Member {
     kDamaged,  // Its manifest lists a file that is not there, or not whole.
     kIncomplete,
     kHalfRemoved,
-    kAlien,       // Not of this series, or it cannot be told: `remark` says.
-    kUnreadable,  // Headroom's, but not for this process to read: `remark` says.
+    kAlien,       // It is not of this series, or that cannot be told. `remark` says which.
+    kUnreadable,  // It is Headroom's, but this process cannot read it. `remark` says why.
   };
 
   std::string name;
   State state = State::kAlien;
   std::string remark;
   std::time_t started = 0;
-  std::time_t finished = 0;  // Of an incomplete one, when it was last known to be at work.
+  // For an incomplete dump, this is when it was last known to be running.
+  std::time_t finished = 0;
   // Hashes, sorted, of each database's name, and of each table's with the condition on its rows.
   std::vector<size_t> parts;
   Content content = Content::kAll;
-  std::string request;  // As in its owner marker.
+  std::string request;  // The request as the owner marker has it.
 
   bool HasManifest() const { return state == State::kComplete || state == State::kDamaged; }
   bool operator==(const Member&) const = default;
@@ -44,10 +45,10 @@ struct Verdict {
   std::string why;
 };
 
-// Newest first.
+// Sorts the newest first.
 void SortSeries(std::vector<Member>& members);
 
-// One for each of the sorted members.
+// Returns a decision for each of `members`, which must be sorted.
 std::vector<Verdict> DecidePrune(std::span<const Member> members, const PruneOptions& options,
                                  std::time_t now);
 

@@ -21,10 +21,11 @@ using std::chrono::seconds;
 
 constexpr std::string_view kMarkPrefix = ".headroom-reader-";
 constexpr seconds kMarkRenewal(60);
-// Long enough for the attempt that follows one which was killed.
+// This is long enough for the attempt that follows one which was killed.
 constexpr seconds kMarkLifetime(15 * 60);
 
-// By the store's clock. Empty if there is no such object, or it is not ours to see.
+// Returns the object's age by the store's clock, or nothing if there is no such object, or it is
+// not ours to see.
 std::optional<seconds> AgeOf(s3::Client& client, const std::string& key) {
   const s3::HttpReply reply = s3::Head(client, key);
   if (reply.status != 200) return std::nullopt;
@@ -52,7 +53,7 @@ class Mark {
     client_.SendParting({.method = "DELETE", .key = key_});
   }
 
-  // False if there is no dump of Headroom's.
+  // Returns false if there is no dump of Headroom's.
   bool Place(const std::stop_token& stop) {
     const std::stop_callback forward(stop, [this] { client_.Stop(); });
     if (!AgeOf(client_, prefix_ + kOwnerFile)) return false;

@@ -18,10 +18,12 @@ namespace headroom {
 // would change more than our sessions.
 void CheckSessionVariables(const SessionVariables& variables);
 
-// Sets `name = value` on the session. False if the server lacks it or the account may not set it.
+// Sets `name = value` on the session. Returns false if the server lacks it or the account may not
+// set it.
 bool TrySet(Connection& connection, std::string_view setting);
 
-// By name, the numbers that a SHOW STATUS or SHOW VARIABLES lists. ON is 1, and what is absent 0.
+// Holds the numbers that a SHOW STATUS or SHOW VARIABLES lists, by name. ON reads as 1, and an
+// absent name as 0.
 class Figures {
  public:
   // `show` is the statement without a condition.
@@ -36,16 +38,16 @@ class Figures {
   std::map<std::string, int64_t, std::less<>> values_;
 };
 
-// When the server process started, on our clock, to within two seconds.
+// Returns when the server process started, on our clock, to within two seconds.
 std::chrono::steady_clock::time_point ReadStartTime(Connection& connection);
 
-// Tells apart the servers that one address may lead to.
+// Returns a value that tells apart the servers that one address may lead to.
 std::string ReadServerIdentity(Connection& connection);
 
 // The longest that a frozen or lost job keeps its locks. A live one pings far more often.
 inline constexpr std::chrono::seconds kLongestSilence(45);
 
-// A database server, and the maker of sessions on it. Thread-safe.
+// A database server, and the maker of sessions on it. It is thread-safe.
 class Server {
  public:
   // Connects once, to learn the dialect and to try the user's variables.
@@ -54,7 +56,7 @@ class Server {
   const Dialect& dialect() const { return *dialect_; }
   const std::string& version() const { return version_; }
 
-  // A session in UTC, with a known sql_mode and the user's variables, whatever the server's
+  // Returns a session in UTC, with a known sql_mode and the user's variables, whatever the server's
   // defaults. It accepts rows of up to `max_packet` bytes.
   std::unique_ptr<Connection> Connect(Bytes max_packet, const std::stop_token& stop) const;
 
@@ -62,7 +64,7 @@ class Server {
   void Reset(Connection& connection) const { connection.Execute(set_up_); }
 
   // Has the server end the session, and so free its locks, once we have neither sent nor read for
-  // that long. The user's variables stand.
+  // that long. The user's variables take precedence.
   void LimitSilence(Connection& connection, std::chrono::seconds silence) const;
 
   // Pings each session that has been idle for `period`, so that neither the server nor a proxy
@@ -73,11 +75,12 @@ class Server {
   void Greet(const std::stop_token& stop) const;
 
   // Sets the plan's settings on `connection` and on every later session, and returns what the
-  // server then reports. The user's variables stand. No other thread may connect meanwhile.
+  // server then reports. The user's variables take precedence. No other thread may connect
+  // meanwhile.
   SessionVariables Adopt(Connection& connection, const Plan& plan);
 
   // Sets the session's memory quota, unless the user's variables do, and returns what the server
-  // then reports. Empty if it could not be set.
+  // then reports. The result is empty if it could not be set.
   std::optional<Bytes> SetQuota(Connection& connection, Bytes quota) const;
 
   bool IsSetByUser(std::string_view variable) const;
@@ -87,7 +90,7 @@ class Server {
   SessionVariables variables_;
   std::string version_;
   std::unique_ptr<Dialect> dialect_;
-  std::string set_up_;  // One SET statement, of what this server accepts.
+  std::string set_up_;  // One SET statement with the settings that this server accepts.
   mutable std::mutex mutex_;
   mutable std::vector<Connection::Keeper> keepers_;
 };

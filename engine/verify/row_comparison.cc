@@ -126,7 +126,7 @@ class Comparison {
   std::mutex mutex_;
 };
 
-// Those that exist, each with its destination's columns and key.
+// Returns the tables that exist, each with its destination's columns and key.
 std::deque<Pair> Describe(ServerLink& link, std::span<const TableImport* const> imports) {
   std::map<TableName, std::pair<const TableImport*, Table>> found;
   for (const TableImport* import : imports) {

@@ -16,7 +16,7 @@ struct Digest {
   int64_t rows = 0;
   Bytes bytes = 0;
   uint64_t sum = 0;
-  std::vector<uint64_t> column_sums;  // Only to say where a difference is.
+  std::vector<uint64_t> column_sums;  // They serve only to say where a difference is.
   bool has_unparsed_json = false;
 
   Digest& operator+=(const Digest& other);
@@ -55,14 +55,14 @@ class RowDigester final : public RowSink {
   const std::vector<DigestColumn>& columns_;
   Digest digest_;
   size_t column_ = 0;
-  std::vector<uint64_t> hashes_;  // Of the row's values so far.
+  std::vector<uint64_t> hashes_;  // The hashes of the row's values so far.
   std::string value_;
   bool streaming_ = false;  // The value has outgrown `value_`, and is in `stream_`.
   std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> stream_;
 };
 
-// What differs, as a phrase. Empty if nothing does. `names` are those of the columns that were
-// summed.
+// Returns what differs as a phrase, or "" if nothing does. `names` are those of the columns that
+// were summed.
 std::string DescribeDifference(const Digest& dump, const Digest& table,
                                const std::vector<std::string>& names);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Hashes under which a value is the same however a server spells it. Pure.
+// These functions hash a value to the same number however a server spells it. They do no I/O.
 
 #include <cstdint>
 #include <string_view>

@@ -8,26 +8,26 @@
 
 namespace headroom {
 
-// A key's values as SQL literals. Empty is the table's start or its end.
+// A key's values as SQL literals. An empty key stands for the table's start or its end.
 using Key = std::vector<std::string>;
 
 // The rows with `after` < key <= `through`.
 struct Span {
   Key after;
   Key through;
-  std::string partition;   // Empty for the whole table.
-  bool null_keys = false;  // In place of a range, the rows with a NULL in their key.
+  std::string partition;   // It is empty for the whole table.
+  bool null_keys = false;  // If set, the span is no range, but the rows with a NULL in their key.
 
   bool operator==(const Span&) const = default;
 };
 
 // The rows that one SELECT reads.
 struct Segment {
-  std::string condition;     // On the table as `t`. Empty for all rows.
-  Bytes longest_value = 0;   // In any large column of these rows.
-  Bytes widest_row = 0;      // The sum of a row's large columns.
-  Bytes widest_scanned = 0;  // Including rows that the server reads only to pass over them.
-  std::string widest_key;    // Of that row, for messages.
+  std::string condition;     // It calls the table `t`, and is empty for all rows.
+  Bytes longest_value = 0;   // The longest value in any large column of these rows.
+  Bytes widest_row = 0;      // The largest sum of one row's large columns.
+  Bytes widest_scanned = 0;  // The same, counting rows that the server reads only to skip them.
+  std::string widest_key;    // The key of the widest row, for messages.
   // These two are guesses, which reading may prove wrong.
   int64_t most_rows = 0;
   bool guessed_narrow = false;  // The types allow a wider row than `widest_row`.

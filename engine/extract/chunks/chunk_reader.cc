@@ -163,7 +163,7 @@ void ChunkReader::CopyValueInSlices(const Selection& row, const Column& column, 
   sink_.EndValue();
 }
 
-// Up to the next large column.
+// Copies the columns up to the next large column.
 void ChunkReader::CopySmallColumns(const Row& row, size_t& column, size_t& field) {
   for (; column < table_.columns.size() && !table_.columns[column].large; ++column) {
     CopyValue(row, field++);

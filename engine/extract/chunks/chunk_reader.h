@@ -6,8 +6,8 @@
 
 namespace headroom {
 
-// Thrown when a segment holds more rows, or a wider one, than was guessed. The connection stays
-// usable.
+// This is thrown when a segment holds more rows, or a wider one, than was guessed. The connection
+// stays usable.
 struct GuessedWrong {};
 
 // Streams a chunk's rows from the server, each statement under admission.

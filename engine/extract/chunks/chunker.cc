@@ -12,7 +12,7 @@ namespace {
 
 constexpr int64_t kSmallTableRows = 2048;
 
-// What the types allow, where nothing was measured.
+// Returns a segment as wide as the types allow, for rows that were not measured.
 Segment Unmeasured(const Table& table, std::string condition, Bytes row_bytes) {
   const Bytes bound = std::min(table.MaxRowBytes(), row_bytes);
   return {std::move(condition), bound, bound, bound};
@@ -48,8 +48,8 @@ void ReadLengths(const Row& row, size_t first, std::vector<Bytes>& lengths) {
 }
 
 // Unique integers that are `rows` apart have no more rows between them, so where they are dense the
-// server need not count them. Nothing where they may be sparse, and an empty key where the span
-// ends first.
+// server need not count them. Returns nothing where they may be sparse, and an empty key where the
+// span ends first.
 std::optional<Key> FindDenseEnd(Connection& connection, const Selection& rest, int64_t rows) {
   constexpr int64_t kSample = 64;
   const Table& table = rest.table;

@@ -5,11 +5,11 @@
 
 namespace headroom {
 
-// What a table's chunks so far have taught.
+// What has been learned from a table's chunks so far.
 struct CutHints {
   Bytes average_row_bytes = 0;
   Bytes slice_bytes = 0;        // The plan's buffer, or less after a session passed its quota.
-  bool guesses_narrow = false;  // Read without measuring first, on a server that streams rows.
+  bool guesses_narrow = false;  // If set, rows are read unmeasured, on a server that streams them.
   // If set, a chunk ends by its limit. Otherwise the server walks the key to find
   // the end, which lets the next chunk start at once, but touches each page twice.
   bool reads_through = false;
@@ -29,8 +29,8 @@ LookAhead LookAheadFor(const Table& table, const Plan& plan, Bytes buffer_pool, 
 Cut CutSpan(ServerLink& link, Session& session, const Table& table, const Span& span,
             const CutHints& hints);
 
-// The whole of a table that statistics call small, which saves the statements of a cut. Empty for
-// any other.
+// Returns one chunk for the whole of a table that statistics call small, which saves the statements
+// of a cut. Returns nothing for any other table.
 std::optional<Chunk> GuessWhole(const ServerLink& link, const Table& table, const CutHints& hints);
 
 }  // namespace headroom

@@ -11,7 +11,7 @@ constexpr int64_t kOvershoot = 8;
 // Old builds fetch JSON to measure it, so ranges that are measured start small.
 constexpr int64_t kFirstMeasuredRows = 256;
 
-// In two's complement, so that differences come out right for either sign.
+// Returns the value in two's complement, so that differences come out right for either sign.
 uint64_t BitsOf(const std::string& literal) {
   return literal.starts_with('-') ? static_cast<uint64_t>(std::stoll(literal))
                                   : std::stoull(literal);
@@ -44,7 +44,7 @@ class RangeWalk {
   }
 
  private:
-  // Of a range. The key is empty if the span has no more rows.
+  // The end of a range. The key is empty if the span has no more rows.
   struct End {
     Key key;
     bool is_last = false;
@@ -67,7 +67,8 @@ class RangeWalk {
 
   const std::string& Low() const { return (rest_.after.empty() ? first_ : rest_.after).front(); }
 
-  // The most rows that can lie before `end`. Integers are unique, so their distance bounds that.
+  // Returns the most rows that can lie before `end`. Integers are unique, so their distance bounds
+  // that.
   int64_t MostRows(const Key& end) const {
     if (!integer_) return rows_ + 1;
     return static_cast<int64_t>(std::min<uint64_t>(IntegerDistance(Low(), end.front()), rows_)) + 1;
@@ -88,8 +89,8 @@ class RangeWalk {
     return end;
   }
 
-  // For the span's two ends. Not MAX() or DESC: the embedded store reads the present backwards,
-  // whatever the snapshot.
+  // Scans the keys at the span's two ends. It uses neither MAX() nor DESC, because the embedded
+  // store reads the present backwards, whatever the snapshot.
   End ScanKeys() {
     std::vector<std::string> values(table_.key.size());
     int64_t found = 0;
@@ -101,7 +102,7 @@ class RangeWalk {
     return {found == 0 ? Key() : KeyLiterals(table_, values), found <= rows_};
   }
 
-  // False if the range is too large. The next is then shorter.
+  // Returns false if the range is too large. The next is then shorter.
   bool TryAdd(const Key& end) {
     const Selection rows = UpTo(end);
     if (!measures_ || (!may_be_wide_ && MostRows(end) <= safe_rows_)) {
@@ -151,7 +152,7 @@ class RangeWalk {
   int64_t safe_rows_;
   Bytes row_bytes_ = 0;
   bool measures_ = false;
-  int64_t rows_ = 0;  // For the next range.
+  int64_t rows_ = 0;  // The number of rows for the next range.
   bool dense_ = false;
   Key first_;  // Stands in for an open lower end.
   Span rest_;

@@ -95,7 +95,7 @@ std::string CompareOne(const Column& column, std::string_view comparison,
                          : fmt::format("{} IN ({})", Ref(column), fmt::join(members, ","));
 }
 
-// Spelled out, because servers scan the whole index for `(a, b) > (1, 2)`.
+// The comparison is spelled out, because servers scan the whole index for `(a, b) > (1, 2)`.
 std::string Compare(const Table& table, const Key& key, std::string_view leading,
                     std::string_view last) {
   std::vector<std::string> alternatives;

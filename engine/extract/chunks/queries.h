@@ -1,7 +1,7 @@
 #pragma once
 
-// The SQL of a dump, as pure functions. The server makes every comparison of keys, so any
-// collation works.
+// These functions build the SQL of a dump, and do no I/O. The server makes every comparison of
+// keys, so any collation works.
 
 #include <span>
 #include <string>
@@ -16,7 +16,7 @@ namespace headroom {
 struct Selection {
   const Table& table;
   std::string partition;
-  std::string condition;  // Empty for all rows.
+  std::string condition;  // It is empty for all rows.
 
   Selection And(const std::string& other) const;
 };
@@ -26,52 +26,57 @@ Selection RowsOf(const Table& table, const Span& span);
 // `values` are the key's columns as the queries here return them.
 Key KeyLiterals(const Table& table, std::span<const std::string> values);
 
-// The rows with `after` < key <= `through`; with key >= `first`; and with that key.
+// These three return the conditions `after` < key <= `through`, key >= `first`, and key = `key`.
 std::string RangeCondition(const Table& table, const Key& after, const Key& through);
 std::string FromCondition(const Table& table, const Key& first);
 std::string KeyCondition(const Table& table, const Key& key);
-// The rows that no range holds, because their key has a NULL.
+// Returns the condition for the rows that no range holds, because their key has a NULL.
 std::string NullKeyCondition(const Table& table);
-// On the sum of a row's large columns.
+// Returns a condition on the sum of a row's large columns.
 std::string WidthCondition(const Table& table, std::string_view comparison, Bytes bytes);
-// True of a row that is no wider than that. At any other, the statement fails with kSqlOutOfRange
-// before it sends the row, and the session goes on.
+// Returns a condition that is true of a row no wider than `bytes`. At any other row, the statement
+// fails with kSqlOutOfRange before it sends the row, and the session goes on.
 std::string NarrowGuard(const Table& table, Bytes bytes);
 
-// The keys of the first `count` rows.
+// Returns a query for the keys of the first `count` rows.
 std::string KeysQuery(const Selection& rows, int64_t count);
 
-// The last key of a table whose key is one column.
+// Returns a query for the last key of a table whose key is one column.
 std::string LastKeyQuery(const Selection& rows);
 
-// The keys that Traits::region_sample picks from all rows.
+// Returns a query for the keys that Traits::region_sample picks from all rows.
 std::string SampledKeysQuery(const Selection& rows, std::string_view sample);
 
-// The number of rows.
+// Returns a query for the number of rows.
 std::string CountQuery(const Selection& rows);
 
-// The average bytes of the first few rows. Large values are guessed, and not read.
+// Returns a query for the average bytes of the first few rows. Large values are guessed, and not
+// read.
 std::string RowBytesQuery(const Selection& rows);
 
-// The keys of the `count`th row, and of the next. With Traits::streams_rows, a field that means
-// nothing may follow each. Other servers would buffer its column for every row that they skip.
+// Returns a query for the keys of the `count`th row, and of the next. With Traits::streams_rows, a
+// field that means nothing may follow each. Other servers would buffer its column for every row
+// that they skip.
 std::string BoundaryQuery(const Selection& rows, int64_t count, bool streams_rows);
 
-// The key and then the length of each large column, for the first `count` rows.
+// Returns a query for the key and then the length of each large column, for the first `count` rows.
 std::string ProbeQuery(const Selection& rows, int64_t count);
 
-// The length of each large column, for every row.
+// Returns a query for the length of each large column, for every row.
 std::string LengthsQuery(const Selection& rows);
 
-// The number of rows, the bytes of their strings, and the widest row's large columns.
+// Returns a query for the number of rows, the bytes of their strings, and the widest row's large
+// columns.
 std::string TotalsQuery(const Selection& rows);
 
-// Every column, a row to a row. With no columns, a constant. `with_key` adds the key's values.
+// Returns a query for every column, with one result row for each row. With no columns it selects a
+// constant. `with_key` adds the key's values.
 std::string RowsQuery(const Selection& rows, bool with_key = false);
 
-// Each large value as slices of `slice_bytes`, a slice to a row, for which the server reads the
-// value once. A result row holds the fields of SliceField and then the row's small columns. A value
-// ends with its first short slice, which may be empty. Needs the dialect's nested-loop setting.
+// Returns a query for each large value in slices of `slice_bytes`, one slice in each result row.
+// The server reads each value once. A result row holds the fields of SliceField and then the row's
+// small columns. A value ends with its first short slice, which may be empty. Needs the dialect's
+// nested-loop setting.
 std::string SlicesQuery(const Selection& rows, Bytes longest_value, Bytes slice_bytes);
 
 enum SliceField : size_t {
@@ -82,11 +87,12 @@ enum SliceField : size_t {
   kSliceSmallColumns
 };
 
-// Whether slicing has the server print each row into a temporary table first.
+// Returns whether slicing has the server print each row into a temporary table first.
 bool SlicesNeedConversion(const Table& table);
 
-// Where there are no nested loops. The first row's key and then its columns, with the length in
-// place of each large value; and one slice of such a value, for which the server reads all of it.
+// These two are for a server without nested loops. OutlineQuery() selects the first row's key and
+// then its columns, with the length in place of each large value. OneSliceQuery() selects one slice
+// of such a value, for which the server reads all of it.
 std::string OutlineQuery(const Selection& rows);
 std::string OneSliceQuery(const Selection& row, const Column& column, Bytes offset, Bytes size);
 

@@ -37,7 +37,7 @@ class RangeCutter {
   const Table& table_;
   Bytes row_bytes_;
   Bytes batch_bytes_;
-  Bytes small_columns_ = 0;  // A guess at their bytes in each row.
+  Bytes small_columns_ = 0;  // A guess at the small columns' bytes in each row.
 
   Cut cut_;
   size_t segments_ = 0;

@@ -8,19 +8,20 @@
 namespace headroom {
 
 // Says how much of what one chunk has read to pay the throttle for at once. The server ends a
-// session that leaves a result unread for too long, so the rest is paid after the statement. Pure.
+// session that leaves a result unread for too long, so the rest is paid after the statement. This
+// code does no I/O.
 class ResultPacer {
  public:
   ResultPacer(Bytes rate, int threads)
       : rate_(rate), largest_payment_(std::max<Bytes>(kPatience.count() * rate / threads, 1)) {}
 
-  // For `bytes` more, which came that long after the chunk began.
+  // Returns how much to pay now for `bytes` more, which came `elapsed` after the chunk began.
   Bytes InResult(Bytes bytes, std::chrono::steady_clock::duration elapsed) {
     owed_ += std::max<Bytes>(bytes, 0);
     if (rate_ >= kLeastReaderRate || elapsed < kPatience) return Next();
     return Take(std::min(bytes * rate_ / kLeastReaderRate, largest_payment_));
   }
-  // Once the result has ended, until it returns 0.
+  // Returns the next payment. Once the result has ended, call it until it returns 0.
   Bytes Next() { return Take(largest_payment_); }
 
  private:

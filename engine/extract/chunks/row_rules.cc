@@ -8,7 +8,7 @@
 namespace headroom {
 namespace {
 
-// Empty if the condition is one expression.
+// Returns what is wrong with the condition, or "" if it is one expression.
 std::string_view FlawOf(const std::string& condition) {
   if (Trim(condition).empty()) return "it is empty";
   int depth = 0;

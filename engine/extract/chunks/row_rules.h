@@ -18,7 +18,7 @@ class RowRules {
   // Gives the tables their conditions. Throws kInvalidSpec for a rule that matches none: with a
   // misspelt name, the dump would hold rows that it was meant to leave out.
   void Apply(std::span<Table> tables) const;
-  // For a part of the tables, which a rule may well miss.
+  // Does the same for a subset of the tables, so a rule may match none of them.
   void ApplyToSome(std::span<Table> tables) const;
 
  private:

@@ -16,7 +16,7 @@ namespace {
 constexpr std::chrono::milliseconds kLookPeriod(200);
 constexpr size_t kTablesPerLook = 100;
 
-// Of the statements that can come to wait for a table. The server counts each as it starts.
+// Counts the statements that can come to wait for a table. The server counts each as it starts.
 int64_t CountDdl(Connection& connection) {
   return Figures(connection, "SHOW GLOBAL STATUS",
                  {"Com_alter_table", "Com_create_index", "Com_create_trigger", "Com_drop_db",

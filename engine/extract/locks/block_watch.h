@@ -20,19 +20,20 @@ class BlockWatch {
  public:
   BlockWatch(Attempt& attempt, ServerLink& link, HeldTables& tables);
 
-  // False if it has to make do with the control connection.
+  // Returns false if it has to share the control connection.
   bool has_own_connection() const { return has_own_connection_; }
   // Lends its connection, and does not look meanwhile. `use` must leave no lock behind.
   void Lend(const std::function<void(Connection&)>& use);
 
-  // A session cannot wait behind its own lock, so this is for while the connection holds tables.
+  // Suspends or resumes the probing. It is to be suspended while the connection holds tables, since
+  // a session cannot wait behind its own lock.
   void SetBlind(bool blind) { blind_ = blind; }
-  // Whether the server has room for one more session's open tables. Without that, it tries a table
-  // only if there is a sign of DDL.
+  // Sets whether the server has room for one more session's open tables. Without that, it tries a
+  // table only if there is a sign of DDL.
   void SetMayOpenTables(bool may) { may_open_tables_ = may; }
   bool may_open_tables() const { return may_open_tables_; }
 
-  // Whether a query on the table would have to wait. Only within Lend().
+  // Returns whether a query on the table would have to wait. Call it only within Lend().
   bool IsBlocked(size_t table);
 
  private:
@@ -53,7 +54,7 @@ class BlockWatch {
   int64_t first_ddl_count_;
   std::atomic<bool> blind_ = false;
   std::atomic<bool> may_open_tables_ = false;
-  size_t next_ = 0;  // Of the round through all tables.
+  size_t next_ = 0;  // The next table in the round through all tables.
   Clock::time_point last_look_ = Clock::now();
   std::map<TableName, Clock::duration> waited_;
   std::jthread thread_;

@@ -7,11 +7,11 @@
 
 namespace headroom {
 
-// Which of a dump's tables it has locked, which it is done with, and which someone waits for.
-// Tables are known by their place in the dump's list. Thread-safe.
+// Tracks which of a dump's tables it has locked, which it is done with, and which someone waits
+// for. Tables are known by their place in the dump's list. It is thread-safe.
 class HeldTables {
  public:
-  // None is held, finished or wanted.
+  // Starts again with these tables, none of which is held, finished or wanted.
   void Reset(const std::vector<Table>& tables);
 
   TableName NameOf(size_t table) const;
@@ -23,10 +23,10 @@ class HeldTables {
   void Finish(size_t table);
   bool IsFinished(size_t table) const;
 
-  // A statement has waited for the table, and is likely to try again if it gives up.
+  // Records that a statement has waited for the table, and is likely to try again if it gives up.
   void Want(size_t table);
   bool IsWanted(size_t table) const;
-  // Those that are still held, in the order in which they came to be wanted.
+  // Returns the wanted tables that are still held, in the order in which they came to be wanted.
   std::vector<size_t> Wanted() const;
 
  private:

@@ -19,44 +19,47 @@
 
 namespace headroom {
 
-// The order in which to read the tables, by their places in the list: the smallest first, so that
-// most are released early.
+// Returns the order in which to read the tables, by their places in the list: the smallest first,
+// so that most are released early.
 std::vector<size_t> ReadingOrder(const std::vector<Table>& tables);
 
 // Lets a session, which has begun no transaction, give back locks by a rollback to a savepoint.
-// False if the account may not.
+// Returns false if the account may not.
 bool EnableRelease(ServerLink& link, Connection& session);
 
-// One thread may use it at a time, apart from tables().
+// Takes and releases a dump's metadata locks. One thread may use it at a time, apart from tables().
 class TableLocks {
  public:
   TableLocks(Attempt& attempt, ServerLink& link);
 
   HeldTables& tables() { return tables_; }
   BlockWatch& watch() { return watch_; }
-  // The connection that is to become the holder, on which to read the catalog; and handing it out.
-  // It must then outlive every call but the destructor.
+  // first() returns the connection that is to become the holder, on which to read the catalog.
+  // TakeFirst() passes its ownership to the caller, who must keep it alive for every later call but
+  // the destructor.
   Connection& first() { return first_; }
   std::unique_ptr<Connection> TakeFirst() { return std::move(owned_first_); }
 
-  // Holds them until the holder takes over. It never waits for one for long while it holds another.
-  // `tables` must stay as they are while any is held.
+  // Locks the tables until the holder takes over. It never waits long for one while it holds
+  // another. `tables` must stay as they are while any is held.
   void HoldDefinitions(const std::vector<Table>& tables);
   // Gives up every lock, and waits until `busy`, if there is one, can be had.
   void LetGo(std::optional<size_t> busy = std::nullopt);
 
   // What taking the first tables has shown.
   struct Taken {
-    std::optional<size_t> busy;     // It could not be had. The caller must let go and start again.
-    bool ddl_may_have_run = false;  // The same goes for this.
+    // A table that could not be locked. The caller must let go and start again.
+    std::optional<size_t> busy;
+    bool ddl_may_have_run = false;  // If set, the caller must also let go and start again.
     int64_t tables = 0;
-    Bytes modelled_cost = 0;  // Of opening them.
+    Bytes modelled_cost = 0;  // What the model says that opening those tables costs.
   };
 
   // Starts to pass the locks to `holder`, which has begun its transaction. With `some`, it takes
   // the costliest table and then only as many as it gets in a moment.
   Taken BeginHandOver(Connection& holder, bool some);
-  // Takes the rest, but for those that are finished by now. Returns a table that is busy.
+  // Locks the remaining tables, except those that are finished by now. Returns a table that is
+  // busy, if there is one.
   std::optional<size_t> FinishHandOver();
 
   // Gives back the finished tables. One that lies under unfinished ones is given back if it is
@@ -90,7 +93,7 @@ class TableLocks {
   std::unique_ptr<Connection> owned_first_;
   Connection& first_;
   bool can_release_;
-  Connection* early_ = nullptr;  // Whichever holds the tables before the snapshot.
+  Connection* early_ = nullptr;  // The connection that holds the tables before the snapshot.
   int64_t redefinitions_ = 0;
   int unvouched_tries_ = 0;
   Connection* holder_ = nullptr;

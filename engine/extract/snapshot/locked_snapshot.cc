@@ -116,7 +116,7 @@ class SnapshotOpener {
            (link_.planner().costs().logs_rows && !link_.traits().locking.snapshot_knows_position);
   }
 
-  // Starts every session's transaction. False if that needs a lock which is not to be had.
+  // Starts every session's transaction. Returns false if that needs a lock which is not to be had.
   bool Begin() {
     refusal_.reset();
     if (wanted_ == Consistency::kNone) {

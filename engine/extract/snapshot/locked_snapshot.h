@@ -8,7 +8,7 @@ namespace headroom {
 // kLongestSilence, so no throttle may slow a long result to less.
 inline constexpr Bytes kLeastReaderRate = 256 * kKiB;
 
-// OpenSnapshot() on a server with no history, where a snapshot is a set of transactions.
+// Implements OpenSnapshot() on a server with no history, where a snapshot is a set of transactions.
 Snapshot OpenLockedSnapshot(Attempt& attempt, ServerLink& link, const std::vector<Table>& tables,
                             TableLocks& locks, const std::function<void()>& hold_again);
 

@@ -11,34 +11,34 @@
 
 namespace headroom {
 
-// On a server with a history: picks the dump's timestamp, and moves the control connection there.
-// That of an `unfinished` attempt is kept while the server still has it. Empty on other servers,
-// and with consistency none.
+// Picks and returns the dump's timestamp, and moves the control connection there. The timestamp of
+// an `unfinished` attempt is kept while the server still has it. Returns "" on a server with no
+// history, and with consistency none.
 std::string ChooseTimestamp(Attempt& attempt, ServerLink& link, const std::string& unfinished);
 
-// Whether what the control connection has read of the catalog is true of `timestamp`.
+// Returns whether what the control connection has read of the catalog is true of `timestamp`.
 bool CatalogIsOf(ServerLink& link, const std::string& timestamp, const TableFilter& filter);
 
-// Null on a server with a history, whose past has its definitions. Otherwise it gives the plan a
-// worker to hold the tables, so it comes before the plan is sized.
+// Returns null on a server with a history, whose past has its definitions. Otherwise it gives the
+// plan a worker to hold the tables, so it comes before the plan is sized.
 std::unique_ptr<TableLocks> MakeTableLocks(Attempt& attempt, ServerLink& link);
 
 // A session that a reader has begun with this savepoint gives back its locks by a rollback to it.
 inline constexpr const char* kReaderSavepoint = "reader";
 
-// All its sessions see the same data.
+// A set of sessions that all see the same data.
 struct Snapshot {
   Consistency method = Consistency::kNone;
   std::optional<BinlogPosition> binlog;
   std::string timestamp;
-  // One for each thread, unless the plan's only thread is the holder's.
+  // There is one for each thread, unless the plan's only thread is the holder's.
   std::vector<std::unique_ptr<Session>> sessions;
-  // Both or neither. A prepare step, which reads no rows, has none.
+  // These two are both set or both null. A prepare step, which reads no rows, has neither.
   std::unique_ptr<Session> holder;
   TableLocks* locks = nullptr;
 };
 
-// Settles the method that the account allows, adopts the plan, and opens every session. Writes on
+// Chooses the method that the account allows, adopts the plan, and opens every session. Writes on
 // the server wait only while the sessions start their transactions.
 //
 // `locks` is null or holds the definitions of `tables`. If others are in the way, it lets go of

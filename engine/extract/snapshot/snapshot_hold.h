@@ -18,8 +18,8 @@ struct DumpOutlook {
   std::optional<Bytes> bytes_per_second;  // The user's ceiling.
 };
 
-// A note that names the fix, if the snapshot may be collected before a retry or before the dump's
-// end. Otherwise empty.
+// Returns a note that names the fix if the snapshot may be collected before a retry or before the
+// dump's end, and otherwise "".
 std::string SnapshotRisk(const SnapshotLife& life, const DumpOutlook& dump);
 
 // Notes that risk. With JobRequest::holds_snapshot it also leaves a session at `timestamp` in the

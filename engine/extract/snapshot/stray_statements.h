@@ -7,8 +7,9 @@
 
 namespace headroom {
 
-// A server notices that a client has gone only when it next sends to it. So a scan that finds few
-// rows runs on, and keeps its table's lock, unless it is killed.
+// Kills a dump's sessions after a failure. A server notices that a client has gone only when it
+// next sends to it. So a scan that finds few rows runs on, and keeps its table's lock, unless it is
+// killed.
 class StrayStatements {
  public:
   void Remember(const Snapshot& snapshot);
@@ -18,8 +19,8 @@ class StrayStatements {
   void Kill(const Server& server) const;
 
  private:
-  // Each one's ID and client port. After a restart, or on another replica, the ID alone is someone
-  // else's.
+  // Each session's ID and client port. After a restart, or on another replica, the ID alone is
+  // someone else's.
   std::vector<std::string> sessions_;
 };
 

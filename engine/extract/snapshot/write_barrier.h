@@ -25,7 +25,7 @@ class WriteBarrier {
   std::optional<Consistency> Raise(Consistency wanted);
   void Lower();
 
-  // Why Raise() came back empty.
+  // Returns why Raise() came back empty.
   Refusal refusal() const { return refusal_; }
 
  private:

@@ -24,7 +24,7 @@ std::vector<std::string> SpreadFiles(const Listing& files, ShardFile kind) {
   return SpreadFiles(files, NameOf(kind));
 }
 
-// 0 unless there is a draft, and a result from each of its shards.
+// Returns the number of results, or 0 unless there is a draft and a result from each of its shards.
 int CountResults(const Listing& files) {
   const auto shards = static_cast<int>(SpreadFiles(files, ShardFile::kResult).size());
   for (int index = 0; index < shards; ++index) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// The hidden files through which the steps of a spread dump hand on its work. docs/parallelism.md
-// lists them.
+// The hidden files through which the steps of a spread dump hand on its work.
+// docs/reference/parallelism.md lists them.
 
 #include <optional>
 #include <string>
@@ -23,22 +23,25 @@ constexpr auto EnumNames(ShardFile /*tag*/) {
 
 std::string ShardFileName(const Shard& shard, ShardFile file);
 
-// The manifest as far as the prepare step knows it. With every shard's result it makes the whole
-// one, so the finish step needs no snapshot, which nothing keeps from garbage collection by then.
+// Writes the manifest as far as the prepare step knows it. With every shard's result it makes the
+// whole one, so the finish step needs no snapshot, which nothing keeps from garbage collection by
+// then.
 void WriteDraft(Storage& storage, const Manifest& manifest, int shards);
 void WriteResult(Storage& storage, const Manifest& manifest, const Shard& shard);
 
-// Whether there is a draft, and a result from each of its shards.
+// Returns whether there is a draft, and a result from each of its shards.
 bool HasEveryResult(const Storage& storage);
 
-// These two need the folder's lock, and the second needs the first.
+// The next two functions need the folder's lock, and AssembleManifest() needs StopShards() first.
 
-// From its return on no shard of any attempt writes here. Throws kLockTimeout while one runs.
+// Withdraws the shares and waits for the shards' locks, so that afterwards no shard of any attempt
+// writes here. Throws kLockTimeout while one runs.
 void RecallShards(Attempt& attempt, Storage& storage);
-// Throws kSourceChanged, so that the next attempt goes by the journals, if a file has been lost.
+// Joins the draft and the shards' results. If a file has been lost it throws kSourceChanged, so
+// that the next attempt goes by the journals.
 Manifest AssembleManifest(Storage& storage, Bytes job_memory);
 
-// After RecallShards(): moves what they have done into the dump's journal.
+// Moves what the shards have done into the dump's journal. Call StopShards() first.
 void FoldShards(Storage& storage);
 void RemoveSpreadFiles(Storage& storage);
 

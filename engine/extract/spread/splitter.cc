@@ -19,7 +19,8 @@ class Splitter {
   Splitter(ServerLink& link, Session& session, const Table& table, Bytes unit)
       : link_(link), session_(session), table_(table), unit_(unit) {}
 
-  // Empty unless the keys are dense integers. Then their distances tell each span's size.
+  // The result is empty unless the keys are dense integers. Then their distances tell each span's
+  // size.
   std::vector<Parts> ByArithmetic(const std::vector<Span>& spans, Bytes bytes) {
     if (table_.key.size() != 1 || !table_.key[0].integer) return {};
     std::vector<Ends> ends;
@@ -39,7 +40,8 @@ class Splitter {
     return parts;
   }
 
-  // Empty where Regions are too few to tell. A sample always covers a whole table or partition.
+  // The result is empty where Regions are too few to tell. A sample always covers a whole table or
+  // partition.
   Parts ByRegions(const SizedSpan& whole) {
     const Span& span = whole.span;
     if (link_.traits().region_sample.empty() || !span.after.empty() || !span.through.empty())
@@ -112,7 +114,7 @@ class Splitter {
     return {low[0], high[0], static_cast<double>(IntegerDistance(low[0], high[0]))};
   }
 
-  // Evenly spaced, and fewer than twice `enough`.
+  // Returns evenly spaced keys, fewer than twice `enough`.
   std::vector<Key> SampleRegions(const Span& span, int64_t enough) {
     std::vector<Key> starts;
     std::vector<std::string> values(table_.key.size());

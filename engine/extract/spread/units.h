@@ -1,6 +1,6 @@
 #pragma once
 
-// What is left of a dump, as units for its shards. Pure.
+// These functions divide what is left of a dump into units for its shards. They do no I/O.
 
 #include <map>
 #include <optional>
@@ -15,10 +15,12 @@ struct SizedSpan {
   Bytes bytes = 0;
 };
 
-// By statistics, of which the count of rows is often the fresher.
+// Estimates the table's size from its statistics, in which the row count is often the fresher
+// figure.
 Bytes EstimateBytes(const Table& table);
 
-// Of the table at `index`. It includes what opening a table costs, and is 0 only once it is done.
+// Returns the work left on the table at `index`. That includes what opening a table costs, and is 0
+// only once it is done.
 Bytes BytesLeft(const TableWork& work, size_t index);
 
 // Cuts a span whose integer keys run from `low` to `high` into equal ranges of at most `unit`.
@@ -28,12 +30,12 @@ std::vector<SizedSpan> CutEvenly(const SizedSpan& whole, const std::string& low,
 
 struct DumpUnit {
   size_t table = 0;
-  std::optional<Span> span;  // Empty for a whole table that has not been begun.
+  std::optional<Span> span;  // It is empty for a whole table that has not been begun.
   Bytes bytes = 0;
 };
 
-// The units of each shard, in the order of the tables. `cut` has the tables, by index, that were
-// measured: its spans take the place of their pending ones.
+// Returns the units of each shard, in the order of the tables. `cut` has the spans of the tables
+// that were measured, by index, and they replace those tables' pending spans.
 std::vector<std::vector<DumpUnit>> AssignUnits(const TableWork& work,
                                                const std::map<size_t, std::vector<SizedSpan>>& cut,
                                                int shards);

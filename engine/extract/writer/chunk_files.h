@@ -12,7 +12,7 @@ namespace headroom {
 // Writes one chunk's rows into files of about a batch each. A chunk with no rows has no file.
 class ChunkFiles final : public RowSink {
  public:
-  // Called now and then with the rows and bytes written since the call before.
+  // This is called now and then with the rows and bytes written since the call before.
   using OnProgress = std::function<void(int64_t rows, Bytes bytes)>;
 
   ChunkFiles(const Attempt& attempt, const ServerLink& link, RowWriter& writer, const Table& table,
@@ -34,7 +34,7 @@ class ChunkFiles final : public RowSink {
   void EndValue() override { writer_.EndValue(); }
 
   void CloseFile();
-  // Those that are closed, also after a failure.
+  // Returns the files that have been closed, also after a failure.
   const std::vector<DataFile>& files() const { return files_; }
 
  private:
@@ -51,7 +51,7 @@ class ChunkFiles final : public RowSink {
 
   std::vector<DataFile> files_;
   bool file_is_open_ = false;
-  int64_t reported_rows_ = 0;  // Of the open file.
+  int64_t reported_rows_ = 0;  // These two count only the open file.
   Bytes reported_bytes_ = 0;
 };
 

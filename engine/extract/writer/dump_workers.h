@@ -1,7 +1,7 @@
 #pragma once
 
-// Who runs which step of a dump. Readers take the steps in their tables' order. The holder takes
-// those of a table that DDL waits for, and all of them if there is no reader.
+// Decides which worker runs which step of a dump. Readers take the steps in their tables' order.
+// The holder takes those of a table that DDL waits for, and all of them if there is no reader.
 
 #include <atomic>
 #include <deque>
@@ -27,23 +27,23 @@ struct DumpWorker {
   RowWriter rows;
 };
 
-// Thrown by a step that has waited in vain for its table's lock.
+// This is thrown by a step that has waited in vain for its table's lock.
 struct TableIsBusy {
   Error cause;
 };
 
 class DumpWorkers {
  public:
-  // It may throw WorkerLost or TableIsBusy, and is then run again by another worker.
+  // A step may throw WorkerLost or TableIsBusy, and is then run again by another worker.
   using Step = std::function<void(DumpWorker&)>;
 
   // Tables are known by their places in `tables`.
   DumpWorkers(Attempt& attempt, ServerLink& link, Storage& storage, Snapshot snapshot,
               const std::vector<Table>& tables);
 
-  // These three are for any thread.
+  // Any thread may call the next three functions.
   void Submit(size_t table, Step step);
-  // Its lock may go.
+  // Marks the table as finished, so that its lock may be released.
   void Finish(size_t table);
   bool IsWanted(size_t table) const {
     return locks_ != nullptr && locks_->tables().IsWanted(table);
@@ -65,7 +65,7 @@ class DumpWorkers {
   TableLocks* locks_;
   bool in_transactions_;
   std::atomic<size_t> readers_left_;
-  std::vector<size_t> order_;  // Tables by rank.
+  std::vector<size_t> order_;  // The table of each rank.
   std::vector<size_t> ranks_;
   std::deque<DumpWorker> readers_;
   std::optional<DumpWorker> holder_;

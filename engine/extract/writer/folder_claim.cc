@@ -103,7 +103,7 @@ Claim DecideClaim(const FolderState& folder, const Owner& claimant, bool restart
 
 Claim ClaimFolder(Storage& storage, const Owner& claimant, bool restart, Tracker& tracker,
                   const std::stop_token& stop) {
-  // Decided first without the lock, so that a refusal leaves no lock file behind.
+  // This is decided first without the lock, so that a refusal leaves no lock file behind.
   const auto decide = [&] {
     return DecideClaim(InspectFolder(storage), claimant, restart, storage.location());
   };

@@ -21,7 +21,7 @@ Owner OwnerFor(const JobRequest& request);
 
 enum class Claim { kStart, kStartOver, kAlreadyDone };
 
-// Throws kFolderInUse, naming `location`.
+// Decides what the claimant may do with the folder. Throws kFolderInUse, naming `location`.
 Claim DecideClaim(const FolderState& folder, const Owner& claimant, bool restart,
                   std::string_view location);
 
@@ -29,7 +29,7 @@ Claim DecideClaim(const FolderState& folder, const Owner& claimant, bool restart
 bool AwaitLock(Storage& storage, std::string_view lock_file, Tracker& tracker,
                const std::stop_token& stop);
 
-// For a shard, which neither locks the folder nor lists it. Both throw kFolderInUse.
+// These two are for a shard, which neither locks the folder nor lists it. They throw kFolderInUse.
 bool IsAlreadyDone(const Storage& storage, const Owner& claimant);
 void RequireSameRequest(const Storage& storage, const Owner& claimant);
 
@@ -38,13 +38,14 @@ void RequireSameRequest(const Storage& storage, const Owner& claimant);
 Claim ClaimFolder(Storage& storage, const Owner& claimant, bool restart, Tracker& tracker,
                   const std::stop_token& stop);
 
-// The head of the claimant's own unfinished dump, if it kept a journal.
+// Returns the head of the claimant's own unfinished dump, if it kept a journal.
 std::optional<JournalHead> FindUnfinished(const Storage& storage, const Owner& claimant);
 
 // Removes the files of an earlier attempt or run, and no others.
 void ClearFolder(Storage& storage, const Owner& claimant);
 
-// Removes those of an earlier attempt that `finished` does not list, but no record of its progress.
+// Removes the files of an earlier attempt that `finished` does not list, but no record of its
+// progress.
 void RemoveUnfinished(Storage& storage, const Manifest& finished);
 
 }  // namespace headroom

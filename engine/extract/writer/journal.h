@@ -1,10 +1,11 @@
 #pragma once
 
-// What an unfinished dump has done, for an attempt that can read the same snapshot. Each line says
-// that a table was begun, a span was cut into smaller ones, or a span's files are whole. So what is
-// left is a set of spans, which the next attempt cuts by its own plan.
+// The journal records what an unfinished dump has done, for an attempt that can read the same
+// snapshot. Each line says that a table was begun, a span was cut into smaller ones, or a span's
+// files are whole. So what is left is a set of spans, which the next attempt cuts by its own plan.
 //
-// Nothing depends on it: a line that is lost, damaged or false to the folder costs only its work.
+// Nothing depends on it: a line that is lost, damaged or contradicted by the folder costs only its
+// work.
 
 #include <optional>
 #include <string>
@@ -18,21 +19,21 @@ namespace headroom {
 
 struct JournalHead {
   std::string started_at;
-  std::string timestamp;  // Of the snapshot. Empty with consistency none.
+  std::string timestamp;  // The snapshot's timestamp. It is empty with consistency none.
 };
 
 // One table's work.
 struct TableProgress {
   bool begun = false;  // Its definition is written.
   std::vector<Span> pending;
-  int64_t chunks = 0;  // The numbers given out.
-  bool counts = true;  // Of the shards that have a part of it, only one reports it as done.
+  int64_t chunks = 0;  // How many chunk numbers have been given out.
+  bool counts = true;  // Only one of the shards that have a part of the table reports it as done.
 };
 
-// All of a table's rows.
+// Returns spans that cover all of a table's rows.
 std::vector<Span> SpansOf(const Table& table);
 
-// Thread-safe.
+// Reads and appends to a journal file. It is thread-safe.
 class Journal {
  public:
   // Without a head it writes nothing.
@@ -41,7 +42,8 @@ class Journal {
 
   void Start(const JournalHead& head);
   // Goes on with the folder's journal. Gives each of `dumped` its finished files and returns what
-  // is left, both in the order of `tables`, which are sorted. A shard's starts `from` its share.
+  // is left, both in the order of `tables`, which are sorted. A shard's journal starts `from` its
+  // share.
   std::vector<TableProgress> Resume(const std::vector<Table>& tables,
                                     std::vector<DumpedTable>& dumped,
                                     std::vector<TableProgress> from = {});
@@ -60,7 +62,7 @@ class Journal {
 // Adds a shard's journal to the dump's own. Shards have no span in common, so any order will do.
 void FoldJournal(Storage& storage, const std::string& shard_journal);
 
-// Empty if the folder has no journal that this release can read.
+// Returns the journal's head, or nothing if the folder has no journal that this release can read.
 std::optional<JournalHead> ReadJournalHead(const Storage& storage);
 
 }  // namespace headroom

@@ -13,7 +13,7 @@ namespace headroom {
 std::vector<DumpedObject> DumpObjects(Attempt& attempt, ServerLink& link, PackedWriter& writer,
                                       const Catalog& catalog, Connection* holder);
 
-// Every user and role, with its grants.
+// Dumps every user and role, with its grants.
 std::vector<DumpedAccount> DumpAccounts(Attempt& attempt, ServerLink& link, PackedWriter& writer);
 
 }  // namespace headroom

@@ -1,6 +1,6 @@
 #pragma once
 
-// A span in JSON, as the journal and a shard's share both hold it.
+// These functions convert a span to and from the JSON that the journal and a shard's share hold.
 
 #include "engine/dumpfile/file_entries.h"
 #include "engine/extract/chunks/chunk.h"

@@ -12,7 +12,7 @@
 namespace headroom {
 
 // A dump's steps that wait for a worker, by table. A table is known by its rank, and the lowest
-// goes first. Thread-safe.
+// goes first. It is thread-safe.
 template <typename Step>
 class StepQueue {
  public:
@@ -21,7 +21,8 @@ class StepQueue {
     Step step;
   };
 
-  // Ahead of that table's other steps, so that work which has begun is finished first.
+  // Queues the step ahead of that table's other steps, so that work which has begun is finished
+  // first.
   void Push(size_t rank, Step step) {
     const std::scoped_lock lock(mutex_);
     steps_[rank].push_front(std::move(step));
@@ -47,7 +48,7 @@ class StepQueue {
     if (--unfinished_ == 0) drained_.notify_all();
   }
 
-  // Whether every step is done, after waiting that long for it.
+  // Waits up to `patience`, and returns whether every step is done.
   bool AwaitAll(std::chrono::milliseconds patience) {
     std::unique_lock lock(mutex_);
     return drained_.wait_for(lock, patience, [&] { return unfinished_ == 0; });

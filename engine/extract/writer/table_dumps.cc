@@ -24,18 +24,19 @@ struct TableDump {
   DumpedTable* dumped;
   // The rest is guarded by the scheduler's mutex.
   Bytes slice_bytes;
-  int64_t turns = 0;  // At numbering chunks.
+  int64_t turns = 0;  // How many turns at numbering chunks have been taken.
   int units_left = 0;
   int64_t rows = 0;
   Bytes bytes = 0;
   int64_t work_done = 0;
   bool counts = true;
-  bool has_wide_rows = false;  // Where it was last read, so that the next range is measured first.
-  bool reads_slowly = false;   // A chunk took so long that its pages became young.
+  // It had wide rows where it was last read, so the next range is measured first.
+  bool has_wide_rows = false;
+  bool reads_slowly = false;  // A chunk took so long that its pages became young.
 
   int64_t Work() const { return std::max(table->estimated_bytes, 16 * kKiB); }
 
-  // Measured once there is something to measure, because statistics can be far off.
+  // The average is measured once there is something to measure, because statistics can be far off.
   Bytes AverageRowBytes() const {
     if (rows > 0) return bytes / rows;
     if (table->estimated_rows > 0 && table->estimated_bytes > 0)
@@ -206,7 +207,8 @@ class DumpScheduler {
             .ahead_bytes = ahead.bytes};
   }
 
-  // By the session that has just opened the table, which is most of what a small one costs.
+  // This runs on the session that has just opened the table, since opening is most of what a small
+  // one costs.
   bool TryDumpWhole(DumpWorker& worker, TableDump& dump) {
     const std::optional<Chunk> whole = GuessWhole(link_, *dump.table, HintsFor(dump));
     if (!whole) return false;
@@ -230,7 +232,7 @@ class DumpScheduler {
     lock.unlock();
     journal_.WasCut(*dump.table, span, cut, turn * shard_.count);
 
-    // Last first, since each goes to the head of the queue.
+    // They are submitted in reverse, since each goes to the head of the queue.
     if (cut.rest) SubmitCut(dump, *cut.rest);
     for (; !cut.chunks.empty(); cut.chunks.pop_back()) {
       Submit(dump, [this, &dump, hints, start, chunk = std::move(cut.chunks.back()),
@@ -239,7 +241,8 @@ class DumpScheduler {
                                    chunk.segments.front().guessed_narrow;
         if (cannot_shrink && SliceBytes(dump) < hints.slice_bytes)
           return CutUp(next, dump, chunk.span);
-        // A step of its own, since this one must not run again once it has given back its number.
+        // This is a step of its own, since this one must not run again once it has given back its
+        // number.
         if (!TryDumpChunk(next, dump, chunk, turn))
           return SubmitCut(dump, chunk.span, /*measures=*/true);
         const std::scoped_lock again(mutex_);
@@ -257,7 +260,7 @@ class DumpScheduler {
     });
   }
 
-  // False if it met a wide row that was not measured.
+  // Returns false if it met a wide row that was not measured.
   bool TryDumpChunk(DumpWorker& worker, TableDump& dump, const Chunk& chunk, int64_t turn) {
     try {
       DumpChunk(worker, dump, chunk, NumberOf(turn));

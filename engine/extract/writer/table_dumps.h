@@ -7,16 +7,16 @@
 
 namespace headroom {
 
-// These three hold an entry for each table, in one order.
+// The three members hold an entry for each table, in one order.
 struct TableWork {
   const std::vector<Table>& tables;
-  std::vector<DumpedTable>& dumped;  // Gets the files.
+  std::vector<DumpedTable>& dumped;  // The dump adds its files here.
   std::vector<TableProgress> progress;
 };
 
-// The smallest batch for the shards of a dump of these tables.
+// Returns the smallest batch for the shards of a dump of these tables.
 Bytes LeastSpreadBatch(const std::vector<Table>& tables);
-// The columns of these tables and their files, as Limits::columns counts them.
+// Returns the number of columns of these tables and their files, as Limits::columns counts them.
 int64_t CountEntries(const std::vector<Table>& tables, Bytes batch_bytes);
 // Sizes the plan for holding these tables, and the list of their files.
 void SizeForTables(Attempt& attempt, ServerLink& link, const std::vector<Table>& tables);
@@ -30,8 +30,8 @@ bool WriteDefinition(Attempt& attempt, ServerLink& link, Connection& connection,
 //
 // A session that is lost is not reopened, since its snapshot may not be: its unit moves to another.
 //
-// `elsewhere` is earlier work on other spans, which progress is to include. False if it is a shard,
-// and has left something to the finish step.
+// `other_work` is earlier work on other spans, which progress is to include. Returns false if this
+// is a shard that has left something to the finish step.
 bool DumpTables(Attempt& attempt, ServerLink& link, Storage& storage, Journal& journal,
                 Snapshot snapshot, TableWork work, const Tracker::Advance& elsewhere = {});
 

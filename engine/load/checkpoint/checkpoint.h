@@ -1,7 +1,7 @@
 #pragma once
 
 // An import's progress, kept in the target so that it commits with the rows.
-// docs/recovery.md describes the tables.
+// docs/reference/recovery.md describes the tables.
 
 #include <functional>
 #include <map>
@@ -20,7 +20,7 @@ namespace headroom {
 // Returns the run that imports input of this fingerprint as `request` says.
 ImportRun RunFor(const JobRequest& request, const std::string& fingerprint);
 
-// One table of a run, and where it goes.
+// The checkpoint of one table in one run.
 class TableCheckpoint {
  public:
   TableCheckpoint(const ImportRun& run, const TableName& source, TableName destination);
@@ -34,7 +34,7 @@ class TableCheckpoint {
 
   bool CountsRows(Connection& connection) const;
 
-  // The ids of other runs' checkpoints for this destination.
+  // Returns the ids of other runs' checkpoints for this destination.
   std::vector<std::string> Rivals(Connection& connection) const;
 
   // Sets stage kCreating with no positions, so that no rival can commit a batch during the DDL.
@@ -48,9 +48,11 @@ class TableCheckpoint {
   bool TryBeginLoading(Connection& connection, const std::vector<int64_t>& positions) const;
   void Remove(Connection& connection) const;
 
-  // The rows of that file that are in the table. Throws kSourceChanged if a rival reset the table.
+  // Returns how many rows of that file are in the table. Throws kSourceChanged if a rival reset the
+  // table.
   int64_t ReadPosition(Connection& connection, size_t file) const;
-  // The first statement of a batch's transaction. False if the position is no longer `from`.
+  // Moves the file's position. It must be the first statement of a batch's transaction. Returns
+  // false if the position is no longer `from`.
   bool TryAdvance(Connection& connection, size_t file, int64_t from, int64_t to) const;
   void SetPosition(Connection& connection, size_t file, int64_t position) const;
 
@@ -66,8 +68,8 @@ class TableCheckpoint {
 std::vector<const TableCheckpoint*> BeginNew(Connection& connection,
                                              const std::vector<const TableCheckpoint*>& tables);
 
-// For tables of one run whose rows are all in. A table that is done, or that a rival has reset,
-// stays as it is.
+// Moves tables of one run, whose rows are all in, to `stage`. A table that is done, or that a rival
+// has reset, stays as it is.
 void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoint*>& tables,
                    TableStage stage);
 
@@ -75,7 +77,8 @@ void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoi
 void QueryCheckpoints(Connection& connection, std::string_view select,
                       const std::function<void(const Row&)>& on_row);
 
-// By TableCheckpoint::id(). Empty if the server has no checkpoint tables.
+// Returns the run's checkpoints by TableCheckpoint::id(), or none if the server has no checkpoint
+// tables.
 std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportRun& run);
 
 bool HasBegun(Connection& connection, const ImportRun& run);
@@ -86,7 +89,8 @@ void CreateCheckpointTables(Connection& connection, const Dialect& dialect, cons
 // Opens a transaction that excludes all others with the same `name`, a checksum, and never commits.
 void LockByRow(Connection& connection, const ImportRun& run, const std::string& name);
 
-// Tries it, on a row that is removed again. False too where LOAD DATA LOCAL is refused.
+// Returns whether LOAD DATA can be rolled back, by trying it on a row that is removed again. It
+// also returns false where LOAD DATA LOCAL is refused.
 bool LoadDataRollsBack(Connection& connection, const ImportRun& run);
 
 }  // namespace headroom

@@ -1,6 +1,6 @@
 #pragma once
 
-// The checkpoints on a server, by run, for people to look at and to remove.
+// These functions let users list and remove the checkpoints on a server, by run.
 
 #include <set>
 #include <string>
@@ -11,25 +11,25 @@
 namespace headroom {
 
 struct RunSummary {
-  std::string id;  // Short, and the same on every listing.
+  std::string id;  // It is short, and the same in every listing.
   ImportRun run;
   std::set<std::string> databases;
   int64_t tables = 0;
   int64_t tables_done = 0;
   int64_t rows = 0;
   bool finished = true;
-  std::string updated_at;  // RFC 3339, UTC. When a table last changed its stage.
+  std::string updated_at;  // When a table last changed its stage, in RFC 3339 and UTC.
 };
 
-// Oldest first. Empty if the schema has no checkpoint tables.
+// Returns the runs, oldest first, or none if the schema has no checkpoint tables.
 std::vector<RunSummary> ListRuns(Connection& connection, const std::string& schema);
 
-// The run that last worked on any of these tables.
+// Returns the run that last worked on any of these tables.
 std::optional<RunSummary> LastRunInto(Connection& connection, const std::string& schema,
                                       const std::set<TableName>& tables);
 
-// Removes all of them or none. Throws kInvalidSpec for an unknown ID, and without `force` for a run
-// that is unfinished.
+// Removes all of these runs or none. Throws kInvalidSpec for an unknown ID, and without `force` for
+// a run that is unfinished.
 void RemoveRuns(Connection& connection, const std::string& schema,
                 const std::vector<std::string>& ids, bool force);
 

@@ -24,7 +24,7 @@ std::optional<std::string> FirstHarmfulWarning(Connection& connection, const Row
   std::optional<std::string> warning;
   int64_t unlisted = connection.WarningCount();
   if (unlisted == 0) return warning;
-  constexpr int64_t kMostCounted = 65'535;  // By the protocol.
+  constexpr int64_t kMostCounted = 65'535;  // The protocol counts no more warnings.
   if (expected > 0 &&
       expected ==
           (unlisted < kMostCounted ? unlisted : connection.Integer("SELECT @@warning_count"))) {

@@ -16,7 +16,7 @@ struct RowsToSend {
   std::string_view file;
   TableName table;
   int64_t count = 0;
-  std::function<int64_t(int64_t)> line_of;  // By a row's index.
+  std::function<int64_t(int64_t)> line_of;  // Maps a row's index to its line.
   bool may_collide = false;      // The statement says what to do with a key that is there already.
   bool has_plain_blobs = false;  // Strings that are no text may lack `_binary`.
 };

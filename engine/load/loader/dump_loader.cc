@@ -189,7 +189,8 @@ RowSender DumpLoader::SenderFor(const TableImport& table, const RowSource& sourc
   return MakeSender(Match(table, target, source.columns()), file);
 }
 
-// Both take many small blocks, which the allocator keeps for the session.
+// Parsing JSON and filling FULLTEXT indexes take many small blocks, which the allocator keeps for
+// the session.
 Cost DumpLoader::BatchCost(const TableImport& table, const LoadTarget& target) const {
   const Bytes extra = ParsingCost(batch_, target) + table.FulltextCostOf(batch_.bytes());
   return {.bytes = link_.planner().NarrowCost().bytes + extra,

@@ -24,22 +24,22 @@ class DumpLoader : public Loader {
   // Returns the cost of sending one of the file's wide rows. Throws kRowTooLarge.
   Cost WidestRowCost(const DataFile& file);
 
-  // A schema file's text, checked against its checksum; and the statement in it.
+  // These two return a schema file's text, checked against its checksum, and the statement in it.
   std::string ReadSchemaFile(const StoredFile& file);
   std::string ReadCreateStatement(const StoredFile& file);
 
-  // The same, as this server can take it.
+  // These two return the statement as this server can take it.
   FittedDefinition ReadTableDefinition(const DumpedTable& table);
   FittedDefinition ReadDatabaseDefinition(const DumpedDatabase& database);
 
   const Manifest& manifest() const { return manifest_; }
 
-  // Checks the file against its checksum first. The source is valid until the worker opens another
+  // Checks the file against its checksum first. The source is valid until the loader opens another
   // file.
   std::unique_ptr<RowSource> OpenDataFile(const DumpedTable& table, const DataFile& file);
   void ReadRows(RowSource& source, RowSink& sink);
 
-  // How a file's columns go into `target`.
+  // Returns how a file's columns go into `target`.
   LoadTarget Match(const TableImport& table, const Table& target,
                    const std::vector<std::string>& columns) const;
 

@@ -59,7 +59,7 @@ void Loader::Retrying(std::string_view what, const std::function<void()>& step) 
       step();
       return;
     } catch (const WorkerLost&) {
-      CloseSession();  // The next worker may need this table's lock.
+      CloseSession();  // The next loader may need this table's lock.
       throw;
     } catch (const LeftToFinish&) {
       CloseSession();

@@ -10,7 +10,7 @@
 
 namespace headroom {
 
-// A worker for each thread of the adopted plan, made when it is first needed.
+// Holds a loader for each thread of the adopted plan, and makes each when it is first needed.
 class LoaderPool {
  public:
   LoaderPool(Attempt& attempt, ServerLink& link, const Storage& storage, const Manifest& manifest)
@@ -56,12 +56,13 @@ class LoaderPool {
     link_.Run(pool, work);
   }
 
-  // Closes their sessions and frees their memory. No pool may be running, here or below.
+  // Closes the loaders' sessions and frees their memory. No pool may be running during this or the
+  // calls below.
   void CloseAll() {
     for (auto& loader : loaders_) loader.reset();
   }
 
-  // The same, but the first worker's session lives on. The server has that one's tables open.
+  // Does the same, but returns the first loader's session, whose tables the server has open.
   std::unique_ptr<Session> CloseAllButOneSession() {
     std::unique_ptr<Session> session = loaders_.front() ? loaders_.front()->TakeSession() : nullptr;
     CloseAll();

@@ -121,7 +121,7 @@ void RowSender::AppendTuple(RowBatch::Cursor& cursor) {
 
 int64_t RowSender::InsertStreamed(WideRow& row) {
   std::vector<bool> streamed;
-  std::vector<size_t> parameters;  // By column.
+  std::vector<size_t> parameters;  // Each column's parameter.
   for (const LoadColumn& column : target_.columns) {
     parameters.push_back(streamed.size());
     if (!column.dropped) streamed.push_back(column.is_string);

@@ -14,7 +14,7 @@ namespace headroom {
 class RowSender {
  public:
   struct Options {
-    bool load_data = false;  // Otherwise INSERT.
+    bool load_data = false;  // If it is false, rows are sent with INSERT.
     Bytes statement_bytes = 0;
     Bytes max_allowed_packet = 0;
   };
@@ -25,7 +25,7 @@ class RowSender {
 
   const LoadTarget& target() const { return target_; }
 
-  // The batch's whole rows.
+  // Sends the batch's whole rows.
   void Send(const RowBatch& batch);
   void Send(WideRow& row);
 
@@ -54,9 +54,10 @@ class RowSender {
   Options options_;
   Buffer& text_;
   bool load_data_;
-  int64_t expected_warnings_ = 0;  // Of the statement being built.
+  int64_t expected_warnings_ = 0;  // The warnings that the statement being built should give.
   std::string statement_;          // LOAD DATA, or the start of an INSERT.
-  std::vector<std::pair<std::string, std::string>> quotes_;  // By column.
+  // The text before and after each column's values.
+  std::vector<std::pair<std::string, std::string>> quotes_;
 };
 
 }  // namespace headroom

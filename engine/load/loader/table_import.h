@@ -19,19 +19,19 @@ struct TableImport : TableRecord {
   TableImport(const ImportRun& run, const DumpedTable& dumped, const TableName& name,
               bool data_only);
 
-  // The progress that moving a file's position to `rows` amounts to.
+  // Returns the progress that moving a file's position to `rows` amounts to.
   Tracker::Advance CountUpTo(size_t file, int64_t rows);
 
-  // What loading that many of its bytes at once takes for its FULLTEXT indexes.
+  // Returns what loading that many of its bytes at once takes for its FULLTEXT indexes.
   Bytes FulltextCostOf(Bytes bytes) const {
     return FulltextCost(bytes * (shape.fulltext_bytes / std::max<Bytes>(size.bytes, 1)));
   }
-  // Orders tables by what they may cost the server, in any phase.
+  // Returns a number that orders tables by what they may cost the server, in any phase.
   Bytes Weight() const { return OpenCost(shape) + shape.fulltext_bytes + size.bytes / 8; }
-  // This attempt has created it, or a rival has in its place.
+  // Returns whether this attempt, or a rival in its place, has created the table.
   bool IsNew() const { return CreatesTable() && stage == TableStage::kLoading; }
 
-  // From now on every phase passes it over.
+  // Makes every later phase pass the table over.
   void Skip() {
     action = TableAction::kResume;
     stage = TableStage::kDone;
@@ -40,19 +40,19 @@ struct TableImport : TableRecord {
   const DumpedTable& source;
   TableCheckpoint checkpoint;
   TableStage stage = TableStage::kCreating;
-  TableShape shape;  // Known once it has been checked.
+  TableShape shape;  // It is known once the table has been checked.
   bool transactional = true;
 
-  bool begun = false;           // By BeginNew(), in this attempt.
-  bool loaded_at_once = false;  // Right after it was created.
+  bool begun = false;           // BeginNew() has begun its checkpoint in this attempt.
+  bool loaded_at_once = false;  // It was loaded right after it was created.
 
-  bool lacks_indexes = false;                // They are deferred.
+  bool lacks_indexes = false;                // Some of its indexes are deferred.
   std::vector<std::string> dropped_columns;  // The server cannot hold them.
-  std::vector<int64_t> counted_rows;         // By file.
+  std::vector<int64_t> counted_rows;         // The rows of each file that progress has counted.
   std::atomic<size_t> files_left = 0;
   // A shard leaves these files to other shards.
   std::set<size_t> other_shards_files;
-  // Of the shards that load a table, only one counts it as done.
+  // Only one of the shards that load a table counts it as done.
   bool reports_done = true;
 };
 

@@ -76,7 +76,7 @@ void LoadRows(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
     if (lane.empty()) continue;
     const TableImport& first = tables[lane.front().table];
     const Bytes cost = first.Weight() + 8 * first.source.files[lane.front().file].widest_row;
-    // A lane that passes to another worker goes on from the file that it had reached.
+    // A lane that passes to another loader goes on from the file that it had reached.
     pool.Submit(
         [&, lane = std::move(lane), next = size_t{0}](int index) mutable {
           for (; next < lane.size(); ++next) {

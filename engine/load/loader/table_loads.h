@@ -10,11 +10,11 @@ namespace headroom {
 void DeferNewIndexes(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
                      std::deque<TableImport>& tables);
 
-// Loads the rest of each table that is at kLoading, but for the files that are `elsewhere`.
+// Loads the rest of each table that is at kLoading, except its `other_shards_files`.
 void LoadRows(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
               std::deque<TableImport>& tables);
 
-// Both, and then leaves every table with all its indexes.
+// Runs DeferNewIndexes() and LoadRows(), and then leaves every table with all its indexes.
 void LoadTables(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
                 std::deque<TableImport>& tables);
 

@@ -18,15 +18,15 @@ class WideRow {
     if (!batch.open()) bytes_ = batch.bytes();
   }
 
-  // Known where the row ends within the batch.
+  // Returns the row's size, which is known only if the row ends within the batch.
   std::optional<Bytes> bytes() const { return bytes_; }
 
   int64_t line() const { return line_; }
   bool done() const { return column_ == source_.columns().size(); }
-  // Of the next piece.
+  // Returns the column of the next piece.
   size_t column() const { return column_; }
 
-  // Valid until the next call.
+  // Returns the next piece, which is valid until the next call.
   Piece Take() {
     if (cursor_.empty()) {
       batch_.ClearOpenRow();

@@ -15,8 +15,8 @@ std::vector<Tokens> StatementsOf(DumpLoader& loader, const DumpedAccount& dumped
   return AccountStatementsIn(loader.ReadSchemaFile(dumped.schema), dumped.schema.name);
 }
 
-// Empty if the server took the statement. Its words are withheld where they may quote a password's
-// hash.
+// Returns the server's error, or nothing if it took the statement. The error's words are withheld
+// where they may quote a password's hash.
 std::optional<SqlError> Refusal(Connection& connection, const Tokens& statement) {
   try {
     connection.Execute(Join(statement));
@@ -53,7 +53,7 @@ AccountImports::AccountImports(Attempt& attempt, ServerLink& link, const ImportR
     throw Error(Reason::kInvalidSpec,
                 "the dump holds no accounts; dump with users (--users) too, or import without");
   }
-  // In this order: a rival attempt writes the checkpoint before it creates the account.
+  // The order matters: a rival attempt writes the checkpoint before it creates the account.
   const std::vector<Account> existing = ListAccounts(link.control());
   const std::map<std::string, StoredTable> stored = ReadRun(link.control(), run);
   for (const DumpedAccount& dumped : manifest.accounts) {
@@ -85,7 +85,8 @@ void AccountImports::Check(DumpLoader& loader) const {
   for (const Entry& entry : due_) StatementsOf(loader, *entry.source);
 }
 
-// A user's default role must be there first, so each round creates those whose time has come.
+// A user's default role must be there first, so each round creates the accounts that can be created
+// by then.
 void AccountImports::Create(DumpLoader& loader) {
   for (bool progressed = true; std::exchange(progressed, false);) {
     for (Entry& entry : due_) {

@@ -21,11 +21,11 @@ class AccountImports {
   bool AllDone() const { return due_.empty(); }
   std::vector<TableResult> DryRunResults() const;
 
-  // Reads their files. Before anything is changed.
+  // Reads the accounts' files. Call it before anything is changed.
   void Check(DumpLoader& loader) const;
-  // Before the objects, whose definers they may be.
+  // Creates the accounts. Call it before creating the objects, whose definers they may be.
   void Create(DumpLoader& loader);
-  // After the objects, on which they may have rights.
+  // Runs the grants. Call it after creating the objects, on which the accounts may have rights.
   void Grant(DumpLoader& loader);
   // Throws kUnsupportedSchema if some account is not as it was, unless that is allowed.
   void Finish();

@@ -1,6 +1,6 @@
 #pragma once
 
-// What it takes to put one object on a server, which may be of another kind than its source.
+// These functions help to put one object on a server, which may be of another kind than its source.
 
 #include <string>
 #include <string_view>
@@ -13,14 +13,15 @@ namespace headroom {
 
 bool Holds(const Traits& traits, ObjectKind kind);
 
-// False if the server does not know the value.
+// Sets a session variable. Returns false if the server does not know the value.
 bool TryValue(Connection& connection, std::string_view name, std::string_view value);
-// The server does without those modes that it lacks.
+// Sets the session's sql_mode, without the modes that the server lacks.
 void SetKnownModes(Connection& connection, const std::string& sql_mode);
 
-// The server revokes them when the routine is dropped. Empty if there are none.
+// Describes the grants on a routine, which the server revokes when it is dropped. Returns "" if
+// there are none.
 std::string DescribeGrantsOn(Connection& connection, const Object& object);
-// Notes those grants.
+// Drops the object, and notes the grants that go with it.
 void DropObject(Tracker& tracker, Connection& connection, const Object& object);
 
 class DefinerRights {

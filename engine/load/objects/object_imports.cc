@@ -52,9 +52,9 @@ ObjectImports::ObjectImports(Attempt& attempt, ServerLink& link, const ImportRun
   if (objects_.empty()) return;
   checkpoint_.emplace(run, TableName(), TableName{"", "objects " + names.Hex()});
 
-  // In this order: a rival attempt writes the checkpoint before it creates anything.
+  // The order matters: a rival attempt writes the checkpoint before it creates anything.
   FindExisting();
-  // As when a table is restored beside the live one, whose triggers must stay.
+  // This happens when a table is restored beside the live one, whose triggers must stay.
   std::erase_if(objects_, [&](const Entry& entry) {
     if (!entry.other_table.empty()) {
       unsupported_.push_back(entry.destination.Omitted(NameIsTakenOn(entry.other_table)));
@@ -125,7 +125,7 @@ void ObjectImports::Begin(DumpLoader& loader) {
   });
 }
 
-// A view may use another, so each round creates those whose time has come.
+// A view may use another, so each round creates the objects that can be created by then.
 void ObjectImports::Create(DumpLoader& loader, ObjectPhase phase) {
   const auto is_due = [&](const Entry& entry) { return PhaseOf(entry.destination.kind) == phase; };
   if (!checkpoint_ || std::ranges::none_of(objects_, is_due)) return;
@@ -181,7 +181,8 @@ void ObjectImports::FindExisting() {
     return std::pair(object.kind,
                      IsStoredProgram(object.kind) ? ToLower(object.Quoted()) : object.Quoted());
   };
-  std::map<std::pair<ObjectKind, std::string>, std::string> existing;  // With a trigger's table.
+  // The value is a trigger's table.
+  std::map<std::pair<ObjectKind, std::string>, std::string> existing;
   for (const std::string& policy : link_.dialect().ListPolicies(connection, {})) {
     existing[key_of({ObjectKind::kPolicy, {"", policy}})];
   }

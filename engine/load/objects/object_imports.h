@@ -21,19 +21,19 @@ class ObjectImports {
   ObjectImports(Attempt& attempt, ServerLink& link, const ImportRun& run, const Renamer& renamer,
                 const std::vector<const DumpedObject*>& selected, Content content);
 
-  // Those that the server cannot hold, which nothing below touches.
+  // Returns the objects that the server cannot hold. The functions below leave them alone.
   const std::vector<Omission>& unsupported() const { return unsupported_; }
   bool AllDone() const;
   int64_t count() const { return std::ssize(objects_); }
 
-  // What each of them is in for.
+  // Returns what the import would do to each object.
   std::vector<TableResult> DryRunResults() const;
 
-  // Reads their files, and checks their definers. Before anything is changed.
+  // Reads the objects' files, and checks their definers. Call it before anything is changed.
   void Check(DumpLoader& loader);
-  // Drops those that are to be replaced.
+  // Drops the objects that are to be replaced.
   void Begin(DumpLoader& loader);
-  // Creates the missing objects of the kinds that are due then.
+  // Creates the missing objects of the kinds that are created in `phase`.
   void Create(DumpLoader& loader, ObjectPhase phase);
   // Records that all are there. Throws kUnsupportedSchema if some are not, unless that is allowed.
   void Finish();
@@ -43,7 +43,7 @@ class ObjectImports {
     const DumpedObject* source;
     Object destination;
     bool exists = false;
-    std::string other_table;  // Where a trigger of that name is on another table.
+    std::string other_table;  // It is set if a trigger of that name is on another table.
   };
 
   bool IsReplaced(const Entry& entry) const;

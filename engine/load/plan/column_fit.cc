@@ -25,7 +25,7 @@ struct Definition {
   bool Has(std::string_view attribute) const { return Contains(attributes, attribute); }
 };
 
-// The columns that hold data. Each has a line that starts with two spaces and its name.
+// Returns the columns that hold data. Each has a line that starts with two spaces and its name.
 std::vector<Definition> DefinitionsIn(std::string_view create) {
   static const RE2 kType(R"( (\w+)(\([\d,]+\))?(.*))", RE2::Latin1);
   static const RE2 kQuoted(R"('(?:[^'\\]|\\.)*'|`[^`]*`)", RE2::Latin1);

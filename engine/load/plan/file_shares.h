@@ -1,7 +1,7 @@
 #pragma once
 
-// Which shard loads which file. Pure, and of the dump alone, so it is the same whenever a shard
-// starts and whatever the others have done by then.
+// Decides which shard loads which file. The result depends only on the dump, so it is the same
+// whenever a shard starts and whatever the others have done by then.
 
 #include <vector>
 
@@ -9,7 +9,8 @@
 
 namespace headroom {
 
-// For each table, the shard of each of its files. A table with no file has one entry all the same.
+// Returns, for each table, the shard of each of its files. A table with no file has one entry all
+// the same.
 std::vector<std::vector<int>> AssignFiles(const std::vector<const DumpedTable*>& tables,
                                           int shards);
 

@@ -15,7 +15,8 @@ namespace headroom {
 // is selected. `has_program` says that a routine, a trigger or an event is.
 void RequireMatches(const std::vector<std::string>& databases, const std::vector<TableName>& tables,
                     bool has_program, const TableFilter& filter, const Renamer& renamer);
-// Both throw kInvalidSpec: if the name is the checkpoints', or `if_exists` would leave tables bare.
+// These two throw kInvalidSpec: the first if the name is that of a checkpoint table, and the second
+// if `if_exists` would leave tables bare.
 void RequireRoomFor(const TableName& destination, const ImportRun& run);
 void RequireSuited(Content content, IfExists if_exists);
 

@@ -12,7 +12,7 @@ namespace headroom {
 struct ImportRun {
   std::string fingerprint;
   std::string run_id;
-  std::string schema;  // Of the checkpoint tables.
+  std::string schema;  // The schema of the checkpoint tables.
 
   TableName TablesTable() const { return {schema, "import_tables"}; }
   TableName FilesTable() const { return {schema, "import_files"}; }

@@ -35,14 +35,14 @@ std::optional<Index> ReadIndex(const Tokens& item) {
   return index;
 }
 
-// As a server prints it.
+// `item` is as a server prints it.
 std::optional<Index> ReadPlainIndex(const Tokens& item) {
   if (item.size() < 5 || !item[0].Is("KEY") || !item[1].IsName() || !item[2].Is("("))
     return std::nullopt;
   return ReadIndex(item);
 }
 
-// The clauses of an ALTER TABLE that start at that token.
+// Returns the clauses of an ALTER TABLE that start at that token.
 std::vector<Tokens> SplitClauses(const Tokens& statement, size_t at) {
   std::vector<Tokens> clauses(1);
   for (int depth = 0; at + 1 < statement.size(); ++at) {
@@ -57,7 +57,7 @@ std::vector<Tokens> SplitClauses(const Tokens& statement, size_t at) {
   return clauses;
 }
 
-// Empty for any other item.
+// Returns "" for an item that is no foreign key.
 std::string FirstColumnOfForeignKey(const Tokens& item) {
   return item.size() > 5 && item[0].Is("CONSTRAINT") && item[2].Is("FOREIGN") ? item[5].Name() : "";
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// In which order an import's files are loaded. Pure.
+// Decides in which order an import's files are loaded. This code does no I/O.
 
 #include <cstddef>
 #include <vector>

@@ -1,6 +1,7 @@
 #pragma once
 
-// How a file's columns go into a table, and the statements that follow from it. Pure.
+// Describes how a file's columns go into a table, and the statements that follow from it. This code
+// does no I/O.
 
 #include <map>
 #include <string>
@@ -21,14 +22,14 @@ struct LoadColumn {
   bool as_number = false;    // The server turns its bytes into the number that they spell.
   bool auto_increment = false;
   bool warns_on_empty = false;
-  // Set where the bytes must be read as text in this character set, not stored as they are.
+  // This is set where the bytes must be read as text in this character set, not stored as they are.
   std::string read_as;
 };
 
 struct LoadTarget {
   TableName table;
-  std::vector<LoadColumn> columns;  // In the file's order.
-  std::string insert = "INSERT";    // Or "INSERT IGNORE" or "REPLACE".
+  std::vector<LoadColumn> columns;  // They are in the file's order.
+  std::string insert = "INSERT";    // It may also be "INSERT IGNORE" or "REPLACE".
 
   // `charsets` is the manifest's. Throws kRowRejected if the table lacks one of `file_columns`
   // that is not `dropped`.
@@ -36,19 +37,20 @@ struct LoadTarget {
                         const std::map<std::string, std::string>& charsets,
                         const std::vector<std::string>& dropped = {});
 
-  // For a server that cannot convert latin1 itself.
+  // Has the loader turn latin1 into UTF-8, for a server that cannot do that itself.
   void TranscodeLatin1(const std::map<std::string, std::string>& charsets);
 
-  // For a server that takes some strings for a BIT column, such as "b", as literals of bits.
+  // Has BIT values sent as numbers, for a server that takes some strings, such as "b", as literals
+  // of bits.
   void SendBitsAsNumbers(const Table& described);
 
-  // For tab-separated lines with backslash escapes.
+  // Returns the statement for tab-separated lines with backslash escapes.
   std::string LoadDataStatement() const;
-  // Up to and including VALUES.
+  // Returns an INSERT up to and including VALUES.
   std::string InsertPrefix() const;
-  // One row of placeholders.
+  // Returns an INSERT with one row of placeholders.
   std::string PreparedInsert() const;
-  // What stands before and after a value's escaped bytes in an INSERT, with the quotes.
+  // Returns what stands before and after a value's escaped bytes in an INSERT, with the quotes.
   static std::pair<std::string, std::string> Quotes(const LoadColumn& column);
 };
 

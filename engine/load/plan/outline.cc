@@ -86,7 +86,7 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
       entry.created_at = script.step();
       changes.defines = wanted;
       if (ScriptEntry* table = TableOf(entry)) table->has_trigger = true;
-      if (!wanted) changes.fills = !object.kind;  // If only with no rows.
+      if (!wanted) changes.fills = !object.kind;  // It counts as filled, even if it gets no rows.
       break;
     case Verb::kDrop:
       changes.defines = true;

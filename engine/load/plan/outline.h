@@ -1,6 +1,7 @@
 #pragma once
 
-// The things that an SQL file names, and what it does to each. Pure.
+// An outline lists the tables and other objects that an SQL file names, and what it does to each.
+// This code does no I/O.
 
 #include <deque>
 #include <map>
@@ -15,12 +16,12 @@
 
 namespace headroom {
 
-// What one of them takes of the job's memory, with its checkpoint.
+// What one entry takes of the job's memory, with its checkpoint.
 inline constexpr Bytes kEntryCost = 2 * kKiB;
 
 // Says which of the file's statements about an object are run. Checkpoints store these numbers.
 enum class Ownership {
-  kSkipped = 0,   // None is.
+  kSkipped = 0,   // None is run.
   kCreated = 1,   // It is the file's own, so all are.
   kExisting = 2,  // It was there, so it is neither dropped nor created.
 };
@@ -48,7 +49,7 @@ struct ScriptEntry : TableRecord {
 
   int64_t bounded_for_rows = 0;  // Its ANALYZE sample was chosen for this many rows.
 
-  // Whether the import leaves it as a table that it has made or changed.
+  // Returns whether the import leaves it as a table that it has made or changed.
   bool EndsAsTable() const {
     return ownership != Ownership::kSkipped && !source.kind && (created || !changes.defines);
   }
@@ -60,13 +61,13 @@ class Outline {
   Outline(const std::vector<std::string>& tables, const ImportOptions& options, bool ignores_case,
           Bytes memory);
 
-  // Whether the request's `content` has a use for such statements.
+  // Returns whether the request's `content` has a use for such statements.
   bool Wants(Verb verb) const;
 
   // Takes in the script's present statement, but not its rows.
   void Note(const Script& script);
 
-  // Null if no statement has named it.
+  // Returns the object's entry, or null if no statement has named it.
   ScriptEntry* Find(const SchemaObject& source);
   ScriptEntry* TableOf(const ScriptEntry& trigger) {
     return Find({.name = {trigger.source.name.database, trigger.source.table}});
@@ -74,15 +75,16 @@ class Outline {
   std::vector<ScriptEntry*> EntriesIn(const std::string& source_database);
   std::deque<ScriptEntry>& entries() { return entries_; }
 
-  // Once the whole file is in. Throws kNoTablesMatched or kInvalidSpec.
+  // These two check the filter and the renames once the whole file has been noted. They throw
+  // kNoTablesMatched or kInvalidSpec.
   void RequireMatches() const;
   void RequireRenamesUsed() const;
 
-  // For what is kept of the file besides. Throws kMemoryLimitTooSmall.
+  // Counts memory for what is kept of the file besides the entries. Throws kMemoryLimitTooSmall.
   void Charge(Bytes bytes);
   Bytes held() const { return held_; }
 
-  // Whether rows follow a trigger on their table, which may add rows to any.
+  // Returns whether rows follow a trigger on their table, which may add rows to any.
   bool fires_triggers() const { return fires_triggers_; }
 
   const std::set<std::string>& dropped_databases() const { return dropped_databases_; }
@@ -90,7 +92,7 @@ class Outline {
   const TableFilter& filter() const { return filter_; }
   const Renamer& renamer() const { return renamer_; }
 
-  // The same for two things that cannot both exist.
+  // Two objects that cannot both exist have the same key.
   using Key = std::tuple<std::string, std::optional<ObjectKind>, std::string>;
   Key KeyOf(const SchemaObject& object) const;
   bool IsSelected(const SchemaObject& source) const;

@@ -12,7 +12,7 @@
 namespace headroom {
 namespace {
 
-// A database's name, or a database's and a table's.
+// Returns a database's name, or a database's and a table's.
 std::vector<std::string> SplitName(const std::string& whole) {
   std::vector<std::string> names = SplitQualifiedName(whole);
   if (names.size() == 1 || names.size() == 2) return names;
@@ -22,7 +22,7 @@ std::vector<std::string> SplitName(const std::string& whole) {
               Abbreviate(whole, 200));
 }
 
-// The place of the name in a CREATE of that kind.
+// Returns the place of the name in a CREATE of that kind.
 size_t FindName(const Tokens& create, std::string_view kind) {
   size_t at = 1;
   while (at + 1 < create.size() && create[at].IsOneOf({"GLOBAL", "TEMPORARY"})) ++at;
@@ -77,7 +77,7 @@ class Renamer::BodyRewriter {
   }
 
  private:
-  // Follows the words that say where tables are named. True for such a word.
+  // Follows the words that say where tables are named. Returns true for such a word.
   bool Steers(const Token& token) {
     if (token.IsOneOf({"FROM", "UPDATE", "JOIN", "STRAIGHT_JOIN", "TABLE", "TABLES", "VIEW"})) {
       lists_tables_.back() = expects_table_ = true;
@@ -115,7 +115,7 @@ class Renamer::BodyRewriter {
   std::string database_;
   std::string new_database_;
   bool expects_table_ = false;
-  std::vector<bool> lists_tables_ = {false};  // For each open parenthesis.
+  std::vector<bool> lists_tables_ = {false};  // It has a flag for each open parenthesis.
 };
 
 Renamer::Renamer(const std::vector<RenameRule>& rules) {

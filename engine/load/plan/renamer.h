@@ -20,7 +20,7 @@ class Renamer {
   std::string Database(const std::string& source) const;
   TableName Table(const TableName& source) const;
 
-  // A trigger goes where its table goes.
+  // Returns the object under its new name. A trigger goes where its table goes.
   Object Destination(const Object& source) const;
 
   // Throws kInvalidSpec for a rule that names nothing in the dump: with a misspelt rule, the import
@@ -32,14 +32,14 @@ class Renamer {
   // its sequences renamed.
   std::string RewriteCreateTable(std::string_view create, const TableName& source,
                                  const TableName& name) const;
-  // The same for any statement whose table is named at that place.
+  // Does the same for any statement whose table is named at that place.
   void RewriteTable(Tokens& tokens, size_t name_at, const TableName& source,
                     const TableName& name) const;
 
-  // The same for any other object, with the names in its body too. Those inside strings stay.
+  // Does the same for any other object, and for the names in its body. Names inside strings stay.
   void RewriteObject(Tokens& create, const Object& source) const;
 
-  // For a GRANT or a REVOKE: the database, table or routine that it is on.
+  // Renames the database, table or routine that a GRANT or a REVOKE is on.
   void RewriteGrant(Tokens& grant) const;
 
  private:
@@ -49,7 +49,7 @@ class Renamer {
   std::map<TableName, TableName> tables_;
 };
 
-// A CREATE DATABASE from SHOW CREATE DATABASE, under another name and with IF NOT EXISTS.
+// Returns a CREATE DATABASE from SHOW CREATE DATABASE, under another name and with IF NOT EXISTS.
 std::string RewriteCreateDatabase(std::string_view create, const std::string& name);
 
 // Splits "OLD=NEW" at the first = outside backticks. Throws kInvalidSpec.

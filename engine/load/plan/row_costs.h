@@ -1,16 +1,17 @@
 #pragma once
 
-// What the server takes for a batch besides its bytes, judging by the values in it. Pure.
+// These functions estimate what the server takes for a batch besides its bytes, judging by the
+// values in it.
 
 #include "engine/load/plan/load_target.h"
 #include "engine/rows/row_batch.h"
 
 namespace headroom {
 
-// Of parsing the costliest whole row's JSON. The server holds one row's at a time.
+// Returns the cost of parsing the costliest whole row's JSON. The server holds one row's at a time.
 Bytes ParsingCost(const RowBatch& batch, const LoadTarget& target);
 
-// The same for a row of `row_bytes`, of which the batch holds only the start.
+// Returns the same for a row of `row_bytes`, of which the batch holds only the start.
 Bytes ParsingCostOfOpenRow(const RowBatch& batch, const LoadTarget& target, Bytes row_bytes);
 
 }  // namespace headroom

@@ -16,7 +16,7 @@ namespace headroom {
 void DecideEntry(ScriptEntry& entry, const std::optional<SchemaObject>& existing, TableFacts facts,
                  IfExists if_exists);
 
-// Settles the selected `entries` in their order, calling `decide` for each that has no action yet.
+// Resolves the selected `entries` in their order, calling `decide` for each that has no action yet.
 // What the server cannot hold is skipped, and so is a trigger whose table is. Returns those losses,
 // or throws what refuses the import.
 std::vector<Omission> ResolveEntries(Outline& outline, std::span<ScriptEntry* const> entries,

@@ -177,7 +177,7 @@ void RowLoader::SendWide() {
   ours[kClientCharset] = ours[kCollation] = "utf8mb4";
   session_.Adopt(ours);
 
-  // Of a pipe's row, nobody knows the width until it has been read.
+  // The width of a pipe's row is unknown until the row has been read.
   Loader& loader = session_.loader();
   const std::string row = fmt::format("the row at line {} of {}", script_.line(), script_.name());
   const Bytes widest = route_->entry->widest_row;

@@ -20,30 +20,32 @@ struct SourceShape {
 // goes as its text, so that the server reads it as it would from the mysql client.
 class RowLoader {
  public:
-  // Hears of rows that are in, up to which step, and whether an earlier attempt put them there.
+  // This is called with rows that are in, the last step among them, and whether an earlier attempt
+  // put them there.
   using OnRows = std::function<void(int64_t last_step, TableSize size, bool earlier)>;
 
   // `catalog` has none of the file's settings.
   RowLoader(Attempt& attempt, ServerLink& link, Script& script, ScriptSession& session,
             Connection& catalog, OnRows on_rows);
 
-  // The rows of the script's INSERT. Some may wait for the next INSERT's, until Flush(). Returns
-  // their size.
+  // Loads the rows of the script's INSERT. Some may wait for the next INSERT's, until Flush().
+  // Returns their size.
   TableSize Load(const ScriptEntry& entry, const SourceShape& shape);
   void Flush();
-  // After a Flush(): the table may change.
+  // Drops what is known of the table, which may then change. Call Flush() first.
   void Forget() { route_.reset(); }
 
  private:
-  // How the rows of like INSERTs go into their table.
+  // How the rows of INSERTs of one form go into their table.
   struct Route {
     const ScriptEntry* entry;
     std::string insert;
     std::optional<std::vector<std::string>> listed;
     Table table;
-    std::vector<std::string> columns;  // Of a row's values.
+    std::vector<std::string> columns;  // The column of each of a row's values.
     std::vector<std::string> dropped;
-    std::vector<bool> is_dropped;  // By value; empty if none is, and so for the next.
+    // This and the next have a flag for each value, or are empty if none is set.
+    std::vector<bool> is_dropped;
     std::vector<bool> warns_on_empty;
     std::string head;
   };
@@ -66,7 +68,7 @@ class RowLoader {
 
   // The statement that is being gathered.
   std::string text_;
-  std::vector<int64_t> lines_;  // By row.
+  std::vector<int64_t> lines_;  // The line of each row.
   int64_t first_step_ = 0;
   size_t values_ = 0;
   int64_t empty_enums_ = 0;

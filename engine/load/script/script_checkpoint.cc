@@ -5,7 +5,7 @@
 namespace headroom {
 namespace {
 
-// Two imports of a file are the same if they put the same things in the same places.
+// Two imports of a file are the same if they put the same objects in the same places.
 std::string SelectionOf(Outline& outline) {
   Checksum checksum;
   for (const ScriptEntry& entry : outline.entries())

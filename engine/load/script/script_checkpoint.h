@@ -13,7 +13,7 @@
 
 namespace headroom {
 
-// A hash that fits a slot.
+// Returns a hash that fits a slot.
 int64_t SlotHash(std::string_view text);
 
 // The checkpoints of one SQL file's import: the file's, and one for each table, by which imports of
@@ -23,19 +23,20 @@ class ScriptCheckpoint {
   ScriptCheckpoint(Attempt& attempt, ServerLink& link, Outline& outline, ImportRun run,
                    int64_t steps);
 
-  // Gives the entries the fates that an earlier attempt gave them. False if the import is to begin.
-  // Throws kTableMissing if it can do neither.
+  // Gives the entries the ownership that an earlier attempt gave them. Returns false if the import
+  // is to begin. Throws kTableMissing if it can do neither.
   bool TryResume(ScriptTarget& target);
 
-  // Clears the target and records the fates. Throws kSourceChanged if a rival has begun.
+  // Clears the target and records each entry's ownership. Throws kSourceChanged if a rival has
+  // begun.
   void Begin(Loader& loader, ScriptTarget& target);
 
   TableStage stage() const { return stage_; }
   const TableCheckpoint& checkpoint() const { return checkpoint_; }
 
-  // The tables that are not done. The result lasts as long as this does.
+  // Returns the tables that are not done. The result lasts as long as this does.
   std::vector<LoadedTable> Unfinished();
-  // With kAnalyzing, it also records the tables' rows.
+  // Moves the import to `stage`. With kAnalyzing, it also records the tables' rows.
   void Advance(TableStage stage);
 
  private:

@@ -19,7 +19,7 @@
 namespace headroom {
 namespace {
 
-// A number that changes with the thing's definition. Zero if there is none.
+// Returns a number that changes with the object's definition, or 0 if there is none.
 int64_t HashDefinition(Connection& connection, const SchemaObject& object) {
   std::string definition;
   try {

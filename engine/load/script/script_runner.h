@@ -11,19 +11,20 @@
 
 namespace headroom {
 
-// What has been told to the tracker, over all passes.
+// The progress that has been reported to the tracker, over all passes.
 struct ReportedProgress {
   int64_t step = 0;
   Bytes stored_bytes = 0;
 };
 
-// Once a table has all its rows: counts them as the request says, and makes its ids safe.
+// Counts a table's rows as the request says, and rebases its ids. Call it once the table has all
+// its rows.
 void CheckRows(Attempt& attempt, ServerLink& link, Loader& loader, const Outline& outline,
                const ScriptEntry& table);
 
 // One pass through an SQL file, which runs what the checkpoint does not count as done. Without a
-// checkpoint the input is a pipe, and it settles each thing's fate when it meets it. After an error
-// it must be dropped.
+// checkpoint the input is a pipe, and it decides each object's ownership when it meets the object.
+// After an error it must be destroyed.
 class ScriptRunner {
  public:
   struct Parts {
@@ -40,7 +41,7 @@ class ScriptRunner {
 
   // Goes on to the end, or to rows that must wait until that table's sample has been bounded.
   std::optional<AnalyzeTarget> Run();
-  // Of the stored bytes that it has read.
+  // Returns the checksum of the stored bytes that it has read.
   std::string checksum() const { return input_.checksum(); }
 
  private:
@@ -71,14 +72,15 @@ class ScriptRunner {
   Script script_;
   ScriptSession session_;
   RowLoader rows_;
-  ScriptEntry* last_made_ = nullptr;  // Of the tables.
+  ScriptEntry* last_made_ = nullptr;  // The table that was created last.
   bool renames_checked_ = false;
   bool held_ = false;  // The script's statement has not been handled yet.
 
   std::map<const ScriptEntry*, std::optional<ObjectKind>> made_;
   std::map<const ScriptEntry*, SourceShape> shapes_;
-  std::map<std::string, std::string> database_options_;  // By source, of those that it creates.
-  std::set<std::string> databases_;                      // Destinations that are known to exist.
+  // The options of each database that the file creates, by its name in the file.
+  std::map<std::string, std::string> database_options_;
+  std::set<std::string> databases_;  // Destinations that are known to exist.
 };
 
 }  // namespace headroom

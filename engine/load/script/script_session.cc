@@ -13,7 +13,7 @@
 namespace headroom {
 namespace {
 
-constexpr int64_t kSpoiled = -1;  // In place of a count of rows.
+constexpr int64_t kSpoiled = -1;  // It stands in place of a count of rows.
 
 }  // namespace
 
@@ -69,7 +69,7 @@ void ScriptSession::Once(int64_t step, const TableName& name, const Cost& cost,
       try {
         act();
       } catch (const Error& error) {
-        // The user may now mend the table, which the next attempt must not take for this step.
+        // The user may now repair the table, which the next attempt must not take for this step.
         if (OutcomeOf(error.reason()) == Outcome::kFailed &&
             error.reason() != Reason::kQuotaExceeded)
           Record(PositionAfter(step - 1));
@@ -106,7 +106,8 @@ void ScriptSession::Load(const Table& table, int64_t first, int64_t last, const 
   throw;
 }
 
-// Such a table takes a statement's rows in their order, and keeps those before a kill.
+// A table without transactions takes a statement's rows in their order, and keeps those before a
+// kill.
 void ScriptSession::Recount(const Table& table, int64_t step) {
   WithLock([&] {
     const int64_t before = checkpoint_->ReadPosition(connection(), kDefinitionSlot);

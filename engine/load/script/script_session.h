@@ -8,10 +8,10 @@
 
 namespace headroom {
 
-// Runs the steps of an SQL file, each exactly once, on a worker's session. The position is twice
+// Runs the steps of an SQL file, each exactly once, on a loader's session. The position is twice
 // the last step that is done; one more says that the next has begun and could not roll back.
 // Whatever moves it throws CheckpointMoved if a rival was first. After any error it must be
-// dropped, with the worker's session.
+// destroyed, and the loader's session closed.
 class ScriptSession {
  public:
   // A pipe has no checkpoint.
@@ -27,16 +27,16 @@ class ScriptSession {
   bool IsDone(int64_t step) const { return PositionAfter(step) <= position_; }
   bool IsBegun(int64_t step) const { return PositionWithin(step) == position_; }
 
-  // For DDL on `name`. A step that a killed attempt began is run again unless `witness`, which is
-  // not negative, has changed since.
+  // Runs `act`, which is DDL on `name`, as `step`. A step that a killed attempt began is run again
+  // unless `definition_hash`, which is never negative, has changed since.
   void Once(int64_t step, const TableName& name, const Cost& cost,
             const std::function<int64_t()>& definition_hash, const std::function<void()>& act);
 
-  // For the rows that are these steps.
+  // Runs `send`, which sends the rows that are the steps from `first` to `last`.
   void Load(const Table& table, int64_t first, int64_t last, const Cost& cost,
             const std::function<void()>& send);
 
-  // At a row that has begun: moves the position past the rows that the table got.
+  // Moves the position past the rows that the table got. Call it at a row whose step has begun.
   void Recount(const Table& table, int64_t step);
 
  private:

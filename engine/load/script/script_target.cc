@@ -13,7 +13,7 @@
 namespace headroom {
 namespace {
 
-// The error that `check` would end the import with, if any.
+// Returns the error that `check` would end the import with, if any.
 std::optional<Error> ErrorOf(const std::function<void()>& check) {
   try {
     check();
@@ -24,7 +24,7 @@ std::optional<Error> ErrorOf(const std::function<void()>& check) {
   }
 }
 
-// Whether a session with our own settings reads the file's statements as it is meant to.
+// Returns whether a session with our own settings reads the file's statements as it is meant to.
 bool IsPlain(const Settings& settings) {
   return settings.IsUtf8() && !Contains(settings.sql_mode(), "NO_BACKSLASH_ESCAPES") &&
          !Contains(settings.sql_mode(), "ORACLE");
@@ -134,8 +134,8 @@ std::vector<SchemaObject> ScriptTarget::ObjectsToDrop() {
     if (entry.action == TableAction::kReplace)
       to_drop[outline_.KeyOf(*entry.existing)] = *entry.existing;
   }
-  // Of a database that the file drops, it is all that the filter selects and the file could not
-  // have put elsewhere.
+  // In a database that the file drops, this drops all that the filter selects and that the file
+  // could not have put elsewhere.
   for (const std::string& source : outline_.dropped_databases()) {
     if (options_.if_exists != IfExists::kReplace || !outline_.filter().MayMatch(source)) continue;
     const std::string database = outline_.renamer().Database(source);
@@ -166,7 +166,7 @@ void ScriptTarget::Clear(Connection& connection) {
     if (entry.action == TableAction::kTruncate)
       connection.Execute("TRUNCATE TABLE " + entry.destination.name.Quoted());
   }
-  // So that it gets the options of the file's CREATE DATABASE.
+  // This lets the database get the options of the file's CREATE DATABASE.
   for (const std::string& source : outline_.dropped_databases()) {
     const std::string database = outline_.renamer().Database(source);
     if (options_.if_exists == IfExists::kReplace && outline_.filter().MatchesWhole(source) &&

@@ -15,29 +15,32 @@
 
 namespace headroom {
 
-// What the server has, and can hold, of an SQL file's things. One thread may use it at a time.
+// Finds out which of an SQL file's tables and objects the server has, and which it can hold. One
+// thread may use it at a time.
 class ScriptTarget {
  public:
   ScriptTarget(Attempt& attempt, ServerLink& link, Outline& outline);
 
-  // No setting of the file's reaches it.
+  // Returns a connection that none of the file's settings reach.
   Connection& connection() { return *connection_; }
 
-  // The script's CREATE TABLE, as this server is to get it.
+  // Returns the script's CREATE TABLE, as this server is to get it.
   FittedDefinition Define(const ScriptEntry& entry, const Script& script);
   std::string DefineDatabase(const std::string& name, const std::string& options);
 
-  // At the thing's CREATE: finds out what would stand in its way, for DecideAll() to act on.
+  // Finds out what would stand in the way of the entry's CREATE, which is the script's present
+  // statement. DecideAll() acts on that.
   void Examine(ScriptEntry& entry, const Script& script);
 
-  // What was under that name when its database was first asked about, since Forget().
+  // Returns what had that name when its database was first asked about, since ClearCache().
   std::optional<SchemaObject> Find(const SchemaObject& destination);
   void Forget();
 
-  // Gives each its action and fate, or throws what refuses them.
+  // Gives each entry its action and ownership, or throws what refuses them.
   void DecideAll(std::span<ScriptEntry* const> entries);
 
-  // Once all are settled: what ifExists lets the file destroy. Clearing may be done again.
+  // ObjectsToDrop() returns what ifExists lets the file destroy, and Clear() destroys it. Every
+  // entry must have been decided. Clear() may be run again.
   std::vector<SchemaObject> ObjectsToDrop();
   void Clear(Connection& connection);
   std::vector<TableResult> DryRunResults();

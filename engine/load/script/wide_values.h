@@ -12,7 +12,7 @@ namespace headroom {
 // A row of an SQL file that is too wide to send as its text, decoded for the loader.
 class WideValues final : private Source {
  public:
-  // `start` is what has been read of the row. `on_width` hears how wide it has proved so far.
+  // `start` is what has been read of the row. `on_width` is told how wide it has proved so far.
   // Reading throws kUnsupportedDump for a value that only the server could work out.
   WideValues(Script& script, std::string start, const Table& table, const LoadTarget& target,
              Buffer& scratch, std::function<void(Bytes)> on_width);

@@ -23,7 +23,7 @@ std::vector<Index> ReadDeferred(Connection& connection, const TableCheckpoint& t
   return row.empty() ? std::vector<Index>() : PlainIndexesIn("(" + row[0] + ")");
 }
 
-// False if the table has such a list already.
+// Returns false if the table has such a list already.
 bool TryList(Connection& connection, const TableCheckpoint& table,
              const std::vector<Index>& indexes) {
   const std::string list = table.run().IndexesTable().Quoted();
@@ -81,7 +81,7 @@ void DeferIndexes(Attempt& attempt, ServerLink& link, DumpLoader& loader, TableI
       return;
     }
     try {
-      // In this order: a rival that has loaded no row yet will find the list when it has.
+      // The order matters: a rival that has loaded no row yet will find the list when it has.
       if (TryList(connection, checkpoint, indexes) && !checkpoint.CountsRows(connection)) {
         Drop(connection, name, indexes);
         table.lacks_indexes = true;

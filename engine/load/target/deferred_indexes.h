@@ -11,18 +11,19 @@
 
 namespace headroom {
 
-// The tables that lack such indexes.
+// Returns the tables that lack such indexes.
 std::set<TableName> ListDeferred(Connection& connection, const ImportRun& run);
 
-// Does so where it is safe and pays. Every table of the import that has a foreign key must exist.
+// Drops and lists the table's deferrable indexes, where that is safe and saves time. Every table of
+// the import that has a foreign key must exist.
 void DeferIndexes(Attempt& attempt, ServerLink& link, DumpLoader& loader, TableImport& table);
 
 void BuildDeferred(Attempt& attempt, ServerLink& link, DumpLoader& loader, TableImport& table);
 
-// For a table that is created anew.
+// Removes the list of a table that is created anew.
 void ForgetDeferred(Connection& connection, const ImportRun& run, const TableName& table);
 
-// For an import that leaves them missing.
+// These two note the indexes that an import leaves missing.
 void NoteMissingIndexes(Tracker& tracker, const ImportRun& run,
                         const std::vector<std::string>& tables);
 void NoteMissingIndexes(Tracker& tracker, const std::deque<TableImport>& tables);

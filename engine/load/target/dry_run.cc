@@ -57,7 +57,7 @@ std::string ReportDryRun(Attempt& attempt, ServerLink& link, const std::deque<Ta
 std::string ReportDryRun(Attempt& attempt, ServerLink& link, std::vector<TableResult> results,
                          const std::vector<TableName>& dropped_tables) {
   AddTriggersOfReplaced(link, dropped_tables, results);
-  // Those come first, since a long list is cut in the status.
+  // The results that destroy something come first, since a long list is cut in the status.
   const auto harmless =
       std::stable_partition(results.begin(), results.end(), [](const TableResult& each) {
         return each.result == kWouldReplace || each.result == kWouldTruncate ||

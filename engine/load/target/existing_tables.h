@@ -16,7 +16,7 @@ class ExistingTables {
  public:
   explicit ExistingTables(Connection& connection);
 
-  // Whether the table is transactional. Empty if it does not exist.
+  // Returns whether the table is transactional. The result is empty if it does not exist.
   std::optional<bool> Find(TableName name);
 
  private:
@@ -27,7 +27,8 @@ class ExistingTables {
   int64_t name_case_;
   std::vector<std::string> databases_;
   std::set<std::string> listed_;
-  std::map<TableName, std::pair<std::string, bool>> tables_;  // The spelling, if it can differ.
+  // Each table's spelling, if that can differ, and whether it is transactional.
+  std::map<TableName, std::pair<std::string, bool>> tables_;
 };
 
 }  // namespace headroom

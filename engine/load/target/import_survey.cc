@@ -133,7 +133,8 @@ void InspectTarget(Attempt& attempt, ServerLink& link, const ImportRun& run,
   Connection& connection = link.control();
   RequireDistinctNames(connection, tables);
   ExistingTables existing(connection);
-  // The tables first: a rival attempt writes a table's checkpoint before it creates the table.
+  // The tables are read first, because a rival attempt writes a table's checkpoint before it
+  // creates the table.
   for (const TableImport& table : tables) existing.Find(table.destination.name);
   std::map<std::string, StoredTable> stored = ReadRun(connection, run);
   if (attempt.retry_state().restart) stored.clear();

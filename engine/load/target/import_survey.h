@@ -1,6 +1,6 @@
 #pragma once
 
-// What an import finds out before it changes anything.
+// These functions find out what an import needs to know before it changes anything.
 
 #include <deque>
 #include <string>
@@ -13,11 +13,11 @@
 
 namespace headroom {
 
-// The dump in a folder, or a CSV file as a dump of one table's rows.
+// Opens the dump in a folder, or a CSV file as a dump of one table's rows.
 CompleteDump OpenDump(Attempt& attempt, ServerLink& link, const Input& input);
 
 struct ImportSelection {
-  std::deque<TableImport> tables;  // Largest first.
+  std::deque<TableImport> tables;  // The largest comes first.
   std::vector<const DumpedObject*> objects;
   // Each destination, and the dump's database whose options it gets.
   std::map<std::string, const DumpedDatabase*> databases;

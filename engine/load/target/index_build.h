@@ -1,6 +1,6 @@
 #pragma once
 
-// Adding indexes to a table that has its rows, whichever kind of input asks for that.
+// These functions add indexes to a table that has its rows, whichever kind of input asks for that.
 
 #include <vector>
 
@@ -9,15 +9,16 @@
 
 namespace headroom {
 
-// Of building them by sorting, in one statement.
+// Returns the cost of building the indexes by sorting, in one statement.
 Cost BuildCost(ServerLink& link, Connection& connection, const std::vector<Index>& indexes,
                const Table& table, TableSize size);
 
-// Whether AddIndexes() can do without sorting for these.
+// Returns whether AddIndexes() can do without sorting for these.
 bool CanAddRowByRow(const ServerLink& link, const std::vector<Index>& indexes);
 
-// Adds them in one statement, which `sorts`. If not, or if the server's temporary folder turns out
-// too small, it copies the table row by row into one that has them in place, where it can.
+// Adds the indexes in one statement, by sorting if `sorts` is set. If it is not, or if the server's
+// temporary folder turns out too small, it copies the table row by row into one that has them in
+// place, where it can.
 void AddIndexes(Attempt& attempt, ServerLink& link, Connection& connection, const TableName& table,
                 const std::vector<Index>& indexes, bool sorts);
 

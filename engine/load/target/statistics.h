@@ -1,6 +1,7 @@
 #pragma once
 
-// An import's dealings with ANALYZE. Only the job's own thread calls them, with no pool running.
+// These functions run ANALYZE for an import. Only the job's own thread calls them, with no pool
+// running.
 
 #include <vector>
 
@@ -11,7 +12,8 @@
 
 namespace headroom {
 
-// Before the tables' rows come. Throws kAnalyzeFailed where statistics are required.
+// Bounds the ANALYZE that the server runs by itself. Call it before the tables' rows are loaded.
+// Throws kAnalyzeFailed where statistics are required.
 void BoundAutoAnalyze(Attempt& attempt, ServerLink& link,
                       const std::vector<AnalyzeTarget>& targets);
 

@@ -22,7 +22,8 @@ void CheckRowCount(Attempt& attempt, ServerLink& link, Loader& loader, const Tab
 
 // Returns whether the import is one session on a server of known limit, which closes its tables.
 bool ClosesTables(const ServerLink& link);
-// If so, takes a table that the import has made out of the server's cache, where the account may.
+// If ClosesTables(), takes a table that the import has made out of the server's cache, where the
+// account may.
 void CloseTable(const ServerLink& link, Connection& connection, const TableName& table);
 
 }  // namespace headroom

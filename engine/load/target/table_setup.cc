@@ -37,7 +37,8 @@ TableFacts Observe(ServerLink& link, Connection& connection, TableImport& table)
   TableFacts facts{.stage = table.checkpoint.ReadStage(connection),
                    .exists = found.has_value(),
                    .transactional = !found || found->transactional};
-  // In this order: rows commit with their count, so a count seen first has its rows in the table.
+  // The order matters: rows commit with their count, so a count seen first has its rows in the
+  // table.
   facts.counts_rows =
       facts.stage > TableStage::kCreating && table.checkpoint.CountsRows(connection);
   facts.empty = found && (facts.stage || !table.changes.defines) && IsEmpty(connection, name);
@@ -96,7 +97,7 @@ bool IsEmpty(Connection& connection, const TableName& table) {
     return connection.FirstRow(fmt::format("SELECT 1 FROM {} LIMIT 1", table.Quoted())).empty();
   } catch (const SqlError& error) {
     if (error.reason() != Reason::kAccessDenied) throw;
-    return false;  // The answer that leads to no table being loaded anew.
+    return false;  // With this answer, no table is loaded anew.
   }
 }
 

@@ -10,7 +10,8 @@ namespace headroom {
 
 bool IsEmpty(Connection& connection, const TableName& table);
 
-// Done for all tables before any is created: an old table's foreign keys may not suit a new one.
+// Drops the table if it is to be replaced. Call it for all tables before any is created, since an
+// old table's foreign keys may not suit a new one.
 void DropIfReplaced(Attempt& attempt, ServerLink& link, DumpLoader& loader, TableImport& table);
 
 bool MayOutgrowAnalyze(const ServerLink& link, const TableImport& table);
@@ -20,7 +21,7 @@ bool MayOutgrowAnalyze(const ServerLink& link, const TableImport& table);
 void SetUpTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Renamer& renamer,
                 TableImport& table);
 
-// For a table that cannot roll back: empties it and loads all its files.
+// Empties a table that cannot roll back, and loads all its files.
 void LoadWholeTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, TableImport& table);
 
 // Calls CloseTable() if this attempt has created the table.

@@ -15,7 +15,8 @@ namespace headroom {
 // Stops work that has had its time. Without a check it has no thread, and only passes on `outer`.
 class Alarm {
  public:
-  // Called every kPeriod, on another thread. It returns why the work must end.
+  // A check is called every kPeriod, on another thread. It returns why the work must end, if it
+  // must.
   using Check = std::function<std::optional<Error>()>;
   static constexpr std::chrono::milliseconds kPeriod{250};
 
@@ -24,7 +25,7 @@ class Alarm {
   Alarm(const std::stop_token& outer, Check check, std::function<void(const Error&)> on_ignored);
 
   std::stop_token token() const { return stop_.get_token(); }
-  // Empty unless it was this alarm that stopped the token.
+  // Returns why this alarm stopped the token, or nothing if it did not.
   std::optional<Error> cause() const;
 
  private:
@@ -35,9 +36,10 @@ class Alarm {
   std::jthread timer_;
 };
 
-// Each is empty without a limit. The time counts from now.
+// Returns a check that fails once `limit` has passed from now. Without a limit the check is empty.
 Alarm::Check DeadlineCheck(std::optional<std::chrono::seconds> limit);
-// For a job that gives no Pulse() while it is not paused.
+// Returns a check that fails once the job has made no progress for `limit`, not counting pauses.
+// Without a limit the check is empty.
 Alarm::Check StallCheck(std::optional<std::chrono::seconds> limit, const Tracker& tracker);
 
 }  // namespace headroom

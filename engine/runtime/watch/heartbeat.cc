@@ -8,7 +8,7 @@ namespace {
 constexpr std::chrono::seconds kPingPeriod(2);
 constexpr int kServerSilence = 30;  // In seconds.
 
-// For when every session is busy. A prompt refusal is an answer too.
+// This is the test for when every session is busy. A prompt refusal is an answer too.
 bool AnswersLogin(const Server& server, const std::stop_token& stop) {
   const auto start = std::chrono::steady_clock::now();
   try {

@@ -9,13 +9,13 @@
 namespace headroom {
 
 // Finds out whether it is the server that keeps a job from moving. It asks nothing while the job
-// moves, or if its statements have no label to be told by.
+// moves, or if its statements have no label to identify them.
 class LockWaitDetector {
  public:
   LockWaitDetector(Connection& control, std::string label)
       : control_(control), label_(std::move(label)) {}
 
-  // "Lock", "Statement", or empty. To be called often.
+  // Returns what the job is waiting for: "Lock", "Statement", or "" for neither. Call it often.
   std::string_view Cause();
 
  private:

@@ -10,13 +10,13 @@
 
 namespace headroom {
 
-// Follows one replica's lag on a thread of its own. Thread-safe.
+// Follows one replica's lag on a thread of its own. It is thread-safe.
 class ReplicaWatch {
  public:
-  // Takes the first look itself, and throws if that fails or the server is no replica.
+  // Reads the lag once on the calling thread, and throws if that fails or the server is no replica.
   ReplicaWatch(Endpoint endpoint, std::chrono::seconds max_lag, const std::stop_token& stop);
 
-  // Why the job must wait for this replica, or empty. A lag that is unknown is too large.
+  // Returns why the job must wait for this replica, or "". An unknown lag counts as too large.
   std::string Objection() const;
 
  private:

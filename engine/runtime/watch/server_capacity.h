@@ -1,6 +1,6 @@
 #pragma once
 
-// What a server has to share among pods, besides memory.
+// These functions measure what a server has to share among pods, besides memory.
 
 #include <optional>
 #include <stop_token>
@@ -9,16 +9,17 @@
 
 namespace headroom {
 
-// How many instances of one database the address leads to, up to `most`. It connects until no new
-// one answers, since a cluster may well have instances that this address never reaches.
+// Returns how many instances of one database the address leads to, up to `most`. It connects until
+// no new one answers, since a cluster may well have instances that this address never reaches.
 int CountInstances(const Server& server, int most, const std::stop_token& stop);
 
-// The fewest that any job can do with.
+// The fewest connections that any job needs.
 inline constexpr int kLeastConnections = 2;
 
-// Three quarters of those that the server and the account allow, or all of a few, with
-// `connection` itself. Empty if there is no limit. Throws kAccessDenied for an account that may
-// never open kLeastConnections.
+// Returns how many connections a job may use, counting `connection` itself: three quarters of those
+// that the server and the account allow, or all of them if they are few. With `less_used`, those
+// that others have open are subtracted first. Returns nothing if there is no limit. Throws
+// kAccessDenied for an account that may never open kLeastConnections.
 std::optional<int> CountFreeConnections(Connection& connection, bool less_used);
 
 }  // namespace headroom

@@ -8,25 +8,26 @@
 
 namespace headroom {
 
-// What SQL shows of a server's memory. Thread-safe.
+// Reads a server's memory use, as far as SQL shows it. It is thread-safe.
 class ServerMemory {
  public:
   // Finds out what the account can read. Both arguments must outlive it.
   ServerMemory(const Dialect& dialect, Connection& control);
 
-  // What the server holds with full buffers and nobody at work.
+  // Returns what the server holds with full buffers and nobody at work.
   Bytes baseline() const { return baseline_; }
   bool measured() const { return measured_; }
 
-  // As Dialect::SettledMemory().
+  // Returns Dialect::SettledMemory().
   Bytes Settled() const { return dialect_.SettledMemory(control_); }
-  // Empty if it is not measured, or if one instance of several is slow to answer.
+  // Returns the memory in use, or nothing if it is not measured or one instance of several is slow
+  // to answer.
   std::optional<MemoryUse> Read() const;
 
-  // The sessions, by their ids, whose peak counts.
+  // These add and remove a session, by its id, among those that PeakOfSessions() covers.
   void Follow(int64_t session);
   void Forget(int64_t session);
-  // The most that one of them has held, or 0 if the account cannot tell.
+  // Returns the most memory that one followed session has held, or 0 if the account cannot tell.
   Bytes PeakOfSessions();
 
  private:

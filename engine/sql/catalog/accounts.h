@@ -19,12 +19,13 @@ struct Account {
   auto operator<=>(const Account&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
-// All but those that the server keeps for itself, sorted.
+// Returns all accounts except those that the server keeps for itself, sorted.
 std::vector<Account> ListAccounts(Connection& connection);
 
-// Its CREATE statement, and then its grants. They hold the hash of its password, so neither they
-// nor a server's complaint about them may reach a message. Empty for an account that the server
-// lists but ignores, as it does one with a host name under skip_name_resolve.
+// Returns the account's CREATE statement, and then its grants. They hold the hash of its password,
+// so neither they nor a server's complaint about them may reach a message. The result is empty for
+// an account that the server lists but ignores, as it does one with a host name under
+// skip_name_resolve.
 std::vector<std::string> ReadAccount(Connection& connection, const Account& account,
                                      const std::vector<Account>& all);
 

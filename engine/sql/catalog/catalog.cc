@@ -125,7 +125,8 @@ class KeyChooser {
   const Traits& traits_;
   Table* table_ = nullptr;
   std::string index_;
-  std::vector<std::pair<const Column*, bool>> key_;  // With whether it is nullable.
+  // The flag says whether the column is nullable.
+  std::vector<std::pair<const Column*, bool>> key_;
   bool usable_ = true;
 };
 

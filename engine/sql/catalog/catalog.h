@@ -1,6 +1,7 @@
 #pragma once
 
-// What a server holds. Reading many tables costs a few queries for each database, not each table.
+// These functions read which databases, tables and objects a server holds. Reading many tables
+// costs a few queries for each database, not each table.
 
 #include <optional>
 #include <span>
@@ -19,15 +20,16 @@ struct Catalog {
   std::vector<std::string> databases;
   std::vector<Table> tables;  // Sorted by name.
   std::vector<Object> objects;
-  // Selected, but left out: restoring their rows would write to the tables that they stand for.
+  // Tables that are selected but left out, because restoring their rows would write to the tables
+  // that they stand for.
   std::vector<std::string> borrowers;
 };
 
-// The selected base tables, without their columns, and the selected objects. Throws
+// Returns the selected base tables, without their columns, and the selected objects. Throws
 // kNoTablesMatched if there is nothing, or if a rule spells out a name that is not there.
 Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFilter& filter);
 
-// The base tables of one database, sorted, without their columns.
+// Returns the base tables of one database, sorted, without their columns.
 std::vector<Table> ListTablesIn(Connection& connection, const std::string& database);
 
 // Fills in the columns and the key of `tables`, which are sorted by name.
@@ -37,20 +39,22 @@ void DescribeTables(Connection& connection, const Dialect& dialect, std::span<Ta
 // adds to what DescribeTables() has found, and without that keeps no column.
 void ShapeTables(Connection& connection, const Dialect& dialect, std::span<Table> tables);
 
-// One table without its columns, if it exists.
+// Returns one table without its columns, if it exists.
 std::optional<Table> FindTable(Connection& connection, const Dialect& dialect,
                                const TableName& name);
 
-// False if there is no table or view of that name. Much quicker than FindTable() then.
+// Returns false if there is no table or view of that name. In that case it is much quicker than
+// FindTable().
 bool MayExist(Connection& connection, const TableName& name);
 
-// As DescribeTable(), but only its name and columns are sure to be filled in.
+// Does what DescribeTable() does, but only the name and the columns are sure to be filled in.
 Table DescribeColumns(Connection& connection, const Dialect& dialect, const TableName& name);
 
-// One table with its columns, to load or to analyze. Throws kSourceChanged if it is gone.
+// Returns one table with its columns, to load or to analyze. Throws kSourceChanged if it is gone.
 Table DescribeTable(Connection& connection, const Dialect& dialect, const TableName& name);
 
-// `tables` are of one database and sorted. The row starts with a database and a table name.
+// Returns the table whose database and name are the first two fields of `row`, or null. `tables`
+// must be of one database and sorted.
 Table* FindListed(std::span<Table> tables, const Row& row);
 
 std::vector<std::string> ListDatabases(Connection& connection);

@@ -14,7 +14,8 @@ class Grants {
  public:
   explicit Grants(Connection& connection);
 
-  // On that whole database, or with none given on every database.
+  // Returns whether the account has the privilege on the whole of `database`, or on every database
+  // if none is given.
   bool Has(std::string_view privilege, const std::string& database = "") const;
 
  private:

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a database holds besides tables.
+// These types and functions describe what a database holds besides tables.
 
 #include <map>
 #include <optional>
@@ -15,7 +15,8 @@
 
 namespace headroom {
 
-// In the order of their creation. Tables and their rows come after sequences.
+// The kinds of object, in the order in which they are created. Tables and their rows come after
+// sequences.
 enum class ObjectKind { kPolicy, kSequence, kFunction, kProcedure, kView, kTrigger, kEvent };
 constexpr auto EnumNames(ObjectKind /*tag*/) {
   return Spellings("placement policy", "sequence", "function", "procedure", "view", "trigger",
@@ -27,18 +28,19 @@ inline bool IsStoredProgram(ObjectKind kind) {
   return kind == kFunction || kind == kProcedure || kind == kTrigger || kind == kEvent;
 }
 
-// Where a sequence stands goes with the rows that it numbered.
+// Returns whether the kind counts as data. A sequence's position goes with the rows that it
+// numbered.
 inline bool HoldsData(ObjectKind kind) { return kind == ObjectKind::kSequence; }
 
 struct Object {
   ObjectKind kind = ObjectKind::kView;
   TableName name;     // A placement policy has no database.
-  std::string table;  // Of a trigger.
+  std::string table;  // The table that a trigger is on.
 
   std::string Quoted() const;
   // Returns the record that a result lacks it.
   Omission Omitted(std::string why) const;
-  // "the view shop.totals"
+  // Returns a phrase such as "the view shop.totals".
   std::string Display() const;
 };
 
@@ -46,12 +48,12 @@ struct Object {
 struct SchemaObject {
   std::optional<ObjectKind> kind;  // Empty for a table.
   TableName name;
-  std::string table;  // Of a trigger.
+  std::string table;  // The table that a trigger is on.
 
   static SchemaObject Of(const Object& object) { return {object.kind, object.name, object.table}; }
   Object AsObject() const { return {kind.value_or(ObjectKind::kView), name, table}; }
 
-  // Tables, views and sequences cannot share a name.
+  // Returns whether it is of a kind that shares its names with tables, as views and sequences do.
   bool IsRelation() const { return !kind || !IsStoredProgram(*kind); }
   std::string_view Noun() const { return kind ? NameOf(*kind) : "table"; }
   std::string Display() const { return kind ? AsObject().Display() : name.Display(); }
@@ -61,27 +63,30 @@ struct SchemaObject {
   }
 };
 
-// As an object's sql_mode: its dump does not say, so it gets the server's.
+// The sql_mode of an object whose dump does not give one. It stands for the server's default.
 inline constexpr const char* kServersSqlMode = "DEFAULT";
 
-// How to make an object again.
+// What it takes to create an object again.
 struct ObjectDefinition {
   std::string create;
   // The sql_mode, time_zone and collation_connection that it was made under, where it keeps them.
   std::map<std::string, std::string> settings;
-  std::string last_value;  // Of a sequence: no later one has been handed out.
+  std::string last_value;  // A sequence has handed out no value after this one.
 };
 
 class Dialect;
 
-// Those that the account can see, with the triggers of each table in the order in which they run.
+// Returns the objects that the account can see, with the triggers of each table in the order in
+// which they run.
 std::vector<Object> ListObjects(Connection& connection, const Dialect& dialect,
                                 const std::string& database);
 
-// Views and sequences by their name, triggers by their table's, the rest with a whole database.
+// Returns whether the filter selects the object. Views and sequences go by their own name, triggers
+// by their table's, and the rest only with a whole database.
 bool IsSelected(const Object& object, const TableFilter& filter);
 
-// Empty if the account may not read it. The session's results must be in UTF-8.
+// Returns the object's definition, or nothing if the account may not read it. The session's results
+// must be in UTF-8.
 std::optional<ObjectDefinition> ReadDefinition(Connection& connection, const Dialect& dialect,
                                                const Object& object);
 

@@ -11,7 +11,7 @@
 
 namespace headroom {
 
-// How a column's values travel.
+// How a column's values are read and written.
 enum class ValueKind : uint8_t {
   kNumber,
   kFloat,  // The server prints six digits of a FLOAT, so it is read as a DOUBLE.
@@ -24,21 +24,23 @@ enum class ValueKind : uint8_t {
 
 struct Column {
   std::string name;
-  std::string charset;     // Of kText.
-  uint32_t max_bytes = 0;  // Of a value as the server sends it.
-  uint16_t members = 0;    // Of an ENUM whose ranges the server scans only if they are listed.
+  std::string charset;     // The character set of a kText column.
+  uint32_t max_bytes = 0;  // The size of the longest value as the server sends it.
+  // The number of an ENUM's members, if the server scans a range of them only when they are listed.
+  uint16_t members = 0;
   ValueKind kind = ValueKind::kText;
-  bool nullable = false;   // Known only of a key's columns.
-  bool converted = false;  // Stored in another character set, and read as `charset`.
-  bool large = false;      // A TEXT, BLOB, JSON or geometry type.
+  bool nullable = false;   // This is known only for a key's columns.
+  bool converted = false;  // It is stored in another character set, and read as `charset`.
+  bool large = false;      // It has a TEXT, BLOB, JSON or geometry type.
   bool orderable = false;  // Comparing with a literal follows the index's order.
   bool integer = false;
   bool enumeration = false;
   bool bits = false;
   bool vector = false;
-  bool unique = false;  // On its own.
+  bool unique = false;  // The column is unique on its own.
   bool auto_increment = false;
-  bool warns_on_empty = false;  // An ENUM with no empty member: it stores "" as its error value.
+  // It is an ENUM with no empty member, which stores "" as its error value.
+  bool warns_on_empty = false;
 
   // A new member must also go into a shard's share, in engine/extract/spread/share.cc.
   bool operator==(const Column&) const = default;
@@ -46,7 +48,7 @@ struct Column {
   bool IsReal() const {
     return kind == ValueKind::kFloat || (kind == ValueKind::kNumber && !orderable);
   }
-  // It sorts by a number that it does not print.
+  // Returns whether the column sorts by a number that it does not print.
   bool IsNumbered() const { return enumeration || bits; }
 };
 
@@ -63,25 +65,25 @@ inline constexpr std::string_view kCheckpointComment = "Headroom checkpoint";
 struct Table {
   TableName name;
   bool transactional = true;
-  bool borrows_rows = false;  // They are other tables' or another server's, as with MERGE.
+  bool borrows_rows = false;  // Its rows are other tables' or another server's, as with MERGE.
   bool keeps_history = false;
   bool partitioned = false;
   bool holds_checkpoints = false;
-  int64_t incarnation = 0;  // Where known, tells it from its namesakes on other servers.
+  int64_t incarnation = 0;  // If known, this tells it from tables of its name on other servers.
   int64_t estimated_rows = 0;
   Bytes estimated_bytes = 0;
   TableShape shape;
-  std::vector<Column> columns;  // Those that hold data: generated ones are left out.
+  std::vector<Column> columns;  // The columns that hold data. Generated ones are left out.
   // Unique columns that can cut the table into ranges, or none.
   std::vector<Column> key;
-  std::string key_index;                // Empty for a hidden row id, which needs no index.
-  std::vector<std::string> partitions;  // Only where each is read by itself.
-  std::string where;  // A user's condition on the rows, in parentheses. Empty for all.
+  std::string key_index;  // The key's index. It is empty for a hidden row id, which needs none.
+  std::vector<std::string> partitions;  // They are listed only if each is to be read by itself.
+  std::string where;  // The user's condition on the rows, in parentheses, or "" for all rows.
 
   Bytes MaxRowBytes() const;
   bool KeyIsNullable() const;
   std::vector<std::string> ColumnNames() const;
-  // Ignores letter case, as the server does. Null if there is none.
+  // Returns the column of that name, or null. It ignores letter case, as the server does.
   const Column* FindColumn(std::string_view column_name) const;
 };
 

@@ -10,8 +10,9 @@
 
 namespace headroom {
 
-// TiDB's table-filter syntax: `schema.table` with wildcards, quotes or /regular expressions/, and
-// `!` to exclude. Letter case is ignored. The last matching rule wins; no match excludes.
+// Selects tables by rules in TiDB's table-filter syntax: `schema.table` with wildcards, quotes or
+// /regular expressions/, and `!` to exclude. Letter case is ignored. The last matching rule wins;
+// no match excludes.
 //
 // With no rules, or only exclusions, the rules start from everything. A system schema is selected
 // only by a rule that spells its name out.
@@ -23,10 +24,10 @@ class TableFilter {
 
   bool Matches(const TableName& name) const;
 
-  // Whether any table of the database could match.
+  // Returns whether any table of the database could match.
   bool MayMatch(std::string_view database) const;
 
-  // Whether the database is wanted even if it holds no table.
+  // Returns whether the database is wanted even if it holds no table.
   bool MatchesWhole(std::string_view database) const;
 
   // Describes a rule that spells out a database or a table which is not there, and so is probably
@@ -34,16 +35,16 @@ class TableFilter {
   std::optional<std::string> FindMiss(const std::vector<std::string>& databases,
                                       const std::vector<TableName>& tables) const;
 
-  // For messages: the rules, or "the default filter".
+  // Returns the rules, or "the default filter", for use in messages.
   const std::string& description() const { return description_; }
 
-  // The rule that selects one database, whatever its name holds.
+  // Returns the rule that selects one database, whatever its name holds.
   static std::string RuleForDatabase(std::string_view database);
 
  private:
   struct Rule;
 
-  std::vector<Rule> rules_;  // Last first.
+  std::vector<Rule> rules_;  // The last rule comes first.
   std::string description_;
 };
 

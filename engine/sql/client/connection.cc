@@ -17,7 +17,7 @@ int OpenFeed(void** feed, const char* /*file*/, void* user_data) {
   return static_cast<InfileFeed*>(user_data)->next == nullptr ? 1 : 0;
 }
 
-// Called from C, so an exception is kept for LoadData() to throw.
+// This is called from C, so an exception is kept for LoadData() to throw.
 int ReadFeed(void* state, char* out, unsigned capacity) {
   auto& feed = *static_cast<InfileFeed*>(state);
   try {

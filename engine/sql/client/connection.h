@@ -41,7 +41,7 @@ class Connection {
   struct Handle;
 
  public:
-  // Lets another thread look after the connection. It may outlive it.
+  // Lets another thread keep the connection alive. It may outlive the connection.
   class Keeper {
    public:
     explicit Keeper(const Connection& connection) : handle_(connection.handle_) {}
@@ -66,28 +66,30 @@ class Connection {
   // Streams the result. If `on_row` throws, the connection is closed, not drained.
   void Query(std::string_view sql, const std::function<void(const Row&)>& on_row);
 
-  // The first row of a small result; empty if there is none.
+  // Returns the first row of a small result, or an empty vector if there is none.
   std::vector<std::string> FirstRow(std::string_view sql);
-  // Its last column as an integer, or 0. That suits SHOW STATUS as well as SELECT.
+  // Returns the first row's last column as an integer, or 0. That suits SHOW STATUS as well as
+  // SELECT.
   int64_t Integer(std::string_view sql);
-  // Each row's value in the first column whose name starts so, for a result whose layout varies.
+  // Returns each row's value in the first column whose name begins with `start`. It is for a result
+  // whose layout varies.
   std::vector<std::optional<std::string>> ColumnNamed(std::string_view sql, std::string_view start);
 
   // Runs LOAD DATA LOCAL on the blocks that `next` returns, up to an empty one. No file is ever
   // read, whatever the server asks for.
   int64_t LoadData(std::string_view sql, const std::function<std::string_view()>& next);
 
-  // Of the last statement.
+  // Returns the number of warnings that the last statement gave.
   int64_t WarningCount() const { return warnings_; }
 
-  // Whether each statement that ends is a sign of the job's progress.
+  // Sets whether each statement that ends counts as progress of the job.
   void CountAsWork(bool counts) { counts_as_work_ = counts; }
 
  private:
   friend class StreamedStatement;
   class Turn;
 
-  // `sql`, or a copy in `room` with the endpoint's label before it.
+  // Returns `sql`, or a copy in `room` with the endpoint's label before it.
   std::string_view Labelled(std::string_view sql, std::string& room) const;
   void Send(std::string_view sql);
   [[noreturn]] void Fail();

@@ -47,7 +47,7 @@ struct Connection::Handle {
   SocketSwitch socket;
   std::stop_callback<std::function<void()>> on_stop;
   InfileFeed feed;
-  std::mutex busy;  // Held by the owner's statement, or by a keeper's ping.
+  std::mutex busy;  // The owner's statement or a keep-alive ping holds it.
   std::atomic<std::chrono::steady_clock::time_point> last_answer = std::chrono::steady_clock::now();
 };
 

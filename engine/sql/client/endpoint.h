@@ -8,7 +8,7 @@ namespace headroom {
 
 struct TlsOptions {
   TlsMode mode = TlsMode::kPreferred;
-  std::string ca_file;  // Empty: the system's CAs.
+  std::string ca_file;  // If it is empty, the system's CAs are used.
   std::string cert_file;
   std::string key_file;
 };
@@ -17,7 +17,7 @@ struct TlsOptions {
 struct Endpoint {
   std::string host;
   int port = 3306;
-  std::string socket;  // Used instead of host and port when set.
+  std::string socket;  // If it is set, it is used instead of the host and port.
   std::string user;
   std::string password;
   TlsOptions tls;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Opening a connection: everything in which MariaDB Connector/C and Oracle's client differ.
+// These functions open a connection, and hold everything in which MariaDB Connector/C and Oracle's
+// client differ.
 
 #include <mysql.h>
 
@@ -13,10 +14,12 @@ namespace headroom {
 
 using MysqlHandle = std::unique_ptr<MYSQL, decltype(&mysql_close)>;
 
-// A logged-in handle that refuses packets above `max_packet`. Throws an Error that names the fix.
+// Returns a logged-in handle that refuses packets above `max_packet`. Throws an Error that names
+// the fix.
 MysqlHandle Login(const Endpoint& endpoint, Bytes max_packet);
 
-// Settles what the client library cannot negotiate safely, once for all later logins.
+// Returns the endpoint with the TLS choice made that the client library cannot negotiate safely.
+// The result serves all later logins.
 Endpoint NegotiateTls(Endpoint endpoint);
 
 int SocketOf(MYSQL* mysql);

@@ -24,11 +24,11 @@ class SqlError : public Error {
   SqlError(unsigned code, std::string_view text);
 
   unsigned code() const { return code_; }
-  // Whether the connection is gone, and its transaction and locks with it.
+  // Returns whether the connection is gone, and its transaction and locks with it.
   bool ended_connection() const;
-  // Whether the same work may pass a moment later.
+  // Returns whether the same work may pass a moment later.
   bool is_transient() const { return reason() == Reason::kTransientError || code_ == kSqlDeadlock; }
-  // Whether the server refused a value or a duplicate key.
+  // Returns whether the server refused a value or a duplicate key.
   bool is_about_values() const;
 
  private:

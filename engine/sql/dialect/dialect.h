@@ -33,27 +33,29 @@ struct TableSize {
 struct AnalyzeRequest {
   bool histograms = false;
   Bytes memory = 0;  // The most that the steps may take on the server.
-  // Rows about to be loaded. The steps then only bound the ANALYZE that the server runs by itself.
+  // The size of the rows that are about to be loaded. If it is set, the steps only bound the
+  // ANALYZE that the server runs by itself.
   std::optional<TableSize> coming;
 };
 
 // The statements that refresh one table's statistics.
 struct AnalyzeSteps {
-  std::vector<std::string> settings;  // `name = value`; an account may be refused them.
+  std::vector<std::string> settings;  // Each is `name = value`. An account may be refused them.
   std::vector<std::string> statements;
-  Bytes cost = 0;       // On the server. More than was offered if no useful sample fits in that.
+  // The steps' memory on the server. It is more than was offered if no useful sample fits in that.
+  Bytes cost = 0;
   std::string detail;   // What the user gets, such as the sample.
   std::string lasting;  // A note on what stays on the table afterwards.
 };
 
-// What a server holds.
+// The memory that a server holds.
 struct MemoryUse {
-  Bytes warm = 0;  // Once its buffers are full. This one errs on the safe side.
+  Bytes warm = 0;  // The use once its buffers are full. It errs on the safe side.
   Bytes now = 0;
 };
 
-// Whether the server takes that character set with that collation, or with its own if none is
-// given.
+// Returns whether the server takes that character set with that collation, or with its own if none
+// is given.
 using KnowsCollation =
     std::function<bool(const std::string& charset, const std::string& collation)>;
 
@@ -68,35 +70,37 @@ struct FittedDefinition {
 
 // How a dump locks tables on a server with no history. In a statement, {} is a table's name.
 struct Locking {
-  // In a transaction, it keeps DDL off the table without opening it, and passes DDL that waits.
-  // Empty: there is no such statement.
+  // A statement that, in a transaction, keeps DDL off the table without opening it, and passes DDL
+  // that waits. It is empty if the server has no such statement.
   std::string hold_unopened;
-  // It fails within a moment, with `probe_error`, if DDL waits for the table.
+  // A statement that fails within a moment, with `probe_error`, if DDL waits for the table.
   std::string probe;
   unsigned probe_error = kSqlLockWaitTimeout;
-  std::string block_ddl;  // On the whole server, with no effect on queries. It may be empty.
+  // A statement that blocks DDL on the whole server, and no query. It may be empty.
+  std::string block_ddl;
   std::string unblock_ddl;
   bool can_lock_without_waiting = false;
   // A rollback to a savepoint gives back no lock while the session could write to the binary log.
   bool logging_keeps_locks = false;
-  bool snapshot_knows_position = false;  // In the binary log.
+  bool snapshot_knows_position = false;  // A snapshot can tell its position in the binary log.
 };
 
 // What a server can do and needs. The defaults are MySQL's and MariaDB's.
 struct Traits {
-  ServerCosts costs;              // Before its settings are known.
+  ServerCosts costs;              // The costs to assume before the server's settings are known.
   Bytes danger_zone = 16 * kMiB;  // With less memory free, a running ANALYZE is stopped.
-  // Set where the baseline is a reading of the moment, which is never below this.
+  // This is set where the baseline is a reading of the moment. The baseline is never below it.
   std::optional<Bytes> least_baseline;
   std::optional<Bytes> own_limit;  // The memory that the server believes it has.
   std::optional<Bytes> largest_row;
   std::string largest_row_fix;
   std::string quota_variable;
   std::string index_is_usable;  // A condition on information_schema.STATISTICS.
-  // Under it a join is a nested loop, with no buffer and in the order written. Empty: there is
-  // none.
+  // A setting under which a join is a nested loop, with no buffer and in the order written. It is
+  // empty if the server has none.
   std::string nested_loop_setting;
-  // Lists the database, the table and the length of each CHECK. {} is a database, quoted.
+  // A query that lists the database, the table and the length of each CHECK. {} is a database,
+  // quoted.
   std::string checks_query;
   // ALTER TABLE with ALGORITHM=COPY sorts too, unless it may drop duplicates.
   bool copy_sorts_unless_ignoring = false;
@@ -105,11 +109,12 @@ struct Traits {
   bool kill_reaches_every_instance = false;
   bool has_instances = false;  // Any of several servers reads and writes the same data.
   bool streams_rows = true;  // Otherwise it buffers much of a result, so statements must be small.
-  bool ranges_on_any_number = false;  // An index of ENUM, BIT, FLOAT or DOUBLE too.
+  bool ranges_on_any_number = false;  // It scans ranges of an ENUM, BIT, FLOAT or DOUBLE index too.
   bool named_locks = true;
   bool cheap_small_analyze = true;  // ANALYZE of a few rows needs no bound on its memory.
-  bool odd_load_data = false;       // It may commit, and may refuse values that INSERT takes.
-  // After a table's name, it selects the first row of each of its Regions. Empty: it has none.
+  bool odd_load_data = false;  // LOAD DATA may commit, and may refuse values that INSERT takes.
+  // A clause that, after a table's name, selects the first row of each of its Regions. It is empty
+  // if the server has no Regions.
   std::string region_sample;
   // Whether a query of information_schema for one table costs less than one for all.
   bool indexed_catalog = true;
@@ -117,21 +122,21 @@ struct Traits {
   bool check_constraints = true;
   bool sequences = false;
 
-  bool stored_programs = true;        // Triggers, routines and events.
+  bool stored_programs = true;        // It has triggers, routines and events.
   bool converts_latin1 = true;        // Otherwise a latin1 column holds whatever bytes it is sent.
   bool misreads_bit_strings = false;  // It takes some strings for a BIT column as literals of bits.
   bool warns_of_ignored_clauses = false;  // CREATE TABLE accepts what it lacks, with a warning.
   bool copies_to_add_index = true;  // ALTER TABLE with ALGORITHM=COPY builds an index row by row.
   bool runs_all_versioned_comments = false;  // It runs MySQL's whatever version they name.
-  std::string memory_fix;                    // For an account that cannot see the server's memory.
+  std::string memory_fix;  // The advice for an account that cannot see the server's memory.
   std::string staleness_grant;
 };
 
 // How long a server keeps the rows of one timestamp. All three count from that timestamp.
 struct SnapshotLife {
   std::chrono::seconds age{0};
-  std::chrono::seconds unheld{0};  // With no session there.
-  std::chrono::seconds held{0};    // While a session is there.
+  std::chrono::seconds unheld{0};  // How long they are kept with no session at the timestamp.
+  std::chrono::seconds held{0};    // How long they are kept while a session is there.
 };
 
 // A server's past, which any number of sessions can read at one timestamp, with no lock.
@@ -139,70 +144,74 @@ class History {
  public:
   virtual ~History() = default;
 
-  // The timestamp for `wanted`, which is one already, or a time in UTC, or empty for now.
+  // Returns the timestamp for `wanted`, which is a timestamp, or a time in UTC, or empty for now.
   virtual std::string Resolve(Connection& connection, const std::string& wanted) const = 0;
 
   // From now on the session reads rows and definitions as of `timestamp`, and holds them against
   // garbage collection. Throws kSnapshotGone.
   virtual void Enter(Connection& connection, const std::string& timestamp) const = 0;
 
-  // Whether the session still reads there. Reading the catalog can take it back to the present.
+  // Returns whether the session still reads at `timestamp`. Reading the catalog can take it back to
+  // the present.
   virtual bool IsAt(Connection& connection, const std::string& timestamp) const = 0;
 
-  // Whether a database that the filter could select may have had DDL since then.
+  // Returns whether a database that the filter could select may have had DDL since then.
   virtual bool HadDdlSince(Connection& connection, const std::string& timestamp,
                            const TableFilter& filter) const = 0;
 
-  // Empty if the server collects no garbage. It leaves the session as it is.
+  // Returns how long the timestamp's rows are kept, or nothing if the server collects no garbage.
+  // It leaves the session as it is.
   virtual std::optional<SnapshotLife> LifeOf(Connection& connection,
                                              const std::string& timestamp) const = 0;
 };
 
-// All that differs between servers. Any thread may use it.
+// Holds all that differs between kinds of server. Any thread may use it.
 class Dialect {
  public:
   virtual ~Dialect() = default;
 
   virtual std::string_view name() const = 0;
   const Traits& traits() const { return traits_; }
-  // Null where only a lock makes sessions share a snapshot.
+  // Returns the server's history, or null where only a lock makes sessions share a snapshot.
   virtual const History* history() const { return nullptr; }
 
-  // `name = value` for every session. A server that lacks one of them does without.
+  // Returns the settings of every session, each as `name = value`. A server that lacks one of them
+  // does without.
   virtual std::vector<std::string> SessionSettings() const = 0;
-  // Those of a session that loads rows. These are InnoDB's.
+  // Applies the settings of a session that loads rows. The default is for InnoDB.
   virtual void PrepareToLoad(Connection& connection) const;
-  // Those that follow from a plan, besides the quota.
+  // Returns the settings that follow from a plan, besides the quota.
   virtual SessionVariables PlanSettings(const Plan& /*plan*/) const { return {}; }
 
-  // Why the quota would not stop this account's sessions, and the fix. Empty if it would.
+  // Returns why the quota would not stop this account's sessions, and the fix, or "" if it would.
   virtual std::string WhyQuotaIsVoid(Connection& connection) const = 0;
 
-  // What the server holds with warm caches and none of our sessions at work.
+  // Returns what the server holds with warm caches and none of our sessions at work.
   virtual Bytes BaselineMemory(Connection& connection) const = 0;
-  // The part of what it holds now that no waiting would free. Any account can tell.
+  // Returns the part of what the server holds now that no waiting would free. Any account can tell.
   virtual Bytes SettledMemory(Connection& connection) const = 0;
-  // Empty, or a kAccessDenied, if the account cannot see that.
+  // Returns what the server holds now. If the account cannot see that, it returns nothing or throws
+  // kAccessDenied.
   virtual std::optional<MemoryUse> MemoryInUse(Connection& connection, Bytes baseline) const = 0;
-  // The most that any of these sessions has held, or 0 if the server does not say.
+  // Returns the most that any of these sessions has held, or 0 if the server does not say.
   virtual Bytes PeakOfSessions(Connection& /*connection*/,
                                const std::vector<int64_t>& /*ids*/) const {
     return 0;
   }
-  // The traits' costs, as the server's settings change them. This one is for InnoDB.
+  // Returns the traits' costs, as the server's settings change them. The default is for InnoDB.
   virtual ServerCosts ReadCosts(Connection& connection) const;
-  // How many committed transactions have undo records that wait for a reader. It may be empty, or
-  // a kAccessDenied.
+  // Returns how many committed transactions have undo records that wait for a reader. It may return
+  // nothing, or throw kAccessDenied.
   virtual std::optional<int64_t> ReadHistoryLength(Connection& /*connection*/) const {
     return std::nullopt;
   }
 
   // Changes the keys of `tables`, which are of one database and sorted, to those that scan best,
-  // and lists the partitions that are to be read one by one. This one does so where there is no
-  // key.
+  // and lists the partitions that are to be read one by one. The default only lists the partitions
+  // of tables that have no key.
   virtual void ChooseKeys(Connection& connection, std::span<Table> tables) const;
 
-  // What SHOW CREATE TABLE printed, as a statement that creates the same table.
+  // Returns what SHOW CREATE TABLE printed, as a statement that creates the same table.
   virtual std::string MendDefinition(std::string create) const { return create; }
 
   // These take another server's SHOW CREATE, and return it as this server can hold it.
@@ -219,13 +228,14 @@ class Dialect {
 
   // Returns false if a table's placement is only a comment to this session.
   virtual bool UsesPlacement(Connection& /*connection*/) const { return false; }
-  // The placement policies that these databases use, or with no database all. Sorted.
+  // Returns the placement policies that these databases use, or all policies if no database is
+  // given. They are sorted.
   virtual std::vector<std::string> ListPolicies(
       Connection& /*connection*/, const std::vector<std::string>& /*databases*/) const {
     return {};
   }
-  // The last value that a sequence may have handed out, or empty if it is unused. This one is
-  // MariaDB's.
+  // Returns the last value that a sequence may have handed out, or empty if it is unused. The
+  // default is MariaDB's.
   virtual std::string ReadLastValue(Connection& connection, const TableName& sequence) const;
 
   // Afterwards the sequence hands out no value up to `last_value`, or with ", 0" after that, none
@@ -233,45 +243,47 @@ class Dialect {
   virtual void AdvanceSequence(Connection& connection, const TableName& sequence,
                                const std::string& last_value) const;
 
-  // Empty where the binary log is off.
+  // Returns the present position in the binary log, or nothing if the log is off.
   virtual std::optional<BinlogPosition> ReadBinlogPosition(Connection& connection) const = 0;
-  // That of the session's snapshot, on a server that can tell without a lock.
+  // Returns the log position of the session's snapshot, on a server that can tell without a lock.
   virtual std::optional<BinlogPosition> ReadSnapshotPosition(Connection& /*connection*/) const {
     return std::nullopt;
   }
 
-  // What lists a replica's sources, with its lag behind each. Empty if the server has no such list.
+  // Returns a query that lists a replica's sources and its lag behind each, or "" if there is none.
   virtual std::string ReplicaStatusQuery(Connection& /*connection*/) const { return ""; }
 
-  // Without named locks, this is how to wait for the DDL of a session that was killed.
+  // Returns whether DDL is still running on the table. Without named locks, this is how to wait for
+  // the DDL of a session that was killed.
   virtual bool HasUnfinishedDdl(Connection& /*connection*/, const TableName& /*table*/) const {
     return false;
   }
-  // How ADD INDEX sorts. Empty where it is better not to add an index afterwards. This one is
-  // InnoDB's.
+  // Returns how ADD INDEX sorts, or nothing where it is better not to add an index afterwards. The
+  // default is for InnoDB.
   virtual std::optional<IndexSorting> ReadSorting(Connection& connection) const;
   // Makes sure that no id which was loaded into the table is handed out again.
   virtual void RebaseIds(Connection& /*connection*/, const TableName& /*table*/) const {}
 
-  // By table name: 0 where the statistics are current, and more the further they are off. A table
-  // with no statistics is absent. This one reads InnoDB's.
+  // Returns a number for each table name: 0 where the statistics are current, and more the further
+  // they are off. A table with no statistics is absent. The default reads InnoDB's statistics.
   virtual std::map<std::string, double> ReadStaleness(Connection& connection,
                                                       const std::string& database) const;
 
-  // The memory to offer one table's ANALYZE.
+  // Returns the memory to offer one table's ANALYZE.
   virtual Bytes AnalyzeMemory(const Plan& plan) const;
-  // Whether loading that much could make the server's own ANALYZE take more than `memory`.
+  // Returns whether loading that much could make the server's own ANALYZE take more than `memory`.
   virtual bool MayOutgrowAnalyze(TableSize /*coming*/, Bytes /*memory*/) const { return false; }
-  // Whether PlanAnalyze() needs more of the table than its name.
+  // Returns whether PlanAnalyze() needs more of the table than its name.
   virtual bool AnalyzeNeedsColumns(const AnalyzeRequest& /*request*/) const { return true; }
-  // May scan the table, in bounded memory.
+  // Returns the steps that analyze the table. It may scan the table, in bounded memory.
   virtual AnalyzeSteps PlanAnalyze(Connection& connection, const Table& table,
                                    const AnalyzeRequest& request) const = 0;
 
  protected:
   explicit Dialect(Traits traits) : traits_(std::move(traits)) {}
 
-  // InnoDB's log buffer and pool. `filled` leaves out the pages that the pool has yet to use.
+  // Returns the size of InnoDB's log buffer and pool. `filled` leaves out the pages that the pool
+  // has yet to use.
   static Bytes InnodbBuffers(Connection& connection, bool filled);
 
  private:
@@ -280,14 +292,14 @@ class Dialect {
 
 std::unique_ptr<Dialect> MakeMysqlDialect(Connection& connection);
 std::unique_ptr<Dialect> MakeMariadbDialect();
-// Null if the server is not TiDB.
+// Returns null if the server is not TiDB.
 std::unique_ptr<Dialect> MakeTidbDialect(Connection& connection, const Endpoint& endpoint);
 
 // `version` is the text of VERSION().
 std::unique_ptr<Dialect> DialectFor(Connection& connection, const Endpoint& endpoint,
                                     std::string_view version);
 
-// The columns on which a histogram can tell the optimizer something.
+// Returns the columns on which a histogram can tell the optimizer something.
 std::vector<std::string> HistogramColumns(const Table& table);
 
 }  // namespace headroom

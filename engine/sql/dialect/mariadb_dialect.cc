@@ -11,7 +11,8 @@ Bytes Instruments(Connection& connection) {
   return connection.Integer("SELECT @@performance_schema") * 96 * kMiB;
 }
 
-// The share of the rows, in percent, whose values fit `memory` in the server's per-column trees.
+// Returns the share of the rows, in percent, whose values fit `memory` in the server's per-column
+// trees.
 double SamplePercent(const Table& table, Bytes memory) {
   constexpr Bytes kTreeNode = 48;
   Bytes row_cost = 1;

@@ -12,7 +12,7 @@
 namespace headroom {
 namespace {
 
-// Less its keys and constraints.
+// Returns the table's parts without its keys and constraints.
 TableParts ColumnsAndOptions(const Tokens& create) {
   TableParts parts = SplitTable(create);
   std::erase_if(parts.items,
@@ -20,7 +20,7 @@ TableParts ColumnsAndOptions(const Tokens& create) {
   return parts;
 }
 
-// Empty if they name none.
+// Returns the character set that the tokens name, or "".
 std::string CharsetIn(std::span<const Token> tokens) {
   for (size_t at = 0; at + 1 < tokens.size() && !tokens[at].Is("AS"); ++at) {
     if (!tokens[at].IsOneOf({"CHARSET", "COLLATE"}) &&

@@ -1,6 +1,7 @@
 #pragma once
 
-// What the loader needs to know of definitions that came without a manifest. Pure.
+// These functions read what the loader needs from definitions that came without a manifest. They do
+// no I/O.
 
 #include <map>
 #include <string>
@@ -10,14 +11,14 @@
 
 namespace headroom {
 
-// The columns of a CREATE TABLE, in order.
+// Returns the columns of a CREATE TABLE, in order.
 std::vector<std::string> ColumnsIn(const Tokens& create);
 
-// As DumpedTable::charsets, for rows that were read under SET NAMES `names`. Under `binary`, each
-// column's text is in its own character set.
+// Returns the value of DumpedTable::charsets for rows that were read under SET NAMES `names`. Under
+// `binary`, each column's text is in its own character set.
 std::map<std::string, std::string> CharsetsIn(const Tokens& create, const std::string& names);
 
-// The value in a call of SETVAL, with ", 0" after it if that is yet to be used.
+// Returns the value in a call of SETVAL, with ", 0" after it if that is yet to be used.
 std::string LastValueIn(const Tokens& setval);
 
 }  // namespace headroom

@@ -26,7 +26,7 @@ class Escapes {
     }
   }
 
-  // Needs room for twice the input. Returns the end of what it wrote.
+  // Writes `bytes` escaped. `out` needs room for twice the input. Returns the end of what it wrote.
   char* Write(std::string_view bytes, char* out) const {
     while (true) {
       const size_t plain = bytes_.CopyUntil(bytes, out);
@@ -50,7 +50,7 @@ inline constexpr Escapes kSqlEscapes("''\"\"\x1AZ");
 inline constexpr Escapes kCsvEscapes("\"\"");
 inline constexpr Escapes kLoadDataEscapes("\tt");
 
-// For each byte, its place in one of the alphabets, or -1.
+// Returns, for each byte, its place in one of the alphabets, or -1.
 constexpr std::array<int8_t, 256> DigitValues(std::initializer_list<std::string_view> alphabets) {
   std::array<int8_t, 256> values{};
   values.fill(-1);
@@ -62,11 +62,11 @@ constexpr std::array<int8_t, 256> DigitValues(std::initializer_list<std::string_
 
 inline constexpr auto kHexValues = DigitValues({"0123456789ABCDEF", "0123456789abcdef"});
 
-// Each needs room for twice the input.
+// In both functions, `out` needs room for twice the input.
 void AppendEscaped(Buffer& out, std::string_view bytes, const Escapes& escapes);
 void AppendHex(Buffer& out, std::string_view bytes);
 
-// The byte that a backslash and `letter` stand for.
+// Returns the byte that a backslash and `letter` stand for.
 char Unescape(char letter);
 
 }  // namespace headroom

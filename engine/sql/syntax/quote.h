@@ -9,13 +9,14 @@ namespace headroom {
 
 std::string QuoteName(std::string_view name);
 
-// "`a`,`b`"
+// Returns a list such as "`a`,`b`".
 std::string QuoteNames(const std::vector<std::string>& names);
 
-// Safe under any sql_mode but NO_BACKSLASH_ESCAPES, which our sessions never have.
+// Returns a string literal that is safe under any sql_mode but NO_BACKSLASH_ESCAPES, which our
+// sessions never have.
 std::string QuoteString(std::string_view text);
 
-// x'6162'
+// Returns a hexadecimal literal such as x'6162'.
 std::string QuoteBytes(std::string_view bytes);
 
 // Reads the name at the start of `text`, whose first character is its quote, and advances past it.

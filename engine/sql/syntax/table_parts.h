@@ -13,16 +13,17 @@ namespace headroom {
 struct TableParts {
   Tokens head;
   std::vector<Tokens> items;  // Each ends with an empty token, which holds the space after it.
-  Tokens tail;                // From the closing parenthesis.
+  Tokens tail;                // The tokens from the closing parenthesis on.
 
-  // Of its columns and its indexes that have one, in lower case.
+  // Returns the names of its columns and of its named indexes, in lower case.
   std::set<std::string> NamesOfItems() const;
   bool IsInnoDb() const { return tail.size() > 3 && tail[1].Is("ENGINE") && tail[3].Is("InnoDB"); }
 };
 
 TableParts SplitTable(Tokens tokens);
 
-// Of the table once `data_bytes` of rows have been loaded into it. It has no trigger yet.
+// Returns the table's shape once `data_bytes` of rows have been loaded into it. It has no trigger
+// yet.
 TableShape ShapeOf(const TableParts& table, Bytes data_bytes);
 
 }  // namespace headroom

@@ -24,30 +24,31 @@ struct Token {
   std::string space;
   std::string text;
 
-  bool Is(std::string_view word_or_symbol) const;  // Ignores letter case.
+  bool Is(std::string_view word_or_symbol) const;  // It ignores letter case.
   bool IsOneOf(std::initializer_list<std::string_view> words) const;
   bool IsName() const { return kind == Kind::kWord || kind == Kind::kQuotedName; }
-  std::string Name() const;   // Without its quotes.
-  std::string Value() const;  // The same, and a string without its escapes too.
+  std::string Name() const;   // Returns the text without its quotes.
+  std::string Value() const;  // Does the same, and also undoes a string's escapes.
 };
 
 using Tokens = std::vector<Token>;
 
-// The last token is kEnd. `sql_mode` is the one under which the text was written. It stops after
-// `most` others.
+// Returns at most `most` tokens, and then one of kind kEnd. `sql_mode` is the mode under which the
+// text was written.
 Tokens Tokenize(std::string_view sql, std::string_view sql_mode = "", size_t most = SIZE_MAX);
 std::string Join(const Tokens& tokens);
 
 // Puts names that are in double quotes into backticks, which every sql_mode takes.
 void UseBackticks(Tokens& tokens);
 
-// The names of `a`, `a.b` or `a.b.c` at that place.
+// Returns the names of `a`, `a.b` or `a.b.c` at that place.
 std::vector<std::string> PathAt(const Tokens& tokens, size_t at);
 
 // Puts `text` in place of the first `names` of the path at that place.
 void ReplacePath(Tokens& tokens, size_t at, size_t names, std::string text);
 
-// Whether an item between the parentheses of a CREATE TABLE that starts so is a column.
+// Returns whether an item between the parentheses of a CREATE TABLE is a column, given its first
+// token.
 bool StartsColumn(const Token& first);
 
 // Returns the members of a type such as enum('a','b') or set('a','b').

@@ -16,7 +16,7 @@ constexpr auto kSpatialTypes = std::to_array<std::string_view>(
     {"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon",
      "geomcollection", "geometrycollection"});
 
-// The value after `COLLATE`, `CHARSET=` and the like, or null.
+// Returns the value after `COLLATE`, `CHARSET=` and the like, or null.
 Token* ValueAfter(Tokens& tokens, size_t keyword) {
   size_t value = keyword + 1;
   if (value < tokens.size() && tokens[value].Is("=")) ++value;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Fits another server's definitions to one that has no geometry, no full-text search and few
-// collations, as TiDB does. Pure.
+// Fits another server's definitions to a server like TiDB, which has no geometry, no full-text
+// search and few collations. This code does no I/O.
 
 #include <functional>
 #include <string>
@@ -12,7 +12,8 @@
 
 namespace headroom::tidb {
 
-// Both take the text of SHOW CREATE. Where the server does not know latin1, that becomes utf8mb4.
+// These two functions take the text of SHOW CREATE. Where the server does not know latin1, that
+// becomes utf8mb4.
 FittedDefinition FitTable(std::string_view create, const KnowsCollation& knows, bool keeps_checks);
 FittedDefinition FitDatabase(std::string_view create, const KnowsCollation& knows);
 

@@ -7,7 +7,7 @@
 namespace headroom::tidb {
 namespace {
 
-// Empty if the server does not know the statement, or refuses it.
+// The result is empty if the server does not know the statement, or refuses it.
 std::optional<int64_t> TryInteger(Connection& connection, const std::string& query) {
   try {
     return connection.Integer(query);

@@ -17,7 +17,8 @@ int64_t Now(Connection& connection) {
   return timestamp;
 }
 
-// The first whole millisecond that follows every commit so far. EnterStale() takes no other.
+// Returns the first whole millisecond that follows every commit so far. EnterStale() takes no
+// other.
 int64_t NextMillisecond(Connection& connection) {
   const int64_t next = ((Now(connection) >> kCounterBits) + 1) << kCounterBits;
   for (int tries = 0; tries < 100 && Now(connection) < next; ++tries) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// How large a sample TiDB's ANALYZE may take. Pure.
+// Decides how large a sample TiDB's ANALYZE may take. This code does no I/O.
 //
 // No quota bounds ANALYZE. Its default rate is 110,000 over a stored row count, which is 0 just
 // after a load, so a fresh table is sampled whole. A number of rows depends on no count, stays
@@ -15,13 +15,14 @@ inline constexpr int64_t kLeastUsefulSample = 2'000;
 // A table as it is, or will be once it is loaded.
 struct Population {
   int64_t columns = 0;
-  TableSize size;  // Counted. The bytes are those of its string values.
-  // What the server would divide by, where it is sure to use its default rate on one table.
+  TableSize size;  // The size as counted. The bytes are those of the string values.
+  // The row count that the server would divide by. It is set only where it is sure to use its
+  // default rate on one table.
   std::optional<int64_t> stored_rows;
   bool has_column_choice = false;  // Its owner has stored which columns to analyze.
 };
 
-// What one sampled row takes on the server.
+// Returns what one sampled row takes on the server.
 Bytes SampleRowCost(int64_t columns, TableSize size);
 
 AnalyzeSteps PlanSample(const Facts& facts, const TableName& table, const Population& population,

@@ -1,6 +1,6 @@
 #pragma once
 
-// What TiDB's sessions are set to, and what the server can do, as pure functions of its facts.
+// These functions derive TiDB's session settings and traits from its facts. They do no I/O.
 
 #include <string>
 #include <string_view>
@@ -15,10 +15,12 @@ Traits TraitsOf(const Facts& facts);
 std::vector<std::string> FixedSettings(const Facts& facts);
 SessionVariables SettingsFor(const Facts& facts, const Plan& plan);
 
-// Whether a connection that uses chunk RPC keeps whole responses alive after its statements.
+// Returns whether a connection that uses chunk RPC keeps whole responses alive after its
+// statements.
 bool LeaksThroughChunkRpc(const Facts& facts);
 
-// Both take a name in lower case. A user may set neither kind.
+// These two take a variable's name in lower case. A user may not set a variable for which either
+// returns true.
 bool DecidesExactness(std::string_view variable);
 bool ChangesTheInstance(std::string_view variable);
 

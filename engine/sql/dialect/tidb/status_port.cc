@@ -22,7 +22,7 @@ size_t Collect(char* data, size_t /*one*/, size_t size, void* target) {
   return text.append(data, size).size() < kMetricsBytes ? size : 0;
 }
 
-// Whatever arrived, which may be nothing.
+// Returns whatever arrived, which may be nothing.
 std::string FetchMetrics(const std::string& host, int port) {
   std::string text;
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(),

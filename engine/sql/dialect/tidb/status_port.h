@@ -11,17 +11,17 @@
 
 namespace headroom::tidb {
 
-// What the program holds outside Go's heap.
+// The memory that tidb-server holds outside Go's heap.
 inline constexpr Bytes kOutsideHeap = 64 * kMiB;
 
-// The memory of TiDB processes, each by the text of its /metrics. Pure.
+// Tracks the memory of TiDB processes, from the text of each one's /metrics. This code does no I/O.
 class InstanceMemory {
  public:
   using Clock = std::chrono::steady_clock;
 
   // Ignores a text that lacks the figures.
   void Add(std::string_view metrics, Clock::time_point now);
-  // Of the instances that were seen in the last ten seconds.
+  // Returns the highest use among the instances that were seen in the last ten seconds.
   std::optional<Bytes> Worst(Clock::time_point now);
 
  private:
@@ -30,16 +30,17 @@ class InstanceMemory {
     Clock::time_point time;
   };
 
-  std::map<std::string, Reading> readings_;  // By the process's start time.
+  std::map<std::string, Reading> readings_;  // The key is the process's start time.
 };
 
-// For builds that show their memory nowhere else. It calls only the host that the user named, never
-// an address that the server gives; a Service there leads to each instance in turn. Thread-safe.
+// Reads memory use from TiDB's status port, for builds that show it nowhere else. It calls only the
+// host that the user named, never an address that the server gives; a Service there leads to each
+// instance in turn. It is thread-safe.
 class StatusPort {
  public:
   StatusPort(std::string host, int port) : host_(std::move(host)), port_(port) {}
 
-  // The worst instance's memory. Empty while the port does not answer.
+  // Returns the highest use of any instance, or nothing while the port does not answer.
   std::optional<Bytes> MemoryInUse();
 
  private:

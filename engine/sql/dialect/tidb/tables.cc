@@ -197,7 +197,7 @@ Population CountPopulation(Connection& connection, const Table& table,
                      for (size_t i = 1; i < row.size(); ++i)
                        population.size.bytes += row.Integer(i);
                    });
-  // A query that old builds answer by listing every table, so only where it matters.
+  // Old builds answer this query by listing every table, so it is asked only where it matters.
   if (population.size.rows > kLeastUsefulSample)
     ReadStoredOptions(connection, table.name, population);
   return population;

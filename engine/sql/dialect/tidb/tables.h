@@ -1,6 +1,7 @@
 #pragma once
 
-// What only TiDB knows of its tables: row ids, partitions, id allocators, DDL jobs and statistics.
+// These functions handle what only TiDB knows of its tables: row ids, partitions, id allocators,
+// DDL jobs and statistics.
 
 #include <map>
 #include <span>
