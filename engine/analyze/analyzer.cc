@@ -96,7 +96,7 @@ class Analyzer {
     // A statement that takes no sample would cost no less the next time.
     const bool samples = options_.histograms || !link_.traits().cheap_small_analyze;
     if (OutOfTime() || (samples && in_danger_ && !was_in_danger)) watchdog_.KillAll();
-    if (WhyNotNow() != nullptr) attempt_.throttle().Lift();
+    if (WhyNotNow() != nullptr) attempt_.throttle().StopAwaitingReplicas();
   }
 
  private:

@@ -67,7 +67,7 @@ class DumpJob final : public Job {
                                     tracker_, attempt_.stop());
     already_done_ = claim == Claim::kAlreadyDone;
     if (already_done_) return;
-    RecallShards(attempt_, *storage_);
+    StopShards(attempt_, *storage_);
     if (shards_are_done_) return Assemble();
     KeepSnapshot(attempt_, link_, timestamp_, catalog_.tables);
     // An earlier dump stays until this one is sure to start.
@@ -103,8 +103,8 @@ class DumpJob final : public Job {
   void RunUnits() override {
     if (already_done_ || shards_are_done_) return;
     if (attempt_.IsPrepare()) {
-      ShareOut(attempt_, link_, *storage_, *journal_, {manifest_.started_at, timestamp_},
-               std::move(snapshot_), catalog_.tables, manifest_.tables, std::move(progress_));
+      AssignShares(attempt_, link_, *storage_, *journal_, {manifest_.started_at, timestamp_},
+                   std::move(snapshot_), catalog_.tables, manifest_.tables, std::move(progress_));
       return;
     }
     tracker_.SetStage(IsFinishStep() ? "Finishing" : "Dumping");
@@ -256,7 +256,7 @@ class DumpJob final : public Job {
         outside.push_back(table.name.Display());
       if (table.keeps_history) versioned.push_back(table.name.Display());
     }
-    for (const std::string& name : catalog_.borrowers)
+    for (const std::string& name : catalog_.proxy_tables)
       tracker_.Omit({kOmittedTable, name, "it only stands for other tables"});
     for (const std::string& name : versioned)
       tracker_.Omit({kOmittedHistory, name, "the dump holds only its current rows"});
@@ -264,7 +264,7 @@ class DumpJob final : public Job {
       if (!items.empty()) tracker_.Note(fmt::format("{}: {}.", text, ListSome(items)));
     };
     note("Tables that only stand for others, such as MERGE and FEDERATED ones, are left out",
-         catalog_.borrowers);
+         catalog_.proxy_tables);
     note("Of system-versioned tables, the dump holds the current rows and no history", versioned);
     note("These tables have no transactions, so their rows may be later than the snapshot",
          outside);

@@ -80,7 +80,7 @@ class ImportJob final : public Job {
                  });
     SetUpTables();
     BoundSamples();
-    if (attempt_.IsPrepare()) return HandOver();
+    if (attempt_.IsPrepare()) return PrepareForShards();
     LoadTables(attempt_, link_, *loaders_, selection_.tables);
     ForEachTable(
         [](const TableImport& table) {
@@ -114,7 +114,7 @@ class ImportJob final : public Job {
 
  private:
   // The finish step is this same job, which finds the rows in.
-  void HandOver() {
+  void PrepareForShards() {
     DeferNewIndexes(attempt_, link_, *loaders_, selection_.tables);
     if (options_.verify != Verification::kRows) RecordAnalyzed(attempt_, link_, UnfinishedTables());
   }
@@ -127,7 +127,7 @@ class ImportJob final : public Job {
     return tables;
   }
 
-  void ForEachTable(const LoaderPool::Wanted& wanted, const LoaderPool::Task& step) {
+  void ForEachTable(const LoaderPool::Predicate& wanted, const LoaderPool::Task& step) {
     loaders_->ForEach(selection_.tables, wanted, step);
   }
 

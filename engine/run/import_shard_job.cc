@@ -37,8 +37,8 @@ class ImportShardJob final : public Job {
     ExistingTables existing(link_.control());
     for (size_t i = 0; i < shares.size(); ++i) {
       if (std::ranges::count(shares[i], request_.shard.index) == 0) continue;
-      TakePart(all.tables[i], shares[i],
-               existing.Find(all.tables[i].destination.name).value_or(true));
+      AddOwnFiles(all.tables[i], shares[i],
+                  existing.Find(all.tables[i].destination.name).value_or(true));
     }
   }
 
@@ -86,7 +86,7 @@ class ImportShardJob final : public Job {
   }
 
   // A table that cannot roll back is loaded whole, by the shard of its first file.
-  void TakePart(const TableImport& whole, const std::vector<int>& shards, bool transactional) {
+  void AddOwnFiles(const TableImport& whole, const std::vector<int>& shards, bool transactional) {
     const bool has_first = shards.front() == request_.shard.index;
     if (!transactional && !has_first) return;
     TableImport& table =

@@ -81,7 +81,7 @@ class ScriptJob final : public Job {
     loader_.emplace(attempt_, link_, *input_.folder,
                     Loader::Options{.decompressor_memory = decompressor_memory_,
                                     .time_zone = "",
-                                    .may_load_data = !link_.traits().odd_load_data});
+                                    .may_load_data = !link_.traits().unreliable_load_data});
     if (!checkpoint_ || resumes) return;
     for (const ScriptEntry& entry : outline_.entries()) {
       if (entry.ownership != Ownership::kSkipped && entry.widest_row > link_.plan().buffer_bytes)

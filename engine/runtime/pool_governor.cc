@@ -5,14 +5,14 @@
 namespace headroom {
 namespace {
 
-constexpr std::chrono::milliseconds kLookPeriod(250);
+constexpr std::chrono::milliseconds kPollPeriod(250);
 constexpr std::chrono::seconds kRampPatience(1);
 
 }  // namespace
 
 PoolGovernor::PoolGovernor(const Parts& parts, Work work) : parts_(parts) {
   if (work == Work::kReading || !parts.memory.measured() || parts.plan.threads == 1) return;
-  ramp_.emplace(parts.plan.threads, work == Work::kIndexing ? kLookPeriod : kRampPatience, Now());
+  ramp_.emplace(parts.plan.threads, work == Work::kIndexing ? kPollPeriod : kRampPatience, Now());
   parts.pool.PutCostliestFirst();
 }
 
@@ -22,14 +22,14 @@ Ramp::Moment PoolGovernor::Now() const {
 
 bool PoolGovernor::IsDue() const {
   const Ramp::Moment now = Now();
-  return looks_ == 0 || now.time - last_look_ >= kLookPeriod ||
+  return polls_ == 0 || now.time - last_poll_ >= kPollPeriod ||
          (ramp_ && ramp_->width() < affordable_ && ramp_->IsDue(now));
 }
 
-void PoolGovernor::Look() {
+void PoolGovernor::Poll() {
   const Ramp::Moment now = Now();
-  const bool steps = looks_ > 0 && ramp_ && ramp_->IsDue(now);
-  if (parts_.plan.threads > 1 && (steps || looks_ % 4 == 3)) LearnFromSessions();
+  const bool steps = polls_ > 0 && ramp_ && ramp_->IsDue(now);
+  if (parts_.plan.threads > 1 && (steps || polls_ % 4 == 3)) LearnFromSessions();
   affordable_ = FollowFreeMemory();
   affordable_ = std::min(affordable_, parts_.admission.Slots(parts_.session_cost));
   if (ramp_ && (steps || affordable_ < ramp_->width())) ramp_->Step(affordable_, now);
@@ -38,8 +38,8 @@ void PoolGovernor::Look() {
   width_ = std::min({workers, affordable_, ramp_ ? ramp_->width() : workers});
   parks_ = affordable_ < workers && parts_.pool.units().waiting > 0;
   parts_.pool.SetWidth(std::max(width_, 1));
-  ++looks_;
-  last_look_ = now.time;
+  ++polls_;
+  last_poll_ = now.time;
 }
 
 // A session's peak includes the tables that it opened, for which the plan has left room.

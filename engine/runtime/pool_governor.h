@@ -36,7 +36,7 @@ class PoolGovernor {
   // Returns whether to call Poll() now, which is four times a second and whenever the pool could
   // widen. Call it often.
   bool IsDue() const;
-  void Look();
+  void Poll();
 
   // These three return what the last Poll() found.
   int width() const { return width_; }
@@ -52,8 +52,8 @@ class PoolGovernor {
 
   Parts parts_;
   std::optional<Ramp> ramp_;
-  int looks_ = 0;
-  Ramp::Clock::time_point last_look_;
+  int polls_ = 0;
+  Ramp::Clock::time_point last_poll_;
   std::optional<Bytes> first_use_;
   int affordable_ = 1;
   int width_ = 1;

@@ -21,7 +21,7 @@ Session::Session(Attempt& attempt, ServerLink& link, std::unique_ptr<Connection>
 }
 
 Session::~Session() {
-  link_.server_memory().Forget(id_);
+  link_.server_memory().Unfollow(id_);
   link_.retained_memory().Leave(this);
 }
 

@@ -40,13 +40,13 @@ void Throttle::PayFor(Bytes bytes, bool urgent) {
 }
 
 void Throttle::AwaitReplicas() {
-  for (std::shared_ptr<void> pause; !lifted_;) {
-    std::string objection;
+  for (std::shared_ptr<void> pause; !ignores_replicas_;) {
+    std::string wait_reason;
     for (const ReplicaWatch& replica : replicas_) {
-      if (objection.empty()) objection = replica.Objection();
+      if (wait_reason.empty()) wait_reason = replica.WaitReason();
     }
-    if (objection.empty()) return;
-    pause = tracker_.Pause("ReplicaLag", std::move(objection));
+    if (wait_reason.empty()) return;
+    pause = tracker_.Pause("ReplicaLag", std::move(wait_reason));
     Sleep(std::chrono::milliseconds(250), stop_);
     ThrowIfStopped(stop_);
   }

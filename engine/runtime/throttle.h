@@ -30,7 +30,7 @@ class Throttle {
   void AwaitReplicas();
 
   // Ends the waiting for replicas, when the workers have nothing left to do but return.
-  void Lift() { lifted_ = true; }
+  void StopAwaitingReplicas() { ignores_replicas_ = true; }
 
  private:
   Tracker& tracker_;
@@ -39,7 +39,7 @@ class Throttle {
   std::optional<RateLimit> urgent_rate_;
   std::string rate_detail_;
   std::deque<ReplicaWatch> replicas_;
-  std::atomic<bool> lifted_ = false;
+  std::atomic<bool> ignores_replicas_ = false;
 };
 
 }  // namespace headroom

@@ -20,7 +20,7 @@ struct ReadMark {
 // Keeps any prune off the dump while the result lives. If one has begun, it waits for that first.
 ReadMark MarkAsRead(const std::string& location, const std::stop_token& stop);
 
-enum class Use { kNone, kRead, kWritten };
+enum class DumpUse { kNone, kRead, kWritten };
 
 // Locks one dump's folder for the process that would remove it.
 class DumpLock {
@@ -30,10 +30,10 @@ class DumpLock {
   virtual Storage& folder() = 0;
 
   // Returns how the dump is being used. It changes nothing.
-  virtual Use Look() = 0;
+  virtual DumpUse CurrentUse() = 0;
   // Tries to lock the dump, and returns how it is being used. After kNone, readers and writers are
   // kept out while this object lives.
-  virtual Use Take() = 0;
+  virtual DumpUse TryAcquire() = 0;
 
   // The next two functions need the lock. A crash in Rename() leaves the file under one name or
   // both.

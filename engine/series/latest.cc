@@ -36,7 +36,7 @@ bool Holds(const Manifest& manifest, Content content, const TableFilter& filter)
 }
 
 // Calls `visit` for each complete dump that would do, and returns the relative path of the newest.
-std::string Search(const std::string& location, const Wanted& wanted, Bytes memory,
+std::string Search(const std::string& location, const DumpCriteria& wanted, Bytes memory,
                    Tracker& tracker, const std::stop_token& stop, const Visitor& visit) {
   const Input place{OpenStorage(location, stop)};
   const TableFilter filter(wanted.tables);
@@ -92,7 +92,7 @@ std::string FingerprintOf(const Manifest& manifest, Content content) {
 
 }  // namespace
 
-std::string FindLatest(const std::string& location, const Wanted& wanted, Bytes memory,
+std::string FindLatest(const std::string& location, const DumpCriteria& wanted, Bytes memory,
                        Tracker& tracker, const std::stop_token& stop) {
   return Search(location, wanted, memory, tracker, stop,
                 [](const std::string&, const Manifest&) {});

@@ -10,13 +10,13 @@
 
 namespace headroom {
 
-struct Wanted {
+struct DumpCriteria {
   std::vector<std::string> tables;  // Filter rules.
   Content content = Content::kAll;
 };
 
 // Returns the dump's path relative to `location`. What it passes over is noted in `tracker`.
-std::string FindLatest(const std::string& location, const Wanted& wanted, Bytes memory,
+std::string FindLatest(const std::string& location, const DumpCriteria& wanted, Bytes memory,
                        Tracker& tracker, const std::stop_token& stop);
 
 // Returns the dump's location. If the last import into the request's tables is this run's and is

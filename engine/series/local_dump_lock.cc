@@ -43,18 +43,18 @@ class LocalDumpLock final : public DumpLock {
 
   Storage& folder() override { return *folder_; }
 
-  Use Look() override {
-    if (FileLock(path_ / kLockFile, O_RDONLY).Try(LOCK_SH) == EWOULDBLOCK) return Use::kWritten;
-    return FileLock(path_ / kOwnerFile, O_RDONLY).Try(LOCK_EX) == EWOULDBLOCK ? Use::kRead
-                                                                              : Use::kNone;
+  DumpUse CurrentUse() override {
+    if (FileLock(path_ / kLockFile, O_RDONLY).Try(LOCK_SH) == EWOULDBLOCK) return DumpUse::kWritten;
+    return FileLock(path_ / kOwnerFile, O_RDONLY).Try(LOCK_EX) == EWOULDBLOCK ? DumpUse::kRead
+                                                                              : DumpUse::kNone;
   }
 
-  Use Take() override {
-    if (!folder_->TryLock()) return Use::kWritten;
+  DumpUse TryAcquire() override {
+    if (!folder_->TryLock()) return DumpUse::kWritten;
     // NFS grants an exclusive lock only on a file that is open for writing.
     const FileLock& marker = marker_.emplace(path_ / kOwnerFile, O_RDWR);
     if (!marker.is_open() && errno != ENOENT) Fail("lock", kOwnerFile);
-    return marker.Try(LOCK_EX) == EWOULDBLOCK ? Use::kRead : Use::kNone;
+    return marker.Try(LOCK_EX) == EWOULDBLOCK ? DumpUse::kRead : DumpUse::kNone;
   }
 
   // It needs no free space, and a full disk is when a prune matters most.

@@ -19,7 +19,7 @@
 namespace headroom {
 namespace {
 
-using State = Member::State;
+using State = SeriesMember::State;
 
 std::time_t TimeIn(const std::string& text) {
   std::chrono::system_clock::time_point time;
@@ -28,7 +28,7 @@ std::time_t TimeIn(const std::string& text) {
   return std::chrono::system_clock::to_time_t(time);
 }
 
-void ExamineFinished(const Storage& folder, Bytes memory, Member& member) {
+void ExamineFinished(const Storage& folder, Bytes memory, SeriesMember& member) {
   const CompleteDump dump(folder, memory, {});
   const Manifest& manifest = dump.manifest();
   member.started = TimeIn(manifest.started_at);
@@ -49,8 +49,8 @@ void ExamineFinished(const Storage& folder, Bytes memory, Member& member) {
   }
 }
 
-Member ExamineOrThrow(const Storage& folder, const Listing& files, const std::string& name,
-                      const PruneRequest& request) {
+SeriesMember ExamineOrThrow(const Storage& folder, const Listing& files, const std::string& name,
+                            const PruneRequest& request) {
   const bool has_manifest = files.contains(kManifestFile);
   if (!files.contains(kOwnerFile)) {
     const bool is_bare = files.size() == 1 && files.contains(kLockFile);
@@ -65,7 +65,7 @@ Member ExamineOrThrow(const Storage& folder, const Listing& files, const std::st
     return {name, State::kAlien,
             schedule.empty() ? "no Schedule wrote it" : "it belongs to the Schedule " + schedule};
   }
-  Member member{.name = name, .request = owner.request};
+  SeriesMember member{.name = name, .request = owner.request};
   if (has_manifest) {
     ExamineFinished(folder, request.memory, member);
   } else if (files.contains(kPrunedFile)) {
@@ -84,7 +84,7 @@ Member ExamineOrThrow(const Storage& folder, const Listing& files, const std::st
 }
 
 // What cannot be read is neither counted nor removed.
-Member Examine(const Storage& folder, const std::string& name, const PruneRequest& request) {
+SeriesMember Examine(const Storage& folder, const std::string& name, const PruneRequest& request) {
   Listing files;
   try {
     files = folder.List();
@@ -96,18 +96,18 @@ Member Examine(const Storage& folder, const std::string& name, const PruneReques
   }
 }
 
-std::vector<Member> SurveySeries(const Storage& place, const PruneRequest& request,
-                                 const std::stop_token& stop) {
+std::vector<SeriesMember> SurveySeries(const Storage& place, const PruneRequest& request,
+                                       const std::stop_token& stop) {
   if (place.List().contains(kOwnerFile)) {
     throw Error(Reason::kInvalidSpec, "{} is one dump; name the folder that holds the dumps",
                 place.location());
   }
-  std::vector<Member> members;
+  std::vector<SeriesMember> members;
   for (const auto& folder : place.Subfolders()) {
     ThrowIfStopped(stop);
     const std::string name = RelativeTo(place.location(), folder->location());
     if (name.empty()) continue;  // A key with two slashes in a row.
-    members.push_back(IsLink(folder->location()) ? Member{name, State::kAlien, "it is a link"}
+    members.push_back(IsLink(folder->location()) ? SeriesMember{name, State::kAlien, "it is a link"}
                                                  : Examine(*folder, name, request));
   }
   SortSeries(members);
@@ -135,8 +135,8 @@ Listing FilesOf(const Storage& folder, const std::string& list, Bytes memory) {
 
 // Each step leaves what the next prune knows as its own, and the first two leave nothing that any
 // loader takes for complete.
-void Remove(DumpLock& dump_lock, const Member& member, const PruneRequest& request, Bytes& freed,
-            const std::stop_token& stop) {
+void Remove(DumpLock& dump_lock, const SeriesMember& member, const PruneRequest& request,
+            Bytes& freed, const std::stop_token& stop) {
   Storage& folder = dump_lock.folder();
   if (member.HasManifest()) dump_lock.Rename(kManifestFile, kPrunedFile);
   const Listing files = FilesOf(folder, kPrunedFile, request.memory);
@@ -153,12 +153,13 @@ void Remove(DumpLock& dump_lock, const Member& member, const PruneRequest& reque
   dump_lock.RemoveFolder();
 }
 
-void CarryOut(const Member& member, const PruneRequest& request, Pruned& result,
+void CarryOut(const SeriesMember& member, const PruneRequest& request, Pruned& result,
               const std::stop_token& stop) {
   const auto dump_lock = OpenDumpLock(LocationBelow(request.location, member.name), stop);
   const bool dry_run = request.options.dry_run;
-  if (const Use use = dry_run ? dump_lock->Look() : dump_lock->Take(); use != Use::kNone) {
-    result.why = use == Use::kRead ? "it is being read" : "it is being written";
+  if (const DumpUse use = dry_run ? dump_lock->CurrentUse() : dump_lock->TryAcquire();
+      use != DumpUse::kNone) {
+    result.why = use == DumpUse::kRead ? "it is being read" : "it is being written";
   } else if (dry_run) {
     const std::string list = member.HasManifest() ? kManifestFile : kPrunedFile;
     for (const auto& [name, size] : FilesOf(dump_lock->folder(), list, request.memory))
@@ -183,8 +184,9 @@ std::string Prune(const PruneRequest& request, const std::function<void(const Pr
   const auto place = OpenStorage(request.location, stop);
   if (IsMissing(request.location))
     throw Error(Reason::kDumpNotFound, "there is no {}; check the path", place->location());
-  const std::vector<Member> members = SurveySeries(*place, request, stop);
-  const std::vector<Verdict> verdicts = DecidePrune(members, request.options, std::time(nullptr));
+  const std::vector<SeriesMember> members = SurveySeries(*place, request, stop);
+  const std::vector<PruneDecision> decisions =
+      DecidePrune(members, request.options, std::time(nullptr));
 
   int64_t removed = 0;
   int64_t complete = 0;
@@ -192,11 +194,11 @@ std::string Prune(const PruneRequest& request, const std::function<void(const Pr
   std::vector<std::string> failures;
   for (size_t i = members.size(); i-- > 0;) {
     Pruned result{std::filesystem::path(place->location()) / members[i].name, PruneAction::kKept,
-                  verdicts[i].why};
+                  decisions[i].why};
     try {
       if (members[i].state == State::kUnreadable)
         throw Error(Reason::kStorageFailed, "{} cannot be read: {}", members[i].name, result.why);
-      if (verdicts[i].remove) CarryOut(members[i], request, result, stop);
+      if (decisions[i].remove) CarryOut(members[i], request, result, stop);
     } catch (const Error& error) {
       if (OutcomeOf(error.reason()) != Outcome::kFailed) throw;
       result.action = PruneAction::kFailed;

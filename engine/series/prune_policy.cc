@@ -8,13 +8,13 @@
 namespace headroom {
 namespace {
 
-using State = Member::State;
+using State = SeriesMember::State;
 
 // Between two attempts nothing locks a folder, and a failed run may yet be resumed.
 constexpr std::chrono::hours kGrace(24);
 
 // What a later dump by the same command lacks has been dropped. Any other must hold it all.
-bool Replaces(const Member& newer, const Member& older) {
+bool Replaces(const SeriesMember& newer, const SeriesMember& older) {
   if (newer.state != State::kComplete) return false;
   if (newer.request == older.request) return true;
   return (newer.content == Content::kAll || newer.content == older.content) &&
@@ -25,7 +25,7 @@ class Judge {
  public:
   Judge(const PruneOptions& options, std::time_t now) : options_(options), now_(now) {}
 
-  Verdict Decide(const Member& member, std::span<const Member> newer) const {
+  PruneDecision Decide(const SeriesMember& member, std::span<const SeriesMember> newer) const {
     if (member.state == State::kAlien || member.state == State::kUnreadable)
       return {false, member.remark};
     if (member.state == State::kHalfRemoved) return {true, "an earlier prune began to remove it"};
@@ -36,18 +36,19 @@ class Judge {
   }
 
  private:
-  bool IsAhead(const Member& member) const { return member.started > now_ + kClockSkew; }
+  bool IsAhead(const SeriesMember& member) const { return member.started > now_ + kClockSkew; }
 
-  std::chrono::seconds AgeOf(const Member& member) const {
+  std::chrono::seconds AgeOf(const SeriesMember& member) const {
     return std::chrono::seconds(now_ - member.finished);
   }
-  bool IsTooOld(const Member& member) const {
+  bool IsTooOld(const SeriesMember& member) const {
     return options_.max_age && AgeOf(member) > *options_.max_age;
   }
 
-  Verdict DecideFinished(const Member& member, std::span<const Member> newer) const {
+  PruneDecision DecideFinished(const SeriesMember& member,
+                               std::span<const SeriesMember> newer) const {
     const auto replacements = std::ranges::count_if(
-        newer, [&](const Member& each) { return !IsAhead(each) && Replaces(each, member); });
+        newer, [&](const SeriesMember& each) { return !IsAhead(each) && Replaces(each, member); });
     if (replacements > 0 && options_.keep_last && replacements >= *options_.keep_last)
       return {true, "it has " + Count(replacements, "newer complete dump")};
     if (replacements > 0 && IsTooOld(member))
@@ -56,8 +57,9 @@ class Judge {
     return {false, replacements == 0 ? "no newer dump replaces it" : "it is within the limits"};
   }
 
-  Verdict DecideLeftover(const Member& member, std::span<const Member> newer) const {
-    const auto is_run = [&](const Member& each) {
+  PruneDecision DecideLeftover(const SeriesMember& member,
+                               std::span<const SeriesMember> newer) const {
+    const auto is_run = [&](const SeriesMember& each) {
       return (each.HasManifest() || each.state == State::kIncomplete) && !IsAhead(each);
     };
     if (AgeOf(member) > kGrace && (IsTooOld(member) || std::ranges::any_of(newer, is_run)))
@@ -71,20 +73,20 @@ class Judge {
 
 }  // namespace
 
-void SortSeries(std::vector<Member>& members) {
-  std::ranges::sort(members, std::greater(), [](const Member& member) {
+void SortSeries(std::vector<SeriesMember>& members) {
+  std::ranges::sort(members, std::greater(), [](const SeriesMember& member) {
     return std::tie(member.started, member.finished, member.name);
   });
 }
 
-std::vector<Verdict> DecidePrune(std::span<const Member> members, const PruneOptions& options,
-                                 std::time_t now) {
+std::vector<PruneDecision> DecidePrune(std::span<const SeriesMember> members,
+                                       const PruneOptions& options, std::time_t now) {
   const Judge judge(options, now);
-  std::vector<Verdict> verdicts;
-  verdicts.reserve(members.size());
+  std::vector<PruneDecision> decisions;
+  decisions.reserve(members.size());
   for (size_t i = 0; i < members.size(); ++i)
-    verdicts.push_back(judge.Decide(members[i], members.first(i)));
-  return verdicts;
+    decisions.push_back(judge.Decide(members[i], members.first(i)));
+  return decisions;
 }
 
 }  // namespace headroom

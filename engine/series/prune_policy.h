@@ -15,7 +15,7 @@ namespace headroom {
 // and must not count as the newest until then.
 inline constexpr std::time_t kClockSkew = 600;
 
-struct Member {
+struct SeriesMember {
   enum class State {
     kComplete,
     kDamaged,  // Its manifest lists a file that is not there, or not whole.
@@ -37,19 +37,19 @@ struct Member {
   std::string request;  // The request as the owner marker has it.
 
   bool HasManifest() const { return state == State::kComplete || state == State::kDamaged; }
-  bool operator==(const Member&) const = default;
+  bool operator==(const SeriesMember&) const = default;
 };
 
-struct Verdict {
+struct PruneDecision {
   bool remove = false;
   std::string why;
 };
 
 // Sorts the newest first.
-void SortSeries(std::vector<Member>& members);
+void SortSeries(std::vector<SeriesMember>& members);
 
 // Returns a decision for each of `members`, which must be sorted.
-std::vector<Verdict> DecidePrune(std::span<const Member> members, const PruneOptions& options,
-                                 std::time_t now);
+std::vector<PruneDecision> DecidePrune(std::span<const SeriesMember> members,
+                                       const PruneOptions& options, std::time_t now);
 
 }  // namespace headroom

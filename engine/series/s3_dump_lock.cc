@@ -101,8 +101,10 @@ class S3DumpLock final : public DumpLock {
 
   Storage& folder() override { return *folder_; }
 
-  Use Look() override { return IsLocked(client_, prefix_) ? Use::kWritten : Readers(); }
-  Use Take() override { return folder_->TryLock() ? Readers() : Use::kWritten; }
+  DumpUse CurrentUse() override {
+    return IsLocked(client_, prefix_) ? DumpUse::kWritten : Readers();
+  }
+  DumpUse TryAcquire() override { return folder_->TryLock() ? Readers() : DumpUse::kWritten; }
 
   void Rename(const std::string& from, const std::string& to) override {
     const auto source = folder_->Open(from);
@@ -128,11 +130,11 @@ class S3DumpLock final : public DumpLock {
   }
 
   // A mark that is listed and cannot be read counts as fresh.
-  Use Readers() {
+  DumpUse Readers() {
     const auto is_fresh = [&](const std::string& mark) {
       return AgeOf(client_, prefix_ + mark).value_or(seconds(0)) <= kMarkLifetime;
     };
-    return std::ranges::any_of(Marks(), is_fresh) ? Use::kRead : Use::kNone;
+    return std::ranges::any_of(Marks(), is_fresh) ? DumpUse::kRead : DumpUse::kNone;
   }
 
   s3::Client client_;

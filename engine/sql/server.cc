@@ -171,15 +171,15 @@ void Server::LimitSilence(Connection& connection, std::chrono::seconds silence) 
   }
 }
 
-bool Server::TendSessions(std::chrono::steady_clock::duration period) const {
+bool Server::PingIdleSessions(std::chrono::steady_clock::duration period) const {
   std::unique_lock lock(mutex_);
   const std::vector<Connection::Keeper> keepers = keepers_;
   lock.unlock();
-  return std::ranges::count_if(keepers, [&](const auto& keeper) { return keeper.Tend(period); }) >
-         0;
+  return std::ranges::count_if(keepers,
+                               [&](const auto& keeper) { return keeper.PingIfIdle(period); }) > 0;
 }
 
-void Server::Greet(const std::stop_token& stop) const {
+void Server::ProbeLogin(const std::stop_token& stop) const {
   const Connection login(endpoint_, kMiB, stop);
 }
 

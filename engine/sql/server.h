@@ -69,10 +69,10 @@ class Server {
 
   // Pings each session that has been idle for `period`, so that neither the server nor a proxy
   // closes it. Returns whether the server has answered on any within that time.
-  bool TendSessions(std::chrono::steady_clock::duration period) const;
+  bool PingIdleSessions(std::chrono::steady_clock::duration period) const;
 
   // Logs in and out, with no settings.
-  void Greet(const std::stop_token& stop) const;
+  void ProbeLogin(const std::stop_token& stop) const;
 
   // Sets the plan's settings on `connection` and on every later session, and returns what the
   // server then reports. The user's variables take precedence. No other thread may connect

@@ -16,7 +16,7 @@ namespace {
 // Their columns are held at once, and describing any number of them takes about as long as one.
 constexpr size_t kTablesAtOnce = 256;
 
-struct Pair {
+struct ComparedTable {
   const TableImport* import;
   Table table;  // Once matched, its columns are the files', in their order.
   std::vector<DigestColumn> file_columns;
@@ -27,7 +27,7 @@ struct Pair {
 };
 
 // The table is read in the dump's character sets, undoing what the loader has the server do.
-void MatchColumns(Pair& pair, const LoadTarget& load) {
+void MatchColumns(ComparedTable& pair, const LoadTarget& load) {
   std::vector<Column> columns;
   pair.file_columns.clear();
   pair.table_columns.clear();
@@ -57,18 +57,18 @@ class Comparison {
         on_progress_(on_progress),
         pool_(attempt.NewPool(link.plan().threads)) {}
 
-  void Run(std::deque<Pair>& pairs) {
-    for (Pair& pair : pairs)
+  void Run(std::deque<ComparedTable>& pairs) {
+    for (ComparedTable& pair : pairs)
       Submit(pair, [this, &pair](DumpLoader& loader) { Start(loader, pair); });
     link_.Run(pool_);
   }
 
  private:
-  void Submit(Pair& pair, std::function<void(DumpLoader&)> step) {
+  void Submit(ComparedTable& pair, std::function<void(DumpLoader&)> step) {
     loaders_.Submit(pool_, *pair.import, std::move(step));
   }
 
-  void Start(DumpLoader& loader, Pair& pair) {
+  void Start(DumpLoader& loader, ComparedTable& pair) {
     const DumpedTable& source = pair.import->source;
     std::vector<std::string> names = pair.table.ColumnNames();
     if (!source.files.empty()) names = loader.OpenDataFile(source, source.files.front())->columns();
@@ -88,7 +88,7 @@ class Comparison {
     }
   }
 
-  void SubmitCut(Pair& pair, const Span& span) {
+  void SubmitCut(ComparedTable& pair, const Span& span) {
     Submit(pair, [this, &pair, span](DumpLoader& loader) {
       const DumpedTable& source = pair.import->source;
       const Bytes row_bytes = source.Rows() > 0 ? source.DataBytes() / source.Rows() : kKiB;
@@ -103,7 +103,7 @@ class Comparison {
     });
   }
 
-  void ReadChunk(DumpLoader& loader, Pair& pair, const Chunk& chunk) {
+  void ReadChunk(DumpLoader& loader, ComparedTable& pair, const Chunk& chunk) {
     const std::string& setting = link_.traits().nested_loop_setting;
     if (!setting.empty()) loader.connection().Execute("SET SESSION " + setting);
     RowDigester digester(pair.table_columns);
@@ -127,7 +127,7 @@ class Comparison {
 };
 
 // Returns the tables that exist, each with its destination's columns and key.
-std::deque<Pair> Describe(ServerLink& link, std::span<const TableImport* const> imports) {
+std::deque<ComparedTable> Describe(ServerLink& link, std::span<const TableImport* const> imports) {
   std::map<TableName, std::pair<const TableImport*, Table>> found;
   for (const TableImport* import : imports) {
     if (auto table = FindTable(link.control(), link.dialect(), import->load_name)) {
@@ -138,7 +138,7 @@ std::deque<Pair> Describe(ServerLink& link, std::span<const TableImport* const> 
   tables.reserve(found.size());
   for (const auto& [name, entry] : found) tables.push_back(entry.second);
   DescribeTables(link.control(), link.dialect(), tables);
-  std::deque<Pair> pairs;
+  std::deque<ComparedTable> pairs;
   for (Table& table : tables) {
     const TableImport* import = found[table.name].first;
     pairs.push_back({import, std::move(table)});
@@ -146,8 +146,8 @@ std::deque<Pair> Describe(ServerLink& link, std::span<const TableImport* const> 
   return pairs;
 }
 
-std::string DifferenceOf(const std::deque<Pair>& pairs, const TableImport* import) {
-  const auto pair = std::ranges::find(pairs, import, &Pair::import);
+std::string DifferenceOf(const std::deque<ComparedTable>& pairs, const TableImport* import) {
+  const auto pair = std::ranges::find(pairs, import, &ComparedTable::import);
   if (pair == pairs.end()) return "does not exist";
   const std::string difference =
       DescribeDifference(pair->dump, pair->stored, pair->table.ColumnNames());
@@ -167,7 +167,7 @@ std::vector<std::string> CompareRows(
   std::vector<std::string> differences;
   for (size_t first = 0; first < tables.size(); first += kTablesAtOnce) {
     const auto group = tables.subspan(first, std::min(kTablesAtOnce, tables.size() - first));
-    std::deque<Pair> pairs = Describe(link, group);
+    std::deque<ComparedTable> pairs = Describe(link, group);
     Comparison(attempt, link, loaders, on_progress).Run(pairs);
     on_progress({.tables = std::ssize(group)});
     for (const TableImport* import : group) {

@@ -51,8 +51,9 @@ void RowDigester::BeginValue() {
 void RowDigester::Append(std::string_view bytes) {
   constexpr size_t kPart = 16 * kKiB;
   digest_.bytes += std::ssize(bytes);
-  if (!columns_[column_].from_latin1) return Hold(bytes);
-  for (size_t at = 0; at < bytes.size(); at += kPart) Hold(Latin1ToUtf8(bytes.substr(at, kPart)));
+  if (!columns_[column_].from_latin1) return AppendToValue(bytes);
+  for (size_t at = 0; at < bytes.size(); at += kPart)
+    AppendToValue(Latin1ToUtf8(bytes.substr(at, kPart)));
 }
 
 void RowDigester::EndValue() {
@@ -61,7 +62,7 @@ void RowDigester::EndValue() {
   Add(streaming_ ? XXH3_64bits_digest(stream_.get()) : HashValue(spelling, value_));
 }
 
-void RowDigester::Hold(std::string_view bytes) {
+void RowDigester::AppendToValue(std::string_view bytes) {
   if (!streaming_ && value_.size() + bytes.size() <= kLongestParsed) {
     value_ += bytes;
     return;

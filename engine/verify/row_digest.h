@@ -49,7 +49,7 @@ class RowDigester final : public RowSink {
   void EndValue() override;
 
  private:
-  void Hold(std::string_view bytes);
+  void AppendToValue(std::string_view bytes);
   void Add(uint64_t hash);
 
   const std::vector<DigestColumn>& columns_;

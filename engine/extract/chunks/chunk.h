@@ -27,7 +27,7 @@ struct Segment {
   Bytes longest_value = 0;   // The longest value in any large column of these rows.
   Bytes widest_row = 0;      // The largest sum of one row's large columns.
   Bytes widest_scanned = 0;  // The same, counting rows that the server reads only to skip them.
-  std::string widest_key;    // The key of the widest row, for messages.
+  std::string widest_key;    // The key of that row, for messages.
   // These two are guesses, which reading may prove wrong.
   int64_t most_rows = 0;
   bool guessed_narrow = false;  // The types allow a wider row than `widest_row`.

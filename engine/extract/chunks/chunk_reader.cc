@@ -69,10 +69,10 @@ std::optional<Key> ChunkReader::CopyRows(const Selection& rows, const Segment& s
         last_key.emplace_back(row[i]);
     });
   } catch (const SqlError& error) {
-    if (segment.guessed_narrow && error.code() == kSqlOutOfRange) throw GuessedWrong{};
+    if (segment.guessed_narrow && error.code() == kSqlOutOfRange) throw EstimateExceeded{};
     throw;
   }
-  if (segment.most_rows > 0 && count > segment.most_rows) throw GuessedWrong{};
+  if (segment.most_rows > 0 && count > segment.most_rows) throw EstimateExceeded{};
   return last_key.empty() ? std::nullopt : std::optional(KeyLiterals(table_, last_key));
 }
 

@@ -8,7 +8,7 @@ namespace headroom {
 
 // This is thrown when a segment holds more rows, or a wider one, than was guessed. The connection
 // stays usable.
-struct GuessedWrong {};
+struct EstimateExceeded {};
 
 // Streams a chunk's rows from the server, each statement under admission.
 class ChunkReader {

@@ -13,7 +13,7 @@
 namespace headroom {
 namespace {
 
-constexpr std::chrono::milliseconds kLookPeriod(200);
+constexpr std::chrono::milliseconds kPollPeriod(200);
 constexpr size_t kTablesPerLook = 100;
 
 // Counts the statements that can come to wait for a table. The server counts each as it starts.
@@ -37,9 +37,9 @@ BlockWatch::BlockWatch(Attempt& attempt, ServerLink& link, HeldTables& tables)
       first_ddl_count_(CountDdl(*connection_)) {
   link.server().LimitSilence(*connection_, kLongestSilence);
   thread_ = std::jthread([this](const std::stop_token& stop) {
-    while (Sleep(kLookPeriod, stop)) {
+    while (Sleep(kPollPeriod, stop)) {
       try {
-        Lend([&](Connection&) { Look(); });
+        Lend([&](Connection&) { Poll(); });
       } catch (const Error& error) {
         // A dump that cannot see whom it stalls must not go on.
         if (error.reason() != Reason::kServerLost) return attempt_.Abort(error);
@@ -68,9 +68,9 @@ void BlockWatch::Lend(const std::function<void(Connection&)>& use) {
 }
 
 // A table that is found blocked is taken to have been so since the last look.
-void BlockWatch::Look() {
+void BlockWatch::Poll() {
   const Clock::time_point now = Clock::now();
-  const Clock::duration since = now - std::exchange(last_look_, now);
+  const Clock::duration since = now - std::exchange(last_poll_, now);
   if (blind_) return;
   for (const size_t table : Suspects()) {
     // Opening a table can take as long as a probe may wait, but not twice.

@@ -39,7 +39,7 @@ class BlockWatch {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void Look();
+  void Poll();
   void Reconnect();
   std::vector<size_t> Suspects();
   void Charge(size_t table, Clock::duration waited);
@@ -55,7 +55,7 @@ class BlockWatch {
   std::atomic<bool> blind_ = false;
   std::atomic<bool> may_open_tables_ = false;
   size_t next_ = 0;  // The next table in the round through all tables.
-  Clock::time_point last_look_ = Clock::now();
+  Clock::time_point last_poll_ = Clock::now();
   std::map<TableName, Clock::duration> waited_;
   std::jthread thread_;
 };

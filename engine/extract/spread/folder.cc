@@ -100,7 +100,7 @@ bool HasEveryResult(const Storage& storage) { return CountResults(storage.List()
 
 // A shard takes its lock and then reads its share. This removes the shares and then looks for
 // locks, so at least one sees the other. The first look spares the shares if this step is early.
-void RecallShards(Attempt& attempt, Storage& storage) {
+void StopShards(Attempt& attempt, Storage& storage) {
   {
     const Listing files = storage.List();
     if (SpreadFiles(files).empty()) return;

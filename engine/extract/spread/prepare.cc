@@ -106,9 +106,9 @@ void RequireSpreadable(const Attempt& attempt, const ServerLink& link) {
               link.dialect().name());
 }
 
-void ShareOut(Attempt& attempt, ServerLink& link, Storage& storage, Journal& journal,
-              const JournalHead& head, Snapshot snapshot, std::vector<Table>& tables,
-              std::vector<DumpedTable>& dumped, std::vector<TableProgress> progress) {
+void AssignShares(Attempt& attempt, ServerLink& link, Storage& storage, Journal& journal,
+                  const JournalHead& head, Snapshot snapshot, std::vector<Table>& tables,
+                  std::vector<DumpedTable>& dumped, std::vector<TableProgress> progress) {
   const int shards = link.planner().shard_plan().pods;
   TableWork work{tables, dumped, std::move(progress)};
   std::map<size_t, std::vector<SizedSpan>> cut;

@@ -49,7 +49,7 @@ std::vector<Column> ColumnsIn(const Json& entry) {
 }
 
 // `units` are all of one table.
-Json TableEntry(const TableWork& work, std::span<const DumpUnit> units, bool counts) {
+Json TableEntry(const TableWork& work, std::span<const DumpUnit> units, bool reports_done) {
   const Table& table = work.tables[units.front().table];
   Json entry = {{"database", table.name.database},
                 {"table", table.name.table},
@@ -62,7 +62,7 @@ Json TableEntry(const TableWork& work, std::span<const DumpUnit> units, bool cou
                 {"partitions", table.partitions},
                 {"transactional", table.transactional},
                 {"chunks", work.progress[units.front().table].chunks},
-                {"counts", counts},
+                {"counts", reports_done},
                 {"spans", Json::array()}};
   if (!units.front().span) return entry;
   double bytes = 0;
@@ -90,7 +90,7 @@ void AddTable(const Json& entry, Share& share) {
   TableProgress& progress =
       share.progress.emplace_back(TableProgress{.begun = !entry.at("spans").empty(),
                                                 .chunks = entry.at("chunks"),
-                                                .counts = entry.at("counts")});
+                                                .reports_done = entry.at("counts")});
   for (const Json& span : entry.at("spans")) progress.pending.push_back(SpanIn(span, table));
 }
 

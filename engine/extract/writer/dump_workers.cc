@@ -47,7 +47,7 @@ void DumpWorkers::Finish(size_t table) {
 }
 
 void DumpWorkers::Run() {
-  if (holder_) pool_.Accompany([this] { Hold(); });
+  if (holder_) pool_.Accompany([this] { RunHolder(); });
   link_.Run(pool_, Work::kReading, [this] { ReportHistory(); });
   if (!steps_.AwaitAll({})) ThrowIfStopped(attempt_.stop());
   if (locks_ != nullptr) locks_->ReleaseAll();
@@ -89,7 +89,7 @@ void DumpWorkers::Read(DumpWorker& reader) {
   }
 }
 
-void DumpWorkers::Hold() {
+void DumpWorkers::RunHolder() {
   constexpr std::chrono::milliseconds kIdlePeriod(20);
   if (const std::optional<size_t> busy = locks_->FinishHandOver()) locks_->GiveWay(*busy);
   for (bool is_idle = false; !steps_.AwaitAll(is_idle ? kIdlePeriod : kIdlePeriod.zero());) {

@@ -56,7 +56,7 @@ class DumpWorkers {
   using Entry = StepQueue<Step>::Entry;
 
   void Read(DumpWorker& reader);
-  void Hold();
+  void RunHolder();
   std::optional<Entry> TakeForHolder();
   void ReportHistory();
 

@@ -27,7 +27,8 @@ struct TableProgress {
   bool begun = false;  // Its definition is written.
   std::vector<Span> pending;
   int64_t chunks = 0;  // How many chunk numbers have been given out.
-  bool counts = true;  // Only one of the shards that have a part of the table reports it as done.
+  bool reports_done =
+      true;  // Only one of the shards that have a part of the table reports it as done.
 };
 
 // Returns spans that cover all of a table's rows.

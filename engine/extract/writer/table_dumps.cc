@@ -29,7 +29,7 @@ struct TableDump {
   int64_t rows = 0;
   Bytes bytes = 0;
   int64_t work_done = 0;
-  bool counts = true;
+  bool reports_done = true;
   // It had wide rows where it was last read, so the next range is measured first.
   bool has_wide_rows = false;
   bool reads_slowly = false;  // A chunk took so long that its pages became young.
@@ -60,9 +60,9 @@ class DumpScheduler {
         timestamp_(snapshot.timestamp),
         workers_(attempt, link, storage, std::move(snapshot), tables) {}
 
-  bool Run(TableWork work, const Tracker::Advance& elsewhere) {
+  bool Run(TableWork work, const Tracker::Advance& other_work) {
     std::vector<TableDump> dumps;
-    int64_t total = elsewhere.work;
+    int64_t total = other_work.work;
     for (size_t i = 0; i < work.tables.size(); ++i) {
       total += dumps
                    .emplace_back(
@@ -70,8 +70,9 @@ class DumpScheduler {
                    .Work();
     }
     attempt_.tracker().SetTotals(
-        elsewhere.tables + std::ranges::count(work.progress, true, &TableProgress::counts), total);
-    attempt_.tracker().AddEarlier(elsewhere);
+        other_work.tables + std::ranges::count(work.progress, true, &TableProgress::reports_done),
+        total);
+    attempt_.tracker().AddEarlier(other_work);
     for (TableDump& dump : dumps) Start(dump, work.progress[dump.index]);
     work.progress = {};
     workers_.Run();
@@ -97,7 +98,7 @@ class DumpScheduler {
       return;
     }
     dump.turns = (earlier.chunks + shard_.count - 1) / shard_.count;
-    dump.counts = earlier.counts;
+    dump.reports_done = earlier.reports_done;
     attempt_.tracker().AddEarlier(CountRows(dump, dump.dumped->Rows(), dump.dumped->DataBytes()));
     for (const Span& span : earlier.pending) SubmitCut(dump, span);
     if (earlier.pending.empty()) attempt_.tracker().AddEarlier(FinishTable(dump));
@@ -215,7 +216,7 @@ class DumpScheduler {
     try {
       DumpChunk(worker, dump, *whole, 0);  // No other shard has a part of it.
       return true;
-    } catch (const GuessedWrong&) {
+    } catch (const EstimateExceeded&) {
       worker.file.Discard();
       return false;
     }
@@ -265,7 +266,7 @@ class DumpScheduler {
     try {
       DumpChunk(worker, dump, chunk, NumberOf(turn));
       return true;
-    } catch (const GuessedWrong&) {
+    } catch (const EstimateExceeded&) {
       worker.file.Discard();
       const std::scoped_lock lock(mutex_);
       if (dump.turns == turn + 1) --dump.turns;
@@ -333,7 +334,7 @@ class DumpScheduler {
     workers_.Finish(dump.index);
     std::ranges::sort(dump.dumped->files, {},
                       [](const DataFile& file) -> const std::string& { return file.stored.name; });
-    return {.work = dump.Work() - dump.work_done, .tables = dump.counts ? 1 : 0};
+    return {.work = dump.Work() - dump.work_done, .tables = dump.reports_done ? 1 : 0};
   }
 
   Attempt& attempt_;
@@ -375,7 +376,8 @@ void SizeForTables(Attempt& attempt, ServerLink& link, const std::vector<Table>&
 // The rows of a global temporary table are each transaction's own.
 bool WriteDefinition(Attempt& attempt, ServerLink& link, Connection& connection, PackedWriter& file,
                      Journal& journal, const Table& table, DumpedTable& dumped) {
-  const std::string create = link.dialect().MendDefinition(ShowCreateTable(connection, table.name));
+  const std::string create =
+      link.dialect().RepairDefinition(ShowCreateTable(connection, table.name));
   const Content content = attempt.request().dump.content;
   file.Open(SchemaFileName(table.name, content));
   dumped.schema = file.Finish(SchemaFileText(create));
@@ -384,9 +386,9 @@ bool WriteDefinition(Attempt& attempt, ServerLink& link, Connection& connection,
 }
 
 bool DumpTables(Attempt& attempt, ServerLink& link, Storage& storage, Journal& journal,
-                Snapshot snapshot, TableWork work, const Tracker::Advance& elsewhere) {
+                Snapshot snapshot, TableWork work, const Tracker::Advance& other_work) {
   DumpScheduler scheduler(attempt, link, storage, journal, std::move(snapshot), work.tables);
-  return scheduler.Run(std::move(work), elsewhere);
+  return scheduler.Run(std::move(work), other_work);
 }
 
 }  // namespace headroom

@@ -33,6 +33,6 @@ bool WriteDefinition(Attempt& attempt, ServerLink& link, Connection& connection,
 // `other_work` is earlier work on other spans, which progress is to include. Returns false if this
 // is a shard that has left something to the finish step.
 bool DumpTables(Attempt& attempt, ServerLink& link, Storage& storage, Journal& journal,
-                Snapshot snapshot, TableWork work, const Tracker::Advance& elsewhere = {});
+                Snapshot snapshot, TableWork work, const Tracker::Advance& other_work = {});
 
 }  // namespace headroom

@@ -81,7 +81,8 @@ void Loader::Retrying(std::string_view what, const std::function<void()>& step) 
                       error.location());
       }
     } catch (const Error& error) {
-      if (error.reason() != Reason::kRowRejected || !load_data_ || !link_.traits().odd_load_data)
+      if (error.reason() != Reason::kRowRejected || !load_data_ ||
+          !link_.traits().unreliable_load_data)
         throw;
       options_.may_load_data = false;
     }

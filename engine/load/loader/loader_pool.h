@@ -43,11 +43,11 @@ class LoaderPool {
                 table.Weight());
   }
 
-  using Wanted = std::function<bool(const TableImport&)>;
+  using Predicate = std::function<bool(const TableImport&)>;
   using Task = std::function<void(DumpLoader&, TableImport&)>;
 
   // Returns once every wanted table has had its step.
-  void ForEach(std::deque<TableImport>& tables, const Wanted& wanted, const Task& step,
+  void ForEach(std::deque<TableImport>& tables, const Predicate& wanted, const Task& step,
                Work work = Work::kOther) {
     WorkerPool pool = attempt_.NewPool(link_.plan().threads);
     for (TableImport& table : tables) {
@@ -81,7 +81,7 @@ class LoaderPool {
   const Storage& storage_;
   const Manifest& manifest_;
   std::vector<std::unique_ptr<DumpLoader>> loaders_;
-  bool may_load_data_ = !link_.traits().odd_load_data;
+  bool may_load_data_ = !link_.traits().unreliable_load_data;
 };
 
 }  // namespace headroom

@@ -64,7 +64,7 @@ AccountImports::AccountImports(Attempt& attempt, ServerLink& link, const ImportR
     if (entry.exists && found == stored.end()) {
       kept_.push_back(dumped.account.Display());
     } else if (!entry.exists || found->second.stage != TableStage::kDone) {
-      due_.push_back(entry);
+      pending_.push_back(entry);
     }
   }
   if (kept_.empty()) return;
@@ -74,7 +74,7 @@ AccountImports::AccountImports(Attempt& attempt, ServerLink& link, const ImportR
 
 std::vector<TableResult> AccountImports::DryRunResults() const {
   std::vector<TableResult> results;
-  for (const Entry& entry : due_)
+  for (const Entry& entry : pending_)
     results.push_back({"the account " + entry.source->account.Display(), kWouldCreate});
   for (const std::string& account : kept_)
     results.push_back({"the account " + account, kWouldKeep});
@@ -82,14 +82,14 @@ std::vector<TableResult> AccountImports::DryRunResults() const {
 }
 
 void AccountImports::Check(DumpLoader& loader) const {
-  for (const Entry& entry : due_) StatementsOf(loader, *entry.source);
+  for (const Entry& entry : pending_) StatementsOf(loader, *entry.source);
 }
 
 // A user's default role must be there first, so each round creates the accounts that can be created
 // by then.
 void AccountImports::Create(DumpLoader& loader) {
   for (bool progressed = true; std::exchange(progressed, false);) {
-    for (Entry& entry : due_) {
+    for (Entry& entry : pending_) {
       if (entry.exists) continue;
       WithTableLock(attempt_, link_, loader, entry.checkpoint,
                     [&] { entry.exists = TryCreate(loader, entry); });
@@ -114,7 +114,7 @@ bool AccountImports::TryCreate(DumpLoader& loader, Entry& entry) {
 }
 
 void AccountImports::Grant(DumpLoader& loader) {
-  for (Entry& entry : due_) {
+  for (Entry& entry : pending_) {
     if (!entry.exists) continue;
     entry.failures.clear();
     entry.checkpoint.BeginLoading(loader.connection(), {});
@@ -141,7 +141,7 @@ void AccountImports::Finish() {
   const bool may_skip = attempt_.request().import.skip_unsupported;
   std::vector<std::string> failures;
   std::vector<const TableCheckpoint*> finished;
-  for (const Entry& entry : due_) {
+  for (const Entry& entry : pending_) {
     if (entry.failures.empty() || may_skip) finished.push_back(&entry.checkpoint);
     for (const std::string& failure : entry.failures) {
       attempt_.tracker().Omit({entry.exists ? kOmittedGrant : kOmittedAccount,

@@ -18,7 +18,7 @@ class AccountImports {
   AccountImports(Attempt& attempt, ServerLink& link, const ImportRun& run, const Renamer& renamer,
                  const Manifest& manifest);
 
-  bool AllDone() const { return due_.empty(); }
+  bool AllDone() const { return pending_.empty(); }
   std::vector<TableResult> DryRunResults() const;
 
   // Reads the accounts' files. Call it before anything is changed.
@@ -45,7 +45,7 @@ class AccountImports {
   ServerLink& link_;
   const Renamer& renamer_;
 
-  std::vector<Entry> due_;
+  std::vector<Entry> pending_;
   std::vector<std::string> kept_;
 };
 

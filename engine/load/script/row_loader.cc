@@ -35,16 +35,16 @@ RowLoader::RowLoader(Attempt& attempt, ServerLink& link, Script& script, ScriptS
 
 TableSize RowLoader::Load(const ScriptEntry& entry, const SourceShape& shape) {
   const Statement& statement = script_.statement();
-  if (route_ && (route_->entry != &entry || route_->insert != statement.insert ||
-                 route_->listed != statement.columns)) {
+  if (mapping_ && (mapping_->entry != &entry || mapping_->insert != statement.insert ||
+                   mapping_->listed != statement.columns)) {
     Flush();
-    Forget();
+    ClearCache();
   }
   TableSize all;
   for (; script_.NextRow(); ++all.rows) {
     ThrowIfStopped(attempt_.stop());
-    if (!route_ && !session_.IsDone(script_.step())) FindRoute(entry, shape);
-    if (session_.IsBegun(script_.step())) session_.Recount(route_->table, script_.step());
+    if (!mapping_ && !session_.IsDone(script_.step())) BuildMapping(entry, shape);
+    if (session_.IsBegun(script_.step())) session_.Recount(mapping_->table, script_.step());
     if (session_.IsDone(script_.step())) {
       on_rows_(script_.step(), {1, script_.SkipRow()}, true);
     } else {
@@ -57,33 +57,33 @@ TableSize RowLoader::Load(const ScriptEntry& entry, const SourceShape& shape) {
 }
 
 // MariaDB's dumps hold the values of generated columns, which MySQL and TiDB refuse.
-void RowLoader::FindRoute(const ScriptEntry& entry, const SourceShape& shape) {
+void RowLoader::BuildMapping(const ScriptEntry& entry, const SourceShape& shape) {
   const Statement& statement = script_.statement();
-  Route route{&entry, statement.insert, statement.columns,
-              DescribeTable(catalog_, link_.dialect(), entry.load_name)};
-  route.dropped = shape.dropped;
+  InsertMapping mapping{&entry, statement.insert, statement.columns,
+                        DescribeTable(catalog_, link_.dialect(), entry.load_name)};
+  mapping.dropped = shape.dropped;
   const bool has_history = script_.settings().InsertsHistory();
-  for (const ShownColumn& column : ShowColumns(catalog_, route.table.name)) {
-    if (!column.invisible) route.columns.push_back(column.name);
-    if (route.table.FindColumn(column.name) == nullptr && !has_history)
-      route.dropped.push_back(column.name);
+  for (const ShownColumn& column : ShowColumns(catalog_, mapping.table.name)) {
+    if (!column.invisible) mapping.columns.push_back(column.name);
+    if (mapping.table.FindColumn(column.name) == nullptr && !has_history)
+      mapping.dropped.push_back(column.name);
   }
-  if (!shape.columns.empty()) route.columns = shape.columns;
-  if (route.listed) route.columns = *route.listed;
+  if (!shape.columns.empty()) mapping.columns = shape.columns;
+  if (mapping.listed) mapping.columns = *mapping.listed;
 
   std::vector<std::string> sent;
-  for (const std::string& name : route.columns) {
-    const Column* column = route.table.FindColumn(name);
-    route.warns_on_empty.push_back(column != nullptr && column->warns_on_empty);
-    route.is_dropped.push_back(Names(route.dropped, name));
-    if (!route.is_dropped.back()) sent.push_back(name);
+  for (const std::string& name : mapping.columns) {
+    const Column* column = mapping.table.FindColumn(name);
+    mapping.warns_on_empty.push_back(column != nullptr && column->warns_on_empty);
+    mapping.is_dropped.push_back(Names(mapping.dropped, name));
+    if (!mapping.is_dropped.back()) sent.push_back(name);
   }
-  if (sent.size() == route.columns.size()) route.is_dropped.clear();
-  if (std::ranges::count(route.warns_on_empty, true) == 0) route.warns_on_empty.clear();
-  const bool lists = route.listed || !shape.columns.empty() || !route.is_dropped.empty();
-  route.head = fmt::format("{} INTO {} {}VALUES ", route.insert, route.table.name.Quoted(),
-                           lists ? "(" + QuoteNames(sent) + ") " : "");
-  route_ = std::move(route);
+  if (sent.size() == mapping.columns.size()) mapping.is_dropped.clear();
+  if (std::ranges::count(mapping.warns_on_empty, true) == 0) mapping.warns_on_empty.clear();
+  const bool lists = mapping.listed || !shape.columns.empty() || !mapping.is_dropped.empty();
+  mapping.head = fmt::format("{} INTO {} {}VALUES ", mapping.insert, mapping.table.name.Quoted(),
+                             lists ? "(" + QuoteNames(sent) + ") " : "");
+  mapping_ = std::move(mapping);
 }
 
 void RowLoader::Append() {
@@ -96,7 +96,7 @@ void RowLoader::Append() {
   if (lines_.empty()) {
     session_.Adopt(script_.settings().values());
     first_step_ = script_.step();
-    text_ = route_->head;
+    text_ = mapping_->head;
   } else {
     text_ += ',';
   }
@@ -108,21 +108,21 @@ void RowLoader::Append() {
     return std::string_view{row_}.substr(
         start, (index < commas.size() ? commas[index] : row_.size() - 1) - start);
   };
-  for (size_t i = 0; i < std::min(values, route_->warns_on_empty.size()); ++i)
-    empty_enums_ += route_->warns_on_empty[i] && Trim(value(i)) == "''" ? 1 : 0;
-  if (route_->is_dropped.empty()) {
+  for (size_t i = 0; i < std::min(values, mapping_->warns_on_empty.size()); ++i)
+    empty_enums_ += mapping_->warns_on_empty[i] && Trim(value(i)) == "''" ? 1 : 0;
+  if (mapping_->is_dropped.empty()) {
     text_ += row_;
     return;
   }
-  if (values != route_->columns.size()) {
+  if (values != mapping_->columns.size()) {
     throw script_.Placed(Error(Reason::kRowRejected, "the row has {} for the {} of {}",
                                Count(static_cast<int64_t>(values), "value"),
-                               Count(std::ssize(route_->columns), "column"),
-                               route_->table.name.Display()));
+                               Count(std::ssize(mapping_->columns), "column"),
+                               mapping_->table.name.Display()));
   }
   text_ += '(';
   for (size_t i = 0, sent = 0; i < values; ++i) {
-    if (!route_->is_dropped[i]) text_.append(sent++ == 0 ? "" : ",").append(value(i));
+    if (!mapping_->is_dropped[i]) text_.append(sent++ == 0 ? "" : ",").append(value(i));
   }
   text_ += ')';
 }
@@ -131,12 +131,12 @@ void RowLoader::Flush() {
   if (lines_.empty()) return;
   const int64_t last = first_step_ + std::ssize(lines_) - 1;
   const RowsToSend rows{script_.name(),
-                        route_->table.name,
+                        mapping_->table.name,
                         std::ssize(lines_),
                         [&](int64_t row) { return lines_[row]; },
-                        route_->insert != "INSERT",
+                        mapping_->insert != "INSERT",
                         true};
-  session_.Load(route_->table, first_step_, last, link_.planner().NarrowCost(), [&] {
+  session_.Load(mapping_->table, first_step_, last, link_.planner().NarrowCost(), [&] {
     SendChecked(session_.connection(), rows, [&] {
       try {
         return Sent{session_.connection().Execute(text_), empty_enums_};
@@ -147,7 +147,7 @@ void RowLoader::Flush() {
       }
     });
   });
-  on_rows_(last, {rows.count, std::ssize(text_) - std::ssize(route_->head)}, false);
+  on_rows_(last, {rows.count, std::ssize(text_) - std::ssize(mapping_->head)}, false);
   text_.clear();
   lines_.clear();
   values_ = 0;
@@ -156,19 +156,19 @@ void RowLoader::Flush() {
 
 void RowLoader::SendWide() {
   Flush();
-  const Table& table = route_->table;
+  const Table& table = mapping_->table;
   const Settings& settings = script_.settings();
   std::map<std::string, std::string> charsets;
   std::vector<std::string> dropped;
-  for (const std::string& name : route_->columns) {
+  for (const std::string& name : mapping_->columns) {
     const Column* column = table.FindColumn(name);
-    if (Names(route_->dropped, name)) dropped.push_back(name);
+    if (Names(mapping_->dropped, name)) dropped.push_back(name);
     if (!settings.IsUtf8()) charsets[name] = settings.charset();
     if (settings.charset() == "binary" && column != nullptr && !column->charset.empty())
       charsets[name] = column->charset;
   }
-  LoadTarget target = LoadTarget::For(table, route_->columns, charsets, dropped);
-  target.insert = route_->insert;
+  LoadTarget target = LoadTarget::For(table, mapping_->columns, charsets, dropped);
+  target.insert = mapping_->insert;
   if (link_.traits().misreads_bit_strings) target.SendBitsAsNumbers(table);
 
   // The loader's own statements are in UTF-8, with backslashes.
@@ -180,7 +180,7 @@ void RowLoader::SendWide() {
   // The width of a pipe's row is unknown until the row has been read.
   Loader& loader = session_.loader();
   const std::string row = fmt::format("the row at line {} of {}", script_.line(), script_.name());
-  const Bytes widest = route_->entry->widest_row;
+  const Bytes widest = mapping_->entry->widest_row;
   JsonCost json;
   // The row's text says how a document is built only if nothing else in it can be large.
   if (std::ranges::all_of(table.columns, [](const Column& column) {

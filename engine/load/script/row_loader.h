@@ -33,11 +33,11 @@ class RowLoader {
   TableSize Load(const ScriptEntry& entry, const SourceShape& shape);
   void Flush();
   // Drops what is known of the table, which may then change. Call Flush() first.
-  void Forget() { route_.reset(); }
+  void ClearCache() { mapping_.reset(); }
 
  private:
   // How the rows of INSERTs of one form go into their table.
-  struct Route {
+  struct InsertMapping {
     const ScriptEntry* entry;
     std::string insert;
     std::optional<std::vector<std::string>> listed;
@@ -50,7 +50,7 @@ class RowLoader {
     std::string head;
   };
 
-  void FindRoute(const ScriptEntry& entry, const SourceShape& shape);
+  void BuildMapping(const ScriptEntry& entry, const SourceShape& shape);
   void Append();
   void SendWide();
 
@@ -63,7 +63,7 @@ class RowLoader {
   size_t statement_bytes_;
   size_t row_bytes_;
   Buffer scratch_;
-  std::optional<Route> route_;
+  std::optional<InsertMapping> mapping_;
   std::string row_;
 
   // The statement that is being gathered.

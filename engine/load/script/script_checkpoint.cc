@@ -41,7 +41,7 @@ const StoredTable* ScriptCheckpoint::Find(const TableCheckpoint& checkpoint) con
 bool ScriptCheckpoint::TryResume(ScriptTarget& target) {
   // In this order, whatever the position counts as created is among the target's tables.
   stored_ = ReadRun(link_.control(), run_);
-  target.Forget();
+  target.ClearCache();
   bool& restart = attempt_.retry_state().restart;
   if (restart) return false;
   const ResumeFacts facts{

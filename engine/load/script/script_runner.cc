@@ -122,7 +122,7 @@ std::optional<AnalyzeTarget> ScriptRunner::SampleToBound() {
 
 void ScriptRunner::Handle() {
   const Statement& statement = script_.statement();
-  if (!IsInert(statement.verb) && statement.verb != Verb::kInsert) rows_.Forget();
+  if (!IsInert(statement.verb) && statement.verb != Verb::kInsert) rows_.ClearCache();
   if (IsAboutDatabase(statement.verb) && outline_.Wants(statement.verb)) {
     HandleDatabase();
   }
@@ -259,7 +259,7 @@ void ScriptRunner::DropMade() {
 
 void ScriptRunner::DropAll(const std::vector<SchemaObject>& made) {
   if (made.empty() || session_.IsDone(script_.step())) return;
-  session_.Once(
+  session_.RunDdlOnce(
       script_.step(), made[0].name, link_.planner().NarrowCost(), [] { return 0; },
       [&] {
         for (const SchemaObject& object : made)
@@ -309,7 +309,7 @@ void ScriptRunner::Change(const SchemaObject& destination, const Cost& cost, boo
   const auto definition_hash = [&] {
     return repeatable ? 0 : HashDefinition(target_.connection(), destination);
   };
-  session_.Once(script_.step(), destination.name, cost, definition_hash, [&] {
+  session_.RunDdlOnce(script_.step(), destination.name, cost, definition_hash, [&] {
     try {
       act();
     } catch (const SqlError& error) {

@@ -55,9 +55,9 @@ void ScriptSession::Set(const std::string& name, const std::string& value) {
   if (Contains(value, "_")) TryValue(connection(), name, value);
 }
 
-void ScriptSession::Once(int64_t step, const TableName& name, const Cost& cost,
-                         const std::function<int64_t()>& definition_hash,
-                         const std::function<void()>& act) {
+void ScriptSession::RunDdlOnce(int64_t step, const TableName& name, const Cost& cost,
+                               const std::function<int64_t()>& definition_hash,
+                               const std::function<void()>& act) {
   const auto ticket = loader_.session().Admit(cost);
   if (checkpoint_ == nullptr) return act();
   WithLock([&] {

@@ -29,8 +29,9 @@ class ScriptSession {
 
   // Runs `act`, which is DDL on `name`, as `step`. A step that a killed attempt began is run again
   // unless `definition_hash`, which is never negative, has changed since.
-  void Once(int64_t step, const TableName& name, const Cost& cost,
-            const std::function<int64_t()>& definition_hash, const std::function<void()>& act);
+  void RunDdlOnce(int64_t step, const TableName& name, const Cost& cost,
+                  const std::function<int64_t()>& definition_hash,
+                  const std::function<void()>& act);
 
   // Runs `send`, which sends the rows that are the steps from `first` to `last`.
   void Load(const Table& table, int64_t first, int64_t last, const Cost& cost,

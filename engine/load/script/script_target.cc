@@ -40,7 +40,7 @@ ScriptTarget::ScriptTarget(Attempt& attempt, ServerLink& link, Outline& outline)
       connection_(link.ConnectAside(attempt.stop())),
       fit_(link.dialect(), false),
       rights_(*connection_) {
-  Forget();
+  ClearCache();
 }
 
 FittedDefinition ScriptTarget::Define(const ScriptEntry& entry, const Script& script) {
@@ -89,7 +89,7 @@ void ScriptTarget::Examine(ScriptEntry& entry, const Script& script) {
   entry.error_if_existing = ErrorOf([&] { check(DefinitionUse::kCompare); });
 }
 
-void ScriptTarget::Forget() {
+void ScriptTarget::ClearCache() {
   tables_.emplace(*connection_);
   listed_.clear();
   objects_.clear();

@@ -34,7 +34,7 @@ class ScriptTarget {
 
   // Returns what had that name when its database was first asked about, since ClearCache().
   std::optional<SchemaObject> Find(const SchemaObject& destination);
-  void Forget();
+  void ClearCache();
 
   // Gives each entry its action and ownership, or throws what refuses them.
   void DecideAll(std::span<ScriptEntry* const> entries);

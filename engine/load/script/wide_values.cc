@@ -9,7 +9,7 @@ namespace headroom {
 namespace {
 
 // The literals that mean in a column what their bytes would.
-struct Takes {
+struct AcceptedLiterals {
   bool bytes = true;
   bool numbers = true;
 };
@@ -23,7 +23,7 @@ class RowSyntax {
     scanner_.set_line(script->line());
     for (const LoadColumn& load : target->columns) {
       columns.push_back(load.name);
-      Takes& takes = takes_.emplace_back();
+      AcceptedLiterals& takes = takes_.emplace_back();
       if (load.dropped) continue;
       const Column& column = *table->FindColumn(load.name);
       takes.bytes = load.is_string && (load.read_as.empty() || column.kind == ValueKind::kJson);
@@ -61,7 +61,7 @@ class RowSyntax {
  private:
   Scanner& scanner_;
   SqlValues values_;
-  std::vector<Takes> takes_;
+  std::vector<AcceptedLiterals> takes_;
 };
 
 }  // namespace

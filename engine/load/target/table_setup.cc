@@ -15,7 +15,7 @@ namespace {
 
 // MariaDB does not wait while another session drops or empties a table that a foreign key joins to
 // this one, and calls that a timeout.
-void Destroy(Attempt& attempt, Connection& connection, const std::string& statement) {
+void ExecuteDropOrTruncate(Attempt& attempt, Connection& connection, const std::string& statement) {
   for (int tries = 0;; ++tries) {
     const auto patience = std::chrono::steady_clock::now() + std::chrono::seconds(10);
     try {
@@ -109,7 +109,7 @@ void DropIfReplaced(Attempt& attempt, ServerLink& link, DumpLoader& loader, Tabl
                     attempt.request().import.if_exists) != TableAction::kReplace)
       return;
     table.checkpoint.Begin(connection, /*keeps_rows=*/false);
-    Destroy(attempt, connection, "DROP TABLE " + name.Quoted());
+    ExecuteDropOrTruncate(attempt, connection, "DROP TABLE " + name.Quoted());
   });
 }
 
@@ -139,9 +139,9 @@ void SetUpTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Re
     if (!is_begun)
       checkpoint.Begin(connection, /*keeps_rows=*/action == TableAction::kAppend || fills);
     if (action == TableAction::kTruncate)
-      Destroy(attempt, connection, "TRUNCATE TABLE " + name.Quoted());
+      ExecuteDropOrTruncate(attempt, connection, "TRUNCATE TABLE " + name.Quoted());
     if (action == TableAction::kReplace)
-      Destroy(attempt, connection, "DROP TABLE " + name.Quoted());
+      ExecuteDropOrTruncate(attempt, connection, "DROP TABLE " + name.Quoted());
     const bool creates = action == TableAction::kReplace || action == TableAction::kCreate;
     if (creates) {
       if (table.lacks_indexes) ForgetDeferred(connection, checkpoint.run(), name);

@@ -12,7 +12,7 @@ constexpr int kServerSilence = 30;  // In seconds.
 bool AnswersLogin(const Server& server, const std::stop_token& stop) {
   const auto start = std::chrono::steady_clock::now();
   try {
-    server.Greet(stop);
+    server.ProbeLogin(stop);
     return true;
   } catch (const Error&) {
     return std::chrono::steady_clock::now() - start < kPingPeriod;
@@ -36,7 +36,7 @@ Heartbeat::Heartbeat(const Server& server, std::function<void(const Error&)> on_
       pinger_([this, &server](const std::stop_token& stop) {
         while (Sleep(kPingPeriod, stop)) {
           const bool may_log_in = silent_seconds_ >= kServerSilence / 3;
-          if (server.TendSessions(kPingPeriod) || (may_log_in && AnswersLogin(server, stop))) {
+          if (server.PingIdleSessions(kPingPeriod) || (may_log_in && AnswersLogin(server, stop))) {
             silent_seconds_ = 0;
           }
         }

@@ -20,7 +20,7 @@ ReplicaWatch::ReplicaWatch(Endpoint endpoint, std::chrono::seconds max_lag,
     : endpoint_(std::move(endpoint)), max_lag_(max_lag) {
   try {
     const std::stop_callback forward(stop, [this] { stop_.request_stop(); });
-    Look();
+    Poll();
   } catch (const Error& error) {
     // It is not the job's own server that is lost.
     const bool is_away = OutcomeOf(error.reason()) == Outcome::kServerLost;
@@ -31,25 +31,25 @@ ReplicaWatch::ReplicaWatch(Endpoint endpoint, std::chrono::seconds max_lag,
     const std::stop_callback forward(done, [this] { stop_.request_stop(); });
     while (Sleep(kLagPeriod, done)) {
       try {
-        Look();
+        Poll();
       } catch (const Error& error) {
         connection_.reset();
         const std::scoped_lock lock(mutex_);
-        objection_ = fmt::format("the lag of {} is unknown: {}", endpoint_.Address(),
-                                 Abbreviate(error.what(), 200));
-        looked_at_ = Clock::now();
+        wait_reason_ = fmt::format("the lag of {} is unknown: {}", endpoint_.Address(),
+                                   Abbreviate(error.what(), 200));
+        polled_at_ = Clock::now();
       }
     }
   });
 }
 
-std::string ReplicaWatch::Objection() const {
+std::string ReplicaWatch::WaitReason() const {
   const std::scoped_lock lock(mutex_);
-  if (Clock::now() - looked_at_ > kReplicaSilence) return endpoint_.Address() + " does not answer";
-  return objection_;
+  if (Clock::now() - polled_at_ > kReplicaSilence) return endpoint_.Address() + " does not answer";
+  return wait_reason_;
 }
 
-void ReplicaWatch::Look() {
+void ReplicaWatch::Poll() {
   if (!connection_) {
     const Server server(endpoint_, {}, stop_.get_token());
     connection_ = server.Connect(kMiB, stop_.get_token());
@@ -68,11 +68,11 @@ void ReplicaWatch::Look() {
     worst = std::max(worst, std::chrono::seconds(ParseInteger(lag.value_or("")).value_or(0)));
   }
   const std::scoped_lock lock(mutex_);
-  looked_at_ = Clock::now();
-  objection_.clear();
+  polled_at_ = Clock::now();
+  wait_reason_.clear();
   if (worst > max_lag_)
-    objection_ = fmt::format("{} is {} behind", endpoint_.Address(), FormatDuration(worst));
-  if (is_stopped) objection_ = "replication is stopped on " + endpoint_.Address();
+    wait_reason_ = fmt::format("{} is {} behind", endpoint_.Address(), FormatDuration(worst));
+  if (is_stopped) wait_reason_ = "replication is stopped on " + endpoint_.Address();
 }
 
 }  // namespace headroom

@@ -17,12 +17,12 @@ class ReplicaWatch {
   ReplicaWatch(Endpoint endpoint, std::chrono::seconds max_lag, const std::stop_token& stop);
 
   // Returns why the job must wait for this replica, or "". An unknown lag counts as too large.
-  std::string Objection() const;
+  std::string WaitReason() const;
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void Look();
+  void Poll();
 
   const Endpoint endpoint_;
   const std::chrono::seconds max_lag_;
@@ -30,8 +30,8 @@ class ReplicaWatch {
   std::unique_ptr<Connection> connection_;
   std::string query_;
   mutable std::mutex mutex_;
-  std::string objection_;
-  Clock::time_point looked_at_;
+  std::string wait_reason_;
+  Clock::time_point polled_at_;
   std::jthread thread_;
 };
 

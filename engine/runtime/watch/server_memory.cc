@@ -28,7 +28,7 @@ void ServerMemory::Follow(int64_t session) {
   sessions_.push_back(session);
 }
 
-void ServerMemory::Forget(int64_t session) {
+void ServerMemory::Unfollow(int64_t session) {
   const std::scoped_lock lock(mutex_);
   std::erase(sessions_, session);
 }

@@ -26,7 +26,7 @@ class ServerMemory {
 
   // These add and remove a session, by its id, among those that PeakOfSessions() covers.
   void Follow(int64_t session);
-  void Forget(int64_t session);
+  void Unfollow(int64_t session);
   // Returns the most memory that one followed session has held, or 0 if the account cannot tell.
   Bytes PeakOfSessions();
 

@@ -244,7 +244,7 @@ Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFi
       listed.push_back(table.name);
       if (!filter.Matches(table.name)) continue;
       if (table.borrows_rows) {
-        catalog.borrowers.push_back(table.name.Display());
+        catalog.proxy_tables.push_back(table.name.Display());
       } else {
         catalog.tables.push_back(std::move(table));
       }

@@ -49,7 +49,7 @@ std::string CommentFor(std::string label) {
 
 }  // namespace
 
-bool Connection::Keeper::Tend(std::chrono::steady_clock::duration period) const {
+bool Connection::Keeper::PingIfIdle(std::chrono::steady_clock::duration period) const {
   const std::shared_ptr<Handle> handle = handle_.lock();
   if (!handle) return false;
   if (std::chrono::steady_clock::now() - handle->last_answer.load() < period) return true;
@@ -80,7 +80,7 @@ int64_t Connection::Execute(std::string_view sql) {
 }
 
 void Connection::Query(std::string_view sql, const std::function<void(const Row&)>& on_row) {
-  const Turn turn(*this);
+  const StatementGuard turn(*this);
   Send(sql);
   MYSQL* mysql = handle_->mysql.get();
   const size_t columns = mysql_field_count(mysql);
@@ -115,7 +115,7 @@ int64_t Connection::Integer(std::string_view sql) {
 
 std::vector<std::optional<std::string>> Connection::ColumnNamed(std::string_view sql,
                                                                 std::string_view start) {
-  const Turn turn(*this);
+  const StatementGuard turn(*this);
   Send(sql);
   const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(
       mysql_store_result(handle_->mysql.get()), &mysql_free_result);
@@ -134,7 +134,7 @@ std::vector<std::optional<std::string>> Connection::ColumnNamed(std::string_view
 }
 
 int64_t Connection::LoadData(std::string_view sql, const std::function<std::string_view()>& next) {
-  const Turn turn(*this);
+  const StatementGuard turn(*this);
   MYSQL* mysql = handle_->mysql.get();
   handle_->feed = {.next = &next};
   std::string room;

@@ -49,7 +49,7 @@ class Connection {
     bool expired() const { return handle_.expired(); }
     // Pings the server if the connection has been idle for `period`. Returns whether the server has
     // answered on it within that time.
-    bool Tend(std::chrono::steady_clock::duration period) const;
+    bool PingIfIdle(std::chrono::steady_clock::duration period) const;
 
    private:
     std::weak_ptr<Handle> handle_;
@@ -87,7 +87,7 @@ class Connection {
 
  private:
   friend class StreamedStatement;
-  class Turn;
+  class StatementGuard;
 
   // Returns `sql`, or a copy in `room` with the endpoint's label before it.
   std::string_view Labelled(std::string_view sql, std::string& room) const;

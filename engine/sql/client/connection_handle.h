@@ -52,13 +52,13 @@ struct Connection::Handle {
 };
 
 // Keeps pings off the connection during one statement, and then saves what a ping would overwrite.
-class Connection::Turn {
+class Connection::StatementGuard {
  public:
-  explicit Turn(Connection& connection)
+  explicit StatementGuard(Connection& connection)
       : connection_(connection), lock_(connection.handle_->busy) {}
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() {
+  StatementGuard(const StatementGuard&) = delete;
+  StatementGuard& operator=(const StatementGuard&) = delete;
+  ~StatementGuard() {
     Handle& handle = *connection_.handle_;
     connection_.changed_rows_ = static_cast<int64_t>(mysql_affected_rows(handle.mysql.get()));
     connection_.warnings_ = mysql_warning_count(handle.mysql.get());

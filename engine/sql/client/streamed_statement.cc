@@ -20,7 +20,7 @@ struct StreamedStatement::State {
 
   explicit State(Connection& connection) : turn(connection) {}
 
-  Connection::Turn turn;
+  Connection::StatementGuard turn;
   std::unique_ptr<MYSQL_STMT, decltype(&mysql_stmt_close)> statement{nullptr, &mysql_stmt_close};
   std::vector<bool> streamed;
   std::deque<Parameter> parameters;

@@ -112,7 +112,8 @@ struct Traits {
   bool ranges_on_any_number = false;  // It scans ranges of an ENUM, BIT, FLOAT or DOUBLE index too.
   bool named_locks = true;
   bool cheap_small_analyze = true;  // ANALYZE of a few rows needs no bound on its memory.
-  bool odd_load_data = false;  // LOAD DATA may commit, and may refuse values that INSERT takes.
+  bool unreliable_load_data =
+      false;  // LOAD DATA may commit, and may refuse values that INSERT takes.
   // A clause that, after a table's name, selects the first row of each of its Regions. It is empty
   // if the server has no Regions.
   std::string region_sample;
@@ -212,7 +213,7 @@ class Dialect {
   virtual void ChooseKeys(Connection& connection, std::span<Table> tables) const;
 
   // Returns what SHOW CREATE TABLE printed, as a statement that creates the same table.
-  virtual std::string MendDefinition(std::string create) const { return create; }
+  virtual std::string RepairDefinition(std::string create) const { return create; }
 
   // These take another server's SHOW CREATE, and return it as this server can hold it.
   virtual FittedDefinition FitTable(std::string create, const KnowsCollation& /*knows*/) const {

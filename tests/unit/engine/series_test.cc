@@ -6,22 +6,22 @@
 namespace headroom {
 namespace {
 
-using State = Member::State;
+using State = SeriesMember::State;
 using std::chrono::days;
 
 constexpr std::time_t kNow = 1'800'000'000;
 
-Member Made(std::string name, double days_ago, State state = State::kComplete) {
+SeriesMember Made(std::string name, double days_ago, State state = State::kComplete) {
   const std::time_t time = kNow - static_cast<std::time_t>(days_ago * 86400);
   return {std::move(name), state, "", time, time, {1, 2}, Content::kAll, "nightly"};
 }
 
 // The names of those that go, newest first.
-std::string Removed(std::vector<Member> members, const PruneOptions& options) {
+std::string Removed(std::vector<SeriesMember> members, const PruneOptions& options) {
   SortSeries(members);
-  const std::vector<Verdict> verdicts = DecidePrune(members, options, kNow);
+  const std::vector<PruneDecision> decisions = DecidePrune(members, options, kNow);
   std::string names;
-  for (size_t i = 0; i < members.size(); ++i) names += verdicts[i].remove ? members[i].name : "";
+  for (size_t i = 0; i < members.size(); ++i) names += decisions[i].remove ? members[i].name : "";
   return names;
 }
 
@@ -36,16 +36,17 @@ TEST(Prune, EitherLimitRemovesAllButTheNewest) {
 }
 
 TEST(Prune, NothingButAGoodDumpOfTheSameThingsReplacesOne) {
-  Member other = Made("x", 1);
+  SeriesMember other = Made("x", 1);
   other.request = "by hand";
-  Member schema = other;
+  SeriesMember schema = other;
   other.parts = {1, 3};
   schema.content = Content::kSchema;
-  for (const Member& newer : {other, schema, Made("x", -1), Made("x", 1, State::kDamaged),
-                              Made("x", 1, State::kIncomplete), Made("x", 1, State::kAlien)}) {
+  for (const SeriesMember& newer :
+       {other, schema, Made("x", -1), Made("x", 1, State::kDamaged),
+        Made("x", 1, State::kIncomplete), Made("x", 1, State::kAlien)}) {
     EXPECT_EQ(Removed({newer, Made("a", 50)}, {.keep_last = 1, .max_age = days(7)}), "");
   }
-  Member after_a_drop = Made("x", 1);
+  SeriesMember after_a_drop = Made("x", 1);
   after_a_drop.parts = {1};
   EXPECT_EQ(Removed({after_a_drop, Made("a", 50)}, {.keep_last = 1}), "a");
   other.parts = {1, 2, 3};

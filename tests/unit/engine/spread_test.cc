@@ -118,7 +118,8 @@ TEST(Share, HoldsAllThatAShardNeedsOfATable) {
   EXPECT_EQ(table.estimated_bytes, kMiB / 2);
   EXPECT_THAT(share.progress.at(0).pending, testing::ElementsAre(parts[1].span, parts[3].span));
   EXPECT_EQ(share.progress[0].chunks, 7);
-  EXPECT_NE(share.progress[0].counts, ReadShare(*storage, {0, 2}, kMiB).progress.at(0).counts);
+  EXPECT_NE(share.progress[0].reports_done,
+            ReadShare(*storage, {0, 2}, kMiB).progress.at(0).reports_done);
 }
 
 }  // namespace

@@ -81,7 +81,7 @@ Traits TraitsOf(const Facts& facts) {
       .ranges_on_any_number = true,
       .named_locks = facts.named_locks,
       .cheap_small_analyze = false,
-      .odd_load_data = true,
+      .unreliable_load_data = true,
       .region_sample = "TABLESAMPLE REGIONS()",
       .indexed_catalog = false,
 

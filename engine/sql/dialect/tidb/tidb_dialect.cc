@@ -57,7 +57,7 @@ class TidbDialect final : public Dialect {
     tidb::ChooseKeys(connection, tables);
   }
 
-  std::string MendDefinition(std::string create) const override {
+  std::string RepairDefinition(std::string create) const override {
     return tidb::EscapeBackslashes(create);
   }
 
