@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 #include "engine/governor/admission.h"
 #include "engine/governor/ramp.h"

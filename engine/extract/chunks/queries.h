@@ -5,7 +5,6 @@
 
 #include <span>
 #include <string>
-#include <vector>
 
 #include "engine/extract/chunks/chunk.h"
 #include "engine/sql/catalog/table.h"

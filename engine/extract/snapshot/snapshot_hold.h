@@ -2,7 +2,6 @@
 
 // A dump's timestamp outlives an attempt only while the server keeps the rows of that time.
 
-#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>

@@ -3,7 +3,6 @@
 // The hidden files through which the steps of a spread dump hand on its work.
 // docs/reference/parallelism.md lists them.
 
-#include <optional>
 #include <string>
 
 #include "engine/dumpfile/manifest.h"

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
 #include "engine/load/loader/loader.h"
 #include "engine/load/loader/table_import.h"

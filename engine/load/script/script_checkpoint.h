@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "engine/load/checkpoint/checkpoint.h"
