@@ -1,7 +1,7 @@
 #pragma once
 
 // These functions estimate what the server takes for a batch besides its bytes, judging by the
-// values in it.
+// values in it. They do no I/O.
 
 #include "engine/load/plan/load_target.h"
 #include "engine/rows/row_batch.h"

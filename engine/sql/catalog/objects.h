@@ -46,7 +46,7 @@ struct Object {
 
 // A table, or any other object.
 struct SchemaObject {
-  std::optional<ObjectKind> kind;  // Empty for a table.
+  std::optional<ObjectKind> kind;  // It is empty for a table.
   TableName name;
   std::string table;  // The table that a trigger is on.
 

@@ -148,7 +148,7 @@ class History {
   // Returns the timestamp for `wanted`, which is a timestamp, or a time in UTC, or empty for now.
   virtual std::string Resolve(Connection& connection, const std::string& wanted) const = 0;
 
-  // From now on the session reads rows and definitions as of `timestamp`, and holds them against
+  // Makes the session read rows and definitions as of `timestamp`, and hold them against
   // garbage collection. Throws kSnapshotGone.
   virtual void Enter(Connection& connection, const std::string& timestamp) const = 0;
 
