@@ -80,7 +80,7 @@ class ImportJob final : public Job {
                  });
     SetUpTables();
     BoundSamples();
-    if (attempt_.IsPrepare()) return HandOver();
+    if (attempt_.IsPrepare()) return PrepareForShards();
     LoadTables(attempt_, link_, *loaders_, selection_.tables);
     ForEachTable(
         [](const TableImport& table) {
@@ -95,7 +95,7 @@ class ImportJob final : public Job {
     CreateObjects(ObjectPhase::kAfterRows);
     WithAccounts([&](DumpLoader& loader) { accounts_->Grant(loader); });
     if (not_analyzed) throw Error(*not_analyzed);
-    // In this order: an account is not done while an object that it has rights on is missing.
+    // The order matters: an account is not done while an object that it has rights on is missing.
     objects_->Finish();
     accounts_->Finish();
   }
@@ -114,7 +114,7 @@ class ImportJob final : public Job {
 
  private:
   // The finish step is this same job, which finds the rows in.
-  void HandOver() {
+  void PrepareForShards() {
     DeferNewIndexes(attempt_, link_, *loaders_, selection_.tables);
     if (options_.verify != Verification::kRows) RecordAnalyzed(attempt_, link_, UnfinishedTables());
   }
@@ -127,7 +127,7 @@ class ImportJob final : public Job {
     return tables;
   }
 
-  void ForEachTable(const LoaderPool::Wanted& wanted, const LoaderPool::Task& step) {
+  void ForEachTable(const LoaderPool::Predicate& wanted, const LoaderPool::Task& step) {
     loaders_->ForEach(selection_.tables, wanted, step);
   }
 
@@ -213,7 +213,7 @@ class ImportJob final : public Job {
         });
   }
 
-  // While the session still has the table open.
+  // This runs while the session still has the table open.
   void FinishAtOnce(DumpLoader& loader, TableImport& table) {
     if (options_.verify == Verification::kCounts && HasRows())
       CheckRowCount(attempt_, link_, loader, table);
@@ -223,8 +223,8 @@ class ImportJob final : public Job {
 
   bool HasRows() const { return dump_.manifest().content != Content::kSchema; }
 
-  // Even if the import is to skip ANALYZE, since the server will not. A table's first batch follows
-  // this, so one that has rows has its bound.
+  // This runs even if the import is to skip ANALYZE, since the server will not. A table's first
+  // batch follows this, so one that has rows has its bound.
   void BoundSamples() {
     std::vector<AnalyzeTarget> targets;
     for (const TableImport& table : selection_.tables) {

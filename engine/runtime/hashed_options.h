@@ -4,7 +4,6 @@
 // hold hashes of the text, so no spelling may change.
 
 #include <string>
-#include <vector>
 
 #include "engine/base/option_table.h"
 #include "engine/sql/syntax/quote.h"

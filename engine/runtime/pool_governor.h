@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 #include "engine/governor/admission.h"
 #include "engine/governor/ramp.h"
@@ -10,9 +9,9 @@
 
 namespace headroom {
 
-// The kinds of work, by how soon one session has shown what it costs the server.
+// The kinds of work. They differ in how soon one session shows what it costs the server.
 enum class Work {
-  kReading,   // What it costs is opening the tables, which is measured before it starts.
+  kReading,   // Its cost is that of opening the tables, which is measured before it starts.
   kIndexing,  // It takes its buffers as it starts.
   kOther,
 };
@@ -27,19 +26,20 @@ class PoolGovernor {
     WorkerPool& pool;
     const Plan& plan;
     const Limits& limits;
-    std::optional<Bytes> limit;  // The server's.
+    std::optional<Bytes> limit;  // The server's memory limit.
     Bytes session_cost;
   };
 
   PoolGovernor(const Parts& parts, Work work);
 
-  // To be asked often. That is four times a second, and whenever the work could widen.
+  // Returns whether to call Poll() now, which is four times a second and whenever the pool could
+  // widen. Call it often.
   bool IsDue() const;
-  void Look();
+  void Poll();
 
-  // These are as of the last look.
+  // These three return what the last Poll() found.
   int width() const { return width_; }
-  // Whether workers that have work are parked for the server's memory.
+  // Returns whether workers that have work are parked for the server's memory.
   bool parks() const { return parks_; }
   std::optional<Bytes> free() const { return free_; }
 
@@ -51,8 +51,8 @@ class PoolGovernor {
 
   Parts parts_;
   std::optional<Ramp> ramp_;
-  int looks_ = 0;
-  Ramp::Clock::time_point last_look_;
+  int polls_ = 0;
+  Ramp::Clock::time_point last_poll_;
   std::optional<Bytes> first_use_;
   int affordable_ = 1;
   int width_ = 1;

@@ -21,10 +21,11 @@ using std::chrono::seconds;
 
 constexpr std::string_view kMarkPrefix = ".headroom-reader-";
 constexpr seconds kMarkRenewal(60);
-// Long enough for the attempt that follows one which was killed.
+// This is long enough for the attempt that follows one which was killed.
 constexpr seconds kMarkLifetime(15 * 60);
 
-// By the store's clock. Empty if there is no such object, or it is not ours to see.
+// Returns the object's age by the store's clock, or nothing if there is no such object, or it is
+// not ours to see.
 std::optional<seconds> AgeOf(s3::Client& client, const std::string& key) {
   const s3::HttpReply reply = s3::Head(client, key);
   if (reply.status != 200) return std::nullopt;
@@ -52,7 +53,7 @@ class Mark {
     client_.SendCleanup({.method = "DELETE", .key = key_});
   }
 
-  // False if there is no dump of Headroom's.
+  // Returns false if there is no dump of Headroom's.
   bool Place(const std::stop_token& stop) {
     const std::stop_callback forward(stop, [this] { client_.Stop(); });
     if (!AgeOf(client_, prefix_ + kOwnerFile)) return false;
@@ -100,8 +101,10 @@ class S3DumpLock final : public DumpLock {
 
   Storage& folder() override { return *folder_; }
 
-  Use Look() override { return IsLocked(client_, prefix_) ? Use::kWritten : Readers(); }
-  Use Take() override { return folder_->TryLock() ? Readers() : Use::kWritten; }
+  DumpUse CurrentUse() override {
+    return IsLocked(client_, prefix_) ? DumpUse::kWritten : Readers();
+  }
+  DumpUse TryAcquire() override { return folder_->TryLock() ? Readers() : DumpUse::kWritten; }
 
   void Rename(const std::string& from, const std::string& to) override {
     const auto source = folder_->Open(from);
@@ -127,11 +130,11 @@ class S3DumpLock final : public DumpLock {
   }
 
   // A mark that is listed and cannot be read counts as fresh.
-  Use Readers() {
+  DumpUse Readers() {
     const auto is_fresh = [&](const std::string& mark) {
       return AgeOf(client_, prefix_ + mark).value_or(seconds(0)) <= kMarkLifetime;
     };
-    return std::ranges::any_of(Marks(), is_fresh) ? Use::kRead : Use::kNone;
+    return std::ranges::any_of(Marks(), is_fresh) ? DumpUse::kRead : DumpUse::kNone;
   }
 
   s3::Client client_;

@@ -9,7 +9,8 @@ std::string_view HintFor(Reason reason) {
     case Reason::kInvalidSpec:
       return "Correct the field or flag that the message names.";
     case Reason::kAccessDenied:
-      return "Check the user and password, and give the account the grants of docs/grants.md.";
+      return "Check the user and password, and give the account the grants of "
+             "docs/reference/grants.md.";
     case Reason::kHostUnreachable:
       return "Check the host and port, that the server is up, and any NetworkPolicy.";
     case Reason::kTlsFailed:

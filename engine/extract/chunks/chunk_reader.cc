@@ -69,10 +69,10 @@ std::optional<Key> ChunkReader::CopyRows(const Selection& rows, const Segment& s
         last_key.emplace_back(row[i]);
     });
   } catch (const SqlError& error) {
-    if (segment.guessed_narrow && error.code() == kSqlOutOfRange) throw GuessedWrong{};
+    if (segment.guessed_narrow && error.code() == kSqlOutOfRange) throw EstimateExceeded{};
     throw;
   }
-  if (segment.most_rows > 0 && count > segment.most_rows) throw GuessedWrong{};
+  if (segment.most_rows > 0 && count > segment.most_rows) throw EstimateExceeded{};
   return last_key.empty() ? std::nullopt : std::optional(KeyLiterals(table_, last_key));
 }
 
@@ -163,7 +163,7 @@ void ChunkReader::CopyValueInSlices(const Selection& row, const Column& column, 
   sink_.EndValue();
 }
 
-// Up to the next large column.
+// Copies the columns up to the next large column.
 void ChunkReader::CopySmallColumns(const Row& row, size_t& column, size_t& field) {
   for (; column < table_.columns.size() && !table_.columns[column].large; ++column) {
     CopyValue(row, field++);

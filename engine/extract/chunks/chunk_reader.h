@@ -6,9 +6,9 @@
 
 namespace headroom {
 
-// Thrown when a segment holds more rows, or a wider one, than was guessed. The connection stays
-// usable.
-struct GuessedWrong {};
+// This is thrown when a segment holds more rows, or a wider one, than was guessed. The connection
+// stays usable.
+struct EstimateExceeded {};
 
 // Streams a chunk's rows from the server, each statement under admission.
 class ChunkReader {

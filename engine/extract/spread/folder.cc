@@ -24,7 +24,7 @@ std::vector<std::string> SpreadFiles(const Listing& files, ShardFile kind) {
   return SpreadFiles(files, NameOf(kind));
 }
 
-// 0 unless there is a draft, and a result from each of its shards.
+// Returns the number of results, or 0 unless there is a draft and a result from each of its shards.
 int CountResults(const Listing& files) {
   const auto shards = static_cast<int>(SpreadFiles(files, ShardFile::kResult).size());
   for (int index = 0; index < shards; ++index) {
@@ -100,7 +100,7 @@ bool HasEveryResult(const Storage& storage) { return CountResults(storage.List()
 
 // A shard takes its lock and then reads its share. This removes the shares and then looks for
 // locks, so at least one sees the other. The first look spares the shares if this step is early.
-void RecallShards(Attempt& attempt, Storage& storage) {
+void StopShards(Attempt& attempt, Storage& storage) {
   {
     const Listing files = storage.List();
     if (SpreadFiles(files).empty()) return;

@@ -24,18 +24,19 @@ struct TableDump {
   DumpedTable* dumped;
   // The rest is guarded by the scheduler's mutex.
   Bytes slice_bytes;
-  int64_t turns = 0;  // At numbering chunks.
+  int64_t turns = 0;  // How many turns at numbering chunks have been taken.
   int units_left = 0;
   int64_t rows = 0;
   Bytes bytes = 0;
   int64_t work_done = 0;
-  bool counts = true;
-  bool has_wide_rows = false;  // Where it was last read, so that the next range is measured first.
-  bool reads_slowly = false;   // A chunk took so long that its pages became young.
+  bool reports_done = true;
+  // It had wide rows where it was last read, so the next range is measured first.
+  bool has_wide_rows = false;
+  bool reads_slowly = false;  // A chunk took so long that its pages became young.
 
   int64_t Work() const { return std::max(table->estimated_bytes, 16 * kKiB); }
 
-  // Measured once there is something to measure, because statistics can be far off.
+  // The average is measured once there is something to measure, because statistics can be far off.
   Bytes AverageRowBytes() const {
     if (rows > 0) return bytes / rows;
     if (table->estimated_rows > 0 && table->estimated_bytes > 0)
@@ -59,9 +60,9 @@ class DumpScheduler {
         timestamp_(snapshot.timestamp),
         workers_(attempt, link, storage, std::move(snapshot), tables) {}
 
-  bool Run(TableWork work, const Tracker::Advance& elsewhere) {
+  bool Run(TableWork work, const Tracker::Advance& other_work) {
     std::vector<TableDump> dumps;
-    int64_t total = elsewhere.work;
+    int64_t total = other_work.work;
     for (size_t i = 0; i < work.tables.size(); ++i) {
       total += dumps
                    .emplace_back(
@@ -69,8 +70,9 @@ class DumpScheduler {
                    .Work();
     }
     attempt_.tracker().SetTotals(
-        elsewhere.tables + std::ranges::count(work.progress, true, &TableProgress::counts), total);
-    attempt_.tracker().AddEarlier(elsewhere);
+        other_work.tables + std::ranges::count(work.progress, true, &TableProgress::reports_done),
+        total);
+    attempt_.tracker().AddEarlier(other_work);
     for (TableDump& dump : dumps) Start(dump, work.progress[dump.index]);
     work.progress = {};
     workers_.Run();
@@ -96,7 +98,7 @@ class DumpScheduler {
       return;
     }
     dump.turns = (earlier.chunks + shard_.count - 1) / shard_.count;
-    dump.counts = earlier.counts;
+    dump.reports_done = earlier.reports_done;
     attempt_.tracker().AddEarlier(CountRows(dump, dump.dumped->Rows(), dump.dumped->DataBytes()));
     for (const Span& span : earlier.pending) SubmitCut(dump, span);
     if (earlier.pending.empty()) attempt_.tracker().AddEarlier(FinishTable(dump));
@@ -206,14 +208,15 @@ class DumpScheduler {
             .ahead_bytes = ahead.bytes};
   }
 
-  // By the session that has just opened the table, which is most of what a small one costs.
+  // This runs on the session that has just opened the table, since opening is most of what a small
+  // one costs.
   bool TryDumpWhole(DumpWorker& worker, TableDump& dump) {
     const std::optional<Chunk> whole = GuessWhole(link_, *dump.table, HintsFor(dump));
     if (!whole) return false;
     try {
       DumpChunk(worker, dump, *whole, 0);  // No other shard has a part of it.
       return true;
-    } catch (const GuessedWrong&) {
+    } catch (const EstimateExceeded&) {
       worker.file.Discard();
       return false;
     }
@@ -230,7 +233,7 @@ class DumpScheduler {
     lock.unlock();
     journal_.WasCut(*dump.table, span, cut, turn * shard_.count);
 
-    // Last first, since each goes to the head of the queue.
+    // They are submitted in reverse, since each goes to the head of the queue.
     if (cut.rest) SubmitCut(dump, *cut.rest);
     for (; !cut.chunks.empty(); cut.chunks.pop_back()) {
       Submit(dump, [this, &dump, hints, start, chunk = std::move(cut.chunks.back()),
@@ -239,7 +242,8 @@ class DumpScheduler {
                                    chunk.segments.front().guessed_narrow;
         if (cannot_shrink && SliceBytes(dump) < hints.slice_bytes)
           return CutUp(next, dump, chunk.span);
-        // A step of its own, since this one must not run again once it has given back its number.
+        // This is a step of its own, since this one must not run again once it has given back its
+        // number.
         if (!TryDumpChunk(next, dump, chunk, turn))
           return SubmitCut(dump, chunk.span, /*measures=*/true);
         const std::scoped_lock again(mutex_);
@@ -257,12 +261,12 @@ class DumpScheduler {
     });
   }
 
-  // False if it met a wide row that was not measured.
+  // Returns false if it met a wide row that was not measured.
   bool TryDumpChunk(DumpWorker& worker, TableDump& dump, const Chunk& chunk, int64_t turn) {
     try {
       DumpChunk(worker, dump, chunk, NumberOf(turn));
       return true;
-    } catch (const GuessedWrong&) {
+    } catch (const EstimateExceeded&) {
       worker.file.Discard();
       const std::scoped_lock lock(mutex_);
       if (dump.turns == turn + 1) --dump.turns;
@@ -330,7 +334,7 @@ class DumpScheduler {
     workers_.Finish(dump.index);
     std::ranges::sort(dump.dumped->files, {},
                       [](const DataFile& file) -> const std::string& { return file.stored.name; });
-    return {.work = dump.Work() - dump.work_done, .tables = dump.counts ? 1 : 0};
+    return {.work = dump.Work() - dump.work_done, .tables = dump.reports_done ? 1 : 0};
   }
 
   Attempt& attempt_;
@@ -372,7 +376,8 @@ void SizeForTables(Attempt& attempt, ServerLink& link, const std::vector<Table>&
 // The rows of a global temporary table are each transaction's own.
 bool WriteDefinition(Attempt& attempt, ServerLink& link, Connection& connection, PackedWriter& file,
                      Journal& journal, const Table& table, DumpedTable& dumped) {
-  const std::string create = link.dialect().MendDefinition(ShowCreateTable(connection, table.name));
+  const std::string create =
+      link.dialect().RepairDefinition(ShowCreateTable(connection, table.name));
   const Content content = attempt.request().dump.content;
   file.Open(SchemaFileName(table.name, content));
   dumped.schema = file.Finish(SchemaFileText(create));
@@ -381,9 +386,9 @@ bool WriteDefinition(Attempt& attempt, ServerLink& link, Connection& connection,
 }
 
 bool DumpTables(Attempt& attempt, ServerLink& link, Storage& storage, Journal& journal,
-                Snapshot snapshot, TableWork work, const Tracker::Advance& elsewhere) {
+                Snapshot snapshot, TableWork work, const Tracker::Advance& other_work) {
   DumpScheduler scheduler(attempt, link, storage, journal, std::move(snapshot), work.tables);
-  return scheduler.Run(std::move(work), elsewhere);
+  return scheduler.Run(std::move(work), other_work);
 }
 
 }  // namespace headroom

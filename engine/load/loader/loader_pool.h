@@ -10,7 +10,7 @@
 
 namespace headroom {
 
-// A worker for each thread of the adopted plan, made when it is first needed.
+// Holds a loader for each thread of the adopted plan, and makes each when it is first needed.
 class LoaderPool {
  public:
   LoaderPool(Attempt& attempt, ServerLink& link, const Storage& storage, const Manifest& manifest)
@@ -43,11 +43,11 @@ class LoaderPool {
                 table.Weight());
   }
 
-  using Wanted = std::function<bool(const TableImport&)>;
+  using Predicate = std::function<bool(const TableImport&)>;
   using Task = std::function<void(DumpLoader&, TableImport&)>;
 
   // Returns once every wanted table has had its step.
-  void ForEach(std::deque<TableImport>& tables, const Wanted& wanted, const Task& step,
+  void ForEach(std::deque<TableImport>& tables, const Predicate& wanted, const Task& step,
                Work work = Work::kOther) {
     WorkerPool pool = attempt_.NewPool(link_.plan().threads);
     for (TableImport& table : tables) {
@@ -56,12 +56,13 @@ class LoaderPool {
     link_.Run(pool, work);
   }
 
-  // Closes their sessions and frees their memory. No pool may be running, here or below.
+  // Closes the loaders' sessions and frees their memory. No pool may be running during this or the
+  // calls below.
   void CloseAll() {
     for (auto& loader : loaders_) loader.reset();
   }
 
-  // The same, but the first worker's session lives on. The server has that one's tables open.
+  // Does the same, but returns the first loader's session, whose tables the server has open.
   std::unique_ptr<Session> CloseAllButOneSession() {
     std::unique_ptr<Session> session = loaders_.front() ? loaders_.front()->TakeSession() : nullptr;
     CloseAll();
@@ -80,7 +81,7 @@ class LoaderPool {
   const Storage& storage_;
   const Manifest& manifest_;
   std::vector<std::unique_ptr<DumpLoader>> loaders_;
-  bool may_load_data_ = !link_.traits().odd_load_data;
+  bool may_load_data_ = !link_.traits().unreliable_load_data;
 };
 
 }  // namespace headroom

@@ -15,8 +15,8 @@ std::vector<Tokens> StatementsOf(DumpLoader& loader, const DumpedAccount& dumped
   return AccountStatementsIn(loader.ReadSchemaFile(dumped.schema), dumped.schema.name);
 }
 
-// Empty if the server took the statement. Its words are withheld where they may quote a password's
-// hash.
+// Returns the server's error, or nothing if it took the statement. The error's words are withheld
+// where they may quote a password's hash.
 std::optional<SqlError> Refusal(Connection& connection, const Tokens& statement) {
   try {
     connection.Execute(Join(statement));
@@ -53,7 +53,7 @@ AccountImports::AccountImports(Attempt& attempt, ServerLink& link, const ImportR
     throw Error(Reason::kInvalidSpec,
                 "the dump holds no accounts; dump with users (--users) too, or import without");
   }
-  // In this order: a rival attempt writes the checkpoint before it creates the account.
+  // The order matters: a rival attempt writes the checkpoint before it creates the account.
   const std::vector<Account> existing = ListAccounts(link.control());
   const std::map<std::string, StoredTable> stored = ReadRun(link.control(), run);
   for (const DumpedAccount& dumped : manifest.accounts) {
@@ -64,7 +64,7 @@ AccountImports::AccountImports(Attempt& attempt, ServerLink& link, const ImportR
     if (entry.exists && found == stored.end()) {
       kept_.push_back(dumped.account.Display());
     } else if (!entry.exists || found->second.stage != TableStage::kDone) {
-      due_.push_back(entry);
+      pending_.push_back(entry);
     }
   }
   if (kept_.empty()) return;
@@ -74,7 +74,7 @@ AccountImports::AccountImports(Attempt& attempt, ServerLink& link, const ImportR
 
 std::vector<TableResult> AccountImports::DryRunResults() const {
   std::vector<TableResult> results;
-  for (const Entry& entry : due_)
+  for (const Entry& entry : pending_)
     results.push_back({"the account " + entry.source->account.Display(), kWouldCreate});
   for (const std::string& account : kept_)
     results.push_back({"the account " + account, kWouldKeep});
@@ -82,13 +82,14 @@ std::vector<TableResult> AccountImports::DryRunResults() const {
 }
 
 void AccountImports::Check(DumpLoader& loader) const {
-  for (const Entry& entry : due_) StatementsOf(loader, *entry.source);
+  for (const Entry& entry : pending_) StatementsOf(loader, *entry.source);
 }
 
-// A user's default role must be there first, so each round creates those whose time has come.
+// A user's default role must be there first, so each round creates the accounts that can be created
+// by then.
 void AccountImports::Create(DumpLoader& loader) {
   for (bool progressed = true; std::exchange(progressed, false);) {
-    for (Entry& entry : due_) {
+    for (Entry& entry : pending_) {
       if (entry.exists) continue;
       WithTableLock(attempt_, link_, loader, entry.checkpoint,
                     [&] { entry.exists = TryCreate(loader, entry); });
@@ -113,7 +114,7 @@ bool AccountImports::TryCreate(DumpLoader& loader, Entry& entry) {
 }
 
 void AccountImports::Grant(DumpLoader& loader) {
-  for (Entry& entry : due_) {
+  for (Entry& entry : pending_) {
     if (!entry.exists) continue;
     entry.failures.clear();
     entry.checkpoint.BeginLoading(loader.connection(), {});
@@ -140,7 +141,7 @@ void AccountImports::Finish() {
   const bool may_skip = attempt_.request().import.skip_unsupported;
   std::vector<std::string> failures;
   std::vector<const TableCheckpoint*> finished;
-  for (const Entry& entry : due_) {
+  for (const Entry& entry : pending_) {
     if (entry.failures.empty() || may_skip) finished.push_back(&entry.checkpoint);
     for (const std::string& failure : entry.failures) {
       attempt_.tracker().Omit({entry.exists ? kOmittedGrant : kOmittedAccount,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,14 +17,14 @@ class AccountImports {
   AccountImports(Attempt& attempt, ServerLink& link, const ImportRun& run, const Renamer& renamer,
                  const Manifest& manifest);
 
-  bool AllDone() const { return due_.empty(); }
+  bool AllDone() const { return pending_.empty(); }
   std::vector<TableResult> DryRunResults() const;
 
-  // Reads their files. Before anything is changed.
+  // Reads the accounts' files. Call it before anything is changed.
   void Check(DumpLoader& loader) const;
-  // Before the objects, whose definers they may be.
+  // Creates the accounts. Call it before creating the objects, whose definers they may be.
   void Create(DumpLoader& loader);
-  // After the objects, on which they may have rights.
+  // Runs the grants. Call it after creating the objects, on which the accounts may have rights.
   void Grant(DumpLoader& loader);
   // Throws kUnsupportedSchema if some account is not as it was, unless that is allowed.
   void Finish();
@@ -45,7 +44,7 @@ class AccountImports {
   ServerLink& link_;
   const Renamer& renamer_;
 
-  std::vector<Entry> due_;
+  std::vector<Entry> pending_;
   std::vector<std::string> kept_;
 };
 

@@ -5,7 +5,7 @@
 namespace headroom {
 namespace {
 
-// Two imports of a file are the same if they put the same things in the same places.
+// Two imports of a file are the same if they put the same objects in the same places.
 std::string SelectionOf(Outline& outline) {
   Checksum checksum;
   for (const ScriptEntry& entry : outline.entries())
@@ -41,7 +41,7 @@ const StoredTable* ScriptCheckpoint::Find(const TableCheckpoint& checkpoint) con
 bool ScriptCheckpoint::TryResume(ScriptTarget& target) {
   // In this order, whatever the position counts as created is among the target's tables.
   stored_ = ReadRun(link_.control(), run_);
-  target.Forget();
+  target.ClearCache();
   bool& restart = attempt_.retry_state().restart;
   if (restart) return false;
   const ResumeFacts facts{

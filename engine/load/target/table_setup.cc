@@ -15,7 +15,7 @@ namespace {
 
 // MariaDB does not wait while another session drops or empties a table that a foreign key joins to
 // this one, and calls that a timeout.
-void Destroy(Attempt& attempt, Connection& connection, const std::string& statement) {
+void ExecuteDropOrTruncate(Attempt& attempt, Connection& connection, const std::string& statement) {
   for (int tries = 0;; ++tries) {
     const auto patience = std::chrono::steady_clock::now() + std::chrono::seconds(10);
     try {
@@ -37,7 +37,8 @@ TableFacts Observe(ServerLink& link, Connection& connection, TableImport& table)
   TableFacts facts{.stage = table.checkpoint.ReadStage(connection),
                    .exists = found.has_value(),
                    .transactional = !found || found->transactional};
-  // In this order: rows commit with their count, so a count seen first has its rows in the table.
+  // The order matters: rows commit with their count, so a count seen first has its rows in the
+  // table.
   facts.counts_rows =
       facts.stage > TableStage::kCreating && table.checkpoint.CountsRows(connection);
   facts.empty = found && (facts.stage || !table.changes.defines) && IsEmpty(connection, name);
@@ -96,7 +97,7 @@ bool IsEmpty(Connection& connection, const TableName& table) {
     return connection.FirstRow(fmt::format("SELECT 1 FROM {} LIMIT 1", table.Quoted())).empty();
   } catch (const SqlError& error) {
     if (error.reason() != Reason::kAccessDenied) throw;
-    return false;  // The answer that leads to no table being loaded anew.
+    return false;  // With this answer, no table is loaded anew.
   }
 }
 
@@ -108,7 +109,7 @@ void DropIfReplaced(Attempt& attempt, ServerLink& link, DumpLoader& loader, Tabl
                     attempt.request().import.if_exists) != TableAction::kReplace)
       return;
     table.checkpoint.Begin(connection, /*keeps_rows=*/false);
-    Destroy(attempt, connection, "DROP TABLE " + name.Quoted());
+    ExecuteDropOrTruncate(attempt, connection, "DROP TABLE " + name.Quoted());
   });
 }
 
@@ -138,9 +139,9 @@ void SetUpTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Re
     if (!is_begun)
       checkpoint.Begin(connection, /*keeps_rows=*/action == TableAction::kAppend || fills);
     if (action == TableAction::kTruncate)
-      Destroy(attempt, connection, "TRUNCATE TABLE " + name.Quoted());
+      ExecuteDropOrTruncate(attempt, connection, "TRUNCATE TABLE " + name.Quoted());
     if (action == TableAction::kReplace)
-      Destroy(attempt, connection, "DROP TABLE " + name.Quoted());
+      ExecuteDropOrTruncate(attempt, connection, "DROP TABLE " + name.Quoted());
     const bool creates = action == TableAction::kReplace || action == TableAction::kCreate;
     if (creates) {
       if (table.lacks_indexes) ForgetDeferred(connection, checkpoint.run(), name);

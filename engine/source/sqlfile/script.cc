@@ -40,7 +40,7 @@ void Script::Interpret(const std::string& text) {
   Tokens tokens = Tokenize(text, settings_.sql_mode(), most);
   if (tokens.size() > most) {
     throw Error(Reason::kMemoryLimitTooSmall,
-                "the statement has more than the {} words and signs that the job's memory holds; "
+                "the statement has more than the {} tokens that the job's memory holds; "
                 "raise the limit",
                 most);
   }

@@ -128,7 +128,8 @@ class KeyChooser {
   const Traits& traits_;
   Table* table_ = nullptr;
   std::string index_;
-  std::vector<std::pair<const Column*, bool>> key_;  // With whether it is nullable.
+  // The flag says whether the column is nullable.
+  std::vector<std::pair<const Column*, bool>> key_;
   bool usable_ = true;
 };
 
@@ -248,7 +249,7 @@ Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFi
       listed.push_back(table.name);
       if (!filter.Matches(table.name)) continue;
       if (table.borrows_rows) {
-        catalog.borrowers.push_back(table.name.Display());
+        catalog.proxy_tables.push_back(table.name.Display());
       } else {
         catalog.tables.push_back(std::move(table));
       }

@@ -47,18 +47,18 @@ struct Connection::Handle {
   SocketSwitch socket;
   std::stop_callback<std::function<void()>> on_stop;
   InfileFeed feed;
-  std::mutex busy;  // Held by the owner's statement, or by a keeper's ping.
+  std::mutex busy;  // The owner's statement or a keep-alive ping holds it.
   std::atomic<std::chrono::steady_clock::time_point> last_answer = std::chrono::steady_clock::now();
 };
 
 // Keeps pings off the connection during one statement, and then saves what a ping would overwrite.
-class Connection::Turn {
+class Connection::StatementGuard {
  public:
-  explicit Turn(Connection& connection)
+  explicit StatementGuard(Connection& connection)
       : connection_(connection), lock_(connection.handle_->busy) {}
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() {
+  StatementGuard(const StatementGuard&) = delete;
+  StatementGuard& operator=(const StatementGuard&) = delete;
+  ~StatementGuard() {
     Handle& handle = *connection_.handle_;
     connection_.changed_rows_ = static_cast<int64_t>(mysql_affected_rows(handle.mysql.get()));
     connection_.warnings_ = mysql_warning_count(handle.mysql.get());
