@@ -6,7 +6,7 @@ PYTHONPATH=tests /usr/bin/python3 -m bench.costs
 import tempfile
 from pathlib import Path
 
-from support import samples
+from support.data import samples
 from support.environment import MIB
 from support.flavors import FLAVORS
 from support.headroom import headroom

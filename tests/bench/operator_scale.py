@@ -12,16 +12,16 @@ import secrets
 import statistics
 import time
 
-from support import workloads
-from support.api import Api, collection, direct_api
-from support.cluster import throwaway_cluster
-from support.crowd import Crowd, real_runs
+from support.data import workloads
 from support.environment import MIB, ROOT
-from support.mariadb_pod import MariaDbPod
-from support.namespace import Namespace
-from support.operator import Operator
+from support.kube.api import Api, collection, direct_api
+from support.kube.cluster import throwaway_cluster
+from support.kube.crowd import Crowd, real_runs
+from support.kube.mariadb_pod import MariaDbPod
+from support.kube.namespace import Namespace
+from support.kube.operator import Operator
+from support.kube.resources import example
 from support.processes import run, wait_until
-from support.resources import example
 
 
 def seconds_to_job(api: Api, namespace: Namespace) -> float:

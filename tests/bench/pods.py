@@ -14,8 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.speed.checks import sum_lines, summarize
-from support import workloads
 from support.cgroups import Cgroup
+from support.data import workloads
 from support.environment import MIB
 from support.flavors import MARIADB
 from support.headroom import command

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
 
-from support import workloads
+from support.data import workloads
 from support.environment import MIB
 from support.flavors import MYSQL
 from support.limited import within

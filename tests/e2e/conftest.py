@@ -12,12 +12,12 @@ from typing import Any
 
 import pytest
 
-from support import workloads
-from support.cluster import Cluster, throwaway_cluster
+from support.data import workloads
 from support.environment import ROOT
-from support.mariadb_pod import MariaDbPod
-from support.namespace import Namespace
-from support.operator import Operator
+from support.kube.cluster import Cluster, throwaway_cluster
+from support.kube.mariadb_pod import MariaDbPod
+from support.kube.namespace import Namespace
+from support.kube.operator import Operator
 from support.processes import run
 from support.tidb import Build
 

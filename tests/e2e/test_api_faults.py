@@ -8,11 +8,11 @@ from collections import Counter
 
 import pytest
 
-from support.faulty_api import operator_behind, refused, status
-from support.held import held_dump
-from support.http_proxy import Reply
+from support.faults.held import held_dump
+from support.faults.http_proxy import Reply
+from support.kube.faulty_api import operator_behind, refused, status
+from support.kube.resources import Resource, loading, outcomes
 from support.processes import wait_until
-from support.resources import Resource, loading, outcomes
 from support.rows import assert_same
 
 

@@ -5,11 +5,11 @@ import json
 import pytest
 import yaml
 
-from support.held import held_import
-from support.namespace import Namespace, manifest
-from support.operator import CHART
+from support.faults.held import held_import
+from support.kube.namespace import Namespace, manifest
+from support.kube.operator import CHART
+from support.kube.resources import Resource, example, outcomes
 from support.processes import CommandError, wait_until
-from support.resources import Resource, example, outcomes
 from support.rows import assert_same
 
 BAD_VALUES = {

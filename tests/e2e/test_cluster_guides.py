@@ -4,11 +4,11 @@ import shlex
 
 import yaml
 
-from support import samples
+from support.data import samples
 from support.guide import GETTING_STARTED, Guide
-from support.operator import CHART
+from support.kube.operator import CHART
+from support.kube.resources import EXAMPLES, Handle
 from support.processes import run
-from support.resources import EXAMPLES, Handle
 from support.rows import assert_same
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.namespace import Namespace, manifest, restricted_pod
-from support.resources import Resource
+from support.kube.namespace import Namespace, manifest, restricted_pod
+from support.kube.resources import Resource
 
 
 def server_pod(name, role, limit, image):

@@ -3,12 +3,12 @@
 import json
 import secrets
 
-from support import workloads
 from support.certificates import Authority
-from support.mariadb_pod import MariaDbPod
-from support.namespace import manifest
+from support.data import workloads
+from support.kube.mariadb_pod import MariaDbPod
+from support.kube.namespace import manifest
+from support.kube.resources import EXAMPLES, Handle, Resource, conditions, loading, outcomes
 from support.processes import wait_until
-from support.resources import EXAMPLES, Handle, Resource, conditions, loading, outcomes
 from support.rows import assert_same
 
 

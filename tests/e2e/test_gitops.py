@@ -5,9 +5,9 @@ import json
 import pytest
 import yaml
 
-from support.held import holding
+from support.faults.held import holding
+from support.kube.resources import EXAMPLES, Handle, Resource, Schedule, example, outcomes
 from support.processes import CommandError, run
-from support.resources import EXAMPLES, Handle, Resource, Schedule, example, outcomes
 
 ARGO_SETTINGS = yaml.safe_load((EXAMPLES / "argocd/argocd-cm.yaml").read_text())["data"]
 

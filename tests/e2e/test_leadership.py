@@ -5,10 +5,10 @@ import signal
 
 import pytest
 
-from support.container import Container
-from support.held import held_import
+from support.faults.held import held_import
+from support.kube.container import Container
+from support.kube.resources import Resource, outcomes
 from support.processes import wait_until
-from support.resources import Resource, outcomes
 from support.rows import assert_same
 
 

@@ -11,13 +11,13 @@ from urllib.parse import quote
 import pytest
 import yaml
 
-from support.cluster import Object
 from support.environment import ROOT, TOOLS, unavailable
-from support.held import held_import
-from support.oom import oom_kill
-from support.operator import CHART
+from support.faults.held import held_import
+from support.kube.cluster import Object
+from support.kube.oom import oom_kill
+from support.kube.operator import CHART
+from support.kube.resources import EXAMPLES
 from support.processes import background, run, wait_until
-from support.resources import EXAMPLES
 
 PROGRAMS = TOOLS / "prometheus/usr/bin"
 ADDRESS = "127.0.0.1:9090"  # In the cluster's own network.

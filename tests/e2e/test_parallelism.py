@@ -3,14 +3,14 @@
 import pytest
 import yaml
 
-from support import workloads
-from support.held import holding
-from support.mariadb_pod import MariaDbPod
-from support.minio_pod import MinioPod
-from support.oom import oom_kill
-from support.resources import EXAMPLES, Resource, loading, outcomes
+from support.data import workloads
+from support.faults.held import holding
+from support.kube.mariadb_pod import MariaDbPod
+from support.kube.minio_pod import MinioPod
+from support.kube.oom import oom_kill
+from support.kube.resources import EXAMPLES, Resource, loading, outcomes
+from support.kube.tidb_pod import TidbPod
 from support.rows import assert_same, fingerprint
-from support.tidb_pod import TidbPod
 
 EXAMPLE = yaml.safe_load((EXAMPLES / "parallel-dump.yaml").read_text())["spec"]
 SLOW = {"throttle": {"bytesPerSecond": "1Mi"}}

@@ -1,10 +1,10 @@
 """What `spec.pod` puts on a job's pod, in a namespace with a service mesh."""
 
-from support.cluster import Object
-from support.injector import MESH_LABEL, injecting
-from support.namespace import manifest
+from support.kube.cluster import Object
+from support.kube.injector import MESH_LABEL, injecting
+from support.kube.namespace import manifest
+from support.kube.resources import Resource, outcomes
 from support.processes import wait_until
-from support.resources import Resource, outcomes
 
 ANY_NODE = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "Exists"}]}
 PLACEMENT: Object = {

@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
-from support.held import held_analyze
-from support.resources import Resource, outcomes
+from support.faults.held import held_analyze
+from support.kube.resources import Resource, outcomes
 
 
 def ran_from_and_to(resource):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.cluster import Object
-from support.namespace import Namespace, manifest
-from support.resources import Resource, conditions, outcomes
+from support.kube.cluster import Object
+from support.kube.namespace import Namespace, manifest
+from support.kube.resources import Resource, conditions, outcomes
 
 NO_SECRET = {"passwordSecretRef": {"name": "absent"}}
 NO_KEY = {"passwordSecretRef": {"name": "shop-db", "key": "absent"}}

@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import workloads
-from support.held import held_analyze, held_dump, held_import, holding
-from support.mariadb_pod import MariaDbPod
-from support.namespace import Namespace
-from support.oom import oom_kill
-from support.resources import Resource, loading, outcomes
+from support.data import workloads
+from support.faults.held import held_analyze, held_dump, held_import, holding
+from support.kube.mariadb_pod import MariaDbPod
+from support.kube.namespace import Namespace
+from support.kube.oom import oom_kill
+from support.kube.resources import Resource, loading, outcomes
 from support.rows import assert_same
 
 

@@ -10,9 +10,9 @@ import yaml
 
 from support.certificates import Authority
 from support.environment import ROOT
-from support.held import held_dump
+from support.faults.held import held_dump
+from support.kube.resources import Resource, loading, outcomes
 from support.processes import background, wait_until
-from support.resources import Resource, loading, outcomes
 from support.rows import assert_same
 
 WORKING = "watching all namespaces"

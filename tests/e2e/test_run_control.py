@@ -4,10 +4,10 @@ import re
 
 import yaml
 
-from support.held import holding
-from support.mariadb_pod import MariaDbPod
+from support.faults.held import holding
+from support.kube.mariadb_pod import MariaDbPod
+from support.kube.resources import EXAMPLES, Handle, Resource, loading, outcomes
 from support.processes import wait_until
-from support.resources import EXAMPLES, Handle, Resource, loading, outcomes
 from support.rows import assert_same
 
 

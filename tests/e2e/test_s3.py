@@ -5,14 +5,14 @@ from contextlib import ExitStack
 
 import yaml
 
-from support import workloads
-from support.gate import closed_gate, wait_at_gate
-from support.held import holding
-from support.mariadb_pod import MariaDbPod
-from support.minio_pod import MinioPod
-from support.namespace import manifest
+from support.data import workloads
+from support.faults.gate import closed_gate, wait_at_gate
+from support.faults.held import holding
+from support.kube.mariadb_pod import MariaDbPod
+from support.kube.minio_pod import MinioPod
+from support.kube.namespace import manifest
+from support.kube.resources import EXAMPLES, Resource, outcomes
 from support.processes import wait_until
-from support.resources import EXAMPLES, Resource, outcomes
 from support.rows import assert_same
 
 EXAMPLE = yaml.safe_load((EXAMPLES / "s3.yaml").read_text())["spec"]

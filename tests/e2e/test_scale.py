@@ -4,10 +4,10 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from support.api import direct_api
-from support.crowd import Crowd, real_runs
 from support.environment import MIB
-from support.resources import Resource
+from support.kube.api import direct_api
+from support.kube.crowd import Crowd, real_runs
+from support.kube.resources import Resource
 
 
 @pytest.mark.timeout(1200)

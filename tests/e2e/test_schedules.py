@@ -8,11 +8,19 @@ from zoneinfo import ZoneInfo
 import pytest
 import yaml
 
-from support import workloads
-from support.minio_pod import MinioPod
-from support.namespace import Namespace
+from support.data import workloads
+from support.kube.minio_pod import MinioPod
+from support.kube.namespace import Namespace
+from support.kube.resources import (
+    EXAMPLES,
+    Handle,
+    Resource,
+    Schedule,
+    conditions,
+    loading,
+    outcomes,
+)
 from support.processes import wait_until
-from support.resources import EXAMPLES, Handle, Resource, Schedule, conditions, loading, outcomes
 from support.rows import assert_same
 
 BERLIN = ZoneInfo("Europe/Berlin")

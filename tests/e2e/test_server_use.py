@@ -3,9 +3,9 @@
 import json
 import threading
 
-from support.faulty_api import operator_behind, refused
-from support.http_proxy import Reply, Request
-from support.resources import Resource, outcomes
+from support.faults.http_proxy import Reply, Request
+from support.kube.faulty_api import operator_behind, refused
+from support.kube.resources import Resource, outcomes
 
 METRICS = "/apis/metrics.k8s.io/v1beta1/"
 

@@ -5,13 +5,13 @@ import time
 
 import pytest
 
-from support import workloads
-from support.container import Container
-from support.oom import oom_kill
+from support.data import workloads
+from support.kube.container import Container
+from support.kube.oom import oom_kill
+from support.kube.resources import Resource, loading, outcomes
+from support.kube.tidb_pod import TidbPod
 from support.processes import wait_until
-from support.resources import Resource, loading, outcomes
 from support.rows import fingerprint
-from support.tidb_pod import TidbPod
 
 
 @pytest.mark.timeout(1200)

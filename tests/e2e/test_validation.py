@@ -6,11 +6,11 @@ import re
 import pytest
 import yaml
 
-from support.cluster import Object
 from support.environment import ROOT
-from support.operator import CHART
+from support.kube.cluster import Object
+from support.kube.operator import CHART
+from support.kube.resources import EXAMPLES, Resource, example
 from support.processes import CommandError, run, wait_until
-from support.resources import EXAMPLES, Resource, example
 
 
 def try_to_create(namespace, resource, *options):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support import samples
+from support.data import samples
 from support.flavors import MARIADB
 from support.headroom import headroom
 from support.minio import Bucket, Minio

@@ -4,14 +4,14 @@ from contextlib import contextmanager
 
 import pytest
 
-from support import samples, workloads
+from support.data import samples, workloads
 from support.environment import MIB
+from support.faults.proxy import relaying
 from support.flavors import MARIADB, MYSQL
 from support.headroom import Running, headroom, through
 from support.limited import idle_use, size
 from support.neighbours import memory_taken, sessions_in, statements_logged
 from support.processes import wait_until
-from support.proxy import relaying
 from support.servers import Server
 
 HISTOGRAMS = {

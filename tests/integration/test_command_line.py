@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from support import samples
+from support.data import samples
 from support.environment import ROOT
 from support.headroom import command, headroom
 from support.rows import assert_same

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from support import samples
 from support.certificates import Authority
+from support.data import samples
 from support.headroom import Account, Running, account, headroom
 from support.local_server import free_port
 from support.rows import assert_same

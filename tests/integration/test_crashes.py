@@ -11,7 +11,7 @@ from random import Random
 
 import pytest
 
-from support import samples
+from support.data import samples
 from support.headroom import Running, headroom
 from support.rows import fingerprint, objects
 from support.servers import Server

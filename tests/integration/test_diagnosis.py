@@ -2,9 +2,9 @@
 
 import json
 
-from support import samples
+from support.data import samples
+from support.faults.gate import closed_gate
 from support.flavors import MYSQL
-from support.gate import closed_gate
 from support.headroom import Account, Running, headroom
 from support.processes import wait_until
 

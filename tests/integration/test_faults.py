@@ -6,12 +6,12 @@ from contextlib import ExitStack
 
 import pytest
 
-from support import samples
+from support.data import samples
 from support.environment import unavailable
+from support.faults.gate import GATED, closed_gate, wait_at_gate
+from support.faults.held import holding
 from support.flavors import MARIADB
-from support.gate import GATED, closed_gate, wait_at_gate
 from support.headroom import Running, headroom
-from support.held import holding
 from support.processes import run, wait_until
 from support.rows import assert_same
 from support.servers import Server

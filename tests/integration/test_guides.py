@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import samples
+from support.data import samples
 from support.guide import GETTING_STARTED, Guide
 from support.headroom import headroom
 from support.rows import assert_same, objects

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import samples
+from support.data import samples
 from support.flavors import MARIADB
 from support.headroom import account, headroom, manifest
 from support.rows import assert_same, objects

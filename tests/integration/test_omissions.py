@@ -2,7 +2,7 @@
 
 import json
 
-from support import samples
+from support.data import samples
 from support.headroom import account, headroom, manifest
 
 

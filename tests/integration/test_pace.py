@@ -10,13 +10,14 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from support import manual, samples
+from support import manual
+from support.data import samples
+from support.faults.gate import GATED, closed_gate
+from support.faults.held import holding
+from support.faults.proxy import relaying
 from support.flavors import MYSQL
-from support.gate import GATED, closed_gate
 from support.headroom import Running, account, headroom, through
-from support.held import holding
 from support.processes import wait_until
-from support.proxy import relaying
 from support.rows import assert_same
 from support.servers import Server
 

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from support import random_tables
+from support.data import random_tables
 from support.flavors import MYSQL9
 from support.headroom import headroom
 from support.rows import assert_same

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from support import samples, workloads
+from support.data import samples, workloads
 from support.environment import MIB
 from support.flavors import MARIADB, MYSQL, MYSQL9
 from support.headroom import headroom, manifest

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import samples
+from support.data import samples
 from support.headroom import headroom, manifest
 from support.rows import assert_same, fingerprint, objects
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 import pymysql
 import pytest
 
-from support import samples
+from support.data import samples
 from support.headroom import Running, headroom
 from support.limited import size
 from support.processes import wait_until

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import samples
+from support.data import samples
 from support.flavors import MARIADB, MYSQL
 from support.headroom import headroom
 from support.servers import Server

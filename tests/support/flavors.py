@@ -31,7 +31,10 @@ class Flavor:
 @functools.cache
 def _install(flavor: Flavor) -> "tempfile.TemporaryDirectory[str]":
     directory = tempfile.TemporaryDirectory(prefix=f"headroom-{flavor}-blank-")
-    run([*flavor.installer, f"--datadir={directory.name}", *flavor.options])
+    # A server that starts removes every other server's temporary tables from its folder for those.
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = [f"--datadir={directory.name}", f"--tmpdir={scratch}"]
+        run([*flavor.installer, *folders, *flavor.options])
     return directory
 
 

@@ -21,11 +21,11 @@ from typing import Any, Self
 import pymysql
 from pymysql.constants import ER
 
+from support.data.samples import numbers
 from support.environment import MIB
 from support.flavors import MARIADB
 from support.headroom import Login, Running, headroom
 from support.processes import wait_until
-from support.samples import numbers
 from support.servers import Server
 from support.sql import SqlEndpoint
 

@@ -15,6 +15,8 @@ from typing import Any, Literal, Self
 import pymysql
 
 from support.control import AMPLE, Clients, Toll, set_limit, watching
+from support.data.shape_script import write_script
+from support.data.shapes import Kind, Shape
 from support.environment import MIB
 from support.flavors import MYSQL, Flavor
 from support.headroom import Account, Login, Result, headroom
@@ -22,8 +24,6 @@ from support.local_server import LocalServer
 from support.processes import CommandError
 from support.rows import assert_same, objects
 from support.servers import Server
-from support.shape_script import write_script
-from support.shapes import Kind, Shape
 from support.sql import SqlEndpoint, quote
 from support.tidb import Build, Tidb
 

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from bench.speed import checks, report, tools
 from bench.speed.measure import Cost, measure
-from support import workloads
+from support.data import workloads
 from support.flavors import FLAVORS
 from support.local_server import LocalServer
 from support.servers import Server

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import samples
+from support.data import samples
 from support.environment import ROOT
 from support.flavors import MARIADB
 from support.processes import run

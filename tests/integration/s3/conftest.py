@@ -1,6 +1,6 @@
 import pytest
 
-from support import samples
+from support.data import samples
 from support.headroom import Account
 from support.minio import having
 from support.servers import Server

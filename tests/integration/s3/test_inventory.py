@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support import samples
+from support.data import samples
 from support.environment import ROOT
 from support.headroom import headroom, manifest
 

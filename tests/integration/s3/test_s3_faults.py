@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import pytest
 
-from support import samples
-from support.gate import GATED, closed_gate, wait_at_gate
+from support.data import samples
+from support.faults.gate import GATED, closed_gate, wait_at_gate
+from support.faults.http_proxy import Reply, refusal, relay, serving
 from support.headroom import Running, headroom
-from support.http_proxy import Reply, refusal, relay, serving
 from support.local_server import HOST, free_port
 from support.minio import Bucket, Minio, having
 from support.processes import wait_until

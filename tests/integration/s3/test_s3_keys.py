@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from support import samples
+from support.data import samples
 from support.environment import ROOT
-from support.gate import GATED, closed_gate, wait_at_gate
+from support.faults.gate import GATED, closed_gate, wait_at_gate
+from support.faults.http_proxy import refusal, relay, serving
+from support.faults.token_service import ROLE, TokenService
 from support.headroom import Running, headroom
-from support.http_proxy import refusal, relay, serving
 from support.minio import having
 from support.processes import wait_until
-from support.token_service import ROLE, TokenService
 
 
 @pytest.fixture

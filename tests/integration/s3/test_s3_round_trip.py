@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import samples, workloads
 from support.certificates import Authority
+from support.data import samples, workloads
 from support.environment import MIB, ROOT
+from support.faults.http_proxy import relay, serving
 from support.headroom import headroom
-from support.http_proxy import relay, serving
 from support.limited import limit_asked_for, within
 from support.minio import KMS_KEY, Bucket, Minio, having
 from support.rows import assert_same

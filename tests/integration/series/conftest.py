@@ -1,6 +1,6 @@
 import pytest
 
-from support import samples
+from support.data import samples
 from support.series import FolderSeries, S3Series, Series
 
 

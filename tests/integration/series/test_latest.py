@@ -3,9 +3,9 @@
 import json
 import shutil
 
-from support import samples
+from support.data import samples
+from support.faults.http_proxy import refusal, relay, serving
 from support.headroom import Running, headroom
-from support.http_proxy import refusal, relay, serving
 from support.rows import assert_same
 from support.series import MANIFEST
 

@@ -9,10 +9,10 @@ from email.utils import formatdate
 
 import pytest
 
-from support import samples
-from support.gate import GATED, closed_gate, wait_at_gate
+from support.data import samples
+from support.faults.gate import GATED, closed_gate, wait_at_gate
+from support.faults.http_proxy import refusal, relay, serving
 from support.headroom import Running, command, headroom
-from support.http_proxy import refusal, relay, serving
 from support.minio import having, keys_allowing
 from support.processes import wait_until
 from support.rows import assert_same

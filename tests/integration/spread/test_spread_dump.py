@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from support import samples, workloads
+from support.data import samples, workloads
 from support.headroom import headroom, manifest
 from support.minio import having
 from support.processes import wait_until

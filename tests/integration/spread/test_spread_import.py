@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import samples, workloads
+from support.data import samples, workloads
 from support.headroom import headroom
 from support.rows import assert_same, objects
 from support.spread import ROOMY, Spread, assert_even, rows_of

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from support import samples, workloads
+from support.data import samples, workloads
 from support.headroom import headroom
 from support.limited import size
 from support.spread import ROOMY, Spread

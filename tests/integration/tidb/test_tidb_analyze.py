@@ -5,10 +5,10 @@ import threading
 
 import pytest
 
-from support import samples, workloads
+from support.data import samples, workloads
+from support.faults.proxy import Refusal, relaying
 from support.headroom import Running, account, headroom, through
 from support.limited import idle_use, limit_asked_for
-from support.proxy import Refusal, relaying
 from support.statistics import analyzed_columns, assert_estimate_is_close, stored_sample
 from support.tidb import Tidb
 

@@ -6,11 +6,11 @@ import time
 
 import pytest
 
-from support import samples
+from support.data import samples
 from support.environment import MIB
+from support.faults.interruptible import Interruptible, reads_rows
+from support.faults.proxy import Refusal, relaying
 from support.headroom import account, headroom, manifest, through
-from support.interruptible import Interruptible, reads_rows
-from support.proxy import Refusal, relaying
 from support.rows import assert_same, fingerprint
 from support.tidb import set_safe_point, timestamp
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.shapes import generate, seeds
+from support.data.shapes import generate, seeds
 from support.trial import TidbTrial
 
 pytestmark = pytest.mark.memory

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import samples
+from support.data import samples
 from support.flavors import MYSQL
 from support.guide import Guide
 from support.processes import CommandError

@@ -6,13 +6,13 @@ from contextlib import ExitStack
 
 import pytest
 
-from support import samples, workloads
+from support.data import samples, workloads
 from support.dump_tools import mysqldump
+from support.faults.proxy import Refusal, relaying
 from support.flavors import FLAVORS, MARIADB
 from support.headroom import Running, account, headroom, through
 from support.peers import dumpling, lightning
 from support.processes import run, wait_until
-from support.proxy import Refusal, relaying
 from support.rows import assert_same, fingerprint
 from support.servers import Server
 from support.tidb import Tidb

@@ -13,10 +13,10 @@ from contextlib import contextmanager, suppress
 import pymysql
 import pytest
 
-from support import workloads
+from support.data import workloads
 from support.environment import MIB
+from support.faults.http_proxy import relay, serving
 from support.headroom import Running, headroom, manifest
-from support.http_proxy import relay, serving
 from support.limited import within
 from support.minio import Bucket, Minio, having
 from support.peers import dumpling

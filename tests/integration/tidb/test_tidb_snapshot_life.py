@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from support import samples
+from support.data import samples
+from support.faults.proxy import Unanswered, relaying
 from support.headroom import Running, account, manifest, through
 from support.processes import wait_until
-from support.proxy import Unanswered, relaying
 from support.tidb import set_safe_point
 
 

@@ -8,10 +8,10 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from support import samples, workloads
+from support.data import samples, workloads
+from support.faults.proxy import relaying
 from support.headroom import headroom, manifest, through
 from support.limited import size
-from support.proxy import relaying
 from support.rows import assert_same, fingerprint
 from support.spread import ROOMY, Spread, assert_even, data_files, rows_of
 from support.tidb import Tidb, set_safe_point

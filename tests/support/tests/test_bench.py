@@ -4,7 +4,7 @@ import os
 import sys
 
 from bench.speed import checks
-from support import workloads
+from support.data import workloads
 from support.environment import ROOT
 from support.processes import run
 

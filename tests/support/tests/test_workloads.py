@@ -1,6 +1,6 @@
 import pytest
 
-from support import workloads
+from support.data import workloads
 from support.environment import MIB
 from support.rows import assert_same
 
