@@ -5,7 +5,7 @@ import shlex
 import yaml
 
 from support.data import samples
-from support.guide import GETTING_STARTED, Guide
+from support.docs.guide import GETTING_STARTED, Guide
 from support.kube.operator import CHART
 from support.kube.resources import EXAMPLES, Handle
 from support.processes import run

@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "engine/load/plan/object_statement.h"
-#include "engine/load/plan/outline.h"
+#include "engine/load/plan/script/outline.h"
 #include "engine/sql/dialect/tidb/definition_fit.h"
 #include "engine/sql/syntax/definitions.h"
 #include "tests/fuzz/refusal.h"

@@ -45,7 +45,7 @@ class Crashes:
         for _ in range(self.random.randint(1, 3) if verb in self.seconds else 0):
             with Running(verb, self.server, *self.options(options)) as running:
                 share, of_server = self.random.random(), self.random.random() < 0.15
-                print(f"{running.process.args}: a kill after {share:.0%} of its time")
+                print(f"{running.process.args!r}: a kill after {share:.0%} of its time")
                 try:
                     running.process.wait(share * self.seconds[verb])
                 except subprocess.TimeoutExpired:

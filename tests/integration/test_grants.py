@@ -2,8 +2,8 @@
 
 import pytest
 
-from support import manual
 from support.data import samples
+from support.docs import manual
 from support.headroom import account, headroom, manifest
 from support.rows import assert_same, objects
 from support.tidb import Tidb

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.data import samples
-from support.guide import GETTING_STARTED, Guide
+from support.docs.guide import GETTING_STARTED, Guide
 from support.headroom import headroom
 from support.rows import assert_same, objects
 

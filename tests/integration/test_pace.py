@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from support import manual
 from support.data import samples
+from support.docs import manual
 from support.faults.gate import GATED, closed_gate
 from support.faults.held import holding
 from support.faults.proxy import relaying

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pytest
 import yaml
 
-from support import manual
+from support.docs import manual
 from support.environment import HEADROOM, ROOT
 from support.processes import run
 

@@ -176,7 +176,7 @@ class Trial:
         The import fills the source. Dumps come before an analyze changes their statistics.
         """
         import_limit = a_tenth_more(self.control("import"))
-        faults = [self._fault(job, a_tenth_more(self.control(job))) for job in ("dump", "analyze")]
+        faults = [self._fault(job, a_tenth_more(self.control(job))) for job in JOBS[1:]]
         return [fault for fault in [*faults, self._fault("import", import_limit)] if fault]
 
     def _fault(self, job: Job, limit: int) -> str | None:

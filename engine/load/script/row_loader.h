@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/load/plan/outline.h"
+#include "engine/load/plan/script/outline.h"
 #include "engine/load/script/script_session.h"
 
 namespace headroom {

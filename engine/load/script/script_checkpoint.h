@@ -6,7 +6,7 @@
 
 #include "engine/load/checkpoint/checkpoint.h"
 #include "engine/load/loader/loader.h"
-#include "engine/load/plan/script_decisions.h"
+#include "engine/load/plan/script/script_decisions.h"
 #include "engine/load/script/script_target.h"
 #include "engine/load/target/statistics.h"
 

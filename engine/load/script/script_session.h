@@ -4,7 +4,7 @@
 
 #include "engine/load/checkpoint/checkpoint.h"
 #include "engine/load/loader/loader.h"
-#include "engine/load/plan/script_decisions.h"
+#include "engine/load/plan/script/script_decisions.h"
 
 namespace headroom {
 

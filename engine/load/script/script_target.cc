@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/load/plan/object_statement.h"
-#include "engine/load/plan/script_decisions.h"
+#include "engine/load/plan/script/script_decisions.h"
 #include "engine/load/target/dry_run.h"
 #include "engine/load/target/preflight.h"
 #include "engine/load/target/table_setup.h"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "engine/load/objects/object_ddl.h"
-#include "engine/load/plan/outline.h"
+#include "engine/load/plan/script/outline.h"
 #include "engine/load/target/definition_fitter.h"
 #include "engine/load/target/existing_tables.h"
 #include "engine/runtime/server_link.h"

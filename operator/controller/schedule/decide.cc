@@ -26,7 +26,8 @@ constexpr std::chrono::hours kLongestPrune{6};
 constexpr std::chrono::minutes kLongestBlock{30};
 
 bool SawServerKilled(const Resource& run) {
-  return std::ranges::count(run.status.History(), Outcome::kServerOomKilled, &Attempt::outcome) > 0;
+  return std::ranges::count(run.status.History(), Outcome::kServerOomKilled,
+                            &AttemptRecord::outcome) > 0;
 }
 
 // Returns whether the run waits for something other than its turn, and has done nothing, or nothing

@@ -3,8 +3,8 @@
 import pytest
 
 from support.data import samples
+from support.docs.guide import Guide
 from support.flavors import MYSQL
-from support.guide import Guide
 from support.processes import CommandError
 from support.rows import assert_same
 from support.servers import Server

@@ -1,4 +1,4 @@
-#include "engine/load/plan/script_decisions.h"
+#include "engine/load/plan/script/script_decisions.h"
 
 #include <gtest/gtest.h>
 

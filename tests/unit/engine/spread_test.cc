@@ -6,14 +6,11 @@
 #include "engine/extract/spread/share.h"
 #include "engine/sizing/retry.h"
 #include "engine/sizing/shard_balance.h"
+#include "tests/unit/engine/generators.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom {
 namespace {
-
-int64_t Between(int64_t low, int64_t high) {
-  return *rc::gen::resize(100, rc::gen::inRange(low, high + 1));
-}
 
 RC_GTEST_PROP(AssignToShards, LeavesNoShardMoreThanOneUnitAboveTheMean, ()) {
   const auto shards = static_cast<int>(Between(1, 20));
@@ -43,14 +40,14 @@ RC_GTEST_PROP(CutEvenly, CoversTheSpanWithAdjoiningRangesInOrder, ()) {
   }
 }
 
-Limits AnyLimits() {
+Limits AnySpreadLimits() {
   return {.job_memory = Between(64, 1024) * kMiB,
           .server_memory = Between(150, 1500) * Between(1, 10) * kMiB,
           .max_pods = static_cast<int>(Between(2, 64))};
 }
 
 RC_GTEST_PROP(SpreadPlan, StaysWithinTheRoomOfOneJob, ()) {
-  Limits limits = AnyLimits();
+  Limits limits = AnySpreadLimits();
   const Plan plan = Size(JobKind::kImport, limits);
   RC_ASSERT(plan.pods <= limits.max_pods);
   RC_ASSERT((plan.pods < limits.max_pods) == (plan.pods_limited_by == LimitedBy::kServerMemory));
@@ -65,7 +62,7 @@ RC_GTEST_PROP(SpreadPlan, StaysWithinTheRoomOfOneJob, ()) {
 }
 
 RC_GTEST_PROP(SpreadPlan, AKillOfTheServerHalvesTheSessionsAndOneOfAPodKeepsThePods, ()) {
-  const Limits limits = AnyLimits();
+  const Limits limits = AnySpreadLimits();
   const Plan plan = Size(JobKind::kDump, limits);
   const auto after = [&](Outcome outcome) {
     return Size(JobKind::kDump, limits,

@@ -8,16 +8,13 @@
 #include "engine/sizing/quantity.h"
 #include "engine/sizing/retry.h"
 #include "engine/sql/dialect/tidb/settings.h"
+#include "tests/unit/engine/generators.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom {
 namespace {
 
 using testing::HasSubstr;
-
-int64_t Between(int64_t least, int64_t most) {
-  return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
-}
 
 // Spread over the orders of magnitude, since the interesting plans are the small ones.
 Bytes AnyMemory() { return Between(0, Bytes{1} << Between(22, 36)); }

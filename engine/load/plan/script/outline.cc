@@ -1,4 +1,4 @@
-#include "engine/load/plan/outline.h"
+#include "engine/load/plan/script/outline.h"
 
 #include <algorithm>
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "engine/load/plan/import_run.h"
-#include "engine/load/plan/outline.h"
+#include "engine/load/plan/script/outline.h"
 
 namespace headroom {
 

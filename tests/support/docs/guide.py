@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from support import manual
+from support.docs import manual
 from support.environment import HEADROOM
 from support.local_server import LocalServer
 from support.minio import without_aws
