@@ -84,6 +84,9 @@ def run(name: str, options: argparse.Namespace) -> list[report.Result]:
         flavor = next(flavor for flavor in FLAVORS if flavor.name == options.server)
         new_server = partial(Server, flavor, *OPTIONS)
         dumpers, importers = tools.for_mysql(flavor)
+    if options.before:
+        dumper, importer = tools.another_build(options.before.resolve())
+        dumpers, importers = [*dumpers, dumper], [*importers, importer]
 
     def wanted(job: str, tool: str) -> bool:
         return bool(re.search(options.only, f"{job} {tool}"))
@@ -111,6 +114,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--only", default="")
+    parser.add_argument("--before", type=Path)
     parser.add_argument("--chart", type=Path)
     parser.add_argument("workloads", nargs="*")
     options = parser.parse_args()

@@ -90,8 +90,10 @@ def _load_floor(workload: Workload, target: LocalServer) -> list[Step]:
     return [_floor(target, workload.write("floor.sql", lines))]
 
 
-def _headroom(verb: str, server: LocalServer, *options: str | Path) -> Step:
-    return Step([HEADROOM, verb, *server.arguments, "--memory-limit", "128Mi", *options])
+def _headroom(
+    verb: str, server: LocalServer, *options: str | Path, program: Path = HEADROOM
+) -> Step:
+    return Step([program, verb, *server.arguments, "--memory-limit", "128Mi", *options])
 
 
 def _headroom_dumper(name: str, *options: str) -> Dumper:
@@ -150,6 +152,16 @@ def _ours() -> tuple[list[Dumper], list[Importer]]:
         _headroom_dumper("headroom"),
     ]
     return dumpers, [_headroom_importer("headroom")]
+
+
+def another_build(program: Path) -> tuple[Dumper, Importer]:
+    def dump(w: Workload, to: Path) -> Step:
+        return _headroom("dump", w.source, "-B", w.name, "-o", to, program=program)
+
+    def load(w: Workload, target: LocalServer) -> list[Step]:
+        return [_headroom("import", target, "-i", w.dump_by("before"), program=program)]
+
+    return Dumper("before", dump), Importer("before", "before", load)
 
 
 def for_mysql(flavor: Flavor) -> tuple[list[Dumper], list[Importer]]:
