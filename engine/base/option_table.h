@@ -4,6 +4,7 @@
 // schema in the CRD and its part in the run's hash. An options struct with a member that has no row
 // does not compile. After a change, run operator/schema/expand.
 
+#include <limits>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -23,10 +24,10 @@ enum class Hashing {
   kNotHashed,  // It changes no row and no file, so an attempt may go on with another value.
 };
 
-// Bounds a number's value or a text's length. A `most` of zero sets no bound.
+// Bounds a number's value or a text's length.
 struct Bounds {
   int least = 0;
-  int most = 0;
+  int most = std::numeric_limits<int>::max();
 };
 
 template <typename Options, typename Value>
@@ -191,11 +192,22 @@ concept NamedEnum = requires(Enum value) {
 
 namespace internal {
 
+template <typename Member, typename Other>
+constexpr bool IsSameMember(Member member, Other other) {
+  if constexpr (std::is_same_v<Member, Other>) return member == other;
+  return false;
+}
+
+// Returns whether each member has one row. The struct takes one more initializer than there are
+// rows only if it has a member that has none.
 template <typename Options, typename... Values>
-constexpr bool HasExactly(const std::tuple<Option<Options, Values>...>& /*rows*/) {
-  // The struct takes one more initializer only if it has a member that has no row.
-  return requires { Options{std::declval<Values>()...}; }
-  &&!requires { Options{std::declval<Values>()..., {}}; };
+constexpr bool HasExactly(const Option<Options, Values>&... rows) {
+  const auto count_rows = [&](auto member) {
+    return (int{IsSameMember(member, rows.member)} + ...);
+  };
+  constexpr bool kTakesAll = requires { Options{std::declval<Values>()...}; };
+  constexpr bool kTakesMore = requires { Options{std::declval<Values>()..., {}}; };
+  return kTakesAll && !kTakesMore && ((count_rows(rows.member) == 1) && ...);
 }
 
 }  // namespace internal
@@ -204,7 +216,9 @@ constexpr bool HasExactly(const std::tuple<Option<Options, Values>...>& /*rows*/
 template <HasOptionTable Options, typename Visit>
 void ForEachOption(const Visit& visit) {
   constexpr auto kRows = OptionTable(std::type_identity<Options>());
-  static_assert(internal::HasExactly(kRows), "each member needs one row, in the members' order");
+  static_assert(
+      std::apply([](const auto&... rows) { return internal::HasExactly(rows...); }, kRows),
+      "each member needs one row, in the members' order");
   std::apply([&](const auto&... row) { (visit(row), ...); }, kRows);
 }
 

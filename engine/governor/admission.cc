@@ -34,7 +34,7 @@ Admission::Ticket Admission::Admit(const Cost& cost, const std::stop_token& stop
   }
 
   const Bytes charge = ChargeOf(cost);
-  const bool wide = cost.kind >= Cost::Kind::kWide;
+  const bool wide = cost.MayBeWide();
   reserved_ += charge;
   largest_cost_ = std::max(largest_cost_, cost.bytes);
   running_wide_ += wide ? 1 : 0;
@@ -88,7 +88,7 @@ int64_t Admission::finished() const {
 std::string_view Admission::WaitingFor() const {
   const std::scoped_lock lock(mutex_);
   if (line_.empty() || MayRun(line_.front())) return "";
-  const bool behind_wide_rows = running_wide_ > 0 && line_.front().kind >= Cost::Kind::kWide;
+  const bool behind_wide_rows = running_wide_ > 0 && line_.front().MayBeWide();
   return behind_wide_rows ? "WideRowLane" : "ServerMemory";
 }
 
@@ -109,7 +109,7 @@ Bytes Admission::ChargeOf(const Cost& cost) const {
 }
 
 bool Admission::LaneIsTaken(const Cost& cost) const {
-  return options_.one_wide_at_a_time && cost.kind >= Cost::Kind::kWide && running_wide_ > 0;
+  return options_.one_wide_at_a_time && cost.MayBeWide() && running_wide_ > 0;
 }
 
 bool Admission::MayRun(const Cost& cost) const {

@@ -25,6 +25,8 @@ struct Cost {
   Kind kind = Kind::kNarrow;
   Bytes retained = 0;  // The part of `bytes` that may outlast the statement.
   Bytes needed = 0;    // The part that must really be free, even if the statement runs alone.
+
+  bool MayBeWide() const { return kind == Kind::kWide || kind == Kind::kUnknown; }
 };
 
 // The server's memory limit minus its use.

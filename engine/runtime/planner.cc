@@ -120,7 +120,7 @@ Cost Planner::UnknownCost(Bytes max_row_bytes) const {
 
 // A row is refused only by what the server holds for good, and never by the safe estimate.
 Cost Planner::WideCost(WidePath path, Bytes row_bytes, std::string_view row, Bytes parsing,
-                       const std::function<Bytes()>& settled_memory) const {
+                       Bytes baseline, const std::function<Bytes()>& settled_memory) const {
   const Bytes own = costs().WideRow(path, row_bytes) + parsing;
   const Cost cost{
       .bytes = NarrowCost().bytes + own,
@@ -129,7 +129,7 @@ Cost Planner::WideCost(WidePath path, Bytes row_bytes, std::string_view row, Byt
       .needed = own < kEstimateError ? 0 : own};
   if (!limits_.server_memory || cost.needed == 0) return cost;
   const Bytes limit = *limits_.server_memory;
-  const Bytes baseline = limits_.server_baseline.value_or(0);
+
   if (cost.needed <= limit - baseline) return cost;
   const Bytes free = limit - settled_memory();
   if (cost.needed <= free) return cost;

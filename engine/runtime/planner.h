@@ -62,9 +62,9 @@ class Planner {
   // Returns the cost of a statement that may meet a row of up to `max_row_bytes`.
   Cost UnknownCost(Bytes max_row_bytes) const;
   // Returns the cost of one row whose values take `parsing` besides their bytes. It calls
-  // `settled_memory` only if the row may not fit, and throws kRowTooLarge, naming `row` and the
-  // limit that would do, if it does not.
-  Cost WideCost(WidePath path, Bytes row_bytes, std::string_view row, Bytes parsing,
+  // `settled_memory` only if the row does not fit beside `baseline`, and throws kRowTooLarge,
+  // naming `row` and the limit that would do, if it does not.
+  Cost WideCost(WidePath path, Bytes row_bytes, std::string_view row, Bytes parsing, Bytes baseline,
                 const std::function<Bytes()>& settled_memory) const;
 
   // Returns whether this process may run such a statement. A shard leaves one that needs more than

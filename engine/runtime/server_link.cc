@@ -146,7 +146,8 @@ void ServerLink::PublishPlan() {
 
 Cost ServerLink::WideCost(WidePath path, Bytes row_bytes, std::string_view row,
                           Bytes parsing) const {
-  return planner_.WideCost(path, row_bytes, row, parsing, [this] { return memory_.Settled(); });
+  return planner_.WideCost(path, row_bytes, row, parsing, memory_.baseline(),
+                           [this] { return memory_.Settled(); });
 }
 
 std::optional<Bytes> ServerLink::ServerLimit() const {

@@ -84,10 +84,10 @@ std::string Search(const std::string& location, const DumpCriteria& wanted, Byte
               place.location(), NameOf(wanted.content));
 }
 
-std::string FingerprintOf(const Manifest& manifest, Content content) {
+std::string FingerprintOf(const Manifest& manifest, const JobRequest& request) {
   CompleteDump dump(manifest);
-  dump.Restrict(content);
-  return dump.fingerprint();
+  dump.Restrict(request.import.content);
+  return RunFor(request, dump.fingerprint()).fingerprint;
 }
 
 }  // namespace
@@ -107,8 +107,7 @@ std::string LatestForImport(Attempt& attempt, ServerLink& link) {
   std::string chosen = Search(request.location, {request.tables, request.import.content},
                               attempt.job_memory(), attempt.tracker(), attempt.stop(),
                               [&](const std::string& relative, const Manifest& manifest) {
-                                by_fingerprint[FingerprintOf(manifest, request.import.content)] =
-                                    relative;
+                                by_fingerprint[FingerprintOf(manifest, request)] = relative;
                                 for (const DumpedTable& table : manifest.tables) {
                                   if (filter.Matches(table.name))
                                     destinations.insert(renamer.Table(table.name));

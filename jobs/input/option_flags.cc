@@ -37,7 +37,9 @@ void AddFlag(CLI::App& app, const Flag& flag, Text& target) {
       ->type_name(flag.value_name.empty() ? "TEXT" : flag.value_name);
 }
 
-void AddFlag(CLI::App& app, const Flag& flag, std::optional<int>& target) {
+template <typename Number>
+requires std::is_same_v<Number, int> || std::is_same_v<Number, std::optional<int>>
+void AddFlag(CLI::App& app, const Flag& flag, Number& target) {
   app.add_option(flag.names, target, flag.help)
       ->check(CLI::Range(flag.bounds.least, flag.bounds.most).description(""));
 }

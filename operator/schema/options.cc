@@ -26,7 +26,7 @@ Json SchemaOf(Bounds bounds) {
   } else if constexpr (std::is_same_v<Value, std::string>) {
     Json schema = {{"type", "string"}};
     if (bounds.least > 0) schema["minLength"] = bounds.least;
-    if (bounds.most > 0) schema["maxLength"] = bounds.most;
+    if (bounds.most != Bounds().most) schema["maxLength"] = bounds.most;
     return schema;
   } else if constexpr (std::is_same_v<Value, std::chrono::seconds>) {
     return {{"type", "duration"}};

@@ -80,10 +80,10 @@ FittedDefinition DumpLoader::ReadDatabaseDefinition(const DumpedDatabase& databa
                                             : database.create);
 }
 
-// TiDB's latin1 holds whatever bytes it is sent. Dumpling's text is UTF-8 already.
+// Dumpling's text is UTF-8 already.
 bool DumpLoader::TranscodesLatin1() const {
-  return !link_.traits().converts_latin1 && (!manifest_.foreign || manifest_.foreign->raw_text) &&
-         manifest_.dialect != link_.dialect().name();
+  return (!manifest_.foreign || manifest_.foreign->raw_text) &&
+         link_.dialect().NeedsLatin1Transcoded(manifest_.dialect);
 }
 
 // A resumed import would never revisit rows that came from a damaged file.

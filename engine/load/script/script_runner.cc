@@ -186,7 +186,7 @@ void ScriptRunner::Handle(ScriptEntry& entry, const SchemaObject& named) {
       break;
     case Verb::kEmpty:
       if (entry.ownership == Ownership::kCreated || options_.if_exists != IfExists::kAppend)
-        Change(destination, "TRUNCATE TABLE " + entry.load_name.Quoted(), true);
+        Change({.name = entry.load_name}, "TRUNCATE TABLE " + entry.load_name.Quoted(), true);
       break;
     default:
       if (session_.IsDone(script_.step())) break;
@@ -197,7 +197,8 @@ void ScriptRunner::Handle(ScriptEntry& entry, const SchemaObject& named) {
 
 void ScriptRunner::Create(ScriptEntry& entry, const SchemaObject& named) {
   const Statement& statement = script_.statement();
-  const SchemaObject destination = outline_.DestinationOf(named);
+  const SchemaObject destination =
+      named.kind ? outline_.DestinationOf(named) : SchemaObject{.name = entry.load_name};
   std::string sql;
   Cost cost = link_.planner().NarrowCost();
   if (named.kind) {

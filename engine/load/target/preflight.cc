@@ -25,7 +25,6 @@ void CheckExistingTable(Connection& connection, const std::string& create, const
 // database will do; an account that may use none goes without the check.
 void TryAsTemporary(Connection& connection, const std::vector<std::string>& databases,
                     const std::string& trial) {
-  constexpr unsigned kNotOnTemporaryTables = 8006;
   for (const std::string& candidate : databases) {
     const std::string name = TableName{candidate, "_headroom_trial"}.Quoted();
     try {
@@ -33,7 +32,7 @@ void TryAsTemporary(Connection& connection, const std::vector<std::string>& data
       connection.Execute("DROP TEMPORARY TABLE " + name);
       return;
     } catch (const SqlError& error) {
-      if (error.code() == kNotOnTemporaryTables) return;
+      if (error.code() == kSqlNotOnTemporaryTables) return;
       if (error.reason() != Reason::kAccessDenied && error.code() != kSqlUnknownDatabase) throw;
     }
   }

@@ -123,7 +123,7 @@ void SetUpTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Re
     TableFacts facts = Observe(link, connection, table);
     if (facts.stage == TableStage::kCreating && facts.empty && table.changes.defines &&
         !CouldBeOurs(loader, table))
-      facts.stage.reset();
+      facts = {.exists = true, .transactional = facts.transactional};
     const TableAction action =
         DecideTable(table.changes, facts, attempt.request().import.if_exists);
     if (action == TableAction::kResume) return;

@@ -124,7 +124,6 @@ struct Traits {
   bool sequences = false;
 
   bool stored_programs = true;        // It has triggers, routines and events.
-  bool converts_latin1 = true;        // Otherwise a latin1 column holds whatever bytes it is sent.
   bool misreads_bit_strings = false;  // It takes some strings for a BIT column as literals of bits.
   bool warns_of_ignored_clauses = false;  // CREATE TABLE accepts what it lacks, with a warning.
   bool copies_to_add_index = true;  // ALTER TABLE with ALGORITHM=COPY builds an index row by row.
@@ -222,6 +221,8 @@ class Dialect {
   virtual FittedDefinition FitDatabase(std::string create, const KnowsCollation& /*knows*/) const {
     return {std::move(create)};
   }
+  // Returns whether latin1 text from a server whose dialect has that name must be sent as UTF-8.
+  virtual bool NeedsLatin1Transcoded(std::string_view /*source*/) const { return false; }
   // Returns whether the server fills the table's primary key with random ids.
   virtual bool HasRandomKey(Connection& /*connection*/, const TableName& /*table*/) const {
     return false;

@@ -128,6 +128,9 @@ def test_a_table_that_another_made_after_a_kill_is_not_taken_for_ours(server, op
     )
     server.execute("CREATE TABLE copy.t (id INT PRIMARY KEY, a INT, b VARCHAR(32))")
     headroom("import", server, *options).failed("TableExists", "copy.t")
+    server.execute("ALTER TABLE copy.t ENGINE = MyISAM")
+    appending = headroom("import", server, *options, "--if-exists=append")
+    appending.failed("TableExists", "no transactions")
 
 
 @pytest.mark.repeat(10)

@@ -30,9 +30,10 @@ namespace {
 TEST(OptionTable, NeedsARowForEachMember) {
   constexpr auto kRows = OptionTable(std::type_identity<FutureOptions>());
   const auto& [on, text, number, harmless] = kRows;
-  EXPECT_TRUE(internal::HasExactly(kRows));
-  EXPECT_FALSE(internal::HasExactly(std::tuple(on, text, number)));
-  EXPECT_FALSE(internal::HasExactly(std::tuple(on, number, harmless)));
+  EXPECT_TRUE(internal::HasExactly(on, text, number, harmless));
+  EXPECT_FALSE(internal::HasExactly(on, text, number));
+  EXPECT_FALSE(internal::HasExactly(on, number, harmless));
+  EXPECT_FALSE(internal::HasExactly(on, text, number, on));
 }
 
 TEST(HashedOptions, SpellsOnlyWhatDiffersFromTheDefault) {

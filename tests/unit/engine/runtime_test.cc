@@ -46,7 +46,8 @@ TEST_F(PlannerTest, OnlyEverLowersTheThreads) {
 TEST_F(PlannerTest, RefusesARowOnlyByWhatTheServerHoldsNow) {
   const Planner planner = PlannerFor(600 * kMiB);
   const auto cost_beside = [&](Bytes held) {
-    return planner.WideCost(WidePath::kLoadData, 64 * kMiB, "row 7", 0, [=] { return held; });
+    return planner.WideCost(WidePath::kLoadData, 64 * kMiB, "row 7", 0, 512 * kMiB,
+                            [=] { return held; });
   };
   EXPECT_EQ(cost_beside(200 * kMiB).kind, Cost::Kind::kWide);
   EXPECT_THAT([&] { cost_beside(500 * kMiB); }, Fails(Reason::kRowTooLarge, "row 7 holds 64 MiB"));

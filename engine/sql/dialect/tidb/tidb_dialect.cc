@@ -69,6 +69,9 @@ class TidbDialect final : public Dialect {
     return tidb::FitDatabase(create, knows);
   }
 
+  // Its latin1 holds whatever bytes it is sent, so only another TiDB's are right as they are.
+  bool NeedsLatin1Transcoded(std::string_view source) const override { return source != name(); }
+
   // Only the definition shows that.
   bool HasRandomKey(Connection& connection, const TableName& table) const override {
     return Contains(ShowCreateTable(connection, table), " AUTO_RANDOM(");
