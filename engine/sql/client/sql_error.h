@@ -16,6 +16,7 @@ enum SqlCode : unsigned {
   kSqlLockWaitTimeout = 1205,
   kSqlDeadlock = 1213,
   kSqlOutOfRange = 1690,
+  kSqlNotOnTemporaryTables = 8006,
 };
 
 // An error from the server or the client library, sorted into a Reason.
