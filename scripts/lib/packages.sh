@@ -15,6 +15,7 @@ declare -rA DEBIAN_PACKAGES=(
     libboost-dev libcctz-dev libcurl4-openssl-dev libpugixml-dev libsnappy-dev tzdata zlib1g-dev
     prometheus-cpp-dev dpkg-dev file"
   [servers]="mariadb-server-core mariadb-client mydumper busybox-static"
+  [galera]="galera-4"
   [cluster]="containerd runc containernetworking-plugins iproute2 iptables busybox-static openssl
     procps lua5.1"
   [python]="python3-pytest python3-pytest-timeout python3-pytest-xdist python3-pymysql
@@ -27,6 +28,8 @@ declare -rA CONDA_PACKAGES=(
   [kubernetes]="kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 kubernetes-helm
     etcd coredns"
   [mysql]="mysql-server=8.4 mysql-client=8.4 mysql-devel=8.4"
+  [mysql57]="mysql=5.7"
+  [mysql80]="mysql-server=8.0 mysql-client=8.0"
   [mysql9]="mysql-server=9 mysql-client=9"
   [minio]="minio-server"
   [lint]="ruff=0.16"

@@ -2,7 +2,7 @@
 
 import functools
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from support.environment import TOOLS, unavailable
@@ -60,6 +60,13 @@ def _mysql(prefix: str) -> Flavor:
 
 MYSQL = _mysql("mysql")
 MYSQL9 = _mysql("mysql9")  # Only for the types that it adds.
+MYSQL80 = _mysql("mysql80")
+# It has no X Plugin to turn off, and does not find the texts of its errors by itself.
+MYSQL57 = replace(
+    _mysql("mysql57"),
+    options=(*_FAST, f"--lc-messages-dir={TOOLS}/mysql57/share/mysql"),
+    without_tls="--skip-ssl",
+)
 
 MARIADB = Flavor(
     name="mariadb",

@@ -25,6 +25,7 @@ class Server(LocalServer):
         self.flavor = flavor
         try:
             shutil.copytree(blank_data, self.directory / "data")
+            (self.directory / "data/auto.cnf").unlink(missing_ok=True)  # For a UUID of its own.
             self._options = [*(self._enable_tls() if tls else [flavor.without_tls]), *options]
             self.start(f"--init-file={self._write_accounts()}", memory_limit=memory_limit)
         except BaseException:
