@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/analyze/watchdog.h"
+#include "engine/base/clock.h"
 #include "engine/base/window.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog/catalog.h"
@@ -34,6 +35,21 @@ void ReadAnalyzeRow(const Row& row, Try& outcome) {
     outcome.needs_less_memory =
         !is_error || Contains(ToLower(row[3]), "memory") || Contains(row[3], "-mem-used");
   }
+}
+
+// TiDB only warns that it passed over a table.
+void ReadAnalyzeWarnings(Connection& connection, Try& outcome) {
+  if (connection.WarningCount() == 0) return;
+  connection.Query("SHOW WARNINGS", [&](const Row& row) {
+    if (Contains(row[2], "analyze locked table")) outcome.problem = "its statistics are locked";
+  });
+}
+
+bool IsInUse(Connection& connection, const TableName& table) {
+  return !connection
+              .FirstRow(fmt::format("SHOW OPEN TABLES FROM {} WHERE `Table` = {} AND In_use > 0",
+                                    QuoteName(table.database), QuoteString(table.table)))
+              .empty();
 }
 
 class Analyzer {
@@ -128,12 +144,28 @@ class Analyzer {
       if (error.reason() == Reason::kServerLost) throw;
       outcome.problem = error.what();
       outcome.needs_less_memory = error.reason() == Reason::kQuotaExceeded;
-      outcome.transient = error.is_transient();
+      outcome.transient = error.is_transient() && !link_.traits().topology.read_only;
     } catch (const Error& error) {
       if (error.reason() != Reason::kSourceChanged) throw;
       outcome.problem = "it no longer exists";
     }
     return outcome;
+  }
+
+  // Waits until the table is unused, or has been busy for two seconds with only short statements.
+  // Returns false after ten minutes.
+  bool AwaitLongQueries(Connection& connection, const TableName& table) {
+    if (!link_.traits().analyze_stalls_behind_queries) return true;
+    constexpr int kLooksInTwoSeconds = 40;
+    for (int looks = 0; IsInUse(connection, table) && WhyNotNow() == nullptr; ++looks) {
+      if (looks >= kLooksInTwoSeconds &&
+          connection.Integer("SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE INFO IS "
+                             "NOT NULL AND TIME > 1") == 0)
+        break;
+      if (looks == 300 * kLooksInTwoSeconds) return false;
+      Sleep(std::chrono::milliseconds(50), attempt_.stop());
+    }
+    return true;
   }
 
   void RunSteps(Session& session, const Table& table, const AnalyzeRequest& request, Try& outcome) {
@@ -154,9 +186,12 @@ class Analyzer {
       ticket = session.Admit({steps.cost});
     }
     for (const std::string& statement : steps.statements) {
+      if (!AwaitLongQueries(connection, table.name))
+        outcome.problem = "a long query kept it open, and ANALYZE would stall others behind that";
       if (const char* why = WhyNotNow()) outcome = {.problem = why, .too_late = true};
       if (!outcome.problem.empty()) return;
       connection.Query(statement, [&](const Row& row) { ReadAnalyzeRow(row, outcome); });
+      ReadAnalyzeWarnings(connection, outcome);
     }
     if (!steps.lasting.empty()) attempt_.tracker().Note(steps.lasting);
   }

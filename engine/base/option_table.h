@@ -30,6 +30,9 @@ struct Bounds {
   int most = std::numeric_limits<int>::max();
 };
 
+// The kinds of input that an import reads, as the bits of a set.
+enum InputKinds : unsigned { kFolderInput = 1, kSqlFileInput = 2, kCsvFileInput = 4 };
+
 template <typename Options, typename Value>
 struct Option {
   // `flags` are the flag's spellings with commas between them, and may end in a space and the name
@@ -45,6 +48,13 @@ struct Option {
         help(its_help),
         bounds(its_bounds) {}
 
+  // Returns the row of an option that an import refuses for any other input.
+  constexpr Option OnlyFor(unsigned its_inputs) const {
+    Option narrowed = *this;
+    narrowed.inputs = its_inputs;
+    return narrowed;
+  }
+
   Value Options::*member;
   std::string_view field;
   std::string_view flags;
@@ -52,6 +62,7 @@ struct Option {
   Hashing hashing;
   std::string_view help;
   Bounds bounds;
+  unsigned inputs = kFolderInput | kSqlFileInput | kCsvFileInput;
 };
 
 // The order of the hashed rows is part of the hash.
@@ -123,9 +134,11 @@ constexpr auto OptionTable(std::type_identity<ImportOptions> /*tag*/) {
   using enum Mutability;
   using enum Hashing;
   using Import = ImportOptions;
+  constexpr unsigned kDumps = kFolderInput | kSqlFileInput;
   return std::tuple{
       Option(&Import::rename, "rename", "--rename OLD=NEW", kImmutable, kPinned,
-             "Other names to load databases or tables under."),
+             "Other names to load databases or tables under.")
+          .OnlyFor(kDumps),
       Option(&Import::if_exists, "ifExists", "--if-exists", kImmutable, kNotHashed,
              "What to do about a table that exists already. Default Fail."),
       Option(&Import::analyze, "analyze", "--analyze", kImmutable, kNotHashed,
@@ -133,18 +146,22 @@ constexpr auto OptionTable(std::type_identity<ImportOptions> /*tag*/) {
              "Required."),
       Option(&Import::definers, "definers", "--definers", kImmutable, kNotHashed,
              "Whether views, routines, triggers and events keep their definers, or become the "
-             "importing account's. Default Keep."),
+             "importing account's. Default Keep.")
+          .OnlyFor(kDumps),
       Option(&Import::enable_events, "enableEvents", "--enable-events", kImmutable, kNotHashed,
-             "Leave events enabled. By default they are created disabled."),
+             "Leave events enabled. By default they are created disabled.")
+          .OnlyFor(kDumps),
       Option(&Import::skip_unsupported, "skipUnsupported", "--skip-unsupported", kImmutable,
              kNotHashed,
              "Go on without what the server cannot hold, such as a trigger or a spatial column on "
-             "TiDB. By default the import lists those and changes nothing."),
+             "TiDB. By default the import lists those and changes nothing.")
+          .OnlyFor(kDumps),
       Option(&Import::content, "content", "--content", kImmutable, kPinned,
              "Definitions and rows, definitions alone, or rows alone. Default All."),
       Option(&Import::users, "users", "--users", kImmutable, kNotHashed,
              "Also create the dump's accounts, with their grants. An account that exists is never "
-             "changed."),
+             "changed.")
+          .OnlyFor(kFolderInput),
       Option(&Import::verify, "verify", "--verify", kMutable, kNotHashed,
              "What to compare with the dump once the rows are loaded: nothing, each table's row "
              "count, or every value. Default Counts."),
@@ -155,9 +172,40 @@ constexpr auto OptionTable(std::type_identity<ImportOptions> /*tag*/) {
           &Import::dry_run, "dryRun", "--dry-run", kImmutable, kNotHashed,
           "Make every check, list what would be dropped, created and loaded, and change nothing."),
       Option(&Import::default_database, "defaultDatabase", "-D,--default-database NAME", kImmutable,
-             kPinned, "The database of an SQL file that has no USE.", {1, 64}),
+             kPinned, "The database of an SQL file that has no USE.", {1, 64})
+          .OnlyFor(kSqlFileInput),
       Option(&Import::csv, "csv", "", kImmutable, kHashed,
              "Reads one CSV or TSV file into a table that exists."),
+      Option(&Import::keep_old, "keepOld", "--keep-old", kImmutable, kNotHashed,
+             "With ifExists Swap, keep the old tables under other names.")
+          .OnlyFor(kDumps),
+      Option(&Import::drop_extras, "dropExtras", "--drop-extras", kMutable, kNotHashed,
+             "Let Replace and Swap drop what only the target has, such as a trigger. By default "
+             "the import lists those and changes nothing.")
+          .OnlyFor(kDumps),
+      Option(
+          &Import::if_duplicate, "ifDuplicate", "--if-duplicate", kMutable, kNotHashed,
+          "With ifExists Append, what to do with a row whose key is there already. Default Fail."),
+      Option(&Import::run_triggers, "runTriggers", "--run-triggers", kMutable, kNotHashed,
+             "Load rows into a table that is there even though its triggers run for each, and may "
+             "change it."),
+      Option(&Import::outside_references, "outsideReferences", "--outside-references", kMutable,
+             kNotHashed,
+             "What a renamed copy does with a trigger, routine, event or foreign key that reaches "
+             "outside it. Default Refuse.")
+          .OnlyFor(kDumps),
+      Option(&Import::seed_replica, "seedReplica", "--seed-replica", kImmutable, kHashed,
+             "Load a whole dump into a new server with no binary log, and give it the dump's GTID "
+             "state.")
+          .OnlyFor(kFolderInput),
+      Option(&Import::collations, "collations", "--collation OLD=NEW", kImmutable, kHashed,
+             "Collations to use in place of the dump's.")
+          .OnlyFor(kDumps),
+      Option(&Import::source_time_zone, "sourceTimeZone", "--source-time-zone ZONE", kImmutable,
+             kHashed,
+             "The zone of the TIMESTAMP values of an input that does not say, such as +02:00. By "
+             "default the server's.",
+             {1, 64}),
   };
 }
 

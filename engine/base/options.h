@@ -37,10 +37,16 @@ constexpr auto EnumNames(Consistency /*tag*/) {
   return Spellings("auto", "flush", "lock", "snapshot", "none");
 }
 
-enum class IfExists { kFail, kReplace, kTruncate, kAppend };
+enum class IfExists { kFail, kReplace, kTruncate, kAppend, kSwap };
 constexpr auto EnumNames(IfExists /*tag*/) {
-  return Spellings("Fail", "Replace", "Truncate", "Append");
+  return Spellings("Fail", "Replace", "Truncate", "Append", "Swap");
 }
+
+enum class IfDuplicate { kFail, kSkip, kUpdate };
+constexpr auto EnumNames(IfDuplicate /*tag*/) { return Spellings("Fail", "Skip", "Update"); }
+
+enum class OutsideReferences { kRefuse, kKeep, kSkip };
+constexpr auto EnumNames(OutsideReferences /*tag*/) { return Spellings("Refuse", "Keep", "Skip"); }
 
 enum class AnalyzePolicy { kRequired, kBestEffort, kSkip };
 constexpr auto EnumNames(AnalyzePolicy /*tag*/) {
@@ -97,7 +103,8 @@ struct DumpOptions {
   std::chrono::seconds max_block_time{10};
 };
 
-// Both sides are `database`, or both are `database.table`. Backticks quote a name with a dot.
+// Both sides are `database`, or both are `database.table`, or both are collations. Backticks quote
+// a name with a dot.
 struct RenameRule {
   std::string from;
   std::string to;
@@ -148,6 +155,14 @@ struct ImportOptions {
   bool dry_run = false;
   std::string default_database;  // The database that an SQL file uses until its first USE.
   CsvOptions csv;
+  bool keep_old = false;
+  bool drop_extras = false;
+  IfDuplicate if_duplicate = IfDuplicate::kFail;
+  bool run_triggers = false;
+  OutsideReferences outside_references = OutsideReferences::kRefuse;
+  bool seed_replica = false;
+  std::vector<RenameRule> collations;
+  std::string source_time_zone;
 };
 
 // A range of hours that repeats every day. It spans midnight if its end is before its start.

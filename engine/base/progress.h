@@ -12,7 +12,7 @@ namespace headroom {
 // Says how far one attempt has come. An import's counts include the work of earlier attempts.
 struct Progress {
   // The stage is Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying, Analyzing,
-  // Finishing or Done.
+  // Swapping, Finishing or Done.
   std::string stage;
   int percent = 0;
   int64_t tables_done = 0;

@@ -117,7 +117,12 @@ Manifest ParseManifestJson(std::string_view text) {
   if (snapshot.contains("binlogFile")) {
     manifest.binlog = {snapshot.at("binlogFile"), snapshot.at("binlogPosition"),
                        snapshot.at("gtidSet")};
+    if (const Json source = snapshot.value("source", Json()); !source.is_null()) {
+      manifest.binlog->source = {source.at("host"), source.at("port"), source.at("binlogFile"),
+                                 source.at("binlogPosition")};
+    }
   }
+  if (json.contains("filter")) manifest.filter = json.at("filter").get<std::vector<std::string>>();
   for (const Json& database : json.at("databases")) {
     manifest.databases.push_back({database.at("name"), StoredFileIn(database.at("schema"))});
   }
@@ -173,7 +178,14 @@ void WriteManifest(const Manifest& manifest, Sink& sink) {
     head["snapshot"].update({{"binlogFile", manifest.binlog->file},
                              {"binlogPosition", manifest.binlog->position},
                              {"gtidSet", manifest.binlog->gtid_set}});
+    if (const std::optional<SourcePosition>& source = manifest.binlog->source) {
+      head["snapshot"]["source"] = {{"host", source->host},
+                                    {"port", source->port},
+                                    {"binlogFile", source->file},
+                                    {"binlogPosition", source->position}};
+    }
   }
+  if (manifest.filter) head["filter"] = *manifest.filter;
   for (const DumpedDatabase& database : manifest.databases) {
     head["databases"].push_back({{"name", database.name}, {"schema", ToJson(database.schema)}});
   }

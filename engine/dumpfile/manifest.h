@@ -81,6 +81,8 @@ struct Manifest {
   Content content = Content::kAll;
   std::optional<BinlogPosition> binlog;
   std::string timestamp;  // On TiDB, the snapshot's TSO.
+  // The filter's rules, of which there are none if it took everything. Older dumps do not say.
+  std::optional<std::vector<std::string>> filter;
   std::vector<DumpedDatabase> databases;
   std::vector<DumpedObject> objects;  // They are in the order of their creation.
   std::vector<DumpedAccount> accounts;

@@ -89,7 +89,8 @@ class DumpJob final : public Job {
                  .consistency = snapshot_.method,
                  .content = request.dump.content,
                  .binlog = snapshot_.binlog,
-                 .timestamp = timestamp_};
+                 .timestamp = timestamp_,
+                 .filter = request.tables};
     manifest_.tables.reserve(catalog_.tables.size());
     for (const Table& table : catalog_.tables)
       manifest_.tables.push_back(EntryFor(table, snapshot_.method));

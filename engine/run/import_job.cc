@@ -1,15 +1,21 @@
 #include "engine/run/import_job.h"
 
 #include <algorithm>
-#include <mutex>
+#include <utility>
 
+#include "engine/load/checkpoint/run_record.h"
+#include "engine/load/checkpoint/table_claim.h"
 #include "engine/load/loader/loader_pool.h"
 #include "engine/load/loader/table_loads.h"
 #include "engine/load/objects/account_imports.h"
 #include "engine/load/objects/object_imports.h"
 #include "engine/load/target/dry_run.h"
+#include "engine/load/target/dump_checks.h"
+#include "engine/load/target/duplicate_report.h"
 #include "engine/load/target/import_survey.h"
-#include "engine/load/target/preflight.h"
+#include "engine/load/target/option_checks.h"
+#include "engine/load/target/orphans.h"
+#include "engine/load/target/replica_seed.h"
 #include "engine/load/target/statistics.h"
 #include "engine/load/target/table_checks.h"
 #include "engine/load/target/table_setup.h"
@@ -33,7 +39,10 @@ class ImportJob final : public Job {
         input_(std::move(input)),
         dump_(OpenDump(attempt, link, input_)) {
     dump_.Restrict(options_.content);
-    run_ = RunFor(attempt.request(), dump_.fingerprint());
+    const std::optional<ForeignOrigin>& foreign = dump_.manifest().foreign;
+    CheckSourceTimeZone(options_, link.control(), foreign ? foreign->time_zone : "UTC");
+    record_.emplace(attempt, link, dump_.fingerprint());
+    run_ = record_->run();
   }
 
   void Survey() override {
@@ -42,31 +51,34 @@ class ImportJob final : public Job {
   }
 
   void Prepare() override {
-    InspectTarget(attempt_, link_, run_, selection_.tables);
-    objects_.emplace(attempt_, link_, run_, renamer_, selection_.objects, dump_.manifest().content);
-    accounts_.emplace(attempt_, link_, run_, renamer_, dump_.manifest());
-    CountEarlierWork();
-    already_done_ = objects_->AllDone() && accounts_->AllDone() &&
-                    std::ranges::all_of(selection_.tables, [](const TableImport& table) {
-                      return table.stage == TableStage::kDone && !table.lacks_indexes;
-                    });
+    already_done_ = record_->IsOver();
+    if (already_done_) {
+      for (TableImport& table : selection_.tables) CountAsDone(table);
+      return CountEarlierWork();
+    }
+    if (options_.seed_replica)
+      CheckSeed(attempt_, link_, dump_.manifest(), HasBegun(link_.control(), run_));
+    claim_.emplace(attempt_, link_, run_, DestinationsOf(selection_), /*is_alone=*/Swaps());
+    claim_->Take();
+    Inspect();
     if (already_done_) return;
 
     link_.AdoptPlan();
     loaders_.emplace(attempt_, link_, *input_.folder, dump_.manifest());
-    CheckEverything();
+    WithAccounts([&](DumpLoader& loader) { accounts_->Check(loader); });
+    extras_ = CheckDump(attempt_, link_, *loaders_, renamer_, selection_, *objects_,
+                        swap_ ? &*swap_ : nullptr);
     NarrowForTables();
     if (options_.dry_run) return;
     // Where the checkpoints are to live in a database of the dump, that gets the dump's options.
     CreateDatabases([&](const std::string& name) { return name == run_.schema; });
-    CreateCheckpointTables(link_.control(), link_.dialect(), run_);
+    record_->Begin();
+    claim_->Take();
     WithObjects([&](DumpLoader& loader) { objects_->Begin(loader); });
-    if (attempt_.retry_state().restart) {
+    if (std::exchange(attempt_.retry_state().restart, false) && !(swap_ && swap_->exchanged())) {
       for (const TableImport& table : selection_.tables) table.checkpoint.Remove(link_.control());
-      attempt_.retry_state().restart = false;
     }
-    if (!loaders_->may_load_data() && LoadDataRollsBack(link_.control(), run_))
-      loaders_->AllowLoadData();
+    loaders_->TryLoadData(run_);
   }
 
   void RunUnits() override {
@@ -88,13 +100,23 @@ class ImportJob final : public Job {
         },
         [&](DumpLoader& loader, TableImport& table) { RebaseIds(attempt_, link_, loader, table); });
     Verify();
+    // Orphans and a failed ANALYZE hold back only a swap. They leave the tables unfinished, so that
+    // another attempt looks again.
+    std::optional<Error> failure = CountOrphans();
+    if (failure && swap_) throw Error(*failure);
     WithAccounts([&](DumpLoader& loader) { accounts_->Create(loader); });
     // Triggers come after the rows, so that none fires for them, and after ANALYZE, for which the
-    // server would parse them and keep them in memory. A failed ANALYZE holds nothing else back.
-    const std::optional<Error> not_analyzed = TryAnalyze();
+    // server would parse them and keep them in memory.
+    if (!failure) failure = TryAnalyze();
+    if (failure && swap_) throw Error(*failure);
+    if (swap_) {
+      WithLoader("the exchange", [&](DumpLoader& loader) { swap_->Exchange(loader, *objects_); });
+      WithLoader("the exchanged tables",
+                 [&](DumpLoader& loader) { swap_->TidyUp(loader, *objects_); });
+    }
     CreateObjects(ObjectPhase::kAfterRows);
     WithAccounts([&](DumpLoader& loader) { accounts_->Grant(loader); });
-    if (not_analyzed) throw Error(*not_analyzed);
+    if (failure) throw Error(*failure);
     // The order matters: an account is not done while an object that it has rights on is missing.
     objects_->Finish();
     accounts_->Finish();
@@ -106,13 +128,86 @@ class ImportJob final : public Job {
                       fmt::format("{} from {}", Count(std::ssize(selection_.tables), "table"),
                                   input_.location()));
     }
-    if (already_done_ || !options_.dry_run) return SummarizeImport(tracker_, input_, already_done_);
-    std::vector<TableResult> others = objects_->DryRunResults();
-    std::ranges::move(accounts_->DryRunResults(), std::back_inserter(others));
-    return {ReportDryRun(attempt_, link_, selection_.tables, std::move(others))};
+    if (options_.dry_run && !already_done_) return {ReportDryRun(tracker_, DryRunResults())};
+    Summary summary = SummarizeImport(tracker_, input_, already_done_);
+    if (options_.dry_run || record_->IsOver()) return summary;
+    std::vector<LoadedTable> loaded;
+    std::vector<const TableCheckpoint*> own;
+    for (const TableImport& table : selection_.tables) {
+      if (table.left_out || swap_) continue;
+      loaded.push_back({&table, &table.checkpoint});
+      own.push_back(&table.checkpoint);
+    }
+    if (swap_) AddSentence(summary, swap_->Finish());
+    AddSentence(summary, ReportDuplicates(attempt_, link_, loaded));
+    if (options_.seed_replica) AddSentence(summary, FinishSeed(link_, dump_.manifest()));
+    record_->Finish(own);
+    return summary;
   }
 
  private:
+  bool Swaps() const { return options_.if_exists == IfExists::kSwap; }
+
+  void CountAsDone(TableImport& table) {
+    table.Skip();
+    for (size_t file = 0; file < table.counted_rows.size(); ++file)
+      tracker_.AddEarlier(table.CountUpTo(file, table.source.files[file].rows));
+  }
+
+  void Inspect() {
+    if (Swaps()) InspectSwap();
+    InspectTarget(attempt_, link_, run_, selection_.tables, record_->finished());
+    std::set<TableName> leaving = swap_ ? swap_->Leaving() : std::set<TableName>();
+    for (const TableImport& table : selection_.tables) {
+      if (table.action == TableAction::kReplace) leaving.insert(table.destination.name);
+    }
+    objects_.emplace(attempt_, link_, run_, renamer_, selection_.objects, dump_.manifest().content,
+                     leaving);
+    accounts_.emplace(attempt_, link_, run_, renamer_, dump_.manifest());
+    CountEarlierWork();
+    already_done_ = (!swap_ || swap_->empty()) && objects_->AllDone() && accounts_->AllDone() &&
+                    std::ranges::all_of(selection_.tables, [](const TableImport& table) {
+                      return table.stage == TableStage::kDone && !table.lacks_indexes;
+                    });
+  }
+
+  void InspectSwap() {
+    std::vector<Swap::Candidate> candidates;
+    for (TableImport& table : selection_.tables) {
+      Swap::Candidate& candidate =
+          candidates.emplace_back(Swap::Candidate{&table, table.source.name});
+      for (const DataFile& file : table.source.files) candidate.positions.push_back(file.rows);
+    }
+    swap_.emplace(attempt_, link_, run_, std::move(candidates), record_->finished());
+    for (TableImport& table : selection_.tables) {
+      if (swap_->exchanged() || !swap_->Takes(table)) CountAsDone(table);
+    }
+  }
+
+  std::vector<TableResult> DryRunResults() const {
+    std::vector<TableResult> results;
+    for (const TableImport& table : selection_.tables) results.push_back(DryRunRowOf(table));
+    for (const auto& others : {objects_->DryRunResults(), accounts_->DryRunResults(), extras_})
+      results.insert(results.end(), others.begin(), others.end());
+    return results;
+  }
+
+  std::optional<Error> CountOrphans() {
+    if (!HasRows() || (swap_ ? swap_->exchanged() : UnfinishedTables().empty()))
+      return std::nullopt;
+    std::vector<ImportedTable> tables;
+    for (const TableImport& table : selection_.tables) {
+      const DumpedTable& source = table.source;
+      const bool is_whole = options_.if_exists != IfExists::kAppend && source.where.empty() &&
+                            !source.schema.name.empty();
+      if (!table.left_out && (!swap_ || swap_->Takes(table))) tables.push_back({&table, is_whole});
+    }
+    std::optional<Error> orphans;
+    WithLoader("the foreign keys",
+               [&](DumpLoader& loader) { orphans = FindOrphans(attempt_, link_, loader, tables); });
+    return orphans;
+  }
+
   // The finish step is this same job, which finds the rows in.
   void PrepareForShards() {
     DeferNewIndexes(attempt_, link_, *loaders_, selection_.tables);
@@ -131,34 +226,20 @@ class ImportJob final : public Job {
     loaders_->ForEach(selection_.tables, wanted, step);
   }
 
+  void WithLoader(std::string_view what, const std::function<void(DumpLoader&)>& step) {
+    loaders_->LoaderAt(0).Retrying(what, [&] { step(loaders_->LoaderAt(0)); });
+  }
+
   void WithObjects(const std::function<void(DumpLoader&)>& step) {
-    if (objects_->count() == 0) return;
-    loaders_->LoaderAt(0).Retrying("the views and other objects",
-                                   [&] { step(loaders_->LoaderAt(0)); });
+    if (objects_->count() > 0) WithLoader("the views and other objects", step);
   }
 
   void WithAccounts(const std::function<void(DumpLoader&)>& step) {
-    if (accounts_->AllDone()) return;
-    loaders_->LoaderAt(0).Retrying("the accounts", [&] { step(loaders_->LoaderAt(0)); });
+    if (!accounts_->AllDone()) WithLoader("the accounts", step);
   }
 
   void CreateObjects(ObjectPhase phase) {
     WithObjects([&](DumpLoader& loader) { objects_->Create(loader, phase); });
-  }
-
-  void CheckEverything() {
-    WithObjects([&](DumpLoader& loader) { objects_->Check(loader); });
-    WithAccounts([&](DumpLoader& loader) { accounts_->Check(loader); });
-    std::mutex mutex;
-    std::vector<Omission> losses = objects_->unsupported();
-    ForEachTable([](const TableImport& table) { return table.stage <= TableStage::kLoading; },
-                 [&](DumpLoader& loader, TableImport& table) {
-                   const std::vector<Omission> lost =
-                       Preflight(attempt_, link_, loader, renamer_, table);
-                   const std::scoped_lock lock(mutex);
-                   losses.insert(losses.end(), lost.begin(), lost.end());
-                 });
-    AcceptLosses(attempt_, losses);
   }
 
   void NarrowForTables() {
@@ -282,8 +363,12 @@ class ImportJob final : public Job {
   Renamer renamer_;
   Input input_;
   CompleteDump dump_;
+  std::optional<RunRecord> record_;
   ImportRun run_;
   ImportSelection selection_;
+  std::optional<TableClaim> claim_;
+  std::optional<Swap> swap_;
+  std::vector<TableResult> extras_;
   std::optional<ObjectImports> objects_;
   std::optional<AccountImports> accounts_;
   std::optional<LoaderPool> loaders_;
@@ -297,6 +382,7 @@ std::unique_ptr<Job> MakeImportJob(Attempt& attempt, ServerLink& link) {
   RequireSpreadable(attempt.request(), input);
   if (!input.file.empty() && attempt.request().import.csv == CsvOptions{})
     return MakeScriptJob(attempt, link, std::move(input));
+  if (input.file.empty()) RequireApplicable(attempt.request().import, kFolderInput);
   return std::make_unique<ImportJob>(attempt, link, std::move(input));
 }
 
@@ -307,6 +393,10 @@ Summary SummarizeImport(const Tracker& tracker, const Input& input, bool already
                   Count(done.rows, "row"), FormatSize(done.bytes), input.location());
   if (!already_done) return {"Imported " + what};
   return {fmt::format("The import is already done: {}. Nothing was changed", what), true};
+}
+
+void AddSentence(Summary& summary, const std::string& sentence) {
+  if (!sentence.empty()) summary.message += ". " + sentence;
 }
 
 }  // namespace headroom

@@ -11,4 +11,7 @@ std::unique_ptr<Job> MakeImportJob(Attempt& attempt, ServerLink& link);
 
 Summary SummarizeImport(const Tracker& tracker, const Input& input, bool already_done);
 
+// Adds a sentence that has no full stop to the summary's message, unless it is empty.
+void AddSentence(Summary& summary, const std::string& sentence);
+
 }  // namespace headroom

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/load/checkpoint/run_record.h"
+#include "engine/load/checkpoint/table_claim.h"
 #include "engine/load/loader/table_loads.h"
 #include "engine/load/plan/file_shares.h"
 #include "engine/load/target/deferred_indexes.h"
@@ -24,30 +26,30 @@ class ImportShardJob final : public Job {
         input_(std::move(input)),
         dump_(OpenDump(attempt, link, input_)) {
     dump_.Restrict(request_.import.content);
-    run_ = RunFor(request_, dump_.fingerprint());
+    run_ = RunRecord(attempt, link, dump_.fingerprint()).run();
   }
 
   void Survey() override {
     const ImportSelection all = SelectTables(dump_, run_, request_, renamer_);
     SizeForDump(link_, dump_.manifest());
     if (!all.tables.empty()) RequirePrepared();
+    claim_.emplace(attempt_, link_, run_, DestinationsOf(all), /*is_alone=*/false);
     std::vector<const DumpedTable*> sources;
     for (const TableImport& table : all.tables) sources.push_back(&table.source);
     const std::vector<std::vector<int>> shares = AssignFiles(sources, request_.shard.count);
     ExistingTables existing(link_.control());
     for (size_t i = 0; i < shares.size(); ++i) {
       if (std::ranges::count(shares[i], request_.shard.index) == 0) continue;
-      AddOwnFiles(all.tables[i], shares[i],
-                  existing.Find(all.tables[i].destination.name).value_or(true));
+      AddOwnFiles(all.tables[i], shares[i], existing.Find(all.tables[i].load_name).value_or(true));
     }
   }
 
   void Prepare() override {
+    claim_->Take();
     InspectTarget(attempt_, link_, run_, tables_);
     link_.AdoptPlan();
     loaders_.emplace(attempt_, link_, *input_.folder, dump_.manifest());
-    if (!loaders_->may_load_data() && LoadDataRollsBack(link_.control(), run_))
-      loaders_->AllowLoadData();
+    loaders_->TryLoadData(run_);
     // Any other table was left out, or has been changed since, which is for the finish step to
     // judge.
     for (TableImport& table : tables_) {
@@ -89,8 +91,8 @@ class ImportShardJob final : public Job {
   void AddOwnFiles(const TableImport& whole, const std::vector<int>& shards, bool transactional) {
     const bool has_first = shards.front() == request_.shard.index;
     if (!transactional && !has_first) return;
-    TableImport& table =
-        tables_.emplace_back(run_, whole.source, whole.destination.name, !whole.changes.defines);
+    TableImport& table = tables_.emplace_back(run_, whole.source, whole.destination.name,
+                                              !whole.changes.defines, request_.import.if_exists);
     table.reports_done = has_first;
     for (size_t file = 0; transactional && file < table.counted_rows.size(); ++file) {
       if (shards[file] != request_.shard.index) table.other_shards_files.insert(file);
@@ -120,6 +122,7 @@ class ImportShardJob final : public Job {
   CompleteDump dump_;
   ImportRun run_;
   std::deque<TableImport> tables_;  // The tables of which this shard has a part.
+  std::optional<TableClaim> claim_;
   std::optional<LoaderPool> loaders_;
 };
 

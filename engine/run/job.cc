@@ -8,6 +8,7 @@
 #include "engine/extract/chunks/row_rules.h"
 #include "engine/load/plan/renamer.h"
 #include "engine/load/target/csv_table.h"
+#include "engine/load/target/option_checks.h"
 #include "engine/run/analyze_job.h"
 #include "engine/run/dump_job.h"
 #include "engine/run/dump_shard_job.h"
@@ -49,17 +50,6 @@ void CheckSnapshot(const DumpOptions& dump) {
     throw Error(Reason::kInvalidSpec,
                 "a snapshot cannot go with consistency {}; remove one of them",
                 NameOf(dump.consistency));
-  }
-}
-
-void CheckImport(const ImportOptions& import) {
-  if (import.verify == Verification::kRows && import.if_exists == IfExists::kAppend) {
-    throw Error(Reason::kInvalidSpec,
-                "verify Rows cannot tell appended rows from those that were there; use verify "
-                "Counts, or another ifExists");
-  }
-  if (import.checkpoint_schema.empty()) {
-    throw Error(Reason::kInvalidSpec, "the checkpoint schema needs a name");
   }
 }
 
@@ -165,7 +155,7 @@ void CheckRequest(const JobRequest& request) {
   CheckSessionVariables(request.session_variables);
   CheckSnapshot(request.dump);
   const RowRules rules(request.dump.where);
-  CheckImport(request.import);
+  CheckImportOptions(request.import);
   CheckSpread(request);
   CheckCsvOptions(request.import);
   if (request.analyze.window) CheckWindow(*request.analyze.window);

@@ -5,11 +5,18 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/locate.h"
+#include "engine/load/checkpoint/run_record.h"
+#include "engine/load/checkpoint/table_claim.h"
 #include "engine/load/plan/import_checks.h"
 #include "engine/load/script/script_checkpoint.h"
 #include "engine/load/script/script_runner.h"
+#include "engine/load/script/script_swap.h"
 #include "engine/load/target/deferred_indexes.h"
 #include "engine/load/target/dry_run.h"
+#include "engine/load/target/duplicate_report.h"
+#include "engine/load/target/option_checks.h"
+#include "engine/load/target/orphans.h"
+#include "engine/load/target/rehearsal.h"
 #include "engine/load/target/statistics.h"
 #include "engine/run/import_job.h"
 #include "engine/source/surveyor.h"
@@ -24,6 +31,7 @@ Bytes ShareOf(const Attempt& attempt) {
 }
 
 void CheckOptions(const ImportOptions& options, const Input& input) {
+  RequireApplicable(options, kSqlFileInput);
   RequireSuited(options.content, options.if_exists);
   if (options.verify == Verification::kRows) {
     throw Error(Reason::kInvalidSpec,
@@ -59,6 +67,8 @@ class ScriptJob final : public Job {
         target_(attempt, link, outline_),
         decompressor_memory_(std::max(ShareOf(attempt), kDecompressorCost)) {
     CheckOptions(options_, input_);
+    CheckSourceTimeZone(options_, link.control(), "");
+    if (options_.if_exists == IfExists::kSwap) swap_.emplace(attempt, link, outline_);
   }
 
   void Survey() override {
@@ -72,30 +82,30 @@ class ScriptJob final : public Job {
   }
 
   void Prepare() override {
-    const bool resumes = checkpoint_ && checkpoint_->TryResume(target_);
-    if (!resumes && !streams_) DecideAll();
-    CountEarlierWork();
-    already_done_ = checkpoint_ && checkpoint_->stage() == TableStage::kDone;
+    if (streams_) {
+      CountEarlierWork(/*has_rows=*/false);
+      link_.AdoptPlan();
+      return OpenLoader();
+    }
+    already_done_ = record_->IsOver() || (record_->finished() && !swap_ && HasEveryTable());
+    if (!already_done_) claim_->Take();
+    const bool resumes = !already_done_ && Inspect();
+    CountEarlierWork(/*has_rows=*/!NeedsRows() || checkpoint_->stage() > TableStage::kLoading);
     if (already_done_) return;
     link_.AdoptPlan();
-    loader_.emplace(attempt_, link_, *input_.folder,
-                    Loader::Options{.decompressor_memory = decompressor_memory_,
-                                    .time_zone = "",
-                                    .may_load_data = !link_.traits().unreliable_load_data});
-    if (!checkpoint_ || resumes) return;
-    for (const ScriptEntry& entry : outline_.entries()) {
-      if (entry.ownership != Ownership::kSkipped && entry.widest_row > link_.plan().buffer_bytes)
-        loader_->WideCost(entry.widest_row, "the widest row of " + entry.source.Display());
-    }
+    OpenLoader();
+    Check(resumes);
     if (options_.dry_run) return;
-    CreateCheckpointTables(link_.control(), link_.dialect(), checkpoint_->checkpoint().run());
+    record_->Begin();
+    claim_->Take();
+    if (!NeedsRows() || checkpoint_->stage() != TableStage::kCreating) return;
     tracker_.SetStage("Creating");
     OnWorker([&] { checkpoint_->Begin(*loader_, target_); });
   }
 
   void RunUnits() override {
     if (already_done_ || options_.dry_run) return;
-    if (!checkpoint_ || checkpoint_->stage() == TableStage::kLoading) {
+    if (NeedsRows() && (!checkpoint_ || checkpoint_->stage() == TableStage::kLoading)) {
       RunStatements();
       if (streams_) FinishOutline();
       CheckDeferredIndexes();
@@ -104,22 +114,100 @@ class ScriptJob final : public Job {
     }
     std::unique_ptr<Session> session = loader_->TakeSession();
     loader_.reset();
-    Analyze(std::move(session));
+    if (NeedsRows())
+      AnalyzeImported(attempt_, link_, std::move(session), Tables(/*unfinished_only=*/true));
+    if (NeedsRows() && checkpoint_) checkpoint_->Advance(TableStage::kDone);
+    if (!swap_) return;
+    OpenLoader();
+    old_tables_ = swap_->Run(*loader_);
   }
 
   Summary Finish() override {
-    if (already_done_ || !options_.dry_run) return SummarizeImport(tracker_, input_, already_done_);
-    if (checkpoint_->stage() != TableStage::kCreating)
-      return {
-          "This was a dry run, and nothing was changed. The import would go on where it stopped"};
-    std::vector<TableName> dropped;
-    for (const SchemaObject& object : target_.ObjectsToDrop()) {
-      if (!object.kind) dropped.push_back(object.name);
-    }
-    return {ReportDryRun(attempt_, link_, target_.DryRunResults(), dropped)};
+    if (options_.dry_run && !already_done_) return FinishDryRun();
+    Summary summary = SummarizeImport(tracker_, input_, already_done_);
+    if (options_.dry_run || (already_done_ && record_->finished())) return summary;
+    AddSentence(summary, old_tables_);
+    const std::vector<LoadedTable> tables =
+        swap_ ? std::vector<LoadedTable>() : Tables(/*unfinished_only=*/false);
+    AddSentence(summary, ReportDuplicates(attempt_, link_, tables));
+    std::vector<const TableCheckpoint*> own(tables.size());
+    std::ranges::transform(tables, own.begin(), &LoadedTable::checkpoint);
+    if (record_) record_->Finish(own);
+    return summary;
   }
 
  private:
+  bool NeedsRows() const { return !already_done_ && (!swap_ || swap_->NeedsRows()); }
+
+  void OpenLoader() {
+    loader_.emplace(attempt_, link_, *input_.folder,
+                    Loader::Options{.decompressor_memory = decompressor_memory_,
+                                    .time_zone = "",
+                                    .may_load_data = !link_.traits().unreliable_load_data &&
+                                                     PassesLoadData(link_.control())});
+  }
+
+  std::vector<TableName> Destinations() {
+    std::vector<TableName> names;
+    for (const ScriptEntry& entry : outline_.entries()) {
+      if (entry.selected && !entry.source.kind && (entry.created || !entry.changes.defines))
+        names.push_back(entry.destination.name);
+    }
+    return names;
+  }
+
+  // A finished run loads the file again only if none of its tables is left.
+  bool HasEveryTable() {
+    std::vector<std::string> gone;
+    const std::vector<TableName> names = Destinations();
+    for (const TableName& name : names) {
+      if (!target_.Find({.name = name})) gone.push_back(name.Display());
+    }
+    if (gone.empty() || gone.size() == names.size()) return gone.empty();
+    throw Error(Reason::kTableMissing,
+                "since this file's import finished, someone has dropped or replaced {}; import "
+                "those tables alone with a filter, or "
+                "all of it again with a new run ID and ifExists Replace",
+                ListSome(gone));
+  }
+
+  // Returns whether an earlier attempt has decided the entries.
+  bool Inspect() {
+    if (swap_) {
+      swap_->Inspect(record_->run(), record_->finished());
+      already_done_ = swap_->AllDone();
+    }
+    if (!NeedsRows()) return true;
+    const bool resumes = checkpoint_->TryResume(target_);
+    if (!resumes) DecideAll();
+    already_done_ = !swap_ && checkpoint_->stage() == TableStage::kDone;
+    return resumes;
+  }
+
+  void Check(bool resumes) {
+    std::vector<const TableRecord*> records;
+    if (swap_) records = swap_->Check(*loader_);
+    // The live tables of a swap may have changed since its first attempt.
+    if (!NeedsRows() || (resumes && !swap_)) return;
+    for (const ScriptEntry& entry : outline_.entries()) {
+      if (entry.ownership == Ownership::kSkipped) continue;
+      records.push_back(&entry);
+      if (entry.widest_row > link_.plan().buffer_bytes)
+        loader_->WideCost(entry.widest_row, "the widest row of " + entry.source.Display());
+    }
+    extras_ = Rehearse(attempt_, link_, records, target_.DroppedWithDatabases());
+  }
+
+  Summary FinishDryRun() {
+    if (!NeedsRows() || checkpoint_->stage() != TableStage::kCreating)
+      return {
+          "This was a dry run, and nothing was changed. The import would go on where it stopped"};
+    std::vector<TableResult> results = target_.DryRunResults();
+    if (swap_) std::ranges::move(swap_->DryRunResults(), std::back_inserter(results));
+    std::ranges::move(extras_, std::back_inserter(results));
+    return {ReportDryRun(tracker_, std::move(results))};
+  }
+
   void ClaimPipe() {
     if (!input_.IsPipe() || !std::exchange(attempt_.retry_state().pipe_was_read, true)) return;
     throw Error(
@@ -144,7 +232,8 @@ class ScriptJob final : public Job {
       try {
         outline_.Note(script);
         if (!statement.objects.empty()) entry = outline_.Find(statement.objects[0]);
-        if (statement.verb == Verb::kCreate) target_.Examine(*entry, script);
+        target_.Examine(script);
+        if (swap_) swap_->Note(script);
       } catch (const Error& error) {
         throw script.WithFileAndLine(error);
       }
@@ -159,10 +248,11 @@ class ScriptJob final : public Job {
     checksum_ = reader.checksum();
     FinishOutline();
     decompressor_memory_ = surveyor.decompressor_memory();
-    checkpoint_.emplace(
-        attempt_, link_, outline_,
-        RunFor(attempt_.request(), Checksum::Of(checksum_ + std::string(NameOf(options_.content)))),
-        script.step());
+    CheckSourceTimeZone(options_, link_.control(), outline_.time_zone());
+    record_.emplace(attempt_, link_,
+                    Checksum::Of(checksum_ + std::string(NameOf(options_.content))));
+    checkpoint_.emplace(attempt_, link_, outline_, record_->run(), script.step());
+    claim_.emplace(attempt_, link_, record_->run(), Destinations(), /*is_alone=*/swap_.has_value());
   }
 
   void FinishOutline() {
@@ -184,7 +274,7 @@ class ScriptJob final : public Job {
     std::vector<ScriptEntry*> entries;
     for (ScriptEntry& entry : outline_.entries()) entries.push_back(&entry);
     try {
-      target_.DecideAll(entries);
+      target_.DecideAll(entries, /*is_whole=*/true);
     } catch (const Error& error) {
       // A rival attempt writes its checkpoint before it creates anything.
       if (error.reason() != Reason::kTableExists || !checkpoint_->TryResume(target_)) throw;
@@ -192,14 +282,14 @@ class ScriptJob final : public Job {
     }
   }
 
-  void CountEarlierWork() {
+  void CountEarlierWork(bool has_rows) {
     Tracker::Advance all{.work = input_.size.value_or(0)};
     for (const ScriptEntry& entry : outline_.entries()) {
-      if (!entry.EndsAsTable()) continue;
+      if (NeedsRows() ? !entry.EndsAsTable() : !entry.selected || entry.source.kind) continue;
       all = {all.work, all.tables + 1, all.rows + entry.size.rows, all.bytes + entry.size.bytes};
     }
     tracker_.SetTotals(all.tables, all.work + all.tables * kWorkPerTable / 2);
-    if (checkpoint_ && checkpoint_->stage() > TableStage::kLoading) tracker_.AddEarlier(all);
+    if (has_rows) tracker_.AddEarlier(all);
   }
 
   // Runs `step` on a worker, while this thread watches the server.
@@ -251,7 +341,7 @@ class ScriptJob final : public Job {
     const std::set<TableName> deferred = ListDeferred(link_.control(), any);
     std::vector<std::string> lacking;
     for (const ScriptEntry& entry : outline_.entries()) {
-      const TableName& name = entry.destination.name;
+      const TableName& name = entry.load_name;
       if (!entry.EndsAsTable() || !deferred.contains(name)) continue;
       entry.ownership == Ownership::kCreated ? ForgetDeferred(link_.control(), any, name)
                                              : lacking.push_back(name.Display());
@@ -263,25 +353,27 @@ class ScriptJob final : public Job {
     tracker_.SetStage("Verifying");
     const int64_t tables = std::ranges::count_if(outline_.entries(), &ScriptEntry::EndsAsTable);
     if (streams_) tracker_.SetTotals(tables, 0);
+    std::optional<Error> orphans;
     OnWorker([&] {
+      std::vector<ImportedTable> imported;
       for (const ScriptEntry& entry : outline_.entries()) {
-        if (entry.EndsAsTable() && !entry.counted)
-          CheckRows(attempt_, link_, *loader_, outline_, entry);
+        if (!entry.EndsAsTable()) continue;
+        if (!entry.counted) CheckRows(attempt_, link_, *loader_, outline_, entry);
+        imported.push_back({&entry, options_.if_exists != IfExists::kAppend && entry.created});
       }
+      orphans = FindOrphans(attempt_, link_, *loader_, imported);
     });
+    if (orphans) throw Error(*orphans);
     tracker_.Add({.tables = tables});
   }
 
-  void Analyze(std::unique_ptr<Session> session) {
-    if (checkpoint_) {
-      AnalyzeImported(attempt_, link_, std::move(session), checkpoint_->Unfinished());
-      return checkpoint_->Advance(TableStage::kDone);
-    }
+  std::vector<LoadedTable> Tables(bool unfinished_only) {
+    if (checkpoint_) return checkpoint_->Tables(unfinished_only);
     std::vector<LoadedTable> tables;
     for (const ScriptEntry& entry : outline_.entries()) {
       if (entry.EndsAsTable()) tables.push_back({&entry, nullptr});
     }
-    AnalyzeImported(attempt_, link_, std::move(session), tables);
+    return tables;
   }
 
   Attempt& attempt_;
@@ -297,7 +389,13 @@ class ScriptJob final : public Job {
   // This and the checksum are of the file as it was checked.
   std::optional<std::time_t> written_at_;
   std::string checksum_;
+  // A pipe has none of these four.
+  std::optional<RunRecord> record_;
   std::optional<ScriptCheckpoint> checkpoint_;
+  std::optional<TableClaim> claim_;
+  std::optional<ScriptSwap> swap_;
+  std::vector<TableResult> extras_;
+  std::string old_tables_;  // What the outcome says of them.
   std::optional<Loader> loader_;
   bool already_done_ = false;
 };

@@ -44,14 +44,19 @@ std::string Spell(std::string_view field, const Value& value) {
 
 }  // namespace internal
 
+// Returns whether the option of that row is not at its default.
+template <typename Options, typename Value>
+bool IsSet(const Options& options, const Option<Options, Value>& option) {
+  return internal::Spell(option.field, options.*option.member) !=
+         internal::Spell(option.field, Options().*option.member);
+}
+
 template <HasOptionTable Options>
 std::string HashedOptions(const Options& options) {
-  const Options defaults;
   std::string text;
   ForEachOption<Options>([&](const auto& option) {
-    if (option.hashing != Hashing::kHashed) return;
-    const std::string spelt = internal::Spell(option.field, options.*option.member);
-    if (spelt != internal::Spell(option.field, defaults.*option.member)) text += spelt;
+    if (option.hashing == Hashing::kHashed && IsSet(options, option))
+      text += internal::Spell(option.field, options.*option.member);
   });
   return text;
 }

@@ -16,6 +16,12 @@ constexpr Bytes kControlPacket = 1 * kMiB;
 // Reading the catalog of thousands of tables takes more than moving rows does.
 constexpr Bytes kLeastControlQuota = 64 * kMiB;
 
+SessionVariables VariablesOf(const JobRequest& request) {
+  SessionVariables variables = request.session_variables;
+  if (request.import.seed_replica) variables["sql_log_bin"] = "0";
+  return variables;
+}
+
 std::unique_ptr<Connection> ConnectControl(const Server& server, Attempt& attempt) {
   auto control = server.Connect(kControlPacket, attempt.stop());
   control->CountAsWork(true);
@@ -27,7 +33,7 @@ std::unique_ptr<Connection> ConnectControl(const Server& server, Attempt& attemp
 
 ServerLink::ServerLink(Attempt& attempt)
     : attempt_(attempt),
-      server_(attempt.request().endpoint, attempt.request().session_variables, attempt.stop()),
+      server_(attempt.request().endpoint, VariablesOf(attempt.request()), attempt.stop()),
       heartbeat_(server_, std::bind_front(&Attempt::Abort, &attempt)),
       control_(ConnectControl(server_, attempt)),
       memory_(dialect(), *control_),
@@ -89,7 +95,8 @@ std::shared_ptr<Connection> ServerLink::ConnectAside(const std::stop_token& stop
               try {
                 server_.Reset(*control);
                 SetControlQuota(*control);
-                if (planner_.limits().holds_tables) server_.LimitSilence(*control, kLongestSilence);
+                if (attempt_.request().kind != JobKind::kAnalyze)
+                  server_.LimitSilence(*control, kLongestSilence);
               } catch (const Error& error) {
                 attempt_.Abort(error);
               }
@@ -197,7 +204,11 @@ void ServerLink::ReportQuota() {
   const Bytes wanted = ControlQuota();
   const std::optional<Bytes> quota = SetControlQuota(*control_);
   const std::string& variable = traits().quota_variable;
-  if (!quota) {
+  if (!quota && !Figures(*control_, "SHOW VARIABLES", {variable}).Has(variable)) {
+    attempt_.tracker().Note(
+        "The server has no memory quota for sessions. Statements are still admitted by their "
+        "cost.");
+  } else if (!quota) {
     attempt_.tracker().Note(
         fmt::format("The account may not set {}, so sessions run without a quota; grant it "
                     "SESSION_VARIABLES_ADMIN. Statements are still admitted by their cost.",

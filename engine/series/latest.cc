@@ -9,7 +9,9 @@
 #include "engine/base/clock.h"
 #include "engine/base/pulse.h"
 #include "engine/load/checkpoint/checkpoint_runs.h"
+#include "engine/load/plan/derived_names.h"
 #include "engine/load/plan/renamer.h"
+#include "engine/series/latest_policy.h"
 #include "engine/series/prune_policy.h"
 #include "engine/source/complete_dump.h"
 #include "engine/source/inventory.h"
@@ -23,6 +25,7 @@ struct Candidate {
   std::string started_at;
   std::string finished_at;
   std::string relative;
+  DumpCoverage coverage;
 
   auto Order() const { return std::tie(started_at, finished_at, relative); }
 };
@@ -35,13 +38,39 @@ bool Holds(const Manifest& manifest, Content content, const TableFilter& filter)
                              [&](const DumpedTable& table) { return filter.Matches(table.name); });
 }
 
+// Returns the newest that is whole. One that does not say what it selected is judged only by older
+// ones, since the tables of newer ones may be new.
+const Candidate* ChooseWhole(std::vector<Candidate>& candidates, const std::string& location,
+                             Tracker& tracker) {
+  std::ranges::sort(candidates, std::greater(), &Candidate::Order);
+  for (auto candidate = candidates.begin(); candidate != candidates.end(); ++candidate) {
+    std::set<TableName> known;
+    for (auto other = candidate->coverage.filter ? candidates.begin() : candidate;
+         other != candidates.end(); ++other)
+      known.insert(other->coverage.tables.begin(), other->coverage.tables.end());
+    const std::optional<Lack> lack = FindLack(candidate->coverage, known);
+    if (!lack) return &*candidate;
+    const std::string name =
+        location + (candidate->relative.empty() ? "" : "/" + candidate->relative);
+    if (lack->is_in_doubt) {
+      throw Error(Reason::kDumpNotFound,
+                  "{} may not be whole: {}, which an older dump has, and it does not say what it "
+                  "selected; name the dump to import, "
+                  "or leave that table out with tables",
+                  name, lack->why);
+    }
+    tracker.Note(fmt::format("{} is passed over, because {}.", name, lack->why));
+  }
+  return nullptr;
+}
+
 // Calls `visit` for each complete dump that would do, and returns the relative path of the newest.
 std::string Search(const std::string& location, const DumpCriteria& wanted, Bytes memory,
                    Tracker& tracker, const std::stop_token& stop, const Visitor& visit) {
   const Input place{OpenStorage(location, stop)};
   const TableFilter filter(wanted.tables);
   const std::string horizon = UtcTime(std::time(nullptr) + kClockSkew);
-  std::optional<Candidate> newest;
+  std::vector<Candidate> candidates;
   std::vector<FoundDump> unfit;
   const auto take = [&](const FoundDump& dump) {
     ThrowIfStopped(stop);
@@ -56,8 +85,8 @@ std::string Search(const std::string& location, const DumpCriteria& wanted, Byte
             fmt::format("{} is passed over, because its time is in the future.", dump.location));
         return;
       }
-      const Candidate found{dump.started_at, dump.finished_at, relative};
-      if (!newest || found.Order() > newest->Order()) newest = found;
+      candidates.push_back(
+          {dump.started_at, dump.finished_at, relative, DumpCoverage::Of(*dump.manifest, filter)});
       visit(relative, *dump.manifest);
     } else if (dump.state != DumpState::kIncomplete) {
       unfit.push_back({dump.location, dump.tool, dump.state, dump.problem, dump.started_at});
@@ -68,16 +97,25 @@ std::string Search(const std::string& location, const DumpCriteria& wanted, Byte
   };
   if (!IsMissing(location)) FindDumps(place, memory, take, warn);
 
+  const Candidate* newest = ChooseWhole(candidates, place.location(), tracker);
   for (const FoundDump& dump : unfit) {
-    if (newest && dump.started_at < newest->started_at) continue;
+    if (newest != nullptr && dump.started_at < newest->started_at) continue;
     if (dump.state == DumpState::kUnknown) {
       throw Error(Reason::kUnsupportedDump, "{} may be the latest dump, and cannot be read: {}",
                   dump.location, dump.problem);
     }
-    tracker.Note(
-        fmt::format("{} is passed over, though it is newer: {}.", dump.location, dump.problem));
+    throw Error(
+        Reason::kDumpDamaged,
+        "the latest dump, {}, is damaged: {}; to import an older one, name it in place of latest",
+        dump.location, dump.problem);
   }
-  if (newest) return newest->relative;
+  if (newest != nullptr) return newest->relative;
+  if (!candidates.empty()) {
+    throw Error(Reason::kDumpNotFound,
+                "no dump under {} is whole for the selected tables, as the notes say; name the "
+                "dump to import, or select fewer tables",
+                place.location());
+  }
   throw Error(Reason::kDumpNotFound,
               "there is no complete dump of Headroom's under {} with content {} and a selected "
               "table; see what is there with headroom list",
@@ -109,15 +147,16 @@ std::string LatestForImport(Attempt& attempt, ServerLink& link) {
                               [&](const std::string& relative, const Manifest& manifest) {
                                 by_fingerprint[FingerprintOf(manifest, request)] = relative;
                                 for (const DumpedTable& table : manifest.tables) {
-                                  if (filter.Matches(table.name))
-                                    destinations.insert(renamer.Table(table.name));
+                                  if (!filter.Matches(table.name)) continue;
+                                  destinations.insert(renamer.Table(table.name));
+                                  destinations.insert(ShadowOf(renamer.Table(table.name)));
                                 }
                               });
 
   std::optional<RunSummary> last;
   if (!attempt.retry_state().restart)
     last = LastRunInto(link.control(), request.import.checkpoint_schema, destinations);
-  if (last && !last->finished && last->run.run_id == request.identity.run_id) {
+  if (last && !last->finished && last->run.run_id == RunFor(request, "").run_id) {
     const auto begun = by_fingerprint.find(last->run.fingerprint);
     if (begun == by_fingerprint.end()) {
       throw Error(Reason::kDumpNotFound,

@@ -1,7 +1,7 @@
 #pragma once
 
-// These functions find the newest of Headroom's complete dumps that has what an import asks for.
-// They search as deep as `headroom list` does, and throw kDumpNotFound.
+// These functions find the newest of Headroom's complete dumps that has all of what an import asks
+// for. They search as deep as `headroom list` does, and throw kDumpNotFound.
 
 #include <stop_token>
 #include <string>

@@ -82,7 +82,9 @@ void AddFlag(CLI::App& app, const Flag& flag, Content& target) {
 
 void AddFlag(CLI::App& app, const Flag& flag, std::vector<RenameRule>& target) {
   AddRepeated(app, flag.names, flag.value_name, flag.help,
-              [&target](const std::string& text) { target.push_back(ParseRenameFlag(text)); });
+              [&target, name = flag.names](const std::string& text) {
+                target.push_back(ParseRenameFlag(text, name));
+              });
 }
 
 void AddFlag(CLI::App& app, const Flag& flag, std::vector<RowRule>& target) {

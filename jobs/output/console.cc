@@ -11,6 +11,7 @@
 #include <fstream>
 
 #include "engine/base/clock.h"
+#include "engine/base/row_values.h"
 #include "jobs/output/progress_line.h"
 
 namespace headroom {
@@ -29,10 +30,18 @@ int TerminalWidth() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
+JobResult WithTexts(JobResult result, std::string (*convert)(std::string)) {
+  result.message = convert(result.message);
+  for (std::string& note : result.notes) note = convert(note);
+  for (TableResult& table : result.tables) table.detail = convert(table.detail);
+  for (Omission& omission : result.omissions) omission.why = convert(omission.why);
+  return result;
+}
+
 }  // namespace
 
 std::string Printable(std::string_view text) {
-  std::string printable(text);
+  std::string printable = ShowRowValues(std::string(text));
   std::ranges::replace_if(
       printable, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
   return printable;
@@ -85,14 +94,17 @@ void Console::ShowProgress(const Tracker& tracker) {
 
 void Console::ShowResult(const JobResult& result) {
   const std::scoped_lock lock(mutex_);
-  if (!outcome_file_.empty()) std::ofstream(outcome_file_) << Encode(result);
+  // An outcome that goes to a file becomes a resource's status.
+  const std::string outcome =
+      Encode(WithTexts(result, outcome_file_.empty() ? ShowRowValues : HideRowValues));
+  if (!outcome_file_.empty()) std::ofstream(outcome_file_) << outcome;
   EraseBar();
   bar_.clear();
   const bool succeeded = result.outcome == Outcome::kSucceeded;
   if (!succeeded)
     Print(stderr, fmt::format("headroom: {}: {}\n", result.reason, Printable(result.message)));
   if (format_ == LogFormat::kJson) {
-    Print(stdout, Encode(result) + "\n");
+    Print(stdout, outcome + "\n");
   } else if (succeeded) {
     Print(stdout, Printable(result.message) + ".\n");
   }
@@ -101,9 +113,11 @@ void Console::ShowResult(const JobResult& result) {
 void Console::Log(std::string_view level, std::string_view message) {
   const std::scoped_lock lock(mutex_);
   if (format_ == LogFormat::kJson) {
-    Print(stdout,
-          ToLine({{"event", "log"}, {"time", UtcNow()}, {"level", level}, {"message", message}}) +
-              "\n");
+    Print(stdout, ToLine({{"event", "log"},
+                          {"time", UtcNow()},
+                          {"level", level},
+                          {"message", ShowRowValues(std::string(message))}}) +
+                      "\n");
     return;
   }
   EraseBar();

@@ -46,7 +46,7 @@ std::string_view HintFor(Reason reason) {
     case Reason::kUnsupportedDump:
       return "Upgrade Headroom, or dump again in a form that it reads.";
     case Reason::kTableExists:
-      return "Set ifExists to Replace, Truncate or Append, or import under another name with "
+      return "Set ifExists or dropExtras as the message says, or import under another name with "
              "rename.";
     case Reason::kRowRejected:
       return "Make the table's column hold the value, or correct the row in the file.";
@@ -59,11 +59,12 @@ std::string_view HintFor(Reason reason) {
     case Reason::kSnapshotGone:
       return "Raise tidb_gc_life_time above the time that the dump takes.";
     case Reason::kUnsupportedSchema:
-      return "Set skipUnsupported, or leave those objects out with tables.";
+      return "Do as the message says, or leave those objects out with tables.";
     case Reason::kBlockedOthers:
       return "Keep migrations and dumps apart, or raise maxBlockTime.";
     case Reason::kRowsDiffer:
-      return "Look for a trigger or another client that changes the table.";
+      return "Look for the orphans that the message names, or for a trigger or a client that "
+             "changes the table.";
     case Reason::kTableMissing:
       return "Import the schema first.";
     case Reason::kStorageUnreachable:

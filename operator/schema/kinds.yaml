@@ -467,7 +467,7 @@
                       type: object
                       properties:
                         table: {description: Database and table., type: string}
-                        result: {description: "Analyzed, Fresh, OutOfTime, Failed or Differs. In a dry run WouldReplace, WouldTruncate, WouldDrop, WouldCreate, WouldLoad or WouldKeep.", type: string}
+                        result: {description: "Analyzed, Fresh, OutOfTime, Failed, Differs, Loaded or Swapped. In a dry run WouldReplace, WouldSwap, WouldTruncate, WouldDrop, WouldCreate, WouldLoad or WouldKeep.", type: string}
                         detail: {description: What was done or went wrong., type: string}
                   snapshot:
                     description: The moment that a finished dump holds, from which replication can go on.
@@ -520,9 +520,11 @@
                 required: [database, from]
                 x-kubernetes-validations:
                   - {rule: "self.?verify.orValue('') != 'Rows' || self.?ifExists.orValue('') != 'Append'", fieldPath: .verify, message: Rows cannot tell appended rows from those that were there; use Counts}
-                  - {rule: "self.?content.orValue('') != 'Data' || self.?ifExists.orValue('') != 'Replace'", fieldPath: .ifExists, message: an import of data alone cannot replace tables; use Truncate}
+                  - {rule: "self.?content.orValue('') != 'Data' || !(self.?ifExists.orValue('') in ['Replace', 'Swap'])", fieldPath: .ifExists, message: an import of data alone cannot replace tables; use Truncate}
+                  - {rule: "!self.?keepOld.orValue(false) || self.?ifExists.orValue('') == 'Swap'", fieldPath: .keepOld, message: needs ifExists Swap}
+                  - {rule: "self.?ifDuplicate.orValue('Fail') == 'Fail' || self.?ifExists.orValue('') == 'Append'", fieldPath: .ifDuplicate, message: needs ifExists Append}
                   - {rule: "self.?content.orValue('') != 'Schema' || self.?ifExists.orValue('') != 'Truncate'", fieldPath: .ifExists, message: an import of the schema alone has no rows to put into truncated tables}
-                  - rule: "!self.?from.?latest.orValue(false) || self.?ifExists.orValue('') != 'Append' || self.?content.orValue('') == 'Schema'"
+                  - rule: "!self.?from.?latest.orValue(false) || self.?ifExists.orValue('') != 'Append' || self.?content.orValue('') == 'Schema' || self.?ifDuplicate.orValue('Fail') != 'Fail'"
                     fieldPath: .ifExists
                     message: with from.latest, a recreated Import or a Schedule's next run would append the rows again; name the dump, or use Replace or Truncate
                 properties:
@@ -551,6 +553,16 @@
                       properties:
                         from: {description: A database or database.table in the dump. Backticks quote a name with a dot., type: string, minLength: 1, maxLength: 300}
                         to: {description: "Its name on the server, in the same form.", type: string, minLength: 1, maxLength: 300}
+                  collations:
+                    maxItems: 64
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys: [from]
+                    items:
+                      type: object
+                      required: [from, to]
+                      properties:
+                        from: {description: A collation in the dump., type: string, minLength: 1, maxLength: 64}
+                        to: {description: One of the same character set that the server has., type: string, minLength: 1, maxLength: 64}
                   csv:
                     required: [table]
                     properties:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/base/row_values.h"
 #include "engine/sizing/quantity.h"
 
 namespace headroom {
@@ -47,7 +48,7 @@ Cost ChunkReader::CostOf(const Segment& segment, bool sliced) const {
       segment.widest_key.empty()
           ? "a row of " + table_.name.Display()
           : fmt::format("the row of {} with the key ({})", table_.name.Display(),
-                        Abbreviate(segment.widest_key, 200));
+                        RowValue(Abbreviate(segment.widest_key, 200)));
   return link_.WideCost(
       SlicesNeedConversion(table_) ? WidePath::kConvertedSlices : WidePath::kSlices,
       segment.widest_scanned, row);

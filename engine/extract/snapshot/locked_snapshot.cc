@@ -112,8 +112,13 @@ class SnapshotOpener {
   // One session needs a lock only to learn its place in the binary log.
   bool NeedsBarrier() const {
     if (wanted_ == Consistency::kSnapshot) return false;
-    return wanted_ != Consistency::kAuto || !snapshot_.sessions.empty() ||
-           (link_.planner().costs().logs_rows && !link_.traits().locking.snapshot_knows_position);
+    return wanted_ != Consistency::kAuto || !snapshot_.sessions.empty() || PositionNeedsLock();
+  }
+
+  bool PositionNeedsLock() const {
+    const Traits& traits = link_.traits();
+    return (traits.topology.logs || traits.topology.has_source) &&
+           !traits.locking.snapshot_knows_position;
   }
 
   // Starts every session's transaction. Returns false if that needs a lock which is not to be had.
@@ -205,8 +210,7 @@ class SnapshotOpener {
     link_.UseFewerThreads(1, LimitedBy::kConsistency,
                           fmt::format("sessions cannot share a snapshot without a lock; {}", why));
     DropSpareReaders();
-    if (!link_.planner().costs().logs_rows || link_.traits().locking.snapshot_knows_position)
-      return;
+    if (!PositionNeedsLock()) return;
     attempt_.tracker().Note(fmt::format(
         "The dump does not record the binary log's position, which takes a lock; {}.", why));
   }

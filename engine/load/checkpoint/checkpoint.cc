@@ -5,6 +5,7 @@
 
 #include "engine/runtime/hashed_options.h"
 #include "engine/sql/catalog/catalog.h"
+#include "engine/sql/dialect/in_database.h"
 #include "engine/storage/checksum.h"
 
 namespace headroom {
@@ -12,6 +13,7 @@ namespace {
 
 constexpr int kCheckpointVersion = 1;
 constexpr size_t kRowsPerStatement = 1000;
+constexpr int64_t kFirstDuplicatesSlot = -2;
 
 TableStage StageIn(std::string_view version, std::string_view stage) {
   const auto parsed = ParseEnum<TableStage>(stage);
@@ -36,11 +38,11 @@ std::string IntoTables(const ImportRun& run) {
       run.TablesTable().Quoted());
 }
 
-std::string CreatingRow(const TableCheckpoint& table) {
-  return fmt::format("('{}', {}, '{}', {}, {}, {}, 'creating')", table.id(), kCheckpointVersion,
+std::string CreatingRow(const TableCheckpoint& table, TableStage stage = TableStage::kCreating) {
+  return fmt::format("('{}', {}, '{}', {}, {}, {}, '{}')", table.id(), kCheckpointVersion,
                      table.run().fingerprint, QuoteString(table.run().run_id),
                      QuoteString(table.destination().database),
-                     QuoteString(table.destination().table));
+                     QuoteString(table.destination().table), NameOf(stage));
 }
 
 void WritePositions(Connection& connection, const TableCheckpoint& table,
@@ -61,8 +63,13 @@ void WritePositions(Connection& connection, const TableCheckpoint& table,
 
 ImportRun RunFor(const JobRequest& request, const std::string& fingerprint) {
   const std::string options = HashedOptions(request.import);
-  return {options.empty() ? fingerprint : Checksum::Of(fingerprint + options),
-          request.identity.run_id, request.import.checkpoint_schema};
+  const RunIdentity& who = request.identity;
+  std::string run_id = who.run_id;
+  if (!who.name.empty())
+    run_id =
+        fmt::format("{}/{}{}{}", who.namespace_name, who.name, run_id.empty() ? "" : "/", run_id);
+  return {options.empty() ? fingerprint : Checksum::Of(fingerprint + options), std::move(run_id),
+          request.import.checkpoint_schema};
 }
 
 TableCheckpoint::TableCheckpoint(const ImportRun& run, const TableName& source,
@@ -130,6 +137,11 @@ bool TableCheckpoint::TryBeginLoading(Connection& connection,
   return true;
 }
 
+void TableCheckpoint::Insert(Connection& connection, TableStage stage) const {
+  connection.Execute(
+      fmt::format("INSERT IGNORE {}{}", IntoTables(*run_), CreatingRow(*this, stage)));
+}
+
 void TableCheckpoint::Remove(Connection& connection) const {
   // In this order, a crash between the two leaves only positions that Begin() removes.
   for (const TableName& table : {run_->TablesTable(), run_->FilesTable()}) {
@@ -158,6 +170,33 @@ bool TableCheckpoint::TryAdvance(Connection& connection, size_t file, int64_t fr
 void TableCheckpoint::SetPosition(Connection& connection, size_t file, int64_t position) const {
   connection.Execute(fmt::format("UPDATE {} SET rows_done = {} WHERE id = '{}' AND file = {}",
                                  run_->FilesTable().Quoted(), position, id_, file));
+}
+
+// Both the slots and the counts are negative, so that no reader takes them for a file's rows.
+void TableCheckpoint::AddDuplicates(Connection& connection, size_t file,
+                                    const Duplicates& more) const {
+  if (more.skipped == 0 && more.updated == 0) return;
+  const int64_t slot = kFirstDuplicatesSlot - 2 * static_cast<int64_t>(file);
+  connection.Execute(
+      fmt::format("INSERT INTO {0} (id, file, rows_done) VALUES ('{1}', {2}, {3}), ('{1}', {4}, "
+                  "{5}) ON DUPLICATE KEY UPDATE rows_done = rows_done + VALUES(rows_done)",
+                  run_->FilesTable().Quoted(), id_, slot, -more.skipped, slot - 1, -more.updated));
+}
+
+Duplicates TableCheckpoint::ReadDuplicates(Connection& connection) const {
+  Duplicates all;
+  connection.Query(fmt::format("SELECT file, -rows_done FROM {} WHERE id = '{}' AND file <= {}",
+                               run_->FilesTable().Quoted(), id_, kFirstDuplicatesSlot),
+                   [&](const Row& row) {
+                     (row.Integer(0) % 2 == 0 ? all.skipped : all.updated) += row.Integer(1);
+                   });
+  return all;
+}
+
+void TableCheckpoint::SetDone(Connection& connection, const std::vector<int64_t>& positions) const {
+  Begin(connection, /*keeps_rows=*/false);
+  BeginLoading(connection, positions);
+  AdvanceStages(connection, {this}, TableStage::kDone);
 }
 
 std::vector<const TableCheckpoint*> BeginNew(Connection& connection,
@@ -223,20 +262,10 @@ void QueryCheckpoints(Connection& connection, std::string_view select,
   }
 }
 
-std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportRun& run) {
-  std::map<std::string, StoredTable> tables;
+void QueryRun(Connection& connection, const ImportRun& run, std::string_view select,
+              const std::function<void(const Row&)>& on_row) {
   try {
-    QueryCheckpoints(connection,
-                     fmt::format("SELECT t.id, t.version, t.stage, f.file, f.rows_done FROM {} t "
-                                 "LEFT JOIN {} f ON f.id = t.id "
-                                 "WHERE t.fingerprint = '{}' AND t.run_id = {}",
-                                 run.TablesTable().Quoted(), run.FilesTable().Quoted(),
-                                 run.fingerprint, QuoteString(run.run_id)),
-                     [&](const Row& row) {
-                       StoredTable& table = tables[std::string(row[0])];
-                       table.stage = StageIn(row[1], row[2]);
-                       if (row.Integer(4) != 0) table.positions[row.Integer(3)] = row.Integer(4);
-                     });
+    QueryCheckpoints(connection, select, on_row);
   } catch (const SqlError& error) {
     if (error.reason() == Reason::kAccessDenied) ThrowNeedsGrant(error, run);
     if (error.code() == kSqlUnknownColumn) {
@@ -247,6 +276,21 @@ std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportR
     }
     throw;
   }
+}
+
+std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportRun& run) {
+  std::map<std::string, StoredTable> tables;
+  QueryRun(connection, run,
+           fmt::format("SELECT t.id, t.version, t.stage, f.file, f.rows_done FROM {} t "
+                       "LEFT JOIN {} f ON f.id = t.id AND f.file >= 0 "
+                       "WHERE t.fingerprint = '{}' AND t.run_id = {}",
+                       run.TablesTable().Quoted(), run.FilesTable().Quoted(), run.fingerprint,
+                       QuoteString(run.run_id)),
+           [&](const Row& row) {
+             StoredTable& table = tables[std::string(row[0])];
+             table.stage = StageIn(row[1], row[2]);
+             if (row.Integer(4) != 0) table.positions[row.Integer(3)] = row.Integer(4);
+           });
   return tables;
 }
 
@@ -290,14 +334,20 @@ std::string CheckpointTableOptions() {
                      kCheckpointComment);
 }
 
+bool HasCheckpointTables(Connection& connection, const Dialect& dialect, const ImportRun& run) {
+  return FindTable(connection, dialect, run.TablesTable()) &&
+         FindTable(connection, dialect, run.FilesTable());
+}
+
 void CreateCheckpointTables(Connection& connection, const Dialect& dialect, const ImportRun& run) {
-  if (FindTable(connection, dialect, run.TablesTable()) &&
-      FindTable(connection, dialect, run.FilesTable()))
-    return;
+  const bool exist = HasCheckpointTables(connection, dialect, run);
+  // On Galera each DDL stops every node.
+  if (exist && (!dialect.traits().topology.logs || dialect.traits().topology.galera)) return;
   constexpr std::string_view kId = "CHAR(32) CHARACTER SET ascii COLLATE ascii_bin NOT NULL";
   const std::string options = CheckpointTableOptions();
   try {
     connection.Execute("CREATE DATABASE IF NOT EXISTS " + QuoteName(run.schema));
+    const InDatabase in_schema(connection, dialect, run.schema);
     connection.Execute(fmt::format(
         "CREATE TABLE IF NOT EXISTS {0} (id {1} PRIMARY KEY, version INT NOT NULL, fingerprint "
         "{1}, "
@@ -312,8 +362,8 @@ void CreateCheckpointTables(Connection& connection, const Dialect& dialect, cons
                     "NULL, PRIMARY KEY (id, file)) {}",
                     run.FilesTable().Quoted(), kId, options));
   } catch (const SqlError& error) {
-    if (error.reason() == Reason::kAccessDenied) ThrowNeedsGrant(error, run);
-    throw;
+    if (error.reason() != Reason::kAccessDenied) throw;
+    if (!exist) ThrowNeedsGrant(error, run);
   }
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/load/plan/duplicates.h"
 #include "engine/load/plan/import_run.h"
 #include "engine/load/plan/table_decision.h"
 #include "engine/runtime/request.h"
@@ -17,7 +18,8 @@
 
 namespace headroom {
 
-// Returns the run that imports input of this fingerprint as `request` says.
+// Returns the run that imports input of this fingerprint as `request` says. A resource's name is
+// part of its run ID.
 ImportRun RunFor(const JobRequest& request, const std::string& fingerprint);
 
 // The checkpoint of one table in one run.
@@ -46,6 +48,8 @@ class TableCheckpoint {
   // Does the same as the first statement of a transaction. Returns false unless the stage is
   // kCreating.
   bool TryBeginLoading(Connection& connection, const std::vector<int64_t>& positions) const;
+  // Writes it at that stage, unless it is there.
+  void Insert(Connection& connection, TableStage stage) const;
   void Remove(Connection& connection) const;
 
   // Returns how many rows of that file are in the table. Throws kSourceChanged if a rival reset the
@@ -55,6 +59,13 @@ class TableCheckpoint {
   // false if the position is no longer `from`.
   bool TryAdvance(Connection& connection, size_t file, int64_t from, int64_t to) const;
   void SetPosition(Connection& connection, size_t file, int64_t position) const;
+
+  // Adds to a file's counts, in the transaction of the rows that were counted.
+  void AddDuplicates(Connection& connection, size_t file, const Duplicates& more) const;
+  Duplicates ReadDuplicates(Connection& connection) const;
+
+  // Records that the table holds all of the run's rows, and none of another run's.
+  void SetDone(Connection& connection, const std::vector<int64_t>& positions) const;
 
  private:
   const ImportRun* run_;
@@ -77,6 +88,10 @@ void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoi
 void QueryCheckpoints(Connection& connection, std::string_view select,
                       const std::function<void(const Row&)>& on_row);
 
+// Does the same, and explains an error that comes from the run's schema.
+void QueryRun(Connection& connection, const ImportRun& run, std::string_view select,
+              const std::function<void(const Row&)>& on_row);
+
 // Returns the run's checkpoints by TableCheckpoint::id(), or none if the server has no checkpoint
 // tables.
 std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportRun& run);
@@ -84,6 +99,9 @@ std::map<std::string, StoredTable> ReadRun(Connection& connection, const ImportR
 bool HasBegun(Connection& connection, const ImportRun& run);
 
 std::string CheckpointTableOptions();
+bool HasCheckpointTables(Connection& connection, const Dialect& dialect, const ImportRun& run);
+// On a server with a binary log it sends the statements even if the tables are there, since a
+// replica that was loaded from a dump lacks them.
 void CreateCheckpointTables(Connection& connection, const Dialect& dialect, const ImportRun& run);
 
 // Opens a transaction that excludes all others with the same `name`, a checksum, and never commits.

@@ -4,6 +4,8 @@
 
 #include <optional>
 
+#include "engine/base/row_values.h"
+
 namespace headroom {
 namespace {
 
@@ -38,10 +40,20 @@ std::optional<std::string> FirstHarmfulWarning(Connection& connection, const Row
         (code == kInvalidLiteral && rows.has_plain_blobs)) {
       return;
     }
-    warning = fmt::format("{} (warning {})", row[2], row[1]);
+    warning = fmt::format("{} (warning {})", MarkRowValues(row[2]), row[1]);
   });
   if (!warning && unlisted > 0) return "there were warnings past the server's max_error_count";
   return warning;
+}
+
+std::string_view FixFor(const std::string& problem, const RowsToSend& rows) {
+  if (rows.updates && Contains(problem, "cannot be null"))
+    return "if that column is part of the key, another row has this row's value of a unique key, "
+           "so change or remove that row";
+  if (problem.starts_with("Duplicate entry") && !rows.may_collide)
+    return "to keep or to overwrite the rows that are there, run the import again with ifExists "
+           "Append and ifDuplicate (--if-duplicate) Skip or Update";
+  return "change the table to fit, and run the import again";
 }
 
 }  // namespace
@@ -71,12 +83,9 @@ void SendChecked(Connection& connection, const RowsToSend& rows,
   const int64_t first = rows.line_of(exact ? row - 1 : 0);
   const int64_t last = exact ? first : rows.line_of(rows.count - 1);
   throw Error(
-      reason,
-      "{}, {}: {} cannot take the row as it is: {}; change the table to fit, and run the "
-      "import again",
-      rows.file,
+      reason, "{}, {}: {} cannot take the row as it is: {}; {}", rows.file,
       first == last ? fmt::format("line {}", first) : fmt::format("lines {} to {}", first, last),
-      rows.table.Display(), *problem);
+      rows.table.Display(), *problem, FixFor(*problem, rows));
 }
 
 }  // namespace headroom

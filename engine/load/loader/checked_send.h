@@ -19,6 +19,7 @@ struct RowsToSend {
   std::function<int64_t(int64_t)> line_of;  // Maps a row's index to its line.
   bool may_collide = false;      // The statement says what to do with a key that is there already.
   bool has_plain_blobs = false;  // Strings that are no text may lack `_binary`.
+  bool updates = false;          // The statement is that of ifDuplicate Update.
 };
 
 struct Sent {

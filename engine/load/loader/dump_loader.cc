@@ -5,8 +5,12 @@
 #include "engine/base/clock.h"
 #include "engine/base/locate.h"
 #include "engine/dumpfile/layout.h"
+#include "engine/load/plan/collations.h"
 #include "engine/load/plan/row_costs.h"
+#include "engine/sizing/quantity.h"
 #include "engine/sql/catalog/catalog.h"
+#include "engine/sql/catalog/keys.h"
+#include "engine/sql/dialect/in_database.h"
 
 namespace headroom {
 namespace {
@@ -36,6 +40,25 @@ void PassRow(size_t columns, Take take, RowSink& sink) {
   sink.EndRow();
 }
 
+class LongestValue final : public RowSink {
+ public:
+  Bytes bytes() const { return longest_; }
+
+  void BeginRow() override {}
+  void EndRow() override {}
+  void Null() override {}
+  void Value(std::string_view value) override {
+    longest_ = std::max<Bytes>(longest_, std::ssize(value));
+  }
+  void BeginValue() override { present_ = 0; }
+  void Append(std::string_view piece) override { present_ += std::ssize(piece); }
+  void EndValue() override { longest_ = std::max(longest_, present_); }
+
+ private:
+  Bytes present_ = 0;
+  Bytes longest_ = 0;
+};
+
 void RequireRows(const DataFile& file, int64_t rows) {
   if (rows == file.rows) return;
   throw Error(Reason::kDumpDamaged, "{} holds {} where the manifest says {}", file.stored.name,
@@ -48,7 +71,9 @@ DumpLoader::DumpLoader(Attempt& attempt, ServerLink& link, const Storage& storag
                        const Manifest& manifest, bool may_load_data)
     : Loader(attempt, link, storage, OptionsFor(manifest, may_load_data)),
       manifest_(manifest),
-      fitter_(link.dialect(), TranscodesLatin1()) {}
+      fitter_(link.dialect(), attempt.request().import.collations,
+              {.lacks_latin1 = TranscodesLatin1(),
+               .omits_general_collation = OmitsGeneralCollation(manifest.server_version)}) {}
 
 void DumpLoader::VerifyFiles(const DumpedTable& table) {
   if (!table.schema.name.empty()) reader_.Verify(table.schema);
@@ -59,14 +84,16 @@ Cost DumpLoader::WidestRowCost(const DataFile& file) {
   return WideCost(file.widest_row, "the widest row of " + file.stored.name);
 }
 
-std::string DumpLoader::ReadSchemaFile(const StoredFile& file) {
-  reader_.Verify(file);
-  reader_.Open(file.name);
-  return ReadAll(reader_, file.name, kLargestSchemaFile);
-}
-
-std::string DumpLoader::ReadCreateStatement(const StoredFile& file) {
-  return CreateStatementIn(ReadSchemaFile(file), file.name);
+void DumpLoader::RequireValuesFit(const DumpedTable& table, const DataFile& file) {
+  if (file.widest_row <= link_.max_allowed_packet() || UsesLoadData()) return;
+  LongestValue longest;
+  ReadRows(*OpenDataFile(table, file), longest);
+  if (longest.bytes() <= link_.max_allowed_packet()) return;
+  throw Error(Reason::kRowTooLarge,
+              "{} has a value of {}, which is larger than the server's max_allowed_packet of {}; "
+              "raise that, or turn local_infile on",
+              file.stored.name, FormatSize(longest.bytes()),
+              FormatSize(link_.max_allowed_packet()));
 }
 
 FittedDefinition DumpLoader::ReadTableDefinition(const DumpedTable& table) {
@@ -139,13 +166,14 @@ void DumpLoader::LoadFile(TableImport& table, size_t file) try {
     if (batch_.rows() == 0 && !batch_.open()) break;
     if (batch_.rows() > 0)
       Commit(table, file, batch_.rows(), BatchCost(table, sender.target()),
-             [&] { sender.Send(batch_); });
+             [&] { return sender.Send(batch_); });
     if (!batch_.open()) continue;
     batch_.DropWholeRows();
     WideRow row(batch_, *source);
     const Bytes bytes = std::min(row.bytes().value_or(data.widest_row), data.widest_row);
     const Bytes parsing = ParsingCostOfOpenRow(batch_, sender.target(), bytes);
-    Commit(table, file, 1, WideCost(bytes, "a row of " + name, parsing), [&] { sender.Send(row); });
+    Commit(table, file, 1, WideCost(bytes, "a row of " + name, parsing),
+           [&] { return sender.Send(row); });
   }
   RequireRows(data, position);
 } catch (Error& error) {
@@ -159,8 +187,10 @@ void DumpLoader::LoadAll(TableImport& table) {
   std::vector<int64_t> ends(dumped.files.size());
   std::ranges::transform(dumped.files, ends.begin(), &DataFile::rows);
   if (!table.checkpoint.TryBeginLoading(connection(), ends)) throw CheckpointMoved{};
-  for (const DataFile& data : dumped.files)
+  for (const DataFile& data : dumped.files) {
+    const InDatabase in_database(connection(), link_.dialect(), table.load_name.database);
     Locating({.file = data.stored.name}, [&] { SendFile(table, data); });
+  }
   connection().Execute("COMMIT");
   for (size_t file = 0; file < dumped.files.size(); ++file)
     attempt_.Advance(table.CountUpTo(file, dumped.files[file].rows));
@@ -186,7 +216,10 @@ void DumpLoader::SendFile(const TableImport& table, const DataFile& data) {
 RowSender DumpLoader::SenderFor(const TableImport& table, const RowSource& source,
                                 const std::string& file) {
   const Table target = DescribeColumns(connection(), link_.dialect(), table.load_name);
-  return MakeSender(Match(table, target, source.columns()), file);
+  LoadTarget load = Match(table, target, source.columns());
+  load.duplicates =
+      HandleDuplicates(attempt_.request().import, connection(), table, load.SentColumns());
+  return MakeSender(std::move(load), file);
 }
 
 // Parsing JSON and filling FULLTEXT indexes take many small blocks, which the allocator keeps for
@@ -212,13 +245,20 @@ void DumpLoader::Skip(RowSource& source, int64_t rows) {
 }
 
 // The compare-and-swap comes first, so that a rival waits on its row lock before sending anything.
+// A table that cannot roll back is loaded whole under its lock, and a server with GTIDs refuses a
+// transaction that writes to such a table and to the checkpoint.
 void DumpLoader::Commit(TableImport& table, size_t file, int64_t rows, const Cost& cost,
-                        const std::function<void()>& send) {
+                        const std::function<Duplicates()>& send) {
   const int64_t from = table.counted_rows[file];
   const auto ticket = session().Admit(cost);
+  const auto send_in_database = [&] {
+    const InDatabase in_database(connection(), link_.dialect(), table.load_name.database);
+    return send();
+  };
+  if (!table.transactional) send_in_database();
   connection().Execute("BEGIN");
   if (!table.checkpoint.TryAdvance(connection(), file, from, from + rows)) throw CheckpointMoved{};
-  send();
+  if (table.transactional) table.checkpoint.AddDuplicates(connection(), file, send_in_database());
   connection().Execute("COMMIT");
   attempt_.Advance(table.CountUpTo(file, from + rows));
 }

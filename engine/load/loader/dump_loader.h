@@ -23,9 +23,9 @@ class DumpLoader : public Loader {
   // Returns the cost of sending one of the file's wide rows. Throws kRowTooLarge.
   Cost WidestRowCost(const DataFile& file);
 
-  // These two return a schema file's text, checked against its checksum, and the statement in it.
-  std::string ReadSchemaFile(const StoredFile& file);
-  std::string ReadCreateStatement(const StoredFile& file);
+  // Throws kRowTooLarge if the file has a value that the loader could not send. It reads the file
+  // only if a row is that large.
+  void RequireValuesFit(const DumpedTable& table, const DataFile& file);
 
   // These two return the statement as this server can take it.
   FittedDefinition ReadTableDefinition(const DumpedTable& table);
@@ -55,7 +55,7 @@ class DumpLoader : public Loader {
   Cost BatchCost(const TableImport& table, const LoadTarget& target) const;
   void Skip(RowSource& source, int64_t rows);
   void Commit(TableImport& table, size_t file, int64_t rows, const Cost& cost,
-              const std::function<void()>& send);
+              const std::function<Duplicates()>& send);
 
   const Manifest& manifest_;
 

@@ -1,8 +1,10 @@
 #include "engine/load/loader/loader.h"
 
 #include "engine/base/locate.h"
+#include "engine/dumpfile/layout.h"
 #include "engine/load/loader/wide_row.h"
 #include "engine/sizing/quantity.h"
+#include "engine/sql/catalog/keys.h"
 
 namespace headroom {
 namespace {
@@ -30,11 +32,17 @@ Session& Loader::session() {
     session_ = std::make_unique<Session>(attempt_, link_);
     Connection& connection = session_->connection();
     link_.dialect().PrepareToLoad(connection);
-    if (const std::optional<std::string>& zone = options_.time_zone) {
+    const ImportOptions& import = attempt_.request().import;
+    if (options_.time_zone) {
+      const std::string& zone =
+          options_.time_zone->empty() ? import.source_time_zone : *options_.time_zone;
       connection.Execute("SET SESSION time_zone = " +
-                         (zone->empty() ? "@@GLOBAL.time_zone" : QuoteString(*zone)));
+                         (zone.empty() ? "@@GLOBAL.time_zone" : QuoteString(zone)));
     }
-    load_data_ = options_.may_load_data && connection.Integer("SELECT @@local_infile") == 1;
+    // Each row that is skipped gives a warning.
+    if (import.if_duplicate != IfDuplicate::kFail) TrySet(connection, "max_error_count = 65535");
+    load_data_ = options_.may_load_data && import.if_duplicate == IfDuplicate::kFail &&
+                 connection.Integer("SELECT @@local_infile") == 1;
     link_.server().LimitSilence(connection, kLongestSilence);
   }
   return *session_;
@@ -96,8 +104,7 @@ Cost Loader::WideCost(Bytes row_bytes, const std::string& row, Bytes parsing) {
     throw Error(Reason::kRowTooLarge, "{} holds {}, and the server takes up to {}; {}", row,
                 FormatSize(row_bytes), FormatSize(*traits.largest_row), traits.largest_row_fix);
   }
-  session();  // Opening it finds out whether LOAD DATA is allowed.
-  return link_.WideCost(load_data_ ? WidePath::kLoadData : WidePath::kLongData, row_bytes, row,
+  return link_.WideCost(UsesLoadData() ? WidePath::kLoadData : WidePath::kLongData, row_bytes, row,
                         parsing);
 }
 
@@ -106,22 +113,60 @@ PackedReader& Loader::Open(const std::string& name) {
   return reader_;
 }
 
+std::string Loader::ReadSchemaFile(const StoredFile& file) {
+  reader_.Verify(file);
+  reader_.Open(file.name);
+  return ReadAll(reader_, file.name, kLargestSchemaFile);
+}
+
+std::string Loader::ReadCreateStatement(const StoredFile& file) {
+  return CreateStatementIn(ReadSchemaFile(file), file.name);
+}
+
+bool Loader::UsesLoadData() {
+  session();  // Opening it finds out whether LOAD DATA is allowed.
+  return load_data_;
+}
+
 RowSender Loader::MakeSender(LoadTarget target, const std::string& file) {
-  Connection& opened = connection();  // Opening it finds out whether LOAD DATA is allowed.
-  return {opened,
+  return {connection(),
           std::move(target),
           file,
-          {load_data_, statement_bytes_, link_.max_allowed_packet()},
+          {UsesLoadData(), statement_bytes_, link_.max_allowed_packet()},
           text_};
 }
 
-void Loader::SendRow(RowSource& source, LoadTarget target, const std::string& file) {
+Duplicates Loader::SendRow(RowSource& source, LoadTarget target, const std::string& file) {
   RowSender sender = MakeSender(std::move(target), file);
   batch_.Clear();
   source.Fill(batch_, 1);
   if (!batch_.open()) return sender.Send(batch_);
   WideRow row(batch_, source);
-  sender.Send(row);
+  return sender.Send(row);
+}
+
+// The server itself refuses the table, and a proxy the statement.
+bool PassesLoadData(Connection& connection) {
+  constexpr unsigned kUnknownTable = 1109;
+  try {
+    connection.LoadData(
+        "LOAD DATA LOCAL INFILE 'headroom' INTO TABLE information_schema.headroom_probe",
+        [] { return std::string_view(); });
+    return false;
+  } catch (const SqlError& error) {
+    if (error.ended_connection()) throw;
+    return error.reason() == Reason::kAccessDenied || error.code() == kUnknownTable ||
+           error.code() == kSqlNoSuchTable;
+  }
+}
+
+DuplicateHandling HandleDuplicates(const ImportOptions& options, Connection& connection,
+                                   const TableRecord& table,
+                                   const std::vector<std::string>& columns) {
+  if (options.if_duplicate == IfDuplicate::kFail) return {};
+  const std::vector<std::vector<std::string>> keys = ListRowKeys(connection, table.load_name);
+  if (keys.empty() && table.action != TableAction::kAppend) return {};
+  return DuplicateHandling::For(options.if_duplicate, table.load_name, columns, keys);
 }
 
 }  // namespace headroom

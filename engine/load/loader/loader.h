@@ -6,6 +6,7 @@
 #include <string>
 
 #include "engine/load/loader/row_sender.h"
+#include "engine/load/plan/table_record.h"
 #include "engine/rows/row_source.h"
 #include "engine/runtime/session.h"
 #include "engine/storage/packed_file.h"
@@ -24,8 +25,8 @@ class Loader {
     // take `decompressor_memory`.
     std::optional<Compression> compression;
     Bytes decompressor_memory = 0;
-    // TIMESTAMP values are in this zone, or without one in UTC. An empty name is the server's zone,
-    // as with Lightning and the mysql client.
+    // TIMESTAMP values are in this zone, or without one in UTC. An empty name is the request's
+    // sourceTimeZone, or else the server's zone, as with Lightning and the mysql client.
     std::optional<std::string> time_zone;
     bool may_load_data = false;  // It then uses LOAD DATA if the server allows that.
   };
@@ -42,10 +43,13 @@ class Loader {
 
   // Returns the file's decompressed bytes, which are valid until the loader opens another file.
   PackedReader& Open(const std::string& name);
+  // These two return a schema file's text, checked against its checksum, and the statement in it.
+  std::string ReadSchemaFile(const StoredFile& file);
+  std::string ReadCreateStatement(const StoredFile& file);
   Buffer& read_ahead() { return read_ahead_; }
   Bytes statement_bytes() const { return statement_bytes_; }
   // Sends the one row of `source`, inside the caller's transaction.
-  void SendRow(RowSource& source, LoadTarget target, const std::string& file);
+  Duplicates SendRow(RowSource& source, LoadTarget target, const std::string& file);
 
   // Opens a session if it has none.
   Session& session();
@@ -57,6 +61,7 @@ class Loader {
   Connection& lock_connection();
 
  protected:
+  bool UsesLoadData();
   RowSender MakeSender(LoadTarget target, const std::string& file);
 
   Attempt& attempt_;
@@ -75,5 +80,14 @@ class Loader {
   std::shared_ptr<Connection> lock_connection_;
   bool load_data_ = false;
 };
+
+// Returns whether LOAD DATA LOCAL reaches the server, which a proxy may not allow.
+bool PassesLoadData(Connection& connection);
+
+// Returns what `ifDuplicate` makes of the statements that send those columns to the table. Nothing
+// collides with what is there in a table that began empty, so one without a key may be that.
+DuplicateHandling HandleDuplicates(const ImportOptions& options, Connection& connection,
+                                   const TableRecord& table,
+                                   const std::vector<std::string>& columns);
 
 }  // namespace headroom

@@ -69,8 +69,9 @@ class LoaderPool {
     return session;
   }
 
-  bool may_load_data() const { return may_load_data_; }
-  void AllowLoadData() {
+  // On a server whose LOAD DATA may commit, it finds out by the run's checkpoint tables.
+  void TryLoadData(const ImportRun& run) {
+    if (!link_.traits().unreliable_load_data || !LoadDataRollsBack(link_.control(), run)) return;
     may_load_data_ = true;
     CloseAll();
   }
@@ -81,7 +82,7 @@ class LoaderPool {
   const Storage& storage_;
   const Manifest& manifest_;
   std::vector<std::unique_ptr<DumpLoader>> loaders_;
-  bool may_load_data_ = !link_.traits().unreliable_load_data;
+  bool may_load_data_ = !link_.traits().unreliable_load_data && PassesLoadData(link_.control());
 };
 
 }  // namespace headroom

@@ -35,7 +35,7 @@ RowSender::RowSender(Connection& connection, LoadTarget target, std::string file
   for (const LoadColumn& column : target_.columns) quotes_.push_back(LoadTarget::Quotes(column));
 }
 
-void RowSender::Send(const RowBatch& batch) {
+Duplicates RowSender::Send(const RowBatch& batch) {
   RowBatch::Cursor cursor(batch);
   int64_t left = batch.rows();
   if (load_data_) {
@@ -45,7 +45,7 @@ void RowSender::Send(const RowBatch& batch) {
         return text_.view();
       });
     });
-    return;
+    return {};
   }
   Bytes bytes = std::min(options_.statement_bytes, options_.max_allowed_packet / 4);
   // Its last row may then take three times its size, not twice.
@@ -61,11 +61,13 @@ void RowSender::Send(const RowBatch& batch) {
       AppendTuple(cursor);
     } while (++rows.count < std::min(left, most_rows) && std::cmp_less(text_.size(), bytes));
     left -= rows.count;
+    text_.Append(target_.duplicates.suffix);
     RunChecked(rows, [&] { return connection_.Execute(text_.view()); });
   }
+  return std::exchange(duplicates_, {});
 }
 
-void RowSender::Send(WideRow& row) {
+Duplicates RowSender::Send(WideRow& row) {
   const auto next_block = [&] {
     for (text_.Clear(); !row.done() && text_.size() < kLoadDataBlock;) {
       const size_t column = row.column();
@@ -74,12 +76,15 @@ void RowSender::Send(WideRow& row) {
     return text_.view();
   };
   const auto line = [&](int64_t) { return row.line(); };
-  if (load_data_)
-    return RunChecked(1, line, [&] { return connection_.LoadData(statement_, next_block); });
+  if (load_data_) {
+    RunChecked(1, line, [&] { return connection_.LoadData(statement_, next_block); });
+    return {};
+  }
   // MySQL escapes each parameter for its logs, which in UTF-8 takes longer than storing it.
   connection_.Execute("SET SESSION character_set_client = binary");
   RunChecked(1, line, [&] { return InsertStreamed(row); });
   connection_.Execute("SET SESSION character_set_client = utf8mb4");
+  return std::exchange(duplicates_, {});
 }
 
 // An ENUM's error value reads as "", and writing that gives it back, though with a warning.
@@ -154,10 +159,17 @@ int64_t RowSender::InsertStreamed(WideRow& row) {
 
 void RowSender::RunChecked(int64_t rows, const std::function<int64_t(int64_t)>& line_of,
                            const std::function<int64_t()>& statement) {
-  SendChecked(connection_, {file_, target_.table, rows, line_of, target_.insert != "INSERT"}, [&] {
-    const int64_t added = statement();
-    return Sent{added, std::exchange(expected_warnings_, 0)};
-  });
+  SendChecked(connection_,
+              {file_, target_.table, rows, line_of,
+               target_.insert != "INSERT" || target_.HandlesDuplicates(), false,
+               !target_.duplicates.suffix.empty()},
+              [&] {
+                const int64_t added = statement();
+                if (target_.HandlesDuplicates())
+                  duplicates_ +=
+                      target_.duplicates.Count(rows, added, connection_.DuplicateCount());
+                return Sent{added, std::exchange(expected_warnings_, 0)};
+              });
 }
 
 void RowSender::RunChecked(const Rows& rows, const std::function<int64_t()>& statement) {

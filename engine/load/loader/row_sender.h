@@ -25,9 +25,9 @@ class RowSender {
 
   const LoadTarget& target() const { return target_; }
 
-  // Sends the batch's whole rows.
-  void Send(const RowBatch& batch);
-  void Send(WideRow& row);
+  // These send the batch's whole rows, or one row, and return those that were there already.
+  Duplicates Send(const RowBatch& batch);
+  Duplicates Send(WideRow& row);
 
  private:
   // Some of a batch's rows: those of one statement.
@@ -54,6 +54,7 @@ class RowSender {
   Options options_;
   Buffer& text_;
   bool load_data_;
+  Duplicates duplicates_;          // Those of the rows that are being sent.
   int64_t expected_warnings_ = 0;  // The warnings that the statement being built should give.
   std::string statement_;          // LOAD DATA, or the start of an INSERT.
   // The text before and after each column's values.

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/load/plan/derived_names.h"
+
 namespace headroom {
 
 TableImport::TableImport(const ImportRun& run, const DumpedTable& dumped, const TableName& name,
-                         bool data_only)
-    : source(dumped), checkpoint(run, dumped.name, name), counted_rows(dumped.files.size()) {
-  PlaceAt({.name = name});
+                         bool data_only, IfExists if_exists)
+    : source(dumped),
+      checkpoint(run, dumped.name, if_exists == IfExists::kSwap ? ShadowOf(name) : name),
+      counted_rows(dumped.files.size()) {
+  PlaceAt({.name = name}, if_exists);
   changes = {.defines = !data_only, .fills = true};
   size = {dumped.Rows(), dumped.DataBytes()};
 }

@@ -17,7 +17,7 @@ namespace headroom {
 struct TableImport : TableRecord {
   // `run` and `dumped` must outlive it. The table is created unless the import is of `data_only`.
   TableImport(const ImportRun& run, const DumpedTable& dumped, const TableName& name,
-              bool data_only);
+              bool data_only, IfExists if_exists);
 
   // Returns the progress that moving a file's position to `rows` amounts to.
   Tracker::Advance CountUpTo(size_t file, int64_t rows);

@@ -28,9 +28,7 @@ void BuildIndexes(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
   // Read anew, since a rival attempt may have added to them.
   const std::set<TableName> deferred =
       ListDeferred(link.control(), tables.front().checkpoint.run());
-  const auto is_due = [&](const TableImport& table) {
-    return deferred.contains(table.destination.name);
-  };
+  const auto is_due = [&](const TableImport& table) { return deferred.contains(table.load_name); };
   if (std::ranges::none_of(tables, is_due)) return;
   attempt.tracker().SetStage("Indexing");
   loaders.ForEach(tables, is_due, std::bind_front(BuildDeferred, std::ref(attempt), std::ref(link)),

@@ -6,7 +6,6 @@
 
 #include "engine/dumpfile/layout.h"
 #include "engine/load/checkpoint/table_lock.h"
-#include "engine/load/target/dry_run.h"
 
 namespace headroom {
 namespace {

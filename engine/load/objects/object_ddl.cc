@@ -1,8 +1,13 @@
 #include "engine/load/objects/object_ddl.h"
 
+#include <algorithm>
 #include <sstream>
 
+#include "engine/load/plan/collations.h"
+#include "engine/load/target/definition_fitter.h"
+#include "engine/sql/catalog/catalog.h"
 #include "engine/sql/catalog/grants.h"
+#include "engine/sql/dialect/in_database.h"
 
 namespace headroom {
 
@@ -35,42 +40,66 @@ void SetKnownModes(Connection& connection, const std::string& sql_mode) {
   }
 }
 
-std::string DescribeGrantsOn(Connection& connection, const Object& object) {
-  if (object.kind != ObjectKind::kFunction && object.kind != ObjectKind::kProcedure) return "";
-  std::vector<std::string> accounts;
-  try {
-    connection.Query(fmt::format("SELECT CONCAT(User, '@', Host) FROM mysql.procs_priv WHERE Db = "
-                                 "{} AND Routine_name = {} AND Routine_type = UPPER('{}')",
-                                 QuoteString(object.name.database), QuoteString(object.name.table),
-                                 NameOf(object.kind)),
-                     [&](const Row& row) { accounts.emplace_back(row[0]); });
-  } catch (const SqlError& error) {
-    if (error.reason() != Reason::kAccessDenied) throw;
-    return "any grants on it";
+void PrepareFor(Connection& connection, const Object& object,
+                const std::map<std::string, std::string>& settings, const ImportOptions& options) {
+  connection.Execute(
+      "SET SESSION sql_mode = '', time_zone = '+00:00', character_set_connection = utf8mb4");
+  for (const auto& [name, value] : settings) {
+    if (name == "time_zone") connection.Execute("SET SESSION time_zone = " + QuoteString(value));
+    if (name == "collation_connection")
+      TryValue(connection, name, MapCollation(value, options.collations));
+    if (name == "sql_mode") SetKnownModes(connection, value);
   }
-  return accounts.empty() ? "" : "the grants on it to " + ListSome(accounts, 20);
+  if (!object.name.database.empty()) connection.Execute("USE " + QuoteName(object.name.database));
 }
 
-void DropObject(Tracker& tracker, Connection& connection, const Object& object) {
-  if (const std::string grants = DescribeGrantsOn(connection, object); !grants.empty())
-    tracker.Note(
-        fmt::format("Replacing {} revokes {}; grant them again.", object.Display(), grants));
-  connection.Execute(fmt::format("DROP {} IF EXISTS {}", NameOf(object.kind), object.Quoted()));
+void DropObject(Connection& connection, const Dialect& dialect, const Object& object) {
+  ExecuteIn(connection, dialect, object.name.database,
+            fmt::format("DROP {} IF EXISTS {}", NameOf(object.kind), object.Quoted()));
 }
 
-DefinerRights::DefinerRights(Connection& connection)
-    : account_(connection.FirstRow("SELECT CURRENT_USER()").at(0)) {
+// A body is not parsed whole, so what looks like a table there may be a variable or a column.
+std::optional<Omission> FindOutside(Connection& connection, const ObjectStatement& statement) {
+  for (const TableName& name : statement.outside) {
+    if (EqualsIgnoringCase(name.database, "NEW") || EqualsIgnoringCase(name.database, "OLD"))
+      continue;
+    if (name.table.empty() && std::ranges::binary_search(ListDatabases(connection), name.database))
+      return statement.object.Omitted("it calls a routine of " + name.database);
+    if (!name.table.empty() && MayExist(connection, name))
+      return statement.object.Omitted("it uses " + name.Display());
+  }
+  return std::nullopt;
+}
+
+ObjectRules::ObjectRules(Connection& connection, const Traits& traits)
+    : connection_(connection),
+      distrusts_programs_(traits.topology.distrusts_programs),
+      account_(connection.FirstRow("SELECT CURRENT_USER()").at(0)) {
   const Grants grants(connection);
-  sets_any_ = grants.Has("SUPER") || grants.Has("SET_ANY_DEFINER") || grants.Has("SET_USER_ID") ||
-              grants.Has("SET USER");
+  sets_any_definer_ = grants.Has("SUPER") || grants.Has("SET_ANY_DEFINER") ||
+                      grants.Has("SET_USER_ID") || grants.Has("SET USER");
+  is_trusted_ = grants.Has("SUPER") || (sets_any_definer_ && traits.any_definer_is_trusted);
 }
 
-void DefinerRights::Require(const std::string& definer, const Object& object) const {
-  if (sets_any_ || definer.empty() || definer == account_) return;
+void ObjectRules::RequireDefiner(const ObjectStatement& statement) const {
+  const std::string definer = statement.Definer();
+  if (sets_any_definer_ || definer.empty() || definer == account_) return;
   throw Error(Reason::kAccessDenied,
               "the account may not give {} its definer {}; set definers: Strip (--definers strip), "
               "or use an account that may",
-              object.Display(), definer);
+              statement.object.Display(), definer);
+}
+
+std::string ObjectRules::WhyRefused(const ObjectStatement& statement) const {
+  const bool is_function = statement.object.kind == ObjectKind::kFunction;
+  if (distrusts_programs_ && (is_function || statement.object.kind == ObjectKind::kTrigger)) {
+    if (!is_trusted_)
+      return "with a binary log it takes SUPER, or log_bin_trust_function_creators = ON";
+    if (is_function && !statement.IsSafeToLog())
+      return "with a binary log it must be DETERMINISTIC or only read, unless "
+             "log_bin_trust_function_creators = ON";
+  }
+  return WhyNotCollated(connection_, statement.tokens);
 }
 
 }  // namespace headroom

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "engine/load/plan/object_statement.h"
 #include "engine/runtime/tracker.h"
 #include "engine/sql/catalog/objects.h"
 #include "engine/sql/dialect/dialect.h"
@@ -18,22 +19,32 @@ bool TryValue(Connection& connection, std::string_view name, std::string_view va
 // Sets the session's sql_mode, without the modes that the server lacks.
 void SetKnownModes(Connection& connection, const std::string& sql_mode);
 
-// Describes the grants on a routine, which the server revokes when it is dropped. Returns "" if
-// there are none.
-std::string DescribeGrantsOn(Connection& connection, const Object& object);
-// Drops the object, and notes the grants that go with it.
-void DropObject(Tracker& tracker, Connection& connection, const Object& object);
+// Gives the session the settings that an object was made under, and its database.
+void PrepareFor(Connection& connection, const Object& object,
+                const std::map<std::string, std::string>& settings, const ImportOptions& options);
 
-class DefinerRights {
+void DropObject(Connection& connection, const Dialect& dialect, const Object& object);
+
+// Returns what a renamed copy's object names outside the copy, if the server has that.
+std::optional<Omission> FindOutside(Connection& connection, const ObjectStatement& statement);
+
+// Says which objects the server lets this account create.
+class ObjectRules {
  public:
-  explicit DefinerRights(Connection& connection);
+  ObjectRules(Connection& connection, const Traits& traits);
 
-  // Throws kAccessDenied unless the account may name that definer, which may be empty.
-  void Require(const std::string& definer, const Object& object) const;
+  // Throws kAccessDenied unless the account may name the statement's definer.
+  void RequireDefiner(const ObjectStatement& statement) const;
+  // Returns why the server would refuse the statement, as far as that can be told without running
+  // it, or "".
+  std::string WhyRefused(const ObjectStatement& statement) const;
 
  private:
+  Connection& connection_;
+  bool distrusts_programs_;
   std::string account_;
-  bool sets_any_ = false;
+  bool sets_any_definer_ = false;
+  bool is_trusted_ = false;
 };
 
 }  // namespace headroom

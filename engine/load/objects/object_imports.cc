@@ -1,75 +1,120 @@
 #include "engine/load/objects/object_imports.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "engine/load/checkpoint/table_lock.h"
 #include "engine/load/objects/object_ddl.h"
-#include "engine/load/plan/object_statement.h"
-#include "engine/load/target/dry_run.h"
+#include "engine/load/objects/object_replacement.h"
+#include "engine/load/plan/collations.h"
+#include "engine/load/plan/derived_names.h"
+#include "engine/load/target/gentle_ddl.h"
+#include "engine/sql/catalog/keys.h"
 
 namespace headroom {
 namespace {
 
-ObjectPhase PhaseOf(ObjectKind kind) {
-  if (kind == ObjectKind::kPolicy) return ObjectPhase::kBeforeDatabases;
-  return kind == ObjectKind::kSequence ? ObjectPhase::kBeforeTables : ObjectPhase::kAfterRows;
+bool IsDue(ObjectKind kind, ObjectPhase phase) {
+  if (kind == ObjectKind::kPolicy) return phase == ObjectPhase::kBeforeDatabases;
+  if (kind == ObjectKind::kSequence) return phase == ObjectPhase::kBeforeTables;
+  const bool is_routine = kind == ObjectKind::kFunction || kind == ObjectKind::kProcedure;
+  return phase == ObjectPhase::kAfterRows || (is_routine && phase == ObjectPhase::kBeforeExchange);
 }
 
-std::string CreateOf(DumpLoader& loader, const DumpedObject& dumped) {
-  return dumped.create.empty() ? loader.ReadCreateStatement(dumped.schema) : dumped.create;
+// These can be replaced at any time, since no table depends on them.
+bool IsReplaceable(ObjectKind kind) {
+  return kind != ObjectKind::kPolicy && kind != ObjectKind::kSequence &&
+         kind != ObjectKind::kTrigger;
 }
 
-void ApplySettings(Connection& connection, const std::map<std::string, std::string>& settings) {
-  connection.Execute(
-      "SET SESSION sql_mode = '', time_zone = '+00:00', character_set_connection = utf8mb4");
-  for (const auto& [name, value] : settings) {
-    if (name == "time_zone") connection.Execute("SET SESSION time_zone = " + QuoteString(value));
-    if (name == "collation_connection") TryValue(connection, name, value);
-    if (name == "sql_mode") SetKnownModes(connection, value);
-  }
+bool ActsOnTables(ObjectKind kind) {
+  return kind == ObjectKind::kSequence || kind == ObjectKind::kTrigger ||
+         kind == ObjectKind::kEvent;
 }
 
 }  // namespace
 
 ObjectImports::ObjectImports(Attempt& attempt, ServerLink& link, const ImportRun& run,
                              const Renamer& renamer,
-                             const std::vector<const DumpedObject*>& selected, Content content)
-    : attempt_(attempt), link_(link), renamer_(renamer) {
+                             const std::vector<const DumpedObject*>& selected, Content content,
+                             const std::set<TableName>& leaving)
+    : attempt_(attempt), link_(link), renamer_(renamer), options_(attempt.request().import) {
   Checksum names;
   for (const DumpedObject* dumped : selected) {
     const Object& object = dumped->object;
     if (object.kind == ObjectKind::kPolicy && !link.dialect().UsesPlacement(link.control()))
       continue;
-    if (Holds(link.traits(), object.kind)) {
-      names.Add(
-          objects_.emplace_back(Entry{dumped, renamer.Destination(object)}).destination.Quoted());
-    } else {
+    if (!Holds(link.traits(), object.kind)) {
       unsupported_.push_back(object.Omitted(kNotSupported));
+      continue;
     }
+    Entry& entry = objects_.emplace_back();
+    entry.source = dumped;
+    entry.slot = objects_.size() - 1;
+    entry.PlaceAt(SchemaObject::Of(renamer.Destination(object)), options_.if_exists);
+    names.Add(entry.object().Quoted());
   }
   if (objects_.empty()) return;
   checkpoint_.emplace(run, TableName(), TableName{"", "objects " + names.Hex()});
 
   // The order matters: a rival attempt writes the checkpoint before it creates anything.
   FindExisting();
-  // This happens when a table is restored beside the live one, whose triggers must stay.
-  std::erase_if(objects_, [&](const Entry& entry) {
-    if (!entry.other_table.empty()) {
-      unsupported_.push_back(entry.destination.Omitted(NameIsTakenOn(entry.other_table)));
-    }
-    return !entry.other_table.empty();
-  });
+  AvoidOtherTables(leaving);
   const std::map<std::string, StoredTable> stored = ReadRun(link.control(), run);
   const auto found = stored.find(checkpoint_->id());
-  if (found != stored.end() && !attempt.retry_state().restart) stage_ = found->second.stage;
-  if (stage_ || content == Content::kData || attempt.request().import.if_exists != IfExists::kFail)
-    return;
+  // The import that has had the tables since this one finished may have had its objects too.
+  begins_anew_ =
+      attempt.retry_state().restart ||
+      (found != stored.end() && found->second.stage == TableStage::kDone && !leaving.empty());
+  if (found != stored.end() && !begins_anew_) {
+    stage_ = found->second.stage;
+    for (Entry& entry : objects_) entry.was_enabled = found->second.PositionOf(entry.slot) != 0;
+  }
+  Decide(content);
+}
+
+// This happens when a table is restored beside the live one, whose triggers must stay.
+void ObjectImports::AvoidOtherTables(const std::set<TableName>& leaving) {
+  const NameCase name_case(link_.control());
+  std::set<TableName> folded;
+  for (const TableName& table : leaving) folded.insert(name_case.Fold(table));
+  const auto is_taken = [&](const Entry& entry) {
+    return !entry.other_table.empty() &&
+           !folded.contains(name_case.Fold({entry.load_name.database, entry.other_table}));
+  };
+  bool has_renamed = false;
+  for (Entry& entry : objects_) {
+    const Object& source = entry.source->object;
+    if (!is_taken(entry) || source.table == entry.destination.table) continue;
+    SchemaObject renamed = entry.destination;
+    renamed.name.table = NameOnCopy(source.name.table, source.table, renamed.table);
+    entry.PlaceAt(renamed, options_.if_exists);
+    has_renamed = true;
+  }
+  if (has_renamed) FindExisting();
+  std::erase_if(objects_, [&](const Entry& entry) {
+    if (is_taken(entry))
+      unsupported_.push_back(entry.destination.Omitted(NameIsTakenOn(entry.other_table)));
+    return is_taken(entry);
+  });
+}
+
+void ObjectImports::Decide(Content content) {
+  const bool swaps = options_.if_exists == IfExists::kSwap;
+  const bool replaces = swaps || options_.if_exists == IfExists::kReplace;
   Refusals refusals;
-  for (const Entry& entry : objects_) {
-    // A placement policy belongs to the whole cluster, so one that is there is used as it is.
-    if (entry.exists && entry.destination.kind != ObjectKind::kPolicy)
+  for (Entry& entry : objects_) {
+    const ObjectKind kind = entry.object().kind;
+    // A placement policy belongs to the whole cluster, and a live table may draw on a sequence.
+    const bool stays = kind == ObjectKind::kPolicy || (kind == ObjectKind::kSequence && swaps);
+    const bool is_late =
+        IsReplaceable(kind) || swaps ? stage_ == TableStage::kDone : stage_ > TableStage::kCreating;
+    entry.is_stale = entry.exists && replaces && !stays && !is_late;
+    entry.action = !entry.exists    ? TableAction::kCreate
+                   : entry.is_stale ? TableAction::kReplace
+                                    : TableAction::kResume;
+    if (entry.exists && !stays && !stage_ && content != Content::kData &&
+        options_.if_exists == IfExists::kFail)
       refusals.Add(TableAction::kRefuseExisting, entry.destination.Display());
   }
   refusals.ThrowIfAny();
@@ -80,86 +125,157 @@ bool ObjectImports::AllDone() const {
          (stage_ == TableStage::kDone && std::ranges::all_of(objects_, &Entry::exists));
 }
 
-bool ObjectImports::IsReplaced(const Entry& entry) const {
-  return entry.exists && stage_ <= TableStage::kCreating &&
-         entry.destination.kind != ObjectKind::kPolicy &&
-         attempt_.request().import.if_exists == IfExists::kReplace;
+Tokens ObjectImports::TokensOf(Loader& loader, const Entry& entry) {
+  const DumpedObject& dumped = *entry.source;
+  const auto mode = dumped.settings.find("sql_mode");
+  return Tokenize(dumped.create.empty() ? loader.ReadCreateStatement(dumped.schema) : dumped.create,
+                  mode == dumped.settings.end() ? "" : mode->second);
+}
+
+ObjectStatement ObjectImports::StatementOf(Loader& loader, const Entry& entry) const {
+  return ObjectStatement::For(TokensOf(loader, entry), entry.source->object, entry.object(),
+                              renamer_, options_);
+}
+
+Obstacles ObjectImports::Check(Loader& loader) {
+  Obstacles obstacles{unsupported_};
+  if (objects_.empty()) return obstacles;
+  const ObjectRules rules(loader.connection(), link_.traits());
+  for (Entry& entry : objects_) {
+    const ObjectStatement statement = StatementOf(loader, entry);
+    if (!entry.CreatesTable()) continue;
+    const std::optional<Omission> outside = FindOutside(loader.connection(), statement);
+    if (outside) obstacles.outside.push_back(*outside);
+    entry.left_out = outside && options_.outside_references == OutsideReferences::kSkip;
+    if (entry.left_out) continue;
+    rules.RequireDefiner(statement);
+    const std::string why = rules.WhyRefused(statement);
+    entry.left_out = !why.empty();
+    if (entry.left_out) obstacles.unsupported.push_back(entry.destination.Omitted(why));
+  }
+  std::erase_if(objects_, std::mem_fn(&Entry::left_out));
+  return obstacles;
+}
+
+std::vector<const TableRecord*> ObjectImports::Records() const {
+  std::vector<const TableRecord*> records;
+  records.reserve(objects_.size());
+  for (const Entry& entry : objects_) records.push_back(&entry);
+  return records;
 }
 
 std::vector<TableResult> ObjectImports::DryRunResults() const {
   std::vector<TableResult> results;
-  for (const Entry& entry : objects_) {
-    if (!IsReplaced(entry)) {
-      results.push_back({entry.destination.Display(), entry.exists ? kWouldKeep : kWouldCreate});
-      continue;
-    }
-    const std::string grants = DescribeGrantsOn(link_.control(), entry.destination);
-    results.push_back({entry.destination.Display(), kWouldReplace,
-                       grants.empty() ? "" : "which revokes " + grants});
-  }
+  results.reserve(objects_.size());
+  for (const Entry& entry : objects_)
+    results.push_back({entry.destination.Display(), DryRunResultOf(entry)});
   return results;
 }
 
-void ObjectImports::Check(DumpLoader& loader) {
-  const DefinerRights rights(loader.connection());
-  const ImportOptions& options = attempt_.request().import;
+std::set<std::string> ObjectImports::Collations(Loader& loader) const {
+  std::set<std::string> collations;
   for (const Entry& entry : objects_) {
-    const std::string definer = DefinerOf(
-        ObjectStatement(CreateOf(loader, *entry.source), *entry.source, renamer_, options),
-        entry.destination.kind);
-    if (!entry.exists || IsReplaced(entry)) rights.Require(definer, entry.destination);
+    collations.merge(CollationsIn(TokensOf(loader, entry)));
+    const auto setting = entry.source->settings.find("collation_connection");
+    if (setting != entry.source->settings.end()) collations.insert(setting->second);
   }
+  return collations;
 }
 
-void ObjectImports::Begin(DumpLoader& loader) {
+std::vector<ObjectImports::Trigger> ObjectImports::TriggersOn(Loader& loader,
+                                                              const TableName& table) const {
+  std::vector<Trigger> triggers;
+  for (const Entry& entry : objects_) {
+    if (entry.destination.table == table.table && entry.load_name.database == table.database)
+      triggers.push_back({StatementOf(loader, entry), &entry.source->settings});
+  }
+  return triggers;
+}
+
+// An event goes only once the checkpoint has its state.
+void ObjectImports::Begin(Loader& loader) {
   if (!checkpoint_ || stage_ > TableStage::kCreating) return;
-  const bool restart = attempt_.retry_state().restart;
   WithTableLock(attempt_, link_, loader, *checkpoint_, [&] {
     Connection& connection = loader.connection();
-    if (!restart && checkpoint_->ReadStage(connection) > TableStage::kCreating) return;
+    if (!begins_anew_ && checkpoint_->ReadStage(connection) > TableStage::kCreating) return;
     checkpoint_->Begin(connection, /*keeps_rows=*/true);
-    for (const Entry& entry : objects_) {
-      if (IsReplaced(entry)) DropObject(attempt_.tracker(), connection, entry.destination);
+    std::vector<int64_t> enabled;
+    std::vector<Object> events;
+    for (Entry& entry : objects_) {
+      const Object object = entry.object();
+      if (!entry.is_stale || !ActsOnTables(object.kind) || options_.if_exists == IfExists::kSwap)
+        continue;
+      if (object.kind != ObjectKind::kEvent) {
+        DropObject(connection, link_.dialect(), object);
+        continue;
+      }
+      events.push_back(object);
+      entry.was_enabled = IsEventEnabled(connection, object);
+      enabled.resize(entry.slot + 1);
+      enabled.back() = entry.was_enabled ? -1 : 0;
     }
-    checkpoint_->BeginLoading(connection, {});
+    checkpoint_->BeginLoading(connection, enabled);
+    for (const Object& event : events) DropObject(connection, link_.dialect(), event);
   });
 }
 
 // A view may use another, so each round creates the objects that can be created by then.
-void ObjectImports::Create(DumpLoader& loader, ObjectPhase phase) {
-  const auto is_due = [&](const Entry& entry) { return PhaseOf(entry.destination.kind) == phase; };
-  if (!checkpoint_ || std::ranges::none_of(objects_, is_due)) return;
+void ObjectImports::Create(Loader& loader, ObjectPhase phase) {
+  std::vector<Entry*> waiting;
+  for (Entry& entry : objects_) {
+    if (IsDue(entry.object().kind, phase)) waiting.push_back(&entry);
+  }
+  if (waiting.empty()) return;
   WithTableLock(attempt_, link_, loader, *checkpoint_, [&] {
     FindExisting();
     const auto connection = link_.ConnectAside(attempt_.stop());
     std::vector<Omission> failures;
-    for (bool progressed = true; std::exchange(progressed, false);) {
-      failures.clear();
-      for (Entry& entry : objects_) {
-        if (!is_due(entry)) continue;
-        try {
-          CreateOne(loader, *connection, entry);
-          progressed = progressed || !entry.exists;
-          entry.exists = true;
-        } catch (const SqlError& error) {
-          if (error.reason() != Reason::kSqlFailed && error.reason() != Reason::kAccessDenied)
-            throw;
-          failures.push_back(entry.destination.Omitted(Abbreviate(error.what(), 300)));
-        }
+    const auto is_made = [&](Entry* entry) {
+      try {
+        RunGently(attempt_, link_, *connection,
+                  [&] { CreateOne(loader, *connection, *entry, phase); });
+        return true;
+      } catch (const SqlError& error) {
+        if (!error.is_about_definition() && error.reason() != Reason::kAccessDenied) throw;
+        failures.push_back(entry->destination.Omitted(Abbreviate(error.what(), 300)));
+        return false;
       }
-      progressed = progressed && !failures.empty();
-    }
-    if (phase != ObjectPhase::kAfterRows && !failures.empty() &&
-        !attempt_.request().import.skip_unsupported) {
+    };
+    while (std::erase_if(waiting, is_made) > 0 && !waiting.empty()) failures.clear();
+    if (phase != ObjectPhase::kAfterRows && !failures.empty() && !options_.skip_unsupported)
       throw Error(Reason::kUnsupportedSchema, "cannot create {}", ListSome(PhrasesFor(failures)));
-    }
-    failures_.insert(failures_.end(), failures.begin(), failures.end());
+    if (phase != ObjectPhase::kBeforeExchange)
+      failures_.insert(failures_.end(), failures.begin(), failures.end());
   });
+}
+
+void ObjectImports::CreateOne(Loader& loader, Connection& connection, Entry& entry,
+                              ObjectPhase phase) {
+  const DumpedObject& source = *entry.source;
+  const Object object = entry.object();
+  const bool replaces =
+      entry.is_stale && IsReplaceable(object.kind) && phase == ObjectPhase::kAfterRows;
+  const bool existed = entry.exists;
+  if (!existed || replaces) {
+    ObjectStatement statement = StatementOf(loader, entry);
+    if (entry.was_enabled) statement.SetEventState(true);
+    PrepareFor(connection, object, source.settings, options_);
+    if (replaces) {
+      ReplaceObject(attempt_.tracker(), link_.dialect(), connection, loader.connection(),
+                    std::move(statement));
+    } else {
+      connection.Execute(statement.Sql());
+    }
+    entry.exists = true;
+    entry.is_stale = false;
+  }
+  if (source.last_value.empty() || (existed && stage_ == TableStage::kDone)) return;
+  link_.dialect().AdvanceSequence(connection, object.name, source.last_value);
 }
 
 void ObjectImports::Finish() {
   if (!checkpoint_) return;
-  if (!failures_.empty() && !attempt_.request().import.skip_unsupported) {
+  if (!failures_.empty() && !options_.skip_unsupported) {
     throw Error(
         Reason::kUnsupportedSchema,
         "the data is loaded, but not every object could be created; fix that and run the import "
@@ -174,12 +290,13 @@ void ObjectImports::Finish() {
 
 void ObjectImports::FindExisting() {
   Connection& connection = link_.control();
+  const NameCase name_case(connection);
   std::set<std::string> databases;
   for (const Entry& entry : objects_) databases.insert(entry.destination.name.database);
   // Only the names of views and sequences can differ in letter case alone.
-  const auto key_of = [](const Object& object) {
-    return std::pair(object.kind,
-                     IsStoredProgram(object.kind) ? ToLower(object.Quoted()) : object.Quoted());
+  const auto key_of = [&](const Object& object) {
+    const std::string name = name_case.Fold(object.name).Quoted();
+    return std::pair(object.kind, IsStoredProgram(object.kind) ? ToLower(name) : name);
   };
   // The value is a trigger's table.
   std::map<std::pair<ObjectKind, std::string>, std::string> existing;
@@ -191,24 +308,12 @@ void ObjectImports::FindExisting() {
       existing[key_of(object)] = object.table;
   }
   for (Entry& entry : objects_) {
-    const auto found = existing.find(key_of(entry.destination));
+    const auto found = existing.find(key_of(entry.object()));
     entry.exists = found != existing.end();
-    if (entry.exists && !EqualsIgnoringCase(found->second, entry.destination.table))
-      entry.other_table = found->second;
+    entry.other_table = entry.exists && !EqualsIgnoringCase(found->second, entry.destination.table)
+                            ? found->second
+                            : "";
   }
-}
-
-void ObjectImports::CreateOne(DumpLoader& loader, Connection& connection, const Entry& entry) {
-  const DumpedObject& source = *entry.source;
-  const Object& object = entry.destination;
-  if (!entry.exists) {
-    ApplySettings(connection, source.settings);
-    if (!object.name.database.empty()) connection.Execute("USE " + QuoteName(object.name.database));
-    connection.Execute(
-        ObjectStatement(CreateOf(loader, source), source, renamer_, attempt_.request().import));
-  }
-  if (source.last_value.empty() || (entry.exists && stage_ == TableStage::kDone)) return;
-  link_.dialect().AdvanceSequence(connection, object.name, source.last_value);
 }
 
 }  // namespace headroom

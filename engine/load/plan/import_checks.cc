@@ -31,9 +31,9 @@ void RequireRoomFor(const TableName& destination, const ImportRun& run) {
 }
 
 void RequireSuited(Content content, IfExists if_exists) {
-  if (content == Content::kData && if_exists == IfExists::kReplace) {
+  if (content == Content::kData && ForLoadedTable(if_exists) == IfExists::kReplace) {
     throw Error(Reason::kInvalidSpec,
-                "an import of data alone cannot replace tables; use ifExists Truncate");
+                "an import of data alone cannot replace or swap tables; use ifExists Truncate");
   }
   if (content == Content::kSchema && if_exists == IfExists::kTruncate) {
     throw Error(Reason::kInvalidSpec,

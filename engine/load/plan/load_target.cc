@@ -89,12 +89,17 @@ std::string LoadTarget::LoadDataStatement() const {
       assignments.empty() ? "" : " SET ", fmt::join(assignments, ", "));
 }
 
-std::string LoadTarget::InsertPrefix() const {
+std::vector<std::string> LoadTarget::SentColumns() const {
   std::vector<std::string> names;
   for (const LoadColumn& column : columns) {
     if (!column.dropped) names.push_back(column.name);
   }
-  return fmt::format("{} INTO {} ({}) VALUES ", insert, table.Quoted(), QuoteNames(names));
+  return names;
+}
+
+std::string LoadTarget::InsertPrefix() const {
+  return fmt::format("{} INTO {} ({}) VALUES ", HandlesDuplicates() ? duplicates.insert : insert,
+                     table.Quoted(), QuoteNames(SentColumns()));
 }
 
 std::string LoadTarget::PreparedInsert() const {
@@ -102,7 +107,7 @@ std::string LoadTarget::PreparedInsert() const {
   for (const LoadColumn& column : columns) {
     if (!column.dropped) values.push_back(Converted(column, "?"));
   }
-  return fmt::format("{}({})", InsertPrefix(), fmt::join(values, ","));
+  return fmt::format("{}({}){}", InsertPrefix(), fmt::join(values, ","), duplicates.suffix);
 }
 
 std::pair<std::string, std::string> LoadTarget::Quotes(const LoadColumn& column) {

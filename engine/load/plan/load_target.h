@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/load/plan/duplicates.h"
 #include "engine/sql/catalog/table.h"
 
 namespace headroom {
@@ -29,6 +30,7 @@ struct LoadTarget {
   TableName table;
   std::vector<LoadColumn> columns;  // They are in the file's order.
   std::string insert = "INSERT";    // It may also be "INSERT IGNORE" or "REPLACE".
+  DuplicateHandling duplicates;     // Any choice but kFail overrides `insert`, and takes an INSERT.
 
   // `charsets` is the manifest's. Throws kRowRejected if the table lacks one of `file_columns`
   // that is not `dropped`.
@@ -42,6 +44,9 @@ struct LoadTarget {
   // Has BIT values sent as numbers, for a server that takes some strings, such as "b", as literals
   // of bits.
   void SendBitsAsNumbers(const Table& described);
+
+  std::vector<std::string> SentColumns() const;
+  bool HandlesDuplicates() const { return duplicates.choice != IfDuplicate::kFail; }
 
   // Returns the statement for tab-separated lines with backslash escapes.
   std::string LoadDataStatement() const;

@@ -1,21 +1,41 @@
 #pragma once
 
+// These functions turn a dumped object's CREATE into the statements that an import runs. They do no
+// I/O.
+
+#include <set>
 #include <string>
 #include <string_view>
 
-#include "engine/dumpfile/manifest.h"
 #include "engine/load/plan/renamer.h"
 
 namespace headroom {
 
-// Returns a dumped object's CREATE as the import runs it: renamed, and with its definer and an
-// event's state as the options say. This code does no I/O.
-std::string ObjectStatement(std::string_view create, const DumpedObject& dumped,
-                            const Renamer& renamer, const ImportOptions& options);
-std::string ObjectStatement(Tokens tokens, const Object& object, const Renamer& renamer,
-                            const ImportOptions& options);
+struct ObjectStatement {
+  Object object;  // It is the destination.
+  Tokens tokens;
+  // What a trigger, a routine or an event of a renamed copy may name outside it, as
+  // Renamer::RewriteObject() returns it.
+  std::set<TableName> outside;
 
-// Returns the definer as "user@host", or "" if the statement names none.
-std::string DefinerOf(std::string_view create, ObjectKind kind);
+  // Renames it, and gives it its definer, its collations and an event's state as the options say.
+  static ObjectStatement For(Tokens create, const Object& source, Object destination,
+                             const Renamer& renamer, const ImportOptions& options);
+
+  std::string Sql() const { return Join(tokens); }
+  std::string OrReplace() const;
+  // Returns the definer as "user@host", or "" if the statement names none.
+  std::string Definer() const;
+  // Returns whether `other` differs only in spacing and in how it spells its name and its definer.
+  bool HasBodyOf(const Tokens& other) const;
+  // Returns whether a function says that it is deterministic or changes no data.
+  bool IsSafeToLog() const;
+
+  void SetEventState(bool enabled);
+
+  // Returns a trigger's stand-in, which is on the shadow of its table. It does what the trigger
+  // does until the table has both, so that no write runs both or neither.
+  std::string StandIn() const;
+};
 
 }  // namespace headroom

@@ -22,19 +22,6 @@ std::vector<std::string> SplitName(const std::string& whole) {
               Abbreviate(whole, 200));
 }
 
-// Returns the place of the name in a CREATE of that kind.
-size_t FindName(const Tokens& create, std::string_view kind) {
-  size_t at = 1;
-  while (at + 1 < create.size() && create[at].IsOneOf({"GLOBAL", "TEMPORARY"})) ++at;
-  if (create[0].Is("CREATE") && create[at].Is(kind)) {
-    while (create[++at].IsOneOf({"IF", "NOT", "EXISTS"})) {
-    }
-    if (create[at].IsName()) return at;
-  }
-  throw Error(Reason::kDumpDamaged, "a schema file holds \"{}\" where CREATE {} was expected",
-              Abbreviate(Join(create), 60), kind);
-}
-
 TableName NameIn(const std::vector<std::string>& path, const std::string& database) {
   return path.size() == 1 ? TableName{database, path[0]} : TableName{path[0], path[1]};
 }
@@ -53,7 +40,7 @@ class Renamer::BodyRewriter {
         database_(std::move(database)),
         new_database_(std::move(new_database)) {}
 
-  void RewriteFrom(size_t at) {
+  std::set<TableName> RewriteFrom(size_t at) && {
     std::set<std::string> may_be_tables;
     for (size_t i = at; i + 1 < tokens_.size(); ++i) {
       if (tokens_[i].IsName() && !tokens_[i + 1].Is(".")) may_be_tables.insert(tokens_[i].Name());
@@ -65,8 +52,12 @@ class Renamer::BodyRewriter {
       if (path.empty()) continue;
       const size_t last = at + 2 * path.size() - 2;
       if (path.size() > 2 || is_table) {
+        NoteIfOutside(NameIn(path, database_));
         RewriteTable(at, path);
+      } else if (path.size() == 1 && tokens_[at - 1].Is("CALL")) {
+        NoteIfOutside({database_, ""});
       } else if (path.size() == 2 && (tokens_[last + 1].Is("(") || tokens_[at - 1].Is("CALL"))) {
+        NoteIfOutside({path[0], ""});
         if (renamer_.Database(path[0]) != path[0])
           ReplacePath(tokens_, at, 1, QuoteName(renamer_.Database(path[0])));
       } else if (path.size() == 2) {
@@ -74,9 +65,14 @@ class Renamer::BodyRewriter {
       }
       at = last;
     }
+    return std::move(outside_);
   }
 
  private:
+  void NoteIfOutside(const TableName& name) {
+    if (renamer_.LeavesOutside(name) && !IsSystemSchema(name.database)) outside_.insert(name);
+  }
+
   // Follows the words that say where tables are named. Returns true for such a word.
   bool Steers(const Token& token) {
     if (token.IsOneOf({"FROM", "UPDATE", "JOIN", "STRAIGHT_JOIN", "TABLE", "TABLES", "VIEW"})) {
@@ -114,6 +110,7 @@ class Renamer::BodyRewriter {
   Tokens& tokens_;
   std::string database_;
   std::string new_database_;
+  std::set<TableName> outside_;
   bool expects_table_ = false;
   std::vector<bool> lists_tables_ = {false};  // It has a flag for each open parenthesis.
 };
@@ -146,6 +143,12 @@ TableName Renamer::Table(const TableName& source) const {
                                 : found->second;
 }
 
+bool Renamer::LeavesOutside(const TableName& source) const {
+  return Table(source) == source && std::ranges::none_of(databases_, [&](const auto& rule) {
+           return rule.second == source.database;
+         });
+}
+
 void Renamer::RequireAllUsed(const std::vector<std::string>& databases,
                              const std::vector<TableName>& tables) const {
   for (const auto& [from, to] : databases_) {
@@ -170,13 +173,6 @@ Object Renamer::Destination(const Object& source) const {
   return {source.kind, Table(source.name)};
 }
 
-std::string Renamer::RewriteCreateTable(std::string_view create, const TableName& source,
-                                        const TableName& name) const {
-  Tokens tokens = Tokenize(create);
-  RewriteTable(tokens, FindName(tokens, "TABLE"), source, name);
-  return Join(tokens);
-}
-
 void Renamer::RewriteTable(Tokens& tokens, size_t name_at, const TableName& source,
                            const TableName& name) const {
   ReplacePath(tokens, name_at, PathAt(tokens, name_at).size(), name.Quoted());
@@ -190,9 +186,9 @@ void Renamer::RewriteTable(Tokens& tokens, size_t name_at, const TableName& sour
   }
 }
 
-void Renamer::RewriteObject(Tokens& create, const Object& source) const {
+std::set<TableName> Renamer::RewriteObject(Tokens& create, const Object& source,
+                                           const Object& destination) const {
   const std::string_view kind = NameOf(source.kind);
-  const Object destination = Destination(source);
   size_t at = 0;
   // Replaces the path after the next such word.
   const auto rename_after = [&](std::string_view word, const std::string& name) {
@@ -209,7 +205,8 @@ void Renamer::RewriteObject(Tokens& create, const Object& source) const {
   rename_after(kind.substr(kind.rfind(' ') + 1), destination.Quoted());
   if (source.kind == ObjectKind::kTrigger)
     rename_after("ON", TableName{destination.name.database, destination.table}.Quoted());
-  BodyRewriter(*this, create, source.name.database, destination.name.database).RewriteFrom(at);
+  return BodyRewriter(*this, create, source.name.database, destination.name.database)
+      .RewriteFrom(at);
 }
 
 // A grant on a whole database takes a pattern, in which a backslash makes _ and % literal.
@@ -236,21 +233,33 @@ void Renamer::RewriteGrant(Tokens& grant) const {
   grant[at].text = QuoteName(renamed);
 }
 
+size_t FindCreatedName(const Tokens& create, std::string_view kind) {
+  size_t at = 1;
+  while (at + 1 < create.size() && create[at].IsOneOf({"GLOBAL", "TEMPORARY"})) ++at;
+  if (create[0].Is("CREATE") && create[at].Is(kind)) {
+    while (create[++at].IsOneOf({"IF", "NOT", "EXISTS"})) {
+    }
+    if (create[at].IsName()) return at;
+  }
+  throw Error(Reason::kDumpDamaged, "a schema file holds \"{}\" where CREATE {} was expected",
+              Abbreviate(Join(create), 60), kind);
+}
+
 std::string RewriteCreateDatabase(std::string_view create, const std::string& name) {
   Tokens tokens = Tokenize(create);
   tokens.erase(tokens.begin(),
-               tokens.begin() + static_cast<ptrdiff_t>(FindName(tokens, "DATABASE")) + 1);
+               tokens.begin() + static_cast<ptrdiff_t>(FindCreatedName(tokens, "DATABASE")) + 1);
   return fmt::format("CREATE DATABASE IF NOT EXISTS {}{}", QuoteName(name), Join(tokens));
 }
 
-RenameRule ParseRenameFlag(std::string_view text) {
+RenameRule ParseRenameFlag(std::string_view text, std::string_view flag) {
   bool quoted = false;
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '`') quoted = !quoted;
     if (text[i] == '=' && !quoted)
       return {std::string(text.substr(0, i)), std::string(text.substr(i + 1))};
   }
-  throw Error(Reason::kInvalidSpec, "--rename takes OLD=NEW, not \"{}\"", Abbreviate(text, 200));
+  throw Error(Reason::kInvalidSpec, "{} takes OLD=NEW, not \"{}\"", flag, Abbreviate(text, 200));
 }
 
 }  // namespace headroom

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,9 @@ class Renamer {
   std::string Database(const std::string& source) const;
   TableName Table(const TableName& source) const;
 
+  // Returns whether the name stays outside every renamed copy.
+  bool LeavesOutside(const TableName& source) const;
+
   // Returns the object under its new name. A trigger goes where its table goes.
   Object Destination(const Object& source) const;
 
@@ -28,16 +32,15 @@ class Renamer {
   void RequireAllUsed(const std::vector<std::string>& databases,
                       const std::vector<TableName>& tables) const;
 
-  // Returns the CREATE TABLE of `source` as that of `name`, with the tables of its foreign keys and
-  // its sequences renamed.
-  std::string RewriteCreateTable(std::string_view create, const TableName& source,
-                                 const TableName& name) const;
-  // Does the same for any statement whose table is named at that place.
+  // Makes a statement about the table `source`, which it names at that place, one about `name`. It
+  // renames the tables of its foreign keys and its sequences.
   void RewriteTable(Tokens& tokens, size_t name_at, const TableName& source,
                     const TableName& name) const;
 
   // Does the same for any other object, and for the names in its body. Names inside strings stay.
-  void RewriteObject(Tokens& create, const Object& source) const;
+  // Returns what the body may name outside every renamed copy. A routine has only its database.
+  std::set<TableName> RewriteObject(Tokens& create, const Object& source,
+                                    const Object& destination) const;
 
   // Renames the database, table or routine that a GRANT or a REVOKE is on.
   void RewriteGrant(Tokens& grant) const;
@@ -49,10 +52,13 @@ class Renamer {
   std::map<TableName, TableName> tables_;
 };
 
+// Returns the place of the name in a CREATE of that kind. Throws kDumpDamaged.
+size_t FindCreatedName(const Tokens& create, std::string_view kind);
+
 // Returns a CREATE DATABASE from SHOW CREATE DATABASE, under another name and with IF NOT EXISTS.
 std::string RewriteCreateDatabase(std::string_view create, const std::string& name);
 
 // Splits "OLD=NEW" at the first = outside backticks. Throws kInvalidSpec.
-RenameRule ParseRenameFlag(std::string_view text);
+RenameRule ParseRenameFlag(std::string_view text, std::string_view flag = "--rename");
 
 }  // namespace headroom

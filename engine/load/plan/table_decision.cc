@@ -23,7 +23,7 @@ namespace {
   throw Error(Reason::kTableExists,
               "the target already has {}; rename the import, or say what to do with ifExists "
               "(--if-exists): "
-              "Replace, Truncate or Append",
+              "Swap, Replace, Truncate or Append",
               ListSome(tables));
 } catch (Error& error) {
   error.Locate({tables.front()});
@@ -34,6 +34,7 @@ namespace {
 
 TableAction DecideTable(const TableChanges& changes, const TableFacts& facts, IfExists if_exists) {
   using enum TableAction;
+  if_exists = ForLoadedTable(if_exists);
   // Whatever a checkpoint says of a table that has since been dropped is void.
   if (!facts.exists) {
     if (changes.defines) return kCreate;

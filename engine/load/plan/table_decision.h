@@ -47,11 +47,17 @@ enum class TableAction {
 
 // Returns whether the choice lets an import destroy the rows that are there.
 inline bool DestroysRows(IfExists if_exists) {
-  return if_exists == IfExists::kReplace || if_exists == IfExists::kTruncate;
+  return if_exists != IfExists::kFail && if_exists != IfExists::kAppend;
 }
 // Returns whether the choice uses a table that is there, with its definition as it is.
 inline bool KeepsDefinitions(IfExists if_exists) {
   return if_exists == IfExists::kTruncate || if_exists == IfExists::kAppend;
+}
+
+// Returns the choice that holds for the table which takes the rows. A swap's is its own, so one
+// that another run has left is replaced.
+inline IfExists ForLoadedTable(IfExists if_exists) {
+  return if_exists == IfExists::kSwap ? IfExists::kReplace : if_exists;
 }
 
 // This is the one `ifExists` decision, for every kind of input.

@@ -2,9 +2,17 @@
 
 #include <algorithm>
 
+#include "engine/load/plan/derived_names.h"
+
 namespace headroom {
 
+void TableRecord::PlaceAt(SchemaObject final, IfExists if_exists) {
+  load_name = if_exists == IfExists::kSwap && !final.kind ? ShadowOf(final.name) : final.name;
+  destination = std::move(final);
+}
+
 const char* DryRunResultOf(const TableRecord& record) {
+  if (record.IsSwapped() && record.action != TableAction::kResume) return kWouldSwap;
   if (record.action == TableAction::kCreate) return kWouldCreate;
   if (record.action == TableAction::kReplace) return kWouldReplace;
   if (record.action == TableAction::kTruncate) return kWouldTruncate;

@@ -1,23 +1,25 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "engine/load/plan/duplicates.h"
 #include "engine/load/plan/table_decision.h"
 #include "engine/sql/catalog/objects.h"
 #include "engine/sql/dialect/dialect.h"
+#include "engine/sql/syntax/constraints.h"
 
 namespace headroom {
 
 // Holds what an import knows and has decided of one table or other object, whatever its input is.
 struct TableRecord {
-  // Gives it its final name, and loads it under that name.
-  void PlaceAt(SchemaObject final) {
-    load_name = final.name;
-    destination = std::move(final);
-  }
+  // Gives it its final name, and the name that `if_exists` has it loaded under.
+  void PlaceAt(SchemaObject final, IfExists if_exists);
 
+  bool IsSwapped() const { return load_name != destination.name; }
+  SchemaObject Loaded() const { return {destination.kind, load_name, destination.table}; }
   bool CreatesTable() const {
     return action == TableAction::kCreate || action == TableAction::kReplace;
   }
@@ -25,22 +27,30 @@ struct TableRecord {
     return action == TableAction::kReplace || action == TableAction::kTruncate;
   }
 
-  // Users, checkpoints and locks know it by this name, and `ifExists` is about what has this name.
+  // Users know it by this name.
   SchemaObject destination;
-  // It is created, filled, indexed, counted and analyzed under this name.
+  // It is created, filled, indexed, counted and analyzed under this name, which its checkpoint has
+  // too.
   TableName load_name;
   TableChanges changes;
   std::optional<TableAction> action;  // It is empty until the target has been looked at.
   TableSize size;
-  bool counted = false;  // Its rows have been counted as the request says.
+  bool left_out = false;  // The server cannot hold it, or the request leaves it out.
+  bool counted = false;   // Its rows have been counted as the request says.
   bool analyzed = false;
+  // These are as the table is to have them in the end. They are known once its definition is.
+  std::vector<ForeignKey> foreign_keys;
+  std::vector<CheckConstraint> checks;
+  std::map<std::string, std::string> shadow_checks;  // The CHECKs' other names on a shadow.
+  Duplicates duplicates;  // It is counted here only if there is no checkpoint to count in.
 };
 
 // Creating and analyzing a table count for this much progress, beside its bytes.
 inline constexpr int64_t kWorkPerTable = 64 * kKiB;
 
-// The values of TableResult::result in a dry run. The first three destroy something.
+// The values of TableResult::result in a dry run. The first four destroy something.
 inline constexpr const char* kWouldReplace = "WouldReplace";
+inline constexpr const char* kWouldSwap = "WouldSwap";
 inline constexpr const char* kWouldTruncate = "WouldTruncate";
 inline constexpr const char* kWouldDrop = "WouldDrop";
 inline constexpr const char* kWouldCreate = "WouldCreate";

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/base/clock.h"
+#include "engine/base/row_values.h"
 #include "engine/load/loader/checked_send.h"
 #include "engine/load/script/wide_values.h"
 #include "engine/sizing/json_cost.h"
@@ -33,7 +34,7 @@ RowLoader::RowLoader(Attempt& attempt, ServerLink& link, Script& script, ScriptS
       row_bytes_(std::min(link.plan().buffer_bytes, link.max_allowed_packet() / 4)),
       scratch_(attempt.budget(), 64 * kKiB, "a parsing buffer") {}
 
-TableSize RowLoader::Load(const ScriptEntry& entry, const SourceShape& shape) {
+TableSize RowLoader::Load(ScriptEntry& entry, const SourceShape& shape) {
   const Statement& statement = script_.statement();
   if (mapping_ && (mapping_->entry != &entry || mapping_->insert != statement.insert ||
                    mapping_->listed != statement.columns)) {
@@ -57,7 +58,7 @@ TableSize RowLoader::Load(const ScriptEntry& entry, const SourceShape& shape) {
 }
 
 // MariaDB's dumps hold the values of generated columns, which MySQL and TiDB refuse.
-void RowLoader::BuildMapping(const ScriptEntry& entry, const SourceShape& shape) {
+void RowLoader::BuildMapping(ScriptEntry& entry, const SourceShape& shape) {
   const Statement& statement = script_.statement();
   InsertMapping mapping{&entry, statement.insert, statement.columns,
                         DescribeTable(catalog_, link_.dialect(), entry.load_name)};
@@ -81,8 +82,11 @@ void RowLoader::BuildMapping(const ScriptEntry& entry, const SourceShape& shape)
   if (sent.size() == mapping.columns.size()) mapping.is_dropped.clear();
   if (std::ranges::count(mapping.warns_on_empty, true) == 0) mapping.warns_on_empty.clear();
   const bool lists = mapping.listed || !shape.columns.empty() || !mapping.is_dropped.empty();
-  mapping.head = fmt::format("{} INTO {} {}VALUES ", mapping.insert, mapping.table.name.Quoted(),
-                             lists ? "(" + QuoteNames(sent) + ") " : "");
+  mapping.duplicates = HandleDuplicates(attempt_.request().import, catalog_, entry, sent);
+  mapping.head =
+      fmt::format("{} INTO {} {}VALUES ",
+                  mapping.duplicates.insert.empty() ? mapping.insert : mapping.duplicates.insert,
+                  mapping.table.name.Quoted(), lists ? "(" + QuoteNames(sent) + ") " : "");
   mapping_ = std::move(mapping);
 }
 
@@ -130,24 +134,35 @@ void RowLoader::Append() {
 void RowLoader::Flush() {
   if (lines_.empty()) return;
   const int64_t last = first_step_ + std::ssize(lines_) - 1;
+  const DuplicateHandling& handling = mapping_->duplicates;
   const RowsToSend rows{script_.name(),
                         mapping_->table.name,
                         std::ssize(lines_),
                         [&](int64_t row) { return lines_[row]; },
-                        mapping_->insert != "INSERT",
-                        true};
-  session_.Load(mapping_->table, first_step_, last, link_.planner().NarrowCost(), [&] {
-    SendChecked(session_.connection(), rows, [&] {
-      try {
-        return Sent{session_.connection().Execute(text_), empty_enums_};
-      } catch (const SqlError& error) {
-        if (error.reason() != Reason::kSqlFailed || error.is_about_values()) throw;
-        throw Error(Reason::kRowRejected, "{}, lines {} to {}: {} did not take the rows: {}",
-                    rows.file, lines_.front(), lines_.back(), rows.table.Display(), error.what());
-      }
-    });
-  });
-  on_rows_(last, {rows.count, std::ssize(text_) - std::ssize(mapping_->head)}, false);
+                        mapping_->insert != "INSERT" || handling.choice != IfDuplicate::kFail,
+                        true,
+                        !handling.suffix.empty()};
+  const Bytes bytes = std::ssize(text_) - std::ssize(mapping_->head);
+  text_ += handling.suffix;
+  session_.Load(
+      *mapping_->entry, mapping_->table, first_step_, last, link_.planner().NarrowCost(), [&] {
+        Connection& connection = session_.connection();
+        Duplicates duplicates;
+        SendChecked(connection, rows, [&] {
+          try {
+            const int64_t affected = connection.Execute(text_);
+            duplicates = handling.Count(rows.count, affected, connection.DuplicateCount());
+            return Sent{affected, empty_enums_};
+          } catch (const SqlError& error) {
+            if (error.reason() != Reason::kSqlFailed || error.is_about_values()) throw;
+            throw Error(Reason::kRowRejected, "{}, lines {} to {}: {} did not take the rows: {}",
+                        rows.file, lines_.front(), lines_.back(), rows.table.Display(),
+                        MarkRowValues(error.what()));
+          }
+        });
+        return duplicates;
+      });
+  on_rows_(last, {rows.count, bytes}, false);
   text_.clear();
   lines_.clear();
   values_ = 0;
@@ -169,6 +184,7 @@ void RowLoader::SendWide() {
   }
   LoadTarget target = LoadTarget::For(table, mapping_->columns, charsets, dropped);
   target.insert = mapping_->insert;
+  target.duplicates = mapping_->duplicates;
   if (link_.traits().misreads_bit_strings) target.SendBitsAsNumbers(table);
 
   // The loader's own statements are in UTF-8, with backslashes.
@@ -192,8 +208,8 @@ void RowLoader::SendWide() {
                                : Cost{link_.plan().server_room, Cost::Kind::kUnknown};
   WideValues values(script_, std::move(row_), table, target, scratch_,
                     [&](Bytes width) { loader.WideCost(width, row); });
-  session_.Load(table, script_.step(), script_.step(), cost,
-                [&] { loader.SendRow(values.rows(), target, script_.name()); });
+  session_.Load(*mapping_->entry, table, script_.step(), script_.step(), cost,
+                [&] { return loader.SendRow(values.rows(), target, script_.name()); });
   on_rows_(script_.step(), {1, script_.reader().row_width()}, false);
 }
 

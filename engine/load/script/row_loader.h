@@ -30,7 +30,7 @@ class RowLoader {
 
   // Loads the rows of the script's INSERT. Some may wait for the next INSERT's, until Flush().
   // Returns their size.
-  TableSize Load(const ScriptEntry& entry, const SourceShape& shape);
+  TableSize Load(ScriptEntry& entry, const SourceShape& shape);
   void Flush();
   // Drops what is known of the table, which may then change. Call Flush() first.
   void ClearCache() { mapping_.reset(); }
@@ -38,7 +38,7 @@ class RowLoader {
  private:
   // How the rows of INSERTs of one form go into their table.
   struct InsertMapping {
-    const ScriptEntry* entry;
+    ScriptEntry* entry;
     std::string insert;
     std::optional<std::vector<std::string>> listed;
     Table table;
@@ -47,10 +47,11 @@ class RowLoader {
     // This and the next have a flag for each value, or are empty if none is set.
     std::vector<bool> is_dropped;
     std::vector<bool> warns_on_empty;
+    DuplicateHandling duplicates;
     std::string head;
   };
 
-  void BuildMapping(const ScriptEntry& entry, const SourceShape& shape);
+  void BuildMapping(ScriptEntry& entry, const SourceShape& shape);
   void Append();
   void SendWide();
 

@@ -1,5 +1,7 @@
 #include "engine/load/script/script_checkpoint.h"
 
+#include <algorithm>
+
 #include "engine/load/checkpoint/table_lock.h"
 
 namespace headroom {
@@ -30,7 +32,7 @@ ScriptCheckpoint::ScriptCheckpoint(Attempt& attempt, ServerLink& link, Outline& 
       owner_(-SlotHash(checkpoint_.id())) {}
 
 TableCheckpoint ScriptCheckpoint::CheckpointOf(const ScriptEntry& entry) const {
-  return {run_, entry.source.name, entry.destination.name};
+  return {run_, entry.source.name, entry.load_name};
 }
 
 const StoredTable* ScriptCheckpoint::Find(const TableCheckpoint& checkpoint) const {
@@ -47,15 +49,36 @@ bool ScriptCheckpoint::TryResume(ScriptTarget& target) {
   const ResumeFacts facts{
       .file = Find(checkpoint_),
       .checkpoint_of = [&](const ScriptEntry& entry) { return Find(CheckpointOf(entry)); },
-      .exists =
-          [&](const ScriptEntry& entry) { return target.Find(entry.destination).has_value(); },
+      .exists = [&](const ScriptEntry& entry) { return target.Find(entry.Loaded()).has_value(); },
       .owner = owner_,
       .steps = steps_};
   const Resumption resumption = DecideResume(outline_, facts, attempt_.request().import.if_exists);
   restart = resumption == Resumption::kStartOver;
   if (resumption != Resumption::kResume) return false;
   stage_ = facts.file->stage;
+  if (stage_ != TableStage::kLoading || !MayHaveCrashedTables(target)) return true;
+  attempt_.tracker().Note(
+      "The server restarted, and may have damaged the tables that have no transactions, so the "
+      "file is loaded from its start.");
+  DecideStartOver(
+      outline_, [&](const ScriptEntry& entry) { return target.Find(entry.Loaded()); },
+      attempt_.request().import.if_exists);
+  stage_ = TableStage::kCreating;
+  restart = true;
   return true;
+}
+
+// After a crash, neither the rows of such a table nor its count of them can be trusted.
+bool ScriptCheckpoint::MayHaveCrashedTables(ScriptTarget& target) const {
+  const auto is_at_risk = [&](const ScriptEntry& entry) {
+    return entry.EndsAsTable() && entry.changes.fills && !target.IsTransactional(entry.load_name);
+  };
+  if (std::ranges::none_of(outline_.entries(), is_at_risk)) return false;
+  Connection& connection = link_.control();
+  const int64_t uptime = connection.Integer("SHOW GLOBAL STATUS LIKE 'Uptime'");
+  return connection.Integer(
+             fmt::format("SELECT TIMESTAMPDIFF(SECOND, updated_at, NOW()) FROM {} WHERE id = '{}'",
+                         run_.TablesTable().Quoted(), checkpoint_.id())) >= uptime;
 }
 
 void ScriptCheckpoint::Begin(Loader& loader, ScriptTarget& target) {
@@ -82,14 +105,14 @@ void ScriptCheckpoint::Begin(Loader& loader, ScriptTarget& target) {
   stage_ = TableStage::kLoading;
 }
 
-std::vector<LoadedTable> ScriptCheckpoint::Unfinished() {
+std::vector<LoadedTable> ScriptCheckpoint::Tables(bool unfinished_only) {
   std::vector<LoadedTable> tables;
   for (const ScriptEntry& entry : outline_.entries()) {
     if (!entry.EndsAsTable()) continue;
     TableCheckpoint table = CheckpointOf(entry);
     const StoredTable* stored = Find(table);
-    if (stored == nullptr || stored->stage != TableStage::kDone)
-      tables.push_back({&entry, &unfinished_.emplace_back(std::move(table))});
+    if (!unfinished_only || stored == nullptr || stored->stage != TableStage::kDone)
+      tables.push_back({&entry, &handed_out_.emplace_back(std::move(table))});
   }
   return tables;
 }

@@ -23,7 +23,8 @@ class ScriptCheckpoint {
                    int64_t steps);
 
   // Gives the entries the ownership that an earlier attempt gave them. Returns false if the import
-  // is to begin. Throws kTableMissing if it can do neither.
+  // is to begin. Throws kTableMissing if it can do neither. If it must undo that attempt's work,
+  // the entries also get their actions, and the stage is kCreating.
   bool TryResume(ScriptTarget& target);
 
   // Clears the target and records each entry's ownership. Throws kSourceChanged if a rival has
@@ -33,13 +34,14 @@ class ScriptCheckpoint {
   TableStage stage() const { return stage_; }
   const TableCheckpoint& checkpoint() const { return checkpoint_; }
 
-  // Returns the tables that are not done. The result lasts as long as this does.
-  std::vector<LoadedTable> Unfinished();
+  // Returns the tables that it loads. The result lasts as long as this does.
+  std::vector<LoadedTable> Tables(bool unfinished_only);
   // Moves the import to `stage`. With kAnalyzing, it also records the tables' rows.
   void Advance(TableStage stage);
 
  private:
   TableCheckpoint CheckpointOf(const ScriptEntry& entry) const;
+  bool MayHaveCrashedTables(ScriptTarget& target) const;
   const StoredTable* Find(const TableCheckpoint& checkpoint) const;
 
   Attempt& attempt_;
@@ -52,7 +54,7 @@ class ScriptCheckpoint {
   int64_t owner_;
   TableStage stage_ = TableStage::kCreating;
   std::map<std::string, StoredTable> stored_;
-  std::deque<TableCheckpoint> unfinished_;
+  std::deque<TableCheckpoint> handed_out_;
 };
 
 }  // namespace headroom

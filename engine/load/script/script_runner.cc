@@ -6,13 +6,17 @@
 #include <utility>
 
 #include "engine/base/clock.h"
+#include "engine/load/objects/object_replacement.h"
+#include "engine/load/plan/collations.h"
 #include "engine/load/plan/object_statement.h"
 #include "engine/load/script/script_checkpoint.h"
 #include "engine/load/target/index_build.h"
+#include "engine/load/target/option_checks.h"
 #include "engine/load/target/preflight.h"
 #include "engine/load/target/statistics.h"
 #include "engine/load/target/table_checks.h"
 #include "engine/sql/catalog/catalog.h"
+#include "engine/sql/dialect/in_database.h"
 #include "engine/sql/syntax/definitions.h"
 #include "engine/sql/syntax/table_parts.h"
 
@@ -32,6 +36,13 @@ int64_t HashDefinition(Connection& connection, const SchemaObject& object) {
   }
   RE2::GlobalReplace(&definition, R"( AUTO_INCREMENT=\d+)", "");  // A restart may move it.
   return SlotHash(definition);
+}
+
+std::string AlterDatabase(const std::string& name, const std::string& changes,
+                          const ImportOptions& options) {
+  Tokens alter = Tokenize("ALTER DATABASE " + QuoteName(name) + changes);
+  MapCollations(alter, options.collations);
+  return Join(alter);
 }
 
 }  // namespace
@@ -81,18 +92,21 @@ void ScriptRunner::DecideForPipe() {
   const Statement& statement = script_.statement();
   try {
     outline_.Note(script_);
+    if (!statement.objects.empty()) outline_.RequireDefaultDatabaseUsed();
+    if (!outline_.time_zone().empty())
+      CheckSourceTimeZone(options_, target_.connection(), outline_.time_zone());
+    target_.Examine(script_);
     std::vector<ScriptEntry*> entries;
     for (const SchemaObject& object : statement.objects) {
       ScriptEntry* entry = outline_.Find(object);
       if (entry == nullptr) continue;
-      if (statement.verb == Verb::kCreate) target_.Examine(*entry, script_);
       // What it does to a table that it found there may call for another decision.
       if (entry->ownership == Ownership::kExisting &&
           (entry->action == TableAction::kResume || statement.destroys))
         entry->action.reset();
       if (outline_.Wants(statement.verb)) entries.push_back(entry);
     }
-    target_.DecideAll(entries);
+    target_.DecideAll(entries, /*is_whole=*/false);
     // With a misspelt rename, the rows would go into the very table that it was meant to spare.
     for (const ScriptEntry* entry : entries) {
       if (entry->ownership == Ownership::kExisting &&
@@ -135,7 +149,7 @@ void ScriptRunner::Handle() {
       Create(*entry, object);
     } else if (entry != nullptr && entry->ownership != Ownership::kSkipped &&
                outline_.Wants(statement.verb)) {
-      Handle(*entry, object);
+      Handle(*entry);
     } else {
       rows_.Flush();  // The rows of one statement to the server are steps in a row.
     }
@@ -153,8 +167,7 @@ void ScriptRunner::HandleDatabase() {
     // What was there before the import is ScriptTarget's business.
     std::vector<SchemaObject> made;
     for (const ScriptEntry* entry : outline_.EntriesIn(source)) {
-      if (const auto kind = made_.extract(entry))
-        made.push_back({kind.mapped(), entry->destination.name});
+      if (const auto kind = made_.extract(entry)) made.push_back({kind.mapped(), entry->load_name});
     }
     DropAll(made);
   } else if (statement.verb == Verb::kCreateDatabase) {
@@ -164,15 +177,14 @@ void ScriptRunner::HandleDatabase() {
   } else if (is_wanted && database_options_.contains(source) &&
              !KeepsDefinitions(options_.if_exists)) {
     Change({.name = {destination, ""}},
-           "ALTER DATABASE " + QuoteName(destination) + statement.TextFrom(statement.name_at),
-           true);
+           AlterDatabase(destination, statement.TextFrom(statement.name_at), options_), true);
   } else if (is_wanted) {
     attempt_.tracker().Note(
         fmt::format("The file's ALTER DATABASE {} was left out, as that is not its own.", source));
   }
 }
 
-void ScriptRunner::Handle(ScriptEntry& entry, const SchemaObject& named) {
+void ScriptRunner::Handle(ScriptEntry& entry) {
   const Statement& statement = script_.statement();
   const SchemaObject& destination = entry.destination;
   switch (statement.verb) {
@@ -182,7 +194,7 @@ void ScriptRunner::Handle(ScriptEntry& entry, const SchemaObject& named) {
       break;
     }
     case Verb::kAlter:
-      if (entry.ownership == Ownership::kCreated || !entry.changes.defines) Alter(entry, named);
+      if (entry.ownership == Ownership::kCreated || !entry.changes.defines) Alter(entry);
       break;
     case Verb::kEmpty:
       if (entry.ownership == Ownership::kCreated || options_.if_exists != IfExists::kAppend)
@@ -197,12 +209,13 @@ void ScriptRunner::Handle(ScriptEntry& entry, const SchemaObject& named) {
 
 void ScriptRunner::Create(ScriptEntry& entry, const SchemaObject& named) {
   const Statement& statement = script_.statement();
-  const SchemaObject destination =
-      named.kind ? outline_.DestinationOf(named) : SchemaObject{.name = entry.load_name};
+  SchemaObject destination{.name = entry.load_name};
+  std::optional<ObjectStatement> object;
   std::string sql;
   Cost cost = link_.planner().NarrowCost();
   if (named.kind) {
-    sql = ObjectStatement(statement.tokens, named.AsObject(), outline_.renamer(), options_);
+    object = target_.PlaceObject(script_);
+    destination = SchemaObject::Of(object->object);
   } else {
     FittedDefinition definition = target_.Define(entry, script_);
     if (link_.planner().costs().table_caches)
@@ -216,10 +229,17 @@ void ScriptRunner::Create(ScriptEntry& entry, const SchemaObject& named) {
   made_[&entry] = named.kind;
   if (session_.IsDone(script_.step())) return;
   NeedDatabase(named.name.database, destination.name.database);
-  session_.connection().Execute("USE " + QuoteName(destination.name.database));
   if (last_made_ != nullptr && ClosesTables(link_)) FinishEarly(*last_made_);
   if (ScriptEntry* table = outline_.TableOf(entry)) FinishEarly(*table);
-  Change(destination, cost, false, [&] { session_.connection().Execute(sql); });
+  const bool replaces = options_.if_exists == IfExists::kReplace && IsReplacedInPlace(named.kind);
+  Change(destination, cost, /*repeatable=*/replaces, [&] {
+    Connection& connection = session_.connection();
+    connection.Execute("USE " + QuoteName(destination.name.database));
+    if (replaces)
+      return ReplaceObject(attempt_.tracker(), link_.dialect(), connection, target_.connection(),
+                           *object);
+    connection.Execute(object ? object->Sql() : sql);
+  });
   if (!named.kind) last_made_ = &entry;
 }
 
@@ -252,7 +272,7 @@ void ScriptRunner::DropMade() {
   for (const SchemaObject& named : script_.statement().objects) {
     const auto found = made_.find(outline_.Find(named));
     if (found == made_.end() || !Drops(named, {found->second})) continue;
-    made.push_back({found->second, found->first->destination.name});
+    made.push_back({found->second, found->first->load_name});
     made_.erase(found);
   }
   DropAll(made);
@@ -264,13 +284,13 @@ void ScriptRunner::DropAll(const std::vector<SchemaObject>& made) {
       script_.step(), made[0].name, link_.planner().NarrowCost(), [] { return 0; },
       [&] {
         for (const SchemaObject& object : made)
-          Drop(attempt_.tracker(), session_.connection(), object);
+          Drop(session_.connection(), link_.dialect(), object);
       });
 }
 
 // An index costs the server the same as one of a folder's import does. The room that is assumed of
 // a server with no known limit is no reason to change what the file says.
-void ScriptRunner::Alter(const ScriptEntry& entry, const SchemaObject& named) {
+void ScriptRunner::Alter(const ScriptEntry& entry) {
   if (session_.IsDone(script_.step())) return;
   const Statement& statement = script_.statement();
   const SchemaObject table{.name = entry.load_name};
@@ -288,9 +308,10 @@ void ScriptRunner::Alter(const ScriptEntry& entry, const SchemaObject& named) {
       AddIndexes(attempt_, link_, session_.connection(), table.name, added.indexes, sorts);
     });
   }
-  Tokens tokens = statement.tokens;
-  outline_.renamer().RewriteTable(tokens, statement.name_at, named.name, table.name);
-  Change(table, cost, false, [&] { session_.connection().Execute(Join(tokens)); });
+  const std::string sql = target_.PlaceAlter(entry, script_).sql;
+  Change(table, cost, false, [&] {
+    if (!sql.empty()) session_.connection().Execute(sql);
+  });
 }
 
 void ScriptRunner::Change(const SchemaObject& destination, const std::string& sql,
@@ -312,9 +333,11 @@ void ScriptRunner::Change(const SchemaObject& destination, const Cost& cost, boo
   };
   session_.RunDdlOnce(script_.step(), destination.name, cost, definition_hash, [&] {
     try {
+      const InDatabase in_database(session_.connection(), link_.dialect(),
+                                   destination.name.database);
       act();
     } catch (const SqlError& error) {
-      if (error.reason() != Reason::kSqlFailed || !destination.kind) throw;
+      if (!error.is_about_definition() || !destination.kind) throw;
       const std::string failure =
           fmt::format("{}: {}", destination.Display(), Abbreviate(error.what(), 300));
       if (!options_.skip_unsupported) {
@@ -332,13 +355,19 @@ void ScriptRunner::Change(const SchemaObject& destination, const Cost& cost, boo
 
 // An account that may not create databases can still use one that is there.
 void ScriptRunner::NeedDatabase(const std::string& source, const std::string& destination) {
-  if (!databases_.insert(destination).second ||
-      std::ranges::binary_search(ListDatabases(target_.connection()), destination)) {
-    return;
+  if (!databases_.insert(destination).second) return;
+  const auto found = database_options_.find(source);
+  const std::string options = found == database_options_.end() ? "" : found->second;
+  Connection& connection = target_.connection();
+  if (!std::ranges::binary_search(ListDatabases(connection), destination)) {
+    connection.Execute(target_.DefineDatabase(destination, options));
+  } else if (options_.if_exists == IfExists::kReplace &&
+             outline_.dropped_databases().contains(source) &&
+             outline_.filter().MatchesWhole(source) && link_.traits().stored_programs &&
+             Tokenize(options).size() > 1) {
+    // Its routines and events have kept it from being dropped.
+    connection.Execute(AlterDatabase(destination, options, options_));
   }
-  const auto options = database_options_.find(source);
-  target_.connection().Execute(target_.DefineDatabase(
-      destination, options == database_options_.end() ? "" : options->second));
 }
 
 void ScriptRunner::ReportProgress(int64_t last_step, TableSize size, bool earlier) {

@@ -49,12 +49,12 @@ class ScriptRunner {
   std::optional<AnalyzeTarget> SampleToBound();
   void Handle();
   void HandleDatabase();
-  void Handle(ScriptEntry& entry, const SchemaObject& named);
+  void Handle(ScriptEntry& entry);
   void Create(ScriptEntry& entry, const SchemaObject& named);
   void FinishEarly(ScriptEntry& table);
   void DropMade();
   void DropAll(const std::vector<SchemaObject>& made);
-  void Alter(const ScriptEntry& entry, const SchemaObject& named);
+  void Alter(const ScriptEntry& entry);
   void Change(const SchemaObject& destination, const std::string& sql, bool repeatable);
   void Change(const SchemaObject& destination, const Cost& cost, bool repeatable,
               const std::function<void()>& act);

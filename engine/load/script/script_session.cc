@@ -6,9 +6,11 @@
 
 #include "engine/load/checkpoint/table_lock.h"
 #include "engine/load/objects/object_ddl.h"
+#include "engine/load/plan/collations.h"
 #include "engine/load/script/script_checkpoint.h"
 #include "engine/sizing/retry.h"
 #include "engine/source/sqlfile/settings.h"
+#include "engine/sql/dialect/in_database.h"
 
 namespace headroom {
 namespace {
@@ -28,8 +30,10 @@ ScriptSession::ScriptSession(Attempt& attempt, ServerLink& link, Loader& loader,
 void ScriptSession::Adopt(const SessionVariables& wanted) {
   if (wanted == adopted_) return;
   for (const auto& [name, value] : adopted_) {
-    if (!wanted.contains(name) && !link_.server().IsSetByUser(name))
-      TrySet(connection(), name + " = DEFAULT");
+    if (wanted.contains(name) || link_.server().IsSetByUser(name)) continue;
+    const std::string& zone = attempt_.request().import.source_time_zone;
+    TrySet(connection(),
+           name + " = " + (name == kTimeZone && !zone.empty() ? QuoteString(zone) : "DEFAULT"));
   }
   for (const auto& [name, value] : wanted) {
     const auto found = adopted_.find(name);
@@ -52,7 +56,8 @@ void ScriptSession::Set(const std::string& name, const std::string& value) {
   connection().Execute(fmt::format("SET SESSION {} = {}",
                                    name == kCollation ? "character_set_connection" : kClientCharset,
                                    QuoteString(charset)));
-  if (Contains(value, "_")) TryValue(connection(), name, value);
+  if (Contains(value, "_"))
+    TryValue(connection(), name, MapCollation(value, attempt_.request().import.collations));
 }
 
 void ScriptSession::RunDdlOnce(int64_t step, const TableName& name, const Cost& cost,
@@ -80,14 +85,22 @@ void ScriptSession::RunDdlOnce(int64_t step, const TableName& name, const Cost& 
   });
 }
 
-void ScriptSession::Load(const Table& table, int64_t first, int64_t last, const Cost& cost,
-                         const std::function<void()>& send) try {
+void ScriptSession::Load(ScriptEntry& entry, const Table& table, int64_t first, int64_t last,
+                         const Cost& cost, const std::function<Duplicates()>& send_rows) try {
   const auto ticket = loader_.session().Admit(cost);
+  const auto send = [&] {
+    const InDatabase in_database(connection(), link_.dialect(), table.name.database);
+    return send_rows();
+  };
   if (table.transactional || checkpoint_ == nullptr) {
     connection().Execute("START TRANSACTION");
     Advance(PositionAfter(last));
-    send();
+    const Duplicates duplicates = send();
+    if (checkpoint_ != nullptr)
+      TableCheckpoint(checkpoint_->run(), entry.source.name, entry.load_name)
+          .AddDuplicates(connection(), 0, duplicates);
     connection().Execute("COMMIT");
+    entry.duplicates += duplicates;
     return;
   }
   WithLock([&] {

@@ -33,9 +33,9 @@ class ScriptSession {
                   const std::function<int64_t()>& definition_hash,
                   const std::function<void()>& act);
 
-  // Runs `send`, which sends the rows that are the steps from `first` to `last`.
-  void Load(const Table& table, int64_t first, int64_t last, const Cost& cost,
-            const std::function<void()>& send);
+  // Runs `send_rows`, which sends the rows that are the steps from `first` to `last`.
+  void Load(ScriptEntry& entry, const Table& table, int64_t first, int64_t last, const Cost& cost,
+            const std::function<Duplicates()>& send_rows);
 
   // Moves the position past the rows that the table got. Call it at a row whose step has begun.
   void Recount(const Table& table, int64_t step);

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "engine/load/loader/loader.h"
+#include "engine/load/plan/collations.h"
+#include "engine/load/plan/derived_names.h"
 #include "engine/load/plan/object_statement.h"
 #include "engine/load/plan/script/script_decisions.h"
-#include "engine/load/target/dry_run.h"
 #include "engine/load/target/preflight.h"
+#include "engine/load/target/rehearsal.h"
 #include "engine/load/target/table_setup.h"
 #include "engine/sql/catalog/catalog.h"
+#include "engine/sql/dialect/in_database.h"
 #include "engine/sql/syntax/definitions.h"
 
 namespace headroom {
@@ -38,19 +42,41 @@ ScriptTarget::ScriptTarget(Attempt& attempt, ServerLink& link, Outline& outline)
       options_(attempt.request().import),
       outline_(outline),
       connection_(link.ConnectAside(attempt.stop())),
-      fit_(link.dialect(), false),
-      rights_(*connection_) {
+      fit_(link.dialect(), options_.collations, {}),
+      rules_(*connection_, link.traits()) {
   ClearCache();
 }
 
-FittedDefinition ScriptTarget::Define(const ScriptEntry& entry, const Script& script) {
+FittedDefinition ScriptTarget::Define(ScriptEntry& entry, const Script& script) {
+  const Statement& statement = script.statement();
+  FittedDefinition definition = fit_.Table(*connection_, Join(statement.tokens));
+  TableStatement placed = PlaceCreateTable(definition.create, statement.objects[0].name, entry,
+                                           outline_.renamer(), options_);
+  placed.AddTo(entry);
+  entry.outside = std::move(placed.outside);
+  definition.create = std::move(placed.sql);
+  return definition;
+}
+
+TableStatement ScriptTarget::PlaceAlter(const ScriptEntry& entry, const Script& script) const {
   const Statement& statement = script.statement();
   Tokens tokens = statement.tokens;
-  outline_.renamer().RewriteTable(tokens, statement.name_at, statement.objects[0].name,
-                                  entry.load_name);
-  std::string create = Join(tokens);
-  tokens = {};
-  return fit_.Table(*connection_, std::move(create));
+  MapCollations(tokens, options_.collations);
+  return PlaceTable(std::move(tokens), statement.name_at, statement.objects[0].name, entry,
+                    outline_.renamer(), options_);
+}
+
+// Beside its original, a table can share no trigger's name with it.
+ObjectStatement ScriptTarget::PlaceObject(const Script& script) {
+  const SchemaObject& source = script.statement().objects[0];
+  SchemaObject destination = outline_.DestinationOf(source);
+  if (destination.table != source.table) {
+    const std::optional<SchemaObject> existing = Find(destination);
+    if (existing && !EqualsIgnoringCase(existing->table, destination.table))
+      destination.name.table = NameOnCopy(source.name.table, source.table, destination.table);
+  }
+  return ObjectStatement::For(script.statement().tokens, source.AsObject(), destination.AsObject(),
+                              outline_.renamer(), options_);
 }
 
 std::string ScriptTarget::DefineDatabase(const std::string& name, const std::string& options) {
@@ -58,22 +84,52 @@ std::string ScriptTarget::DefineDatabase(const std::string& name, const std::str
       .create;
 }
 
-void ScriptTarget::Examine(ScriptEntry& entry, const Script& script) {
-  entry.obstacle.reset();
-  entry.losses.clear();
-  entry.error_if_created.reset();
-  entry.error_if_existing.reset();
-  if (!entry.selected) return;
-  const SchemaObject& destination = entry.destination;
-  if (destination.kind) {
-    if (!Holds(link_.traits(), *destination.kind))
-      entry.obstacle = entry.source.Omitted(kNotSupported);
-    if (options_.definers == Definers::kStrip) return;
-    const std::string definer = DefinerOf(Join(script.statement().tokens), *destination.kind);
-    entry.error_if_created = ErrorOf([&] { rights_.Require(definer, destination.AsObject()); });
+void ScriptTarget::Examine(const Script& script) {
+  const Statement& statement = script.statement();
+  if (statement.verb == Verb::kCreateDatabase && outline_.Wants(statement.verb))
+    ExamineDatabase(statement);
+  ScriptEntry* entry = statement.objects.empty() ? nullptr : outline_.Find(statement.objects[0]);
+  if (entry == nullptr || !entry->selected) return;
+  if (statement.verb == Verb::kAlter && !entry->source.kind) {
+    const TableStatement placed = PlaceAlter(*entry, script);
+    placed.AddTo(*entry);
+    entry->outside.insert(entry->outside.end(), placed.outside.begin(), placed.outside.end());
+  }
+  if (statement.verb != Verb::kCreate) return;
+  entry->obstacle.reset();
+  entry->losses.clear();
+  entry->outside.clear();
+  entry->error_if_created.reset();
+  entry->error_if_existing.reset();
+  entry->destination.kind ? ExamineObject(*entry, script) : ExamineTable(*entry, script);
+}
+
+void ScriptTarget::ExamineDatabase(const Statement& statement) {
+  if (!outline_.filter().MayMatch(statement.database)) return;
+  const std::string name = outline_.renamer().Database(statement.database);
+  const bool is_made_anew = options_.if_exists == IfExists::kReplace &&
+                            outline_.dropped_databases().contains(statement.database);
+  if (is_made_anew || !std::ranges::binary_search(ListDatabases(*connection_), name))
+    RequireCollation(*connection_, name,
+                     DefineDatabase(name, statement.TextFrom(statement.name_at)));
+}
+
+void ScriptTarget::ExamineObject(ScriptEntry& entry, const Script& script) {
+  if (options_.if_exists == IfExists::kSwap && FollowsExchange(entry.source.kind)) return;
+  if (!Holds(link_.traits(), entry.source.AsObject().kind)) {
+    entry.obstacle = entry.source.Omitted(kNotSupported);
     return;
   }
+  const ObjectStatement statement = PlaceObject(script);
+  entry.PlaceAt(SchemaObject::Of(statement.object), options_.if_exists);
+  if (const std::optional<Omission> outside = FindOutside(*connection_, statement))
+    entry.outside = {*outside};
+  entry.error_if_created = ErrorOf([&] { rules_.RequireDefiner(statement); });
+  if (const std::string why = rules_.WhyRefused(statement); !why.empty())
+    entry.obstacle = entry.destination.Omitted(why);
+}
 
+void ScriptTarget::ExamineTable(ScriptEntry& entry, const Script& script) {
   const FittedDefinition definition = Define(entry, script);
   const auto check = [&](DefinitionUse use) {
     DefinitionCheck found = CheckDefinition(attempt_, link_, *connection_, definition,
@@ -81,8 +137,8 @@ void ScriptTarget::Examine(ScriptEntry& entry, const Script& script) {
     entry.obstacle = std::move(found.whole);
     entry.losses = std::move(found.parts);
   };
-  const std::optional<SchemaObject> existing = Find(destination);
-  if (!existing || existing->kind || options_.if_exists == IfExists::kReplace)
+  const std::optional<SchemaObject> existing = Find(entry.Loaded());
+  if (!existing || existing->kind || ForLoadedTable(options_.if_exists) == IfExists::kReplace)
     return check(IsPlain(script.settings()) ? DefinitionUse::kCreate
                                             : DefinitionUse::kCreateUntried);
   outline_.Charge(CatalogCost(0, std::ssize(ColumnsIn(script.statement().tokens))));
@@ -112,26 +168,51 @@ std::optional<SchemaObject> ScriptTarget::Find(const SchemaObject& destination) 
 }
 
 void ScriptTarget::Decide(ScriptEntry& entry) {
-  const TableName& name = entry.destination.name;
-  const std::optional<SchemaObject> existing = Find(entry.destination);
+  if (options_.if_exists == IfExists::kSwap && FollowsExchange(entry.source.kind))
+    return entry.Skip();
+  const TableName& name = entry.load_name;
+  const std::optional<SchemaObject> existing = Find(entry.Loaded());
   TableFacts facts;
   if (existing && !existing->kind)
     facts = {.empty = IsEmpty(*connection_, name), .transactional = *tables_->Find(name)};
   DecideEntry(entry, existing, facts, options_.if_exists);
-  // The file has the triggers' effects in its rows already, and makes them only afterwards.
-  if (entry.action == TableAction::kTruncate && entry.created && entry.changes.fills)
-    CheckTriggers(attempt_, *connection_, name);
+  if (entry.ownership != Ownership::kExisting || existing->kind || !entry.changes.fills) return;
+  // A file that defines the table has the triggers' effects in its rows already.
+  CheckKeptTable(attempt_, link_, *connection_, entry,
+                 entry.action != TableAction::kTruncate || !entry.created);
+  if (options_.if_duplicate != IfDuplicate::kFail)
+    HandleDuplicates(options_, *connection_, entry,
+                     DescribeColumns(*connection_, link_.dialect(), name).ColumnNames());
 }
 
-void ScriptTarget::DecideAll(std::span<ScriptEntry* const> entries) {
-  AcceptLosses(attempt_,
-               ResolveEntries(outline_, entries, std::bind_front(&ScriptTarget::Decide, this)));
+void ScriptTarget::DecideAll(std::span<ScriptEntry* const> entries, bool is_whole) {
+  Obstacles obstacles;
+  const bool skips_outside = options_.outside_references == OutsideReferences::kSkip;
+  for (ScriptEntry* entry : entries) {
+    if (!entry->source.kind || entry->outside.empty() || !skips_outside) continue;
+    obstacles.Add({.outside = std::exchange(entry->outside, {})});
+    entry->Skip();
+  }
+  obstacles.unsupported =
+      ResolveEntries(outline_, entries, std::bind_front(&ScriptTarget::Decide, this));
+  bool has_tables = false;
+  bool keeps_some = false;
+  for (ScriptEntry* entry : entries) {
+    if (entry->ownership == Ownership::kCreated ||
+        (entry->ownership == Ownership::kExisting && !entry->changes.defines))
+      obstacles.Add({.outside = std::exchange(entry->outside, {})});
+    if (!entry->selected || entry->source.kind) continue;
+    has_tables = true;
+    keeps_some = keeps_some || !entry->left_out;
+  }
+  Accept(attempt_, obstacles, has_tables && !keeps_some && is_whole);
 }
 
 std::vector<SchemaObject> ScriptTarget::ObjectsToDrop() {
   std::map<Outline::Key, SchemaObject> to_drop;
   for (const ScriptEntry& entry : outline_.entries()) {
-    if (entry.action == TableAction::kReplace)
+    if (entry.action == TableAction::kReplace &&
+        !(entry.created && IsReplacedInPlace(entry.source.kind)))
       to_drop[outline_.KeyOf(*entry.existing)] = *entry.existing;
   }
   // In a database that the file drops, this drops all that the filter selects and that the file
@@ -161,10 +242,11 @@ std::vector<SchemaObject> ScriptTarget::ObjectsToDrop() {
 }
 
 void ScriptTarget::Clear(Connection& connection) {
-  for (const SchemaObject& object : ObjectsToDrop()) Drop(attempt_.tracker(), connection, object);
+  for (const SchemaObject& object : ObjectsToDrop()) Drop(connection, link_.dialect(), object);
   for (const ScriptEntry& entry : outline_.entries()) {
     if (entry.action == TableAction::kTruncate)
-      connection.Execute("TRUNCATE TABLE " + entry.destination.name.Quoted());
+      ExecuteIn(connection, link_.dialect(), entry.load_name.database,
+                "TRUNCATE TABLE " + entry.load_name.Quoted());
   }
   // This lets the database get the options of the file's CREATE DATABASE.
   for (const std::string& source : outline_.dropped_databases()) {
@@ -179,15 +261,20 @@ void ScriptTarget::Clear(Connection& connection) {
 
 std::vector<TableResult> ScriptTarget::DryRunResults() {
   std::vector<TableResult> results;
-  std::set<Outline::Key> named;
   for (const ScriptEntry& entry : outline_.entries()) {
     if (entry.ownership == Ownership::kSkipped || (!entry.created && !entry.existing)) continue;
-    named.insert(outline_.KeyOf(entry.destination));
     const bool dropped = entry.action == TableAction::kReplace && !entry.created;
     TableResult& result = results.emplace_back(
         TableResult{entry.destination.Display(), dropped ? kWouldDrop : DryRunResultOf(entry)});
     if (entry.changes.fills) result.detail = Count(entry.size.rows, "row") + " to load";
   }
+  return results;
+}
+
+std::vector<TableResult> ScriptTarget::DroppedWithDatabases() {
+  std::set<Outline::Key> named;
+  for (const ScriptEntry& entry : outline_.entries()) named.insert(outline_.KeyOf(entry.Loaded()));
+  std::vector<TableResult> results;
   for (const SchemaObject& object : ObjectsToDrop()) {
     if (!named.contains(outline_.KeyOf(object)))
       results.push_back({object.Display(), kWouldDrop, "with its database"});
@@ -195,9 +282,10 @@ std::vector<TableResult> ScriptTarget::DryRunResults() {
   return results;
 }
 
-void Drop(Tracker& tracker, Connection& connection, const SchemaObject& object) {
-  if (object.kind) return DropObject(tracker, connection, object.AsObject());
-  connection.Execute("DROP TABLE IF EXISTS " + object.name.Quoted());
+void Drop(Connection& connection, const Dialect& dialect, const SchemaObject& object) {
+  if (object.kind) return DropObject(connection, dialect, object.AsObject());
+  ExecuteIn(connection, dialect, object.name.database,
+            "DROP TABLE IF EXISTS " + object.name.Quoted());
 }
 
 }  // namespace headroom

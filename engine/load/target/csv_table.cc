@@ -1,5 +1,7 @@
 #include "engine/load/target/csv_table.h"
 
+#include "engine/load/plan/table_decision.h"
+#include "engine/load/target/option_checks.h"
 #include "engine/source/csv/decoder.h"
 #include "engine/source/csv/file_survey.h"
 #include "engine/source/csv/header.h"
@@ -51,16 +53,18 @@ void CheckCsvOptions(const ImportOptions& import) {
   TableOf(import.csv);
   csv::SeparatorOf(import.csv);
   if (!import.csv.encoding.empty()) csv::Decoder::CheckEncoding(import.csv.encoding);
-  if (import.if_exists == IfExists::kReplace || import.content == Content::kSchema) {
+  if (ForLoadedTable(import.if_exists) == IfExists::kReplace ||
+      import.content == Content::kSchema) {
     throw Error(
         Reason::kInvalidSpec,
         "a CSV file has no definition to create a table from; leave out content Schema, and "
-        "set ifExists (--if-exists) to Truncate or Append in place of Replace");
+        "set ifExists (--if-exists) to Truncate or Append in place of Replace or Swap");
   }
   if (!import.rename.empty()) {
     throw Error(Reason::kInvalidSpec,
                 "a CSV file has no names to rename; csv.table (--table) says where its rows go");
   }
+  RequireApplicable(import, kCsvFileInput);
 }
 
 Manifest SurveyCsv(Attempt& attempt, ServerLink& link, const Input& input) {

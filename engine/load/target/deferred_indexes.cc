@@ -7,6 +7,7 @@
 #include "engine/load/checkpoint/table_lock.h"
 #include "engine/load/target/index_build.h"
 #include "engine/sql/catalog/catalog.h"
+#include "engine/sql/dialect/in_database.h"
 
 namespace headroom {
 namespace {
@@ -24,9 +25,10 @@ std::vector<Index> ReadDeferred(Connection& connection, const TableCheckpoint& t
 }
 
 // Returns false if the table has such a list already.
-bool TryList(Connection& connection, const TableCheckpoint& table,
+bool TryList(Connection& connection, const Dialect& dialect, const TableCheckpoint& table,
              const std::vector<Index>& indexes) {
   const std::string list = table.run().IndexesTable().Quoted();
+  const InDatabase in_schema(connection, dialect, table.run().schema);
   connection.Execute(fmt::format(
       "CREATE TABLE IF NOT EXISTS {} (target_database VARCHAR(64) NOT NULL, target_table "
       "VARCHAR(64) NOT NULL, definitions MEDIUMBLOB NOT NULL, PRIMARY KEY (target_database, "
@@ -82,7 +84,9 @@ void DeferIndexes(Attempt& attempt, ServerLink& link, DumpLoader& loader, TableI
     }
     try {
       // The order matters: a rival that has loaded no row yet will find the list when it has.
-      if (TryList(connection, checkpoint, indexes) && !checkpoint.CountsRows(connection)) {
+      if (TryList(connection, link.dialect(), checkpoint, indexes) &&
+          !checkpoint.CountsRows(connection)) {
+        const InDatabase in_database(connection, link.dialect(), name.database);
         Drop(connection, name, indexes);
         table.lacks_indexes = true;
       }

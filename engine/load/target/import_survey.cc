@@ -95,7 +95,8 @@ ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
       for (const DataFile& file : table->files) dump.RequirePresent(file.stored);
     });
     selection.databases.try_emplace(destination.database, DatabaseOf(manifest, table->name));
-    selection.tables.emplace_back(run, *table, destination, manifest.content == Content::kData);
+    selection.tables.emplace_back(run, *table, destination, manifest.content == Content::kData,
+                                  request.import.if_exists);
   }
   for (const DumpedObject& dumped : manifest.objects) {
     if (!IsSelected(dumped.object, filter)) continue;
@@ -117,6 +118,12 @@ ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
   return selection;
 }
 
+std::vector<TableName> DestinationsOf(const ImportSelection& selection) {
+  std::vector<TableName> names;
+  for (const TableImport& table : selection.tables) names.push_back(table.destination.name);
+  return names;
+}
+
 // A file's entries take about as much memory as four columns do.
 void SizeForDump(ServerLink& link, const Manifest& manifest) {
   int64_t files = 0;
@@ -129,13 +136,13 @@ void SizeForDump(ServerLink& link, const Manifest& manifest) {
 }
 
 void InspectTarget(Attempt& attempt, ServerLink& link, const ImportRun& run,
-                   std::deque<TableImport>& tables) {
+                   std::deque<TableImport>& tables, bool finished) {
   Connection& connection = link.control();
   RequireDistinctNames(connection, tables);
   ExistingTables existing(connection);
   // The tables are read first, because a rival attempt writes a table's checkpoint before it
   // creates the table.
-  for (const TableImport& table : tables) existing.Find(table.destination.name);
+  for (const TableImport& table : tables) existing.Find(table.load_name);
   std::map<std::string, StoredTable> stored = ReadRun(connection, run);
   if (attempt.retry_state().restart) stored.clear();
   const std::set<TableName> deferred = ListDeferred(connection, run);
@@ -143,7 +150,11 @@ void InspectTarget(Attempt& attempt, ServerLink& link, const ImportRun& run,
   Refusals refusals;
   std::vector<std::string> emptied;
   for (TableImport& table : tables) {
-    const TableName& name = table.destination.name;
+    if (finished && !stored.contains(table.checkpoint.id()) &&
+        existing.Find(table.destination.name))
+      table.Skip();
+    if (table.action) continue;
+    const TableName& name = table.load_name;
     const std::optional<bool> transactional = existing.Find(name);
     TableFacts facts{.exists = transactional.has_value(),
                      .transactional = transactional.value_or(true)};

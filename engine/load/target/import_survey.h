@@ -27,12 +27,14 @@ struct ImportSelection {
 ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
                              const JobRequest& request, const Renamer& renamer);
 
+std::vector<TableName> DestinationsOf(const ImportSelection& selection);
+
 // Sizes the plan for holding that manifest.
 void SizeForDump(ServerLink& link, const Manifest& manifest);
 
-// Gives each table its action and stage, and counts earlier attempts' work. Throws kTableExists or
-// kTableMissing.
+// Gives each table that has no action one, and its stage, and counts earlier attempts' work. A run
+// that has `finished` leaves alone every table that is there. Throws kTableExists or kTableMissing.
 void InspectTarget(Attempt& attempt, ServerLink& link, const ImportRun& run,
-                   std::deque<TableImport>& tables);
+                   std::deque<TableImport>& tables, bool finished = false);
 
 }  // namespace headroom

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/sql/dialect/in_database.h"
+
 namespace headroom {
 namespace {
 
@@ -34,6 +36,7 @@ void AddIndexes(Attempt& attempt, ServerLink& link, Connection& connection, cons
   additions.reserve(indexes.size());
   for (const Index& index : indexes) additions.push_back("ADD " + index.definition);
   const std::string change = fmt::format("TABLE {} {}", table.Quoted(), fmt::join(additions, ", "));
+  const InDatabase in_database(connection, link.dialect(), table.database);
   const bool can_copy = CanAddRowByRow(link, indexes);
   if (sorts || !can_copy) {
     try {

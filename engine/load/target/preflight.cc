@@ -5,7 +5,11 @@
 #include <algorithm>
 
 #include "engine/load/plan/column_fit.h"
+#include "engine/load/plan/derived_names.h"
+#include "engine/load/target/definition_trial.h"
 #include "engine/sql/catalog/catalog.h"
+#include "engine/sql/catalog/keys.h"
+#include "engine/sql/dialect/in_database.h"
 #include "engine/sql/syntax/table_parts.h"
 
 namespace headroom {
@@ -21,65 +25,89 @@ void CheckExistingTable(Connection& connection, const std::string& create, const
   }
 }
 
-// This finds what only creating does, such as a key that is too long, and leaves no trace. Any
-// database will do; an account that may use none goes without the check.
-void TryAsTemporary(Connection& connection, const std::vector<std::string>& databases,
-                    const std::string& trial) {
-  for (const std::string& candidate : databases) {
-    const std::string name = TableName{candidate, "_headroom_trial"}.Quoted();
-    try {
-      connection.Execute(fmt::format("CREATE TEMPORARY TABLE {} {}", name, trial));
-      connection.Execute("DROP TEMPORARY TABLE " + name);
-      return;
-    } catch (const SqlError& error) {
-      if (error.code() == kSqlNotOnTemporaryTables) return;
-      if (error.reason() != Reason::kAccessDenied && error.code() != kSqlUnknownDatabase) throw;
-    }
-  }
-}
-
-// Preparing finds the types, collations and engines that it lacks.
-std::string WhyNotCreated(Attempt& attempt, Connection& connection, const TableName& name,
-                          const FittedDefinition& definition) {
-  try {
-    connection.Execute("PREPARE headroom_preflight FROM " + QuoteString(definition.create));
-    if (!definition.trial.empty()) {
-      TryAsTemporary(connection,
-                     {name.database, attempt.request().import.checkpoint_schema, "mysql"},
-                     definition.trial);
-    }
-    return "";
-  } catch (const SqlError& error) {
-    if (error.reason() != Reason::kSqlFailed) throw;
-    // A default may call a sequence that is yet to be created.
-    if (error.code() == kSqlNoSuchTable) return "";
-    return Abbreviate(error.what(), 300);
-  }
-}
-
-}  // namespace
-
-// A BEFORE trigger can rewrite each row with no warning. Appending is what triggers are there for.
-void CheckTriggers(Attempt& attempt, Connection& connection, const TableName& name) {
+// A BEFORE trigger can rewrite each row with no warning. Appending is what triggers are there for,
+// but putting rows back is not.
+void CheckTriggers(Attempt& attempt, Connection& connection, const TableName& name, bool expected) {
+  const ImportOptions& options = attempt.request().import;
+  const bool puts_back = options.if_duplicate != IfDuplicate::kFail;
+  if (expected && !puts_back) return;
   const std::string timing =
       connection
-          .FirstRow(fmt::format("SELECT MAX(ACTION_TIMING = 'BEFORE') FROM "
-                                "information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {} "
-                                "AND EVENT_OBJECT_TABLE = {} AND EVENT_MANIPULATION = 'INSERT'",
-                                QuoteString(name.database), QuoteString(name.table)))
+          .FirstRow(
+              fmt::format("SELECT MAX(ACTION_TIMING = 'BEFORE') FROM "
+                          "information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {} "
+                          "AND EVENT_OBJECT_TABLE = {} AND EVENT_MANIPULATION IN ('INSERT'{})",
+                          QuoteString(name.database), QuoteString(name.table),
+                          options.if_duplicate == IfDuplicate::kUpdate ? ", 'UPDATE'" : ""))
           .at(0);
   if (timing.empty()) return;
-  const ImportOptions& options = attempt.request().import;
-  if (timing == "1" && options.verify == Verification::kCounts &&
-      options.if_exists != IfExists::kAppend) {
+  const bool is_allowed = options.run_triggers || options.verify != Verification::kCounts;
+  if (!is_allowed && puts_back) {
+    throw Error(Reason::kRowRejected,
+                "nothing was changed, because a trigger of {} would run for the rows that are put "
+                "back, and could change "
+                "them or other tables; drop it for the time, or allow that with runTriggers "
+                "(--run-triggers)",
+                name.Display());
+  }
+  if (!is_allowed && timing == "1" && options.if_exists != IfExists::kAppend) {
     throw Error(Reason::kRowRejected,
                 "nothing was changed, because a BEFORE INSERT trigger of {} could change the "
-                "dump's rows; drop it or replace the "
-                "table, or set verify (--verify) to Rows to find out, or to None to allow it",
+                "dump's rows; drop it or replace the table, or set verify (--verify) to Rows to "
+                "find out, or allow it with runTriggers (--run-triggers)",
                 name.Display());
   }
   attempt.tracker().Note(fmt::format(
       "The triggers of {} run for each imported row, and may change it.", name.Display()));
+}
+
+void AcceptOutside(Attempt& attempt, const std::vector<Omission>& outside) {
+  if (outside.empty()) return;
+  const std::string listed = ListSome(PhrasesFor(outside), 20);
+  const OutsideReferences choice = attempt.request().import.outside_references;
+  if (choice == OutsideReferences::kRefuse) {
+    throw Error(Reason::kUnsupportedSchema,
+                "nothing was changed, because the renamed copy would reach outside itself; rename "
+                "what it reaches too, or set "
+                "outsideReferences (--outside-references) to Skip to go on without these, or to "
+                "Keep to allow them: {}",
+                listed);
+  }
+  const bool skips = choice == OutsideReferences::kSkip;
+  for (const Omission& each : outside) {
+    if (skips) attempt.tracker().Omit(each);
+  }
+  attempt.tracker().Note(fmt::format(
+      "{} outside the copy: {}.", skips ? "Left out, because they reach" : "These reach", listed));
+}
+
+// The first file has the columns of all.
+void CheckDuplicateHandling(Attempt& attempt, DumpLoader& loader, const TableImport& table) {
+  const ImportOptions& options = attempt.request().import;
+  if (options.if_duplicate == IfDuplicate::kFail) return;
+  const DumpedTable& source = table.source;
+  HandleDuplicates(options, loader.connection(), table,
+                   loader.OpenDataFile(source, source.files.front())->columns());
+}
+
+}  // namespace
+
+void Obstacles::Add(const Obstacles& more) {
+  unsupported.insert(unsupported.end(), more.unsupported.begin(), more.unsupported.end());
+  outside.insert(outside.end(), more.outside.begin(), more.outside.end());
+}
+
+void CheckKeptTable(Attempt& attempt, ServerLink& link, Connection& connection,
+                    const TableRecord& table, bool expects_triggers) {
+  const TableName& name = table.load_name;
+  CheckTriggers(attempt, connection, name, expects_triggers);
+  if (link.traits().topology.needs_innodb.empty()) return;
+  const std::string why =
+      WhyNotReplicated(link.traits().topology, ShowCreateTable(connection, name));
+  if (!why.empty())
+    throw Error(Reason::kUnsupportedSchema,
+                "nothing was changed, because {} cannot take rows: {}; alter the table",
+                name.Display(), why);
 }
 
 DefinitionCheck CheckDefinition(Attempt& attempt, ServerLink& link, Connection& connection,
@@ -88,8 +116,9 @@ DefinitionCheck CheckDefinition(Attempt& attempt, ServerLink& link, Connection& 
   if (use == DefinitionUse::kCompare) {
     CheckExistingTable(connection, definition.create, name);
   } else {
-    const std::string why =
-        use == DefinitionUse::kCreate ? WhyNotCreated(attempt, connection, name, definition) : "";
+    std::string why = WhyNotReplicated(link.traits().topology, definition.create);
+    if (why.empty() && use == DefinitionUse::kCreate)
+      why = WhyNotCreated(attempt.request().import, link.dialect(), connection, name, definition);
     if (!why.empty()) return {Omission{kOmittedTable, source.Display(), why}};
     for (const std::string& change : definition.changes)
       attempt.tracker().Note(fmt::format("On {}, {}.", link.dialect().name(), change));
@@ -100,45 +129,62 @@ DefinitionCheck CheckDefinition(Attempt& attempt, ServerLink& link, Connection& 
   return check;
 }
 
-std::vector<Omission> Preflight(Attempt& attempt, ServerLink& link, DumpLoader& loader,
-                                const Renamer& renamer, TableImport& table) {
+Obstacles Preflight(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Renamer& renamer,
+                    TableImport& table) {
   const DumpedTable& source = table.source;
+  const ImportOptions& options = attempt.request().import;
   for (const DataFile& file : source.files) {
-    if (file.widest_row > link.plan().buffer_bytes) loader.WidestRowCost(file);
+    if (file.widest_row <= link.plan().buffer_bytes) continue;
+    loader.WidestRowCost(file);
+    if (!attempt.IsShard()) loader.RequireValuesFit(source, file);
   }
   if (table.DestroysRows()) loader.VerifyFiles(source);
-
-  if (source.schema.name.empty()) return {};  // Rows that people wrote are what triggers are for.
+  const bool creates = table.CreatesTable();
+  const bool is_csv = source.schema.name.empty();
+  if (!creates && !source.files.empty()) {
+    CheckKeptTable(attempt, link, loader.connection(), table, /*expects_triggers=*/is_csv);
+    CheckDuplicateHandling(attempt, loader, table);
+  }
+  if (is_csv) return {};
 
   FittedDefinition definition = loader.ReadTableDefinition(source);
   if (link.planner().costs().table_caches)
     table.shape = ShapeOf(SplitTable(Tokenize(definition.create)), source.DataBytes());
-  const bool creates = table.CreatesTable();
-  if (creates)
-    definition.create = renamer.RewriteCreateTable(definition.create, source.name, table.load_name);
+  TableStatement statement =
+      PlaceCreateTable(definition.create, source.name, table, renamer, options);
+  if (!table.IsSwapped()) statement.AddTo(table);
+  if (creates) definition.create = std::move(statement.sql);
   const DefinitionCheck check =
       CheckDefinition(attempt, link, loader.connection(), definition, source.name, table.load_name,
                       creates ? DefinitionUse::kCreate : DefinitionUse::kCompare);
   if (check.whole) {
     table.Skip();
-    return {*check.whole};
+    table.left_out = true;
+    return {{*check.whole}};
   }
-  if (!creates && !source.files.empty())
-    CheckTriggers(attempt, loader.connection(), table.load_name);
   const std::optional<ForeignOrigin>& foreign = loader.manifest().foreign;
-  if (foreign && foreign->time_zone.empty() && Contains(definition.create, "` timestamp")) {
-    attempt.tracker().Note(fmt::format(
-        "{} recorded no time zone, so TIMESTAMP values are taken to be in this server's.",
-        foreign->tool));
+  if (foreign && foreign->time_zone.empty() && options.source_time_zone.empty() &&
+      Contains(definition.create, "` timestamp")) {
+    attempt.tracker().Note(
+        fmt::format("{} recorded no time zone, so TIMESTAMP values are taken to be in this "
+                    "server's; sourceTimeZone (--source-time-zone) says otherwise.",
+                    foreign->tool));
   }
   table.dropped_columns = definition.dropped_columns;
-  return check.parts;
+  return {check.parts, creates ? statement.outside : std::vector<Omission>()};
 }
 
-void AcceptLosses(Attempt& attempt, const std::vector<Omission>& losses) {
+void Accept(Attempt& attempt, const Obstacles& obstacles, bool leaves_nothing) {
+  AcceptOutside(attempt, obstacles.outside);
+  const std::vector<Omission>& losses = obstacles.unsupported;
   if (losses.empty()) return;
   const std::vector<std::string> items = PhrasesFor(losses);
   for (const std::string& item : items) spdlog::warn("The server cannot hold {}.", item);
+  if (leaves_nothing && attempt.request().import.skip_unsupported) {
+    throw Error(Reason::kUnsupportedSchema,
+                "nothing was changed, because the server can hold none of what was asked for: {}",
+                ListSome(items, 20));
+  }
   if (!attempt.request().import.skip_unsupported) {
     throw Error(
         Reason::kUnsupportedSchema,

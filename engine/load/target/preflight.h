@@ -1,15 +1,25 @@
 #pragma once
 
+// These checks are about one table at a time. They change nothing.
+
 #include "engine/load/loader/dump_loader.h"
-#include "engine/load/plan/renamer.h"
+#include "engine/load/plan/table_statement.h"
 
 namespace headroom {
 
-// Throws whatever else can be known to stop this table's import. It runs for every table before any
-// is changed, so that no rows are destroyed for a dump that cannot replace them. Returns what the
-// server cannot hold, and skips a table that it cannot hold at all.
-std::vector<Omission> Preflight(Attempt& attempt, ServerLink& link, DumpLoader& loader,
-                                const Renamer& renamer, TableImport& table);
+// What stands between an input and its whole import.
+struct Obstacles {
+  std::vector<Omission> unsupported;  // The server cannot hold these.
+  std::vector<Omission> outside;      // These reach outside a renamed copy.
+
+  void Add(const Obstacles& more);
+};
+
+// Throws whatever else can be known to stop this table's import, and fills in its constraints. It
+// runs for every table before any is changed, so that no rows are destroyed for a dump that cannot
+// replace them. It skips a table that the server cannot hold at all.
+Obstacles Preflight(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Renamer& renamer,
+                    TableImport& table);
 
 // Says what stands in the way of one CREATE TABLE.
 struct DefinitionCheck {
@@ -29,11 +39,15 @@ DefinitionCheck CheckDefinition(Attempt& attempt, ServerLink& link, Connection& 
                                 const FittedDefinition& definition, const TableName& source,
                                 const TableName& name, DefinitionUse use);
 
-// Throws kRowRejected if a trigger of the table could change the rows unnoticed.
-void CheckTriggers(Attempt& attempt, Connection& connection, const TableName& name);
+// Checks a table that is there and takes rows. Throws kRowRejected if a trigger could change the
+// rows unasked, and kUnsupportedSchema if the server would not replicate them. `expects_triggers`
+// says that the rows are written to meet the triggers.
+void CheckKeptTable(Attempt& attempt, ServerLink& link, Connection& connection,
+                    const TableRecord& table, bool expects_triggers);
 
-// Throws kUnsupportedSchema with all of `losses`, unless the request says to go on without them.
-void AcceptLosses(Attempt& attempt, const std::vector<Omission>& losses);
+// Throws kUnsupportedSchema with the obstacles, unless the request says to go on and
+// something is left to import.
+void Accept(Attempt& attempt, const Obstacles& obstacles, bool leaves_nothing);
 
 // Returns the cost of a CREATE TABLE. The server holds the definition as a statement, as the
 // dictionary's objects, and as the open table.

@@ -30,12 +30,13 @@ void BoundAutoAnalyze(Attempt& attempt, ServerLink& link,
 
 void TryAnalyzeSmall(Attempt& attempt, ServerLink& link, Session& session, TableRecord& table) {
   if (attempt.request().import.analyze == AnalyzePolicy::kSkip ||
-      !link.traits().cheap_small_analyze)
+      !link.traits().cheap_small_analyze ||
+      (link.traits().analyze_stalls_behind_queries && !table.CreatesTable()))
     return;
   const auto ticket = session.Admit(link.planner().NarrowCost());
 
   try {
-    session.connection().Query("ANALYZE TABLE " + table.load_name.Quoted(),
+    session.connection().Query(link.traits().topology.AnalyzeStatement() + table.load_name.Quoted(),
                                [&](const Row& row) { table.analyzed = row[3] == "OK"; });
   } catch (const SqlError& error) {
     if (error.ended_connection()) throw;
@@ -63,11 +64,16 @@ void AnalyzeImported(Attempt& attempt, ServerLink& link, std::unique_ptr<Session
   tracker.SetStage("Analyzing");
   std::vector<AnalyzeTarget> names;
   names.reserve(tables.size());
-  for (const LoadedTable& table : tables) names.push_back({table.record->load_name});
+  std::map<std::string, std::string> shown;
+  for (const LoadedTable& table : tables) {
+    names.push_back({table.record->load_name});
+    shown[table.record->load_name.Display()] = table.record->destination.Display();
+  }
   const std::vector<TableResult> results = AnalyzeTables(
       attempt, link, {}, names,
-      [&](const TableResult& result) {
-        if (!result.detail.empty()) tracker.AddResult(result);
+      [&](TableResult result) {
+        result.table = shown.at(result.table);
+        if (!result.detail.empty()) tracker.AddResult(std::move(result));
         tracker.Add({.work = kWorkPerTable / 2});
       },
       std::move(session));

@@ -1,5 +1,7 @@
 #include "engine/load/target/table_checks.h"
 
+#include "engine/sql/dialect/in_database.h"
+
 namespace headroom {
 
 void RebaseIds(Attempt& attempt, ServerLink& link, Loader& loader, const TableRecord& table) {
@@ -15,6 +17,8 @@ void RebaseIds(Attempt& attempt, ServerLink& link, Loader& loader, const TableRe
 
 void CheckRowCount(Attempt& attempt, ServerLink& link, Loader& loader, const TableRecord& table,
                    bool may_hold_more) {
+  // Several of the dump's rows may collide with one that is there.
+  if (attempt.request().import.if_duplicate != IfDuplicate::kFail) return;
   const int64_t expected = table.size.rows;
   int64_t found = 0;
   try {
@@ -42,7 +46,8 @@ bool ClosesTables(const ServerLink& link) {
 void CloseTable(const ServerLink& link, Connection& connection, const TableName& table) {
   if (!ClosesTables(link)) return;
   try {
-    connection.Execute(fmt::format("ALTER TABLE {} ENABLE KEYS", table.Quoted()));
+    ExecuteIn(connection, link.dialect(), table.database,
+              fmt::format("ALTER TABLE {} ENABLE KEYS", table.Quoted()));
   } catch (const SqlError& error) {
     if (error.ended_connection()) throw;
   }

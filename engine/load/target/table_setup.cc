@@ -4,10 +4,12 @@
 #include <utility>
 
 #include "engine/load/checkpoint/table_lock.h"
+#include "engine/load/plan/table_statement.h"
 #include "engine/load/target/deferred_indexes.h"
 #include "engine/load/target/preflight.h"
 #include "engine/load/target/table_checks.h"
 #include "engine/sql/catalog/catalog.h"
+#include "engine/sql/dialect/in_database.h"
 #include "engine/sql/syntax/table_parts.h"
 
 namespace headroom {
@@ -15,11 +17,13 @@ namespace {
 
 // MariaDB does not wait while another session drops or empties a table that a foreign key joins to
 // this one, and calls that a timeout.
-void ExecuteDropOrTruncate(Attempt& attempt, Connection& connection, const std::string& statement) {
+void Destroy(Attempt& attempt, ServerLink& link, Connection& connection, std::string_view verb,
+             const TableName& table) {
   for (int tries = 0;; ++tries) {
     const auto patience = std::chrono::steady_clock::now() + std::chrono::seconds(10);
     try {
-      connection.Execute(statement);
+      ExecuteIn(connection, link.dialect(), table.database,
+                fmt::format("{} TABLE {}", verb, table.Quoted()));
       return;
     } catch (const SqlError& error) {
       if (error.reason() != Reason::kLockTimeout || std::chrono::steady_clock::now() > patience ||
@@ -30,8 +34,17 @@ void ExecuteDropOrTruncate(Attempt& attempt, Connection& connection, const std::
   }
 }
 
+// An account that may not empty a table can still fill one that is empty.
+void Empty(Attempt& attempt, ServerLink& link, Connection& connection, const TableName& table) {
+  try {
+    Destroy(attempt, link, connection, "TRUNCATE", table);
+  } catch (const SqlError& error) {
+    if (error.reason() != Reason::kAccessDenied || !IsEmpty(connection, table)) throw;
+  }
+}
+
 TableFacts Observe(ServerLink& link, Connection& connection, TableImport& table) {
-  const TableName& name = table.destination.name;
+  const TableName& name = table.load_name;
   const std::optional<Table> found =
       MayExist(connection, name) ? FindTable(connection, link.dialect(), name) : std::nullopt;
   TableFacts facts{.stage = table.checkpoint.ReadStage(connection),
@@ -52,7 +65,9 @@ void Create(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Rename
   Connection& connection = loader.connection();
   const DumpedTable& source = table.source;
   const std::string create = loader.ReadTableDefinition(source).create;
-  connection.Execute(renamer.RewriteCreateTable(create, source.name, table.load_name));
+  const InDatabase in_database(connection, link.dialect(), table.load_name.database);
+  connection.Execute(
+      PlaceCreateTable(create, source.name, table, renamer, attempt.request().import).sql);
   if (link.traits().warns_of_ignored_clauses && connection.WarningCount() > 0) {
     connection.Query("SHOW WARNINGS", [&](const Row& row) {
       attempt.tracker().Note(
@@ -69,7 +84,7 @@ void Create(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Rename
 // A checkpoint can say kCreating long before its DDL, so someone else may have made the table.
 bool CouldBeOurs(DumpLoader& loader, const TableImport& table) {
   const DumpedTable& source = table.source;
-  const std::string found = ShowCreateTable(loader.connection(), table.destination.name);
+  const std::string found = ShowCreateTable(loader.connection(), table.load_name);
   return std::ranges::includes(
       SplitTable(Tokenize(found)).NamesOfItems(),
       SplitTable(Tokenize(loader.ReadTableDefinition(source).create)).NamesOfItems());
@@ -96,20 +111,20 @@ bool IsEmpty(Connection& connection, const TableName& table) {
   try {
     return connection.FirstRow(fmt::format("SELECT 1 FROM {} LIMIT 1", table.Quoted())).empty();
   } catch (const SqlError& error) {
-    if (error.reason() != Reason::kAccessDenied) throw;
+    if (error.reason() != Reason::kAccessDenied && !error.is_about_crashed_table()) throw;
     return false;  // With this answer, no table is loaded anew.
   }
 }
 
 void DropIfReplaced(Attempt& attempt, ServerLink& link, DumpLoader& loader, TableImport& table) {
   Connection& connection = loader.connection();
-  const TableName& name = table.destination.name;
+  const TableName& name = table.load_name;
   WithTableLock(attempt, link, loader, table.checkpoint, [&] {
     if (DecideTable(table.changes, Observe(link, connection, table),
                     attempt.request().import.if_exists) != TableAction::kReplace)
       return;
     table.checkpoint.Begin(connection, /*keeps_rows=*/false);
-    ExecuteDropOrTruncate(attempt, connection, "DROP TABLE " + name.Quoted());
+    Destroy(attempt, link, connection, "DROP", name);
   });
 }
 
@@ -138,10 +153,8 @@ void SetUpTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Re
                           checkpoint.Rivals(connection).empty();
     if (!is_begun)
       checkpoint.Begin(connection, /*keeps_rows=*/action == TableAction::kAppend || fills);
-    if (action == TableAction::kTruncate)
-      ExecuteDropOrTruncate(attempt, connection, "TRUNCATE TABLE " + name.Quoted());
-    if (action == TableAction::kReplace)
-      ExecuteDropOrTruncate(attempt, connection, "DROP TABLE " + name.Quoted());
+    if (action == TableAction::kTruncate) Destroy(attempt, link, connection, "TRUNCATE", name);
+    if (action == TableAction::kReplace) Destroy(attempt, link, connection, "DROP", name);
     const bool creates = action == TableAction::kReplace || action == TableAction::kCreate;
     if (creates) {
       if (table.lacks_indexes) ForgetDeferred(connection, checkpoint.run(), name);
@@ -162,9 +175,9 @@ void LoadWholeTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, Tabl
   WithTableLock(attempt, link, loader, checkpoint, [&] {
     if (checkpoint.ReadStage(connection) == TableStage::kLoading) {
       checkpoint.BeginLoading(connection, std::vector<int64_t>(table.source.files.size()));
-      if (!IsEmpty(connection, table.load_name)) {
-        connection.Execute("TRUNCATE TABLE " + table.load_name.Quoted());
-      }
+      // A table that crashed with its server cannot be trusted to say that it is empty.
+      if (!table.IsNew() || !IsEmpty(connection, table.load_name))
+        Empty(attempt, link, connection, table.load_name);
     }
     for (size_t file = 0; file < table.source.files.size(); ++file) loader.LoadFile(table, file);
     AdvanceStages(connection, {&checkpoint}, TableStage::kAnalyzing);

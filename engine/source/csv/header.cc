@@ -180,7 +180,7 @@ class HeaderFinder {
         Reason::kUnsupportedDump,
         "{} names none of the columns of {} ({}){}; {}, and set csv.headerLine "
         "(--header-line) if it has a header, or csv.separator (--separator) if that is unusual",
-        Shown(Trim(line)), options_.table, ListSome(stored_, 10),
+        ShownValue(Trim(line)), options_.table, ListSome(stored_, 10),
         options_.header_line ? ""
                              : fmt::format(", nor does a line within the limit of {} lines "
                                            "and {} KiB",

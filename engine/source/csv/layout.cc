@@ -36,7 +36,7 @@ Layout LayOut(const std::vector<std::string>& titles, const Place& place, const 
       place.Fail(reason, "{} names the column {} twice; {}", subject, column->name, fix);
     if (column != nullptr && !loaded) generated.push_back(column->name);
     if (column == nullptr && !title.empty() && !(given && title == kSkippedName))
-      unknown.push_back(Shown(title));
+      unknown.push_back(ShownValue(title));
   }
   layout.least_cells = titles.size();
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/base/error.h"
+#include "engine/base/row_values.h"
 
 namespace headroom::csv {
 
@@ -26,5 +27,8 @@ struct Place {
 inline std::string Shown(std::string_view text) {
   return fmt::format("{:?}", Abbreviate(text, 60));
 }
+
+// Does the same for a cell that may be part of a row.
+inline std::string ShownValue(std::string_view text) { return RowValue(Shown(text)); }
 
 }  // namespace headroom::csv

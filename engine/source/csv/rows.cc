@@ -94,7 +94,7 @@ class Rows final : public RowSource {
       const Cell& cell = cells_.Next();
       if (role == Role::kIgnored && !row_.started) ObserveTotals(cell);
       if (role == Role::kIgnored || TrimCell(cell.text).empty()) continue;
-      const std::string shown = Shown(cell.text);
+      const std::string shown = ShownValue(cell.text);
       const size_t place = cells_.cells_in_row();
       if (place > layout_.roles.size()) FailOnWidth();
       cells_.cell_place().Fail(
@@ -115,7 +115,7 @@ class Rows final : public RowSource {
       value = values_.Read(cell, row_.column);
     } catch (const Error& error) {
       if (row_.titles == row_.column + 1) FailOnHeader();
-      FailOnCell(error.reason(), Shown(cell.text), error.what());
+      FailOnCell(error.reason(), ShownValue(cell.text), error.what());
     }
     if (!value) {
       batch.BeginValue();
@@ -154,7 +154,7 @@ class Rows final : public RowSource {
         Reason::kUnsupportedDump,
         "the quotes around {} could be part of the text, as line {} suggests; set csv.noQuotes "
         "(--no-quotes) if they are, or csv.separator (--separator) to tab if they are not",
-        Shown(quoted_.text), cell.line);
+        ShownValue(quoted_.text), cell.line);
   }
 
   void Queue(std::string_view piece) {
@@ -240,7 +240,7 @@ class Rows final : public RowSource {
                                         "the last row starts with {}, as a row of totals does; "
                                         "delete it, or put quotes around that "
                                         "cell to load it",
-                                        Shown(row_.totals.text));
+                                        ShownValue(row_.totals.text));
   }
 
   std::shared_ptr<const Reading> reading_;

@@ -37,12 +37,12 @@ Table TableOf(const Row& row) {
           .estimated_bytes = row.Integer(8)};
 }
 
-std::string InDatabase(const std::string& database) {
+std::string IsInDatabase(const std::string& database) {
   return "TABLE_SCHEMA = " + QuoteString(database);
 }
 
 std::string IsTable(const TableName& name) {
-  return InDatabase(name.database) + " AND TABLE_NAME = " + QuoteString(name.table);
+  return IsInDatabase(name.database) + " AND TABLE_NAME = " + QuoteString(name.table);
 }
 
 void ReadColumns(Connection& connection, std::span<Table> tables, const std::string& condition,
@@ -159,7 +159,7 @@ void ForEachDatabase(std::span<Table> tables,
     const std::string& database = first->name.database;
     const auto last = std::find_if(
         first, tables.end(), [&](const Table& table) { return table.name.database != database; });
-    read({first, last}, last == first + 1 ? IsTable(first->name) : InDatabase(database));
+    read({first, last}, last == first + 1 ? IsTable(first->name) : IsInDatabase(database));
     first = last;
   }
 }
@@ -223,7 +223,7 @@ std::vector<std::string> ListDatabases(Connection& connection) {
 std::vector<Table> ListTablesIn(Connection& connection, const std::string& database,
                                 TableDetail detail) {
   std::vector<Table> tables;
-  connection.Query(TablesQuery(InDatabase(database), detail), [&](const Row& row) {
+  connection.Query(TablesQuery(IsInDatabase(database), detail), [&](const Row& row) {
     if (row[0] == database) tables.push_back(TableOf(row));
   });
   std::ranges::sort(tables, {}, &Table::name);
@@ -236,7 +236,8 @@ Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFi
   const std::vector<std::string> visible = ListDatabases(connection);
   std::vector<TableName> listed;
   for (const std::string& database : visible) {
-    if (!filter.MayMatch(database)) continue;
+    // Such a name is that of a folder which is no database, as lost+found is.
+    if (!filter.MayMatch(database) || database.starts_with("#mysql50#")) continue;
     const size_t before = catalog.tables.size() + catalog.objects.size();
     for (Object& object : ListObjects(connection, dialect, database)) {
       if (!IsStoredProgram(object.kind)) listed.push_back(object.name);
@@ -245,7 +246,7 @@ Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFi
     bool holds_checkpoints = false;
     for (Table& table : ListTablesIn(connection, database, detail)) {
       holds_checkpoints = holds_checkpoints || table.holds_checkpoints;
-      if (table.holds_checkpoints) continue;
+      if (table.holds_checkpoints || table.name.table.starts_with(kShadowPrefix)) continue;
       listed.push_back(table.name);
       if (!filter.Matches(table.name)) continue;
       if (table.borrows_rows) {

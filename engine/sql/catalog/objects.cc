@@ -20,13 +20,14 @@ Omission Object::Omitted(std::string why) const {
 std::vector<Object> ListObjects(Connection& connection, const Dialect& dialect,
                                 const std::string& database) {
   std::vector<Object> objects;
+  const bool ignores_case = connection.Integer("SELECT @@lower_case_table_names") != 0;
   // Each query gives the database, the kind, the name and a trigger's table.
   const auto list = [&](std::string_view query, std::string_view order) {
     connection.Query(
         fmt::format("{} = {} ORDER BY {}", query, QuoteString(database), order),
         [&](const Row& row) {
           const auto kind = ParseEnum<ObjectKind>(row[1]);
-          if (kind && row[0] == database)
+          if (kind && (ignores_case || row[0] == database))
             objects.push_back({*kind, {database, std::string(row[2])}, std::string(row[3])});
         });
   };

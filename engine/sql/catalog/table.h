@@ -62,6 +62,9 @@ inline constexpr std::string_view kCreateTemporary = "CREATE GLOBAL TEMPORARY TA
 // The comment that marks an import's checkpoint tables, in whatever schema they are.
 inline constexpr std::string_view kCheckpointComment = "Headroom checkpoint";
 
+// A swap loads each table under a name that begins with this. No dump takes such a table.
+inline constexpr std::string_view kShadowPrefix = "_headroom_new_";
+
 struct Table {
   TableName name;
   bool transactional = true;

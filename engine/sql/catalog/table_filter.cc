@@ -10,7 +10,6 @@
 #include "engine/base/options.h"
 
 namespace headroom {
-namespace {
 
 bool IsSystemSchema(std::string_view database) {
   constexpr std::array<std::string_view, 6> kSystem = {"mysql",
@@ -21,6 +20,8 @@ bool IsSystemSchema(std::string_view database) {
                                                        "inspection_schema"};
   return std::ranges::find(kSystem, ToLower(database)) != kSystem.end();
 }
+
+namespace {
 
 // One side of a rule.
 struct NamePattern {

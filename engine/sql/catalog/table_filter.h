@@ -9,6 +9,8 @@
 
 namespace headroom {
 
+bool IsSystemSchema(std::string_view database);
+
 // Selects tables by rules in TiDB's table-filter syntax: `schema.table` with wildcards, quotes or
 // /regular expressions/, and `!` to exclude. Letter case is ignored. The last matching rule wins;
 // no match excludes.

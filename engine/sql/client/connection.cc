@@ -1,6 +1,7 @@
 #include "engine/sql/client/connection.h"
 
 #include <errmsg.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cctype>
@@ -148,6 +149,13 @@ int64_t Connection::LoadData(std::string_view sql, const std::function<std::stri
   }
   if (failed) Fail();
   return static_cast<int64_t>(mysql_affected_rows(mysql));
+}
+
+int64_t Connection::DuplicateCount() {
+  const char* info = mysql_info(handle_->mysql.get());
+  int64_t duplicates = 0;
+  if (info != nullptr) RE2::PartialMatch(info, R"(Duplicates: (\d+))", &duplicates);
+  return duplicates;
 }
 
 // The copy stays within what the session has reserved for the library's buffer, which sending

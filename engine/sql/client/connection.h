@@ -82,6 +82,9 @@ class Connection {
   // Returns the number of warnings that the last statement gave.
   int64_t WarningCount() const { return warnings_; }
 
+  // Returns how many rows the last statement, an INSERT of several, said were duplicates.
+  int64_t DuplicateCount();
+
   // Sets whether each statement that ends counts as progress of the job.
   void CountAsWork(bool counts) { counts_as_work_ = counts; }
 

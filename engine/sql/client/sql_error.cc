@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/base/row_values.h"
+
 namespace headroom {
 namespace {
 
@@ -47,7 +49,10 @@ Reason Classify(unsigned code, std::string_view text) {
     case kSqlLockWaitTimeout:
     case kSqlDeadlock:
       return Reason::kLockTimeout;
-    case 1105:  // TiDB's code for anything, and on older builds for these too.
+    case 1105:  // The code for anything, and on older builds of TiDB for its quota too.
+      if (Contains(text, "pxc_strict_mode")) return Reason::kAccessDenied;
+      if (Contains(text, "exceeding the deadline")) return Reason::kTransientError;
+      if (Contains(text, "raft entry is too large")) return Reason::kRowTooLarge;
       return Contains(text, "Memory Quota") || Contains(text, "memory quota") ||
                      Contains(text, "allowed memory limit")
                  ? Reason::kQuotaExceeded
@@ -77,8 +82,20 @@ Reason Classify(unsigned code, std::string_view text) {
     case 8055:
     case 9006:
       return Reason::kSnapshotGone;
-    case 1290:  // Shared with other options, such as read-only.
+    case 1290:  // An option of the server's forbids the statement.
+      if (Contains(text, "read-only") || Contains(text, "read_only"))
+        return Reason::kTransientError;
       return Contains(text, "-mem-used") ? Reason::kQuotaExceeded : Reason::kSqlFailed;
+    case 1047:  // A Galera node has not joined its cluster.
+      return Contains(text, "WSREP") ? Reason::kTransientError : Reason::kSqlFailed;
+    case 1180:  // A commit failed, as one does that passes Galera's limits.
+      return Contains(text, "wsrep_max_ws") || Contains(text, "error 90 ") ? Reason::kQuotaExceeded
+                                                                           : Reason::kSqlFailed;
+    case 1461:  // No prepared statement is left.
+    case 1836:  // The server is read-only.
+    case 3100:  // Group Replication has lost its primary, or rolled back the transaction.
+    case 3101:
+      return Reason::kTransientError;
     case kGlobalMemoryLimit:
     case kConnectionMemoryLimit:
       return Reason::kQuotaExceeded;
@@ -93,10 +110,23 @@ Reason Classify(unsigned code, std::string_view text) {
   }
 }
 
+bool IsAboutValues(unsigned code) {
+  // NULL, duplicate, range, truncation, charset, length, geometry, partition, JSON and CHECK.
+  constexpr std::array<unsigned, 14> kCodes = {1048, 1062, 1263, 1264, 1265, 1292, 1300,
+                                               1366, 1406, 1416, 1526, 3140, 3819, 4025};
+  return std::ranges::find(kCodes, code) != kCodes.end();
+}
+
+std::string Marked(unsigned code, std::string_view text) {
+  constexpr unsigned kSignal = 1644;  // A trigger chose the words.
+  if (code == kSignal) return RowValue(text);
+  return IsAboutValues(code) ? MarkRowValues(text) : std::string(text);
+}
+
 }  // namespace
 
 SqlError::SqlError(unsigned code, std::string_view text)
-    : Error(Classify(code, text), "{} (error {})", text, code), code_(code) {}
+    : Error(Classify(code, text), "{} (error {})", Marked(code, text), code), code_(code) {}
 
 bool SqlError::ended_connection() const {
   return reason() == Reason::kServerLost || code_ == kGlobalMemoryLimit ||
@@ -104,11 +134,35 @@ bool SqlError::ended_connection() const {
          code_ == kClientPacketTooLarge;
 }
 
-bool SqlError::is_about_values() const {
-  // NULL, duplicate, range, truncation, charset, length, geometry, partition, JSON and CHECK.
-  constexpr std::array<unsigned, 14> kCodes = {1048, 1062, 1263, 1264, 1265, 1292, 1300,
-                                               1366, 1406, 1416, 1526, 3140, 3819, 4025};
-  return std::ranges::find(kCodes, code_) != kCodes.end();
+bool SqlError::is_about_values() const { return IsAboutValues(code_); }
+
+bool SqlError::is_about_crashed_table() const {
+  constexpr std::array<unsigned, 6> kCodes = {126, 144, 145, 1034, 1194, 1195};
+  return std::ranges::count(kCodes, code_) > 0;
+}
+
+// An error that is not listed may pass, so it is no reason to leave anything out.
+bool SqlError::is_about_definition() const {
+  constexpr auto kCodes = std::to_array<unsigned>(
+      {// Syntax, and features that the server lacks.
+       1064, 1149, 1193, 1235, 1286, 1289, 1478, 1911, 1912, 3161, 4161, 8108, 8200, 8216, 8239,
+       // Types, defaults, character sets and sizes.
+       1059, 1063, 1067, 1074, 1101, 1115, 1117, 1118, 1166, 1253, 1273, 1291, 1294, 1425, 1426,
+       1439,
+       // Keys, generated columns and constraints.
+       1069, 1070, 1071, 1075, 1089, 1163, 1167, 1170, 1171, 1173, 1214, 1283, 1464, 1709, 1901,
+       3102, 3152, 3750, 3753, 3763, 3770, 3814, 3818,
+       // Partitions.
+       1491, 1499, 1503, 1506, 1564, 1659,
+       // What a view or a stored program names, and what its server demands of it.
+       1049, 1054, 1055, 1146, 1267, 1298, 1305, 1351, 1356, 1370, 1418, 1419, 1449, 1582, 1630,
+       3011, 4031});
+  // TiDB gives its code for anything to much that it does not support.
+  constexpr unsigned kAnything = 1105;
+  const std::string text = ToLower(what());
+  return reason() == Reason::kSqlFailed &&
+         (std::ranges::count(kCodes, code_) > 0 ||
+          (code_ == kAnything && (Contains(text, "support") || Contains(text, "invalid"))));
 }
 
 }  // namespace headroom

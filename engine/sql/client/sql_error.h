@@ -31,6 +31,10 @@ class SqlError : public Error {
   bool is_transient() const { return reason() == Reason::kTransientError || code_ == kSqlDeadlock; }
   // Returns whether the server refused a value or a duplicate key.
   bool is_about_values() const;
+  // Returns whether a table without transactions was left damaged by a crash.
+  bool is_about_crashed_table() const;
+  // Returns whether the server will never take the definition that a CREATE gave it.
+  bool is_about_definition() const;
 
  private:
   unsigned code_;

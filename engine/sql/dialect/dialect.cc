@@ -51,9 +51,9 @@ void Dialect::PrepareToLoad(Connection& connection) const {
 
 // In a Galera cluster, every node's writes wait for the end of DDL.
 std::optional<IndexSorting> Dialect::ReadSorting(Connection& connection) const {
+  if (traits().topology.galera) return std::nullopt;
   const Figures variables(connection, "SHOW VARIABLES",
-                          {"innodb_ddl_buffer_size", "innodb_sort_buffer_size", "wsrep_on"});
-  if (variables["wsrep_on"] == 1) return std::nullopt;
+                          {"innodb_ddl_buffer_size", "innodb_sort_buffer_size"});
   return IndexSorting{
       std::max(variables["innodb_ddl_buffer_size"], variables["innodb_sort_buffer_size"]),
       !variables.Has("innodb_ddl_buffer_size")};
@@ -90,6 +90,35 @@ Bytes Dialect::InnodbBuffers(Connection& connection, bool filled) {
   return log + pool / 20 +
          (status["Innodb_buffer_pool_pages_total"] - status["Innodb_buffer_pool_pages_free"]) *
              status["Innodb_page_size"];
+}
+
+BinlogPosition Dialect::WithSource(Connection& connection, BinlogPosition own, std::string gtid_set,
+                                   std::string_view word) const {
+  const auto column = [&](const std::string& name) {
+    const auto values = connection.ColumnNamed(ReplicaStatusQuery(connection), name);
+    return values.size() == 1 ? values[0].value_or("") : "";  // Several sources have only GTIDs.
+  };
+  const bool applies =
+      column(word == "Source" ? "Replica_SQL_Running" : "Slave_SQL_Running") == "Yes";
+  if (applies && !traits().topology.logs_replicated) own = {};
+  own.gtid_set = std::move(gtid_set);
+  const SourcePosition source{
+      column(fmt::format("{}_Host", word)), column(fmt::format("{}_Port", word)),
+      column(fmt::format("Relay_{}_Log_File", word)), column(fmt::format("Exec_{}_Log_Pos", word))};
+  if (!source.host.empty()) own.source = source;
+  return own;
+}
+
+std::string Dialect::SourceOptions(const SourcePosition& from, std::string_view word,
+                                   std::string_view by_gtid) {
+  const std::string start =
+      by_gtid.empty() ? fmt::format("{0}_LOG_FILE = {1}, {0}_LOG_POS = {2}", word,
+                                    QuoteString(from.file), ParseInteger(from.position).value_or(0))
+                      : std::string(by_gtid);
+  return fmt::format(
+      "{0}_HOST = {1}, {0}_PORT = {2}, {0}_USER = '<user>', {0}_PASSWORD = '<password>', {3}", word,
+      QuoteString(from.host.empty() ? "<host>" : from.host), ParseInteger(from.port).value_or(3306),
+      start);
 }
 
 // Naming a partition of a system-versioned table would also return its history.
@@ -132,7 +161,7 @@ Bytes Dialect::AnalyzeMemory(const Plan& plan) const {
 std::unique_ptr<Dialect> DialectFor(Connection& connection, const Endpoint& endpoint,
                                     std::string_view version) {
   if (auto tidb = MakeTidbDialect(connection, endpoint)) return tidb;
-  return Contains(ToLower(version), "mariadb") ? MakeMariadbDialect()
+  return Contains(ToLower(version), "mariadb") ? MakeMariadbDialect(connection)
                                                : MakeMysqlDialect(connection);
 }
 

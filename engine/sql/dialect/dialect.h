@@ -13,13 +13,23 @@
 #include "engine/sql/catalog/table.h"
 #include "engine/sql/catalog/table_filter.h"
 #include "engine/sql/client/connection.h"
+#include "engine/sql/dialect/topology.h"
 
 namespace headroom {
 
-struct BinlogPosition {
+// The place in its source's binary log up to which a replica has applied it.
+struct SourcePosition {
+  std::string host;
+  std::string port;
   std::string file;
   std::string position;
+};
+
+struct BinlogPosition {
+  std::string file;  // It is empty on a replica whose own log lacks what it replicates.
+  std::string position;
   std::string gtid_set;
+  std::optional<SourcePosition> source;
 };
 
 // Names and values of session variables.
@@ -110,8 +120,7 @@ struct Traits {
   bool has_instances = false;  // Any of several servers reads and writes the same data.
   bool streams_rows = true;  // Otherwise it buffers much of a result, so statements must be small.
   bool ranges_on_any_number = false;  // It scans ranges of an ENUM, BIT, FLOAT or DOUBLE index too.
-  bool named_locks = true;
-  bool cheap_small_analyze = true;  // ANALYZE of a few rows needs no bound on its memory.
+  bool cheap_small_analyze = true;    // ANALYZE of a few rows needs no bound on its memory.
   bool unreliable_load_data =
       false;  // LOAD DATA may commit, and may refuse values that INSERT takes.
   // A clause that, after a table's name, selects the first row of each of its Regions. It is empty
@@ -130,6 +139,17 @@ struct Traits {
   bool runs_all_versioned_comments = false;  // It runs MySQL's whatever version they name.
   std::string memory_fix;  // The advice for an account that cannot see the server's memory.
   std::string staleness_grant;
+  Topology topology;
+  bool analyze_stalls_behind_queries = false;  // After ANALYZE, new queries wait for older ones.
+  // No two tables of a database may have a foreign key, or a CHECK, of one name.
+  bool shared_foreign_key_names = true;
+  bool shared_check_names = true;
+  // RENAME TABLE keeps foreign keys with their parents, and renames generated constraint names.
+  bool rename_follows_constraints = true;
+  bool swaps_tables = true;        // One RENAME TABLE can give a name that it has just freed.
+  bool replaces_routines = false;  // It has CREATE OR REPLACE for them, which keeps their grants.
+  bool references_need_grant = false;   // A foreign key takes REFERENCES on its parent.
+  bool any_definer_is_trusted = false;  // Who may name any definer may create a logged trigger.
 };
 
 // How long a server keeps the rows of one timestamp. All three count from that timestamp.
@@ -164,6 +184,10 @@ class History {
   virtual std::optional<SnapshotLife> LifeOf(Connection& connection,
                                              const std::string& timestamp) const = 0;
 };
+
+// InnoDB's strict mode refuses a table whose widest possible row is too wide, though the dump's
+// server held it and all its rows.
+inline constexpr const char* kLenientRowSize = "innodb_strict_mode = 0";
 
 // Holds all that differs between kinds of server. Any thread may use it.
 class Dialect {
@@ -255,6 +279,26 @@ class Dialect {
   // Returns a query that lists a replica's sources and its lag behind each, or "" if there is none.
   virtual std::string ReplicaStatusQuery(Connection& /*connection*/) const { return ""; }
 
+  // Returns the GTIDs that the server has logged or applied.
+  virtual std::string ReadGtidHistory(Connection& /*connection*/) const { return ""; }
+  // Makes a server with no GTID history count these as applied.
+  virtual void SetGtidHistory(Connection& /*connection*/, const std::string& /*gtid_set*/) const {}
+  // Returns the statements that start replication from `from`, by GTID if `by_gtid`.
+  virtual std::string StartReplication(const SourcePosition& /*from*/, bool /*by_gtid*/) const {
+    return "";
+  }
+
+  // Returns what a table has besides its definition and its triggers, such as "the TiFlash
+  // replicas", by the table's name.
+  virtual std::map<std::string, std::string> ListAttachments(
+      Connection& /*connection*/, const std::string& /*database*/) const {
+    return {};
+  }
+  // Returns why the table can be neither dropped, emptied nor renamed, or "" if it can.
+  virtual std::string WhyPinned(Connection& /*connection*/, const TableName& /*table*/) const {
+    return "";
+  }
+
   // Returns whether DDL is still running on the table. Without named locks, this is how to wait for
   // the DDL of a session that was killed.
   virtual bool HasUnfinishedDdl(Connection& /*connection*/, const TableName& /*table*/) const {
@@ -291,12 +335,21 @@ class Dialect {
   // has yet to use.
   static Bytes InnodbBuffers(Connection& connection, bool filled);
 
+  // Completes a replica's own position, which may be empty, with its source's and `gtid_set`.
+  // `word` is what the server calls a source: Source or Master.
+  BinlogPosition WithSource(Connection& connection, BinlogPosition own, std::string gtid_set,
+                            std::string_view word) const;
+  // Returns the options of a CHANGE MASTER that say where to connect and, unless `by_gtid` is
+  // given, where to begin.
+  static std::string SourceOptions(const SourcePosition& from, std::string_view word,
+                                   std::string_view by_gtid);
+
  private:
   Traits traits_;
 };
 
 std::unique_ptr<Dialect> MakeMysqlDialect(Connection& connection);
-std::unique_ptr<Dialect> MakeMariadbDialect();
+std::unique_ptr<Dialect> MakeMariadbDialect(Connection& connection);
 // Returns null if the server is not TiDB.
 std::unique_ptr<Dialect> MakeTidbDialect(Connection& connection, const Endpoint& endpoint);
 

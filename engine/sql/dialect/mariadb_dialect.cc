@@ -26,9 +26,11 @@ double SamplePercent(const Table& table, Bytes memory) {
   return std::clamp(100 * std::max(fitting, kUsefulRows) / rows, 0.0001, 100.0);
 }
 
+constexpr const char* kSlavesStatus = "SHOW ALL SLAVES STATUS";
+
 class MariadbDialect final : public Dialect {
  public:
-  MariadbDialect()
+  explicit MariadbDialect(const Topology& topology)
       : Dialect({.quota_variable = "max_session_mem_used",
                  .index_is_usable = "TRUE /*M!100600 AND IGNORED = 'NO' */",
                  .nested_loop_setting = "join_cache_level = 0",
@@ -40,15 +42,19 @@ class MariadbDialect final : public Dialect {
                                  "SET STATEMENT lock_wait_timeout = 0 FOR SELECT 1 FROM {} LIMIT 0",
                              .can_lock_without_waiting = true,
                              .logging_keeps_locks = true,
-                             .snapshot_knows_position = true},
+                             .snapshot_knows_position =
+                                 !topology.has_source || topology.logs_replicated},
                  .sequences = true,
-                 .staleness_grant = "SELECT on mysql.innodb_table_stats"}) {}
+                 .staleness_grant = "SELECT on mysql.innodb_table_stats",
+                 .topology = topology,
+                 .shared_check_names = false,
+                 .replaces_routines = true}) {}
 
   std::string_view name() const override { return "MariaDB"; }
 
   std::vector<std::string> SessionSettings() const override {
     return {"max_statement_time = 0", "idle_transaction_timeout = 0",
-            "idle_readonly_transaction_timeout = 0"};
+            "idle_readonly_transaction_timeout = 0", kLenientRowSize};
   }
 
   std::string WhyQuotaIsVoid(Connection& /*connection*/) const override { return ""; }
@@ -95,11 +101,32 @@ class MariadbDialect final : public Dialect {
 
   std::optional<BinlogPosition> ReadBinlogPosition(Connection& connection) const override {
     const auto row = connection.FirstRow("SHOW MASTER STATUS");
-    if (row.size() < 2) return std::nullopt;
-    return BinlogPosition{row[0], row[1], connection.FirstRow("SELECT @@gtid_binlog_pos").at(0)};
+    std::optional<BinlogPosition> own;
+    if (row.size() >= 2)
+      own = {row[0], row[1], connection.FirstRow("SELECT @@gtid_binlog_pos").at(0)};
+    if (!traits().topology.has_source) return own;
+    return WithSource(connection, own.value_or(BinlogPosition()),
+                      connection.FirstRow("SELECT @@gtid_current_pos").at(0), "Master");
+  }
+
+  std::string ReadGtidHistory(Connection& connection) const override {
+    return connection
+        .FirstRow(
+            "SELECT CONCAT_WS(',', NULLIF(@@gtid_binlog_pos, ''), NULLIF(@@gtid_slave_pos, ''))")
+        .at(0);
+  }
+
+  void SetGtidHistory(Connection& connection, const std::string& gtid_set) const override {
+    connection.Execute("SET GLOBAL gtid_slave_pos = " + QuoteString(gtid_set));
+  }
+
+  std::string StartReplication(const SourcePosition& from, bool by_gtid) const override {
+    return fmt::format("CHANGE MASTER TO {}; START SLAVE",
+                       SourceOptions(from, "MASTER", by_gtid ? "MASTER_USE_GTID = slave_pos" : ""));
   }
 
   std::optional<BinlogPosition> ReadSnapshotPosition(Connection& connection) const override {
+    if (!traits().locking.snapshot_knows_position) return std::nullopt;
     const std::string file = connection.FirstRow("SHOW STATUS LIKE 'Binlog_snapshot_file'").at(1);
     if (file.empty()) return std::nullopt;
     const int64_t position = connection.Integer("SHOW STATUS LIKE 'Binlog_snapshot_position'");
@@ -109,7 +136,7 @@ class MariadbDialect final : public Dialect {
   }
 
   std::string ReplicaStatusQuery(Connection& /*connection*/) const override {
-    return "SHOW ALL SLAVES STATUS";
+    return kSlavesStatus;
   }
 
   bool AnalyzeNeedsColumns(Connection& connection, const AnalyzeRequest& request) const override {
@@ -126,7 +153,7 @@ class MariadbDialect final : public Dialect {
     AnalyzeSteps steps{.settings = {fmt::format("analyze_sample_percentage = {:.4f}", percent),
                                     fmt::format("max_heap_table_size = {}",
                                                 std::max(tree / kKiB * kKiB, 16 * kKiB))},
-                       .statements = {"ANALYZE TABLE " + table.name.Quoted()}};
+                       .statements = {traits().topology.AnalyzeStatement() + table.name.Quoted()}};
     const std::vector<std::string> columns = HistogramColumns(table);
     if (!request.histograms || columns.empty()) return steps;
     steps.cost = memory;
@@ -140,6 +167,8 @@ class MariadbDialect final : public Dialect {
 
 }  // namespace
 
-std::unique_ptr<Dialect> MakeMariadbDialect() { return std::make_unique<MariadbDialect>(); }
+std::unique_ptr<Dialect> MakeMariadbDialect(Connection& connection) {
+  return std::make_unique<MariadbDialect>(ReadTopology(connection, kSlavesStatus));
+}
 
 }  // namespace headroom

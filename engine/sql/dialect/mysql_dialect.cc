@@ -14,9 +14,20 @@ bool IsInstrumented(Connection& connection) {
   return connection.Integer("SELECT @@performance_schema") == 1;
 }
 
+std::string WithoutNewlines(std::string text) {
+  std::erase(text, '\n');
+  return text;
+}
+
+using Version = std::array<int, 3>;
+
+const char* StatusQueryOf(const Version& version) {
+  return version >= Version{8, 0, 22} ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS";
+}
+
 class MysqlDialect final : public Dialect {
  public:
-  explicit MysqlDialect(Locking locking)
+  MysqlDialect(const Version& version, Locking locking, Topology topology)
       : Dialect({.quota_variable = "connection_memory_limit",
                  .index_is_usable = "TRUE /*!80000 AND IS_VISIBLE = 'YES' */",
                  .nested_loop_setting = "optimizer_switch = 'block_nested_loop=off'",
@@ -29,14 +40,19 @@ class MysqlDialect final : public Dialect {
                  .locking = std::move(locking),
                  .memory_fix =
                      "grant it SELECT on performance_schema.memory_summary_global_by_event_name",
-                 .staleness_grant = "SELECT on mysql.innodb_table_stats"}) {}
+                 .staleness_grant = "SELECT on mysql.innodb_table_stats",
+                 .topology = std::move(topology),
+                 .analyze_stalls_behind_queries = version < Version{8, 0, 24},
+                 .references_need_grant = true,
+                 .any_definer_is_trusted = true}),
+        version_(version) {}
 
   std::string_view name() const override { return "MySQL"; }
 
   std::vector<std::string> SessionSettings() const override {
     // Cached table statistics may be a day old.
     return {"max_execution_time = 0", "information_schema_stats_expiry = 0",
-            "show_gipk_in_create_table_and_information_schema = 1"};
+            "show_gipk_in_create_table_and_information_schema = 1", kLenientRowSize};
   }
 
   std::string WhyQuotaIsVoid(Connection& connection) const override {
@@ -92,13 +108,30 @@ class MysqlDialect final : public Dialect {
   }
 
   std::optional<BinlogPosition> ReadBinlogPosition(Connection& connection) const override {
-    const auto row = connection.FirstRow(connection.Integer("SELECT 0 /*!80200 + 1 */") == 1
-                                             ? "SHOW BINARY LOG STATUS"
-                                             : "SHOW MASTER STATUS");
-    if (row.size() < 5) return std::nullopt;
-    BinlogPosition position{row[0], row[1], row[4]};
-    std::erase(position.gtid_set, '\n');
-    return position;
+    const auto row = connection.FirstRow(version_ >= Version{8, 2, 0} ? "SHOW BINARY LOG STATUS"
+                                                                      : "SHOW MASTER STATUS");
+    std::optional<BinlogPosition> own;
+    if (row.size() >= 5) own = {row[0], row[1], WithoutNewlines(row[4])};
+    if (!traits().topology.has_source) return own;
+    return WithSource(connection, own.value_or(BinlogPosition()), ReadGtidHistory(connection),
+                      version_ >= Version{8, 0, 22} ? "Source" : "Master");
+  }
+
+  std::string ReadGtidHistory(Connection& connection) const override {
+    return WithoutNewlines(connection.FirstRow("SELECT @@GLOBAL.gtid_executed").at(0));
+  }
+
+  void SetGtidHistory(Connection& connection, const std::string& gtid_set) const override {
+    connection.Execute("SET GLOBAL gtid_purged = " + QuoteString(gtid_set));
+  }
+
+  std::string StartReplication(const SourcePosition& from, bool by_gtid) const override {
+    if (version_ < Version{8, 0, 23}) {
+      return fmt::format("CHANGE MASTER TO {}; START SLAVE",
+                         SourceOptions(from, "MASTER", by_gtid ? "MASTER_AUTO_POSITION = 1" : ""));
+    }
+    return fmt::format("CHANGE REPLICATION SOURCE TO {}; START REPLICA",
+                       SourceOptions(from, "SOURCE", by_gtid ? "SOURCE_AUTO_POSITION = 1" : ""));
   }
 
   bool AnalyzeNeedsColumns(Connection& /*connection*/,
@@ -106,26 +139,33 @@ class MysqlDialect final : public Dialect {
     return request.histograms;
   }
 
-  std::string ReplicaStatusQuery(Connection& connection) const override {
-    return connection.Integer("SELECT 0 /*!80022 + 1 */") == 1 ? "SHOW REPLICA STATUS"
-                                                               : "SHOW SLAVE STATUS";
+  std::string ReplicaStatusQuery(Connection& /*connection*/) const override {
+    return StatusQueryOf(version_);
   }
 
   AnalyzeSteps PlanAnalyze(Connection& /*connection*/, const Table& table,
                            const AnalyzeRequest& request) const override {
-    AnalyzeSteps steps{.statements = {"ANALYZE TABLE " + table.name.Quoted()}};
+    if (request.histograms && version_ < Version{8, 0, 0}) {
+      throw Error(Reason::kUnsupportedServer,
+                  "MySQL has histograms only from 8.0 on; leave out histograms (--histograms)");
+    }
+    const std::string analyze = traits().topology.AnalyzeStatement() + table.name.Quoted();
+    AnalyzeSteps steps{.statements = {analyze}};
     const std::vector<std::string> columns = HistogramColumns(table);
     if (!request.histograms || columns.empty()) return steps;
     // Past this size the server samples. Its other structures take about as much again.
     const Bytes sample = std::max<Bytes>(request.memory / 2, 1'000'000);
     steps.cost = request.memory;
     steps.settings = {fmt::format("histogram_generation_max_mem_size = {}", sample)};
-    steps.statements.push_back(fmt::format("ANALYZE TABLE {} UPDATE HISTOGRAM ON {}",
-                                           table.name.Quoted(), QuoteNames(columns)));
+    steps.statements.push_back(
+        fmt::format("{} UPDATE HISTOGRAM ON {}", analyze, QuoteNames(columns)));
     steps.detail = fmt::format("histograms on {} from a sample of at most {}",
                                Count(std::ssize(columns), "column"), FormatSize(sample));
     return steps;
   }
+
+ private:
+  Version version_;
 };
 
 }  // namespace
@@ -134,15 +174,16 @@ std::unique_ptr<Dialect> MakeMysqlDialect(Connection& connection) {
   constexpr unsigned kQueryTimeout = 3024;
   Locking locking{.probe = "SELECT /*+ MAX_EXECUTION_TIME(100) */ 1 FROM {} LIMIT 0",
                   .probe_error = kQueryTimeout};
-  std::array<int, 3> version{};
+  Version version{};
   RE2::PartialMatch(connection.FirstRow("SELECT VERSION()").at(0), R"(^(\d+)\.(\d+)\.(\d+))",
                     version.data(), &version[1], &version[2]);
-  if (version >= std::array{8, 0, 22}) {
+  if (version >= Version{8, 0, 22}) {
     locking.hold_unopened = "SHOW INDEX FROM {} WHERE FALSE";
     locking.block_ddl = "LOCK INSTANCE FOR BACKUP";
     locking.unblock_ddl = "UNLOCK INSTANCE";
   }
-  return std::make_unique<MysqlDialect>(std::move(locking));
+  return std::make_unique<MysqlDialect>(version, std::move(locking),
+                                        ReadTopology(connection, StatusQueryOf(version)));
 }
 
 }  // namespace headroom

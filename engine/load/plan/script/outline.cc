@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/load/plan/collations.h"
 #include "engine/load/plan/import_checks.h"
 
 namespace headroom {
@@ -22,6 +23,8 @@ void RequireReadable(const Settings& settings, const std::string& names) {
 void MarkDropped(ScriptEntry& entry) {
   entry.created = false;
   entry.size = {};
+  entry.foreign_keys.clear();
+  entry.checks.clear();
 }
 
 }  // namespace
@@ -52,6 +55,13 @@ void Outline::Note(const Script& script) {
     for (ScriptEntry* entry : EntriesIn(statement.database)) MarkDropped(*entry);
   }
   for (const SchemaObject& object : statement.objects) Note(script, object);
+  const SessionVariables& settings = script.settings().values();
+  if (statement.verb == Verb::kInsert && settings.contains(kTimeZone))
+    time_zone_ = settings.at(kTimeZone);
+  if (!options_.collations.empty() && statement.verb != Verb::kInsert) {
+    collations_.merge(CollationsIn(statement.tokens));
+    collations_.insert(settings.at(kCollation));
+  }
   if (statement.verb == Verb::kCreateDatabase) Charge(std::ssize(Join(statement.tokens)));
 }
 
@@ -80,7 +90,7 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
   switch (statement.verb) {
     case Verb::kCreate:
       entry.source = object;
-      entry.PlaceAt(DestinationOf(object));
+      entry.PlaceAt(DestinationOf(object), options_.if_exists);
       entry.countable = entry.countable && !entry.created;
       entry.created = true;
       entry.created_at = script.step();
@@ -119,7 +129,7 @@ ScriptEntry& Outline::FindOrAdd(const SchemaObject& source) {
   entry = &entries_.emplace_back();
   entry->index = entries_.size() - 1;
   entry->source = source;
-  entry->PlaceAt(DestinationOf(source));
+  entry->PlaceAt(DestinationOf(source), options_.if_exists);
   entry->selected = IsSelected(source);
   databases_.insert(source.name.database);
   Charge(kEntryCost);
@@ -165,6 +175,19 @@ void Outline::RequireMatches() const {
   });
   headroom::RequireMatches({databases_.begin(), databases_.end()}, Relations(), has_program,
                            filter_, renamer_);
+  RequireCollationsUsed(options_.collations, collations_);
+  RequireDefaultDatabaseUsed();
+}
+
+// A file that names its own databases would go into the very ones that the option was meant to
+// spare.
+void Outline::RequireDefaultDatabaseUsed() const {
+  const std::string& wanted = options_.default_database;
+  if (wanted.empty() || databases_.contains(wanted)) return;
+  throw Error(Reason::kInvalidSpec,
+              "defaultDatabase (-D) does nothing, because the file names its own databases: {}; "
+              "choose another with rename (--rename OLD=NEW)",
+              ListSome({databases_.begin(), databases_.end()}));
 }
 
 Outline::Key Outline::KeyOf(const SchemaObject& object) const {

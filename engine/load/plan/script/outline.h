@@ -44,10 +44,17 @@ struct ScriptEntry : TableRecord {
   Ownership ownership = Ownership::kSkipped;
   std::optional<Omission> obstacle;  // The server cannot hold it.
   std::vector<Omission> losses;      // The server cannot hold these parts of it.
+  std::vector<Omission> outside;     // It reaches outside a renamed copy by these.
   std::optional<Error> error_if_created;
   std::optional<Error> error_if_existing;
 
   int64_t bounded_for_rows = 0;  // Its ANALYZE sample was chosen for this many rows.
+
+  // Makes the import run none of the file's statements about it.
+  void Skip() {
+    action = TableAction::kResume;
+    ownership = Ownership::kSkipped;
+  }
 
   // Returns whether the import leaves it as a table that it has made or changed.
   bool EndsAsTable() const {
@@ -75,10 +82,11 @@ class Outline {
   std::vector<ScriptEntry*> EntriesIn(const std::string& source_database);
   std::deque<ScriptEntry>& entries() { return entries_; }
 
-  // These two check the filter and the renames once the whole file has been noted. They throw
+  // These check the filter and the other options once the whole file has been noted. They throw
   // kNoTablesMatched or kInvalidSpec.
   void RequireMatches() const;
   void RequireRenamesUsed() const;
+  void RequireDefaultDatabaseUsed() const;
 
   // Counts memory for what is kept of the file besides the entries. Throws kMemoryLimitTooSmall.
   void Charge(Bytes bytes);
@@ -89,6 +97,8 @@ class Outline {
 
   const std::set<std::string>& dropped_databases() const { return dropped_databases_; }
   const std::set<std::string>& left_out() const { return left_out_; }
+  // Returns the zone that the file sets for its rows, or "".
+  const std::string& time_zone() const { return time_zone_; }
   const TableFilter& filter() const { return filter_; }
   const Renamer& renamer() const { return renamer_; }
 
@@ -116,6 +126,8 @@ class Outline {
   std::set<std::string> databases_;
   std::set<std::string> dropped_databases_;
   std::set<std::string> left_out_;
+  std::set<std::string> collations_;
+  std::string time_zone_;
 };
 
 }  // namespace headroom

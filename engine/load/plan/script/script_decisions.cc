@@ -6,11 +6,6 @@
 namespace headroom {
 namespace {
 
-void SkipEntry(ScriptEntry& entry) {
-  entry.action = TableAction::kResume;
-  entry.ownership = Ownership::kSkipped;
-}
-
 // As with a folder, a table that the run has imported under another filter is done.
 bool SkipIfImportedElsewhere(ScriptEntry& entry, const ResumeFacts& facts, IfExists if_exists) {
   const StoredTable* stored =
@@ -18,7 +13,7 @@ bool SkipIfImportedElsewhere(ScriptEntry& entry, const ResumeFacts& facts, IfExi
   if (stored == nullptr || stored->PositionOf(kOwnerSlot) == facts.owner || !facts.exists(entry))
     return false;
   if (stored->stage == TableStage::kDone) {
-    SkipEntry(entry);
+    entry.Skip();
     return true;
   }
   if (if_exists != IfExists::kAppend) return false;
@@ -35,6 +30,8 @@ void DecideEntry(ScriptEntry& entry, const std::optional<SchemaObject>& existing
   entry.existing = existing;
   facts.exists = existing.has_value();
   facts.is_table = !existing || !existing->kind;
+  // A live table may draw on a sequence, so a swap keeps that.
+  if (if_exists == IfExists::kSwap && entry.source.kind) if_exists = IfExists::kAppend;
   entry.action = DecideTable(entry.changes, facts, if_exists);
   entry.ownership = entry.CreatesTable() ? Ownership::kCreated
                     : existing           ? Ownership::kExisting
@@ -52,15 +49,13 @@ std::vector<Omission> ResolveEntries(Outline& outline, std::span<ScriptEntry* co
     if (!entry->selected) continue;
     if (!entry->action) decide(*entry);
     const ScriptEntry* table = outline.TableOf(*entry);
-    if (table != nullptr && table->action && table->ownership == Ownership::kSkipped) {
-      SkipEntry(*entry);
-    } else if (entry->obstacle && entry->changes.defines) {
-      losses.push_back(*entry->obstacle);
-      entry->obstacle.reset();
-      SkipEntry(*entry);
-    } else if (entry->obstacle && !entry->changes.fills) {
-      SkipEntry(*entry);
+    const bool lacks_table =
+        table != nullptr && table->action && table->ownership == Ownership::kSkipped;
+    if (!lacks_table && entry->obstacle && entry->changes.defines) {
+      losses.push_back(*std::exchange(entry->obstacle, std::nullopt));
+      entry->left_out = true;
     }
+    if (lacks_table || entry->left_out || (entry->obstacle && !entry->changes.fills)) entry->Skip();
     refusals.Add(entry->action.value_or(TableAction::kResume), entry->destination.Display());
     if (entry->ownership != Ownership::kSkipped)
       std::ranges::move(std::exchange(entry->losses, {}), std::back_inserter(losses));
@@ -107,6 +102,27 @@ Resumption DecideResume(Outline& outline, const ResumeFacts& facts, IfExists if_
               "all of it again with a new run ID and ifExists Replace",
               gone.empty() ? "the server's version has changed which of its statements count"
                            : "someone has dropped or replaced " + ListSome(gone));
+}
+
+void DecideStartOver(Outline& outline,
+                     const std::function<std::optional<SchemaObject>(const ScriptEntry&)>& find,
+                     IfExists if_exists) {
+  for (ScriptEntry& entry : outline.entries()) {
+    entry.existing = find(entry);
+    entry.action = TableAction::kResume;
+    if (entry.ownership == Ownership::kCreated)
+      entry.action = entry.existing ? TableAction::kReplace : TableAction::kCreate;
+    if (entry.ownership != Ownership::kExisting || !entry.EndsAsTable()) continue;
+    if (if_exists == IfExists::kAppend || (entry.changes.alters && !entry.changes.defines)) {
+      throw Error(
+          Reason::kRowsDiffer,
+          "the server restarted while this file was loaded, so its tables without transactions may "
+          "have lost or damaged rows, and what "
+          "it did to {} cannot be done again; restore those tables, and import with a new run ID",
+          entry.destination.Display());
+    }
+    if (entry.changes.fills) entry.action = TableAction::kTruncate;
+  }
 }
 
 }  // namespace headroom

@@ -54,4 +54,10 @@ enum class Resumption {
 // if the import can neither begin nor go on.
 Resumption DecideResume(Outline& outline, const ResumeFacts& facts, IfExists if_exists);
 
+// Gives entries that have an earlier attempt's ownership the actions that undo its work. `find`
+// returns what has an entry's name. Throws kRowsDiffer if that would take rows which were there.
+void DecideStartOver(Outline& outline,
+                     const std::function<std::optional<SchemaObject>(const ScriptEntry&)>& find,
+                     IfExists if_exists);
+
 }  // namespace headroom

@@ -45,8 +45,8 @@ void RequireOneWay(const Votes& votes, const TargetColumn& column, std::string_v
   Place{file, votes.proofs.at(later).line}.Fail(
       Reason::kUnsupportedDump,
       "{} in the column {} has {}, but {} on line {} has {}; write them all one way",
-      Shown(votes.proofs.at(later).text), column.name, ambiguity.ways.at(later),
-      Shown(earlier.text), earlier.line, ambiguity.ways.at(1 - later));
+      ShownValue(votes.proofs.at(later).text), column.name, ambiguity.ways.at(later),
+      ShownValue(earlier.text), earlier.line, ambiguity.ways.at(1 - later));
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ Conventions Settle(const Findings& findings, const std::vector<TargetColumn>& co
     Place{file, findings.unzoned.line}.Fail(
         Reason::kUnsupportedDump,
         "the TIMESTAMP {} has no time zone, but {} on line {} has one; give one to all or to none",
-        Shown(findings.unzoned.text), Shown(findings.zoned.text), findings.zoned.line);
+        ShownValue(findings.unzoned.text), ShownValue(findings.zoned.text), findings.zoned.line);
   }
   std::map<bool, Support> in_file;  // The key says whether the columns are numbers.
   for (size_t i = 0; i < columns.size(); ++i) {
@@ -78,7 +78,7 @@ Conventions Settle(const Findings& findings, const std::vector<TargetColumn>& co
         Reason::kUnsupportedDump,
         "{} in the column {} could have {} or {}, and the rest of the file does not tell; set {} "
         "to {}",
-        Shown(votes.doubt.text), columns[i].name, ambiguity.ways[0], ambiguity.ways[1],
+        ShownValue(votes.doubt.text), columns[i].name, ambiguity.ways[0], ambiguity.ways[1],
         ambiguity.option, ambiguity.choices);
   }
   return conventions;
@@ -94,7 +94,8 @@ std::vector<std::string> Explain(const Findings& findings, const Conventions& co
     if (!way || findings.votes[i].proofs.at(*way)) continue;
     const Ambiguity ambiguity = AmbiguityOf(columns[i]);
     by_reading[fmt::format("{}, which {} can change", ambiguity.ways.at(*way), ambiguity.option)]
-        .push_back(fmt::format("{} in {}", Shown(findings.votes[i].doubt.text), columns[i].name));
+        .push_back(
+            fmt::format("{} in {}", ShownValue(findings.votes[i].doubt.text), columns[i].name));
   }
   notes.reserve(by_reading.size());
   for (const auto& [reading, cells] : by_reading)
@@ -109,14 +110,14 @@ std::vector<std::string> Explain(const Findings& findings, const Conventions& co
     notes.push_back(
         fmt::format("The spaces around text, as in {} on line {}, are kept; csv.trimSpaces "
                     "(--trim-spaces) removes them.",
-                    Shown(findings.spaced.text), findings.spaced.line));
+                    ShownValue(findings.spaced.text), findings.spaced.line));
   }
   if (findings.unzoned)
     notes.emplace_back(
         "TIMESTAMP cells have no time zone, so they are taken to be in the server's.");
   if (findings.totals) {
     notes.push_back(fmt::format("Line {} starts with {}, and is loaded as a row like any other.",
-                                findings.totals.line, Shown(findings.totals.text)));
+                                findings.totals.line, ShownValue(findings.totals.text)));
   }
   if (findings.empty_rows > 0)
     notes.push_back(fmt::format("Left out {}.", Count(findings.empty_rows, "empty row")));

@@ -40,6 +40,7 @@ class Fitter {
       if (!item[0].Is("CONSTRAINT")) tried.push_back(kept.back());
     }
     FitCollations(parts.tail);
+    TurnTtlOff(parts.tail);
     // The server accepts these, and makes none.
     if (std::ranges::any_of(parts.tail,
                             [](const Token& token) { return token.Is("SUBPARTITION"); })) {
@@ -78,6 +79,25 @@ class Fitter {
     }
     if (Erase(item, {"INVISIBLE"})) Change("invisible columns become visible");
     return true;
+  }
+
+  // The server would begin to delete the restored rows that have expired.
+  void TurnTtlOff(Tokens& options) {
+    const auto find = [&](std::string_view word) {
+      return std::ranges::find_if(options, [&](const Token& token) { return token.Is(word); });
+    };
+    const auto ttl = find("TTL");
+    const auto enable = find("TTL_ENABLE");
+    if (ttl == options.end()) return;
+    if (enable == options.end()) {
+      ttl->text = "TTL_ENABLE='OFF' TTL";
+    } else {
+      const auto value =
+          std::ranges::find(enable, options.end(), Token::Kind::kString, &Token::kind);
+      if (value == options.end() || !EqualsIgnoringCase(value->Value(), "ON")) return;
+      value->text = "'OFF'";
+    }
+    Change("a table's TTL is restored turned off; ALTER TABLE ... TTL_ENABLE = 'ON' turns it on");
   }
 
   bool KeepsOther(const Tokens& item, bool keeps_checks) {

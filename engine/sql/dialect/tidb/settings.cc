@@ -79,7 +79,6 @@ Traits TraitsOf(const Facts& facts) {
       .has_instances = true,
       .streams_rows = false,
       .ranges_on_any_number = true,
-      .named_locks = facts.named_locks,
       .cheap_small_analyze = false,
       .unreliable_load_data = true,
       .region_sample = "TABLESAMPLE REGIONS()",
@@ -96,7 +95,13 @@ Traits TraitsOf(const Facts& facts) {
       .runs_all_versioned_comments = true,
       .memory_fix =
           fmt::format("let it reach the status port {} on the same host", facts.status_port),
-      .staleness_grant = "SELECT on mysql.stats_meta and mysql.stats_histograms"};
+      .staleness_grant = "SELECT on mysql.stats_meta and mysql.stats_histograms",
+      .topology = {.named_locks = facts.named_locks},
+      .shared_foreign_key_names = false,
+      .rename_follows_constraints = false,
+      // Both came with v6.1.
+      .swaps_tables = facts.named_locks,
+      .references_need_grant = true};
   // By default the guard stands at 80% of what the server sees.
   if (facts.guard) traits.own_limit = *facts.guard / 4 * 5;
   if (session_entry_limit && !facts.Is("tidb_txn_entry_size_limit", "0")) {

@@ -100,6 +100,23 @@ class TidbDialect final : public Dialect {
     return std::nullopt;
   }
 
+  std::map<std::string, std::string> ListAttachments(Connection& connection,
+                                                     const std::string& database) const override {
+    std::map<std::string, std::string> attachments;
+    connection.Query(
+        "SELECT TABLE_NAME FROM information_schema.TIFLASH_REPLICA WHERE TABLE_SCHEMA = " +
+            QuoteString(database),
+        [&](const Row& row) { attachments.emplace(row[0], "the TiFlash replicas"); });
+    return attachments;
+  }
+
+  std::string WhyPinned(Connection& connection, const TableName& table) const override {
+    return FindTable(connection, *this, table) &&
+                   Contains(ShowCreateTable(connection, table), " /* CACHED ON */")
+               ? "it is cached; run ALTER TABLE ... NOCACHE first"
+               : "";
+  }
+
   bool HasUnfinishedDdl(Connection& connection, const TableName& table) const override {
     return tidb::HasUnfinishedDdl(connection, table);
   }

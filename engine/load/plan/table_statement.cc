@@ -1,0 +1,136 @@
+#include "engine/load/plan/table_statement.h"
+
+#include <algorithm>
+
+#include "engine/load/plan/derived_names.h"
+#include "engine/sql/syntax/table_parts.h"
+
+namespace headroom {
+namespace {
+
+bool HasWord(const Tokens& tokens, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(tokens, [&](const Token& token) { return token.IsOneOf(words); });
+}
+
+// Returns the value of a table option, or "".
+std::string OptionOf(const Tokens& options, std::initializer_list<std::string_view> names) {
+  for (size_t at = 0; at + 2 < options.size() && !options[at].Is("PARTITION"); ++at) {
+    if (options[at].IsOneOf(names)) return options[at + (options[at + 1].Is("=") ? 2 : 1)].text;
+  }
+  return "";
+}
+
+// The marks of versioned comments stay, so a server skips in the trial what it would in the table.
+std::string WithoutConstraintName(Tokens item) {
+  if (item[0].Is("CONSTRAINT") && item.size() > 2 && item[2].Is("CHECK"))
+    item[0].text = item[1].text = "";
+  return Join(item);
+}
+
+}  // namespace
+
+void TableStatement::AddTo(TableRecord& record) const {
+  for (ForeignKey key : foreign_keys) {
+    if (key.name.empty())
+      key.name = Suffixed(record.destination.name.table,
+                          fmt::format("_ibfk_{}", record.foreign_keys.size() + 1));
+    if (std::ranges::count(record.foreign_keys, key.name, &ForeignKey::name) == 0)
+      record.foreign_keys.push_back(std::move(key));
+  }
+  for (const CheckConstraint& check : checks) {
+    if (std::ranges::count(record.checks, check.name, &CheckConstraint::name) == 0)
+      record.checks.push_back(check);
+  }
+}
+
+TableStatement PlaceTable(Tokens tokens, size_t name_at, const TableName& source,
+                          const TableRecord& record, const Renamer& renamer,
+                          const ImportOptions& options) {
+  TableStatement statement;
+  const TableName& name = record.destination.name;
+  const auto reaches_outside = [&](const ForeignKey& key) {
+    if (name == source || !renamer.LeavesOutside(key.parent)) return false;
+    statement.outside.push_back(
+        {kOmittedPart, name.Display(),
+         fmt::format("the foreign key {} to {}", key.name, key.parent.Display())});
+    return options.outside_references == OutsideReferences::kSkip;
+  };
+  FindForeignKeys(tokens, source.database, reaches_outside);
+  // Beside its original, a table can share no constraint's name with it.
+  if (name.table != source.table && name.database == renamer.Database(source.database)) {
+    RenameConstraints(
+        tokens, [&](const std::string& old) { return NameOnCopy(old, source.table, name.table); });
+  }
+  statement.checks = FindChecks(tokens);
+  const size_t after_name = name_at + 2 * PathAt(tokens, name_at).size() - 1;
+  statement.foreign_keys = FindForeignKeys(tokens, source.database,
+                                           [&](const ForeignKey&) { return record.IsSwapped(); });
+  for (ForeignKey& key : statement.foreign_keys) key.parent = renamer.Table(key.parent);
+  if (record.IsSwapped() && HasWord(tokens, {"REFERENCES"})) {
+    throw Error(Reason::kUnsupportedSchema,
+                "a column of {} has a REFERENCES of its own, which a swap cannot carry over; write "
+                "it as a FOREIGN KEY, or use ifExists Replace",
+                source.Display());
+  }
+  RenameConstraints(tokens, [&](const std::string& own) {
+    return record.shadow_checks.contains(own) ? record.shadow_checks.at(own) : own;
+  });
+  const bool does_something =
+      std::any_of(tokens.begin() + static_cast<ptrdiff_t>(after_name), tokens.end(),
+                  [](const Token& token) { return !token.text.empty(); });
+  renamer.RewriteTable(tokens, name_at, source, record.load_name);
+  if (does_something) statement.sql = Join(tokens);
+  return statement;
+}
+
+TableStatement PlaceCreateTable(std::string_view create, const TableName& source,
+                                const TableRecord& record, const Renamer& renamer,
+                                const ImportOptions& options) {
+  Tokens tokens = Tokenize(create);
+  const size_t name_at = FindCreatedName(tokens, "TABLE");
+  return PlaceTable(std::move(tokens), name_at, source, record, renamer, options);
+}
+
+std::string AsTemporary(std::string_view create) {
+  const TableParts parts = SplitTable(Tokenize(create));
+  std::vector<std::string> items;
+  for (const Tokens& item : parts.items) {
+    // Without its period, a table could not have the keys or the columns that depend on one.
+    if (HasWord(item, {"VERSIONING", "OVERLAPS"}) || item[0].IsOneOf({"PERIOD", "LIKE"})) return "";
+    if (!HasWord(item, {"FOREIGN", "FULLTEXT"})) items.push_back(WithoutConstraintName(item));
+  }
+  if (items.empty()) return "";
+  std::string trial = fmt::format("({})", fmt::join(items, ","));
+  const auto keep = [&](std::string_view option, const std::string& value) {
+    if (!value.empty() && !EqualsIgnoringCase(value, "COMPRESSED"))
+      trial += fmt::format(" {}={}", option, value);
+  };
+  keep("ENGINE", OptionOf(parts.tail, {"ENGINE"}));
+  keep("CHARSET", OptionOf(parts.tail, {"CHARSET", "SET"}));
+  keep("COLLATE", OptionOf(parts.tail, {"COLLATE"}));
+  keep("ROW_FORMAT", OptionOf(parts.tail, {"ROW_FORMAT"}));
+  return trial;
+}
+
+bool DefinesKey(std::string_view create, bool unique_suffices) {
+  const TableParts parts = SplitTable(Tokenize(create));
+  std::set<std::string> nullable;
+  for (const Tokens& item : parts.items) {
+    if (HasWord(item, {"PRIMARY"})) return true;
+    if (item.size() > 1 && StartsColumn(item[0]) && !Contains(ToLower(Join(item)), "not null"))
+      nullable.insert(item[0].Name());
+  }
+  return unique_suffices && std::ranges::any_of(parts.items, [&](const Tokens& item) {
+           const auto columns =
+               StartsColumn(item[0]) ? item.begin() : std::ranges::find(item, "(", &Token::text);
+           return HasWord(item, {"UNIQUE"}) &&
+                  std::none_of(columns, item.end(),
+                               [&](const Token& token) { return nullable.contains(token.Name()); });
+         });
+}
+
+std::string EngineOf(std::string_view create) {
+  return OptionOf(SplitTable(Tokenize(create)).tail, {"ENGINE"});
+}
+
+}  // namespace headroom

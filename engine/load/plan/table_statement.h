@@ -1,0 +1,42 @@
+#pragma once
+
+// This turns a dump's CREATE TABLE or ALTER TABLE into the statement that the import runs. It does
+// no I/O.
+
+#include <string>
+#include <vector>
+
+#include "engine/load/plan/renamer.h"
+#include "engine/load/plan/table_record.h"
+
+namespace headroom {
+
+struct TableStatement {
+  // It is about the record's load name. A shadow gets its foreign keys only later, so an ALTER of
+  // one may have nothing left to do, and is then empty.
+  std::string sql;
+  std::vector<ForeignKey> foreign_keys;  // These two are as the table is to have them in the end.
+  std::vector<CheckConstraint> checks;
+  std::vector<Omission> outside;  // The foreign keys of a renamed copy that reach outside it.
+
+  // Adds the constraints to the record's, unless it has them.
+  void AddTo(TableRecord& record) const;
+};
+
+// `tokens` name the table `source` at `name_at`. Throws kUnsupportedSchema.
+TableStatement PlaceTable(Tokens tokens, size_t name_at, const TableName& source,
+                          const TableRecord& record, const Renamer& renamer,
+                          const ImportOptions& options);
+TableStatement PlaceCreateTable(std::string_view create, const TableName& source,
+                                const TableRecord& record, const Renamer& renamer,
+                                const ImportOptions& options);
+
+// Returns the part of a CREATE TABLE after its name, less what no temporary table can have.
+std::string AsTemporary(std::string_view create);
+
+// Returns whether a CREATE TABLE has a primary key, or a unique key that can stand for one.
+bool DefinesKey(std::string_view create, bool unique_suffices);
+// Returns the engine that it names, or "".
+std::string EngineOf(std::string_view create);
+
+}  // namespace headroom

@@ -1,0 +1,83 @@
+#include "engine/load/target/definition_trial.h"
+
+#include "engine/load/plan/derived_names.h"
+#include "engine/load/plan/table_statement.h"
+#include "engine/sql/catalog/catalog.h"
+#include "engine/sql/dialect/in_database.h"
+
+namespace headroom {
+namespace {
+
+// Any database will do. Returns false if the account may use none.
+bool TryAsTemporary(Connection& connection, const std::vector<std::string>& databases,
+                    const std::string& trial) {
+  constexpr unsigned kNotInThisEngine = 1478;
+  for (const std::string& candidate : databases) {
+    const std::string name = TableName{candidate, "_headroom_trial"}.Quoted();
+    try {
+      connection.Execute(fmt::format("CREATE TEMPORARY TABLE {} {}", name, trial));
+      connection.Execute("DROP TEMPORARY TABLE " + name);
+      return true;
+    } catch (const SqlError& error) {
+      if (error.code() == kSqlNotOnTemporaryTables || error.code() == kNotInThisEngine) return true;
+      if (error.reason() != Reason::kAccessDenied && error.code() != kSqlUnknownDatabase) throw;
+    }
+  }
+  return false;
+}
+
+// An account that may replace the table can make one beside it, under a name that dumps pass over.
+void TryBeside(Connection& connection, const Dialect& dialect, const TableName& name,
+               const std::string& trial) {
+  if (!MayExist(connection, name)) return;
+  const std::string beside = ShadowOf({name.database, "trial of " + name.table}).Quoted();
+  const InDatabase in_database(connection, dialect, name.database);
+  try {
+    connection.Execute(fmt::format("CREATE TABLE IF NOT EXISTS {} {}", beside, trial));
+    connection.Execute("DROP TABLE IF EXISTS " + beside);
+  } catch (const SqlError& error) {
+    if (error.reason() != Reason::kAccessDenied) throw;
+  }
+}
+
+}  // namespace
+
+std::string WhyNotReplicated(const Topology& topology, std::string_view create) {
+  if (!topology.needs_innodb.empty()) {
+    const std::string engine = EngineOf(create);
+    if (!engine.empty() && !EqualsIgnoringCase(engine, "InnoDB"))
+      return fmt::format("{} does not replicate {} tables", topology.needs_innodb, engine);
+  }
+  if (!topology.needs_primary_key.empty() && !DefinesKey(create, topology.unique_key_suffices))
+    return fmt::format("it has no primary key, which {} demands", topology.needs_primary_key);
+  return "";
+}
+
+std::string WhyNotCreated(const ImportOptions& options, const Dialect& dialect,
+                          Connection& connection, const TableName& name,
+                          const FittedDefinition& definition) {
+  const bool replaces = options.if_exists == IfExists::kReplace;
+  try {
+    connection.Execute("PREPARE headroom_preflight FROM " + QuoteString(definition.create));
+    connection.Execute("DEALLOCATE PREPARE headroom_preflight");
+    const std::string trial = definition.trial.empty() && (replaces || options.dry_run)
+                                  ? AsTemporary(definition.create)
+                                  : definition.trial;
+    if (!trial.empty() &&
+        !TryAsTemporary(connection, {name.database, options.checkpoint_schema, "mysql"}, trial) &&
+        replaces && !options.dry_run)
+      TryBeside(connection, dialect, name, trial);
+    return "";
+  } catch (const SqlError& error) {
+    // A default may call a sequence that is yet to be created.
+    if (error.code() == kSqlNoSuchTable) return "";
+    if (!error.is_about_definition()) throw;
+    constexpr unsigned kUnknownCollation = 1273;
+    return Abbreviate(error.what(), 300) +
+           (error.code() == kUnknownCollation
+                ? ", which collations (--collation OLD=NEW) can replace"
+                : "");
+  }
+}
+
+}  // namespace headroom

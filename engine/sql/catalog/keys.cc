@@ -1,0 +1,68 @@
+#include "engine/sql/catalog/keys.h"
+
+#include <algorithm>
+
+#include "engine/sql/catalog/catalog.h"
+
+namespace headroom {
+
+std::map<TableName, std::vector<ForeignKey>> ListForeignKeys(
+    Connection& connection, const std::set<std::string>& databases) {
+  std::map<TableName, std::vector<ForeignKey>> tables;
+  if (databases.empty()) return tables;
+  std::vector<std::string> quoted(databases.size());
+  std::ranges::transform(databases, quoted.begin(), QuoteString);
+  connection.Query(
+      fmt::format("SELECT TABLE_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME, "
+                  "REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME FROM "
+                  "information_schema.KEY_COLUMN_USAGE WHERE REFERENCED_TABLE_NAME IS NOT NULL AND "
+                  "(TABLE_SCHEMA IN ({0}) OR REFERENCED_TABLE_SCHEMA IN ({0}))",
+                  fmt::join(quoted, ", ")),
+      [&](const Row& row) {
+        std::vector<ForeignKey>& keys = tables[{std::string(row[0]), std::string(row[1])}];
+        auto key = std::ranges::find(keys, row[2], &ForeignKey::name);
+        if (key == keys.end()) key = keys.insert(key, {.name = std::string(row[2])});
+        key->parent = {std::string(row[4]), std::string(row[5])};
+        key->columns.emplace_back(row[3]);
+        key->parent_columns.emplace_back(row[6]);
+      });
+  return tables;
+}
+
+std::vector<ForeignKey> ShowForeignKeys(Connection& connection, const TableName& table) {
+  Tokens create = Tokenize(ShowCreateTable(connection, table));
+  return FindForeignKeys(create, table.database);
+}
+
+TakenNames ListConstraintNames(Connection& connection, const Traits& traits,
+                               const std::string& database) {
+  TakenNames names;
+  connection.Query(
+      "SELECT CONSTRAINT_TYPE, CONSTRAINT_NAME, TABLE_NAME FROM "
+      "information_schema.TABLE_CONSTRAINTS "
+      "WHERE CONSTRAINT_TYPE IN ('FOREIGN KEY', 'CHECK') AND TABLE_SCHEMA = " +
+          QuoteString(database),
+      [&](const Row& row) {
+        const bool is_check = row[0] == "CHECK";
+        if (is_check ? traits.shared_check_names : traits.shared_foreign_key_names)
+          (is_check ? names.checks : names.foreign_keys)[ToLower(row[1])] = row[2];
+      });
+  return names;
+}
+
+std::vector<std::vector<std::string>> ListRowKeys(Connection& connection, const TableName& table) {
+  enum Field : size_t { kNonUnique = 1, kKeyName = 2, kColumnName = 4, kNull = 9 };
+  std::map<std::pair<bool, std::string>, std::vector<std::string>> by_name;
+  connection.Query("SHOW INDEX FROM " + table.Quoted(), [&](const Row& row) {
+    if (row.Integer(kNonUnique) != 0) return;
+    by_name[{row[kKeyName] != "PRIMARY", std::string(row[kKeyName])}].emplace_back(
+        row[kNull] == "YES" ? "" : row[kColumnName]);
+  });
+  std::vector<std::vector<std::string>> keys;
+  for (auto& [name, columns] : by_name) {
+    if (std::ranges::count(columns, "") == 0) keys.push_back(std::move(columns));
+  }
+  return keys;
+}
+
+}  // namespace headroom

@@ -1,0 +1,59 @@
+#include "engine/sql/dialect/topology.h"
+
+#include <map>
+
+namespace headroom {
+namespace {
+
+// Returns the first row, or none if the server refuses the query.
+std::vector<std::string> RowIfAllowed(Connection& connection, const std::string& query) {
+  try {
+    return connection.FirstRow(query);
+  } catch (const SqlError& error) {
+    if (error.reason() != Reason::kAccessDenied && error.reason() != Reason::kSqlFailed) throw;
+    return {};
+  }
+}
+
+}  // namespace
+
+Topology ReadTopology(Connection& connection, const std::string& replica_status_query) {
+  std::map<std::string, std::string> variables;
+  connection.Query(
+      "SHOW VARIABLES WHERE Variable_name IN ('log_bin', 'log_slave_updates', "
+      "'log_replica_updates', "
+      "'read_only', 'wsrep_on', 'wsrep_mode', 'wsrep_replicate_myisam', 'pxc_strict_mode', "
+      "'group_replication_group_name', 'log_bin_trust_function_creators', "
+      "'sql_require_primary_key', 'innodb_force_primary_key', "
+      "'sql_generate_invisible_primary_key')",
+      [&](const Row& row) { variables[std::string(row[0])] = row[1]; });
+  const auto is_on = [&](const char* name) { return variables[name] == "ON"; };
+  Topology topology{
+      .logs = is_on("log_bin"),
+      .logs_replicated =
+          is_on("log_bin") && (is_on("log_slave_updates") || is_on("log_replica_updates")),
+      .has_source = !RowIfAllowed(connection, replica_status_query).empty(),
+      .read_only = variables["read_only"] != "OFF",
+      .galera = is_on("wsrep_on"),
+      .group_replication = !variables["group_replication_group_name"].empty(),
+      .named_locks =
+          !RowIfAllowed(connection,
+                        "SELECT GET_LOCK('headroom:probe', 0), RELEASE_LOCK('headroom:probe')")
+               .empty(),
+      .distrusts_programs = is_on("log_bin") && !is_on("log_bin_trust_function_creators")};
+  for (const char* name : {"sql_require_primary_key", "innodb_force_primary_key"}) {
+    if (is_on(name)) topology.needs_primary_key = name;
+  }
+  if (variables["pxc_strict_mode"] == "ENFORCING") topology.needs_primary_key = "pxc_strict_mode";
+  if (topology.group_replication) topology.needs_innodb = "Group Replication";
+  if (topology.needs_primary_key.empty()) topology.needs_primary_key = topology.needs_innodb;
+  topology.unique_key_suffices = !is_on("sql_require_primary_key");
+  // The server then adds a key by itself.
+  if (is_on("sql_generate_invisible_primary_key")) topology.needs_primary_key.clear();
+  if (topology.galera && !is_on("wsrep_replicate_myisam") &&
+      !Contains(variables["wsrep_mode"], "REPLICATE_MYISAM"))
+    topology.needs_innodb = "Galera";
+  return topology;
+}
+
+}  // namespace headroom
