@@ -1223,8 +1223,9 @@ spec:
                       description: Database and table.
                       type: string
                     result:
-                      description: Analyzed, Fresh, OutOfTime, Failed or Differs. In a dry run WouldReplace,
-                        WouldTruncate, WouldDrop, WouldCreate, WouldLoad or WouldKeep.
+                      description: Analyzed, Fresh, OutOfTime, Failed, Differs, Loaded or Swapped. In
+                        a dry run WouldReplace, WouldSwap, WouldTruncate, WouldDrop, WouldCreate, WouldLoad
+                        or WouldKeep.
                       type: string
                     detail:
                       description: What was done or went wrong.

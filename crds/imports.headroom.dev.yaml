@@ -93,6 +93,9 @@ spec:
             - rule: has(self.rename) == has(oldSelf.rename)
               message: cannot change; create a new resource
               fieldPath: .rename
+            - rule: has(self.collations) == has(oldSelf.collations)
+              message: cannot change; create a new resource
+              fieldPath: .collations
             - rule: has(self.csv) == has(oldSelf.csv)
               message: cannot change; create a new resource
               fieldPath: .csv
@@ -129,17 +132,34 @@ spec:
             - rule: has(self.defaultDatabase) == has(oldSelf.defaultDatabase)
               message: cannot change; create a new resource
               fieldPath: .defaultDatabase
+            - rule: has(self.keepOld) == has(oldSelf.keepOld)
+              message: cannot change; create a new resource
+              fieldPath: .keepOld
+            - rule: has(self.seedReplica) == has(oldSelf.seedReplica)
+              message: cannot change; create a new resource
+              fieldPath: .seedReplica
+            - rule: has(self.sourceTimeZone) == has(oldSelf.sourceTimeZone)
+              message: cannot change; create a new resource
+              fieldPath: .sourceTimeZone
             - rule: self.?verify.orValue('') != 'Rows' || self.?ifExists.orValue('') != 'Append'
               fieldPath: .verify
               message: Rows cannot tell appended rows from those that were there; use Counts
-            - rule: self.?content.orValue('') != 'Data' || self.?ifExists.orValue('') != 'Replace'
+            - rule: self.?content.orValue('') != 'Data' || !(self.?ifExists.orValue('') in ['Replace',
+                'Swap'])
               fieldPath: .ifExists
               message: an import of data alone cannot replace tables; use Truncate
+            - rule: '!self.?keepOld.orValue(false) || self.?ifExists.orValue('''') == ''Swap'''
+              fieldPath: .keepOld
+              message: needs ifExists Swap
+            - rule: self.?ifDuplicate.orValue('Fail') == 'Fail' || self.?ifExists.orValue('') == 'Append'
+              fieldPath: .ifDuplicate
+              message: needs ifExists Append
             - rule: self.?content.orValue('') != 'Schema' || self.?ifExists.orValue('') != 'Truncate'
               fieldPath: .ifExists
               message: an import of the schema alone has no rows to put into truncated tables
             - rule: '!self.?from.?latest.orValue(false) || self.?ifExists.orValue('''') != ''Append''
-                || self.?content.orValue('''') == ''Schema'''
+                || self.?content.orValue('''') == ''Schema'' || self.?ifDuplicate.orValue(''Fail'') !=
+                ''Fail'''
               fieldPath: .ifExists
               message: with from.latest, a recreated Import or a Schedule's next run would append the
                 rows again; name the dump, or use Replace or Truncate
@@ -852,6 +872,32 @@ spec:
                 x-kubernetes-validations:
                 - rule: self == oldSelf
                   message: cannot change; create a new resource
+              collations:
+                description: Collations to use in place of the dump's.
+                type: array
+                maxItems: 64
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - from
+                items:
+                  type: object
+                  required:
+                  - from
+                  - to
+                  properties:
+                    from:
+                      description: A collation in the dump.
+                      type: string
+                      minLength: 1
+                      maxLength: 64
+                    to:
+                      description: One of the same character set that the server has.
+                      type: string
+                      minLength: 1
+                      maxLength: 64
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
               csv:
                 description: Reads one CSV or TSV file into a table that exists.
                 type: object
@@ -938,6 +984,7 @@ spec:
                 - Replace
                 - Truncate
                 - Append
+                - Swap
                 x-kubernetes-validations:
                 - rule: self == oldSelf
                   message: cannot change; create a new resource
@@ -1017,6 +1064,52 @@ spec:
                   message: cannot change; create a new resource
               defaultDatabase:
                 description: The database of an SQL file that has no USE.
+                type: string
+                minLength: 1
+                maxLength: 64
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              keepOld:
+                description: With ifExists Swap, keep the old tables under other names.
+                type: boolean
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              dropExtras:
+                description: Let Replace and Swap drop what only the target has, such as a trigger. By
+                  default the import lists those and changes nothing.
+                type: boolean
+              ifDuplicate:
+                description: With ifExists Append, what to do with a row whose key is there already. Default
+                  Fail.
+                type: string
+                enum:
+                - Fail
+                - Skip
+                - Update
+              runTriggers:
+                description: Load rows into a table that is there even though its triggers run for each,
+                  and may change it.
+                type: boolean
+              outsideReferences:
+                description: What a renamed copy does with a trigger, routine, event or foreign key that
+                  reaches outside it. Default Refuse.
+                type: string
+                enum:
+                - Refuse
+                - Keep
+                - Skip
+              seedReplica:
+                description: Load a whole dump into a new server with no binary log, and give it the dump's
+                  GTID state.
+                type: boolean
+                x-kubernetes-validations:
+                - rule: self == oldSelf
+                  message: cannot change; create a new resource
+              sourceTimeZone:
+                description: The zone of the TIMESTAMP values of an input that does not say, such as +02:00.
+                  By default the server's.
                 type: string
                 minLength: 1
                 maxLength: 64
@@ -1374,8 +1467,9 @@ spec:
                       description: Database and table.
                       type: string
                     result:
-                      description: Analyzed, Fresh, OutOfTime, Failed or Differs. In a dry run WouldReplace,
-                        WouldTruncate, WouldDrop, WouldCreate, WouldLoad or WouldKeep.
+                      description: Analyzed, Fresh, OutOfTime, Failed, Differs, Loaded or Swapped. In
+                        a dry run WouldReplace, WouldSwap, WouldTruncate, WouldDrop, WouldCreate, WouldLoad
+                        or WouldKeep.
                       type: string
                     detail:
                       description: What was done or went wrong.

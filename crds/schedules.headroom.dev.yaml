@@ -1044,6 +1044,29 @@ spec:
                               type: string
                               minLength: 1
                               maxLength: 300
+                      collations:
+                        description: Collations to use in place of the dump's.
+                        type: array
+                        maxItems: 64
+                        x-kubernetes-list-type: map
+                        x-kubernetes-list-map-keys:
+                        - from
+                        items:
+                          type: object
+                          required:
+                          - from
+                          - to
+                          properties:
+                            from:
+                              description: A collation in the dump.
+                              type: string
+                              minLength: 1
+                              maxLength: 64
+                            to:
+                              description: One of the same character set that the server has.
+                              type: string
+                              minLength: 1
+                              maxLength: 64
                       csv:
                         description: Reads one CSV or TSV file into a table that exists.
                         type: object
@@ -1119,6 +1142,7 @@ spec:
                         - Replace
                         - Truncate
                         - Append
+                        - Swap
                       analyze:
                         description: Whether the import ends with fresh statistics, and fails without
                           them. Default Required.
@@ -1160,6 +1184,43 @@ spec:
                         type: boolean
                       defaultDatabase:
                         description: The database of an SQL file that has no USE.
+                        type: string
+                        minLength: 1
+                        maxLength: 64
+                      keepOld:
+                        description: With ifExists Swap, keep the old tables under other names.
+                        type: boolean
+                      dropExtras:
+                        description: Let Replace and Swap drop what only the target has, such as a trigger.
+                          By default the import lists those and changes nothing.
+                        type: boolean
+                      ifDuplicate:
+                        description: With ifExists Append, what to do with a row whose key is there already.
+                          Default Fail.
+                        type: string
+                        enum:
+                        - Fail
+                        - Skip
+                        - Update
+                      runTriggers:
+                        description: Load rows into a table that is there even though its triggers run
+                          for each, and may change it.
+                        type: boolean
+                      outsideReferences:
+                        description: What a renamed copy does with a trigger, routine, event or foreign
+                          key that reaches outside it. Default Refuse.
+                        type: string
+                        enum:
+                        - Refuse
+                        - Keep
+                        - Skip
+                      seedReplica:
+                        description: Load a whole dump into a new server with no binary log, and give
+                          it the dump's GTID state.
+                        type: boolean
+                      sourceTimeZone:
+                        description: The zone of the TIMESTAMP values of an input that does not say, such
+                          as +02:00. By default the server's.
                         type: string
                         minLength: 1
                         maxLength: 64
@@ -1209,14 +1270,23 @@ spec:
                     - rule: self.?verify.orValue('') != 'Rows' || self.?ifExists.orValue('') != 'Append'
                       fieldPath: .verify
                       message: Rows cannot tell appended rows from those that were there; use Counts
-                    - rule: self.?content.orValue('') != 'Data' || self.?ifExists.orValue('') != 'Replace'
+                    - rule: self.?content.orValue('') != 'Data' || !(self.?ifExists.orValue('') in ['Replace',
+                        'Swap'])
                       fieldPath: .ifExists
                       message: an import of data alone cannot replace tables; use Truncate
+                    - rule: '!self.?keepOld.orValue(false) || self.?ifExists.orValue('''') == ''Swap'''
+                      fieldPath: .keepOld
+                      message: needs ifExists Swap
+                    - rule: self.?ifDuplicate.orValue('Fail') == 'Fail' || self.?ifExists.orValue('')
+                        == 'Append'
+                      fieldPath: .ifDuplicate
+                      message: needs ifExists Append
                     - rule: self.?content.orValue('') != 'Schema' || self.?ifExists.orValue('') != 'Truncate'
                       fieldPath: .ifExists
                       message: an import of the schema alone has no rows to put into truncated tables
                     - rule: '!self.?from.?latest.orValue(false) || self.?ifExists.orValue('''') != ''Append''
-                        || self.?content.orValue('''') == ''Schema'''
+                        || self.?content.orValue('''') == ''Schema'' || self.?ifDuplicate.orValue(''Fail'')
+                        != ''Fail'''
                       fieldPath: .ifExists
                       message: with from.latest, a recreated Import or a Schedule's next run would append
                         the rows again; name the dump, or use Replace or Truncate
@@ -1254,6 +1324,9 @@ spec:
                 - rule: '!has(self.spec.rename) || (self.kind in [''Import''])'
                   fieldPath: .spec.rename
                   message: is for the kind Import, and for no other
+                - rule: '!has(self.spec.collations) || (self.kind in [''Import''])'
+                  fieldPath: .spec.collations
+                  message: is for the kind Import, and for no other
                 - rule: '!has(self.spec.csv) || (self.kind in [''Import''])'
                   fieldPath: .spec.csv
                   message: is for the kind Import, and for no other
@@ -1283,6 +1356,27 @@ spec:
                   message: is for the kind Import, and for no other
                 - rule: '!has(self.spec.defaultDatabase) || (self.kind in [''Import''])'
                   fieldPath: .spec.defaultDatabase
+                  message: is for the kind Import, and for no other
+                - rule: '!has(self.spec.keepOld) || (self.kind in [''Import''])'
+                  fieldPath: .spec.keepOld
+                  message: is for the kind Import, and for no other
+                - rule: '!has(self.spec.dropExtras) || (self.kind in [''Import''])'
+                  fieldPath: .spec.dropExtras
+                  message: is for the kind Import, and for no other
+                - rule: '!has(self.spec.ifDuplicate) || (self.kind in [''Import''])'
+                  fieldPath: .spec.ifDuplicate
+                  message: is for the kind Import, and for no other
+                - rule: '!has(self.spec.runTriggers) || (self.kind in [''Import''])'
+                  fieldPath: .spec.runTriggers
+                  message: is for the kind Import, and for no other
+                - rule: '!has(self.spec.outsideReferences) || (self.kind in [''Import''])'
+                  fieldPath: .spec.outsideReferences
+                  message: is for the kind Import, and for no other
+                - rule: '!has(self.spec.seedReplica) || (self.kind in [''Import''])'
+                  fieldPath: .spec.seedReplica
+                  message: is for the kind Import, and for no other
+                - rule: '!has(self.spec.sourceTimeZone) || (self.kind in [''Import''])'
+                  fieldPath: .spec.sourceTimeZone
                   message: is for the kind Import, and for no other
                 - rule: '!has(self.spec.window) || (self.kind in [''Analyze''])'
                   fieldPath: .spec.window

@@ -117,7 +117,8 @@ LogFormat FormatOf(const Invocation& invocation) {
 }  // namespace
 
 int RunCommand(const Invocation& invocation) {
-  Console console(FormatOf(invocation), invocation.outcome_file);
+  Console console(FormatOf(invocation), invocation.outcome_file,
+                  invocation.command == Command::kJob);
   JobResult result;
   try {
     if (invocation.command == Command::kPlan) {

@@ -61,9 +61,10 @@ class Console::LogSink final : public spdlog::sinks::base_sink<spdlog::details::
   Console& console_;
 };
 
-Console::Console(LogFormat format, std::string outcome_file)
+Console::Console(LogFormat format, std::string outcome_file, bool becomes_status)
     : format_(format),
       outcome_file_(std::move(outcome_file)),
+      becomes_status_(becomes_status),
       draws_bar_(format == LogFormat::kText && isatty(STDERR_FILENO) == 1) {
   spdlog::set_default_logger(
       std::make_shared<spdlog::logger>("", std::make_shared<LogSink>(*this)));
@@ -94,9 +95,8 @@ void Console::ShowProgress(const Tracker& tracker) {
 
 void Console::ShowResult(const JobResult& result) {
   const std::scoped_lock lock(mutex_);
-  // An outcome that goes to a file becomes a resource's status.
   const std::string outcome =
-      Encode(WithTexts(result, outcome_file_.empty() ? ShowRowValues : HideRowValues));
+      Encode(WithTexts(result, becomes_status_ ? HideRowValues : ShowRowValues));
   if (!outcome_file_.empty()) std::ofstream(outcome_file_) << outcome;
   EraseBar();
   bar_.clear();

@@ -19,8 +19,9 @@ constexpr auto EnumNames(LogFormat /*tag*/) { return Spellings("text", "json"); 
 // may exist at a time. It is safe for concurrent use.
 class Console {
  public:
-  // The result also goes to `outcome_file`, unless that is empty.
-  Console(LogFormat format, std::string outcome_file);
+  // The result also goes to `outcome_file`, unless that is empty. One that `becomes_status` has no
+  // row's values.
+  Console(LogFormat format, std::string outcome_file, bool becomes_status);
   ~Console();
 
   // Shows the tracker's progress at intervals, until the returned thread is destroyed.
@@ -36,6 +37,7 @@ class Console {
 
   LogFormat format_;
   std::string outcome_file_;
+  bool becomes_status_;
   bool draws_bar_;
   std::mutex mutex_;
   std::string bar_;

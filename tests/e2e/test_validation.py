@@ -38,11 +38,13 @@ FIELDS = {
 REFERENCE = "".join(
     (ROOT / f"docs/reference/{page}.md").read_text() for page in ("resources", "schedules")
 )
+OPTIONS = "".join((ROOT / f"docs/reference/{page}.md").read_text() for page in ("cli", "csv"))
 
 
 @pytest.mark.parametrize("kind", FIELDS)
 def test_every_field_is_described_and_in_the_reference(kind):
-    quoted = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", REFERENCE))))
+    pages = REFERENCE + OPTIONS
+    quoted = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", pages))))
     assert len(FIELDS[kind]) > 100
     assert [path for path, field in FIELDS[kind].items() if not field.get("description")] == []
     assert {path[-1] for path in FIELDS[kind]} - quoted == set()

@@ -93,7 +93,7 @@ void RequireNoNewTables(Attempt& attempt, ServerLink& link, const std::vector<Ta
   }
   for (const TableName& name : unlisted) {
     const std::optional<Table> table = FindTable(*connection, link.dialect(), name);
-    if (!table || table->name != name || table->borrows_rows || table->holds_checkpoints) continue;
+    if (!table || table->name != name || table->borrows_rows || table->IsHeadrooms()) continue;
     throw Error(
         Reason::kSourceChanged,
         "{} was created while the dump began; if that recurs, leave such tables out with a filter",

@@ -47,10 +47,11 @@ std::optional<std::string> FirstHarmfulWarning(Connection& connection, const Row
 }
 
 std::string_view FixFor(const std::string& problem, const RowsToSend& rows) {
-  if (rows.updates && Contains(problem, "cannot be null"))
-    return "if that column is part of the key, another row has this row's value of a unique key, "
-           "so change or remove that row";
-  if (problem.starts_with("Duplicate entry") && !rows.may_collide)
+  const bool is_duplicate = problem.starts_with("Duplicate entry");
+  if (rows.updates && (is_duplicate || Contains(problem, "cannot be null")))
+    return "another row probably has one of these rows' values of a unique key; change or remove "
+           "that row, and run the import again";
+  if (is_duplicate && !rows.may_collide)
     return "to keep or to overwrite the rows that are there, run the import again with ifExists "
            "Append and ifDuplicate (--if-duplicate) Skip or Update";
   return "change the table to fit, and run the import again";

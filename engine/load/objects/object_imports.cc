@@ -84,6 +84,8 @@ void ObjectImports::AvoidOtherTables(const std::set<TableName>& leaving) {
   };
   bool has_renamed = false;
   for (Entry& entry : objects_) {
+    entry.goes_with_table =
+        folded.contains(name_case.Fold({entry.load_name.database, entry.destination.table}));
     const Object& source = entry.source->object;
     if (!is_taken(entry) || source.table == entry.destination.table) continue;
     SchemaObject renamed = entry.destination;
@@ -205,6 +207,7 @@ void ObjectImports::Begin(Loader& loader) {
       const Object object = entry.object();
       if (!entry.is_stale || !ActsOnTables(object.kind) || options_.if_exists == IfExists::kSwap)
         continue;
+      if (entry.goes_with_table) continue;
       if (object.kind != ObjectKind::kEvent) {
         DropObject(connection, link_.dialect(), object);
         continue;

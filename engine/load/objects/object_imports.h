@@ -63,7 +63,8 @@ class ObjectImports {
     const DumpedObject* source = nullptr;
     size_t slot = 0;
     bool exists = false;
-    bool is_stale = false;     // What has its name has yet to be replaced.
+    bool is_stale = false;  // What has its name has yet to be replaced.
+    bool goes_with_table = false;
     bool was_enabled = false;  // An event that Begin() has dropped was enabled.
     std::string other_table;   // It is set if a trigger of that name is on another table.
 

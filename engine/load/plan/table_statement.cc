@@ -15,7 +15,7 @@ bool HasWord(const Tokens& tokens, std::initializer_list<std::string_view> words
 // Returns the value of a table option, or "".
 std::string OptionOf(const Tokens& options, std::initializer_list<std::string_view> names) {
   for (size_t at = 0; at + 2 < options.size() && !options[at].Is("PARTITION"); ++at) {
-    if (options[at].IsOneOf(names)) return options[at + (options[at + 1].Is("=") ? 2 : 1)].text;
+    if (options[at].IsOneOf(names)) return options[at + (options[at + 1].Is("=") ? 2 : 1)].Value();
   }
   return "";
 }

@@ -222,7 +222,7 @@ std::vector<SchemaObject> ScriptTarget::ObjectsToDrop() {
     const std::string database = outline_.renamer().Database(source);
     std::vector<SchemaObject> objects;
     for (const Table& table : ListTablesIn(*connection_, database)) {
-      if (!table.holds_checkpoints) objects.push_back({.name = table.name});
+      if (!table.IsHeadrooms()) objects.push_back({.name = table.name});
     }
     for (const Object& object : ListObjects(*connection_, link_.dialect(), database))
       objects.push_back(SchemaObject::Of(object));
@@ -242,7 +242,11 @@ std::vector<SchemaObject> ScriptTarget::ObjectsToDrop() {
 }
 
 void ScriptTarget::Clear(Connection& connection) {
-  for (const SchemaObject& object : ObjectsToDrop()) Drop(connection, link_.dialect(), object);
+  // The tables go last, since the account may yet be denied an object that another has defined.
+  std::vector<SchemaObject> objects = ObjectsToDrop();
+  std::ranges::stable_partition(
+      objects, [](const SchemaObject& object) { return object.kind && object.table.empty(); });
+  for (const SchemaObject& object : objects) Drop(connection, link_.dialect(), object);
   for (const ScriptEntry& entry : outline_.entries()) {
     if (entry.action == TableAction::kTruncate)
       ExecuteIn(connection, link_.dialect(), entry.load_name.database,

@@ -244,7 +244,7 @@ std::string Swap::Finish() {
       attempt_.tracker().AddResult(
           {table.name().Display(), "Swapped", "the old table is " + table.old.Display()});
   }
-  constexpr size_t kLongestInStatus = 900;
+  constexpr size_t kLongestInStatus = 1600;
   const std::string back = RenameStatement(/*goes_back=*/true);
   spdlog::info("To go back to the old tables, run: {}", back);
   return fmt::format(

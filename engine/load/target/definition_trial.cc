@@ -1,5 +1,6 @@
 #include "engine/load/target/definition_trial.h"
 
+#include "engine/load/objects/object_ddl.h"
 #include "engine/load/plan/derived_names.h"
 #include "engine/load/plan/table_statement.h"
 #include "engine/sql/catalog/catalog.h"
@@ -40,6 +41,14 @@ void TryBeside(Connection& connection, const Dialect& dialect, const TableName& 
   }
 }
 
+// The server knows each engine's other names.
+bool HasEngine(Connection& connection, const std::string& engine) {
+  const std::string before = connection.FirstRow("SELECT @@default_storage_engine").at(0);
+  const bool has = TryValue(connection, "default_storage_engine", engine);
+  TryValue(connection, "default_storage_engine", before);
+  return has;
+}
+
 }  // namespace
 
 std::string WhyNotReplicated(const Topology& topology, std::string_view create) {
@@ -57,6 +66,11 @@ std::string WhyNotCreated(const ImportOptions& options, const Dialect& dialect,
                           Connection& connection, const TableName& name,
                           const FittedDefinition& definition) {
   const bool replaces = options.if_exists == IfExists::kReplace;
+  // MariaDB looks for the engine only when it creates the table.
+  const std::string engine = EngineOf(definition.create);
+  if (dialect.traits().stored_programs && !engine.empty() &&
+      !EqualsIgnoringCase(engine, "InnoDB") && !HasEngine(connection, engine))
+    return "the server lacks the storage engine " + Abbreviate(engine, 64);
   try {
     connection.Execute("PREPARE headroom_preflight FROM " + QuoteString(definition.create));
     connection.Execute("DEALLOCATE PREPARE headroom_preflight");

@@ -46,7 +46,7 @@ void RunGently(Attempt& attempt, ServerLink& link, Connection& connection,
         fmt::format("SET SESSION lock_wait_timeout = {}, innodb_lock_wait_timeout = {}",
                     before.at(0), before.at(1)));
   };
-  std::shared_ptr<void> waiting;
+  std::optional<std::shared_ptr<void>> waiting;
   try {
     for (const auto deadline = Clock::now() + kLongestWait;
          !TryDuringPause(attempt, link, connection, ddl, !waiting) &&

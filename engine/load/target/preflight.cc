@@ -25,36 +25,25 @@ void CheckExistingTable(Connection& connection, const std::string& create, const
   }
 }
 
-// A BEFORE trigger can rewrite each row with no warning. Appending is what triggers are there for,
-// but putting rows back is not.
+// A trigger can rewrite each row, or repeat in other tables what the dump has there already.
+// Appending is what triggers are there for, but putting rows back is not.
 void CheckTriggers(Attempt& attempt, Connection& connection, const TableName& name, bool expected) {
   const ImportOptions& options = attempt.request().import;
   const bool puts_back = options.if_duplicate != IfDuplicate::kFail;
   if (expected && !puts_back) return;
-  const std::string timing =
-      connection
-          .FirstRow(
-              fmt::format("SELECT MAX(ACTION_TIMING = 'BEFORE') FROM "
-                          "information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {} "
-                          "AND EVENT_OBJECT_TABLE = {} AND EVENT_MANIPULATION IN ('INSERT'{})",
-                          QuoteString(name.database), QuoteString(name.table),
-                          options.if_duplicate == IfDuplicate::kUpdate ? ", 'UPDATE'" : ""))
-          .at(0);
-  if (timing.empty()) return;
-  const bool is_allowed = options.run_triggers || options.verify != Verification::kCounts;
-  if (!is_allowed && puts_back) {
+  if (connection.Integer(fmt::format(
+          "SELECT COUNT(*) FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {} "
+          "AND EVENT_OBJECT_TABLE = {} AND EVENT_MANIPULATION IN ('INSERT'{})",
+          QuoteString(name.database), QuoteString(name.table),
+          options.if_duplicate == IfDuplicate::kUpdate ? ", 'UPDATE'" : "")) == 0)
+    return;
+  const bool is_allowed = options.run_triggers || options.verify != Verification::kCounts ||
+                          (options.if_exists == IfExists::kAppend && !puts_back);
+  if (!is_allowed) {
     throw Error(Reason::kRowRejected,
-                "nothing was changed, because a trigger of {} would run for the rows that are put "
-                "back, and could change "
-                "them or other tables; drop it for the time, or allow that with runTriggers "
-                "(--run-triggers)",
-                name.Display());
-  }
-  if (!is_allowed && timing == "1" && options.if_exists != IfExists::kAppend) {
-    throw Error(Reason::kRowRejected,
-                "nothing was changed, because a BEFORE INSERT trigger of {} could change the "
-                "dump's rows; drop it or replace the table, or set verify (--verify) to Rows to "
-                "find out, or allow it with runTriggers (--run-triggers)",
+                "nothing was changed, because a trigger of {} would run for the dump's rows, and "
+                "could change them or other "
+                "tables; drop it for the time, or allow that with runTriggers (--run-triggers)",
                 name.Display());
   }
   attempt.tracker().Note(fmt::format(

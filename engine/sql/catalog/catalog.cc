@@ -246,7 +246,7 @@ Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFi
     bool holds_checkpoints = false;
     for (Table& table : ListTablesIn(connection, database, detail)) {
       holds_checkpoints = holds_checkpoints || table.holds_checkpoints;
-      if (table.holds_checkpoints || table.name.table.starts_with(kShadowPrefix)) continue;
+      if (table.IsHeadrooms()) continue;
       listed.push_back(table.name);
       if (!filter.Matches(table.name)) continue;
       if (table.borrows_rows) {

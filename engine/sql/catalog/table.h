@@ -83,6 +83,8 @@ struct Table {
   std::vector<std::string> partitions;  // They are listed only if each is to be read by itself.
   std::string where;  // The user's condition on the rows, in parentheses, or "" for all rows.
 
+  // Returns whether an import keeps it for its own use.
+  bool IsHeadrooms() const { return holds_checkpoints || name.table.starts_with(kShadowPrefix); }
   Bytes MaxRowBytes() const;
   bool KeyIsNullable() const;
   std::vector<std::string> ColumnNames() const;

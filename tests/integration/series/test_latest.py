@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import pytest
+
 from support.data import samples
 from support.faults.http_proxy import refusal, relay, serving
 from support.headroom import Running, headroom
@@ -38,13 +40,45 @@ def test_it_takes_the_newest_that_is_whole(series):
         dump_as(series, name, days)
     series.remove("damaged/shop.log-schema.sql.zst")
     series.remove(f"unfinished/{MANIFEST}")
-    assert "damaged is passed over" in refresh(series).succeeded().notes
+    refresh(series).failed("DumpDamaged", "damaged", "name it")
+    series.remove(f"damaged/{MANIFEST}")
+    refresh(series).succeeded()
     assert loaded(series) == "2026/a"
     assert refresh(series).succeeded().outcome["reason"] == "AlreadyDone"
 
     dump_as(series, "next", 0)
     refresh(series).succeeded()
     assert_same(series.server, "shop", series.server, "copy")
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [["--where", "FALSE"], ["--filter", "!shop.log"], ["--consistency", "none"]],
+    ids=lambda flaw: flaw[0],
+)
+def test_it_passes_over_a_dump_that_is_not_whole(folder, flaw):
+    dump_as(folder, "whole", 2)
+    folder.server.execute("UPDATE shop.customers SET name = 'part'")
+    folder.dump("part", 1, *flaw)
+    assert "part is passed over" in refresh(folder).succeeded().notes
+    assert loaded(folder) == "whole"
+    if flaw[0] != "--filter":
+        shutil.rmtree(folder.path / "whole")
+        refresh(folder).failed("DumpNotFound", "is whole")
+
+
+def test_a_table_that_was_dropped_is_not_missed(folder):
+    dump_as(folder, "old", 2)
+    folder.server.execute("DROP TABLE shop.log")
+    dump_as(folder, "new", 1)
+    refresh(folder).succeeded()
+    assert loaded(folder) == "new"
+
+    manifest = json.loads(folder.read(f"new/{MANIFEST}"))
+    del manifest["filter"]  # As an earlier release wrote it.
+    folder.write(f"new/{MANIFEST}", json.dumps(manifest).encode())
+    refresh(folder).failed("DumpNotFound", "may not be whole", "shop.log")
+    refresh(folder, "--filter", "!shop.log").succeeded()
 
 
 def test_it_passes_over_what_is_not_asked_for_or_dated_ahead(folder):

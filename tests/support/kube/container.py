@@ -37,7 +37,9 @@ class Container:
         """Its cgroup in the hierarchy that has such a file."""
         node_cgroups = map(Path, (self._node_directory / "cgroups").read_text().splitlines())
         node = next(path for path in node_cgroups if (path / control_file).exists())
-        found = list(node.glob(f"kubepods/**/{self.id.removeprefix('containerd://')}"))
+        # Unlike a glob, a walk passes over the cgroup of another pod that ends meanwhile.
+        name = self.id.removeprefix("containerd://")
+        found = [Path(top, name) for top, below, _ in os.walk(node / "kubepods") if name in below]
         assert found, "the container has already ended"
         return found[0]
 

@@ -52,7 +52,10 @@ TEST(FitTable, ListsWhatIsLostAndKeepsTheRest) {
 
 std::string Imported(ObjectKind kind, std::string_view create, const ImportOptions& options = {}) {
   const Renamer renamer({{"shop", "copy"}, {"shop.orders", "copy.sales"}});
-  return ObjectStatement(create, {{kind, {"shop", "o"}, "orders"}}, renamer, options);
+  const Object source{kind, {"shop", "o"}, "orders"};
+  return ObjectStatement::For(Tokenize(create), source, renamer.Destination(source), renamer,
+                              options)
+      .Sql();
 }
 
 TEST(ObjectStatement, RepointsTablesButNotAliasesOrText) {

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "engine/load/plan/renamer.h"
+#include "engine/load/plan/table_statement.h"
 #include "engine/sql/catalog/table_filter.h"
 #include "tests/unit/engine/helpers.h"
 
@@ -50,16 +51,20 @@ TEST(TableFilter, NamesABadRule) {
 
 TEST(Renamer, RewritesNamesButNotText) {
   const Renamer renamer({{"shop", "copy"}, {"shop.`a.b`", "other.c"}});
+  const auto rewrite = [&](std::string_view create, const TableName& source) {
+    TableRecord record;
+    record.PlaceAt({.name = renamer.Table(source)}, IfExists::kFail);
+    return PlaceCreateTable(create, source, record, renamer, {}).sql;
+  };
   EXPECT_EQ(
-      renamer.RewriteCreateTable(
+      rewrite(
           "CREATE TABLE `t``` (`x REFERENCES ``y` int COMMENT 'it''s \\' REFERENCES `z`', "
           "FOREIGN KEY (`x`) REFERENCES `a.b` (`i`), FOREIGN KEY (`x`) REFERENCES `far`.`p` (`i`))",
-          {"shop", "t`"}, renamer.Table({"shop", "t`"})),
+          {"shop", "t`"}),
       "CREATE TABLE `copy`.`t``` (`x REFERENCES ``y` int COMMENT 'it''s \\' REFERENCES `z`', "
       "FOREIGN KEY (`x`) REFERENCES `other`.`c` (`i`), FOREIGN KEY (`x`) REFERENCES `far`.`p` "
       "(`i`))");
-  EXPECT_THAT([&] { renamer.RewriteCreateTable("CREATE USER x", {}, {}); },
-              Fails(Reason::kDumpDamaged));
+  EXPECT_THAT([&] { rewrite("CREATE USER x", {}); }, Fails(Reason::kDumpDamaged));
 }
 
 TEST(Renamer, RefusesUnclearRules) {
