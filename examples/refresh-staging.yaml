@@ -19,4 +19,4 @@ spec:
         latest: true
       rename:
         - {from: shop, to: shop_staging}
-      ifExists: Replace
+      ifExists: Swap

@@ -184,7 +184,7 @@ constexpr auto OptionTable(std::type_identity<ImportOptions> /*tag*/) {
              "the import lists those and changes nothing.")
           .OnlyFor(kDumps),
       Option(
-          &Import::if_duplicate, "ifDuplicate", "--if-duplicate", kMutable, kNotHashed,
+          &Import::if_duplicate, "ifDuplicate", "--if-duplicate", kMutable, kHashed,
           "With ifExists Append, what to do with a row whose key is there already. Default Fail."),
       Option(&Import::run_triggers, "runTriggers", "--run-triggers", kMutable, kNotHashed,
              "Load rows into a table that is there even though its triggers run for each, and may "

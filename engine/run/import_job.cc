@@ -9,6 +9,7 @@
 #include "engine/load/loader/table_loads.h"
 #include "engine/load/objects/account_imports.h"
 #include "engine/load/objects/object_imports.h"
+#include "engine/load/swap/old_tables.h"
 #include "engine/load/target/dry_run.h"
 #include "engine/load/target/dump_checks.h"
 #include "engine/load/target/duplicate_report.h"
@@ -75,8 +76,14 @@ class ImportJob final : public Job {
     record_->Begin();
     claim_->Take();
     WithObjects([&](DumpLoader& loader) { objects_->Begin(loader); });
-    if (std::exchange(attempt_.retry_state().restart, false) && !(swap_ && swap_->exchanged())) {
+    if (swap_) swap_->Begin();
+    if (options_.if_exists == IfExists::kAppend && HasRows())
+      WithLoader("the foreign keys", [&](DumpLoader& loader) {
+        NoteEarlierOrphans(attempt_, link_, loader, run_, ImportedTables());
+      });
+    if (attempt_.retry_state().restart) {
       for (const TableImport& table : selection_.tables) table.checkpoint.Remove(link_.control());
+      attempt_.retry_state().restart = false;
     }
     loaders_->TryLoadData(run_);
   }
@@ -109,11 +116,7 @@ class ImportJob final : public Job {
     // server would parse them and keep them in memory.
     if (!failure) failure = TryAnalyze();
     if (failure && swap_) throw Error(*failure);
-    if (swap_) {
-      WithLoader("the exchange", [&](DumpLoader& loader) { swap_->Exchange(loader, *objects_); });
-      WithLoader("the exchanged tables",
-                 [&](DumpLoader& loader) { swap_->TidyUp(loader, *objects_); });
-    }
+    if (swap_) swap_->Run(loaders_->LoaderAt(0), *objects_);
     CreateObjects(ObjectPhase::kAfterRows);
     WithAccounts([&](DumpLoader& loader) { accounts_->Grant(loader); });
     if (failure) throw Error(*failure);
@@ -156,6 +159,8 @@ class ImportJob final : public Job {
 
   void Inspect() {
     if (Swaps()) InspectSwap();
+    if (options_.if_exists == IfExists::kReplace)
+      DisposeOfAbandoned(attempt_, link_, DestinationsOf(selection_));
     InspectTarget(attempt_, link_, run_, selection_.tables, record_->finished());
     std::set<TableName> leaving = swap_ ? swap_->Leaving() : std::set<TableName>();
     for (const TableImport& table : selection_.tables) {
@@ -192,9 +197,7 @@ class ImportJob final : public Job {
     return results;
   }
 
-  std::optional<Error> CountOrphans() {
-    if (!HasRows() || (swap_ ? swap_->exchanged() : UnfinishedTables().empty()))
-      return std::nullopt;
+  std::vector<ImportedTable> ImportedTables() const {
     std::vector<ImportedTable> tables;
     for (const TableImport& table : selection_.tables) {
       const DumpedTable& source = table.source;
@@ -202,9 +205,16 @@ class ImportJob final : public Job {
                             !source.schema.name.empty();
       if (!table.left_out && (!swap_ || swap_->Takes(table))) tables.push_back({&table, is_whole});
     }
+    return tables;
+  }
+
+  std::optional<Error> CountOrphans() {
+    if (!HasRows() || (swap_ ? swap_->exchanged() : UnfinishedTables().empty()))
+      return std::nullopt;
     std::optional<Error> orphans;
-    WithLoader("the foreign keys",
-               [&](DumpLoader& loader) { orphans = FindOrphans(attempt_, link_, loader, tables); });
+    WithLoader("the foreign keys", [&](DumpLoader& loader) {
+      orphans = FindOrphans(attempt_, link_, loader, &run_, ImportedTables());
+    });
     return orphans;
   }
 

@@ -11,6 +11,7 @@
 #include "engine/load/script/script_checkpoint.h"
 #include "engine/load/script/script_runner.h"
 #include "engine/load/script/script_swap.h"
+#include "engine/load/swap/old_tables.h"
 #include "engine/load/target/deferred_indexes.h"
 #include "engine/load/target/dry_run.h"
 #include "engine/load/target/duplicate_report.h"
@@ -98,7 +99,11 @@ class ScriptJob final : public Job {
     if (options_.dry_run) return;
     record_->Begin();
     claim_->Take();
+    if (swap_) swap_->Begin();
     if (!NeedsRows() || checkpoint_->stage() != TableStage::kCreating) return;
+    if (options_.if_exists == IfExists::kAppend)
+      OnWorker(
+          [&] { NoteEarlierOrphans(attempt_, link_, *loader_, record_->run(), ImportedTables()); });
     tracker_.SetStage("Creating");
     OnWorker([&] { checkpoint_->Begin(*loader_, target_); });
   }
@@ -173,6 +178,8 @@ class ScriptJob final : public Job {
 
   // Returns whether an earlier attempt has decided the entries.
   bool Inspect() {
+    if (options_.if_exists == IfExists::kReplace)
+      DisposeOfAbandoned(attempt_, link_, Destinations());
     if (swap_) {
       swap_->Inspect(record_->run(), record_->finished());
       already_done_ = swap_->AllDone();
@@ -355,16 +362,24 @@ class ScriptJob final : public Job {
     if (streams_) tracker_.SetTotals(tables, 0);
     std::optional<Error> orphans;
     OnWorker([&] {
-      std::vector<ImportedTable> imported;
       for (const ScriptEntry& entry : outline_.entries()) {
-        if (!entry.EndsAsTable()) continue;
-        if (!entry.counted) CheckRows(attempt_, link_, *loader_, outline_, entry);
-        imported.push_back({&entry, options_.if_exists != IfExists::kAppend && entry.created});
+        if (entry.EndsAsTable() && !entry.counted)
+          CheckRows(attempt_, link_, *loader_, outline_, entry);
       }
-      orphans = FindOrphans(attempt_, link_, *loader_, imported);
+      orphans = FindOrphans(attempt_, link_, *loader_, record_ ? &record_->run() : nullptr,
+                            ImportedTables());
     });
     if (orphans) throw Error(*orphans);
     tracker_.Add({.tables = tables});
+  }
+
+  std::vector<ImportedTable> ImportedTables() {
+    std::vector<ImportedTable> tables;
+    for (const ScriptEntry& entry : outline_.entries()) {
+      if (entry.EndsAsTable())
+        tables.push_back({&entry, options_.if_exists != IfExists::kAppend && entry.created});
+    }
+    return tables;
   }
 
   std::vector<LoadedTable> Tables(bool unfinished_only) {

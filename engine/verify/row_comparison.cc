@@ -42,7 +42,8 @@ void MatchColumns(ComparedTable& pair, const LoadTarget& load) {
       column.charset = loaded.read_as;
       column.max_bytes = std::min(column.max_bytes, UINT32_MAX / 4) * 4;
     }
-    pair.file_columns.push_back({column.name, SpellingOf(column), false, loaded.from_latin1});
+    pair.file_columns.push_back(
+        {column.name, SpellingOf(column), false, loaded.from_latin1, loaded.unless_utf8});
     pair.table_columns.push_back({column.name, SpellingOf(column)});
   }
   pair.table.columns = std::move(columns);

@@ -27,6 +27,7 @@ struct DigestColumn {
   Spelling spelling = Spelling::kBytes;
   bool skipped = false;
   bool from_latin1 = false;  // It is hashed as UTF-8.
+  bool unless_utf8 = false;  // So is a value that is not UTF-8 already.
 };
 
 // Folds rows into a digest, in constant memory.

@@ -53,13 +53,14 @@ bool Controller::Alive() const { return queue_.LongestHold() < kLongestReconcile
 
 void Controller::OnResource(JobKind kind, const Json& object) {
   const kube::Key key = KeyOf(kind, object);
+  const Json current = caches_.resources(kind).Get(key.ns, key.name);
+  if (current.is_null() && kind == JobKind::kImport) reconciler_.NoteDeletion(kind, object);
   Wake(key);
   if (const Json& owner = kube::ControllerOf(object);
       kube::Text(owner, {"kind"}) == kScheduleKind) {
     WakeSchedule(object, kube::Text(owner, {"name"}));
   }
   // Progress reports make no room on the server. Any other change may.
-  const Json current = caches_.resources(kind).Get(key.ns, key.name);
   if (kube::Text(current, {"status", "phase"}) == NameOf(Phase::kRunning)) return;
   WakeQueue(ServerOf(object));
 }

@@ -16,4 +16,7 @@ std::vector<Json> EventsAbout(std::string_view kind, const Json& object,
 // Returns the Events that announce the change from the resource's status to `next`.
 std::vector<Json> EventsFor(const Resource& resource, const Status& next, Time now);
 
+// Returns the warning about an Import that was deleted between its first attempt and its success.
+std::vector<Json> EventsForDeletion(const Resource& resource, Time now);
+
 }  // namespace headroom::controller

@@ -1,8 +1,11 @@
 #include "operator/controller/reconciler.h"
 
+#include <spdlog/spdlog.h>
+
 #include <thread>
 #include <utility>
 
+#include "operator/controller/index.h"
 #include "operator/controller/objects/job_defaults.h"
 #include "operator/controller/writes.h"
 
@@ -21,10 +24,28 @@ Reconciler::Reconciler(kube::Client& client, const Caches& caches, JobDefaults d
       defaults_(std::move(defaults)),
       clock_(std::move(clock)) {}
 
+void Reconciler::NoteDeletion(JobKind kind, const Json& last_state) {
+  std::vector<Json> events = EventsForDeletion(Resource(kind, last_state), clock_());
+  const std::scoped_lock lock(deletions_mutex_);
+  if (!events.empty()) deletions_[KeyOf(kind, last_state).ToString()] = std::move(events);
+}
+
+void Reconciler::AnnounceDeletion(const kube::Key& key) {
+  std::unique_lock lock(deletions_mutex_);
+  const auto deletion = deletions_.extract(key.ToString());
+  lock.unlock();
+  if (!deletion) return;
+  for (const Json& event : deletion.mapped()) {
+    spdlog::warn("{}: {}", key.ToString(), kube::Text(event, {"message"}));
+    TryCreate(client_, kube::kEvents, event);
+  }
+}
+
 std::optional<std::chrono::seconds> Reconciler::Reconcile(const kube::Key& key) {
   const std::optional<JobKind> kind = ParseEnum<JobKind>(key.kind);
   if (!kind) return std::nullopt;
   const Json object = caches_.resources(*kind).Get(key.ns, key.name);
+  AnnounceDeletion(key);
   // The garbage collector removes a deleted resource's Jobs, and its data stays.
   if (object.is_null() || kube::IsDeleting(object)) return std::nullopt;
   Resource resource(*kind, object);

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 
@@ -21,7 +22,11 @@ class Reconciler {
   // again after a backoff. Several threads may call it with different keys.
   std::optional<std::chrono::seconds> Reconcile(const kube::Key& key);
 
+  // Has the next Reconcile() of a resource that is gone warn of what it left unfinished.
+  void NoteDeletion(JobKind kind, const Json& last_state);
+
  private:
+  void AnnounceDeletion(const kube::Key& key);
   // Waits until the caches show the last attempt that was stored. Throws if they stay behind.
   void AwaitLastAdmission();
 
@@ -34,6 +39,8 @@ class Reconciler {
   std::mutex admission_;
   // The last admitted resource, as it was before its attempt was stored. `admission_` guards it.
   std::optional<Resource> last_admitted_;
+  std::mutex deletions_mutex_;
+  std::map<std::string, std::vector<Json>> deletions_;  // The Events that are due, by resource.
 };
 
 }  // namespace headroom::controller

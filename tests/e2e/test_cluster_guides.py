@@ -61,9 +61,14 @@ def test_a_backup_is_taken_restored_and_loaded_into_staging(mariadb, operator, t
         follow(guide, "In a cluster", namespace)
         succeeded(namespace, "import", "restore-1")
         assert_same(mariadb, "shop_copy", mariadb, "shop")
+        mariadb.execute("UPDATE shop.orders SET note = ''")
         follow(guide, "One table from a chosen dump", namespace)
         succeeded(namespace, "import", "restore-orders")
-        assert_same(mariadb, "shop_copy", mariadb, "shop_restored", tables=["orders"])
+        assert_same(mariadb, "shop_copy", mariadb, "shop")
+        mariadb.execute("DELETE FROM shop.orders WHERE id < 30")
+        follow(guide, "Deleted rows", namespace)
+        succeeded(namespace, "import", "undelete-1")
+        assert_same(mariadb, "shop_copy", mariadb, "shop")
 
     with Guide("guides/refresh-staging.md", tmp_path, cluster=True) as guide:
         follow(guide, "In a cluster", namespace)

@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from support.faults.held import holding
+from support.faults.held import held_import, holding
 from support.kube.mariadb_pod import MariaDbPod
 from support.kube.resources import EXAMPLES, Handle, Resource, loading, outcomes
 from support.processes import wait_until
@@ -90,3 +90,12 @@ def test_a_dump_waits_for_a_replica_that_is_behind(namespace, operator, mariadb_
     assert re.search(r"replica:3306 is 1\dm.* behind", dump.columns()["MESSAGE"])
     replica.execute("STOP SLAVE", "CHANGE MASTER TO MASTER_DELAY=0", "START SLAVE")
     assert outcomes(dump.reaches("Succeeded")) == ["Succeeded"]
+
+
+def test_deleting_an_import_in_mid_run_leaves_a_warning(shop):
+    with held_import(shop, "cut") as load:
+        shop.namespace.kubectl("delete", "import", load.name)
+    wait_until(
+        lambda: "under the same name" in shop.namespace.kubectl("events", "--types=Warning"),
+        "the Event",
+    )

@@ -20,7 +20,7 @@ def shop(server):
     server.execute(
         "CREATE VIEW recent AS SELECT id FROM orders WHERE id > 90",
         "CREATE FUNCTION twice(n INT) RETURNS INT DETERMINISTIC RETURN n * 2",
-        "CREATE TRIGGER noted AFTER INSERT ON orders FOR EACH ROW SET @last = NEW.id",
+        "CREATE TRIGGER noted AFTER UPDATE ON orders FOR EACH ROW SET @last = NEW.id",
         database="shop",
     )
     yield server
@@ -91,7 +91,7 @@ def test_restoring_everything_and_one_table(shop, tmp_path):
 
         damage = ["DROP TABLE log", "DROP VIEW recent", "DELETE FROM orders"]
         shop.execute(*damage, "CREATE TABLE newer (id INT)", database="shop")
-        assert "WouldReplace" in guide.shell("See what would change")
+        assert "WouldSwap" in guide.shell("See what would change")
         assert shop.value("SELECT COUNT(*) FROM shop.orders") == 0
         restore = guide.take("Run the restore", "sh")
         guide.run(restore)
@@ -104,6 +104,10 @@ def test_restoring_everything_and_one_table(shop, tmp_path):
         guide.shell("Beside the live table")
         assert_same(shop, "original", shop, "shop_restored", tables=["orders"])
         guide.sql("Beside the live table", shop)
+        assert_same(shop, "original", shop, "shop")
+
+        shop.execute("DELETE FROM shop.orders WHERE id < 30")
+        assert "30 inserted" in guide.shell("After a bad DELETE")
         assert_same(shop, "original", shop, "shop")
 
         later = "INSERT INTO {}.customers VALUES (77, 'later')"

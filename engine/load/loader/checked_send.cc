@@ -9,6 +9,7 @@
 namespace headroom {
 namespace {
 
+constexpr const char* kMeetsAnotherRow = "another row has its value of a unique key";
 constexpr int64_t kDuplicateKey = 1062;
 constexpr int64_t kDataTruncated = 1265;
 // Older dumps give a BLOB as a plain string, which the server stores whole in spite of this.
@@ -47,11 +48,8 @@ std::optional<std::string> FirstHarmfulWarning(Connection& connection, const Row
 }
 
 std::string_view FixFor(const std::string& problem, const RowsToSend& rows) {
-  const bool is_duplicate = problem.starts_with("Duplicate entry");
-  if (rows.updates && (is_duplicate || Contains(problem, "cannot be null")))
-    return "another row probably has one of these rows' values of a unique key; change or remove "
-           "that row, and run the import again";
-  if (is_duplicate && !rows.may_collide)
+  if (problem == kMeetsAnotherRow) return "change or remove that row, and run the import again";
+  if (problem.starts_with("Duplicate entry") && !rows.may_collide)
     return "to keep or to overwrite the rows that are there, run the import again with ifExists "
            "Append and ifDuplicate (--if-duplicate) Skip or Update";
   return "change the table to fit, and run the import again";
@@ -69,12 +67,13 @@ void SendChecked(Connection& connection, const RowsToSend& rows,
     if (!problem && sent.added != rows.count && !rows.may_collide)
       problem = fmt::format("the server took {} of {}", sent.added, Count(rows.count, "row"));
   } catch (const SqlError& error) {
+    const bool meets_another_row = rows.updates && error.code() == kSqlOutOfRange;
     if (error.reason() == Reason::kRowTooLarge) {
       reason = Reason::kRowTooLarge;
-    } else if (!error.is_about_values()) {
+    } else if (!error.is_about_values() && !meets_another_row) {
       throw;
     }
-    problem = error.what();
+    problem = meets_another_row ? kMeetsAnotherRow : error.what();
   }
   if (!problem) return;
 

@@ -146,6 +146,7 @@ LoadTarget DumpLoader::Match(const TableImport& table, const Table& target,
   const DumpedTable& source = table.source;
   LoadTarget load = LoadTarget::For(target, columns, source.charsets, table.dropped_columns);
   if (TranscodesLatin1()) load.TranscodeLatin1(source.charsets);
+  if (link_.dialect().NeedsLatin1AsSent(manifest_.dialect)) load.ReadLatin1AsSent(source.charsets);
   if (link_.traits().misreads_bit_strings) load.SendBitsAsNumbers(target);
   return load;
 }

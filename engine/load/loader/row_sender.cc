@@ -15,9 +15,9 @@ constexpr size_t kLoadDataBlock = 64 * kKiB;
 
 // Gives `take` the bytes as the server is to get them.
 template <typename Take>
-void InParts(const LoadColumn& column, std::string_view bytes, Take take) {
+void InParts(bool from_latin1, std::string_view bytes, Take take) {
   constexpr size_t kPart = 16 * kKiB;
-  if (!column.from_latin1) return take(bytes);
+  if (!from_latin1) return take(bytes);
   for (size_t at = 0; at < bytes.size(); at += kPart) take(Latin1ToUtf8(bytes.substr(at, kPart)));
 }
 
@@ -49,7 +49,9 @@ Duplicates RowSender::Send(const RowBatch& batch) {
   }
   Bytes bytes = std::min(options_.statement_bytes, options_.max_allowed_packet / 4);
   // Its last row may then take three times its size, not twice.
-  if (std::ranges::any_of(target_.columns, &LoadColumn::from_latin1))
+  if (std::ranges::any_of(target_.columns, [](const LoadColumn& each) {
+        return each.from_latin1 || each.unless_utf8;
+      }))
     bytes = std::min(bytes, 128 * kKiB);
   const int64_t most_rows = bytes / kStatementBytesPerValue / (std::ssize(target_.columns) + 1);
   while (left > 0) {
@@ -93,6 +95,13 @@ void RowSender::ExpectWarnings(const Piece& piece, size_t column) {
     ++expected_warnings_;
 }
 
+// A value that comes in pieces cannot be judged, so the server checks that it is UTF-8.
+bool RowSender::IsLatin1(const Piece& piece, size_t column) {
+  const bool is_whole = !std::exchange(in_value_, piece.continues) && !piece.continues;
+  const LoadColumn& loaded = target_.columns[column];
+  return loaded.from_latin1 || (loaded.unless_utf8 && is_whole && !IsUtf8(piece.bytes));
+}
+
 void RowSender::AppendLine(RowBatch::Cursor& cursor) {
   cursor.TakeLine();
   for (size_t column = 0; column < target_.columns.size(); ++column)
@@ -102,7 +111,7 @@ void RowSender::AppendLine(RowBatch::Cursor& cursor) {
 void RowSender::AppendField(const Piece& piece, size_t column) {
   ExpectWarnings(piece, column);
   if (piece.null) text_.Append("\\N");
-  InParts(target_.columns[column], piece.bytes,
+  InParts(IsLatin1(piece, column), piece.bytes,
           [&](std::string_view part) { AppendEscaped(text_, part, kLoadDataEscapes); });
   if (!piece.continues) text_.Append(column + 1 == target_.columns.size() ? '\n' : '\t');
 }
@@ -117,7 +126,7 @@ void RowSender::AppendTuple(RowBatch::Cursor& cursor) {
     ExpectWarnings(piece, column);
     text_.Append(piece.null ? std::string_view("NULL") : quotes_[column].first);
     if (piece.null) continue;
-    InParts(target_.columns[column], piece.bytes,
+    InParts(IsLatin1(piece, column), piece.bytes,
             [&](std::string_view part) { AppendEscaped(text_, part, kSqlEscapes); });
     text_.Append(quotes_[column].second);
   }
@@ -148,7 +157,7 @@ int64_t RowSender::InsertStreamed(WideRow& row) {
                   file_, row.line(), target_.columns[column].name,
                   FormatSize(options_.max_allowed_packet));
     }
-    InParts(target_.columns[column], piece.bytes, [&](std::string_view part) {
+    InParts(IsLatin1(piece, column), piece.bytes, [&](std::string_view part) {
       for (size_t at = 0; at < part.size(); at += packet)
         insert.Append(parameters[column], part.substr(at, packet));
     });

@@ -37,6 +37,7 @@ class RowSender {
   };
 
   void ExpectWarnings(const Piece& piece, size_t column);
+  bool IsLatin1(const Piece& piece, size_t column);
   void AppendLine(RowBatch::Cursor& cursor);
   void AppendField(const Piece& piece, size_t column);
   void AppendTuple(RowBatch::Cursor& cursor);
@@ -54,6 +55,7 @@ class RowSender {
   Options options_;
   Buffer& text_;
   bool load_data_;
+  bool in_value_ = false;          // The last piece did not end its value.
   Duplicates duplicates_;          // Those of the rows that are being sent.
   int64_t expected_warnings_ = 0;  // The warnings that the statement being built should give.
   std::string statement_;          // LOAD DATA, or the start of an INSERT.

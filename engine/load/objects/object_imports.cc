@@ -18,6 +18,7 @@ bool IsDue(ObjectKind kind, ObjectPhase phase) {
   if (kind == ObjectKind::kPolicy) return phase == ObjectPhase::kBeforeDatabases;
   if (kind == ObjectKind::kSequence) return phase == ObjectPhase::kBeforeTables;
   const bool is_routine = kind == ObjectKind::kFunction || kind == ObjectKind::kProcedure;
+  if (phase == ObjectPhase::kAfterExchange) return is_routine || kind == ObjectKind::kView;
   return phase == ObjectPhase::kAfterRows || (is_routine && phase == ObjectPhase::kBeforeExchange);
 }
 
@@ -96,7 +97,8 @@ void ObjectImports::AvoidOtherTables(const std::set<TableName>& leaving) {
   if (has_renamed) FindExisting();
   std::erase_if(objects_, [&](const Entry& entry) {
     if (is_taken(entry))
-      unsupported_.push_back(entry.destination.Omitted(NameIsTakenOn(entry.other_table)));
+      unsupported_.push_back(
+          OmitForTakenName(entry.destination, entry.other_table, options_.if_exists));
     return is_taken(entry);
   });
 }
@@ -245,6 +247,7 @@ void ObjectImports::Create(Loader& loader, ObjectPhase phase) {
       }
     };
     while (std::erase_if(waiting, is_made) > 0 && !waiting.empty()) failures.clear();
+    if (phase == ObjectPhase::kAfterExchange) return;
     if (phase != ObjectPhase::kAfterRows && !failures.empty() && !options_.skip_unsupported)
       throw Error(Reason::kUnsupportedSchema, "cannot create {}", ListSome(PhrasesFor(failures)));
     if (phase != ObjectPhase::kBeforeExchange)
@@ -257,7 +260,7 @@ void ObjectImports::CreateOne(Loader& loader, Connection& connection, Entry& ent
   const DumpedObject& source = *entry.source;
   const Object object = entry.object();
   const bool replaces =
-      entry.is_stale && IsReplaceable(object.kind) && phase == ObjectPhase::kAfterRows;
+      entry.is_stale && IsReplaceable(object.kind) && phase >= ObjectPhase::kAfterExchange;
   const bool existed = entry.exists;
   if (!existed || replaces) {
     ObjectStatement statement = StatementOf(loader, entry);

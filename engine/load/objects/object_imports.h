@@ -17,6 +17,7 @@ enum class ObjectPhase {
   kBeforeDatabases,
   kBeforeTables,
   kBeforeExchange,  // A swap's new triggers may call routines that the target lacks.
+  kAfterExchange,   // It is the first try at the views and routines, whose failures do not count.
   kAfterRows,
 };
 

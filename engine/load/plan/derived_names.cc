@@ -1,5 +1,7 @@
 #include "engine/load/plan/derived_names.h"
 
+#include <algorithm>
+
 #include "engine/sql/catalog/table.h"
 #include "engine/storage/checksum.h"
 
@@ -7,6 +9,10 @@ namespace headroom {
 namespace {
 
 std::string ShortHash(std::string_view text) { return Checksum::Of(text).substr(0, 12); }
+
+std::string TemporaryStart(const std::string& table, const std::string& name) {
+  return fmt::format("_headroom_{}_", ShortHash(QuoteNames({table, ToLower(name)})));
+}
 
 }  // namespace
 
@@ -23,8 +29,14 @@ TableName ShadowOf(const TableName& table) {
   return {table.database, std::string(kShadowPrefix) + ShortHash(table.table)};
 }
 
-std::string TemporaryName(const std::string& table, const std::string& name) {
-  return "_headroom_" + ShortHash(QuoteNames({table, ToLower(name)}));
+std::string TemporaryName(const std::string& table, const std::string& name,
+                          const std::vector<std::string>& live) {
+  const std::string first = TemporaryStart(table, name) + "a";
+  return std::ranges::count(live, first) == 0 ? first : TemporaryStart(table, name) + "b";
+}
+
+bool IsTemporaryName(std::string_view found, const std::string& table, const std::string& name) {
+  return found.starts_with(TemporaryStart(table, name));
 }
 
 bool IsGeneratedName(std::string_view name, const std::string& table) {

@@ -5,6 +5,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/sql/syntax/quote.h"
 
@@ -16,8 +17,12 @@ std::string Suffixed(const std::string& name, std::string_view suffix, size_t mo
 // Returns the table that a swap loads in place of `table`.
 TableName ShadowOf(const TableName& table);
 
-// Returns the name of a constraint or a trigger while it is on the shadow of `table`.
-std::string TemporaryName(const std::string& table, const std::string& name);
+// Returns the name of a constraint or a trigger while it is on the shadow of `table`. `live` are
+// the names of that kind on the live table, where an unfinished swap may have left temporary ones.
+std::string TemporaryName(const std::string& table, const std::string& name,
+                          const std::vector<std::string>& live);
+// Returns whether `found` is a temporary name for `name`.
+bool IsTemporaryName(std::string_view found, const std::string& table, const std::string& name);
 
 // Returns whether the server would have given a constraint of `table` that name. RENAME TABLE
 // changes such a name along with the table's.

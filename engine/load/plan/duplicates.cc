@@ -32,12 +32,14 @@ DuplicateHandling DuplicateHandling::For(IfDuplicate choice, const TableName& ta
   }
   if (choice == IfDuplicate::kSkip) return {choice, "INSERT IGNORE"};
   // A row that collides only on another unique key is another row, and must not be overwritten.
-  // For that one the key becomes NULL, which rejects the batch.
+  // For that one the sum overflows, which is an error under every sql_mode.
   std::vector<std::string> assignments;
   for (const std::string& name : columns) {
     assignments.push_back(fmt::format(
-        fmt::runtime(IsListed(*key, name) ? "{0} = IF({0} = VALUES({0}), VALUES({0}), NULL)"
-                                          : "{0} = VALUES({0})"),
+        fmt::runtime(
+            IsListed(*key, name)
+                ? "{0} = IF(18446744073709551615 + ({0} <> VALUES({0})), VALUES({0}), NULL)"
+                : "{0} = VALUES({0})"),
         QuoteName(name)));
   }
   return {choice, "INSERT",

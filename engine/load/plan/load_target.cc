@@ -64,6 +64,14 @@ void LoadTarget::TranscodeLatin1(const std::map<std::string, std::string>& chars
   }
 }
 
+void LoadTarget::ReadLatin1AsSent(const std::map<std::string, std::string>& charsets) {
+  for (LoadColumn& column : columns) {
+    const auto found = charsets.find(column.name);
+    column.unless_utf8 = !column.dropped && found != charsets.end() && found->second == "latin1";
+    if (column.unless_utf8) column.read_as = "utf8mb4";
+  }
+}
+
 void LoadTarget::SendBitsAsNumbers(const Table& described) {
   for (LoadColumn& column : columns)
     column.as_number = !column.dropped && described.FindColumn(column.name)->bits;

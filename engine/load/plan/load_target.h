@@ -19,6 +19,7 @@ struct LoadColumn {
   bool is_string = false;    // It takes bytes as they are, and may be long.
   bool is_json = false;      // The server parses it into a tree.
   bool from_latin1 = false;  // The loader turns its bytes into UTF-8.
+  bool unless_utf8 = false;  // It does the same for a whole value that is not UTF-8 already.
   bool as_number = false;    // The server turns its bytes into the number that they spell.
   bool auto_increment = false;
   bool warns_on_empty = false;
@@ -40,6 +41,10 @@ struct LoadTarget {
 
   // Has the loader turn latin1 into UTF-8, for a server that cannot do that itself.
   void TranscodeLatin1(const std::map<std::string, std::string>& charsets);
+
+  // Has latin1 values read as UTF-8 where they are that. A server that converts no latin1 holds
+  // them as its clients sent them.
+  void ReadLatin1AsSent(const std::map<std::string, std::string>& charsets);
 
   // Has BIT values sent as numbers, for a server that takes some strings, such as "b", as literals
   // of bits.

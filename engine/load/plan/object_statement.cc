@@ -109,8 +109,10 @@ void ObjectStatement::SetEventState(bool enabled) {
 
 // A transaction may read the catalog as of an earlier moment, when the table had the old trigger of
 // that name. So the stand-in counts itself too.
-std::string ObjectStatement::StandIn() const {
-  const auto temporary = [&](const std::string& name) { return TemporaryName(object.table, name); };
+std::string ObjectStatement::StandIn(const std::vector<std::string>& live_triggers) const {
+  const auto temporary = [&](const std::string& name) {
+    return TemporaryName(object.table, name, live_triggers);
+  };
   const std::string& database = object.name.database;
   Tokens copy = tokens;
   // Renaming has put each whole name into one token.

@@ -35,7 +35,7 @@ struct ObjectStatement {
 
   // Returns a trigger's stand-in, which is on the shadow of its table. It does what the trigger
   // does until the table has both, so that no write runs both or neither.
-  std::string StandIn() const;
+  std::string StandIn(const std::vector<std::string>& live_triggers) const;
 };
 
 }  // namespace headroom

@@ -19,8 +19,14 @@ const char* DryRunResultOf(const TableRecord& record) {
   return record.action == TableAction::kResume ? kWouldKeep : kWouldLoad;
 }
 
-std::string NameIsTakenOn(const std::string& table) {
-  return fmt::format("a trigger of {} has its name", table);
+Omission OmitForTakenName(const SchemaObject& trigger, const std::string& table,
+                          IfExists if_exists) {
+  if (ForLoadedTable(if_exists) != IfExists::kReplace)
+    return trigger.Omitted(fmt::format("a trigger of {} has its name", table));
+  throw Error(Reason::kUnsupportedSchema,
+              "nothing was changed, because a trigger of {} has the name of {}; drop that trigger "
+              "or its table",
+              table, trigger.Display());
 }
 
 std::vector<std::string> PhrasesFor(const std::vector<Omission>& omissions) {

@@ -41,6 +41,7 @@ struct TableRecord {
   // These are as the table is to have them in the end. They are known once its definition is.
   std::vector<ForeignKey> foreign_keys;
   std::vector<CheckConstraint> checks;
+  KeyColumns key_columns;  // They are kept only if the table takes the place of another.
   std::map<std::string, std::string> shadow_checks;  // The CHECKs' other names on a shadow.
   Duplicates duplicates;  // It is counted here only if there is no checkpoint to count in.
 };
@@ -60,9 +61,13 @@ inline constexpr const char* kWouldKeep = "WouldKeep";
 // Returns what a dry run reports for the record's action.
 const char* DryRunResultOf(const TableRecord& record);
 
-// These give Omission::why for an object that the server cannot hold.
+// This gives Omission::why for an object that the server cannot hold.
 inline constexpr const char* kNotSupported = "not supported";
-std::string NameIsTakenOn(const std::string& table);
+
+// Returns the omission of a trigger whose name one of `table` has. Throws kUnsupportedSchema if its
+// own table is replaced, and would then lack it.
+Omission OmitForTakenName(const SchemaObject& trigger, const std::string& table,
+                          IfExists if_exists);
 
 // Returns a sorted phrase for each, such as "the view shop.totals: not supported".
 std::vector<std::string> PhrasesFor(const std::vector<Omission>& omissions);

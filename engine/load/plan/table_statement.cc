@@ -37,6 +37,7 @@ void TableStatement::AddTo(TableRecord& record) const {
     if (std::ranges::count(record.foreign_keys, key.name, &ForeignKey::name) == 0)
       record.foreign_keys.push_back(std::move(key));
   }
+  record.key_columns.insert(key_columns.begin(), key_columns.end());
   for (const CheckConstraint& check : checks) {
     if (std::ranges::count(record.checks, check.name, &CheckConstraint::name) == 0)
       record.checks.push_back(check);
@@ -62,6 +63,9 @@ TableStatement PlaceTable(Tokens tokens, size_t name_at, const TableName& source
         tokens, [&](const std::string& old) { return NameOnCopy(old, source.table, name.table); });
   }
   statement.checks = FindChecks(tokens);
+  // A definition without a key may get its keys from a later ALTER.
+  if (tokens[0].Is("CREATE") && ForLoadedTable(options.if_exists) == IfExists::kReplace)
+    statement.key_columns = KeyColumnsOf(tokens, /*all=*/!HasWord(tokens, {"KEY"}));
   const size_t after_name = name_at + 2 * PathAt(tokens, name_at).size() - 1;
   statement.foreign_keys = FindForeignKeys(tokens, source.database,
                                            [&](const ForeignKey&) { return record.IsSwapped(); });

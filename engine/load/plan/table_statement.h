@@ -17,6 +17,7 @@ struct TableStatement {
   std::string sql;
   std::vector<ForeignKey> foreign_keys;  // These two are as the table is to have them in the end.
   std::vector<CheckConstraint> checks;
+  KeyColumns key_columns;
   std::vector<Omission> outside;  // The foreign keys of a renamed copy that reach outside it.
 
   // Adds the constraints to the record's, unless it has them.

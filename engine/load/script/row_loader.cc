@@ -154,7 +154,9 @@ void RowLoader::Flush() {
             duplicates = handling.Count(rows.count, affected, connection.DuplicateCount());
             return Sent{affected, empty_enums_};
           } catch (const SqlError& error) {
-            if (error.reason() != Reason::kSqlFailed || error.is_about_values()) throw;
+            if (error.reason() != Reason::kSqlFailed || error.is_about_values() ||
+                (rows.updates && error.code() == kSqlOutOfRange))
+              throw;
             throw Error(Reason::kRowRejected, "{}, lines {} to {}: {} did not take the rows: {}",
                         rows.file, lines_.front(), lines_.back(), rows.table.Display(),
                         MarkRowValues(error.what()));

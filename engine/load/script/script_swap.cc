@@ -64,8 +64,7 @@ std::vector<const TableRecord*> ScriptSwap::Check(Loader& loader) {
 
 std::string ScriptSwap::Run(Loader& loader) {
   loader.Retrying("the views and other objects", [&] { objects_->Begin(loader); });
-  loader.Retrying("the exchange", [&] { swap_->Exchange(loader, *objects_); });
-  loader.Retrying("the exchanged tables", [&] { swap_->TidyUp(loader, *objects_); });
+  swap_->Run(loader, *objects_);
   loader.Retrying("the views and other objects",
                   [&] { objects_->Create(loader, ObjectPhase::kAfterRows); });
   objects_->Finish();

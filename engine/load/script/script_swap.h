@@ -31,6 +31,7 @@ class ScriptSwap {
   std::vector<const TableRecord*> Check(Loader& loader);
   std::vector<TableResult> DryRunResults() const { return objects_->DryRunResults(); }
 
+  void Begin() { swap_->Begin(); }
   // Exchanges the tables and creates the objects. Returns what the outcome says of the old tables.
   std::string Run(Loader& loader);
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/load/checkpoint/table_lock.h"
-#include "engine/load/plan/derived_names.h"
+#include "engine/load/swap/old_tables.h"
 #include "engine/load/swap/swap_constraints.h"
 #include "engine/load/swap/swap_triggers.h"
 #include "engine/load/target/existing_tables.h"
@@ -18,23 +18,15 @@
 namespace headroom {
 namespace {
 
-// The swap's own checkpoint is at the first of these while the RENAME may be running, and its one
-// position is then minus the number of old tables.
+// The swap's own checkpoint is at the first of these while the RENAME may be running.
 constexpr TableStage kExchanging = TableStage::kLoading;
 constexpr TableStage kExchanged = TableStage::kAnalyzing;
-
-// An old table's name leaves room for those that the server generates from it.
-constexpr size_t kLongestOldName = 52;
 
 std::string HashOfNames(const std::vector<Swap::Candidate>& candidates) {
   std::set<std::string> names;
   for (const Swap::Candidate& each : candidates)
     names.insert(each.record->destination.name.Quoted());
   return Checksum::Of(fmt::format("{}", fmt::join(names, " ")));
-}
-
-std::string SuffixOfOld(const ImportRun& run) {
-  return "_old_" + Checksum::Of(run.fingerprint + run.run_id).substr(0, 6);
 }
 
 }  // namespace
@@ -45,55 +37,68 @@ Swap::Swap(Attempt& attempt, ServerLink& link, const ImportRun& run,
       link_(link),
       run_(run),
       options_(attempt.request().import),
-      checkpoint_(run, {}, {"", "swap " + HashOfNames(candidates)}) {
-  const std::map<std::string, StoredTable> stored = ReadRun(link.control(), run);
+      checkpoint_(run, {}, {"", std::string(kSwapMark) + HashOfNames(candidates)}),
+      restarts_(attempt.retry_state().restart),
+      keeps_old_(options_.keep_old) {
   for (Candidate& each : candidates) {
-    const TableName& name = each.record->destination.name;
-    tables_.push_back({each.record,
-                       std::move(each.source),
-                       std::move(each.positions),
-                       {name.database, Suffixed(name.table, SuffixOfOld(run), kLongestOldName)}});
+    tables_.push_back({each.record, std::move(each.source), std::move(each.positions),
+                       NameApart(each.record->destination.name, SuffixOfOld(run))});
   }
-  const auto stage_of = [&](const SwappedTable& table,
-                            const TableName& name) -> std::optional<TableStage> {
-    const auto found = stored.find(TableCheckpoint(run, table.source, name).id());
-    return found == stored.end() ? std::nullopt : std::optional(found->second.stage);
-  };
-  const auto own = stored.find(checkpoint_.id());
-  if (own != stored.end() && own->second.stage >= kExchanging) {
-    std::vector<SwappedTable> all = tables_;
-    std::erase_if(tables_,
-                  [&](const SwappedTable& table) { return !stage_of(table, table.shadow()); });
-    exchanged_ = FindExchanged(own->second);
-    if (exchanged_) return;
-    tables_ = std::move(all);
-  }
+  const std::map<std::string, StoredTable> stored = ReadRun(link.control(), run);
+  exchanged_ = !restarts_ && TryResume(stored);
+  DisposeOfAbandoned(attempt, link, Names(), exchanged_ ? checkpoint_.id() : "");
+  if (exchanged_) return;
   ExistingTables existing(link.control());
   for (SwappedTable& table : tables_) table.has_old = existing.Find(table.name()).has_value();
-  if (attempt.retry_state().restart) return;
+  if (restarts_) return;
   std::erase_if(tables_, [&](const SwappedTable& table) {
-    return table.has_old && (finished || stage_of(table, table.name()) == TableStage::kDone);
+    const auto live = stored.find(LiveCheckpoint(table).id());
+    return table.has_old &&
+           (finished || (live != stored.end() && live->second.stage == TableStage::kDone));
   });
 }
 
-// A killed attempt's claim lasts until its RENAME has ended, except on a server that runs DDL in
-// the background.
-bool Swap::FindExchanged(const StoredTable& stored) {
+std::vector<TableName> Swap::Names() const {
+  std::vector<TableName> names(tables_.size());
+  std::ranges::transform(tables_, names.begin(), &SwappedTable::name);
+  return names;
+}
+
+// Returns whether an earlier attempt has exchanged tables that no other import has had since. A
+// killed attempt's claim lasts until its RENAME has ended, except where DDL runs in the background.
+bool Swap::TryResume(const std::map<std::string, StoredTable>& stored) {
+  const auto own = stored.find(checkpoint_.id());
+  if (own == stored.end() || own->second.stage < kExchanging) return false;
+  const bool may_be_running = own->second.stage == kExchanging;
   Connection& connection = link_.control();
+  std::vector<SwappedTable> moved;
   for (const SwappedTable& table : tables_) {
-    if (stored.stage != kExchanging) break;
-    for (const TableName& name : {table.name(), table.shadow(), table.old})
-      AwaitDdl(attempt_, link_, connection, name);
+    if (!stored.contains(TableCheckpoint(run_, table.source, table.shadow()).id())) continue;
+    if (!stored.contains(LiveCheckpoint(table).id())) return false;
+    moved.push_back(table);
+    for (const TableName& name : {table.name(), table.shadow(), table.old}) {
+      if (may_be_running) AwaitDdl(attempt_, link_, connection, name);
+    }
   }
   ExistingTables existing(connection);
-  bool have_moved = true;
-  for (SwappedTable& table : tables_) {
+  for (SwappedTable& table : moved) {
     table.has_old = existing.Find(table.old).has_value();
-    have_moved = have_moved && !existing.Find(table.shadow()) && existing.Find(table.name());
+    if (existing.Find(table.shadow()) || !existing.Find(table.name())) return false;
   }
-  return stored.stage >= kExchanged ||
-         (have_moved &&
-          std::ranges::count_if(tables_, &SwappedTable::has_old) == -stored.PositionOf(0));
+  if (moved.empty() || (may_be_running && std::ranges::count_if(moved, &SwappedTable::has_old) !=
+                                              -own->second.PositionOf(kOldCountSlot)))
+    return false;
+  keeps_old_ = keeps_old_ || own->second.PositionOf(kKeepsOldSlot) != 0;
+  tables_ = std::move(moved);
+  return true;
+}
+
+void Swap::Begin() {
+  if (exchanged_) return;
+  checkpoint_.Remove(link_.control());
+  for (const SwappedTable& table : tables_) {
+    if (restarts_) LiveCheckpoint(table).Remove(link_.control());
+  }
 }
 
 bool Swap::Takes(const TableRecord& record) const {
@@ -136,15 +141,19 @@ void Swap::RequireNoOutsideChildren() {
   std::set<std::string> databases;
   std::set<TableName> own;
   for (const SwappedTable& table : tables_) {
-    if (table.has_old) databases.insert(table.name().database);
-    own.insert(name_case.Fold(table.name()));
+    databases.insert(table.name().database);
+    own.insert({name_case.Fold(table.name()), name_case.Fold(table.shadow())});
   }
   std::vector<std::string> children;
   for (const auto& [child, keys] : ListForeignKeys(link_.control(), databases)) {
-    if (own.contains(name_case.Fold(child)) || child.table.starts_with(kShadowPrefix)) continue;
+    if (own.contains(name_case.Fold(child))) continue;
     for (const ForeignKey& key : keys) {
-      if (own.contains(name_case.Fold(key.parent)))
+      if (!own.contains(name_case.Fold(key.parent))) continue;
+      if (child.table.starts_with(kShadowPrefix)) {
+        stray_keys_.emplace_back(child, key.name);
+      } else if (MayExist(link_.control(), key.parent)) {
         children.push_back(fmt::format("{} to {}", child.Display(), key.parent.Display()));
+      }
     }
   }
   if (children.empty()) return;
@@ -176,7 +185,7 @@ std::string Swap::RenameStatement(bool goes_back) const {
   for (const SwappedTable& table : tables_) {
     const TableName& name = table.name();
     if (goes_back) {
-      move(name, {name.database, Suffixed(name.table, "_undone", kLongestOldName)});
+      move(name, NameApart(name, "_undone"));
       if (table.has_old) move(table.old, name);
     } else {
       if (table.has_old) move(name, table.old);
@@ -186,18 +195,34 @@ std::string Swap::RenameStatement(bool goes_back) const {
   return fmt::format("RENAME TABLE {}", fmt::join(moves, ", "));
 }
 
-// The RENAME goes over the session that holds the claim.
-void Swap::Exchange(Loader& loader, ObjectImports& objects) {
-  if (exchanged_ || tables_.empty()) return;
+// Views come before the rest, since an old one may not suit the new tables.
+void Swap::Run(Loader& loader, ObjectImports& objects) {
+  if (tables_.empty()) return;
   attempt_.tracker().SetStage("Swapping");
+  loader.Retrying("the exchange", [&] { Exchange(loader, objects); });
+  loader.Retrying("the exchanged tables", [&] {
+    AdvanceStages(link_.control(), {&checkpoint_}, kExchanged);
+    objects.Create(loader, ObjectPhase::kAfterExchange);
+    TidyUp(loader, objects);
+  });
+}
+
+// The live tables' checkpoints go first, since the RENAME makes them false. It goes over the
+// session that holds the claim.
+void Swap::Exchange(Loader& loader, ObjectImports& objects) {
+  if (exchanged_) return;
   objects.Create(loader, ObjectPhase::kBeforeExchange);
-  for (const SwappedTable& table : tables_) {
+  for (const SwappedTable& table : tables_)
     AddStandIns(attempt_, link_, table, objects.TriggersOn(loader, table.name()));
-  }
+  for (; !stray_keys_.empty(); stray_keys_.pop_back())
+    DropForeignKey(attempt_, link_, stray_keys_.back().first, stray_keys_.back().second);
   AddShadowForeignKeys(attempt_, link_, tables_);
   Connection& connection = link_.control();
+  for (const SwappedTable& table : tables_)
+    LiveCheckpoint(table).Begin(connection, /*keeps_rows=*/false);
   checkpoint_.Begin(connection, /*keeps_rows=*/true);
-  checkpoint_.BeginLoading(connection, {-std::ranges::count_if(tables_, &SwappedTable::has_old)});
+  checkpoint_.BeginLoading(
+      connection, {-std::ranges::count_if(tables_, &SwappedTable::has_old), keeps_old_ ? -1 : 0});
   RunGently(attempt_, link_, connection, [&] {
     ExecuteIn(connection, link_.dialect(), tables_.front().name().database,
               RenameStatement(/*goes_back=*/false));
@@ -206,23 +231,7 @@ void Swap::Exchange(Loader& loader, ObjectImports& objects) {
 }
 
 void Swap::TidyUp(Loader& loader, const ObjectImports& objects) {
-  if (!exchanged_) return;
-  attempt_.tracker().SetStage("Swapping");
-  Connection& connection = link_.control();
-  AdvanceStages(connection, {&checkpoint_}, kExchanged);
-  const std::string suffix = SuffixOfOld(run_);
-  SetOldForeignKeysApart(attempt_, link_, tables_, suffix);
-  for (const SwappedTable& table : tables_) {
-    if (!table.has_old) continue;
-    if (options_.keep_old) {
-      RenameOldTriggers(attempt_, link_, table, suffix);
-      continue;
-    }
-    RunGently(attempt_, link_, connection, [&] {
-      ExecuteIn(connection, link_.dialect(), table.old.database,
-                "DROP TABLE IF EXISTS " + table.old.Quoted());
-    });
-  }
+  DisposeOfOld(attempt_, link_, run_, Names(), keeps_old_);
   for (const SwappedTable& table : tables_) {
     RestoreConstraintNames(attempt_, link_, table);
     ReplaceStandIns(attempt_, link_, table, objects.TriggersOn(loader, table.name()));
@@ -234,11 +243,11 @@ std::string Swap::Finish() {
   if (!exchanged_) return "";
   Connection& connection = link_.control();
   for (const SwappedTable& table : tables_)
-    TableCheckpoint(run_, table.source, table.name()).SetDone(connection, table.positions);
+    LiveCheckpoint(table).SetDone(connection, table.positions);
   checkpoint_.Remove(connection);
   for (const SwappedTable& table : tables_)
     TableCheckpoint(run_, table.source, table.shadow()).Remove(connection);
-  if (!options_.keep_old || std::ranges::none_of(tables_, &SwappedTable::has_old)) return "";
+  if (!keeps_old_ || std::ranges::none_of(tables_, &SwappedTable::has_old)) return "";
   for (const SwappedTable& table : tables_) {
     if (table.has_old)
       attempt_.tracker().AddResult(

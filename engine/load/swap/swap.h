@@ -37,16 +37,23 @@ class Swap {
   // takes. It forgets the tables that are left out.
   void Check();
 
-  // Gives the shadows their foreign keys and triggers, and exchanges them.
-  void Exchange(Loader& loader, ObjectImports& objects);
-  // Drops the old tables or sets them apart, and gives constraints and triggers their own names.
-  void TidyUp(Loader& loader, const ObjectImports& objects);
+  // Forgets what a restart makes void. Call it before the first shadow is created.
+  void Begin();
+  // Exchanges the loaded shadows, replaces the views and routines, disposes of the old tables, and
+  // gives constraints and triggers their own names.
+  void Run(Loader& loader, ObjectImports& objects);
   // Moves the checkpoints to the tables' own names. Returns what the outcome says of the old
   // tables.
   std::string Finish();
 
  private:
-  bool FindExchanged(const StoredTable& stored);
+  TableCheckpoint LiveCheckpoint(const SwappedTable& table) const {
+    return {run_, table.source, table.name()};
+  }
+  std::vector<TableName> Names() const;
+  bool TryResume(const std::map<std::string, StoredTable>& stored);
+  void Exchange(Loader& loader, ObjectImports& objects);
+  void TidyUp(Loader& loader, const ObjectImports& objects);
   void RequireNoOutsideChildren();
   void NoteDisk();
   std::string RenameStatement(bool goes_back) const;
@@ -57,6 +64,10 @@ class Swap {
   const ImportOptions& options_;
   TableCheckpoint checkpoint_;
   std::vector<SwappedTable> tables_;
+  // The foreign keys by which another swap's shadows refer to these tables or their shadows.
+  std::vector<std::pair<TableName, std::string>> stray_keys_;
+  bool restarts_;
+  bool keeps_old_;
   bool exchanged_ = false;
 };
 

@@ -33,6 +33,14 @@ bool HasKey(const std::vector<ForeignKey>& keys, std::string_view name) {
       keys, [&](const ForeignKey& key) { return EqualsIgnoringCase(key.name, name); });
 }
 
+const ForeignKey* FindTemporary(const std::vector<ForeignKey>& keys, const SwappedTable& table,
+                                const ForeignKey& wanted) {
+  const auto found = std::ranges::find_if(keys, [&](const ForeignKey& key) {
+    return IsTemporaryName(key.name, table.name().table, wanted.name);
+  });
+  return found == keys.end() ? nullptr : &*found;
+}
+
 // Foreign keys are unchecked in our sessions, so this changes only the catalog. TiDB takes one
 // change of them at a time.
 void Alter(Attempt& attempt, ServerLink& link, const TableName& table,
@@ -116,45 +124,50 @@ void AddShadowForeignKeys(Attempt& attempt, ServerLink& link,
   for (const SwappedTable& table : tables) {
     if (table.record->foreign_keys.empty()) continue;
     const std::vector<ForeignKey> present = ShowForeignKeys(link.control(), table.shadow());
+    std::vector<std::string> live;
+    if (table.has_old) {
+      for (const ForeignKey& key : ShowForeignKeys(link.control(), table.name()))
+        live.push_back(key.name);
+    }
     std::vector<std::string> changes;
     for (ForeignKey key : table.record->foreign_keys) {
+      const auto shadow = shadows.find(name_case.Fold(key.parent));
+      if (shadow == shadows.end() || FindTemporary(present, table, key) != nullptr) continue;
+      key.parent = shadow->second;
       key.name = SelfRestoringName(link, table, key.name)
-                     .value_or(TemporaryName(table.name().table, key.name));
-      if (const auto shadow = shadows.find(name_case.Fold(key.parent)); shadow != shadows.end())
-        key.parent = shadow->second;
+                     .value_or(TemporaryName(table.name().table, key.name, live));
       if (!HasKey(present, key.name)) changes.push_back(key.AddClause());
     }
     Alter(attempt, link, table.shadow(), changes);
   }
 }
 
-void SetOldForeignKeysApart(Attempt& attempt, ServerLink& link,
-                            std::span<const SwappedTable> tables, const std::string& suffix) {
-  const bool keeps = attempt.request().import.keep_old;
-  const bool follows = link.traits().rename_follows_constraints;
-  if (!keeps && follows) return;  // They go with their tables.
+void DropForeignKey(Attempt& attempt, ServerLink& link, const TableName& table,
+                    const std::string& key) {
+  Alter(attempt, link, table, {DropClause(key)});
+}
+
+std::vector<std::string> SetOldForeignKeysApart(Attempt& attempt, ServerLink& link,
+                                                std::span<const TableName> old,
+                                                const std::string& suffix) {
   const NameCase name_case(link.control());
-  std::set<TableName> old;
-  for (const SwappedTable& table : tables) old.insert(name_case.Fold(table.old));
+  std::set<TableName> folded;
+  for (const TableName& table : old) folded.insert(name_case.Fold(table));
   std::vector<std::string> lost;
-  for (const SwappedTable& table : tables) {
-    if (!table.has_old) continue;
+  for (const TableName& table : old) {
     std::vector<std::string> changes;
-    for (ForeignKey key : ShowForeignKeys(link.control(), table.old)) {
-      const bool stays = follows && old.contains(name_case.Fold(key.parent));
-      const bool is_in_the_way = HasKey(table.record->foreign_keys, key.name);
-      if (stays && !is_in_the_way) continue;
+    for (ForeignKey key : ShowForeignKeys(link.control(), table)) {
+      const bool stays =
+          link.traits().rename_follows_constraints && folded.contains(name_case.Fold(key.parent));
+      if (stays && (key.name.ends_with(suffix) || IsGeneratedName(key.name, table.table))) continue;
       changes.push_back(DropClause(key.name));
-      if (!stays) lost.push_back(fmt::format("{} of {}", key.name, table.old.Display()));
-      key.name = Suffixed(key.name, suffix);
+      if (!stays) lost.push_back(fmt::format("{} of {}", key.name, table.Display()));
+      key.name = Suffixed(key.name, "", 64 - suffix.size()) + suffix;
       if (stays) changes.push_back(key.AddClause());
     }
-    Alter(attempt, link, table.old, changes);
+    Alter(attempt, link, table, changes);
   }
-  if (keeps && !lost.empty())
-    attempt.tracker().Note(fmt::format(
-        "These foreign keys of the old tables are dropped, so that they hold up no live table: {}.",
-        ListSome(lost, 10)));
+  return lost;
 }
 
 void RestoreConstraintNames(Attempt& attempt, ServerLink& link, const SwappedTable& table) {
@@ -163,8 +176,8 @@ void RestoreConstraintNames(Attempt& attempt, ServerLink& link, const SwappedTab
   const std::vector<ForeignKey> present = ShowForeignKeys(link.control(), table.name());
   std::vector<std::string> changes;
   for (const ForeignKey& key : table.record->foreign_keys) {
-    const std::string temporary = TemporaryName(table.name().table, key.name);
-    if (HasKey(present, temporary)) changes.push_back(DropClause(temporary));
+    if (const ForeignKey* temporary = FindTemporary(present, table, key))
+      changes.push_back(DropClause(temporary->name));
     if (!HasKey(present, key.name)) changes.push_back(key.AddClause());
   }
   Alter(attempt, link, table.name(), changes);

@@ -14,14 +14,18 @@ namespace headroom {
 // Fills in each record's `shadow_checks`.
 void NameShadowChecks(ServerLink& link, std::span<SwappedTable> tables);
 
-// Gives the shadows their foreign keys, where those survive a RENAME. Until now a shadow's rows
-// have not stood in the way of a DELETE from a live parent.
+// Gives the shadows their foreign keys to each other, where those survive a RENAME. One to a live
+// table would let a shadow's rows stand in the way of a DELETE there.
 void AddShadowForeignKeys(Attempt& attempt, ServerLink& link, std::span<const SwappedTable> tables);
 
-// Drops the old tables' foreign keys that could affect live tables. Those that old tables keep
-// among themselves get `suffix` after their names.
-void SetOldForeignKeysApart(Attempt& attempt, ServerLink& link,
-                            std::span<const SwappedTable> tables, const std::string& suffix);
+void DropForeignKey(Attempt& attempt, ServerLink& link, const TableName& table,
+                    const std::string& key);
+
+// Drops the old tables' foreign keys that could affect live tables, and returns them as phrases.
+// Those that old tables keep among themselves get `suffix` after their names.
+std::vector<std::string> SetOldForeignKeysApart(Attempt& attempt, ServerLink& link,
+                                                std::span<const TableName> old,
+                                                const std::string& suffix);
 
 // Gives a table that has been exchanged its constraints as the dump names them.
 void RestoreConstraintNames(Attempt& attempt, ServerLink& link, const SwappedTable& table);

@@ -24,8 +24,12 @@ bool HasName(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::count(names, name) > 0;
 }
 
-std::string StandInName(const Object& trigger) {
-  return TemporaryName(trigger.table, trigger.name.table);
+// Returns "" if none of `names` is.
+std::string FindStandIn(const std::vector<std::string>& names, const Object& trigger) {
+  const auto found = std::ranges::find_if(names, [&](const std::string& name) {
+    return IsTemporaryName(name, trigger.table, trigger.name.table);
+  });
+  return found == names.end() ? "" : *found;
 }
 
 void DropTrigger(Connection& connection, const std::string& database, const std::string& name) {
@@ -57,16 +61,17 @@ void AddStandIns(Attempt& attempt, ServerLink& link, const SwappedTable& table,
   if (triggers.empty()) return;
   const ImportOptions& options = attempt.request().import;
   const std::vector<std::string> present = ListTriggers(link.control(), table.shadow());
+  const std::vector<std::string> live = ListTriggers(link.control(), table.name());
   const auto connection = link.ConnectAside(attempt.stop());
   for (const auto& [statement, settings] : triggers) {
-    if (HasName(present, StandInName(statement.object))) continue;
+    if (!FindStandIn(present, statement.object).empty()) continue;
     PrepareFor(*connection, statement.object, *settings, options);
     try {
-      connection->Execute(statement.StandIn());
+      connection->Execute(statement.StandIn(live));
     } catch (const SqlError& error) {
       if (!error.is_about_definition() && error.reason() != Reason::kAccessDenied) throw;
-      if (options.skip_unsupported)
-        continue;  // It fails again with the other objects, and is reported there.
+      // It fails again with the other objects, and is reported there.
+      if (options.skip_unsupported) continue;
       throw Error(
           Reason::kUnsupportedSchema,
           "the tables were not exchanged, because {} cannot be created: {}; fix that and run the "
@@ -77,19 +82,19 @@ void AddStandIns(Attempt& attempt, ServerLink& link, const SwappedTable& table,
 }
 
 // Nobody writes to the old table, so it may have both triggers for a moment.
-void RenameOldTriggers(Attempt& attempt, ServerLink& link, const SwappedTable& table,
+void RenameOldTriggers(Attempt& attempt, ServerLink& link, const TableName& old,
                        const std::string& suffix) {
   if (!link.traits().stored_programs) return;
-  const std::string& database = table.old.database;
-  const std::vector<std::string> present = ListTriggers(link.control(), table.old);
+  const std::string& database = old.database;
+  const std::vector<std::string> present = ListTriggers(link.control(), old);
   if (present.empty()) return;
   const auto connection = link.ConnectAside(attempt.stop());
   for (const std::string& name : present) {
     if (name.ends_with(suffix)) continue;
-    const Object trigger{ObjectKind::kTrigger, {database, name}, table.old.table};
+    const Object trigger{ObjectKind::kTrigger, {database, name}, old.table};
     const Object renamed{ObjectKind::kTrigger,
                          {database, Suffixed(name, "", 64 - suffix.size()) + suffix},
-                         table.old.table};
+                         old.table};
     link.server().Reset(*connection);
     connection->Execute("SET SESSION character_set_results = utf8mb4");
     const ObjectDefinition definition =
@@ -114,10 +119,11 @@ void ReplaceStandIns(Attempt& attempt, ServerLink& link, const SwappedTable& tab
     WithWriteLock(*connection, table.name(), [&] {
       for (const auto& [statement, settings] : triggers) {
         const Object& trigger = statement.object;
-        if (!HasName(present, StandInName(trigger))) continue;
+        const std::string stand_in = FindStandIn(present, trigger);
+        if (stand_in.empty()) continue;
         PrepareFor(*connection, trigger, *settings, attempt.request().import);
         if (!HasName(present, trigger.name.table)) connection->Execute(statement.Sql());
-        DropTrigger(*connection, trigger.name.database, StandInName(trigger));
+        DropTrigger(*connection, trigger.name.database, stand_in);
       }
     });
   });

@@ -19,7 +19,7 @@ void AddStandIns(Attempt& attempt, ServerLink& link, const SwappedTable& table,
                  const Triggers& triggers);
 
 // Puts `suffix` after the names of the old table's triggers.
-void RenameOldTriggers(Attempt& attempt, ServerLink& link, const SwappedTable& table,
+void RenameOldTriggers(Attempt& attempt, ServerLink& link, const TableName& old,
                        const std::string& suffix);
 
 void ReplaceStandIns(Attempt& attempt, ServerLink& link, const SwappedTable& table,

@@ -115,6 +115,12 @@ ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
   for (const auto& [name, database] : selection.databases) RequireRoomFor({name, ""}, run);
   for (const TableName& destination : destinations) RequireRoomFor(destination, run);
   RequireSuited(manifest.content, request.import.if_exists);
+  if (manifest.content == Content::kSchema && request.import.content != Content::kSchema &&
+      request.import.if_exists == IfExists::kSwap) {
+    throw Error(Reason::kInvalidSpec,
+                "the dump has no rows, so a swap would empty the live tables; if that is meant, "
+                "set content (--content) to Schema");
+  }
   return selection;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/locate.h"
+#include "engine/load/checkpoint/checkpoint.h"
 #include "engine/sql/catalog/keys.h"
 
 namespace headroom {
@@ -36,21 +37,33 @@ class OrphanSearch {
       imported_[name_case_.Fold(table.record->destination.name)] = &table;
   }
 
-  std::optional<Error> Run() && {
+  using Visitor = std::function<void(const TableName& child, const ForeignKey& key)>;
+  void ForEachKeyAtRisk(const Visitor& visit) const {
+    if (options_.verify == Verification::kNone || options_.content == Content::kSchema) return;
     for (const auto& [child, keys] : ForeignKeys()) {
       for (const ForeignKey& key : keys) {
-        if (MayBeBroken(child, key)) CountOrphans(child, key);
+        if (MayBeBroken(child, key)) visit(child, key);
       }
     }
-    if (found_.empty()) return std::nullopt;
-    return Located({Reason::kRowsDiffer,
-                    "{} orphans: {}; import the missing rows too, or remove the orphans, and run "
-                    "the import again, or accept them with verify (--verify) None",
-                    options_.if_exists == IfExists::kSwap
-                        ? "the tables were not exchanged, because that would leave"
-                        : "the data is loaded, but it leaves",
-                    ListSome(found_)},
-                   {first_});
+  }
+
+  int64_t CountOrphans(const TableName& child, const ForeignKey& key) const {
+    try {
+      const auto ticket = loader_.session().Admit(link_.planner().NarrowCost());
+      return loader_.connection().Integer(CountQuery(LoadName(child), LoadName(key.parent), key));
+    } catch (const SqlError& error) {
+      if (error.code() == kSqlNoSuchTable || error.code() == kSqlUnknownDatabase) {
+        attempt_.tracker().Note(fmt::format("{} has a foreign key to {}, which the server lacks.",
+                                            child.Display(), key.parent.Display()));
+      } else if (error.reason() == Reason::kAccessDenied) {
+        attempt_.tracker().Note(
+            "The account may not count orphans; grant it SELECT on both tables of each foreign "
+            "key.");
+      } else {
+        throw;
+      }
+      return 0;
+    }
   }
 
  private:
@@ -86,48 +99,60 @@ class OrphanSearch {
     return Find(name) != nullptr ? Find(name)->record->load_name : name;
   }
 
-  void CountOrphans(const TableName& child, const ForeignKey& key) {
-    int64_t orphans = 0;
-    try {
-      const auto ticket = loader_.session().Admit(link_.planner().NarrowCost());
-      orphans =
-          loader_.connection().Integer(CountQuery(LoadName(child), LoadName(key.parent), key));
-    } catch (const SqlError& error) {
-      if (error.code() == kSqlNoSuchTable || error.code() == kSqlUnknownDatabase) {
-        attempt_.tracker().Note(fmt::format("{} has a foreign key to {}, which the server lacks.",
-                                            child.Display(), key.parent.Display()));
-      } else if (error.reason() == Reason::kAccessDenied) {
-        attempt_.tracker().Note(
-            "The account may not count orphans; grant it SELECT on both tables of each foreign "
-            "key.");
-      } else {
-        throw;
-      }
-    }
-    if (orphans == 0) return;
-    if (found_.empty()) first_ = child.Display();
-    found_.push_back(fmt::format("{} of {} with no parent in {} ({})", Count(orphans, "row"),
-                                 child.Display(), key.parent.Display(), key.name));
-  }
-
   Attempt& attempt_;
   ServerLink& link_;
   Loader& loader_;
   const ImportOptions& options_;
   NameCase name_case_;
   std::map<TableName, const ImportedTable*> imported_;
-  std::vector<std::string> found_;
-  std::string first_;
 };
+
+// Its one slot holds minus the count.
+TableCheckpoint CountBefore(const ImportRun& run, const TableName& child, const ForeignKey& key) {
+  return {run, {}, {"", "orphans " + Checksum::Of(child.Quoted() + key.name)}};
+}
 
 }  // namespace
 
+void NoteEarlierOrphans(Attempt& attempt, ServerLink& link, Loader& loader, const ImportRun& run,
+                        std::span<const ImportedTable> tables) {
+  const OrphanSearch search(attempt, link, loader, tables);
+  search.ForEachKeyAtRisk([&](const TableName& child, const ForeignKey& key) {
+    const TableCheckpoint before = CountBefore(run, child, key);
+    if (before.ReadStage(loader.connection()) == TableStage::kDone) return;
+    const int64_t orphans = search.CountOrphans(child, key);
+    before.Begin(loader.connection(), /*keeps_rows=*/true);
+    before.BeginLoading(loader.connection(), {-orphans});
+    AdvanceStages(loader.connection(), {&before}, TableStage::kDone);
+  });
+}
+
 std::optional<Error> FindOrphans(Attempt& attempt, ServerLink& link, Loader& loader,
-                                 std::span<const ImportedTable> tables) {
-  const ImportOptions& options = attempt.request().import;
-  if (options.verify == Verification::kNone || options.content == Content::kSchema)
-    return std::nullopt;
-  return OrphanSearch(attempt, link, loader, tables).Run();
+                                 const ImportRun* run, std::span<const ImportedTable> tables) {
+  const OrphanSearch search(attempt, link, loader, tables);
+  std::vector<std::string> found;
+  std::string first;
+  search.ForEachKeyAtRisk([&](const TableName& child, const ForeignKey& key) {
+    int64_t orphans = search.CountOrphans(child, key);
+    if (orphans > 0 && run != nullptr) {
+      const TableCheckpoint before = CountBefore(*run, child, key);
+      if (before.ReadStage(loader.connection()) == TableStage::kDone)
+        orphans += before.ReadPosition(loader.connection(), 0);
+    }
+    if (orphans <= 0) return;
+    if (found.empty()) first = child.Display();
+    found.push_back(fmt::format("{} of {} with no parent in {} ({})", Count(orphans, "row"),
+                                child.Display(), key.parent.Display(), key.name));
+  });
+  if (found.empty()) return std::nullopt;
+  return Located({Reason::kRowsDiffer,
+                  "{} orphans: {}; import the missing rows too, or remove the orphans, and run "
+                  "the import again, or accept them with verify (--verify) None",
+                  attempt.request().import.if_exists == IfExists::kSwap
+                      ? "the tables were not exchanged, because that would leave"
+                      : "the data is loaded, but it leaves",
+                  ListSome(found)},
+                 {first});
 }
 
 }  // namespace headroom

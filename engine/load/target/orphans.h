@@ -4,6 +4,7 @@
 #include <span>
 
 #include "engine/load/loader/loader.h"
+#include "engine/load/plan/import_run.h"
 #include "engine/load/plan/table_record.h"
 
 namespace headroom {
@@ -15,9 +16,15 @@ struct ImportedTable {
   bool is_whole;
 };
 
+// Counts the orphans that the tables have before an Append, and keeps the counts with the run's
+// checkpoints, unless an earlier attempt has.
+void NoteEarlierOrphans(Attempt& attempt, ServerLink& link, Loader& loader, const ImportRun& run,
+                        std::span<const ImportedTable> tables);
+
 // Counts the rows that lack their parent, for each foreign key that the import may have broken,
-// since it loads with those unchecked. Returns the kRowsDiffer that they amount to, if any.
+// since it loads with those unchecked. Returns the kRowsDiffer that they amount to, if there are
+// more than before. `run` is null for a pipe.
 std::optional<Error> FindOrphans(Attempt& attempt, ServerLink& link, Loader& loader,
-                                 std::span<const ImportedTable> tables);
+                                 const ImportRun* run, std::span<const ImportedTable> tables);
 
 }  // namespace headroom

@@ -8,6 +8,7 @@
 #include "engine/load/plan/derived_names.h"
 #include "engine/load/target/definition_trial.h"
 #include "engine/sql/catalog/catalog.h"
+#include "engine/sql/catalog/grants.h"
 #include "engine/sql/catalog/keys.h"
 #include "engine/sql/dialect/in_database.h"
 #include "engine/sql/syntax/table_parts.h"
@@ -50,6 +51,21 @@ void CheckTriggers(Attempt& attempt, Connection& connection, const TableName& na
       "The triggers of {} run for each imported row, and may change it.", name.Display()));
 }
 
+// Another instance may have set ids aside for a table that was there, and only ALTER takes them
+// back.
+void RequireRebase(Connection& connection, const TableRecord& table) {
+  const TableName& name = table.load_name;
+  if (table.action == TableAction::kResume || table.action == TableAction::kTruncate ||
+      Grants(connection).Has("ALTER", name.database, name.table))
+    return;
+  const std::string create = ShowCreateTable(connection, name);
+  if (!Contains(create, " AUTO_INCREMENT") && !Contains(create, " AUTO_RANDOM(")) return;
+  throw Error(Reason::kAccessDenied,
+              "nothing was changed, because the server could afterwards hand out an id that was "
+              "imported into {}; grant the account ALTER on it",
+              name.Display());
+}
+
 void AcceptOutside(Attempt& attempt, const std::vector<Omission>& outside) {
   if (outside.empty()) return;
   const std::string listed = ListSome(PhrasesFor(outside), 20);
@@ -90,6 +106,7 @@ void CheckKeptTable(Attempt& attempt, ServerLink& link, Connection& connection,
                     const TableRecord& table, bool expects_triggers) {
   const TableName& name = table.load_name;
   CheckTriggers(attempt, connection, name, expects_triggers);
+  if (link.traits().has_instances && !table.IsSwapped()) RequireRebase(connection, table);
   if (link.traits().topology.needs_innodb.empty()) return;
   const std::string why =
       WhyNotReplicated(link.traits().topology, ShowCreateTable(connection, name));

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "engine/load/plan/derived_names.h"
 #include "engine/load/target/definition_fitter.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/catalog/grants.h"
 #include "engine/sql/catalog/keys.h"
+#include "engine/sql/syntax/table_parts.h"
 
 namespace headroom {
 namespace {
@@ -59,6 +61,52 @@ void RequireRights(const ImportOptions& options, ServerLink& link,
       Reason::kAccessDenied,
       "nothing was changed, because the account would be denied part of the import; grant it {}",
       fmt::join(phrases, "; "));
+}
+
+// MySQL refuses to create a table whose foreign key does not fit the other table, and MariaDB then
+// refuses the child's rows.
+void RequireFit(Connection& connection, const TableRecord& record,
+                const std::vector<std::string>& own_columns, const TableName& kept,
+                const std::vector<std::string>& kept_columns) {
+  if (!MayExist(connection, kept)) return;
+  const KeyColumns theirs = KeyColumnsOf(Tokenize(ShowCreateTable(connection, kept)));
+  for (size_t i = 0; i < std::min(own_columns.size(), kept_columns.size()); ++i) {
+    const auto own = record.key_columns.find(ToLower(own_columns[i]));
+    const auto other = theirs.find(ToLower(kept_columns[i]));
+    if (other == theirs.end() ||
+        (own != record.key_columns.end() && own->second.Fits(other->second)))
+      continue;
+    throw Error(Reason::kUnsupportedSchema,
+                "nothing was changed, because a foreign key joins {}.{} to {}.{}, which in the "
+                "dump has another type or no index; "
+                "import that table too, or drop the foreign key",
+                kept.Display(), kept_columns[i], record.destination.Display(), own_columns[i]);
+  }
+}
+
+void RequireKeptTablesFit(ServerLink& link, std::span<const TableRecord* const> records) {
+  Connection& connection = link.control();
+  const NameCase name_case(connection);
+  std::map<TableName, const TableRecord*> created;
+  std::set<std::string> databases;
+  for (const TableRecord* record : records) {
+    if (record->destination.kind || !record->CreatesTable()) continue;
+    created[name_case.Fold(record->destination.name)] = record;
+    if (!record->IsSwapped()) databases.insert(record->destination.name.database);
+  }
+  for (const auto& [name, record] : created) {
+    for (const ForeignKey& key : record->foreign_keys) {
+      if (!created.contains(name_case.Fold(key.parent)))
+        RequireFit(connection, *record, key.columns, key.parent, key.parent_columns);
+    }
+  }
+  for (const auto& [child, keys] : ListForeignKeys(connection, databases)) {
+    for (const ForeignKey& key : keys) {
+      const auto parent = created.find(name_case.Fold(key.parent));
+      if (parent != created.end() && !created.contains(name_case.Fold(child)))
+        RequireFit(connection, *parent->second, key.parent_columns, child, key.columns);
+    }
+  }
 }
 
 // Rehearses what the import does in one database.
@@ -142,6 +190,11 @@ class DatabaseRehearsal {
       if (object.table.empty() || !dropped_.contains(Key(object.table)) ||
           coming.contains(ToLower(object.name.table)))
         continue;
+      // An unfinished swap may have left the stand-in of one that is coming.
+      if (std::ranges::any_of(coming, [&](const std::string& name) {
+            return IsTemporaryName(object.name.table, object.table, name);
+          }))
+        continue;
       if (std::ranges::count(extras, object.Display(), &TableResult::table) == 0)
         extras.push_back({object.Display(), kWouldDrop, "with its table"});
     }
@@ -201,6 +254,7 @@ std::vector<TableResult> Rehearse(Attempt& attempt, ServerLink& link,
     rehearsal.AddExtras(extras);
   }
   if (options.dry_run || DestroysRows(options.if_exists)) RequireRights(options, link, records);
+  if (ForLoadedTable(options.if_exists) == IfExists::kReplace) RequireKeptTablesFit(link, records);
   if (extras.empty()) return extras;
   std::vector<std::string> names(extras.size());
   std::ranges::transform(extras, names.begin(), &TableResult::table);

@@ -189,6 +189,8 @@ class History {
 // server held it and all its rows.
 inline constexpr const char* kLenientRowSize = "innodb_strict_mode = 0";
 
+inline constexpr std::string_view kTidb = "TiDB";  // It is that dialect's name.
+
 // Holds all that differs between kinds of server. Any thread may use it.
 class Dialect {
  public:
@@ -247,6 +249,11 @@ class Dialect {
   }
   // Returns whether latin1 text from a server whose dialect has that name must be sent as UTF-8.
   virtual bool NeedsLatin1Transcoded(std::string_view /*source*/) const { return false; }
+  // Returns whether such a server's latin1 is the bytes that its clients sent, where this one's is
+  // text.
+  bool NeedsLatin1AsSent(std::string_view source) const {
+    return source == kTidb && name() != kTidb;
+  }
   // Returns whether the server fills the table's primary key with random ids.
   virtual bool HasRandomKey(Connection& /*connection*/, const TableName& /*table*/) const {
     return false;

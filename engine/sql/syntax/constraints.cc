@@ -2,6 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <set>
+
+#include "engine/base/text.h"
+#include "engine/sql/syntax/table_parts.h"
+
 namespace headroom {
 namespace {
 
@@ -48,7 +54,51 @@ void RemoveItem(Tokens& tokens, size_t first, size_t end) {
   for (; first < end; ++first) tokens[first] = {Token::Kind::kSymbol, tokens[first].space};
 }
 
+std::string CollationIn(const Tokens& tokens) {
+  for (size_t at = 0; at + 2 < tokens.size(); ++at) {
+    if (!tokens[at].Is("COLLATE")) continue;
+    std::string name = ToLower(tokens[at + (tokens[at + 1].Is("=") ? 2 : 1)].Value());
+    if (name.starts_with("utf8mb3")) name.erase(4, 3);
+    return name;
+  }
+  return "";
+}
+
+KeyColumn KeyColumnIn(const Tokens& column, const std::string& table_collation) {
+  const auto has = [&](std::string_view word) {
+    return std::ranges::any_of(column, [&](const Token& token) { return token.Is(word); });
+  };
+  const Token& type = column[1];
+  if (type.IsOneOf({"CHAR", "VARCHAR"})) {
+    const std::string own = CollationIn(column);
+    return {"char", own.empty() && !has("CHARACTER") ? table_collation : own};
+  }
+  if (type.IsOneOf({"BINARY", "VARBINARY"})) return {"binary"};
+  return {(type.Is("INTEGER") ? "int" : ToLower(type.text)) + (has("UNSIGNED") ? " unsigned" : "")};
+}
+
 }  // namespace
+
+KeyColumns KeyColumnsOf(const Tokens& create, bool all) {
+  const TableParts parts = SplitTable(create);
+  const std::string collation = CollationIn(parts.tail);
+  std::set<std::string> keyed;
+  for (const Tokens& item : parts.items) {
+    if (item.size() < 3) continue;
+    const bool is_column = StartsColumn(item[0]);
+    for (const Token& token : item) {
+      if (!is_column && token.IsName()) keyed.insert(ToLower(token.Name()));
+      if (is_column && token.IsOneOf({"KEY", "UNIQUE"})) keyed.insert(ToLower(item[0].Name()));
+    }
+  }
+  KeyColumns columns;
+  for (const Tokens& item : parts.items) {
+    if (item.size() > 2 && StartsColumn(item[0]) &&
+        (all || keyed.contains(ToLower(item[0].Name()))))
+      columns[ToLower(item[0].Name())] = KeyColumnIn(item, collation);
+  }
+  return columns;
+}
 
 std::string ForeignKey::AddClause() const {
   return fmt::format("ADD {}FOREIGN KEY ({}) REFERENCES {} ({}){}",

@@ -3,6 +3,7 @@
 // These functions find the foreign keys and CHECKs of a CREATE TABLE or an ALTER TABLE.
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,22 @@ struct CheckConstraint {
   std::string name;
   std::string definition;  // The text from CHECK on.
 };
+
+// What a foreign key's two ends must agree in.
+struct KeyColumn {
+  std::string type;       // It has no length where lengths may differ.
+  std::string collation;  // It is empty if the definition does not say.
+
+  bool Fits(const KeyColumn& other) const {
+    return type == other.type &&
+           (collation == other.collation || collation.empty() || other.collation.empty());
+  }
+};
+using KeyColumns = std::map<std::string, KeyColumn>;
+
+// Returns the columns of a CREATE TABLE that a key has, by their names in lower case. With `all`,
+// it returns every column.
+KeyColumns KeyColumnsOf(const Tokens& create, bool all = false);
 
 // Returns the foreign keys, and removes from the statement those for which `removes` is true. A
 // parent without a database is in `database`.

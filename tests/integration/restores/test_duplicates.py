@@ -25,12 +25,12 @@ def counts(result):
 def check_skip_and_update(server, path):
     damage(server)
     headroom("import", server, "-i", path, *APPEND).failed("RowRejected", "--if-duplicate")
-    skipped = headroom("import", server, "-i", path, *APPEND, "--if-duplicate=skip", "--run-id=1")
+    skipped = headroom("import", server, "-i", path, *APPEND, "--if-duplicate=skip")
     assert counts(skipped.succeeded()) == "25 inserted, 0 updated, 75 skipped"
     assert server.value("SELECT COUNT(*) FROM shop.orders WHERE note = ''") == 5
 
     damage(server)
-    updated = headroom("import", server, "-i", path, *APPEND, "--if-duplicate=update", "--run-id=2")
+    updated = headroom("import", server, "-i", path, *APPEND, "--if-duplicate=update")
     assert counts(updated.succeeded()) == "25 inserted, 5 updated, 70 skipped"
     assert_same(server, "original", server, "shop")
 
@@ -148,3 +148,12 @@ def test_a_csv_file_and_a_dump_of_some_rows_have_their_orphans_counted(server, d
 
     headroom("dump", server, "-B", "shop", "-o", dump, "--table-where", "shop.customers:id > 0").succeeded()
     headroom("import", server, "-i", dump, "--rename", "shop=copy").failed("RowsDiffer", "11 rows of copy.orders")
+
+
+def test_orphans_that_were_there_fail_no_append(server, save):
+    samples.shop(server)
+    path = save(server)
+    damage(server)
+    server.execute("SET foreign_key_checks = 0", "INSERT INTO shop.orders VALUES (500, 77, '')")
+    headroom("import", server, "-i", path, *APPEND, "--if-duplicate=skip").succeeded()
+    assert server.value("SELECT COUNT(*) FROM shop.orders") == 101

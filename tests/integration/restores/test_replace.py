@@ -177,3 +177,18 @@ def test_a_default_mysql_database_moves_to_mariadb(server, furnish, save):
             "SELECT DISTINCT TABLE_COLLATION FROM information_schema.TABLES WHERE TABLE_SCHEMA = 'shop'"
             " AND ENGINE IS NOT NULL"
         ) == [(theirs,)]
+
+
+@pytest.mark.parametrize("table", ["customers", "orders"])
+def test_a_foreign_key_that_the_dumps_table_would_not_fit(server, save, table):
+    samples.shop(server)
+    path = save(server)
+    server.execute(
+        "ALTER TABLE shop.orders DROP FOREIGN KEY orders_ibfk_1",
+        "ALTER TABLE shop.customers MODIFY id BIGINT",
+        "ALTER TABLE shop.orders MODIFY customer BIGINT",
+        "ALTER TABLE shop.orders ADD FOREIGN KEY (customer) REFERENCES shop.customers (id)",
+    )
+    options = ["-i", path, *REPLACE, "-T", f"shop.{table}"]
+    assert_refused(server, server, options, "UnsupportedSchema", "another type")
+    headroom("import", server, "-i", path, *REPLACE).succeeded()

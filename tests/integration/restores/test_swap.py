@@ -272,3 +272,72 @@ def test_sakila_is_swapped_on_tidb(tidb, mariadb, tmp_path, full):
         assert "fk_film_language" in tidb.query("SHOW CREATE TABLE sakila.film")[0][1]
 
     swap_under_traffic(tidb, dumps, 100 if full else 2, read_both, write, check)
+
+
+def cut_after_the_exchange(server, *options):
+    with relaying(server, lambda sql: Unanswered() if sql.startswith("RENAME") else None) as port:
+        result = headroom("import", through(port, server), *options, *SWAP, "--max-attempts", "1")
+    result.failed("ServerLost", status=75)
+
+
+@pytest.mark.parametrize("then", ["swap", "replace"])
+def test_a_swap_that_was_cut_off_holds_up_no_other_run(server, backup, save, then):
+    spoilt = save(server, "spoilt")
+    headroom("import", server, "-i", backup, *SWAP).succeeded()
+    cut_after_the_exchange(server, "-i", spoilt)
+    assert names(server) == {"spoilt"}
+    headroom("import", server, "-i", backup, "--if-exists", then).succeeded()
+    assert_restored(server)
+    headroom("import", server, "-i", spoilt, *SWAP).succeeded()
+    assert names(server) == {"spoilt"}
+
+
+def test_a_restart_swaps_again_whatever_became_of_earlier_attempts(server, backup):
+    headroom("import", server, "-i", backup, *SWAP).succeeded()
+    spoil(server)
+    with relaying(server, lambda sql: Unanswered() if "INTO `shop`" in sql or "TABLE `shop`" in sql else None) as port:
+        headroom("import", through(port, server), "-i", backup, *SWAP, "--restart", "--max-attempts=1")
+    headroom("import", server, "-i", backup, *SWAP).succeeded()
+    assert_restored(server)
+
+    cut_after_the_exchange(server, "-i", backup, "--restart")
+    spoil(server)
+    headroom("import", server, "-i", backup, *SWAP, "--restart").succeeded()
+    assert_restored(server)
+
+
+def test_old_tables_stay_if_any_attempt_asked_for_that(server, backup):
+    cut_after_the_exchange(server, "-i", backup, "--keep-old")
+    assert "RENAME" in headroom("import", server, "-i", backup, *SWAP).succeeded().outcome["message"]
+    assert len(fingerprint(server, "shop")) == 8
+
+
+def test_shadows_that_are_left_block_no_write(server, backup):
+    full = Refusal(1114, "The table is full")
+    with relaying(server, lambda sql: full if sql.startswith("RENAME") else None) as port:
+        headroom("import", through(port, server), "-i", backup, *SWAP).failed("SQLFailed")
+        headroom("import", through(port, server), "-i", backup, *SWAP, "-T", "shop.items", "--run-id=2")
+    server.execute("DROP TABLE shop.items", "DROP TABLE shop.orders")
+    headroom("import", server, "-i", backup, *SWAP, "-T", "shop.customers", "--run-id=3").succeeded()
+    server.execute("DELETE FROM shop.customers")
+    assert not names(server)
+
+
+def test_a_dump_without_rows_empties_nothing_unasked(server, dump):
+    samples.shop(server)
+    headroom("dump", server, "-B", "shop", "-o", dump, "--content", "schema").succeeded()
+    headroom("import", server, "-i", dump, *SWAP).failed("InvalidSpec", "no rows", status=2)
+    assert len(names(server)) == 10
+
+
+def test_a_swap_is_spread_over_shards(server, dump):
+    samples.shop(server, 20_000, "original")
+    samples.shop(server, 20_000)
+    headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
+    spoil(server)
+    options = ["-i", dump, *SWAP]
+    for step in ("--step=prepare --parallelism=2", "--shard=0/2", "--shard=1/2"):
+        headroom("import", server, *options, *step.split()).succeeded()
+        assert names(server) == {"spoilt"}
+    headroom("import", server, *options, "--step=finish").succeeded()
+    assert_same(server, "original", server, "shop")

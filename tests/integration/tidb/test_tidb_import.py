@@ -301,3 +301,48 @@ def test_sakila_from_dumpling(build, dump):
         ).succeeded()
         assert assert_same(server, "sakila", server, "copy") == 47273
         assert server.value("SELECT COUNT(*) FROM copy.customer_list") == 599
+
+
+def test_a_restored_ttl_is_off(tidb, dump):
+    if tidb.build.old:
+        pytest.skip("it has no TTL")
+    tidb.execute(
+        "CREATE DATABASE shop", "CREATE TABLE shop.t (at DATETIME) TTL = at + INTERVAL 1 DAY"
+    )
+    headroom("dump", tidb, "-B", "shop", "-o", dump).succeeded()
+    assert "TTL" in headroom("import", tidb, "-i", dump, "--rename", "shop=copy").succeeded().notes
+    assert "TTL_ENABLE='OFF'" in tidb.query("SHOW CREATE TABLE copy.t")[0][1]
+
+
+def test_a_cached_table_and_locked_statistics_are_not_passed_over(tidb, dump):
+    if tidb.build.old:
+        pytest.skip("it has neither")
+    samples.shop(tidb)
+    headroom("dump", tidb, "-B", "shop", "-o", dump).succeeded()
+    tidb.execute("ALTER TABLE shop.log CACHE", "LOCK STATS shop.customers")
+    try:
+        result = headroom("import", tidb, "-i", dump, "--if-exists", "replace")
+        result.failed("UnsupportedSchema", "NOCACHE")
+        assert tidb.value("SELECT COUNT(*) FROM shop.orders") == 100
+        headroom("analyze", tidb, "-T", "shop.customers").failed("AnalyzeFailed", "locked")
+    finally:
+        tidb.execute("ALTER TABLE shop.log NOCACHE")
+
+
+def test_ids_are_not_appended_by_an_account_that_cannot_rebase_them(tidb, tmp_path):
+    tidb.execute("CREATE DATABASE shop", "CREATE TABLE shop.t (id INT AUTO_INCREMENT PRIMARY KEY)")
+    (tmp_path / "t.csv").write_text("id\n7\n")
+    with account(tidb, "SELECT, INSERT ON shop.*", "ALL ON _headroom.*") as login:
+        result = headroom("import", login, "-i", tmp_path / "t.csv", "--table", "shop.t")
+    result.failed("AccessDenied", "ALTER")
+
+
+def test_latin1_reaches_another_server_as_its_clients_read_it(tidb, mariadb, dump):
+    tidb.execute(
+        "CREATE DATABASE shop",
+        "CREATE TABLE shop.t (id INT PRIMARY KEY, name VARCHAR(9) CHARACTER SET latin1)",
+        "INSERT INTO shop.t VALUES (1, 'José'), (2, x'4a6f73e9')",
+    )
+    headroom("dump", tidb, "-B", "shop", "-o", dump).succeeded()
+    headroom("import", mariadb, "-i", dump, "--verify", "rows").succeeded()
+    assert mariadb.query("SELECT name FROM shop.t") == [("José",), ("José",)]

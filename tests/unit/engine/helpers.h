@@ -8,15 +8,17 @@
 #include <string>
 
 #include "engine/base/error.h"
+#include "engine/base/row_values.h"
 #include "engine/storage/storage.h"
 
 namespace headroom {
 
 // Matches a function that throws an Error with this reason, and this phrase in its message.
 inline auto Fails(Reason reason, const std::string& phrase = "") {
-  return testing::Throws<Error>(
-      testing::AllOf(testing::Property(&Error::reason, reason),
-                     testing::Property(&Error::what, testing::HasSubstr(phrase))));
+  return testing::Throws<Error>(testing::AllOf(
+      testing::Property(&Error::reason, reason),
+      testing::ResultOf([](const Error& error) { return ShowRowValues(error.what()); },
+                        testing::HasSubstr(phrase))));
 }
 
 class TemporaryFolder {

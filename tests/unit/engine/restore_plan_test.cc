@@ -99,9 +99,9 @@ TEST(SpellOutGeneralCollation, LeavesCollationsAndExpressionsAlone) {
 TEST(DuplicateHandling, TakesTheFirstKeyThatTheInputFills) {
   const auto handling =
       DuplicateHandling::For(IfDuplicate::kUpdate, {"s", "t"}, {"Mail", "n"}, {{"id"}, {"mail"}});
-  EXPECT_EQ(handling.suffix,
-            " ON DUPLICATE KEY UPDATE `Mail` = IF(`Mail` = VALUES(`Mail`), VALUES(`Mail`), NULL), "
-            "`n` = VALUES(`n`)");
+  EXPECT_THAT(
+      handling.suffix,
+      testing::EndsWith("(`Mail` <> VALUES(`Mail`)), VALUES(`Mail`), NULL), `n` = VALUES(`n`)"));
   EXPECT_EQ(handling.Count(10, 3 + 2 * 2, 2).skipped, 5);
   EXPECT_EQ(handling.Count(1, 2, 0).updated, 1);
   EXPECT_THAT(
@@ -117,9 +117,9 @@ TEST(ObjectStatement, AStandInEndsInsideTheTriggersComment) {
       ObjectStatement::For(Tokenize("/*!50003 CREATE*/ /*!50003 TRIGGER b BEFORE INSERT ON t FOR "
                                     "EACH ROW FOLLOWS a SET NEW.n = 1 -- note\n*/"),
                            trigger, trigger, Renamer({}), {})
-          .StandIn();
+          .StandIn({});
   EXPECT_THAT(sql, HasSubstr("ON " + ShadowOf({"s", "t"}).Quoted() + " FOR EACH ROW FOLLOWS `" +
-                             TemporaryName("t", "a") + "` IF ("));
+                             TemporaryName("t", "a", {}) + "` IF ("));
   EXPECT_THAT(sql, testing::EndsWith("THEN SET NEW.n = 1; END IF -- note\n*/"));
 }
 

@@ -38,7 +38,7 @@ void DecideEntry(ScriptEntry& entry, const std::optional<SchemaObject>& existing
                                          : Ownership::kSkipped;
   // This happens when a table is restored beside the live one, whose triggers must stay.
   if (existing && !EqualsIgnoringCase(existing->table, entry.destination.table))
-    entry.obstacle = entry.destination.Omitted(NameIsTakenOn(existing->table));
+    entry.obstacle = OmitForTakenName(entry.destination, existing->table, if_exists);
 }
 
 std::vector<Omission> ResolveEntries(Outline& outline, std::span<ScriptEntry* const> entries,

@@ -21,7 +21,7 @@ class TidbDialect final : public Dialect {
         facts_(std::move(facts)),
         status_port_(endpoint.socket.empty() ? endpoint.host : "localhost", facts_.status_port) {}
 
-  std::string_view name() const override { return "TiDB"; }
+  std::string_view name() const override { return kTidb; }
   const History* history() const override { return &history_; }
 
   std::vector<std::string> SessionSettings() const override { return tidb::FixedSettings(facts_); }

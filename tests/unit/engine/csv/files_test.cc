@@ -35,7 +35,8 @@ Outcome Import(std::string_view text, const CsvOptions& options = {},
     for (const auto& value : row) joined += value.value_or("-") + "|";
     joined.back() = '/';
   }
-  return {joined.substr(0, joined.size() - 1), fmt::format("{}", fmt::join(surveyed.notes, "\n"))};
+  return {joined.substr(0, joined.size() - 1),
+          ShowRowValues(fmt::format("{}", fmt::join(surveyed.notes, "\n")))};
 }
 
 void ExpectRefusal(std::string_view text, Reason reason, const std::string& phrase,
