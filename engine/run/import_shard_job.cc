@@ -4,12 +4,12 @@
 
 #include "engine/load/checkpoint/run_record.h"
 #include "engine/load/checkpoint/table_claim.h"
+#include "engine/load/checks/preflight.h"
 #include "engine/load/loader/table_loads.h"
 #include "engine/load/plan/file_shares.h"
 #include "engine/load/target/deferred_indexes.h"
 #include "engine/load/target/existing_tables.h"
 #include "engine/load/target/import_survey.h"
-#include "engine/load/target/preflight.h"
 #include "engine/sizing/quantity.h"
 
 namespace headroom {

@@ -7,17 +7,17 @@
 #include "engine/base/locate.h"
 #include "engine/load/checkpoint/run_record.h"
 #include "engine/load/checkpoint/table_claim.h"
+#include "engine/load/checks/dry_run.h"
+#include "engine/load/checks/option_checks.h"
+#include "engine/load/checks/orphans.h"
+#include "engine/load/checks/rehearsal.h"
 #include "engine/load/plan/import_checks.h"
 #include "engine/load/script/script_checkpoint.h"
 #include "engine/load/script/script_runner.h"
 #include "engine/load/script/script_swap.h"
 #include "engine/load/swap/old_tables.h"
 #include "engine/load/target/deferred_indexes.h"
-#include "engine/load/target/dry_run.h"
 #include "engine/load/target/duplicate_report.h"
-#include "engine/load/target/option_checks.h"
-#include "engine/load/target/orphans.h"
-#include "engine/load/target/rehearsal.h"
 #include "engine/load/target/statistics.h"
 #include "engine/run/import_job.h"
 #include "engine/source/surveyor.h"
@@ -148,8 +148,7 @@ class ScriptJob final : public Job {
     loader_.emplace(attempt_, link_, *input_.folder,
                     Loader::Options{.decompressor_memory = decompressor_memory_,
                                     .time_zone = "",
-                                    .may_load_data = !link_.traits().unreliable_load_data &&
-                                                     PassesLoadData(link_.control())});
+                                    .may_load_data = !link_.traits().unreliable_load_data});
   }
 
   std::vector<TableName> Destinations() {

@@ -22,9 +22,10 @@ SessionVariables VariablesOf(const JobRequest& request) {
   return variables;
 }
 
-std::unique_ptr<Connection> ConnectControl(const Server& server, Attempt& attempt) {
+std::unique_ptr<Connection> ConnectControl(Server& server, Attempt& attempt) {
   auto control = server.Connect(kControlPacket, attempt.stop());
   control->CountAsWork(true);
+  server.LookForSource(*control);
   attempt.tracker().SetServerStart(ReadStartTime(*control));
   return control;
 }
@@ -106,6 +107,19 @@ std::shared_ptr<Connection> ServerLink::ConnectAside(const std::stop_token& stop
   SetControlQuota(*connection);
   ++connections_aside_;
   return {connection.get(), [this, connection](Connection*) { --connections_aside_; }};
+}
+
+bool ServerLink::HasNamedLocks() {
+  std::call_once(named_locks_probed_, [&] {
+    try {
+      if (traits().named_locks)
+        control_->Execute("DO GET_LOCK('headroom:probe', 0), RELEASE_LOCK('headroom:probe')");
+      has_named_locks_ = traits().named_locks;
+    } catch (const SqlError& error) {
+      if (error.reason() != Reason::kAccessDenied && error.reason() != Reason::kSqlFailed) throw;
+    }
+  });
+  return has_named_locks_;
 }
 
 void ServerLink::AdoptPlan() {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <stop_token>
@@ -52,6 +53,9 @@ class ServerLink {
   // has none to spare, it is control() itself, whose settings are put back afterwards.
   std::shared_ptr<Connection> ConnectAside(const std::stop_token& stop);
 
+  // Returns whether GET_LOCK works, which some clusters forbid.
+  bool HasNamedLocks();
+
   // Publishes the plan, applies its settings, and opens the attempt's budget. Workers need this.
   void AdoptPlan();
   // These do what the planner's do, and publish the change if the plan has been adopted.
@@ -90,6 +94,8 @@ class ServerLink {
   RetainedMemory retained_memory_;
   std::optional<Bytes> users_quota_;  // ConnectFirst() raises it, and ConnectWorker() puts it back.
   std::atomic<int> connections_aside_ = 0;
+  std::once_flag named_locks_probed_;
+  bool has_named_locks_ = false;
   bool adopted_ = false;
   bool server_in_danger_ = false;
 };

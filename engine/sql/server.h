@@ -54,6 +54,7 @@ class Server {
   Server(const Endpoint& endpoint, SessionVariables variables, const std::stop_token& stop);
 
   const Dialect& dialect() const { return *dialect_; }
+  void LookForSource(Connection& connection) { dialect_->LookForSource(connection); }
   const std::string& version() const { return version_; }
 
   // Returns a session in UTC, with a known sql_mode and the user's variables, whatever the server's

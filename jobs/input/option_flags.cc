@@ -5,7 +5,7 @@
 #include "engine/base/option_table.h"
 #include "engine/base/window.h"
 #include "engine/extract/chunks/row_rules.h"
-#include "engine/load/plan/renamer.h"
+#include "engine/load/plan/definitions/renamer.h"
 #include "engine/sizing/quantity.h"
 #include "jobs/input/flags.h"
 

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "engine/load/plan/object_statement.h"
+#include "engine/load/plan/definitions/object_statement.h"
 #include "engine/load/plan/script/outline.h"
 #include "engine/sql/dialect/tidb/definition_fit.h"
 #include "engine/sql/syntax/definitions.h"

@@ -112,11 +112,8 @@ def test_restoring_a_table_beside_the_live_one_leaves_its_triggers(server, dump)
         "--if-exists",
         "replace",
     ]
-    server.execute(
-        "ALTER TABLE shop.orders DROP FOREIGN KEY orders_ibfk_1"
-    )  # Its name is taken too.
     headroom("import", server, *options).failed("UnsupportedSchema", "the trigger shop.second")
-    headroom("import", server, *options, "--skip-unsupported").succeeded()
+    headroom("import", server, *options, "--outside-references", "skip").succeeded()
     assert objects(server, "shop") == before
     assert server.value("SELECT COUNT(*) FROM shop.restored") == 100
 

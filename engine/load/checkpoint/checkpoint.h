@@ -101,7 +101,7 @@ bool HasBegun(Connection& connection, const ImportRun& run);
 std::string CheckpointTableOptions();
 bool HasCheckpointTables(Connection& connection, const Dialect& dialect, const ImportRun& run);
 // On a server with a binary log it sends the statements even if the tables are there, since a
-// replica that was loaded from a dump lacks them.
+// replica may lack them. MySQL then logs them, though MariaDB does not.
 void CreateCheckpointTables(Connection& connection, const Dialect& dialect, const ImportRun& run);
 
 // Opens a transaction that excludes all others with the same `name`, a checksum, and never commits.

@@ -1,6 +1,5 @@
 #include "engine/load/checkpoint/replica_checkpoints.h"
 
-#include "engine/load/checkpoint/checkpoint.h"
 #include "engine/sql/dialect/in_database.h"
 
 namespace headroom {
@@ -36,8 +35,6 @@ void RepublishCheckpoints(Attempt& attempt, ServerLink& link, const ImportRun& r
   Connection& connection = link.control();
   const std::string format = connection.FirstRow("SELECT @@binlog_format").at(0);
   if (!TrySet(connection, "binlog_format = 'STATEMENT'")) return;
-  // MariaDB logs a CREATE that finds its table only in this format.
-  CreateCheckpointTables(connection, link.dialect(), run);
   {
     const InDatabase in_schema(connection, link.dialect(), run.schema);
     for (const TableName& table : {run.TablesTable(), run.FilesTable()}) {

@@ -81,7 +81,8 @@ void RunRecord::Begin() {
     if (const std::optional<ImportRun> earlier = FindMark(kFinished))
       TableCheckpoint(*earlier, {}, Mark(kFinished).destination()).Remove(connection);
   }
-  Mark(kBegun).Insert(connection, TableStage::kDone);
+  // A resource may as well go on with a run that has no name and is unfinished.
+  if (is_resource_ || !run_.run_id.empty()) Mark(kBegun).Insert(connection, TableStage::kDone);
 }
 
 void RunRecord::Finish(const std::vector<const TableCheckpoint*>& checkpoints) {
@@ -92,9 +93,9 @@ void RunRecord::Finish(const std::vector<const TableCheckpoint*>& checkpoints) {
     throw Error(Reason::kSourceChanged, "another import took over {} while this one ran",
                 checkpoint->destination().Display());
   }
-  if (run_.run_id.empty() && !is_resource_) return;
   Mark(kBegun).Insert(link_.control(), TableStage::kDone);
-  Mark(kFinished).Insert(link_.control(), TableStage::kDone);
+  if (is_resource_ || !run_.run_id.empty())
+    Mark(kFinished).Insert(link_.control(), TableStage::kDone);
 }
 
 }  // namespace headroom

@@ -24,7 +24,7 @@ TableClaim::TableClaim(Attempt& attempt, ServerLink& link, const ImportRun& run,
       run_(run),
       tables_(std::move(tables)),
       is_alone_(is_alone),
-      uses_rows_(!link.traits().topology.named_locks || link.traits().has_instances) {
+      uses_rows_(link.traits().has_instances || !link.HasNamedLocks()) {
   std::ranges::sort(tables_);
 }
 

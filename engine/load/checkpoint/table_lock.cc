@@ -37,7 +37,7 @@ void AwaitDdl(Attempt& attempt, ServerLink& link, Connection& connection, const 
 void WithTableLock(Attempt& attempt, ServerLink& link, Loader& loader, const TableCheckpoint& table,
                    const std::function<void()>& step) {
   const std::string name = Checksum::Of(ToLower(table.destination().Quoted()));
-  if (link.traits().topology.named_locks) {
+  if (link.HasNamedLocks()) {
     LockByName(attempt, loader.connection(), name, table.destination());
     step();
     loader.connection().Execute(fmt::format("DO RELEASE_LOCK('headroom:{}')", name));

@@ -5,7 +5,7 @@
 #include "engine/base/clock.h"
 #include "engine/base/locate.h"
 #include "engine/dumpfile/layout.h"
-#include "engine/load/plan/collations.h"
+#include "engine/load/plan/definitions/collations.h"
 #include "engine/load/plan/row_costs.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog/catalog.h"

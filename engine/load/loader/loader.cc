@@ -72,6 +72,8 @@ void Loader::Retrying(std::string_view what, const std::function<void()>& step) 
     } catch (const LeftToFinish&) {
       CloseSession();
       throw;
+    } catch (const LoadDataRefused&) {
+      options_.may_load_data = false;
     } catch (const CheckpointMoved&) {
       attempt_.tracker().Note(
           "Another attempt is loading the same rows; each batch goes to whichever is first.");
@@ -143,21 +145,6 @@ Duplicates Loader::SendRow(RowSource& source, LoadTarget target, const std::stri
   if (!batch_.open()) return sender.Send(batch_);
   WideRow row(batch_, source);
   return sender.Send(row);
-}
-
-// The server itself refuses the table, and a proxy the statement.
-bool PassesLoadData(Connection& connection) {
-  constexpr unsigned kUnknownTable = 1109;
-  try {
-    connection.LoadData(
-        "LOAD DATA LOCAL INFILE 'headroom' INTO TABLE information_schema.headroom_probe",
-        [] { return std::string_view(); });
-    return false;
-  } catch (const SqlError& error) {
-    if (error.ended_connection()) throw;
-    return error.reason() == Reason::kAccessDenied || error.code() == kUnknownTable ||
-           error.code() == kSqlNoSuchTable;
-  }
 }
 
 DuplicateHandling HandleDuplicates(const ImportOptions& options, Connection& connection,

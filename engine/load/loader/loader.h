@@ -81,9 +81,6 @@ class Loader {
   bool load_data_ = false;
 };
 
-// Returns whether LOAD DATA LOCAL reaches the server, which a proxy may not allow.
-bool PassesLoadData(Connection& connection);
-
 // Returns what `ifDuplicate` makes of the statements that send those columns to the table. Nothing
 // collides with what is there in a table that began empty, so one without a key may be that.
 DuplicateHandling HandleDuplicates(const ImportOptions& options, Connection& connection,

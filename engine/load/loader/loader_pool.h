@@ -82,7 +82,7 @@ class LoaderPool {
   const Storage& storage_;
   const Manifest& manifest_;
   std::vector<std::unique_ptr<DumpLoader>> loaders_;
-  bool may_load_data_ = !link_.traits().unreliable_load_data && PassesLoadData(link_.control());
+  bool may_load_data_ = !link_.traits().unreliable_load_data;
 };
 
 }  // namespace headroom

@@ -1,6 +1,7 @@
 #include "engine/load/loader/row_sender.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "engine/load/loader/checked_send.h"
@@ -40,7 +41,7 @@ Duplicates RowSender::Send(const RowBatch& batch) {
   int64_t left = batch.rows();
   if (load_data_) {
     RunChecked({cursor, left}, [&] {
-      return connection_.LoadData(statement_, [&] {
+      return LoadData([&] {
         for (text_.Clear(); left > 0 && text_.size() < kLoadDataBlock; --left) AppendLine(cursor);
         return text_.view();
       });
@@ -79,7 +80,7 @@ Duplicates RowSender::Send(WideRow& row) {
   };
   const auto line = [&](int64_t) { return row.line(); };
   if (load_data_) {
-    RunChecked(1, line, [&] { return connection_.LoadData(statement_, next_block); });
+    RunChecked(1, line, [&] { return LoadData(next_block); });
     return {};
   }
   // MySQL escapes each parameter for its logs, which in UTF-8 takes longer than storing it.
@@ -100,6 +101,18 @@ bool RowSender::IsLatin1(const Piece& piece, size_t column) {
   const bool is_whole = !std::exchange(in_value_, piece.continues) && !piece.continues;
   const LoadColumn& loaded = target_.columns[column];
   return loaded.from_latin1 || (loaded.unless_utf8 && is_whole && !IsUtf8(piece.bytes));
+}
+
+int64_t RowSender::LoadData(const std::function<std::string_view()>& next) {
+  try {
+    return connection_.LoadData(statement_, next);
+  } catch (const SqlError& error) {
+    constexpr std::array<unsigned, 5> kNotAllowed = {1047, 1148, 1235, 3948, 4166};
+    const bool is_refusal = std::ranges::count(kNotAllowed, error.code()) > 0 ||
+                            Contains(error.what(), "Unsupported 'LOAD DATA");
+    if (error.reason() == Reason::kSqlFailed && is_refusal) throw LoadDataRefused{};
+    throw;
+  }
 }
 
 void RowSender::AppendLine(RowBatch::Cursor& cursor) {

@@ -9,6 +9,9 @@
 
 namespace headroom {
 
+// This is thrown when LOAD DATA LOCAL itself is refused, as a proxy may do.
+struct LoadDataRefused {};
+
 // Sends decoded rows to a table, inside the caller's transaction. A warning or a missing row throws
 // kRowRejected with the file and the line; the caller then rolls back.
 class RowSender {
@@ -38,6 +41,7 @@ class RowSender {
 
   void ExpectWarnings(const Piece& piece, size_t column);
   bool IsLatin1(const Piece& piece, size_t column);
+  int64_t LoadData(const std::function<std::string_view()>& next);
   void AppendLine(RowBatch::Cursor& cursor);
   void AppendField(const Piece& piece, size_t column);
   void AppendTuple(RowBatch::Cursor& cursor);

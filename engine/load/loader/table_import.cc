@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/load/plan/derived_names.h"
+#include "engine/load/plan/definitions/derived_names.h"
 
 namespace headroom {
 

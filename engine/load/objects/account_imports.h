@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "engine/load/loader/dump_loader.h"
-#include "engine/load/plan/renamer.h"
+#include "engine/load/plan/definitions/renamer.h"
 
 namespace headroom {
 

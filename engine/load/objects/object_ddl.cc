@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "engine/load/plan/collations.h"
+#include "engine/load/plan/definitions/collations.h"
 #include "engine/load/target/definition_fitter.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/catalog/grants.h"

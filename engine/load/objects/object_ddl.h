@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/load/plan/object_statement.h"
+#include "engine/load/plan/definitions/object_statement.h"
 #include "engine/runtime/tracker.h"
 #include "engine/sql/catalog/objects.h"
 #include "engine/sql/dialect/dialect.h"

@@ -6,8 +6,8 @@
 #include "engine/load/checkpoint/table_lock.h"
 #include "engine/load/objects/object_ddl.h"
 #include "engine/load/objects/object_replacement.h"
-#include "engine/load/plan/collations.h"
-#include "engine/load/plan/derived_names.h"
+#include "engine/load/plan/definitions/collations.h"
+#include "engine/load/plan/definitions/derived_names.h"
 #include "engine/load/target/gentle_ddl.h"
 #include "engine/sql/catalog/keys.h"
 

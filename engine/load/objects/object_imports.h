@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/load/checks/preflight.h"
 #include "engine/load/loader/loader.h"
-#include "engine/load/plan/object_statement.h"
-#include "engine/load/target/preflight.h"
+#include "engine/load/plan/definitions/object_statement.h"
 
 namespace headroom {
 

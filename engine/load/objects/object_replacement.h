@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/load/plan/object_statement.h"
+#include "engine/load/plan/definitions/object_statement.h"
 #include "engine/runtime/server_link.h"
 
 namespace headroom {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/load/plan/definitions/renamer.h"
 #include "engine/load/plan/import_run.h"
-#include "engine/load/plan/renamer.h"
 #include "engine/sql/catalog/table_filter.h"
 
 namespace headroom {

@@ -6,13 +6,13 @@
 #include <utility>
 
 #include "engine/base/clock.h"
+#include "engine/load/checks/option_checks.h"
+#include "engine/load/checks/preflight.h"
 #include "engine/load/objects/object_replacement.h"
-#include "engine/load/plan/collations.h"
-#include "engine/load/plan/object_statement.h"
+#include "engine/load/plan/definitions/collations.h"
+#include "engine/load/plan/definitions/object_statement.h"
 #include "engine/load/script/script_checkpoint.h"
 #include "engine/load/target/index_build.h"
-#include "engine/load/target/option_checks.h"
-#include "engine/load/target/preflight.h"
 #include "engine/load/target/statistics.h"
 #include "engine/load/target/table_checks.h"
 #include "engine/sql/catalog/catalog.h"

@@ -6,7 +6,7 @@
 
 #include "engine/load/checkpoint/table_lock.h"
 #include "engine/load/objects/object_ddl.h"
-#include "engine/load/plan/collations.h"
+#include "engine/load/plan/definitions/collations.h"
 #include "engine/load/script/script_checkpoint.h"
 #include "engine/sizing/retry.h"
 #include "engine/source/sqlfile/settings.h"

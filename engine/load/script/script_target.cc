@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "engine/load/checks/preflight.h"
+#include "engine/load/checks/rehearsal.h"
 #include "engine/load/loader/loader.h"
-#include "engine/load/plan/collations.h"
-#include "engine/load/plan/derived_names.h"
-#include "engine/load/plan/object_statement.h"
+#include "engine/load/plan/definitions/collations.h"
+#include "engine/load/plan/definitions/derived_names.h"
+#include "engine/load/plan/definitions/object_statement.h"
 #include "engine/load/plan/script/script_decisions.h"
-#include "engine/load/target/preflight.h"
-#include "engine/load/target/rehearsal.h"
 #include "engine/load/target/table_setup.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/dialect/in_database.h"

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "engine/load/objects/object_ddl.h"
+#include "engine/load/plan/definitions/table_statement.h"
 #include "engine/load/plan/script/outline.h"
-#include "engine/load/plan/table_statement.h"
 #include "engine/load/target/definition_fitter.h"
 #include "engine/load/target/existing_tables.h"
 #include "engine/runtime/server_link.h"

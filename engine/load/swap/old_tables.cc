@@ -1,6 +1,7 @@
 #include "engine/load/swap/old_tables.h"
 
-#include "engine/load/plan/derived_names.h"
+#include "engine/load/checkpoint/table_lock.h"
+#include "engine/load/plan/definitions/derived_names.h"
 #include "engine/load/swap/swap_constraints.h"
 #include "engine/load/swap/swap_triggers.h"
 #include "engine/load/target/existing_tables.h"
@@ -22,6 +23,8 @@ void DisposeOfOld(Attempt& attempt, ServerLink& link, const ImportRun& run,
                   const std::vector<TableName>& tables, bool keeps) {
   Connection& connection = link.control();
   const std::string suffix = SuffixOfOld(run);
+  for (const TableName& table : tables)
+    AwaitDdl(attempt, link, connection, NameApart(table, suffix));
   ExistingTables existing(connection);
   std::vector<TableName> old;
   for (const TableName& table : tables) {

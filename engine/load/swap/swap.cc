@@ -77,7 +77,7 @@ bool Swap::TryResume(const std::map<std::string, StoredTable>& stored) {
     if (!stored.contains(LiveCheckpoint(table).id())) return false;
     moved.push_back(table);
     for (const TableName& name : {table.name(), table.shadow(), table.old}) {
-      if (may_be_running) AwaitDdl(attempt_, link_, connection, name);
+      AwaitDdl(attempt_, link_, connection, name);
     }
   }
   ExistingTables existing(connection);

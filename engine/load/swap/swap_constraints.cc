@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/load/plan/derived_names.h"
+#include "engine/load/plan/definitions/derived_names.h"
 #include "engine/load/target/gentle_ddl.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/catalog/keys.h"

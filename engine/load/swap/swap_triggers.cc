@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/load/objects/object_ddl.h"
-#include "engine/load/plan/derived_names.h"
+#include "engine/load/plan/definitions/derived_names.h"
 #include "engine/load/target/gentle_ddl.h"
 
 namespace headroom {

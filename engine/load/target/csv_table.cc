@@ -1,7 +1,7 @@
 #include "engine/load/target/csv_table.h"
 
+#include "engine/load/checks/option_checks.h"
 #include "engine/load/plan/table_decision.h"
-#include "engine/load/target/option_checks.h"
 #include "engine/source/csv/decoder.h"
 #include "engine/source/csv/file_survey.h"
 #include "engine/source/csv/header.h"

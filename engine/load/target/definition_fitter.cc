@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "engine/load/plan/collations.h"
+#include "engine/load/plan/definitions/collations.h"
 
 namespace headroom {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/load/loader/table_import.h"
-#include "engine/load/plan/renamer.h"
+#include "engine/load/plan/definitions/renamer.h"
 #include "engine/runtime/server_link.h"
 #include "engine/source/complete_dump.h"
 

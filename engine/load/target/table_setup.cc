@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "engine/load/checkpoint/table_lock.h"
-#include "engine/load/plan/table_statement.h"
+#include "engine/load/checks/preflight.h"
+#include "engine/load/plan/definitions/table_statement.h"
 #include "engine/load/target/deferred_indexes.h"
-#include "engine/load/target/preflight.h"
 #include "engine/load/target/table_checks.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/dialect/in_database.h"

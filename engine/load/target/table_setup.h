@@ -4,7 +4,7 @@
 // destroy or create hold the table's lock, and decide again under it.
 
 #include "engine/load/loader/dump_loader.h"
-#include "engine/load/plan/renamer.h"
+#include "engine/load/plan/definitions/renamer.h"
 
 namespace headroom {
 

@@ -92,6 +92,18 @@ Bytes Dialect::InnodbBuffers(Connection& connection, bool filled) {
              status["Innodb_page_size"];
 }
 
+void Dialect::LookForSource(Connection& connection) {
+  const std::string query = ReplicaStatusQuery(connection);
+  Topology& topology = traits_.topology;
+  try {
+    topology.has_source = !query.empty() && !connection.FirstRow(query).empty();
+  } catch (const SqlError& error) {
+    if (error.reason() != Reason::kAccessDenied && error.reason() != Reason::kSqlFailed) throw;
+  }
+  if (topology.has_source && !topology.logs_replicated)
+    traits_.locking.snapshot_knows_position = false;
+}
+
 BinlogPosition Dialect::WithSource(Connection& connection, BinlogPosition own, std::string gtid_set,
                                    std::string_view word) const {
   const auto column = [&](const std::string& name) {

@@ -120,6 +120,7 @@ struct Traits {
   bool has_instances = false;  // Any of several servers reads and writes the same data.
   bool streams_rows = true;  // Otherwise it buffers much of a result, so statements must be small.
   bool ranges_on_any_number = false;  // It scans ranges of an ENUM, BIT, FLOAT or DOUBLE index too.
+  bool named_locks = true;            // A setting may yet forbid them.
   bool cheap_small_analyze = true;    // ANALYZE of a few rows needs no bound on its memory.
   bool unreliable_load_data =
       false;  // LOAD DATA may commit, and may refuse values that INSERT takes.
@@ -198,6 +199,9 @@ class Dialect {
 
   virtual std::string_view name() const = 0;
   const Traits& traits() const { return traits_; }
+  // Completes the traits with whether the server is a replica. No other thread may use it
+  // meanwhile.
+  void LookForSource(Connection& connection);
   // Returns the server's history, or null where only a lock makes sessions share a snapshot.
   virtual const History* history() const { return nullptr; }
 

@@ -26,8 +26,6 @@ double SamplePercent(const Table& table, Bytes memory) {
   return std::clamp(100 * std::max(fitting, kUsefulRows) / rows, 0.0001, 100.0);
 }
 
-constexpr const char* kSlavesStatus = "SHOW ALL SLAVES STATUS";
-
 class MariadbDialect final : public Dialect {
  public:
   explicit MariadbDialect(const Topology& topology)
@@ -42,8 +40,7 @@ class MariadbDialect final : public Dialect {
                                  "SET STATEMENT lock_wait_timeout = 0 FOR SELECT 1 FROM {} LIMIT 0",
                              .can_lock_without_waiting = true,
                              .logging_keeps_locks = true,
-                             .snapshot_knows_position =
-                                 !topology.has_source || topology.logs_replicated},
+                             .snapshot_knows_position = true},
                  .sequences = true,
                  .staleness_grant = "SELECT on mysql.innodb_table_stats",
                  .topology = topology,
@@ -136,7 +133,7 @@ class MariadbDialect final : public Dialect {
   }
 
   std::string ReplicaStatusQuery(Connection& /*connection*/) const override {
-    return kSlavesStatus;
+    return "SHOW ALL SLAVES STATUS";
   }
 
   bool AnalyzeNeedsColumns(Connection& connection, const AnalyzeRequest& request) const override {
@@ -168,7 +165,7 @@ class MariadbDialect final : public Dialect {
 }  // namespace
 
 std::unique_ptr<Dialect> MakeMariadbDialect(Connection& connection) {
-  return std::make_unique<MariadbDialect>(ReadTopology(connection, kSlavesStatus));
+  return std::make_unique<MariadbDialect>(ReadTopology(connection));
 }
 
 }  // namespace headroom

@@ -21,10 +21,6 @@ std::string WithoutNewlines(std::string text) {
 
 using Version = std::array<int, 3>;
 
-const char* StatusQueryOf(const Version& version) {
-  return version >= Version{8, 0, 22} ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS";
-}
-
 class MysqlDialect final : public Dialect {
  public:
   MysqlDialect(const Version& version, Locking locking, Topology topology)
@@ -140,7 +136,7 @@ class MysqlDialect final : public Dialect {
   }
 
   std::string ReplicaStatusQuery(Connection& /*connection*/) const override {
-    return StatusQueryOf(version_);
+    return version_ >= Version{8, 0, 22} ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS";
   }
 
   AnalyzeSteps PlanAnalyze(Connection& /*connection*/, const Table& table,
@@ -182,8 +178,7 @@ std::unique_ptr<Dialect> MakeMysqlDialect(Connection& connection) {
     locking.block_ddl = "LOCK INSTANCE FOR BACKUP";
     locking.unblock_ddl = "UNLOCK INSTANCE";
   }
-  return std::make_unique<MysqlDialect>(version, std::move(locking),
-                                        ReadTopology(connection, StatusQueryOf(version)));
+  return std::make_unique<MysqlDialect>(version, std::move(locking), ReadTopology(connection));
 }
 
 }  // namespace headroom

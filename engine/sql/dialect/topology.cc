@@ -3,21 +3,8 @@
 #include <map>
 
 namespace headroom {
-namespace {
 
-// Returns the first row, or none if the server refuses the query.
-std::vector<std::string> RowIfAllowed(Connection& connection, const std::string& query) {
-  try {
-    return connection.FirstRow(query);
-  } catch (const SqlError& error) {
-    if (error.reason() != Reason::kAccessDenied && error.reason() != Reason::kSqlFailed) throw;
-    return {};
-  }
-}
-
-}  // namespace
-
-Topology ReadTopology(Connection& connection, const std::string& replica_status_query) {
+Topology ReadTopology(Connection& connection) {
   std::map<std::string, std::string> variables;
   connection.Query(
       "SHOW VARIABLES WHERE Variable_name IN ('log_bin', 'log_slave_updates', "
@@ -32,14 +19,9 @@ Topology ReadTopology(Connection& connection, const std::string& replica_status_
       .logs = is_on("log_bin"),
       .logs_replicated =
           is_on("log_bin") && (is_on("log_slave_updates") || is_on("log_replica_updates")),
-      .has_source = !RowIfAllowed(connection, replica_status_query).empty(),
       .read_only = variables["read_only"] != "OFF",
       .galera = is_on("wsrep_on"),
       .group_replication = !variables["group_replication_group_name"].empty(),
-      .named_locks =
-          !RowIfAllowed(connection,
-                        "SELECT GET_LOCK('headroom:probe', 0), RELEASE_LOCK('headroom:probe')")
-               .empty(),
       .distrusts_programs = is_on("log_bin") && !is_on("log_bin_trust_function_creators")};
   for (const char* name : {"sql_require_primary_key", "innodb_force_primary_key"}) {
     if (is_on(name)) topology.needs_primary_key = name;

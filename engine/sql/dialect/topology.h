@@ -14,7 +14,6 @@ struct Topology {
   bool read_only = false;
   bool galera = false;
   bool group_replication = false;
-  bool named_locks = true;
   bool distrusts_programs = false;  // Triggers and functions must be safe for the binary log.
   // These name what refuses a table without a primary key, and one that is not InnoDB. Each is
   // empty if nothing does.
@@ -28,6 +27,7 @@ struct Topology {
   }
 };
 
-Topology ReadTopology(Connection& connection, const std::string& replica_status_query);
+// Reads what the server's variables tell.
+Topology ReadTopology(Connection& connection);
 
 }  // namespace headroom

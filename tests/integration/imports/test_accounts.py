@@ -106,14 +106,10 @@ def test_a_refused_account_shows_no_hash(dump, skip):
     assert "app@%" in result.stdout and digest[1:9] not in result.stdout + result.stderr
 
 
-def test_grants_that_go_with_a_replaced_routine_are_named(server, dump):
+def test_a_replaced_routine_keeps_its_grants(server, dump):
     samples.shop(server)
     server.execute("CREATE PROCEDURE shop.p() DO 1")
     headroom("dump", server, "-o", dump).succeeded()
-    options = ["-i", dump, "--if-exists", "replace"]
     with account(server, "EXECUTE ON PROCEDURE shop.p"):
-        assert "grants on it to worker@%" in str(
-            headroom("import", server, *options, "--dry-run").outcome["tables"]
-        )
-        assert "grants on it to worker@%" in headroom("import", server, *options).succeeded().notes
-        assert len(server.query("SHOW GRANTS FOR worker")) == 1
+        headroom("import", server, "-i", dump, "--if-exists", "replace").succeeded()
+        assert len(server.query("SHOW GRANTS FOR worker")) == 2

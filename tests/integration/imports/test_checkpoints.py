@@ -88,14 +88,14 @@ def test_a_dry_run_lists_all_that_would_go_and_changes_nothing(server, dump):
     def state():
         return server.query("SHOW DATABASES"), fingerprint(server, "shop"), objects(server, "shop")
 
-    def dry_run(if_exists):
-        result = headroom("import", server, "-i", dump, "--dry-run", "--if-exists", if_exists)
+    def dry_run(*if_exists):
+        result = headroom("import", server, "-i", dump, "--dry-run", "--if-exists", *if_exists)
         assert "nothing was changed" in result.succeeded().outcome["message"]
         return {table["table"]: table["result"] for table in result.outcome["tables"]}
 
     before = state()
     headroom("import", server, "-i", dump, "--dry-run").failed("TableExists")
-    assert dry_run("replace") == {
+    assert dry_run("replace", "--drop-extras") == {
         "shop.customers": "WouldReplace",
         "shop.orders": "WouldReplace",
         "the view shop.names": "WouldReplace",

@@ -173,6 +173,8 @@ def test_drop_obeys_if_exists_and_the_filter(server, shop_file):
     assert server.value("SELECT COUNT(*) FROM copy.log") == 100
 
     replace = ["--if-exists=replace", "-f", "shop.*", "-f", "!shop.spared"]
+    again(*replace).failed("TableExists", "copy.extra", "--drop-extras")
+    replace.append("--drop-extras")
     foreseen = again(*replace, "--dry-run").succeeded().outcome["tables"]
     results = {each["table"]: each["result"] for each in foreseen}
     assert (results["copy.extra"], results["copy.log"]) == ("WouldDrop", "WouldReplace")
@@ -182,12 +184,11 @@ def test_drop_obeys_if_exists_and_the_filter(server, shop_file):
 
 
 def test_one_table_is_restored_beside_the_live_one(server, shop_file):
-    server.execute("ALTER TABLE shop.orders DROP FOREIGN KEY orders_ibfk_1")  # Its name is taken.
     mysqldump(server, shop_file, "--add-drop-database", "-B", "shop")
     server.execute("CREATE TRIGGER shop.newer BEFORE DELETE ON shop.orders FOR EACH ROW DO 1")
     options = ["-f", "shop.orders", "--rename", "shop.orders=shop.old", "--if-exists", "replace"]
     headroom("import", server, "-i", shop_file, *options).failed("UnsupportedSchema", "noted")
-    headroom("import", server, "-i", shop_file, *options, "--skip-unsupported").succeeded()
+    headroom("import", server, "-i", shop_file, *options, "--outside-references=skip").succeeded()
     assert server.value("SELECT COUNT(*) FROM shop.old NATURAL JOIN shop.orders") == 100
     assert all("orders" in objects(server, "shop")[f"trigger {t}"] for t in ("noted", "newer"))
 

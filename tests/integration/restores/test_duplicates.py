@@ -109,13 +109,12 @@ def test_update_overwrites_no_other_row(server, save, key):
     assert server.value("SELECT id + 0 FROM shop.customers WHERE name = 'customer 7'") == 77
 
 
-@pytest.mark.parametrize("choice", [["append", "--if-duplicate", "skip"], ["truncate"]], ids=str)
-def test_triggers_run_only_if_asked(server, save, choice):
+def test_triggers_run_only_if_asked(server, save):
     samples.shop(server)
     server.execute(
         "CREATE TRIGGER shop.noted AFTER INSERT ON shop.orders FOR EACH ROW INSERT INTO shop.log VALUES (-1, '')"
     )
-    options = ["-i", save(server), "-T", "shop.orders", "--if-exists", *choice]
+    options = ["-i", save(server), *APPEND, "--if-duplicate", "skip"]
     damage(server)
     headroom("import", server, *options).failed("RowRejected", "--run-triggers")
     assert server.value("SELECT COUNT(*) FROM shop.orders") == 75

@@ -12,7 +12,7 @@ from support.faults.proxy import Refusal, Unanswered, relaying
 from support.headroom import Running, headroom, through
 from support.processes import wait_until
 from support.rows import assert_same, fingerprint, objects
-from support.traffic import client
+from support.faults.traffic import client
 
 SWAP = ["--if-exists", "swap"]
 

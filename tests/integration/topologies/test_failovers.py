@@ -13,7 +13,7 @@ import pytest
 from support.data import samples
 from support.dump_tools import mysqldump
 from support.faults.proxy import Refusal, relaying
-from support.flavors import MARIADB
+from support.flavors import MARIADB, MYSQL
 from support.headroom import Account, account, headroom, through
 from support.rows import assert_same
 
@@ -69,6 +69,8 @@ def test_an_import_outlasts_a_moment_of_read_only(server, shop_dump):
     assert_same(server, "shop", server, "copy")
 
 
+# It waits for a minute, whatever the server.
+@pytest.mark.parametrize("flavor", [MYSQL, pytest.param(MARIADB, marks=pytest.mark.full)], ids=str, indirect=True)
 def test_a_server_that_stays_read_only_is_worth_retrying(server, shop_dump):
     with demoted_in_mid_load(server, seconds=600) as login:
         result = headroom("import", login, "-i", shop_dump, *TO_COPY, "--max-attempts", "1")

@@ -93,7 +93,9 @@ def test_checkpoints_that_only_one_side_has_stop_no_replica(primary, replica, du
     replacing = ["-i", dump, "--if-exists", "replace"]
     headroom("import", replica, "-i", dump).succeeded()
     if checkpoints == "on the primary":
-        replica.execute("DROP DATABASE _headroom")
+        # Only MySQL logs a CREATE that finds its table, so only there may the replica lack them.
+        if replica.flavor != MARIADB:
+            replica.execute("DROP DATABASE _headroom")
         headroom("import", primary, *replacing).succeeded()
         replacing += ["--run-id", "second"]
     primary.forget_history()

@@ -2,7 +2,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "engine/dumpfile/layout.h"
-#include "engine/load/plan/object_statement.h"
+#include "engine/load/plan/definitions/object_statement.h"
 #include "engine/source/foreign/dumpling_layout.h"
 #include "engine/sql/dialect/tidb/definition_fit.h"
 #include "tests/unit/engine/helpers.h"

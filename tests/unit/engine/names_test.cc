@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "engine/load/plan/renamer.h"
-#include "engine/load/plan/table_statement.h"
+#include "engine/load/plan/definitions/renamer.h"
+#include "engine/load/plan/definitions/table_statement.h"
 #include "engine/sql/catalog/table_filter.h"
 #include "tests/unit/engine/helpers.h"
 

@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 
 #include "engine/base/row_values.h"
-#include "engine/load/plan/collations.h"
-#include "engine/load/plan/derived_names.h"
+#include "engine/load/plan/definitions/collations.h"
+#include "engine/load/plan/definitions/derived_names.h"
+#include "engine/load/plan/definitions/object_statement.h"
+#include "engine/load/plan/definitions/table_statement.h"
 #include "engine/load/plan/duplicates.h"
-#include "engine/load/plan/object_statement.h"
-#include "engine/load/plan/table_statement.h"
 #include "engine/series/latest_policy.h"
 #include "engine/sql/client/sql_error.h"
 #include "tests/unit/engine/helpers.h"

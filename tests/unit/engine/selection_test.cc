@@ -3,7 +3,7 @@
 #include "engine/base/text.h"
 #include "engine/extract/chunks/queries.h"
 #include "engine/extract/chunks/row_rules.h"
-#include "engine/load/plan/renamer.h"
+#include "engine/load/plan/definitions/renamer.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/load/plan/collations.h"
+#include "engine/load/plan/definitions/collations.h"
 #include "engine/load/plan/import_checks.h"
 
 namespace headroom {

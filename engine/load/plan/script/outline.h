@@ -10,7 +10,7 @@
 #include <tuple>
 #include <vector>
 
-#include "engine/load/plan/renamer.h"
+#include "engine/load/plan/definitions/renamer.h"
 #include "engine/load/plan/table_record.h"
 #include "engine/source/sqlfile/script.h"
 

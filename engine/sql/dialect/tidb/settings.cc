@@ -79,6 +79,7 @@ Traits TraitsOf(const Facts& facts) {
       .has_instances = true,
       .streams_rows = false,
       .ranges_on_any_number = true,
+      .named_locks = facts.named_locks,
       .cheap_small_analyze = false,
       .unreliable_load_data = true,
       .region_sample = "TABLESAMPLE REGIONS()",
@@ -96,7 +97,6 @@ Traits TraitsOf(const Facts& facts) {
       .memory_fix =
           fmt::format("let it reach the status port {} on the same host", facts.status_port),
       .staleness_grant = "SELECT on mysql.stats_meta and mysql.stats_histograms",
-      .topology = {.named_locks = facts.named_locks},
       .shared_foreign_key_names = false,
       .rename_follows_constraints = false,
       // Both came with v6.1.

@@ -1,8 +1,8 @@
-#include "engine/load/target/rehearsal.h"
+#include "engine/load/checks/rehearsal.h"
 
 #include <algorithm>
 
-#include "engine/load/plan/derived_names.h"
+#include "engine/load/plan/definitions/derived_names.h"
 #include "engine/load/target/definition_fitter.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/catalog/grants.h"

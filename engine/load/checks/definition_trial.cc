@@ -1,8 +1,8 @@
-#include "engine/load/target/definition_trial.h"
+#include "engine/load/checks/definition_trial.h"
 
 #include "engine/load/objects/object_ddl.h"
-#include "engine/load/plan/derived_names.h"
-#include "engine/load/plan/table_statement.h"
+#include "engine/load/plan/definitions/derived_names.h"
+#include "engine/load/plan/definitions/table_statement.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/dialect/in_database.h"
 

@@ -1,4 +1,4 @@
-#include "engine/load/target/dry_run.h"
+#include "engine/load/checks/dry_run.h"
 
 #include <algorithm>
 #include <numeric>

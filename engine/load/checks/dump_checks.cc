@@ -1,11 +1,11 @@
-#include "engine/load/target/dump_checks.h"
+#include "engine/load/checks/dump_checks.h"
 
 #include <algorithm>
 #include <mutex>
 
 #include "engine/dumpfile/layout.h"
-#include "engine/load/plan/collations.h"
-#include "engine/load/target/rehearsal.h"
+#include "engine/load/checks/rehearsal.h"
+#include "engine/load/plan/definitions/collations.h"
 #include "engine/sql/catalog/catalog.h"
 
 namespace headroom {

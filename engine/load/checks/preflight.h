@@ -3,7 +3,7 @@
 // These checks are about one table at a time. They change nothing.
 
 #include "engine/load/loader/dump_loader.h"
-#include "engine/load/plan/table_statement.h"
+#include "engine/load/plan/definitions/table_statement.h"
 
 namespace headroom {
 

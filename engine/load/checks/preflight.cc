@@ -1,12 +1,12 @@
-#include "engine/load/target/preflight.h"
+#include "engine/load/checks/preflight.h"
 
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 
+#include "engine/load/checks/definition_trial.h"
 #include "engine/load/plan/column_fit.h"
-#include "engine/load/plan/derived_names.h"
-#include "engine/load/target/definition_trial.h"
+#include "engine/load/plan/definitions/derived_names.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/catalog/grants.h"
 #include "engine/sql/catalog/keys.h"
@@ -26,26 +26,31 @@ void CheckExistingTable(Connection& connection, const std::string& create, const
   }
 }
 
-// A trigger can rewrite each row, or repeat in other tables what the dump has there already.
-// Appending is what triggers are there for, but putting rows back is not.
+// A BEFORE trigger can rewrite each row with no warning, where what an AFTER trigger adds shows in
+// the counts. Appending is what triggers are there for, but putting rows back is not.
 void CheckTriggers(Attempt& attempt, Connection& connection, const TableName& name, bool expected) {
   const ImportOptions& options = attempt.request().import;
   const bool puts_back = options.if_duplicate != IfDuplicate::kFail;
   if (expected && !puts_back) return;
-  if (connection.Integer(fmt::format(
-          "SELECT COUNT(*) FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {} "
-          "AND EVENT_OBJECT_TABLE = {} AND EVENT_MANIPULATION IN ('INSERT'{})",
-          QuoteString(name.database), QuoteString(name.table),
-          options.if_duplicate == IfDuplicate::kUpdate ? ", 'UPDATE'" : "")) == 0)
-    return;
-  const bool is_allowed = options.run_triggers || options.verify != Verification::kCounts ||
-                          (options.if_exists == IfExists::kAppend && !puts_back);
+  const std::string has_before =
+      connection
+          .FirstRow(
+              fmt::format("SELECT MAX(ACTION_TIMING = 'BEFORE') FROM information_schema.TRIGGERS "
+                          "WHERE EVENT_OBJECT_SCHEMA = {} "
+                          "AND EVENT_OBJECT_TABLE = {} AND EVENT_MANIPULATION IN ('INSERT'{})",
+                          QuoteString(name.database), QuoteString(name.table),
+                          options.if_duplicate == IfDuplicate::kUpdate ? ", 'UPDATE'" : ""))
+          .at(0);
+  if (has_before.empty()) return;
+  const bool is_allowed =
+      options.run_triggers || options.verify != Verification::kCounts ||
+      (!puts_back && (options.if_exists == IfExists::kAppend || has_before == "0"));
   if (!is_allowed) {
     throw Error(Reason::kRowRejected,
-                "nothing was changed, because a trigger of {} would run for the dump's rows, and "
+                "nothing was changed, because {} of {} would run for the dump's rows, and "
                 "could change them or other "
                 "tables; drop it for the time, or allow that with runTriggers (--run-triggers)",
-                name.Display());
+                puts_back ? "a trigger" : "a BEFORE INSERT trigger", name.Display());
   }
   attempt.tracker().Note(fmt::format(
       "The triggers of {} run for each imported row, and may change it.", name.Display()));
@@ -142,7 +147,8 @@ Obstacles Preflight(Attempt& attempt, ServerLink& link, DumpLoader& loader, cons
   for (const DataFile& file : source.files) {
     if (file.widest_row <= link.plan().buffer_bytes) continue;
     loader.WidestRowCost(file);
-    if (!attempt.IsShard()) loader.RequireValuesFit(source, file);
+    if (!attempt.IsShard() && (options.dry_run || DestroysRows(options.if_exists)))
+      loader.RequireValuesFit(source, file);
   }
   if (table.DestroysRows()) loader.VerifyFiles(source);
   const bool creates = table.CreatesTable();

@@ -1,6 +1,6 @@
-#include "engine/load/target/option_checks.h"
+#include "engine/load/checks/option_checks.h"
 
-#include "engine/load/plan/collations.h"
+#include "engine/load/plan/definitions/collations.h"
 #include "engine/load/plan/table_decision.h"
 #include "engine/runtime/hashed_options.h"
 

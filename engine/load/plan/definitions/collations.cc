@@ -1,4 +1,4 @@
-#include "engine/load/plan/collations.h"
+#include "engine/load/plan/definitions/collations.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "engine/load/plan/renamer.h"
+#include "engine/load/plan/definitions/renamer.h"
 
 #include <re2/re2.h>
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/load/plan/renamer.h"
+#include "engine/load/plan/definitions/renamer.h"
 #include "engine/load/plan/table_record.h"
 
 namespace headroom {

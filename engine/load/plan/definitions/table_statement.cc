@@ -1,8 +1,8 @@
-#include "engine/load/plan/table_statement.h"
+#include "engine/load/plan/definitions/table_statement.h"
 
 #include <algorithm>
 
-#include "engine/load/plan/derived_names.h"
+#include "engine/load/plan/definitions/derived_names.h"
 #include "engine/sql/syntax/table_parts.h"
 
 namespace headroom {

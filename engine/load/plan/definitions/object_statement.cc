@@ -1,9 +1,9 @@
-#include "engine/load/plan/object_statement.h"
+#include "engine/load/plan/definitions/object_statement.h"
 
 #include <algorithm>
 
-#include "engine/load/plan/collations.h"
-#include "engine/load/plan/derived_names.h"
+#include "engine/load/plan/definitions/collations.h"
+#include "engine/load/plan/definitions/derived_names.h"
 
 namespace headroom {
 namespace {

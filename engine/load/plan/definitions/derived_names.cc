@@ -1,4 +1,4 @@
-#include "engine/load/plan/derived_names.h"
+#include "engine/load/plan/definitions/derived_names.h"
 
 #include <algorithm>
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/load/plan/renamer.h"
+#include "engine/load/plan/definitions/renamer.h"
 
 namespace headroom {
 

@@ -1,4 +1,4 @@
-#include "engine/load/target/orphans.h"
+#include "engine/load/checks/orphans.h"
 
 #include <algorithm>
 
