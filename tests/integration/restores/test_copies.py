@@ -10,17 +10,28 @@ from support.rows import objects
 @pytest.mark.parametrize(
     ("reach", "phrase"),
     [
-        ("CREATE TRIGGER t AFTER INSERT ON log FOR EACH ROW INSERT INTO audit.log VALUES (1)", "audit.log"),
+        (
+            "CREATE TRIGGER t AFTER INSERT ON log FOR EACH ROW INSERT INTO audit.log VALUES (1)",
+            "audit.log",
+        ),
         ("CREATE PROCEDURE p() DELETE FROM `audit`.`log`", "audit.log"),
         ("CREATE PROCEDURE p() CALL audit.wipe()", "a routine of audit"),
-        ("CREATE EVENT e ON SCHEDULE EVERY 1 DAY STARTS '2037-01-01' DO TRUNCATE audit.log", "audit.log"),
-        ("CREATE TABLE child (id INT, CONSTRAINT up FOREIGN KEY (id) REFERENCES audit.log (id))", "up to audit.log"),
+        (
+            "CREATE EVENT e ON SCHEDULE EVERY 1 DAY STARTS '2037-01-01' DO TRUNCATE audit.log",
+            "audit.log",
+        ),
+        (
+            "CREATE TABLE child (id INT, CONSTRAINT up FOREIGN KEY (id) REFERENCES audit.log (id))",
+            "up to audit.log",
+        ),
     ],
     ids=["trigger", "procedure", "call", "event", "foreign key"],
 )
 def test_what_reaches_outside_is_refused_kept_or_skipped(server, save, reach, phrase):
     samples.shop(server)
-    server.execute("CREATE DATABASE audit", "CREATE TABLE audit.log (id INT PRIMARY KEY)", "USE shop", reach)
+    server.execute(
+        "CREATE DATABASE audit", "CREATE TABLE audit.log (id INT PRIMARY KEY)", "USE shop", reach
+    )
     path = save(server)
 
     def copy(name, *options):
@@ -41,7 +52,8 @@ def test_what_only_looks_like_a_table_reaches_nothing(server, save):
     samples.shop(server)
     server.execute(
         "CREATE TRIGGER t BEFORE INSERT ON log FOR EACH ROW BEGIN DECLARE v INT;"
-        " SELECT COUNT(*) INTO v FROM information_schema.TABLES; SELECT c.id INTO v FROM shop.customers c"
+        " SELECT COUNT(*) INTO v FROM information_schema.TABLES; SELECT c.id INTO v FROM"
+        " shop.customers c"
         " LIMIT 1; SET NEW.line = TRIM(BOTH 'x' FROM NEW.line); END",
         database="shop",
     )
@@ -57,7 +69,9 @@ def test_one_table_is_restored_beside_itself(server, furnish, save):
     options += ["--outside-references", "keep"]
     headroom("import", server, *options, "--dry-run").succeeded()
     headroom("import", server, *options).succeeded()
-    assert "`of_order_items_old` FOREIGN KEY" in server.query("SHOW CREATE TABLE shop.items_old")[0][1]
+    assert (
+        "`of_order_items_old` FOREIGN KEY" in server.query("SHOW CREATE TABLE shop.items_old")[0][1]
+    )
     assert server.value("SELECT COUNT(*) FROM shop.items_old") == 100
     found = objects(server, "shop")
     assert before.items() <= found.items()

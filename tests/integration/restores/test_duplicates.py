@@ -12,7 +12,8 @@ APPEND = ["--if-exists", "append", "-T", "shop.orders"]
 
 def damage(server):
     server.execute(
-        "DELETE FROM shop.orders WHERE id % 4 = 0", "UPDATE shop.orders SET note = '' WHERE id % 20 = 1"
+        "DELETE FROM shop.orders WHERE id % 4 = 0",
+        "UPDATE shop.orders SET note = '' WHERE id % 20 = 1",
     )
 
 
@@ -67,7 +68,14 @@ def test_each_row_counts_once_under_lost_replies(server, save, choice):
     )
     path, before = save(server), fingerprint(server, "shop")
     damage(server)
-    options = ["-i", path, *APPEND, f"--if-duplicate={choice}", "--memory-limit=48Mi", "--max-attempts=1"]
+    options = [
+        "-i",
+        path,
+        *APPEND,
+        f"--if-duplicate={choice}",
+        "--memory-limit=48Mi",
+        "--max-attempts=1",
+    ]
     for _ in range(3):
         sent = []
 
@@ -112,7 +120,8 @@ def test_update_overwrites_no_other_row(server, save, key):
 def test_triggers_run_only_if_asked(server, save):
     samples.shop(server)
     server.execute(
-        "CREATE TRIGGER shop.noted AFTER INSERT ON shop.orders FOR EACH ROW INSERT INTO shop.log VALUES (-1, '')"
+        "CREATE TRIGGER shop.noted AFTER INSERT ON shop.orders FOR EACH ROW INSERT INTO"
+        " shop.log VALUES (-1, '')"
     )
     options = ["-i", save(server), *APPEND, "--if-duplicate", "skip"]
     damage(server)
@@ -131,7 +140,9 @@ def test_restoring_a_parent_counts_the_children_that_lose_theirs(server, save, i
         "INSERT INTO shop.orders VALUES (500, 77, ''), (501, 77, ''), (502, NULL, '')",
     )
     for _ in range(2):
-        headroom("import", server, *options).failed("RowsDiffer", "2 rows of shop.orders with no parent")
+        headroom("import", server, *options).failed(
+            "RowsDiffer", "2 rows of shop.orders with no parent"
+        )
     server.execute("DELETE FROM shop.orders WHERE customer = 77")
     headroom("import", server, *options).succeeded()
 
@@ -145,8 +156,12 @@ def test_a_csv_file_and_a_dump_of_some_rows_have_their_orphans_counted(server, d
     headroom("import", server, *options, "--verify", "none").succeeded()
     assert server.value("SELECT COUNT(*) FROM shop.orders") == 102
 
-    headroom("dump", server, "-B", "shop", "-o", dump, "--table-where", "shop.customers:id > 0").succeeded()
-    headroom("import", server, "-i", dump, "--rename", "shop=copy").failed("RowsDiffer", "11 rows of copy.orders")
+    headroom(
+        "dump", server, "-B", "shop", "-o", dump, "--table-where", "shop.customers:id > 0"
+    ).succeeded()
+    headroom("import", server, "-i", dump, "--rename", "shop=copy").failed(
+        "RowsDiffer", "11 rows of copy.orders"
+    )
 
 
 def test_orphans_that_were_there_fail_no_append(server, save):

@@ -41,7 +41,9 @@ OPTIONS = {
 def test_the_cases_below_cover_the_option_table():
     table = (ROOT / "engine/base/option_table.h").read_text()
     assert set(re.findall(r'&Import::\w+,\s*"(\w+)"', table)) == OPTIONS.keys()
-    assert all(f"`{field}`" in manual.page("reference/cli.md") or field == "csv" for field in OPTIONS)
+    assert all(
+        f"`{field}`" in manual.page("reference/cli.md") or field == "csv" for field in OPTIONS
+    )
 
 
 def test_an_option_is_taken_or_refused_by_each_input(mariadb, dump, tmp_path):
@@ -94,7 +96,10 @@ def test_a_default_database_does_not_let_a_file_replace_the_live_one(mariadb, sa
 
 
 def test_times_are_read_in_the_source_time_zone(server, tmp_path):
-    create, insert = "CREATE TABLE `t` (`at` timestamp NULL);\n", "INSERT INTO `t` VALUES ('1970-01-02 02:00:00');\n"
+    create, insert = (
+        "CREATE TABLE `t` (`at` timestamp NULL);\n",
+        "INSERT INTO `t` VALUES ('1970-01-02 02:00:00');\n",
+    )
     folder = tmp_path / "dumpling"
     folder.mkdir()
     for name, text in {
@@ -111,7 +116,9 @@ def test_times_are_read_in_the_source_time_zone(server, tmp_path):
     for database in ("folder", "file"):
         assert server.value(f"SELECT UNIX_TIMESTAMP(at) FROM {database}.t") == 86400
 
-    headroom("import", server, "-i", folder, "--source-time-zone", "Nowhere").failed("InvalidSpec", "Nowhere", status=2)
+    headroom("import", server, "-i", folder, "--source-time-zone", "Nowhere").failed(
+        "InvalidSpec", "Nowhere", status=2
+    )
     (tmp_path / "zoned.sql").write_text("SET time_zone = '+00:00';\n" + create + insert)
     result = headroom("import", server, "-i", tmp_path / "zoned.sql", "-D", "zoned", *zone)
     result.failed("InvalidSpec", "says itself", status=2)
@@ -126,7 +133,10 @@ def test_times_are_read_in_the_source_time_zone(server, tmp_path):
         ("t.sql", "INSERT INTO t VALUES (1, 'hunter2'), (2, 'hunter2');\n"),
         ("t.sql", "INSERT INTO t VALUES ('hunter2', 'a');\n"),
         ("t.sql", "INSERT INTO t VALUES (1, 'a' + + ,'hunter2');\n"),
-        ("t.sql", "INSERT INTO u VALUES ('hunter2'), ('hunter2');\nALTER TABLE u ADD UNIQUE (name);\n"),
+        (
+            "t.sql",
+            "INSERT INTO u VALUES ('hunter2'), ('hunter2');\nALTER TABLE u ADD UNIQUE (name);\n",
+        ),
     ],
 )
 def test_a_rows_value_reaches_the_terminal_and_no_status(server, bucket, tmp_path, name, text):

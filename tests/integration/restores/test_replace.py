@@ -24,9 +24,12 @@ def test_a_constraint_whose_name_another_table_has(server, furnish, save):
     path = save(server)
     server.execute(
         "ALTER TABLE shop.items DROP FOREIGN KEY of_order",
-        "CREATE TABLE shop.newer (id INT, CONSTRAINT of_order FOREIGN KEY (id) REFERENCES shop.orders (id))",
+        "CREATE TABLE shop.newer (id INT, CONSTRAINT of_order FOREIGN KEY (id) REFERENCES"
+        " shop.orders (id))",
     )
-    assert_refused(server, server, ["-i", path, *REPLACE], "UnsupportedSchema", "of_order", "shop.newer")
+    assert_refused(
+        server, server, ["-i", path, *REPLACE], "UnsupportedSchema", "of_order", "shop.newer"
+    )
 
 
 def test_a_table_that_only_creating_it_shows_to_be_too_wide(server, tmp_path):
@@ -34,7 +37,8 @@ def test_a_table_that_only_creating_it_shows_to_be_too_wide(server, tmp_path):
     file = tmp_path / "wide.sql"
     file.write_text(
         "CREATE TABLE customers (id INT);\n"
-        "CREATE TABLE log (a VARCHAR(900), b VARCHAR(900), UNIQUE (a), KEY (a, b)) CHARSET=utf8mb4;\n"
+        "CREATE TABLE log (a VARCHAR(900), b VARCHAR(900), UNIQUE (a), KEY (a, b))"
+        " CHARSET=utf8mb4;\n"
     )
     options = ["-i", file, "-D", "shop", *REPLACE]
     assert_refused(server, server, options, "UnsupportedSchema", "shop.log", "too long")
@@ -90,14 +94,18 @@ def test_a_binary_logs_rule_for_triggers(flavor, furnish, save):
         # Only with this may it replace what root has defined.
         system = ["SYSTEM_USER ON *.*"] if flavor == MYSQL else []
         with account(server, "ALL ON shop.*", "ALL ON _headroom.*", *system) as login:
-            assert_refused(server, login, options, "UnsupportedSchema", "trigger shop.added", "SUPER")
+            assert_refused(
+                server, login, options, "UnsupportedSchema", "trigger shop.added", "SUPER"
+            )
             server.execute("SET GLOBAL log_bin_trust_function_creators = ON")
             headroom("import", login, *options).succeeded()
 
 
 def test_a_value_that_the_packet_size_cannot_take(server, dump):
     samples.shop(server)
-    server.execute("CREATE TABLE shop.big (b LONGBLOB)", "INSERT INTO shop.big VALUES (REPEAT('x', 3 << 20))")
+    server.execute(
+        "CREATE TABLE shop.big (b LONGBLOB)", "INSERT INTO shop.big VALUES (REPEAT('x', 3 << 20))"
+    )
     headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
     with server.default("local_infile", 0), server.default("max_allowed_packet", 2 << 20):
         for dry_run in (["--dry-run"], []):
@@ -110,7 +118,9 @@ def test_a_trigger_that_only_the_target_has(server, furnish, save):
     furnish(server)
     options = ["-i", save(server), *REPLACE]
     server.execute("CREATE TRIGGER shop.newer AFTER DELETE ON shop.log FOR EACH ROW SET @a = 1")
-    assert_refused(server, server, options, "TableExists", "the trigger shop.newer", "--drop-extras")
+    assert_refused(
+        server, server, options, "TableExists", "the trigger shop.newer", "--drop-extras"
+    )
     assert "shop.newer" in headroom("import", server, *options, "--drop-extras").succeeded().notes
     assert "trigger newer" not in objects(server, "shop")
 
@@ -143,7 +153,15 @@ def test_an_events_state_and_the_views_outlast_a_failed_attempt(server, furnish,
 
 
 def test_a_passing_fault_is_never_skipped(server, shop_dump):
-    options = ["-i", shop_dump, "--rename", "shop=copy", "--skip-unsupported", "--max-attempts", "1"]
+    options = [
+        "-i",
+        shop_dump,
+        "--rename",
+        "shop=copy",
+        "--skip-unsupported",
+        "--max-attempts",
+        "1",
+    ]
     disk = Refusal(1030, "Got error 28 from storage engine")
     with relaying(server, lambda sql: disk if sql.startswith("PREPARE") else None) as port:
         headroom("import", through(port, server), *options).failed("SQLFailed", "error 28")
@@ -168,13 +186,16 @@ def test_a_default_mysql_database_moves_to_mariadb(server, furnish, save):
     options = ["-i", save(server)]
     with Server(MARIADB) as target:
         for dry_run in (["--dry-run"], []):
-            headroom("import", target, *options, *dry_run).failed("UnsupportedSchema", "--collation")
+            headroom("import", target, *options, *dry_run).failed(
+                "UnsupportedSchema", "--collation"
+            )
         assert not target.query("SHOW DATABASES LIKE 'shop'")
         headroom("import", target, *options, "--collation", f"{ours}={theirs}").succeeded()
         assert_same(server, "shop", target, "shop", definitions=False)
         assert objects(target, "shop").keys() == objects(server, "shop").keys()
         assert target.query(
-            "SELECT DISTINCT TABLE_COLLATION FROM information_schema.TABLES WHERE TABLE_SCHEMA = 'shop'"
+            "SELECT DISTINCT TABLE_COLLATION FROM information_schema.TABLES WHERE TABLE_SCHEMA"
+            " = 'shop'"
             " AND ENGINE IS NOT NULL"
         ) == [(theirs,)]
 

@@ -71,7 +71,10 @@ def test_a_recreated_resource_never_runs_again_and_a_new_name_always_does(server
     apply(server, jun, "restore-jun", ifExists=if_exists).succeeded()
     server.execute("UPDATE shop.customers SET name = 'later'", "DROP TABLE shop.log")
     for path, name in [(jan, "restore-jan"), (jun, "restore-jun")]:
-        assert apply(server, path, name, ifExists=if_exists).succeeded().outcome["reason"] == "AlreadyDone"
+        assert (
+            apply(server, path, name, ifExists=if_exists).succeeded().outcome["reason"]
+            == "AlreadyDone"
+        )
     apply(server, jun, "restore-jan").failed("InvalidSpec", "another name or runID", status=2)
     assert live(server) == "later"
     assert not server.query("SHOW TABLES FROM shop LIKE 'log'")
@@ -119,10 +122,21 @@ def test_tables_without_transactions_are_whole_after_a_crash(flavor, save):
     with Server(flavor) as server:
         samples.shop(server, 30_000)
         server.execute("ALTER TABLE shop.log ENGINE = MyISAM, ADD KEY (n), ADD KEY (line(100))")
-        options = ["-i", save(server), "-T", "shop.log", "--rename", "shop=copy", "--max-attempts", "1"]
+        options = [
+            "-i",
+            save(server),
+            "-T",
+            "shop.log",
+            "--rename",
+            "shop=copy",
+            "--max-attempts",
+            "1",
+        ]
         file = server.directory / "data/copy/log.MYD"
         with Running("import", server, *options) as running:
-            wait_until(lambda: file.exists() and file.stat().st_size > 5 << 20, "rows", interval=0.001)
+            wait_until(
+                lambda: file.exists() and file.stat().st_size > 5 << 20, "rows", interval=0.001
+            )
             server.kill()
             assert running.result().status != 0
         server.start()
@@ -134,6 +148,10 @@ def test_tables_without_transactions_are_whole_after_a_crash(flavor, save):
 def test_a_read_only_moment_ends_no_import(server, save):
     samples.shop(server)
     refusals = iter([Refusal(1290, "The server is running with the --read-only option")] * 3)
-    with relaying(server, lambda sql: next(refusals, None) if sql.startswith("CREATE TABLE `copy`") else None) as port:
-        headroom("import", through(port, server), "-i", save(server), "--rename", "shop=copy").succeeded()
+    with relaying(
+        server, lambda sql: next(refusals, None) if sql.startswith("CREATE TABLE `copy`") else None
+    ) as port:
+        headroom(
+            "import", through(port, server), "-i", save(server), "--rename", "shop=copy"
+        ).succeeded()
     assert_same(server, "shop", server, "copy")

@@ -9,10 +9,10 @@ import pytest
 
 from support.data import samples, workloads
 from support.faults.proxy import Refusal, Unanswered, relaying
+from support.faults.traffic import client
 from support.headroom import Running, headroom, through
 from support.processes import wait_until
 from support.rows import assert_same, fingerprint, objects
-from support.faults.traffic import client
 
 SWAP = ["--if-exists", "swap"]
 
@@ -45,7 +45,9 @@ def test_everything_ends_as_in_the_dump(server, backup):
     result = headroom("import", server, "-i", backup, *SWAP).succeeded()
     assert "free disk" in result.notes
     assert_restored(server)
-    server.execute("INSERT INTO shop.items VALUES (500, 1, 5)", "DELETE FROM shop.orders WHERE id = 2")
+    server.execute(
+        "INSERT INTO shop.items VALUES (500, 1, 5)", "DELETE FROM shop.orders WHERE id = 2"
+    )
     assert server.query("SELECT amount FROM shop.items WHERE id IN (2, 500)") == [(11,)]
 
     spoil(server)
@@ -76,7 +78,9 @@ def test_the_outcome_says_how_to_go_back(server, backup):
     assert "spoilt" not in names(server)
     server.execute(re.search("RENAME TABLE .*", result.outcome["message"])[0])
     assert before.items() <= fingerprint(server, "shop").items()
-    server.execute("INSERT INTO shop.items VALUES (500, 1, 5)", "DELETE FROM shop.orders WHERE id = 2")
+    server.execute(
+        "INSERT INTO shop.items VALUES (500, 1, 5)", "DELETE FROM shop.orders WHERE id = 2"
+    )
     assert server.query("SELECT amount FROM shop.items WHERE id IN (2, 500)") == [(11,)]
 
 
@@ -94,7 +98,9 @@ def test_children_outside_the_swap_are_refused_and_parents_are_kept(server, back
     assert fingerprint(server, "shop") == before
 
     server.execute("DELETE FROM shop.orders WHERE id = 5")
-    headroom("import", server, *only, "shop.items").failed("RowsDiffer", "not exchanged", "1 row of")
+    headroom("import", server, *only, "shop.items").failed(
+        "RowsDiffer", "not exchanged", "1 row of"
+    )
     assert server.value("SELECT COUNT(*) FROM shop.items") == 99
     server.execute("INSERT INTO shop.orders SELECT * FROM original.orders WHERE id = 5")
     headroom("import", server, *only, "shop.items").succeeded()
@@ -124,7 +130,9 @@ def test_a_failure_leaves_the_old_tables_and_a_dump_passes_over_the_new(server, 
 
 def test_a_lost_session_at_each_statement_of_the_exchange_harms_no_write(server, backup):
     """Each attempt gets one DDL further, and loses the reply to it."""
-    ddl = re.compile(r"(?s)RENAME|DROP TRIGGER|DROP TABLE .*_old_|ALTER .*CONSTRAINT|\W*\d* ?CREATE.* TRIGGER")
+    ddl = re.compile(
+        r"(?s)RENAME|DROP TRIGGER|DROP TABLE .*_old_|ALTER .*CONSTRAINT|\W*\d* ?CREATE.* TRIGGER"
+    )
     options = ["-i", backup, *SWAP, "--max-attempts", "1"]
     for cuts in itertools.count():
         assert cuts < 40
@@ -251,7 +259,9 @@ def test_tables_are_swapped_on_tidb(tidb, dump, full):
     with pytest.raises(Exception, match="foreign key constraint fails"):
         tidb.execute("INSERT INTO shop.orders VALUES (500, 77, '')")
     headroom("import", tidb, "-i", dump, *SWAP, "--keep-old", "--run-id", "2").succeeded()
-    tidb.execute("INSERT INTO shop.customers VALUES (77, '')", "INSERT INTO shop.orders VALUES (500, 77, '')")
+    tidb.execute(
+        "INSERT INTO shop.customers VALUES (77, '')", "INSERT INTO shop.orders VALUES (500, 77, '')"
+    )
 
 
 def test_sakila_is_swapped_on_tidb(tidb, mariadb, tmp_path, full):
@@ -295,8 +305,12 @@ def test_a_swap_that_was_cut_off_holds_up_no_other_run(server, backup, save, the
 def test_a_restart_swaps_again_whatever_became_of_earlier_attempts(server, backup):
     headroom("import", server, "-i", backup, *SWAP).succeeded()
     spoil(server)
-    with relaying(server, lambda sql: Unanswered() if "INTO `shop`" in sql or "TABLE `shop`" in sql else None) as port:
-        headroom("import", through(port, server), "-i", backup, *SWAP, "--restart", "--max-attempts=1")
+    with relaying(
+        server, lambda sql: Unanswered() if re.search("INTO (TABLE )?`shop`", sql) else None
+    ) as port:
+        headroom(
+            "import", through(port, server), "-i", backup, *SWAP, "--restart", "--max-attempts=1"
+        )
     headroom("import", server, "-i", backup, *SWAP).succeeded()
     assert_restored(server)
 
@@ -308,7 +322,9 @@ def test_a_restart_swaps_again_whatever_became_of_earlier_attempts(server, backu
 
 def test_old_tables_stay_if_any_attempt_asked_for_that(server, backup):
     cut_after_the_exchange(server, "-i", backup, "--keep-old")
-    assert "RENAME" in headroom("import", server, "-i", backup, *SWAP).succeeded().outcome["message"]
+    assert (
+        "RENAME" in headroom("import", server, "-i", backup, *SWAP).succeeded().outcome["message"]
+    )
     assert len(fingerprint(server, "shop")) == 8
 
 
@@ -316,9 +332,13 @@ def test_shadows_that_are_left_block_no_write(server, backup):
     full = Refusal(1114, "The table is full")
     with relaying(server, lambda sql: full if sql.startswith("RENAME") else None) as port:
         headroom("import", through(port, server), "-i", backup, *SWAP).failed("SQLFailed")
-        headroom("import", through(port, server), "-i", backup, *SWAP, "-T", "shop.items", "--run-id=2")
+        headroom(
+            "import", through(port, server), "-i", backup, *SWAP, "-T", "shop.items", "--run-id=2"
+        )
     server.execute("DROP TABLE shop.items", "DROP TABLE shop.orders")
-    headroom("import", server, "-i", backup, *SWAP, "-T", "shop.customers", "--run-id=3").succeeded()
+    headroom(
+        "import", server, "-i", backup, *SWAP, "-T", "shop.customers", "--run-id=3"
+    ).succeeded()
     server.execute("DELETE FROM shop.customers")
     assert not names(server)
 

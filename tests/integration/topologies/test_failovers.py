@@ -70,7 +70,9 @@ def test_an_import_outlasts_a_moment_of_read_only(server, shop_dump):
 
 
 # It waits for a minute, whatever the server.
-@pytest.mark.parametrize("flavor", [MYSQL, pytest.param(MARIADB, marks=pytest.mark.full)], ids=str, indirect=True)
+@pytest.mark.parametrize(
+    "flavor", [MYSQL, pytest.param(MARIADB, marks=pytest.mark.full)], ids=str, indirect=True
+)
 def test_a_server_that_stays_read_only_is_worth_retrying(server, shop_dump):
     with demoted_in_mid_load(server, seconds=600) as login:
         result = headroom("import", login, "-i", shop_dump, *TO_COPY, "--max-attempts", "1")
