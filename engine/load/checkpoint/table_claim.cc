@@ -12,7 +12,7 @@ namespace headroom {
 namespace {
 
 // It is long enough for the server to notice that an attempt was killed.
-constexpr std::chrono::seconds kPatience(3);
+constexpr std::chrono::seconds kClaimPatience(3);
 
 }  // namespace
 
@@ -46,7 +46,7 @@ void TableClaim::Take() {
   const std::vector<std::string> of_run = {
       Checksum::Of(run_.fingerprint + run_.run_id + QuoteNames(names))};
 
-  for (const auto deadline = std::chrono::steady_clock::now() + kPatience;;) {
+  for (const auto deadline = std::chrono::steady_clock::now() + kClaimPatience;;) {
     const size_t busy = TryLock(names);
     if (busy == names.size() && TryLock(of_run) == 1) break;
     UnlockAll();

@@ -9,7 +9,7 @@ namespace {
 
 // Returns a phrase such as "keepOld (--keep-old)".
 template <typename Row>
-std::string Spelling(const Row& option) {
+std::string FieldAndFlag(const Row& option) {
   const std::string_view flags = option.flags.substr(0, option.flags.find(' '));
   return fmt::format("{} ({})", option.field, flags);
 }
@@ -20,8 +20,8 @@ void Needs(const ImportOptions& options, Value ImportOptions::*member, bool is_m
            std::string_view what) {
   ForEachOption<ImportOptions>([&](const auto& option) {
     if (!is_met && internal::IsSameMember(member, option.member) && IsSet(options, option))
-      throw Error(Reason::kInvalidSpec, "{} does nothing without {}; remove it", Spelling(option),
-                  what);
+      throw Error(Reason::kInvalidSpec, "{} does nothing without {}; remove it",
+                  FieldAndFlag(option), what);
   });
 }
 
@@ -65,7 +65,7 @@ void RequireApplicable(const ImportOptions& options, InputKinds input) {
     const char* kind = input == kFolderInput    ? "a dump's folder"
                        : input == kSqlFileInput ? "an SQL file"
                                                 : "a CSV file";
-    throw Error(Reason::kInvalidSpec, "{} does not apply to {}; remove it{}", Spelling(option),
+    throw Error(Reason::kInvalidSpec, "{} does not apply to {}; remove it{}", FieldAndFlag(option),
                 kind,
                 option.field == "defaultDatabase" && input == kFolderInput
                     ? ", and choose the database with rename (--rename OLD=NEW)"

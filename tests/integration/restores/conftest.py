@@ -7,7 +7,7 @@ from support.headroom import headroom
 
 @pytest.fixture
 def furnish():
-    """Makes `shop` with a named foreign key and CHECK, two triggers, a view, a function and an event."""
+    """Makes `shop` with named constraints, two triggers, a view, a function and an event."""
 
     def make(server, name="shop"):
         samples.shop(server, name=name)

@@ -38,7 +38,10 @@ def test_what_reaches_outside_is_refused_kept_or_skipped(server, save, reach, ph
         return headroom("import", server, "-i", path, "--rename", f"shop={name}", *options)
 
     def reaches(name):
-        keys = "SELECT 1 FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE CONSTRAINT_NAME = 'up' AND CONSTRAINT_SCHEMA = %s"
+        keys = (
+            "SELECT 1 FROM information_schema.REFERENTIAL_CONSTRAINTS"
+            " WHERE CONSTRAINT_NAME = 'up' AND CONSTRAINT_SCHEMA = %s"
+        )
         return bool(objects(server, name) or server.query(keys, name))
 
     copy("refused").failed("UnsupportedSchema", phrase, "--outside-references")
