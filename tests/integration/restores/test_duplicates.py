@@ -77,7 +77,7 @@ def test_each_row_counts_once_under_lost_replies(server, save, choice):
         "--max-attempts=1",
     ]
     for _ in range(3):
-        sent = []
+        sent: list[str] = []
 
         def lose_a_reply(statement, sent=sent):
             if "INTO `shop`.`orders`" in statement:

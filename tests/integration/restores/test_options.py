@@ -13,7 +13,7 @@ from support.headroom import headroom
 
 # For each row of the option table: its flag with all that it needs, and the inputs that take it.
 ANY, DUMPS = {"folder", "sql", "csv"}, {"folder", "sql"}
-OPTIONS = {
+OPTIONS: dict[str, tuple[str, set[str]]] = {
     "rename": ("--rename shop=copy", DUMPS),
     "ifExists": ("--if-exists append", ANY),
     "analyze": ("--analyze skip", ANY),
@@ -150,7 +150,7 @@ def test_a_rows_value_reaches_the_terminal_and_no_status(server, bucket, tmp_pat
     result = headroom("import", server, "-i", tmp_path / name, *target, "--if-exists", "truncate")
     assert "hunter2" in result.outcome["message"] and "\x02" not in result.outcome["message"]
 
-    spec = {
+    spec: dict[str, object] = {
         "database": {"host": server.host, "port": server.port, "user": "root"},
         "from": {"s3": {"bucket": bucket.name, "prefix": name, "endpoint": bucket.minio.endpoint}},
         "ifExists": "Truncate",

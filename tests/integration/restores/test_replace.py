@@ -10,11 +10,12 @@ from support.rows import assert_same, fingerprint, objects
 from support.servers import Server
 
 REPLACE = ["--if-exists", "replace"]
+DRY_THEN_REAL: list[list[str]] = [["--dry-run"], []]
 
 
 def assert_refused(server, login, options, reason, *phrases, status=1):
     before = fingerprint(server, "shop"), objects(server, "shop")
-    for dry_run in (["--dry-run"], []):
+    for dry_run in DRY_THEN_REAL:
         headroom("import", login, *options, *dry_run).failed(reason, *phrases, status=status)
     assert (fingerprint(server, "shop"), objects(server, "shop")) == before
 
@@ -108,7 +109,7 @@ def test_a_value_that_the_packet_size_cannot_take(server, dump):
     )
     headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
     with server.default("local_infile", 0), server.default("max_allowed_packet", 2 << 20):
-        for dry_run in (["--dry-run"], []):
+        for dry_run in DRY_THEN_REAL:
             result = headroom("import", server, "-i", dump, *REPLACE, *dry_run)
             result.failed("RowTooLarge", "max_allowed_packet")
     assert server.value("SELECT LENGTH(b) FROM shop.big") == 3 << 20
@@ -185,7 +186,7 @@ def test_a_default_mysql_database_moves_to_mariadb(server, furnish, save):
         furnish(server)
     options = ["-i", save(server)]
     with Server(MARIADB) as target:
-        for dry_run in (["--dry-run"], []):
+        for dry_run in DRY_THEN_REAL:
             headroom("import", target, *options, *dry_run).failed(
                 "UnsupportedSchema", "--collation"
             )

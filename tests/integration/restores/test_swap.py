@@ -76,7 +76,7 @@ def test_the_outcome_says_how_to_go_back(server, backup):
     before = fingerprint(server, "shop")
     result = headroom("import", server, "-i", backup, *SWAP, "--keep-old").succeeded()
     assert "spoilt" not in names(server)
-    server.execute(re.search("RENAME TABLE .*", result.outcome["message"])[0])
+    server.execute(*re.findall("RENAME TABLE .*", result.outcome["message"]))
     assert before.items() <= fingerprint(server, "shop").items()
     server.execute(
         "INSERT INTO shop.items VALUES (500, 1, 5)", "DELETE FROM shop.orders WHERE id = 2"
