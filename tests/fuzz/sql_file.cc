@@ -19,9 +19,11 @@ std::string Rewritten(const Statement& statement, const Outline& outline) {
     return Join(statement.tokens);
   const SchemaObject& object = statement.objects[0];
   if (object.kind) {
-    return DefinerOf(Join(statement.tokens), *object.kind) +
-           ObjectStatement(statement.tokens, object.AsObject(), outline.renamer(),
-                           {.definers = Definers::kStrip});
+    const Object source = object.AsObject();
+    const auto renamed =
+        ObjectStatement::For(statement.tokens, source, outline.renamer().Destination(source),
+                             outline.renamer(), {.definers = Definers::kStrip});
+    return renamed.Definer() + renamed.Sql();
   }
   Tokens tokens = statement.tokens;
   outline.renamer().RewriteTable(tokens, statement.name_at, object.name,

@@ -55,6 +55,7 @@ void RequireRights(const ImportOptions& options, ServerLink& link,
   }
   if (missing.empty()) return;
   std::vector<std::string> phrases;
+  phrases.reserve(missing.size());
   for (const auto& [privilege, names] : missing)
     phrases.push_back(fmt::format("{} on {}", privilege, ListSome(names, 3)));
   throw Error(

@@ -34,6 +34,7 @@ DuplicateHandling DuplicateHandling::For(IfDuplicate choice, const TableName& ta
   // A row that collides only on another unique key is another row, and must not be overwritten.
   // For that one the sum overflows, which is an error under every sql_mode.
   std::vector<std::string> assignments;
+  assignments.reserve(columns.size());
   for (const std::string& name : columns) {
     assignments.push_back(fmt::format(
         fmt::runtime(

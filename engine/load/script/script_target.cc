@@ -244,8 +244,9 @@ std::vector<SchemaObject> ScriptTarget::ObjectsToDrop() {
 void ScriptTarget::Clear(Connection& connection) {
   // The tables go last, since the account may yet be denied an object that another has defined.
   std::vector<SchemaObject> objects = ObjectsToDrop();
-  std::ranges::stable_partition(
-      objects, [](const SchemaObject& object) { return object.kind && object.table.empty(); });
+  std::stable_partition(objects.begin(), objects.end(), [](const SchemaObject& object) {
+    return object.kind && object.table.empty();
+  });
   for (const SchemaObject& object : objects) Drop(connection, link_.dialect(), object);
   for (const ScriptEntry& entry : outline_.entries()) {
     if (entry.action == TableAction::kTruncate)

@@ -155,7 +155,10 @@ def test_a_rows_value_reaches_the_terminal_and_no_status(server, bucket, tmp_pat
         "from": {"s3": {"bucket": bucket.name, "prefix": name, "endpoint": bucket.minio.endpoint}},
         "ifExists": "Truncate",
     }
-    spec |= {"csv": {"table": "shop.t"}} if name == "t.csv" else {"defaultDatabase": "shop"}
+    if name == "t.csv":
+        spec["csv"] = {"table": "shop.t"}
+    else:
+        spec["defaultDatabase"] = "shop"
     bucket.call("put_object", Key=name, Body=text.encode())
     plan = headroom("plan", server, "--log-format", "json").succeeded().events[-1]["plan"]
     order = {"protocol": 1, "kind": "Import", "namespace": "prod", "name": "run", "attempt": 1}
