@@ -47,6 +47,10 @@ enum class Reason {
   kStorageUnreachable,
   kDeadlineExceeded,
   kNoProgress,
+  kPartial,
+  kWrongKey,
+  kDefinitionsDiffer,
+  kCheckFailed,
 };
 constexpr auto EnumNames(Reason /*tag*/) {
   return Spellings("InternalError", "InvalidSpec", "AccessDenied", "HostUnreachable", "TLSFailed",
@@ -56,7 +60,7 @@ constexpr auto EnumNames(Reason /*tag*/) {
                    "UnsupportedDump", "TableExists", "RowRejected", "AnalyzeFailed", "Interrupted",
                    "TransientError", "SnapshotGone", "UnsupportedSchema", "BlockedOthers",
                    "RowsDiffer", "TableMissing", "StorageUnreachable", "DeadlineExceeded",
-                   "NoProgress");
+                   "NoProgress", "Partial", "WrongKey", "DefinitionsDiffer", "CheckFailed");
 }
 
 // The table and file that a job was working on when it failed. A field that does not apply is

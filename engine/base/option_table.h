@@ -65,6 +65,13 @@ struct Option {
   unsigned inputs = kFolderInput | kSqlFileInput | kCsvFileInput;
 };
 
+constexpr auto OptionTable(std::type_identity<EncryptOptions> /*tag*/) {
+  return std::tuple{Option(&EncryptOptions::recipients, "recipients", "--recipient AGE_PUBLIC_KEY",
+                           Mutability::kImmutable, Hashing::kHashed,
+                           "An age public key to encrypt the files to. Any one of the matching "
+                           "private keys opens the dump.")};
+}
+
 // The order of the hashed rows is part of the hash.
 constexpr auto OptionTable(std::type_identity<DumpOptions> /*tag*/) {
   using enum Mutability;
@@ -93,6 +100,10 @@ constexpr auto OptionTable(std::type_identity<DumpOptions> /*tag*/) {
              kNotHashed,
              "How long DDL that waits for the dump may stall a table before the dump gives way and "
              "starts again. Default 10s."),
+      Option(&Dump::omit, "omit", "--omit WHAT,...", kImmutable, kHashed,
+             "What the dump may lack on purpose. If it lacks anything else, it ends as Partial."),
+      Option(&Dump::encrypt, "encrypt", "", kImmutable, kHashed,
+             "Encrypts the rows and definitions, in the age format."),
   };
 }
 
@@ -206,6 +217,23 @@ constexpr auto OptionTable(std::type_identity<ImportOptions> /*tag*/) {
              "The zone of the TIMESTAMP values of an input that does not say, such as +02:00. By "
              "default the server's.",
              {1, 64}),
+  };
+}
+
+// A restore test starts anew in each attempt, so it has no hash.
+constexpr auto OptionTable(std::type_identity<RestoreTestOptions> /*tag*/) {
+  using enum Mutability;
+  using enum Hashing;
+  using Test = RestoreTestOptions;
+  return std::tuple{
+      Option(&Test::checks, "checks", "--check QUERY", kImmutable, kNotHashed,
+             "A query to run on the restored copy, with the dump's own names. It must return one "
+             "value that is true, as SELECT COUNT(*) > 0 FROM shop.orders does."),
+      Option(&Test::skip_unsupported, "skipUnsupported", "--skip-unsupported", kImmutable,
+             kNotHashed,
+             "Test without what this server cannot hold. Such a test does not prove the dump."),
+      Option(&Test::collations, "collations", "--collation OLD=NEW", kImmutable, kNotHashed,
+             "Collations to use in place of the dump's."),
   };
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // These say what a user can ask of a job, whether by flags or by fields. Each member of
-// DumpOptions, ImportOptions, CsvOptions and AnalyzeOptions has a row in option_table.h.
+// a job's options has a row in option_table.h.
 
 #include <chrono>
 #include <optional>
@@ -13,8 +13,15 @@
 
 namespace headroom {
 
-enum class JobKind { kDump, kImport, kAnalyze };
-constexpr auto EnumNames(JobKind /*tag*/) { return Spellings("Dump", "Import", "Analyze"); }
+enum class JobKind { kDump, kImport, kAnalyze, kRestoreTest };
+constexpr auto EnumNames(JobKind /*tag*/) {
+  return Spellings("Dump", "Import", "Analyze", "RestoreTest");
+}
+
+// Returns whether jobs of the kind read a dump and load it.
+constexpr bool LoadsDump(JobKind kind) {
+  return kind == JobKind::kImport || kind == JobKind::kRestoreTest;
+}
 
 enum class TlsMode { kDisabled, kPreferred, kRequired, kVerifyCa, kVerifyIdentity };
 constexpr auto EnumNames(TlsMode /*tag*/) {
@@ -92,6 +99,31 @@ struct RowRule {
   std::string condition;
 };
 
+// What a dump may lack on purpose. docs/reference/contents.md says what each value stands for.
+enum class Omit {
+  kViews,
+  kTriggers,
+  kRoutines,
+  kEvents,
+  kPackages,
+  kInvalidViews,
+  kHiddenTables,
+  kProxyTables,
+  kHistory,
+  kConsistency,
+  kTiFlashReplicas,
+  kIgnoredAccounts,
+};
+constexpr auto EnumNames(Omit /*tag*/) {
+  return Spellings("Views", "Triggers", "Routines", "Events", "Packages", "InvalidViews",
+                   "HiddenTables", "ProxyTables", "History", "Consistency", "TiFlashReplicas",
+                   "IgnoredAccounts");
+}
+
+struct EncryptOptions {
+  std::vector<std::string> recipients;  // They are age public keys. With none, files are plain.
+};
+
 struct DumpOptions {
   Format format = Format::kSql;
   Compression compression = Compression::kZstd;
@@ -101,6 +133,8 @@ struct DumpOptions {
   bool users = false;
   std::vector<RowRule> where;
   std::chrono::seconds max_block_time{10};
+  std::vector<Omit> omit;
+  EncryptOptions encrypt;
 };
 
 // Both sides are `database`, or both are `database.table`, or both are collations. Backticks quote
@@ -165,6 +199,12 @@ struct ImportOptions {
   std::string source_time_zone;
 };
 
+struct RestoreTestOptions {
+  std::vector<std::string> checks;  // They are queries, each of which must return one true value.
+  bool skip_unsupported = false;
+  std::vector<RenameRule> collations;
+};
+
 // A range of hours that repeats every day. It spans midnight if its end is before its start.
 struct Window {
   std::chrono::minutes start{0};  // The wall-clock time since midnight.
@@ -198,12 +238,14 @@ struct PaceOptions {
   ThrottleOptions throttle;
 };
 
-// A complete dump is removed if it breaks either limit, unless it is the newest.
+// docs/reference/retention.md says what the limits mean.
 struct PruneOptions {
   std::optional<int> keep_last;
   std::optional<std::chrono::seconds> max_age;
   std::vector<std::string> keep;  // The names of folders that stay whatever the limits.
   bool dry_run = false;
+  // The names of folders whose runs have failed for good, so that nothing will resume them.
+  std::vector<std::string> abandoned;
 };
 
 }  // namespace headroom

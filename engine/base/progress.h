@@ -85,4 +85,27 @@ struct SnapshotPosition {
   bool operator==(const SnapshotPosition&) const = default;
 };
 
+enum class BackupState { kWhole, kPartial, kDamaged };
+constexpr auto EnumNames(BackupState /*tag*/) { return Spellings("Whole", "Partial", "Damaged"); }
+
+// Describes one finished dump of a series. Times are in RFC 3339 form, in UTC.
+struct Backup {
+  std::string name;  // The name of its folder.
+  std::string time;  // When it started, which is the moment that it holds.
+  Bytes stored_bytes = 0;
+  BackupState state = BackupState::kWhole;
+  bool encrypted = false;
+  std::string proven_time;  // When it last passed a restore test. It is empty if it has not.
+
+  bool operator==(const Backup&) const = default;
+};
+
+// Says what a restore test has proven.
+struct Proof {
+  std::string dump_time;        // It is as in Backup::time.
+  int64_t restore_seconds = 0;  // The time to load the dump, without the comparison and the checks.
+
+  bool operator==(const Proof&) const = default;
+};
+
 }  // namespace headroom

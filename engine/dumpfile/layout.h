@@ -19,6 +19,8 @@ inline constexpr std::string_view kSpreadPrefix = ".headroom-spread-";
 inline constexpr const char* kManifestFile = "manifest.json";
 // The name that the manifest gets while its dump is being removed.
 inline constexpr const char* kPrunedFile = ".headroom-pruned";
+// It says when the dump last passed a restore test.
+inline constexpr const char* kProofFile = ".headroom-proven";
 inline constexpr const char* kMetadataFile = "metadata";
 
 inline constexpr Bytes kLargestSchemaFile = 1 * kMiB;

@@ -134,6 +134,11 @@ Manifest ParseManifestJson(std::string_view text) {
   }
   for (const Json& omission : json.value("omissions", Json::array()))
     manifest.omissions.push_back({omission.at("kind"), omission.at("name"), omission.at("why")});
+  // A later release's value says nothing that the lists of tables and objects do not.
+  for (const std::string& name : json.value("omit", std::vector<std::string>())) {
+    if (const auto omit = ParseEnum<Omit>(name)) manifest.omit.push_back(*omit);
+  }
+  manifest.recipients = json.value("recipients", std::vector<std::string>());
   return manifest;
 }
 
@@ -197,6 +202,8 @@ void WriteManifest(const Manifest& manifest, Sink& sink) {
   }
   for (const auto& [kind, name, why] : manifest.omissions)
     head["omissions"].push_back({{"kind", kind}, {"name", name}, {"why", why}});
+  for (const Omit omit : manifest.omit) head["omit"].push_back(NameOf(omit));
+  if (manifest.IsEncrypted()) head["recipients"] = manifest.recipients;
   std::string text = Serialize(head);
   text.pop_back();  // The closing brace.
   sink.Write(text + ",\"tables\":[");

@@ -87,7 +87,12 @@ struct Manifest {
   std::vector<DumpedObject> objects;  // They are in the order of their creation.
   std::vector<DumpedAccount> accounts;
   std::vector<DumpedTable> tables;
-  std::vector<Omission> omissions;  // These are besides the tables that are not `consistent`.
+  std::vector<Omission> omissions;      // What it lacks of what it was asked for.
+  std::vector<Omit> omit;               // What it was allowed to lack.
+  std::vector<std::string> recipients;  // The public keys that its files are encrypted to.
+
+  bool IsPartial() const { return !omissions.empty(); }
+  bool IsEncrypted() const { return !recipients.empty(); }
 };
 
 // Returns all that the dump lacks of what it was asked for.

@@ -28,6 +28,7 @@ std::unique_ptr<Job> MakeJob(Attempt& attempt, ServerLink& link) {
     case JobKind::kDump:
       return attempt.IsShard() ? MakeDumpShardJob(attempt, link) : MakeDumpJob(attempt, link);
     case JobKind::kImport:
+    case JobKind::kRestoreTest:
       if (attempt.IsShard()) return MakeImportShardJob(attempt, link);
       return attempt.request().verify_only ? MakeVerifyJob(attempt, link)
                                            : MakeImportJob(attempt, link);

@@ -11,6 +11,7 @@ Bytes WorkerCost(JobKind kind, Bytes buffer_bytes) {
     case JobKind::kDump:
       return 6 * kMiB + 2 * buffer_bytes;
     case JobKind::kImport:
+    case JobKind::kRestoreTest:
       return 4 * kMiB + BatchBytes(kind, buffer_bytes) + 6 * buffer_bytes;
     case JobKind::kAnalyze:
       break;
@@ -32,6 +33,7 @@ Bytes ServerCosts::Session(JobKind kind, Bytes buffer_bytes) const {
     case JobKind::kDump:
       return 8 * kMiB + dump_buffers * buffer_bytes;
     case JobKind::kImport:
+    case JobKind::kRestoreTest:
       return 12 * kMiB + import_buffers * buffer_bytes;
     case JobKind::kAnalyze:
       break;

@@ -24,14 +24,16 @@ CLI::Option* AddParsed(CLI::App& app, const std::string& names, Target& target, 
   return app.add_option_function<std::string>(names, assign, help);
 }
 
+// MySQL's clients write VERIFY_CA, and Dumpling writes no-compression.
+template <typename Enum>
+std::optional<Enum> ParseChoice(std::string text) {
+  std::erase_if(text, [](char c) { return c == '-' || c == '_'; });
+  return ParseEnum<Enum>(text == "nocompression" ? "none" : text);
+}
+
 template <typename Enum, typename Target>
 void AddChoice(CLI::App& app, const std::string& names, Target& target, const std::string& help) {
-  // MySQL's clients write VERIFY_CA, and Dumpling writes no-compression.
-  const auto parse = [](std::string text) {
-    std::erase_if(text, [](char c) { return c == '-' || c == '_'; });
-    return ParseEnum<Enum>(text == "nocompression" ? "none" : text);
-  };
-  AddParsed(app, names, target, parse, "one of " + ChoicesOf<Enum>(), help)
+  AddParsed(app, names, target, ParseChoice<Enum>, "one of " + ChoicesOf<Enum>(), help)
       ->type_name(ToLower(fmt::format("{}", fmt::join(EnumNames(Enum{}), "|"))));
 }
 

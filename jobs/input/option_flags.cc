@@ -65,8 +65,25 @@ void AddFlag(CLI::App& app, const Flag& flag, Duration& target) {
 void AddFlag(CLI::App& app, const Flag& flag, std::vector<std::string>& target) {
   AddRepeated(
       app, flag.names, flag.value_name, flag.help,
-      [&target](const std::string& text) { target.push_back(text); }, ',');
+      [&target](const std::string& text) { target.push_back(text); },
+      flag.value_name.ends_with(",...") ? ',' : '\0');
 }
+
+template <NamedEnum Enum>
+void AddFlag(CLI::App& app, const Flag& flag, std::vector<Enum>& target) {
+  const auto add = [&target, name = flag.names](const std::string& text) {
+    const auto value = ParseChoice<Enum>(text);
+    if (!value) {
+      throw CLI::ValidationError(
+          fmt::format("{} must be some of {}, not \"{}\"", name, ChoicesOf<Enum>(), text));
+    }
+    target.push_back(*value);
+  };
+  AddRepeated(app, flag.names, flag.value_name,
+              fmt::format("{} Some of: {}.", flag.help, ChoicesOf<Enum>()), add, ',');
+}
+
+void AddFlag(CLI::App& app, const Flag& /*flag*/, EncryptOptions& target) { AddRows(app, target); }
 
 void AddFlag(CLI::App& app, const Flag& flag, Content& target) {
   AddChoice<Content>(app, flag.names, target, flag.help);
@@ -141,6 +158,8 @@ void AddRows(CLI::App& app, Options& options, std::initializer_list<std::string_
 }  // namespace
 
 void AddOptionFlags(CLI::App& app, DumpOptions& options) { AddRows(app, options); }
+
+void AddOptionFlags(CLI::App& app, RestoreTestOptions& options) { AddRows(app, options); }
 
 void AddOptionFlags(CLI::App& app, AnalyzeOptions& options) { AddRows(app, options); }
 

@@ -11,6 +11,7 @@
 namespace headroom {
 
 void AddOptionFlags(CLI::App& app, DumpOptions& options);
+void AddOptionFlags(CLI::App& app, RestoreTestOptions& options);
 void AddOptionFlags(CLI::App& app, AnalyzeOptions& options);
 // Adds only the flags of `fields`, unless that is empty.
 void AddOptionFlags(CLI::App& app, ImportOptions& options,

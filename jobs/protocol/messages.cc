@@ -24,6 +24,12 @@ ProgressReport ReportIn(const json& message) {
   return report;
 }
 
+template <typename Value>
+std::optional<Value> OptionalIn(const json& message, const char* key) {
+  if (!message.contains(key)) return std::nullopt;
+  return message.at(key).get<Value>();
+}
+
 template <typename Read>
 auto DecodeEvent(std::string_view line, std::string_view event, Read read)
     -> std::optional<decltype(read(json()))> {
@@ -45,6 +51,7 @@ auto DecodeEvent(std::string_view line, std::string_view event, Read read)
 int ExitStatus(const JobResult& result) {
   if (result.outcome == Outcome::kSucceeded) return kExitDone;
   if (result.outcome != Outcome::kFailed) return kExitRetry;
+  if (result.reason == NameOf(Reason::kPartial)) return kExitPartial;
   return result.reason == NameOf(Reason::kInvalidSpec) ? kExitUsage : kExitFailed;
 }
 
@@ -68,7 +75,8 @@ std::string Encode(const Assignment& assignment) {
     const PruneOptions& prune = assignment.prune;
     if (prune.keep_last) message["retention"]["keepLast"] = *prune.keep_last;
     if (prune.max_age) message["retention"]["maxAge"] = FormatDuration(*prune.max_age);
-    message.update({{"keep", prune.keep}, {"dryRun", prune.dry_run}});
+    message.update(
+        {{"keep", prune.keep}, {"dryRun", prune.dry_run}, {"abandoned", prune.abandoned}});
   }
   return ToLine(message);
 }
@@ -98,6 +106,7 @@ Assignment DecodeAssignment(std::string_view text) {
     if (assignment.step == JobStep::kWork) assignment.plan = message.at("plan");
     assignment.prune.keep = message.value("keep", std::vector<std::string>());
     assignment.prune.dry_run = message.value("dryRun", false);
+    assignment.prune.abandoned = message.value("abandoned", std::vector<std::string>());
     return assignment;
   } catch (const json::exception& error) {
     throw Error(Reason::kInvalidSpec, "the job's assignment is not valid: {}", error.what());
@@ -121,6 +130,8 @@ std::string Encode(const JobResult& result) {
   }
   if (!result.source.empty()) message["source"] = result.source;
   if (!result.deal.empty()) message["deal"] = result.deal;
+  if (result.stored_bytes) message["storedBytes"] = *result.stored_bytes;
+  if (result.proof) message["proof"] = *result.proof;
   const auto fits = [&] { return ToLine(message).size() < kTerminationMessageBytes; };
   const auto add_what_fits = [&](const char* key, const auto& items) {
     for (const auto& item : items) {
@@ -140,6 +151,10 @@ std::string Encode(const JobResult& result) {
   add_what_fits("notes", result.notes);
   add_what_fits("tables", result.tables);
   add_what_fits("omissions", result.omissions);
+  if (result.backups) {
+    message["backups"] = *result.backups;
+    if (!fits()) message.erase("backups");
+  }
   return ToLine(message);
 }
 
@@ -157,15 +172,16 @@ std::optional<JobResult> DecodeResult(std::string_view line) {
         .last = ReportIn(message),
         .notes = message.value("notes", std::vector<std::string>()),
         .tables = message.value("tables", std::vector<TableResult>()),
-        .snapshot = message.contains("snapshot")
-                        ? std::optional(message.at("snapshot").get<SnapshotPosition>())
-                        : std::nullopt,
+        .snapshot = OptionalIn<SnapshotPosition>(message, "snapshot"),
         .table = message.value("table", ""),
         .file = message.value("file", ""),
         .hint = message.value("hint", ""),
         .source = message.value("source", ""),
         .deal = message.value("deal", ""),
-        .omissions = message.value("omissions", std::vector<Omission>())};
+        .omissions = message.value("omissions", std::vector<Omission>()),
+        .stored_bytes = OptionalIn<Bytes>(message, "storedBytes"),
+        .proof = OptionalIn<Proof>(message, "proof"),
+        .backups = OptionalIn<std::vector<Backup>>(message, "backups")};
   });
 }
 
@@ -268,6 +284,32 @@ void to_json(nlohmann::json& json, const Omission& omission) {
 
 void from_json(const nlohmann::json& json, Omission& omission) {
   omission = {json.at("kind"), json.at("name"), json.at("why")};
+}
+
+void to_json(nlohmann::json& json, const Backup& backup) {
+  json = {{"name", backup.name},
+          {"time", backup.time},
+          {"storedBytes", backup.stored_bytes},
+          {"state", NameOf(backup.state)},
+          {"encrypted", backup.encrypted}};
+  if (!backup.proven_time.empty()) json["provenTime"] = backup.proven_time;
+}
+
+void from_json(const nlohmann::json& json, Backup& backup) {
+  backup = {json.at("name"),
+            json.at("time"),
+            json.at("storedBytes"),
+            ParseEnum<BackupState>(json.value("state", "")).value_or(BackupState::kDamaged),
+            json.value("encrypted", false),
+            json.value("provenTime", "")};
+}
+
+void to_json(nlohmann::json& json, const Proof& proof) {
+  json = {{"dumpTime", proof.dump_time}, {"restoreSeconds", proof.restore_seconds}};
+}
+
+void from_json(const nlohmann::json& json, Proof& proof) {
+  proof = {json.at("dumpTime"), json.at("restoreSeconds")};
 }
 
 std::string ToLine(const nlohmann::json& json) {

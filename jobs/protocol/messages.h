@@ -25,6 +25,8 @@ inline constexpr std::string_view kVolumeMountPath = "/data";
 inline constexpr std::string_view kTlsMountPath = "/etc/headroom/tls";
 inline constexpr std::string_view kS3KeysMountPath = "/etc/headroom/s3";
 inline constexpr std::string_view kS3CaMountPath = "/etc/headroom/s3-ca";
+// The folder of the Secret in `decrypt.secretRef`. Each file there holds age identities.
+inline constexpr std::string_view kIdentitiesMountPath = "/etc/headroom/identities";
 inline constexpr const char* kPasswordVariable = "MYSQL_PWD";
 inline constexpr const char* kShardVariable = "JOB_COMPLETION_INDEX";
 
@@ -34,17 +36,23 @@ inline constexpr const char* kPrepared = "Prepared";
 inline constexpr int kExitDone = 0;
 inline constexpr int kExitFailed = 1;
 inline constexpr int kExitUsage = 2;
+inline constexpr int kExitPartial = 3;
 inline constexpr int kExitRetry = 75;
 
-// What a pod is for. Only kWork connects to the database, and has a plan.
+// What a pod is for. Only kWork has a plan.
 enum class JobStep {
   kWork,
   // It finds the dump of an Import with `from.latest`, and names it in JobResult::source.
   kResolve,
   // It removes old dumps. The spec is a Dump whose `to` is the parent of a schedule's folders.
+  // With no limit it removes only what failed runs left. Either way it lists JobResult::backups.
   kPrune,
+  // It connects, and drops the scratch databases that a killed attempt of a RestoreTest left.
+  kCleanUp,
 };
-constexpr auto EnumNames(JobStep /*tag*/) { return Spellings("Work", "Resolve", "Prune"); }
+constexpr auto EnumNames(JobStep /*tag*/) {
+  return Spellings("Work", "Resolve", "Prune", "CleanUp");
+}
 
 // The operator's message to a job, which describes one attempt. The job leaves the spec's
 // `deadline` to the operator.
@@ -96,6 +104,9 @@ struct JobResult {
   std::string source;
   std::string deal;  // The work that an Analyze's prepare step has assigned to the shards.
   std::vector<Omission> omissions;
+  std::optional<Bytes> stored_bytes;  // It is set for a finished dump, whole or partial.
+  std::optional<Proof> proof;         // It is set by a restore test that proved all of its dump.
+  std::optional<std::vector<Backup>> backups;  // The dumps that kPrune has left, newest first.
 };
 
 int ExitStatus(const JobResult& result);
@@ -127,6 +138,10 @@ void to_json(nlohmann::json& json, const SnapshotPosition& position);
 void from_json(const nlohmann::json& json, SnapshotPosition& position);
 void to_json(nlohmann::json& json, const Omission& omission);
 void from_json(const nlohmann::json& json, Omission& omission);
+void to_json(nlohmann::json& json, const Backup& backup);
+void from_json(const nlohmann::json& json, Backup& backup);
+void to_json(nlohmann::json& json, const Proof& proof);
+void from_json(const nlohmann::json& json, Proof& proof);
 // NOLINTEND(readability-identifier-naming)
 
 // Returns one line of JSON. Bytes that are not UTF-8, as in a server's message, become U+FFFD.

@@ -26,8 +26,12 @@ std::vector<std::string_view> FieldsOf(JobKind kind) {
       fields.insert(fields.end(), {"to", "runID"});
       return WithFieldsOf<DumpOptions>(fields);
     case JobKind::kImport:
-      fields.insert(fields.end(), {"from", "runID"});
+      fields.insert(fields.end(), {"from", "runID", "decrypt"});
       return WithFieldsOf<ImportOptions>(fields);
+    case JobKind::kRestoreTest:
+      std::erase(fields, "parallelism");
+      fields.insert(fields.end(), {"from", "decrypt"});
+      return WithFieldsOf<RestoreTestOptions>(fields);
     case JobKind::kAnalyze:
       break;
   }
@@ -111,8 +115,9 @@ void ParseStorage(const FieldReader& storage, JobSpec& job) {
 
 void ParseSource(const FieldReader& from, JobSpec& job) {
   from.Required().AllowOnly({"volume", "s3", "dumpRef", "latest"});
-  job.latest = from["latest"].Boolean().value_or(false);
-  if (!from["dumpRef"].present()) {
+  const bool is_named = from["dumpRef"].present();
+  job.latest = from["latest"].Boolean().value_or(job.kind == JobKind::kRestoreTest && !is_named);
+  if (!is_named) {
     ParseStorage(from, job);
     return;
   }
@@ -165,6 +170,8 @@ Value ParseValue(const FieldReader& field, Bounds bounds) {
   if constexpr (std::is_same_v<Value, CsvOptions>) {
     RequiredText(field.AllowOnly(WithFieldsOf<CsvOptions>({}))["table"]);
     return ParseOptions<CsvOptions>(field);
+  } else if constexpr (HasOptionTable<Value>) {
+    return ParseOptions<Value>(field.AllowOnly(WithFieldsOf<Value>({})));
   } else if constexpr (std::is_same_v<Value, bool>) {
     return field.Boolean().value_or(false);
   } else if constexpr (std::is_same_v<Value, int>) {
@@ -229,14 +236,24 @@ JobSpec ParseSpec(JobKind kind, const nlohmann::json& spec) {
     case JobKind::kDump:
       ParseStorage(fields["to"].Required().AllowOnly({"volume", "s3"}), job);
       job.dump = ParseOptions<DumpOptions>(fields);
+      if (fields["encrypt"].present() && job.dump.encrypt.recipients.empty())
+        fields["encrypt"]["recipients"].Reject("at least one age public key");
       break;
     case JobKind::kImport:
       ParseSource(fields["from"], job);
       job.import = ParseOptions<ImportOptions>(fields);
       break;
+    case JobKind::kRestoreTest:
+      ParseSource(fields["from"], job);
+      job.restore_test = ParseOptions<RestoreTestOptions>(fields);
+      break;
     case JobKind::kAnalyze:
       job.analyze = ParseOptions<AnalyzeOptions>(fields);
       break;
+  }
+  if (const FieldReader decrypt = fields["decrypt"]; decrypt.present()) {
+    job.decrypt_secret =
+        RequiredText(decrypt.AllowOnly({"secretRef"})["secretRef"].AllowOnly({"name"})["name"]);
   }
   return job;
 }

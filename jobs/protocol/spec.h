@@ -55,6 +55,9 @@ struct JobSpec {
   DumpOptions dump;
   ImportOptions import;
   AnalyzeOptions analyze;
+  RestoreTestOptions restore_test;
+  // The name of the Secret in `decrypt.secretRef`, if any.
+  std::string decrypt_secret;
 };
 
 // Reads the `spec` of a resource. Throws kInvalidSpec, naming the field. Unknown fields at the

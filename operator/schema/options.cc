@@ -56,6 +56,7 @@ int main() {
   using headroom::PropertiesOf;
   const headroom::Json kinds = {{"Dump", PropertiesOf<headroom::DumpOptions>()},
                                 {"Import", PropertiesOf<headroom::ImportOptions>()},
-                                {"Analyze", PropertiesOf<headroom::AnalyzeOptions>()}};
+                                {"Analyze", PropertiesOf<headroom::AnalyzeOptions>()},
+                                {"RestoreTest", PropertiesOf<headroom::RestoreTestOptions>()}};
   fmt::print("{}\n", kinds.dump());
 }
