@@ -3,6 +3,7 @@
 // These say what a user can ask of a job, whether by flags or by fields. Each member of
 // a job's options has a row in option_table.h.
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -84,6 +85,9 @@ struct Shard {
 // The database in which imports keep their checkpoints by default. No filter selects it.
 inline constexpr std::string_view kCheckpointSchema = "_headroom";
 
+// The databases that a restore test makes begin with this. No filter selects one.
+inline constexpr std::string_view kScratchPrefix = "_headroom_test_";
+
 // Identifies who asks for a run. At a terminal only `run_id` can be set.
 struct RunIdentity {
   std::string namespace_name;
@@ -106,7 +110,7 @@ enum class Omit {
   kRoutines,
   kEvents,
   kPackages,
-  kInvalidViews,
+  kInvalidObjects,
   kHiddenTables,
   kProxyTables,
   kHistory,
@@ -115,7 +119,7 @@ enum class Omit {
   kIgnoredAccounts,
 };
 constexpr auto EnumNames(Omit /*tag*/) {
-  return Spellings("Views", "Triggers", "Routines", "Events", "Packages", "InvalidViews",
+  return Spellings("Views", "Triggers", "Routines", "Events", "Packages", "InvalidObjects",
                    "HiddenTables", "ProxyTables", "History", "Consistency", "TiFlashReplicas",
                    "IgnoredAccounts");
 }
@@ -135,6 +139,8 @@ struct DumpOptions {
   std::chrono::seconds max_block_time{10};
   std::vector<Omit> omit;
   EncryptOptions encrypt;
+
+  bool Omits(Omit what) const { return std::find(omit.begin(), omit.end(), what) != omit.end(); }
 };
 
 // Both sides are `database`, or both are `database.table`, or both are collations. Backticks quote

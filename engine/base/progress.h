@@ -12,7 +12,7 @@ namespace headroom {
 // Says how far one attempt has come. An import's counts include the work of earlier attempts.
 struct Progress {
   // The stage is Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying, Analyzing,
-  // Swapping, Finishing or Done.
+  // Swapping, Checking, Finishing or Done.
   std::string stage;
   int percent = 0;
   int64_t tables_done = 0;
@@ -68,7 +68,6 @@ inline constexpr const char* kOmittedPart = "part";  // A table lacks a column, 
 inline constexpr const char* kOmittedHistory = "history";  // A table lacks its earlier rows.
 inline constexpr const char* kOmittedConsistency =
     "consistency";                                           // A table is outside the snapshot.
-inline constexpr const char* kOmittedPrograms = "programs";  // A database may lack stored programs.
 inline constexpr const char* kOmittedAccount = "account";
 inline constexpr const char* kOmittedGrant = "grant";  // An account lacks a grant.
 // Some statements of an SQL file were not run.

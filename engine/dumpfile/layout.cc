@@ -67,6 +67,10 @@ std::string ObjectFileName(const Object& object) {
   return fmt::format("{}.{}-schema-post.sql", StemOf(object.name), NameOf(object.kind));
 }
 
+std::string InvalidObjectFileName(const Object& object) {
+  return fmt::format("{}.{}-schema-post.txt", StemOf(object.name), NameOf(object.kind));
+}
+
 std::string DataFileName(const TableName& name, int64_t chunk, int64_t part, Format format) {
   return fmt::format("{}.{:09}{:04}.{}", StemOf(name), chunk, part, NameOf(format));
 }
@@ -74,9 +78,10 @@ std::string DataFileName(const TableName& name, int64_t chunk, int64_t part, For
 bool IsDumpFile(std::string_view name) {
   static const RE2 kPattern(
       R"([^.]+(-(schema|placement-policy)-create\.(sql|txt)|)"
-      R"(\.[^.]+(-schema\.(sql|txt)|\.[a-z]+-schema-post\.sql|\.\d{13,}\.(sql|csv)))(\.zst|\.gz)?)");
+      R"(\.[^.]+(-schema\.(sql|txt)|\.[a-z]+-schema-post\.(sql|txt)|\.\d{13,}\.(sql|csv))))"
+      R"((\.zst|\.gz)?(\.age)?)");
   return name == kManifestFile || name == kMetadataFile || name == kJournalFile ||
-         name == kPrunedFile || name.starts_with(kPartialPrefix) ||
+         name == kPrunedFile || name == kChecksFile || name.starts_with(kPartialPrefix) ||
          name.starts_with(kSpreadPrefix) || RE2::FullMatch({name.data(), name.size()}, kPattern);
 }
 

@@ -19,10 +19,13 @@ inline constexpr std::string_view kSpreadPrefix = ".headroom-spread-";
 inline constexpr const char* kManifestFile = "manifest.json";
 // The name that the manifest gets while its dump is being removed.
 inline constexpr const char* kPrunedFile = ".headroom-pruned";
-// It says when the dump last passed a restore test.
-inline constexpr const char* kProofFile = ".headroom-proven";
+// It says how the dump has fared in restore tests and in reads of its checksums.
+inline constexpr const char* kChecksFile = ".headroom-checks";
+// The folder below a finished dump in which the one that is to replace it is written.
+inline constexpr const char* kReplacementFolder = ".headroom-next";
 inline constexpr const char* kMetadataFile = "metadata";
 
+// The limit for the files of other tools. Headroom's own are limited by the job's memory.
 inline constexpr Bytes kLargestSchemaFile = 1 * kMiB;
 
 // These return file names without the compression's suffix. A dump of data alone keeps its
@@ -32,6 +35,7 @@ std::string DatabaseFileName(std::string_view database, Content content = Conten
 std::string SchemaFileName(const TableName& name, Content content = Content::kAll);
 std::string AccountFileName(const Account& account);
 std::string ObjectFileName(const Object& object);
+std::string InvalidObjectFileName(const Object& object);
 std::string DataFileName(const TableName& name, int64_t chunk, int64_t part, Format format);
 
 // Returns whether a dump could have written a file of this name.

@@ -8,6 +8,12 @@ namespace headroom {
 namespace {
 
 constexpr int kDeepestNesting = 16;
+constexpr const char* kAgeFeature = "age";
+
+// The checksum covers the content in one spelling, so a tool may space or sort the JSON otherwise.
+void AddContent(Checksum& checksum, const Json& json) {
+  checksum.Add(nlohmann::json(json).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+}
 
 Json TableEntry(const DumpedTable& table) {
   Json json = {{"database", table.name.database},
@@ -72,25 +78,26 @@ DumpedObject ObjectIn(const Json& json) {
 }
 
 void CheckVersion(const Json& version) {
-  if (version == kDumpFormatVersion) return;
+  if (version == kPlainFormatVersion || version == kFeaturesFormatVersion) return;
   throw Error(Reason::kUnsupportedDump,
-              "the dump has format version {}, and this release reads version {}; upgrade Headroom",
-              Abbreviate(Serialize(version), 40), kDumpFormatVersion);
+              "the dump has format version {}, and this release reads up to version {}; upgrade Headroom",
+              Abbreviate(Serialize(version), 40), kFeaturesFormatVersion);
 }
 
 // Readers ignore unknown fields, so a dump lists the features without which it would be misread.
-// This release has none of those.
 void CheckFeatures(const Json& required) {
-  if (required.empty()) return;
-  throw Error(Reason::kUnsupportedDump,
-              "the dump needs the features {}, which this release lacks; upgrade Headroom",
-              Abbreviate(Serialize(required), 200));
+  for (const Json& feature : required) {
+    if (feature == kAgeFeature) continue;
+    throw Error(Reason::kUnsupportedDump, "the dump needs the feature {}, which this release lacks; upgrade Headroom",
+                Abbreviate(Serialize(feature), 200));
+  }
 }
 
 Manifest ParseManifestJson(std::string_view text) {
   Manifest manifest;
   std::string section;
-  const Json json = Json::parse(text, [&](int depth, Json::parse_event_t event, Json& parsed) {
+  Checksum checksum;
+  Json json = Json::parse(text, [&](int depth, Json::parse_event_t event, Json& parsed) {
     using Event = Json::parse_event_t;
     if (depth > kDeepestNesting)
       ThrowBadManifest("it nests deeper than {} levels", kDeepestNesting);
@@ -100,10 +107,17 @@ Manifest ParseManifestJson(std::string_view text) {
       CheckFeatures(parsed);
     if (depth != 2 || event != Event::object_end || section != "tables") return true;
     manifest.tables.push_back(TableIn(parsed));
+    AddContent(checksum, parsed);
     return false;
   });
   CheckVersion(json.at("formatVersion"));
   if (json.at("tables") != Json::array()) ThrowBadManifest("\"tables\" is not a list of tables");
+  if (const Json stated = json.value("checksum", Json()); !stated.is_null()) {
+    json.erase("checksum");
+    json.erase("tables");
+    AddContent(checksum, json);
+    if (stated != checksum.Hex()) ThrowBadManifest("it does not match its checksum");
+  }
   manifest.started_at = json.at("startedAt");
   manifest.finished_at = json.at("finishedAt");
   manifest.server_version = json.at("serverVersion");
@@ -128,6 +142,7 @@ Manifest ParseManifestJson(std::string_view text) {
   }
   for (const Json& object : json.value("objects", Json::array()))
     manifest.objects.push_back(ObjectIn(object));
+  for (const Json& file : json.value("invalidObjects", Json::array())) manifest.invalid_objects.push_back(StoredFileIn(file));
   for (const Json& account : json.value("accounts", Json::array())) {
     manifest.accounts.push_back(
         {{account.at("user"), account.at("host")}, StoredFileIn(account.at("schema"))});
@@ -156,18 +171,37 @@ Bytes DumpedTable::DataBytes() const {
   return bytes;
 }
 
-std::vector<Omission> OmissionsOf(const Manifest& manifest) {
-  std::vector<Omission> omissions = manifest.omissions;
-  for (const DumpedTable& table : manifest.tables) {
-    if (table.consistent || manifest.consistency == Consistency::kNone) continue;
-    omissions.push_back({kOmittedConsistency, table.name.Display(),
-                         "it has no transactions, so its rows may be later than the snapshot"});
+std::string DescribeOmissions(const std::vector<Omission>& omissions) {
+  std::map<std::string_view, std::vector<std::string>> by_reason;
+  for (const auto& [kind, name, why] : omissions) {
+    const bool is_whole_object = kind == kOmittedTable || kind == kOmittedAccount || kind == "package" || ParseEnum<ObjectKind>(kind);
+    by_reason[why].push_back(fmt::format("the {} {}{}", kind, is_whole_object ? "" : "of ", name));
   }
-  return omissions;
+  std::vector<std::string> phrases;
+  phrases.reserve(by_reason.size());
+  for (const auto& [why, items] : by_reason) phrases.push_back(fmt::format("{} ({})", ListSome(items, 3), why));
+  return fmt::format("{}", fmt::join(phrases, "; "));
+}
+
+void ForEachFile(const Manifest& manifest, const std::function<void(const StoredFile&)>& take) {
+  for (const DumpedDatabase& database : manifest.databases) take(database.schema);
+  for (const DumpedObject& object : manifest.objects) take(object.schema);
+  for (const StoredFile& file : manifest.invalid_objects) take(file);
+  for (const DumpedAccount& account : manifest.accounts) take(account.schema);
+  for (const DumpedTable& table : manifest.tables) {
+    take(table.schema);
+    for (const DataFile& file : table.files) take(file.stored);
+  }
+}
+
+Bytes StoredBytes(const Manifest& manifest) {
+  Bytes bytes = 0;
+  ForEachFile(manifest, [&](const StoredFile& file) { bytes += file.size; });
+  return bytes;
 }
 
 void WriteManifest(const Manifest& manifest, Sink& sink) {
-  Json head = {{"formatVersion", kDumpFormatVersion},
+  Json head = {{"formatVersion", manifest.IsEncrypted() ? kFeaturesFormatVersion : kPlainFormatVersion},
                {"writtenBy", "headroom " HEADROOM_VERSION},
                {"startedAt", manifest.started_at},
                {"finishedAt", manifest.finished_at},
@@ -203,15 +237,23 @@ void WriteManifest(const Manifest& manifest, Sink& sink) {
   for (const auto& [kind, name, why] : manifest.omissions)
     head["omissions"].push_back({{"kind", kind}, {"name", name}, {"why", why}});
   for (const Omit omit : manifest.omit) head["omit"].push_back(NameOf(omit));
-  if (manifest.IsEncrypted()) head["recipients"] = manifest.recipients;
+  for (const StoredFile& file : manifest.invalid_objects) head["invalidObjects"].push_back(ToJson(file));
+  if (manifest.IsEncrypted()) {
+    head["requiredFeatures"] = Json::array({kAgeFeature});
+    head["recipients"] = manifest.recipients;
+  }
   std::string text = Serialize(head);
   text.pop_back();  // The closing brace.
   sink.Write(text + ",\"tables\":[");
   const char* separator = "\n";
+  Checksum checksum;
   for (const DumpedTable& table : manifest.tables) {
-    sink.Write(std::exchange(separator, ",\n") + Serialize(TableEntry(table)));
+    const Json entry = TableEntry(table);
+    AddContent(checksum, entry);
+    sink.Write(std::exchange(separator, ",\n") + Serialize(entry));
   }
-  sink.Write("\n]}\n");
+  AddContent(checksum, head);
+  sink.Write(fmt::format("\n],\"checksum\":\"{}\"}}\n", checksum.Hex()));
 }
 
 Manifest ParseManifest(std::string_view text) {
@@ -227,8 +269,12 @@ std::string OwnerText(const Owner& owner) {
                     {"name", owner.run.name},
                     {"runID", owner.run.run_id},
                     {"request", owner.request},
-                    {"schedule", owner.schedule}}) +
+                    {"schedule", owner.schedule}, {"selection", owner.selection}, {"server", owner.server}}) +
          "\n";
+}
+
+Owner ReadOwner(const Storage& folder) {
+  return ParseOwner(ReadAll(*folder.Open(kOwnerFile), kOwnerFile, 64 * kKiB));
 }
 
 Owner ParseOwner(std::string_view text) {
@@ -236,7 +282,7 @@ Owner ParseOwner(std::string_view text) {
     const Json json = Json::parse(text);
     return {{json.at("namespace"), json.at("name"), json.at("runID")},
             json.at("request"),
-            json.value("schedule", "")};
+            json.value("schedule", ""), json.value("selection", ""), json.value("server", "")};
   } catch (const Json::exception& error) {
     throw Error(Reason::kDumpDamaged, "{} is damaged: {}", kOwnerFile,
                 Abbreviate(error.what(), 300));

@@ -19,7 +19,9 @@
 
 namespace headroom {
 
-inline constexpr int kDumpFormatVersion = 1;
+// A dump has the higher version only if a reader of the lower one would misread it.
+inline constexpr int kPlainFormatVersion = 1;
+inline constexpr int kFeaturesFormatVersion = 2;
 
 struct DumpedDatabase {
   std::string name;
@@ -85,6 +87,7 @@ struct Manifest {
   std::optional<std::vector<std::string>> filter;
   std::vector<DumpedDatabase> databases;
   std::vector<DumpedObject> objects;  // They are in the order of their creation.
+  std::vector<StoredFile> invalid_objects;  // These are definitions that would not restore.
   std::vector<DumpedAccount> accounts;
   std::vector<DumpedTable> tables;
   std::vector<Omission> omissions;      // What it lacks of what it was asked for.
@@ -95,11 +98,15 @@ struct Manifest {
   bool IsEncrypted() const { return !recipients.empty(); }
 };
 
-// Returns all that the dump lacks of what it was asked for.
-std::vector<Omission> OmissionsOf(const Manifest& manifest);
+// Returns a phrase such as "the view shop.a and the view shop.b (why)", which gives each reason once.
+std::string DescribeOmissions(const std::vector<Omission>& omissions);
+
+// Calls `take` with each file that the manifest lists.
+void ForEachFile(const Manifest& manifest, const std::function<void(const StoredFile&)>& take);
+Bytes StoredBytes(const Manifest& manifest);
 
 // Writing and parsing hold only one table's JSON in memory at a time. Parsing throws kDumpDamaged
-// or kUnsupportedDump, and accepts no file name that leads out of the dump.
+// or kUnsupportedDump, checks the checksum if there is one, and accepts no file name that leads out of the dump.
 void WriteManifest(const Manifest& manifest, Sink& sink);
 Manifest ParseManifest(std::string_view text);
 
@@ -108,9 +115,17 @@ struct Owner {
   RunIdentity run;
   std::string request;   // A hash of what the run was asked to dump, and how.
   std::string schedule;  // The run's Schedule, in the same namespace. It is empty if there is none.
+  // A hash of only that part of the request which says what data is wanted, and one that tells
+  // servers of one address apart. Older dumps have neither.
+  std::string selection;
+  std::string server;
+
+  bool operator==(const Owner&) const = default;
 };
 
 std::string OwnerText(const Owner& owner);
+// Both throw kDumpDamaged.
 Owner ParseOwner(std::string_view text);
+Owner ReadOwner(const Storage& folder);
 
 }  // namespace headroom

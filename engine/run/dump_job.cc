@@ -13,6 +13,7 @@
 #include "engine/extract/writer/table_dumps.h"
 #include "engine/sizing/quantity.h"
 #include "engine/source/complete_dump.h"
+#include "engine/dumpfile/replacement.h"
 
 namespace headroom {
 namespace {
@@ -42,11 +43,11 @@ class DumpJob final : public Job {
 
   void Survey() override {
     const JobRequest& request = attempt_.request();
-    if (!request.location.empty()) storage_ = OpenStorage(request.location, attempt_.stop());
+    if (!request.location.empty()) folder_.emplace(attempt_);
     RequireSpreadable(attempt_, link_);
     const std::optional<JournalHead> unfinished = FindUnfinishedAttempt();
     if (IsFinishStep() && !unfinished) RequireComplete();
-    shards_are_done_ = unfinished && HasEveryResult(*storage_);
+    shards_are_done_ = unfinished && HasEveryResult(storage());
     if (shards_are_done_) return;
     locks_ = MakeTableLocks(attempt_, link_);
     if (!TryReadCatalog(unfinished ? unfinished->timestamp : "") && !TryReadCatalog("")) {
@@ -55,7 +56,7 @@ class DumpJob final : public Job {
                   "cannot list them as they were; dump as of a later time",
                   timestamp_);
     }
-    SelectContent();
+    SelectRows();
     // This makes a refusal come before an earlier dump is cleared.
     if (request.dump.users) ListAccounts(*link_.ConnectAside(attempt_.stop()));
     SizeForTables(attempt_, link_, catalog_.tables);
@@ -63,22 +64,24 @@ class DumpJob final : public Job {
 
   void Prepare() override {
     const JobRequest& request = attempt_.request();
-    const Claim claim = ClaimFolder(*storage_, OwnerFor(request), attempt_.retry_state().restart,
-                                    tracker_, attempt_.stop());
+    owner_ = OwnerFor(request);
+    owner_.server = ServerMarkOf(link_, catalog_.tables);
+    const Claim claim = folder_->ClaimHome(owner_) ? Claim::kAlreadyDone
+        : ClaimFolder(storage(), owner_, attempt_.retry_state().restart, tracker_, attempt_.stop());
     already_done_ = claim == Claim::kAlreadyDone;
     if (already_done_) return;
-    StopShards(attempt_, *storage_);
+    StopShards(attempt_, *folder_);
     if (shards_are_done_) return Assemble();
     KeepSnapshot(attempt_, link_, timestamp_, catalog_.tables);
-    // An earlier dump stays until this one is sure to start.
+    // What an earlier attempt left stays until this one is sure to start.
     snapshot_ = OpenSnapshot(attempt_, link_, catalog_.tables, timestamp_, locks_.get(), [&] {
-      catalog_ = ListTables(catalog(), link_.dialect(), TableFilter(request.tables));
+      List();
       HoldAndDescribe();
-      SelectContent();
+      SelectRows();
     });
     if (locks_) {
       if (snapshot_.method != Consistency::kNone)
-        RequireNoNewTables(attempt_, link_, catalog_.tables);
+        RequireNoNewTables(attempt_, link_, catalog_.tables, gaps_.left_out);
       strays_.Remember(snapshot_);
     }
     manifest_ = {.started_at = UtcNow(),
@@ -90,81 +93,125 @@ class DumpJob final : public Job {
                  .content = request.dump.content,
                  .binlog = snapshot_.binlog,
                  .timestamp = timestamp_,
-                 .filter = request.tables};
+                 .filter = request.tables,
+ .omit = request.dump.omit};
+    for (const age::Recipient& recipient : request.Recipients()) manifest_.recipients.push_back(recipient.Text());
     manifest_.tables.reserve(catalog_.tables.size());
     for (const Table& table : catalog_.tables)
       manifest_.tables.push_back(EntryFor(table, snapshot_.method));
-    journal_.emplace(*storage_);
+    journal_.emplace(storage(), request.Encrypts());
     if (!TryResume()) StartAnew(claim);
-    NoteWhatIsLeftOut();
     WriteDatabasesAndObjects();
-    manifest_.omissions = tracker_.omissions();
+    manifest_.omissions = omissions_.unaccepted();
   }
 
   void RunUnits() override {
     if (already_done_ || shards_are_done_) return;
     if (attempt_.IsPrepare()) {
-      AssignShares(attempt_, link_, *storage_, *journal_, {manifest_.started_at, timestamp_},
+      AssignShares(attempt_, link_, storage(), *journal_, {manifest_.started_at, timestamp_},
                    std::move(snapshot_), catalog_.tables, manifest_.tables, std::move(progress_));
       return;
     }
     tracker_.SetStage(IsFinishStep() ? "Finishing" : "Dumping");
-    DumpTables(attempt_, link_, *storage_, *journal_, std::move(snapshot_),
+    const std::shared_ptr<FrozenTables> frozen = snapshot_.frozen;
+    DumpTables(attempt_, link_, storage(), *journal_, std::move(snapshot_),
                {catalog_.tables, manifest_.tables, std::move(progress_)});
+    if (frozen) {
+      for (const size_t table : frozen->Release()) manifest_.tables[table].consistent = true;
+    }
+    OmitInconsistent();
   }
 
   Summary Finish() override {
     if (already_done_) return SummarizeEarlierDump();
+    if (!omissions_.accepted().empty())
+      tracker_.Note(fmt::format("As omit allows, the dump lacks {}.", DescribeOmissions(omissions_.accepted())));
     if (attempt_.IsPrepare() && !shards_are_done_) {
       // With no snapshot, the finish step must see for itself that no table was altered.
-      if (!timestamp_.empty()) WriteDraft(*storage_, manifest_, link_.planner().shard_plan().pods);
+      if (!timestamp_.empty()) WriteDraft(storage(), manifest_, link_.planner().shard_plan().pods);
       CountAsEarlier(manifest_, /*is_whole=*/false);
       return Prepared(attempt_, link_, Count(std::ssize(catalog_.tables), "table"));
     }
     tracker_.SetStage("Finishing");
     locks_.reset();
     manifest_.finished_at = UtcNow();
-    WriteWholeFile(*storage_, kMetadataFile, MetadataText(manifest_));
+    WriteWholeFile(storage(), kMetadataFile, MetadataText(manifest_));
     // The manifest says that every file is there, so they must be durable before it is.
-    storage_->Sync();
-    const auto sink = storage_->Create(kManifestFile);
+    storage().Sync();
+    const auto sink = storage().Create(kManifestFile);
     WriteManifest(manifest_, *sink);
+    is_debris_ = false;
     sink->Finish();
-    storage_->Sync();
-    storage_->Remove(kJournalFile);
-    if (shards_are_done_) RemoveSpreadFiles(*storage_);
-    ReportOmissions(manifest_);
+    storage().Sync();
+    RemoveWorkFiles();
+    folder_->Publish();
     const Progress done = tracker_.progress();
-    return {fmt::format("Dumped {} with {} ({}) to {}{}", Count(done.tables_done, "table"),
-                        Count(done.rows, "row"), FormatSize(done.bytes), storage_->location(),
-                        timestamp_.empty() ? "" : ", as of the timestamp " + timestamp_),
-            false, PositionOf(manifest_)};
+    return Summarize(manifest_,
+        fmt::format("Dumped {} with {} ({}) to {}{}{}", Count(done.tables_done, "table"),
+                        Count(done.rows, "row"), FormatSize(done.bytes), folder_->shown(),
+                        manifest_.IsEncrypted() ? ", encrypted" : "",
+                        timestamp_.empty() ? "" : ", as of the timestamp " + timestamp_));
   }
 
-  void Abandon() override { strays_.Kill(link_.server()); }
+  // Files that nothing can resume from would only take the next dump's space.
+  void Abandon(const Error& cause) override {
+    if (cause.reason() != Reason::kServerLost) strays_.Kill(link_.server());
+    if (!is_debris_ || cause.reason() == Reason::kInterrupted || cause.reason() == Reason::kStorageUnreachable) return;
+    try {
+      RemoveDumpFiles(*OpenStorage(folder_->location()));
+    } catch (const Error& error) {
+      tracker_.Note(fmt::format("The unfinished dump's files are left: {}.", error.what()));
+    }
+  }
 
  private:
+  Storage& storage() const { return folder_.value().files(); }
   Connection& catalog() { return locks_ ? locks_->first() : link_.control(); }
   bool IsFinishStep() const { return attempt_.request().step == SpreadStep::kFinish; }
 
   // Any manifest passes here, since ClaimFolder() checks whose dump it is.
   void RequireComplete() const {
-    if (storage_->WrittenAt(kManifestFile)) return;
+    if (storage().WrittenAt(kManifestFile)) return;
     throw Error(Reason::kInvalidSpec,
                 "{} holds no unfinished dump of this run; run the prepare step first, and give "
                 "every step the same address and options",
-                storage_->location());
+                storage().location());
   }
 
   void Assemble() {
-    manifest_ = AssembleManifest(*storage_, attempt_.job_memory());
+    manifest_ = AssembleManifest(storage(), attempt_.job_memory());
     timestamp_ = manifest_.timestamp;
-    RemoveUnfinished(*storage_, manifest_);
+    RemoveUnfinished(storage(), manifest_);
     CountAsEarlier(manifest_, /*is_whole=*/true);
   }
 
-  void ReportOmissions(const Manifest& manifest) {
-    for (Omission& omission : OmissionsOf(manifest)) tracker_.Omit(std::move(omission));
+  // The dump is whole by now, and some buckets allow no deleting.
+  void RemoveWorkFiles() {
+    try {
+      if (CanResume()) storage().Remove(kJournalFile);
+      if (shards_are_done_) RemoveSpreadFiles(storage());
+    } catch (const Error& error) {
+      if (error.reason() != Reason::kStorageFailed) throw;
+      tracker_.Note(fmt::format("The dump's hidden work files stay: {}.", error.what()));
+    }
+  }
+
+  void OmitInconsistent() {
+    for (const DumpedTable& table : manifest_.tables) {
+      if (table.consistent || manifest_.consistency == Consistency::kNone) continue;
+      omissions_.Add(Omit::kConsistency,
+                     {kOmittedConsistency, table.name.Display(),
+                      "it has no transactions, and could not be read under a lock within maxBlockTime, so its rows may be later than the snapshot"},
+                     "convert it to InnoDB, or grant the account LOCK TABLES and raise maxBlockTime (--max-block-time)");
+    }
+    manifest_.omissions = omissions_.unaccepted();
+  }
+
+  Summary Summarize(const Manifest& manifest, std::string message) {
+    for (const Omission& omission : manifest.omissions) tracker_.Omit(omission);
+    if (manifest.IsPartial()) message += ". It restores, but lacks " + DescribeOmissions(manifest.omissions);
+    return {.message = std::move(message), .already_done = already_done_, .snapshot = PositionOf(manifest),
+            .partial = manifest.IsPartial(), .stored_bytes = StoredBytes(manifest)};
   }
 
   void CountAsEarlier(const Manifest& manifest, bool is_whole) {
@@ -178,11 +225,16 @@ class DumpJob final : public Job {
   // The timestamp and the locks come before what they are to hold still.
   bool TryReadCatalog(const std::string& unfinished_timestamp) {
     timestamp_ = ChooseTimestamp(attempt_, link_, unfinished_timestamp);
-    const TableFilter filter(attempt_.request().tables);
-    catalog_ = ListTables(catalog(), link_.dialect(), filter);
+    List();
     link_.planner().SizeFor(std::ssize(catalog_.tables), 0);
     HoldAndDescribe();
-    return CatalogIsOf(link_, timestamp_, filter);
+    return CatalogIsOf(link_, timestamp_, TableFilter(attempt_.request().tables));
+  }
+
+  void List() {
+    catalog_ = ListTables(catalog(), link_.dialect(), TableFilter(attempt_.request().tables));
+    omissions_ = Omissions(attempt_.request().dump);
+    gaps_ = LimitToReach(attempt_, link_, catalog_, omissions_);
   }
 
   void HoldAndDescribe() {
@@ -192,30 +244,34 @@ class DumpJob final : public Job {
       ShapeTables(catalog(), link_.dialect(), catalog_.tables);
   }
 
-  void SelectContent() {
+  void SelectRows() {
     const DumpOptions& options = attempt_.request().dump;
     RowRules(options.where).Apply(catalog_.tables);
     TryConditions(catalog(), catalog_.tables);
-    if (options.content == Content::kData) {
-      std::erase_if(catalog_.objects, [](const Object& object) { return !HoldsData(object.kind); });
+    // Without transactions, only one statement sees a table at one moment.
+    for (Table& table : catalog_.tables) {
+      if (table.transactional || options.consistency == Consistency::kNone) continue;
+      table.key.clear();
+      table.key_index.clear();
+      table.partitions.clear();
     }
   }
 
   std::optional<JournalHead> FindUnfinishedAttempt() const {
-    if (!storage_ || attempt_.retry_state().restart) return std::nullopt;
-    return FindUnfinished(*storage_, OwnerFor(attempt_.request()));
+    if (!folder_ || attempt_.retry_state().restart) return std::nullopt;
+    return FindUnfinished(storage(), OwnerFor(attempt_.request()));
   }
 
-  bool CanResume() const { return !timestamp_.empty() || snapshot_.method == Consistency::kNone; }
+  bool CanResume() const { return !timestamp_.empty() || manifest_.consistency == Consistency::kNone; }
 
   // The journal is read again, since the folder was not locked the first time.
   bool TryResume() {
     const std::optional<JournalHead> unfinished = FindUnfinishedAttempt();
     if (!CanResume() || !unfinished || unfinished->timestamp != timestamp_) return false;
     manifest_.started_at = unfinished->started_at;
-    FoldShards(*storage_);
+    FoldShards(storage());
     progress_ = journal_->Resume(catalog_.tables, manifest_.tables);
-    RemoveUnfinished(*storage_, manifest_);
+    RemoveUnfinished(storage(), manifest_);
     if (IsFinishStep()) return true;
     int64_t files = 0;
     for (const DumpedTable& table : manifest_.tables) files += std::ssize(table.files);
@@ -231,10 +287,12 @@ class DumpJob final : public Job {
                   "prepare step");
     }
     const bool snapshot_is_gone = FindUnfinishedAttempt().has_value();
-    ClearFolder(*storage_, OwnerFor(attempt_.request()));
+    ClearFolder(storage(), owner_);
+    is_debris_ = !CanResume();
     if (CanResume()) journal_->Start({manifest_.started_at, timestamp_});
     progress_.resize(catalog_.tables.size());
-    if (std::exchange(attempt_.retry_state().restart, false) || claim != Claim::kStartOver) return;
+    // With no journal, only the wish to restart leads a later attempt to the replacement.
+    if (std::exchange(attempt_.retry_state().restart, folder_->replaces() && !CanResume()) || claim != Claim::kStartOver) return;
     if (!CanResume()) {
       tracker_.Note(
           "The dump starts over, because the snapshot of the unfinished one ended with its "
@@ -249,49 +307,25 @@ class DumpJob final : public Job {
     }
   }
 
-  void NoteWhatIsLeftOut() {
-    std::vector<std::string> outside;
-    std::vector<std::string> versioned;
-    for (const Table& table : catalog_.tables) {
-      if (!table.transactional && snapshot_.method != Consistency::kNone)
-        outside.push_back(table.name.Display());
-      if (table.keeps_history) versioned.push_back(table.name.Display());
-    }
-    for (const std::string& name : catalog_.proxy_tables)
-      tracker_.Omit({kOmittedTable, name, "it only stands for other tables"});
-    for (const std::string& name : versioned)
-      tracker_.Omit({kOmittedHistory, name, "the dump holds only its current rows"});
-    const auto note = [&](std::string_view text, const std::vector<std::string>& items) {
-      if (!items.empty()) tracker_.Note(fmt::format("{}: {}.", text, ListSome(items)));
-    };
-    note("Tables that only stand for others, such as MERGE and FEDERATED ones, are left out",
-         catalog_.proxy_tables);
-    note("Of system-versioned tables, the dump holds the current rows and no history", versioned);
-    note("These tables have no transactions, so their rows may be later than the snapshot",
-         outside);
-  }
-
   void WriteDatabasesAndObjects() {
-    PackedWriter writer(*storage_, manifest_.compression, attempt_.budget());
+    PackedWriter writer(storage(), manifest_.compression, attempt_.budget(), attempt_.request().Recipients());
     for (const std::string& database : catalog_.databases) {
       const std::string create =
           link_.control().FirstRow("SHOW CREATE DATABASE " + QuoteName(database)).at(1);
       writer.Open(DatabaseFileName(database, manifest_.content));
       manifest_.databases.push_back({database, writer.Finish(SchemaFileText(create))});
     }
-    manifest_.objects = DumpObjects(attempt_, link_, writer, catalog_,
-                                    snapshot_.holder ? &snapshot_.holder->connection() : nullptr);
-    if (attempt_.request().dump.users) manifest_.accounts = DumpAccounts(attempt_, link_, writer);
+    Connection* holder = snapshot_.holder ? &snapshot_.holder->connection() : nullptr;
+    DumpObjects(attempt_, link_, writer, {storage(), catalog_, gaps_, omissions_, holder}, manifest_);
+    if (attempt_.request().dump.users) manifest_.accounts = DumpAccounts(attempt_, link_, writer, omissions_);
   }
 
   Summary SummarizeEarlierDump() {
     catalog_ = {};
-    const CompleteDump dump(*storage_, attempt_.job_memory(), attempt_.stop());
+    const CompleteDump dump(storage(), attempt_.job_memory(), attempt_.stop());
     CountAsEarlier(dump.manifest(), /*is_whole=*/true);
-    ReportOmissions(dump.manifest());
-    return {fmt::format("The dump is already done: {} holds this run's, finished at {}",
-                        storage_->location(), dump.manifest().finished_at),
-            true, PositionOf(dump.manifest())};
+    return Summarize(dump.manifest(), fmt::format("The dump is already done: {} holds this run's, finished at {}",
+                        folder_->shown(), dump.manifest().finished_at));
   }
 
   Attempt& attempt_;
@@ -299,7 +333,11 @@ class DumpJob final : public Job {
   Tracker& tracker_;
   Catalog catalog_;
   std::unique_ptr<TableLocks> locks_;
-  std::unique_ptr<Storage> storage_;
+  Gaps gaps_;
+  Omissions omissions_{attempt_.request().dump};
+  std::optional<DumpFolder> folder_;  // A plan has none.
+  Owner owner_;
+  bool is_debris_ = false;  // The files are of no use unless this attempt finishes.
   bool already_done_ = false;
   bool shards_are_done_ = false;
   std::string timestamp_;

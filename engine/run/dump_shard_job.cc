@@ -20,8 +20,9 @@ class DumpShardJob final : public Job {
       : attempt_(attempt),
         link_(link),
         request_(attempt.request()),
-        storage_(OpenStorage(request_.location, attempt.stop())),
-        journal_(*storage_, NameOf(ShardFile::kJournal)) {}
+        folder_(attempt),
+        storage_(&folder_.files()),
+        journal_(*storage_, request_.Encrypts(), NameOf(ShardFile::kJournal)) {}
 
   void Survey() override {
     RequireSpreadable(attempt_, link_);
@@ -74,7 +75,9 @@ class DumpShardJob final : public Job {
                         FormatSize(done.bytes - share_.earlier.bytes), Describe(request_.shard))};
   }
 
-  void Abandon() override { strays_.Kill(link_.server()); }
+  void Abandon(const Error& cause) override {
+ if (cause.reason() != Reason::kServerLost) strays_.Kill(link_.server());
+ }
 
  private:
   std::string NameOf(ShardFile file) const { return ShardFileName(request_.shard, file); }
@@ -112,7 +115,8 @@ class DumpShardJob final : public Job {
   Attempt& attempt_;
   ServerLink& link_;
   const JobRequest& request_;
-  std::unique_ptr<Storage> storage_;
+  DumpFolder folder_;
+  Storage* storage_;
   Journal journal_;
   bool already_done_ = false;
   bool is_whole_ = false;

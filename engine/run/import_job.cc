@@ -25,6 +25,7 @@
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/verify/row_comparison.h"
+#include "engine/source/decryption.h"
 
 namespace headroom {
 namespace {
@@ -49,6 +50,9 @@ class ImportJob final : public Job {
   void Survey() override {
     selection_ = SelectTables(dump_, run_, attempt_.request(), renamer_);
     SizeForDump(link_, dump_.manifest());
+    const std::vector<Omission>& omissions = dump_.manifest().omissions;
+    for (const Omission& omission : omissions) tracker_.Omit(omission);
+    if (!omissions.empty()) tracker_.Note(fmt::format("The dump is partial: it lacks {}.", DescribeOmissions(omissions)));
   }
 
   void Prepare() override {
@@ -132,7 +136,8 @@ class ImportJob final : public Job {
                                   input_.location()));
     }
     if (options_.dry_run && !already_done_) return {ReportDryRun(tracker_, DryRunResults())};
-    Summary summary = SummarizeImport(tracker_, input_, already_done_);
+    Summary summary = SummarizeImport(attempt_, input_, already_done_, HasRows());
+    if (dump_.manifest().IsPartial()) AddSentence(summary, "The dump is partial, and lacks " + DescribeOmissions(dump_.manifest().omissions));
     if (options_.dry_run || record_->IsOver()) return summary;
     std::vector<LoadedTable> loaded;
     std::vector<const TableCheckpoint*> own;
@@ -390,18 +395,21 @@ class ImportJob final : public Job {
 std::unique_ptr<Job> MakeImportJob(Attempt& attempt, ServerLink& link) {
   Input input = OpenInput(attempt.location(), attempt.stop());
   RequireSpreadable(attempt.request(), input);
+  if (!input.file.empty() && !input.file.ends_with(age::kSuffix)) RefuseKeys(attempt.request().identities, input.location());
   if (!input.file.empty() && attempt.request().import.csv == CsvOptions{})
     return MakeScriptJob(attempt, link, std::move(input));
   if (input.file.empty()) RequireApplicable(attempt.request().import, kFolderInput);
   return std::make_unique<ImportJob>(attempt, link, std::move(input));
 }
 
-Summary SummarizeImport(const Tracker& tracker, const Input& input, bool already_done) {
-  const Progress done = tracker.progress();
+Summary SummarizeImport(const Attempt& attempt, const Input& input, bool already_done, bool has_rows) {
+  const Progress done = attempt.tracker().progress();
   const std::string what =
       fmt::format("{} with {} ({}) from {}", Count(done.tables_done, "table"),
                   Count(done.rows, "row"), FormatSize(done.bytes), input.location());
-  if (!already_done) return {"Imported " + what};
+  constexpr std::array kHowVerified = {", without verifying them", ", and verified the row counts", ", and verified every value"};
+  const auto verification = static_cast<size_t>(attempt.request().import.verify);
+  if (!already_done) return {"Imported " + what + (has_rows ? kHowVerified.at(verification) : "")};
   return {fmt::format("The import is already done: {}. Nothing was changed", what), true};
 }
 

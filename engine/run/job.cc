@@ -19,6 +19,8 @@
 #include "engine/series/latest.h"
 #include "engine/sql/catalog/table_filter.h"
 #include "engine/storage/storage.h"
+#include "engine/run/restore_test.h"
+#include "engine/load/plan/definitions/collations.h"
 
 namespace headroom {
 namespace {
@@ -28,11 +30,11 @@ std::unique_ptr<Job> MakeJob(Attempt& attempt, ServerLink& link) {
     case JobKind::kDump:
       return attempt.IsShard() ? MakeDumpShardJob(attempt, link) : MakeDumpJob(attempt, link);
     case JobKind::kImport:
-    case JobKind::kRestoreTest:
       if (attempt.IsShard()) return MakeImportShardJob(attempt, link);
       return attempt.request().verify_only ? MakeVerifyJob(attempt, link)
                                            : MakeImportJob(attempt, link);
     case JobKind::kAnalyze:
+    case JobKind::kRestoreTest:
       break;
   }
   return MakeAnalyzeJob(attempt, link);
@@ -58,6 +60,7 @@ void CheckSpread(const JobRequest& request) {
   if (request.step == SpreadStep::kFinish && request.kind == JobKind::kAnalyze)
     throw Error(Reason::kInvalidSpec, "an analyze has no finish step; it ends with its shards");
   if (!request.step) return;
+  if (request.kind == JobKind::kRestoreTest) throw Error(Reason::kInvalidSpec, "a restore test has no steps or shards");
   if (request.latest && request.step != SpreadStep::kPrepare) {
     throw Error(Reason::kInvalidSpec,
                 "each step could find another latest dump; name the one that the prepare step "
@@ -94,10 +97,7 @@ void HoldInput(Attempt& attempt, ServerLink& link) {
   RetryState& state = attempt.retry_state();
   if (attempt.request().latest && !state.latest_location)
     state.latest_location = LatestForImport(attempt, link);
-  if (state.hold) return;
-  const ReadMark mark = MarkAsRead(attempt.location(), attempt.stop());
-  state.hold = mark.hold;
-  if (!mark.warning.empty()) attempt.tracker().Note(mark.warning);
+  HoldAgainstPrune(attempt.location(), state, attempt.tracker(), attempt.stop());
 }
 
 }  // namespace
@@ -118,26 +118,38 @@ std::string Describe(const Shard& shard) {
   return fmt::format("shard {}/{}", shard.index, shard.count);
 }
 
+void HoldAgainstPrune(const std::string& location, RetryState& retry_state, Tracker& tracker, const std::stop_token& stop) {
+  if (retry_state.hold) return;
+  const ReadMark mark = MarkAsRead(location, stop);
+  retry_state.hold = mark.hold;
+  if (!mark.warning.empty()) tracker.Note(mark.warning);
+}
+
+Summary RunJob(Attempt& attempt, Job& job) {
+  try {
+    job.Survey();
+    job.Prepare();
+    job.RunUnits();
+    return job.Finish();
+  } catch (const Error& error) {
+    const Error cause = attempt.abort_cause().value_or(error);
+    job.Abandon(cause);
+    throw Error(cause);
+  }
+}
+
 Summary RunAttempt(const JobRequest& request, RetryState& retry_state, Tracker& tracker,
                    const std::stop_token& stop) {
   CheckRequest(request);
+  if (request.kind == JobKind::kRestoreTest) return RunRestoreTest(request, retry_state, tracker, stop);
   AwaitWindow(request, tracker, stop);
   Attempt attempt(request, retry_state, tracker, stop);
   ServerLink link(attempt);
   HoldInput(attempt, link);
   const std::unique_ptr<Job> job = MakeJob(attempt, link);
-  try {
-    job->Survey();
-    job->Prepare();
-    job->RunUnits();
-    Summary summary = job->Finish();
-    if (!summary.prepared) tracker.SetStage("Done");
-    return summary;
-  } catch (const Error& error) {
-    const Error cause = attempt.abort_cause().value_or(error);
-    if (cause.reason() != Reason::kServerLost) job->Abandon();
-    throw Error(cause);
-  }
+  Summary summary = RunJob(attempt, *job);
+  if (!summary.prepared) tracker.SetStage("Done");
+  return summary;
 }
 
 Plan PlanAttempt(const JobRequest& request, Tracker& tracker, const std::stop_token& stop) {
@@ -145,7 +157,7 @@ Plan PlanAttempt(const JobRequest& request, Tracker& tracker, const std::stop_to
   RetryState retry_state(request);
   Attempt attempt(request, retry_state, tracker, stop);
   ServerLink link(attempt);
-  if (request.kind != JobKind::kImport || !request.location.empty())
+  if (request.kind != JobKind::kRestoreTest && (request.kind != JobKind::kImport || !request.location.empty()))
     MakeJob(attempt, link)->Survey();
   return link.planner().shard_plan();
 }
@@ -155,6 +167,8 @@ void CheckRequest(const JobRequest& request) {
   const Renamer renamer(request.import.rename);
   CheckSessionVariables(request.session_variables);
   CheckSnapshot(request.dump);
+  request.Recipients();
+  CheckCollationRules(request.restore_test.collations);
   const RowRules rules(request.dump.where);
   CheckImportOptions(request.import);
   CheckSpread(request);

@@ -13,6 +13,9 @@ struct Summary {
   std::optional<SnapshotPosition> snapshot;
   bool prepared = false;  // The shards are to follow. Otherwise a prepare step has done it all.
   std::string deal;       // What an Analyze's shards need to know, since it has no storage.
+  bool partial = false;   // The dump lacks something that it was asked for.
+  std::optional<Bytes> stored_bytes;
+  std::optional<Proof> proof;
 };
 
 // Returns the summary of a prepare step that leaves `what` to the shards of the plan.
@@ -34,9 +37,15 @@ class Job {
   // Runs the independent units of work on the attempt's pools.
   virtual void RunUnits() = 0;
   virtual Summary Finish() = 0;
-  // Cleans up after a failure that has left the server running. It does not throw.
-  virtual void Abandon() {}
+  // Cleans up after a failure. It does not throw.
+  virtual void Abandon(const Error& /*cause*/) {}
 };
+
+// Keeps any prune off the dump for the rest of the run.
+void HoldAgainstPrune(const std::string& location, RetryState& retry_state, Tracker& tracker, const std::stop_token& stop);
+
+// Takes the job through its steps.
+Summary RunJob(Attempt& attempt, Job& job);
 
 // Runs one attempt to its end, or throws Error. What it got done is in `tracker` either way.
 Summary RunAttempt(const JobRequest& request, RetryState& retry_state, Tracker& tracker,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/sizing/quantity.h"
+#include "engine/storage/packed_file.h"
 
 namespace headroom {
 namespace {
@@ -15,6 +16,7 @@ constexpr Bytes kEstimateError = 32 * kMiB;
 Planner::Planner(const JobRequest& request, const Limits& limits, const Traits& traits,
                  Bytes max_allowed_packet)
     : request_(request), traits_(traits), limits_(limits), max_allowed_packet_(max_allowed_packet) {
+  if (request.Encrypts() || !request.identities.empty()) ChargeWorkers(age::kCipherCost);
   SizeFor(0, 0);
 }
 

@@ -8,6 +8,7 @@
 #include "engine/sizing/plan.h"
 #include "engine/sql/client/endpoint.h"
 #include "engine/sql/server.h"
+#include "engine/storage/age/keys.h"
 
 namespace headroom {
 
@@ -45,10 +46,26 @@ struct JobRequest {
   // nothing.
   bool verify_only = false;
 
+  // If set, an import loads a copy that only a restore test will read. No stored program of it runs,
+  // so one may name anything.
+  bool into_scratch = false;
+
+  std::vector<age::Identity> identities;  // They open encrypted files.
+
   PaceOptions pace;  // The caller keeps the deadline and the stall timeout, with an Alarm.
   DumpOptions dump;
   ImportOptions import;
   AnalyzeOptions analyze;
+  RestoreTestOptions restore_test;
+
+  // Returns the keys that a dump is encrypted to. Throws kInvalidSpec.
+  std::vector<age::Recipient> Recipients() const {
+    std::vector<age::Recipient> recipients;
+    recipients.reserve(dump.encrypt.recipients.size());
+    for (const std::string& text : dump.encrypt.recipients) recipients.push_back(age::Recipient::Parse(text));
+    return recipients;
+  }
+  bool Encrypts() const { return !dump.encrypt.recipients.empty(); }
 };
 
 }  // namespace headroom

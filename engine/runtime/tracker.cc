@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "engine/base/pulse.h"
 
@@ -24,9 +25,17 @@ void Accumulate(Tracker::Advance& sum, const Tracker::Advance& advance) {
 void Tracker::SetStage(std::string stage) {
   {
     const std::scoped_lock lock(mutex_);
+    const Clock::time_point now = Clock::now();
+    stage_times_[progress_.stage] += now - std::exchange(stage_start_, now);
     progress_.stage = std::move(stage);
   }
   on_milestone_();
+}
+
+Tracker::Clock::duration Tracker::TimeIn(const std::string& stage) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = stage_times_.find(stage);
+  return found == stage_times_.end() ? Clock::duration() : found->second;
 }
 
 void Tracker::SetPlan(const Plan& plan) {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -63,6 +64,8 @@ class Tracker {
   void AddResult(TableResult result);
 
   Progress progress() const;
+  // Returns how long the attempt has been in that stage, up to the last change of stage.
+  Clock::duration TimeIn(const std::string& stage) const;
   std::optional<Plan> plan() const;
   std::optional<Clock::time_point> server_start() const;
   std::vector<std::string> notes() const;
@@ -90,6 +93,8 @@ class Tracker {
   Progress progress_{.stage = "Connecting"};
   std::optional<Plan> plan_;
   std::optional<Clock::time_point> server_start_;
+  Clock::time_point stage_start_ = Clock::now();
+  std::map<std::string, Clock::duration> stage_times_;
   Clock::time_point work_start_ = Clock::now();
   int64_t work_total_ = 0;
   Advance done_;

@@ -17,6 +17,8 @@
 #include "engine/source/inventory.h"
 #include "engine/sql/catalog/table_filter.h"
 #include "engine/storage/location.h"
+#include "engine/dumpfile/layout.h"
+#include "engine/source/foreign/foreign_dump.h"
 
 namespace headroom {
 namespace {
@@ -78,7 +80,7 @@ std::string Search(const std::string& location, const DumpCriteria& wanted, Byte
     const std::string relative = RelativeTo(place.location(), dump.location);
     // A link may lead elsewhere by the next attempt.
     if (dump.tool != kHeadroom || (!relative.empty() && IsLink(dump.location))) return;
-    if (dump.state == DumpState::kComplete && dump.manifest) {
+    if ((dump.state == DumpState::kComplete || dump.state == DumpState::kPartial) && dump.manifest) {
       if (!Holds(*dump.manifest, wanted.content, filter)) return;
       if (dump.started_at > horizon) {
         tracker.Note(
@@ -134,6 +136,14 @@ std::string FindLatest(const std::string& location, const DumpCriteria& wanted, 
                        Tracker& tracker, const std::stop_token& stop) {
   return Search(location, wanted, memory, tracker, stop,
                 [](const std::string&, const Manifest&) {});
+}
+
+std::string FindToTest(const std::string& location, const std::vector<std::string>& tables, Bytes memory,
+                       Tracker& tracker, const std::stop_token& stop) {
+  const auto folder = OpenStorage(location, stop);
+  const Listing files = folder->List();
+  if (files.contains(kOwnerFile) || files.contains(kManifestFile) || RecognizeForeignDump(*folder, files)) return "";
+  return FindLatest(location, {tables}, memory, tracker, stop);
 }
 
 std::string LatestForImport(Attempt& attempt, ServerLink& link) {

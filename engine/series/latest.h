@@ -19,6 +19,10 @@ struct DumpCriteria {
 std::string FindLatest(const std::string& location, const DumpCriteria& wanted, Bytes memory,
                        Tracker& tracker, const std::stop_token& stop);
 
+// Does the same for a restore test, which takes any dump that is at `location` itself.
+std::string FindToTest(const std::string& location, const std::vector<std::string>& tables, Bytes memory,
+                       Tracker& tracker, const std::stop_token& stop);
+
 // Returns the dump's location. If the last import into the request's tables is this run's and is
 // unfinished, it returns the location of the dump that the import began with.
 std::string LatestForImport(Attempt& attempt, ServerLink& link);

@@ -1,18 +1,15 @@
 #include "engine/series/prune.h"
 
-#include <cctz/time_zone.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <set>
 
 #include "engine/base/clock.h"
-#include "engine/dumpfile/layout.h"
+#include "engine/dumpfile/replacement.h"
 #include "engine/series/dump_lock.h"
-#include "engine/series/prune_policy.h"
+#include "engine/series/series_survey.h"
 #include "engine/sizing/quantity.h"
 #include "engine/sizing/retry.h"
-#include "engine/source/complete_dump.h"
 #include "engine/source/foreign/foreign_dump.h"
 #include "engine/storage/location.h"
 
@@ -21,97 +18,48 @@ namespace {
 
 using State = SeriesMember::State;
 
-std::time_t TimeIn(const std::string& text) {
-  std::chrono::system_clock::time_point time;
-  if (!cctz::parse("%Y-%m-%dT%H:%M:%SZ", text, cctz::utc_time_zone(), &time))
-    throw Error(Reason::kDumpDamaged, "its manifest has no valid time");
-  return std::chrono::system_clock::to_time_t(time);
-}
-
-void ExamineFinished(const Storage& folder, Bytes memory, SeriesMember& member) {
-  const CompleteDump dump(folder, memory, {});
-  const Manifest& manifest = dump.manifest();
-  member.started = TimeIn(manifest.started_at);
-  member.finished = TimeIn(manifest.finished_at);
-  member.content = manifest.content;
-  const std::hash<std::string> hash;
-  for (const DumpedDatabase& database : manifest.databases)
-    member.parts.push_back(hash(database.name));
-  for (const DumpedTable& table : manifest.tables)
-    member.parts.push_back(hash(table.name.Quoted() + table.where));
-  std::ranges::sort(member.parts);
-  try {
-    ForEachFile(manifest, [&](const StoredFile& file) { dump.RequirePresent(file); });
-    member.state = State::kComplete;
-  } catch (const Error& error) {
-    member.state = State::kDamaged;
-    member.remark = error.what();
+// Decides, and reads each dump that a removal relies on, until no damage changes the decisions. A
+// dump that takes another's place is read in every prune, and one that only counts is read once.
+std::vector<PruneDecision> DecideByChecksums(std::vector<SurveyedFolder>& folders, const PruneRequest& request,
+                                             const std::stop_token& stop) {
+  std::set<size_t> read;
+  const auto is_intact = [&](size_t place) {
+    if (read.insert(place).second) ReadThrough(folders[place], request, stop);
+    return folders[place].member.state == State::kComplete;
+  };
+  // It may have been mended since.
+  for (size_t place = 0; place < folders.size(); ++place) {
+    if (folders[place].member.state == State::kComplete && folders[place].record.intact == false) is_intact(place);
+  }
+  const auto holds = [&](const PruneDecision& decision) {
+    return std::ranges::all_of(decision.relies_on, [&](size_t place) {
+      const SurveyedFolder& folder = folders[place];
+      return (place != decision.relies_on.front() && folder.record.intact == true && !read.contains(place)) || is_intact(place);
+    });
+  };
+  for (;;) {
+    std::vector<SeriesMember> members;
+    members.reserve(folders.size());
+    for (const SurveyedFolder& folder : folders) members.push_back(folder.member);
+    std::vector<PruneDecision> decisions = DecidePrune(members, request.options, std::time(nullptr));
+    if (std::ranges::all_of(decisions, holds)) return decisions;
   }
 }
 
-SeriesMember ExamineOrThrow(const Storage& folder, const Listing& files, const std::string& name,
-                            const PruneRequest& request) {
-  const bool has_manifest = files.contains(kManifestFile);
-  if (!files.contains(kOwnerFile)) {
-    const bool is_bare = files.size() == 1 && files.contains(kLockFile);
-    if (is_bare || (files.contains(kPrunedFile) && !has_manifest))
-      return {name, State::kHalfRemoved};
-    return {name, State::kAlien, "it has no marker of Headroom's"};
-  }
-  const Owner owner = ParseOwner(ReadAll(*folder.Open(kOwnerFile), kOwnerFile, 64 * kKiB));
-  const std::string schedule =
-      owner.schedule.empty() ? "" : owner.run.namespace_name + "/" + owner.schedule;
-  if (schedule != request.schedule) {
-    return {name, State::kAlien,
-            schedule.empty() ? "no Schedule wrote it" : "it belongs to the Schedule " + schedule};
-  }
-  SeriesMember member{.name = name, .request = owner.request};
-  if (has_manifest) {
-    ExamineFinished(folder, request.memory, member);
-  } else if (files.contains(kPrunedFile)) {
-    member.state = State::kHalfRemoved;
-  } else {
-    member.state = State::kIncomplete;
-    member.started = folder.WrittenAt(kOwnerFile).value_or(std::time(nullptr));
-    member.finished = std::max(member.started, folder.WrittenAt(kJournalFile).value_or(0));
-    // Shards work without the folder's lock. Their journals and their own locks show them alive.
-    for (const auto& [file, size] : files) {
-      if (file.starts_with(kSpreadPrefix))
-        member.finished = std::max(member.finished, folder.WrittenAt(file).value_or(0));
-    }
-  }
-  return member;
+bool IsUnchanged(const SurveyedFolder& now, const SurveyedFolder& before) {
+  const auto facts = [](const SurveyedFolder& folder) {
+    const SeriesMember& member = folder.member;
+    return std::tuple(folder.fingerprint, member.HasManifest() ? State::kComplete : member.state, member.finished, member.is_proven);
+  };
+  return facts(now) == facts(before);
 }
 
-// What cannot be read is neither counted nor removed.
-SeriesMember Examine(const Storage& folder, const std::string& name, const PruneRequest& request) {
-  Listing files;
-  try {
-    files = folder.List();
-    return ExamineOrThrow(folder, files, name, request);
-  } catch (const Error& error) {
-    if (OutcomeOf(error.reason()) != Outcome::kFailed) throw;
-    const bool is_ours = files.contains(kOwnerFile) && error.reason() != Reason::kDumpDamaged;
-    return {name, is_ours ? State::kUnreadable : State::kAlien, error.what()};
-  }
-}
-
-std::vector<SeriesMember> SurveySeries(const Storage& place, const PruneRequest& request,
-                                       const std::stop_token& stop) {
-  if (place.List().contains(kOwnerFile)) {
-    throw Error(Reason::kInvalidSpec, "{} is one dump; name the folder that holds the dumps",
-                place.location());
-  }
-  std::vector<SeriesMember> members;
-  for (const auto& folder : place.Subfolders()) {
-    ThrowIfStopped(stop);
-    const std::string name = RelativeTo(place.location(), folder->location());
-    if (name.empty()) continue;  // A key with two slashes in a row.
-    members.push_back(IsLink(folder->location()) ? SeriesMember{name, State::kAlien, "it is a link"}
-                                                 : Examine(*folder, name, request));
-  }
-  SortSeries(members);
-  return members;
+Backup BackupOf(const SurveyedFolder& folder) {
+  const SeriesMember& member = folder.member;
+  const bool is_damaged = member.state == State::kDamaged;
+  return {member.name, UtcTime(member.started), folder.stored_bytes,
+          is_damaged ? BackupState::kDamaged : member.is_partial ? BackupState::kPartial : BackupState::kWhole,
+          folder.is_encrypted, is_damaged ? "" : folder.record.proven_time};
 }
 
 // Returns the files that the dump wrote, except its marker and `list`, which is its manifest. They
@@ -119,7 +67,7 @@ std::vector<SeriesMember> SurveySeries(const Storage& place, const PruneRequest&
 Listing FilesOf(const Storage& folder, const std::string& list, Bytes memory) {
   Listing files = folder.List();
   const bool is_listed = files.contains(list);
-  std::set<std::string> listed = {kMetadataFile, kJournalFile};
+  std::set<std::string> listed = {kMetadataFile, kJournalFile, kChecksFile};
   if (is_listed) {
     ForEachFile(ParseManifest(ReadAll(*folder.Open(list), list, memory / 5)),
                 [&](const StoredFile& file) { listed.insert(file.name); });
@@ -147,14 +95,16 @@ void Remove(DumpLock& dump_lock, const SeriesMember& member, const PruneRequest&
     if (name != kMetadataFile) folder.Remove(name);
     freed += size;
   }
+  RemoveReplacement(LocationBelow(request.location, member.name), stop);
   folder.Sync();
   folder.Remove(kOwnerFile);
   folder.Remove(kPrunedFile);
   dump_lock.RemoveFolder();
 }
 
-void CarryOut(const SeriesMember& member, const PruneRequest& request, Pruned& result,
+void CarryOut(const SurveyedFolder& surveyed, const PruneRequest& request, Pruned& result,
               const std::stop_token& stop) {
+  const SeriesMember& member = surveyed.member;
   const auto dump_lock = OpenDumpLock(LocationBelow(request.location, member.name), stop);
   const bool dry_run = request.options.dry_run;
   if (const DumpUse use = dry_run ? dump_lock->CurrentUse() : dump_lock->TryAcquire();
@@ -165,7 +115,7 @@ void CarryOut(const SeriesMember& member, const PruneRequest& request, Pruned& r
     for (const auto& [name, size] : FilesOf(dump_lock->folder(), list, request.memory))
       result.freed_bytes += size;
     result.action = PruneAction::kWouldRemove;
-  } else if (Examine(dump_lock->folder(), member.name, request) != member) {
+  } else if (!IsUnchanged(SurveyFolder(dump_lock->folder(), member.name, request), surveyed)) {
     result.why = "it has changed meanwhile";
   } else {
     Remove(*dump_lock, member, request, result.freed_bytes, stop);
@@ -175,30 +125,28 @@ void CarryOut(const SeriesMember& member, const PruneRequest& request, Pruned& r
 
 }  // namespace
 
-std::string Prune(const PruneRequest& request, const std::function<void(const Pruned&)>& report,
-                  const std::stop_token& stop) {
-  if (!request.options.keep_last && !request.options.max_age) {
-    throw Error(Reason::kInvalidSpec,
-                "say what to keep, with keepLast (--keep-last), maxAge (--max-age) or both");
-  }
+PruneSummary Prune(const PruneRequest& request, const std::function<void(const Pruned&)>& report,
+ const std::stop_token& stop) {
   const auto place = OpenStorage(request.location, stop);
   if (IsMissing(request.location))
     throw Error(Reason::kDumpNotFound, "there is no {}; check the path", place->location());
-  const std::vector<SeriesMember> members = SurveySeries(*place, request, stop);
-  const std::vector<PruneDecision> decisions =
-      DecidePrune(members, request.options, std::time(nullptr));
+  std::vector<SurveyedFolder> folders = SurveySeries(*place, request, stop);
+  const std::vector<PruneDecision> decisions = DecideByChecksums(folders, request, stop);
 
+  std::vector<Backup> backups;
   int64_t removed = 0;
   int64_t complete = 0;
   Bytes freed = 0;
   std::vector<std::string> failures;
-  for (size_t i = members.size(); i-- > 0;) {
-    Pruned result{std::filesystem::path(place->location()) / members[i].name, PruneAction::kKept,
+  for (size_t i = folders.size(); i-- > 0;) {
+    const SeriesMember& member = folders[i].member;
+    Pruned result{std::filesystem::path(place->location()) / member.name, PruneAction::kKept,
                   decisions[i].why};
     try {
-      if (members[i].state == State::kUnreadable)
-        throw Error(Reason::kStorageFailed, "{} cannot be read: {}", members[i].name, result.why);
-      if (decisions[i].remove) CarryOut(members[i], request, result, stop);
+      if (member.state == State::kUnreadable)
+        throw Error(Reason::kStorageFailed, "{} cannot be read: {}", member.name, result.why);
+      if (decisions[i].remove) CarryOut(folders[i], request, result, stop);
+      if (const auto time = decisions[i].outlived; time && !member.outlived && !request.options.dry_run) RecordOutlived(folders[i], *time, request, stop);
     } catch (const Error& error) {
       if (OutcomeOf(error.reason()) != Outcome::kFailed) throw;
       result.action = PruneAction::kFailed;
@@ -206,7 +154,8 @@ std::string Prune(const PruneRequest& request, const std::function<void(const Pr
     }
     const bool stays = result.action == PruneAction::kKept;
     removed += stays ? 0 : 1;
-    complete += stays && members[i].state == State::kComplete ? 1 : 0;
+    complete += stays && member.state == State::kComplete && !member.is_partial ? 1 : 0;
+    if (stays && member.HasManifest()) backups.insert(backups.begin(), BackupOf(folders[i]));
     freed += result.freed_bytes;
     report(result);
   }
@@ -214,10 +163,10 @@ std::string Prune(const PruneRequest& request, const std::function<void(const Pr
     throw Error(Reason::kStorageFailed, "{} of {} could not be pruned: {}", failures.size(),
                 Count(removed, "dump"), ListSome(failures, 2));
   }
-  return fmt::format(fmt::runtime(request.options.dry_run
+  return {fmt::format(fmt::runtime(request.options.dry_run
                                       ? "This was a dry run. It would remove {} ({}) and keep {}"
                                       : "Removed {} ({}) and kept {}"),
-                     Count(removed, "dump"), FormatSize(freed), Count(complete, "complete dump"));
+                     Count(removed, "dump"), FormatSize(freed), Count(complete, "complete dump")), std::move(backups)};
 }
 
 }  // namespace headroom

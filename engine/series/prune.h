@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/base/options.h"
+#include "engine/base/progress.h"
 
 namespace headroom {
 
@@ -28,9 +29,14 @@ struct Pruned {
   Bytes freed_bytes = 0;
 };
 
-// Calls `report` for each folder, oldest first, and returns a summary. A dump that cannot be read
+struct PruneSummary {
+  std::string message;
+  std::vector<Backup> backups;  // The finished dumps that are left, the newest first.
+};
+
+// Calls `report` for each folder, oldest first. With no limit, only what failed runs left goes. A dump that cannot be read
 // or removed does not stop the others, and its error is thrown at the end.
-std::string Prune(const PruneRequest& request, const std::function<void(const Pruned&)>& report,
+PruneSummary Prune(const PruneRequest& request, const std::function<void(const Pruned&)>& report,
                   const std::stop_token& stop);
 
 }  // namespace headroom

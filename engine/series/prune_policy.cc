@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "engine/sizing/quantity.h"
+#include "engine/base/clock.h"
 
 namespace headroom {
 namespace {
@@ -13,12 +14,19 @@ using State = SeriesMember::State;
 // Between two attempts nothing locks a folder, and a failed run may yet be resumed.
 constexpr std::chrono::hours kGrace(24);
 
-// What a later dump by the same command lacks has been dropped. Any other must hold it all.
-bool Replaces(const SeriesMember& newer, const SeriesMember& older) {
-  if (newer.state != State::kComplete) return false;
-  if (newer.request == older.request) return true;
+bool HoldsAllOf(const SeriesMember& newer, const SeriesMember& older) {
   return (newer.content == Content::kAll || newer.content == older.content) &&
          std::ranges::includes(newer.parts, older.parts);
+}
+
+// What a whole dump lacks that asked for the same has vanished from the server.
+bool AskedForSame(const SeriesMember& a, const SeriesMember& b) {
+  return a.request == b.request || (!a.selection.empty() && a.selection == b.selection);
+}
+
+bool Succeeds(const SeriesMember& newer, const SeriesMember& older) {
+  return newer.state == State::kComplete && (!newer.is_partial || older.is_partial) &&
+         (AskedForSame(newer, older) || HoldsAllOf(newer, older));
 }
 
 class Judge {
@@ -47,14 +55,40 @@ class Judge {
 
   PruneDecision DecideFinished(const SeriesMember& member,
                                std::span<const SeriesMember> newer) const {
-    const auto replacements = std::ranges::count_if(
-        newer, [&](const SeriesMember& each) { return !IsAhead(each) && Replaces(each, member); });
-    if (replacements > 0 && options_.keep_last && replacements >= *options_.keep_last)
-      return {true, "it has " + Count(replacements, "newer complete dump")};
-    if (replacements > 0 && IsTooOld(member))
-      return {true, "it is older than " + FormatDuration(*options_.max_age)};
-    if (member.state == State::kDamaged) return {false, "it does not count: " + member.remark};
-    return {false, replacements == 0 ? "no newer dump replaces it" : "it is within the limits"};
+    std::vector<size_t> successors;
+    for (size_t i = 0; i < newer.size(); ++i) {
+      if (!IsAhead(newer[i]) && Succeeds(newer[i], member)) successors.push_back(i);
+    }
+    const auto keep = [&](std::string why) {
+      return PruneDecision{false, member.state == State::kDamaged ? "it does not count: " + member.remark : std::move(why)};
+    };
+    if (successors.empty()) return keep("no newer dump replaces it");
+    const auto least = static_cast<size_t>(options_.keep_last.value_or(1));
+    if (successors.size() < least || (options_.max_age ? !IsTooOld(member) : !options_.keep_last))
+      return keep("it is within the limits");
+    if (member.is_proven && member.state == State::kComplete &&
+        std::ranges::none_of(successors, [&](size_t i) { return newer[i].is_proven; }))
+      return keep("it is the last dump that has passed a restore test");
+
+    PruneDecision decision = DecideHeir(member, newer, successors);
+    if (decision.remove) decision.relies_on.insert(decision.relies_on.end(), successors.begin(), successors.begin() + static_cast<ptrdiff_t>(least));
+    return decision;
+  }
+
+  // Decides on a dump that is beyond the limits, by whether another takes its place.
+  PruneDecision DecideHeir(const SeriesMember& member, std::span<const SeriesMember> newer,
+                           std::vector<size_t> successors) const {
+    const auto heir = std::ranges::find_if(successors, [&](size_t i) { return HoldsAllOf(newer[i], member); });
+    if (heir != successors.end()) {
+      return {true, options_.max_age ? "it is older than " + FormatDuration(*options_.max_age)
+                                     : "it has " + Count(std::ssize(successors), "newer dump"), {*heir}};
+    }
+    std::erase_if(successors, [&](size_t i) { return newer[i].is_partial; });
+    if (successors.empty()) return {false, "it holds something that the newer, partial dumps lack"};
+    const std::time_t since = member.outlived.value_or(newer[successors.back()].started);
+    const std::time_t until = since + std::chrono::seconds(kVanishedGrace).count();
+    if (now_ > until) return {true, fmt::format("what only it holds vanished over {} days ago", kVanishedGrace.count()), {successors.front()}};
+    return {false, "it is the last dump of something that has vanished since, and stays until " + UtcTime(until), {}, since};
   }
 
   PruneDecision DecideLeftover(const SeriesMember& member,
@@ -62,7 +96,8 @@ class Judge {
     const auto is_run = [&](const SeriesMember& each) {
       return (each.HasManifest() || each.state == State::kIncomplete) && !IsAhead(each);
     };
-    if (AgeOf(member) > kGrace && (IsTooOld(member) || std::ranges::any_of(newer, is_run)))
+    if (std::ranges::count(options_.abandoned, member.name) > 0 ||
+ (AgeOf(member) > kGrace && (IsTooOld(member) || std::ranges::any_of(newer, is_run))))
       return {true, "it is what a failed run left"};
     return {false, "it is incomplete, and its run may go on"};
   }
@@ -73,10 +108,8 @@ class Judge {
 
 }  // namespace
 
-void SortSeries(std::vector<SeriesMember>& members) {
-  std::ranges::sort(members, std::greater(), [](const SeriesMember& member) {
-    return std::tie(member.started, member.finished, member.name);
-  });
+bool IsNewer(const SeriesMember& a, const SeriesMember& b) {
+  return std::tie(a.started, a.finished, a.name) > std::tie(b.started, b.finished, b.name);
 }
 
 std::vector<PruneDecision> DecidePrune(std::span<const SeriesMember> members,

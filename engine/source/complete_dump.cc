@@ -6,18 +6,9 @@
 #include "engine/sizing/costs.h"
 #include "engine/sizing/quantity.h"
 #include "engine/source/foreign/foreign_dump.h"
+#include "engine/dumpfile/replacement.h"
 
 namespace headroom {
-
-void ForEachFile(const Manifest& manifest, const std::function<void(const StoredFile&)>& take) {
-  for (const DumpedDatabase& database : manifest.databases) take(database.schema);
-  for (const DumpedObject& object : manifest.objects) take(object.schema);
-  for (const DumpedAccount& account : manifest.accounts) take(account.schema);
-  for (const DumpedTable& table : manifest.tables) {
-    take(table.schema);
-    for (const DataFile& file : table.files) take(file.stored);
-  }
-}
 
 CompleteDump::CompleteDump(const Storage& storage, Bytes job_memory, const std::stop_token& stop)
     : sizes_(storage.List()) {
@@ -49,8 +40,10 @@ Manifest CompleteDump::ReadManifest(const Storage& storage, Bytes job_memory) co
   const auto found = sizes_.find(kManifestFile);
   if (found == sizes_.end() && sizes_.contains(kOwnerFile)) {
     throw Error(Reason::kDumpIncomplete,
-                "the dump in {} is incomplete: it has no {}; let the dump finish, or run it again",
-                storage.location(), kManifestFile);
+                "the dump in {} is incomplete: it has no {}; let the dump finish, or run it again{}",
+                storage.location(), kManifestFile,
+                HasWholeReplacement(storage)
+                    ? fmt::format(". Until then, the whole dump is in its folder {}", kReplacementFolder) : "");
   }
   if (found == sizes_.end()) {
     throw Error(Reason::kDumpNotFound,

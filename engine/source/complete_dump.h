@@ -10,9 +10,6 @@
 
 namespace headroom {
 
-// Calls `take` with each file that the manifest lists.
-void ForEachFile(const Manifest& manifest, const std::function<void(const StoredFile&)>& take);
-
 // A finished dump, Headroom's or another tool's, opened for reading.
 class CompleteDump {
  public:

@@ -9,6 +9,7 @@
 #include "engine/sizing/retry.h"
 #include "engine/source/complete_dump.h"
 #include "engine/source/foreign/foreign_dump.h"
+#include "engine/source/check_record.h"
 
 namespace headroom {
 namespace {
@@ -33,7 +34,7 @@ void DescribeOwn(const Storage& folder, const Listing& files, Bytes job_memory, 
   // The manifest's time replaces it, if there is one.
   found.started_at = TimeOf(folder, kOwnerFile);
   if (files.contains(kOwnerFile))
-    found.run = ParseOwner(ReadAll(*folder.Open(kOwnerFile), kOwnerFile, 64 * kKiB)).run;
+    found.run = ReadOwner(folder).run;
   if (!files.contains(kManifestFile)) {
     found.state = DumpState::kIncomplete;
     return;
@@ -46,7 +47,9 @@ void DescribeOwn(const Storage& folder, const Listing& files, Bytes job_memory, 
   found.rows = 0;
   for (const DumpedTable& table : manifest.tables) *found.rows += table.Rows();
   ForEachFile(manifest, [&](const StoredFile& file) { dump.RequirePresent(file); });
-  found.state = DumpState::kComplete;
+  found.state = manifest.IsPartial() ? DumpState::kPartial : DumpState::kComplete;
+  if (manifest.IsPartial()) found.problem = "it lacks " + DescribeOmissions(manifest.omissions);
+  if (files.contains(kChecksFile)) found.proven_time = ReadCheckRecord(folder, dump).proven_time;
 }
 
 std::optional<FoundDump> DescribeFolder(const Storage& folder, const Listing& files,

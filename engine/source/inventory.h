@@ -15,9 +15,9 @@ namespace headroom {
 inline constexpr const char* kHeadroom = "Headroom";  // A value of FoundDump::tool.
 
 // Whether one SQL or CSV file is whole is unknown until it is read.
-enum class DumpState { kComplete, kIncomplete, kDamaged, kUnknown };
+enum class DumpState { kComplete, kPartial, kIncomplete, kDamaged, kUnknown };
 constexpr auto EnumNames(DumpState /*tag*/) {
-  return Spellings("Complete", "Incomplete", "Damaged", "Unknown");
+  return Spellings("Complete", "Partial", "Incomplete", "Damaged", "Unknown");
 }
 
 // Describes one dump. A field that cannot be determined is empty.
@@ -25,7 +25,7 @@ struct FoundDump {
   std::string location;
   std::string tool;
   DumpState state = DumpState::kUnknown;
-  std::string problem;  // Why it is damaged, or why its state is unknown.
+  std::string problem;  // What it lacks, why it is damaged, or why its state is unknown.
   std::string started_at;
   std::string finished_at;
   std::optional<int64_t> tables;
@@ -34,6 +34,7 @@ struct FoundDump {
   Bytes stored_bytes = 0;
   std::optional<RunIdentity> run;  // Only Headroom's own dumps have this and `manifest`.
   std::optional<Manifest> manifest;
+  std::string proven_time;  // When it last passed a restore test.
 };
 
 // Describes the dump at `input`. Throws kDumpNotFound if there is none.

@@ -16,11 +16,11 @@ constexpr Bytes kWidestRow = 1 * kGiB;
 
 }  // namespace
 
-Surveyor::Surveyor(const Storage& storage, Bytes memory, std::stop_token stop)
+Surveyor::Surveyor(const Storage& storage, Bytes memory, std::stop_token stop, std::span<const age::Identity> identities)
     : stop_(std::move(stop)),
       budget_(memory),
       reader_(storage, MakeAnyDecompressor(std::max(memory / 2, kDecompressorCost), budget_),
-              budget_),
+              budget_, identities),
       read_ahead_(budget_, 64 * kKiB, "a parsing buffer"),
       batch_(budget_, kMinBuffer, kMinBuffer) {}
 

@@ -75,8 +75,11 @@ AttemptResult RunAndReport(const JobRequest& request, RetryState& retry_state, C
     result = {Outcome::kSucceeded, summary.already_done ? "AlreadyDone" : "Succeeded",
               summary.message};
     if (summary.prepared) result.reason = kPrepared;
+    if (summary.partial) result = ResultOf(Error(Reason::kPartial, "{}", summary.message));
     result.snapshot = summary.snapshot;
     result.deal = summary.deal;
+    result.stored_bytes = summary.stored_bytes;
+    result.proof = summary.proof;
   } catch (...) {
     result = ResultOfFailure();
   }

@@ -75,12 +75,21 @@ JobResult Verify(const Invocation& invocation, Console& console) {
   const ReadMark mark = MarkAsRead(location, stop);
   if (!request) {
     if (!mark.warning.empty()) spdlog::warn("{}", mark.warning);
-    return Success(VerifyDump(location, memory, stop));
+    return Success(VerifyDump(location, ReadIdentities(invocation.identity_files), memory, stop));
   }
 
   // With a filter, only the files of its tables are read, and checked as they are.
-  if (spec.tables.empty() && !is_csv) spdlog::info("{}.", VerifyDump(location, memory, stop));
-  return RunWithRetries(*request, spec.max_attempts, console, stop);
+  std::optional<JobResult> partial;
+  try {
+    if (spec.tables.empty() && !is_csv) spdlog::info("{}.", VerifyDump(location, {}, memory, stop));
+  } catch (const Error& error) {
+    if (error.reason() != Reason::kPartial) throw;
+    partial = ResultOfFailure();
+  }
+  JobResult result = RunWithRetries(*request, spec.max_attempts, console, stop);
+  if (!partial || result.outcome != Outcome::kSucceeded) return result;
+  partial->message = fmt::format("{}. {}", result.message, partial->message);
+  return *partial;
 }
 
 // Requests are made before signals are taken over, so that Ctrl-C still ends a password prompt.

@@ -29,6 +29,7 @@ json EventFor(const FoundDump& dump) {
                 {"problem", dump.problem},
                 {"startedAt", dump.started_at},
                 {"finishedAt", dump.finished_at},
+                {"provenAt", dump.proven_time},
                 {"files", dump.files},
                 {"storedBytes", dump.stored_bytes}};
   if (dump.tables) event["tables"] = *dump.tables;
@@ -48,7 +49,11 @@ json EventFor(const FoundDump& dump) {
                   {"timestamp", manifest->timestamp},
                   {"binlogFile", binlog.file},
                   {"binlogPosition", binlog.position},
-                  {"gtidSet", binlog.gtid_set}});
+                  {"gtidSet", binlog.gtid_set},
+                  {"encrypted", manifest->IsEncrypted()}});
+    if (manifest->IsEncrypted()) event["recipients"] = manifest->recipients;
+    if (manifest->filter && !manifest->filter->empty()) event["filter"] = *manifest->filter;
+    for (const Omit omit : manifest->omit) event["omit"].push_back(NameOf(omit));
   }
   for (auto field = event.begin(); field != event.end();)
     field = *field == json("") ? event.erase(field) : std::next(field);
@@ -61,7 +66,7 @@ void PrintFacts(json event) {
        {"location",  "tool",        "state",     "problem",       "startedAt",      "finishedAt",
         "namespace", "name",        "runID",     "serverVersion", "format",         "compression",
         "content",   "consistency", "timestamp", "binlogFile",    "binlogPosition", "gtidSet",
-        "tables",    "rows",        "files",     "size"}) {
+        "filter", "omit", "encrypted", "recipients", "provenAt", "tables", "rows", "files", "size"}) {
     if (!event.contains(name)) continue;
     const json& value = event[name];
     fmt::print("{:16}{}\n", name,
@@ -91,16 +96,18 @@ void PrintTables(const std::vector<DumpedTable>& tables, LogFormat format) {
   for (const DumpedTable& table : tables) {
     if (format == LogFormat::kText) {
       fmt::print(kLine, table.Rows(), FormatSize(table.DataBytes()), FormatSize(StoredBytes(table)),
-                 table.files.size(), Printable(table.name.Display()));
+                 table.files.size(), Printable(table.name.Display() + (table.where.empty() ? "" : " where " + table.where)));
       continue;
     }
-    fmt::print("{}\n", ToLine({{"event", "table"},
+    json event = {{"event", "table"},
                                {"database", table.name.database},
                                {"table", table.name.table},
                                {"rows", table.Rows()},
                                {"bytes", table.DataBytes()},
                                {"storedBytes", StoredBytes(table)},
-                               {"files", table.files.size()}}));
+                               {"files", table.files.size()}, {"consistent", table.consistent}};
+ if (!table.where.empty()) event["where"] = table.where;
+ fmt::print("{}\n", ToLine(event));
   }
 }
 
@@ -121,6 +128,7 @@ void ListDumps(const std::string& location, LogFormat format) {
                Shown(dump.started_at.empty() ? dump.finished_at : dump.started_at),
                Shown(dump.tables), Shown(dump.rows), FormatSize(dump.stored_bytes),
                Printable(dump.location));
+    if (!dump.problem.empty()) fmt::print("{:12}{}\n", "", Printable(dump.problem));
   };
   FindDumps(input, AvailableMemory(), show,
             [](const std::string& problem) { spdlog::warn("{}", problem); });
@@ -135,7 +143,7 @@ void InspectDump(const std::string& location, LogFormat format) {
     PrintFacts(EventFor(dump));
   }
   if (!dump.manifest) return;
-  PrintOmissions(OmissionsOf(*dump.manifest), format);
+  PrintOmissions(dump.manifest->omissions, format);
   PrintTables(dump.manifest->tables, format);
 }
 

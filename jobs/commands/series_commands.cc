@@ -7,6 +7,7 @@
 #include "engine/storage/storage.h"
 #include "jobs/commands/attempts.h"
 #include "jobs/input/requests.h"
+#include "engine/run/restore_test.h"
 
 namespace headroom {
 namespace {
@@ -26,13 +27,15 @@ void Print(const Pruned& pruned, LogFormat format) {
 }
 
 JobResult RunPrune(const PruneRequest& request, LogFormat format, const std::stop_token& stop) {
-  return Success(Prune(
-      request, [&](const Pruned& pruned) { Print(pruned, format); }, stop));
+  PruneSummary summary = Prune(request, [&](const Pruned& pruned) { Print(pruned, format); }, stop);
+  JobResult result = Success(std::move(summary.message));
+  result.backups = std::move(summary.backups);
+  return result;
 }
 
 JobResult Resolve(const JobSpec& spec, const std::stop_token& stop) {
   Tracker tracker;
-  const std::string relative = FindLatest(LocationInPod(spec), {spec.tables, spec.import.content},
+  const std::string relative = spec.kind == JobKind::kRestoreTest ? FindToTest(LocationInPod(spec), spec.tables, AvailableMemory(), tracker, stop) : FindLatest(LocationInPod(spec), {spec.tables, spec.import.content},
                                           AvailableMemory(), tracker, stop);
   const std::string source = LocationBelow(spec.s3 ? spec.s3->prefix : spec.path, relative);
   JobResult result = Success("The latest complete dump is " + source);
@@ -45,6 +48,8 @@ JobResult Resolve(const JobSpec& spec, const std::stop_token& stop) {
 
 JobResult PruneFromFlags(const Invocation& invocation, LogFormat format,
                          const std::stop_token& stop) {
+  if (!invocation.prune.keep_last && !invocation.prune.max_age)
+    throw Error(Reason::kInvalidSpec, "say what to keep, with --keep-last, --max-age or both");
   PruneRequest request{LocationFromFlags(invocation), invocation.schedule, invocation.prune,
                        AvailableMemory()};
   // A shell completes a folder's name to its path, and a name that misses would protect nothing.
@@ -58,10 +63,15 @@ JobResult PruneFromFlags(const Invocation& invocation, LogFormat format,
 }
 
 JobResult RunStep(const Assignment& assignment, LogFormat format, const std::stop_token& stop) {
+  if (assignment.step == JobStep::kCleanUp) return Success(CleanUpRestoreTest(RequestFromAssignment(assignment)));
   const JobSpec spec = ParseSpec(assignment.kind, assignment.spec);
   if (assignment.step == JobStep::kResolve) return Resolve(spec, stop);
   const std::string location = LocationInPod(spec);
-  if (IsMissing(location)) return Success("There is no dump yet");
+  if (IsMissing(location)) {
+    JobResult result = Success("There is no dump yet");
+    result.backups.emplace();
+    return result;
+  }
   const std::string schedule =
       assignment.schedule.empty() ? "" : assignment.namespace_name + "/" + assignment.schedule;
   return RunPrune({location, schedule, assignment.prune, AvailableMemory()}, format, stop);

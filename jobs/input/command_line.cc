@@ -16,7 +16,7 @@ class Parser {
     app_.set_version_flag("-V,--version", "headroom " HEADROOM_VERSION);
     app_.require_subcommand(1);
     app_.footer(
-        "Exit status: 0 done, 1 failed for good, 2 wrong usage or spec, 75 worth retrying.");
+        "Exit status: 0 done, 1 failed for good, 2 wrong usage or spec, 3 the dump is partial, 75 worth retrying.");
     app_.failure_message([](const CLI::App* app, const CLI::Error& error) {
       std::string message = CLI::FailureMessage::simple(app, error);
       s3::HideKeys(message);
@@ -25,6 +25,7 @@ class Parser {
     AddDump();
     AddImport();
     AddAnalyze();
+    AddRestoreTest();
     AddPlan();
     AddVerify();
     AddInventory();
@@ -67,6 +68,11 @@ class Parser {
     AddSteps(app, invocation_, /*with_deal_flag=*/app.get_name() == "analyze");
   }
 
+  void AddIdentity(CLI::App& app) {
+    AddRepeated(app, "--identity", "FILE", "A file of age private keys, for an encrypted dump; - is standard input",
+                [this](const std::string& file) { invocation_.identity_files.push_back(file); });
+  }
+
   void AddDump() {
     CLI::App& app =
         AddCommand("dump", Command::kWork, "Dump tables to a folder or to S3", JobKind::kDump);
@@ -92,6 +98,7 @@ class Parser {
         ->required();
     app.add_flag("--latest", invocation_.spec.latest,
                  "Take the newest complete dump under that path");
+    AddIdentity(app);
     AddOptionFlags(app, invocation_.spec.import);
     AddRun(app, invocation_);
     AddCommon(app);
@@ -108,6 +115,19 @@ class Parser {
     AddSpread(app);
   }
 
+  void AddRestoreTest() {
+    CLI::App& app = AddCommand("restore-test", Command::kWork,
+                               "Restore a dump into scratch databases, compare it, and clean up", JobKind::kRestoreTest);
+    app.add_option("-i,--input", invocation_.spec.path, "A dump's folder, or a folder above dumps for the latest of them")
+        ->type_name("PATH")
+        ->required();
+    app.callback([this] { invocation_.spec.latest = true; });
+    AddIdentity(app);
+    AddOptionFlags(app, invocation_.spec.restore_test);
+    AddCommon(app);
+    AddPace(app, invocation_.spec.pace);
+  }
+
   void AddPlan() {
     CLI::App& app =
         AddCommand("plan", Command::kPlan, "Print the sizing and its reasons; change nothing");
@@ -118,6 +138,7 @@ class Parser {
     app.add_option("-i,--input", invocation_.spec.path, "The dump's folder, for an import")
         ->type_name("PATH");
     file->excludes("--kind");
+    AddIdentity(app);
     AddCommon(app, "--filter");
     AddParallelism(app, invocation_.spec);
   }
@@ -128,6 +149,7 @@ class Parser {
                                "rows against the server's",
                                JobKind::kImport);
     app.add_option("path", invocation_.spec.path, "The dump's folder")->required();
+    AddIdentity(app);
     AddOptionFlags(app, invocation_.spec.import, {"rename", "csv"});
     AddCommon(app);
   }
@@ -148,9 +170,9 @@ class Parser {
     app.add_option("path", invocation_.spec.path,
                    "The folder, or s3://BUCKET/PREFIX, just above the dumps")
         ->required();
-    app.add_option("--keep-last", prune.keep_last, "Remove a dump that has this many newer ones")
+    app.add_option("--keep-last", prune.keep_last, "Keep this many, whatever their age")
         ->check(CLI::Range(1, kMostKept).description(""));
-    AddTimeLimit(app, "--max-age", prune.max_age, "Remove a dump that is older, such as 30d");
+    AddTimeLimit(app, "--max-age", prune.max_age, "Keep every dump that is younger, such as 30d");
     AddRepeated(app, "--keep", "FOLDER", "Keep this one whatever the limits",
                 [&prune](const std::string& name) { prune.keep.push_back(name); });
     const auto parse = [](const std::string& text) {
@@ -181,7 +203,7 @@ class Parser {
 
   void AddOthers() {
     CLI::App& run = AddCommand("run", Command::kRun,
-                               "Run a Dump, Import or Analyze resource without a cluster");
+                               "Run a job's resource, such as a Dump, without a cluster");
     run.add_option("-f,--file", invocation_.file, "The resource; - is standard input")
         ->type_name("FILE")
         ->required();
@@ -189,6 +211,7 @@ class Parser {
                    "The folder that stands for its volume; default .")
         ->type_name("PATH");
     run.add_flag("--restart", invocation_.restart, "Forget the run's earlier work");
+    AddIdentity(run);
     AddSecrets(run, invocation_.login);
     AddS3(run, invocation_.s3_options);
     AddSteps(run, invocation_, /*with_deal_flag=*/true);

@@ -44,10 +44,11 @@ struct LoginFlags {
 };
 
 struct Invocation {
-  Command command = Command::kWork;  // kWork is dump, import or analyze, by `spec.kind`.
+  Command command = Command::kWork;  // kWork is any kind of job, by `spec.kind`.
   JobSpec spec;                      // Its `database` is unused, and its `path` is the whole path.
   LoginFlags login;
   s3::Values s3_options;  // The values of the --s3.* flags, keyed by their names in a URL.
+  std::vector<std::string> identity_files;
   bool restart = false;
   std::optional<SpreadStep> step;
   std::optional<Shard> shard;

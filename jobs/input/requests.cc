@@ -127,7 +127,6 @@ std::string LabelFor(JobKind kind, const RunIdentity& identity) {
 
 JobRequest RequestFor(const JobSpec& spec, const LoginFlags& login, RunIdentity identity,
                       std::string location) {
-  RequireStorage(spec);
   CheckThrottle(spec.pace.throttle);
   Endpoint endpoint = EndpointOf(login);
   endpoint.label = LabelFor(spec.kind, identity);
@@ -144,7 +143,18 @@ JobRequest RequestFor(const JobSpec& spec, const LoginFlags& login, RunIdentity 
           .pace = spec.pace,
           .dump = spec.dump,
           .import = spec.import,
-          .analyze = spec.analyze};
+          .analyze = spec.analyze,
+ .restore_test = spec.restore_test};
+}
+
+// The kubelet keeps a Secret's own bookkeeping under names that start with two dots.
+std::vector<std::string> MountedIdentityFiles() {
+  std::vector<std::string> files;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(kIdentitiesMountPath, absent)) {
+    if (!entry.path().filename().string().starts_with("..")) files.push_back(entry.path());
+  }
+  return files;
 }
 
 // With no step, one process does it all.
@@ -173,6 +183,16 @@ std::string UrlOf(const S3Spec& spec, s3::Values more) {
 
 }  // namespace
 
+std::vector<age::Identity> ReadIdentities(const std::vector<std::string>& files) {
+  std::vector<age::Identity> identities;
+  for (const std::string& file : files) {
+    if (Contains(ToLower(file), "age-secret-key-"))
+      throw Error(Reason::kInvalidSpec, "--identity takes a file's name, and not the key itself; save the key to a file");
+    for (age::Identity& identity : age::ParseIdentities(ReadUserFile(file), file)) identities.push_back(std::move(identity));
+  }
+  return identities;
+}
+
 std::string LocationInPod(const JobSpec& spec) {
   RequireStorage(spec);
   if (!spec.s3) return fs::path(kVolumeMountPath) / spec.path;
@@ -198,6 +218,7 @@ JobRequest RequestFromFlags(const Invocation& invocation) {
   const JobSpec& spec = invocation.spec;
   JobRequest request =
       RequestFor(spec, invocation.login, {.run_id = spec.run_id}, LocationFromFlags(invocation));
+  request.identities = ReadIdentities(invocation.identity_files);
   if (invocation.command == Command::kPlan) {
     if (spec.limits.max_pods > 1) request.step = SpreadStep::kPrepare;
     return request;
@@ -220,10 +241,12 @@ JobRequest RequestFromResource(const Resource& resource, const Invocation& invoc
                 NameOf(resource.spec.kind));
   }
   const JobSpec& spec = resource.spec;
+  RequireStorage(spec);
   JobRequest request =
       RequestFor(spec, WithDatabase(invocation.login, spec.database), resource.identity,
                  spec.s3 ? UrlOf(*spec.s3, invocation.s3_options)
                          : (fs::path(invocation.volume) / spec.path).lexically_normal().string());
+  request.identities = ReadIdentities(invocation.identity_files);
   TakeStep(invocation, request);
   return request;
 }
@@ -239,12 +262,13 @@ JobRequest RequestFromAssignment(const Assignment& assignment) {
                          .key_file = mounted("tls.key")};
   JobRequest request =
       RequestFor(spec, WithDatabase(login, spec.database),
-                 {assignment.namespace_name, assignment.name, spec.run_id}, LocationInPod(spec));
+                 {assignment.namespace_name, assignment.name, spec.run_id}, assignment.step == JobStep::kCleanUp ? "" : LocationInPod(spec));
   request.limits.server_memory = assignment.server_memory;
   request.limits.server_use = assignment.server_use;
   request.ceiling = assignment.plan;
   request.schedule = assignment.schedule;
   request.awaits_window = false;
+  request.identities = ReadIdentities(MountedIdentityFiles());
   request.deal = assignment.deal;
   TakeStep(assignment.spread,
            assignment.spread == SpreadStep::kShard ? ShardInPod(assignment.plan.pods) : Shard(),

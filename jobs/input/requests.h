@@ -18,4 +18,7 @@ JobRequest RequestFromFlags(const Invocation& invocation);
 JobRequest RequestFromResource(const Resource& resource, const Invocation& invocation);
 JobRequest RequestFromAssignment(const Assignment& assignment);
 
+// Reads the files of age private keys. Throws kInvalidSpec.
+std::vector<age::Identity> ReadIdentities(const std::vector<std::string>& files);
+
 }  // namespace headroom

@@ -14,7 +14,7 @@ declare -rA DEBIAN_PACKAGES=(
     libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
     libboost-dev libcctz-dev libcurl4-openssl-dev libpugixml-dev libsnappy-dev tzdata zlib1g-dev
     prometheus-cpp-dev dpkg-dev file"
-  [servers]="mariadb-server-core mariadb-client mydumper busybox-static"
+  [servers]="mariadb-server-core mariadb-client mydumper busybox-static age"
   [galera]="galera-4"
   [cluster]="containerd runc containernetworking-plugins iproute2 iptables busybox-static openssl
     procps lua5.1"

@@ -7,6 +7,7 @@ import pytest
 from support.data import samples
 from support.flavors import MARIADB
 from support.headroom import headroom
+from support.keys import Key
 from support.minio import Bucket, Minio
 from support.servers import Server
 from support.tidb import Tidb
@@ -17,6 +18,11 @@ def dump(tmp_path) -> Iterator[Path]:
     """Where a dump may go. Some are large, so none is kept."""
     yield tmp_path / "dump"
     shutil.rmtree(tmp_path / "dump", ignore_errors=True)
+
+
+@pytest.fixture
+def key(tmp_path) -> Key:
+    return Key(tmp_path / "key.txt")
 
 
 @pytest.fixture

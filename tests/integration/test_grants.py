@@ -9,7 +9,8 @@ from support.rows import assert_same, objects
 from support.tidb import Tidb
 
 NEEDED = "What a job needs"
-COMPLETE = "What makes it complete"
+WHOLE = "A whole dump"
+COMPLETE = "What makes a job faster and safer"
 TO_COPY = ["--rename", "shop=copy", "--definers", "strip"]
 WATCHING = ["--server-memory-limit", "8Gi", "--threads", "2"]
 
@@ -28,10 +29,14 @@ def run(server, grants, verb, *arguments):
         return headroom(verb, login, *arguments, *WATCHING)
 
 
+def least(job, server):
+    return manual.grants(job, server.name, WHOLE if job == "Dump" else NEEDED)
+
+
 def check_the_least(server, dump):
     samples.shop(server)
     for job, command in jobs(dump).items():
-        run(server, manual.grants(job, server.name, NEEDED), *command).succeeded()
+        run(server, least(job, server), *command).succeeded()
     assert_same(server, "shop", server, "copy")
 
 
@@ -47,7 +52,7 @@ def check_all(server, dump):
         ]
     server.execute(*definitions, database="shop")
     for job, command in jobs(dump).items():
-        grants = manual.grants(job, server.name, NEEDED) + manual.grants(job, server.name, COMPLETE)
+        grants = least(job, server) + manual.grants(job, server.name, COMPLETE)
         if job == "Import":
             grants = manual.grants(job, server.name)
         result = run(server, grants, *command).succeeded()

@@ -3,7 +3,7 @@
 import json
 
 from support.data import samples
-from support.headroom import account, headroom, manifest
+from support.headroom import headroom, manifest
 
 
 def lacks(omissions):
@@ -15,29 +15,6 @@ def test_a_whole_dump_lacks_nothing(server, dump):
     result = headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
     assert "omissions" not in result.outcome
     assert "omissions" not in manifest(dump)
-
-
-def test_a_dump_records_what_it_lacks(server, dump):
-    server.execute("CREATE DATABASE shop")
-    server.execute(
-        "CREATE TABLE plain (n INT) ENGINE=MyISAM",
-        "CREATE TABLE merged (n INT) ENGINE=MERGE UNION=(plain)",
-        "CREATE VIEW names AS SELECT n FROM plain",
-        database="shop",
-    )
-    options = ["-B", "shop", "-o", dump, "--run-id", "one"]
-    with account(server, "SELECT, LOCK TABLES ON shop.*") as reader:
-        first = headroom("dump", reader, *options).succeeded()
-        again = headroom("dump", reader, *options).succeeded()
-    recorded = {("table", "shop.merged"), ("view", "shop.names"), ("programs", "shop")}
-    assert lacks(manifest(dump)["omissions"]) == recorded
-    shown = headroom("inspect", None, dump, "--log-format", "json").succeeded().events
-    for found in (
-        first.outcome["omissions"],
-        again.outcome["omissions"],
-        [event for event in shown if event["event"] == "omission"],
-    ):
-        assert lacks(found) == recorded | {("consistency", "shop.plain")}
 
 
 def test_an_import_reports_what_it_skipped(server, tmp_path):

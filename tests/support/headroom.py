@@ -75,6 +75,10 @@ class Result:
         assert self.status == 0, f"status {self.status}: {self.stderr}{self.stdout[-2000:]}"
         return self
 
+    def partial(self, *phrases: str) -> "Result":
+        __tracebackhide__ = True
+        return self.failed("Partial", *phrases, status=3)
+
     def failed(self, reason: str, *phrases: str, status: int = 1) -> "Result":
         __tracebackhide__ = True
         assert (self.status, self.outcome["reason"]) == (status, reason), self.outcome
@@ -136,3 +140,10 @@ class Running:
 def manifest(dump: Path) -> Event:
     parsed: Event = json.loads((dump / "manifest.json").read_text())
     return parsed
+
+
+def unsealed(text: str | bytes, **changes: Any) -> bytes:
+    """A manifest with other fields, and with no checksum, as the first release wrote it."""
+    fields = json.loads(text) | changes
+    fields.pop("checksum", None)
+    return json.dumps(fields).encode()

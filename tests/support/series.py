@@ -1,12 +1,11 @@
 """Dumps of `shop`, a folder each, below one path or S3 prefix."""
 
-import json
 from abc import ABC, abstractmethod
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from support.headroom import Account, Result, headroom
+from support.headroom import Account, Result, headroom, unsealed
 from support.minio import Bucket, having
 from support.servers import Server
 
@@ -50,9 +49,15 @@ class Series(ABC):
 
     def backdate(self, folder: str, days: float) -> None:
         time = f"{datetime.now(UTC) - timedelta(days=days):%FT%TZ}"
-        manifest = json.loads(self.read(f"{folder}/{MANIFEST}"))
-        manifest |= {"startedAt": time, "finishedAt": time}
-        self.write(f"{folder}/{MANIFEST}", json.dumps(manifest).encode())
+        self.edit_manifest(folder, startedAt=time, finishedAt=time)
+
+    def edit_manifest(self, folder: str, **changes: Any) -> None:
+        self.write(f"{folder}/{MANIFEST}", unsealed(self.read(f"{folder}/{MANIFEST}"), **changes))
+
+    def zero(self, folder: str) -> None:
+        """Damages a data file, and keeps its size."""
+        file = min(f for f in self.files() if f.startswith(f"{folder}/shop.orders.0"))
+        self.write(file, bytes(len(self.read(file))))
 
     def prune(self, *options: str) -> Result:
         return headroom("prune", self.visitor, self.location(), "--log-format", "json", *options)

@@ -104,6 +104,7 @@ Cut MeasureRange(Connection& connection, const Table& table, const Span& span, i
 }
 
 // With no key to address them, the narrow rows and the wide ones each take a pass over the table.
+// Without transactions a row could change between the two, so there all count as wide.
 Cut MeasureWhole(Connection& connection, const Table& table, const Span& span, Bytes row_bytes) {
   const Selection all = RowsOf(table, span);
   Segment wide{.condition = all.And(WidthCondition(table, ">", row_bytes)).condition};
@@ -115,9 +116,15 @@ Cut MeasureWhole(Connection& connection, const Table& table, const Span& span, B
   });
   if (wide.widest_row == 0)
     return {.chunks = {{span, {Unmeasured(table, all.condition, row_bytes)}}}};
+  wide.widest_scanned = wide.widest_row;
+  if (!table.transactional) {
+    wide.condition = all.condition;
+    wide.longest_value = std::max(wide.longest_value, row_bytes);
+    return {.chunks = {{span, {wide}}}};
+  }
   Segment narrow =
       Unmeasured(table, all.And(WidthCondition(table, "<=", row_bytes)).condition, row_bytes);
-  narrow.widest_scanned = wide.widest_scanned = wide.widest_row;
+  narrow.widest_scanned = wide.widest_row;
   return {.chunks = {{span, {narrow, wide}}}};
 }
 

@@ -30,6 +30,9 @@ std::string AsBytes(const Column& column) {
   return fmt::format("IFNULL({}, CAST(NULL AS BINARY))", Ref(column));
 }
 
+// On MariaDB, a plain SELECT would queue behind a writer that waits for a frozen table.
+std::string_view SelectFor(const Table& table) { return table.transactional ? "SELECT" : "SELECT HIGH_PRIORITY"; }
+
 std::string From(const Selection& rows) {
   const Table& table = rows.table;
   std::string from = table.name.Quoted();
@@ -262,7 +265,7 @@ std::string ProbeQuery(const Selection& rows, int64_t count) {
 }
 
 std::string LengthsQuery(const Selection& rows) {
-  return fmt::format("SELECT {}{}", Lengths(rows.table, ", "), FromWhere(rows));
+  return fmt::format("{} {}{}", SelectFor(rows.table), Lengths(rows.table, ", "), FromWhere(rows));
 }
 
 std::string TotalsQuery(const Selection& rows) {
@@ -279,7 +282,7 @@ std::string RowsQuery(const Selection& rows, bool with_key) {
   for (const Column& column : rows.table.columns) values.push_back(ValueOf(column));
   if (values.empty()) values.emplace_back("1");
   if (with_key) values.push_back(KeyValues(rows.table));
-  return fmt::format("SELECT {}{}{}", fmt::join(values, ", "), FromWhere(rows),
+  return fmt::format("{} {}{}{}", SelectFor(rows.table), fmt::join(values, ", "), FromWhere(rows),
                      InKeyOrder(rows.table));
 }
 
@@ -310,12 +313,12 @@ std::string SlicesQuery(const Selection& rows, Bytes longest_value, Bytes slice_
                     converted ? Stored(column) : AsBytes(column), number, slice_bytes, slice_bytes);
   }
   return fmt::format(
-      "SELECT c.headroom_n, {number}, {length} END, {slice} END{small} FROM {rows} STRAIGHT_JOIN "
+      "{select} c.headroom_n, {number}, {length} END, {slice} END{small} FROM {rows} STRAIGHT_JOIN "
       "{columns} "
       "c "
       "STRAIGHT_JOIN {digits} h ON h.headroom_n * {stride} <= IFNULL({length} END, 0) "
       "STRAIGHT_JOIN {digits} l ON {number} * {size} <= IFNULL({length} END, 0){where}",
-      fmt::arg("number", number), fmt::arg("length", length), fmt::arg("slice", slice),
+      fmt::arg("select", SelectFor(table)), fmt::arg("number", number), fmt::arg("length", length), fmt::arg("slice", slice),
       fmt::arg("small", small_columns),
       fmt::arg("rows", converted ? ConvertedRows(rows) : From(rows)),
       fmt::arg("columns", NumbersTable(large_columns)), fmt::arg("digits", FirstNumbers(radix)),

@@ -35,8 +35,9 @@ class ShortWaits {
   int64_t before_;
 };
 
+// It passes a writer that waits for a frozen table.
 std::string OpenStatement(const TableName& table) {
-  return fmt::format("SELECT 1 FROM {} LIMIT 0", table.Quoted());
+  return fmt::format("SELECT HIGH_PRIORITY 1 FROM {} LIMIT 0", table.Quoted());
 }
 
 Error CannotOpen(const TableName& table, const SqlError& error) {
@@ -50,7 +51,7 @@ Error CannotOpen(const TableName& table, const SqlError& error) {
 std::vector<size_t> ReadingOrder(const std::vector<Table>& tables) {
   std::vector<size_t> order(tables.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t table) { return tables[table].estimated_bytes; });
+  std::ranges::stable_sort(order, {}, [&](size_t table) { return std::pair(tables[table].transactional, tables[table].estimated_bytes); });
   return order;
 }
 
@@ -202,8 +203,8 @@ void TableLocks::GiveWay(size_t table) const {
                 {name});
 }
 
-// The tables that are read first are locked last. MariaDB sets no savepoint once a transaction has
-// opened an Aria table, so those without transactions go on top.
+// The tables that are read first are locked last. That puts those without transactions on top, as
+// they must be: MariaDB sets no savepoint once a transaction has opened an Aria table.
 TableLocks::Taken TableLocks::BeginHandOver(Connection& holder, bool some) {
   constexpr size_t kLeastTaken = 64;
   const std::vector<Table>& tables = *list_;
@@ -213,8 +214,6 @@ TableLocks::Taken TableLocks::BeginHandOver(Connection& holder, bool some) {
   if (is_unguarded) early_ = nullptr;
   const std::vector<size_t> order = ReadingOrder(tables);
   to_take_.assign(order.rbegin(), order.rend());
-  std::stable_partition(to_take_.begin(), to_take_.end(),
-                        [&](size_t table) { return tables[table].transactional; });
   Mark();
 
   Taken taken;

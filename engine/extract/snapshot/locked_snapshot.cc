@@ -20,6 +20,12 @@ void RequireSameServer(Connection& connection, const std::string& expected) {
               expected, found);
 }
 
+Consistency WantedMethod(const DumpOptions& options, const Topology& topology) {
+  // Definitions are held still already.
+  if (options.content == Content::kSchema || options.consistency == Consistency::kNone) return Consistency::kNone;
+  return topology.shares_storage ? Consistency::kSnapshot : options.consistency;
+}
+
 class SnapshotOpener {
  public:
   SnapshotOpener(Attempt& attempt, ServerLink& link, const std::vector<Table>& tables,
@@ -29,10 +35,7 @@ class SnapshotOpener {
         tables_(tables),
         locks_(locks),
         server_(ReadServerIdentity(link.control())),
-        // Definitions are held still already.
-        wanted_(attempt.request().dump.content == Content::kSchema
-                    ? Consistency::kNone
-                    : attempt.request().dump.consistency) {}
+wanted_(WantedMethod(attempt.request().dump, link.traits().topology)) {}
 
   Snapshot Open(const std::function<void()>& hold_again) && {
     OpenSessions();
@@ -43,10 +46,14 @@ class SnapshotOpener {
         Sleep(std::chrono::seconds(1), attempt_.stop());
         continue;
       }
-      if (refusal_) BeginAlone();
+      if (refusal_) {
+ FreezeAlone();
+ BeginAlone();
+ }
       const TableLocks::Taken taken = HandOver();
       const std::optional<size_t> busy = taken.busy;
       if (!busy && !taken.ddl_may_have_run) break;
+      snapshot_.frozen.reset();
       for (const auto& reader : snapshot_.sessions) reader->connection().Execute("ROLLBACK");
       locks_.LetGo(busy);
       if (busy && ++busy_tables == kHandOverTries) locks_.GiveWay(*busy);
@@ -109,10 +116,54 @@ class SnapshotOpener {
                                                threads == 1 && snapshot_.holder ? 0 : threads));
   }
 
-  // One session needs a lock only to learn its place in the binary log.
+  // One session needs a lock only to learn its place in the binary log, or to freeze tables.
   bool NeedsBarrier() const {
     if (wanted_ == Consistency::kSnapshot) return false;
-    return wanted_ != Consistency::kAuto || !snapshot_.sessions.empty() || PositionNeedsLock();
+    return wanted_ != Consistency::kAuto || !snapshot_.sessions.empty() || PositionNeedsLock() || !ToFreeze().empty();
+  }
+
+  std::set<size_t> ToFreeze() const {
+    const JobRequest& request = attempt_.request();
+    if (request.dump.Omits(Omit::kConsistency)) return {};
+    return ChooseToFreeze(tables_, request.dump.max_block_time, request.pace.throttle.bytes_per_second);
+  }
+
+  std::vector<TableName> NamesOf(const std::set<size_t>& places) const {
+    std::vector<TableName> names;
+    names.reserve(places.size());
+    for (const size_t table : places) names.push_back(tables_[table].name);
+    return names;
+  }
+
+  // Returns a connection to hold the locks of frozen tables, or null if there is none to spare.
+  std::shared_ptr<Connection> ConnectLocker() try {
+    std::shared_ptr<Connection> locker = link_.ConnectAside(attempt_.stop());
+    if (locker.get() == &link_.control()) return nullptr;
+    RequireSameServer(*locker, server_);
+    link_.server().LimitSilence(*locker, kLongestSilence);
+    return locker;
+  } catch (const TooManyConnections&) {
+    return nullptr;
+  }
+
+  void Freeze(std::shared_ptr<Connection> locker) {
+    snapshot_.frozen = std::make_shared<FrozenTables>(std::move(locker), ToFreeze(), attempt_.request().dump.max_block_time);
+  }
+
+  void FreezeAlone() {
+    const std::vector<TableName> names = NamesOf(ToFreeze());
+    const auto locker = names.empty() ? nullptr : ConnectLocker();
+    if (locker && WriteBarrier(attempt_, link_, *locker, names).TryLockTables()) Freeze(locker);
+  }
+
+  // The other tables' writers can go on if the frozen ones get a lock of their own.
+  void FreezeBehind(WriteBarrier& barrier, std::shared_ptr<Connection> locker) {
+    if (const auto narrow = ConnectLocker();
+        narrow && WriteBarrier(attempt_, link_, *narrow, NamesOf(ToFreeze())).TryLockBehindAnother()) {
+      barrier.Lower();
+      locker = narrow;
+    }
+    Freeze(std::move(locker));
   }
 
   bool PositionNeedsLock() const {
@@ -142,7 +193,11 @@ class SnapshotOpener {
   }
 
   void BeginBehindBarrier(Connection& aside) {
-    WriteBarrier barrier(attempt_, link_, aside, tables_);
+    const auto locker = ToFreeze().empty() ? nullptr : ConnectLocker();
+    std::vector<TableName> names;
+    names.reserve(tables_.size());
+    for (const Table& table : tables_) names.push_back(table.name);
+    WriteBarrier barrier(attempt_, link_, locker ? *locker : aside, std::move(names));
     const std::optional<Consistency> method = barrier.Raise(wanted_);
     if (!method) {
       refusal_ = barrier.refusal();
@@ -153,7 +208,7 @@ class SnapshotOpener {
     for (const auto& reader : snapshot_.sessions) StartSnapshot(*reader);
     // Table locks leave other tables free to move the log, which does no harm to the dumped ones.
     ReadPosition(&Dialect::ReadBinlogPosition, aside);
-    barrier.Lower();
+    locker ? FreezeBehind(barrier, locker) : barrier.Lower();
     for (const auto& reader : snapshot_.sessions)
       reader->connection().Execute(fmt::format("SAVEPOINT {}", kReaderSavepoint));
   }

@@ -76,7 +76,7 @@ Snapshot OpenSnapshot(Attempt& attempt, ServerLink& link, const std::vector<Tabl
                           : OpenLockedSnapshot(attempt, link, tables, *locks, hold_again);
 }
 
-void RequireNoNewTables(Attempt& attempt, ServerLink& link, const std::vector<Table>& tables) {
+void RequireNoNewTables(Attempt& attempt, ServerLink& link, const std::vector<Table>& tables, const std::set<TableName>& left_out) {
   const TableFilter filter(attempt.request().tables);
   const auto connection = link.ConnectAside(attempt.stop());
   std::vector<TableName> unlisted;  // Views too.
@@ -87,13 +87,13 @@ void RequireNoNewTables(Attempt& attempt, ServerLink& link, const std::vector<Ta
             QuoteString(database),
         [&](const Row& row) {
           TableName name{std::string(row[0]), std::string(row[1])};
-          if (filter.Matches(name) && !std::ranges::binary_search(tables, name, {}, &Table::name))
+          if (filter.Matches(name) && !left_out.contains(name) && !std::ranges::binary_search(tables, name, {}, &Table::name))
             unlisted.push_back(std::move(name));
         });
   }
   for (const TableName& name : unlisted) {
     const std::optional<Table> table = FindTable(*connection, link.dialect(), name);
-    if (!table || table->name != name || table->borrows_rows || table->IsHeadrooms()) continue;
+    if (!table || table->name != name || table->IsHeadrooms()) continue;
     throw Error(
         Reason::kSourceChanged,
         "{} was created while the dump began; if that recurs, leave such tables out with a filter",

@@ -8,6 +8,7 @@
 #include "engine/extract/locks/table_locks.h"
 #include "engine/runtime/session.h"
 #include "engine/sql/catalog/catalog.h"
+#include "engine/extract/snapshot/frozen_tables.h"
 
 namespace headroom {
 
@@ -36,6 +37,7 @@ struct Snapshot {
   // These two are both set or both null. A prepare step, which reads no rows, has neither.
   std::unique_ptr<Session> holder;
   TableLocks* locks = nullptr;
+  std::shared_ptr<FrozenTables> frozen;  // It is null if no table is.
 };
 
 // Chooses the method that the account allows, adopts the plan, and opens every session. Writes on
@@ -49,7 +51,7 @@ Snapshot OpenSnapshot(Attempt& attempt, ServerLink& link, const std::vector<Tabl
 
 // Throws kSourceChanged if a table that the filter selects was created since `tables` were listed.
 // The snapshot's log position may lie after its CREATE, so a replica of the dump would never get
-// it.
-void RequireNoNewTables(Attempt& attempt, ServerLink& link, const std::vector<Table>& tables);
+// it. `left_out` were listed too.
+void RequireNoNewTables(Attempt& attempt, ServerLink& link, const std::vector<Table>& tables, const std::set<TableName>& left_out);
 
 }  // namespace headroom

@@ -6,6 +6,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/sql/catalog/grants.h"
+#include "engine/sql/catalog/keys.h"
 
 namespace headroom {
 namespace {
@@ -43,21 +44,38 @@ std::optional<Consistency> WriteBarrier::Raise(Consistency wanted) {
   const auto waiting = attempt_.tracker().WaitForLock();
   if (wanted == Consistency::kAuto) {
     if (TryFlush()) return Consistency::kFlush;
+    // It has every table open at once.
+    if (link_.planner().table_load().all_open > link_.plan().server_room) return std::nullopt;
+    AddAncestors();
     return TryLockTables() ? std::optional(Consistency::kLock) : std::nullopt;
   }
   const bool flushes = wanted == Consistency::kFlush;
+  if (!flushes) AddAncestors();
   const Result result = Lock(flushes ? kFlush : LockStatement(),
                              static_cast<int>(kPatienceWhenAsked.count()), kPatienceWhenAsked);
   if (result == Result::kLocked) return wanted;
   if (result == Result::kRefused) {
     throw Error(Reason::kAccessDenied,
-                "consistency {} needs the {} privilege; grant it, or use consistency auto",
-                NameOf(wanted), flushes ? "RELOAD" : "LOCK TABLES");
+                "consistency {} needs the {}; grant it, or use consistency auto",
+                NameOf(wanted), flushes ? "RELOAD privilege" : "LOCK TABLES privilege, also where foreign keys lead");
   }
   throw Error(Reason::kLockTimeout,
               "a long statement or transaction kept the dump from locking for {} s, so it gave "
               "way; try again, or use consistency auto, which can do without a lock",
               kPatienceWhenAsked.count());
+}
+
+// A cascade from a parent takes no lock on the child that it changes.
+void WriteBarrier::AddAncestors() {
+  for (TableName& ancestor : ListAncestors(connection_, tables_)) tables_.push_back(std::move(ancestor));
+}
+
+// A log table, for one, can never be locked.
+bool WriteBarrier::TryLockBehindAnother() try {
+  return Lock(LockStatement(), 0, milliseconds(100)) == Result::kLocked;
+} catch (const SqlError& error) {
+  if (error.reason() != Reason::kSqlFailed) throw;
+  return false;
 }
 
 void WriteBarrier::Lower() { connection_.Execute("UNLOCK TABLES"); }
@@ -94,12 +112,10 @@ bool WriteBarrier::HasLongStatement() {
 // A statement that holds one table while it waits for another can deadlock with a transaction, and
 // the server then rolls back that one. So it must not wait, or there must be no writer.
 bool WriteBarrier::TryLockTables() {
-  // It has every table open at once.
-  if (link_.planner().table_load().all_open > link_.plan().server_room) return false;
   const bool can_skip_waiting = link_.traits().locking.can_lock_without_waiting;
   if (!tables_.empty()) {
     const Result first =
-        Lock(fmt::format("LOCK TABLES {} READ", tables_.front().name.Quoted()), 0, kPatience);
+        Lock(fmt::format("LOCK TABLES {} READ", tables_.front().Quoted()), 0, kPatience);
     if (first == Result::kRefused) return false;
     if (first == Result::kLocked && tables_.size() == 1) return true;
     Lower();
@@ -129,9 +145,9 @@ bool WriteBarrier::IsQuiet() {
   const int64_t before = changes();
   Sleep(milliseconds(200), attempt_.stop());
   if (changes() != before) return false;
-  for (const Table& table : tables_) {
+  for (const TableName& table : tables_) {
     const Result result =
-        Lock(fmt::format("LOCK TABLES {} READ", table.name.Quoted()), 1, kPatience);
+        Lock(fmt::format("LOCK TABLES {} READ", table.Quoted()), 1, kPatience);
     Lower();
     if (result != Result::kLocked) return result == Result::kRefused;
   }
@@ -141,7 +157,7 @@ bool WriteBarrier::IsQuiet() {
 std::string WriteBarrier::LockStatement() const {
   if (tables_.empty()) return "DO 0";
   std::string statement = "LOCK TABLES ";
-  for (const Table& table : tables_) statement += table.name.Quoted() + " READ,";
+  for (const TableName& table : tables_) statement += table.Quoted() + " READ,";
   statement.pop_back();
   return statement;
 }

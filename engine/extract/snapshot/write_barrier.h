@@ -15,14 +15,18 @@ class WriteBarrier {
  public:
   enum class Refusal { kBusy, kNoPrivilege };
 
-  WriteBarrier(Attempt& attempt, ServerLink& link, Connection& connection,
-               const std::vector<Table>& tables)
-      : attempt_(attempt), link_(link), connection_(connection), tables_(tables) {}
+  // `tables` are sorted.
+  WriteBarrier(Attempt& attempt, ServerLink& link, Connection& connection, std::vector<TableName> tables)
+      : attempt_(attempt), link_(link), connection_(connection), tables_(std::move(tables)) {}
 
   // Returns the method that holds. A method that the user has named waits ten seconds, and then
   // throws. With kAuto no writer waits much over a second, and none is rolled back; it is empty if
   // no lock is to be had on those terms.
   std::optional<Consistency> Raise(Consistency wanted);
+  // Blocks only the writes to the tables, on the terms of kAuto. Returns whether it does.
+  bool TryLockTables();
+  // Does the same while another barrier is up, and so hardly waits.
+  bool TryLockBehindAnother();
   void Lower();
 
   // Returns why Raise() came back empty.
@@ -32,7 +36,7 @@ class WriteBarrier {
   enum class Result { kLocked, kTimedOut, kRefused };
 
   bool TryFlush();
-  bool TryLockTables();
+  void AddAncestors();
   bool HasLongStatement();
   bool IsQuiet();
   std::string LockStatement() const;
@@ -43,7 +47,7 @@ class WriteBarrier {
   Attempt& attempt_;
   ServerLink& link_;
   Connection& connection_;
-  const std::vector<Table>& tables_;
+  std::vector<TableName> tables_;
   Refusal refusal_ = Refusal::kNoPrivilege;
 };
 

@@ -72,9 +72,9 @@ Manifest AssembleOrThrow(const Storage& storage, const Listing& files, Bytes job
   return manifest;
 }
 
-void AwaitLocks(Attempt& attempt, const Listing& files) {
+void AwaitLocks(Attempt& attempt, const DumpFolder& folder, const Listing& files) {
   for (const std::string& lock : SpreadFiles(files, ShardFile::kLock)) {
-    const auto probe = OpenStorage(attempt.request().location, attempt.stop());
+    const auto probe = OpenStorage(folder.location(), attempt.stop());
     if (AwaitLock(*probe, lock, attempt.tracker(), attempt.stop())) continue;
     const size_t start = kSpreadPrefix.size();
     throw Error(Reason::kLockTimeout, "shard {} is still dumping into {}; let it end",
@@ -100,14 +100,15 @@ bool HasEveryResult(const Storage& storage) { return CountResults(storage.List()
 
 // A shard takes its lock and then reads its share. This removes the shares and then looks for
 // locks, so at least one sees the other. The first look spares the shares if this step is early.
-void StopShards(Attempt& attempt, Storage& storage) {
+void StopShards(Attempt& attempt, const DumpFolder& folder) {
+  Storage& storage = folder.files();
   {
     const Listing files = storage.List();
     if (SpreadFiles(files).empty()) return;
-    AwaitLocks(attempt, files);
+    AwaitLocks(attempt, folder, files);
     for (const std::string& share : SpreadFiles(files, ShardFile::kShare)) storage.Remove(share);
   }
-  AwaitLocks(attempt, storage.List());
+  AwaitLocks(attempt, folder, storage.List());
 }
 
 Manifest AssembleManifest(Storage& storage, Bytes job_memory) {

@@ -7,6 +7,7 @@
 
 #include "engine/dumpfile/manifest.h"
 #include "engine/runtime/attempt.h"
+#include "engine/extract/writer/dump_folder.h"
 
 namespace headroom {
 
@@ -35,7 +36,7 @@ bool HasEveryResult(const Storage& storage);
 
 // Withdraws the shares and waits for the shards' locks, so that afterwards no shard of any attempt
 // writes here. Throws kLockTimeout while one runs.
-void StopShards(Attempt& attempt, Storage& storage);
+void StopShards(Attempt& attempt, const DumpFolder& folder);
 // Joins the draft and the shards' results. If a file has been lost it throws kSourceChanged, so
 // that the next attempt goes by the journals.
 Manifest AssembleManifest(Storage& storage, Bytes job_memory);

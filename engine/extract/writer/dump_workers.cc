@@ -22,6 +22,7 @@ DumpWorkers::DumpWorkers(Attempt& attempt, ServerLink& link, Storage& storage, S
     : attempt_(attempt),
       link_(link),
       locks_(snapshot.locks),
+      frozen_(std::move(snapshot.frozen)),
       in_transactions_(locks_ != nullptr && snapshot.method != Consistency::kNone),
       readers_left_(CountReaders(attempt, snapshot)),
       order_(ReadingOrder(tables)),
@@ -43,6 +44,7 @@ void DumpWorkers::Submit(size_t table, Step step) {
 }
 
 void DumpWorkers::Finish(size_t table) {
+  if (frozen_) frozen_->Finish(table);
   if (locks_ != nullptr) locks_->tables().Finish(table);
 }
 

@@ -19,7 +19,7 @@ namespace headroom {
 struct DumpWorker {
   DumpWorker(Attempt& attempt, Storage& storage, std::unique_ptr<Session> snapshot_session)
       : session(std::move(snapshot_session)),
-        file(storage, attempt.request().dump.compression, attempt.budget()),
+        file(storage, attempt.request().dump.compression, attempt.budget(), attempt.request().Recipients()),
         rows(attempt.request().dump.format, file, attempt.budget()) {}
 
   std::unique_ptr<Session> session;
@@ -63,6 +63,7 @@ class DumpWorkers {
   Attempt& attempt_;
   ServerLink& link_;
   TableLocks* locks_;
+  std::shared_ptr<FrozenTables> frozen_;
   bool in_transactions_;
   std::atomic<size_t> readers_left_;
   std::vector<size_t> order_;  // The table of each rank.

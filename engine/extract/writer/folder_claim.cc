@@ -7,9 +7,13 @@
 #include "engine/dumpfile/layout.h"
 #include "engine/runtime/hashed_options.h"
 #include "engine/source/complete_dump.h"
+#include "engine/dumpfile/replacement.h"
 
 namespace headroom {
 namespace {
+
+// Two clusters that apply one resource do so at about the same time.
+constexpr std::time_t kRivalSeconds = 3600;
 
 std::string DescribeRun(const RunIdentity& run) {
   const std::string who = run.name.empty()
@@ -20,15 +24,12 @@ std::string DescribeRun(const RunIdentity& run) {
       run.run_id.empty() ? "no run ID" : fmt::format("the run ID \"{}\"", run.run_id));
 }
 
-Owner ReadOwner(const Storage& storage) {
-  return ParseOwner(ReadAll(*storage.Open(kOwnerFile), kOwnerFile, 64 * kKiB));
-}
-
 FolderState InspectFolder(const Storage& storage) {
   const auto files = storage.List();
   FolderState folder{.complete = files.contains(kManifestFile)};
   if (files.contains(kOwnerFile)) {
     folder.owner = ReadOwner(storage);
+    folder.is_fresh = folder.complete && storage.WrittenAt(kManifestFile) > std::time(nullptr) - kRivalSeconds;
     return folder;
   }
   for (const auto& [name, size] : files) {
@@ -45,7 +46,21 @@ Owner OwnerFor(const JobRequest& request) {
       fmt::format("{} {} {} {} {}{}", request.endpoint.Address(), NameOf(options.format),
                   NameOf(options.compression), NameOf(options.consistency),
                   QuoteNames(request.tables), options.snapshot);
-  return {request.identity, Checksum::Of(pinned + HashedOptions(options)), request.schedule};
+  const DumpOptions selecting{.content = options.content, .users = options.users, .where = options.where};
+  const std::string selection =
+      fmt::format("{} {} {}{}", request.endpoint.Address(), options.consistency == Consistency::kNone,
+                  QuoteNames(request.tables), HashedOptions(selecting));
+  return {request.identity, Checksum::Of(pinned + HashedOptions(options)), request.schedule, Checksum::Of(selection)};
+}
+
+// The instances of a cluster have names of their own, but agree on a table's id.
+std::string ServerMarkOf(ServerLink& link, const std::vector<Table>& tables) {
+  if (link.traits().has_instances)
+    return tables.empty() ? "" : Checksum::Of(tables.front().name.Quoted() + std::to_string(tables.front().incarnation));
+  Checksum mark;
+  link.control().Query("SHOW VARIABLES WHERE Variable_name IN ('hostname', 'datadir', 'server_uid', 'server_uuid')",
+                       [&](const Row& row) { mark.Add(row[1]); });
+  return mark.Hex();
 }
 
 bool AwaitLock(Storage& storage, std::string_view lock_file, Tracker& tracker,
@@ -89,6 +104,14 @@ Claim DecideClaim(const FolderState& folder, const Owner& claimant, bool restart
   }
   if (!folder.complete || restart) return Claim::kStartOver;
   if (claimant.run != RunIdentity{}) {
+    // A resource that is applied again much later may well meet another server, after a failover.
+    if (!claimant.server.empty() && !folder.owner->server.empty() && claimant.server != folder.owner->server &&
+        (folder.is_fresh || !claimant.schedule.empty())) {
+      throw Error(Reason::kFolderInUse,
+                  "{} holds a dump that a run of the same name took of another server at the same "
+                  "address, as one in a second cluster would; give each cluster a path of its own",
+                  location);
+    }
     if (folder.owner->request == claimant.request) return Claim::kAlreadyDone;
     throw Error(Reason::kFolderInUse,
                 "{} holds this run's finished dump, but of another server, filter or format; "
@@ -139,13 +162,9 @@ void RemoveUnfinished(Storage& storage, const Manifest& finished) {
 }
 
 void ClearFolder(Storage& storage, const Owner& claimant) {
-  // The dump must stop looking complete before it loses a file.
-  storage.Remove(kManifestFile);
-  storage.Sync();
-  for (const auto& [name, size] : storage.List()) {
-    if (IsDumpFile(name)) storage.Remove(name);
-  }
-  WriteWholeFile(storage, kOwnerFile, OwnerText(claimant));
+  RemoveDumpFiles(storage);
+  // Some buckets allow no overwriting.
+  if (ReadOwner(storage) != claimant) WriteWholeFile(storage, kOwnerFile, OwnerText(claimant));
   storage.Sync();
 }
 

@@ -5,8 +5,7 @@
 #include <string>
 
 #include "engine/extract/writer/journal.h"
-#include "engine/runtime/request.h"
-#include "engine/runtime/tracker.h"
+#include "engine/runtime/server_link.h"
 #include "engine/storage/storage.h"
 
 namespace headroom {
@@ -15,9 +14,12 @@ struct FolderState {
   std::optional<Owner> owner;
   bool complete = false;
   std::string other_file;  // Any file, if the folder has no owner and is not empty.
+  bool is_fresh = false;   // It was completed within the last hour.
 };
 
+// It leaves `server` empty, which ServerMarkOf() gives.
 Owner OwnerFor(const JobRequest& request);
+std::string ServerMarkOf(ServerLink& link, const std::vector<Table>& tables);
 
 enum class Claim { kStart, kStartOver, kAlreadyDone };
 

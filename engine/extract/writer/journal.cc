@@ -150,24 +150,42 @@ void Journal::Begun(const Table& table, const StoredFile& schema) {
 }
 
 void Journal::WasCut(const Table& table, const Span& span, const Cut& cut, int64_t chunks) {
-  if (!writes_) return;
-  Json parts = Json::array();
-  for (const Chunk& chunk : cut.chunks) parts.push_back(ToJson(chunk.span));
-  if (cut.rest) parts.push_back(ToJson(*cut.rest));
-  Json entry = Entry("cut", table);
-  entry.update(
-      {{"span", ToJson(span)}, {"chunks", chunks}, {"parts", parts}, {"files", Json::array()}});
-  storage_.Append(file_, Line(entry));
+  std::vector<Span> parts;
+  parts.reserve(cut.chunks.size() + 1);
+  for (const Chunk& chunk : cut.chunks) parts.push_back(chunk.span);
+  if (cut.rest) parts.push_back(*cut.rest);
+  Record("cut", table, span, std::move(parts), {}, chunks);
 }
 
 void Journal::Dumped(const Table& table, const Span& span, int64_t number,
                      const std::vector<DataFile>& files) {
+  Record("dumped", table, span, {}, files, number + 1);
+}
+
+void Journal::Record(std::string_view event, const Table& table, Span span, std::vector<Span> parts,
+                     std::vector<DataFile> files, int64_t chunks) {
   if (!writes_) return;
-  Json entry = Entry("dumped", table);
-  entry.update({{"span", ToJson(span)},
-                {"chunks", number + 1},
-                {"parts", Json::array()},
-                {"files", Json::array()}});
+  if (HidesKeysOf(table)) {
+    const Span whole{.partition = span.partition, .null_keys = span.null_keys};
+    const std::scoped_lock lock(mutex_);
+    const auto found = tallies_.try_emplace({table.name, whole.partition, whole.null_keys}, Tally{{whole}}).first;
+    Tally& tally = found->second;
+    if (std::erase(tally.pending, span) == 0) return;
+    tally.pending.insert(tally.pending.end(), parts.begin(), parts.end());
+    tally.files.insert(tally.files.end(), files.begin(), files.end());
+    parts.clear();
+    files.clear();
+    span = whole;
+    if (tally.pending.empty()) {
+      files = std::move(tally.files);
+      tallies_.erase(found);
+    } else {
+      parts = {whole};  // The line then only says how many chunk numbers are used.
+    }
+  }
+  Json entry = Entry(event, table);
+  entry.update({{"span", ToJson(span)}, {"chunks", chunks}, {"parts", Json::array()}, {"files", Json::array()}});
+  for (const Span& part : parts) entry["parts"].push_back(ToJson(part));
   for (const DataFile& file : files) entry["files"].push_back(ToJson(file));
   storage_.Append(file_, Line(entry));
 }

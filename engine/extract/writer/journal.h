@@ -6,8 +6,14 @@
 //
 // Nothing depends on it: a line that is lost, damaged or contradicted by the folder costs only its
 // work.
+//
+// An encrypted dump can read nothing that it has encrypted, and keys are row values. So its journal
+// records only whole partitions and tables, unless their key is the server's own row id.
 
+#include <map>
+#include <mutex>
 #include <optional>
+#include <tuple>
 #include <string>
 #include <vector>
 
@@ -38,8 +44,10 @@ std::vector<Span> SpansOf(const Table& table);
 class Journal {
  public:
   // Without a head it writes nothing.
-  explicit Journal(Storage& storage, std::string file = kJournalFile)
-      : storage_(storage), file_(std::move(file)) {}
+  Journal(Storage& storage, bool is_encrypted, std::string file = kJournalFile)
+      : storage_(storage), is_encrypted_(is_encrypted), file_(std::move(file)) {}
+
+  bool HidesKeysOf(const Table& table) const { return is_encrypted_ && !table.key_index.empty(); }
 
   void Start(const JournalHead& head);
   // Goes on with the folder's journal. Gives each of `dumped` its finished files and returns what
@@ -55,9 +63,22 @@ class Journal {
               const std::vector<DataFile>& files);
 
  private:
+  // What has been done of a span that has no keys at its ends.
+  struct Tally {
+    std::vector<Span> pending;
+    std::vector<DataFile> files;
+  };
+
+  // Records that `span` has given way to `parts` and `files`.
+  void Record(std::string_view event, const Table& table, Span span, std::vector<Span> parts,
+              std::vector<DataFile> files, int64_t chunks);
+
   Storage& storage_;
+  bool is_encrypted_;
   std::string file_;
   bool writes_ = false;
+  std::mutex mutex_;
+  std::map<std::tuple<TableName, std::string, bool>, Tally> tallies_;
 };
 
 // Adds a shard's journal to the dump's own. Shards have no span in common, so any order will do.

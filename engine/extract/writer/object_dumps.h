@@ -3,17 +3,23 @@
 #include <vector>
 
 #include "engine/dumpfile/manifest.h"
-#include "engine/runtime/server_link.h"
-#include "engine/sql/catalog/catalog.h"
+#include "engine/extract/omissions/reach.h"
 
 namespace headroom {
 
-// Writes a file for each object that the account may read, and notes what it may not read or see.
-// Showing a trigger opens its table, so that is left to `holder`, if there is one.
-std::vector<DumpedObject> DumpObjects(Attempt& attempt, ServerLink& link, PackedWriter& writer,
-                                      const Catalog& catalog, Connection* holder);
+struct ObjectWork {
+  Storage& storage;
+  const Catalog& catalog;
+  const Gaps& gaps;
+  Omissions& omissions;
+  // If it is not null, it reads the triggers, since no other session may get to their tables.
+  Connection* holder;
+};
 
-// Dumps every user and role, with its grants.
-std::vector<DumpedAccount> DumpAccounts(Attempt& attempt, ServerLink& link, PackedWriter& writer);
+// Writes a file for each of the catalog's objects, and lists them in the manifest. One that cannot
+// be read, or could not be restored, is an omission.
+void DumpObjects(Attempt& attempt, ServerLink& link, PackedWriter& writer, const ObjectWork& work, Manifest& manifest);
+
+std::vector<DumpedAccount> DumpAccounts(Attempt& attempt, ServerLink& link, PackedWriter& writer, Omissions& omissions);
 
 }  // namespace headroom

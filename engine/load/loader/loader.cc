@@ -11,6 +11,20 @@ namespace {
 
 constexpr Bytes kSmallestStatement = 4 * kKiB;
 
+// Rewriting a definition holds a few copies of its text and of its tokens, outside the budget.
+void RequireRoomFor(std::string_view definition, const std::string& file, Bytes job_memory) {
+  constexpr Bytes kCostPerToken = 4 * sizeof(Token);
+  constexpr Bytes kCostPerByte = 16;
+  if (std::ssize(definition) <= kLargestSchemaFile) return;
+  const Bytes text = kCostPerByte * std::ssize(definition);
+  const auto most = static_cast<size_t>(std::max<Bytes>(job_memory - text, 0) / kCostPerToken);
+  if (Tokenize(definition, "", most).size() <= most) return;
+  throw Error(Reason::kMemoryLimitTooSmall,
+              "{} holds a definition of {}, which is too much for the job's memory limit of {}; raise it to at least {}",
+              file, FormatSize(std::ssize(definition)), FormatSize(job_memory),
+              FormatQuantity(RoundUpToMiB(text + kCostPerToken * std::ssize(definition) / 2)));
+}
+
 }  // namespace
 
 Loader::Loader(Attempt& attempt, ServerLink& link, const Storage& storage, Options options)
@@ -20,7 +34,7 @@ Loader::Loader(Attempt& attempt, ServerLink& link, const Storage& storage, Optio
               options.compression
                   ? MakeDecompressor(*options.compression, attempt.budget())
                   : MakeAnyDecompressor(options.decompressor_memory, attempt.budget()),
-              attempt.budget()),
+              attempt.budget(), attempt.request().identities),
       read_ahead_(attempt.budget(), 64 * kKiB, "a parsing buffer"),
       batch_(attempt.budget(), link.plan().batch_bytes, link.plan().buffer_bytes),
       options_(std::move(options)),
@@ -118,7 +132,9 @@ PackedReader& Loader::Open(const std::string& name) {
 std::string Loader::ReadSchemaFile(const StoredFile& file) {
   reader_.Verify(file);
   reader_.Open(file.name);
-  return ReadAll(reader_, file.name, kLargestSchemaFile);
+  std::string text = ReadAll(reader_, file.name, kLongestDefinition);
+  RequireRoomFor(text, file.name, attempt_.job_memory());
+  return text;
 }
 
 std::string Loader::ReadCreateStatement(const StoredFile& file) {

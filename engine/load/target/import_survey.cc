@@ -10,6 +10,7 @@
 #include "engine/load/target/existing_tables.h"
 #include "engine/load/target/table_setup.h"
 #include "engine/sql/catalog/catalog.h"
+#include "engine/source/decryption.h"
 
 namespace headroom {
 namespace {
@@ -65,7 +66,12 @@ CompleteDump OpenDump(Attempt& attempt, ServerLink& link, const Input& input) {
         "{} is one file, whose rows cannot be compared with a server's; give a dump's folder",
         input.location());
   }
-  return {*input.folder, attempt.job_memory(), attempt.stop()};
+  CompleteDump dump(*input.folder, attempt.job_memory(), attempt.stop());
+  const JobRequest& request = attempt.request();
+  RequireKey(dump.manifest(), request.identities);
+  // A series may have begun without encryption.
+  if (!dump.manifest().IsEncrypted() && !request.latest && !request.into_scratch) RefuseKeys(request.identities, input.location());
+  return dump;
 }
 
 ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,

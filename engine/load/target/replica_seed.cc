@@ -27,10 +27,11 @@ std::string WhyNotWhole(const JobRequest& request, const Manifest& manifest) {
   for (const DumpedTable& table : manifest.tables) {
     if (!table.where.empty()) return "the dump has only some rows of " + table.name.Display();
   }
-  const std::vector<Omission> omissions = OmissionsOf(manifest);
-  if (omissions.empty()) return "";
-  return fmt::format("the dump lacks the {} of {}: {}", omissions[0].kind, omissions[0].name,
-                     omissions[0].why);
+  if (manifest.IsPartial()) return "the dump lacks " + DescribeOmissions(manifest.omissions);
+  if (std::ranges::count(manifest.omit, Omit::kHiddenTables) > 0) return "the dump was allowed to lack hidden tables";
+  const auto late = std::ranges::find(manifest.tables, false, &DumpedTable::consistent);
+  if (late == manifest.tables.end()) return "";
+  return fmt::format("the rows of {} may be later than the snapshot", late->name.Display());
 }
 
 }  // namespace

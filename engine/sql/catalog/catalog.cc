@@ -250,7 +250,7 @@ Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFi
       listed.push_back(table.name);
       if (!filter.Matches(table.name)) continue;
       if (table.borrows_rows) {
-        catalog.proxy_tables.push_back(table.name.Display());
+        catalog.proxy_tables.push_back(table.name);
       } else {
         catalog.tables.push_back(std::move(table));
       }
@@ -353,7 +353,7 @@ Table DescribeTable(Connection& connection, const Dialect& dialect, const TableN
 }
 
 std::string ShowCreateTable(Connection& connection, const TableName& name) {
-  return connection.FirstRow("SHOW CREATE TABLE " + name.Quoted()).at(1);
+  return connection.Definition("SHOW CREATE TABLE " + name.Quoted()).at(1);
 }
 
 }  // namespace headroom

@@ -26,7 +26,7 @@ struct Catalog {
   std::vector<Object> objects;
   // Tables that are selected but left out, because restoring their rows would write to the tables
   // that they stand for.
-  std::vector<std::string> proxy_tables;
+  std::vector<TableName> proxy_tables;
 };
 
 // Returns the selected base tables, without their columns, and the selected objects. Throws

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/sql/client/connection.h"
+#include <set>
 
 namespace headroom {
 
@@ -19,15 +20,26 @@ class Grants {
   bool Has(std::string_view privilege, const std::string& database = "",
            const std::string& table = "") const;
 
+ // Returns the databases for which a global privilege is taken back.
+  std::vector<std::string> RevokedDatabases() const;
+
  private:
   struct Grant {
-    std::string privilege;
-    std::string database;  // It is empty for all. Without a table it is a pattern, as for LIKE.
+    std::set<std::string> privileges;
+    std::string database;  // It is empty for all. Without a table it may be a pattern, as for LIKE.
     std::string table;
+    std::string grantee;
     bool revoked = false;  // It takes a global privilege back for one database.
+
+    bool Gives(std::string_view privilege) const;
   };
 
+  bool IsSame(std::string_view a, std::string_view b) const;
+  bool HasOnDatabase(std::string_view privilege, const std::string& database) const;
+
   std::vector<Grant> grants_;
+  bool ignores_case_ = false;
+  bool has_patterns_ = true;
 };
 
 }  // namespace headroom

@@ -65,4 +65,32 @@ std::vector<std::vector<std::string>> ListRowKeys(Connection& connection, const 
   return keys;
 }
 
+std::vector<TableName> ListAncestors(Connection& connection, const std::vector<TableName>& tables) {
+  std::set<std::string> databases;
+  std::multimap<TableName, TableName> parents;
+  std::set<TableName> ancestors;
+  for (std::vector<TableName> waiting = tables; !waiting.empty();) {
+    const TableName child = std::move(waiting.back());
+    waiting.pop_back();
+    if (databases.insert(child.database).second) {
+      connection.Query(
+          "SELECT DISTINCT TABLE_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME FROM "
+          "information_schema.KEY_COLUMN_USAGE WHERE REFERENCED_TABLE_NAME IS NOT NULL AND "
+          "TABLE_SCHEMA = " + QuoteString(child.database),
+          [&](const Row& row) {
+            parents.emplace(TableName{child.database, std::string(row[0])},
+                            TableName{std::string(row[1]), std::string(row[2])});
+          });
+    }
+    for (auto [key, end] = parents.equal_range(child); key != end; ++key) {
+      const TableName& parent = key->second;
+      if (!std::ranges::binary_search(tables, parent) && !ancestors.contains(parent) && MayExist(connection, parent)) {
+        ancestors.insert(parent);
+        waiting.push_back(parent);
+      }
+    }
+  }
+  return {ancestors.begin(), ancestors.end()};
+}
+
 }  // namespace headroom

@@ -47,4 +47,7 @@ TakenNames ListConstraintNames(Connection& connection, const Traits& traits,
 // Returns the columns of each unique key that takes no NULL, the primary key first.
 std::vector<std::vector<std::string>> ListRowKeys(Connection& connection, const TableName& table);
 
+// Returns the other tables from which a change could cascade to one of `tables`, which are sorted.
+std::vector<TableName> ListAncestors(Connection& connection, const std::vector<TableName>& tables);
+
 }  // namespace headroom

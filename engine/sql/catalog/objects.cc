@@ -3,6 +3,27 @@
 #include "engine/sql/dialect/dialect.h"
 
 namespace headroom {
+namespace {
+
+// It must follow the view's SHOW CREATE at once. Where that gives no warning, only a query tells.
+bool IsInvalidView(Connection& connection, const Dialect& dialect, const TableName& view) {
+  constexpr unsigned kViewInvalid = 1356;
+  if (dialect.traits().warns_of_invalid_views) {
+    bool is_invalid = false;
+    if (connection.WarningCount() == 0) return false;
+    connection.Query("SHOW WARNINGS", [&](const Row& row) { is_invalid = is_invalid || row.Integer(1) == kViewInvalid; });
+    return is_invalid;
+  }
+  try {
+    connection.Execute(fmt::format("SELECT 1 FROM {} LIMIT 0", view.Quoted()));
+    return false;
+  } catch (const SqlError& error) {
+    if (error.reason() != Reason::kSqlFailed) throw;
+    return error.code() == kViewInvalid || error.code() == kSqlNoSuchTable;
+  }
+}
+
+}  // namespace
 
 std::string Object::Quoted() const {
   return name.database.empty() ? QuoteName(name.table) : name.Quoted();
@@ -71,7 +92,9 @@ std::optional<ObjectDefinition> ReadDefinition(Connection& connection, const Dia
   ObjectDefinition definition;
   try {
     row =
-        connection.FirstRow(fmt::format("SHOW CREATE {} {}", NameOf(object.kind), object.Quoted()));
+        connection.Definition(fmt::format("SHOW CREATE {} {}", NameOf(object.kind), object.Quoted()));
+    if (object.kind == ObjectKind::kView)
+      definition.is_invalid = IsInvalidView(connection, dialect, object.name);
     if (object.kind == ObjectKind::kSequence)
       definition.last_value = dialect.ReadLastValue(connection, object.name);
   } catch (const SqlError& error) {

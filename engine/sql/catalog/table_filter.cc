@@ -11,17 +11,9 @@
 
 namespace headroom {
 
-bool IsSystemSchema(std::string_view database) {
-  constexpr std::array<std::string_view, 6> kSystem = {"mysql",
-                                                       "sys",
-                                                       "information_schema",
-                                                       "performance_schema",
-                                                       "metrics_schema",
-                                                       "inspection_schema"};
-  return std::ranges::find(kSystem, ToLower(database)) != kSystem.end();
-}
-
 namespace {
+
+constexpr auto kSystemSchemas = std::to_array<std::string_view>({"mysql", "sys", "information_schema", "performance_schema", "metrics_schema", "inspection_schema"});
 
 // One side of a rule.
 struct NamePattern {
@@ -101,6 +93,10 @@ NamePattern TakePattern(std::string_view& text) {
 
 }  // namespace
 
+bool IsSystemSchema(std::string_view database) {
+  return std::ranges::count(kSystemSchemas, ToLower(database)) > 0;
+}
+
 struct TableFilter::Rule {
   explicit Rule(std::string_view text) : written(text), include(!text.starts_with('!')) {
     if (text.starts_with('@')) {
@@ -117,8 +113,14 @@ struct TableFilter::Rule {
   }
 
   bool Covers(std::string_view database) const {
-    if (database == kCheckpointSchema) return false;
+    if (database == kCheckpointSchema || database.starts_with(kScratchPrefix)) return false;
     return schema.Matches(database) && (!include || schema.literal || !IsSystemSchema(database));
+  }
+
+  // Such a database is left out anyway, and an account may not see it.
+  bool NamesUnselectedSchema() const {
+    return schema.Matches(kCheckpointSchema) ||
+           std::ranges::any_of(kSystemSchemas, [&](std::string_view name) { return schema.Matches(name); });
   }
 
   std::string written;
@@ -166,17 +168,29 @@ bool TableFilter::MatchesWhole(std::string_view database) const {
   return false;
 }
 
+bool TableFilter::SpellsOutTables(std::string_view database) const {
+  for (const Rule& rule : rules_) {
+    if (!rule.Covers(database)) continue;
+    if (!rule.include && rule.table.matches_all) return true;
+    if (rule.include && !(rule.schema.literal && rule.table.literal)) return false;
+  }
+  return true;
+}
+
 std::optional<std::string> TableFilter::FindMiss(const std::vector<std::string>& databases,
                                                  const std::vector<TableName>& tables) const {
   for (const Rule& rule : rules_) {
-    if (!rule.include || !rule.schema.literal) continue;
-    const bool has_database =
-        std::ranges::any_of(databases, [&](const std::string& name) { return rule.Covers(name); });
-    const bool has_table =
-        !rule.table.literal || std::ranges::any_of(tables, [&](const TableName& name) {
-          return rule.table.Matches(name.table) && rule.Covers(name.database);
-        });
-    if (!has_database || !has_table) return "the rule " + rule.written;
+    if (!rule.schema.literal || (!rule.include && rule.NamesUnselectedSchema())) continue;
+    const auto database =
+        std::ranges::find_if(databases, [&](const std::string& name) { return rule.Covers(name); });
+    const auto is_named = [&](const TableName& name) {
+      return rule.table.Matches(name.table) && rule.Covers(name.database);
+    };
+    if (database != databases.end() && (!rule.table.literal || (!rule.include && !MayMatch(*database)) ||
+                                        std::ranges::any_of(tables, is_named)))
+      continue;
+    return fmt::format("the rule {}{}", rule.written,
+                       rule.include ? "" : " (to exclude what may be absent, put one of its letters in brackets, as in !shop.lo[g])");
   }
   return std::nullopt;
 }

@@ -31,7 +31,10 @@ class TableFilter {
   // Returns whether the database is wanted even if it holds no table.
   bool MatchesWhole(std::string_view database) const;
 
-  // Describes a rule that spells out a database or a table which is not there, and so is probably
+  // Returns whether each table of the database that could match is named in full by some rule.
+  bool SpellsOutTables(std::string_view database) const;
+
+  // Describes a rule, to include or to exclude, that spells out a database or a table which is not there, and so is probably
   // misspelt. `tables` must hold those of every database that MayMatch().
   std::optional<std::string> FindMiss(const std::vector<std::string>& databases,
                                       const std::vector<TableName>& tables) const;

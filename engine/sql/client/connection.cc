@@ -82,6 +82,10 @@ int64_t Connection::Execute(std::string_view sql) {
 
 void Connection::Query(std::string_view sql, const std::function<void(const Row&)>& on_row) {
   const StatementGuard turn(*this);
+  Stream(sql, on_row);
+}
+
+void Connection::Stream(std::string_view sql, const std::function<void(const Row&)>& on_row) {
   Send(sql);
   MYSQL* mysql = handle_->mysql.get();
   const size_t columns = mysql_field_count(mysql);
@@ -104,6 +108,20 @@ void Connection::Query(std::string_view sql, const std::function<void(const Row&
 std::vector<std::string> Connection::FirstRow(std::string_view sql) {
   std::vector<std::string> first;
   Query(sql, [&](const Row& row) {
+    for (size_t i = first.size(); i < row.size(); ++i) first.emplace_back(row[i]);
+  });
+  return first;
+}
+
+std::vector<std::string> Connection::Definition(std::string_view sql) {
+  const StatementGuard turn(*this);
+  // Neither library has an option that changes the limit of an open session.
+  unsigned long& limit = handle_->mysql->net.max_packet_size;
+  const auto restore = [&limit, before = limit](void*) { limit = before; };
+  const std::unique_ptr<void, decltype(restore)> raised(&limit, restore);
+  limit = kLongestDefinition;
+  std::vector<std::string> first;
+  Stream(sql, [&](const Row& row) {
     for (size_t i = first.size(); i < row.size(); ++i) first.emplace_back(row[i]);
   });
   return first;

@@ -17,6 +17,9 @@
 
 namespace headroom {
 
+// The longest CREATE statement that a dump takes.
+inline constexpr Bytes kLongestDefinition = 64 * kMiB;
+
 // One row of a result. It points into the client library's buffer and dies with the callback.
 class Row {
  public:
@@ -68,6 +71,8 @@ class Connection {
 
   // Returns the first row of a small result, or an empty vector if there is none.
   std::vector<std::string> FirstRow(std::string_view sql);
+  // Does the same for a SHOW CREATE, whose row may be larger than the session accepts otherwise.
+  std::vector<std::string> Definition(std::string_view sql);
   // Returns the first row's last column as an integer, or 0. That suits SHOW STATUS as well as
   // SELECT.
   int64_t Integer(std::string_view sql);
@@ -94,7 +99,9 @@ class Connection {
 
   // Returns `sql`, or a copy in `room` with the endpoint's label before it.
   std::string_view Labelled(std::string_view sql, std::string& room) const;
+  // The caller has its turn for these two.
   void Send(std::string_view sql);
+  void Stream(std::string_view sql, const std::function<void(const Row&)>& on_row);
   [[noreturn]] void Fail();
   [[noreturn]] void Fail(unsigned code, std::string_view text);
 

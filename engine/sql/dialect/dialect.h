@@ -134,6 +134,8 @@ struct Traits {
   bool sequences = false;
 
   bool stored_programs = true;        // It has triggers, routines and events.
+  bool warns_of_invalid_views = true;  // SHOW CREATE VIEW does so.
+  std::string routines_grant = "SELECT on mysql.proc";  // It lets an account read every routine.
   bool misreads_bit_strings = false;  // It takes some strings for a BIT column as literals of bits.
   bool warns_of_ignored_clauses = false;  // CREATE TABLE accepts what it lacks, with a warning.
   bool copies_to_add_index = true;  // ALTER TABLE with ALGORITHM=COPY builds an index row by row.

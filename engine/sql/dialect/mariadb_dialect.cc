@@ -37,7 +37,7 @@ class MariadbDialect final : public Dialect {
                      "information_schema.CHECK_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = {}",
                  .copy_sorts_unless_ignoring = true,
                  .locking = {.probe =
-                                 "SET STATEMENT lock_wait_timeout = 0 FOR SELECT 1 FROM {} LIMIT 0",
+                                 "SET STATEMENT lock_wait_timeout = 0 FOR SELECT HIGH_PRIORITY 1 FROM {} LIMIT 0",
                              .can_lock_without_waiting = true,
                              .logging_keeps_locks = true,
                              .snapshot_knows_position = true},

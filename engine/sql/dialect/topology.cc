@@ -9,7 +9,7 @@ Topology ReadTopology(Connection& connection) {
   connection.Query(
       "SHOW VARIABLES WHERE Variable_name IN ('log_bin', 'log_slave_updates', "
       "'log_replica_updates', "
-      "'read_only', 'wsrep_on', 'wsrep_mode', 'wsrep_replicate_myisam', 'pxc_strict_mode', "
+      "'read_only', 'innodb_read_only', 'wsrep_on', 'wsrep_mode', 'wsrep_replicate_myisam', 'pxc_strict_mode', "
       "'group_replication_group_name', 'log_bin_trust_function_creators', "
       "'sql_require_primary_key', 'innodb_force_primary_key', "
       "'sql_generate_invisible_primary_key')",
@@ -20,6 +20,7 @@ Topology ReadTopology(Connection& connection) {
       .logs_replicated =
           is_on("log_bin") && (is_on("log_slave_updates") || is_on("log_replica_updates")),
       .read_only = variables["read_only"] != "OFF",
+      .shares_storage = is_on("innodb_read_only"),
       .galera = is_on("wsrep_on"),
       .group_replication = !variables["group_replication_group_name"].empty(),
       .distrusts_programs = is_on("log_bin") && !is_on("log_bin_trust_function_creators")};

@@ -12,6 +12,8 @@ struct Topology {
   bool logs_replicated = false;  // That log also gets what the server replicates.
   bool has_source = false;       // It is false too if the account may not see that.
   bool read_only = false;
+  // Its storage is another server's, as with an Aurora reader, so no lock here holds up a write.
+  bool shares_storage = false;
   bool galera = false;
   bool group_replication = false;
   bool distrusts_programs = false;  // Triggers and functions must be safe for the binary log.

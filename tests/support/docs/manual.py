@@ -27,7 +27,7 @@ def rows(name: str) -> Iterator[dict[str, str]]:
 
 def code(cell: str) -> list[str]:
     """What stands in backticks."""
-    return re.findall(r"`([^`]+)`", cell)
+    return [double or single for double, single in re.findall(r"``(.+?)``|`([^`]+)`", cell)]
 
 
 def grants(job: str, server: str, section: str = "") -> list[str]:

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "engine/series/prune_policy.h"
 #include "engine/storage/location.h"
 
@@ -18,20 +20,23 @@ SeriesMember Made(std::string name, double days_ago, State state = State::kCompl
 
 // The names of those that go, newest first.
 std::string Removed(std::vector<SeriesMember> members, const PruneOptions& options) {
-  SortSeries(members);
+  std::ranges::sort(members, IsNewer);
   const std::vector<PruneDecision> decisions = DecidePrune(members, options, kNow);
   std::string names;
   for (size_t i = 0; i < members.size(); ++i) names += decisions[i].remove ? members[i].name : "";
   return names;
 }
 
-TEST(Prune, EitherLimitRemovesAllButTheNewest) {
+TEST(Prune, ADumpStaysWhileEitherLimitKeepsIt) {
   const std::vector members = {Made("c", 30), Made("a", 10), Made("d", 40), Made("b", 20)};
   EXPECT_EQ(Removed(members, {.keep_last = 2}), "cd");
   EXPECT_EQ(Removed(members, {.keep_last = 4}), "");
   EXPECT_EQ(Removed(members, {.max_age = days(30)}), "d");
-  EXPECT_EQ(Removed(members, {.keep_last = 3, .max_age = days(25)}), "cd");
-  EXPECT_EQ(Removed(members, {.keep_last = 9, .max_age = days(1)}), "bcd");
+  EXPECT_EQ(Removed(members, {.keep_last = 3, .max_age = days(25)}), "d");
+  EXPECT_EQ(Removed(members, {.keep_last = 1, .max_age = days(25)}), "cd");
+  EXPECT_EQ(Removed(members, {.keep_last = 9, .max_age = days(1)}), "");
+  EXPECT_EQ(Removed(members, {.max_age = days(1)}), "bcd");
+  EXPECT_EQ(Removed(members, {}), "");
   EXPECT_EQ(Removed(members, {.keep_last = 1, .keep = {"c"}}), "bd");
 }
 
@@ -48,7 +53,10 @@ TEST(Prune, NothingButAGoodDumpOfTheSameThingsReplacesOne) {
   }
   SeriesMember after_a_drop = Made("x", 1);
   after_a_drop.parts = {1};
-  EXPECT_EQ(Removed({after_a_drop, Made("a", 50)}, {.keep_last = 1}), "a");
+  EXPECT_EQ(Removed({after_a_drop, Made("a", 50), Made("b", 51)}, {.keep_last = 1}), "b");
+  SeriesMember outlived = Made("a", 50);
+  outlived.outlived = Made("", 31).started;
+  EXPECT_EQ(Removed({after_a_drop, outlived}, {.keep_last = 1}), "a");
   other.parts = {1, 2, 3};
   EXPECT_EQ(Removed({other, Made("a", 50)}, {.keep_last = 1}), "a");
 }
@@ -60,6 +68,7 @@ TEST(Prune, LeftoversGoOnceTheirRunIsSurelyOver) {
   EXPECT_EQ(Removed({Made("a", 0), left("b", 0.5), left("c", 2)}, {.keep_last = 9}), "c");
   EXPECT_EQ(Removed({left("a", 5), left("b", 6), Made("c", 7)}, {.keep_last = 9}), "b");
   EXPECT_EQ(Removed({left("a", 5), Made("b", 7)}, {.max_age = days(3)}), "a");
+  EXPECT_EQ(Removed({left("a", 0), Made("b", 1)}, {.abandoned = {"a", "b"}}), "a");
   EXPECT_EQ(Removed({Made("a", 0, State::kHalfRemoved)}, {.keep_last = 9}), "a");
 }
 

@@ -89,7 +89,7 @@ Traits TraitsOf(const Facts& facts) {
       .sequences = true,
 
       .stored_programs = false,
-
+      .warns_of_invalid_views = false,
       .misreads_bit_strings = true,
       .warns_of_ignored_clauses = true,
       .copies_to_add_index = false,

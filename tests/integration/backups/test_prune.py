@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import time
+from datetime import UTC, datetime, timedelta
 from email.utils import formatdate
 
 import pytest
@@ -12,7 +13,7 @@ import pytest
 from support.data import samples
 from support.faults.gate import GATED, closed_gate, wait_at_gate
 from support.faults.http_proxy import refusal, relay, serving
-from support.headroom import Running, command, headroom
+from support.headroom import Account, Running, account, command, headroom
 from support.minio import having, keys_allowing
 from support.processes import wait_until
 from support.rows import assert_same
@@ -32,19 +33,21 @@ def states(series):
     return {e["location"].rsplit("/", 1)[1]: e["state"] for e in listed.events if "state" in e}
 
 
-def test_either_limit_removes_but_the_last_good_dump_stays(series):
+def test_a_dump_goes_once_both_limits_allow_it_but_the_last_good_dump_stays(series):
     three_dumps(series)
     before = series.files()
     dry = series.prune("--keep-last", "1", "--dry-run").succeeded()
     assert [v.split(":")[0] for v in verdicts(dry).values()] == ["WouldRemove"] * 2 + ["Kept"]
     assert series.files() == before
 
-    series.prune("--keep-last", "5", "--max-age", "30d").succeeded()
+    series.prune("--keep-last", "5", "--max-age", "1s").succeeded()
+    assert series.files() == before
+    series.prune("--keep-last", "1", "--max-age", "30d").succeeded()
     assert series.folders() == {"mid", "new"}
     series.prune("--keep-last", "1", "--keep", "mid/").succeeded()
     assert series.folders() == {"mid", "new"}
     assert "Removed 1 dump" in series.prune("--max-age", "1s").succeeded().outcome["message"]
-    assert series.files() == {file for file in before if file.startswith("new/")}
+    assert series.files() == {f for f in before if f.startswith("new/")} | {"new/.headroom-checks"}
     headroom("verify", series.visitor, series.location("new")).succeeded()
 
 
@@ -82,10 +85,78 @@ def test_a_narrower_dump_replaces_no_wider_one(folder):
     assert folder.folders() == {"wider", "sample"}
 
 
+def test_neither_a_partial_nor_a_rotten_dump_replaces_a_whole_one(series):
+    series.dump("whole", 9)
+    series.dump("rotten", 8)
+    series.zero("rotten")
+    with account(series.server, "SELECT ON shop.*") as reader:
+        login = Account(reader.arguments, {**series.login.env, "MYSQL_PWD": reader.env["MYSQL_PWD"]})
+        for name, days in (("partial", 7), ("again", 6)):
+            headroom("dump", login, "-B", "shop", "-o", series.location(name)).partial()
+            series.backdate(name, days)
+    for options in (["--dry-run"], [], []):
+        result = series.prune("--keep-last", "1", *options).succeeded()
+        assert verdicts(result)["whole"] == "Kept: no newer dump replaces it"
+    assert series.folders() == {"whole", "rotten", "again"}
+    series.dump("fresh", 0)
+    series.prune("--keep-last", "1").succeeded()
+    assert series.folders() == {"fresh"}
+
+
+def test_only_the_dump_that_takes_anothers_place_is_read_again(on_s3):
+    three_dumps(on_s3)
+    read = set()
+
+    def noting(request):
+        if request.method == "GET" and request.name.startswith("shop.orders.0"):
+            read.add(request.path.split("/")[-2])
+        return relay(request, on_s3.bucket.minio.port)
+
+    with serving(noting) as on_s3.endpoint:
+        on_s3.prune("--keep-last", "2").succeeded()
+        assert read == {"mid", "new"}
+        read.clear()
+        on_s3.dump("newer", 1)
+        on_s3.prune("--keep-last", "2").succeeded()
+        assert read == {"newer"}
+    assert on_s3.folders() == {"new", "newer"}
+
+
+def test_a_vanished_table_keeps_its_last_dump_for_thirty_days(folder):
+    folder.dump("older", 50)
+    folder.dump("last", 40)
+    folder.server.execute("DROP TABLE shop.log")
+    folder.dump("without", 29)
+    folder.dump("new", 1, "--compression", "gzip")
+    for _ in range(2):
+        assert "vanished" in verdicts(folder.prune("--keep-last", "1").succeeded())["last"]
+        assert folder.folders() == {"last", "new"}
+    record = json.loads(folder.read("last/.headroom-checks"))
+    assert 28 < (datetime.now(UTC) - datetime.fromisoformat(record["outlivedAt"])).days < 30
+    record["outlivedAt"] = f"{datetime.now(UTC) - timedelta(days=31):%FT%TZ}"
+    folder.write("last/.headroom-checks", json.dumps(record).encode())
+    folder.prune("--keep-last", "1").succeeded()
+    assert folder.folders() == {"new"}
+
+
+def test_the_operators_step_lists_the_backups_and_clears_abandoned_runs(on_s3):
+    for days, name in enumerate(["failed", "running", "damaged", "whole"], 1):
+        assigned(on_s3, "Dump", name, schedule="nightly").succeeded()
+        on_s3.backdate(name, days)
+    for name in ("failed", "running"):
+        on_s3.remove(f"{name}/{MANIFEST}")
+    on_s3.remove(min(f for f in on_s3.files() if f.startswith("damaged/shop.orders.0")))
+    step = {"step": "Prune", "schedule": "nightly", "abandoned": ["failed", "whole"]}
+    backups = assigned(on_s3, "Dump", **step).succeeded().outcome["backups"]
+    assert on_s3.folders() == {"running", "damaged", "whole"}
+    assert [(b["name"], b["state"]) for b in backups] == [("damaged", "Damaged"), ("whole", "Whole")]
+    stored = [f for f in on_s3.files() if f.startswith("whole/shop")]
+    assert backups[1]["storedBytes"] == sum(len(on_s3.read(file)) for file in stored)
+
+
 def test_a_dump_that_cannot_be_read_fails_the_prune_but_stops_nothing(folder):
     three_dumps(folder)
-    manifest = json.loads(folder.read(f"old/{MANIFEST}")) | {"formatVersion": 2}
-    folder.write(f"old/{MANIFEST}", json.dumps(manifest).encode())
+    folder.edit_manifest("old", formatVersion=3)
     folder.prune("--keep-last", "1").failed("StorageFailed", "old cannot be read")
     assert folder.folders() == {"old", "new"}
 
@@ -105,6 +176,7 @@ def test_what_headroom_did_not_write_stays(series):
     for file, content in foreign.items():
         series.write(file, content)
     expected = {file for file in series.files() if not file.startswith("old/")} | set(foreign)
+    expected.add("new/.headroom-checks")
     for _ in range(2):
         series.prune("--keep-last", "1").succeeded()
         assert series.files() == expected

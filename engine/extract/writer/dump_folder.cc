@@ -1,0 +1,49 @@
+#include "engine/extract/writer/dump_folder.h"
+
+#include "engine/dumpfile/replacement.h"
+#include "engine/extract/writer/folder_claim.h"
+#include "engine/storage/location.h"
+
+namespace headroom {
+namespace {
+
+std::string ReplacementOf(const Attempt& attempt) {
+  return LocationBelow(attempt.request().location, kReplacementFolder);
+}
+
+}  // namespace
+
+// Later attempts and steps are not told to restart, and know a replacement by what it has begun.
+DumpFolder::DumpFolder(Attempt& attempt)
+    : attempt_(attempt),
+      home_(OpenStorage(attempt.request().location, attempt.stop())),
+      replacement_(OpenStorage(ReplacementOf(attempt), attempt.stop())) {
+  if (HasWholeReplacement(*home_)) return;
+  if (home_->WrittenAt(kManifestFile) &&
+      (attempt.retry_state().restart || FindUnfinished(*replacement_, OwnerFor(attempt.request()))))
+    return;
+  replacement_.reset();
+}
+
+std::string DumpFolder::location() const {
+  return replacement_ ? ReplacementOf(attempt_) : attempt_.request().location;
+}
+
+bool DumpFolder::ClaimHome(const Owner& claimant) {
+  if (!replacement_) return false;
+  ClaimFolder(*home_, claimant, /*restart=*/true, attempt_.tracker(), attempt_.stop());
+  if (!HasWholeReplacement(*home_)) return false;
+  const bool is_asked_for = ReadOwner(*replacement_).request == claimant.request;
+  Publish();
+  if (!attempt_.retry_state().restart) return is_asked_for;
+  replacement_ = OpenStorage(ReplacementOf(attempt_), attempt_.stop());
+  return false;
+}
+
+void DumpFolder::Publish() {
+  if (!replacement_) return;
+  replacement_.reset();
+  PutReplacementInPlace(*home_, attempt_.request().location, attempt_.stop());
+}
+
+}  // namespace headroom
