@@ -10,19 +10,25 @@ constexpr Bytes kPackedBlock = 256 * kKiB;
 
 }  // namespace
 
-PackedWriter::PackedWriter(Storage& storage, Compression compression, Budget& budget)
+PackedWriter::PackedWriter(Storage& storage, Compression compression, Budget& budget,
+                           std::span<const age::Recipient> recipients)
     : storage_(storage),
       suffix_(SuffixOf(compression)),
       open_file_(budget, storage.write_cost(), "an open file"),
       codec_(MakeCompressor(compression, budget)),
-      packed_(budget, kPackedBlock, "a write buffer") {}
+      packed_(budget, kPackedBlock, "a write buffer") {
+  if (recipients.empty()) return;
+  encryptor_.emplace(recipients, budget, [this](std::string_view bytes) { Store(bytes); });
+  suffix_ += age::kSuffix;
+}
 
 void PackedWriter::Open(const std::string& name) {
   Discard();
   codec_->Reset();
   checksum_.Reset();
   packed_.Clear();
-  file_ = {.name = name + std::string(suffix_)};
+  if (encryptor_) encryptor_->Start();
+  file_ = {.name = name + suffix_};
   sink_ = storage_.Create(file_.name);
 }
 
@@ -40,22 +46,30 @@ void PackedWriter::Pack(std::string_view bytes, bool last) {
     packed_.Grow(step.produced);
     ended = step.ended;
     if (packed_.room() > 0 && !ended) continue;
-    sink_->Write(packed_.view());
-    Pulse();
-    checksum_.Add(packed_.view());
-    file_.size += static_cast<Bytes>(packed_.size());
+    encryptor_ ? encryptor_->Write(packed_.view(), ended) : Store(packed_.view());
     packed_.Clear();
   }
 }
 
-PackedReader::PackedReader(const Storage& storage, std::unique_ptr<Codec> codec, Budget& budget)
+void PackedWriter::Store(std::string_view bytes) {
+  sink_->Write(bytes);
+  Pulse();
+  checksum_.Add(bytes);
+  file_.size += std::ssize(bytes);
+}
+
+PackedReader::PackedReader(const Storage& storage, std::unique_ptr<Codec> codec, Budget& budget,
+                           std::span<const age::Identity> identities)
     : storage_(storage),
       open_file_(budget, storage.read_cost(), "an open file"),
       codec_(std::move(codec)),
-      packed_(budget, kPackedBlock, "a read buffer") {}
+      packed_(budget, kPackedBlock, "a read buffer") {
+  if (identities.empty()) return;
+  decryptor_.emplace(identities, budget, [this](std::span<char> out) { return ReadStored(out); });
+}
 
 std::string PackedReader::ChecksumOf(const std::string& name) {
-  Open(name);
+  OpenStored(name);
   Checksum checksum;
   while (const size_t size = source_->Read(packed_.spare())) {
     checksum.Add({packed_.data(), size});
@@ -75,7 +89,7 @@ void PackedReader::Verify(const StoredFile& file) {
   }
 }
 
-void PackedReader::Open(const std::string& name) {
+void PackedReader::OpenStored(const std::string& name) {
   name_ = name;
   source_ = storage_.Open(name);
   codec_->Reset();
@@ -85,15 +99,34 @@ void PackedReader::Open(const std::string& name) {
   source_ended_ = frame_ended_ = false;
 }
 
+void PackedReader::Open(const std::string& name) {
+  OpenStored(name);
+  encrypted_ = name.ends_with(age::kSuffix);
+  if (!encrypted_) return;
+  Locating({.file = name}, [&] {
+    if (!decryptor_) {
+      throw Error(Reason::kWrongKey,
+                  "{} is encrypted; give the private key of one of its recipients", name);
+    }
+    decryptor_->Start(name);
+  });
+}
+
+size_t PackedReader::ReadStored(std::span<char> out) {
+  const size_t size = source_->Read(out);
+  checksum_.Add({out.data(), size});
+  Pulse();
+  stored_bytes_ += static_cast<Bytes>(size);
+  return size;
+}
+
 // Files that were joined with cat, or made by pigz or pzstd, hold one frame after another.
 size_t PackedReader::Read(std::span<char> out) {
   while (true) {
     if (unread_.empty() && !source_ended_) {
-      unread_ = {packed_.data(), source_->Read(packed_.spare())};
+      unread_ = encrypted_ ? decryptor_->Next()
+                           : std::string_view(packed_.data(), ReadStored(packed_.spare()));
       source_ended_ = unread_.empty();
-      checksum_.Add(unread_);
-      Pulse();
-      stored_bytes_ += std::ssize(unread_);
     }
     if (frame_ended_ && source_ended_) return 0;
     if (frame_ended_) codec_->NextFrame();

@@ -1,12 +1,15 @@
 #pragma once
 
-// A dump keeps its files compressed, with a checksum of the stored bytes. A writer or reader
-// belongs to one worker and serves one file after another.
+// A dump keeps its files compressed and perhaps then encrypted, with a checksum of the stored
+// bytes. A writer or reader belongs to one worker and serves one file after another.
 
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 
 #include "engine/memory/buffer.h"
+#include "engine/storage/age/cipher.h"
 #include "engine/storage/checksum.h"
 #include "engine/storage/codec.h"
 #include "engine/storage/storage.h"
@@ -23,10 +26,12 @@ struct StoredFile {
 
 class PackedWriter {
  public:
-  PackedWriter(Storage& storage, Compression compression, Budget& budget);
+  // With recipients, it encrypts each file to them, and charges age::kCipherCost more.
+  PackedWriter(Storage& storage, Compression compression, Budget& budget,
+               std::span<const age::Recipient> recipients = {});
 
   // Starts a new file, and discards the file that is open, if any. The name gets the compression's
-  // suffix.
+  // suffix, and then age::kSuffix if the file is encrypted.
   void Open(const std::string& name);
   void Write(std::string_view bytes) { Pack(bytes, false); }
   StoredFile Finish(std::string_view last_bytes);
@@ -34,12 +39,14 @@ class PackedWriter {
 
  private:
   void Pack(std::string_view bytes, bool last);
+  void Store(std::string_view bytes);
 
   Storage& storage_;
-  std::string_view suffix_;
+  std::string suffix_;
   Reservation open_file_;
   std::unique_ptr<Codec> codec_;
   Buffer packed_;
+  std::optional<age::Encryptor> encryptor_;
   Checksum checksum_;
   std::unique_ptr<Sink> sink_;
   StoredFile file_;
@@ -47,30 +54,42 @@ class PackedWriter {
 
 class PackedReader final : public Source {
  public:
-  PackedReader(const Storage& storage, Compression compression, Budget& budget)
-      : PackedReader(storage, MakeDecompressor(compression, budget), budget) {}
-  PackedReader(const Storage& storage, std::unique_ptr<Codec> codec, Budget& budget);
+  // The identities decrypt files whose names end in age::kSuffix. With any, it charges
+  // age::kCipherCost more.
+  PackedReader(const Storage& storage, Compression compression, Budget& budget,
+               std::span<const age::Identity> identities = {})
+      : PackedReader(storage, MakeDecompressor(compression, budget), budget, identities) {}
+  PackedReader(const Storage& storage, std::unique_ptr<Codec> codec, Budget& budget,
+               std::span<const age::Identity> identities = {});
 
-  // Reads the stored bytes through. Throws kDumpDamaged if they are not those of `file`.
+  // Reads the stored bytes through, which needs no key. Throws kDumpDamaged if they are not those
+  // of `file`.
   void Verify(const StoredFile& file);
   std::string ChecksumOf(const std::string& name);
 
+  // Throws kWrongKey if no identity opens an encrypted file, and kDumpDamaged if its header is
+  // damaged.
   void Open(const std::string& name);
-  // Throws kDumpDamaged if the file is cut short or cannot be decompressed.
+  // Throws kDumpDamaged if the file is cut short, or cannot be decrypted or decompressed.
   size_t Read(std::span<char> out) override;
 
-  // These two cover the stored bytes that Read() has taken since Open().
+  // These two cover the stored bytes that Open() and Read() have taken from the file.
   Bytes stored_bytes() const { return stored_bytes_; }
   std::string checksum() const { return checksum_.Hex(); }
 
   Bytes peak_decompressor_memory() const { return codec_->peak_memory(); }
 
  private:
+  void OpenStored(const std::string& name);
+  size_t ReadStored(std::span<char> out);
+
   const Storage& storage_;
   Reservation open_file_;
   std::unique_ptr<Codec> codec_;
   Buffer packed_;
+  std::optional<age::Decryptor> decryptor_;
   std::string name_;
+  bool encrypted_ = false;
   std::unique_ptr<Source> source_;
   std::string_view unread_;
   Checksum checksum_;
