@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 add_custom_target(fuzzers)
-foreach(name csv_file dump_files manifest sql_file)
+foreach(name age_file csv_file dump_files manifest sql_file)
   # Only the `sanitize` preset can link them; the others list them for clang-tidy.
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.cc)
   target_link_libraries(fuzz_${name} PRIVATE engine_load_plan GTest::gmock)
