@@ -99,7 +99,8 @@ constexpr auto OptionTable(std::type_identity<DumpOptions> /*tag*/) {
       Option(&Dump::max_block_time, "maxBlockTime", "--max-block-time DURATION", kMutable,
              kNotHashed,
              "How long DDL that waits for the dump may stall a table before the dump gives way and "
-             "starts again, and how long it may hold writes to read tables without transactions. Default 10s."),
+             "starts again, and how long it may hold writes to read tables without transactions. "
+             "Default 10s."),
       Option(&Dump::omit, "omit", "--omit WHAT,...", kImmutable, kHashed,
              "What the dump may lack on purpose. If it lacks anything else, it ends as Partial."),
       Option(&Dump::encrypt, "encrypt", "", kImmutable, kHashed,

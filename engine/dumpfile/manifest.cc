@@ -79,16 +79,18 @@ DumpedObject ObjectIn(const Json& json) {
 
 void CheckVersion(const Json& version) {
   if (version == kPlainFormatVersion || version == kFeaturesFormatVersion) return;
-  throw Error(Reason::kUnsupportedDump,
-              "the dump has format version {}, and this release reads up to version {}; upgrade Headroom",
-              Abbreviate(Serialize(version), 40), kFeaturesFormatVersion);
+  throw Error(
+      Reason::kUnsupportedDump,
+      "the dump has format version {}, and this release reads up to version {}; upgrade Headroom",
+      Abbreviate(Serialize(version), 40), kFeaturesFormatVersion);
 }
 
 // Readers ignore unknown fields, so a dump lists the features without which it would be misread.
 void CheckFeatures(const Json& required) {
   for (const Json& feature : required) {
     if (feature == kAgeFeature) continue;
-    throw Error(Reason::kUnsupportedDump, "the dump needs the feature {}, which this release lacks; upgrade Headroom",
+    throw Error(Reason::kUnsupportedDump,
+                "the dump needs the feature {}, which this release lacks; upgrade Headroom",
                 Abbreviate(Serialize(feature), 200));
   }
 }
@@ -142,7 +144,8 @@ Manifest ParseManifestJson(std::string_view text) {
   }
   for (const Json& object : json.value("objects", Json::array()))
     manifest.objects.push_back(ObjectIn(object));
-  for (const Json& file : json.value("invalidObjects", Json::array())) manifest.invalid_objects.push_back(StoredFileIn(file));
+  for (const Json& file : json.value("invalidObjects", Json::array()))
+    manifest.invalid_objects.push_back(StoredFileIn(file));
   for (const Json& account : json.value("accounts", Json::array())) {
     manifest.accounts.push_back(
         {{account.at("user"), account.at("host")}, StoredFileIn(account.at("schema"))});
@@ -174,12 +177,14 @@ Bytes DumpedTable::DataBytes() const {
 std::string DescribeOmissions(const std::vector<Omission>& omissions) {
   std::map<std::string_view, std::vector<std::string>> by_reason;
   for (const auto& [kind, name, why] : omissions) {
-    const bool is_whole_object = kind == kOmittedTable || kind == kOmittedAccount || kind == "package" || ParseEnum<ObjectKind>(kind);
+    const bool is_whole_object = kind == kOmittedTable || kind == kOmittedAccount ||
+                                 kind == "package" || ParseEnum<ObjectKind>(kind);
     by_reason[why].push_back(fmt::format("the {} {}{}", kind, is_whole_object ? "" : "of ", name));
   }
   std::vector<std::string> phrases;
   phrases.reserve(by_reason.size());
-  for (const auto& [why, items] : by_reason) phrases.push_back(fmt::format("{} ({})", ListSome(items, 3), why));
+  for (const auto& [why, items] : by_reason)
+    phrases.push_back(fmt::format("{} ({})", ListSome(items, 3), why));
   return fmt::format("{}", fmt::join(phrases, "; "));
 }
 
@@ -201,17 +206,18 @@ Bytes StoredBytes(const Manifest& manifest) {
 }
 
 void WriteManifest(const Manifest& manifest, Sink& sink) {
-  Json head = {{"formatVersion", manifest.IsEncrypted() ? kFeaturesFormatVersion : kPlainFormatVersion},
-               {"writtenBy", "headroom " HEADROOM_VERSION},
-               {"startedAt", manifest.started_at},
-               {"finishedAt", manifest.finished_at},
-               {"serverVersion", manifest.server_version},
-               {"dialect", manifest.dialect},
-               {"format", NameOf(manifest.format)},
-               {"compression", NameOf(manifest.compression)},
-               {"content", NameOf(manifest.content)},
-               {"snapshot", {{"consistency", NameOf(manifest.consistency)}}},
-               {"databases", Json::array()}};
+  Json head = {
+      {"formatVersion", manifest.IsEncrypted() ? kFeaturesFormatVersion : kPlainFormatVersion},
+      {"writtenBy", "headroom " HEADROOM_VERSION},
+      {"startedAt", manifest.started_at},
+      {"finishedAt", manifest.finished_at},
+      {"serverVersion", manifest.server_version},
+      {"dialect", manifest.dialect},
+      {"format", NameOf(manifest.format)},
+      {"compression", NameOf(manifest.compression)},
+      {"content", NameOf(manifest.content)},
+      {"snapshot", {{"consistency", NameOf(manifest.consistency)}}},
+      {"databases", Json::array()}};
   if (!manifest.timestamp.empty()) head["snapshot"]["timestamp"] = manifest.timestamp;
   if (manifest.binlog) {
     head["snapshot"].update({{"binlogFile", manifest.binlog->file},
@@ -237,7 +243,8 @@ void WriteManifest(const Manifest& manifest, Sink& sink) {
   for (const auto& [kind, name, why] : manifest.omissions)
     head["omissions"].push_back({{"kind", kind}, {"name", name}, {"why", why}});
   for (const Omit omit : manifest.omit) head["omit"].push_back(NameOf(omit));
-  for (const StoredFile& file : manifest.invalid_objects) head["invalidObjects"].push_back(ToJson(file));
+  for (const StoredFile& file : manifest.invalid_objects)
+    head["invalidObjects"].push_back(ToJson(file));
   if (manifest.IsEncrypted()) {
     head["requiredFeatures"] = Json::array({kAgeFeature});
     head["recipients"] = manifest.recipients;
@@ -269,7 +276,9 @@ std::string OwnerText(const Owner& owner) {
                     {"name", owner.run.name},
                     {"runID", owner.run.run_id},
                     {"request", owner.request},
-                    {"schedule", owner.schedule}, {"selection", owner.selection}, {"server", owner.server}}) +
+                    {"schedule", owner.schedule},
+                    {"selection", owner.selection},
+                    {"server", owner.server}}) +
          "\n";
 }
 
@@ -282,7 +291,9 @@ Owner ParseOwner(std::string_view text) {
     const Json json = Json::parse(text);
     return {{json.at("namespace"), json.at("name"), json.at("runID")},
             json.at("request"),
-            json.value("schedule", ""), json.value("selection", ""), json.value("server", "")};
+            json.value("schedule", ""),
+            json.value("selection", ""),
+            json.value("server", "")};
   } catch (const Json::exception& error) {
     throw Error(Reason::kDumpDamaged, "{} is damaged: {}", kOwnerFile,
                 Abbreviate(error.what(), 300));

@@ -86,7 +86,7 @@ struct Manifest {
   // The filter's rules, of which there are none if it took everything. Older dumps do not say.
   std::optional<std::vector<std::string>> filter;
   std::vector<DumpedDatabase> databases;
-  std::vector<DumpedObject> objects;  // They are in the order of their creation.
+  std::vector<DumpedObject> objects;        // They are in the order of their creation.
   std::vector<StoredFile> invalid_objects;  // These are definitions that would not restore.
   std::vector<DumpedAccount> accounts;
   std::vector<DumpedTable> tables;
@@ -98,7 +98,8 @@ struct Manifest {
   bool IsEncrypted() const { return !recipients.empty(); }
 };
 
-// Returns a phrase such as "the view shop.a and the view shop.b (why)", which gives each reason once.
+// Returns a phrase such as "the view shop.a and the view shop.b (why)", which gives each reason
+// once.
 std::string DescribeOmissions(const std::vector<Omission>& omissions);
 
 // Calls `take` with each file that the manifest lists.
@@ -106,7 +107,8 @@ void ForEachFile(const Manifest& manifest, const std::function<void(const Stored
 Bytes StoredBytes(const Manifest& manifest);
 
 // Writing and parsing hold only one table's JSON in memory at a time. Parsing throws kDumpDamaged
-// or kUnsupportedDump, checks the checksum if there is one, and accepts no file name that leads out of the dump.
+// or kUnsupportedDump, checks the checksum if there is one, and accepts no file name that leads out
+// of the dump.
 void WriteManifest(const Manifest& manifest, Sink& sink);
 Manifest ParseManifest(std::string_view text);
 

@@ -46,7 +46,8 @@ void RemoveDumpFiles(Storage& folder) {
   }
 }
 
-void PutReplacementInPlace(Storage& folder, const std::string& location, const std::stop_token& stop) {
+void PutReplacementInPlace(Storage& folder, const std::string& location,
+                           const std::stop_token& stop) {
   const auto replacement = OpenStorage(LocationBelow(location, kReplacementFolder), stop);
   RemoveDumpFiles(folder);
   WriteWholeFile(folder, kOwnerFile, OwnerText(ReadOwner(*replacement)));

@@ -2,6 +2,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/dumpfile/layout.h"
+#include "engine/dumpfile/replacement.h"
 #include "engine/extract/chunks/row_rules.h"
 #include "engine/extract/snapshot/snapshot.h"
 #include "engine/extract/snapshot/snapshot_hold.h"
@@ -13,7 +14,6 @@
 #include "engine/extract/writer/table_dumps.h"
 #include "engine/sizing/quantity.h"
 #include "engine/source/complete_dump.h"
-#include "engine/dumpfile/replacement.h"
 
 namespace headroom {
 namespace {
@@ -66,8 +66,10 @@ class DumpJob final : public Job {
     const JobRequest& request = attempt_.request();
     owner_ = OwnerFor(request);
     owner_.server = ServerMarkOf(link_, catalog_.tables);
-    const Claim claim = folder_->ClaimHome(owner_) ? Claim::kAlreadyDone
-        : ClaimFolder(storage(), owner_, attempt_.retry_state().restart, tracker_, attempt_.stop());
+    const Claim claim = folder_->ClaimHome(owner_)
+                            ? Claim::kAlreadyDone
+                            : ClaimFolder(storage(), owner_, attempt_.retry_state().restart,
+                                          tracker_, attempt_.stop());
     already_done_ = claim == Claim::kAlreadyDone;
     if (already_done_) return;
     StopShards(attempt_, *folder_);
@@ -94,8 +96,9 @@ class DumpJob final : public Job {
                  .binlog = snapshot_.binlog,
                  .timestamp = timestamp_,
                  .filter = request.tables,
- .omit = request.dump.omit};
-    for (const age::Recipient& recipient : request.Recipients()) manifest_.recipients.push_back(recipient.Text());
+                 .omit = request.dump.omit};
+    for (const age::Recipient& recipient : request.Recipients())
+      manifest_.recipients.push_back(recipient.Text());
     manifest_.tables.reserve(catalog_.tables.size());
     for (const Table& table : catalog_.tables)
       manifest_.tables.push_back(EntryFor(table, snapshot_.method));
@@ -125,7 +128,8 @@ class DumpJob final : public Job {
   Summary Finish() override {
     if (already_done_) return SummarizeEarlierDump();
     if (!omissions_.accepted().empty())
-      tracker_.Note(fmt::format("As omit allows, the dump lacks {}.", DescribeOmissions(omissions_.accepted())));
+      tracker_.Note(fmt::format("As omit allows, the dump lacks {}.",
+                                DescribeOmissions(omissions_.accepted())));
     if (attempt_.IsPrepare() && !shards_are_done_) {
       // With no snapshot, the finish step must see for itself that no table was altered.
       if (!timestamp_.empty()) WriteDraft(storage(), manifest_, link_.planner().shard_plan().pods);
@@ -146,17 +150,19 @@ class DumpJob final : public Job {
     RemoveWorkFiles();
     folder_->Publish();
     const Progress done = tracker_.progress();
-    return Summarize(manifest_,
-        fmt::format("Dumped {} with {} ({}) to {}{}{}", Count(done.tables_done, "table"),
-                        Count(done.rows, "row"), FormatSize(done.bytes), folder_->shown(),
-                        manifest_.IsEncrypted() ? ", encrypted" : "",
-                        timestamp_.empty() ? "" : ", as of the timestamp " + timestamp_));
+    return Summarize(
+        manifest_, fmt::format("Dumped {} with {} ({}) to {}{}{}", Count(done.tables_done, "table"),
+                               Count(done.rows, "row"), FormatSize(done.bytes), folder_->shown(),
+                               manifest_.IsEncrypted() ? ", encrypted" : "",
+                               timestamp_.empty() ? "" : ", as of the timestamp " + timestamp_));
   }
 
   // Files that nothing can resume from would only take the next dump's space.
   void Abandon(const Error& cause) override {
     if (cause.reason() != Reason::kServerLost) strays_.Kill(link_.server());
-    if (!is_debris_ || cause.reason() == Reason::kInterrupted || cause.reason() == Reason::kStorageUnreachable) return;
+    if (!is_debris_ || cause.reason() == Reason::kInterrupted ||
+        cause.reason() == Reason::kStorageUnreachable)
+      return;
     try {
       RemoveDumpFiles(*OpenStorage(folder_->location()));
     } catch (const Error& error) {
@@ -201,17 +207,23 @@ class DumpJob final : public Job {
       if (table.consistent || manifest_.consistency == Consistency::kNone) continue;
       omissions_.Add(Omit::kConsistency,
                      {kOmittedConsistency, table.name.Display(),
-                      "it has no transactions, and could not be read under a lock within maxBlockTime, so its rows may be later than the snapshot"},
-                     "convert it to InnoDB, or grant the account LOCK TABLES and raise maxBlockTime (--max-block-time)");
+                      "it has no transactions, and could not be read under a lock within "
+                      "maxBlockTime, so its rows may be later than the snapshot"},
+                     "convert it to InnoDB, or grant the account LOCK TABLES and raise "
+                     "maxBlockTime (--max-block-time)");
     }
     manifest_.omissions = omissions_.unaccepted();
   }
 
   Summary Summarize(const Manifest& manifest, std::string message) {
     for (const Omission& omission : manifest.omissions) tracker_.Omit(omission);
-    if (manifest.IsPartial()) message += ". It restores, but lacks " + DescribeOmissions(manifest.omissions);
-    return {.message = std::move(message), .already_done = already_done_, .snapshot = PositionOf(manifest),
-            .partial = manifest.IsPartial(), .stored_bytes = StoredBytes(manifest)};
+    if (manifest.IsPartial())
+      message += ". It restores, but lacks " + DescribeOmissions(manifest.omissions);
+    return {.message = std::move(message),
+            .already_done = already_done_,
+            .snapshot = PositionOf(manifest),
+            .partial = manifest.IsPartial(),
+            .stored_bytes = StoredBytes(manifest)};
   }
 
   void CountAsEarlier(const Manifest& manifest, bool is_whole) {
@@ -262,7 +274,9 @@ class DumpJob final : public Job {
     return FindUnfinished(storage(), OwnerFor(attempt_.request()));
   }
 
-  bool CanResume() const { return !timestamp_.empty() || manifest_.consistency == Consistency::kNone; }
+  bool CanResume() const {
+    return !timestamp_.empty() || manifest_.consistency == Consistency::kNone;
+  }
 
   // The journal is read again, since the folder was not locked the first time.
   bool TryResume() {
@@ -292,7 +306,9 @@ class DumpJob final : public Job {
     if (CanResume()) journal_->Start({manifest_.started_at, timestamp_});
     progress_.resize(catalog_.tables.size());
     // With no journal, only the wish to restart leads a later attempt to the replacement.
-    if (std::exchange(attempt_.retry_state().restart, folder_->replaces() && !CanResume()) || claim != Claim::kStartOver) return;
+    if (std::exchange(attempt_.retry_state().restart, folder_->replaces() && !CanResume()) ||
+        claim != Claim::kStartOver)
+      return;
     if (!CanResume()) {
       tracker_.Note(
           "The dump starts over, because the snapshot of the unfinished one ended with its "
@@ -308,7 +324,8 @@ class DumpJob final : public Job {
   }
 
   void WriteDatabasesAndObjects() {
-    PackedWriter writer(storage(), manifest_.compression, attempt_.budget(), attempt_.request().Recipients());
+    PackedWriter writer(storage(), manifest_.compression, attempt_.budget(),
+                        attempt_.request().Recipients());
     for (const std::string& database : catalog_.databases) {
       const std::string create =
           link_.control().FirstRow("SHOW CREATE DATABASE " + QuoteName(database)).at(1);
@@ -316,16 +333,19 @@ class DumpJob final : public Job {
       manifest_.databases.push_back({database, writer.Finish(SchemaFileText(create))});
     }
     Connection* holder = snapshot_.holder ? &snapshot_.holder->connection() : nullptr;
-    DumpObjects(attempt_, link_, writer, {storage(), catalog_, gaps_, omissions_, holder}, manifest_);
-    if (attempt_.request().dump.users) manifest_.accounts = DumpAccounts(attempt_, link_, writer, omissions_);
+    DumpObjects(attempt_, link_, writer, {storage(), catalog_, gaps_, omissions_, holder},
+                manifest_);
+    if (attempt_.request().dump.users)
+      manifest_.accounts = DumpAccounts(attempt_, link_, writer, omissions_);
   }
 
   Summary SummarizeEarlierDump() {
     catalog_ = {};
     const CompleteDump dump(storage(), attempt_.job_memory(), attempt_.stop());
     CountAsEarlier(dump.manifest(), /*is_whole=*/true);
-    return Summarize(dump.manifest(), fmt::format("The dump is already done: {} holds this run's, finished at {}",
-                        folder_->shown(), dump.manifest().finished_at));
+    return Summarize(dump.manifest(),
+                     fmt::format("The dump is already done: {} holds this run's, finished at {}",
+                                 folder_->shown(), dump.manifest().finished_at));
   }
 
   Attempt& attempt_;

@@ -76,8 +76,8 @@ class DumpShardJob final : public Job {
   }
 
   void Abandon(const Error& cause) override {
- if (cause.reason() != Reason::kServerLost) strays_.Kill(link_.server());
- }
+    if (cause.reason() != Reason::kServerLost) strays_.Kill(link_.server());
+  }
 
  private:
   std::string NameOf(ShardFile file) const { return ShardFileName(request_.shard, file); }

@@ -23,9 +23,9 @@
 #include "engine/run/import_shard_job.h"
 #include "engine/run/script_job.h"
 #include "engine/sizing/quantity.h"
+#include "engine/source/decryption.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/verify/row_comparison.h"
-#include "engine/source/decryption.h"
 
 namespace headroom {
 namespace {
@@ -52,7 +52,8 @@ class ImportJob final : public Job {
     SizeForDump(link_, dump_.manifest());
     const std::vector<Omission>& omissions = dump_.manifest().omissions;
     for (const Omission& omission : omissions) tracker_.Omit(omission);
-    if (!omissions.empty()) tracker_.Note(fmt::format("The dump is partial: it lacks {}.", DescribeOmissions(omissions)));
+    if (!omissions.empty())
+      tracker_.Note(fmt::format("The dump is partial: it lacks {}.", DescribeOmissions(omissions)));
   }
 
   void Prepare() override {
@@ -137,7 +138,9 @@ class ImportJob final : public Job {
     }
     if (options_.dry_run && !already_done_) return {ReportDryRun(tracker_, DryRunResults())};
     Summary summary = SummarizeImport(attempt_, input_, already_done_, HasRows());
-    if (dump_.manifest().IsPartial()) AddSentence(summary, "The dump is partial, and lacks " + DescribeOmissions(dump_.manifest().omissions));
+    if (dump_.manifest().IsPartial())
+      AddSentence(summary, "The dump is partial, and lacks " +
+                               DescribeOmissions(dump_.manifest().omissions));
     if (options_.dry_run || record_->IsOver()) return summary;
     std::vector<LoadedTable> loaded;
     std::vector<const TableCheckpoint*> own;
@@ -395,19 +398,22 @@ class ImportJob final : public Job {
 std::unique_ptr<Job> MakeImportJob(Attempt& attempt, ServerLink& link) {
   Input input = OpenInput(attempt.location(), attempt.stop());
   RequireSpreadable(attempt.request(), input);
-  if (!input.file.empty() && !input.file.ends_with(age::kSuffix)) RefuseKeys(attempt.request().identities, input.location());
+  if (!input.file.empty() && !input.file.ends_with(age::kSuffix))
+    RefuseKeys(attempt.request().identities, input.location());
   if (!input.file.empty() && attempt.request().import.csv == CsvOptions{})
     return MakeScriptJob(attempt, link, std::move(input));
   if (input.file.empty()) RequireApplicable(attempt.request().import, kFolderInput);
   return std::make_unique<ImportJob>(attempt, link, std::move(input));
 }
 
-Summary SummarizeImport(const Attempt& attempt, const Input& input, bool already_done, bool has_rows) {
+Summary SummarizeImport(const Attempt& attempt, const Input& input, bool already_done,
+                        bool has_rows) {
   const Progress done = attempt.tracker().progress();
   const std::string what =
       fmt::format("{} with {} ({}) from {}", Count(done.tables_done, "table"),
                   Count(done.rows, "row"), FormatSize(done.bytes), input.location());
-  constexpr std::array kHowVerified = {", without verifying them", ", and verified the row counts", ", and verified every value"};
+  constexpr std::array kHowVerified = {", without verifying them", ", and verified the row counts",
+                                       ", and verified every value"};
   const auto verification = static_cast<size_t>(attempt.request().import.verify);
   if (!already_done) return {"Imported " + what + (has_rows ? kHowVerified.at(verification) : "")};
   return {fmt::format("The import is already done: {}. Nothing was changed", what), true};

@@ -7,6 +7,7 @@
 #include "engine/base/window.h"
 #include "engine/extract/chunks/row_rules.h"
 #include "engine/load/checks/option_checks.h"
+#include "engine/load/plan/definitions/collations.h"
 #include "engine/load/plan/definitions/renamer.h"
 #include "engine/load/target/csv_table.h"
 #include "engine/run/analyze_job.h"
@@ -14,13 +15,12 @@
 #include "engine/run/dump_shard_job.h"
 #include "engine/run/import_job.h"
 #include "engine/run/import_shard_job.h"
+#include "engine/run/restore_test.h"
 #include "engine/run/verify_job.h"
 #include "engine/series/dump_lock.h"
 #include "engine/series/latest.h"
 #include "engine/sql/catalog/table_filter.h"
 #include "engine/storage/storage.h"
-#include "engine/run/restore_test.h"
-#include "engine/load/plan/definitions/collations.h"
 
 namespace headroom {
 namespace {
@@ -60,7 +60,8 @@ void CheckSpread(const JobRequest& request) {
   if (request.step == SpreadStep::kFinish && request.kind == JobKind::kAnalyze)
     throw Error(Reason::kInvalidSpec, "an analyze has no finish step; it ends with its shards");
   if (!request.step) return;
-  if (request.kind == JobKind::kRestoreTest) throw Error(Reason::kInvalidSpec, "a restore test has no steps or shards");
+  if (request.kind == JobKind::kRestoreTest)
+    throw Error(Reason::kInvalidSpec, "a restore test has no steps or shards");
   if (request.latest && request.step != SpreadStep::kPrepare) {
     throw Error(Reason::kInvalidSpec,
                 "each step could find another latest dump; name the one that the prepare step "
@@ -118,7 +119,8 @@ std::string Describe(const Shard& shard) {
   return fmt::format("shard {}/{}", shard.index, shard.count);
 }
 
-void HoldAgainstPrune(const std::string& location, RetryState& retry_state, Tracker& tracker, const std::stop_token& stop) {
+void HoldAgainstPrune(const std::string& location, RetryState& retry_state, Tracker& tracker,
+                      const std::stop_token& stop) {
   if (retry_state.hold) return;
   const ReadMark mark = MarkAsRead(location, stop);
   retry_state.hold = mark.hold;
@@ -141,7 +143,8 @@ Summary RunJob(Attempt& attempt, Job& job) {
 Summary RunAttempt(const JobRequest& request, RetryState& retry_state, Tracker& tracker,
                    const std::stop_token& stop) {
   CheckRequest(request);
-  if (request.kind == JobKind::kRestoreTest) return RunRestoreTest(request, retry_state, tracker, stop);
+  if (request.kind == JobKind::kRestoreTest)
+    return RunRestoreTest(request, retry_state, tracker, stop);
   AwaitWindow(request, tracker, stop);
   Attempt attempt(request, retry_state, tracker, stop);
   ServerLink link(attempt);
@@ -157,7 +160,8 @@ Plan PlanAttempt(const JobRequest& request, Tracker& tracker, const std::stop_to
   RetryState retry_state(request);
   Attempt attempt(request, retry_state, tracker, stop);
   ServerLink link(attempt);
-  if (request.kind != JobKind::kRestoreTest && (request.kind != JobKind::kImport || !request.location.empty()))
+  if (request.kind != JobKind::kRestoreTest &&
+      (request.kind != JobKind::kImport || !request.location.empty()))
     MakeJob(attempt, link)->Survey();
   return link.planner().shard_plan();
 }

@@ -42,7 +42,8 @@ class Job {
 };
 
 // Keeps any prune off the dump for the rest of the run.
-void HoldAgainstPrune(const std::string& location, RetryState& retry_state, Tracker& tracker, const std::stop_token& stop);
+void HoldAgainstPrune(const std::string& location, RetryState& retry_state, Tracker& tracker,
+                      const std::stop_token& stop);
 
 // Takes the job through its steps.
 Summary RunJob(Attempt& attempt, Job& job);

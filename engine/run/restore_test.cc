@@ -17,9 +17,14 @@ namespace {
 
 class RestoreTest {
  public:
-  RestoreTest(const JobRequest& request, const std::string& location, Tracker& tracker, const std::stop_token& stop)
-      : request_(request), tracker_(tracker), stop_(stop), scratch_(request),
-        folder_(OpenStorage(location, stop)), import_(request) {
+  RestoreTest(const JobRequest& request, const std::string& location, Tracker& tracker,
+              const std::stop_token& stop)
+      : request_(request),
+        tracker_(tracker),
+        stop_(stop),
+        scratch_(request),
+        folder_(OpenStorage(location, stop)),
+        import_(request) {
     import_.location = location;
   }
 
@@ -41,14 +46,18 @@ class RestoreTest {
 
  private:
   // Each step opens it anew, so that no two copies of a large manifest are held.
-  CompleteDump OpenDump() const { return {*folder_, request_.limits.job_memory.value_or(kDefaultJobMemory), stop_}; }
+  CompleteDump OpenDump() const {
+    return {*folder_, request_.limits.job_memory.value_or(kDefaultJobMemory), stop_};
+  }
 
   void PlanImport() {
     const CompleteDump dump = OpenDump();
     const Manifest& manifest = dump.manifest();
     RequireKey(manifest, request_.identities);
     if (manifest.content == Content::kData)
-      throw Error(Reason::kInvalidSpec, "{} has no definitions, so it cannot be restored by itself; test a full dump", folder_->location());
+      throw Error(Reason::kInvalidSpec,
+                  "{} has no definitions, so it cannot be restored by itself; test a full dump",
+                  folder_->location());
     import_.kind = JobKind::kImport;
     import_.into_scratch = true;
     import_.import = {.analyze = AnalyzePolicy::kBestEffort,
@@ -62,12 +71,15 @@ class RestoreTest {
     for (const DumpedDatabase& database : manifest.databases) {
       const std::string copy = scratch_.NameFor(import_.import.rename.size(), database.name);
       import_.import.rename.push_back({QuoteName(database.name), copy});
-      if (first_database_.empty() && filter.MayMatch(database.name)) first_database_ = database.name;
+      if (first_database_.empty() && filter.MayMatch(database.name))
+        first_database_ = database.name;
     }
     const Renamer renamer(import_.import.rename);
-    for (const std::string& query : request_.restore_test.checks) checks_.push_back(CheckOnCopy(query, renamer, first_database_));
+    for (const std::string& query : request_.restore_test.checks)
+      checks_.push_back(CheckOnCopy(query, renamer, first_database_));
     // A placement policy belongs to the whole cluster.
-    if (TrySet(*Server(request_.endpoint, {}, stop_).Connect(kMiB, stop_), "tidb_placement_mode = 'IGNORE'"))
+    if (TrySet(*Server(request_.endpoint, {}, stop_).Connect(kMiB, stop_),
+               "tidb_placement_mode = 'IGNORE'"))
       import_.session_variables["tidb_placement_mode"] = "IGNORE";
   }
 
@@ -83,7 +95,8 @@ class RestoreTest {
     const auto start = Tracker::Clock::now();
     RunJob(attempt, *MakeImportJob(attempt, link));
     tracker_.SetStage("Checking");
-    restore_time_ = std::chrono::ceil<std::chrono::seconds>(Tracker::Clock::now() - start - tracker_.TimeIn("Verifying"));
+    restore_time_ = std::chrono::ceil<std::chrono::seconds>(Tracker::Clock::now() - start -
+                                                            tracker_.TimeIn("Verifying"));
 
     const CompleteDump dump = OpenDump();
     const Renamer renamer(import_.import.rename);
@@ -94,7 +107,8 @@ class RestoreTest {
 
   // Other failures say nothing of the dump.
   void RecordFailure(Reason reason) {
-    if (reason != Reason::kDumpDamaged && reason != Reason::kRowsDiffer && reason != Reason::kDefinitionsDiffer && reason != Reason::kCheckFailed)
+    if (reason != Reason::kDumpDamaged && reason != Reason::kRowsDiffer &&
+        reason != Reason::kDefinitionsDiffer && reason != Reason::kCheckFailed)
       return;
     try {
       Record(OpenDump(), [&](CheckRecord& record) {
@@ -102,40 +116,52 @@ class RestoreTest {
         if (reason == Reason::kDumpDamaged) record.intact = false;
       });
     } catch (const Error& error) {
-      tracker_.Note(fmt::format("The result could not be stored beside the dump: {}.", error.what()));
+      tracker_.Note(
+          fmt::format("The result could not be stored beside the dump: {}.", error.what()));
     }
   }
 
   void Record(const CompleteDump& dump, const std::function<void(CheckRecord&)>& change) {
     if (dump.manifest().foreign) return;
     if (const std::string why = UpdateCheckRecord(*folder_, dump, change); !why.empty())
-      tracker_.Note(fmt::format("The result could not be stored beside the dump, so prune does not know of it: {}.", why));
+      tracker_.Note(fmt::format(
+          "The result could not be stored beside the dump, so prune does not know of it: {}.",
+          why));
   }
 
   void CleanUpAfterFailure() {
     try {
       if (has_claimed_) scratch_.Drop();
     } catch (const Error& error) {
-      tracker_.Note(fmt::format("The databases {}* are left until the next restore test: {}.", scratch_.checkpoint_schema(), error.what()));
+      tracker_.Note(fmt::format("The databases {}* are left until the next restore test: {}.",
+                                scratch_.checkpoint_schema(), error.what()));
     }
   }
 
   bool HasTestedAll(const Manifest& manifest) const {
     const TableFilter filter(request_.tables);
     return !(request_.restore_test.skip_unsupported && !tracker_.omissions().empty()) &&
-           std::ranges::all_of(manifest.tables, [&](const DumpedTable& table) { return filter.Matches(table.name); }) &&
-           std::ranges::all_of(manifest.objects, [&](const DumpedObject& dumped) { return IsSelected(dumped.object, filter); });
+           std::ranges::all_of(
+               manifest.tables,
+               [&](const DumpedTable& table) { return filter.Matches(table.name); }) &&
+           std::ranges::all_of(manifest.objects, [&](const DumpedObject& dumped) {
+             return IsSelected(dumped.object, filter);
+           });
   }
 
   Summary Summarize(const CompleteDump& dump) {
     const Manifest& manifest = dump.manifest();
     const Progress done = tracker_.progress();
-    Summary summary{fmt::format("Restored {} with {} from {} in {}. Every value and definition matches{}",
-                                Count(done.tables_done, "table"), Count(done.rows, "row"), folder_->location(), FormatDuration(restore_time_),
-                                checks_.empty() ? "" : fmt::format(", and it passes {}", Count(std::ssize(checks_), "check")))};
+    Summary summary{fmt::format(
+        "Restored {} with {} from {} in {}. Every value and definition matches{}",
+        Count(done.tables_done, "table"), Count(done.rows, "row"), folder_->location(),
+        FormatDuration(restore_time_),
+        checks_.empty() ? ""
+                        : fmt::format(", and it passes {}", Count(std::ssize(checks_), "check")))};
     summary.partial = manifest.IsPartial();
     if (summary.partial) {
-      AddSentence(summary, "But the dump is partial, and lacks " + DescribeOmissions(manifest.omissions));
+      AddSentence(summary,
+                  "But the dump is partial, and lacks " + DescribeOmissions(manifest.omissions));
     } else if (!HasTestedAll(manifest)) {
       AddSentence(summary, "That is only a part of the dump, so the dump does not count as proven");
     } else {
@@ -162,10 +188,12 @@ class RestoreTest {
 
 }  // namespace
 
-Summary RunRestoreTest(const JobRequest& request, RetryState& retry_state, Tracker& tracker, const std::stop_token& stop) {
+Summary RunRestoreTest(const JobRequest& request, RetryState& retry_state, Tracker& tracker,
+                       const std::stop_token& stop) {
   if (!retry_state.latest_location) {
     const Bytes memory = request.limits.job_memory.value_or(kDefaultJobMemory);
-    const std::string below = request.latest ? FindToTest(request.location, request.tables, memory, tracker, stop) : "";
+    const std::string below =
+        request.latest ? FindToTest(request.location, request.tables, memory, tracker, stop) : "";
     retry_state.latest_location = LocationBelow(request.location, below);
   }
   const std::string& location = *retry_state.latest_location;

@@ -129,7 +129,8 @@ class ScriptJob final : public Job {
 
   Summary Finish() override {
     if (options_.dry_run && !already_done_) return FinishDryRun();
-    Summary summary = SummarizeImport(attempt_, input_, already_done_, options_.content != Content::kSchema);
+    Summary summary =
+        SummarizeImport(attempt_, input_, already_done_, options_.content != Content::kSchema);
     if (options_.dry_run || (already_done_ && record_->finished())) return summary;
     AddSentence(summary, old_tables_);
     const std::vector<LoadedTable> tables =
@@ -228,7 +229,8 @@ class ScriptJob final : public Job {
   void ReadThrough() {
     ClaimPipe();
     if (!input_.IsPipe()) written_at_ = input_.folder->WrittenAt(input_.file);
-    Surveyor surveyor(*input_.folder, attempt_.job_memory() - kJobBaseCost, attempt_.stop(), attempt_.request().identities);
+    Surveyor surveyor(*input_.folder, attempt_.job_memory() - kJobBaseCost, attempt_.stop(),
+                      attempt_.request().identities);
     PackedReader& reader = surveyor.Open(input_.file);
     Script script(reader, input_.file, surveyor.scratch(), reading_);
     while (script.Next()) {

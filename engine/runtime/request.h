@@ -46,8 +46,8 @@ struct JobRequest {
   // nothing.
   bool verify_only = false;
 
-  // If set, an import loads a copy that only a restore test will read. No stored program of it runs,
-  // so one may name anything.
+  // If set, an import loads a copy that only a restore test will read. No stored program of it
+  // runs, so one may name anything.
   bool into_scratch = false;
 
   std::vector<age::Identity> identities;  // They open encrypted files.
@@ -62,7 +62,8 @@ struct JobRequest {
   std::vector<age::Recipient> Recipients() const {
     std::vector<age::Recipient> recipients;
     recipients.reserve(dump.encrypt.recipients.size());
-    for (const std::string& text : dump.encrypt.recipients) recipients.push_back(age::Recipient::Parse(text));
+    for (const std::string& text : dump.encrypt.recipients)
+      recipients.push_back(age::Recipient::Parse(text));
     return recipients;
   }
   bool Encrypts() const { return !dump.encrypt.recipients.empty(); }

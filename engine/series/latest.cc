@@ -8,17 +8,17 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/pulse.h"
+#include "engine/dumpfile/layout.h"
 #include "engine/load/checkpoint/checkpoint_runs.h"
 #include "engine/load/plan/definitions/derived_names.h"
 #include "engine/load/plan/definitions/renamer.h"
 #include "engine/series/latest_policy.h"
 #include "engine/series/prune_policy.h"
 #include "engine/source/complete_dump.h"
+#include "engine/source/foreign/foreign_dump.h"
 #include "engine/source/inventory.h"
 #include "engine/sql/catalog/table_filter.h"
 #include "engine/storage/location.h"
-#include "engine/dumpfile/layout.h"
-#include "engine/source/foreign/foreign_dump.h"
 
 namespace headroom {
 namespace {
@@ -80,7 +80,8 @@ std::string Search(const std::string& location, const DumpCriteria& wanted, Byte
     const std::string relative = RelativeTo(place.location(), dump.location);
     // A link may lead elsewhere by the next attempt.
     if (dump.tool != kHeadroom || (!relative.empty() && IsLink(dump.location))) return;
-    if ((dump.state == DumpState::kComplete || dump.state == DumpState::kPartial) && dump.manifest) {
+    if ((dump.state == DumpState::kComplete || dump.state == DumpState::kPartial) &&
+        dump.manifest) {
       if (!Holds(*dump.manifest, wanted.content, filter)) return;
       if (dump.started_at > horizon) {
         tracker.Note(
@@ -138,11 +139,13 @@ std::string FindLatest(const std::string& location, const DumpCriteria& wanted, 
                 [](const std::string&, const Manifest&) {});
 }
 
-std::string FindToTest(const std::string& location, const std::vector<std::string>& tables, Bytes memory,
-                       Tracker& tracker, const std::stop_token& stop) {
+std::string FindToTest(const std::string& location, const std::vector<std::string>& tables,
+                       Bytes memory, Tracker& tracker, const std::stop_token& stop) {
   const auto folder = OpenStorage(location, stop);
   const Listing files = folder->List();
-  if (files.contains(kOwnerFile) || files.contains(kManifestFile) || RecognizeForeignDump(*folder, files)) return "";
+  if (files.contains(kOwnerFile) || files.contains(kManifestFile) ||
+      RecognizeForeignDump(*folder, files))
+    return "";
   return FindLatest(location, {tables}, memory, tracker, stop);
 }
 

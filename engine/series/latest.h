@@ -20,8 +20,8 @@ std::string FindLatest(const std::string& location, const DumpCriteria& wanted, 
                        Tracker& tracker, const std::stop_token& stop);
 
 // Does the same for a restore test, which takes any dump that is at `location` itself.
-std::string FindToTest(const std::string& location, const std::vector<std::string>& tables, Bytes memory,
-                       Tracker& tracker, const std::stop_token& stop);
+std::string FindToTest(const std::string& location, const std::vector<std::string>& tables,
+                       Bytes memory, Tracker& tracker, const std::stop_token& stop);
 
 // Returns the dump's location. If the last import into the request's tables is this run's and is
 // unfinished, it returns the location of the dump that the import began with.

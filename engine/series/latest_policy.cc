@@ -6,7 +6,8 @@ DumpCoverage DumpCoverage::Of(const Manifest& manifest, const TableFilter& selec
   DumpCoverage coverage{.filter = manifest.filter};
   if (manifest.consistency == Consistency::kNone && manifest.content != Content::kSchema)
     coverage.flaw = "it is not one snapshot";
-  if (manifest.IsPartial()) coverage.flaw = "it is partial: it lacks " + DescribeOmissions(manifest.omissions);
+  if (manifest.IsPartial())
+    coverage.flaw = "it is partial: it lacks " + DescribeOmissions(manifest.omissions);
   for (const DumpedTable& table : manifest.tables) {
     if (!selection.Matches(table.name)) continue;
     coverage.tables.insert(table.name);

@@ -20,7 +20,8 @@ using State = SeriesMember::State;
 
 // Decides, and reads each dump that a removal relies on, until no damage changes the decisions. A
 // dump that takes another's place is read in every prune, and one that only counts is read once.
-std::vector<PruneDecision> DecideByChecksums(std::vector<SurveyedFolder>& folders, const PruneRequest& request,
+std::vector<PruneDecision> DecideByChecksums(std::vector<SurveyedFolder>& folders,
+                                             const PruneRequest& request,
                                              const std::stop_token& stop) {
   std::set<size_t> read;
   const auto is_intact = [&](size_t place) {
@@ -29,19 +30,23 @@ std::vector<PruneDecision> DecideByChecksums(std::vector<SurveyedFolder>& folder
   };
   // It may have been mended since.
   for (size_t place = 0; place < folders.size(); ++place) {
-    if (folders[place].member.state == State::kComplete && folders[place].record.intact == false) is_intact(place);
+    if (folders[place].member.state == State::kComplete && folders[place].record.intact == false)
+      is_intact(place);
   }
   const auto holds = [&](const PruneDecision& decision) {
     return std::ranges::all_of(decision.relies_on, [&](size_t place) {
       const SurveyedFolder& folder = folders[place];
-      return (place != decision.relies_on.front() && folder.record.intact == true && !read.contains(place)) || is_intact(place);
+      return (place != decision.relies_on.front() && folder.record.intact == true &&
+              !read.contains(place)) ||
+             is_intact(place);
     });
   };
   for (;;) {
     std::vector<SeriesMember> members;
     members.reserve(folders.size());
     for (const SurveyedFolder& folder : folders) members.push_back(folder.member);
-    std::vector<PruneDecision> decisions = DecidePrune(members, request.options, std::time(nullptr));
+    std::vector<PruneDecision> decisions =
+        DecidePrune(members, request.options, std::time(nullptr));
     if (std::ranges::all_of(decisions, holds)) return decisions;
   }
 }
@@ -49,7 +54,8 @@ std::vector<PruneDecision> DecideByChecksums(std::vector<SurveyedFolder>& folder
 bool IsUnchanged(const SurveyedFolder& now, const SurveyedFolder& before) {
   const auto facts = [](const SurveyedFolder& folder) {
     const SeriesMember& member = folder.member;
-    return std::tuple(folder.fingerprint, member.HasManifest() ? State::kComplete : member.state, member.finished, member.is_proven);
+    return std::tuple(folder.fingerprint, member.HasManifest() ? State::kComplete : member.state,
+                      member.finished, member.is_proven);
   };
   return facts(now) == facts(before);
 }
@@ -57,9 +63,14 @@ bool IsUnchanged(const SurveyedFolder& now, const SurveyedFolder& before) {
 Backup BackupOf(const SurveyedFolder& folder) {
   const SeriesMember& member = folder.member;
   const bool is_damaged = member.state == State::kDamaged;
-  return {member.name, UtcTime(member.started), folder.stored_bytes,
-          is_damaged ? BackupState::kDamaged : member.is_partial ? BackupState::kPartial : BackupState::kWhole,
-          folder.is_encrypted, is_damaged ? "" : folder.record.proven_time};
+  return {member.name,
+          UtcTime(member.started),
+          folder.stored_bytes,
+          is_damaged          ? BackupState::kDamaged
+          : member.is_partial ? BackupState::kPartial
+                              : BackupState::kWhole,
+          folder.is_encrypted,
+          is_damaged ? "" : folder.record.proven_time};
 }
 
 // Returns the files that the dump wrote, except its marker and `list`, which is its manifest. They
@@ -126,7 +137,7 @@ void CarryOut(const SurveyedFolder& surveyed, const PruneRequest& request, Prune
 }  // namespace
 
 PruneSummary Prune(const PruneRequest& request, const std::function<void(const Pruned&)>& report,
- const std::stop_token& stop) {
+                   const std::stop_token& stop) {
   const auto place = OpenStorage(request.location, stop);
   if (IsMissing(request.location))
     throw Error(Reason::kDumpNotFound, "there is no {}; check the path", place->location());
@@ -146,7 +157,9 @@ PruneSummary Prune(const PruneRequest& request, const std::function<void(const P
       if (member.state == State::kUnreadable)
         throw Error(Reason::kStorageFailed, "{} cannot be read: {}", member.name, result.why);
       if (decisions[i].remove) CarryOut(folders[i], request, result, stop);
-      if (const auto time = decisions[i].outlived; time && !member.outlived && !request.options.dry_run) RecordOutlived(folders[i], *time, request, stop);
+      if (const auto time = decisions[i].outlived;
+          time && !member.outlived && !request.options.dry_run)
+        RecordOutlived(folders[i], *time, request, stop);
     } catch (const Error& error) {
       if (OutcomeOf(error.reason()) != Outcome::kFailed) throw;
       result.action = PruneAction::kFailed;
@@ -164,9 +177,10 @@ PruneSummary Prune(const PruneRequest& request, const std::function<void(const P
                 Count(removed, "dump"), ListSome(failures, 2));
   }
   return {fmt::format(fmt::runtime(request.options.dry_run
-                                      ? "This was a dry run. It would remove {} ({}) and keep {}"
-                                      : "Removed {} ({}) and kept {}"),
-                     Count(removed, "dump"), FormatSize(freed), Count(complete, "complete dump")), std::move(backups)};
+                                       ? "This was a dry run. It would remove {} ({}) and keep {}"
+                                       : "Removed {} ({}) and kept {}"),
+                      Count(removed, "dump"), FormatSize(freed), Count(complete, "complete dump")),
+          std::move(backups)};
 }
 
 }  // namespace headroom

@@ -34,9 +34,9 @@ struct PruneSummary {
   std::vector<Backup> backups;  // The finished dumps that are left, the newest first.
 };
 
-// Calls `report` for each folder, oldest first. With no limit, only what failed runs left goes. A dump that cannot be read
-// or removed does not stop the others, and its error is thrown at the end.
+// Calls `report` for each folder, oldest first. With no limit, only what failed runs left goes. A
+// dump that cannot be read or removed does not stop the others, and its error is thrown at the end.
 PruneSummary Prune(const PruneRequest& request, const std::function<void(const Pruned&)>& report,
-                  const std::stop_token& stop);
+                   const std::stop_token& stop);
 
 }  // namespace headroom

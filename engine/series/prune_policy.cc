@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "engine/sizing/quantity.h"
 #include "engine/base/clock.h"
+#include "engine/sizing/quantity.h"
 
 namespace headroom {
 namespace {
@@ -60,7 +60,9 @@ class Judge {
       if (!IsAhead(newer[i]) && Succeeds(newer[i], member)) successors.push_back(i);
     }
     const auto keep = [&](std::string why) {
-      return PruneDecision{false, member.state == State::kDamaged ? "it does not count: " + member.remark : std::move(why)};
+      return PruneDecision{false, member.state == State::kDamaged
+                                      ? "it does not count: " + member.remark
+                                      : std::move(why)};
     };
     if (successors.empty()) return keep("no newer dump replaces it");
     const auto least = static_cast<size_t>(options_.keep_last.value_or(1));
@@ -71,24 +73,36 @@ class Judge {
       return keep("it is the last dump that has passed a restore test");
 
     PruneDecision decision = DecideHeir(member, newer, successors);
-    if (decision.remove) decision.relies_on.insert(decision.relies_on.end(), successors.begin(), successors.begin() + static_cast<ptrdiff_t>(least));
+    if (decision.remove)
+      decision.relies_on.insert(decision.relies_on.end(), successors.begin(),
+                                successors.begin() + static_cast<ptrdiff_t>(least));
     return decision;
   }
 
   // Decides on a dump that is beyond the limits, by whether another takes its place.
   PruneDecision DecideHeir(const SeriesMember& member, std::span<const SeriesMember> newer,
                            std::vector<size_t> successors) const {
-    const auto heir = std::ranges::find_if(successors, [&](size_t i) { return HoldsAllOf(newer[i], member); });
+    const auto heir =
+        std::ranges::find_if(successors, [&](size_t i) { return HoldsAllOf(newer[i], member); });
     if (heir != successors.end()) {
-      return {true, options_.max_age ? "it is older than " + FormatDuration(*options_.max_age)
-                                     : "it has " + Count(std::ssize(successors), "newer dump"), {*heir}};
+      return {true,
+              options_.max_age ? "it is older than " + FormatDuration(*options_.max_age)
+                               : "it has " + Count(std::ssize(successors), "newer dump"),
+              {*heir}};
     }
     std::erase_if(successors, [&](size_t i) { return newer[i].is_partial; });
     if (successors.empty()) return {false, "it holds something that the newer, partial dumps lack"};
     const std::time_t since = member.outlived.value_or(newer[successors.back()].started);
     const std::time_t until = since + std::chrono::seconds(kVanishedGrace).count();
-    if (now_ > until) return {true, fmt::format("what only it holds vanished over {} days ago", kVanishedGrace.count()), {successors.front()}};
-    return {false, "it is the last dump of something that has vanished since, and stays until " + UtcTime(until), {}, since};
+    if (now_ > until)
+      return {true,
+              fmt::format("what only it holds vanished over {} days ago", kVanishedGrace.count()),
+              {successors.front()}};
+    return {false,
+            "it is the last dump of something that has vanished since, and stays until " +
+                UtcTime(until),
+            {},
+            since};
   }
 
   PruneDecision DecideLeftover(const SeriesMember& member,
@@ -97,7 +111,7 @@ class Judge {
       return (each.HasManifest() || each.state == State::kIncomplete) && !IsAhead(each);
     };
     if (std::ranges::count(options_.abandoned, member.name) > 0 ||
- (AgeOf(member) > kGrace && (IsTooOld(member) || std::ranges::any_of(newer, is_run))))
+        (AgeOf(member) > kGrace && (IsTooOld(member) || std::ranges::any_of(newer, is_run))))
       return {true, "it is what a failed run left"};
     return {false, "it is incomplete, and its run may go on"};
   }

@@ -21,7 +21,7 @@ inline constexpr std::chrono::days kVanishedGrace(30);
 struct SeriesMember {
   enum class State {
     kComplete,  // Its files are there, though it may be partial.
-    kDamaged,  // Its manifest lists a file that is not there, or not whole.
+    kDamaged,   // Its manifest lists a file that is not there, or not whole.
     kIncomplete,
     kHalfRemoved,
     kAlien,       // It is not of this series, or that cannot be told. `remark` says which.

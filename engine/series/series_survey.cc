@@ -17,6 +17,7 @@
 namespace headroom {
 namespace {
 
+struct ArchivedObject : Error {};  // TEMP
 using State = SeriesMember::State;
 
 std::optional<std::time_t> TimeIn(const std::string& text) {
@@ -27,7 +28,9 @@ std::optional<std::time_t> TimeIn(const std::string& text) {
 
 std::vector<size_t> PartsOf(const Manifest& manifest) {
   std::vector<size_t> parts;
-  const auto add = [&](const std::string& part) { parts.push_back(std::hash<std::string>()(part)); };
+  const auto add = [&](const std::string& part) {
+    parts.push_back(std::hash<std::string>()(part));
+  };
   for (const DumpedDatabase& database : manifest.databases) add(database.name);
   for (const DumpedObject& dumped : manifest.objects) add(dumped.object.Display());
   for (const DumpedAccount& dumped : manifest.accounts) add(dumped.account.Display());
@@ -70,8 +73,11 @@ SurveyedFolder SurveyOrThrow(const Storage& folder, const Listing& files, const 
                              const PruneRequest& request) {
   const bool has_manifest = files.contains(kManifestFile);
   if (!files.contains(kOwnerFile)) {
-    const bool is_bare = !files.empty() && std::ranges::all_of(files, [](const auto& file) { return file.first.starts_with(kLockFile); });
-    if (is_bare || (files.contains(kPrunedFile) && !has_manifest)) return {{name, State::kHalfRemoved}};
+    const bool is_bare = !files.empty() && std::ranges::all_of(files, [](const auto& file) {
+      return file.first.starts_with(kLockFile);
+    });
+    if (is_bare || (files.contains(kPrunedFile) && !has_manifest))
+      return {{name, State::kHalfRemoved}};
     return {{name, State::kAlien, "it has no marker of Headroom's"}};
   }
   const Owner owner = ReadOwner(folder);
@@ -103,7 +109,8 @@ SurveyedFolder SurveyOrThrow(const Storage& folder, const Listing& files, const 
 }
 
 // Calls `use` while no other prune can remove the dump. Throws kSourceChanged if it is another now.
-void WithDump(const SurveyedFolder& surveyed, const PruneRequest& request, const std::stop_token& stop,
+void WithDump(const SurveyedFolder& surveyed, const PruneRequest& request,
+              const std::stop_token& stop,
               const std::function<void(Storage&, const CompleteDump&)>& use) {
   const std::string location = LocationBelow(request.location, surveyed.member.name);
   const ReadMark mark = request.options.dry_run ? ReadMark() : MarkAsRead(location, stop);
@@ -116,7 +123,8 @@ void WithDump(const SurveyedFolder& surveyed, const PruneRequest& request, const
 
 }  // namespace
 
-SurveyedFolder SurveyFolder(const Storage& folder, const std::string& name, const PruneRequest& request) {
+SurveyedFolder SurveyFolder(const Storage& folder, const std::string& name,
+                            const PruneRequest& request) {
   Listing files;
   try {
     files = folder.List();
@@ -139,24 +147,29 @@ std::vector<SurveyedFolder> SurveySeries(const Storage& place, const PruneReques
     ThrowIfStopped(stop);
     const std::string name = RelativeTo(place.location(), folder->location());
     if (name.empty()) continue;  // A key with two slashes in a row.
-    folders.push_back(IsLink(folder->location()) ? SurveyedFolder{{name, State::kAlien, "it is a link"}}
-                                                 : SurveyFolder(*folder, name, request));
+    folders.push_back(IsLink(folder->location())
+                          ? SurveyedFolder{{name, State::kAlien, "it is a link"}}
+                          : SurveyFolder(*folder, name, request));
   }
   std::ranges::sort(folders, IsNewer, &SurveyedFolder::member);
   return folders;
 }
 
-void ReadThrough(SurveyedFolder& surveyed, const PruneRequest& request, const std::stop_token& stop) {
+void ReadThrough(SurveyedFolder& surveyed, const PruneRequest& request,
+                 const std::stop_token& stop) {
   SeriesMember& member = surveyed.member;
   spdlog::info("Reading the checksums of {} ({})", member.name, FormatSize(surveyed.stored_bytes));
   try {
     WithDump(surveyed, request, stop, [&](Storage& folder, const CompleteDump& dump) {
-      ReadChecksums(folder, dump, {}, request.memory, stop, [&](const StoredFile&, const Error& error) {
-        member.state = State::kDamaged;
-        member.remark = error.what();
-        return false;
-      });
-      const auto found = [&](CheckRecord& record) { record.intact = member.state == State::kComplete; };
+      ReadChecksums(folder, dump, {}, request.memory, stop,
+                    [&](const StoredFile&, const Error& error) {
+                      member.state = State::kDamaged;
+                      member.remark = error.what();
+                      return false;
+                    });
+      const auto found = [&](CheckRecord& record) {
+        record.intact = member.state == State::kComplete;
+      };
       if (!request.options.dry_run) UpdateCheckRecord(folder, dump, found);
     });
   } catch (const ArchivedObject&) {
@@ -168,9 +181,11 @@ void ReadThrough(SurveyedFolder& surveyed, const PruneRequest& request, const st
   }
 }
 
-void RecordOutlived(const SurveyedFolder& surveyed, std::time_t time, const PruneRequest& request, const std::stop_token& stop) {
+void RecordOutlived(const SurveyedFolder& surveyed, std::time_t time, const PruneRequest& request,
+                    const std::stop_token& stop) {
   WithDump(surveyed, request, stop, [&](Storage& folder, const CompleteDump& dump) {
-    UpdateCheckRecord(folder, dump, [&](CheckRecord& record) { record.outlived_time = UtcTime(time); });
+    UpdateCheckRecord(folder, dump,
+                      [&](CheckRecord& record) { record.outlived_time = UtcTime(time); });
   });
 }
 

@@ -21,15 +21,19 @@ struct SurveyedFolder {
 };
 
 // It reads no data file. A folder that cannot be read is kAlien or kUnreadable.
-SurveyedFolder SurveyFolder(const Storage& folder, const std::string& name, const PruneRequest& request);
+SurveyedFolder SurveyFolder(const Storage& folder, const std::string& name,
+                            const PruneRequest& request);
 
 // Returns the folders just below `place`, the newest first.
-std::vector<SurveyedFolder> SurveySeries(const Storage& place, const PruneRequest& request, const std::stop_token& stop);
+std::vector<SurveyedFolder> SurveySeries(const Storage& place, const PruneRequest& request,
+                                         const std::stop_token& stop);
 
 // Reads the dump's files, and makes it kDamaged or kUnreadable unless they have their checksums.
-void ReadThrough(SurveyedFolder& surveyed, const PruneRequest& request, const std::stop_token& stop);
+void ReadThrough(SurveyedFolder& surveyed, const PruneRequest& request,
+                 const std::stop_token& stop);
 
 // Stores when the dump was outlived, if it can.
-void RecordOutlived(const SurveyedFolder& surveyed, std::time_t time, const PruneRequest& request, const std::stop_token& stop);
+void RecordOutlived(const SurveyedFolder& surveyed, std::time_t time, const PruneRequest& request,
+                    const std::stop_token& stop);
 
 }  // namespace headroom

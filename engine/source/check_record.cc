@@ -19,13 +19,16 @@ CheckRecord ReadCheckRecord(const Storage& folder, const CompleteDump& dump) {
   }
 }
 
-std::string UpdateCheckRecord(Storage& folder, const CompleteDump& dump, const std::function<void(CheckRecord&)>& change) {
+std::string UpdateCheckRecord(Storage& folder, const CompleteDump& dump,
+                              const std::function<void(CheckRecord&)>& change) {
   const CheckRecord before = ReadCheckRecord(folder, dump);
   CheckRecord record = before;
   change(record);
   if (record.intact == false) record.proven_time.clear();
   if (record == before) return "";
-  Json json = {{"dump", dump.fingerprint()}, {"provenAt", record.proven_time}, {"outlivedAt", record.outlived_time}};
+  Json json = {{"dump", dump.fingerprint()},
+               {"provenAt", record.proven_time},
+               {"outlivedAt", record.outlived_time}};
   if (record.intact) json["intact"] = *record.intact;
   try {
     WriteWholeFile(folder, kChecksFile, Serialize(json) + "\n");

@@ -23,6 +23,7 @@ struct CheckRecord {
 CheckRecord ReadCheckRecord(const Storage& folder, const CompleteDump& dump);
 
 // Returns why the record could not be stored, as on a read-only or a full volume, or "".
-std::string UpdateCheckRecord(Storage& folder, const CompleteDump& dump, const std::function<void(CheckRecord&)>& change);
+std::string UpdateCheckRecord(Storage& folder, const CompleteDump& dump,
+                              const std::function<void(CheckRecord&)>& change);
 
 }  // namespace headroom

@@ -3,10 +3,10 @@
 #include "engine/base/error.h"
 #include "engine/base/locate.h"
 #include "engine/dumpfile/layout.h"
+#include "engine/dumpfile/replacement.h"
 #include "engine/sizing/costs.h"
 #include "engine/sizing/quantity.h"
 #include "engine/source/foreign/foreign_dump.h"
-#include "engine/dumpfile/replacement.h"
 
 namespace headroom {
 
@@ -39,11 +39,13 @@ void CompleteDump::TakeFingerprint() {
 Manifest CompleteDump::ReadManifest(const Storage& storage, Bytes job_memory) const {
   const auto found = sizes_.find(kManifestFile);
   if (found == sizes_.end() && sizes_.contains(kOwnerFile)) {
-    throw Error(Reason::kDumpIncomplete,
-                "the dump in {} is incomplete: it has no {}; let the dump finish, or run it again{}",
-                storage.location(), kManifestFile,
-                HasWholeReplacement(storage)
-                    ? fmt::format(". Until then, the whole dump is in its folder {}", kReplacementFolder) : "");
+    throw Error(
+        Reason::kDumpIncomplete,
+        "the dump in {} is incomplete: it has no {}; let the dump finish, or run it again{}",
+        storage.location(), kManifestFile,
+        HasWholeReplacement(storage)
+            ? fmt::format(". Until then, the whole dump is in its folder {}", kReplacementFolder)
+            : "");
   }
   if (found == sizes_.end()) {
     throw Error(Reason::kDumpNotFound,

@@ -9,8 +9,9 @@
 
 namespace headroom {
 
-void ReadChecksums(const Storage& folder, const CompleteDump& dump, std::span<const age::Identity> identities,
-                   Bytes job_memory, const std::stop_token& stop,
+void ReadChecksums(const Storage& folder, const CompleteDump& dump,
+                   std::span<const age::Identity> identities, Bytes job_memory,
+                   const std::stop_token& stop,
                    const std::function<bool(const StoredFile&, const Error&)>& on_damage) {
   Budget budget(job_memory);
   PackedReader reader(folder, dump.manifest().compression, budget, identities);
@@ -31,7 +32,8 @@ void ReadChecksums(const Storage& folder, const CompleteDump& dump, std::span<co
   });
 }
 
-std::string VerifyDump(const std::string& location, std::span<const age::Identity> identities, Bytes job_memory, const std::stop_token& stop) {
+std::string VerifyDump(const std::string& location, std::span<const age::Identity> identities,
+                       Bytes job_memory, const std::stop_token& stop) {
   const auto storage = OpenStorage(location, stop);
   const CompleteDump dump(*storage, job_memory, stop);
   const Manifest& manifest = dump.manifest();
@@ -43,20 +45,23 @@ std::string VerifyDump(const std::string& location, std::span<const age::Identit
   int64_t files = 0;
   ForEachFile(manifest, [&](const StoredFile&) { ++files; });
   std::vector<std::string> damaged;
-  ReadChecksums(*storage, dump, identities, job_memory, stop, [&](const StoredFile& file, const Error& error) {
-    spdlog::warn("{}", error.what());
-    damaged.push_back(file.name);
-    return true;
-  });
+  ReadChecksums(*storage, dump, identities, job_memory, stop,
+                [&](const StoredFile& file, const Error& error) {
+                  spdlog::warn("{}", error.what());
+                  damaged.push_back(file.name);
+                  return true;
+                });
   if (!damaged.empty()) {
     throw Located({Reason::kDumpDamaged, "the dump is damaged in {} of its {}: {}", damaged.size(),
                    Count(files, "file"), ListSome(damaged)},
                   {.file = damaged.front()});
   }
-  std::string sentence = fmt::format("The dump's {} ({}) match its manifest{}", Count(files, "file"),
-                     FormatSize(StoredBytes(manifest)), identities.empty() ? "" : ", and the key opens them");
+  std::string sentence = fmt::format("The dump's {} ({}) match its manifest{}",
+                                     Count(files, "file"), FormatSize(StoredBytes(manifest)),
+                                     identities.empty() ? "" : ", and the key opens them");
   if (!manifest.IsPartial()) return sentence;
-  throw Error(Reason::kPartial, "{}. It restores, but lacks {}", sentence, DescribeOmissions(manifest.omissions));
+  throw Error(Reason::kPartial, "{}. It restores, but lacks {}", sentence,
+              DescribeOmissions(manifest.omissions));
 }
 
 }  // namespace headroom

@@ -7,9 +7,9 @@
 #include "engine/base/clock.h"
 #include "engine/dumpfile/layout.h"
 #include "engine/sizing/retry.h"
+#include "engine/source/check_record.h"
 #include "engine/source/complete_dump.h"
 #include "engine/source/foreign/foreign_dump.h"
-#include "engine/source/check_record.h"
 
 namespace headroom {
 namespace {
@@ -33,8 +33,7 @@ void DescribeOwn(const Storage& folder, const Listing& files, Bytes job_memory, 
   found.tool = kHeadroom;
   // The manifest's time replaces it, if there is one.
   found.started_at = TimeOf(folder, kOwnerFile);
-  if (files.contains(kOwnerFile))
-    found.run = ReadOwner(folder).run;
+  if (files.contains(kOwnerFile)) found.run = ReadOwner(folder).run;
   if (!files.contains(kManifestFile)) {
     found.state = DumpState::kIncomplete;
     return;

@@ -16,7 +16,8 @@ constexpr Bytes kWidestRow = 1 * kGiB;
 
 }  // namespace
 
-Surveyor::Surveyor(const Storage& storage, Bytes memory, std::stop_token stop, std::span<const age::Identity> identities)
+Surveyor::Surveyor(const Storage& storage, Bytes memory, std::stop_token stop,
+                   std::span<const age::Identity> identities)
     : stop_(std::move(stop)),
       budget_(memory),
       reader_(storage, MakeAnyDecompressor(std::max(memory / 2, kDecompressorCost), budget_),

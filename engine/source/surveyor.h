@@ -12,7 +12,8 @@ namespace headroom {
 class Surveyor {
  public:
   // It stays within `memory`.
-  Surveyor(const Storage& storage, Bytes memory, std::stop_token stop, std::span<const age::Identity> identities = {});
+  Surveyor(const Storage& storage, Bytes memory, std::stop_token stop,
+           std::span<const age::Identity> identities = {});
 
   // Both read the file and set its checksum. Count() also fills in its rows and sizes.
   std::string ReadText(StoredFile& file, Bytes limit);

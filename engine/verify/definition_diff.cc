@@ -20,10 +20,15 @@ std::string Essence(const Tokens& tokens, size_t at = 0) {
     const Token& next = tokens[at + 1];
     if (token.Is("CHARACTER") && next.Is("SET")) {
       at += 2;
-    } else if (token.IsOneOf({"COLLATE", "CHARSET"}) || (token.IsName() && next.Is(".") && !ParseInteger(token.text))) {
+    } else if (token.IsOneOf({"COLLATE", "CHARSET"}) ||
+               (token.IsName() && next.Is(".") && !ParseInteger(token.text))) {
       ++at;
-    } else if (!token.IsOneOf({"(", ")"}) && !(token.text.starts_with('_') && next.kind == Token::Kind::kString)) {
-      essence += (token.kind == Token::Kind::kString ? token.Value() : ToLower(token.IsName() ? token.Name() : token.text)) + ' ';
+    } else if (!token.IsOneOf({"(", ")"}) &&
+               !(token.text.starts_with('_') && next.kind == Token::Kind::kString)) {
+      essence += (token.kind == Token::Kind::kString
+                      ? token.Value()
+                      : ToLower(token.IsName() ? token.Name() : token.text)) +
+                 ' ';
     }
   }
   return essence;
@@ -32,13 +37,17 @@ std::string Essence(const Tokens& tokens, size_t at = 0) {
 std::string DescribeItem(const Tokens& item) {
   if (item[0].Is("PRIMARY")) return "the primary key";
   const auto name = std::ranges::find(item, Token::Kind::kQuotedName, &Token::kind);
-  return fmt::format("the {} {}", StartsColumn(item[0]) ? "column" : item[0].Is("CONSTRAINT") ? "constraint" : "index",
+  return fmt::format("the {} {}",
+                     StartsColumn(item[0])      ? "column"
+                     : item[0].Is("CONSTRAINT") ? "constraint"
+                                                : "index",
                      name == item.end() ? item[0].text : name->Name());
 }
 
 }  // namespace
 
-std::vector<std::string> DiffTable(const Tokens& dumped, const Tokens& restored, bool same_version) {
+std::vector<std::string> DiffTable(const Tokens& dumped, const Tokens& restored,
+                                   bool same_version) {
   const TableParts wanted = SplitTable(dumped);
   const TableParts found = SplitTable(restored);
   std::vector<std::string> differences;
@@ -52,14 +61,18 @@ std::vector<std::string> DiffTable(const Tokens& dumped, const Tokens& restored,
   std::set<std::string> items;
   for (const Tokens& item : found.items) items.insert(Essence(item));
   for (const Tokens& item : wanted.items) {
-    if (!items.contains(Essence(item))) differences.push_back(DescribeItem(item) + " is not the same");
+    if (!items.contains(Essence(item)))
+      differences.push_back(DescribeItem(item) + " is not the same");
   }
   KeyColumns columns = KeyColumnsOf(restored, /*all=*/true);
   for (const auto& [name, column] : KeyColumnsOf(dumped, /*all=*/true)) {
-    if (!column.Fits(columns[name])) differences.push_back(fmt::format("the column {} has another type or collation", name));
+    if (!column.Fits(columns[name]))
+      differences.push_back(fmt::format("the column {} has another type or collation", name));
   }
-  if (!EqualsIgnoringCase(EngineOf(Join(dumped)), EngineOf(Join(restored)))) differences.emplace_back("it has another engine");
-  if (ShapeOf(wanted, 0).partitions != ShapeOf(found, 0).partitions) differences.emplace_back("it has other partitions");
+  if (!EqualsIgnoringCase(EngineOf(Join(dumped)), EngineOf(Join(restored))))
+    differences.emplace_back("it has another engine");
+  if (ShapeOf(wanted, 0).partitions != ShapeOf(found, 0).partitions)
+    differences.emplace_back("it has other partitions");
   return differences;
 }
 
@@ -69,7 +82,9 @@ bool HaveSameBody(ObjectKind kind, const Tokens& dumped, const Tokens& restored)
   if (kind == kSequence || kind == kPolicy) return true;
   const char* start = kind == kView ? "AS" : kind == kTrigger ? "ROW" : kind == kEvent ? "DO" : "(";
   const auto body = [&](const Tokens& create) {
-    return Essence(create, std::ranges::find_if(create, [&](const Token& token) { return token.Is(start); }) - create.begin());
+    return Essence(create, std::ranges::find_if(create, [&](const Token& token) {
+                             return token.Is(start);
+                           }) - create.begin());
   };
   return body(dumped) == body(restored);
 }

@@ -15,20 +15,27 @@ namespace {
 
 class DefinitionComparison {
  public:
-  DefinitionComparison(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Renamer& renamer)
-      : attempt_(attempt), link_(link), loader_(loader), renamer_(renamer),
+  DefinitionComparison(Attempt& attempt, ServerLink& link, DumpLoader& loader,
+                       const Renamer& renamer)
+      : attempt_(attempt),
+        link_(link),
+        loader_(loader),
+        renamer_(renamer),
         same_version_(loader.manifest().server_version == link.server().version()) {
-    for (const Omission& omission : attempt.tracker().omissions()) omitted_.emplace(omission.kind, omission.name);
+    for (const Omission& omission : attempt.tracker().omissions())
+      omitted_.emplace(omission.kind, omission.name);
   }
 
   std::vector<std::string> Run() && {
     const TableFilter filter(attempt_.request().tables);
     for (const DumpedTable& table : loader_.manifest().tables) {
-      if (filter.Matches(table.name) && !omitted_.contains({kOmittedTable, table.name.Display()})) Compare(table);
+      if (filter.Matches(table.name) && !omitted_.contains({kOmittedTable, table.name.Display()}))
+        Compare(table);
     }
     loader_.connection().Execute("SET SESSION character_set_results = utf8mb4");
     for (const DumpedObject& dumped : loader_.manifest().objects) {
-      if (IsSelected(dumped.object, filter) && dumped.object.kind != ObjectKind::kPolicy) Compare(dumped);
+      if (IsSelected(dumped.object, filter) && dumped.object.kind != ObjectKind::kPolicy)
+        Compare(dumped);
     }
     return std::move(differences_);
   }
@@ -42,7 +49,8 @@ class DefinitionComparison {
   // A foreign key that leads out of the dump was left out of the copy.
   void Compare(const DumpedTable& table) {
     Tokens dumped = Tokenize(loader_.ReadTableDefinition(table).create);
-    FindForeignKeys(dumped, table.name.database, [&](const ForeignKey& key) { return renamer_.LeavesOutside(key.parent); });
+    FindForeignKeys(dumped, table.name.database,
+                    [&](const ForeignKey& key) { return renamer_.LeavesOutside(key.parent); });
     const std::string restored = ShowCreateTable(loader_.connection(), renamer_.Table(table.name));
     const auto differences = DiffTable(dumped, Tokenize(restored), same_version_);
     if (!differences.empty()) Report(table.name.Display(), ListSome(differences));
@@ -55,12 +63,14 @@ class DefinitionComparison {
       if (omitted_.contains({omission.kind, omission.name})) return;
     }
     const auto restored = ReadDefinition(loader_.connection(), link_.dialect(), copy);
-    if (!restored || restored->is_invalid) return Report(dumped.object.Display(), "it cannot be read");
+    if (!restored || restored->is_invalid)
+      return Report(dumped.object.Display(), "it cannot be read");
     if (!same_version_) return;
     const auto setting = dumped.settings.find("sql_mode");
     const std::string mode = setting == dumped.settings.end() ? "" : setting->second;
-    const auto wanted = ObjectStatement::For(Tokenize(loader_.ReadCreateStatement(dumped.schema), mode), dumped.object, copy,
-                                             renamer_, attempt_.request().import);
+    const auto wanted =
+        ObjectStatement::For(Tokenize(loader_.ReadCreateStatement(dumped.schema), mode),
+                             dumped.object, copy, renamer_, attempt_.request().import);
     if (!HaveSameBody(copy.kind, Tokenize(wanted.Sql(), mode), Tokenize(restored->create, mode)))
       Report(dumped.object.Display(), "it has another body");
   }
@@ -80,16 +90,20 @@ std::string FailureOf(Connection& connection, const Check& check) {
     return connection.Integer(check.sql) == 1 ? "" : "is not true";
   } catch (const SqlError& error) {
     if (error.reason() != Reason::kSqlFailed && error.reason() != Reason::kAccessDenied) throw;
-    return fmt::format("fails with error {}: {}", error.code(), RowValue(ShowRowValues(error.what())));
+    return fmt::format("fails with error {}: {}", error.code(),
+                       RowValue(ShowRowValues(error.what())));
   }
 }
 
 }  // namespace
 
-void CompareDefinitions(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Renamer& renamer) {
-  const std::vector<std::string> differences = DefinitionComparison(attempt, link, loader, renamer).Run();
+void CompareDefinitions(Attempt& attempt, ServerLink& link, DumpLoader& loader,
+                        const Renamer& renamer) {
+  const std::vector<std::string> differences =
+      DefinitionComparison(attempt, link, loader, renamer).Run();
   if (!differences.empty())
-    throw Error(Reason::kDefinitionsDiffer, "the restored copy is not defined as the dump says: {}", ListSome(differences));
+    throw Error(Reason::kDefinitionsDiffer, "the restored copy is not defined as the dump says: {}",
+                ListSome(differences));
 }
 
 // As a subquery it can write no file, and sends no row value.
@@ -105,16 +119,22 @@ Check CheckOnCopy(const std::string& query, const Renamer& renamer, const std::s
     depth += token.Is("(") ? 1 : token.Is(")") ? -1 : 0;
     return depth < 0 || token.Is(";");
   };
-  if (!view[kHead].IsOneOf({"SELECT", "WITH", "("}) || std::ranges::any_of(view, breaks_out) || depth != 0)
+  if (!view[kHead].IsOneOf({"SELECT", "WITH", "("}) || std::ranges::any_of(view, breaks_out) ||
+      depth != 0)
     throw refuse("is not one SELECT; write one such as SELECT COUNT(*) > 0 FROM shop.orders");
   const Object source{ObjectKind::kView, {database, "checked"}};
-  const std::set<TableName> outside = renamer.RewriteObject(view, source, renamer.Destination(source));
+  const std::set<TableName> outside =
+      renamer.RewriteObject(view, source, renamer.Destination(source));
   if (!outside.empty())
-    throw refuse(fmt::format("names the database {}, which the dump does not hold; a check may read only the restored copy", outside.begin()->database));
+    throw refuse(
+        fmt::format("names the database {}, which the dump does not hold; a check may read only "
+                    "the restored copy",
+                    outside.begin()->database));
   return {query, fmt::format("SELECT ({}\n) IS TRUE", Join({view.begin() + kHead, view.end()}))};
 }
 
-void RunChecks(ServerLink& link, Session& session, const std::vector<Check>& checks, const std::string& database) {
+void RunChecks(ServerLink& link, Session& session, const std::vector<Check>& checks,
+               const std::string& database) {
   if (checks.empty()) return;
   Connection& connection = session.connection();
   connection.Execute("USE " + QuoteName(database));
@@ -124,10 +144,12 @@ void RunChecks(ServerLink& link, Session& session, const std::vector<Check>& che
   for (const Check& check : checks) {
     const auto ticket = session.Admit(link.planner().NarrowCost());
     const std::string failure = FailureOf(connection, check);
-    if (!failure.empty()) failures.push_back(fmt::format("\"{}\" {}", Abbreviate(check.written, 200), failure));
+    if (!failure.empty())
+      failures.push_back(fmt::format("\"{}\" {}", Abbreviate(check.written, 200), failure));
   }
   if (!failures.empty())
-    throw Error(Reason::kCheckFailed, "the dump restores, but fails {} of {}: {}", failures.size(), Count(std::ssize(checks), "check"), ListSome(failures));
+    throw Error(Reason::kCheckFailed, "the dump restores, but fails {} of {}: {}", failures.size(),
+                Count(std::ssize(checks), "check"), ListSome(failures));
 }
 
 }  // namespace headroom

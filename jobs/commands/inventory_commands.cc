@@ -66,7 +66,8 @@ void PrintFacts(json event) {
        {"location",  "tool",        "state",     "problem",       "startedAt",      "finishedAt",
         "namespace", "name",        "runID",     "serverVersion", "format",         "compression",
         "content",   "consistency", "timestamp", "binlogFile",    "binlogPosition", "gtidSet",
-        "filter", "omit", "encrypted", "recipients", "provenAt", "tables", "rows", "files", "size"}) {
+        "filter",    "omit",        "encrypted", "recipients",    "provenAt",       "tables",
+        "rows",      "files",       "size"}) {
     if (!event.contains(name)) continue;
     const json& value = event[name];
     fmt::print("{:16}{}\n", name,
@@ -95,19 +96,22 @@ void PrintTables(const std::vector<DumpedTable>& tables, LogFormat format) {
   }
   for (const DumpedTable& table : tables) {
     if (format == LogFormat::kText) {
-      fmt::print(kLine, table.Rows(), FormatSize(table.DataBytes()), FormatSize(StoredBytes(table)),
-                 table.files.size(), Printable(table.name.Display() + (table.where.empty() ? "" : " where " + table.where)));
+      fmt::print(
+          kLine, table.Rows(), FormatSize(table.DataBytes()), FormatSize(StoredBytes(table)),
+          table.files.size(),
+          Printable(table.name.Display() + (table.where.empty() ? "" : " where " + table.where)));
       continue;
     }
     json event = {{"event", "table"},
-                               {"database", table.name.database},
-                               {"table", table.name.table},
-                               {"rows", table.Rows()},
-                               {"bytes", table.DataBytes()},
-                               {"storedBytes", StoredBytes(table)},
-                               {"files", table.files.size()}, {"consistent", table.consistent}};
- if (!table.where.empty()) event["where"] = table.where;
- fmt::print("{}\n", ToLine(event));
+                  {"database", table.name.database},
+                  {"table", table.name.table},
+                  {"rows", table.Rows()},
+                  {"bytes", table.DataBytes()},
+                  {"storedBytes", StoredBytes(table)},
+                  {"files", table.files.size()},
+                  {"consistent", table.consistent}};
+    if (!table.where.empty()) event["where"] = table.where;
+    fmt::print("{}\n", ToLine(event));
   }
 }
 

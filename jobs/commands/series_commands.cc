@@ -1,13 +1,13 @@
 #include "jobs/commands/series_commands.h"
 
 #include "engine/memory/cgroup.h"
+#include "engine/run/restore_test.h"
 #include "engine/series/latest.h"
 #include "engine/series/prune.h"
 #include "engine/storage/location.h"
 #include "engine/storage/storage.h"
 #include "jobs/commands/attempts.h"
 #include "jobs/input/requests.h"
-#include "engine/run/restore_test.h"
 
 namespace headroom {
 namespace {
@@ -27,7 +27,8 @@ void Print(const Pruned& pruned, LogFormat format) {
 }
 
 JobResult RunPrune(const PruneRequest& request, LogFormat format, const std::stop_token& stop) {
-  PruneSummary summary = Prune(request, [&](const Pruned& pruned) { Print(pruned, format); }, stop);
+  PruneSummary summary = Prune(
+      request, [&](const Pruned& pruned) { Print(pruned, format); }, stop);
   JobResult result = Success(std::move(summary.message));
   result.backups = std::move(summary.backups);
   return result;
@@ -35,8 +36,11 @@ JobResult RunPrune(const PruneRequest& request, LogFormat format, const std::sto
 
 JobResult Resolve(const JobSpec& spec, const std::stop_token& stop) {
   Tracker tracker;
-  const std::string relative = spec.kind == JobKind::kRestoreTest ? FindToTest(LocationInPod(spec), spec.tables, AvailableMemory(), tracker, stop) : FindLatest(LocationInPod(spec), {spec.tables, spec.import.content},
-                                          AvailableMemory(), tracker, stop);
+  const std::string relative =
+      spec.kind == JobKind::kRestoreTest
+          ? FindToTest(LocationInPod(spec), spec.tables, AvailableMemory(), tracker, stop)
+          : FindLatest(LocationInPod(spec), {spec.tables, spec.import.content}, AvailableMemory(),
+                       tracker, stop);
   const std::string source = LocationBelow(spec.s3 ? spec.s3->prefix : spec.path, relative);
   JobResult result = Success("The latest complete dump is " + source);
   result.notes = tracker.notes();
@@ -63,7 +67,8 @@ JobResult PruneFromFlags(const Invocation& invocation, LogFormat format,
 }
 
 JobResult RunStep(const Assignment& assignment, LogFormat format, const std::stop_token& stop) {
-  if (assignment.step == JobStep::kCleanUp) return Success(CleanUpRestoreTest(RequestFromAssignment(assignment)));
+  if (assignment.step == JobStep::kCleanUp)
+    return Success(CleanUpRestoreTest(RequestFromAssignment(assignment)));
   const JobSpec spec = ParseSpec(assignment.kind, assignment.spec);
   if (assignment.step == JobStep::kResolve) return Resolve(spec, stop);
   const std::string location = LocationInPod(spec);

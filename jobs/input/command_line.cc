@@ -16,7 +16,8 @@ class Parser {
     app_.set_version_flag("-V,--version", "headroom " HEADROOM_VERSION);
     app_.require_subcommand(1);
     app_.footer(
-        "Exit status: 0 done, 1 failed for good, 2 wrong usage or spec, 3 the dump is partial, 75 worth retrying.");
+        "Exit status: 0 done, 1 failed for good, 2 wrong usage or spec, 3 the dump is partial, 75 "
+        "worth retrying.");
     app_.failure_message([](const CLI::App* app, const CLI::Error& error) {
       std::string message = CLI::FailureMessage::simple(app, error);
       s3::HideKeys(message);
@@ -69,7 +70,8 @@ class Parser {
   }
 
   void AddIdentity(CLI::App& app) {
-    AddRepeated(app, "--identity", "FILE", "A file of age private keys, for an encrypted dump; - is standard input",
+    AddRepeated(app, "--identity", "FILE",
+                "A file of age private keys, for an encrypted dump; - is standard input",
                 [this](const std::string& file) { invocation_.identity_files.push_back(file); });
   }
 
@@ -117,8 +119,10 @@ class Parser {
 
   void AddRestoreTest() {
     CLI::App& app = AddCommand("restore-test", Command::kWork,
-                               "Restore a dump into scratch databases, compare it, and clean up", JobKind::kRestoreTest);
-    app.add_option("-i,--input", invocation_.spec.path, "A dump's folder, or a folder above dumps for the latest of them")
+                               "Restore a dump into scratch databases, compare it, and clean up",
+                               JobKind::kRestoreTest);
+    app.add_option("-i,--input", invocation_.spec.path,
+                   "A dump's folder, or a folder above dumps for the latest of them")
         ->type_name("PATH")
         ->required();
     app.callback([this] { invocation_.spec.latest = true; });
@@ -202,8 +206,8 @@ class Parser {
   }
 
   void AddOthers() {
-    CLI::App& run = AddCommand("run", Command::kRun,
-                               "Run a job's resource, such as a Dump, without a cluster");
+    CLI::App& run =
+        AddCommand("run", Command::kRun, "Run a job's resource, such as a Dump, without a cluster");
     run.add_option("-f,--file", invocation_.file, "The resource; - is standard input")
         ->type_name("FILE")
         ->required();

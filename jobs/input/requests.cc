@@ -144,7 +144,7 @@ JobRequest RequestFor(const JobSpec& spec, const LoginFlags& login, RunIdentity 
           .dump = spec.dump,
           .import = spec.import,
           .analyze = spec.analyze,
- .restore_test = spec.restore_test};
+          .restore_test = spec.restore_test};
 }
 
 // The kubelet keeps a Secret's own bookkeeping under names that start with two dots.
@@ -187,8 +187,10 @@ std::vector<age::Identity> ReadIdentities(const std::vector<std::string>& files)
   std::vector<age::Identity> identities;
   for (const std::string& file : files) {
     if (Contains(ToLower(file), "age-secret-key-"))
-      throw Error(Reason::kInvalidSpec, "--identity takes a file's name, and not the key itself; save the key to a file");
-    for (age::Identity& identity : age::ParseIdentities(ReadUserFile(file), file)) identities.push_back(std::move(identity));
+      throw Error(Reason::kInvalidSpec,
+                  "--identity takes a file's name, and not the key itself; save the key to a file");
+    for (age::Identity& identity : age::ParseIdentities(ReadUserFile(file), file))
+      identities.push_back(std::move(identity));
   }
   return identities;
 }
@@ -260,9 +262,9 @@ JobRequest RequestFromAssignment(const Assignment& assignment) {
   const LoginFlags login{.ca_file = mounted("ca.crt"),
                          .cert_file = mounted("tls.crt"),
                          .key_file = mounted("tls.key")};
-  JobRequest request =
-      RequestFor(spec, WithDatabase(login, spec.database),
-                 {assignment.namespace_name, assignment.name, spec.run_id}, assignment.step == JobStep::kCleanUp ? "" : LocationInPod(spec));
+  JobRequest request = RequestFor(spec, WithDatabase(login, spec.database),
+                                  {assignment.namespace_name, assignment.name, spec.run_id},
+                                  assignment.step == JobStep::kCleanUp ? "" : LocationInPod(spec));
   request.limits.server_memory = assignment.server_memory;
   request.limits.server_use = assignment.server_use;
   request.ceiling = assignment.plan;

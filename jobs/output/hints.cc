@@ -75,11 +75,13 @@ std::string_view HintFor(Reason reason) {
       return "Look for a lock in the server's process list, or raise stallTimeout above the "
              "longest statement.";
     case Reason::kPartial:
-      return "The dump restores. For a whole one, give the grant or set the omit value that the message names.";
+      return "The dump restores. For a whole one, give the grant or set the omit value that the "
+             "message names.";
     case Reason::kWrongKey:
       return "Give the private key of one of the dump's recipients, which headroom inspect lists.";
     case Reason::kDefinitionsDiffer:
-      return "Test on a server of the source's version and settings. If it fails there too, do not rely on this dump.";
+      return "Test on a server of the source's version and settings. If it fails there too, do not "
+             "rely on this dump.";
     case Reason::kCheckFailed:
       return "Run the query on the source. If it holds there, do not rely on this dump.";
   }

@@ -31,7 +31,9 @@ std::string AsBytes(const Column& column) {
 }
 
 // On MariaDB, a plain SELECT would queue behind a writer that waits for a frozen table.
-std::string_view SelectFor(const Table& table) { return table.transactional ? "SELECT" : "SELECT HIGH_PRIORITY"; }
+std::string_view SelectFor(const Table& table) {
+  return table.transactional ? "SELECT" : "SELECT HIGH_PRIORITY";
+}
 
 std::string From(const Selection& rows) {
   const Table& table = rows.table;
@@ -318,8 +320,8 @@ std::string SlicesQuery(const Selection& rows, Bytes longest_value, Bytes slice_
       "c "
       "STRAIGHT_JOIN {digits} h ON h.headroom_n * {stride} <= IFNULL({length} END, 0) "
       "STRAIGHT_JOIN {digits} l ON {number} * {size} <= IFNULL({length} END, 0){where}",
-      fmt::arg("select", SelectFor(table)), fmt::arg("number", number), fmt::arg("length", length), fmt::arg("slice", slice),
-      fmt::arg("small", small_columns),
+      fmt::arg("select", SelectFor(table)), fmt::arg("number", number), fmt::arg("length", length),
+      fmt::arg("slice", slice), fmt::arg("small", small_columns),
       fmt::arg("rows", converted ? ConvertedRows(rows) : From(rows)),
       fmt::arg("columns", NumbersTable(large_columns)), fmt::arg("digits", FirstNumbers(radix)),
       fmt::arg("stride", radix * slice_bytes), fmt::arg("size", slice_bytes),

@@ -51,7 +51,9 @@ Error CannotOpen(const TableName& table, const SqlError& error) {
 std::vector<size_t> ReadingOrder(const std::vector<Table>& tables) {
   std::vector<size_t> order(tables.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t table) { return std::pair(tables[table].transactional, tables[table].estimated_bytes); });
+  std::ranges::stable_sort(order, {}, [&](size_t table) {
+    return std::pair(tables[table].transactional, tables[table].estimated_bytes);
+  });
   return order;
 }
 

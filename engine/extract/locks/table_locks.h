@@ -20,7 +20,8 @@
 namespace headroom {
 
 // Returns the order in which to read the tables, by their places in the list: those without
-// transactions first, since they may be frozen, and then the smallest, so that most are released early.
+// transactions first, since they may be frozen, and then the smallest, so that most are released
+// early.
 std::vector<size_t> ReadingOrder(const std::vector<Table>& tables);
 
 // Lets a session, which has begun no transaction, give back locks by a rollback to a savepoint.

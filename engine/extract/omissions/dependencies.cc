@@ -9,7 +9,9 @@ namespace headroom {
 // The server qualifies each table, and quotes the names of stored functions alone.
 ViewNeeds NeedsOfView(const Tokens& create, const std::string& database) {
   ViewNeeds needs;
-  auto at = static_cast<size_t>(std::ranges::find_if(create, [](const Token& token) { return token.Is("AS"); }) - create.begin());
+  auto at = static_cast<size_t>(
+      std::ranges::find_if(create, [](const Token& token) { return token.Is("AS"); }) -
+      create.begin());
   for (; at < create.size(); ++at) {
     if (create[at].kind != Token::Kind::kQuotedName) continue;
     const std::vector<std::string> path = PathAt(create, at);
@@ -25,8 +27,10 @@ ViewNeeds NeedsOfView(const Tokens& create, const std::string& database) {
 std::set<std::string> ColumnsOfTrigger(const Tokens& create) {
   std::set<std::string> columns;
   for (size_t at = 1; at + 3 < create.size(); ++at) {
-    if (create[at].IsOneOf({"NEW", "OLD"}) && PathAt(create, at).size() == 2 && !create[at + 3].Is("(") &&
-        !create[at - 1].IsOneOf({".", "@", "FROM", "JOIN", "INTO", "UPDATE", "CALL", "TRIGGER", "ON"}))
+    if (create[at].IsOneOf({"NEW", "OLD"}) && PathAt(create, at).size() == 2 &&
+        !create[at + 3].Is("(") &&
+        !create[at - 1].IsOneOf(
+            {".", "@", "FROM", "JOIN", "INTO", "UPDATE", "CALL", "TRIGGER", "ON"}))
       columns.insert(ToLower(create[at + 2].Name()));
   }
   return columns;

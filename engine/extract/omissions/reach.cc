@@ -49,16 +49,20 @@ class Reach {
   Gaps Limit() && {
     std::set<std::string> databases;
     for (auto names : {ListDatabases(*connection_), grants_.RevokedDatabases()}) {
-      std::erase_if(names, [&](const std::string& name) { return !filter_.MayMatch(name) || name.starts_with("#mysql50#"); });
+      std::erase_if(names, [&](const std::string& name) {
+        return !filter_.MayMatch(name) || name.starts_with("#mysql50#");
+      });
       databases.insert(names.begin(), names.end());
     }
     for (const std::string& database : databases) LimitTables(database);
     for (const TableName& name : catalog_.proxy_tables)
       LeaveOut(name, Omit::kProxyTables, "it only stands for other tables, as a MERGE table does");
-    std::erase_if(catalog_.tables, [&](const Table& table) { return gaps_.left_out.contains(table.name); });
+    std::erase_if(catalog_.tables,
+                  [&](const Table& table) { return gaps_.left_out.contains(table.name); });
     for (const Table& table : catalog_.tables) {
       if (table.keeps_history && options_.content != Content::kSchema)
-        omissions_.Add(Omit::kHistory, {kOmittedHistory, table.name.Display(), "a dump holds only the current rows"});
+        omissions_.Add(Omit::kHistory, {kOmittedHistory, table.name.Display(),
+                                        "a dump holds only the current rows"});
     }
     std::erase_if(catalog_.objects, [&](const Object& object) { return IsLeftOut(object); });
     if (options_.content == Content::kData) return std::move(gaps_);
@@ -71,8 +75,9 @@ class Reach {
 
  private:
   std::span<const Table> TablesIn(const std::string& database) const {
-    const auto found = std::ranges::equal_range(catalog_.tables, database, {},
-                                                [](const Table& table) -> const std::string& { return table.name.database; });
+    const auto found = std::ranges::equal_range(
+        catalog_.tables, database, {},
+        [](const Table& table) -> const std::string& { return table.name.database; });
     return {found.begin(), found.end()};
   }
 
@@ -84,7 +89,8 @@ class Reach {
 
   // The server says that a table does not exist only to an account that could have read it.
   void LimitTables(const std::string& database) {
-    if (grants_.Has("SELECT", database) && ErrorOf(*connection_, ReadStatement({database, "headroom has no such table"})) != kDenied)
+    if (grants_.Has("SELECT", database) &&
+        ErrorOf(*connection_, ReadStatement({database, "headroom has no such table"})) != kDenied)
       return;
     constexpr const char* kCure = "grant it SELECT on the whole database";
     if (!filter_.SpellsOutTables(database)) {
@@ -111,36 +117,46 @@ class Reach {
     for (const auto& [table, attachment] : dialect_.ListAttachments(*connection_, database)) {
       const TableName name{database, table};
       if (filter_.Matches(name))
-        omissions_.Add(Omit::kTiFlashReplicas, {"attachments", name.Display(), "a dump does not hold " + attachment});
+        omissions_.Add(Omit::kTiFlashReplicas,
+                       {"attachments", name.Display(), "a dump does not hold " + attachment});
     }
   }
 
   void FindHiddenPrograms(const std::string& database) {
-    if (!options_.Omits(Omit::kTriggers) && !std::ranges::all_of(TablesIn(database), [&](const Table& table) {
+    if (!options_.Omits(Omit::kTriggers) &&
+        !std::ranges::all_of(TablesIn(database), [&](const Table& table) {
           return grants_.Has("TRIGGER", database, table.name.table);
         }))
-      omissions_.Add(Omit::kTriggers, {"triggers", database, kMayNotSee}, "grant it TRIGGER on the database");
+      omissions_.Add(Omit::kTriggers, {"triggers", database, kMayNotSee},
+                     "grant it TRIGGER on the database");
     // Routines and events go only with a whole database.
     if (!filter_.MatchesWhole(database)) return;
     if (!options_.Omits(Omit::kEvents) && !grants_.Has("EVENT", database))
-      omissions_.Add(Omit::kEvents, {"events", database, kMayNotSee}, "grant it EVENT on the database");
+      omissions_.Add(Omit::kEvents, {"events", database, kMayNotSee},
+                     "grant it EVENT on the database");
     if (!SeesRoutines(database)) {
       gaps_.lack_routines.insert(database);
       if (!options_.Omits(Omit::kRoutines))
-        omissions_.Add(Omit::kRoutines, {"routines", database, kMayNotSee}, "grant it " + dialect_.traits().routines_grant);
+        omissions_.Add(Omit::kRoutines, {"routines", database, kMayNotSee},
+                       "grant it " + dialect_.traits().routines_grant);
     }
     if (options_.Omits(Omit::kRoutines)) return;
     connection_->Query(
-        "SELECT ROUTINE_NAME FROM information_schema.ROUTINES WHERE ROUTINE_TYPE = 'PACKAGE' AND ROUTINE_SCHEMA = " + QuoteString(database),
+        "SELECT ROUTINE_NAME FROM information_schema.ROUTINES WHERE ROUTINE_TYPE = 'PACKAGE' AND "
+        "ROUTINE_SCHEMA = " +
+            QuoteString(database),
         [&](const Row& row) {
-          omissions_.Add(Omit::kPackages, {"package", TableName{database, std::string(row[0])}.Display(), "a dump holds no packages"});
+          omissions_.Add(Omit::kPackages,
+                         {"package", TableName{database, std::string(row[0])}.Display(),
+                          "a dump holds no packages"});
         });
   }
 
   bool SeesRoutines(const std::string& database) {
     const auto has = [&](std::string_view privilege) { return grants_.Has(privilege, database); };
-    return has("EXECUTE") || has("ALTER ROUTINE") || has("SHOW CREATE ROUTINE") || grants_.Has("SHOW_ROUTINE") ||
-           (grants_.Has("SELECT") && has("SELECT")) || ErrorOf(*connection_, ReadStatement({"mysql", "proc"})) == 0;
+    return has("EXECUTE") || has("ALTER ROUTINE") || has("SHOW CREATE ROUTINE") ||
+           grants_.Has("SHOW_ROUTINE") || (grants_.Has("SELECT") && has("SELECT")) ||
+           ErrorOf(*connection_, ReadStatement({"mysql", "proc"})) == 0;
   }
 
   const DumpOptions& options_;

@@ -18,7 +18,8 @@
 namespace headroom {
 
 // Returns the tables without transactions that are likely to be read within `time`, at no more than
-// `rate` bytes a second. They are given by their places in `tables`, and the smallest are preferred.
+// `rate` bytes a second. They are given by their places in `tables`, and the smallest are
+// preferred.
 std::set<size_t> ChooseToFreeze(const std::vector<Table>& tables, std::chrono::seconds time,
                                 std::optional<Bytes> rate);
 
@@ -26,7 +27,8 @@ std::set<size_t> ChooseToFreeze(const std::vector<Table>& tables, std::chrono::s
 class FrozenTables {
  public:
   // `locker` has the locks that keep writes off `tables`.
-  FrozenTables(std::shared_ptr<Connection> locker, std::set<size_t> tables, std::chrono::seconds time);
+  FrozenTables(std::shared_ptr<Connection> locker, std::set<size_t> tables,
+               std::chrono::seconds time);
 
   // Records that the table has been read. It need not be a frozen one.
   void Finish(size_t table);

@@ -22,7 +22,8 @@ void RequireSameServer(Connection& connection, const std::string& expected) {
 
 Consistency WantedMethod(const DumpOptions& options, const Topology& topology) {
   // Definitions are held still already.
-  if (options.content == Content::kSchema || options.consistency == Consistency::kNone) return Consistency::kNone;
+  if (options.content == Content::kSchema || options.consistency == Consistency::kNone)
+    return Consistency::kNone;
   return topology.shares_storage ? Consistency::kSnapshot : options.consistency;
 }
 
@@ -35,7 +36,7 @@ class SnapshotOpener {
         tables_(tables),
         locks_(locks),
         server_(ReadServerIdentity(link.control())),
-wanted_(WantedMethod(attempt.request().dump, link.traits().topology)) {}
+        wanted_(WantedMethod(attempt.request().dump, link.traits().topology)) {}
 
   Snapshot Open(const std::function<void()>& hold_again) && {
     OpenSessions();
@@ -47,9 +48,9 @@ wanted_(WantedMethod(attempt.request().dump, link.traits().topology)) {}
         continue;
       }
       if (refusal_) {
- FreezeAlone();
- BeginAlone();
- }
+        FreezeAlone();
+        BeginAlone();
+      }
       const TableLocks::Taken taken = HandOver();
       const std::optional<size_t> busy = taken.busy;
       if (!busy && !taken.ddl_may_have_run) break;
@@ -119,13 +120,15 @@ wanted_(WantedMethod(attempt.request().dump, link.traits().topology)) {}
   // One session needs a lock only to learn its place in the binary log, or to freeze tables.
   bool NeedsBarrier() const {
     if (wanted_ == Consistency::kSnapshot) return false;
-    return wanted_ != Consistency::kAuto || !snapshot_.sessions.empty() || PositionNeedsLock() || !ToFreeze().empty();
+    return wanted_ != Consistency::kAuto || !snapshot_.sessions.empty() || PositionNeedsLock() ||
+           !ToFreeze().empty();
   }
 
   std::set<size_t> ToFreeze() const {
     const JobRequest& request = attempt_.request();
     if (request.dump.Omits(Omit::kConsistency)) return {};
-    return ChooseToFreeze(tables_, request.dump.max_block_time, request.pace.throttle.bytes_per_second);
+    return ChooseToFreeze(tables_, request.dump.max_block_time,
+                          request.pace.throttle.bytes_per_second);
   }
 
   std::vector<TableName> NamesOf(const std::set<size_t>& places) const {
@@ -147,7 +150,8 @@ wanted_(WantedMethod(attempt.request().dump, link.traits().topology)) {}
   }
 
   void Freeze(std::shared_ptr<Connection> locker) {
-    snapshot_.frozen = std::make_shared<FrozenTables>(std::move(locker), ToFreeze(), attempt_.request().dump.max_block_time);
+    snapshot_.frozen = std::make_shared<FrozenTables>(std::move(locker), ToFreeze(),
+                                                      attempt_.request().dump.max_block_time);
   }
 
   void FreezeAlone() {
@@ -159,7 +163,8 @@ wanted_(WantedMethod(attempt.request().dump, link.traits().topology)) {}
   // The other tables' writers can go on if the frozen ones get a lock of their own.
   void FreezeBehind(WriteBarrier& barrier, std::shared_ptr<Connection> locker) {
     if (const auto narrow = ConnectLocker();
-        narrow && WriteBarrier(attempt_, link_, *narrow, NamesOf(ToFreeze())).TryLockBehindAnother()) {
+        narrow &&
+        WriteBarrier(attempt_, link_, *narrow, NamesOf(ToFreeze())).TryLockBehindAnother()) {
       barrier.Lower();
       locker = narrow;
     }

@@ -76,7 +76,8 @@ Snapshot OpenSnapshot(Attempt& attempt, ServerLink& link, const std::vector<Tabl
                           : OpenLockedSnapshot(attempt, link, tables, *locks, hold_again);
 }
 
-void RequireNoNewTables(Attempt& attempt, ServerLink& link, const std::vector<Table>& tables, const std::set<TableName>& left_out) {
+void RequireNoNewTables(Attempt& attempt, ServerLink& link, const std::vector<Table>& tables,
+                        const std::set<TableName>& left_out) {
   const TableFilter filter(attempt.request().tables);
   const auto connection = link.ConnectAside(attempt.stop());
   std::vector<TableName> unlisted;  // Views too.
@@ -87,7 +88,8 @@ void RequireNoNewTables(Attempt& attempt, ServerLink& link, const std::vector<Ta
             QuoteString(database),
         [&](const Row& row) {
           TableName name{std::string(row[0]), std::string(row[1])};
-          if (filter.Matches(name) && !left_out.contains(name) && !std::ranges::binary_search(tables, name, {}, &Table::name))
+          if (filter.Matches(name) && !left_out.contains(name) &&
+              !std::ranges::binary_search(tables, name, {}, &Table::name))
             unlisted.push_back(std::move(name));
         });
   }

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "engine/extract/locks/table_locks.h"
+#include "engine/extract/snapshot/frozen_tables.h"
 #include "engine/runtime/session.h"
 #include "engine/sql/catalog/catalog.h"
-#include "engine/extract/snapshot/frozen_tables.h"
 
 namespace headroom {
 
@@ -52,6 +52,7 @@ Snapshot OpenSnapshot(Attempt& attempt, ServerLink& link, const std::vector<Tabl
 // Throws kSourceChanged if a table that the filter selects was created since `tables` were listed.
 // The snapshot's log position may lie after its CREATE, so a replica of the dump would never get
 // it. `left_out` were listed too.
-void RequireNoNewTables(Attempt& attempt, ServerLink& link, const std::vector<Table>& tables, const std::set<TableName>& left_out);
+void RequireNoNewTables(Attempt& attempt, ServerLink& link, const std::vector<Table>& tables,
+                        const std::set<TableName>& left_out);
 
 }  // namespace headroom

@@ -55,9 +55,10 @@ std::optional<Consistency> WriteBarrier::Raise(Consistency wanted) {
                              static_cast<int>(kPatienceWhenAsked.count()), kPatienceWhenAsked);
   if (result == Result::kLocked) return wanted;
   if (result == Result::kRefused) {
-    throw Error(Reason::kAccessDenied,
-                "consistency {} needs the {}; grant it, or use consistency auto",
-                NameOf(wanted), flushes ? "RELOAD privilege" : "LOCK TABLES privilege, also where foreign keys lead");
+    throw Error(
+        Reason::kAccessDenied, "consistency {} needs the {}; grant it, or use consistency auto",
+        NameOf(wanted),
+        flushes ? "RELOAD privilege" : "LOCK TABLES privilege, also where foreign keys lead");
   }
   throw Error(Reason::kLockTimeout,
               "a long statement or transaction kept the dump from locking for {} s, so it gave "
@@ -67,7 +68,8 @@ std::optional<Consistency> WriteBarrier::Raise(Consistency wanted) {
 
 // A cascade from a parent takes no lock on the child that it changes.
 void WriteBarrier::AddAncestors() {
-  for (TableName& ancestor : ListAncestors(connection_, tables_)) tables_.push_back(std::move(ancestor));
+  for (TableName& ancestor : ListAncestors(connection_, tables_))
+    tables_.push_back(std::move(ancestor));
 }
 
 // A log table, for one, can never be locked.
@@ -146,8 +148,7 @@ bool WriteBarrier::IsQuiet() {
   Sleep(milliseconds(200), attempt_.stop());
   if (changes() != before) return false;
   for (const TableName& table : tables_) {
-    const Result result =
-        Lock(fmt::format("LOCK TABLES {} READ", table.Quoted()), 1, kPatience);
+    const Result result = Lock(fmt::format("LOCK TABLES {} READ", table.Quoted()), 1, kPatience);
     Lower();
     if (result != Result::kLocked) return result == Result::kRefused;
   }

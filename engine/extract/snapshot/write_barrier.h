@@ -16,7 +16,8 @@ class WriteBarrier {
   enum class Refusal { kBusy, kNoPrivilege };
 
   // `tables` are sorted.
-  WriteBarrier(Attempt& attempt, ServerLink& link, Connection& connection, std::vector<TableName> tables)
+  WriteBarrier(Attempt& attempt, ServerLink& link, Connection& connection,
+               std::vector<TableName> tables)
       : attempt_(attempt), link_(link), connection_(connection), tables_(std::move(tables)) {}
 
   // Returns the method that holds. A method that the user has named waits ten seconds, and then

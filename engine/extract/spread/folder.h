@@ -6,8 +6,8 @@
 #include <string>
 
 #include "engine/dumpfile/manifest.h"
-#include "engine/runtime/attempt.h"
 #include "engine/extract/writer/dump_folder.h"
+#include "engine/runtime/attempt.h"
 
 namespace headroom {
 

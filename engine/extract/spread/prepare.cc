@@ -59,7 +59,8 @@ std::map<size_t, std::vector<SizedSpan>> CutLargeTables(Attempt& attempt, Server
 
   std::deque<PackedWriter> files;
   for (size_t worker = 0; worker < snapshot.sessions.size(); ++worker)
-    files.emplace_back(storage, attempt.request().dump.compression, attempt.budget(), attempt.request().Recipients());
+    files.emplace_back(storage, attempt.request().dump.compression, attempt.budget(),
+                       attempt.request().Recipients());
   std::mutex mutex;
   std::map<size_t, std::vector<SizedSpan>> cut;
   const auto cut_table = [&](int worker, size_t index) {
@@ -74,7 +75,8 @@ std::map<size_t, std::vector<SizedSpan>> CutLargeTables(Attempt& attempt, Server
     }
     // The shares would have to hold the keys at which it is cut.
     const auto parts =
-        SplitSpans(link, session, journal.HidesKeysOf(table) ? Table{.name = table.name} : table, progress.pending, BytesLeft(work, index), unit);
+        SplitSpans(link, session, journal.HidesKeysOf(table) ? Table{.name = table.name} : table,
+                   progress.pending, BytesLeft(work, index), unit);
     std::vector<SizedSpan> all;
     for (size_t i = 0; i < parts.size(); ++i) {
       Cut spans;

@@ -8,8 +8,8 @@
 
 namespace headroom {
 
-// The place where an attempt writes its dump. That is the request's folder, or the replacement below
-// it while a finished dump is there that must outlast a failure of this one.
+// The place where an attempt writes its dump. That is the request's folder, or the replacement
+// below it while a finished dump is there that must outlast a failure of this one.
 class DumpFolder {
  public:
   // It changes nothing.

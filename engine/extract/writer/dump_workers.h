@@ -19,7 +19,8 @@ namespace headroom {
 struct DumpWorker {
   DumpWorker(Attempt& attempt, Storage& storage, std::unique_ptr<Session> snapshot_session)
       : session(std::move(snapshot_session)),
-        file(storage, attempt.request().dump.compression, attempt.budget(), attempt.request().Recipients()),
+        file(storage, attempt.request().dump.compression, attempt.budget(),
+             attempt.request().Recipients()),
         rows(attempt.request().dump.format, file, attempt.budget()) {}
 
   std::unique_ptr<Session> session;

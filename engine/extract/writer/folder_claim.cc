@@ -5,9 +5,9 @@
 
 #include "engine/base/error.h"
 #include "engine/dumpfile/layout.h"
+#include "engine/dumpfile/replacement.h"
 #include "engine/runtime/hashed_options.h"
 #include "engine/source/complete_dump.h"
-#include "engine/dumpfile/replacement.h"
 
 namespace headroom {
 namespace {
@@ -29,7 +29,8 @@ FolderState InspectFolder(const Storage& storage) {
   FolderState folder{.complete = files.contains(kManifestFile)};
   if (files.contains(kOwnerFile)) {
     folder.owner = ReadOwner(storage);
-    folder.is_fresh = folder.complete && storage.WrittenAt(kManifestFile) > std::time(nullptr) - kRivalSeconds;
+    folder.is_fresh =
+        folder.complete && storage.WrittenAt(kManifestFile) > std::time(nullptr) - kRivalSeconds;
     return folder;
   }
   for (const auto& [name, size] : files) {
@@ -46,20 +47,25 @@ Owner OwnerFor(const JobRequest& request) {
       fmt::format("{} {} {} {} {}{}", request.endpoint.Address(), NameOf(options.format),
                   NameOf(options.compression), NameOf(options.consistency),
                   QuoteNames(request.tables), options.snapshot);
-  const DumpOptions selecting{.content = options.content, .users = options.users, .where = options.where};
-  const std::string selection =
-      fmt::format("{} {} {}{}", request.endpoint.Address(), options.consistency == Consistency::kNone,
-                  QuoteNames(request.tables), HashedOptions(selecting));
-  return {request.identity, Checksum::Of(pinned + HashedOptions(options)), request.schedule, Checksum::Of(selection)};
+  const DumpOptions selecting{
+      .content = options.content, .users = options.users, .where = options.where};
+  const std::string selection = fmt::format("{} {} {}{}", request.endpoint.Address(),
+                                            options.consistency == Consistency::kNone,
+                                            QuoteNames(request.tables), HashedOptions(selecting));
+  return {request.identity, Checksum::Of(pinned + HashedOptions(options)), request.schedule,
+          Checksum::Of(selection)};
 }
 
 // The instances of a cluster have names of their own, but agree on a table's id.
 std::string ServerMarkOf(ServerLink& link, const std::vector<Table>& tables) {
   if (link.traits().has_instances)
-    return tables.empty() ? "" : Checksum::Of(tables.front().name.Quoted() + std::to_string(tables.front().incarnation));
+    return tables.empty() ? ""
+                          : Checksum::Of(tables.front().name.Quoted() +
+                                         std::to_string(tables.front().incarnation));
   Checksum mark;
-  link.control().Query("SHOW VARIABLES WHERE Variable_name IN ('hostname', 'datadir', 'server_uid', 'server_uuid')",
-                       [&](const Row& row) { mark.Add(row[1]); });
+  link.control().Query(
+      "SHOW VARIABLES WHERE Variable_name IN ('hostname', 'datadir', 'server_uid', 'server_uuid')",
+      [&](const Row& row) { mark.Add(row[1]); });
   return mark.Hex();
 }
 
@@ -105,7 +111,8 @@ Claim DecideClaim(const FolderState& folder, const Owner& claimant, bool restart
   if (!folder.complete || restart) return Claim::kStartOver;
   if (claimant.run != RunIdentity{}) {
     // A resource that is applied again much later may well meet another server, after a failover.
-    if (!claimant.server.empty() && !folder.owner->server.empty() && claimant.server != folder.owner->server &&
+    if (!claimant.server.empty() && !folder.owner->server.empty() &&
+        claimant.server != folder.owner->server &&
         (folder.is_fresh || !claimant.schedule.empty())) {
       throw Error(Reason::kFolderInUse,
                   "{} holds a dump that a run of the same name took of another server at the same "

@@ -168,7 +168,8 @@ void Journal::Record(std::string_view event, const Table& table, Span span, std:
   if (HidesKeysOf(table)) {
     const Span whole{.partition = span.partition, .null_keys = span.null_keys};
     const std::scoped_lock lock(mutex_);
-    const auto found = tallies_.try_emplace({table.name, whole.partition, whole.null_keys}, Tally{{whole}}).first;
+    const auto found =
+        tallies_.try_emplace({table.name, whole.partition, whole.null_keys}, Tally{{whole}}).first;
     Tally& tally = found->second;
     if (std::erase(tally.pending, span) == 0) return;
     tally.pending.insert(tally.pending.end(), parts.begin(), parts.end());
@@ -184,7 +185,10 @@ void Journal::Record(std::string_view event, const Table& table, Span span, std:
     }
   }
   Json entry = Entry(event, table);
-  entry.update({{"span", ToJson(span)}, {"chunks", chunks}, {"parts", Json::array()}, {"files", Json::array()}});
+  entry.update({{"span", ToJson(span)},
+                {"chunks", chunks},
+                {"parts", Json::array()},
+                {"files", Json::array()}});
   for (const Span& part : parts) entry["parts"].push_back(ToJson(part));
   for (const DataFile& file : files) entry["files"].push_back(ToJson(file));
   storage_.Append(file_, Line(entry));

@@ -13,8 +13,8 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <tuple>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "engine/dumpfile/layout.h"

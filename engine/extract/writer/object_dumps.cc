@@ -17,8 +17,8 @@ class ObjectDumper {
         work_(work),
         filter_(attempt.request().tables),
         gaps_(work.gaps),
-        // The control connection is at the snapshot where there is a history. Elsewhere it may be in a
-        // transaction still, which would keep a lock on each sequence.
+        // The control connection is at the snapshot where there is a history. Elsewhere it may be
+        // in a transaction still, which would keep a lock on each sequence.
         aside_(link.dialect().history() == nullptr ? link.ConnectAside(attempt.stop()) : nullptr) {}
 
   void DumpInto(Manifest& manifest) {
@@ -46,29 +46,36 @@ class ObjectDumper {
     if (!definition) return OmitUnreadable(object);
     const bool is_view = object.kind == ObjectKind::kView;
     if (definition->is_invalid || LacksColumn(object, *definition))
-      return SetAside(object, *definition, "it names something that the server no longer has", manifest);
+      return SetAside(object, *definition, "it names something that the server no longer has",
+                      manifest);
     writer_.Open(ObjectFileName(object));
-    manifest.objects.push_back({object, writer_.Finish(ObjectFileText(object, *definition)), definition->settings, definition->last_value});
-    if (is_view) needs_[object.name] = NeedsOfView(Tokenize(definition->create), object.name.database);
+    manifest.objects.push_back({object, writer_.Finish(ObjectFileText(object, *definition)),
+                                definition->settings, definition->last_value});
+    if (is_view)
+      needs_[object.name] = NeedsOfView(Tokenize(definition->create), object.name.database);
   }
 
   void OmitUnreadable(const Object& object) {
     const Omission omission = object.Omitted("the account may not read its definition");
     Omissions& omissions = work_.omissions;
-    (IsStoredProgram(object.kind) ? gaps_.lack_routines : gaps_.lack_tables).insert(object.name.database);
+    (IsStoredProgram(object.kind) ? gaps_.lack_routines : gaps_.lack_tables)
+        .insert(object.name.database);
     switch (object.kind) {
       case ObjectKind::kView:
-        return omissions.Add(Omit::kViews, omission, "grant it SELECT and SHOW VIEW on the database");
+        return omissions.Add(Omit::kViews, omission,
+                             "grant it SELECT and SHOW VIEW on the database");
       case ObjectKind::kTrigger:
         return omissions.Add(Omit::kTriggers, omission, "grant it TRIGGER on the database");
       case ObjectKind::kEvent:
         return omissions.Add(Omit::kEvents, omission, "grant it EVENT on the database");
       case ObjectKind::kFunction:
       case ObjectKind::kProcedure:
-        return omissions.Add(Omit::kRoutines, omission, "grant it " + link_.traits().routines_grant);
+        return omissions.Add(Omit::kRoutines, omission,
+                             "grant it " + link_.traits().routines_grant);
       case ObjectKind::kSequence:
       case ObjectKind::kPolicy:
-        return omissions.Add(Omit::kHiddenTables, omission, "grant it SELECT on the whole database");
+        return omissions.Add(Omit::kHiddenTables, omission,
+                             "grant it SELECT on the whole database");
     }
   }
 
@@ -78,23 +85,29 @@ class ObjectDumper {
     const TableName name{object.name.database, object.table};
     const auto table = std::ranges::lower_bound(tables, name, {}, &Table::name);
     if (table == tables.end() || table->name != name) return false;
-    std::set<std::string> columns = ColumnsOfTrigger(Tokenize(definition.create, definition.settings.at("sql_mode")));
+    std::set<std::string> columns =
+        ColumnsOfTrigger(Tokenize(definition.create, definition.settings.at("sql_mode")));
     // Only the server knows the letter case of other names than ASCII ones.
     std::erase_if(columns, [&](const std::string& column) {
-      return table->FindColumn(column) != nullptr || std::ranges::any_of(column, [](unsigned char c) { return c > 0x7F; });
+      return table->FindColumn(column) != nullptr ||
+             std::ranges::any_of(column, [](unsigned char c) { return c > 0x7F; });
     });
     if (columns.empty()) return false;
     // The catalog has no generated columns.
-    for (const ShownColumn& shown : ShowColumns(ConnectionFor(object), name)) columns.erase(ToLower(shown.name));
+    for (const ShownColumn& shown : ShowColumns(ConnectionFor(object), name))
+      columns.erase(ToLower(shown.name));
     return !columns.empty();
   }
 
   // Its definition is kept for people to read, in a file that no loader runs.
-  void SetAside(const Object& object, const ObjectDefinition& definition, const char* why, Manifest& manifest) {
+  void SetAside(const Object& object, const ObjectDefinition& definition, const char* why,
+                Manifest& manifest) {
     writer_.Open(InvalidObjectFileName(object));
     manifest.invalid_objects.push_back(writer_.Finish(ObjectFileText(object, definition)));
     if (object.kind == ObjectKind::kView) gaps_.lack_tables.insert(object.name.database);
-    work_.omissions.Add(Omit::kInvalidObjects, object.Omitted(fmt::format("it could not be restored, because {}", why)), "mend or drop it");
+    work_.omissions.Add(Omit::kInvalidObjects,
+                        object.Omitted(fmt::format("it could not be restored, because {}", why)),
+                        "mend or drop it");
   }
 
   void SetAsideViewsOverGaps(Manifest& manifest) {
@@ -105,23 +118,29 @@ class ObjectDumper {
     for (const DumpedObject& dumped : manifest.objects) {
       const TableName& name = dumped.object.name;
       if (!IsStoredProgram(dumped.object.kind)) tables.insert(name);
-      if (dumped.object.kind == ObjectKind::kFunction) functions.insert({name.database, ToLower(name.table)});
+      if (dumped.object.kind == ObjectKind::kFunction)
+        functions.insert({name.database, ToLower(name.table)});
     }
     const auto lacks_table = [&](const TableName& name) {
-      return gaps_.lack_tables.contains(name.database) && filter_.Matches(name) && !tables.contains(name);
+      return gaps_.lack_tables.contains(name.database) && filter_.Matches(name) &&
+             !tables.contains(name);
     };
     const auto lacks_function = [&](const TableName& name) {
-      return gaps_.lack_routines.contains(name.database) && !functions.contains({name.database, ToLower(name.table)});
+      return gaps_.lack_routines.contains(name.database) &&
+             !functions.contains({name.database, ToLower(name.table)});
     };
     const auto is_set_aside = [&](const DumpedObject& dumped) {
       const Object& view = dumped.object;
-      if (view.kind != ObjectKind::kView || (std::ranges::none_of(needs_[view.name].tables, lacks_table) &&
-                                             std::ranges::none_of(needs_[view.name].functions, lacks_function)))
+      if (view.kind != ObjectKind::kView ||
+          (std::ranges::none_of(needs_[view.name].tables, lacks_table) &&
+           std::ranges::none_of(needs_[view.name].functions, lacks_function)))
         return false;
       tables.erase(view.name);
       work_.storage.Remove(dumped.schema.name);
-      SetAside(view, ReadDefinition(ConnectionFor(view), link_.dialect(), view).value_or(ObjectDefinition()),
-               "it uses something that the dump lacks", manifest);
+      SetAside(
+          view,
+          ReadDefinition(ConnectionFor(view), link_.dialect(), view).value_or(ObjectDefinition()),
+          "it uses something that the dump lacks", manifest);
       return true;
     };
     while (std::erase_if(manifest.objects, is_set_aside) > 0) {
@@ -139,11 +158,13 @@ class ObjectDumper {
 
 }  // namespace
 
-void DumpObjects(Attempt& attempt, ServerLink& link, PackedWriter& writer, const ObjectWork& work, Manifest& manifest) {
+void DumpObjects(Attempt& attempt, ServerLink& link, PackedWriter& writer, const ObjectWork& work,
+                 Manifest& manifest) {
   if (!work.catalog.objects.empty()) ObjectDumper(attempt, link, writer, work).DumpInto(manifest);
 }
 
-std::vector<DumpedAccount> DumpAccounts(Attempt& attempt, ServerLink& link, PackedWriter& writer, Omissions& omissions) {
+std::vector<DumpedAccount> DumpAccounts(Attempt& attempt, ServerLink& link, PackedWriter& writer,
+                                        Omissions& omissions) {
   // Not in the control connection's transaction, whose lock would hold up every GRANT.
   const auto connection = link.ConnectAside(attempt.stop());
   std::vector<DumpedAccount> dumped;
@@ -151,7 +172,8 @@ std::vector<DumpedAccount> DumpAccounts(Attempt& attempt, ServerLink& link, Pack
   for (const Account& account : accounts) {
     const std::vector<std::string> statements = ReadAccount(*connection, account, accounts);
     if (statements.empty()) {
-      omissions.Add(Omit::kIgnoredAccounts, {kOmittedAccount, account.Display(), "the server ignores it"}, "drop it");
+      omissions.Add(Omit::kIgnoredAccounts,
+                    {kOmittedAccount, account.Display(), "the server ignores it"}, "drop it");
       continue;
     }
     writer.Open(AccountFileName(account));

@@ -18,8 +18,10 @@ struct ObjectWork {
 
 // Writes a file for each of the catalog's objects, and lists them in the manifest. One that cannot
 // be read, or could not be restored, is an omission.
-void DumpObjects(Attempt& attempt, ServerLink& link, PackedWriter& writer, const ObjectWork& work, Manifest& manifest);
+void DumpObjects(Attempt& attempt, ServerLink& link, PackedWriter& writer, const ObjectWork& work,
+                 Manifest& manifest);
 
-std::vector<DumpedAccount> DumpAccounts(Attempt& attempt, ServerLink& link, PackedWriter& writer, Omissions& omissions);
+std::vector<DumpedAccount> DumpAccounts(Attempt& attempt, ServerLink& link, PackedWriter& writer,
+                                        Omissions& omissions);
 
 }  // namespace headroom

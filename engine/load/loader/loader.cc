@@ -20,7 +20,8 @@ void RequireRoomFor(std::string_view definition, const std::string& file, Bytes 
   const auto most = static_cast<size_t>(std::max<Bytes>(job_memory - text, 0) / kCostPerToken);
   if (Tokenize(definition, "", most).size() <= most) return;
   throw Error(Reason::kMemoryLimitTooSmall,
-              "{} holds a definition of {}, which is too much for the job's memory limit of {}; raise it to at least {}",
+              "{} holds a definition of {}, which is too much for the job's memory limit of {}; "
+              "raise it to at least {}",
               file, FormatSize(std::ssize(definition)), FormatSize(job_memory),
               FormatQuantity(RoundUpToMiB(text + kCostPerToken * std::ssize(definition) / 2)));
 }

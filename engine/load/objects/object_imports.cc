@@ -148,7 +148,9 @@ Obstacles ObjectImports::Check(Loader& loader) {
   for (Entry& entry : objects_) {
     const ObjectStatement statement = StatementOf(loader, entry);
     if (!entry.CreatesTable()) continue;
-    const std::optional<Omission> outside = attempt_.request().into_scratch ? std::nullopt : FindOutside(loader.connection(), statement);
+    const std::optional<Omission> outside = attempt_.request().into_scratch
+                                                ? std::nullopt
+                                                : FindOutside(loader.connection(), statement);
     if (outside) obstacles.outside.push_back(*outside);
     entry.left_out = outside && options_.outside_references == OutsideReferences::kSkip;
     if (entry.left_out) continue;

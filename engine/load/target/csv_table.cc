@@ -87,7 +87,8 @@ Manifest SurveyCsv(Attempt& attempt, ServerLink& link, const Input& input) {
                 "columns say how to read the file",
                 wanted.Display());
   }
-  Surveyor surveyor(*input.folder, attempt.job_memory() - kJobBaseCost, attempt.stop(), attempt.request().identities);
+  Surveyor surveyor(*input.folder, attempt.job_memory() - kJobBaseCost, attempt.stop(),
+                    attempt.request().identities);
   const csv::SurveyedFile file = csv::SurveyFile(surveyor, {input.file, *input.size}, options,
                                                  ReadTargetColumns(link, table->name));
   for (const std::string& note : file.notes) attempt.tracker().Note(note);

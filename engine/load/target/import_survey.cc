@@ -9,8 +9,8 @@
 #include "engine/load/target/deferred_indexes.h"
 #include "engine/load/target/existing_tables.h"
 #include "engine/load/target/table_setup.h"
-#include "engine/sql/catalog/catalog.h"
 #include "engine/source/decryption.h"
+#include "engine/sql/catalog/catalog.h"
 
 namespace headroom {
 namespace {
@@ -70,7 +70,8 @@ CompleteDump OpenDump(Attempt& attempt, ServerLink& link, const Input& input) {
   const JobRequest& request = attempt.request();
   RequireKey(dump.manifest(), request.identities);
   // A series may have begun without encryption.
-  if (!dump.manifest().IsEncrypted() && !request.latest && !request.into_scratch) RefuseKeys(request.identities, input.location());
+  if (!dump.manifest().IsEncrypted() && !request.latest && !request.into_scratch)
+    RefuseKeys(request.identities, input.location());
   return dump;
 }
 

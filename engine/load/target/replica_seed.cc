@@ -28,7 +28,8 @@ std::string WhyNotWhole(const JobRequest& request, const Manifest& manifest) {
     if (!table.where.empty()) return "the dump has only some rows of " + table.name.Display();
   }
   if (manifest.IsPartial()) return "the dump lacks " + DescribeOmissions(manifest.omissions);
-  if (std::ranges::count(manifest.omit, Omit::kHiddenTables) > 0) return "the dump was allowed to lack hidden tables";
+  if (std::ranges::count(manifest.omit, Omit::kHiddenTables) > 0)
+    return "the dump was allowed to lack hidden tables";
   const auto late = std::ranges::find(manifest.tables, false, &DumpedTable::consistent);
   if (late == manifest.tables.end()) return "";
   return fmt::format("the rows of {} may be later than the snapshot", late->name.Display());

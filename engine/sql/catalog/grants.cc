@@ -7,8 +7,8 @@
 #include <map>
 #include <sstream>
 
-#include "engine/sql/syntax/quote.h"
 #include "engine/sql/server.h"
+#include "engine/sql/syntax/quote.h"
 
 namespace headroom {
 namespace {
@@ -42,7 +42,8 @@ bool IsLike(const std::string& name, std::string_view pattern, bool ignores_case
 }  // namespace
 
 Grants::Grants(Connection& connection) {
-  const Figures settings(connection, "SHOW VARIABLES", {"lower_case_table_names", "partial_revokes"});
+  const Figures settings(connection, "SHOW VARIABLES",
+                         {"lower_case_table_names", "partial_revokes"});
   ignores_case_ = settings["lower_case_table_names"] != 0;
   has_patterns_ = settings["partial_revokes"] == 0;
   // Older builds of TiDB quote no name.
@@ -53,7 +54,8 @@ Grants::Grants(Connection& connection) {
     std::string verb;
     std::string list;
     Grant grant;
-    if (!RE2::PartialMatch(std::string(row[0]), kGrant, &verb, &list, &grant.database, &grant.table, &grant.grantee))
+    if (!RE2::PartialMatch(std::string(row[0]), kGrant, &verb, &list, &grant.database, &grant.table,
+                           &grant.grantee))
       return;
     grant.database = NameOrAll(grant.database);
     grant.table = NameOrAll(grant.table);
@@ -84,7 +86,8 @@ bool Grants::HasOnDatabase(std::string_view privilege, const std::string& databa
   std::map<std::string_view, Match> best;
   for (const Grant& grant : grants_) {
     if (grant.revoked || grant.database.empty() || !grant.table.empty() ||
-        !(has_patterns_ ? IsLike(database, grant.database, ignores_case_) : IsSame(database, grant.database)))
+        !(has_patterns_ ? IsLike(database, grant.database, ignores_case_)
+                        : IsSame(database, grant.database)))
       continue;
     Match& match = best[grant.grantee];
     const size_t specificity = Specificity(grant.database);

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "engine/sql/client/connection.h"
-#include <set>
 
 namespace headroom {
 
@@ -20,7 +20,7 @@ class Grants {
   bool Has(std::string_view privilege, const std::string& database = "",
            const std::string& table = "") const;
 
- // Returns the databases for which a global privilege is taken back.
+  // Returns the databases for which a global privilege is taken back.
   std::vector<std::string> RevokedDatabases() const;
 
  private:

@@ -76,7 +76,8 @@ std::vector<TableName> ListAncestors(Connection& connection, const std::vector<T
       connection.Query(
           "SELECT DISTINCT TABLE_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME FROM "
           "information_schema.KEY_COLUMN_USAGE WHERE REFERENCED_TABLE_NAME IS NOT NULL AND "
-          "TABLE_SCHEMA = " + QuoteString(child.database),
+          "TABLE_SCHEMA = " +
+              QuoteString(child.database),
           [&](const Row& row) {
             parents.emplace(TableName{child.database, std::string(row[0])},
                             TableName{std::string(row[1]), std::string(row[2])});
@@ -84,7 +85,8 @@ std::vector<TableName> ListAncestors(Connection& connection, const std::vector<T
     }
     for (auto [key, end] = parents.equal_range(child); key != end; ++key) {
       const TableName& parent = key->second;
-      if (!std::ranges::binary_search(tables, parent) && !ancestors.contains(parent) && MayExist(connection, parent)) {
+      if (!std::ranges::binary_search(tables, parent) && !ancestors.contains(parent) &&
+          MayExist(connection, parent)) {
         ancestors.insert(parent);
         waiting.push_back(parent);
       }

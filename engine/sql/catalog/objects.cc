@@ -11,7 +11,9 @@ bool IsInvalidView(Connection& connection, const Dialect& dialect, const TableNa
   if (dialect.traits().warns_of_invalid_views) {
     bool is_invalid = false;
     if (connection.WarningCount() == 0) return false;
-    connection.Query("SHOW WARNINGS", [&](const Row& row) { is_invalid = is_invalid || row.Integer(1) == kViewInvalid; });
+    connection.Query("SHOW WARNINGS", [&](const Row& row) {
+      is_invalid = is_invalid || row.Integer(1) == kViewInvalid;
+    });
     return is_invalid;
   }
   try {
@@ -91,8 +93,8 @@ std::optional<ObjectDefinition> ReadDefinition(Connection& connection, const Dia
   std::vector<std::string> row;
   ObjectDefinition definition;
   try {
-    row =
-        connection.Definition(fmt::format("SHOW CREATE {} {}", NameOf(object.kind), object.Quoted()));
+    row = connection.Definition(
+        fmt::format("SHOW CREATE {} {}", NameOf(object.kind), object.Quoted()));
     if (object.kind == ObjectKind::kView)
       definition.is_invalid = IsInvalidView(connection, dialect, object.name);
     if (object.kind == ObjectKind::kSequence)

@@ -71,7 +71,7 @@ struct ObjectDefinition {
   std::string create;
   // The sql_mode, time_zone and collation_connection that it was made under, where it keeps them.
   std::map<std::string, std::string> settings;
-  std::string last_value;  // A sequence has handed out no value after this one.
+  std::string last_value;   // A sequence has handed out no value after this one.
   bool is_invalid = false;  // The server says that a view names something which is gone.
 };
 

@@ -13,7 +13,9 @@ namespace headroom {
 
 namespace {
 
-constexpr auto kSystemSchemas = std::to_array<std::string_view>({"mysql", "sys", "information_schema", "performance_schema", "metrics_schema", "inspection_schema"});
+constexpr auto kSystemSchemas =
+    std::to_array<std::string_view>({"mysql", "sys", "information_schema", "performance_schema",
+                                     "metrics_schema", "inspection_schema"});
 
 // One side of a rule.
 struct NamePattern {
@@ -120,7 +122,8 @@ struct TableFilter::Rule {
   // Such a database is left out anyway, and an account may not see it.
   bool NamesUnselectedSchema() const {
     return schema.Matches(kCheckpointSchema) ||
-           std::ranges::any_of(kSystemSchemas, [&](std::string_view name) { return schema.Matches(name); });
+           std::ranges::any_of(kSystemSchemas,
+                               [&](std::string_view name) { return schema.Matches(name); });
   }
 
   std::string written;
@@ -186,11 +189,14 @@ std::optional<std::string> TableFilter::FindMiss(const std::vector<std::string>&
     const auto is_named = [&](const TableName& name) {
       return rule.table.Matches(name.table) && rule.Covers(name.database);
     };
-    if (database != databases.end() && (!rule.table.literal || (!rule.include && !MayMatch(*database)) ||
-                                        std::ranges::any_of(tables, is_named)))
+    if (database != databases.end() &&
+        (!rule.table.literal || (!rule.include && !MayMatch(*database)) ||
+         std::ranges::any_of(tables, is_named)))
       continue;
     return fmt::format("the rule {}{}", rule.written,
-                       rule.include ? "" : " (to exclude what may be absent, put one of its letters in brackets, as in !shop.lo[g])");
+                       rule.include ? ""
+                                    : " (to exclude what may be absent, put one of its letters in "
+                                      "brackets, as in !shop.lo[g])");
   }
   return std::nullopt;
 }

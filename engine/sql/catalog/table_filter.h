@@ -34,8 +34,8 @@ class TableFilter {
   // Returns whether each table of the database that could match is named in full by some rule.
   bool SpellsOutTables(std::string_view database) const;
 
-  // Describes a rule, to include or to exclude, that spells out a database or a table which is not there, and so is probably
-  // misspelt. `tables` must hold those of every database that MayMatch().
+  // Describes a rule, to include or to exclude, that spells out a database or a table which is not
+  // there, and so is probably misspelt. `tables` must hold those of every database that MayMatch().
   std::optional<std::string> FindMiss(const std::vector<std::string>& databases,
                                       const std::vector<TableName>& tables) const;
 

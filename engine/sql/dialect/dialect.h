@@ -133,8 +133,8 @@ struct Traits {
   bool check_constraints = true;
   bool sequences = false;
 
-  bool stored_programs = true;        // It has triggers, routines and events.
-  bool warns_of_invalid_views = true;  // SHOW CREATE VIEW does so.
+  bool stored_programs = true;                          // It has triggers, routines and events.
+  bool warns_of_invalid_views = true;                   // SHOW CREATE VIEW does so.
   std::string routines_grant = "SELECT on mysql.proc";  // It lets an account read every routine.
   bool misreads_bit_strings = false;  // It takes some strings for a BIT column as literals of bits.
   bool warns_of_ignored_clauses = false;  // CREATE TABLE accepts what it lacks, with a warning.

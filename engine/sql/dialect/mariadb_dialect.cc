@@ -36,8 +36,8 @@ class MariadbDialect final : public Dialect {
                      "SELECT CONSTRAINT_SCHEMA, TABLE_NAME, LENGTH(CHECK_CLAUSE) FROM "
                      "information_schema.CHECK_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = {}",
                  .copy_sorts_unless_ignoring = true,
-                 .locking = {.probe =
-                                 "SET STATEMENT lock_wait_timeout = 0 FOR SELECT HIGH_PRIORITY 1 FROM {} LIMIT 0",
+                 .locking = {.probe = "SET STATEMENT lock_wait_timeout = 0 FOR SELECT "
+                                      "HIGH_PRIORITY 1 FROM {} LIMIT 0",
                              .can_lock_without_waiting = true,
                              .logging_keeps_locks = true,
                              .snapshot_knows_position = true},

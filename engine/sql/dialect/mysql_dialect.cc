@@ -34,7 +34,9 @@ class MysqlDialect final : public Dialect {
                      "c.CONSTRAINT_NAME = t.CONSTRAINT_NAME WHERE t.CONSTRAINT_TYPE = 'CHECK' AND "
                      "t.TABLE_SCHEMA = {0}",
                  .locking = std::move(locking),
-                 .routines_grant = version < Version{8, 0, 0} ? "SELECT on mysql.proc" : version < Version{8, 0, 20} ? "SELECT on *.*" : "SHOW_ROUTINE on *.*",
+                 .routines_grant = version < Version{8, 0, 0}    ? "SELECT on mysql.proc"
+                                   : version < Version{8, 0, 20} ? "SELECT on *.*"
+                                                                 : "SHOW_ROUTINE on *.*",
                  .memory_fix =
                      "grant it SELECT on performance_schema.memory_summary_global_by_event_name",
                  .staleness_grant = "SELECT on mysql.innodb_table_stats",

@@ -9,7 +9,8 @@ Topology ReadTopology(Connection& connection) {
   connection.Query(
       "SHOW VARIABLES WHERE Variable_name IN ('log_bin', 'log_slave_updates', "
       "'log_replica_updates', "
-      "'read_only', 'innodb_read_only', 'wsrep_on', 'wsrep_mode', 'wsrep_replicate_myisam', 'pxc_strict_mode', "
+      "'read_only', 'innodb_read_only', 'wsrep_on', 'wsrep_mode', 'wsrep_replicate_myisam', "
+      "'pxc_strict_mode', "
       "'group_replication_group_name', 'log_bin_trust_function_creators', "
       "'sql_require_primary_key', 'innodb_force_primary_key', "
       "'sql_generate_invisible_primary_key')",

@@ -1,16 +1,14 @@
 """A folder keeps its last whole dump, and no more than that."""
 
+import copy
 import itertools
 import os
-
-import pytest
 
 from support.data import samples
 from support.faults.disks import loop_disk
 from support.faults.gate import GATED, closed_gate, wait_at_gate
 from support.faults.http_proxy import refusal, relay, serving
-from support.faults.proxy import Proxy
-from support.flavors import MARIADB, MYSQL
+from support.faults.proxy import relaying
 from support.headroom import Running, headroom, manifest, through
 from support.rows import assert_same
 from support.servers import Server
@@ -95,15 +93,15 @@ def test_a_dump_that_fills_the_volume_frees_it_again(mariadb, tmp_path):
         assert sorted(os.listdir(dump)) == [".headroom-lock", ".headroom-owner"]
 
 
-@pytest.mark.parametrize("kind", [MYSQL, MARIADB], ids=str)
-def test_two_clusters_do_not_share_one_backup(kind, dump):
-    with Server(kind) as first, Server(kind) as second, Proxy(first.port) as address:
+def test_two_clusters_do_not_share_one_backup(server, dump):
+    behind = copy.copy(server)
+    with Server(server.flavor) as second, relaying(behind, lambda _: None) as port:
         options = ["-B", "shop", "-o", dump, "--run-id", "nightly"]
-        for server in (first, second):
-            samples.shop(server)
+        for each in (server, second):
+            samples.shop(each)
         for reason in ("Succeeded", "AlreadyDone"):
-            result = headroom("dump", through(address.port, first), *options).succeeded()
+            result = headroom("dump", through(port, server), *options).succeeded()
             assert result.outcome["reason"] == reason
-        address.target = second.port
-        result = headroom("dump", through(address.port, second), *options)
+        behind.port = second.port
+        result = headroom("dump", through(port, second), *options)
         result.failed("FolderInUse", "another server", "second cluster")

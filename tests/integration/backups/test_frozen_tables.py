@@ -4,7 +4,6 @@ import pytest
 
 from support.data.samples import numbers
 from support.faults.traffic import client
-from support.flavors import MARIADB
 from support.headroom import Running, account, headroom, manifest
 
 ROWS = 20_000
@@ -61,13 +60,12 @@ def test_a_small_table_is_part_of_the_snapshot(server, tmp_path, grants, threads
         assert restored(server, dump) in (0, 1)
 
 
-@pytest.mark.parametrize("flavor", [MARIADB], indirect=True)
-def test_aria_and_wide_rows_too(server, dump):
-    bank(server, "Aria", wide=True)
-    with client(server, transfer) as writer:
-        headroom("dump", server, *OPTIONS, "-o", dump).succeeded()
+def test_aria_and_wide_rows_too(mariadb, dump):
+    bank(mariadb, "Aria", wide=True)
+    with client(mariadb, transfer) as writer:
+        headroom("dump", mariadb, *OPTIONS, "-o", dump).succeeded()
     assert not writer.faults
-    assert restored(server, dump) in (0, 1)
+    assert restored(mariadb, dump) in (0, 1)
 
 
 def test_other_tables_take_writes_meanwhile(server, dump):

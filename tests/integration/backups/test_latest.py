@@ -109,8 +109,7 @@ def test_a_folder_that_cannot_be_listed_is_noted(on_s3):
 def test_a_newer_dump_that_cannot_be_read_is_not_passed_over(folder):
     dump_as(folder, "old", 2)
     dump_as(folder, "new", 1)
-    manifest = json.loads(folder.read(f"new/{MANIFEST}")) | {"formatVersion": 2}
-    folder.write(f"new/{MANIFEST}", json.dumps(manifest).encode())
+    folder.edit_manifest("new", formatVersion=3)
     refresh(folder).failed("UnsupportedDump", "new may be the latest")
 
 

@@ -9,6 +9,7 @@ from support.docs import manual
 from support.flavors import MARIADB, MYSQL
 from support.headroom import account, headroom, manifest
 from support.rows import assert_same, objects
+from support.servers import Server
 from support.tidb import Tidb
 
 PROGRAMS = ["--omit", "triggers,routines,events"]
@@ -195,11 +196,10 @@ def test_a_default_role_counts_on_tidb(tidb, dump):
     check_role(tidb, dump, "SET DEFAULT ROLE reading TO worker")
 
 
-@pytest.mark.parametrize("flavor", [MYSQL], indirect=True)
-def test_a_partial_revoke_hides_a_database(server, dump):
-    samples.shop(server)
-    samples.shop(server, name="secret")
-    with server.default("partial_revokes", 1), account(server, "SELECT ON *.*") as login:
+def test_a_partial_revoke_hides_a_database(dump):
+    with Server(MYSQL, "--partial-revokes") as server, account(server, "SELECT ON *.*") as login:
+        samples.shop(server)
+        samples.shop(server, name="secret")
         server.execute("REVOKE SELECT ON secret.* FROM worker")
         result = headroom("dump", login, "-o", dump, *PROGRAMS).partial("secret")
     assert ("tables", "secret") in lacks(result.outcome["omissions"])

@@ -109,7 +109,7 @@ def test_only_the_dump_that_takes_anothers_place_is_read_again(on_s3):
 
     def noting(request):
         if request.method == "GET" and request.name.startswith("shop.orders.0"):
-            read.add(request.path.split("/")[-2])
+            read.add(request.target.split("/")[-2])
         return relay(request, on_s3.bucket.minio.port)
 
     with serving(noting) as on_s3.endpoint:

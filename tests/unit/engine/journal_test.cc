@@ -26,7 +26,7 @@ class JournalTest : public testing::Test {
 
   TableProgress Resume() {
     dumped_.assign(1, {});
-    return Journal(*storage_).Resume(tables_, dumped_).at(0);
+    return Journal(*storage_, false).Resume(tables_, dumped_).at(0);
   }
 
   const Span first_{{}, {"10"}};
@@ -34,7 +34,7 @@ class JournalTest : public testing::Test {
   const Span last_{{"20"}, {}};
   TemporaryFolder folder_;
   std::unique_ptr<Storage> storage_ = OpenStorage(folder_.path());
-  Journal journal_{*storage_};
+  Journal journal_{*storage_, false};
   std::vector<Table> tables_;
   std::vector<DumpedTable> dumped_;
 };

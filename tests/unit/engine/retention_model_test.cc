@@ -30,7 +30,8 @@ class Model {
   void PassNight() {
     now_ += OneIn(40) ? 45 * kDay : kDay;
     if (OneIn(8)) tables_.insert(++last_table_);
-    if (OneIn(10) && tables_.size() > 1) Drop(*std::next(tables_.begin(), random_() % tables_.size()));
+    if (OneIn(10) && tables_.size() > 1)
+      Drop(*std::next(tables_.begin(), random_() % tables_.size()));
     if (OneIn(15)) is_partial_ = !is_partial_;
     Dump();
     Prune();
@@ -39,11 +40,15 @@ class Model {
   void Check() const {
     for (const auto& [table, name] : newest_copy_) {
       const auto dropped = dropped_.find(table);
-      if (dropped != dropped_.end() && now_ - dropped->second > std::chrono::seconds(kVanishedGrace).count()) continue;
-      EXPECT_TRUE(Has(name)) << "the newest whole copy of the table " << table << " was in " << name;
+      if (dropped != dropped_.end() &&
+          now_ - dropped->second > std::chrono::seconds(kVanishedGrace).count())
+        continue;
+      EXPECT_TRUE(Has(name)) << "the newest whole copy of the table " << table << " was in "
+                             << name;
     }
     EXPECT_TRUE(last_proven_.empty() || Has(last_proven_)) << last_proven_;
-    const auto whole = std::ranges::count_if(members_, [&](const SeriesMember& member) { return IsWhole(member); });
+    const auto whole = std::ranges::count_if(
+        members_, [&](const SeriesMember& member) { return IsWhole(member); });
     EXPECT_GE(whole, std::min(whole_dumps_, options_.keep_last.value_or(1)));
   }
 
@@ -61,7 +66,9 @@ class Model {
 
  private:
   bool OneIn(unsigned chances) { return random_() % chances == 0; }
-  bool Has(const std::string& name) const { return std::ranges::count(members_, name, &SeriesMember::name) > 0; }
+  bool Has(const std::string& name) const {
+    return std::ranges::count(members_, name, &SeriesMember::name) > 0;
+  }
   bool IsWhole(const SeriesMember& member) const {
     return member.state == State::kComplete && !member.is_partial && !rotten_.contains(member.name);
   }
@@ -72,14 +79,17 @@ class Model {
   }
 
   SeriesMember& Add(State state) {
-    SeriesMember member{std::to_string(now_ / kDay), state, "", now_, now_, {tables_.begin(), tables_.end()}};
+    SeriesMember member{std::to_string(now_ / kDay),     state, "", now_, now_,
+                        {tables_.begin(), tables_.end()}};
     member.is_partial = is_partial_;
     if (is_partial_ && OneIn(2)) member.parts.pop_back();
     return *members_.insert(members_.begin(), member);
   }
 
   void Dump() {
-    SeriesMember& member = Add(OneIn(6) ? State::kIncomplete : OneIn(12) ? State::kDamaged : State::kComplete);
+    SeriesMember& member = Add(OneIn(6)    ? State::kIncomplete
+                               : OneIn(12) ? State::kDamaged
+                                           : State::kComplete);
     if (OneIn(6)) rotten_.insert(member.name);
     if (!IsWhole(member)) return;
     ++whole_dumps_;
