@@ -116,12 +116,10 @@ enum class Omit {
   kHistory,
   kConsistency,
   kTiFlashReplicas,
-  kIgnoredAccounts,
 };
 constexpr auto EnumNames(Omit /*tag*/) {
   return Spellings("Views", "Triggers", "Routines", "Events", "Packages", "InvalidObjects",
-                   "HiddenTables", "ProxyTables", "History", "Consistency", "TiFlashReplicas",
-                   "IgnoredAccounts");
+                   "HiddenTables", "ProxyTables", "History", "Consistency", "TiFlashReplicas");
 }
 
 struct EncryptOptions {

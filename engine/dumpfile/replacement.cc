@@ -65,14 +65,14 @@ void PutReplacementInPlace(Storage& folder, const std::string& location,
 
 void RemoveReplacement(const std::string& location, const std::stop_token& stop) {
   const std::string below = LocationBelow(location, kReplacementFolder);
-  if (IsMissing(below) || IsLink(below)) return;
   const auto replacement = OpenStorage(below, stop);
+  if (IsLink(below) || replacement->List().empty() || !replacement->TryLock()) return;
   RemoveDumpFiles(*replacement);
-  for (const auto& [name, size] : replacement->List()) {
-    if (name == kOwnerFile || name.starts_with(kLockFile)) replacement->Remove(name);
-  }
+  replacement->Remove(kOwnerFile);
+  if (s3::IsUrl(below)) return;  // There the lock goes with its holder.
+  replacement->Remove(std::string(kLockFile));
   std::error_code holds_more;
-  if (!s3::IsUrl(below)) fs::remove(below, holds_more);
+  fs::remove(below, holds_more);
 }
 
 }  // namespace headroom

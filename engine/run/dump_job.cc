@@ -164,7 +164,11 @@ class DumpJob final : public Job {
         cause.reason() == Reason::kStorageUnreachable)
       return;
     try {
-      RemoveDumpFiles(*OpenStorage(folder_->location()));
+      // The attempt's own storage has been stopped with its workers.
+      const auto files = OpenStorage(folder_->location());
+      journal_.reset();
+      folder_.reset();
+      if (files->TryLock() && !files->WrittenAt(kManifestFile)) RemoveDumpFiles(*files);
     } catch (const Error& error) {
       tracker_.Note(fmt::format("The unfinished dump's files are left: {}.", error.what()));
     }
@@ -336,7 +340,7 @@ class DumpJob final : public Job {
     DumpObjects(attempt_, link_, writer, {storage(), catalog_, gaps_, omissions_, holder},
                 manifest_);
     if (attempt_.request().dump.users)
-      manifest_.accounts = DumpAccounts(attempt_, link_, writer, omissions_);
+      manifest_.accounts = DumpAccounts(attempt_, link_, writer);
   }
 
   Summary SummarizeEarlierDump() {

@@ -108,11 +108,15 @@ SurveyedFolder SurveyOrThrow(const Storage& folder, const Listing& files, const 
   return surveyed;
 }
 
+std::string LocationOf(const SurveyedFolder& surveyed, const PruneRequest& request) {
+  return LocationBelow(request.location, surveyed.member.name);
+}
+
 // Calls `use` while no other prune can remove the dump. Throws kSourceChanged if it is another now.
 void WithDump(const SurveyedFolder& surveyed, const PruneRequest& request,
               const std::stop_token& stop,
-              const std::function<void(Storage&, const CompleteDump&)>& use) {
-  const std::string location = LocationBelow(request.location, surveyed.member.name);
+              const std::function<void(const Storage&, const CompleteDump&)>& use) {
+  const std::string location = LocationOf(surveyed, request);
   const ReadMark mark = request.options.dry_run ? ReadMark() : MarkAsRead(location, stop);
   const auto folder = OpenStorage(location, stop);
   const CompleteDump dump(*folder, request.memory, stop);
@@ -160,7 +164,7 @@ void ReadThrough(SurveyedFolder& surveyed, const PruneRequest& request,
   SeriesMember& member = surveyed.member;
   spdlog::info("Reading the checksums of {} ({})", member.name, FormatSize(surveyed.stored_bytes));
   try {
-    WithDump(surveyed, request, stop, [&](Storage& folder, const CompleteDump& dump) {
+    WithDump(surveyed, request, stop, [&](const Storage& folder, const CompleteDump& dump) {
       ReadChecksums(folder, dump, {}, request.memory, stop,
                     [&](const StoredFile&, const Error& error) {
                       member.state = State::kDamaged;
@@ -170,7 +174,7 @@ void ReadThrough(SurveyedFolder& surveyed, const PruneRequest& request,
       const auto found = [&](CheckRecord& record) {
         record.intact = member.state == State::kComplete;
       };
-      if (!request.options.dry_run) UpdateCheckRecord(folder, dump, found);
+      if (!request.options.dry_run) UpdateCheckRecord(LocationOf(surveyed, request), dump, found, stop);
     });
   } catch (const ArchivedObject&) {
     spdlog::warn("{} is archived, so only the sizes of its files can be checked.", member.name);
@@ -183,9 +187,9 @@ void ReadThrough(SurveyedFolder& surveyed, const PruneRequest& request,
 
 void RecordOutlived(const SurveyedFolder& surveyed, std::time_t time, const PruneRequest& request,
                     const std::stop_token& stop) {
-  WithDump(surveyed, request, stop, [&](Storage& folder, const CompleteDump& dump) {
-    UpdateCheckRecord(folder, dump,
-                      [&](CheckRecord& record) { record.outlived_time = UtcTime(time); });
+  WithDump(surveyed, request, stop, [&](const Storage&, const CompleteDump& dump) {
+    const auto outlive = [&](CheckRecord& record) { record.outlived_time = UtcTime(time); };
+ UpdateCheckRecord(LocationOf(surveyed, request), dump, outlive, stop);
   });
 }
 

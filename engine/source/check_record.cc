@@ -1,6 +1,7 @@
 #include "engine/source/check_record.h"
 
 #include "engine/dumpfile/file_entries.h"
+#include "engine/storage/side_file.h"
 
 namespace headroom {
 
@@ -19,9 +20,8 @@ CheckRecord ReadCheckRecord(const Storage& folder, const CompleteDump& dump) {
   }
 }
 
-std::string UpdateCheckRecord(Storage& folder, const CompleteDump& dump,
-                              const std::function<void(CheckRecord&)>& change) {
-  const CheckRecord before = ReadCheckRecord(folder, dump);
+std::string UpdateCheckRecord(const std::string& location, const CompleteDump& dump, const std::function<void(CheckRecord&)>& change, const std::stop_token& stop) {
+  const CheckRecord before = ReadCheckRecord(*OpenStorage(location, stop), dump);
   CheckRecord record = before;
   change(record);
   if (record.intact == false) record.proven_time.clear();
@@ -31,8 +31,7 @@ std::string UpdateCheckRecord(Storage& folder, const CompleteDump& dump,
                {"outlivedAt", record.outlived_time}};
   if (record.intact) json["intact"] = *record.intact;
   try {
-    WriteWholeFile(folder, kChecksFile, Serialize(json) + "\n");
-    folder.Sync();
+    PutSideFile(location, kChecksFile, Serialize(json) + "\n", stop);
     return "";
   } catch (const Error& error) {
     if (error.reason() != Reason::kStorageFailed) throw;

@@ -163,17 +163,16 @@ void DumpObjects(Attempt& attempt, ServerLink& link, PackedWriter& writer, const
   if (!work.catalog.objects.empty()) ObjectDumper(attempt, link, writer, work).DumpInto(manifest);
 }
 
-std::vector<DumpedAccount> DumpAccounts(Attempt& attempt, ServerLink& link, PackedWriter& writer,
-                                        Omissions& omissions) {
+std::vector<DumpedAccount> DumpAccounts(Attempt& attempt, ServerLink& link, PackedWriter& writer) {
   // Not in the control connection's transaction, whose lock would hold up every GRANT.
   const auto connection = link.ConnectAside(attempt.stop());
   std::vector<DumpedAccount> dumped;
   const std::vector<Account> accounts = ListAccounts(*connection);
   for (const Account& account : accounts) {
     const std::vector<std::string> statements = ReadAccount(*connection, account, accounts);
+    // To the server there is no such account, so the dump lacks nothing.
     if (statements.empty()) {
-      omissions.Add(Omit::kIgnoredAccounts,
-                    {kOmittedAccount, account.Display(), "the server ignores it"}, "drop it");
+      attempt.tracker().Note(fmt::format("The account {} is left out, because the server ignores it.", account.Display()));
       continue;
     }
     writer.Open(AccountFileName(account));

@@ -21,7 +21,6 @@ struct ObjectWork {
 void DumpObjects(Attempt& attempt, ServerLink& link, PackedWriter& writer, const ObjectWork& work,
                  Manifest& manifest);
 
-std::vector<DumpedAccount> DumpAccounts(Attempt& attempt, ServerLink& link, PackedWriter& writer,
-                                        Omissions& omissions);
+std::vector<DumpedAccount> DumpAccounts(Attempt& attempt, ServerLink& link, PackedWriter& writer);
 
 }  // namespace headroom

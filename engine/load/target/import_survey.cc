@@ -15,7 +15,7 @@
 namespace headroom {
 namespace {
 
-void CheckNames(const Manifest& manifest, const TableFilter& filter, const Renamer& renamer) {
+void CheckNames(const Manifest& manifest, const JobRequest& request, const TableFilter& filter, const Renamer& renamer) {
   std::vector<std::string> databases;
   for (const DumpedDatabase& database : manifest.databases) databases.push_back(database.name);
   std::vector<TableName> tables;
@@ -28,7 +28,8 @@ void CheckNames(const Manifest& manifest, const TableFilter& filter, const Renam
   const bool has_program = std::ranges::any_of(manifest.objects, [&](const DumpedObject& dumped) {
     return IsStoredProgram(dumped.object.kind) && IsSelected(dumped.object, filter);
   });
-  RequireMatches(databases, tables, has_program, filter, renamer);
+  // The dump may have had the same exclusions, and the latest one may no longer have their tables.
+  RequireMatches(databases, tables, has_program, filter, renamer, request.latest ? request.tables : manifest.filter.value_or(request.tables));
 }
 
 const DumpedDatabase* DatabaseOf(const Manifest& manifest, const TableName& table) {
@@ -79,7 +80,7 @@ ImportSelection SelectTables(const CompleteDump& dump, const ImportRun& run,
                              const JobRequest& request, const Renamer& renamer) {
   const Manifest& manifest = dump.manifest();
   const TableFilter filter(request.tables);
-  CheckNames(manifest, filter, renamer);
+  CheckNames(manifest, request, filter, renamer);
 
   std::vector<const DumpedTable*> chosen;
   std::set<std::string> databases_with_tables;

@@ -44,6 +44,9 @@ class Bench:
         step = dumper.step(workload, output)
         cost = measure(step.command, workload.source, step.stdin, workload.folder)
         if dumper.name.startswith("headroom"):
+            for file in list(output.glob("*.age")):
+                file.with_suffix("").write_bytes(workload.key.decrypt(file))
+                file.unlink()
             count, checksum = checks.sum_lines(output)
             self._checksums.add(checksum)
             if (

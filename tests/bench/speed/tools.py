@@ -4,12 +4,14 @@ import re
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from support import peers
 from support.dump_tools import mydumper_version
 from support.environment import HEADROOM, ROOT
 from support.flavors import MARIADB, Flavor
+from support.keys import Key
 from support.local_server import LocalServer
 from support.processes import Command
 from support.sql import quote
@@ -31,6 +33,10 @@ class Workload:
     name: str
     source: LocalServer
     folder: Path
+
+    @cached_property
+    def key(self) -> Key:
+        return Key(self.folder / "key.txt")
 
     def tables(self) -> list[str]:
         return [quote(table) for (table,) in self.source.query(f"SHOW TABLES FROM {self.name}")]
@@ -100,6 +106,13 @@ def _headroom_dumper(name: str, *options: str) -> Dumper:
     return Dumper(name, lambda w, to: _headroom("dump", w.source, "-B", w.name, "-o", to, *options))
 
 
+def _encrypting_dumper() -> Dumper:
+    def step(w: Workload, to: Path) -> Step:
+        return _headroom("dump", w.source, "-B", w.name, "-o", to, *w.key.to)
+
+    return Dumper("headroom, encrypted", step)
+
+
 def _headroom_importer(name: str, dumper: str = "headroom", *server_options: str) -> Importer:
     def steps(workload: Workload, target: LocalServer) -> list[Step]:
         return [_headroom("import", target, "-i", workload.dump_by(dumper))]
@@ -149,6 +162,7 @@ def _ours() -> tuple[list[Dumper], list[Importer]]:
     dumpers = [
         Dumper("floor", _read_floor),
         _headroom_dumper("headroom, uncompressed", "--compression", "none"),
+        _encrypting_dumper(),
         _headroom_dumper("headroom"),
     ]
     return dumpers, [_headroom_importer("headroom")]

@@ -7,7 +7,7 @@ import pytest
 
 from support.data import samples
 from support.faults.http_proxy import refusal, relay, serving
-from support.headroom import Running, headroom
+from support.headroom import Running, headroom, unsealed
 from support.rows import assert_same
 from support.series import MANIFEST
 
@@ -76,7 +76,7 @@ def test_a_table_that_was_dropped_is_not_missed(folder):
 
     manifest = json.loads(folder.read(f"new/{MANIFEST}"))
     del manifest["filter"]  # As an earlier release wrote it.
-    folder.write(f"new/{MANIFEST}", json.dumps(manifest).encode())
+    folder.write(f"new/{MANIFEST}", unsealed(json.dumps(manifest)))
     refresh(folder).failed("DumpNotFound", "may not be whole", "shop.log")
     refresh(folder, "--filter", "!shop.log").succeeded()
 

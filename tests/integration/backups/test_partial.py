@@ -177,7 +177,8 @@ def test_grants_are_read_as_the_server_applies_them(server, dump, grants, sees_t
 
 def check_role(server, dump, make_default):
     samples.shop(server)
-    server.execute("CREATE ROLE reading", "GRANT SELECT, TRIGGER ON shop.* TO reading")
+    privileges = "SELECT" if isinstance(server, Tidb) else "SELECT, TRIGGER"
+    server.execute("CREATE ROLE reading", f"GRANT {privileges} ON shop.* TO reading")
     try:
         with account(server) as login:
             server.execute("GRANT reading TO worker", make_default)
@@ -269,8 +270,10 @@ def test_what_no_dump_holds_must_be_accepted_by_name(mariadb, dump):
 
 
 def test_a_definition_of_megabytes_restores(server, dump):
+    count = 10 if server.flavor == MARIADB else 110  # It takes no table of over 1 MiB.
+
     def values(part):
-        return ",".join(str(10**15 + part * 1000 + i) for i in range(110))
+        return ",".join(str(10**15 + part * 1000 + i) for i in range(count))
 
     parts = ",".join(f"PARTITION p{part} VALUES IN ({values(part)})" for part in range(600))
     server.execute(
@@ -297,6 +300,8 @@ def test_an_exclusion_that_matches_nothing_fails(mariadb, dump):
     rules = ["shop.*", "!shop.custme[r]", "!shop.LOG", "!mysql.*", "!_headroom.*"]
     headroom("dump", mariadb, *(f"--filter={rule}" for rule in rules), "-o", dump).succeeded()
     assert tables(dump) == {"customers", "orders"}
+    headroom("import", mariadb, "-i", dump, *TO_COPY, "-f", "!shop.ordrs").failed("NoTablesMatched")
+    headroom("import", mariadb, "-i", dump, *TO_COPY, "-f", "!shop.log").succeeded()
 
 
 def test_a_changed_manifest_is_damaged(mariadb, dump):

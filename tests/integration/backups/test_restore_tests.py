@@ -131,10 +131,10 @@ def test_a_damaged_file_fails_the_test(series):
 
 
 def test_a_copy_that_is_defined_otherwise_fails_the_test(server, dump):
-    samples.shop(server, name="crm")
+    samples.shop(server, rows=2000, name="crm")
     headroom("dump", server, "-B", "crm", "-o", dump).succeeded()
-    with Running("restore-test", server, "-i", dump, "--bytes-per-second", "50k") as running:
-        running.wait_for(lambda progress: progress["stage"] == "Loading")
+    with Running("restore-test", server, "-i", dump, "--bytes-per-second", "2Mi") as running:
+        running.wait_for(lambda progress: progress["stage"] == "Loading" and progress["rows"] > 10)
         [copy] = [name for name in databases(server) if name.endswith("_crm")]
         server.execute(f"ALTER TABLE {copy}.customers ALTER name SET DEFAULT 'nobody'")
         running.result().failed("DefinitionsDiffer", "crm.customers", "the column name")
@@ -171,7 +171,7 @@ def test_scratch_databases_go_after_a_signal_and_after_a_kill(server, tmp_path):
 
     def loading(name):
         running = Running("restore-test", server, "-i", tmp_path / name, *SLOW)
-        running.wait_for(lambda progress: progress["stage"] == "Loading")
+        running.wait_for(lambda progress: progress.get("waitingFor") == "Throttle")
         return running
 
     with loading("a") as stopped:
