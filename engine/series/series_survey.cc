@@ -17,7 +17,6 @@
 namespace headroom {
 namespace {
 
-struct ArchivedObject : Error {};  // TEMP
 using State = SeriesMember::State;
 
 std::optional<std::time_t> TimeIn(const std::string& text) {

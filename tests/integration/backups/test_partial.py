@@ -284,7 +284,7 @@ def test_a_definition_of_megabytes_restores(server, dump):
     )
     small = ["--memory-limit", "128Mi", "--threads", "8"]
     headroom("dump", server, "-B", "shop", "-o", dump, *small).succeeded()
-    tiny = headroom("import", server, "-i", dump, *TO_COPY, "--memory-limit", "48Mi")
+    tiny = headroom("import", server, "-i", dump, *TO_COPY, "--memory-limit", "40Mi")
     tiny.failed("MemoryLimitTooSmall", "holds a definition", "raise it")
     headroom("import", server, "-i", dump, *TO_COPY, *small).succeeded()
     assert server.value("SELECT COUNT(*) FROM copy.t") == 1

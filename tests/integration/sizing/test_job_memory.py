@@ -59,7 +59,8 @@ def test_ten_times_the_rows_take_no_more_memory(full, dump):
     for scale in (1, 10) if full else (0.025, 0.25):
         with Server(MARIADB, "--innodb-buffer-pool-size=1G", "--innodb-log-file-size=1G") as server:
             workloads.bulk(server, scale)
-            results = round_trip(48, server, "bulk", dump)
+            # A short job would end before it had widened to all of its threads.
+            results = round_trip(30, server, "bulk", dump, "--threads", "1")
             assert results[1].outcome["progress"]["rows"] == scale * 2_000_000
         peaks.append([result.peak_rss for result in results])
         shutil.rmtree(dump)
