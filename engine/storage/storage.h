@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <ctime>
 #include <map>
 #include <memory>
@@ -10,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/error.h"
 #include "engine/base/units.h"
 #include "engine/sizing/costs.h"
 
@@ -18,6 +20,16 @@ namespace headroom {
 // The files that a Storage keeps for itself: its lock, and files that were never finished.
 inline constexpr std::string_view kLockFile = ".headroom-lock";
 inline constexpr std::string_view kPartialPrefix = ".partial-";
+
+// The files that describe a dump. Retention reads them, so they are never put in an archive.
+inline constexpr std::array<std::string_view, 2> kDescribingFiles = {"manifest.json", "metadata"};
+
+// A file is in an archive storage class, and cannot be read until it is restored. It can still be
+// listed and removed. The reason is kStorageFailed.
+class ArchivedObject : public Error {
+ public:
+  using Error::Error;
+};
 
 // A file being written. It appears under its name, whole and durable, only through Finish(),
 // and to other processes at the latest by Storage::Sync(). Destroying it earlier discards it.

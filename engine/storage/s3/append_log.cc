@@ -1,20 +1,13 @@
 #include "engine/storage/s3/append_log.h"
 
-#include <algorithm>
-
 #include "engine/base/error.h"
 #include "engine/storage/s3/listing.h"
+#include "engine/storage/s3/pieces.h"
 
 namespace headroom::s3 {
 namespace {
 
-constexpr std::string_view kInfix = ".appended-";
-constexpr size_t kDigits = 8;
 constexpr Bytes kFullPiece = 128 * kKiB;
-
-int64_t NumberOf(std::string_view piece) {
-  return ParseInteger(piece.substr(piece.size() - kDigits)).value_or(0);
-}
 
 }  // namespace
 
@@ -26,16 +19,11 @@ AppendLog::~AppendLog() {
 
 void AppendLog::Append(const std::string& key, std::string_view bytes) {
   const std::scoped_lock lock(mutex_);
-  if (!tails_.contains(key)) {
-    const std::vector<std::string> earlier = PiecesOf(client_, key);
-    tails_[key] = {key, earlier.empty() ? 1 : NumberOf(earlier.back()) + 1};
-  }
+  if (!tails_.contains(key)) tails_[key] = {key, LastPieceOf(client_, key) + 1};
   Tail& tail = tails_[key];
   tail.text += bytes;
   tail.is_stored = false;
-  if (std::ssize(tail.text) < kFullPiece) return;
-  Store(tail);
-  tail = {key, tail.number + 1};
+  if (std::ssize(tail.text) >= kFullPiece) Store(tail);
 }
 
 void AppendLog::Flush() {
@@ -47,39 +35,36 @@ void AppendLog::Remove(const std::string& key) {
   const std::scoped_lock lock(mutex_);
   tails_.erase(key);
   for (std::vector<std::string> left = PiecesOf(client_, key); !left.empty(); left.pop_back()) {
-    client_.Send(lease_.Guard(
-        {.action = "remove", .method = "DELETE", .key = left.back(), .tolerated = {404}}));
+    client_.Send(lease_.Guard({.action = "remove", .method = "DELETE", .key = left.back()}));
   }
-}
-
-std::vector<std::string> AppendLog::PiecesOf(Client& client, const std::string& key) {
-  std::vector<std::string> pieces;
-  ListEntries(client, key + std::string(kInfix), [&](const Entry& entry) {
-    if (WholeOf(entry.key) == key) pieces.push_back(entry.key);
-  });
-  std::ranges::sort(pieces);
-  return pieces;
-}
-
-std::string_view AppendLog::WholeOf(std::string_view name) {
-  const size_t infix = name.rfind(kInfix);
-  const bool is_piece = infix != std::string_view::npos &&
-                        name.size() == infix + kInfix.size() + kDigits && NumberOf(name) > 0;
-  return is_piece ? name.substr(0, infix) : name;
 }
 
 Request AppendLog::RequestFor(const Tail& tail) const {
   return {.action = "write",
           .method = "PUT",
-          .key = fmt::format("{}{}{:0{}}", tail.key, kInfix, tail.number, kDigits),
+          .key = PieceKey(tail.key, tail.number),
           .headers = client_.settings().new_object_headers,
           .body = tail.text};
 }
 
 void AppendLog::Store(Tail& tail) {
-  if (tail.is_stored) return;
-  client_.Send(lease_.Guard(RequestFor(tail)));
-  tail.is_stored = true;
+  while (!tail.is_stored) {
+    size_t stored = tail.text.size();
+    try {
+      client_.Send(lease_.Guard(RequestFor(tail)));
+    } catch (const Forbidden&) {
+      // The piece stays as an earlier write left it, even one whose reply was lost.
+      const HttpReply piece = Head(client_, PieceKey(tail.key, tail.number));
+      const auto size = ParseInteger(ValueOf(piece.headers, "content-length"));
+      if (piece.status != 200 || !size || *size > std::ssize(tail.text)) throw;
+      stored = *size;
+      may_replace_ = false;
+    }
+    tail.is_stored = stored == tail.text.size();
+    if (may_replace_ && std::ssize(tail.text) < kFullPiece) return;
+    tail.text.erase(0, stored);
+    ++tail.number;
+  }
 }
 
 }  // namespace headroom::s3

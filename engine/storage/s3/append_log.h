@@ -3,14 +3,14 @@
 #include <map>
 #include <mutex>
 #include <string>
-#include <vector>
 
 #include "engine/storage/s3/lease.h"
 
 namespace headroom::s3 {
 
 // Appends to S3 objects. An object cannot grow, so what is appended to one goes into numbered
-// objects beside it. The newest is written anew at each Flush(), until it is full. It is safe for
+// objects beside it. The newest is written anew at each Flush(), until it is full or the
+// bucket refuses that. It is safe for
 // concurrent use.
 class AppendLog {
  public:
@@ -22,11 +22,6 @@ class AppendLog {
   void Flush();
   // Removes all that was appended to `key`, from the end.
   void Remove(const std::string& key);
-
-  // Returns the objects that hold what was appended to `key`, in order.
-  static std::vector<std::string> PiecesOf(Client& client, const std::string& key);
-  // Returns the name that `name` is a piece of, or `name` itself if it is no piece.
-  static std::string_view WholeOf(std::string_view name);
 
  private:
   struct Tail {
@@ -43,6 +38,7 @@ class AppendLog {
   Lease& lease_;
   std::mutex mutex_;
   std::map<std::string, Tail> tails_;
+  bool may_replace_ = true;
 };
 
 }  // namespace headroom::s3

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "engine/base/clock.h"
@@ -13,6 +14,7 @@
 #include "engine/storage/s3/listing.h"
 #include "engine/storage/s3/object_reader.h"
 #include "engine/storage/s3/object_writer.h"
+#include "engine/storage/s3/pieces.h"
 
 namespace headroom::s3 {
 namespace {
@@ -76,7 +78,7 @@ class Folder final : public Storage {
     ListWithinMemory([&](const Entry& entry) {
       const std::string_view name = std::string_view{entry.key}.substr(prefix_.size());
       if (name.ends_with('/')) return;
-      files[std::string(IsHidden(name) ? AppendLog::WholeOf(name) : name)] += entry.size;
+      files[std::string(IsHidden(name) ? WholeOf(name) : name)] += entry.size;
     });
     return files;
   }
@@ -96,7 +98,7 @@ class Folder final : public Storage {
 
   std::unique_ptr<Source> Open(const std::string& name) const override {
     std::vector<std::string> keys;
-    if (IsHidden(name)) keys = AppendLog::PiecesOf(*client_, prefix_ + name);
+    if (IsHidden(name)) keys = PiecesOf(*client_, prefix_ + name);
     keys.insert(keys.begin(), prefix_ + name);
     return ReadObjects(client_, std::move(keys));
   }
@@ -114,7 +116,8 @@ class Folder final : public Storage {
   std::unique_ptr<Sink> Create(const std::string& name) override {
     const Settings& settings = client_->settings();
     Values headers = settings.new_object_headers;
-    if (!settings.storage_class.empty() && !IsHidden(name))
+    if (!settings.storage_class.empty() && !IsHidden(name) &&
+        std::ranges::count(kDescribingFiles, name) == 0)
       headers["x-amz-storage-class"] = settings.storage_class;
     return WriteObject(*client_, Held().lease, prefix_ + name,
                        prefix_ + std::string(kPartialPrefix) + name, std::move(headers));
@@ -130,8 +133,14 @@ class Folder final : public Storage {
     } else if (IsHidden(name)) {
       Held().append_log.Remove(prefix_ + name);
     }
-    client_->Send(Held().lease.Guard(
-        {.action = "remove", .method = "DELETE", .key = prefix_ + name, .tolerated = {404}}));
+    try {
+      client_->Send(
+          Held().lease.Guard({.action = "remove", .method = "DELETE", .key = prefix_ + name}));
+    } catch (const Forbidden&) {
+      // An upload's marker does no harm, and an account that may not delete is refused even what
+      // is not there.
+      if (!name.starts_with(kPartialPrefix) && IsListed(*client_, prefix_ + name)) throw;
+    }
     Pulse();
   }
 
@@ -170,11 +179,6 @@ class Folder final : public Storage {
 };
 
 }  // namespace
-
-HttpReply Head(Client& client, const std::string& key) {
-  return client.Send(
-      {.action = "read", .method = "HEAD", .key = key, .tolerated = {301, 400, 403, 404}});
-}
 
 std::string PrefixOf(const Url& url) {
   const std::string path = url.path.substr(0, url.path.find_last_not_of('/') + 1);

@@ -12,10 +12,6 @@ namespace headroom::s3 {
 // Returns the prefix of the keys in the URL's folder. It is empty or ends in a slash.
 std::string PrefixOf(const Url& url);
 
-// Sends a HEAD request. A refusal is returned and not thrown, because it has no body to give the
-// reason; the request that follows will get one.
-HttpReply Head(Client& client, const std::string& key);
-
 // Returns storage in the objects directly under the URL's prefix. It must be locked before it is
 // changed. Opening sends nothing, and throws kInvalidSpec.
 std::unique_ptr<Storage> OpenFolder(const Url& url, const std::stop_token& stop);

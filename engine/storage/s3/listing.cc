@@ -64,6 +64,11 @@ void ListEntries(Client& client, const std::string& prefix,
   }
 }
 
+HttpReply Head(Client& client, const std::string& key) {
+  return client.Send(
+      {.action = "read", .method = "HEAD", .key = key, .tolerated = {301, 400, 403, 404}});
+}
+
 bool IsListed(Client& client, const std::string& key) {
   bool found = false;
   ListEntries(client, key.substr(0, key.size() - 1),

@@ -29,6 +29,10 @@ Page ParsePage(std::string xml);
 void ListEntries(Client& client, const std::string& prefix,
                  const std::function<void(const Entry&)>& take);
 
+// Sends a HEAD request. A refusal is returned and not thrown, because it has no body to give the
+// reason; the request that follows will get one.
+HttpReply Head(Client& client, const std::string& key);
+
 bool IsListed(Client& client, const std::string& key);
 
 }  // namespace headroom::s3

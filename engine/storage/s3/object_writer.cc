@@ -7,19 +7,15 @@
 
 #include "engine/base/error.h"
 #include "engine/sizing/costs.h"
+#include "engine/storage/checksum.h"
+#include "engine/storage/s3/listing.h"
+#include "engine/storage/s3/uploads.h"
 
 namespace headroom::s3 {
 namespace {
 
+// It tells one content from another: by a checksum, or by a random token for an upload in parts.
 constexpr const char* kWriterHeader = "x-amz-meta-headroom-writer";
-
-Request AbortRequest(const std::string& key, const std::string& upload) {
-  return {.action = "abort an upload of",
-          .method = "DELETE",
-          .key = key,
-          .query = {{"uploadId", upload}},
-          .tolerated = {403, 404}};
-}
 
 class ObjectWriter final : public Sink {
  public:
@@ -34,9 +30,8 @@ class ObjectWriter final : public Sink {
   }
 
   ~ObjectWriter() override {
-    Request abort = AbortRequest(key_, upload_);
-    abort.tolerated = {404};  // If it is refused, the marker stays for the next attempt.
-    if (upload_.empty() || !client_.SendCleanup(abort)) return;
+    // If the abort is refused, the marker stays for the next attempt.
+    if (upload_.empty() || !client_.SendCleanup(AbortRequest(key_, upload_))) return;
     if (!may_have_twin_ && lease_.IsSafe())
       client_.SendCleanup({.method = "DELETE", .key = marker_key_});
   }
@@ -52,14 +47,15 @@ class ObjectWriter final : public Sink {
 
   void Finish() override {
     if (upload_.empty()) {
-      Send({.method = "PUT", .key = key_, .headers = headers_, .body = part_});
+      headers_[kWriterHeader] = Checksum::Of(part_);
+      Publish({.method = "PUT", .key = key_, .headers = headers_, .body = part_});
       return;
     }
     SendPart();
     Complete();
     upload_.clear();
     if (may_have_twin_) AbortUploads(client_, lease_, key_);
-    Send({.method = "DELETE", .key = marker_key_});
+    ChangeMarker({.method = "DELETE"});
   }
 
  private:
@@ -68,18 +64,35 @@ class ObjectWriter final : public Sink {
     return client_.Send(lease_.Guard(std::move(request)));
   }
 
+  void ChangeMarker(Request request) {
+    request.key = marker_key_;
+    try {
+      Send(std::move(request));
+    } catch (const Forbidden& error) {
+      spdlog::debug("{}", error.what());
+    }
+  }
+
+  bool IsPublished() {
+    return ValueOf(Head(client_, key_).headers, kWriterHeader) == headers_[kWriterHeader];
+  }
+
+  // An earlier try may have got through, and only its reply was lost. Then its upload is gone, and
+  // a bucket that forbids overwriting refuses the next try.
+  void Publish(Request request) {
+    try {
+      if (Send(std::move(request)).status == 404 && !IsPublished()) ThrowUploadGone();
+    } catch (const Forbidden&) {
+      if (!IsPublished()) throw;
+    }
+  }
+
   void Begin() {
-    Send({.method = "PUT", .key = marker_key_, .headers = client_.settings().new_object_headers});
+    ChangeMarker({.method = "PUT", .headers = client_.settings().new_object_headers});
     headers_[kWriterHeader] = RandomToken();
-    const HttpReply reply = Send({.method = "POST",
-                                  .key = key_,
-                                  .query = {{"uploads", ""}},
-                                  .headers = headers_,
-                                  .document = "InitiateMultipartUploadResult"});
+    const HttpReply reply = Send(BeginRequest(key_, headers_));
     may_have_twin_ = reply.sends > 1;
-    pugi::xml_document xml;
-    xml.load_buffer(reply.body.data(), reply.body.size());
-    upload_ = xml.document_element().child_value("UploadId");
+    upload_ = UploadIdIn(reply);
     if (upload_.empty()) ThrowUploadGone();
   }
 
@@ -106,16 +119,12 @@ class ObjectWriter final : public Sink {
     }
     std::ostringstream text;
     xml.save(text, "", pugi::format_raw);
-    const HttpReply reply = Send({.method = "POST",
-                                  .key = key_,
-                                  .query = {{"uploadId", upload_}},
-                                  .body = text.view(),
-                                  .document = "CompleteMultipartUploadResult",
-                                  .tolerated = {404}});
-    if (reply.status != 404) return;
-    // The upload is gone also when an earlier try has completed it, and only its reply was lost.
-    const HttpReply object = Send({.method = "HEAD", .key = key_, .tolerated = {404}});
-    if (ValueOf(object.headers, kWriterHeader) != headers_[kWriterHeader]) ThrowUploadGone();
+    Publish({.method = "POST",
+             .key = key_,
+             .query = {{"uploadId", upload_}},
+             .body = text.view(),
+             .document = "CompleteMultipartUploadResult",
+             .tolerated = {404}});
   }
 
   [[noreturn]] void ThrowUploadGone() const {
@@ -144,21 +153,11 @@ std::unique_ptr<Sink> WriteObject(Client& client, Lease& lease, std::string key,
 }
 
 void AbortUploads(Client& client, Lease& lease, const std::string& key) {
-  const HttpReply reply = client.Send({.action = "list the uploads of",
-                                       .method = "GET",
-                                       .query = {{"uploads", ""}, {"prefix", key}},
-                                       .document = "ListMultipartUploadsResult",
-                                       .longest_reply = kMiB,
-                                       .tolerated = {403, 501}});
-  bool is_refused = reply.status >= 300;
-  pugi::xml_document xml;
-  xml.load_buffer(reply.body.data(), reply.body.size());
-  for (const pugi::xml_node upload : xml.document_element().children("Upload")) {
-    if (upload.child_value("Key") != key) continue;
-    is_refused |=
-        client.Send(lease.Guard(AbortRequest(key, upload.child_value("UploadId")))).status == 403;
-  }
-  if (is_refused) {
+  try {
+    for (const Upload& upload : ListUploads(client, key))
+      client.Send(lease.Guard(AbortRequest(key, upload.id)));
+  } catch (const Error& error) {
+    if (error.reason() != Reason::kStorageFailed) throw;
     spdlog::warn(
         "An unfinished upload of {} may be left. Allow s3:ListBucketMultipartUploads and "
         "s3:AbortMultipartUpload, or give the bucket a rule that aborts old uploads.",

@@ -11,7 +11,7 @@ namespace headroom::s3 {
 // Returns a sink that writes an object and buffers one part of kS3PartBytes. A larger object is a
 // multipart upload, which is aborted unless it is finished. While that is open, an empty object at
 // `marker_key` says so: a killed writer leaves the upload behind, and MinIO finds one only by its
-// whole key.
+// whole key. The marker stays in a bucket that forbids its removal.
 std::unique_ptr<Sink> WriteObject(Client& client, Lease& lease, std::string key,
                                   std::string marker_key, Values headers);
 

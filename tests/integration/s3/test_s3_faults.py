@@ -230,10 +230,10 @@ def test_a_second_writer_is_kept_out(mariadb, login, bucket):
 def test_of_two_that_start_together_one_gets_the_lock(mariadb, login, bucket):
     samples.shop(mariadb)
     together = threading.Barrier(2, timeout=60)
-    statuses: list[int] = []
+    claims, statuses = itertools.count(), list[int]()
 
     def respond(request):
-        is_first_claim = request.body.endswith(b" 1\n") and len(statuses) < 2
+        is_first_claim = request.body.endswith(b" 1\n") and next(claims) < 2
         if is_first_claim:
             together.wait()
         reply = relay(request, bucket.minio.port)
@@ -265,13 +265,13 @@ def test_a_writer_that_lost_its_lock_changes_nothing(mariadb, login, bucket):
     assert bucket.objects() == after
 
 
-@pytest.mark.parametrize("status", [412, 501])
+@pytest.mark.parametrize("status", [400, 412, 501])
 def test_a_store_without_conditional_writes_takes_a_dump(mariadb, login, bucket, status):
     samples.shop(mariadb)
 
     def respond(request):
         if {"if-match", "if-none-match"} & request.headers.keys():
-            return refusal(status, "NotImplemented" if status == 501 else "PreconditionFailed")
+            return refusal(status, "PreconditionFailed" if status == 412 else "NotImplemented")
         return relay(request, bucket.minio.port)
 
     with serving(respond) as proxy:

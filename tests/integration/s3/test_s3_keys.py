@@ -128,6 +128,26 @@ def test_a_refused_token_is_explained_and_not_shown(verify, minio, tmp_path):
     assert "stale.token" not in result.stdout + result.stderr
 
 
+def test_a_token_that_is_refused_in_passing_is_shown_again(verify, minio, tmp_path):
+    service, hiccups = TokenService(minio), [refusal(400, "InvalidIdentityToken")] * 2
+    (tmp_path / "token").write_text(service.token)
+    with serving(lambda request: hiccups.pop() if hiccups else service.answer(request)) as sts:
+        web = {"AWS_ROLE_ARN": ROLE, "AWS_WEB_IDENTITY_TOKEN_FILE": str(tmp_path / "token")}
+        verify(web | {"AWS_ENDPOINT_URL_STS": sts}).succeeded()
+    assert not hiccups
+
+
+def test_a_token_service_that_throttles_at_the_start_is_waited_for(verify, minio):
+    service, times = TokenService(minio), []
+
+    def respond(request):
+        times.append(time.monotonic())
+        return refusal(400, "Throttling") if times[-1] < times[0] + 12 else service.answer(request)
+
+    with serving(respond) as sts:
+        verify(minio.keys | {"AWS_ENDPOINT_URL_STS": sts}, "--s3.role-arn", ROLE).succeeded()
+
+
 def test_a_role_is_assumed_though_the_token_service_is_busy(verify, minio):
     service, busy = TokenService(minio), [refusal(503, "Throttling"), None]
     with (

@@ -90,7 +90,8 @@ def test_objects_get_their_encryption_and_class(large_shop, login, bucket, optio
         head = bucket.call("head_object", Key=f"dump/{name}")
         assert head["ServerSideEncryption"] == encryption
         assert head.get("SSEKMSKeyId", "").endswith(KMS_KEY) == (encryption == "aws:kms")
-        assert head.get("StorageClass") == (None if name[0] == "." else "REDUCED_REDUNDANCY")
+        is_data = name.startswith("shop")
+        assert head.get("StorageClass") == ("REDUCED_REDUNDANCY" if is_data else None)
     headroom("import", login, "-i", bucket.url(), *COPY).succeeded()
     assert_same(large_shop, "shop", large_shop, "copy")
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <pugixml.hpp>
 
+#include "engine/base/clock.h"
 #include "engine/base/error.h"
 #include "engine/storage/s3/client/fault.h"
 
@@ -12,14 +13,13 @@ namespace headroom::s3 {
 namespace {
 
 constexpr std::chrono::seconds kTimeLimit(10);
+// The token service refuses a good token when it cannot reach the issuer. These tries take 3 s.
+constexpr int kTokenTries = 6;
 
-// Parses a time in RFC 3339 form.
-std::optional<std::time_t> ParseTime(std::string text) {
-  RE2::Replace(&text, R"(\.\d+)", "");
-  std::tm time{};
-  if (strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S%z", &time) == nullptr) return std::nullopt;
-  const long offset = time.tm_gmtoff;
-  return timegm(&time) - offset;
+[[noreturn]] void ThrowNoKeys(const Fault& fault, const std::string& message) {
+  if (!fault.may_pass) throw Error(Reason::kStorageFailed, "{}", message);
+  if (fault.is_answer) throw KeysDelayed(Reason::kStorageUnreachable, "{}", message);
+  throw Error(Reason::kStorageUnreachable, "{}", message);
 }
 
 // Keys and tokens go into headers.
@@ -111,15 +111,23 @@ class Fetcher {
                               .headers = headers,
                               .body = body,
                               .time_limit = kTimeLimit};
-    HttpReply reply = http_.Send(request, stop_);
-    // A private store's authority need not have signed a public token service.
-    if (reply.transfer_error == TransferError::kCertificate) reply = Http("").Send(request, stop_);
-    if (const auto fault = FindFault(reply, action + "Response")) {
+    HttpReply reply;
+    std::optional<Fault> fault;
+    for (int tries = 1;; ++tries) {
+      reply = http_.Send(request, stop_);
+      // A private store's authority need not have signed a public token service.
+      if (reply.transfer_error == TransferError::kCertificate)
+        reply = Http("").Send(request, stop_);
+      fault = FindFault(reply, action + "Response");
+      if (!fault || fault->code != "InvalidIdentityToken" || tries == kTokenTries) break;
+      Sleep(RetryDelay(tries, 0), stop_);
+    }
+    if (fault) {
       const Credentials used = caller.value_or(Credentials());
-      throw Error(fault->may_pass ? Reason::kStorageUnreachable : Reason::kStorageFailed,
-                  "cannot assume the role {} at {}: {}", role_arn, service.host,
-                  fault->Explain({ValueOf(form, "WebIdentityToken"), used.session_token,
-                                  used.secret_key, used.access_key}));
+      ThrowNoKeys(*fault,
+                  fmt::format("cannot assume the role {} at {}: {}", role_arn, service.host,
+                              fault->Explain({ValueOf(form, "WebIdentityToken"), used.session_token,
+                                              used.secret_key, used.access_key})));
     }
     pugi::xml_document xml;
     xml.load_buffer(reply.body.data(), reply.body.size());
@@ -141,9 +149,11 @@ class Fetcher {
                                  stop_);
     const auto fault = FindFault(reply);
     if (!fault) return std::move(reply.body);
-    throw Error(fault->may_pass ? Reason::kStorageUnreachable : Reason::kStorageFailed,
-                "cannot get keys for S3 from {}: {}; check that it has a role for this job", who,
-                FirstOf({reply.complaint, fmt::format("it answers with status {}", reply.status)}));
+    ThrowNoKeys(
+        *fault,
+        fmt::format(
+            "cannot get keys for S3 from {}: {}; check that it has a role for this job", who,
+            FirstOf({reply.complaint, fmt::format("it answers with status {}", reply.status)})));
   }
 
   static IssuedKeys KeysInJson(const std::string& text, std::string_view who) {

@@ -8,7 +8,8 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/error.h"
-#include "engine/base/locate.h"
+#include "engine/storage/s3/auth/key_sources.h"
+#include "engine/storage/storage.h"
 
 namespace headroom::s3 {
 namespace {
@@ -30,9 +31,28 @@ bool MayBeAboutKeys(const HttpReply& reply) {
   return reply.status == 400 || reply.status == 401 || reply.status == 403;
 }
 
+// Google's store answers 404 to a DELETE of nothing, and Alibaba's gives NotImplemented as a 400.
 bool IsTolerated(const Request& request, const HttpReply& reply, const Fault& fault) {
-  return !fault.may_pass && fault.code != "NoSuchBucket" &&
-         std::ranges::count(request.tolerated, reply.status) > 0;
+  if (fault.may_pass || fault.code == "NoSuchBucket") return false;
+  if (request.method == "DELETE" && reply.status == 404) return true;
+  return std::ranges::count(request.tolerated,
+                            fault.code == "NotImplemented" ? 501 : reply.status) > 0;
+}
+
+template <typename Kind>
+[[noreturn]] void ThrowAbout(const Request& request, Reason reason, const std::string& message) {
+  Kind error(reason, "{}", message);
+  error.Locate({.file = request.key.substr(request.key.rfind('/') + 1)});
+  throw Kind(error);
+}
+
+[[noreturn]] void ThrowLasting(const Request& request, int status, const Fault& fault,
+                               const std::string& message) {
+  if (fault.code == "InvalidObjectState")
+    ThrowAbout<ArchivedObject>(request, Reason::kStorageFailed, message);
+  if (status == 403 || status == 405 || status == 409)
+    ThrowAbout<Forbidden>(request, Reason::kStorageFailed, message);
+  ThrowAbout<Error>(request, Reason::kStorageFailed, message);
 }
 
 }  // namespace
@@ -85,12 +105,12 @@ HttpReply Client::Send(const Request& request) {
     }
 
     const std::string message = Describe(request, last);
-    const ErrorLocation place{.file = request.key.substr(request.key.rfind('/') + 1)};
-    if (!last.fault->may_pass) throw Located({Reason::kStorageFailed, "{}", message}, place);
+    if (!last.fault->may_pass) ThrowLasting(request, last.reply.status, *last.fault, message);
+    if (last.fault->is_answer) has_answered_ = true;
     if (!first_failure) first_failure = Clock::now();
     if (gave_up_ || Clock::now() - *first_failure > (has_answered_ ? kPatience : kFirstPatience)) {
       gave_up_ = true;
-      throw Located({Reason::kStorageUnreachable, "{}", message}, place);
+      ThrowAbout<Error>(request, Reason::kStorageUnreachable, message);
     }
     if (tries > 1) WarnNowAndThen(message);
     Sleep(RetryDelay(tries, Chance()), stop_.get_token());
@@ -118,6 +138,8 @@ Client::Try Client::SendOnce(const Request& request, bool is_cleanup) {
   Try result;
   try {
     result.credentials = keyring_.Current(std::time(nullptr));
+  } catch (const KeysDelayed& error) {
+    return {.fault = Fault{.cause = error.what(), .may_pass = true, .is_answer = true}};
   } catch (const Error& error) {
     if (error.reason() != Reason::kStorageUnreachable) throw;
     return {.fault = Fault{.cause = error.what(), .may_pass = true}};

@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "engine/base/error.h"
 #include "engine/storage/s3/auth/keyring.h"
 #include "engine/storage/s3/client/fault.h"
 
@@ -20,9 +21,16 @@ struct Request {
   std::string_view body;
   std::string_view document;  // The root element of the XML in a successful reply, if it has any.
   Bytes longest_reply = 64 * kKiB;
-  // The statuses that the caller handles itself. A missing bucket is never tolerated.
+  // The statuses that the caller handles itself. A missing bucket is never tolerated. A DELETE
+  // always tolerates 404, and 501 stands for NotImplemented with any status.
   std::vector<int> tolerated;
   std::function<void()> before_each_try;
+};
+
+// The account may not do that, or the bucket protects the object. The reason is kStorageFailed.
+class Forbidden : public Error {
+ public:
+  using Error::Error;
 };
 
 // Sends signed requests to one bucket. It is safe for concurrent use.
@@ -37,7 +45,8 @@ class Client {
 
   // Sends the request, and retries through an outage of up to two minutes, or a few seconds if the
   // store has never answered. If a range breaks off, it returns the bytes that came. The reply's
-  // `sends` counts all tries. Throws kStorageFailed, kStorageUnreachable or kInterrupted.
+  // `sends` counts all tries. Throws kStorageFailed, which may be a Forbidden or an
+  // ArchivedObject, kStorageUnreachable or kInterrupted.
   HttpReply Send(const Request& request);
 
   // Sends a clean-up request, even after a stop, and returns whether it succeeded. It tries for a

@@ -10,6 +10,9 @@ namespace headroom::s3 {
 namespace {
 
 constexpr std::string_view kCheckEndpoint = "check the endpoint, and that the store is up";
+constexpr std::string_view kChooseNewPrefix =
+    "the bucket keeps its objects as they are for a time; wait for that to end, or dump to another "
+    "prefix";
 
 constexpr std::array kPassingStatuses = {408, 429, 500, 502, 503, 504};
 // The digests differ when the network has damaged a body.
@@ -32,6 +35,8 @@ constexpr std::array kKnownFixes = std::to_array<KnownFix>({
     {"AccessDenied", "allow that in the account's policy and in the bucket's or role's"},
     {"RequestTimeTooSkewed", "set this machine's clock"},
     {"InvalidObjectState", "restore the dump from its archive storage class first"},
+    {"RetentionPolicy", kChooseNewPrefix},
+    {"ObjectLocked", kChooseNewPrefix},
     {"InvalidStorageClass", "choose a storage class that the store has"},
     {"KMS", "check the KMS key, and that the account may use it"},
     {"NotImplemented", "leave out the option that this store lacks, such as sse or acl"},
@@ -82,6 +87,9 @@ std::optional<Fault> FindFault(const HttpReply& reply, std::string_view document
   if (fault.region.empty()) fault.region = ValueOf(reply.headers, "x-amz-bucket-region");
   fault.may_pass = std::ranges::count(kPassingStatuses, reply.status) > 0 ||
                    std::ranges::count(kPassingCodes, fault.code) > 0;
+  // The reply to a HEAD has no body.
+  fault.is_answer =
+      !fault.code.empty() || reply.status == 429 || (reply.status == 503 && reply.body.empty());
   if (fault.code.empty()) {
     fault.cause = fmt::format("the answer, with status {}, is not one of S3's", reply.status);
     fault.fix = kCheckEndpoint;

@@ -17,7 +17,8 @@ struct Fault {
   std::string cause;  // The cause in words for the user.
   std::string fix;
   bool may_pass = false;
-  std::string region;  // The bucket's region, if the reply names it.
+  bool is_answer = false;  // The service itself has answered, so the endpoint is right.
+  std::string region;      // The bucket's region, if the reply names it.
 
   // Returns the cause and the fix, without any of `secrets`, which a server may have quoted.
   std::string Explain(const std::vector<std::string>& secrets) const;

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -104,6 +105,14 @@ void Describe(CURL* curl, const HttpRequest& request) {
 std::optional<std::time_t> HttpReply::TimeIn(std::string_view header) const {
   const std::time_t time = curl_getdate(ValueOf(headers, header).c_str(), nullptr);
   return time < 0 ? std::nullopt : std::optional(time);
+}
+
+std::optional<std::time_t> ParseTime(std::string text) {
+  RE2::Replace(&text, R"(\.\d+)", "");
+  std::tm time{};
+  if (strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S%z", &time) == nullptr) return std::nullopt;
+  const long offset = time.tm_gmtoff;
+  return timegm(&time) - offset;
 }
 
 HttpReply Http::Send(const HttpRequest& request, const std::stop_token& stop) {

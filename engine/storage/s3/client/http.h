@@ -39,6 +39,9 @@ struct HttpReply {
   std::optional<std::time_t> TimeIn(std::string_view header) const;
 };
 
+// Parses a time in RFC 3339 form, as documents have it.
+std::optional<std::time_t> ParseTime(std::string text);
+
 // Makes HTTP exchanges of bounded size. It keeps as many connections as it has had concurrent
 // callers, and follows no redirect. It is safe for concurrent use.
 class Http {

@@ -1,9 +1,10 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "engine/dumpfile/layout.h"
 #include "engine/sizing/plan.h"
-#include "engine/storage/s3/append_log.h"
 #include "engine/storage/s3/listing.h"
+#include "engine/storage/s3/pieces.h"
 #include "tests/unit/engine/helpers.h"
 
 namespace headroom::s3 {
@@ -125,6 +126,17 @@ TEST(S3Fault, TellsWhatMayPass) {
   EXPECT_FALSE(FindFault(Refusal(200, "InternalError")));  // An object may hold anything.
 }
 
+TEST(S3Fault, TellsABusyStoreFromAWrongEndpoint) {
+  const auto is_answer = [](const HttpReply& reply) {
+    return FindFault(reply).value_or(Fault()).is_answer;
+  };
+  EXPECT_TRUE(is_answer(Refusal(503, "SlowDown")));
+  EXPECT_TRUE(is_answer({.status = 503}));
+  EXPECT_TRUE(is_answer({.status = 429, .body = "Too many"}));
+  EXPECT_FALSE(is_answer({.status = 503, .body = "<html>No such host"}));
+  EXPECT_FALSE(is_answer({.transfer_error = TransferError::kNetwork}));
+}
+
 TEST(S3Fault, GivesTheFixAndNoSecret) {
   EXPECT_EQ(FindFault(Refusal(403, "InvalidAccessKeyId")).value_or(Fault()).Explain({"", "KEY"}),
             "No, *** (InvalidAccessKeyId); check the access key, and the endpoint");
@@ -151,9 +163,13 @@ TEST(S3Listing, DecodesKeysOnlyIfTheStoreEncodedThem) {
 }
 
 TEST(S3Appendix, KnowsItsPiecesByName) {
-  EXPECT_EQ(AppendLog::WholeOf(".j.appended-00000012"), ".j");
-  EXPECT_EQ(AppendLog::WholeOf(".j.appended-12"), ".j.appended-12");
-  EXPECT_EQ(AppendLog::WholeOf(".partial-a.appended-abcd.sql"), ".partial-a.appended-abcd.sql");
+  EXPECT_EQ(WholeOf(".j.appended-00000012"), ".j");
+  EXPECT_EQ(WholeOf(".j.appended-12"), ".j.appended-12");
+  EXPECT_EQ(WholeOf(".partial-a.appended-abcd.sql"), ".partial-a.appended-abcd.sql");
+}
+
+TEST(S3Folder, KnowsWhichFilesDescribeADump) {
+  EXPECT_THAT(kDescribingFiles, testing::UnorderedElementsAre(kManifestFile, kMetadataFile));
 }
 
 TEST(S3Sizing, PartsBoundTheThreads) {
