@@ -36,8 +36,7 @@ std::optional<seconds> AgeOf(s3::Client& client, const std::string& key) {
 }
 
 bool IsLocked(s3::Client& client, const std::string& prefix) {
-  const auto age = AgeOf(client, prefix + std::string(kLockFile));
-  return age && *age <= s3::Lease::kLifetime;
+  return s3::Lease::IsHeld(client, prefix + std::string(kLockFile));
 }
 
 class Mark {

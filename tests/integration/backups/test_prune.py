@@ -122,6 +122,19 @@ def test_only_the_dump_that_takes_anothers_place_is_read_again(on_s3):
     assert on_s3.folders() == {"new", "newer"}
 
 
+def test_archived_dumps_are_pruned_by_their_sizes(on_s3):
+    three_dumps(on_s3)
+
+    def archive(request):
+        if request.method == "GET" and request.name.endswith(".zst"):
+            return refusal(403, "InvalidObjectState")
+        return relay(request, on_s3.bucket.minio.port)
+
+    with serving(archive) as on_s3.endpoint:
+        assert "only the sizes" in on_s3.prune("--keep-last", "1").succeeded().stdout
+    assert on_s3.folders() == {"new"}
+
+
 def test_a_vanished_table_keeps_its_last_dump_for_thirty_days(folder):
     folder.dump("older", 50)
     folder.dump("last", 40)
