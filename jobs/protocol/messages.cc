@@ -1,5 +1,7 @@
 #include "jobs/protocol/messages.h"
 
+#include <algorithm>
+
 #include "engine/base/error.h"
 #include "engine/sizing/quantity.h"
 #include "jobs/protocol/field_reader.h"
@@ -11,6 +13,8 @@ namespace {
 using nlohmann::json;
 
 constexpr size_t kTerminationMessageBytes = 4096;
+// A runtime splits a long log line into parts of 16 KiB, and the operator reads only the last few.
+constexpr size_t kMostListedBackups = 1000;
 
 json Envelope(std::string_view event, const ProgressReport& report) {
   json message = {{"protocol", kProtocolVersion}, {"event", event}, {"progress", report.progress}};
@@ -148,12 +152,17 @@ std::string Encode(const JobResult& result) {
     message["message"] = Abbreviate(result.message, length);
     if (fits()) break;
   }
+  const bool is_partial = result.reason == NameOf(Reason::kPartial);
+  if (is_partial) add_what_fits("omissions", result.omissions);
   add_what_fits("notes", result.notes);
   add_what_fits("tables", result.tables);
-  add_what_fits("omissions", result.omissions);
+  if (!is_partial) add_what_fits("omissions", result.omissions);
   if (result.backups) {
-    message["backups"] = *result.backups;
-    if (!fits()) message.erase("backups");
+    std::vector<Backup> newest = *result.backups;
+    newest.resize(std::min(newest.size(), kMostListedBackups));
+    message["backups"] = newest;
+    message["unlistedBackups"] =
+        result.unlisted_backups + std::ssize(*result.backups) - std::ssize(newest);
   }
   return ToLine(message);
 }
@@ -181,7 +190,8 @@ std::optional<JobResult> DecodeResult(std::string_view line) {
         .omissions = message.value("omissions", std::vector<Omission>()),
         .stored_bytes = OptionalIn<Bytes>(message, "storedBytes"),
         .proof = OptionalIn<Proof>(message, "proof"),
-        .backups = OptionalIn<std::vector<Backup>>(message, "backups")};
+        .backups = OptionalIn<std::vector<Backup>>(message, "backups"),
+        .unlisted_backups = message.value("unlistedBackups", int64_t{0})};
   });
 }
 

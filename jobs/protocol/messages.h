@@ -74,7 +74,7 @@ struct Assignment {
   // The name of the Schedule, in the same namespace, that this is for. A dump records it, and
   // kPrune touches only the dumps that did.
   std::string schedule;
-  // The options of kPrune. `keep` names the dumps that unfinished Imports have pinned.
+  // The options of kPrune. `keep` names the dumps that other resources still need.
   PruneOptions prune;
 };
 
@@ -107,6 +107,7 @@ struct JobResult {
   std::optional<Bytes> stored_bytes;  // It is set for a finished dump, whole or partial.
   std::optional<Proof> proof;         // It is set by a restore test that proved all of its dump.
   std::optional<std::vector<Backup>> backups;  // The dumps that kPrune has left, newest first.
+  int64_t unlisted_backups = 0;                // How many older ones Encode() has left off.
 };
 
 int ExitStatus(const JobResult& result);
@@ -116,7 +117,9 @@ std::string Encode(const Assignment& assignment);
 Assignment DecodeAssignment(std::string_view text);
 
 // Each returns one line, without the newline. A result is cut to fit a termination message (4,096
-// bytes), losing omissions first, then tables, and then notes. It has no GTID set of over 1 KiB.
+// bytes), losing omissions first, then tables, and then notes; a Partial dump's omissions go last.
+// It has no GTID set of over 1 KiB. Only its backups, of which it holds the newest thousand, can
+// make it longer. The operator then reads it from the log.
 std::string Encode(const ProgressReport& report);
 std::string Encode(const JobResult& result);
 

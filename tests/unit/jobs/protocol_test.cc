@@ -49,6 +49,24 @@ TEST(Protocol, AnyResultFitsATerminationMessage) {
   EXPECT_FALSE(decoded->tables.empty());
 }
 
+TEST(Protocol, APartialDumpLosesItsNotesBeforeItsOmissions) {
+  const JobResult result{.reason = "Partial",
+                         .notes = std::vector<std::string>(100, std::string(100, 'n')),
+                         .omissions = {{"view", "shop.v", std::string(200, 'w')}}};
+  EXPECT_LT(Encode(result).size(), 4096U);
+  EXPECT_EQ(DecodeResult(Encode(result)).value_or(JobResult()).omissions, result.omissions);
+}
+
+TEST(Protocol, TheNewestThousandBackupsArriveAndTheRestAreCounted) {
+  std::vector<Backup> backups(1003, {"nightly-1", "2026-01-01T00:00:00Z", kGiB});
+  backups.front() = {"nightly-2", "2026-01-02T00:00:00Z", 1, BackupState::kPartial, true, "then"};
+  const JobResult decoded =
+      DecodeResult(Encode(JobResult{.backups = backups})).value_or(JobResult());
+  backups.resize(1000);
+  EXPECT_EQ(decoded.backups, backups);
+  EXPECT_EQ(decoded.unlisted_backups, 3);
+}
+
 TEST(Protocol, AStepCarriesItsRetentionAndNoPlan) {
   const Assignment prune{.step = JobStep::kPrune,
                          .schedule = "nightly",
