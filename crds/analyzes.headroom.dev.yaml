@@ -306,12 +306,6 @@ spec:
                 type: integer
                 minimum: 1
                 maximum: 256
-              parallelism:
-                description: The most pods to spread the work over. The server may have room for fewer;
-                  status.plan says why. A change applies from the next attempt. Default 1.
-                type: integer
-                minimum: 1
-                maximum: 256
               sessionVariables:
                 x-kubernetes-validations:
                 - rule: self == oldSelf
@@ -451,6 +445,71 @@ spec:
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                  env:
+                    description: Variables for the job, such as https_proxy. Anyone who may read the resource
+                      sees a value, so take a secret from secretKeyRef.
+                    type: array
+                    maxItems: 64
+                    items:
+                      type: object
+                      required:
+                      - name
+                      x-kubernetes-validations:
+                      - rule: has(self.value) != has(self.valueFrom)
+                        message: must have either value or valueFrom
+                      - rule: '!(self.name in [''MYSQL_PWD'', ''JOB_COMPLETION_INDEX''])'
+                        message: the operator sets this variable; a password comes from database.passwordSecretRef
+                      properties:
+                        name:
+                          description: The variable's name.
+                          type: string
+                          maxLength: 253
+                          pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                        value:
+                          description: Its value. $(NAME) stands for an earlier variable of this list.
+                          type: string
+                          maxLength: 4096
+                        valueFrom:
+                          description: Where its value is kept.
+                          type: object
+                          x-kubernetes-validations:
+                          - rule: has(self.secretKeyRef) != has(self.configMapKeyRef)
+                            message: must have either secretKeyRef or configMapKeyRef
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret.
+                              type: object
+                              required:
+                              - name
+                              - key
+                              properties:
+                                name:
+                                  description: Name of the object, which is in this namespace.
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                key:
+                                  description: The key.
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                            configMapKeyRef:
+                              description: A key of a ConfigMap.
+                              type: object
+                              required:
+                              - name
+                              - key
+                              properties:
+                                name:
+                                  description: Name of the object, which is in this namespace.
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                key:
+                                  description: The key.
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
                   labels:
                     type: object
                     maxProperties: 64
@@ -566,6 +625,12 @@ spec:
                         description: As in a pod's spec. It is checked when the Job is created.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+              parallelism:
+                description: The most pods to spread the work over. The server may have room for fewer;
+                  status.plan says why. A change applies from the next attempt. Default 1.
+                type: integer
+                minimum: 1
+                maximum: 256
               window:
                 description: The hours of each day in which work may start. One that ends before it starts
                   spans midnight.
@@ -682,12 +747,12 @@ spec:
                   retry.maxAttempts.
                 type: integer
               source:
-                description: The dump that an Import's dumpRef or latest led to, as a volume or s3 block.
-                  Every attempt reads this one.
+                description: The dump that dumpRef or latest led to, as a volume or s3 block. Every attempt
+                  reads this one.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               resolver:
-                description: The latest Job that looks for an Import's latest dump.
+                description: The latest Job that looks for the latest dump.
                 type: object
                 properties:
                   job:
@@ -808,7 +873,7 @@ spec:
                 properties:
                   stage:
                     description: Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying,
-                      Analyzing, Finishing or Done.
+                      Analyzing, Swapping, Checking, Finishing or Done.
                     type: string
                   percent:
                     description: From 0 to 100.
@@ -944,8 +1009,8 @@ spec:
                       description: Whether its container has started.
                       type: boolean
                     stop:
-                      description: 'Why the operator stopped it: Suspended, SpecChanged, GaveWay, DeadlineExceeded
-                        or WindowClosed. Such an attempt does not count towards retry.maxAttempts.'
+                      description: 'Why the operator stopped it: Suspended, SpecChanged, GaveWay, DeadlineExceeded,
+                        WindowClosed or Deleted. Such an attempt does not count towards retry.maxAttempts.'
                       type: string
                     earlierServerKills:
                       type: array
@@ -1005,6 +1070,95 @@ spec:
                   timestamp:
                     description: On TiDB, the snapshot's TSO.
                     type: string
+              omissions:
+                description: What the dump lacks of what it was asked for. A long list is cut; the manifest
+                  has all.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    kind:
+                      description: What it is, such as table or view.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    why:
+                      description: Why it is missing.
+                      type: string
+              storedBytes:
+                description: The size of a finished dump's files.
+                type: integer
+              storedSize:
+                description: storedBytes for people.
+                type: string
+              prunedTime:
+                type: string
+                format: date-time
+                description: When a Dump's Schedule found its folder gone.
+              proof:
+                description: What a RestoreTest has proven. Absent unless it restored and compared all
+                  of its dump.
+                type: object
+                properties:
+                  dumpTime:
+                    description: When the dump was taken.
+                    type: string
+                  restoreSeconds:
+                    description: How long it took to load, without the comparison and the checks.
+                    type: integer
+                  restoreDuration:
+                    description: restoreSeconds for people.
+                    type: string
+              scratch:
+                description: 'A RestoreTest''s scratch databases after its last attempt: MayExist, Dropped,
+                  or Left if the operator gave up.'
+                type: string
+              cleanUp:
+                description: The latest Job that drops a RestoreTest's scratch databases.
+                type: object
+                properties:
+                  job:
+                    description: The Job's name. Absent if the operator has given it up.
+                    type: string
+                  jobUID:
+                    description: The Job's UID, once it exists.
+                    type: string
+                  number:
+                    description: How many such Jobs there have been, this one included.
+                    type: integer
+                  generation:
+                    description: The generation of the spec that the Job was made from.
+                    type: integer
+                  earlierFailures:
+                    description: How many failed in a row before it.
+                    type: integer
+                  startTime:
+                    type: string
+                    format: date-time
+                    description: When the operator started it.
+                  endTime:
+                    type: string
+                    format: date-time
+                    description: When the operator saw it end.
+                  outcome:
+                    description: As that of an attempt. Absent until it has ended.
+                    type: string
+                  reason:
+                    description: Why, in one CamelCase word.
+                    type: string
+                  message:
+                    description: Why, in a sentence, with the fix where there is one.
+                    type: string
+                  notes:
+                    description: What the Job reported.
+                    type: array
+                    items:
+                      type: string
+              cleanUpSince:
+                type: string
+                format: date-time
+                description: Since when the operator has been trying to drop them.
               conditions:
                 description: Ready; Reconciling and Stalled while they are true; and ServerMemoryKnown.
                 type: array

@@ -36,6 +36,12 @@ spec:
     - name: Last Success
       type: date
       jsonPath: .status.lastSuccessTime
+    - name: Last Proven
+      type: date
+      jsonPath: .status.lastProvenTime
+    - name: Backups
+      type: integer
+      jsonPath: .status.backupCount
     - name: Next
       type: string
       jsonPath: .status.nextScheduleTime
@@ -50,13 +56,18 @@ spec:
       type: string
       jsonPath: .status.conditions[?(@.type=="Pruned")].reason
       priority: 1
+    - name: Last Test
+      type: string
+      jsonPath: .status.restoreTest.lastRun.reason
+      priority: 1
     - name: Message
       type: string
       jsonPath: .status.message
       priority: 1
     schema:
       openAPIV3Schema:
-        description: Creates a Dump, Import or Analyze at set times, one at a time, and removes old dumps.
+        description: Creates a Dump, Import or Analyze at set times, one at a time, tests that dumps restore,
+          and removes old ones.
         type: object
         required:
         - spec
@@ -74,6 +85,12 @@ spec:
             - rule: '!has(self.retention) || self.template.kind == ''Dump'''
               fieldPath: .retention
               message: only dumps have a retention
+            - rule: '!has(self.restoreTest) || self.template.kind == ''Dump'''
+              fieldPath: .restoreTest
+              message: only dumps have restore tests
+            - rule: '!has(self.restoreTest) || !has(self.template.spec.encrypt) || has(self.restoreTest.decrypt)'
+              fieldPath: .restoreTest.decrypt
+              message: is required, since the dumps are encrypted
             properties:
               cron:
                 description: Minute, hour, day of the month, month and day of the week, such as "30 2
@@ -89,7 +106,8 @@ spec:
                 pattern: ^[A-Za-z][-+_A-Za-z0-9]*(/[-+_A-Za-z0-9]+)*$
                 description: The zone of cron, such as Europe/Berlin. Default UTC.
               suspend:
-                description: While true, no run and no retention starts. One that has started goes on.
+                description: While true, no run, restore test or retention starts. One that has started
+                  goes on.
                 type: boolean
               startingDeadline:
                 type: string
@@ -102,7 +120,8 @@ spec:
                 description: How late a run may start, such as 2h. By default the latest missed run is
                   made up for at any time.
               history:
-                description: How many finished runs stay as resources. Deleting one deletes no data.
+                description: How many finished runs stay as resources, and how many restore tests. Deleting
+                  one deletes no data.
                 type: object
                 properties:
                   succeeded:
@@ -116,15 +135,15 @@ spec:
                     maximum: 1000
                     description: Default 3.
               retention:
-                description: Which of this Schedule's dumps to remove after each run. The newest complete
-                  one always stays. By default all do.
+                description: Which of this Schedule's dumps to remove after each run. The newest whole
+                  one and the last proven one always stay. By default all do.
                 type: object
                 x-kubernetes-validations:
                 - rule: has(self.keepLast) || has(self.maxAge)
                   message: needs keepLast, maxAge or both
                 properties:
                   keepLast:
-                    description: The most complete dumps to keep.
+                    description: How many whole dumps to keep.
                     type: integer
                     minimum: 1
                     maximum: 100000
@@ -139,6 +158,597 @@ spec:
                     description: The age at which a dump is removed, such as 30d.
                   dryRun:
                     description: Only report what would be removed.
+                    type: boolean
+              restoreTest:
+                description: Tests that the dumps restore. Besides every, it is the spec of a RestoreTest
+                  without from, tables and suspend.
+                type: object
+                required:
+                - database
+                properties:
+                  every:
+                    description: Test each Nth successful dump. After a failed test the next dump is tested
+                      too. Default 1.
+                    type: integer
+                    minimum: 1
+                    maximum: 10000
+                  database:
+                    description: The server to restore into, which needs room for a copy, and an account
+                      that may create databases there.
+                    type: object
+                    required:
+                    - host
+                    - user
+                    properties:
+                      host:
+                        description: Host name or IP address. A Service's name leads to the server's pods
+                          and their memory limit.
+                        type: string
+                        maxLength: 253
+                        x-kubernetes-validations:
+                        - rule: self.matches('^[A-Za-z0-9_.-]+$') || isIP(self)
+                          message: must be a host name or an IP address, without a port
+                      port:
+                        description: TCP port. Default 3306.
+                        type: integer
+                        minimum: 1
+                        maximum: 65535
+                      user:
+                        description: Account name.
+                        type: string
+                        minLength: 1
+                        maxLength: 128
+                      passwordSecretRef:
+                        description: The Secret in this namespace that holds the password. Without it,
+                          none is sent.
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            description: Name of the object, which is in this namespace.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          key:
+                            description: Key in the Secret. Default password.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                      tls:
+                        description: Encryption of the connection.
+                        type: object
+                        properties:
+                          mode:
+                            description: As the mysql client's --ssl-mode. Default Preferred.
+                            type: string
+                            enum:
+                            - Disabled
+                            - Preferred
+                            - Required
+                            - VerifyCA
+                            - VerifyIdentity
+                          secretRef:
+                            description: A Secret with ca.crt and, for a client certificate, tls.crt and
+                              tls.key.
+                            type: object
+                            required:
+                            - name
+                            properties:
+                              name:
+                                description: Name of the object, which is in this namespace.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        x-kubernetes-validations:
+                        - rule: '!has(self.secretRef) || self.?mode.orValue('''') != ''Disabled'''
+                          message: secretRef has no use with mode Disabled
+                      podSelector:
+                        description: Selects the server's pods where the Service does not, as behind a
+                          proxy. They are sought in the Service's namespace, or else in this one.
+                        type: object
+                        x-kubernetes-map-type: atomic
+                        properties:
+                          matchLabels:
+                            type: object
+                            maxProperties: 64
+                            additionalProperties:
+                              type: string
+                              maxLength: 4096
+                            description: Labels that a pod must have.
+                          matchExpressions:
+                            description: Requirements that a pod's labels must meet.
+                            type: array
+                            maxItems: 16
+                            items:
+                              type: object
+                              required:
+                              - key
+                              - operator
+                              properties:
+                                key:
+                                  description: The label's key.
+                                  type: string
+                                  maxLength: 317
+                                operator:
+                                  description: The test.
+                                  type: string
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                values:
+                                  description: Values for In and NotIn.
+                                  type: array
+                                  maxItems: 64
+                                  items:
+                                    type: string
+                                    maxLength: 63
+                              x-kubernetes-validations:
+                              - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                  > 0)
+                                message: In and NotIn need values; Exists and DoesNotExist take none
+                        x-kubernetes-validations:
+                        - rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions)
+                            && size(self.matchExpressions) > 0)
+                          message: an empty podSelector would select every pod
+                      container:
+                        description: The database's container in those pods. By default the only one,
+                          or the one with the port.
+                        type: string
+                        minLength: 1
+                        maxLength: 63
+                      memoryLimit:
+                        x-kubernetes-int-or-string: true
+                        maxLength: 32
+                        description: The server's memory limit, such as 16Gi. It replaces any that is
+                          discovered.
+                        x-kubernetes-validations:
+                        - rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))
+                            && quantity(self).isLessThan(quantity(''1Pi''))'
+                          message: must be a positive quantity, such as 256Mi or 500m
+                  resources:
+                    description: Resources of the job's container. By default the template's.
+                    type: object
+                    properties:
+                      limits:
+                        type: object
+                        properties:
+                          memory:
+                            x-kubernetes-int-or-string: true
+                            maxLength: 32
+                            description: Bytes of memory, such as 256Mi.
+                            x-kubernetes-validations:
+                            - rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))
+                                && quantity(self).isLessThan(quantity(''1Pi''))'
+                              message: must be a positive quantity, such as 256Mi or 500m
+                          cpu:
+                            x-kubernetes-int-or-string: true
+                            maxLength: 32
+                            description: Cores, such as 2 or 500m.
+                            x-kubernetes-validations:
+                            - rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))
+                                && quantity(self).isLessThan(quantity(''1Pi''))'
+                              message: must be a positive quantity, such as 256Mi or 500m
+                          ephemeral-storage:
+                            x-kubernetes-int-or-string: true
+                            maxLength: 32
+                            description: Bytes of node storage. A job uses it only for its log.
+                            x-kubernetes-validations:
+                            - rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))
+                                && quantity(self).isLessThan(quantity(''1Pi''))'
+                              message: must be a positive quantity, such as 256Mi or 500m
+                        description: By default 256Mi of memory, and no limit on CPU.
+                      requests:
+                        type: object
+                        properties:
+                          memory:
+                            x-kubernetes-int-or-string: true
+                            maxLength: 32
+                            description: Bytes of memory, such as 256Mi.
+                            x-kubernetes-validations:
+                            - rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))
+                                && quantity(self).isLessThan(quantity(''1Pi''))'
+                              message: must be a positive quantity, such as 256Mi or 500m
+                          cpu:
+                            x-kubernetes-int-or-string: true
+                            maxLength: 32
+                            description: Cores, such as 2 or 500m.
+                            x-kubernetes-validations:
+                            - rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))
+                                && quantity(self).isLessThan(quantity(''1Pi''))'
+                              message: must be a positive quantity, such as 256Mi or 500m
+                          ephemeral-storage:
+                            x-kubernetes-int-or-string: true
+                            maxLength: 32
+                            description: Bytes of node storage. A job uses it only for its log.
+                            x-kubernetes-validations:
+                            - rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))
+                                && quantity(self).isLessThan(quantity(''1Pi''))'
+                              message: must be a positive quantity, such as 256Mi or 500m
+                        description: By default the memory limit, and 100m of CPU.
+                    x-kubernetes-validations:
+                    - rule: '!self.?requests.?memory.hasValue() || !self.?limits.?memory.hasValue() ||
+                        quantity(string(self.requests.memory)).compareTo(quantity(string(self.limits.memory)))
+                        <= 0'
+                      message: requests.memory must not exceed limits.memory
+                    - rule: '!self.?requests.?cpu.hasValue() || !self.?limits.?cpu.hasValue() || quantity(string(self.requests.cpu)).compareTo(quantity(string(self.limits.cpu)))
+                        <= 0'
+                      message: requests.cpu must not exceed limits.cpu
+                  pod:
+                    description: Settings of the job's pod, over those of the template.
+                    type: object
+                    properties:
+                      image:
+                        description: The job's image, in place of the operator's own.
+                        type: string
+                        maxLength: 512
+                        pattern: ^\S+$
+                      imagePullPolicy:
+                        description: When to pull the image. By default as for the operator.
+                        type: string
+                        enum:
+                        - Always
+                        - IfNotPresent
+                        - Never
+                      imagePullSecrets:
+                        description: Secrets to pull the image with.
+                        type: array
+                        maxItems: 16
+                        items:
+                          type: object
+                          required:
+                          - name
+                          properties:
+                            name:
+                              description: Name of the object, which is in this namespace.
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      serviceAccountName:
+                        description: The pod's service account. Its API token is not mounted.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      priorityClassName:
+                        description: The pod's PriorityClass.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      runtimeClassName:
+                        description: The pod's RuntimeClass.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      schedulerName:
+                        description: The scheduler that places the pod.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      env:
+                        description: Variables for the job, such as https_proxy. Anyone who may read the
+                          resource sees a value, so take a secret from secretKeyRef.
+                        type: array
+                        maxItems: 64
+                        items:
+                          type: object
+                          required:
+                          - name
+                          properties:
+                            name:
+                              description: The variable's name.
+                              type: string
+                              maxLength: 253
+                              pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                            value:
+                              description: Its value. $(NAME) stands for an earlier variable of this list.
+                              type: string
+                              maxLength: 4096
+                            valueFrom:
+                              description: Where its value is kept.
+                              type: object
+                              properties:
+                                secretKeyRef:
+                                  description: A key of a Secret.
+                                  type: object
+                                  required:
+                                  - name
+                                  - key
+                                  properties:
+                                    name:
+                                      description: Name of the object, which is in this namespace.
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                    key:
+                                      description: The key.
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                configMapKeyRef:
+                                  description: A key of a ConfigMap.
+                                  type: object
+                                  required:
+                                  - name
+                                  - key
+                                  properties:
+                                    name:
+                                      description: Name of the object, which is in this namespace.
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                    key:
+                                      description: The key.
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                              x-kubernetes-validations:
+                              - rule: has(self.secretKeyRef) != has(self.configMapKeyRef)
+                                message: must have either secretKeyRef or configMapKeyRef
+                          x-kubernetes-validations:
+                          - rule: has(self.value) != has(self.valueFrom)
+                            message: must have either value or valueFrom
+                          - rule: '!(self.name in [''MYSQL_PWD'', ''JOB_COMPLETION_INDEX''])'
+                            message: the operator sets this variable; a password comes from database.passwordSecretRef
+                      labels:
+                        type: object
+                        maxProperties: 64
+                        additionalProperties:
+                          type: string
+                          maxLength: 4096
+                        description: Labels to add to the pod.
+                      annotations:
+                        type: object
+                        maxProperties: 64
+                        additionalProperties:
+                          type: string
+                          maxLength: 4096
+                        description: Annotations to add to the pod.
+                      nodeSelector:
+                        type: object
+                        maxProperties: 64
+                        additionalProperties:
+                          type: string
+                          maxLength: 4096
+                        description: Labels that the pod's node must have.
+                      affinity:
+                        description: As in a pod's spec. It is checked when the Job is created.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      topologySpreadConstraints:
+                        description: As in a pod's spec.
+                        type: array
+                        maxItems: 16
+                        items:
+                          description: As in a pod's spec. It is checked when the Job is created.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      tolerations:
+                        description: Taints that the pod tolerates.
+                        type: array
+                        maxItems: 64
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              description: The taint's key. Empty matches all.
+                              type: string
+                              maxLength: 317
+                            operator:
+                              description: Default Equal.
+                              type: string
+                              enum:
+                              - Equal
+                              - Exists
+                            value:
+                              description: The taint's value.
+                              type: string
+                              maxLength: 63
+                            effect:
+                              description: The taint's effect. By default any.
+                              type: string
+                              enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                            tolerationSeconds:
+                              description: How long the pod stays on a node with a NoExecute taint.
+                              type: integer
+                      securityContext:
+                        description: Whom the job runs as, and how it is confined. By default the pod
+                          meets the restricted Pod Security Standard.
+                        type: object
+                        properties:
+                          runAsUser:
+                            description: User ID. By default the image's, 65532.
+                            type: integer
+                            minimum: 1
+                            maximum: 2147483647
+                          runAsGroup:
+                            type: integer
+                            minimum: 0
+                            maximum: 2147483647
+                            description: Group ID. By default the image's.
+                          fsGroup:
+                            type: integer
+                            minimum: 0
+                            maximum: 2147483647
+                            description: The group that the volume is made writable for. Default 65532.
+                          supplementalGroups:
+                            description: Further group IDs.
+                            type: array
+                            maxItems: 64
+                            items:
+                              type: integer
+                              minimum: 0
+                              maximum: 2147483647
+                          runAsNonRoot:
+                            description: Always true.
+                            type: boolean
+                            enum:
+                            - true
+                          fsGroupChangePolicy:
+                            description: When the volume's files are given to fsGroup. Default OnRootMismatch.
+                            type: string
+                            enum:
+                            - OnRootMismatch
+                            - Always
+                          seccompProfile:
+                            description: As in a pod's spec. Default RuntimeDefault.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          seLinuxOptions:
+                            description: As in a pod's spec. It is checked when the Job is created.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          appArmorProfile:
+                            description: As in a pod's spec. It is checked when the Job is created.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                  threads:
+                    description: The most threads to use in each pod. Memory and CPU may allow fewer;
+                      status.plan says why.
+                    type: integer
+                    minimum: 1
+                    maximum: 256
+                  sessionVariables:
+                    type: object
+                    maxProperties: 64
+                    additionalProperties:
+                      type: string
+                      maxLength: 4096
+                    description: Variables to set in each SQL session.
+                  retry:
+                    description: When to give up.
+                    type: object
+                    properties:
+                      maxAttempts:
+                        description: The most attempts, the first included. Default 6.
+                        type: integer
+                        minimum: 1
+                        maximum: 100
+                  deadline:
+                    type: string
+                    maxLength: 20
+                    description: How long the whole run may take, such as 6h, with its waits and all its
+                      attempts. It starts anew after a suspension or a resume. By default without end.
+                    x-kubernetes-validations:
+                    - rule: self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$')
+                        && self.matches('[1-9]')
+                      message: must be a duration in days and whole hours, minutes and seconds, such as
+                        90s, 1h30m or 30d
+                  stallTimeout:
+                    type: string
+                    maxLength: 20
+                    description: How long an attempt may make no progress, other than by waiting on purpose,
+                      before it ends and is retried. By default without end.
+                    x-kubernetes-validations:
+                    - rule: self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$')
+                        && self.matches('[1-9]')
+                      message: must be a duration in days and whole hours, minutes and seconds, such as
+                        90s, 1h30m or 30d
+                  throttle:
+                    description: Limits on how fast the job goes.
+                    type: object
+                    properties:
+                      bytesPerSecond:
+                        x-kubernetes-int-or-string: true
+                        maxLength: 32
+                        description: The most data to move in a second, before compression, such as 20Mi.
+                        x-kubernetes-validations:
+                        - rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))
+                            && quantity(self).isLessThan(quantity(''1Pi''))'
+                          message: must be a positive quantity, such as 256Mi or 500m
+                      maxReplicaLag:
+                        type: string
+                        maxLength: 20
+                        description: The job waits while a replica is further behind than this, such as
+                          30s.
+                        x-kubernetes-validations:
+                        - rule: self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$')
+                            && self.matches('[1-9]')
+                          message: must be a duration in days and whole hours, minutes and seconds, such
+                            as 90s, 1h30m or 30d
+                      replicas:
+                        description: The replicas to watch. They are reached with the account and TLS
+                          settings of database.
+                        type: array
+                        minItems: 1
+                        maxItems: 32
+                        items:
+                          type: object
+                          required:
+                          - host
+                          properties:
+                            host:
+                              description: Host name or IP address.
+                              type: string
+                              maxLength: 253
+                              x-kubernetes-validations:
+                              - rule: self.matches('^[A-Za-z0-9_.-]+$') || isIP(self)
+                                message: must be a host name or an IP address, without a port
+                            port:
+                              description: TCP port. By default that of database.
+                              type: integer
+                              minimum: 1
+                              maximum: 65535
+                    x-kubernetes-validations:
+                    - rule: has(self.maxReplicaLag) == has(self.replicas)
+                      message: maxReplicaLag and replicas go together; give both or neither
+                  decrypt:
+                    description: How to open an encrypted dump.
+                    type: object
+                    required:
+                    - secretRef
+                    properties:
+                      secretRef:
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            description: Name of the object, which is in this namespace.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        description: A Secret whose keys are all files of age identities, as age-keygen
+                          writes them.
+                  checks:
+                    description: A query to run on the restored copy, with the dump's own names. It must
+                      return one value that is true, as SELECT COUNT(*) > 0 FROM shop.orders does.
+                    type: array
+                    maxItems: 64
+                    items:
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                  collations:
+                    description: Collations to use in place of the dump's.
+                    type: array
+                    maxItems: 64
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - from
+                    items:
+                      type: object
+                      required:
+                      - from
+                      - to
+                      properties:
+                        from:
+                          description: A collation in the dump.
+                          type: string
+                          minLength: 1
+                          maxLength: 64
+                        to:
+                          description: One of the same character set that the server has.
+                          type: string
+                          minLength: 1
+                          maxLength: 64
+                  skipUnsupported:
+                    description: Test without what this server cannot hold. Such a test does not prove
+                      the dump.
                     type: boolean
               template:
                 description: What each run is made from. A change applies from the next run.
@@ -402,13 +1012,6 @@ spec:
                         type: integer
                         minimum: 1
                         maximum: 256
-                      parallelism:
-                        description: The most pods to spread the work over. The server may have room for
-                          fewer; status.plan says why. A change applies from the next attempt. Default
-                          1.
-                        type: integer
-                        minimum: 1
-                        maximum: 256
                       sessionVariables:
                         type: object
                         maxProperties: 64
@@ -545,6 +1148,72 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          env:
+                            description: Variables for the job, such as https_proxy. Anyone who may read
+                              the resource sees a value, so take a secret from secretKeyRef.
+                            type: array
+                            maxItems: 64
+                            items:
+                              type: object
+                              required:
+                              - name
+                              properties:
+                                name:
+                                  description: The variable's name.
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                value:
+                                  description: Its value. $(NAME) stands for an earlier variable of this
+                                    list.
+                                  type: string
+                                  maxLength: 4096
+                                valueFrom:
+                                  description: Where its value is kept.
+                                  type: object
+                                  properties:
+                                    secretKeyRef:
+                                      description: A key of a Secret.
+                                      type: object
+                                      required:
+                                      - name
+                                      - key
+                                      properties:
+                                        name:
+                                          description: Name of the object, which is in this namespace.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                        key:
+                                          description: The key.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[-._a-zA-Z0-9]+$
+                                    configMapKeyRef:
+                                      description: A key of a ConfigMap.
+                                      type: object
+                                      required:
+                                      - name
+                                      - key
+                                      properties:
+                                        name:
+                                          description: Name of the object, which is in this namespace.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                        key:
+                                          description: The key.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[-._a-zA-Z0-9]+$
+                                  x-kubernetes-validations:
+                                  - rule: has(self.secretKeyRef) != has(self.configMapKeyRef)
+                                    message: must have either secretKeyRef or configMapKeyRef
+                              x-kubernetes-validations:
+                              - rule: has(self.value) != has(self.valueFrom)
+                                message: must have either value or valueFrom
+                              - rule: '!(self.name in [''MYSQL_PWD'', ''JOB_COMPLETION_INDEX''])'
+                                message: the operator sets this variable; a password comes from database.passwordSecretRef
                           labels:
                             type: object
                             maxProperties: 64
@@ -660,6 +1329,13 @@ spec:
                                 description: As in a pod's spec. It is checked when the Job is created.
                                 type: object
                                 x-kubernetes-preserve-unknown-fields: true
+                      parallelism:
+                        description: The most pods to spread the work over. The server may have room for
+                          fewer; status.plan says why. A change applies from the next attempt. Default
+                          1.
+                        type: integer
+                        minimum: 1
+                        maximum: 256
                       to:
                         description: Where to write the dump.
                         type: object
@@ -822,6 +1498,42 @@ spec:
                               type: string
                               minLength: 1
                               maxLength: 4096
+                      omit:
+                        description: What the dump may lack on purpose. If it lacks anything else, it
+                          ends as Partial.
+                        type: array
+                        items:
+                          type: string
+                          enum:
+                          - Views
+                          - Triggers
+                          - Routines
+                          - Events
+                          - Packages
+                          - InvalidViews
+                          - HiddenTables
+                          - ProxyTables
+                          - History
+                          - Consistency
+                          - TiFlashReplicas
+                          - IgnoredAccounts
+                        maxItems: 32
+                      encrypt:
+                        description: Encrypts the rows and definitions, in the age format.
+                        type: object
+                        required:
+                        - recipients
+                        properties:
+                          recipients:
+                            description: An age public key to encrypt the files to. Any one of the matching
+                              private keys opens the dump.
+                            type: array
+                            minItems: 1
+                            maxItems: 32
+                            items:
+                              type: string
+                              maxLength: 62
+                              pattern: ^age1[02-9ac-hj-np-z]{58}$
                       format:
                         description: Format of the data files. Default sql.
                         type: string
@@ -1008,8 +1720,8 @@ spec:
                                 type: string
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
-                            description: A Dump in this namespace. The Import waits until it has succeeded,
-                              and reads what it wrote.
+                            description: A Dump in this namespace. The run waits until it has succeeded
+                              or is Partial, and reads what it wrote.
                           latest:
                             description: Read the newest complete dump below the path or prefix. status.source
                               pins it.
@@ -1020,6 +1732,24 @@ spec:
                           message: must have either volume or s3 or dumpRef
                         - rule: '!has(self.dumpRef) || !self.?latest.orValue(false)'
                           message: latest needs the volume or s3 to look in, not a dumpRef
+                      decrypt:
+                        description: How to open an encrypted dump.
+                        type: object
+                        required:
+                        - secretRef
+                        properties:
+                          secretRef:
+                            type: object
+                            required:
+                            - name
+                            properties:
+                              name:
+                                description: Name of the object, which is in this namespace.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            description: A Secret whose keys are all files of age identities, as age-keygen
+                              writes them.
                       rename:
                         description: Other names to load databases or tables under.
                         type: array
@@ -1300,6 +2030,12 @@ spec:
                 - rule: '!has(self.spec.where) || (self.kind in [''Dump''])'
                   fieldPath: .spec.where
                   message: is for the kind Dump, and for no other
+                - rule: '!has(self.spec.omit) || (self.kind in [''Dump''])'
+                  fieldPath: .spec.omit
+                  message: is for the kind Dump, and for no other
+                - rule: '!has(self.spec.encrypt) || (self.kind in [''Dump''])'
+                  fieldPath: .spec.encrypt
+                  message: is for the kind Dump, and for no other
                 - rule: '!has(self.spec.format) || (self.kind in [''Dump''])'
                   fieldPath: .spec.format
                   message: is for the kind Dump, and for no other
@@ -1321,6 +2057,9 @@ spec:
                 - rule: has(self.spec.from) == (self.kind in ['Import'])
                   fieldPath: .spec.from
                   message: is required for the kind Import, and for no other
+                - rule: '!has(self.spec.decrypt) || (self.kind in [''Import''])'
+                  fieldPath: .spec.decrypt
+                  message: is for the kind Import, and for no other
                 - rule: '!has(self.spec.rename) || (self.kind in [''Import''])'
                   fieldPath: .spec.rename
                   message: is for the kind Import, and for no other
@@ -1442,6 +2181,9 @@ spec:
                   uid:
                     description: Its UID, once it exists.
                     type: string
+                  awaitsRoom:
+                    description: Whether it waits for the debris of failed runs to be removed.
+                    type: boolean
               lastRun:
                 description: The run that finished last.
                 type: object
@@ -1463,7 +2205,7 @@ spec:
                     format: date-time
                     description: When it finished.
               retention:
-                description: The latest Job that removes old dumps.
+                description: The latest Job that removes old dumps and lists the rest.
                 type: object
                 properties:
                   job:
@@ -1504,10 +2246,122 @@ spec:
                     items:
                       type: string
               retentionDue:
-                description: Whether a run has finished or the spec has changed since that Job started.
+                description: Whether a run or a test has finished or the spec has changed since that Job
+                  started.
                 type: boolean
+              debris:
+                type: array
+                items:
+                  type: string
+                description: The failed runs whose unfinished folders go before the next run starts.
+              backups:
+                description: The dumps that exist, newest first, up to 100.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      description: The name of its run, and of its folder.
+                      type: string
+                    time:
+                      description: When it was taken.
+                      type: string
+                    storedBytes:
+                      description: The size of a finished dump's files.
+                      type: integer
+                    storedSize:
+                      description: storedBytes for people.
+                      type: string
+                    state:
+                      description: Whole, Partial or Damaged.
+                      type: string
+                    encrypted:
+                      description: Whether it takes a key to restore.
+                      type: boolean
+                    provenTime:
+                      description: When it last passed a restore test. Absent if it has not.
+                      type: string
+              backupCount:
+                description: How many dumps exist, listed or not.
+                type: integer
+              lastProvenTime:
+                type: string
+                format: date-time
+                description: When a restore test last proved a dump.
+              lastProven:
+                description: That dump.
+                type: object
+                properties:
+                  dumpTime:
+                    description: When the dump was taken.
+                    type: string
+                  restoreSeconds:
+                    description: How long it took to load, without the comparison and the checks.
+                    type: integer
+                  restoreDuration:
+                    description: restoreSeconds for people.
+                    type: string
+                  name:
+                    description: The name of its run, and of its folder.
+                    type: string
+              restoreTest:
+                description: How the restore tests stand.
+                type: object
+                properties:
+                  untestedDumps:
+                    description: Successful dumps since one was last chosen for a test.
+                    type: integer
+                  due:
+                    description: The dump whose test is to start next.
+                    type: object
+                    properties:
+                      name:
+                        description: The name of its resource.
+                        type: string
+                      from:
+                        description: Where it is, as a volume or s3 block.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                  active:
+                    description: The test that has not finished.
+                    type: object
+                    properties:
+                      name:
+                        description: The name of its resource.
+                        type: string
+                      uid:
+                        description: Its UID, once it exists.
+                        type: string
+                      awaitsRoom:
+                        description: Whether it waits for the debris of failed runs to be removed.
+                        type: boolean
+                  lastRun:
+                    description: The test that finished last.
+                    type: object
+                    properties:
+                      name:
+                        description: The name of its resource.
+                        type: string
+                      phase:
+                        description: Succeeded or Failed.
+                        type: string
+                      reason:
+                        description: Why, in one CamelCase word.
+                        type: string
+                      message:
+                        description: Why, in a sentence, with the fix where there is one.
+                        type: string
+                      completionTime:
+                        type: string
+                        format: date-time
+                        description: When it finished.
+                  unprovenSince:
+                    type: string
+                    format: date-time
+                    description: When the first test since the last proof fell due.
               conditions:
-                description: Ready; Stalled while it is true; LastRunSucceeded; and Pruned.
+                description: Ready; Stalled while it is true; LastRunSucceeded; LastRestoreTestSucceeded;
+                  and Pruned.
                 type: array
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:

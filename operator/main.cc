@@ -104,7 +104,7 @@ void RunOperator(const OperatorFlags& flags) {
 
 int main(int argc, char** argv) try {
   headroom::OperatorFlags flags;
-  CLI::App app("Runs the cluster's Dump, Import, Analyze and Schedule resources.",
+  CLI::App app("Runs the cluster's Dump, Import, Analyze, RestoreTest and Schedule resources.",
                "headroom-operator");
   headroom::DeclareFlags(app, flags);
   try {

@@ -9,7 +9,7 @@
 
 namespace headroom::controller {
 
-// Holds all that the operator watches: its four kinds, and the Jobs and pods that work for them.
+// Holds all that the operator watches: its five kinds, and the Jobs and pods that work for them.
 class Caches {
  public:
   using ResourceHandler = std::function<void(JobKind, const Json&)>;

@@ -9,7 +9,8 @@ constexpr size_t kEventMessageBytes = 1024;
 constexpr auto kOrdinaryReasons =
     Spellings("Starting", "Running", "ServerBusy", "Stopping", "CheckingServer", "Suspended",
               "Succeeded", "AlreadyDone", "Resumed", "WaitingForDump", "WaitingForWindow",
-              "Resolving", "SourcePinned", "RunStarted", "RunSucceeded", "Pruned");
+              "Resolving", "SourcePinned", "RunStarted", "RunSucceeded", "Pruned", "CleaningUp",
+              "CleanedUp", "RestoreTestStarted", "RestoreTestSucceeded");
 
 }  // namespace
 
@@ -53,6 +54,11 @@ std::vector<Json> EventsFor(const Resource& resource, const Status& next, Time n
     causes.push_back({"Starting", next.cause.message});
   } else if (attempt_ended || next.cause.reason != before.cause.reason) {
     causes.push_back(next.cause);
+  }
+  if (next.clean_up && next.scratch != before.scratch) {
+    if (next.scratch == Scratch::kLeft) causes.push_back(next.clean_up->cause);
+    if (next.scratch == Scratch::kDropped && before.IsCleaningUp())
+      causes.push_back({"CleanedUp", next.clean_up->cause.message});
   }
   return EventsAbout(NameOf(resource.kind), resource.object, causes, now);
 }

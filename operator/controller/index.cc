@@ -40,7 +40,7 @@ std::vector<kube::IndexEntry> IndexResource(JobKind kind, const Json& object) tr
   const Time place = resource.status.queue_time.value_or(resource.creation_time());
   const std::string rank = fmt::format("{:020}", place.time_since_epoch().count());
   std::vector<kube::IndexEntry> entries;
-  if (!resource.IsSettled()) entries.push_back({kUnsettledTerm});
+  if (resource.NeedsItsDump()) entries.push_back({kReaderTerm});
   if (const Json& owner = kube::ControllerOf(object); !owner.is_null()) {
     entries.push_back({OwnerTerm(kube::Text(owner, {"uid"}))});
   }

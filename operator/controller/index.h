@@ -28,7 +28,8 @@ std::vector<kube::IndexEntry> IndexResource(JobKind kind, const Json& object);
 // Returns the index term for what `uid` owns: a Schedule's runs, any resource's Jobs, and the pods
 // that outlive their job.
 std::string OwnerTerm(const std::string& uid);
-inline constexpr const char* kUnsettledTerm = "unsettled";
+// The index term for the resources that may yet read their dump.
+inline constexpr const char* kReaderTerm = "reader";
 
 std::vector<kube::IndexEntry> IndexJob(const Json& job);
 

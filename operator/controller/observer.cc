@@ -32,7 +32,9 @@ bool IsControlledBy(const Json& object, const Json& owner) {
 Observation Observer::Observe(const Resource& resource, Source source, Time now) const {
   Observation seen{.resource = resource, .now = now};
   const Status& status = resource.status;
-  if (resource.IsSettled()) return seen;
+  seen.clean_up = ObserveHelperJob(resource.object, status.clean_up, source, now);
+  if (resource.IsSettled() || status.IsCleaningUp()) return seen;
+  if (kube::IsDeleting(resource.object) && !status.HasOpenAttempt()) return seen;
   if (resource.LacksSource()) {
     const std::string dump = Text(resource.spec(), {"from", "dumpRef", "name"});
     seen.dump = caches_.resources(JobKind::kDump).Get(kube::Namespace(resource.object), dump);
@@ -66,18 +68,26 @@ Observation Observer::Observe(const Resource& resource, Source source, Time now)
 ScheduleObservation Observer::Observe(const Schedule& schedule, Source source, Time now) const {
   ScheduleObservation seen{.schedule = schedule, .now = now};
   const Json& owner = schedule.object;
-  const JobKind kind = schedule.run_kind();
-  const kube::Query its_own = {
-      {"labelSelector", fmt::format("{}={}", kScheduleLabel, kube::Name(owner))}};
-  const std::vector<Json> runs =
-      source == Source::kApiServer
-          ? client_.List(ApiOf(kind), kube::Namespace(owner), its_own).items
-          : caches_.resources(kind).Select(OwnerTerm(kube::Uid(owner)));
-  for (const Json& run : runs) {
-    if (IsControlledBy(run, owner) && !kube::IsDeleting(run)) seen.runs.emplace_back(kind, run);
-  }
+  seen.runs = RunsOf(owner, schedule.run_kind(), source);
+  seen.tests = RunsOf(owner, JobKind::kRestoreTest, Source::kCaches);
+  if (source == Source::kApiServer && (schedule.tests_restores() || !seen.tests.empty()))
+    seen.tests = RunsOf(owner, JobKind::kRestoreTest, source);
   seen.pruner = ObserveHelperJob(owner, schedule.status.retention, source, now);
   return seen;
+}
+
+std::vector<Resource> Observer::RunsOf(const Json& schedule, JobKind kind, Source source) const {
+  const kube::Query its_own = {
+      {"labelSelector", fmt::format("{}={}", kScheduleLabel, kube::Name(schedule))}};
+  const std::vector<Json> objects =
+      source == Source::kApiServer
+          ? client_.List(ApiOf(kind), kube::Namespace(schedule), its_own).items
+          : caches_.resources(kind).Select(OwnerTerm(kube::Uid(schedule)));
+  std::vector<Resource> runs;
+  for (const Json& run : objects) {
+    if (IsControlledBy(run, schedule) && !kube::IsDeleting(run)) runs.emplace_back(kind, run);
+  }
+  return runs;
 }
 
 std::optional<Bytes> Observer::MeasureServer(const Server& server) const {
@@ -92,18 +102,24 @@ OwnedObjects Observer::ObjectsOwnedBy(const Json& owner) const {
   return {caches_.jobs().Select(term), caches_.pods().Select(term)};
 }
 
-std::vector<Resource> Observer::UnfinishedImports() const {
-  std::vector<Resource> imports;
-  for (Json& object : caches_.resources(JobKind::kImport).Select(kUnsettledTerm)) {
-    imports.emplace_back(JobKind::kImport, std::move(object));
+std::vector<Resource> Observer::DumpReaders() const {
+  std::vector<Resource> readers;
+  for (const JobKind kind : kKinds) {
+    for (Json& object : caches_.resources(kind).Select(kReaderTerm))
+      readers.emplace_back(kind, std::move(object));
   }
-  return imports;
+  return readers;
 }
 
 JobObjects Observer::ObserveHelperJob(const Json& owner, const std::optional<HelperJob>& helper,
                                       Source source, Time now) const {
   if (!helper || helper->outcome || helper->job.empty()) return {};
-  return ObserveJob(owner, helper->job, !helper->job_uid.empty(), source, now - helper->start_time);
+  JobObjects objects =
+      ObserveJob(owner, helper->job, !helper->job_uid.empty(), source, now - helper->start_time);
+  // A long list of backups does not fit the termination message.
+  if (const auto ending = FindEnding(objects); ending && !ending->result && PodRan(objects.pod))
+    objects.log = client_.TailLog(objects.pod, kJobContainer, kLogLines).value_or("");
+  return objects;
 }
 
 JobObjects Observer::ObserveAttempt(const Resource& resource, Source source, Time now) const {

@@ -29,9 +29,10 @@ class Observer {
 
   // Both read from the caches.
   OwnedObjects ObjectsOwnedBy(const Json& owner) const;
-  std::vector<Resource> UnfinishedImports() const;
+  std::vector<Resource> DumpReaders() const;
 
  private:
+  std::vector<Resource> RunsOf(const Json& schedule, JobKind kind, Source source) const;
   // Returns all of a Job's objects but its log.
   JobObjects ObserveJob(const Json& owner, const std::string& name, bool was_seen, Source source,
                         std::chrono::microseconds age,

@@ -7,6 +7,7 @@
 
 #include "operator/controller/index.h"
 #include "operator/controller/objects/job_defaults.h"
+#include "operator/controller/policy/clean_up.h"
 #include "operator/controller/writes.h"
 
 namespace headroom::controller {
@@ -46,14 +47,21 @@ std::optional<std::chrono::seconds> Reconciler::Reconcile(const kube::Key& key) 
   if (!kind) return std::nullopt;
   const Json object = caches_.resources(*kind).Get(key.ns, key.name);
   AnnounceDeletion(key);
+  const bool is_held = kube::HasFinalizer(object, kCleanUpFinalizer);
   // The garbage collector removes a deleted resource's Jobs, and its data stays.
-  if (object.is_null() || kube::IsDeleting(object)) return std::nullopt;
+  if (object.is_null() || (kube::IsDeleting(object) && !is_held)) return std::nullopt;
   Resource resource(*kind, object);
+  // The finalizer follows the stored status, so it is there before an attempt's Job is.
+  if (NeedsFinalizer(resource) != is_held) {
+    SetFinalizer(client_, ApiOf(*kind), object, kCleanUpFinalizer, !is_held);
+    return std::nullopt;
+  }
   resource.object["spec"] = WithJobDefaults(resource.spec(), defaults_.spec);
   const Status& stored = resource.status;
   const std::string open_attempt = stored.HasOpenAttempt() ? stored.attempts.back().job : "";
+  const auto& last_helper = stored.clean_up ? stored.clean_up : stored.resolver;
   const auto next_sweep = Sweep(client_, FindLeftovers(observer_.ObjectsOwnedBy(resource.object),
-                                                       open_attempt, stored.resolver, clock_()));
+                                                       open_attempt, last_helper, clock_()));
 
   Observation observed = observer_.Observe(resource, Source::kCaches, clock_());
   Decision decision = Decide(observed);

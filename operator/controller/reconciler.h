@@ -13,7 +13,7 @@ namespace headroom::controller {
 
 using Clock = std::function<Time()>;
 
-// Observes a resource, decides, and carries the decision out. It serves all three kinds.
+// Observes a resource, decides, and carries the decision out. It serves every kind of run.
 class Reconciler {
  public:
   Reconciler(kube::Client& client, const Caches& caches, JobDefaults defaults, Clock clock);

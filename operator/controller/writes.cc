@@ -45,6 +45,19 @@ void Publish(kube::Client& client, kube::Api api, const Json& object, const Json
   }
 }
 
+void SetFinalizer(kube::Client& client, kube::Api api, Json object, std::string_view name,
+                  bool present) {
+  auto names = ReadList<std::string>(object["metadata"], "finalizers");
+  std::erase(names, name);
+  if (present) names.emplace_back(name);
+  object["metadata"]["finalizers"] = names;
+  try {
+    client.Update(api, object);
+  } catch (const kube::ApiError& error) {
+    if (error.reason() != "Conflict" && error.code() != 404) throw;
+  }
+}
+
 std::optional<std::chrono::seconds> Sweep(kube::Client& client, const Leftovers& leftovers) {
   for (const Json& job : leftovers.jobs) client.Delete(kube::kJobs, job);
   return leftovers.revisit;

@@ -25,6 +25,11 @@ bool IsCurrent(kube::Client& client, kube::Api api, const Json& object);
 void Publish(kube::Client& client, kube::Api api, const Json& object, const Json& status,
              const std::vector<Json>& events);
 
+// Adds or removes a finalizer, if `object` is still current. Either way a change will reach the
+// caches and wake us.
+void SetFinalizer(kube::Client& client, kube::Api api, Json object, std::string_view name,
+                  bool present);
+
 // Deletes the Jobs, and returns when to look for more.
 std::optional<std::chrono::seconds> Sweep(kube::Client& client, const Leftovers& leftovers);
 

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <ctime>
 #include <vector>
 
@@ -57,6 +58,11 @@ std::string ResourceVersion(const Json& object) {
 
 bool IsDeleting(const Json& object) {
   return !At(object, {"metadata", "deletionTimestamp"}).is_null();
+}
+
+bool HasFinalizer(const Json& object, std::string_view name) {
+  const Json& finalizers = At(object, {"metadata", "finalizers"});
+  return std::find(finalizers.begin(), finalizers.end(), Json(name)) != finalizers.end();
 }
 
 const Json& ConditionIf(const Json& object, std::string_view type, std::string_view status) {

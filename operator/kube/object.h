@@ -28,6 +28,7 @@ std::string Namespace(const Json& object);
 std::string Uid(const Json& object);
 std::string ResourceVersion(const Json& object);
 bool IsDeleting(const Json& object);
+bool HasFinalizer(const Json& object, std::string_view name);
 
 // Returns the condition `type` of the object's status if it has that `status`, or null.
 const Json& ConditionIf(const Json& object, std::string_view type, std::string_view status);

@@ -30,9 +30,14 @@ bool RetentionFails(const kube::Json& schedule, kube::Time now) {
   const kube::Json& open = kube::ConditionIf(schedule, "Pruned", "Unknown");
   if (open.is_null()) return false;
   const kube::Time since = kube::ParseTime(Text(open, {"lastTransitionTime"})).value_or(now);
-  return !controller::IsOrdinary({Text(open, {"reason"})}) || now - since > std::chrono::hours(1) ||
+  const std::string reason = Text(open, {"reason"});
+  // A Job that runs may be reading the checksums of large dumps.
+  const std::chrono::hours patience(reason == "Running" ? 24 : 1);
+  return !controller::IsOrdinary({reason}) || now - since > patience ||
          At(schedule, {"status", "retention", "earlierFailures"}) > 0;
 }
+
+double NumberOrZero(const kube::Json& value) { return value.is_number() ? value.get<double>() : 0; }
 
 double Real(int64_t number) { return static_cast<double>(number); }
 
@@ -55,6 +60,10 @@ void StatusMetrics::AddRun(const controller::Resource& run) {
   if (status.IsFinished()) {
     Add("headroom_run_completion_timestamp_seconds", "When a run finished.", labels,
         Seconds(status.completion_time));
+  }
+  if (status.stored_bytes) {
+    Add("headroom_run_stored_bytes", "The size of the files that a finished Dump wrote.", labels,
+        Real(*status.stored_bytes));
   }
   if (status.attempts.empty()) return;
   Add("headroom_run_start_timestamp_seconds", "When a run's first attempt began.", labels,
@@ -108,7 +117,6 @@ void StatusMetrics::AddSchedule(const kube::Json& schedule, kube::Time now) {
   const auto time = [&](std::string_view field) {
     return Seconds(kube::ParseTime(Text(status, {field})));
   };
-  const kube::Json& failures = At(status, {"consecutiveFailures"});
 
   Add("headroom_schedule_last_success_timestamp_seconds",
       "When a run of the Schedule last succeeded, or 0.", labels, time("lastSuccessTime"));
@@ -117,20 +125,42 @@ void StatusMetrics::AddSchedule(const kube::Json& schedule, kube::Time now) {
   Add("headroom_schedule_next_due_timestamp_seconds", "When the next run is due, or 0.", labels,
       time("nextScheduleTime"));
   Add("headroom_schedule_consecutive_failures", "Runs that have failed since the last success.",
-      labels, failures.is_number() ? failures.get<double>() : 0);
+      labels, NumberOrZero(At(status, {"consecutiveFailures"})));
   Add("headroom_schedule_suspended", "1 while the Schedule is suspended.", labels,
       At(schedule, {"spec", "suspend"}) == true ? 1 : 0);
   Add("headroom_schedule_stalled", "1 while the Schedule cannot start runs.", labels,
       kube::ConditionIf(schedule, "Stalled", "True").is_null() ? 0 : 1);
   Add("headroom_schedule_retention_failed", "1 if old dumps could not be removed.", labels,
       RetentionFails(schedule, now) ? 1 : 0);
+  Add("headroom_schedule_last_run_partial", "1 if the last run's dump lacks something.", labels,
+      controller::IsPartialDump(controller::ReadCause(At(status, {"lastRun"}))) ? 1 : 0);
+  Add("headroom_schedule_backups", "The Schedule's finished dumps that exist.", labels,
+      NumberOrZero(At(status, {"backupCount"})));
+  if (At(schedule, {"spec"}).contains("restoreTest")) AddRestoreTests(status, labels);
+}
+
+void StatusMetrics::AddRestoreTests(const kube::Json& status, const Labels& labels) {
+  const auto time = [&](kube::FieldPath path) {
+    return Seconds(kube::ParseTime(Text(status, path)));
+  };
+  Add("headroom_schedule_last_proven_timestamp_seconds",
+      "When a restore test last proved a dump, or 0.", labels, time({"lastProvenTime"}));
+  Add("headroom_schedule_last_proven_dump_timestamp_seconds", "When that dump was taken, or 0.",
+      labels, time({"lastProven", "dumpTime"}));
+  Add("headroom_schedule_last_restore_duration_seconds", "How long that dump took to load, or 0.",
+      labels, NumberOrZero(At(status, {"lastProven", "restoreSeconds"})));
+  Add("headroom_schedule_unproven_since_timestamp_seconds",
+      "When the first restore test since the last proof fell due, or 0.", labels,
+      time({"restoreTest", "unprovenSince"}));
+  Add("headroom_schedule_restore_test_failed", "1 if the last restore test failed.", labels,
+      Text(status, {"restoreTest", "lastRun", "phase"}) == NameOf(Phase::kFailed) ? 1 : 0);
 }
 
 std::vector<prometheus::MetricFamily> StatusMetrics::Families() && {
   for (const JobKind kind : controller::kKinds) {
     for (size_t index = 0; index < EnumNames(Phase()).size(); ++index) {
       const auto phase = static_cast<Phase>(index);
-      Add("headroom_runs", "Dumps, Imports and Analyzes by phase.",
+      Add("headroom_runs", "Runs by kind and phase.",
           With(With({}, "kind", NameOf(kind)), "phase", NameOf(phase)), runs_[{kind, phase}]);
     }
   }

@@ -1,5 +1,5 @@
-# The CRDs of the three runs, with what they share written once: Dump defines it, and Import and Analyze refer
-# to it. After a change, run ./expand, which writes crds/.
+# The CRDs of the runs, with what they share written once: Dump defines it, and the others refer to it.
+# After a change, run ./expand, which writes crds/.
 #
 # A kind's own options come from engine/base/option_table.h, and stand here only for what a row cannot say, such as
 # the items of a list. A field that cannot change also cannot be added or removed: ./expand writes that rule.
@@ -19,22 +19,26 @@
         served: true
         storage: true
         subresources: {status: {}}
-        additionalPrinterColumns: &columns
-          - {name: Phase, type: string, jsonPath: .status.phase}
-          - {name: Reason, type: string, jsonPath: .status.reason}
-          - {name: Progress, type: integer, jsonPath: .status.progress.percent, description: Percent done.}
-          - {name: Threads, type: integer, jsonPath: .status.plan.threads}
-          - {name: Attempts, type: integer, jsonPath: .status.attemptCount}
-          - {name: Stage, type: string, jsonPath: .status.progress.stage}
-          - {name: Rate, type: string, jsonPath: .status.progress.rate}
-          - {name: ETA, type: string, jsonPath: .status.progress.eta}
-          - {name: Waiting, type: string, jsonPath: .status.progress.waitingFor}
-          - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
-          - {name: Pods, type: integer, jsonPath: .status.plan.pods, priority: 1}
-          - {name: Limited By, type: string, jsonPath: .status.plan.limitedBy, priority: 1}
-          - {name: Table, type: string, jsonPath: .status.failure.table, priority: 1}
-          - {name: File, type: string, jsonPath: .status.failure.file, priority: 1}
-          - {name: Message, type: string, jsonPath: .status.message, priority: 1}
+        additionalPrinterColumns: # ./expand joins the lists in this one.
+          - &firstColumns
+            - {name: Phase, type: string, jsonPath: .status.phase}
+            - {name: Reason, type: string, jsonPath: .status.reason}
+            - {name: Progress, type: integer, jsonPath: .status.progress.percent, description: Percent done.}
+            - {name: Threads, type: integer, jsonPath: .status.plan.threads}
+            - {name: Attempts, type: integer, jsonPath: .status.attemptCount}
+            - {name: Stage, type: string, jsonPath: .status.progress.stage}
+            - {name: Rate, type: string, jsonPath: .status.progress.rate}
+            - {name: ETA, type: string, jsonPath: .status.progress.eta}
+            - {name: Waiting, type: string, jsonPath: .status.progress.waitingFor}
+          - - {name: Size, type: string, jsonPath: .status.storedSize}
+            - {name: Pruned, type: date, jsonPath: .status.prunedTime}
+          - &lastColumns
+            - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+            - {name: Pods, type: integer, jsonPath: .status.plan.pods, priority: 1}
+            - {name: Limited By, type: string, jsonPath: .status.plan.limitedBy, priority: 1}
+            - {name: Table, type: string, jsonPath: .status.failure.table, priority: 1}
+            - {name: File, type: string, jsonPath: .status.failure.file, priority: 1}
+            - {name: Message, type: string, jsonPath: .status.message, priority: 1}
         schema:
           openAPIV3Schema:
             description: Writes tables to files, once, within the memory of the job and of the server.
@@ -162,11 +166,6 @@
                       type: integer
                       minimum: 1
                       maximum: 256
-                    parallelism:
-                      description: The most pods to spread the work over. The server may have room for fewer; status.plan says why. A change applies from the next attempt. Default 1.
-                      type: integer
-                      minimum: 1
-                      maximum: 256
                     sessionVariables:
                       description: Variables to set in each SQL session.
                       <<: [*stringMap, *immutable]
@@ -223,6 +222,33 @@
                         priorityClassName: {<<: *objectName, description: The pod's PriorityClass.}
                         runtimeClassName: {<<: *objectName, description: The pod's RuntimeClass.}
                         schedulerName: {<<: *objectName, description: The scheduler that places the pod.}
+                        env:
+                          description: Variables for the job, such as https_proxy. Anyone who may read the resource sees a value, so take a secret from secretKeyRef.
+                          type: array
+                          maxItems: 64
+                          items:
+                            type: object
+                            required: [name]
+                            x-kubernetes-validations:
+                              - {rule: has(self.value) != has(self.valueFrom), message: must have either value or valueFrom}
+                              - {rule: "!(self.name in ['MYSQL_PWD', 'JOB_COMPLETION_INDEX'])", message: the operator sets this variable; a password comes from database.passwordSecretRef}
+                            properties:
+                              name: {description: The variable's name., type: string, maxLength: 253, pattern: "^[A-Za-z_][A-Za-z0-9_]*$"}
+                              value: {description: Its value. $(NAME) stands for an earlier variable of this list., type: string, maxLength: 4096}
+                              valueFrom:
+                                description: Where its value is kept.
+                                type: object
+                                x-kubernetes-validations:
+                                  - {rule: has(self.secretKeyRef) != has(self.configMapKeyRef), message: must have either secretKeyRef or configMapKeyRef}
+                                properties:
+                                  secretKeyRef: &keyRef
+                                    description: A key of a Secret.
+                                    type: object
+                                    required: [name, key]
+                                    properties:
+                                      name: *objectName
+                                      key: {description: The key., type: string, maxLength: 253, pattern: "^[-._a-zA-Z0-9]+$"}
+                                  configMapKeyRef: {<<: *keyRef, description: A key of a ConfigMap.}
                         labels: {description: Labels to add to the pod., <<: *stringMap}
                         annotations: {description: Annotations to add to the pod., <<: *stringMap}
                         nodeSelector: {description: Labels that the pod's node must have., <<: *stringMap}
@@ -256,6 +282,11 @@
                             seccompProfile: {<<: *asInAPod, description: As in a pod's spec. Default RuntimeDefault.}
                             seLinuxOptions: *asInAPod
                             appArmorProfile: *asInAPod
+                  parallelism: &parallelism
+                    description: The most pods to spread the work over. The server may have room for fewer; status.plan says why. A change applies from the next attempt. Default 1.
+                    type: integer
+                    minimum: 1
+                    maximum: 256
                   to:
                     description: Where to write the dump.
                     type: object
@@ -340,6 +371,14 @@
                       properties:
                         tables: {description: 'One table filter rule, such as "shop.orders".', type: string, minLength: 1, maxLength: 512}
                         condition: {description: 'An SQL expression, such as "id > 9". The table''s alias is t.', type: string, minLength: 1, maxLength: 4096}
+                  omit: {maxItems: 32}
+                  encrypt:
+                    required: [recipients]
+                    properties:
+                      recipients:
+                        minItems: 1
+                        maxItems: 32
+                        items: {type: string, maxLength: 62, pattern: "^age1[02-9ac-hj-np-z]{58}$"}
                   runID: &runID
                     <<: *immutable
                     description: With the namespace and name, identifies the run. A recreated resource with the same three resumes the run, or finds it done.
@@ -368,11 +407,11 @@
                   lastResume: {description: The value of the annotation headroom.dev/resume that was last seen. Another resumes a failed run., type: string}
                   resumedAfter: {description: How many attempts there were at the last resume. They no longer count towards retry.maxAttempts., type: integer}
                   source:
-                    description: The dump that an Import's dumpRef or latest led to, as a volume or s3 block. Every attempt reads this one.
+                    description: The dump that dumpRef or latest led to, as a volume or s3 block. Every attempt reads this one.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   resolver: &helperJob
-                    description: The latest Job that looks for an Import's latest dump.
+                    description: The latest Job that looks for the latest dump.
                     type: object
                     properties:
                       job: {description: The Job's name. Absent if the operator has given it up., type: string}
@@ -421,7 +460,7 @@
                     description: "How far the latest attempt has come, over all its pods."
                     type: object
                     properties:
-                      stage: {description: "Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying, Analyzing, Finishing or Done.", type: string}
+                      stage: {description: "Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying, Analyzing, Swapping, Checking, Finishing or Done.", type: string}
                       percent: {description: From 0 to 100., type: integer}
                       tablesDone: {description: Tables finished., type: integer}
                       tablesTotal: {description: Tables selected., type: integer}
@@ -454,7 +493,7 @@
                         startTime: {description: When the operator started the attempt., <<: *time}
                         endTime: {description: When the operator saw it end., <<: *time}
                         ran: {description: Whether its container has started., type: boolean}
-                        stop: {description: "Why the operator stopped it: Suspended, SpecChanged, GaveWay, DeadlineExceeded or WindowClosed. Such an attempt does not count towards retry.maxAttempts.", type: string}
+                        stop: {description: "Why the operator stopped it: Suspended, SpecChanged, GaveWay, DeadlineExceeded, WindowClosed or Deleted. Such an attempt does not count towards retry.maxAttempts.", type: string}
                         earlierServerKills: {description: The server's kills and restarts before the attempt (by container ID)., <<: *strings}
                         outcome: {description: "Succeeded, JobOOMKilled, ServerOOMKilled, ServerLost, Disrupted or Failed. Absent until it has ended.", type: string}
                         reason: *reason
@@ -478,6 +517,28 @@
                       binlogPosition: {description: The position in that file., type: string}
                       gtidSet: {description: The transactions that the dump holds. A set of over 1 KiB is only in the manifest., type: string}
                       timestamp: {description: "On TiDB, the snapshot's TSO.", type: string}
+                  omissions:
+                    description: What the dump lacks of what it was asked for. A long list is cut; the manifest has all.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        kind: {description: "What it is, such as table or view.", type: string}
+                        name: {description: Its name., type: string}
+                        why: {description: Why it is missing., type: string}
+                  storedBytes: &storedBytes {description: The size of a finished dump's files., type: integer}
+                  storedSize: &storedSize {description: storedBytes for people., type: string}
+                  prunedTime: {description: When a Dump's Schedule found its folder gone., <<: *time}
+                  proof:
+                    description: What a RestoreTest has proven. Absent unless it restored and compared all of its dump.
+                    type: object
+                    properties: &proof
+                      dumpTime: {description: When the dump was taken., type: string}
+                      restoreSeconds: {description: "How long it took to load, without the comparison and the checks.", type: integer}
+                      restoreDuration: {description: restoreSeconds for people., type: string}
+                  scratch: {description: "A RestoreTest's scratch databases after its last attempt: MayExist, Dropped, or Left if the operator gave up.", type: string}
+                  cleanUp: {<<: *helperJob, description: The latest Job that drops a RestoreTest's scratch databases.}
+                  cleanUpSince: {description: Since when the operator has been trying to drop them., <<: *time}
                   conditions: &conditions
                     description: Ready; Reconciling and Stalled while they are true; and ServerMemoryKnown.
                     type: array
@@ -507,7 +568,7 @@
         served: true
         storage: true
         subresources: {status: {}}
-        additionalPrinterColumns: *columns
+        additionalPrinterColumns: [*firstColumns, *lastColumns]
         schema:
           openAPIV3Schema:
             description: Loads a dump, each row exactly once, within the memory of the job and of the server.
@@ -529,20 +590,27 @@
                     message: with from.latest, a recreated Import or a Schedule's next run would append the rows again; name the dump, or use Replace or Truncate
                 properties:
                   <<: *commonSpec
+                  parallelism: *parallelism
                   from:
                     description: Where to read the dump, or the SQL or CSV file.
                     type: object
                     x-kubernetes-validations:
-                      - {rule: "[has(self.volume), has(self.s3), has(self.dumpRef)].exists_one(given, given)", message: must have either volume or s3 or dumpRef}
-                      - {rule: "!has(self.dumpRef) || !self.?latest.orValue(false)", message: "latest needs the volume or s3 to look in, not a dumpRef"}
-                      - {rule: has(self.s3) == has(oldSelf.s3) && has(self.dumpRef) == has(oldSelf.dumpRef), message: *frozen}
+                      - &oneSource {rule: "[has(self.volume), has(self.s3), has(self.dumpRef)].exists_one(given, given)", message: must have either volume or s3 or dumpRef}
+                      - &latestOrNamed {rule: "!has(self.dumpRef) || !self.?latest.orValue(false)", message: "latest needs the volume or s3 to look in, not a dumpRef"}
+                      - &sameSource {rule: has(self.s3) == has(oldSelf.s3) && has(self.dumpRef) == has(oldSelf.dumpRef), message: *frozen}
                       - {rule: "self.?latest.orValue(false) == oldSelf.?latest.orValue(false)", fieldPath: .latest, message: *frozen}
                     properties:
                       <<: *storage
-                      dumpRef:
+                      dumpRef: &dumpRef
                         <<: [*secretRef, *immutable]
-                        description: A Dump in this namespace. The Import waits until it has succeeded, and reads what it wrote.
+                        description: A Dump in this namespace. The run waits until it has succeeded or is Partial, and reads what it wrote.
                       latest: {description: Read the newest complete dump below the path or prefix. status.source pins it., type: boolean}
+                  decrypt: &decrypt
+                    description: How to open an encrypted dump.
+                    type: object
+                    required: [secretRef]
+                    properties:
+                      secretRef: {description: "A Secret whose keys are all files of age identities, as age-keygen writes them.", <<: *secretRef}
                   rename:
                     maxItems: 256
                     x-kubernetes-list-type: map
@@ -553,7 +621,7 @@
                       properties:
                         from: {description: A database or database.table in the dump. Backticks quote a name with a dot., type: string, minLength: 1, maxLength: 300}
                         to: {description: "Its name on the server, in the same form.", type: string, minLength: 1, maxLength: 300}
-                  collations:
+                  collations: &collations
                     maxItems: 64
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys: [from]
@@ -583,7 +651,7 @@
         served: true
         storage: true
         subresources: {status: {}}
-        additionalPrinterColumns: *columns
+        additionalPrinterColumns: [*firstColumns, *lastColumns]
         schema:
           openAPIV3Schema:
             description: Refreshes the optimizer's statistics, once, within the memory of the server.
@@ -596,6 +664,7 @@
                 required: [database]
                 properties:
                   <<: *commonSpec
+                  parallelism: *parallelism
                   window:
                     required: [start, end]
                     x-kubernetes-validations:
@@ -604,4 +673,52 @@
                       start: {description: 'When it opens, such as "01:00".', <<: &timeOfDay {type: string, maxLength: 5, pattern: "^([01][0-9]|2[0-3]):[0-5][0-9]$"}}
                       end: {description: When it closes., <<: *timeOfDay}
                       timeZone: {description: "Such as Europe/Berlin. Default UTC.", <<: &timeZone {type: string, maxLength: 64, pattern: "^[A-Za-z][-+_A-Za-z0-9]*(/[-+_A-Za-z0-9]+)*$"}}
+              status: *status
+
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: restoretests.headroom.dev
+  spec:
+    group: headroom.dev
+    scope: Namespaced
+    names: {kind: RestoreTest, plural: restoretests, singular: restoretest, categories: [headroom]}
+    versions:
+      - name: v1alpha1
+        served: true
+        storage: true
+        subresources: {status: {}}
+        additionalPrinterColumns:
+          - *firstColumns
+          - - {name: Proven Dump, type: string, jsonPath: .status.proof.dumpTime}
+            - {name: Restore, type: string, jsonPath: .status.proof.restoreDuration}
+            - {name: Scratch, type: string, jsonPath: .status.scratch, priority: 1}
+          - *lastColumns
+        schema:
+          openAPIV3Schema:
+            description: Restores a dump into scratch databases, compares and checks them, and drops them again.
+            type: object
+            required: [spec]
+            properties:
+              spec:
+                description: Which dump to test, on which server, and how to run.
+                type: object
+                required: [database, from]
+                properties:
+                  <<: *commonSpec
+                  from:
+                    description: Where to read the dump.
+                    type: object
+                    x-kubernetes-validations:
+                      - *oneSource
+                      - *latestOrNamed
+                      - *sameSource
+                      - {rule: "has(self.dumpRef) || self.?latest.orValue(true) == oldSelf.?latest.orValue(true)", fieldPath: .latest, message: *frozen}
+                    properties:
+                      <<: *storage
+                      dumpRef: *dumpRef
+                      latest: {description: "Test the newest complete dump at or below the path or prefix. status.source pins it. Default true, unless there is a dumpRef.", type: boolean}
+                  decrypt: *decrypt
+                  checks: {maxItems: 64, items: {type: string, minLength: 1, maxLength: 4096}}
+                  collations: *collations
               status: *status

@@ -32,6 +32,8 @@ Json SchemaOf(Bounds bounds) {
     return {{"type", "duration"}};
   } else if constexpr (requires(Value value) { value.has_value(); }) {
     return SchemaOf<typename Value::value_type>(bounds);
+  } else if constexpr (requires { requires NamedEnum<typename Value::value_type>; }) {
+    return {{"type", "array"}, {"items", SchemaOf<typename Value::value_type>(bounds)}};
   } else {
     return {{"type", std::is_aggregate_v<Value> ? "object" : "array"}};
   }

@@ -1,5 +1,5 @@
 # The Schedule's CRD. It is read after kinds.yaml, whose anchors it uses. ./expand fills in
-# template.spec from the specs of the three kinds.
+# template.spec from the specs of Dump, Import and Analyze, and restoreTest from that of RestoreTest.
 
 - apiVersion: apiextensions.k8s.io/v1
   kind: CustomResourceDefinition
@@ -20,14 +20,17 @@
           - {name: Phase, type: string, jsonPath: .status.phase}
           - {name: Last Run, type: string, jsonPath: .status.lastRun.reason}
           - {name: Last Success, type: date, jsonPath: .status.lastSuccessTime}
+          - {name: Last Proven, type: date, jsonPath: .status.lastProvenTime}
+          - {name: Backups, type: integer, jsonPath: .status.backupCount}
           - {name: Next, type: string, jsonPath: .status.nextScheduleTime}
           - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
           - {name: Time Zone, type: string, jsonPath: .spec.timeZone, priority: 1}
           - {name: Retention, type: string, jsonPath: '.status.conditions[?(@.type=="Pruned")].reason', priority: 1}
+          - {name: Last Test, type: string, jsonPath: .status.restoreTest.lastRun.reason, priority: 1}
           - {name: Message, type: string, jsonPath: .status.message, priority: 1}
         schema:
           openAPIV3Schema:
-            description: Creates a Dump, Import or Analyze at set times, one at a time, and removes old dumps.
+            description: Creates a Dump, Import or Analyze at set times, one at a time, tests that dumps restore, and removes old ones.
             type: object
             required: [spec]
             x-kubernetes-validations:
@@ -39,6 +42,8 @@
                 required: [cron, template]
                 x-kubernetes-validations:
                   - {rule: "!has(self.retention) || self.template.kind == 'Dump'", fieldPath: .retention, message: only dumps have a retention}
+                  - {rule: "!has(self.restoreTest) || self.template.kind == 'Dump'", fieldPath: .restoreTest, message: only dumps have restore tests}
+                  - {rule: "!has(self.restoreTest) || !has(self.template.spec.encrypt) || has(self.restoreTest.decrypt)", fieldPath: .restoreTest.decrypt, message: "is required, since the dumps are encrypted"}
                 properties:
                   cron:
                     description: Minute, hour, day of the month, month and day of the week, such as "30 2 * * *". Or @hourly, @daily, @weekly, @monthly or @yearly.
@@ -48,23 +53,32 @@
                       - rule: self.matches('^ *(@[a-z]+|([-*/,0-9A-Za-z]+ +){4}[-*/,0-9A-Za-z]+) *$')
                         message: must have five fields, such as "30 2 * * *", with the time zone in timeZone
                   timeZone: {description: "The zone of cron, such as Europe/Berlin. Default UTC.", <<: *timeZone}
-                  suspend: {description: "While true, no run and no retention starts. One that has started goes on.", type: boolean}
+                  suspend: {description: "While true, no run, restore test or retention starts. One that has started goes on.", type: boolean}
                   startingDeadline: {description: "How late a run may start, such as 2h. By default the latest missed run is made up for at any time.", <<: *duration}
                   history:
-                    description: How many finished runs stay as resources. Deleting one deletes no data.
+                    description: How many finished runs stay as resources, and how many restore tests. Deleting one deletes no data.
                     type: object
                     properties:
                       succeeded: {description: Default 3., <<: &historyLimit {type: integer, minimum: 0, maximum: 1000}}
                       failed: {description: Default 3., <<: *historyLimit}
                   retention:
-                    description: Which of this Schedule's dumps to remove after each run. The newest complete one always stays. By default all do.
+                    description: Which of this Schedule's dumps to remove after each run. The newest whole one and the last proven one always stay. By default all do.
                     type: object
                     x-kubernetes-validations:
                       - {rule: has(self.keepLast) || has(self.maxAge), message: "needs keepLast, maxAge or both"}
                     properties:
-                      keepLast: {description: The most complete dumps to keep., type: integer, minimum: 1, maximum: 100000}
+                      keepLast: {description: How many whole dumps to keep., type: integer, minimum: 1, maximum: 100000}
                       maxAge: {description: "The age at which a dump is removed, such as 30d.", <<: *duration}
                       dryRun: {description: Only report what would be removed., type: boolean}
+                  restoreTest:
+                    description: Tests that the dumps restore. Besides every, it is the spec of a RestoreTest without from, tables and suspend.
+                    type: object
+                    required: [database]
+                    properties:
+                      every: {description: Test each Nth successful dump. After a failed test the next dump is tested too. Default 1., type: integer, minimum: 1, maximum: 10000}
+                      database: {description: "The server to restore into, which needs room for a copy, and an account that may create databases there."}
+                      resources: {description: Resources of the job's container. By default the template's.}
+                      pod: {description: "Settings of the job's pod, over those of the template."}
                   template:
                     description: What each run is made from. A change applies from the next run.
                     type: object
@@ -96,13 +110,14 @@
                   lastFailureTime: {description: When a run last failed., <<: *time}
                   consecutiveFailures: {description: Runs that have failed since the last success., type: integer}
                   lastRunNow: {description: The value of the annotation headroom.dev/run-now that was last acted on., type: string}
-                  active:
+                  active: &activeRun
                     description: The run that has not finished.
                     type: object
                     properties:
                       name: &runName {description: The name of its resource., type: string}
                       uid: {description: "Its UID, once it exists.", type: string}
-                  lastRun:
+                      awaitsRoom: {description: Whether it waits for the debris of failed runs to be removed., type: boolean}
+                  lastRun: &finishedRun
                     description: The run that finished last.
                     type: object
                     properties:
@@ -111,8 +126,44 @@
                       reason: *reason
                       message: *message
                       completionTime: {description: When it finished., <<: *time}
-                  retention: {description: The latest Job that removes old dumps., <<: *helperJob}
-                  retentionDue: {description: Whether a run has finished or the spec has changed since that Job started., type: boolean}
+                  retention: {description: The latest Job that removes old dumps and lists the rest., <<: *helperJob}
+                  retentionDue: {description: Whether a run or a test has finished or the spec has changed since that Job started., type: boolean}
+                  debris: {description: The failed runs whose unfinished folders go before the next run starts., <<: *strings}
+                  backups:
+                    description: The dumps that exist, newest first, up to 100.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: {description: "The name of its run, and of its folder.", type: string}
+                        time: {description: When it was taken., type: string}
+                        storedBytes: *storedBytes
+                        storedSize: *storedSize
+                        state: {description: "Whole, Partial or Damaged.", type: string}
+                        encrypted: {description: Whether it takes a key to restore., type: boolean}
+                        provenTime: {description: When it last passed a restore test. Absent if it has not., type: string}
+                  backupCount: {description: "How many dumps exist, listed or not.", type: integer}
+                  lastProvenTime: {description: When a restore test last proved a dump., <<: *time}
+                  lastProven:
+                    description: That dump.
+                    type: object
+                    properties:
+                      name: {description: "The name of its run, and of its folder.", type: string}
+                      <<: *proof
+                  restoreTest:
+                    description: How the restore tests stand.
+                    type: object
+                    properties:
+                      untestedDumps: {description: Successful dumps since one was last chosen for a test., type: integer}
+                      due:
+                        description: The dump whose test is to start next.
+                        type: object
+                        properties:
+                          name: *runName
+                          from: {description: "Where it is, as a volume or s3 block.", type: object, x-kubernetes-preserve-unknown-fields: true}
+                      active: {<<: *activeRun, description: The test that has not finished.}
+                      lastRun: {<<: *finishedRun, description: The test that finished last.}
+                      unprovenSince: {description: When the first test since the last proof fell due., <<: *time}
                   conditions:
-                    description: Ready; Stalled while it is true; LastRunSucceeded; and Pruned.
+                    description: Ready; Stalled while it is true; LastRunSucceeded; LastRestoreTestSucceeded; and Pruned.
                     <<: *conditions

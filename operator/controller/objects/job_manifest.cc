@@ -30,9 +30,15 @@ Bytes MemoryOf(const Json& spec) {
       std::max(kDefaultJobMemory, given["requests"]["memory"].Size().value_or(0)));
 }
 
-// A helper Job connects to no database, and so gets none of its Secrets.
+// Each step gets only the Secrets and volumes that it uses.
 Json LoginOf(const Assignment& work) {
-  return work.step == JobStep::kWork ? At(work.spec, {"database"}) : Json();
+  const bool connects = work.step == JobStep::kWork || work.step == JobStep::kCleanUp;
+  return connects ? At(work.spec, {"database"}) : Json();
+}
+
+Json StorageOf(const Assignment& work) {
+  if (work.step == JobStep::kCleanUp) return nullptr;
+  return At(work.spec, {work.kind == JobKind::kDump ? "to" : "from"});
 }
 
 // A pod that uses more memory than it requests is the first to be evicted, so the two are equal.
@@ -64,6 +70,9 @@ Json JobContainer(const Assignment& work, const JobDefaults& defaults) {
        {{"allowPrivilegeEscalation", false},
         {"readOnlyRootFilesystem", true},
         {"capabilities", {{"drop", {"ALL"}}}}}}};
+  // The kubelet expands $(NAME) only from earlier variables, so none of these can copy the
+  // password.
+  for (const Json& variable : At(pod, {"env"})) container["env"].push_back(variable);
   const Json login = LoginOf(work);
   if (const Json& secret = At(login, {"passwordSecretRef"}); !secret.is_null()) {
     container["env"].push_back(
@@ -90,8 +99,10 @@ void AddVolumes(const Assignment& work, Json& pod) {
   mount("assignment", kAssignmentFolder, true,
         {{"downwardAPI", {{"items", Json::array({assignment})}}}});
 
-  const bool writes = work.kind == JobKind::kDump;
-  const Json& storage = At(spec, {writes ? "to" : "from"});
+  const bool works = work.step == JobStep::kWork;
+  // A restore test marks the dump that it has proven.
+  const bool writes = work.kind == JobKind::kDump || (work.kind == JobKind::kRestoreTest && works);
+  const Json storage = StorageOf(work);
   const std::string claim = Text(storage, {"volume", "claimName"});
   if (!claim.empty()) {
     mount("data", kVolumeMountPath, !writes, {{"persistentVolumeClaim", {{"claimName", claim}}}});
@@ -104,6 +115,7 @@ void AddVolumes(const Assignment& work, Json& pod) {
           {{"secret", Merged({{"secretName", secret}, {"defaultMode", 0440}}, more)}});
   };
   mount_secret("tls", kTlsMountPath, At(LoginOf(work), {"tls", "secretRef"}));
+  if (works) mount_secret("identities", kIdentitiesMountPath, At(spec, {"decrypt", "secretRef"}));
   // Files, unlike variables, follow the Secret when its keys are rotated.
   mount_secret("s3", kS3KeysMountPath, At(storage, {"s3", "secretRef"}));
   // That Secret may well hold the store's private key too.
@@ -239,6 +251,9 @@ Json BuildJob(const Resource& resource, const JobDefaults& defaults) {
     work.plan = status.attempts.back().plan;
     work.spread = status.attempts.back().step;
     work.deal = status.attempts.back().deal;
+  } else if (status.clean_up && status.IsCleaningUp()) {
+    order.name = status.clean_up->job;
+    work.step = JobStep::kCleanUp;
   } else {
     order.name = status.resolver.value_or(HelperJob()).job;
     work.step = JobStep::kResolve;

@@ -13,10 +13,11 @@ namespace headroom::controller {
 inline constexpr std::string_view kApiVersion = "headroom.dev/v1alpha1";
 inline constexpr std::string_view kResumeAnnotation = "headroom.dev/resume";
 inline constexpr std::string_view kScheduleLabel = "headroom.dev/schedule";
-inline constexpr std::array kKinds = {JobKind::kDump, JobKind::kImport, JobKind::kAnalyze};
+inline constexpr std::array kKinds = {JobKind::kDump, JobKind::kImport, JobKind::kAnalyze,
+                                      JobKind::kRestoreTest};
 
 constexpr kube::Api ApiOf(JobKind kind) {
-  constexpr auto kPlurals = Spellings("dumps", "imports", "analyzes");
+  constexpr auto kPlurals = Spellings("dumps", "imports", "analyzes", "restoretests");
   return {"/apis/headroom.dev/v1alpha1", kPlurals.at(static_cast<size_t>(kind))};
 }
 
@@ -32,7 +33,7 @@ inline Time CreationTimeOf(const Json& object) {
   return ReadTime(kube::At(object, {"metadata"}), "creationTimestamp").value_or(Time());
 }
 
-// A Dump, Import or Analyze as it was read.
+// A Dump, Import, Analyze or RestoreTest as it was read.
 struct Resource {
   Resource(JobKind resource_kind, Json json)
       : kind(resource_kind),
@@ -60,11 +61,22 @@ struct Resource {
            (!status.attempts.empty() || status.observed_generation == generation());
   }
 
-  // Returns whether it is an Import that has yet to learn which dump it reads.
+  // Returns whether it loads a dump, and has yet to learn which.
   bool LacksSource() const {
     const Json& from = kube::At(spec(), {"from"});
-    return status.source.is_null() &&
-           (from.contains("dumpRef") || kube::At(from, {"latest"}) == true);
+    const bool latest = ReadOptional<bool>(from, "latest").value_or(kind == JobKind::kRestoreTest);
+    return status.source.is_null() && (from.contains("dumpRef") || latest);
+  }
+
+  // Returns whether it is a Dump that has written a folder which restores, whole or not.
+  bool WroteDump() const {
+    return kind == JobKind::kDump && (status.phase == Phase::kSucceeded || status.IsPartial());
+  }
+
+  // Returns whether it may yet read its dump. A failed Import goes on from there when resumed.
+  bool NeedsItsDump() const {
+    return LoadsDump(kind) &&
+           (!IsSettled() || (kind == JobKind::kImport && status.phase == Phase::kFailed));
   }
 
   JobKind kind;

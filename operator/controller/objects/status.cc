@@ -119,6 +119,13 @@ Json WriteHelperJob(const std::optional<HelperJob>& helper) {
                   {"notes", helper->notes}});
 }
 
+Json WriteProof(const std::optional<Proof>& proof) {
+  if (!proof) return nullptr;
+  Json json = *proof;
+  json["restoreDuration"] = FormatDuration(std::chrono::seconds(proof->restore_seconds));
+  return json;
+}
+
 std::vector<AttemptRecord> Status::History(size_t first) const {
   std::vector<AttemptRecord> history;
   for (size_t i = first; i < attempts.size(); ++i) {
@@ -148,7 +155,14 @@ Status ReadStatus(const Json& json) {
       .notes = ReadList<std::string>(json, "notes"),
       .tables = ReadList<TableResult>(json, "tables"),
       .snapshot = ReadOptional<SnapshotPosition>(json, "snapshot"),
-      .completion_time = ReadTime(json, "completionTime")};
+      .completion_time = ReadTime(json, "completionTime"),
+      .omissions = ReadList<Omission>(json, "omissions"),
+      .stored_bytes = ReadOptional<Bytes>(json, "storedBytes"),
+      .pruned_time = ReadTime(json, "prunedTime"),
+      .proof = ReadOptional<Proof>(json, "proof"),
+      .scratch = ParseEnum<Scratch>(Text(json, {"scratch"})),
+      .clean_up = ReadHelperJob(At(json, {"cleanUp"})),
+      .clean_up_since = ReadTime(json, "cleanUpSince")};
   if (const Json& server = At(json, {"server"}); !server.is_null()) {
     status.server = {
         .id = Text(server, {"id"}),
@@ -184,6 +198,14 @@ Json WriteStatus(const Status& status, const Json& previous, Time now) {
       {"tables", status.tables},
       {"snapshot", OrNull(status.snapshot)},
       {"completionTime", Timestamp(status.completion_time)},
+      {"omissions", status.omissions},
+      {"storedBytes", OrNull(status.stored_bytes)},
+      {"storedSize", status.stored_bytes ? FormatSize(*status.stored_bytes) : ""},
+      {"prunedTime", Timestamp(status.pruned_time)},
+      {"proof", WriteProof(status.proof)},
+      {"scratch", NameOrNull(status.scratch)},
+      {"cleanUp", WriteHelperJob(status.clean_up)},
+      {"cleanUpSince", Timestamp(status.clean_up_since)},
       {"conditions", WriteConditions(status, previous, now)}};
   if (status.progress) json["progress"] = WriteProgress(*status.progress, status.phase);
   if (status.resumed_after > 0) json["resumedAfter"] = status.resumed_after;

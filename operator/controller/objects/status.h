@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/error.h"
 #include "engine/base/progress.h"
 #include "engine/sizing/retry.h"
 #include "operator/controller/objects/status_fields.h"
@@ -18,10 +19,15 @@ constexpr auto EnumNames(Phase /*tag*/) {
 }
 
 // Why the operator deletes an attempt's Job.
-enum class Stop { kSuspended, kSpecChanged, kGaveWay, kDeadlineExceeded, kWindowClosed };
+enum class Stop { kSuspended, kSpecChanged, kGaveWay, kDeadlineExceeded, kWindowClosed, kDeleted };
 constexpr auto EnumNames(Stop /*tag*/) {
-  return Spellings("Suspended", "SpecChanged", "GaveWay", "DeadlineExceeded", "WindowClosed");
+  return Spellings("Suspended", "SpecChanged", "GaveWay", "DeadlineExceeded", "WindowClosed",
+                   "Deleted");
 }
+
+// What has become of a RestoreTest's scratch databases. kLeft means that the operator gave up.
+enum class Scratch { kMayExist, kDropped, kLeft };
+constexpr auto EnumNames(Scratch /*tag*/) { return Spellings("MayExist", "Dropped", "Left"); }
 
 // One attempt, which is one Job or, if it is spread, one Job for each step in turn. It is recorded
 // before the Job is created, and holds the server until it has an outcome.
@@ -72,6 +78,12 @@ struct HelperJob {
 std::optional<HelperJob> ReadHelperJob(const Json& json);
 Json WriteHelperJob(const std::optional<HelperJob>& helper);
 
+// Returns the proof with its duration also in words, or null.
+Json WriteProof(const std::optional<Proof>& proof);
+
+// Returns whether a run that ended so wrote a dump that lacks something.
+inline bool IsPartialDump(const Cause& cause) { return cause.reason == NameOf(Reason::kPartial); }
+
 // Where a run failed, and what to do about it. Unknown fields are empty.
 struct Failure {
   std::string table;
@@ -108,9 +120,19 @@ struct Status {
   std::vector<TableResult> tables;
   std::optional<SnapshotPosition> snapshot;
   std::optional<Time> completion_time;
+  std::vector<Omission> omissions;
+  std::optional<Bytes> stored_bytes;
+  std::optional<Time> pruned_time;  // When its Schedule found a Dump's folder gone.
+  std::optional<Proof> proof;
+  std::optional<Scratch>
+      scratch;  // It is empty until an attempt that reached the server has ended.
+  std::optional<HelperJob> clean_up;
+  std::optional<Time> clean_up_since;  // The time from which the operator's patience counts.
 
   bool IsNew() const { return observed_generation < 0; }
   bool IsFinished() const { return phase == Phase::kSucceeded || phase == Phase::kFailed; }
+  bool IsPartial() const { return phase == Phase::kFailed && IsPartialDump(cause); }
+  bool IsCleaningUp() const { return clean_up && !clean_up->outcome; }
   bool HasOpenAttempt() const { return !attempts.empty() && !attempts.back().outcome; }
 
   // Returns the attempts that count, from the one at index `first`.

@@ -39,6 +39,7 @@ Json PinnedSpec(const Resource& resource) {
   // Keys for S3 that the Import itself names may still change.
   Json& from = spec["from"];
   from = from.contains("dumpRef") ? source : Relocated(from, FolderOf(source));
+  if (resource.kind == JobKind::kRestoreTest) from["latest"] = false;
   return spec;
 }
 

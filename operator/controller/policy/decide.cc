@@ -5,6 +5,7 @@
 #include "jobs/protocol/spec.h"
 #include "operator/controller/objects/job_manifest.h"
 #include "operator/controller/objects/storage.h"
+#include "operator/controller/policy/clean_up.h"
 #include "operator/controller/policy/helper_job.h"
 #include "operator/controller/policy/leftovers.h"
 #include "operator/controller/policy/prerequisites.h"
@@ -38,7 +39,9 @@ class Decider {
     status_.last_resume = resource_.resume_request();
     if (resource_.IsSettled()) return std::move(decision_);
     try {
-      if (resource_.WantsResume()) {
+      if (kube::IsDeleting(resource_.object)) {
+        if (status_.HasOpenAttempt()) StopForDeletion(status_.attempts.back());
+      } else if (resource_.WantsResume()) {
         Resume(status_);
       } else if (status_.HasOpenAttempt()) {
         FollowAttempt(status_.attempts.back());
@@ -85,6 +88,7 @@ class Decider {
     if (!step) return;
     if (resource_.suspended()) return Suspend();
     if (RanOutOfTime()) return Finish(Phase::kFailed, status_.cause);
+    if (const auto hold = AwaitCleanUp(status_)) return Keep(*hold);
     if (const auto hold = AwaitSource(seen_, spec, status_)) return Keep(*hold);
     if (const auto hold = AwaitSharedClaim(seen_)) return Keep(*hold);
     if (const auto hold = AwaitWindow(spec, seen_.now)) return Keep(*hold);
@@ -234,6 +238,11 @@ class Decider {
     Starting(attempt);
   }
 
+  void StopForDeletion(AttemptStatus& attempt) {
+    if (attempt.stop) return FollowAttempt(attempt);
+    RequestStop(Stop::kDeleted, attempt);
+  }
+
   static bool HasPod(const JobObjects& objects) {
     return !objects.pod.is_null() || !objects.shards.empty();
   }
@@ -315,6 +324,10 @@ class Decider {
       MergeNotesAndTables(*ending.result, status_.notes, status_.tables);
     }
     status_.snapshot = ending.result->snapshot;
+    status_.omissions = ending.result->omissions;
+    status_.stored_bytes = ending.result->stored_bytes;
+    status_.proof = ending.result->proof;
+    if (status_.stored_bytes) status_.pruned_time.reset();
   }
 
   void RequestStop(Stop stop, AttemptStatus& attempt) {
@@ -411,7 +424,9 @@ class Decider {
     status_.phase = phase;
     status_.cause = cause;
     status_.completion_time = seen_.now;
-    if (phase == Phase::kFailed) status_.failure.hint = HintToResume(status_.failure.hint);
+    // A Partial dump is finished, so a resume would add nothing to it.
+    if (phase == Phase::kFailed && !status_.IsPartial())
+      status_.failure.hint = HintToResume(status_.failure.hint);
     Rest();
   }
 
@@ -442,7 +457,11 @@ class Decider {
 
 }  // namespace
 
-Decision Decide(const Observation& observed) { return Decider(observed).Run(); }
+Decision Decide(const Observation& observed) {
+  Decision decision = Decider(observed).Run();
+  if (observed.resource.kind == JobKind::kRestoreTest) CleanUp(observed, decision);
+  return decision;
+}
 
 seconds ProgressInterval(const AttemptStatus& attempt, Time now) {
   constexpr int kLogsPerSecond = 10;

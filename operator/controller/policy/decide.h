@@ -17,7 +17,8 @@ struct Observation {
   Resource resource;
   Time now;
   JobObjects attempt;   // The objects of the open attempt.
-  JobObjects resolver;  // The objects of the open helper Job.
+  JobObjects resolver;  // The objects of the open Job that looks for the latest dump.
+  JobObjects clean_up;  // The objects of the open Job that drops scratch databases.
   Json dump;      // The Dump that `dumpRef` names, until it is pinned. It is null if there is none.
   Server server;  // It is not observed while an attempt is starting or running.
   Neighbours neighbours;  // They are not observed while an attempt's pod runs.

@@ -1,7 +1,8 @@
 #pragma once
 
-// A helper Job touches storage and no server: it finds the latest dump, or removes old ones. Like
-// an attempt, it is stored before its Job is created. Nothing here does I/O.
+// A helper Job moves no rows, and so takes no turn on a server: it finds the latest dump, removes
+// old ones, or drops scratch databases. Like an attempt, it is stored before its Job is created.
+// Nothing here does I/O.
 
 #include <optional>
 #include <string>

@@ -32,7 +32,14 @@ Hold AwaitDump(const Observation& seen, const std::string& name, Status& status)
             poll};
   }
   const Resource dump(JobKind::kDump, seen.dump);
-  if (dump.status.phase == Phase::kSucceeded) return Pin(At(dump.spec(), {"to"}), status);
+  if (const auto& pruned = dump.status.pruned_time) {
+    status.failure.hint = "Name a dump from its Schedule's status.backups in a new resource.";
+    return {.cause = {"DumpNotFound", fmt::format("Dump {} has been pruned: {} was gone at {}",
+                                                  name, DescribeStorage(At(dump.spec(), {"to"})),
+                                                  kube::FormatTime(*pruned))},
+            .failed = true};
+  }
+  if (dump.WroteDump()) return Pin(At(dump.spec(), {"to"}), status);
   if (dump.status.phase == Phase::kFailed) {
     return {{"DumpFailed", fmt::format("waiting for Dump {}, which has failed as {}; resume it or "
                                        "create it again",

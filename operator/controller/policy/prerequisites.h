@@ -20,7 +20,7 @@ struct Hold {
   bool irreversible = false;
 };
 
-// Follows an Import's `dumpRef` or `latest`, and holds until `status.source` is stored.
+// Follows a `dumpRef` or `latest`, and holds until `status.source` is stored.
 std::optional<Hold> AwaitSource(const Observation& seen, const JobSpec& spec, Status& status);
 
 // Holds until the claim of a spread job exists, and fails it unless every pod can mount that.

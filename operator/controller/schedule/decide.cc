@@ -6,9 +6,12 @@
 #include "jobs/protocol/spec.h"
 #include "operator/controller/events.h"
 #include "operator/controller/policy/helper_job.h"
-#include "operator/controller/policy/leftovers.h"
+#include "operator/controller/schedule/catalogue.h"
 #include "operator/controller/schedule/cron.h"
 #include "operator/controller/schedule/manifests.h"
+#include "operator/controller/schedule/pruning.h"
+#include "operator/controller/schedule/restore_tests.h"
+#include "operator/controller/schedule/runs.h"
 
 namespace headroom::controller {
 namespace {
@@ -17,57 +20,30 @@ using kube::At;
 using kube::Text;
 using std::chrono::seconds;
 
-constexpr int kDefaultHistory = 3;
-// The poll period for what is not watched: a refusal, and the Events of a pod that does not start.
-constexpr seconds kBlockedPoll{10};
 // The queue's clock does not follow the wall's when that is corrected.
 constexpr seconds kClockPoll{60};
-constexpr std::chrono::hours kLongestPrune{6};
-constexpr std::chrono::minutes kLongestBlock{30};
-
-bool SawServerKilled(const Resource& run) {
-  return std::ranges::count(run.status.History(), Outcome::kServerOomKilled,
-                            &AttemptRecord::outcome) > 0;
-}
-
-// Returns whether the run waits for something other than its turn, and has done nothing, or nothing
-// for a good while.
-bool CannotStart(const Resource& run, Time now) {
-  const Status& status = run.status;
-  const bool blocked = !IsOrdinary(status.cause) || status.cause.reason == "WaitingForDump";
-  if (!blocked || status.IsNew() || status.IsFinished()) return false;
-  if (std::ranges::none_of(status.attempts, &AttemptStatus::ran))
-    return status.phase == Phase::kPending || status.phase == Phase::kQueued;
-  const AttemptStatus& last = status.attempts.back();
-  const Time active =
-      std::max(last.end_time.value_or(last.start_time), status.progress_time.value_or(Time()));
-  // Later runs take their cap from one that saw the server killed.
-  return now - active > kLongestBlock && !SawServerKilled(run);
-}
 
 // Builds one ScheduleDecision.
 class ScheduleDecider {
  public:
   explicit ScheduleDecider(const ScheduleObservation& observed)
-      : seen_(observed), schedule_(observed.schedule), decision_{.status = schedule_.status} {
-    for (const Resource& run : seen_.runs) {
-      if (run.IsSettled()) finished_.push_back(&run);
-    }
-    std::ranges::sort(finished_, {}, [](const Resource* run) {
-      return std::pair(run->status.completion_time, kube::Name(run->object));
-    });
-  }
+      : seen_(observed), schedule_(observed.schedule), decision_{.status = schedule_.status} {}
 
   ScheduleDecision Run() && {
     status_.observed_generation = GenerationOf(schedule_.object);
     FollowRuns();
-    TrimHistory();
+    // A run goes only once the stored status has its result.
+    if (status_.last_run == schedule_.status.last_run)
+      TrimHistory(schedule_, seen_.runs, decision_);
+    FollowTests(seen_, decision_);
     try {
       const Cron cron(Text(schedule_.spec(), {"cron"}), schedule_.spec().value("timeZone", "UTC"));
       ParseSpec(schedule_.run_kind(), At(schedule_.spec(), {"template", "spec"}));
       RetentionOf(schedule_);
+      CheckRestoreTest(schedule_);
       StartRun(cron);
-      Prune();
+      StartTest(seen_, decision_);
+      DecidePruning(seen_, decision_);
       Describe();
     } catch (const Error& error) {
       Refuse({std::string(NameOf(error.reason())), error.what()});
@@ -79,35 +55,33 @@ class ScheduleDecider {
   // These methods follow the runs that exist.
 
   void FollowRuns() {
-    const std::optional<FinishedRun>& last = schedule_.status.last_run;
-    for (const Resource* run : finished_) {
-      const Status& ended = run->status;
-      const FinishedRun result{kube::Name(run->object), ended.phase == Phase::kSucceeded,
-                               ended.cause, ended.completion_time.value_or(seen_.now)};
-      if (!IsActive(result.name) && last && result.completion_time <= last->completion_time)
-        continue;
+    for (const Resource* run :
+         NewlyFinished(seen_.runs, status_.active, status_.last_run, seen_.now)) {
       // Work that its very first attempt found done is that of an earlier day.
-      Record(result, ended.cause.reason != "AlreadyDone" || ended.attempts.size() > 1);
+      const bool did_work =
+          run->status.cause.reason != "AlreadyDone" || run->status.attempts.size() > 1;
+      Record(ResultOfRun(*run, seen_.now), did_work);
+      if (!run->WroteDump() || !did_work) continue;
+      ListDump(*run, status_);
+      if (run->status.phase == Phase::kSucceeded) CountForTest(seen_, *run, status_.tests);
     }
     if (status_.active) FollowActive(*status_.active);
     if (status_.active) return;
-    // A failed run that was resumed holds later ones back again.
-    const auto resumed = std::ranges::find_if_not(seen_.runs, &Resource::IsSettled);
-    if (resumed == seen_.runs.end()) return;
-    status_.active = {kube::Name(resumed->object), kube::Uid(resumed->object)};
-    decision_.irreversible = true;
+    status_.active = FindResumed(seen_.runs);
+    if (status_.active) decision_.irreversible = true;
   }
 
   void FollowActive(ActiveRun& active) {
-    if (const Resource* run = FindRun(active.name)) {
+    if (const Resource* run = FindRun(seen_.runs, active.name)) {
       active.uid = kube::Uid(run->object);
       return;
     }
+    if (active.awaits_room) return;
     decision_.irreversible = true;
     if (!active.uid.empty())
       return Fail(active, {"RunDeleted", "it was deleted before it finished"});
     decision_.create_run = seen_.run_rejection.empty();
-    if (!decision_.create_run) Revisit(kBlockedPoll);
+    if (!decision_.create_run) decision_.Revisit(kBlockedPoll);
   }
 
   void Fail(const ActiveRun& run, const Cause& cause) {
@@ -119,6 +93,7 @@ class ScheduleDecider {
     decision_.irreversible = true;
     status_.last_run = run;
     status_.retention_due = true;
+    NoteDebris(seen_, run, status_.debris);
     if (!run.succeeded) {
       status_.last_failure_time = run.completion_time;
       ++status_.consecutive_failures;
@@ -129,28 +104,6 @@ class ScheduleDecider {
     decision_.events.push_back(
         {run.succeeded ? "RunSucceeded" : "RunFailed",
          fmt::format("{}: {}: {}", run.name, run.cause.reason, run.cause.message)});
-  }
-
-  void TrimHistory() {
-    // A run goes only once the stored status has its result.
-    if (status_.last_run != schedule_.status.last_run) return;
-    const Json& history = At(schedule_.spec(), {"history"});
-    int succeeded = ReadOptional<int>(history, "succeeded").value_or(kDefaultHistory);
-    int failed = ReadOptional<int>(history, "failed").value_or(kDefaultHistory);
-    bool kill_is_on_record = false;
-    for (size_t i = finished_.size(); i-- > 0;) {
-      const Resource& run = *finished_[i];
-      int& room = run.status.phase == Phase::kSucceeded ? succeeded : failed;
-      // Later runs take their cap from the last one that saw the server OOM-killed.
-      const bool holds_cap = !kill_is_on_record && SawServerKilled(run);
-      kill_is_on_record = kill_is_on_record || holds_cap;
-      if (room-- <= 0 && !holds_cap) Delete(run);
-    }
-  }
-
-  void Delete(const Resource& run) {
-    decision_.delete_runs.push_back(run.object);
-    decision_.irreversible = true;
   }
 
   // These methods start the next run.
@@ -173,6 +126,7 @@ class ScheduleDecider {
 
   void Start(const std::string& name) {
     status_.active = {.name = name};
+    MakeRoom(seen_, status_);
     decision_.irreversible = true;
     decision_.events.push_back(
         {"RunStarted", fmt::format("starting {} {}", NameOf(schedule_.run_kind()), name)});
@@ -205,7 +159,7 @@ class ScheduleDecider {
     const std::string request = Request();
     if (request.empty() || request == status_.last_run_now) return std::nullopt;
     std::optional<std::string> name = RunName(schedule_, request);
-    if (name && FindRun(*name) == nullptr) return name;
+    if (name && FindRun(seen_.runs, *name) == nullptr) return name;
     status_.last_run_now = request;
     decision_.events.push_back(
         {"RunRefused",
@@ -217,51 +171,13 @@ class ScheduleDecider {
 
   // Its spec may be at fault, and a corrected template reaches only a new run.
   void DropIfStuck(const ActiveRun& active) {
-    const Resource* run = FindRun(active.name);
+    const Resource* run = FindRun(seen_.runs, active.name);
     if (run != nullptr && CannotStart(*run, seen_.now)) {
-      Delete(*run);
+      decision_.Delete(*run);
       Fail(active, {run->status.cause.reason,
                     "it could not start when the next run was due: " + run->status.cause.message});
     } else if (!seen_.run_rejection.empty()) {
       Fail(active, {"RunRejected", seen_.run_rejection});
-    }
-  }
-
-  // These methods apply the retention limits.
-
-  void Prune() {
-    std::optional<HelperJob>& helper = status_.retention;
-    if (status_.observed_generation != schedule_.status.observed_generation && status_.last_run) {
-      status_.retention_due = true;
-      GiveUp(helper, seen_.now);  // It may be about to remove what is now to be kept.
-    }
-    if (!schedule_.spec().contains("retention")) {
-      status_.retention_due = false;
-      if (helper) helper->job.clear();  // This removes its condition.
-      return;
-    }
-    if (helper && !helper->outcome) FollowPruner(*helper);
-    if (!status_.retention_due || schedule_.suspended()) return;
-    if (helper && (!IsOrdinary(helper->cause) || seen_.now - helper->start_time > kLongestPrune)) {
-      GiveUp(helper, seen_.now);
-    }
-    if (helper && !helper->outcome) return;
-    helper = NextHelperJob(schedule_.object, JobStep::kPrune, helper, seen_.now);
-    status_.retention_due = decision_.create_prune_job = false;
-  }
-
-  void FollowPruner(HelperJob& helper) {
-    const std::string reason_before = helper.cause.reason;
-    const HelperJobUpdate news =
-        FollowHelperJob(helper, seen_.pruner, seen_.job_rejection, seen_.now);
-    decision_.create_prune_job = news.needs_job;
-    if (news.needs_job || news.ending) decision_.irreversible = true;
-    if (!news.ending) Revisit(kBlockedPoll);
-    if (helper.outcome == Outcome::kSucceeded) {
-      decision_.events.push_back({"Pruned", helper.cause.message});
-    } else if (helper.cause.reason != reason_before && !IsOrdinary(helper.cause)) {
-      decision_.events.push_back(
-          {"NotPruned", fmt::format("{}: {}", helper.cause.reason, helper.cause.message)});
     }
   }
 
@@ -270,7 +186,7 @@ class ScheduleDecider {
   void Describe() {
     const Time next = status_.next_schedule_time.value_or(seen_.now);
     const seconds left = std::chrono::ceil<seconds>(next - seen_.now);
-    Revisit(left > seconds(0) ? std::min(left, kClockPoll) : kClockPoll);
+    decision_.Revisit(left > seconds(0) ? std::min(left, kClockPoll) : kClockPoll);
     if (status_.active) {
       status_.phase = SchedulePhase::kRunning;
       const Cause cause = ActiveCause(status_.active->name);
@@ -290,7 +206,9 @@ class ScheduleDecider {
     if (!seen_.run_rejection.empty()) {
       return {"RunRejected", fmt::format("{} was refused: {}", what, seen_.run_rejection)};
     }
-    const Resource* run = FindRun(name);
+    if (status_.active && status_.active->awaits_room)
+      return {"Running", "removing what failed runs left, before " + what};
+    const Resource* run = FindRun(seen_.runs, name);
     if (run == nullptr || run->status.IsNew()) return {"Running", "starting " + what};
     return {"Running", fmt::format("{} is {} ({})", what, NameOf(run->status.phase),
                                    run->status.cause.reason)};
@@ -304,21 +222,12 @@ class ScheduleDecider {
     GiveUp(status_.retention, seen_.now);
   }
 
-  void Revisit(seconds delay) { decision_.revisit = Sooner(decision_.revisit, delay); }
-
   bool IsActive(const std::string& name) const {
     return status_.active && status_.active->name == name;
   }
 
-  const Resource* FindRun(const std::string& name) const {
-    const auto found = std::ranges::find(
-        seen_.runs, name, [](const Resource& run) { return kube::Name(run.object); });
-    return found == seen_.runs.end() ? nullptr : &*found;
-  }
-
   const ScheduleObservation& seen_;
   const Schedule& schedule_;
-  std::vector<const Resource*> finished_;  // The oldest comes first.
   ScheduleDecision decision_;
   ScheduleStatus& status_ = decision_.status;
 };

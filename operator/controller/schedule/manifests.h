@@ -1,7 +1,7 @@
 #pragma once
 
-// These functions build what a Schedule creates: its runs, and the Job that removes old dumps.
-// Nothing here does I/O.
+// These functions build what a Schedule creates: its runs, its restore tests, and the Job that
+// removes old dumps. Nothing here does I/O.
 
 #include <optional>
 #include <string>
@@ -27,9 +27,17 @@ Json BuildRun(const Schedule& schedule, const std::string& name);
 // Returns the Schedule's retention limits. Throws kInvalidSpec.
 PruneOptions RetentionOf(const Schedule& schedule);
 
-// Returns the manifest of the helper Job in `status.retention`. It spares the folder of the active
-// run, and those that the unfinished among `imports` read or wait for.
-Json BuildPruneJob(const Schedule& schedule, const std::vector<Resource>& imports,
-                   const JobDefaults& defaults);
+// Returns the RestoreTest of a dump. Its `pod` and `resources` default to the template's, since
+// those can read the dump.
+Json BuildRestoreTest(const Schedule& schedule, const DumpToTest& dump);
+
+// Throws kInvalidSpec if the Schedule has a `restoreTest` that could not work.
+void CheckRestoreTest(const Schedule& schedule);
+
+// Returns the manifest of the helper Job in `status.retention`. It spares the folders of the active
+// run, of the last proven dump and those still to be tested, and those that `readers` need. Of the
+// debris it names what none of `runs` could resume, or all of it when the next run is waiting.
+Json BuildPruneJob(const Schedule& schedule, const std::vector<Resource>& runs,
+                   const std::vector<Resource>& readers, const JobDefaults& defaults);
 
 }  // namespace headroom::controller

@@ -21,18 +21,27 @@ std::optional<std::chrono::seconds> ScheduleReconciler::Reconcile(const kube::Ke
     decision = Decide(observed);
   }
 
-  const kube::Api runs = ApiOf(schedule.run_kind());
   if (decision.create_run && stored.active) {
-    observed.run_rejection = TryCreate(client_, runs, BuildRun(schedule, stored.active->name));
+    observed.run_rejection =
+        TryCreate(client_, ApiOf(schedule.run_kind()), BuildRun(schedule, stored.active->name));
+  }
+  if (decision.create_test && stored.tests.due) {
+    observed.test_rejection = TryCreate(client_, ApiOf(JobKind::kRestoreTest),
+                                        BuildRestoreTest(schedule, *stored.tests.due));
   }
   if (decision.create_prune_job) {
-    const Json job = BuildPruneJob(schedule, observer_.UnfinishedImports(), defaults_);
+    const Json job = BuildPruneJob(schedule, observed.runs, observer_.DumpReaders(), defaults_);
     observed.job_rejection = TryCreate(client_, kube::kJobs, job);
   }
-  if (!observed.run_rejection.empty() || !observed.job_rejection.empty()) {
+  if (!(observed.run_rejection + observed.test_rejection + observed.job_rejection).empty()) {
     decision = Decide(observed);
   }
-  for (const Json& run : decision.delete_runs) client_.Delete(runs, run);
+  // A failure here throws before the listing is stored as read, so that no Dump misses its news.
+  for (Resource& run : decision.update_runs) {
+    run.object["status"] = WriteStatus(run.status, kube::At(run.object, {"status"}), observed.now);
+    client_.UpdateStatus(ApiOf(run.kind), run.object);
+  }
+  for (const Resource& run : decision.delete_runs) client_.Delete(ApiOf(run.kind), run.object);
   Publish(client_, kSchedules, schedule.object,
           WriteStatus(decision.status, kube::At(schedule.object, {"status"}), observed.now),
           EventsAbout(kScheduleKind, schedule.object, decision.events, observed.now));

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "operator/controller/objects/resource.h"
 
@@ -24,6 +25,8 @@ constexpr auto EnumNames(SchedulePhase /*tag*/) {
 struct ActiveRun {
   std::string name;
   std::string uid;  // It is empty until the resource has been seen.
+  // While it is set, the resource is not created, and the helper Job removes only debris.
+  bool awaits_room = false;
 };
 
 struct FinishedRun {
@@ -33,6 +36,27 @@ struct FinishedRun {
   Time completion_time;
 
   bool operator==(const FinishedRun&) const = default;
+};
+
+// A dump that is to be tested. Its RestoreTest gets its name.
+struct DumpToTest {
+  std::string name;
+  Json from;  // Where it is, which the template may no longer say.
+};
+
+struct RestoreTests {
+  int untested_dumps = 0;  // The successful dumps since one was last chosen.
+  // It is kept until its RestoreTest has been seen, or a newer dump takes its place.
+  std::optional<DumpToTest> due;
+  std::optional<ActiveRun> active;
+  std::optional<FinishedRun> last;
+  std::optional<Time> unproven_since;  // When the first test since the last proof fell due.
+};
+
+struct ProvenDump {
+  std::string name;
+  Proof proof;
+  Time time;  // When its test ended.
 };
 
 struct ScheduleStatus {
@@ -49,6 +73,11 @@ struct ScheduleStatus {
   std::optional<FinishedRun> last_run;
   std::optional<HelperJob> retention;
   bool retention_due = false;
+  std::vector<std::string> debris;  // The failed runs whose folders may hold unfinished dumps.
+  std::vector<Backup> backups;      // The newest comes first.
+  int64_t unlisted_backups = 0;     // How many older ones there are.
+  RestoreTests tests;
+  std::optional<ProvenDump> last_proven;
 };
 
 ScheduleStatus ReadScheduleStatus(const Json& json);
@@ -63,6 +92,7 @@ struct Schedule {
 
   const Json& spec() const { return kube::At(object, {"spec"}); }
   bool suspended() const { return kube::At(spec(), {"suspend"}) == true; }
+  bool tests_restores() const { return spec().contains("restoreTest"); }
   JobKind run_kind() const {
     return ParseEnum<JobKind>(kube::Text(spec(), {"template", "kind"})).value_or(JobKind::kDump);
   }

@@ -21,6 +21,15 @@ TEST(JobManifestTest, NamesFitAPodAndDifferByAttemptAndOwner) {
   EXPECT_TRUE(name.ends_with("-100-0123abcd"));
 }
 
+TEST(JobManifestTest, TheUsersVariablesComeBeforeThePasswordAndSoCannotExpandIt) {
+  const Json pod = PodTemplate(R"json({"spec": {"database": {"passwordSecretRef": {"name": "db"}},
+      "pod": {"env": [{"name": "https_proxy", "value": "http://$(MYSQL_PWD)"}]}}})json");
+  const Json& env = pod["spec"]["containers"][0]["env"];
+  ASSERT_EQ(env.size(), 2U);
+  EXPECT_EQ(env[0]["name"], "https_proxy");
+  EXPECT_EQ(env[1]["name"], kPasswordVariable);
+}
+
 TEST(JobManifestTest, RequestsTheMemoryThatItMayUse) {
   const struct {
     const char* given;

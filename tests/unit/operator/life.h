@@ -26,6 +26,7 @@ class Life {
     object["status"] = WriteStatus(decision.status, object["status"], seen.now);
     seen.resource = {seen.resource.kind, object};
     if (!status().HasOpenAttempt()) seen.attempt = {};
+    if (!status().IsCleaningUp()) seen.clean_up = {};
     return decision;
   }
 

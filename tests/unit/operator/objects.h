@@ -47,6 +47,11 @@ inline Json ReportingPod(Outcome outcome, const std::string& reason) {
   return ExitedPod(ExitStatus(result), "Error", Encode(result));
 }
 
+inline Assignment AssignmentOf(const Json& job) {
+  return DecodeAssignment(
+      kube::Text(job, {"spec", "template", "metadata", "annotations", "headroom.dev/assignment"}));
+}
+
 inline Json AsShard(Json pod, int index) {
   pod["metadata"]["annotations"]["batch.kubernetes.io/job-completion-index"] =
       std::to_string(index);

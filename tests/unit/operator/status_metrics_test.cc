@@ -27,7 +27,9 @@ TEST(StatusMetricsTest, RetentionFailsAlsoWhileItsJobCannotStartHangsOrFollowsAF
   EXPECT_EQ(RetentionFailed("False", "AccessDenied"), 1);
   EXPECT_EQ(RetentionFailed("Unknown", "JobRejected"), 1);
   EXPECT_EQ(RetentionFailed("Unknown", "Running", 1), 1);
-  EXPECT_EQ(RetentionFailed("Unknown", "Running", 0, std::chrono::minutes(61)), 1);
+  EXPECT_EQ(RetentionFailed("Unknown", "Starting", 0, std::chrono::minutes(61)), 1);
+  EXPECT_EQ(RetentionFailed("Unknown", "Running", 0, std::chrono::hours(23)), 0);
+  EXPECT_EQ(RetentionFailed("Unknown", "Running", 0, std::chrono::hours(25)), 1);
 }
 
 std::optional<double> HistoryListGrowth(controller::Phase phase, std::optional<int64_t> growth) {
