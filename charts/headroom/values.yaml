@@ -20,7 +20,7 @@ watchNamespaces: []
 # their metrics.
 databaseNamespaces: []
 
-# What a Dump, Import or Analyze gets where its own spec is silent.
+# What a run gets where its own spec is silent.
 jobDefaults: {}
 #  resources: {limits: {memory: 512Mi}}
 #  pod: {nodeSelector: {pool: batch}, imagePullSecrets: [{name: registry}]}
@@ -49,6 +49,8 @@ metrics:
     enabled: false
     # For how long a run may be due, queued or running before an alert calls it late.
     lateAfterHours: 6
+    # For how long a restore test may be due with no dump proven.
+    unprovenAfterHours: 24
     labels: {}
 
 # Confines the operator's pods to scrapes coming in, and to DNS and the API server going out.

@@ -28,4 +28,5 @@ data:
     return {status = health, message = status.message}
   resource.customizations.health.headroom.dev_Import: *health
   resource.customizations.health.headroom.dev_Analyze: *health
+  resource.customizations.health.headroom.dev_RestoreTest: *health
   resource.customizations.health.headroom.dev_Schedule: *health

@@ -1,6 +1,6 @@
 # A Prometheus rule file. The chart's PrometheusRule holds the same, with lateAfterHours in place of
-# the six hours. Only the leader reports on resources, so each rule drops the labels of the pod,
-# and an alert outlasts the gap while the leader changes.
+# the six hours and unprovenAfterHours in HeadroomBackupUnproven. Only the leader reports on
+# resources, so each rule drops the labels of the pod, and an alert outlasts the gap while the leader changes.
 groups:
   - name: headroom
     rules:
@@ -54,13 +54,44 @@ groups:
           summary: A run of Schedule {{ $labels.namespace }}/{{ $labels.schedule }} was due {{ $value | humanizeDuration }} ago and has not succeeded.
           description: *describeSchedule
 
+      - alert: HeadroomDumpPartial
+        expr: |
+          max by (namespace, schedule) (headroom_schedule_last_run_partial) == 1
+          unless on (namespace, schedule) headroom_schedule_suspended == 1
+        keep_firing_for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The last dump of Schedule {{ $labels.namespace }}/{{ $labels.schedule }} restores, but lacks something.
+          description: *describeSchedule
+
+      - alert: HeadroomRestoreTestFailing
+        expr: |
+          max by (namespace, schedule) (headroom_schedule_restore_test_failed) == 1
+          unless on (namespace, schedule) headroom_schedule_suspended == 1
+        keep_firing_for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The last restore test of Schedule {{ $labels.namespace }}/{{ $labels.schedule }} failed.
+          description: *describeSchedule
+
+      # Its tests fail, hang, cannot start, or pass only by leaving something out.
+      - alert: HeadroomBackupUnproven
+        expr: |
+          time() - max by (namespace, schedule) (headroom_schedule_unproven_since_timestamp_seconds > 0) > 3600 * 24
+          unless on (namespace, schedule) headroom_schedule_suspended == 1
+        keep_firing_for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A restore test of Schedule {{ $labels.namespace }}/{{ $labels.schedule }} was due {{ $value | humanizeDuration }} ago, and no dump has been proven since.
+          description: *describeSchedule
+
       - alert: HeadroomRetentionFailing
         expr: max by (namespace, schedule) (headroom_schedule_retention_failed) == 1
         for: 15m
         keep_firing_for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Old dumps of Schedule {{ $labels.namespace }}/{{ $labels.schedule }} are not being removed.
+          summary: Old dumps of Schedule {{ $labels.namespace }}/{{ $labels.schedule }} are not being removed or listed.
           description: *describeSchedule
 
       # For a day, since a failed resource stays until someone deletes it.

@@ -1,6 +1,6 @@
 {{- if .Values.admissionPolicy.enabled }}
-# A spec chooses a pod's image, Secrets, volumes and service account, and the operator creates that
-# pod. So writing a spec must take the right to create pods.
+# A spec chooses a pod's image, variables, Secrets, volumes and service account, and the operator
+# creates that pod. So writing a spec must take the right to create pods.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

@@ -40,6 +40,8 @@ metadata:
   name: headroom
   namespace: {{ $.Release.Namespace }}
   labels: {{- merge dict (.labels | default dict) (include "headroom.labels" $ | fromYaml) | toYaml | nindent 4 }}
-spec: {{- $.Files.Get "files/alerts.yaml" | replace "6 * 3600" (printf "%v * 3600" (.lateAfterHours | default 6)) | replace "headroom_leader ==" (printf "headroom_leader{namespace=%q} ==" $.Release.Namespace) | nindent 2 }}
+{{- $rules := $.Files.Get "files/alerts.yaml" | replace "6 * 3600" (printf "%v * 3600" (.lateAfterHours | default 6)) }}
+{{- $rules = $rules | replace "3600 * 24" (printf "3600 * %v" (.unprovenAfterHours | default 24)) }}
+spec: {{- $rules | replace "headroom_leader ==" (printf "headroom_leader{namespace=%q} ==" $.Release.Namespace) | nindent 2 }}
 {{- end }}
 {{- end }}

@@ -16,7 +16,8 @@ spec:
       from: {{- toYaml . | nindent 8 }}
       {{- end }}
   egress:
-    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    # OpenShift's DNS pods listen on 5353.
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}, {port: 5353, protocol: UDP}, {port: 5353, protocol: TCP}]
     - ports:
         {{- range .apiServerPorts | default (list 443 6443) }}
         - port: {{ . }}

@@ -4,12 +4,17 @@
   verbs: [get, list, watch]
 # A Schedule creates its runs, and deletes those beyond its history.
 - apiGroups: [headroom.dev]
-  resources: [dumps, imports, analyzes]
+  resources: [dumps, imports, analyzes, restoretests]
   verbs: [get, list, watch, create, delete]
+# A finalizer keeps a RestoreTest until its scratch databases are dropped.
+- apiGroups: [headroom.dev]
+  resources: [restoretests]
+  verbs: [update]
 # Where owner references are policed, blockOwnerDeletion needs the finalizers subresource.
 - apiGroups: [headroom.dev]
-  resources: [dumps/status, imports/status, analyzes/status, schedules/status,
-    dumps/finalizers, imports/finalizers, analyzes/finalizers, schedules/finalizers]
+  resources: [dumps/status, imports/status, analyzes/status, restoretests/status, schedules/status,
+    dumps/finalizers, imports/finalizers, analyzes/finalizers, restoretests/finalizers,
+    schedules/finalizers]
   verbs: [update]
 - apiGroups: [batch]
   resources: [jobs]
