@@ -6,6 +6,7 @@ HEADROOM_TEST_MINIO_IMAGE and HEADROOM_TEST_BUSYBOX_IMAGE name.
 """
 
 import os
+import shutil
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from support.kube.cluster import Cluster, throwaway_cluster
 from support.kube.mariadb_pod import MariaDbPod
 from support.kube.namespace import Namespace
 from support.kube.operator import Operator
+from support.kube.resources import Schedule
 from support.processes import run
 from support.tidb import Build
 
@@ -106,6 +108,13 @@ def shop(shared_shop: MariaDbPod) -> Iterator[MariaDbPod]:
     namespace.kubectl("delete", "headroom", "--all", "--wait=false")
     for (name,) in shared_shop.query(r"SHOW DATABASES LIKE 'shop\_%'"):
         shared_shop.execute(f"DROP DATABASE {name}")
+
+
+@pytest.fixture
+def nightly(shop: MariaDbPod) -> Schedule:
+    """The Schedule of examples/nightly-dump.yaml, with no dump yet."""
+    shutil.rmtree(shop.namespace.claim_directory() / "nightly", ignore_errors=True)
+    return Schedule(shop.namespace, "nightly-dump.yaml")
 
 
 @pytest.hookimpl(hookwrapper=True)

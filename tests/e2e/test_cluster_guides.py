@@ -6,8 +6,9 @@ import yaml
 
 from support.data import samples
 from support.docs.guide import GETTING_STARTED, Guide
+from support.kube.mariadb_pod import MariaDbPod
 from support.kube.operator import CHART
-from support.kube.resources import EXAMPLES, Handle
+from support.kube.resources import EXAMPLES, Handle, Resource
 from support.processes import run
 from support.rows import assert_same
 
@@ -34,7 +35,27 @@ def succeeded(namespace, kind, name):
     assert (status["phase"], status["reason"]) == ("Succeeded", "Succeeded"), status["message"]
 
 
-def test_a_backup_is_taken_restored_and_loaded_into_staging(mariadb, operator, tmp_path):
+def protect(guide, namespace):
+    """The rest of the nightly guide, which changes the Schedule that the other guides read."""
+    for year in (2026, 2027):
+        run(["age-keygen", "-o", guide.folder / f"{year}.txt"])
+    commands(guide, "When a dump is Partial", namespace)
+    commands(guide, "Encrypt the dumps", namespace)
+    follow(guide, "Prove that they restore", namespace)
+    succeeded(namespace, "restoretest", "nightly-proven")
+    commands(guide, "Rotate the key", namespace)
+    succeeded(namespace, "restoretest", "nightly-rotated")
+    backups = Handle(namespace, "schedule", "nightly").status()["backups"]
+    assert [backup["encrypted"] for backup in backups] == [True, True, False]
+
+    old = {"from": {"dumpRef": {"name": "nightly-proven"}}, "checks": None}
+    both_keys = {"secretRef": {"name": "backup-keys"}}
+    Resource(namespace, "restoretest", "old", decrypt=both_keys, **old).reaches("Succeeded")
+
+
+def test_a_backup_is_taken_restored_and_loaded_into_staging(
+    mariadb, operator, mariadb_image, tmp_path
+):
     namespace = mariadb.namespace
     namespace.create_claim()
     samples.shop(mariadb)
@@ -46,15 +67,15 @@ def test_a_backup_is_taken_restored_and_loaded_into_staging(mariadb, operator, t
     succeeded(namespace, "import", "shop-copy")
     assert assert_same(mariadb, "shop", mariadb, "shop_copy") == 210
 
-    with Guide("guides/nightly-backup.md", tmp_path, cluster=True) as guide:
-        follow(guide, "In a cluster", namespace)
-        succeeded(namespace, "dump", "nightly-first")
-        # test_schedules.py runs this Schedule with this block.
-        to_s3 = yaml.safe_load(guide.take("Write to S3 instead", "yaml").text)
-        assert to_s3 == {"to": yaml.safe_load((EXAMPLES / "s3.yaml").read_text())["spec"]["to"]}
-        (tmp_path / "values.yaml").write_text(guide.take("Turn on the alerts", "yaml").text)
-        rendered = namespace.helm("template", "headroom", CHART, "-f", tmp_path / "values.yaml")
-        assert "kind: ServiceMonitor" in rendered and "HeadroomScheduleFailing" in rendered
+    nightly = Guide("guides/nightly-backup.md", tmp_path, cluster=True)
+    follow(nightly, "In a cluster", namespace)
+    succeeded(namespace, "dump", "nightly-first")
+    # test_schedules.py runs this Schedule with this block.
+    to_s3 = yaml.safe_load(nightly.take("Write to S3 instead", "yaml").text)
+    assert to_s3 == {"to": yaml.safe_load((EXAMPLES / "s3.yaml").read_text())["spec"]["to"]}
+    (tmp_path / "values.yaml").write_text(nightly.take("Turn on the alerts", "yaml").text)
+    rendered = namespace.helm("template", "headroom", CHART, "-f", tmp_path / "values.yaml")
+    assert "kind: ServiceMonitor" in rendered and "HeadroomScheduleFailing" in rendered
 
     mariadb.execute("DROP TABLE shop.log", "DELETE FROM shop.orders")
     with Guide("guides/restore.md", tmp_path, cluster=True) as guide:
@@ -74,3 +95,7 @@ def test_a_backup_is_taken_restored_and_loaded_into_staging(mariadb, operator, t
         follow(guide, "In a cluster", namespace)
     succeeded(namespace, "import", "refresh-staging-first")
     assert_same(mariadb, "shop_copy", mariadb, "shop_staging")
+
+    MariaDbPod(namespace, mariadb_image, name="test-db")
+    with nightly:
+        protect(nightly, namespace)

@@ -62,6 +62,11 @@ def test_helm_and_argo_cd_judge_each_state(shop, tmp_path):
     load.edit(suspend=True)
     load.reaches("Suspended")
     assert health(load) == "Suspended"
+    test = Resource(
+        namespace, "restoretest", "awaited", **{"from": {"dumpRef": {"name": "awaited"}}}
+    )
+    test.reaches("Succeeded")
+    assert health(test) == "Healthy"
 
     schedule = Schedule(namespace, "weekly-analyze.yaml")
     assert health(schedule) == "Healthy"

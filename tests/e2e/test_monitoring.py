@@ -3,55 +3,40 @@
 import json
 import re
 import shutil
-import subprocess
-from contextlib import contextmanager
 from datetime import datetime
-from urllib.parse import quote
 
 import pytest
 import yaml
 
-from support.environment import ROOT, TOOLS, unavailable
+from support.environment import ROOT
 from support.faults.held import held_import
 from support.kube.cluster import Object
 from support.kube.oom import oom_kill
 from support.kube.operator import CHART
+from support.kube.prometheus import PROGRAMS, needs_prometheus, prometheus, rendered
 from support.kube.resources import EXAMPLES
-from support.processes import background, run, wait_until
-
-PROGRAMS = TOOLS / "prometheus/usr/bin"
-ADDRESS = "127.0.0.1:9090"  # In the cluster's own network.
+from support.processes import run, wait_until
 
 
 @pytest.fixture(autouse=True)
-def needs_prometheus():
-    if not PROGRAMS.exists():
-        unavailable("Prometheus is not unpacked; scripts/test does that")
-
-
-def rendered(cluster, *values):
-    enabled = ["metrics.serviceMonitor.enabled=true", "metrics.prometheusRule.enabled=true"]
-    text = cluster.helm(
-        "template",
-        "headroom",
-        CHART,
-        "--namespace=default",
-        f"--set={','.join([*enabled, *values])}",
-    )
-    return {found["kind"]: found for found in yaml.safe_load_all(text) if found}
+def _prometheus():
+    needs_prometheus()
 
 
 def test_each_alert_fires_when_it_should_and_only_then(cluster, tmp_path):
     rules = rendered(cluster)["PrometheusRule"]["spec"]
     (tmp_path / "alerts.yaml").write_text(json.dumps(rules))
-    cases = ROOT / "tests/data/alerts-test.yaml"
-    run([PROGRAMS / "promtool", "test", "rules", shutil.copy(cases, tmp_path)])
+    files = [ROOT / "tests/data/alerts-test.yaml", ROOT / "tests/e2e/backup-alerts-test.yaml"]
+    run([PROGRAMS / "promtool", "test", "rules", *(shutil.copy(file, tmp_path) for file in files)])
+    cases = "".join(file.read_text() for file in files)
 
     manual = (ROOT / "docs/reference/monitoring.md").read_text()
     for name in (rule["alert"] for rule in rules["groups"][0]["rules"] if "alert" in rule):
-        assert name in cases.read_text() and name in manual
+        assert name in cases and name in manual
     patient = json.dumps(rendered(cluster, "metrics.prometheusRule.lateAfterHours=12"))
     assert (patient.count("12 * 3600"), patient.count("6 * 3600")) == (3, 0)
+    weekly = json.dumps(rendered(cluster, "metrics.prometheusRule.unprovenAfterHours=168"))
+    assert (weekly.count("3600 * 168"), weekly.count("3600 * 24")) == (1, 0)
 
 
 def test_every_metric_is_in_the_manual_and_every_one_in_a_rule_exists():
@@ -61,52 +46,6 @@ def test_every_metric_is_in_the_manual_and_every_one_in_a_rule_exists():
     assert set(re.findall(r"`(headroom_\w+)`", manual)) == exported
     rules = (CHART / "files/alerts.yaml").read_text()
     assert set(re.findall(r"(?<!:)\bheadroom_\w+", rules)) < exported
-
-
-@contextmanager
-def prometheus(cluster, operator, folder):
-    """Scrapes what the chart's ServiceMonitor selects. Yields a function that runs a query."""
-    objects = rendered(cluster)
-    monitor = objects["ServiceMonitor"]["spec"]
-    [endpoint] = monitor["endpoints"]
-    selector = ",".join(map("=".join, monitor["selector"]["matchLabels"].items()))
-    [service] = operator.namespace.items("services", selector)
-    owner = f"kubernetes.io/service-name={service['metadata']['name']}"
-
-    def targets():
-        return [
-            f"{address}:{port['port']}"
-            for part in operator.namespace.items("endpointslices", owner)
-            for port in part["ports"] or ()
-            if port["name"] == endpoint["port"]
-            for pod in part["endpoints"]
-            if pod["conditions"]["ready"]
-            for address in pod["addresses"]
-        ]
-
-    wait_until(lambda: len(targets()) == 2, "both replicas behind the Service")
-    static = {"targets": targets(), "labels": {"namespace": operator.namespace.name}}
-    job = {
-        "job_name": "headroom",
-        "honor_labels": endpoint["honorLabels"],
-        "static_configs": [static],
-    }
-    (folder / "rules.yaml").write_text(json.dumps(objects["PrometheusRule"]["spec"]))
-    every_second = {"scrape_interval": "1s", "evaluation_interval": "1s"}
-    config = {"global": every_second, "rule_files": ["rules.yaml"], "scrape_configs": [job]}
-    (folder / "config.yaml").write_text(json.dumps(config))
-    flags = [f"--config.file={folder}/config.yaml", f"--storage.tsdb.path={folder}/data"]
-    server = cluster.command(PROGRAMS / "prometheus", *flags, f"--web.listen-address={ADDRESS}")
-
-    def query(expression):
-        url = f"http://{ADDRESS}/api/v1/query?query={quote(expression)}"
-        answer = subprocess.run(
-            cluster.command("busybox", "wget", "-qO-", url), capture_output=True
-        )
-        return json.loads(answer.stdout)["data"]["result"] if answer.returncode == 0 else []
-
-    with background(server, folder / "log"):
-        yield query
 
 
 def schedule(namespace, name, **database):

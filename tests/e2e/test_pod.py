@@ -1,5 +1,8 @@
 """What `spec.pod` puts on a job's pod, in a namespace with a service mesh."""
 
+import json
+import secrets
+
 from support.kube.cluster import Object
 from support.kube.injector import MESH_LABEL, injecting
 from support.kube.namespace import manifest
@@ -22,6 +25,26 @@ PLACEMENT: Object = {
         {"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "ScheduleAnyway"}
     ],
 }
+
+
+def test_variables_reach_the_job_and_a_secret_one_is_shown_nowhere(shop, operator):
+    namespace, password = shop.namespace, secrets.token_hex(12)
+    namespace.apply(manifest("Secret", "proxy", stringData={"password": password}))
+    env = [
+        {"name": "SECRET", "valueFrom": {"secretKeyRef": {"name": "proxy", "key": "password"}}},
+        {"name": "https_proxy", "value": "http://me:$(SECRET)@127.0.0.1:2"},
+        {"name": "AWS_ACCESS_KEY_ID", "value": "id"},
+        {"name": "AWS_SECRET_ACCESS_KEY", "value": "$(SECRET)"},
+    ]
+    to = {"s3": {"bucket": "b", "endpoint": "https://127.0.0.1:1"}}
+    dump = Resource(namespace, "dump", "proxied", to=to, pod={"env": env}, retry={"maxAttempts": 1})
+    assert "port 2" in dump.reaches("Failed")["message"]
+    texts = [
+        operator.log(),
+        json.dumps(namespace.items("headroom,jobs,pods,events")),
+        namespace.kubectl("logs", dump.pod()),
+    ]
+    assert not [text for text in texts if password in text]
 
 
 def test_the_pod_is_as_asked_and_its_sidecar_holds_nothing_up(shop, busybox_image, tmp_path):

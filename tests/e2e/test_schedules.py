@@ -1,7 +1,6 @@
 """The Schedules of examples/. Runs are asked for by annotation, or made overdue in the status."""
 
 import json
-import shutil
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -37,21 +36,6 @@ def every_minute(cluster, operator):
     namespace.delete()
 
 
-@pytest.fixture
-def nightly(shop):
-    shutil.rmtree(shop.namespace.claim_directory() / "nightly", ignore_errors=True)
-    return Schedule(shop.namespace, "nightly-dump.yaml")
-
-
-def pruned(schedule):
-    def over(status):
-        return not status.get("retentionDue") and status["retention"]["outcome"]
-
-    status = schedule.wait(over)
-    assert conditions(status)["Pruned"] == "True", status["retention"]
-    return status
-
-
 def test_nightly_dumps_go_on_after_a_failure_and_only_their_own_are_pruned(shop, nightly, operator):
     namespace, folder = shop.namespace, shop.namespace.claim_directory() / "nightly"
     due = datetime.fromisoformat(nightly.status()["nextScheduleTime"]).astimezone(BERLIN)
@@ -64,12 +48,12 @@ def test_nightly_dumps_go_on_after_a_failure_and_only_their_own_are_pruned(shop,
     nightly.edit_template(tables=["sohp.*"])
     failed = nightly.run("broken")
     assert (failed["lastRun"]["reason"], failed["consecutiveFailures"]) == ("NoTablesMatched", 1)
-    pruned(nightly)
+    nightly.pruned()
     assert (folder / "nightly-first/manifest.json").exists()
     assert nightly.runs() == ["nightly-broken"]
     with operator.stopped():
         nightly.edit_template(tables=["shop.*"])
-    restarted = pruned(nightly)
+    restarted = nightly.pruned()
     assert restarted["lastSuccessTime"] == success
     assert conditions(restarted) == {"Ready": "True", "LastRunSucceeded": "False", "Pruned": "True"}
 
@@ -77,14 +61,14 @@ def test_nightly_dumps_go_on_after_a_failure_and_only_their_own_are_pruned(shop,
     pinned = {"from": {"volume": {"claimName": "dumps", "path": "nightly/nightly-first"}}}
     Resource(namespace, "import", "later", suspend=True, **pinned).reaches("Suspended")
     assert nightly.run("second")["lastSuccessTime"] > success
-    pruned(nightly)
+    nightly.pruned()
     assert (folder / "nightly-first/manifest.json").exists()
     namespace.kubectl("delete", "import", "later")
     nightly.edit(retention={"maxAge": "1s", "dryRun": True})
-    assert "would remove 1 dump" in pruned(nightly)["retention"]["message"]
+    assert "would remove 1 dump" in nightly.pruned()["retention"]["message"]
     assert (folder / "nightly-first/manifest.json").exists()
     nightly.edit(retention={"dryRun": False})
-    assert pruned(nightly)["consecutiveFailures"] == 0
+    assert nightly.pruned()["consecutiveFailures"] == 0
     complete = {path.parent.name for path in folder.glob("*/manifest.json")}
     assert complete == {"nightly-manual", "nightly-second"}
     assert not (folder / "nightly-first").exists()
@@ -104,12 +88,12 @@ def test_a_dump_stays_while_a_pod_reads_it_under_another_name(shop, nightly):
     reader.wait(lambda status: status["progress"]["waitingFor"] == "Throttle")
 
     nightly.edit(retention={"keepLast": 1})
-    assert "kept 2 complete dumps" in pruned(nightly)["retention"]["message"]
+    assert "kept 2 complete dumps" in nightly.pruned()["retention"]["message"]
     assert (old / "manifest.json").exists()
 
     shop.namespace.kubectl("delete", "import", reader.name, "--cascade=foreground")
     nightly.edit(retention={"maxAge": "1s"})
-    assert "kept 1 complete dump" in pruned(nightly)["retention"]["message"]
+    assert "kept 1 complete dump" in nightly.pruned()["retention"]["message"]
     assert not old.exists()
 
 
@@ -139,7 +123,7 @@ def test_the_same_works_on_s3_and_a_recreated_schedule_repeats_nothing(
     nightly.edit(retention={"keepLast": 1}, template={"spec": {"to": bucket}})
     for name in ("first", "second"):
         nightly.run(name)
-        message = pruned(nightly)["retention"]["message"]
+        message = nightly.pruned()["retention"]["message"]
     assert message.startswith("Removed 1 dump")
     gone = Resource(namespace, "import", "gone", **{"from": {"dumpRef": {"name": "nightly-first"}}})
     gone.reaches("Failed", "DumpNotFound")

@@ -90,6 +90,14 @@ INVALID: list[tuple[str, Object, str]] = [
     ("import", {"from": {"dumpRef": {"name": "a"}, "latest": True}}, "not a dumpRef"),
     ("import", {"from": {"latest": True}}, "or dumpRef"),
     ("import", {"from": {"s3": {"bucket": "b"}, "latest": True}, "ifExists": "Append"}, "again"),
+    ("dump", {"omit": ["Tables"]}, "supported values"),
+    ("dump", {"encrypt": {"recipients": []}}, "at least 1 items"),
+    ("dump", {"encrypt": {"recipients": ["ssh-ed25519 AAAA"]}}, "should match"),
+    ("import", {"decrypt": {}}, "secretRef: Required"),
+    ("restoretest", {"parallelism": 2}, "spec.parallelism"),
+    ("restoretest", {"from": {}}, "volume or s3 or dumpRef"),
+    ("dump", {"pod": {"env": [{"name": "MYSQL_PWD", "value": "a"}]}}, "operator sets this"),
+    ("dump", {"pod": {"env": [{"name": "https_proxy"}]}}, "either value or valueFrom"),
 ]
 
 
@@ -118,6 +126,15 @@ def nightly():
 def test_an_invalid_schedule_is_refused_at_apply(cluster, operator, good, bad, complaint):
     with pytest.raises(CommandError, match=complaint):
         try_to_create(cluster, json.loads(json.dumps(nightly()).replace(good, bad)))
+
+
+def test_a_schedule_cannot_test_encrypted_dumps_without_a_key(cluster, operator):
+    text = (EXAMPLES / "proven-backup.yaml").read_text()
+    proven = yaml.safe_load(text.replace("YOUR_PUBLIC_KEY", "age1" + "q" * 58))
+    assert "created" in try_to_create(cluster, proven)
+    del proven["spec"]["restoreTest"]["decrypt"]
+    with pytest.raises(CommandError, match="since the dumps are encrypted"):
+        try_to_create(cluster, proven)
 
 
 def test_a_schedule_cannot_append_the_latest_dump(cluster, operator):
@@ -175,8 +192,9 @@ def test_only_those_who_may_create_pods_may_write_a_spec(namespace, operator):
     # Bindings and policies take effect a moment after they are written.
     wait_until(lambda: "ann may not create pods" in answer("ann"), "ann to be refused")
     wait_until(lambda: "created (server dry run)" in answer("bob"), "bob to be admitted")
-    assert "ann may not create pods" in answer("ann", nightly())
-    assert "created (server dry run)" in answer("bob", nightly())
+    for other in (nightly(), example("restoretest", "wanted")):
+        assert "ann may not create pods" in answer("ann", other)
+        assert "created (server dry run)" in answer("bob", other)
     namespace.apply(wanted)
     namespace.kubectl("label", "dump", "wanted", "seen=yes", "--as=ann")
     patch = '--patch={"spec": {"pod": {"serviceAccountName": "other"}}}'

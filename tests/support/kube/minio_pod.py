@@ -3,6 +3,7 @@
 import os
 import secrets
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,13 +12,27 @@ from support.certificates import Authority
 from support.kube.cluster import Object
 from support.kube.container import Container
 from support.kube.namespace import Namespace, manifest, restricted_pod
-from support.minio import QUIET
+from support.minio import QUIET, without_aws
+from support.processes import run
 
 _START = """
 mkdir -p /tmp/certs /tmp/data/backups
 cp /tls/tls.crt /tmp/certs/public.crt
 cp /tls/tls.key /tmp/certs/private.key
 exec minio server --address=:9000 --certs-dir=/tmp/certs /tmp/data
+"""
+
+_DAMAGE = """
+import sys, boto3, botocore.config
+endpoint, prefix = sys.argv[1:]
+direct = botocore.config.Config(proxies={})
+s3 = boto3.client("s3", "us-east-1", endpoint_url=endpoint, verify=False, config=direct)
+objects = s3.list_objects_v2(Bucket="backups", Prefix=prefix)["Contents"]
+key = max(objects, key=lambda each: each["Size"])["Key"]
+data = bytearray(s3.get_object(Bucket="backups", Key=key)["Body"].read())
+data[len(data) // 2] ^= 1
+s3.put_object(Bucket="backups", Key=key, Body=bytes(data))
+print(key)
 """
 
 
@@ -51,6 +66,13 @@ class MinioPod:
         with container.paused():
             yield
             os.kill(container.pid, signal.SIGKILL)
+
+    def damage(self, prefix: str) -> str:
+        """Flips one bit of the largest object below the prefix, and returns its key."""
+        self.namespace.node_directory()  # Only the node's network reaches a pod.
+        endpoint = f"https://{self.namespace.get('pod', 'minio')['status']['podIP']}:9000"
+        command = self.namespace.command(sys.executable, "-c", _DAMAGE, endpoint, prefix)
+        return run(command, env=without_aws() | self.keys).strip()
 
     def restarts(self) -> int:
         [status] = self.namespace.get("pod", "minio")["status"]["containerStatuses"]

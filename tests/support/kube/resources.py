@@ -91,7 +91,8 @@ class Handle:
 
     def events(self) -> list[str]:
         """The reasons of its Events."""
-        selector = f"involvedObject.kind={self.kind.title()},involvedObject.name={self.name}"
+        kind = "RestoreTest" if self.kind == "restoretest" else self.kind.title()
+        selector = f"involvedObject.kind={kind},involvedObject.name={self.name}"
         reasons = "--output=jsonpath={.items[*].reason}"
         return self.namespace.kubectl(
             "get", "events", "--field-selector", selector, reasons
@@ -107,13 +108,19 @@ class Resource(Handle):
 
 
 class Schedule(Handle):
-    """Applies the Schedule of that file in examples/, and waits until the operator has seen it."""
+    """Applies the Schedule of that file in examples/, and waits until the operator has seen it.
 
-    def __init__(self, namespace: Namespace, file: str) -> None:
-        found = yaml.safe_load((EXAMPLES / file).read_text())
+    `placeholders` are replaced in its text.
+    """
+
+    def __init__(self, namespace: Namespace, file: str, **placeholders: str) -> None:
+        text = (EXAMPLES / file).read_text()
+        for placeholder, value in placeholders.items():
+            text = text.replace(placeholder, value)
+        found = yaml.safe_load(text)
         super().__init__(namespace, "schedule", found["metadata"]["name"])
         self.run_kind = found["spec"]["template"]["kind"].lower()
-        namespace.apply(EXAMPLES / file)
+        namespace.apply(found)
         self.reaches("Scheduled")
 
     def edit_template(self, **spec: Any) -> None:
@@ -127,6 +134,17 @@ class Schedule(Handle):
         """Starts a run, and returns the Schedule's status once that has its result."""
         name = self.start(value).name
         return self.wait(lambda status: status["lastRun"]["name"] == name)
+
+    def tested(self, value: str) -> Object:
+        """Returns the Schedule's status once that has the result of that run's restore test."""
+        name = f"{self.name}-{value}"
+        return self.wait(lambda status: status["restoreTest"]["lastRun"]["name"] == name)
+
+    def pruned(self) -> Object:
+        """Returns the Schedule's status once the retention Jobs that are due have succeeded."""
+        status = self.wait(lambda now: not now.get("retentionDue") and now["retention"]["outcome"])
+        assert conditions(status)["Pruned"] == "True", status["retention"]
+        return status
 
     def runs(self) -> list[str]:
         found = self.namespace.items(self.run_kind, f"headroom.dev/schedule={self.name}")
