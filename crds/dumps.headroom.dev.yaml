@@ -857,7 +857,7 @@ spec:
                   - Routines
                   - Events
                   - Packages
-                  - InvalidViews
+                  - InvalidObjects
                   - HiddenTables
                   - ProxyTables
                   - History
@@ -953,7 +953,8 @@ spec:
                   message: must be a duration in days and whole hours, minutes and seconds, such as 90s,
                     1h30m or 30d
                 description: How long DDL that waits for the dump may stall a table before the dump gives
-                  way and starts again. Default 10s.
+                  way and starts again, and how long it may hold writes to read tables without transactions.
+                  Default 10s.
             x-kubernetes-validations:
             - rule: has(self.tables) == has(oldSelf.tables)
               message: cannot change; create a new resource

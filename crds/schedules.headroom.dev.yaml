@@ -155,7 +155,8 @@ spec:
                         && self.matches('[1-9]')
                       message: must be a duration in days and whole hours, minutes and seconds, such as
                         90s, 1h30m or 30d
-                    description: The age at which a dump is removed, such as 30d.
+                    description: The age at which a dump is removed, such as 30d. It never leaves fewer
+                      than keepLast.
                   dryRun:
                     description: Only report what would be removed.
                     type: boolean
@@ -1510,7 +1511,7 @@ spec:
                           - Routines
                           - Events
                           - Packages
-                          - InvalidViews
+                          - InvalidObjects
                           - HiddenTables
                           - ProxyTables
                           - History
@@ -1572,7 +1573,8 @@ spec:
                         type: string
                         maxLength: 20
                         description: How long DDL that waits for the dump may stall a table before the
-                          dump gives way and starts again. Default 10s.
+                          dump gives way and starts again, and how long it may hold writes to read tables
+                          without transactions. Default 10s.
                         x-kubernetes-validations:
                         - rule: self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$')
                             && self.matches('[1-9]')

@@ -10,7 +10,7 @@ metadata:
 spec:
   cron: "30 2 * * *"
   timeZone: Europe/Berlin
-  retention: {keepLast: 7, maxAge: 30d}
+  retention: {keepLast: 7}
   template:
     kind: Dump
     spec:

@@ -8,7 +8,7 @@ headroom_layer(kube USES engine/sizing
 headroom_layer(transport USES kube LIBRARIES cpprestsdk::cpprest OpenSSL::Crypto OpenSSL::SSL)
 # Without this, cpprestsdk defines a macro named U.
 target_compile_definitions(operator_transport PRIVATE _TURN_OFF_PLATFORM_STRING)
-headroom_layer(controller USES kube jobs/protocol)
+headroom_layer(controller USES kube jobs/protocol LIBRARIES PkgConfig::XXHASH)
 headroom_layer(election USES kube)
 headroom_layer(metrics USES controller LIBRARIES PkgConfig::PROMETHEUS)
 headroom_layer(replica USES election metrics transport)

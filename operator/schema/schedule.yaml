@@ -68,7 +68,7 @@
                       - {rule: has(self.keepLast) || has(self.maxAge), message: "needs keepLast, maxAge or both"}
                     properties:
                       keepLast: {description: How many whole dumps to keep., type: integer, minimum: 1, maximum: 100000}
-                      maxAge: {description: "The age at which a dump is removed, such as 30d.", <<: *duration}
+                      maxAge: {description: "The age at which a dump is removed, such as 30d. It never leaves fewer than keepLast.", <<: *duration}
                       dryRun: {description: Only report what would be removed., type: boolean}
                   restoreTest:
                     description: Tests that the dumps restore. Besides every, it is the spec of a RestoreTest without from, tables and suspend.

@@ -1,5 +1,7 @@
 #include "operator/controller/policy/clean_up.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
 
 #include "operator/controller/policy/helper_job.h"
@@ -13,6 +15,14 @@ constexpr std::chrono::minutes kDeletionPatience{10};
 // Dropping large databases takes a while, so a pod that is at it gets this much longer.
 constexpr std::chrono::minutes kTimeToDrop{20};
 constexpr std::chrono::seconds kCleanUpPoll{10};
+
+// Returns how the job's scratch databases begin, by the rule of engine/verify/scratch_databases.cc.
+// A job that was killed at once has had no chance to say.
+std::string ScratchStem(const Json& test) {
+  const std::string who = fmt::format("`{}`,`{}`", kube::Namespace(test), kube::Name(test));
+  return fmt::format("{}{:012x}", kScratchPrefix,
+                     XXH3_128bits(who.data(), who.size()).high64 >> 16);
+}
 
 // Returns whether the job itself reported a failure from before it had a connection.
 bool NeverConnected(const Status& status) {
@@ -90,7 +100,7 @@ class Cleaner {
     helper->cause = {"NotCleanedUp",
                      fmt::format("drop any databases named {}* on {} by hand; the operator could "
                                  "not: {}",
-                                 "SCRATCH", kube::Text(database, {"host"}), obstacle)};
+                                 ScratchStem(object_), kube::Text(database, {"host"}), obstacle)};
     End(Scratch::kLeft);
   }
 
