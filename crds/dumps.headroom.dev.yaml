@@ -863,7 +863,6 @@ spec:
                   - History
                   - Consistency
                   - TiFlashReplicas
-                  - IgnoredAccounts
                 maxItems: 32
                 x-kubernetes-validations:
                 - rule: self == oldSelf

@@ -1517,7 +1517,6 @@ spec:
                           - History
                           - Consistency
                           - TiFlashReplicas
-                          - IgnoredAccounts
                         maxItems: 32
                       encrypt:
                         description: Encrypts the rows and definitions, in the age format.
