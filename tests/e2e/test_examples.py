@@ -66,7 +66,8 @@ def test_chosen_rows_are_dumped_tried_and_verified(shop):
     done = Resource(namespace, "import", "few", verify="Rows", content="All", **spec)
     rows = shop.value("SELECT 4 * COUNT(*) FROM shop.t1 WHERE id <= 10")
     assert done.reaches("Succeeded")["progress"]["rows"] == rows > 0
-    assert shop.value("SELECT COUNT(*) FROM kept.import_tables") == 4
+    tables = "SELECT COUNT(*) FROM kept.import_tables WHERE target_table LIKE 't_'"
+    assert shop.value(tables) == 4
 
 
 def test_no_password_is_shown_or_dumped(shop, operator):

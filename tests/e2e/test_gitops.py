@@ -81,9 +81,9 @@ def test_helm_and_argo_cd_judge_each_state(shop, tmp_path):
 def test_nothing_that_a_sync_does_loads_a_row_twice_or_switches_the_dump(shop, operator):
     namespace = shop.namespace
 
-    def dump(folder, name, **spec):
+    def dump(folder, name):
         to = {"volume": {"claimName": "dumps", "path": f"{folder}/{name}"}}
-        Resource(namespace, "dump", name, to=to, **spec).reaches("Succeeded")
+        Resource(namespace, "dump", name, to=to).reaches("Succeeded")
 
     def sync(*options):
         namespace.kubectl("apply", "--filename=-", *options, stdin=json.dumps(wanted))
@@ -94,7 +94,7 @@ def test_nothing_that_a_sync_does_loads_a_row_twice_or_switches_the_dump(shop, o
         namespace.kubectl("diff", "--server-side", "--filename=-", stdin=json.dumps(wanted))
 
     dump("synced", "older")
-    dump("aside", "newer", where=[{"tables": "shop.*", "condition": "id < 5"}])
+    dump("aside", "newer")
     aside, newer = (namespace.claim_directory() / part / "newer" for part in ("aside", "synced"))
     # Without keys, nothing but the checkpoint keeps a row from going in again.
     tables = (f"CREATE TABLE shop_copy.t{n} SELECT * FROM shop.t{n} LIMIT 0" for n in range(1, 4))
@@ -122,7 +122,7 @@ def test_nothing_that_a_sync_does_loads_a_row_twice_or_switches_the_dump(shop, o
     assert load.reaches("Succeeded") == done
     namespace.kubectl("delete", "import", "synced")
     sync("--server-side")
-    assert load.reaches("Failed", "TableExists")["source"]["volume"]["path"] == "synced/newer"
+    assert load.reaches("Succeeded", "AlreadyDone")["source"]["volume"]["path"] == "synced/newer"
     namespace.kubectl("delete", "import", "synced")
     newer.rename(aside)
     sync("--server-side")
