@@ -339,8 +339,7 @@ class DumpJob final : public Job {
     Connection* holder = snapshot_.holder ? &snapshot_.holder->connection() : nullptr;
     DumpObjects(attempt_, link_, writer, {storage(), catalog_, gaps_, omissions_, holder},
                 manifest_);
-    if (attempt_.request().dump.users)
-      manifest_.accounts = DumpAccounts(attempt_, link_, writer);
+    if (attempt_.request().dump.users) manifest_.accounts = DumpAccounts(attempt_, link_, writer);
   }
 
   Summary SummarizeEarlierDump() {

@@ -123,7 +123,8 @@ class RestoreTest {
 
   void Record(const CompleteDump& dump, const std::function<void(CheckRecord&)>& change) {
     if (dump.manifest().foreign) return;
-    if (const std::string why = UpdateCheckRecord(import_.location, dump, change, stop_); !why.empty())
+    if (const std::string why = UpdateCheckRecord(import_.location, dump, change, stop_);
+        !why.empty())
       tracker_.Note(fmt::format(
           "The result could not be stored beside the dump, so prune does not know of it: {}.",
           why));

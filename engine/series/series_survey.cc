@@ -173,7 +173,8 @@ void ReadThrough(SurveyedFolder& surveyed, const PruneRequest& request,
       const auto found = [&](CheckRecord& record) {
         record.intact = member.state == State::kComplete;
       };
-      if (!request.options.dry_run) UpdateCheckRecord(LocationOf(surveyed, request), dump, found, stop);
+      if (!request.options.dry_run)
+        UpdateCheckRecord(LocationOf(surveyed, request), dump, found, stop);
     });
   } catch (const ArchivedObject&) {
     spdlog::warn("{} is archived, so only the sizes of its files can be checked.", member.name);
@@ -188,7 +189,7 @@ void RecordOutlived(const SurveyedFolder& surveyed, std::time_t time, const Prun
                     const std::stop_token& stop) {
   WithDump(surveyed, request, stop, [&](const Storage&, const CompleteDump& dump) {
     const auto outlive = [&](CheckRecord& record) { record.outlived_time = UtcTime(time); };
- UpdateCheckRecord(LocationOf(surveyed, request), dump, outlive, stop);
+    UpdateCheckRecord(LocationOf(surveyed, request), dump, outlive, stop);
   });
 }
 

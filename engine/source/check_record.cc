@@ -20,7 +20,9 @@ CheckRecord ReadCheckRecord(const Storage& folder, const CompleteDump& dump) {
   }
 }
 
-std::string UpdateCheckRecord(const std::string& location, const CompleteDump& dump, const std::function<void(CheckRecord&)>& change, const std::stop_token& stop) {
+std::string UpdateCheckRecord(const std::string& location, const CompleteDump& dump,
+                              const std::function<void(CheckRecord&)>& change,
+                              const std::stop_token& stop) {
   const CheckRecord before = ReadCheckRecord(*OpenStorage(location, stop), dump);
   CheckRecord record = before;
   change(record);

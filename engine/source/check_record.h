@@ -23,6 +23,8 @@ struct CheckRecord {
 CheckRecord ReadCheckRecord(const Storage& folder, const CompleteDump& dump);
 
 // Returns why the record could not be stored, as on a read-only or a full volume, or "".
-std::string UpdateCheckRecord(const std::string& location, const CompleteDump& dump, const std::function<void(CheckRecord&)>& change, const std::stop_token& stop);
+std::string UpdateCheckRecord(const std::string& location, const CompleteDump& dump,
+                              const std::function<void(CheckRecord&)>& change,
+                              const std::stop_token& stop);
 
 }  // namespace headroom

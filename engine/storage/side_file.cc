@@ -6,7 +6,8 @@
 
 namespace headroom {
 
-void PutSideFile(const std::string& location, const std::string& name, std::string_view content, const std::stop_token& stop) {
+void PutSideFile(const std::string& location, const std::string& name, std::string_view content,
+                 const std::stop_token& stop) {
   if (!s3::IsUrl(location)) {
     const auto folder = OpenStorage(location, stop);
     WriteWholeFile(*folder, name, content);
@@ -14,8 +15,11 @@ void PutSideFile(const std::string& location, const std::string& name, std::stri
   }
   const s3::Url url = s3::ParseUrl(location);
   s3::Client client(url, stop);
-  client.Send({.action = "write", .method = "PUT", .key = s3::PrefixOf(url) + name,
-               .headers = client.settings().new_object_headers, .body = content});
+  client.Send({.action = "write",
+               .method = "PUT",
+               .key = s3::PrefixOf(url) + name,
+               .headers = client.settings().new_object_headers,
+               .body = content});
 }
 
 }  // namespace headroom

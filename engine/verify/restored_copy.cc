@@ -51,7 +51,8 @@ class DefinitionComparison {
     Tokens dumped = Tokenize(loader_.ReadTableDefinition(table).create);
     FindForeignKeys(dumped, table.name.database,
                     [&](const ForeignKey& key) { return renamer_.LeavesOutside(key.parent); });
-    const std::string restored = link_.dialect().RepairDefinition(ShowCreateTable(loader_.connection(), renamer_.Table(table.name)));
+    const std::string restored = link_.dialect().RepairDefinition(
+        ShowCreateTable(loader_.connection(), renamer_.Table(table.name)));
     const auto differences = DiffTable(Tokenize(Join(dumped)), Tokenize(restored), same_version_);
     if (!differences.empty()) Report(table.name.Display(), ListSome(differences));
   }

@@ -172,7 +172,8 @@ std::vector<DumpedAccount> DumpAccounts(Attempt& attempt, ServerLink& link, Pack
     const std::vector<std::string> statements = ReadAccount(*connection, account, accounts);
     // To the server there is no such account, so the dump lacks nothing.
     if (statements.empty()) {
-      attempt.tracker().Note(fmt::format("The account {} is left out, because the server ignores it.", account.Display()));
+      attempt.tracker().Note(fmt::format(
+          "The account {} is left out, because the server ignores it.", account.Display()));
       continue;
     }
     writer.Open(AccountFileName(account));

@@ -5,7 +5,8 @@
 namespace headroom {
 
 void RequireMatches(const std::vector<std::string>& databases, const std::vector<TableName>& tables,
-                    bool has_program, const TableFilter& filter, const Renamer& renamer, const std::vector<std::string>& excused) {
+                    bool has_program, const TableFilter& filter, const Renamer& renamer,
+                    const std::vector<std::string>& excused) {
   renamer.RequireAllUsed(databases, tables);
   const std::optional<std::string> miss = filter.FindMiss(databases, tables, excused);
   const auto matches = [&](const TableName& name) { return filter.Matches(name); };

@@ -15,7 +15,8 @@
 namespace headroom {
 namespace {
 
-void CheckNames(const Manifest& manifest, const JobRequest& request, const TableFilter& filter, const Renamer& renamer) {
+void CheckNames(const Manifest& manifest, const JobRequest& request, const TableFilter& filter,
+                const Renamer& renamer) {
   std::vector<std::string> databases;
   for (const DumpedDatabase& database : manifest.databases) databases.push_back(database.name);
   std::vector<TableName> tables;
@@ -29,7 +30,8 @@ void CheckNames(const Manifest& manifest, const JobRequest& request, const Table
     return IsStoredProgram(dumped.object.kind) && IsSelected(dumped.object, filter);
   });
   // The dump may have had the same exclusions, and the latest one may no longer have their tables.
-  RequireMatches(databases, tables, has_program, filter, renamer, request.latest ? request.tables : manifest.filter.value_or(request.tables));
+  RequireMatches(databases, tables, has_program, filter, renamer,
+                 request.latest ? request.tables : manifest.filter.value_or(request.tables));
 }
 
 const DumpedDatabase* DatabaseOf(const Manifest& manifest, const TableName& table) {

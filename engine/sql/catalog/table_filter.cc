@@ -181,10 +181,15 @@ bool TableFilter::SpellsOutTables(std::string_view database) const {
 }
 
 std::optional<std::string> TableFilter::FindMiss(const std::vector<std::string>& databases,
-                                                 const std::vector<TableName>& tables, const std::vector<std::string>& excused) const {
+                                                 const std::vector<TableName>& tables,
+                                                 const std::vector<std::string>& excused) const {
   for (const Rule& rule : rules_) {
-    const auto is_it = [&](const std::string& text) { return EqualsIgnoringCase(Trim(text), rule.written); };
-    if (!rule.schema.literal || (!rule.include && (rule.NamesUnselectedSchema() || std::ranges::any_of(excused, is_it)))) continue;
+    const auto is_it = [&](const std::string& text) {
+      return EqualsIgnoringCase(Trim(text), rule.written);
+    };
+    if (!rule.schema.literal ||
+        (!rule.include && (rule.NamesUnselectedSchema() || std::ranges::any_of(excused, is_it))))
+      continue;
     const auto database =
         std::ranges::find_if(databases, [&](const std::string& name) { return rule.Covers(name); });
     const auto is_named = [&](const TableName& name) {

@@ -35,9 +35,11 @@ class TableFilter {
   bool SpellsOutTables(std::string_view database) const;
 
   // Describes a rule, to include or to exclude, that spells out a database or a table which is not
-  // there, and so is probably misspelt. `tables` must hold those of every database that MayMatch(). An exclusion that is among `excused` may miss.
+  // there, and so is probably misspelt. `tables` must hold those of every database that MayMatch().
+  // An exclusion that is among `excused` may miss.
   std::optional<std::string> FindMiss(const std::vector<std::string>& databases,
-                                      const std::vector<TableName>& tables, const std::vector<std::string>& excused = {}) const;
+                                      const std::vector<TableName>& tables,
+                                      const std::vector<std::string>& excused = {}) const;
 
   // Returns the rules, or "the default filter", for use in messages.
   const std::string& description() const { return description_; }

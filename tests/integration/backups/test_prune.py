@@ -90,7 +90,9 @@ def test_neither_a_partial_nor_a_rotten_dump_replaces_a_whole_one(series):
     series.dump("rotten", 8)
     series.zero("rotten")
     with account(series.server, "SELECT ON shop.*") as reader:
-        login = Account(reader.arguments, {**series.login.env, "MYSQL_PWD": reader.env["MYSQL_PWD"]})
+        login = Account(
+            reader.arguments, {**series.login.env, "MYSQL_PWD": reader.env["MYSQL_PWD"]}
+        )
         for name, days in (("partial", 7), ("again", 6)):
             headroom("dump", login, "-B", "shop", "-o", series.location(name)).partial()
             series.backdate(name, days)
@@ -162,7 +164,10 @@ def test_the_operators_step_lists_the_backups_and_clears_abandoned_runs(on_s3):
     step = {"step": "Prune", "schedule": "nightly", "abandoned": ["failed", "whole"]}
     backups = assigned(on_s3, "Dump", **step).succeeded().outcome["backups"]
     assert on_s3.folders() == {"running", "damaged", "whole"}
-    assert [(b["name"], b["state"]) for b in backups] == [("damaged", "Damaged"), ("whole", "Whole")]
+    assert [(b["name"], b["state"]) for b in backups] == [
+        ("damaged", "Damaged"),
+        ("whole", "Whole"),
+    ]
     stored = [f for f in on_s3.files() if f.startswith("whole/shop")]
     assert backups[1]["storedBytes"] == sum(len(on_s3.read(file)) for file in stored)
 

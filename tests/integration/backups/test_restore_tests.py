@@ -1,14 +1,12 @@
 """A restore test proves a dump, and leaves the server as it found it."""
 
-import pytest
-
 from support.data import random_tables, samples
 from support.docs import manual
 from support.flavors import MYSQL
 from support.headroom import Running, account, headroom, manifest
 from support.rows import fingerprint, objects
-from support.servers import Server
 from support.series import verdicts
+from support.servers import Server
 from support.tidb import Tidb
 
 SLOW = ["--bytes-per-second", "1k"]
