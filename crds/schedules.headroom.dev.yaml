@@ -2250,6 +2250,11 @@ spec:
                 description: Whether a run or a test has finished or the spec has changed since that Job
                   started.
                 type: boolean
+              spared:
+                type: array
+                items:
+                  type: string
+                description: The folders that Imports needed when that Job was created.
               debris:
                 type: array
                 items:
@@ -2274,7 +2279,7 @@ spec:
                       description: storedBytes for people.
                       type: string
                     state:
-                      description: Whole, Partial or Damaged.
+                      description: Whole, Partial, Damaged or Unreadable.
                       type: string
                     encrypted:
                       description: Whether it takes a key to restore.

@@ -84,8 +84,10 @@ struct SnapshotPosition {
   bool operator==(const SnapshotPosition&) const = default;
 };
 
-enum class BackupState { kWhole, kPartial, kDamaged };
-constexpr auto EnumNames(BackupState /*tag*/) { return Spellings("Whole", "Partial", "Damaged"); }
+enum class BackupState { kWhole, kPartial, kDamaged, kUnreadable };
+constexpr auto EnumNames(BackupState /*tag*/) {
+  return Spellings("Whole", "Partial", "Damaged", "Unreadable");
+}
 
 // Describes one finished dump of a series. Times are in RFC 3339 form, in UTC.
 struct Backup {

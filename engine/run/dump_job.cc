@@ -105,7 +105,7 @@ class DumpJob final : public Job {
     journal_.emplace(storage(), request.Encrypts());
     if (!TryResume()) StartAnew(claim);
     WriteDatabasesAndObjects();
-    manifest_.omissions = omissions_.unaccepted();
+    RecordOmissions();
   }
 
   void RunUnits() override {
@@ -207,16 +207,26 @@ class DumpJob final : public Job {
   }
 
   void OmitInconsistent() {
+    const bool takes_no_lock = attempt_.request().dump.consistency == Consistency::kSnapshot;
     for (const DumpedTable& table : manifest_.tables) {
       if (table.consistent || manifest_.consistency == Consistency::kNone) continue;
       omissions_.Add(Omit::kConsistency,
                      {kOmittedConsistency, table.name.Display(),
                       "it has no transactions, and could not be read under a lock within "
                       "maxBlockTime, so its rows may be later than the snapshot"},
-                     "convert it to InnoDB, or grant the account LOCK TABLES and raise "
-                     "maxBlockTime (--max-block-time)");
+                     takes_no_lock ? "convert it to InnoDB, or use consistency auto"
+                                   : "convert it to InnoDB, or grant the account LOCK TABLES and "
+                                     "raise maxBlockTime (--max-block-time)");
     }
+    RecordOmissions();
+  }
+
+  void RecordOmissions() {
     manifest_.omissions = omissions_.unaccepted();
+    // No later attempt is to resume a dump that is refused here.
+    const bool was_debris = std::exchange(is_debris_, true);
+    folder_.value().RequireNoWorse(manifest_);
+    is_debris_ = was_debris;
   }
 
   Summary Summarize(const Manifest& manifest, std::string message) {

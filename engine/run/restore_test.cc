@@ -53,6 +53,7 @@ class RestoreTest {
   void PlanImport() {
     const CompleteDump dump = OpenDump();
     const Manifest& manifest = dump.manifest();
+    fingerprint_ = dump.fingerprint();
     RequireKey(manifest, request_.identities);
     if (manifest.content == Content::kData)
       throw Error(Reason::kInvalidSpec,
@@ -99,16 +100,29 @@ class RestoreTest {
                                                             tracker_.TimeIn("Verifying"));
 
     const CompleteDump dump = OpenDump();
+    VerifyUnrestored(dump, attempt.budget());
     const Renamer renamer(import_.import.rename);
     DumpLoader loader(attempt, link, *folder_, dump.manifest(), /*may_load_data=*/false);
     CompareDefinitions(attempt, link, loader, renamer);
     RunChecks(link, loader.session(), checks_, renamer.Database(first_database_));
   }
 
-  // Other failures say nothing of the dump.
+  void VerifyUnrestored(const CompleteDump& dump, Budget& budget) const {
+    const Manifest& manifest = dump.manifest();
+    if (manifest.foreign) return;
+    PackedReader reader(*folder_, manifest.compression, budget, {});
+    const auto verify = [&](const StoredFile& file) {
+      dump.RequirePresent(file);
+      reader.Verify(file);
+    };
+    std::ranges::for_each(manifest.invalid_objects, verify);
+    std::ranges::for_each(manifest.accounts, verify, &DumpedAccount::schema);
+  }
+
+  // Other failures say nothing of the dump. A check that fails may be mistyped.
   void RecordFailure(Reason reason) {
     if (reason != Reason::kDumpDamaged && reason != Reason::kRowsDiffer &&
-        reason != Reason::kDefinitionsDiffer && reason != Reason::kCheckFailed)
+        reason != Reason::kDefinitionsDiffer)
       return;
     try {
       Record(OpenDump(), [&](CheckRecord& record) {
@@ -122,6 +136,8 @@ class RestoreTest {
   }
 
   void Record(const CompleteDump& dump, const std::function<void(CheckRecord&)>& change) {
+    if (dump.fingerprint() != fingerprint_)
+      throw Error(Reason::kSourceChanged, "{} was replaced during the test", folder_->location());
     if (dump.manifest().foreign) return;
     if (const std::string why = UpdateCheckRecord(import_.location, dump, change, stop_);
         !why.empty())
@@ -181,6 +197,7 @@ class RestoreTest {
   ScratchDatabases scratch_;
   std::unique_ptr<Storage> folder_;
   JobRequest import_;
+  std::string fingerprint_;
   std::string first_database_;  // It is the checks' default one.
   std::vector<Check> checks_;
   bool has_claimed_ = false;

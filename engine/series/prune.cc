@@ -60,17 +60,18 @@ bool IsUnchanged(const SurveyedFolder& now, const SurveyedFolder& before) {
   return facts(now) == facts(before);
 }
 
+BackupState StateOf(const SeriesMember& member) {
+  if (member.state == State::kUnreadable) return BackupState::kUnreadable;
+  if (member.state != State::kComplete) return BackupState::kDamaged;
+  return member.is_partial ? BackupState::kPartial : BackupState::kWhole;
+}
+
 Backup BackupOf(const SurveyedFolder& folder) {
   const SeriesMember& member = folder.member;
-  const bool is_damaged = member.state == State::kDamaged;
-  return {member.name,
-          UtcTime(member.started),
-          folder.stored_bytes,
-          is_damaged          ? BackupState::kDamaged
-          : member.is_partial ? BackupState::kPartial
-                              : BackupState::kWhole,
-          folder.is_encrypted,
-          is_damaged ? "" : folder.record.proven_time};
+  const BackupState state = StateOf(member);
+  return {member.name,         member.started == 0 ? "" : UtcTime(member.started),
+          folder.stored_bytes, state,
+          folder.is_encrypted, state == BackupState::kDamaged ? "" : folder.record.proven_time};
 }
 
 // Returns the files that the dump wrote, except its marker and `list`, which is its manifest. They
@@ -94,10 +95,12 @@ Listing FilesOf(const Storage& folder, const std::string& list, Bytes memory) {
 
 // Each step leaves what the next prune knows as its own, and the first two leave nothing that any
 // loader takes for complete.
-void Remove(DumpLock& dump_lock, const SeriesMember& member, const PruneRequest& request,
+void Remove(DumpLock& dump_lock, SurveyedFolder& surveyed, const PruneRequest& request,
             Bytes& freed, const std::stop_token& stop) {
+  const SeriesMember& member = surveyed.member;
   Storage& folder = dump_lock.folder();
   if (member.HasManifest()) dump_lock.Rename(kManifestFile, kPrunedFile);
+  surveyed.is_backup = false;
   const Listing files = FilesOf(folder, kPrunedFile, request.memory);
   if (files.contains(kMetadataFile)) folder.Remove(kMetadataFile);
   folder.Sync();
@@ -113,7 +116,7 @@ void Remove(DumpLock& dump_lock, const SeriesMember& member, const PruneRequest&
   dump_lock.RemoveFolder();
 }
 
-void CarryOut(const SurveyedFolder& surveyed, const PruneRequest& request, Pruned& result,
+void CarryOut(SurveyedFolder& surveyed, const PruneRequest& request, Pruned& result,
               const std::stop_token& stop) {
   const SeriesMember& member = surveyed.member;
   const auto dump_lock = OpenDumpLock(LocationBelow(request.location, member.name), stop);
@@ -129,7 +132,7 @@ void CarryOut(const SurveyedFolder& surveyed, const PruneRequest& request, Prune
   } else if (!IsUnchanged(SurveyFolder(dump_lock->folder(), member.name, request), surveyed)) {
     result.why = "it has changed meanwhile";
   } else {
-    Remove(*dump_lock, member, request, result.freed_bytes, stop);
+    Remove(*dump_lock, surveyed, request, result.freed_bytes, stop);
     result.action = PruneAction::kRemoved;
   }
 }
@@ -168,13 +171,14 @@ PruneSummary Prune(const PruneRequest& request, const std::function<void(const P
     const bool stays = result.action == PruneAction::kKept;
     removed += stays ? 0 : 1;
     complete += stays && member.state == State::kComplete && !member.is_partial ? 1 : 0;
-    if (stays && member.HasManifest()) backups.insert(backups.begin(), BackupOf(folders[i]));
+    if (folders[i].is_backup) backups.insert(backups.begin(), BackupOf(folders[i]));
     freed += result.freed_bytes;
     report(result);
   }
   if (!failures.empty()) {
-    throw Error(Reason::kStorageFailed, "{} of {} could not be pruned: {}", failures.size(),
-                Count(removed, "dump"), ListSome(failures, 2));
+    return {fmt::format("{} of {} could not be pruned: {}", failures.size(), Count(removed, "dump"),
+                        ListSome(failures, 2)),
+            std::move(backups), /*has_failures=*/true};
   }
   return {fmt::format(fmt::runtime(request.options.dry_run
                                        ? "This was a dry run. It would remove {} ({}) and keep {}"

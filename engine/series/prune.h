@@ -32,10 +32,11 @@ struct Pruned {
 struct PruneSummary {
   std::string message;
   std::vector<Backup> backups;  // The finished dumps that are left, the newest first.
+  bool has_failures = false;    // If it is set, the message names them.
 };
 
 // Calls `report` for each folder, oldest first. With no limit, only what failed runs left goes. A
-// dump that cannot be read or removed does not stop the others, and its error is thrown at the end.
+// dump that cannot be read or removed does not stop the others.
 PruneSummary Prune(const PruneRequest& request, const std::function<void(const Pruned&)>& report,
                    const std::stop_token& stop);
 

@@ -68,26 +68,30 @@ void SurveyFinished(const Storage& folder, Bytes memory, SurveyedFolder& surveye
   }
 }
 
-SurveyedFolder SurveyOrThrow(const Storage& folder, const Listing& files, const std::string& name,
-                             const PruneRequest& request) {
+void SurveyOrThrow(const Storage& folder, const Listing& files, const PruneRequest& request,
+                   SurveyedFolder& surveyed) {
+  SeriesMember& member = surveyed.member;
   const bool has_manifest = files.contains(kManifestFile);
   if (!files.contains(kOwnerFile)) {
     const bool is_bare = !files.empty() && std::ranges::all_of(files, [](const auto& file) {
       return file.first.starts_with(kLockFile);
     });
     if (is_bare || (files.contains(kPrunedFile) && !has_manifest))
-      return {{name, State::kHalfRemoved}};
-    return {{name, State::kAlien, "it has no marker of Headroom's"}};
+      member.state = State::kHalfRemoved;
+    member.remark = "it has no marker of Headroom's";
+    return;
   }
   const Owner owner = ReadOwner(folder);
   const std::string schedule =
       owner.schedule.empty() ? "" : owner.run.namespace_name + "/" + owner.schedule;
   if (schedule != request.schedule) {
-    return {{name, State::kAlien,
-             schedule.empty() ? "no Schedule wrote it" : "it belongs to the Schedule " + schedule}};
+    member.remark =
+        schedule.empty() ? "no Schedule wrote it" : "it belongs to the Schedule " + schedule;
+    return;
   }
-  SurveyedFolder surveyed{{.name = name, .request = owner.request, .selection = owner.selection}};
-  SeriesMember& member = surveyed.member;
+  member.request = owner.request;
+  member.selection = owner.selection;
+  surveyed.is_backup = has_manifest;
   if (has_manifest) {
     SurveyFinished(folder, request.memory, surveyed);
   } else if (files.contains(kPrunedFile)) {
@@ -104,7 +108,6 @@ SurveyedFolder SurveyOrThrow(const Storage& folder, const Listing& files, const 
         member.finished = std::max(member.finished, folder.WrittenAt(file).value_or(0));
     }
   }
-  return surveyed;
 }
 
 std::string LocationOf(const SurveyedFolder& surveyed, const PruneRequest& request) {
@@ -128,15 +131,17 @@ void WithDump(const SurveyedFolder& surveyed, const PruneRequest& request,
 
 SurveyedFolder SurveyFolder(const Storage& folder, const std::string& name,
                             const PruneRequest& request) {
+  SurveyedFolder surveyed{{name}};
   Listing files;
   try {
     files = folder.List();
-    return SurveyOrThrow(folder, files, name, request);
+    SurveyOrThrow(folder, files, request, surveyed);
   } catch (const Error& error) {
     if (OutcomeOf(error.reason()) != Outcome::kFailed) throw;
     const bool is_ours = files.contains(kOwnerFile) && error.reason() != Reason::kDumpDamaged;
-    return {{name, is_ours ? State::kUnreadable : State::kAlien, error.what()}};
+    surveyed.member = {name, is_ours ? State::kUnreadable : State::kAlien, error.what()};
   }
+  return surveyed;
 }
 
 std::vector<SurveyedFolder> SurveySeries(const Storage& place, const PruneRequest& request,

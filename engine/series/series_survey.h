@@ -13,7 +13,8 @@ namespace headroom {
 
 struct SurveyedFolder {
   SeriesMember member;
-  // The rest is set for a finished dump.
+  bool is_backup = false;  // It is a finished dump of this series, though perhaps a broken one.
+  // The rest is set if its manifest could be read.
   std::string fingerprint;
   CheckRecord record;
   Bytes stored_bytes = 0;

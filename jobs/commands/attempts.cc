@@ -25,15 +25,6 @@ struct AttemptResult {
   std::optional<Clock::time_point> server_start;  // It is empty if it never connected.
 };
 
-JobResult ResultOf(const Error& error) {
-  return {.outcome = OutcomeOf(error.reason()),
-          .reason = std::string(NameOf(error.reason())),
-          .message = error.what(),
-          .table = error.location().table,
-          .file = error.location().file,
-          .hint = std::string(HintFor(error.reason()))};
-}
-
 // Returns an alarm that, if stopping does not help, ends the process as a kill would.
 Alarm SetAlarm(const std::stop_token& stop, Alarm::Check check, Console& console) {
   return {stop, std::move(check), [&console](const Error& cause) {
@@ -150,6 +141,15 @@ JobResult RunUntilFinal(JobRequest request, int max_attempts, Console& console,
 
 JobResult Success(std::string message) {
   return {Outcome::kSucceeded, "Succeeded", std::move(message)};
+}
+
+JobResult ResultOf(const Error& error) {
+  return {.outcome = OutcomeOf(error.reason()),
+          .reason = std::string(NameOf(error.reason())),
+          .message = error.what(),
+          .table = error.location().table,
+          .file = error.location().file,
+          .hint = std::string(HintFor(error.reason()))};
 }
 
 JobResult ResultOfFailure() {

@@ -10,6 +10,8 @@ namespace headroom {
 
 JobResult Success(std::string message);
 
+JobResult ResultOf(const Error& error);
+
 // Returns the result that the exception being handled stands for.
 JobResult ResultOfFailure();
 

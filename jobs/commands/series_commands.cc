@@ -29,7 +29,10 @@ void Print(const Pruned& pruned, LogFormat format) {
 JobResult RunPrune(const PruneRequest& request, LogFormat format, const std::stop_token& stop) {
   PruneSummary summary = Prune(
       request, [&](const Pruned& pruned) { Print(pruned, format); }, stop);
-  JobResult result = Success(std::move(summary.message));
+  // Without limits the job is there to list the dumps, also where it may delete nothing.
+  const bool fails = summary.has_failures && (request.options.keep_last || request.options.max_age);
+  JobResult result = fails ? ResultOf(Error(Reason::kStorageFailed, "{}", summary.message))
+                           : Success(std::move(summary.message));
   result.backups = std::move(summary.backups);
   return result;
 }

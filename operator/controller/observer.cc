@@ -72,6 +72,8 @@ ScheduleObservation Observer::Observe(const Schedule& schedule, Source source, T
   seen.tests = RunsOf(owner, JobKind::kRestoreTest, Source::kCaches);
   if (source == Source::kApiServer && (schedule.tests_restores() || !seen.tests.empty()))
     seen.tests = RunsOf(owner, JobKind::kRestoreTest, source);
+  if (schedule.status.retention && !schedule.status.retention->outcome)
+    seen.readers = DumpReaders();
   seen.pruner = ObserveHelperJob(owner, schedule.status.retention, source, now);
   return seen;
 }

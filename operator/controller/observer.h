@@ -27,11 +27,11 @@ class Observer {
   // cluster answers within moments. Never throws.
   std::optional<Bytes> MeasureServer(const Server& server) const;
 
-  // Both read from the caches.
+  // It reads from the caches.
   OwnedObjects ObjectsOwnedBy(const Json& owner) const;
-  std::vector<Resource> DumpReaders() const;
 
  private:
+  std::vector<Resource> DumpReaders() const;
   std::vector<Resource> RunsOf(const Json& schedule, JobKind kind, Source source) const;
   // Returns all of a Job's objects but its log.
   JobObjects ObserveJob(const Json& owner, const std::string& name, bool was_seen, Source source,

@@ -1,7 +1,9 @@
 #include "operator/metrics/status_metrics.h"
 
+#include <algorithm>
 #include <optional>
 
+#include "jobs/protocol/messages.h"
 #include "operator/controller/events.h"
 
 namespace headroom::metrics {
@@ -136,6 +138,9 @@ void StatusMetrics::AddSchedule(const kube::Json& schedule, kube::Time now) {
       controller::IsPartialDump(controller::ReadCause(At(status, {"lastRun"}))) ? 1 : 0);
   Add("headroom_schedule_backups", "The Schedule's finished dumps that exist.", labels,
       NumberOrZero(At(status, {"backupCount"})));
+  const auto backups = controller::ReadList<Backup>(status, "backups");
+  Add("headroom_schedule_damaged_backups", "Those of them that are known to be damaged.", labels,
+      Real(std::ranges::count(backups, BackupState::kDamaged, &Backup::state)));
   if (At(schedule, {"spec"}).contains("restoreTest")) AddRestoreTests(status, labels);
 }
 

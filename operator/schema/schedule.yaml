@@ -128,6 +128,7 @@
                       completionTime: {description: When it finished., <<: *time}
                   retention: {description: The latest Job that removes old dumps and lists the rest., <<: *helperJob}
                   retentionDue: {description: Whether a run or a test has finished or the spec has changed since that Job started., type: boolean}
+                  spared: {description: The folders that Imports needed when that Job was created., <<: *strings}
                   debris: {description: The failed runs whose unfinished folders go before the next run starts., <<: *strings}
                   backups:
                     description: The dumps that exist, newest first, up to 100.
@@ -139,7 +140,7 @@
                         time: {description: When it was taken., type: string}
                         storedBytes: *storedBytes
                         storedSize: *storedSize
-                        state: {description: "Whole, Partial or Damaged.", type: string}
+                        state: {description: "Whole, Partial, Damaged or Unreadable.", type: string}
                         encrypted: {description: Whether it takes a key to restore., type: boolean}
                         provenTime: {description: When it last passed a restore test. Absent if it has not., type: string}
                   backupCount: {description: "How many dumps exist, listed or not.", type: integer}

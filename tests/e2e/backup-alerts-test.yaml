@@ -11,6 +11,8 @@ tests:
       - {series: 'headroom_schedule_unproven_since_timestamp_seconds{namespace="a",schedule="good"}', values: 0x320}
       # Its dump lacks something, until a whole one follows.
       - {series: 'headroom_schedule_last_run_partial{namespace="a",schedule="short"}', values: 1x24 0x296}
+      # One of its dumps is damaged, until it is removed.
+      - {series: 'headroom_schedule_damaged_backups{namespace="a",schedule="rotten"}', values: 1x24 0x296}
       # Its test failed, and no later one passes.
       - {series: 'headroom_schedule_restore_test_failed{namespace="a",schedule="bad"}', values: 1x320}
       - {series: 'headroom_schedule_unproven_since_timestamp_seconds{namespace="a",schedule="bad"}', values: 60x320}
@@ -28,6 +30,7 @@ tests:
         eval_time: 1h
         exp_samples:
           - {labels: '{alertname="HeadroomDumpPartial",schedule="short"}', value: 1}
+          - {labels: '{alertname="HeadroomBackupDamaged",schedule="rotten"}', value: 1}
           - &bad {labels: '{alertname="HeadroomRestoreTestFailing",schedule="bad"}', value: 1}
       - expr: *firing
         eval_time: 23h

@@ -65,7 +65,9 @@ def test_nightly_dumps_go_on_after_a_failure_and_only_their_own_are_pruned(shop,
     assert (folder / "nightly-first/manifest.json").exists()
     namespace.kubectl("delete", "import", "later")
     nightly.edit(retention={"maxAge": "1s", "dryRun": True})
-    assert "would remove 1 dump" in nightly.pruned()["retention"]["message"]
+    dry = nightly.pruned()
+    assert "would remove 1 dump" in dry["retention"]["message"]
+    assert "nightly-first" in [backup["name"] for backup in dry["backups"]]
     assert (folder / "nightly-first/manifest.json").exists()
     nightly.edit(retention={"dryRun": False})
     assert nightly.pruned()["consecutiveFailures"] == 0

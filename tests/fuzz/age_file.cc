@@ -5,6 +5,7 @@
 
 #include "engine/storage/age/cipher.h"
 #include "tests/fuzz/refusal.h"
+#include "tests/unit/engine/storage/age_texts.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   namespace age = headroom::age;

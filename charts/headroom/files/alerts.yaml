@@ -64,6 +64,14 @@ groups:
           summary: The last dump of Schedule {{ $labels.namespace }}/{{ $labels.schedule }} restores, but lacks something.
           description: *describeSchedule
 
+      - alert: HeadroomBackupDamaged
+        expr: max by (namespace, schedule) (headroom_schedule_damaged_backups) > 0
+        keep_firing_for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A dump of Schedule {{ $labels.namespace }}/{{ $labels.schedule }} is damaged, and does not restore.
+          description: *describeSchedule
+
       - alert: HeadroomRestoreTestFailing
         expr: |
           max by (namespace, schedule) (headroom_schedule_restore_test_failed) == 1

@@ -2,6 +2,7 @@
 
 #include "engine/dumpfile/replacement.h"
 #include "engine/extract/writer/folder_claim.h"
+#include "engine/source/complete_dump.h"
 #include "engine/storage/location.h"
 
 namespace headroom {
@@ -38,6 +39,20 @@ bool DumpFolder::ClaimHome(const Owner& claimant) {
   if (!attempt_.retry_state().restart) return is_asked_for;
   replacement_ = OpenStorage(ReplacementOf(attempt_), attempt_.stop());
   return false;
+}
+
+void DumpFolder::RequireNoWorse(const Manifest& dump) const {
+  if (!replacement_ || !dump.IsPartial()) return;
+  try {
+    if (CompleteDump(*home_, attempt_.job_memory(), attempt_.stop()).manifest().IsPartial()) return;
+  } catch (const Error& error) {
+    if (error.reason() != Reason::kDumpDamaged) throw;
+    return;
+  }
+  throw Error(Reason::kFolderInUse,
+              "{} holds a whole dump, which a partial one does not replace; choose another folder. "
+              "The new dump would lack {}",
+              shown(), DescribeOmissions(dump.omissions));
 }
 
 void DumpFolder::Publish() {

@@ -25,6 +25,8 @@ class DumpFolder {
   // Locks the dump that is to be replaced, if any. Returns true if an earlier attempt had written
   // all of this run's dump, which is then in place.
   bool ClaimHome(const Owner& claimant);
+  // Throws kFolderInUse if `dump` is partial and would replace one that is not.
+  void RequireNoWorse(const Manifest& dump) const;
   // Puts the finished dump in its place. Afterwards files() is the request's folder.
   void Publish();
 

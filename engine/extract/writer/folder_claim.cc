@@ -47,8 +47,10 @@ Owner OwnerFor(const JobRequest& request) {
       fmt::format("{} {} {} {} {}{}", request.endpoint.Address(), NameOf(options.format),
                   NameOf(options.compression), NameOf(options.consistency),
                   QuoteNames(request.tables), options.snapshot);
-  const DumpOptions selecting{
-      .content = options.content, .users = options.users, .where = options.where};
+  const DumpOptions selecting{.content = options.content,
+                              .users = options.users,
+                              .where = options.where,
+                              .omit = options.omit};
   const std::string selection = fmt::format("{} {} {}{}", request.endpoint.Address(),
                                             options.consistency == Consistency::kNone,
                                             QuoteNames(request.tables), HashedOptions(selecting));

@@ -107,11 +107,11 @@ class ObjectDumper {
     if (object.kind == ObjectKind::kView) gaps_.lack_tables.insert(object.name.database);
     work_.omissions.Add(Omit::kInvalidObjects,
                         object.Omitted(fmt::format("it could not be restored, because {}", why)),
-                        "mend or drop it");
+                        "mend, drop or exclude it");
   }
 
   void SetAsideViewsOverGaps(Manifest& manifest) {
-    if (gaps_.lack_tables.empty() && gaps_.lack_routines.empty()) return;
+    if (needs_.empty()) return;
     std::set<TableName> tables;
     std::set<TableName> functions;
     for (const Table& table : work_.catalog.tables) tables.insert(table.name);
@@ -122,6 +122,7 @@ class ObjectDumper {
         functions.insert({name.database, ToLower(name.table)});
     }
     const auto lacks_table = [&](const TableName& name) {
+      if (filter_.Excludes(name)) return !IsSystemSchema(name.database);
       return gaps_.lack_tables.contains(name.database) && filter_.Matches(name) &&
              !tables.contains(name);
     };

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "engine/load/checks/definition_trial.h"
 #include "engine/load/plan/column_fit.h"
@@ -128,6 +129,10 @@ DefinitionCheck CheckDefinition(Attempt& attempt, ServerLink& link, Connection& 
     CheckExistingTable(connection, definition.create, name);
   } else {
     std::string why = WhyNotReplicated(link.traits().topology, definition.create);
+    if (attempt.request().into_scratch &&
+        std::ranges::any_of(kProxyEngines,
+                            std::bind_front(EqualsIgnoringCase, EngineOf(definition.create))))
+      why = "its rows would go to the tables that it stands for, outside the copy";
     if (why.empty() && use == DefinitionUse::kCreate)
       why = WhyNotCreated(attempt.request().import, link.dialect(), connection, name, definition);
     if (!why.empty()) return {Omission{kOmittedTable, source.Display(), why}};

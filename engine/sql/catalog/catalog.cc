@@ -16,11 +16,11 @@ namespace {
 std::string TablesQuery(const std::string& condition, TableDetail detail = TableDetail::kSizes) {
   return fmt::format(
       "SELECT TABLE_SCHEMA, TABLE_NAME, ENGINE IN (SELECT ENGINE FROM information_schema.ENGINES "
-      "WHERE TRANSACTIONS = 'YES'), UPPER(ENGINE) IN ('MRG_MYISAM', 'FEDERATED', 'SPIDER', "
-      "'CONNECT', 'SPHINX', 'OQGRAPH'), TABLE_TYPE = 'SYSTEM VERSIONED', TABLE_COMMENT = '{}', {} "
+      "WHERE TRANSACTIONS = 'YES'), UPPER(ENGINE) IN ('{}'), "
+      "TABLE_TYPE = 'SYSTEM VERSIONED', TABLE_COMMENT = '{}', {} "
       "FROM information_schema.TABLES WHERE TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED') AND "
       "{}",
-      kCheckpointComment,
+      fmt::join(kProxyEngines, "', '"), kCheckpointComment,
       detail == TableDetail::kSizes ? "CREATE_OPTIONS LIKE '%partitioned%', TABLE_ROWS, DATA_LENGTH"
                                     : "0, 0, 0",
       condition);

@@ -3,6 +3,7 @@
 // These functions read which databases, tables and objects a server holds. Reading many tables
 // costs a few queries for each database, not each table.
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,6 +20,10 @@ namespace headroom {
 // With kNames, a listing leaves out each table's estimated size and whether it is partitioned. To
 // tell those, MariaDB opens every table and keeps it open.
 enum class TableDetail { kNames, kSizes };
+
+// The engines of tables whose rows are those of other tables, perhaps on another server.
+inline constexpr std::array<std::string_view, 7> kProxyEngines = {
+    "MERGE", "MRG_MYISAM", "FEDERATED", "SPIDER", "CONNECT", "SPHINX", "OQGRAPH"};
 
 struct Catalog {
   std::vector<std::string> databases;

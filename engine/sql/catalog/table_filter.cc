@@ -150,11 +150,21 @@ TableFilter::TableFilter(const std::vector<std::string>& rules)
 
 TableFilter::~TableFilter() = default;
 
-bool TableFilter::Matches(const TableName& name) const {
+const TableFilter::Rule* TableFilter::RuleFor(const TableName& name) const {
   for (const Rule& rule : rules_) {
-    if (rule.Covers(name.database) && rule.table.Matches(name.table)) return rule.include;
+    if (rule.Covers(name.database) && rule.table.Matches(name.table)) return &rule;
   }
-  return false;
+  return nullptr;
+}
+
+bool TableFilter::Matches(const TableName& name) const {
+  const Rule* rule = RuleFor(name);
+  return rule != nullptr && rule->include;
+}
+
+bool TableFilter::Excludes(const TableName& name) const {
+  const Rule* rule = RuleFor(name);
+  return rule != nullptr && !rule->include;
 }
 
 bool TableFilter::MayMatch(std::string_view database) const {

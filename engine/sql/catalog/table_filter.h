@@ -25,6 +25,9 @@ class TableFilter {
 
   bool Matches(const TableName& name) const;
 
+  // Returns whether it is an exclusion that leaves the table out.
+  bool Excludes(const TableName& name) const;
+
   // Returns whether any table of the database could match.
   bool MayMatch(std::string_view database) const;
 
@@ -49,6 +52,8 @@ class TableFilter {
 
  private:
   struct Rule;
+
+  const Rule* RuleFor(const TableName& name) const;
 
   std::vector<Rule> rules_;  // The last rule comes first.
   std::string description_;

@@ -140,27 +140,4 @@ std::string_view Decryptor::Next() {
   return sealed.substr(0, sealed.size() - kTagSize);
 }
 
-std::string Encrypt(std::string_view text, std::span<const Recipient> recipients) {
-  Budget budget(kCipherCost);
-  std::string file;
-  Encryptor encryptor(recipients, budget, [&](std::string_view bytes) { file += bytes; });
-  encryptor.Start();
-  encryptor.Write(text, true);
-  return file;
-}
-
-std::string Decrypt(std::string_view file, std::span<const Identity> identities,
-                    std::string_view name) {
-  Budget budget(kCipherCost);
-  Decryptor decryptor(identities, budget, [&](std::span<char> out) {
-    const size_t size = file.copy(out.data(), out.size());
-    file.remove_prefix(size);
-    return size;
-  });
-  decryptor.Start(name);
-  std::string text;
-  for (std::string_view part; !(part = decryptor.Next()).empty();) text += part;
-  return text;
-}
-
 }  // namespace headroom::age

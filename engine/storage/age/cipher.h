@@ -87,9 +87,4 @@ class Decryptor {
   bool ended_ = false;
 };
 
-// These are for small texts, and charge no budget. They throw as the classes above do.
-std::string Encrypt(std::string_view text, std::span<const Recipient> recipients);
-std::string Decrypt(std::string_view file, std::span<const Identity> identities,
-                    std::string_view name = "a text");
-
 }  // namespace headroom::age

@@ -85,7 +85,7 @@ class Cleaner {
     if (Contains(seen_.rejection, "because it is being terminated"))
       return "the namespace is being deleted";
     Time end = since + kCleanUpPatience;
-    if (deleted_) end = std::min(end, *deleted_ + kDeletionPatience);
+    if (deleted_) end = std::min(end, std::max(*deleted_, since) + kDeletionPatience);
     if (PodRan(seen_.clean_up.pod)) end += kTimeToDrop;
     if (seen_.now < end) return std::nullopt;
     if (status_.HasOpenAttempt()) return "the job's pod has not stopped";

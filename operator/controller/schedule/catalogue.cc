@@ -70,7 +70,12 @@ void AdoptListing(const ScheduleObservation& seen, const JobResult& result, Time
       told.pruned_time = is_listed ? std::nullopt : std::optional(seen.now);
     }
   }
-  if (status.last_proven && status.last_proven->time >= start) ListProof(status);
+  if (!status.last_proven) return;
+  if (status.last_proven->time >= start) return ListProof(status);
+  const auto proven = std::ranges::find(listing, status.last_proven->name, &Backup::name);
+  if (proven == listing.end() ? result.unlisted_backups == 0
+                              : proven->state == BackupState::kDamaged)
+    status.last_proven.reset();
 }
 
 }  // namespace headroom::controller

@@ -159,7 +159,8 @@ class ScheduleDecider {
     const std::string request = Request();
     if (request.empty() || request == status_.last_run_now) return std::nullopt;
     std::optional<std::string> name = RunName(schedule_, request);
-    if (name && FindRun(seen_.runs, *name) == nullptr) return name;
+    if (name && FindRun(seen_.runs, *name) == nullptr && FindRun(seen_.tests, *name) == nullptr)
+      return name;
     status_.last_run_now = request;
     decision_.events.push_back(
         {"RunRefused",

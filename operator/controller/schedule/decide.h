@@ -16,9 +16,10 @@ namespace headroom::controller {
 struct ScheduleObservation {
   Schedule schedule;
   Time now;
-  std::vector<Resource> runs;   // The runs that it owns and that are not being deleted.
-  std::vector<Resource> tests;  // Its RestoreTests, likewise.
-  JobObjects pruner;            // The objects of an open helper Job.
+  std::vector<Resource> runs;     // The runs that it owns and that are not being deleted.
+  std::vector<Resource> tests;    // Its RestoreTests, likewise.
+  std::vector<Resource> readers;  // Everyone's runs that need a dump, while a helper Job is open.
+  JobObjects pruner;              // The objects of an open helper Job.
   // The API server's answers, if it has just refused the active run or test, or the helper Job.
   std::string run_rejection;
   std::string test_rejection;

@@ -2,8 +2,6 @@
 
 #include <fmt/chrono.h>
 
-#include <set>
-
 #include "jobs/protocol/spec.h"
 #include "operator/controller/objects/job_defaults.h"
 #include "operator/controller/objects/storage.h"
@@ -19,22 +17,13 @@ constexpr size_t kLongestRequest = 40;
 
 std::vector<std::string> FoldersInUse(const Schedule& schedule,
                                       const std::vector<Resource>& readers) {
-  const std::string bucket = Text(schedule.spec(), {"template", "spec", "to", "s3", "bucket"});
   const ScheduleStatus& status = schedule.status;
-  std::set<std::string> names;
+  std::set<std::string> names = FoldersReadBy(JobKind::kImport, schedule, readers);
+  names.merge(FoldersReadBy(JobKind::kRestoreTest, schedule, readers));
   if (status.active) names.insert(status.active->name);
   if (status.tests.due) names.insert(status.tests.due->name);
   if (status.tests.active) names.insert(status.tests.active->name);
   if (status.last_proven && schedule.tests_restores()) names.insert(status.last_proven->name);
-  for (const Resource& reader : readers) {
-    const Json from = At(PinnedSpec(reader), {"from"});
-    const bool in_reach = kube::Namespace(reader.object) == kube::Namespace(schedule.object) ||
-                          (!bucket.empty() && Text(from, {"s3", "bucket"}) == bucket);
-    if (!reader.NeedsItsDump() || !in_reach) continue;
-    const std::string folder = FolderOf(from) + Text(from, {"dumpRef", "name"});
-    const std::string name = folder.substr(folder.rfind('/') + 1);
-    if (name.starts_with(kube::Name(schedule.object) + "-")) names.insert(name);
-  }
   return {names.begin(), names.end()};
 }
 
@@ -108,6 +97,22 @@ void CheckRestoreTest(const Schedule& schedule) {
       dump.contains("encrypt")) {
     throw Error(Reason::kInvalidSpec, "the dumps are encrypted, so restoreTest needs decrypt");
   }
+}
+
+std::set<std::string> FoldersReadBy(JobKind kind, const Schedule& schedule,
+                                    const std::vector<Resource>& readers) {
+  const std::string bucket = Text(schedule.spec(), {"template", "spec", "to", "s3", "bucket"});
+  std::set<std::string> names;
+  for (const Resource& reader : readers) {
+    if (reader.kind != kind || !reader.NeedsItsDump()) continue;
+    const Json from = At(PinnedSpec(reader), {"from"});
+    const bool in_reach = kube::Namespace(reader.object) == kube::Namespace(schedule.object) ||
+                          (!bucket.empty() && Text(from, {"s3", "bucket"}) == bucket);
+    const std::string folder = FolderOf(from) + Text(from, {"dumpRef", "name"});
+    const std::string name = folder.substr(folder.rfind('/') + 1);
+    if (in_reach && name.starts_with(kube::Name(schedule.object) + "-")) names.insert(name);
+  }
+  return names;
 }
 
 Json BuildPruneJob(const Schedule& schedule, const std::vector<Resource>& runs,

@@ -4,6 +4,7 @@
 // removes old dumps. Nothing here does I/O.
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,10 @@ Json BuildRestoreTest(const Schedule& schedule, const DumpToTest& dump);
 
 // Throws kInvalidSpec if the Schedule has a `restoreTest` that could not work.
 void CheckRestoreTest(const Schedule& schedule);
+
+// Returns the Schedule's folders that the `readers` of that kind need.
+std::set<std::string> FoldersReadBy(JobKind kind, const Schedule& schedule,
+                                    const std::vector<Resource>& readers);
 
 // Returns the manifest of the helper Job in `status.retention`. It spares the folders of the active
 // run, of the last proven dump and those still to be tested, and those that `readers` need. Of the

@@ -21,6 +21,10 @@ void FollowPruner(const ScheduleObservation& seen, HelperJob& helper, ScheduleDe
   const std::string reason_before = helper.cause.reason;
   const HelperJobUpdate news = FollowHelperJob(helper, seen.pruner, seen.job_rejection, seen.now);
   decision.create_prune_job = news.needs_job;
+  if (news.needs_job) {
+    const auto needed = FoldersReadBy(JobKind::kImport, seen.schedule, seen.readers);
+    decision.status.spared = {needed.begin(), needed.end()};
+  }
   if (news.needs_job || news.ending) decision.irreversible = true;
   if (!news.ending) decision.Revisit(kBlockedPoll);
   if (news.ending && news.ending->result)
@@ -31,6 +35,15 @@ void FollowPruner(const ScheduleObservation& seen, HelperJob& helper, ScheduleDe
     decision.events.push_back(
         {"NotPruned", fmt::format("{}: {}", helper.cause.reason, helper.cause.message)});
   }
+}
+
+// The Job spares only what it was told of, and an Import marks its dump only while it runs. No
+// prune removes the newest dump.
+bool EndangersImport(const ScheduleObservation& seen, const ScheduleStatus& status) {
+  if (!seen.schedule.spec().contains("retention") || seen.pruner.job.is_null()) return false;
+  std::set<std::string> needed = FoldersReadBy(JobKind::kImport, seen.schedule, seen.readers);
+  if (!status.backups.empty()) needed.erase(status.backups.front().name);
+  return !std::ranges::includes(status.spared, needed);
 }
 
 // A backup matters more than room for it, so the run goes ahead if the Job is in any trouble.
@@ -101,6 +114,10 @@ void DecidePruning(const ScheduleObservation& seen, ScheduleDecision& decision) 
   }
   if (helper && !helper->outcome) {
     FollowPruner(seen, *helper, decision);
+    if (!helper->outcome && EndangersImport(seen, status)) {
+      status.retention_due = true;
+      GiveUp(helper, seen.now);
+    }
     if (helper->outcome) return;  // Its result is stored before the next one replaces it.
   }
   if (!status.retention_due || schedule.suspended() || WaitsForTest(seen, status)) return;

@@ -102,6 +102,7 @@ ScheduleStatus ReadScheduleStatus(const Json& json) {
       .last_run = ReadFinishedRun(At(json, {"lastRun"})),
       .retention = ReadHelperJob(At(json, {"retention"})),
       .retention_due = At(json, {"retentionDue"}) == true,
+      .spared = ReadList<std::string>(json, "spared"),
       .debris = ReadList<std::string>(json, "debris"),
       .backups = ReadList<Backup>(json, "backups"),
       .tests = ReadRestoreTests(At(json, {"restoreTest"}))};
@@ -128,6 +129,7 @@ Json WriteStatus(const ScheduleStatus& status, const Json& previous, Time now) {
                {"retention", WriteHelperJob(status.retention)},
                {"active", WriteActiveRun(status.active)},
                {"lastRun", WriteFinishedRun(status.last_run)},
+               {"spared", status.spared},
                {"debris", status.debris},
                {"backups", WriteBackups(status.backups)},
                {"restoreTest", WriteRestoreTests(status.tests)},

@@ -73,6 +73,7 @@ struct ScheduleStatus {
   std::optional<FinishedRun> last_run;
   std::optional<HelperJob> retention;
   bool retention_due = false;
+  std::vector<std::string> spared;  // The folders that Imports needed when that Job was created.
   std::vector<std::string> debris;  // The failed runs whose folders may hold unfinished dumps.
   std::vector<Backup> backups;      // The newest comes first.
   int64_t unlisted_backups = 0;     // How many older ones there are.

@@ -78,8 +78,8 @@ def test_a_wrong_key_fails_before_any_change(mariadb, dump, tmp_path, key):
     headroom("dump", mariadb, "-B", "shop", "-o", dump, *key.to).succeeded()
     other, before = Key(tmp_path / "other.txt"), mariadb.query("SHOW DATABASES")
     replace = ["-i", dump, "--if-exists", "replace"]
-    for given in ([], other.opens):
-        headroom("import", mariadb, *replace, *given).failed("WrongKey", key.recipient)
+    for options in (replace, [*replace, *other.opens]):
+        headroom("import", mariadb, *options).failed("WrongKey", key.recipient)
     headroom("verify", None, dump, *other.opens, "--log-format=json").failed("WrongKey")
     assert mariadb.query("SHOW DATABASES") == before
     assert mariadb.value("SELECT COUNT(*) FROM shop.orders") == 100
@@ -123,7 +123,8 @@ def planted(server):
         "CREATE DATABASE shop",
         "USE shop",
         "CREATE TABLE a (k VARCHAR(40) PRIMARY KEY, pad VARCHAR(1000))",
-        "CREATE TABLE b (k BIGINT PRIMARY KEY, pad VARCHAR(1000)) PARTITION BY HASH (k) PARTITIONS 2",
+        "CREATE TABLE b (k BIGINT PRIMARY KEY, pad VARCHAR(1000))"
+        " PARTITION BY HASH (k) PARTITIONS 2",
         "CREATE TABLE c (k VARCHAR(40) PRIMARY KEY)",
         f"INSERT INTO a SELECT CONCAT('secret', n), REPEAT(MD5(n), 31) FROM {numbers(40_000)}",
         f"INSERT INTO b SELECT 77700000000 + n, REPEAT(MD5(n), 31) FROM {numbers(40_000)}",

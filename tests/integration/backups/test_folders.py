@@ -9,7 +9,7 @@ from support.faults.disks import loop_disk
 from support.faults.gate import GATED, closed_gate, wait_at_gate
 from support.faults.http_proxy import refusal, relay, serving
 from support.faults.proxy import relaying
-from support.headroom import Running, headroom, manifest, through
+from support.headroom import Account, Running, account, headroom, manifest, through
 from support.rows import assert_same
 from support.servers import Server
 from support.spread import ROOMY, Spread
@@ -29,6 +29,11 @@ def test_a_restart_keeps_the_old_dump_until_the_new_one_is_whole(series):
         assert running.result().status == 75
     assert {file: series.read(file) for file in series.files() if "/." not in file} == old
     headroom("dump", series.login, *options, *GATED).failed("FolderInUse")
+    with account(series.server, "SELECT ON shop.*") as reader:
+        env = {**series.login.env, "MYSQL_PWD": reader.env["MYSQL_PWD"]}
+        partial = headroom("dump", Account(reader.arguments, env), *options, "--restart")
+    partial.failed("FolderInUse", "whole dump", "TRIGGER")
+    assert {file: series.read(file) for file in series.files() if "/." not in file} == old
 
     headroom("dump", series.login, *options, "--restart").succeeded()
     assert not [file for file in series.files() if "shop.log" in file or "-next" in file]

@@ -1,4 +1,4 @@
-"""A dump that lacks anything it was asked for keeps the rest, says so everywhere, and is not green."""
+"""A dump that lacks anything keeps the rest, says so everywhere, and is not green."""
 
 import json
 
@@ -242,6 +242,16 @@ def test_what_could_not_be_restored_is_set_aside(server, dump):
 def test_what_tidb_could_not_restore_is_set_aside(tidb, dump):
     samples.shop(tidb)
     check_invalid_objects(tidb, dump, set())
+
+
+def test_a_view_on_an_excluded_table_must_be_excluded_too(server, tmp_path):
+    samples.shop(server)
+    server.execute("CREATE VIEW shop.lines_ AS SELECT line FROM shop.log")
+    options = ["-f", "shop.*", "-f", "!shop.log", "-o"]
+    headroom("dump", server, *options, tmp_path / "a").partial("shop.lines_", "exclude it")
+    headroom("import", server, "-i", tmp_path / "a", *TO_COPY).succeeded()
+    headroom("dump", server, *options, tmp_path / "b", "-f", "!shop.lines_").succeeded()
+    headroom("dump", server, "-T", "shop.lines_", "-o", tmp_path / "c").succeeded()
 
 
 def test_a_view_whose_definer_is_gone_is_dumped(server, dump):

@@ -154,6 +154,15 @@ def test_a_vanished_table_keeps_its_last_dump_for_thirty_days(folder):
     assert folder.folders() == {"new"}
 
 
+def test_what_omit_leaves_out_has_not_vanished(folder):
+    folder.server.execute("CREATE VIEW shop.names AS SELECT name FROM shop.customers")
+    folder.dump("with", 50)
+    folder.dump("without", 40, "--omit", "views")
+    folder.dump("new", 1, "--omit", "views")
+    folder.prune("--keep-last", "1").succeeded()
+    assert folder.folders() == {"with", "new"}
+
+
 def test_the_operators_step_lists_the_backups_and_clears_abandoned_runs(on_s3):
     for days, name in enumerate(["failed", "running", "damaged", "whole"], 1):
         assigned(on_s3, "Dump", name, schedule="nightly").succeeded()
@@ -170,6 +179,24 @@ def test_the_operators_step_lists_the_backups_and_clears_abandoned_runs(on_s3):
     ]
     stored = [f for f in on_s3.files() if f.startswith("whole/shop")]
     assert backups[1]["storedBytes"] == sum(len(on_s3.read(file)) for file in stored)
+
+
+def test_every_backup_that_is_left_is_listed_whatever_befalls_the_prune(on_s3):
+    for days, name in enumerate(["new", "broken", "later", "old"], 1):
+        assigned(on_s3, "Dump", name, schedule="nightly").succeeded()
+        on_s3.backdate(name, days)
+    on_s3.write(f"broken/{MANIFEST}", b"{")
+    on_s3.edit_manifest("later", formatVersion=3)
+
+    def listed(result):
+        return {backup["name"]: backup["state"] for backup in result.outcome["backups"]}
+
+    left = {"new": "Whole", "broken": "Damaged", "later": "Unreadable"}
+    step = {"step": "Prune", "schedule": "nightly"}
+    assert listed(assigned(on_s3, "Dump", **step).succeeded()) == left | {"old": "Whole"}
+    limited = {**step, "retention": {"keepLast": 1}}
+    assert listed(assigned(on_s3, "Dump", **limited, dryRun=True)) == left | {"old": "Whole"}
+    assert listed(assigned(on_s3, "Dump", **limited).failed("StorageFailed", "later")) == left
 
 
 def test_a_dump_that_cannot_be_read_fails_the_prune_but_stops_nothing(folder):

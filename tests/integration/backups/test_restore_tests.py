@@ -1,5 +1,7 @@
 """A restore test proves a dump, and leaves the server as it found it."""
 
+import shutil
+
 from support.data import random_tables, samples
 from support.docs import manual
 from support.flavors import MYSQL
@@ -34,8 +36,10 @@ def furnished(server):
         "CREATE TABLE linked (n INT, s VARCHAR(9) COLLATE utf8mb4_bin DEFAULT 'a''b',"
         " FOREIGN KEY (n) REFERENCES live.audit (n), CHECK (s <> 'x' AND (n > 0 OR n < -1.5)))",
         "CREATE FUNCTION twice(s TEXT) RETURNS TEXT DETERMINISTIC RETURN CONCAT(s, 'é', s)",
-        "CREATE FUNCTION spoil() RETURNS INT BEGIN INSERT INTO live.audit VALUES (2); RETURN 1; END",
-        "CREATE TRIGGER noted AFTER INSERT ON orders FOR EACH ROW INSERT INTO live.audit VALUES (1)",
+        "CREATE FUNCTION spoil() RETURNS INT"
+        " BEGIN INSERT INTO live.audit VALUES (2); RETURN 1; END",
+        "CREATE TRIGGER noted AFTER INSERT ON orders FOR EACH ROW"
+        " INSERT INTO live.audit VALUES (1)",
         "CREATE EVENT soon ON SCHEDULE EVERY 1 SECOND DISABLE DO INSERT INTO live.audit VALUES (3)",
         database="shop",
     )
@@ -47,7 +51,7 @@ def check_proof(server, dump, key):
     server.execute("DELETE FROM shop.log")
     before = databases(server), fingerprint(server, "shop"), objects(server, "shop")
     queries = checks(
-        "SELECT COUNT(*) = 100 FROM shop.log;",
+        "SELECT COUNT(*) = 100 AND MAX(TRIM('-' FROM l.line)) IS NOT NULL FROM shop.log l;",
         "select count(*) = 40 from names -- the first database is the default",
         "SELECT MAX(shop.orders.id) > COUNT(DISTINCT p.id) FROM shop.orders, `types`.parted p",
     )
@@ -111,7 +115,7 @@ def test_a_check_that_does_not_hold_fails_the_test(server, dump):
     result = headroom("restore-test", server, "-i", dump, *checks("SELECT 1", *bad))
     result.failed("CheckFailed", "5 of 6", *bad)
     assert databases(server) == before and not server.query("SELECT * FROM live.audit")
-    assert "provenAt" not in headroom("inspect", None, dump).succeeded().stdout
+    assert "provenAt" in headroom("inspect", None, dump).succeeded().stdout
     for query in ("DELETE FROM orders", "SELECT 1; DO 1", "SELECT 1 FROM live.audit", "SELECT 1)"):
         result = headroom("restore-test", server, "-i", dump, *checks(query))
         result.failed("InvalidSpec", query, status=2)
@@ -143,8 +147,9 @@ def test_only_all_of_a_whole_dump_is_a_proof(mariadb, dump):
     headroom("dump", mariadb, "-B", "shop", "-o", dump).succeeded()
     result = headroom("restore-test", mariadb, "-i", dump, "-T", "shop.log").succeeded()
     assert "proof" not in result.outcome
+    shutil.rmtree(dump)
     with account(mariadb, "SELECT ON shop.*") as login:
-        headroom("dump", login, "-B", "shop", "-o", dump, "--restart").partial()
+        headroom("dump", login, "-B", "shop", "-o", dump).partial()
     assert "proof" not in headroom("restore-test", mariadb, "-i", dump).partial("triggers").outcome
     assert "provenAt" not in headroom("inspect", None, dump).succeeded().stdout
 
@@ -187,3 +192,27 @@ def test_scratch_databases_go_after_a_signal_and_after_a_kill(server, tmp_path):
         assert databases(server) == live
     headroom("restore-test", server, "-i", tmp_path / "a").succeeded()
     assert databases(server) == before
+
+
+def test_another_tools_merge_table_writes_to_no_live_table(mariadb, dump):
+    mariadb.execute("CREATE DATABASE live", "CREATE TABLE live.t (n INT) ENGINE=MyISAM")
+    dump.mkdir()
+    for name, text in {
+        "metadata": "Started dump at: 2020-01-01 00:00:00\nFinished dump at: 2020-01-01 00:00:01\n",
+        "shop-schema-create.sql": "CREATE DATABASE `shop`;\n",
+        "shop.m-schema.sql": "CREATE TABLE `m` (`n` int) ENGINE=MRG_MyISAM INSERT_METHOD=LAST"
+        " UNION=(`live`.`t`);\n",
+        "shop.m.000000000.sql": "INSERT INTO `m` VALUES\n(1);\n",
+    }.items():
+        (dump / name).write_text(text)
+    headroom("restore-test", mariadb, "-i", dump).failed("UnsupportedSchema", "outside the copy")
+    assert not mariadb.query("SELECT * FROM live.t")
+
+
+def test_a_file_that_no_test_restores_must_be_intact_too(mariadb, dump):
+    samples.shop(mariadb)
+    with account(mariadb, "SELECT ON shop.*"):
+        headroom("dump", mariadb, "-B", "shop", "-o", dump, "--users").succeeded()
+    file = dump / manifest(dump)["accounts"][0]["schema"]["name"]
+    file.write_bytes(bytes(file.stat().st_size))
+    headroom("restore-test", mariadb, "-i", dump).failed("DumpDamaged", file.name)

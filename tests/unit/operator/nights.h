@@ -117,7 +117,7 @@ class Nights {
     }
     if (decision.create_prune_job) {
       ++prune_jobs;
-      prune = AssignmentOf(BuildPruneJob(seen.schedule, seen.runs, {}, {})).prune;
+      prune = AssignmentOf(BuildPruneJob(seen.schedule, seen.runs, seen.readers, {})).prune;
       seen.pruner = {R"({"metadata": {"uid": "u"}})"_json, RunningPod()};
     }
     for (const Resource& told : decision.update_runs)

@@ -146,6 +146,9 @@ TEST(RestoreTestTest, ItGivesUpAfterADayOnADeadNodeOrInANamespaceThatIsGoing) {
   Life stuck = NewRestoreTest();
   stuck.Launch(RunningPod());
   DeleteWith(stuck);
+  stuck.seen.now += 1h;  // The operator is down.
+  stuck.Pass();
+  EXPECT_TRUE(NeedsFinalizer(stuck.seen.resource));
   stuck.seen.now += 10min;
   for (Life* life : {&failed, &going, &stuck}) {
     life->Pass();

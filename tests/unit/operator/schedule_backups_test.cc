@@ -72,6 +72,37 @@ TEST(CatalogueTest, TheStatusHoldsAHundredAndCountsAll) {
   EXPECT_EQ(nights.seen.schedule.object["status"]["backupCount"], 1201);
 }
 
+TEST(CatalogueTest, ADumpThatIsGoneIsNotTheLastProvenOne) {
+  Nights nights(kTested);
+  DumpAs(nights, "a");
+  nights.Prove();
+  nights.List({"a"});
+  EXPECT_TRUE(nights.status().last_proven);
+  nights.Edit(R"({"cron": "0 3 * * *"})");
+  nights.List({});
+  EXPECT_FALSE(nights.status().last_proven);
+}
+
+TEST(RetentionJobTest, ItStartsOverOnceIfAnImportComesToNeedAnOlderDump) {
+  Nights nights(R"({"retention": {"keepLast": 1}})");
+  DumpAs(nights, "a");
+  nights.List({"a"});
+  DumpAs(nights, "b");
+  const int jobs = nights.prune_jobs;
+  const auto import_from = [&](const std::string& name) {
+    Json import = DumpObject("restore");
+    import["spec"]["from"]["dumpRef"]["name"] = name;
+    nights.seen.readers.emplace_back(JobKind::kImport, import);
+    nights.Wait(10s);
+  };
+  import_from("nightly-b");
+  EXPECT_EQ(nights.prune_jobs, jobs);
+  import_from("nightly-a");
+  nights.Wait(10s);
+  EXPECT_EQ(nights.prune_jobs, jobs + 1);
+  EXPECT_THAT(nights.prune.keep, ElementsAre("nightly-a", "nightly-b"));
+}
+
 TEST(DebrisTest, AFailedRunCanBeResumedUntilTheNextWhichWaitsForItsDebrisToGo) {
   Nights nights(R"({"retention": {"keepLast": 2}})");
   nights.RunNow("a");
@@ -142,6 +173,17 @@ TEST(ScheduledTestTest, EveryNthWholeDumpIsTestedAndTheOneAfterAFailure) {
   const Json& status = nights.seen.schedule.object["status"];
   EXPECT_EQ(status["lastProvenTime"], kube::FormatTime(nights.seen.now));
   EXPECT_EQ(status["lastProven"]["restoreDuration"], "1m30s");
+}
+
+TEST(ScheduledTestTest, ARunCannotTakeTheNameOfAnEarlierTest) {
+  Nights nights(kTested);
+  DumpAs(nights, "a");
+  nights.SetTest(Phase::kFailed, "CheckFailed");
+  DumpAs(nights, "b");
+  nights.seen.runs.clear();
+  nights.RunNow("a");
+  EXPECT_THAT(nights.events, Contains("RunRefused"));
+  EXPECT_THAT(nights.Runs(), IsEmpty());
 }
 
 TEST(ScheduledTestTest, ATestThatLeftSomethingOutProvesNothing) {

@@ -69,6 +69,11 @@ class Renamer::BodyRewriter {
   }
 
  private:
+  struct Level {
+    bool lists_tables = false;
+    bool takes_from = false;  // It is a function's, in which a value follows FROM.
+  };
+
   void NoteIfOutside(const TableName& name) {
     if (renamer_.LeavesOutside(name) && !IsSystemSchema(name.database)) outside_.insert(name);
   }
@@ -76,19 +81,20 @@ class Renamer::BodyRewriter {
   // Follows the words that say where tables are named. Returns true for such a word.
   bool Steers(const Token& token) {
     if (token.IsOneOf({"FROM", "UPDATE", "JOIN", "STRAIGHT_JOIN", "TABLE", "TABLES", "VIEW"})) {
-      lists_tables_.back() = expects_table_ = true;
+      levels_.back().lists_tables = expects_table_ = !levels_.back().takes_from;
     } else if (token.IsOneOf({"INTO", "INSERT", "REPLACE", "TRUNCATE", "VALUE", "NEXTVAL",
                               "LASTVAL", "SETVAL"})) {
       // INSERT, REPLACE and TRUNCATE are functions too.
       expects_table_ = !(&token + 1)->Is("(") || token.IsOneOf({"NEXTVAL", "LASTVAL", "SETVAL"});
     } else if (token.IsOneOf(
                    {"SELECT", "WHERE", "SET", "GROUP", "ORDER", "HAVING", "LIMIT", "UNION", ";"})) {
-      lists_tables_.back() = expects_table_ = false;
+      levels_.back().lists_tables = expects_table_ = false;
     } else if (token.Is("(")) {
-      lists_tables_.push_back(false);
+      levels_.push_back(
+          {.takes_from = (&token - 1)->IsOneOf({"EXTRACT", "TRIM", "SUBSTRING", "SUBSTR", "MID"})});
     } else if (token.Is(")") || token.Is(",")) {
-      if (token.Is(")") && lists_tables_.size() > 1) lists_tables_.pop_back();
-      expects_table_ = token.Is(",") && lists_tables_.back();
+      if (token.Is(")") && levels_.size() > 1) levels_.pop_back();
+      expects_table_ = token.Is(",") && levels_.back().lists_tables;
     } else {
       return token.IsOneOf({"IGNORE", "LOW_PRIORITY", "FOR", "DUAL", "IF", "NOT", "EXISTS"});
     }
@@ -112,7 +118,7 @@ class Renamer::BodyRewriter {
   std::string new_database_;
   std::set<TableName> outside_;
   bool expects_table_ = false;
-  std::vector<bool> lists_tables_ = {false};  // It has a flag for each open parenthesis.
+  std::vector<Level> levels_ = {Level()};  // It has one more than there are open parentheses.
 };
 
 Renamer::Renamer(const std::vector<RenameRule>& rules) {

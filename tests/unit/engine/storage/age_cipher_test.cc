@@ -5,6 +5,7 @@
 #include "engine/storage/local_folder.h"
 #include "engine/storage/packed_file.h"
 #include "tests/unit/engine/helpers.h"
+#include "tests/unit/engine/storage/age_texts.h"
 
 namespace headroom::age {
 namespace {

@@ -7,6 +7,7 @@
 #include "engine/storage/age/cipher.h"
 #include "engine/storage/local_folder.h"
 #include "tests/unit/engine/helpers.h"
+#include "tests/unit/engine/storage/age_texts.h"
 
 namespace headroom::age {
 namespace {
