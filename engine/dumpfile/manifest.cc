@@ -78,7 +78,9 @@ DumpedObject ObjectIn(const Json& json) {
 }
 
 void CheckVersion(const Json& version) {
-  if (version == kPlainFormatVersion || version == kFeaturesFormatVersion) return;
+  for (const int known : {kPlainFormatVersion, kFeaturesFormatVersion}) {
+    if (version == known) return;
+  }
   throw Error(
       Reason::kUnsupportedDump,
       "the dump has format version {}, and this release reads up to version {}; upgrade Headroom",

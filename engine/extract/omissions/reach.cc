@@ -75,10 +75,11 @@ class Reach {
 
  private:
   std::span<const Table> TablesIn(const std::string& database) const {
-    const auto found = std::ranges::equal_range(
-        catalog_.tables, database, {},
-        [](const Table& table) -> const std::string& { return table.name.database; });
-    return {found.begin(), found.end()};
+    const auto database_of = [](const Table& table) -> const std::string& {
+      return table.name.database;
+    };
+    return {std::ranges::lower_bound(catalog_.tables, database, {}, database_of),
+            std::ranges::upper_bound(catalog_.tables, database, {}, database_of)};
   }
 
   void LeaveOut(const TableName& name, Omit omit, const char* why, std::string_view cure = "") {

@@ -194,7 +194,7 @@ def test_every_backup_that_is_left_is_listed_whatever_befalls_the_prune(on_s3):
     left = {"new": "Whole", "broken": "Damaged", "later": "Unreadable"}
     step = {"step": "Prune", "schedule": "nightly"}
     assert listed(assigned(on_s3, "Dump", **step).succeeded()) == left | {"old": "Whole"}
-    limited = {**step, "retention": {"keepLast": 1}}
+    limited = {"step": "Prune", "schedule": "nightly", "retention": {"keepLast": 1}}
     assert listed(assigned(on_s3, "Dump", **limited, dryRun=True)) == left | {"old": "Whole"}
     assert listed(assigned(on_s3, "Dump", **limited).failed("StorageFailed", "later")) == left
 
