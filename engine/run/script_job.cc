@@ -20,6 +20,7 @@
 #include "engine/load/target/duplicate_report.h"
 #include "engine/load/target/statistics.h"
 #include "engine/run/import_job.h"
+#include "engine/run/verbatim_job.h"
 #include "engine/source/surveyor.h"
 
 namespace headroom {
@@ -47,6 +48,16 @@ void CheckOptions(const ImportOptions& options, const Input& input) {
   }
 }
 
+Script::Options ReadingFor(const Attempt& attempt, ServerLink& link) {
+  return {
+      {link.traits().runs_all_versioned_comments ? ServerVersion()
+                                                 : ServerVersion::Parse(link.server().version())},
+      link.control().FirstRow("SELECT @@GLOBAL.sql_mode").at(0),
+      attempt.request().import.default_database,
+      ShareOf(attempt)};
+}
+
+// Imports a file that is shaped like a dump.
 class ScriptJob final : public Job {
  public:
   ScriptJob(Attempt& attempt, ServerLink& link, Input input)
@@ -56,12 +67,7 @@ class ScriptJob final : public Job {
         options_(attempt.request().import),
         input_(std::move(input)),
         streams_(input_.IsPipe() && !options_.dry_run),
-        reading_{{link.traits().runs_all_versioned_comments
-                      ? ServerVersion()
-                      : ServerVersion::Parse(link.server().version())},
-                 link.control().FirstRow("SELECT @@GLOBAL.sql_mode").at(0),
-                 options_.default_database,
-                 ShareOf(attempt)},
+        reading_(ReadingFor(attempt, link)),
         outline_(attempt.request().tables, options_,
                  link.control().Integer("SELECT @@lower_case_table_names") != 0,
                  streams_ ? ShareOf(attempt) : (attempt.job_memory() - kJobBaseCost) / 2),
@@ -113,6 +119,7 @@ class ScriptJob final : public Job {
     if (NeedsRows() && (!checkpoint_ || checkpoint_->stage() == TableStage::kLoading)) {
       RunStatements();
       if (streams_) FinishOutline();
+      NoteAdjustedValues();
       CheckDeferredIndexes();
       CheckTables();
       if (checkpoint_) checkpoint_->Advance(TableStage::kAnalyzing);
@@ -269,13 +276,7 @@ class ScriptJob final : public Job {
                   "{} holds no table and no row; check the dump that wrote it", input_.location());
     }
     outline_.RequireMatches();
-    if (outline_.left_out().empty()) return;
-    for (const std::string& phrase : outline_.left_out())
-      tracker_.Omit({kOmittedStatements, phrase, "an import changes nothing but its databases"});
-    tracker_.Note(fmt::format(
-        "Left out, because an import changes nothing but its databases: {}. Run those statements "
-        "with the mysql client if you need them.",
-        fmt::join(outline_.left_out(), ", ")));
+    NoteLeftOut(tracker_, outline_.left_out());
   }
 
   void DecideAll() {
@@ -341,6 +342,18 @@ class ScriptJob final : public Job {
       });
     } while (to_bound);
     RequireUnchanged(streams_ || paused->checksum() == checksum_);
+  }
+
+  void NoteAdjustedValues() {
+    std::vector<std::string> tables;
+    int64_t values = 0;
+    for (const ScriptEntry& entry : outline_.entries()) {
+      if (entry.adjusted_values > 0) tables.push_back(entry.destination.Display());
+      values += entry.adjusted_values;
+    }
+    if (values == 0) return;
+    tracker_.Note(fmt::format("The server adjusted {} to fit {}, as the file's sql_mode allows.",
+                              Count(values, "value"), ListSome(tables)));
   }
 
   // Checks for indexes that an unfinished import of a folder left out of these tables.
@@ -416,10 +429,60 @@ class ScriptJob final : public Job {
   bool already_done_ = false;
 };
 
+// The first read chooses the way. A pipe has no second one.
+class SqlFileJob final : public Job {
+ public:
+  SqlFileJob(Attempt& attempt, ServerLink& link, Input input)
+      : attempt_(attempt),
+        link_(link),
+        is_pipe_(input.IsPipe()),
+        way_(std::make_unique<ScriptJob>(attempt, link, std::move(input))) {}
+
+  void Survey() override {
+    try {
+      return way_->Survey();
+    } catch (const Error& error) {
+      if (error.reason() != Reason::kUnsupportedDump || is_pipe_) throw;
+      way_.reset();
+      way_ = MakeVerbatimJob(attempt_, link_, OpenInput(attempt_.location(), attempt_.stop()),
+                             ReadingFor(attempt_, link_), error.what());
+    }
+    way_->Survey();
+  }
+  void Prepare() override { way_->Prepare(); }
+  void RunUnits() override {
+    try {
+      way_->RunUnits();
+    } catch (const Error& error) {
+      if (error.reason() != Reason::kUnsupportedDump || !is_pipe_) throw;
+      throw Located({error.reason(), "{}; a file may hold more than a dump, and a pipe may not",
+                     error.what()},
+                    error.location());
+    }
+  }
+  Summary Finish() override { return way_->Finish(); }
+
+ private:
+  Attempt& attempt_;
+  ServerLink& link_;
+  bool is_pipe_;
+  std::unique_ptr<Job> way_;
+};
+
 }  // namespace
 
+void NoteLeftOut(Tracker& tracker, const std::set<std::string>& phrases) {
+  if (phrases.empty()) return;
+  for (const std::string& phrase : phrases)
+    tracker.Omit({kOmittedStatements, phrase, "an import changes nothing but its databases"});
+  tracker.Note(fmt::format(
+      "Left out, because an import changes nothing but its databases: {}. Run those statements "
+      "with the mysql client if you need them.",
+      fmt::join(phrases, ", ")));
+}
+
 std::unique_ptr<Job> MakeScriptJob(Attempt& attempt, ServerLink& link, Input input) {
-  return std::make_unique<ScriptJob>(attempt, link, std::move(input));
+  return std::make_unique<SqlFileJob>(attempt, link, std::move(input));
 }
 
 }  // namespace headroom

@@ -5,6 +5,7 @@
 
 #include "engine/load/plan/definitions/object_statement.h"
 #include "engine/load/plan/script/outline.h"
+#include "engine/source/sqlfile/verbatim_script.h"
 #include "engine/sql/dialect/tidb/definition_fit.h"
 #include "engine/sql/syntax/definitions.h"
 #include "tests/fuzz/refusal.h"
@@ -63,11 +64,20 @@ std::string Transcript(std::string_view text, Bytes buffer) {
   return transcript;
 }
 
+void OutlineAsWritten(std::string_view text) {
+  Budget budget(kMiB);
+  Buffer scratch(budget, 33, "a buffer");
+  StringSource source(text);
+  VerbatimScript script(source, "f", scratch, {{}, "", "d", kMiB});
+  OutlineVerbatim(script, {"d"}, kMiB, {});
+}
+
 }  // namespace
 }  // namespace headroom
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   return headroom::ReadOrRefuse(data, size, [](std::string_view text) {
     if (headroom::Transcript(text, 33) != headroom::Transcript(text, 4096)) std::abort();
+    headroom::OutlineAsWritten(text);
   });
 }

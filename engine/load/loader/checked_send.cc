@@ -15,15 +15,8 @@ constexpr int64_t kDataTruncated = 1265;
 // Older dumps give a BLOB as a plain string, which the server stores whole in spite of this.
 constexpr int64_t kInvalidLiteral = 1300;
 
-// These say nothing about the rows: deprecations, statements unsafe for the binary log, and TiDB's
-// word that it did not cache a plan.
-bool IsHarmless(int64_t code, std::string_view text) {
-  return code == 1287 || code == 1592 || code == 1681 ||
-         (code == 1105 && RE2::PartialMatch(std::string(text), "^skip [a-z -]*plan.cache"));
-}
-
 std::optional<std::string> FirstHarmfulWarning(Connection& connection, const RowsToSend& rows,
-                                               int64_t expected) {
+                                               int64_t expected, int64_t& adjusted) {
   std::optional<std::string> warning;
   int64_t unlisted = connection.WarningCount();
   if (unlisted == 0) return warning;
@@ -36,9 +29,14 @@ std::optional<std::string> FirstHarmfulWarning(Connection& connection, const Row
   connection.Query("SHOW WARNINGS", [&](const Row& row) {
     --unlisted;
     const int64_t code = row.Integer(1);
-    if (warning || IsHarmless(code, row[2]) || (code == kDataTruncated && expected-- > 0) ||
+    if (warning || IsHarmlessWarning(code, row[2]) || (code == kDataTruncated && expected-- > 0) ||
         (code == kDuplicateKey && rows.may_collide) ||
         (code == kInvalidLiteral && rows.has_plain_blobs)) {
+      return;
+    }
+    const Leniency needed = row[0] == "Note" ? Leniency::kNotes : Leniency::kWarnings;
+    if (rows.leniency >= needed && code != kDuplicateKey && !LosesCharacters(code, row[2])) {
+      ++adjusted;
       return;
     }
     warning = fmt::format("{} (warning {})", MarkRowValues(row[2]), row[1]);
@@ -57,13 +55,28 @@ std::string_view FixFor(const std::string& problem, const RowsToSend& rows) {
 
 }  // namespace
 
-void SendChecked(Connection& connection, const RowsToSend& rows,
-                 const std::function<Sent()>& send) {
+// These are deprecations, statements unsafe for the binary log, and TiDB's word that it did not
+// cache a plan.
+bool IsHarmlessWarning(int64_t code, std::string_view text) {
+  return code == 1287 || code == 1592 || code == 1681 || code == 3719 || code == 3720 ||
+         (code == 1105 && RE2::PartialMatch(std::string(text), "^skip [a-z -]*plan.cache"));
+}
+
+bool LosesCharacters(int64_t code, std::string_view text) {
+  constexpr int64_t kCannotConvert = 1977;
+  constexpr int64_t kCannotConvertString = 3854;
+  return text.starts_with("Incorrect string value") || code == kCannotConvert ||
+         code == kCannotConvertString;
+}
+
+int64_t SendChecked(Connection& connection, const RowsToSend& rows,
+                    const std::function<Sent()>& send) {
   std::optional<std::string> problem;
   Reason reason = Reason::kRowRejected;
+  int64_t adjusted = 0;
   try {
     const Sent sent = send();
-    problem = FirstHarmfulWarning(connection, rows, sent.empty_enums);
+    problem = FirstHarmfulWarning(connection, rows, sent.empty_enums, adjusted);
     if (!problem && sent.added != rows.count && !rows.may_collide)
       problem = fmt::format("the server took {} of {}", sent.added, Count(rows.count, "row"));
   } catch (const SqlError& error) {
@@ -75,7 +88,7 @@ void SendChecked(Connection& connection, const RowsToSend& rows,
     }
     problem = meets_another_row ? kMeetsAnotherRow : error.what();
   }
-  if (!problem) return;
+  if (!problem) return adjusted;
 
   int64_t row = 0;
   const bool exact = RE2::PartialMatch(*problem, R"( at row (\d+) \(\w+ \d+\)$)", &row) &&

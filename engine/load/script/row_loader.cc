@@ -20,6 +20,12 @@ bool Names(const std::vector<std::string>& names, std::string_view name) {
   return std::ranges::any_of(names, std::bind_front(EqualsIgnoringCase, name));
 }
 
+// Anything but a number other than 0 may.
+bool MayGenerateId(std::string_view value) {
+  const size_t first = value.find_first_not_of(" \t\n'-");
+  return first == std::string_view::npos || value[first] < '1' || value[first] > '9';
+}
+
 }  // namespace
 
 RowLoader::RowLoader(Attempt& attempt, ServerLink& link, Script& script, ScriptSession& session,
@@ -50,7 +56,7 @@ TableSize RowLoader::Load(ScriptEntry& entry, const SourceShape& shape) {
       on_rows_(script_.step(), {1, script_.SkipRow()}, true);
     } else {
       row_.clear();
-      script_.ReadRow(row_, row_bytes_) ? Append() : SendWide();
+      script_.ReadRow(row_, row_bytes_) ? Append(all.rows == 0) : SendWide();
     }
     all.bytes += script_.reader().row_width();
   }
@@ -75,6 +81,7 @@ void RowLoader::BuildMapping(ScriptEntry& entry, const SourceShape& shape) {
   std::vector<std::string> sent;
   for (const std::string& name : mapping.columns) {
     const Column* column = mapping.table.FindColumn(name);
+    if (column != nullptr && column->auto_increment) mapping.id_at = mapping.is_dropped.size();
     mapping.warns_on_empty.push_back(column != nullptr && column->warns_on_empty);
     mapping.is_dropped.push_back(Names(mapping.dropped, name));
     if (!mapping.is_dropped.back()) sent.push_back(name);
@@ -90,15 +97,28 @@ void RowLoader::BuildMapping(ScriptEntry& entry, const SourceShape& shape) {
   mapping_ = std::move(mapping);
 }
 
-void RowLoader::Append() {
+void RowLoader::Append(bool starts_statement) {
   const std::vector<size_t>& commas = script_.reader().commas();
   const size_t values = commas.size() + 1;
-  if (text_.size() + row_.size() > statement_bytes_ ||
+  const auto value = [&](size_t index) {
+    const size_t start = index == 0 ? 1 : commas[index - 1] + 1;
+    return std::string_view{row_}.substr(
+        start, (index < commas.size() ? commas[index] : row_.size() - 1) - start);
+  };
+  const bool generates_id = mapping_->id_at < values && MayGenerateId(value(mapping_->id_at));
+  // The server reserves ids for every row of a statement that gives some and leaves it others.
+  const bool would_mix_ids =
+      starts_statement && generated_ids_ != (generates_id ? std::ssize(lines_) : 0);
+  if (would_mix_ids || text_.size() + row_.size() > statement_bytes_ ||
       (values_ + values + 1) * kStatementBytesPerValue > statement_bytes_) {
     Flush();
   }
   if (lines_.empty()) {
     session_.Adopt(script_.settings().values());
+    // A table that was there is not the file's to judge.
+    leniency_ = mapping_->entry->ownership != Ownership::kCreated ? Leniency::kNone
+                : script_.settings().IsLax()                      ? Leniency::kWarnings
+                                                                  : Leniency::kNotes;
     first_step_ = script_.step();
     text_ = mapping_->head;
   } else {
@@ -106,12 +126,8 @@ void RowLoader::Append() {
   }
   lines_.push_back(script_.line());
   values_ += values + 1;
+  generated_ids_ += generates_id ? 1 : 0;
 
-  const auto value = [&](size_t index) {
-    const size_t start = index == 0 ? 1 : commas[index - 1] + 1;
-    return std::string_view{row_}.substr(
-        start, (index < commas.size() ? commas[index] : row_.size() - 1) - start);
-  };
   for (size_t i = 0; i < std::min(values, mapping_->warns_on_empty.size()); ++i)
     empty_enums_ += mapping_->warns_on_empty[i] && Trim(value(i)) == "''" ? 1 : 0;
   if (mapping_->is_dropped.empty()) {
@@ -141,14 +157,16 @@ void RowLoader::Flush() {
                         [&](int64_t row) { return lines_[row]; },
                         mapping_->insert != "INSERT" || handling.choice != IfDuplicate::kFail,
                         true,
-                        !handling.suffix.empty()};
+                        !handling.suffix.empty(),
+                        leniency_};
   const Bytes bytes = std::ssize(text_) - std::ssize(mapping_->head);
   text_ += handling.suffix;
+  int64_t adjusted = 0;
   session_.Load(
       *mapping_->entry, mapping_->table, first_step_, last, link_.planner().NarrowCost(), [&] {
         Connection& connection = session_.connection();
         Duplicates duplicates;
-        SendChecked(connection, rows, [&] {
+        adjusted = SendChecked(connection, rows, [&] {
           try {
             const int64_t affected = connection.Execute(text_);
             duplicates = handling.Count(rows.count, affected, connection.DuplicateCount());
@@ -164,11 +182,13 @@ void RowLoader::Flush() {
         });
         return duplicates;
       });
+  mapping_->entry->adjusted_values += adjusted;
   on_rows_(last, {rows.count, bytes}, false);
   text_.clear();
   lines_.clear();
   values_ = 0;
   empty_enums_ = 0;
+  generated_ids_ = 0;
 }
 
 void RowLoader::SendWide() {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/load/loader/checked_send.h"
 #include "engine/load/plan/script/outline.h"
 #include "engine/load/script/script_session.h"
 
@@ -49,10 +50,11 @@ class RowLoader {
     std::vector<bool> warns_on_empty;
     DuplicateHandling duplicates;
     std::string head;
+    size_t id_at = SIZE_MAX;  // The place of the AUTO_INCREMENT column's value.
   };
 
   void BuildMapping(ScriptEntry& entry, const SourceShape& shape);
-  void Append();
+  void Append(bool starts_statement);
   void SendWide();
 
   Attempt& attempt_;
@@ -73,6 +75,8 @@ class RowLoader {
   int64_t first_step_ = 0;
   size_t values_ = 0;
   int64_t empty_enums_ = 0;
+  int64_t generated_ids_ = 0;
+  Leniency leniency_ = Leniency::kNone;
 };
 
 }  // namespace headroom

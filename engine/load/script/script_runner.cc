@@ -197,7 +197,8 @@ void ScriptRunner::Handle(ScriptEntry& entry) {
       if (entry.ownership == Ownership::kCreated || !entry.changes.defines) Alter(entry);
       break;
     case Verb::kEmpty:
-      if (entry.ownership == Ownership::kCreated || options_.if_exists != IfExists::kAppend)
+      if (statement.tokens[0].Is("TRUNCATE") &&
+          (entry.ownership == Ownership::kCreated || options_.if_exists != IfExists::kAppend))
         Change({.name = entry.load_name}, "TRUNCATE TABLE " + entry.load_name.Quoted(), true);
       break;
     default:

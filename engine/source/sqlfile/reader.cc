@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kLookahead = 32;
 constexpr size_t kLongestDelimiter = 16;
+constexpr std::string_view kComputes = "takes a value from a variable, a query or a sequence";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool IsWordByte(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$' || c > 127; }
@@ -42,6 +43,15 @@ bool CallsUnsafeFunction(std::string_view text) {
                          RE2::Latin1);
   text = text.substr(text.size() - std::min<size_t>(text.size(), 80));
   return RE2::PartialMatch({text.data(), text.size()}, kCall);
+}
+
+// Before its version 10.11, mysqldump wrote no last line.
+bool PromisesLastLine(std::string_view line) {
+  static const RE2 kHeader(R"(^-- (?:MySQL|MariaDB) dump (\d\d?)\.(\d\d?))", RE2::Latin1);
+  int major = 0;
+  int minor = 0;
+  return RE2::PartialMatch({line.data(), line.size()}, kHeader, &major, &minor) &&
+         std::pair(major, minor) >= std::pair(10, 11);
 }
 
 // A table may be named `value`.
@@ -114,8 +124,8 @@ bool ScriptReader::SeesInsert() {
 std::string ScriptReader::ReadStatement() {
   std::string text;
   for (Stop stop = Stop::kOpen; stop != Stop::kEnd;) {
-    stop = Copy(text, kLongestStatement, true);
-    if (stop == Stop::kFull) FailTooLong("a statement other than INSERT", kLongestStatement);
+    stop = Copy(text, options_.longest_statement, true);
+    if (stop == Stop::kFull) FailTooLong("a statement", options_.longest_statement);
   }
   return text;
 }
@@ -127,11 +137,7 @@ std::string ScriptReader::ReadInsertHead() {
   for (int depth = 0;;) {
     const Stop stop = Copy(head, kLongestStatement, false);
     if (stop == Stop::kFull) FailTooLong("the start of an INSERT", kLongestStatement);
-    if (stop == Stop::kEnd) {
-      scanner_.Fail(
-          "this INSERT has no rows after VALUES; if the file is whole, run it with the mysql "
-          "client");
-    }
+    if (stop == Stop::kEnd) RefuseInsert("has no rows after VALUES");
     if (stop == Stop::kClose) --depth;
     if (stop != Stop::kOpen) continue;
     if (depth++ == 0 && EndsInValues({head.data(), head.size() - 1})) {
@@ -147,13 +153,10 @@ bool ScriptReader::NextRow() {
   if (!std::exchange(first_row_, false)) {
     SkipGap(false);
     if (AcceptEnd()) return false;
-    if (StartsWithWord(scanner_.Ahead(kLookahead), "ON") ||
-        StartsWithWord(scanner_.Ahead(kLookahead), "AS")) {
-      throw Error(Reason::kUnsupportedDump,
-                  "{}, line {}: an INSERT with ON DUPLICATE KEY UPDATE is no part of a dump; run "
-                  "the file with the mysql client",
-                  scanner_.name(), scanner_.line());
+    for (const std::string_view word : {"ON", "AS", "RETURNING"}) {
+      if (StartsWithWord(scanner_.Ahead(kLookahead), word)) RefuseInsert("goes on after its rows");
     }
+    if (scanner_.Peek() == ';') RefuseInsert("does not end in the file's delimiter");
     if (!scanner_.Accept(',')) scanner_.FailExpecting("a comma or the end of the statement");
     SkipGap(false);
     scanner_.Expect('(');
@@ -178,7 +181,7 @@ bool ScriptReader::ReadRow(std::string& out, size_t limit) {
     if (stop == Stop::kFull) return false;
     if (stop == Stop::kEnd) scanner_.Fail("the statement ends inside a row");
     if (stop == Stop::kVariable || (stop == Stop::kOpen && CallsUnsafeFunction(out)))
-      RefuseExpression();
+      RefuseInsert(kComputes);
     if (stop != Stop::kClose) RequireValueAhead();
     depth_ += static_cast<int>(stop == Stop::kOpen) - static_cast<int>(stop == Stop::kClose);
     if (stop != Stop::kComma || depth_ > 1) continue;
@@ -192,16 +195,13 @@ void ScriptReader::RequireValueAhead() {
   if (scanner_.Peek() > ' ' && scanner_.Peek() < 'A') return;
   const std::string_view ahead = Trim(scanner_.Ahead(kLookahead).substr(0, kLookahead));
   for (const std::string_view word : {"SELECT", "WITH", "NEXT", "PREVIOUS"}) {
-    if (StartsWithWord(ahead, word)) RefuseExpression();
+    if (StartsWithWord(ahead, word)) RefuseInsert(kComputes);
   }
 }
 
-void ScriptReader::RefuseExpression() const {
-  throw Error(
-      Reason::kUnsupportedDump,
-      "{}, line {}: a row takes a value from a variable, a query or a sequence, which would "
-      "differ once rows are regrouped or resumed; run the file with the mysql client",
-      scanner_.name(), scanner_.line());
+void ScriptReader::RefuseInsert(std::string_view why) const {
+  throw Error(Reason::kUnsupportedDump, "{}, line {}: an INSERT {}", scanner_.name(),
+              scanner_.line(), why);
 }
 
 void ScriptReader::SkipGap(bool between_statements) {
@@ -307,10 +307,7 @@ bool ScriptReader::PassComment(std::string* kept, bool between_statements) {
   const std::string_view ahead = scanner_.Ahead(kLookahead);
   if (first == '#' || (ahead.starts_with("--") && (between_statements || ahead.size() == 2 ||
                                                    static_cast<unsigned char>(ahead[2]) <= ' '))) {
-    if (between_statements &&
-        (ahead.starts_with("-- MySQL dump ") || ahead.starts_with("-- MariaDB dump "))) {
-      awaits_last_line_ = true;
-    }
+    if (between_statements && PromisesLastLine(ahead)) awaits_last_line_ = true;
     if (ahead.starts_with("-- Dump completed")) awaits_last_line_ = false;
     PassUntil("\n", kept);
     return true;
@@ -354,7 +351,8 @@ void ScriptReader::PassUntil(std::string_view end, std::string* kept) {
     CountGap();
     if (kept == nullptr || (c == '\r' && !options_.keeps_returns)) continue;
     *kept += static_cast<char>(c);
-    if (std::ssize(*kept) > kLongestStatement) FailTooLong("a comment", kLongestStatement);
+    if (std::ssize(*kept) > options_.longest_statement)
+      FailTooLong("a comment", options_.longest_statement);
   }
   CountGap();
   if (kept != nullptr) *kept += end;

@@ -27,13 +27,14 @@ struct ServerVersion {
 };
 
 // Reads an SQL file statement by statement. Malformed input throws kDumpDamaged with the file and
-// the line.
+// the line, and an INSERT that cannot be cut into rows throws kUnsupportedDump.
 class ScriptReader {
  public:
   struct Options {
     ServerVersion target;
     std::string delimiter = ";";
     bool keeps_returns = false;  // If false, CR LF reads as LF.
+    Bytes longest_statement = kLongestStatement;
   };
 
   ScriptReader(Scanner& scanner, Options options);
@@ -66,7 +67,7 @@ class ScriptReader {
 
   void SetDelimiter(std::string delimiter);
   void RequireValueAhead();
-  [[noreturn]] void RefuseExpression() const;
+  [[noreturn]] void RefuseInsert(std::string_view why) const;
   void SkipGap(bool between_statements);
   bool AcceptEnd();
   bool AcceptDelimiterCommand();

@@ -29,9 +29,25 @@ bool IsHandledByImport(std::string_view name) {
                         "note_verbosity", "character_set_results", "sql_log_bin", "transaction"});
 }
 
+// Returns whether the variable changes only how fast the statements run, or what they may do.
+bool IsTuning(const std::string& name) {
+  static const RE2 kNames(
+      R"(\w+_(timeout|buffer_size|time)|(rocksdb|wsrep|query_cache)_\w+|max_allowed_packet|)"
+      R"(sql_(big_selects|quote_show_create|safe_updates|warnings))");
+  return RE2::FullMatch(name, kNames);
+}
+
 std::string Lower(const Token& token) { return ToLower(token.Value()); }
 
 }  // namespace
+
+void RequireAsciiSafe(const std::string& charset) {
+  if (!IsAmong(charset, {"big5", "cp932", "gb18030", "gbk", "sjis"})) return;
+  throw Error(Reason::kUnsupportedDump,
+              "text in {} cannot be cut into statements safely; dump again with "
+              "--default-character-set=utf8mb4",
+              charset);
+}
 
 Settings::Settings(const std::string& sql_mode)
     : defaults_{{kSqlMode, sql_mode}, {kClientCharset, "utf8mb4"}, {kCollation, "utf8mb4"}},
@@ -71,6 +87,10 @@ std::optional<std::string> Settings::Assign(std::span<const Token> item) {
 
   std::string name = Lower(target.back());
   if (target[0].text.starts_with('@') && !target[0].text.starts_with("@@")) {
+    // A function may do anything. Percona Server's mysqldump calls some to ask about MyRocks.
+    if (std::any_of(equals, item.end(), [](const Token& token) { return token.Is("("); }) &&
+        !Contains(name, "rocksdb") && name != "@disable_bulk_load")
+      throw Error(Reason::kUnsupportedDump, "a variable is computed");
     if ((variables_.size() < kMostVariables && name.size() <= kLongestValue) ||
         variables_.contains(name))
       variables_[name] = value;
@@ -80,8 +100,12 @@ std::optional<std::string> Settings::Assign(std::span<const Token> item) {
   if (name == "character_set_connection") name = kCollation;
   const bool is_global =
       target.size() > 1 && !target[0].IsOneOf({"SESSION", "LOCAL", "@@SESSION", "@@LOCAL"});
-  if (!is_global && IsHandledByImport(name)) return std::nullopt;
-  if (is_global || !BearsOnResult(name)) return "the variable " + Abbreviate(name, 64);
+  if (is_global || IsTuning(name)) return "the variable " + Abbreviate(name, 64);
+  if (name == "foreign_key_checks")
+    checks_foreign_keys_ = !IsAmong(ToLower(value.text.value_or("")), {"0", "off", "false"});
+  if (IsHandledByImport(name)) return std::nullopt;
+  if (!BearsOnResult(name))
+    throw Error(Reason::kUnsupportedDump, "the variable {} is set", Abbreviate(name, 64));
   Set(name, value);
   return std::nullopt;
 }
@@ -89,6 +113,11 @@ std::optional<std::string> Settings::Assign(std::span<const Token> item) {
 Settings::Value Settings::Evaluate(std::span<const Token> expression) const {
   if (expression.size() == 3 && expression[0].IsOneOf({"@@SESSION", "@@LOCAL"}))
     return Evaluate(std::array{Token{Token::Kind::kWord, "", "@@" + expression[2].text}});
+  if (expression.size() == 6 && expression[0].Is("IFNULL") && expression[3].Is(",")) {
+    const bool is_set =
+        variables_.contains(Lower(expression[2])) || !expression[2].text.starts_with('@');
+    return Evaluate(expression.subspan(is_set ? 2 : 4, 1));
+  }
   if (expression.size() != 1 || expression[0].text.size() > kLongestValue) return {false};
   const Token& token = expression[0];
   if (token.Is("DEFAULT")) return {};
@@ -106,9 +135,7 @@ Settings::Value Settings::Evaluate(std::span<const Token> expression) const {
 void Settings::Set(const std::string& name, const Value& value) {
   if (!value.known) {
     throw Error(Reason::kUnsupportedDump,
-                "{} is set to an expression, or to a variable that has no value; write the value "
-                "out",
-                name);
+                "{} is set to an expression, or to a variable that has no value", name);
   }
   if (!value.text) {
     values_.erase(name);
@@ -119,13 +146,7 @@ void Settings::Set(const std::string& name, const Value& value) {
   if (name == kSqlMode)
     std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
   if (name == kClientCharset || name == kCollation) text = ToLower(text);
-  // The second byte of one of their characters may be a backslash or a backtick.
-  if (name == kClientCharset && IsAmong(text, {"big5", "cp932", "gb18030", "gbk", "sjis"})) {
-    throw Error(Reason::kUnsupportedDump,
-                "text in {} cannot be cut into statements safely; dump again with "
-                "--default-character-set=utf8mb4",
-                text);
-  }
+  if (name == kClientCharset) RequireAsciiSafe(text);
   if ((name == kClientCharset || name == kCollation) && !RE2::FullMatch(text, R"(\w+)"))
     throw Error(Reason::kDumpDamaged, "{} is set to no character set's name", name);
   values_[name] = std::move(text);

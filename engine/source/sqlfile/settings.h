@@ -20,13 +20,17 @@ inline constexpr const char* kClientCharset = "character_set_client";
 // It may hold just a character set.
 inline constexpr const char* kCollation = "collation_connection";
 
+// The second byte of one of their characters may be a backslash or a backtick. Throws
+// kUnsupportedDump for such a character set.
+void RequireAsciiSafe(const std::string& charset);
+
 class Settings {
  public:
   // `sql_mode` is the one that a new session has.
   explicit Settings(const std::string& sql_mode);
 
   // Applies a SET statement. Returns the assignments that it skipped and that a user may miss.
-  // Throws kUnsupportedDump.
+  // Throws kUnsupportedDump for one that it cannot follow, and that may change the result.
   std::vector<std::string> Apply(const Tokens& set);
 
   // Returns the variables that affect the result. One that is absent has the server's default.
@@ -37,6 +41,11 @@ class Settings {
   // Returns whether the file's text can be read as UTF-8.
   bool IsUtf8() const { return charset().starts_with("utf8") || charset() == "binary"; }
   bool InsertsHistory() const;
+  bool checks_foreign_keys() const { return checks_foreign_keys_; }
+  // Returns whether the mode has the server adjust a value that does not fit.
+  bool IsLax() const {
+    return !Contains(sql_mode(), "STRICT_") && !Contains(sql_mode(), "TRADITIONAL");
+  }
 
  private:
   struct Value {
@@ -51,6 +60,7 @@ class Settings {
   SessionVariables defaults_;
   SessionVariables values_;
   std::map<std::string, Value> variables_;  // The user variables.
+  bool checks_foreign_keys_ = true;
 };
 
 }  // namespace headroom

@@ -38,6 +38,10 @@ class Classifier {
     } else {
       Other(first);
     }
+    const bool has_body = statement_.verb == Verb::kCreate && !statement_.objects[0].IsRelation();
+    const auto& tokens = statement_.tokens;
+    const auto end = std::ranges::find_if(tokens, [](const Token& token) { return token.Is(";"); });
+    if (!has_body && tokens.end() - end > 2) Refuse("a run of statements under one delimiter");
     return std::move(statement_);
   }
 
@@ -251,23 +255,9 @@ class Classifier {
   }
 
   [[noreturn]] void Refuse(const std::string& what = "") const {
-    const std::vector<Token>& tokens = statement_.tokens;
-    const bool is_sql = tokens[0].IsOneOf(
-        {"INSERT", "REPLACE",  "CREATE",    "DROP",    "ALTER",   "TRUNCATE", "DELETE",
-         "UPDATE", "USE",      "SELECT",    "DO",      "SET",     "RENAME",   "LOAD",
-         "CALL",   "ROLLBACK", "SAVEPOINT", "PREPARE", "EXECUTE", "SOURCE",   "OPTIMIZE",
-         "REPAIR", "INSTALL",  "WITH",      "IF",      "BEGIN",   "START",    "END"});
-    if (!is_sql) {
-      throw Error(
-          Reason::kUnsupportedDump,
-          "this is not a statement of a MySQL dump; if the file is CSV, name its table with "
-          "csv.table (--table); otherwise look for a tool's message in it, and remove that");
-    }
-    throw Error(
-        Reason::kUnsupportedDump,
-        "{} is no part of a dump, and could not be bounded and resumed; take it out, or run "
-        "the file with the mysql client",
-        what.empty() ? fmt::format("\"{} ...\"", Opening()) : what);
+    RequireSql(statement_.tokens[0]);
+    throw Error(Reason::kUnsupportedDump, "{} is no part of a dump",
+                what.empty() ? fmt::format("\"{} ...\"", Opening()) : what);
   }
 
   const std::string& database_;
@@ -279,6 +269,21 @@ class Classifier {
 
 std::string Statement::TextFrom(size_t at) const {
   return Join({tokens.begin() + static_cast<ptrdiff_t>(std::min(at, tokens.size())), tokens.end()});
+}
+
+void RequireSql(const Token& first) {
+  if (first.IsOneOf({"ALTER",    "ANALYZE", "BEGIN",    "CALL",       "CHANGE",   "CHECK",
+                     "CHECKSUM", "COMMIT",  "CREATE",   "DEALLOCATE", "DELETE",   "DESC",
+                     "DESCRIBE", "DO",      "DROP",     "EXECUTE",    "EXPLAIN",  "FLUSH",
+                     "GRANT",    "IF",      "INSERT",   "INSTALL",    "LOAD",     "LOCK",
+                     "OPTIMIZE", "PREPARE", "RELEASE",  "RENAME",     "REPAIR",   "REPLACE",
+                     "RESET",    "REVOKE",  "ROLLBACK", "SAVEPOINT",  "SELECT",   "SET",
+                     "SHOW",     "SOURCE",  "START",    "STOP",       "TRUNCATE", "UNLOCK",
+                     "UPDATE",   "USE",     "WITH",     "("}))
+    return;
+  throw Error(Reason::kUnsupportedDump,
+              "this is not a statement of a MySQL dump; if the file is CSV, name its table with "
+              "csv.table (--table); otherwise look for a tool's message in it, and remove that");
 }
 
 Statement Classify(Tokens tokens, const std::string& database) {

@@ -65,6 +65,10 @@ struct Statement {
   std::string TextFrom(size_t at) const;
 };
 
+// Throws kUnsupportedDump, with advice on what else the file may be, unless a statement can begin
+// so.
+void RequireSql(const Token& first);
+
 // Works out what a statement does. `database` is the one in use, if any. For an INSERT, `tokens`
 // end with VALUES. Throws kUnsupportedDump for what no dump holds, kDumpDamaged, or kInvalidSpec
 // where a database is needed. No message repeats more than a statement's first words, since the

@@ -80,6 +80,26 @@ int64_t Connection::Execute(std::string_view sql) {
   return changed_rows_;
 }
 
+int64_t Connection::ExecuteAll(std::string_view sql) {
+  const StatementGuard turn(*this);
+  MYSQL* mysql = handle_->mysql.get();
+  if (!std::exchange(takes_several_, true) &&
+      mysql_set_server_option(mysql, MYSQL_OPTION_MULTI_STATEMENTS_ON) != 0)
+    Fail();
+  Send(sql);
+  for (int64_t changed = 0;;) {
+    if (mysql_field_count(mysql) == 0) changed += static_cast<int64_t>(mysql_affected_rows(mysql));
+    Fetch([](const Row&) {});
+    if (mysql_more_results(mysql) == 0) return changed;
+    if (mysql_next_result(mysql) > 0) Fail();
+  }
+}
+
+bool Connection::InTransaction() const {
+  const std::scoped_lock turn(handle_->busy);
+  return (handle_->mysql->server_status & SERVER_STATUS_IN_TRANS) != 0;
+}
+
 void Connection::Query(std::string_view sql, const std::function<void(const Row&)>& on_row) {
   const StatementGuard turn(*this);
   Stream(sql, on_row);
@@ -87,6 +107,10 @@ void Connection::Query(std::string_view sql, const std::function<void(const Row&
 
 void Connection::Stream(std::string_view sql, const std::function<void(const Row&)>& on_row) {
   Send(sql);
+  Fetch(on_row);
+}
+
+void Connection::Fetch(const std::function<void(const Row&)>& on_row) {
   MYSQL* mysql = handle_->mysql.get();
   const size_t columns = mysql_field_count(mysql);
   if (columns == 0) return;

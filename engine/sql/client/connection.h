@@ -66,6 +66,12 @@ class Connection {
   // Returns the number of rows changed.
   int64_t Execute(std::string_view sql);
 
+  // Runs text that may hold several statements, as the mysql client does, and drops their results.
+  // Returns the number of rows that they changed.
+  int64_t ExecuteAll(std::string_view sql);
+  // Returns whether the last statement left a transaction open.
+  bool InTransaction() const;
+
   // Streams the result. If `on_row` throws, the connection is closed, not drained.
   void Query(std::string_view sql, const std::function<void(const Row&)>& on_row);
 
@@ -99,9 +105,10 @@ class Connection {
 
   // Returns `sql`, or a copy in `room` with the endpoint's label before it.
   std::string_view Labelled(std::string_view sql, std::string& room) const;
-  // The caller has its turn for these two.
+  // The caller has its turn for these three.
   void Send(std::string_view sql);
   void Stream(std::string_view sql, const std::function<void(const Row&)>& on_row);
+  void Fetch(const std::function<void(const Row&)>& on_row);
   [[noreturn]] void Fail();
   [[noreturn]] void Fail(unsigned code, std::string_view text);
 
@@ -109,6 +116,7 @@ class Connection {
   std::shared_ptr<Handle> handle_;
   std::string comment_;
   Bytes max_packet_;
+  bool takes_several_ = false;
   std::atomic<bool> counts_as_work_ = false;
   std::atomic<int64_t> changed_rows_ = 0;
   std::atomic<int64_t> warnings_ = 0;

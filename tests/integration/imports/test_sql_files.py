@@ -353,7 +353,7 @@ BAD = {
     "cut": (b"-- MySQL dump 10.13\n" + START, "DumpIncomplete", "Dump completed"),
     "quote": (START + b"INSERT INTO t VALUES (2, 'b);\n", "DumpDamaged", "opens at line 3"),
     "comment": (START + b"/* never\nends", "DumpDamaged", "opens at line 3"),
-    "update": (START + b"UPDATE t SET n = 2;", "UnsupportedDump", "line 3"),
+    "source": (START + b"source more.sql\n", "UnsupportedDump", "line 3"),
     "command": (START + b"\\! touch x\n", "UnsupportedDump", "line 3"),
     "warning": (b"mysqldump: [Warning] Using a password\n" + START, "UnsupportedDump", "line 1"),
     "csv": (b"n,s\n1,a\n", "UnsupportedDump", "--table"),
@@ -378,7 +378,7 @@ def test_a_file_with_no_use_needs_a_database(server, file):
 
 
 def test_a_changed_value_fails_with_its_line(server, file):
-    file.write_bytes(b"SET sql_mode = '';\n" + START + b"INSERT INTO t VALUES\n(2, 'too long');")
+    file.write_bytes(b"-- Strict.\n" + START + b"INSERT INTO t VALUES\n(2, 'too long');")
     headroom("import", server, "-i", file, "-D", "copy").failed("RowRejected", "dump.sql, line 5")
     assert server.value("SELECT COUNT(*) FROM copy.t") == 0
     server.execute("ALTER TABLE copy.t MODIFY s TEXT")
@@ -389,7 +389,7 @@ def test_a_changed_value_fails_with_its_line(server, file):
 
 def test_no_password_of_the_file_is_repeated(server, file):
     file.write_bytes(START + b"CREATE USER eve IDENTIFIED BY 'hunter2'; CALL x('hunter2');")
-    refused = headroom("import", server, "-i", file, "-D", "copy").failed("UnsupportedDump")
+    refused = headroom("import", server, "-i", file, "-D", "copy").failed("SQLFailed")
     file.write_bytes(file.read_bytes().split(b"CALL")[0])
     done = headroom("import", server, "-i", file, "-D", "copy").succeeded()
     assert "accounts" in done.notes

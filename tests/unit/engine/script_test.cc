@@ -5,6 +5,7 @@
 
 #include "engine/rows/delimited_rows.h"
 #include "engine/source/foreign/load_data_statement.h"
+#include "engine/source/sqlfile/reach.h"
 #include "engine/sql/syntax/definitions.h"
 #include "engine/sql/syntax/escape.h"
 #include "tests/unit/engine/helpers.h"
@@ -79,7 +80,7 @@ RC_GTEST_PROP(Script, AnyEscapedBytesStayOneRow, (const std::vector<std::string>
 
 TEST(Script, RefusesWithTheLine) {
   for (const auto& [text, reason] : std::map<std::string, Reason>{
-           {"INSERT INTO t SELECT 1", Reason::kDumpDamaged},
+           {"INSERT INTO t SELECT 1", Reason::kUnsupportedDump},
            {"INSERT INTO t VALUES (1) ON DUPLICATE KEY UPDATE a = 1", Reason::kUnsupportedDump},
            {"INSERT INTO t VALUES (@id)", Reason::kUnsupportedDump},
            {"INSERT INTO t VALUES (1 + last_insert_id ())", Reason::kUnsupportedDump},
@@ -97,6 +98,8 @@ TEST(Script, RefusesWithTheLine) {
            {"ROLLBACK", Reason::kUnsupportedDump},
            {"SET NAMES gbk", Reason::kUnsupportedDump},
            {"SET sql_mode = @never_set", Reason::kUnsupportedDump},
+           {"SET insert_id = 5", Reason::kUnsupportedDump},
+           {"SET @n = purge_all()", Reason::kUnsupportedDump},
            {"/*!40101 USE a; */", Reason::kDumpDamaged}}) {
     EXPECT_THAT([text = text] { StepsIn("USE d;\n" + text); }, Fails(reason, "f.sql, line 2"))
         << text;
@@ -130,6 +133,51 @@ TEST(Settings, RestoresWhatWasSaved) {
       settings.Apply(Tokenize("SET SQL_MODE = @M, TIME_ZONE = @z, GLOBAL time_zone = 'UTC'")),
       ElementsAre("the variable time_zone"));
   EXPECT_EQ(settings.values(), before);
+}
+
+TEST(Settings, ReadsHeidiSqlsLastLines) {
+  Settings settings("STRICT_ALL_TABLES");
+  settings.Apply(Tokenize("SET @old = @@sql_mode, sql_mode = '', foreign_key_checks = 0"));
+  EXPECT_TRUE(settings.IsLax() && !settings.checks_foreign_keys());
+  settings.Apply(Tokenize("SET sql_mode = IFNULL(@old, ''), time_zone = IFNULL(@none, 'system')"));
+  EXPECT_EQ(settings.sql_mode() + settings.values().at(kTimeZone), "STRICT_ALL_TABLESsystem");
+}
+
+FileReach ReachOf(std::string_view sql) {
+  FileReach code;
+  FileReach strings;
+  AddReach(sql, "", {"live", "mysql"}, code, strings);
+  if (code.runs_strings) code.Add(std::move(strings));
+  return code;
+}
+
+TEST(Reach, FindsTheDatabases) {
+  const FileReach reach = ReachOf(
+      "CREATE SCHEMA IF NOT EXISTS `a b`; USE c; ALTER DATABASE CHARSET latin1; DROP DATABASE e; "
+      "SELECT t.x, t.mysql.y FROM t USE INDEX (i), `LIVE` . u WHERE s = 'mysql.user'");
+  EXPECT_THAT(reach.databases, ElementsAre("a b", "c", "e"));
+  EXPECT_THAT(reach.created_databases, ElementsAre("a b"));
+  EXPECT_THAT(reach.qualifiers, ElementsAre("live"));
+  EXPECT_TRUE(reach.Names("U") && !reach.Names("v"));
+  EXPECT_THAT(ReachOf("PREPARE s FROM 'DROP TABLE live.t'").qualifiers, ElementsAre("live"));
+  std::string rows = "INSERT t VALUES (1)";
+  for (int i = 0; i < 2000; ++i) rows += ",(1)";
+  EXPECT_THAT(ReachOf(rows + ",(live.f())").qualifiers, ElementsAre("live"));
+}
+
+TEST(Reach, FindsWhatGoesPastDatabases) {
+  for (const char* sql :
+       {"CREATE PROCEDURE p() GRANT ALL ON a.* TO b", "DO 1; DROP USER u",
+        "SET @a = 1, GLOBAL x = 2", "SET @@global.x = 2", "SET PERSIST x = 1",
+        "DO 1; SET PASSWORD = 'x'", "DO 1; RESET MASTER", "SELECT 1 INTO OUTFILE 'f'",
+        "LOAD DATA INFILE 'f' INTO TABLE t", "DO 1; STOP REPLICA",
+        "CREATE TABLE t (a INT) ENGINE=FEDERATED", "EXECUTE IMMEDIATE 'CREATE USER u'"})
+    EXPECT_NE(ReachOf(sql).beyond, "") << sql;
+  for (const char* sql :
+       {"UPDATE user SET password = 'GRANT', global = 1",
+        "ALTER TABLE t DROP user, CHANGE master m INT", "SELECT 1, @@global.x, t.load FROM t",
+        "SET @a = @@global.x", "CREATE TABLE t (a INT, global INT)"})
+    EXPECT_EQ(ReachOf(sql).beyond, "") << sql;
 }
 
 TEST(CharsetsIn, GivesEachTextColumnItsOwn) {

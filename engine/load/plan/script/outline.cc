@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/load/plan/definitions/collations.h"
+#include "engine/load/plan/definitions/table_statement.h"
 #include "engine/load/plan/import_checks.h"
 
 namespace headroom {
@@ -20,8 +21,21 @@ void RequireReadable(const Settings& settings, const std::string& names) {
               settings.charset());
 }
 
+bool HasWord(const Tokens& tokens, std::string_view word) {
+  return std::ranges::any_of(tokens, [&](const Token& token) { return token.Is(word); });
+}
+
+// A definer's host looks like one, but comes before the body.
+bool ReadsVariables(const Tokens& trigger) {
+  const auto body =
+      std::ranges::find_if(trigger, [](const Token& token) { return token.Is("EACH"); });
+  return std::any_of(body, trigger.end(), [](const Token& token) {
+    return token.text.starts_with('@') && !token.text.starts_with("@@");
+  });
+}
+
 void MarkDropped(ScriptEntry& entry) {
-  entry.created = false;
+  entry.created = entry.reads_variables = false;
   entry.size = {};
   entry.foreign_keys.clear();
   entry.checks.clear();
@@ -85,17 +99,24 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
   ScriptEntry& entry = FindOrAdd(object);
   if (entry.selected)
     RequireReadable(script.settings(), object.name.Quoted() + entry.destination.name.Quoted());
+  if (entry.selected && wanted) RequireDumpShaped(script, entry);
+  has_foreign_keys_ = has_foreign_keys_ || HasWord(statement.tokens, "REFERENCES");
   entry.changed_at = script.step();
   TableChanges& changes = entry.changes;
   switch (statement.verb) {
     case Verb::kCreate:
       entry.source = object;
       entry.PlaceAt(DestinationOf(object), options_.if_exists);
-      entry.countable = entry.countable && !entry.created;
+      entry.countable =
+          entry.countable && !entry.created &&
+          (object.kind || !EqualsIgnoringCase(EngineOf(Join(statement.tokens)), "BLACKHOLE"));
       entry.created = true;
       entry.created_at = script.step();
       changes.defines = wanted;
-      if (ScriptEntry* table = TableOf(entry)) table->has_trigger = true;
+      if (ScriptEntry* table = TableOf(entry)) {
+        table->has_trigger = true;
+        table->reads_variables = table->reads_variables || ReadsVariables(statement.tokens);
+      }
       if (!wanted) changes.fills = !object.kind;  // It counts as filled, even if it gets no rows.
       break;
     case Verb::kDrop:
@@ -121,6 +142,24 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
     default:
       changes.alters = true;
   }
+}
+
+// A DELETE that passes finds no rows, and so need not run.
+void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) const {
+  const Statement& statement = script.statement();
+  const auto refuse_if = [](bool condition, std::string_view what) {
+    if (condition) throw Error(Reason::kUnsupportedDump, "{} is no part of a dump", what);
+  };
+  refuse_if(!statement.objects[0].kind && HasWord(statement.tokens, "UNION"), "a MERGE table");
+  if (!IsAboutData(statement.verb)) return;
+  refuse_if(table.source.kind == ObjectKind::kView, "a change of a view's rows");
+  refuse_if(statement.tokens[0].Is("DELETE") && (table.size.rows > 0 || fires_triggers_),
+            "a DELETE after rows");
+  if (statement.verb != Verb::kInsert) return;
+  refuse_if(table.reads_variables, "a row for a trigger that uses a variable");
+  refuse_if(
+      statement.insert != "INSERT" && has_foreign_keys_ && script.settings().checks_foreign_keys(),
+      statement.insert + " with foreign key checks on");
 }
 
 ScriptEntry& Outline::FindOrAdd(const SchemaObject& source) {

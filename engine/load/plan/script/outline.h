@@ -37,7 +37,8 @@ struct ScriptEntry : TableRecord {
   int64_t changed_at = 0;  // This is the last step that names it.
   Bytes widest_row = 0;
   bool has_trigger = false;
-  bool countable = true;  // Its rows are those of its INSERTs.
+  bool reads_variables = false;  // A trigger of it uses a user variable.
+  bool countable = true;         // Its rows are those of its INSERTs.
 
   // The rest is known once the target has been looked at.
   std::optional<SchemaObject> existing;
@@ -48,6 +49,7 @@ struct ScriptEntry : TableRecord {
   std::optional<Error> error_if_created;
   std::optional<Error> error_if_existing;
 
+  int64_t adjusted_values = 0;   // The server warned of so many in this attempt.
   int64_t bounded_for_rows = 0;  // Its ANALYZE sample was chosen for this many rows.
 
   // Makes the import run none of the file's statements about it.
@@ -71,7 +73,8 @@ class Outline {
   // Returns whether the request's `content` has a use for such statements.
   bool Wants(Verb verb) const;
 
-  // Takes in the script's present statement, but not its rows.
+  // Takes in the script's present statement, but not its rows. Throws kUnsupportedDump if its
+  // effect would depend on the session, or on how the rows are grouped.
   void Note(const Script& script);
 
   // Returns the object's entry, or null if no statement has named it.
@@ -112,6 +115,7 @@ class Outline {
   std::vector<TableName> Relations() const;
   ScriptEntry& FindOrAdd(const SchemaObject& source);
   void Note(const Script& script, const SchemaObject& object);
+  void RequireDumpShaped(const Script& script, const ScriptEntry& table) const;
 
   const ImportOptions& options_;
   TableFilter filter_;
@@ -120,6 +124,7 @@ class Outline {
   Bytes memory_;
   Bytes held_ = 0;
   bool fires_triggers_ = false;
+  bool has_foreign_keys_ = false;
   std::deque<ScriptEntry> entries_;
   std::map<Key, ScriptEntry*> by_source_;
   std::set<Key> destinations_;

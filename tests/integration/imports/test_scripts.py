@@ -1,0 +1,148 @@
+"""A script gives what the mysql client gives, whether it is regrouped or runs as written."""
+
+import pytest
+
+from support.headroom import Running, headroom
+from support.processes import wait_until
+from support.rows import assert_same, objects
+
+IDS = "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, n INT)"
+FAMILY = """CREATE TABLE p (id INT PRIMARY KEY);
+    CREATE TABLE c (p INT, FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE);
+    INSERT INTO p VALUES (1); INSERT INTO c VALUES (1);"""
+REGROUPED = {
+    "delete": f"{IDS} AUTO_INCREMENT=100; DELETE FROM t; INSERT INTO t VALUES (1, 1);",
+    "ids": f"""{IDS}; INSERT INTO t VALUES (1, 1); INSERT INTO t VALUES (NULL, 2);
+        INSERT INTO t VALUES (0, 3); INSERT INTO t VALUES (9, 4); INSERT INTO t (n) VALUES (5);""",
+    "heidisql": f"""SET @OLD=@@SQL_MODE, SQL_MODE='NO_AUTO_VALUE_ON_ZERO'; {IDS};
+        INSERT INTO t VALUES (0, 1); /*!40101 SET SQL_MODE=IFNULL(@OLD, '') */;""",
+    "old mysqldump": f"-- MySQL dump 10.9\n{IDS}; INSERT INTO t VALUES (1, 1);",
+    "rounding": """CREATE TABLE t (s CHAR(3), net DECIMAL(8,2),
+        gross DECIMAL(8,2) AS (net * 1.19) STORED);
+        INSERT INTO t (s, net) VALUES (N'abc', 9.985);""",
+    "lax": """SET sql_mode=''; CREATE TABLE t (n INT, s CHAR(1) NOT NULL);
+        INSERT INTO t (n) VALUES (1); INSERT INTO t VALUES (2, 'long');""",
+}
+AS_WRITTEN = {
+    "cascade": f"{FAMILY} DELETE FROM p;",
+    "ignore": f"{FAMILY} INSERT IGNORE INTO c VALUES (2);",
+    "replace": f"{FAMILY} REPLACE INTO p VALUES (1);",
+    "delimiter": f"""{IDS};\nDELIMITER $$\nCREATE PROCEDURE p() BEGIN SELECT 1; END$$
+        SET FOREIGN_KEY_CHECKS=0; CREATE TABLE u (id INT); INSERT INTO t VALUES (1, 1);""",
+    "insert_id": f"{IDS}; SET insert_id=50; INSERT INTO t VALUES (NULL, 1);",
+    "view": f"{IDS}; CREATE VIEW v AS SELECT n FROM t; INSERT INTO v VALUES (1);",
+    "variable": f"""{IDS}; CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW.n = @n;
+        SET @n = 7; INSERT INTO t VALUES (1, 1);""",
+    "merge": """CREATE TABLE a (id INT NOT NULL) ENGINE=MyISAM; INSERT INTO a VALUES (1);
+        CREATE TABLE m (id INT NOT NULL) ENGINE=MRG_MyISAM UNION=(a);""",
+    "migration": f"""{IDS}; INSERT INTO t SET n = 1; SET @id = LAST_INSERT_ID();
+        INSERT INTO t VALUES (@id, 2) ON DUPLICATE KEY UPDATE n = n + 10;
+        CREATE TABLE u LIKE t; INSERT INTO u SELECT * FROM t; RENAME TABLE u TO user;
+        SELECT CONCAT('engine: ', @@default_storage_engine);
+        SET @sql = 'UPDATE user SET n = n + 1'; PREPARE s FROM @sql; EXECUTE s;
+        CREATE PROCEDURE p() SELECT * FROM t; CALL p();
+        START TRANSACTION; DELETE FROM t; ROLLBACK; CREATE TEMPORARY TABLE x (n INT);""",
+}
+
+
+@pytest.fixture
+def load(server, tmp_path):
+    def run(text, *options):
+        (tmp_path / "script.sql").write_text(text)
+        return headroom("import", server, "-i", tmp_path / "script.sql", "-D", "copy", *options)
+
+    return run
+
+
+def databases(server):
+    return {name for (name,) in server.query("SHOW DATABASES")} - {"_headroom"}
+
+
+@pytest.mark.parametrize("case", REGROUPED | AS_WRITTEN)
+def test_the_client_is_the_judge(server, load, tmp_path, case):
+    result = load((REGROUPED | AS_WRITTEN)[case]).succeeded()
+    assert ("as written" in result.outcome["message"]) == (case in AS_WRITTEN)
+    server.execute("CREATE DATABASE reference")
+    server.load(tmp_path / "script.sql", "reference")
+    assert_same(server, "reference", server, "copy")
+    assert objects(server, "copy") == objects(server, "reference")
+
+
+def test_a_lax_mode_counts_only_for_the_files_own_tables(server, load):
+    assert "adjusted 2 values to fit copy.t" in load(REGROUPED["lax"]).succeeded().notes
+    cut = load("SET sql_mode=''; INSERT INTO t VALUES (3, 'long');", "--if-exists=append")
+    cut.failed("RowRejected", "line 1")
+    lossy = "SET sql_mode=''; CREATE TABLE u (s TEXT CHARSET latin1); INSERT INTO u VALUES ('山');"
+    load(lossy).failed("RowRejected", "Incorrect string value")
+    server.execute("DROP DATABASE copy")
+    load(lossy + "UPDATE u SET s = s;").failed("RowRejected", "text would be lost")
+    assert "2 warnings" in load(REGROUPED["lax"] + "UPDATE t SET n = 0;").succeeded().notes
+
+
+def test_a_script_runs_once_and_only_in_empty_databases(server, load):
+    script = f"{IDS}; INSERT INTO t VALUES (1, 1);\nUPDATE t SET n = n + 1;"
+    before = databases(server)
+    assert "would run 3 statements" in load(script, "--dry-run").succeeded().outcome["message"]
+    load(script, "-f", "copy.t").failed("UnsupportedDump", "line 2", "a filter")
+    assert databases(server) == before
+    assert "line 2" in load(script).succeeded().notes
+    assert "already done" in load(script).succeeded().outcome["message"]
+    other = load(f"DROP TABLE t; {script}", "--if-exists=replace")
+    other.failed("TableExists", "line 2", "copy.t")
+    assert server.query("SELECT * FROM copy.t") == [(1, 2)]
+    server.execute("DROP DATABASE copy")
+    load(script).succeeded()
+    assert server.query("SELECT * FROM copy.t") == [(1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("statement", "reason", "phrase"),
+    [
+        ("DELETE FROM live.t WHERE n", "TableExists", "live.t"),
+        ("USE live; DELETE FROM t WHERE n", "TableExists", "live.t"),
+        ("PREPARE s FROM 'DROP DATABASE live'; EXECUTE s", "TableExists", "live.t"),
+        ("UPDATE mysql.user SET user = user", "UnsupportedDump", "mysql"),
+        (
+            "CREATE PROCEDURE p() SET GLOBAL max_connections = 9; CALL p()",
+            "UnsupportedDump",
+            "line 2",
+        ),
+        ("UPDATE t SET nothing = 1", "SQLFailed", "line 2"),
+        ("LOCK TABLES t WRITE; START TRANSACTION; UPDATE t SET n = 2", "DumpIncomplete", "COMMIT"),
+        ("SET sql_mode = CONCAT('NO_BACKSLASH', '_ESCAPES')", "UnsupportedDump", "line 2"),
+    ],
+)
+def test_a_script_that_fails_leaves_nothing(server, load, statement, reason, phrase):
+    server.execute("CREATE DATABASE live", "CREATE TABLE live.t SELECT 1 n")
+    before = databases(server)
+    load(f"{IDS}; INSERT INTO t SET n = 1;\n{statement};").failed(reason, phrase)
+    assert databases(server) == before
+    assert server.query("SELECT * FROM live.t") == [(1,)]
+
+
+def test_a_killed_script_starts_over_and_removes_only_its_own(server, tmp_path):
+    file = tmp_path / "script.sql"
+    file.write_text(
+        f"CREATE DATABASE copy; USE copy; {IDS}; INSERT INTO t SET n = 1;"
+        "DO GET_LOCK('gate', 60); UPDATE t SET n = n + 1;"
+    )
+    waiting = "SELECT 1 FROM information_schema.PROCESSLIST WHERE STATE = 'User lock'"
+    with server.connect() as holder:
+        holder.query("DO GET_LOCK('gate', 0)")
+        with Running("import", server, "-i", file) as running:
+            wait_until(lambda: server.query(waiting), "the script to wait")
+            running.process.kill()
+    server.execute("CREATE TABLE copy.mine (n INT)")
+    headroom("import", server, "-i", file).failed("TableExists", "copy.mine")
+    server.execute("DROP TABLE copy.mine")
+    headroom("import", server, "-i", file).succeeded()
+    assert server.query("SELECT * FROM copy.t") == [(1, 2)]
+
+
+def test_a_script_runs_on_tidb(tidb, tmp_path):
+    file = tmp_path / "script.sql"
+    file.write_text(f"{IDS}; INSERT INTO t SET n = 1; UPDATE t SET nothing = 1;")
+    headroom("import", tidb, "-i", file, "-D", "copy").failed("SQLFailed", "line 1")
+    file.write_text(f"{IDS}; INSERT INTO t SET n = 1; UPDATE t SET n = n + 1;")
+    headroom("import", tidb, "-i", file, "-D", "copy").succeeded()
+    assert tidb.query("SELECT * FROM copy.t") == [(1, 2)]
