@@ -5,6 +5,8 @@ import itertools
 import pytest
 
 from support.data import samples, workloads
+from support.data.samples import numbers
+from support.dump_tools import mysqldump
 from support.environment import MIB
 from support.flavors import MARIADB, MYSQL, MYSQL9
 from support.headroom import headroom, manifest
@@ -141,3 +143,28 @@ def test_from_one_kind_of_server_to_the_other(dump):
         result = headroom("import", target, *replace, "--skip-unsupported").succeeded()
         assert "shop.tokens" in result.notes
         assert_same(source, "shop", target, "shop", definitions=False)
+
+
+def test_a_generated_column_that_rounds_comes_back(server, dump):
+    server.execute(
+        "CREATE DATABASE shop",
+        "CREATE TABLE shop.t (net DECIMAL(8,2), gross DECIMAL(8,2) AS (net * 1.19) STORED)",
+        f"INSERT INTO shop.t (net) SELECT n + 0.99 FROM {numbers(3000)}",
+    )
+    headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
+    headroom("import", server, "-i", dump, "--rename", "shop=copy").succeeded()
+    assert assert_same(server, "shop", server, "copy") == 3000
+
+
+def test_a_restored_trigger_is_not_tied_to_its_database(server, dump, tmp_path):
+    server.execute(
+        "CREATE DATABASE shop",
+        "USE shop",
+        "CREATE TABLE t (n INT)",
+        "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW.n = 1",
+    )
+    headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
+    file = mysqldump(server, tmp_path / "shop.sql", "-B", "shop")
+    for copy, source in (("first", dump), ("second", file)):
+        headroom("import", server, "-i", source, "--rename", f"shop={copy}").succeeded()
+        assert copy not in server.query(f"SHOW CREATE TRIGGER {copy}.g")[0][2]

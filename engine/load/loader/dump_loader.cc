@@ -148,6 +148,9 @@ LoadTarget DumpLoader::Match(const TableImport& table, const Table& target,
   if (TranscodesLatin1()) load.TranscodeLatin1(source.charsets);
   if (link_.dialect().NeedsLatin1AsSent(manifest_.dialect)) load.ReadLatin1AsSent(source.charsets);
   if (link_.traits().misreads_bit_strings) load.SendBitsAsNumbers(target);
+  // A generated value may be rounded, as it was at the source. The dump's own values fit, since
+  // its definition has been compared with the table's.
+  load.ignores_notes = target.generates_columns && !source.schema.name.empty();
   return load;
 }
 

@@ -1,5 +1,7 @@
 #include "engine/load/loader/loader.h"
 
+#include <utility>
+
 #include "engine/base/locate.h"
 #include "engine/dumpfile/layout.h"
 #include "engine/load/loader/wide_row.h"
@@ -45,6 +47,7 @@ Loader::Loader(Attempt& attempt, ServerLink& link, const Storage& storage, Optio
 Session& Loader::session() {
   if (!session_) {
     session_ = std::make_unique<Session>(attempt_, link_);
+    ignores_notes_ = false;
     Connection& connection = session_->connection();
     link_.dialect().PrepareToLoad(connection);
     const ImportOptions& import = attempt_.request().import;
@@ -148,7 +151,10 @@ bool Loader::UsesLoadData() {
 }
 
 RowSender Loader::MakeSender(LoadTarget target, const std::string& file) {
-  return {connection(),
+  Connection& sender = connection();
+  if (std::exchange(ignores_notes_, target.ignores_notes) != target.ignores_notes)
+    sender.Execute(fmt::format("SET SESSION sql_notes = {:d}", !ignores_notes_));
+  return {sender,
           std::move(target),
           file,
           {UsesLoadData(), statement_bytes_, link_.max_allowed_packet()},

@@ -79,6 +79,7 @@ class Loader {
   std::unique_ptr<Session> session_;
   std::shared_ptr<Connection> lock_connection_;
   bool load_data_ = false;
+  bool ignores_notes_ = false;
 };
 
 // Returns what `ifDuplicate` makes of the statements that send those columns to the table. Nothing

@@ -272,7 +272,7 @@ void ObjectImports::CreateOne(Loader& loader, Connection& connection, Entry& ent
       ReplaceObject(attempt_.tracker(), link_.dialect(), connection, loader.connection(),
                     std::move(statement));
     } else {
-      connection.Execute(statement.Sql());
+      connection.Execute(statement.SqlInDatabase());
     }
     entry.exists = true;
     entry.is_stale = false;

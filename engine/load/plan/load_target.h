@@ -32,6 +32,7 @@ struct LoadTarget {
   std::vector<LoadColumn> columns;  // They are in the file's order.
   std::string insert = "INSERT";    // It may also be "INSERT IGNORE" or "REPLACE".
   DuplicateHandling duplicates;     // Any choice but kFail overrides `insert`, and takes an INSERT.
+  bool ignores_notes = false;
 
   // `charsets` is the manifest's. Throws kRowRejected if the table lacks one of `file_columns`
   // that is not `dropped`.

@@ -239,7 +239,7 @@ void ScriptRunner::Create(ScriptEntry& entry, const SchemaObject& named) {
     if (replaces)
       return ReplaceObject(attempt_.tracker(), link_.dialect(), connection, target_.connection(),
                            *object);
-    connection.Execute(object ? object->Sql() : sql);
+    connection.Execute(object ? object->SqlInDatabase() : sql);
   });
   if (!named.kind) last_made_ = &entry;
 }

@@ -12,9 +12,12 @@ namespace headroom {
 namespace {
 
 // Headroom's own sessions have these otherwise.
-constexpr std::array<std::string_view, 5> kClientSettings = {
-    "sql_mode = @@GLOBAL.sql_mode", "foreign_key_checks = 1", "character_set_results = utf8mb4",
+constexpr std::array<std::string_view, 6> kClientSettings = {
+    "sql_mode = @@GLOBAL.sql_mode",
+    "foreign_key_checks = 1",
+    "character_set_results = utf8mb4",
     "explicit_defaults_for_timestamp = @@GLOBAL.explicit_defaults_for_timestamp",
+    "innodb_strict_mode = @@GLOBAL.innodb_strict_mode",
     "max_error_count = 65535"};
 
 class VerbatimRunner {

@@ -66,6 +66,7 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
         shape.record_bytes += static_cast<int32_t>(column.large ? 0 : row.Integer(4));
         shape.member_bytes += static_cast<int32_t>(row.Integer(11));
         shape.expression_bytes += static_cast<int32_t>(row.Integer(7));
+        table->generates_columns = table->generates_columns || row.Integer(7) != 0;
         if (shapes_only || row.Integer(7) != 0) return;
         column.auto_increment = Contains(row[8], "auto_increment");
         column.warns_on_empty = row.Integer(9) == 1;
@@ -346,6 +347,7 @@ Table DescribeTable(Connection& connection, const Dialect& dialect, const TableN
     DescribeTables(connection, dialect, {&*table, 1});
   } else {
     for (const ShownColumn& shown : ShowColumns(connection, name)) {
+      table->generates_columns = table->generates_columns || shown.generated;
       if (!shown.generated) table->columns.push_back(DescribeShown(shown));
     }
   }

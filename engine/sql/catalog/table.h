@@ -71,6 +71,7 @@ struct Table {
   bool borrows_rows = false;  // Its rows are other tables' or another server's, as with MERGE.
   bool keeps_history = false;
   bool partitioned = false;
+  bool generates_columns = false;
   bool holds_checkpoints = false;
   int64_t incarnation = 0;  // If known, this tells it from tables of its name on other servers.
   int64_t estimated_rows = 0;

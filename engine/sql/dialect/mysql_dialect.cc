@@ -49,9 +49,11 @@ class MysqlDialect final : public Dialect {
   std::string_view name() const override { return "MySQL"; }
 
   std::vector<std::string> SessionSettings() const override {
-    // Cached table statistics may be a day old.
+    // Cached table statistics may be a day old. From 8.4 on, a foreign key needs a unique parent
+    // by default, which older dumps may lack.
     return {"max_execution_time = 0", "information_schema_stats_expiry = 0",
-            "show_gipk_in_create_table_and_information_schema = 1", kLenientRowSize};
+            "show_gipk_in_create_table_and_information_schema = 1", kLenientRowSize,
+            "restrict_fk_on_non_standard_key = 0"};
   }
 
   std::string WhyQuotaIsVoid(Connection& connection) const override {

@@ -68,7 +68,6 @@ def test_an_index_that_another_tables_foreign_key_needs_stays(server, dump, opti
     child = "CREATE TABLE shop.child (a INT, FOREIGN KEY (a) REFERENCES shop.t (a))"
     server.execute(*lenient, child)
     headroom("dump", server, "-o", dump, "--restart").succeeded()
-    options += ["--param", "restrict_fk_on_non_standard_key=0"] if lenient else []
     assert "plain" in indexes_while_loading(server, options)
     assert_same(server, "shop", server, "copy")
 

@@ -61,6 +61,17 @@ ObjectStatement ObjectStatement::For(Tokens create, const Object& source, Object
   return statement;
 }
 
+std::string ObjectStatement::SqlInDatabase() const {
+  if (object.kind != ObjectKind::kTrigger) return Sql();
+  Tokens bare = tokens;
+  for (const std::string& name : {object.name.table, object.table}) {
+    const auto found =
+        std::ranges::find(bare, TableName{object.name.database, name}.Quoted(), &Token::text);
+    if (found != bare.end()) found->text = QuoteName(name);
+  }
+  return Join(bare);
+}
+
 std::string ObjectStatement::OrReplace() const {
   Tokens replacing = tokens;
   if (!replacing[1].Is("OR")) replacing[0].text += " OR REPLACE";

@@ -23,6 +23,9 @@ struct ObjectStatement {
                              const Renamer& renamer, const ImportOptions& options);
 
   std::string Sql() const { return Join(tokens); }
+  // Returns it for a session that uses its database. MariaDB keeps a trigger's names as they are
+  // written, and a later dump by another tool would then be tied to that database.
+  std::string SqlInDatabase() const;
   std::string OrReplace() const;
   // Returns the definer as "user@host", or "" if the statement names none.
   std::string Definer() const;
