@@ -94,15 +94,34 @@ class Judge {
     if (successors.empty()) return {false, "it holds something that the newer, partial dumps lack"};
     const std::time_t since = member.outlived.value_or(newer[successors.back()].started);
     const std::time_t until = since + std::chrono::seconds(kVanishedGrace).count();
-    if (now_ > until)
-      return {true,
-              fmt::format("what only it holds vanished over {} days ago", kVanishedGrace.count()),
-              {successors.front()}};
+    if (now_ > until) return DecideOutlived(member, newer, successors);
     return {false,
             "it is the last dump of something that has vanished since, and stays until " +
                 UtcTime(until),
             {},
             since};
+  }
+
+  // Some of what it holds may have vanished later, and then stays with the newest dump that has it.
+  static PruneDecision DecideOutlived(const SeriesMember& member,
+                                      std::span<const SeriesMember> newer,
+                                      const std::vector<size_t>& successors) {
+    PruneDecision decision{
+        true, fmt::format("what only it holds vanished over {} days ago", kVanishedGrace.count())};
+    std::vector<size_t> only_here = member.parts;
+    const auto strike_off = [&](const SeriesMember& holder) {
+      return std::erase_if(only_here, [&](size_t part) {
+               return std::ranges::binary_search(holder.parts, part);
+             }) > 0;
+    };
+    for (const size_t i : successors) {
+      if (strike_off(newer[i]) || i == successors.front()) decision.relies_on.push_back(i);
+    }
+    const auto had_some = [&](const SeriesMember& each) {
+      return AskedForSame(each, member) && strike_off(each);
+    };
+    if (std::ranges::none_of(newer, had_some)) return decision;
+    return {false, "it holds something whose newer dumps are damaged or partial"};
   }
 
   PruneDecision DecideLeftover(const SeriesMember& member,

@@ -51,7 +51,8 @@ struct PruneDecision {
   bool remove = false;
   std::string why;
   // A removal holds only if these newer members have their checksums. They are given by their
-  // places. The first takes the dump's place, and the others only count towards keepLast.
+  // places. The first takes the dump's place, and the others count towards keepLast or hold a part
+  // of it.
   std::vector<size_t> relies_on;
   // It is set if newer dumps have lacked something of this one since then.
   std::optional<std::time_t> outlived;

@@ -54,7 +54,7 @@ TEST(Manifest, ReadsVersion1) {
 
 TEST(Manifest, RefusesWhatItCannotTrust) {
   const std::vector<std::tuple<std::string, Reason, std::string>> cases = {
-      {Version1With(":1,", ":2,"), Reason::kUnsupportedDump, "upgrade"},
+      {Version1With(":1,", ":3,"), Reason::kUnsupportedDump, "upgrade"},
       {Version1With("\"gzip\"", "\"lz4\""), Reason::kUnsupportedDump, "lz4"},
       {Version1With("d.t.0.csv.gz", "/etc/passwd"), Reason::kDumpDamaged, "/etc/passwd"},
       {Version1With("latin1", "x) SET y=(1"), Reason::kDumpDamaged, "character set"},
