@@ -24,6 +24,7 @@ struct JobRequest {
 
   // If set, `location` is a place above dumps, and the newest complete one there is meant.
   bool latest = false;
+  bool found_as_latest = false;  // An earlier job has looked for it, and found `location`.
   // If set, the caller retries by itself, so on TiDB one more session outlives each attempt at a
   // dump.
   bool holds_snapshot = false;
@@ -66,6 +67,7 @@ struct JobRequest {
       recipients.push_back(age::Recipient::Parse(text));
     return recipients;
   }
+  bool MeansLatest() const { return latest || found_as_latest; }
   bool Encrypts() const { return !dump.encrypt.recipients.empty(); }
 };
 

@@ -269,6 +269,7 @@ JobRequest RequestFromAssignment(const Assignment& assignment) {
   request.limits.server_use = assignment.server_use;
   request.ceiling = assignment.plan;
   request.schedule = assignment.schedule;
+  request.found_as_latest = assignment.found_as_latest;
   request.awaits_window = false;
   request.identities = ReadIdentities(MountedIdentityFiles());
   request.deal = assignment.deal;

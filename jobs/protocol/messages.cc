@@ -66,6 +66,7 @@ std::string Encode(const Assignment& assignment) {
   if (assignment.server_memory) message["serverMemory"] = FormatQuantity(*assignment.server_memory);
   if (assignment.server_use) message["serverMemoryUse"] = FormatQuantity(*assignment.server_use);
   if (!assignment.schedule.empty()) message["schedule"] = assignment.schedule;
+  if (assignment.found_as_latest) message["foundAsLatest"] = true;
   if (assignment.step == JobStep::kWork) {
     message["plan"] = assignment.plan;
   } else {
@@ -106,6 +107,7 @@ Assignment DecodeAssignment(std::string_view text) {
                           .spread = spread,
                           .deal = message.value("deal", ""),
                           .schedule = message.value("schedule", ""),
+                          .found_as_latest = message.value("foundAsLatest", false),
                           .prune = ParseRetention(message.value("retention", json()))};
     if (assignment.step == JobStep::kWork) assignment.plan = message.at("plan");
     assignment.prune.keep = message.value("keep", std::vector<std::string>());

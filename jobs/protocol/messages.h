@@ -74,6 +74,7 @@ struct Assignment {
   // The name of the Schedule, in the same namespace, that this is for. A dump records it, and
   // kPrune touches only the dumps that did.
   std::string schedule;
+  bool found_as_latest = false;  // The spec names the dump that a kResolve step found.
   // The options of kPrune. `keep` names the dumps that other resources still need.
   PruneOptions prune;
 };

@@ -31,7 +31,7 @@ RunRecord::RunRecord(Attempt& attempt, ServerLink& link, const std::string& fing
   if (run_.run_id.empty() || attempt.retry_state().restart) return;
   if (const std::optional<ImportRun> earlier = FindMark(kFinished)) {
     finished_ = true;
-    if (earlier->fingerprint == run_.fingerprint || request.latest) return;
+    if (earlier->fingerprint == run_.fingerprint || request.MeansLatest()) return;
     throw Error(
         Reason::kInvalidSpec,
         "an Import of this name has imported another dump into these tables, and never runs again; "

@@ -31,7 +31,7 @@ void CheckNames(const Manifest& manifest, const JobRequest& request, const Table
   });
   // The dump may have had the same exclusions, and the latest one may no longer have their tables.
   RequireMatches(databases, tables, has_program, filter, renamer,
-                 request.latest ? request.tables : manifest.filter.value_or(request.tables));
+                 request.MeansLatest() ? request.tables : manifest.filter.value_or(request.tables));
 }
 
 const DumpedDatabase* DatabaseOf(const Manifest& manifest, const TableName& table) {
@@ -73,7 +73,7 @@ CompleteDump OpenDump(Attempt& attempt, ServerLink& link, const Input& input) {
   const JobRequest& request = attempt.request();
   RequireKey(dump.manifest(), request.identities);
   // A series may have begun without encryption.
-  if (!dump.manifest().IsEncrypted() && !request.latest && !request.into_scratch)
+  if (!dump.manifest().IsEncrypted() && !request.MeansLatest() && !request.into_scratch)
     RefuseKeys(request.identities, input.location());
   return dump;
 }

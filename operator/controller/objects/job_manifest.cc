@@ -245,6 +245,7 @@ Json BuildJob(const Resource& resource, const JobDefaults& defaults) {
     const ServerStatus server = status.server.value_or(ServerStatus());
     order.name = status.attempts.back().job;
     order.server = server.id;
+    work.found_as_latest = At(resource.spec(), {"from", "latest"}) == true;
     work.attempt = static_cast<int>(status.attempts.size());
     work.server_memory = server.memory_limit;
     work.server_use = status.attempts.back().server_use;
