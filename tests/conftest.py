@@ -20,12 +20,24 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("repetition", range(1, repeat.args[0] + 1))
 
 
+def _parameters(item: pytest.Item) -> dict[str, object]:
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
 def _lane(item: pytest.Item) -> str:
     """Tests that share a server or the cluster stay in one process; the lanes run side by side."""
-    if "e2e" in item.path.parts:
+    parameters = _parameters(item)
+    server = parameters.get("build") or parameters.get("flavor")
+    # The cluster's lane has time to spare for the tests of S3 that need no kind of server.
+    if "e2e" in item.path.parts or (not server and item.path.parent.name == "s3"):
         return "cluster"
-    parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    return str(parameters.get("build") or parameters.get("flavor", MARIADB))
+    return str(server or MARIADB)
+
+
+def _needs_full(item: pytest.Item) -> bool:
+    usually = item.get_closest_marker("usually")
+    is_other_flavor = usually and str(_parameters(item)["flavor"]) != usually.args[0]
+    return bool(is_other_flavor or item.get_closest_marker("full"))
 
 
 @pytest.hookimpl(tryfirst=True)  # pytest-xdist reads the groups in this hook too.
@@ -33,8 +45,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     for item in items:
         item.add_marker(pytest.mark.xdist_group(_lane(item)))
     if not config.getoption("full"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
-        items[:] = [item for item in items if not item.get_closest_marker("full")]
+        config.hook.pytest_deselected(items=[i for i in items if _needs_full(i)])
+        items[:] = [item for item in items if not _needs_full(item)]
 
 
 @pytest.fixture(scope="session")

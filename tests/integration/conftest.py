@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from support.data import samples
+from support.data.keys import Key
 from support.flavors import MARIADB
 from support.headroom import headroom
-from support.keys import Key
 from support.minio import Bucket, Minio
 from support.servers import Server
 from support.tidb import Tidb

@@ -134,8 +134,8 @@ def test_a_view_that_cannot_be_created_fails_the_import_after_the_rows(server, d
 @pytest.mark.usefixtures("shop")
 def test_what_the_account_cannot_read_is_reported(server, dump):
     with account(server, "SELECT ON shop.*", "ALL ON scratch.*") as login:
-        notes = headroom("dump", login, "-B", "shop", "-o", dump, "--restart").succeeded().notes
-    assert "the view shop.a_totals" in notes and "may not see all triggers" in notes
+        result = headroom("dump", login, "-B", "shop", "-o", dump.with_name("partial"))
+    result.partial("the view shop.a_totals", "the triggers of shop")
 
 
 @pytest.mark.usefixtures("shop")

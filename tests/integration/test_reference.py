@@ -11,13 +11,20 @@ from support.environment import HEADROOM, ROOT
 from support.processes import run
 
 FLAG = re.compile(r"(?<![\w-])--[a-z][\w.-]*\w")
+COMMANDS = {
+    "dumps": "dump",
+    "imports": "import",
+    "analyzes": "analyze",
+    "restoretests": "restore-test",
+    "schedules": "prune",
+}
 
 
 def flags_in_help(*command: str) -> set[str]:
     text, _, below = run([HEADROOM, *command, "--help"]).partition("Subcommands:")
     names = re.findall(r"^  (-\S+)", text, re.MULTILINE)
     flags = set(FLAG.findall(" ".join(names)))
-    for name in re.findall(r"^  ([a-z]+) ", below, re.MULTILINE):
+    for name in re.findall(r"^  ([a-z-]+) ", below, re.MULTILINE):
         flags |= flags_in_help(*command, name)
     return flags - {"--help", "--version"}
 
@@ -82,7 +89,7 @@ def test_every_flag_has_a_field_or_is_said_to_have_none():
 
 @pytest.mark.parametrize(
     ("plural", "command"),
-    [("dumps", "dump"), ("imports", "import"), ("analyzes", "analyze"), ("schedules", "prune")],
+    COMMANDS.items(),
 )
 def test_every_field_of_a_job_has_a_flag_of_its_command(plural, command):
     own = flags_in_help(command)
@@ -94,7 +101,7 @@ def test_every_field_of_a_job_has_a_flag_of_its_command(plural, command):
 
 
 def test_every_field_in_the_manual_exists():
-    real = set().union(*map(fields_of, ["dumps", "imports", "analyzes", "schedules"]))
+    real = set().union(*map(fields_of, COMMANDS))
     named = set(manual.code(listed("Field only"))).union(*(fields for _, fields in pairs()))
     assert {name for name in named if not any(is_under(f, {name}) for f in real)} == set()
 

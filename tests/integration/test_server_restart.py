@@ -64,6 +64,7 @@ def kill_connections(server):
 
 
 @pytest.mark.parametrize("verb", STAGE)
+@pytest.mark.usually("mariadb")
 def test_after_a_restart_the_plan_is_smaller(server, dump, verb):
     with copying(server, dump, verb) as running:
         first = strike(running, verb, server, restart)
@@ -73,6 +74,7 @@ def test_after_a_restart_the_plan_is_smaller(server, dump, verb):
 
 
 @pytest.mark.parametrize("verb", STAGE)
+@pytest.mark.usually("mariadb")
 def test_after_a_killed_connection_the_plan_is_the_same(server, dump, verb):
     with copying(server, dump, verb) as running:
         first = strike(running, verb, server, kill_connections)

@@ -45,6 +45,10 @@ def account(
         server.execute("DROP USER worker")
 
 
+# A dump needs these options where its account has no right to the stored programs.
+NO_PROGRAMS = ["--omit", "triggers,routines,events"]
+
+
 def through(port: int, server: LocalServer) -> Account:
     """Root's way in by a proxy."""
     return Account(["-h", server.host, "-P", str(port), "-u", "root"], server.env)

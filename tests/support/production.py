@@ -24,7 +24,7 @@ from pymysql.constants import ER
 from support.data.samples import numbers
 from support.environment import MIB
 from support.flavors import MARIADB
-from support.headroom import Login, Running, headroom
+from support.headroom import NO_PROGRAMS, Login, Running, headroom
 from support.processes import wait_until
 from support.servers import Server
 from support.sql import SqlEndpoint
@@ -270,6 +270,7 @@ class HeadroomDump(Dump):
     ) -> None:
         super().__init__(server, database)
         options += ("--max-attempts", str(attempts))
+        options += tuple(NO_PROGRAMS) if login not in (None, server) else ()
         options += ("--bytes-per-second", str(rate)) if rate else ()
         self.job = Running("dump", login or server, "-B", database, "-o", self.output, *options)
         self.process = self.job.process

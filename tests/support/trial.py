@@ -19,7 +19,7 @@ from support.data.shape_script import write_script
 from support.data.shapes import Kind, Shape
 from support.environment import MIB
 from support.flavors import MYSQL, Flavor
-from support.headroom import Account, Login, Result, headroom
+from support.headroom import NO_PROGRAMS, Account, Login, Result, headroom
 from support.local_server import LocalServer
 from support.processes import CommandError
 from support.rows import assert_same, objects
@@ -166,7 +166,7 @@ class Trial:
         if job == "analyze":
             return self._attempt(self.source, job, limit, "-B", DATABASE)
         shutil.rmtree(self._dump, ignore_errors=True)
-        run = self._attempt(self.source, job, limit, "-B", DATABASE, "-o", self._dump)
+        run = self._attempt(self.source, job, limit, *self._dump_options())
         self._dumped = not run.fault
         return run
 
@@ -206,11 +206,20 @@ class Trial:
         if with_objects:
             assert objects(self.source, DATABASE) == objects(copy, DATABASE)
 
+    def _dump_options(self) -> list[str | Path]:
+        """An owner of one database cannot see the routines of others' definers."""
+        omitted: dict[str, list[str]] = {
+            "root": [],
+            "owner": ["--omit", "routines"],
+            "reader": NO_PROGRAMS,
+        }
+        return ["-B", DATABASE, "-o", self._dump, *omitted[self.access]]
+
     def _import(self, limit: int, script: bool, beside: Neighbour) -> Run:
         __tracebackhide__ = True
         if not (script or self._dumped):
             self._revive_source()
-            options: list[str | Path] = ["-B", DATABASE, "-o", self._dump, "--restart"]
+            options: list[str | Path] = [*self._dump_options(), "--restart"]
             told = ["--server-memory-limit", f"{AMPLE}Mi", "--threads", "1"]
             headroom("dump", self._login(self.source, "dump"), *options, *told).succeeded()
             self._dumped = True

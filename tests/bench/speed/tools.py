@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 
 from support import peers
+from support.data.keys import Key
 from support.dump_tools import mydumper_version
 from support.environment import HEADROOM, ROOT
 from support.flavors import MARIADB, Flavor
-from support.keys import Key
 from support.local_server import LocalServer
 from support.processes import Command
 from support.sql import quote

@@ -7,10 +7,10 @@ import pytest
 import zstandard
 
 from support.data import samples
+from support.data.keys import Key
 from support.data.samples import numbers
 from support.dump_tools import mysqldump
 from support.headroom import Running, headroom, manifest
-from support.keys import Key
 from support.rows import assert_same
 from support.spread import ROOMY, Spread
 

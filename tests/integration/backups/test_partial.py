@@ -7,12 +7,11 @@ import pytest
 from support.data import samples
 from support.docs import manual
 from support.flavors import MARIADB, MYSQL
-from support.headroom import account, headroom, manifest
+from support.headroom import NO_PROGRAMS, account, headroom, manifest
 from support.rows import assert_same, objects
 from support.servers import Server
 from support.tidb import Tidb
 
-PROGRAMS = ["--omit", "triggers,routines,events"]
 TO_COPY = ["--rename", "shop=copy", "--definers", "strip"]
 
 
@@ -112,7 +111,7 @@ def test_every_reader_says_what_a_dump_lacks(server, dump):
 def test_omit_leaves_things_out_on_purpose(server, dump):
     furnished(server)
     options = ["-B", "shop", "-o", dump, "--restart"]
-    headroom("dump", server, *options, *PROGRAMS).partial("shop.doubled", "shop.over_doubled")
+    headroom("dump", server, *options, *NO_PROGRAMS).partial("shop.doubled", "shop.over_doubled")
     with account(server, "SELECT ON shop.*") as reader:
         accepted = "views,triggers,routines,events,consistency"
         result = headroom("dump", reader, *options, "--omit", accepted).succeeded()
@@ -127,7 +126,7 @@ def check_hidden_tables(server, dump):
     samples.shop(server)
     server.execute("CREATE VIEW shop.lines_ AS SELECT line FROM shop.log")
     some = ["SELECT ON shop.customers", "SELECT, SHOW VIEW ON shop.lines_", "INSERT ON shop.orders"]
-    options = ["-o", dump, "--restart", *PROGRAMS]
+    options = ["-o", dump, "--restart", *NO_PROGRAMS]
     with account(server, *some) as login:
         result = headroom("dump", login, "-B", "shop", *options)
         result.partial("SELECT on the whole database", "HiddenTables")
@@ -152,7 +151,7 @@ def test_tables_of_tidb_that_the_account_cannot_see_or_read(tidb, dump):
 def test_a_grant_on_some_columns_is_no_grant_on_the_table(server, dump):
     samples.shop(server)
     with account(server, "SELECT (id) ON shop.customers", "SELECT ON shop.log") as login:
-        result = headroom("dump", login, "-T", "shop.customers,shop.log", "-o", dump, *PROGRAMS)
+        result = headroom("dump", login, "-T", "shop.customers,shop.log", "-o", dump, *NO_PROGRAMS)
     assert lacks(result.partial().outcome["omissions"]) == {("table", "shop.customers")}
     assert tables(dump) == {"log"}
 
@@ -202,7 +201,7 @@ def test_a_partial_revoke_hides_a_database(dump):
         samples.shop(server)
         samples.shop(server, name="secret")
         server.execute("REVOKE SELECT ON secret.* FROM worker")
-        result = headroom("dump", login, "-o", dump, *PROGRAMS).partial("secret")
+        result = headroom("dump", login, "-o", dump, *NO_PROGRAMS).partial("secret")
     assert ("tables", "secret") in lacks(result.outcome["omissions"])
 
 
@@ -279,6 +278,7 @@ def test_what_no_dump_holds_must_be_accepted_by_name(mariadb, dump):
     headroom("dump", mariadb, *options, "--omit", "history,proxy-tables,packages").succeeded()
 
 
+@pytest.mark.usually("mariadb")
 def test_a_definition_of_megabytes_restores(server, dump):
     count = 10 if server.flavor == MARIADB else 110  # It takes no table of over 1 MiB.
 

@@ -46,6 +46,7 @@ def rows_read(server):
 
 
 @pytest.mark.parametrize("kind", KEYS)
+@pytest.mark.usually("mysql")
 def test_any_key(server, dump, kind):
     key, values = KEYS[kind]
     server.execute(

@@ -78,6 +78,7 @@ def migrate(server, table, timeout, tries):
     [(HeadroomDump, []), (HeadroomDump, ["--consistency", "none"]), (PlainDump, [])],
     ids=["auto", "none", "control"],
 )
+@pytest.mark.usually("mysql")
 def test_a_small_table_is_truncated_again_and_again(server, tool, options):
     before = create(server, cart=5, history=2100)
     with reading(server, "cart") as readers, tool(server, "site", *options, rate=RATE) as dump:
@@ -131,6 +132,7 @@ SETUPS = {  # The grants, if it is not root, the options, and the DDL of the def
         for ddl in DDL
     ],
 )
+@pytest.mark.usually("mysql")
 def test_a_table_that_ddl_waits_for_is_finished_first(server, grants, options, ddl):
     before = create(server, **QUEUE)
     with ExitStack() as stack:
@@ -218,6 +220,7 @@ def test_a_frozen_dump_does_not_hold_a_finished_table(server, tool):
         assert restored(server, dump) == before
 
 
+@pytest.mark.usually("mariadb")
 def test_a_frozen_dump_holds_no_table_for_over_a_minute(server):
     """One dump stops between statements, and one in a result that no socket's buffer can take.
 

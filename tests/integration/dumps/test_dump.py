@@ -14,13 +14,13 @@ from pymysql.constants.ER import LOCK_DEADLOCK
 
 from support.data import samples
 from support.flavors import MARIADB
-from support.headroom import Running, account, headroom, manifest
+from support.headroom import NO_PROGRAMS, Running, account, headroom, manifest
 from support.rows import assert_same
 from support.servers import Server
 
 
 def contents(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir()}
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
 
 
 def table_names(dump):
@@ -193,7 +193,9 @@ def test_a_dump_under_transfers_has_the_right_total(server, dump, grants, asked,
         ),
     )
     with account(server, f"{grants} ON *.*") as user, transfers(server, tables):
-        result = headroom("dump", user, "-B", "bank", "-o", dump, "--consistency", asked)
+        result = headroom(
+            "dump", user, "-B", "bank", "-o", dump, "--consistency", asked, *NO_PROGRAMS
+        )
     result.succeeded()
     assert manifest(dump)["snapshot"]["consistency"] == method
     assert (result.outcome["plan"]["threads"] == 1) == (method == "snapshot")
@@ -229,14 +231,15 @@ def test_a_table_that_stands_for_others_is_left_out(server, dump):
         "CREATE TABLE shop.part (n INT) ENGINE = MyISAM",
         "CREATE TABLE shop.whole (n INT) ENGINE = MERGE UNION = (shop.part)",
     )
-    assert "shop.whole" in headroom("dump", server, "-o", dump).succeeded().notes
+    headroom("dump", server, "-o", dump).partial("shop.whole")
     assert table_names(dump) == ["shop.part"]
 
 
 def test_tables_outside_the_snapshot_are_named(server, dump):
     samples.shop(server)
     server.execute("ALTER TABLE shop.log ENGINE = MyISAM")
-    assert "shop.log" in headroom("dump", server, "-o", dump).succeeded().notes
+    result = headroom("dump", server, "-o", dump, "--omit", "consistency").succeeded()
+    assert "shop.log" in result.notes
     assert [table["consistent"] for table in manifest(dump)["tables"]] == [True, False, True]
 
 

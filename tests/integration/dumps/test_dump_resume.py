@@ -10,6 +10,7 @@ from support.rows import assert_same
 
 
 @pytest.mark.parametrize("note_type", ["VARCHAR(7000)", "MEDIUMTEXT"], ids=["walked", "measured"])
+@pytest.mark.usually("mariadb")
 def test_a_dump_with_no_consistency_goes_on(server, dump, note_type):
     server.execute(
         "CREATE DATABASE shop",

@@ -30,6 +30,7 @@ def small(flavor):
     ],
     ids=["integer key", "no key", "random string key", "throttled"],
 )
+@pytest.mark.usually("mysql")
 def test_a_table_of_twice_the_pool_evicts_no_more_than_under_the_control(small, key, rate):
     server, hot = small
     with server.tidying():

@@ -8,7 +8,7 @@ import pytest
 from support.data import samples
 from support.faults.gate import GATED, closed_gate, wait_at_gate
 from support.faults.proxy import relaying
-from support.headroom import Running, account, headroom, manifest, through
+from support.headroom import NO_PROGRAMS, Running, account, headroom, manifest, through
 from support.rows import assert_same
 
 ALTER = "ALTER TABLE shop.customers ADD late INT DEFAULT 7"
@@ -20,7 +20,7 @@ def test_a_dump_gives_way_to_ddl_and_starts_again(server, dump, grants):
     options = ["-B", "shop", "-o", dump, *GATED, "--max-block-time", "3s"]
     with account(server, f"{grants} ON *.*") as user, ThreadPoolExecutor() as pool:
         with closed_gate(server):
-            running = Running("dump", user, *options)
+            running = Running("dump", user, *options, *NO_PROGRAMS)
             wait_at_gate(server)
             altering = pool.submit(server.execute, "SET lock_wait_timeout = 40", ALTER)
             time.sleep(1)
@@ -82,7 +82,7 @@ def test_idle_sessions_outlast_the_servers_idle_timeout(server, dump):
     options = ["-B", "shop", "-o", dump, *GATED, "-t", "4", "--param", "wait_timeout=6"]
     with account(server, "SELECT, LOCK TABLES ON shop.*") as user:
         with closed_gate(server):
-            running = Running("dump", user, *options)
+            running = Running("dump", user, *options, *NO_PROGRAMS)
             wait_at_gate(server)
             time.sleep(1)
             before = set(server.query(sessions))

@@ -6,7 +6,7 @@ from support.data import samples
 from support.faults.gate import GATED, closed_gate, wait_at_gate
 from support.faults.proxy import relaying
 from support.flavors import MARIADB
-from support.headroom import Account, Running, account, headroom, through
+from support.headroom import NO_PROGRAMS, Account, Running, account, headroom, through
 from support.rows import assert_same, fingerprint
 from support.servers import Server
 
@@ -89,7 +89,7 @@ def test_the_moment_in_which_no_session_holds_the_tables(server, dump, interlope
         relaying(server, cut_in) as port,
     ):
         proxied = Account([*through(port, server).arguments[:-1], "worker"], user.env)
-        headroom("dump", proxied, *options).succeeded()
+        headroom("dump", proxied, *options, *NO_PROGRAMS).succeeded()
     assert not statements
     headroom("import", server, "-i", dump, *TO_COPY).succeeded()
     if interloper == "swap":  # It began again, after the swap.

@@ -83,6 +83,7 @@ def test_an_account_that_may_not_alter_imports_all_the_same(server, options):
 @pytest.mark.parametrize(
     "marker", ["`import_indexes` VALUES", "DROP INDEX", "LOAD DATA", " ADD KEY"]
 )
+@pytest.mark.usually("mysql")
 def test_the_next_attempt_goes_on_from_any_step(server, options, marker):
     import_until(server, options, marker, Unanswered()).failed("ServerLost", status=75)
     headroom("import", server, *options).succeeded()

@@ -78,6 +78,7 @@ def test_overlapping_attempts_repeat_nothing(server, options):
 
 
 @pytest.mark.parametrize("table", ["import_files", "import_indexes"])
+@pytest.mark.usually("mysql")
 def test_a_first_read_of_the_checkpoint_that_deadlocks_costs_no_attempt(server, options, table):
     """MySQL does this now and then, while rivals create the checkpoint's schema and tables."""
     deadlock = Refusal(1213, "Deadlock found when trying to get lock")
@@ -96,6 +97,7 @@ def test_a_first_read_of_the_checkpoint_that_deadlocks_costs_no_attempt(server, 
 
 
 @pytest.mark.parametrize("verb", ["TRUNCATE", "DROP"])
+@pytest.mark.usually("mysql")
 def test_a_table_that_was_emptied_or_dropped_meanwhile_is_loaded_from_its_start(
     server, options, verb
 ):

@@ -77,6 +77,7 @@ def test_a_killed_server_loses_and_repeats_nothing(server, file):
 
 @pytest.mark.repeat(5)
 @pytest.mark.parametrize("engine", ["InnoDB", "MyISAM"])
+@pytest.mark.usually("mariadb")
 def test_overlapping_attempts_repeat_nothing(server, file, engine):
     dump_shop(server, file, engine)
     with ExitStack() as stack:
@@ -102,6 +103,7 @@ STEPS = """
 """
 
 
+@pytest.mark.usually("mariadb")
 def test_each_reply_may_be_lost(server, file):
     """Every attempt loses the reply to the first change that no attempt has lost yet."""
     file.write_text(STEPS)

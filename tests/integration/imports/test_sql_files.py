@@ -172,7 +172,7 @@ def test_drop_obeys_if_exists_and_the_filter(server, shop_file):
     again("--if-exists=truncate", "-f", "shop.log").succeeded()
     assert server.value("SELECT COUNT(*) FROM copy.log") == 100
 
-    replace = ["--if-exists=replace", "-f", "shop.*", "-f", "!shop.spared"]
+    replace = ["--if-exists=replace", "-f", "shop.*", "-f", "!shop.spare[d]"]
     again(*replace).failed("TableExists", "copy.extra", "--drop-extras")
     replace.append("--drop-extras")
     foreseen = again(*replace, "--dry-run").succeeded().outcome["tables"]

@@ -128,6 +128,7 @@ def test_a_failure_leaves_the_old_tables_and_a_dump_passes_over_the_new(server, 
     assert_restored(server)
 
 
+@pytest.mark.usually("mysql")
 def test_a_lost_session_at_each_statement_of_the_exchange_harms_no_write(server, backup):
     """Each attempt gets one DDL further, and loses the reply to it."""
     ddl = re.compile(

@@ -6,7 +6,7 @@ import pytest
 
 from support.environment import MIB
 from support.flavors import MARIADB, MYSQL
-from support.headroom import Running, account, headroom
+from support.headroom import NO_PROGRAMS, Running, account, headroom
 from support.limited import size
 from support.neighbours import memory_taken, sessions_in
 from support.processes import wait_until
@@ -99,5 +99,5 @@ def test_with_no_known_limit_wide_rows_go_one_at_a_time(server, dump):
 def test_an_account_that_cannot_see_the_servers_memory_is_told(server, dump):
     server.execute("CREATE DATABASE small", "CREATE TABLE small.t (n INT)")
     with account(server, "SELECT ON small.*") as login:
-        result = headroom("dump", login, "-o", dump, *told(server)).succeeded()
+        result = headroom("dump", login, "-o", dump, *told(server), *NO_PROGRAMS).succeeded()
     assert ("cannot yield to other load" in result.notes) == (server.flavor == MYSQL)

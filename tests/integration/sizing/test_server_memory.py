@@ -8,7 +8,7 @@ import pytest
 from support.data import workloads
 from support.environment import MIB
 from support.flavors import MARIADB, MYSQL
-from support.headroom import account, manifest
+from support.headroom import NO_PROGRAMS, account, manifest
 from support.limited import within
 from support.neighbours import read_ungoverned
 from support.processes import wait_until
@@ -45,7 +45,7 @@ class Wide:
         assert server.running and server.cgroup.oom_kills() == 0
 
     def dump(self, login, folder, tell_limit=True):
-        options = ["-B", "wide", "-o", folder]
+        options = ["-B", "wide", "-o", folder, *NO_PROGRAMS]
         with self.surviving(DUMP_LIMIT):
             return self._run("dump", login, options, tell_limit)
 

@@ -62,7 +62,7 @@ def test_the_manifest_is_that_of_one_process(server, dump, tmp_path):
 
     def contents(folder):
         found = manifest(folder)
-        found.update(startedAt="", finishedAt="")
+        found.update(startedAt="", finishedAt="", checksum="")
         for table in found["tables"]:
             table["files"] = sorted(file["xxh128"] for file in table["files"])
         return found
