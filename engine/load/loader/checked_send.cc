@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
+#include <array>
 #include <optional>
 
 #include "engine/base/row_values.h"
@@ -58,7 +60,8 @@ std::string_view FixFor(const std::string& problem, const RowsToSend& rows) {
 // These are deprecations, statements unsafe for the binary log, and TiDB's word that it did not
 // cache a plan.
 bool IsHarmlessWarning(int64_t code, std::string_view text) {
-  return code == 1287 || code == 1592 || code == 1681 || code == 3719 || code == 3720 ||
+  constexpr std::array<int64_t, 7> kHarmless = {1287, 1592, 1681, 3719, 3720, 4095, 4096};
+  return std::ranges::count(kHarmless, code) > 0 ||
          (code == 1105 && RE2::PartialMatch(std::string(text), "^skip [a-z -]*plan.cache"));
 }
 

@@ -81,7 +81,7 @@ bool VerbatimTarget::IsUnfinished(const TableCheckpoint& checkpoint) {
       *connection_, run_,
       fmt::format("SELECT 1 FROM {0} own WHERE id = '{1}' AND stage = 'loading' AND NOT EXISTS "
                   "(SELECT 1 FROM {0} other WHERE other.target_database = own.target_database "
-                  "AND other.id <> own.id AND other.updated_at >= own.updated_at)",
+                  "AND other.id <> own.id)",
                   run_.TablesTable().Quoted(), checkpoint.id()),
       [&](const Row&) { is_unfinished = true; });
   return is_unfinished;
@@ -107,6 +107,7 @@ void VerbatimTarget::Begin() {
   for (const TableCheckpoint& checkpoint : checkpoints_) {
     const std::string& database = DatabaseOf(checkpoint);
     const bool is_absent = !Exists(database);
+    ForgetOthers(database);
     checkpoint.Begin(*connection_, /*keeps_rows=*/false);
     checkpoint.BeginLoading(*connection_, {is_absent ? 1 : 0});
     const auto is_it = [&](const std::string& name) {
@@ -115,6 +116,17 @@ void VerbatimTarget::Begin() {
     if (is_absent && std::ranges::none_of(reach_.created_databases, is_it))
       connection_->Execute("CREATE DATABASE " + QuoteName(database));
   }
+}
+
+// The database is empty, so no checkpoint of a table in it is true any more.
+void VerbatimTarget::ForgetOthers(const std::string& database) {
+  const std::string stale = fmt::format("FROM {} WHERE target_database = {}",
+                                        run_.TablesTable().Quoted(), QuoteString(database));
+  connection_->Execute("BEGIN");
+  connection_->Execute(
+      fmt::format("DELETE FROM {} WHERE id IN (SELECT id {})", run_.FilesTable().Quoted(), stale));
+  connection_->Execute("DELETE " + stale);
+  connection_->Execute("COMMIT");
 }
 
 void VerbatimTarget::Undo() {

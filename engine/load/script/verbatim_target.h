@@ -42,6 +42,7 @@ class VerbatimTarget {
   bool Exists(const std::string& database);
   std::vector<SchemaObject> ObjectsIn(const std::string& database);
   bool IsUnfinished(const TableCheckpoint& checkpoint);
+  void ForgetOthers(const std::string& database);
 
   ServerLink& link_;
   ImportRun run_;

@@ -97,7 +97,7 @@ void ScriptReader::SetSqlMode(std::string_view sql_mode) {
 
 void ScriptReader::SetDelimiter(std::string delimiter) {
   is_mark_ = {};
-  for (const unsigned char c : "'\"`(),@/*-#\r" + delimiter.substr(0, 1)) is_mark_.at(c) = true;
+  for (const unsigned char c : "'\"`(),@/*-#\\\r" + delimiter.substr(0, 1)) is_mark_.at(c) = true;
   options_.delimiter = std::move(delimiter);
 }
 
@@ -251,6 +251,8 @@ ScriptReader::Stop ScriptReader::Copy(std::string& out, size_t limit, bool keeps
     const int c = scanner_.Peek();
     if (c == '\r') {
       CopyLineEnd(out);
+    } else if (c == '\\' && (scanner_.Sees("\\\n") || scanner_.Sees("\\\r\n"))) {
+      scanner_.Get();  // The client drops a backslash at the end of a line.
     } else if (PassComment(keeps_comments ? &out : nullptr, false)) {
       if (!out.empty() && std::isspace(static_cast<unsigned char>(out.back())) == 0 &&
           !out.ends_with("*/")) {

@@ -17,6 +17,7 @@ REGROUPED = {
     "heidisql": f"""SET @OLD=@@SQL_MODE, SQL_MODE='NO_AUTO_VALUE_ON_ZERO'; {IDS};
         INSERT INTO t VALUES (0, 1); /*!40101 SET SQL_MODE=IFNULL(@OLD, '') */;""",
     "old mysqldump": f"-- MySQL dump 10.9\n{IDS}; INSERT INTO t VALUES (1, 1);",
+    "continued": "CREATE TABLE t (d DATE); INSERT INTO t \\\n VALUES ('1962/2/18');",
     "rounding": """CREATE TABLE t (s CHAR(3), net DECIMAL(8,2),
         gross DECIMAL(8,2) AS (net * 1.19) STORED);
         INSERT INTO t (s, net) VALUES (N'abc', 9.985);""",
@@ -65,7 +66,9 @@ def test_the_client_is_the_judge(server, load, tmp_path, case):
     server.execute("CREATE DATABASE reference")
     server.load(tmp_path / "script.sql", "reference")
     assert_same(server, "reference", server, "copy")
-    assert objects(server, "copy") == objects(server, "reference")
+    # The client logs in by the socket.
+    expected = objects(server, "reference").items()
+    assert objects(server, "copy") == {k: v.replace("@localhost", "@%") for k, v in expected}
 
 
 def test_a_lax_mode_counts_only_for_the_files_own_tables(server, load):
