@@ -125,7 +125,11 @@ class Parser {
                    "A dump's folder, or a folder above dumps for the latest of them")
         ->type_name("PATH")
         ->required();
-    app.callback([this] { invocation_.spec.latest = true; });
+    const CLI::Option* latest =
+        app.add_flag("--latest", invocation_.spec.latest,
+                     "Look below the path for the newest dump; on unless it is --latest=false");
+    app.callback(
+        [this, latest] { invocation_.spec.latest = invocation_.spec.latest || latest->empty(); });
     AddIdentity(app);
     AddOptionFlags(app, invocation_.spec.restore_test);
     AddCommon(app);

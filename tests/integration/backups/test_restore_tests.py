@@ -126,6 +126,8 @@ def test_a_damaged_file_fails_the_test(series):
     series.dump("new", 1)
     series.zero("new")
     before = databases(series.server)
+    above = headroom("restore-test", series.login, "-i", series.location(), "--latest=false")
+    assert above.status == 1 and "DumpDamaged" not in above.stderr
     result = headroom("restore-test", series.login, "-i", series.location())
     result.failed("DumpDamaged", "shop.orders.0")
     assert databases(series.server) == before
