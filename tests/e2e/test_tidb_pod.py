@@ -44,7 +44,7 @@ def test_a_dump_outlives_a_kill_of_tidb_with_its_files_and_its_timestamp(
     job = Container(namespace, dump.pod())
     journal = folder / ".headroom-journal"
     wait_until(
-        lambda: journal.exists() and '"dumped"' in journal.read_text(), "a data file", 300, 0.005
+        lambda: data_files() and '"dumped"' in journal.read_text(), "a data file", 300, 0.005
     )
     with job.paused():
         finished, timestamp = data_files(), json.loads(journal.read_text().split()[0])["timestamp"]
