@@ -1,6 +1,8 @@
 #include "engine/run/verbatim_job.h"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 
 #include "engine/base/locate.h"
 #include "engine/load/checkpoint/run_record.h"
@@ -79,7 +81,7 @@ class VerbatimJob final : public Job {
       Locating({.file = input_.file},
                [&] { loader_->Retrying(input_.location(), [&] { LockAndLoad(0); }); });
     });
-    link_.Run(pool);
+    link_.Run(pool, Work::kOther, [&] { ShowLife(); });
     loader_.reset();  // Its session has the file's settings.
 
     const std::vector<TableRecord> tables = target_->Tables();
@@ -151,6 +153,13 @@ class VerbatimJob final : public Job {
     }
   }
 
+  void ShowLife() {
+    const auto now = std::chrono::steady_clock::now();
+    if (!has_begun_ || now - shown_alive_ < std::chrono::seconds(3)) return;
+    shown_alive_ = now;
+    target_->Touch(link_.control());
+  }
+
   void LockAndLoad(size_t locked) {
     const auto& checkpoints = target_->checkpoints();
     if (locked == checkpoints.size()) return Load();
@@ -161,6 +170,7 @@ class VerbatimJob final : public Job {
     if (target_->ReadStage() > TableStage::kLoading) return;  // A rival was first.
     RequireUnchanged(written_at_ == input_.folder->WrittenAt(input_.file));
     target_->Begin();
+    has_begun_ = true;
     VerbatimRun run;
     try {
       run = RunVerbatim(attempt_, link_, *loader_, input_.file, reading_);
@@ -180,8 +190,10 @@ class VerbatimJob final : public Job {
     try {
       loader_->connection().Execute("ROLLBACK");
       loader_->connection().Execute("UNLOCK TABLES");
-      target_->Undo();
-      tracker_.Note("What the file had made was removed again.");
+      tracker_.Note(
+          target_->Undo()
+              ? "What the file had made was removed again."
+              : "The databases keep what the file does not name, or another import has made.");
     } catch (const Error& error) {
       tracker_.Note(
           fmt::format("What the file has made stays until its next import: {}.", error.what()));
@@ -209,6 +221,8 @@ class VerbatimJob final : public Job {
   std::optional<RunRecord> record_;
   std::optional<VerbatimTarget> target_;
   std::optional<Loader> loader_;
+  std::atomic<bool> has_begun_ = false;
+  std::chrono::steady_clock::time_point shown_alive_;
   bool already_done_ = false;
 };
 

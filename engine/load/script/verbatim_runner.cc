@@ -74,10 +74,12 @@ class VerbatimRunner {
       const auto ticket = session_.Admit({link_.plan().server_room, Cost::Kind::kUnknown});
       changed = connection_.ExecuteAll(script_.text());
     }
+    // A call reports the rows of its last statement alone.
     const bool writes =
-        script_.StartsWith({"INSERT", "REPLACE", "UPDATE", "DELETE", "CALL", "EXECUTE"});
+        script_.StartsWith({"CALL"}) ||
+        (changed > 0 && script_.StartsWith({"INSERT", "REPLACE", "UPDATE", "DELETE", "EXECUTE"}));
     if (script_.StartsWith({"START", "BEGIN", "COMMIT"})) is_uncommitted_ = false;
-    is_uncommitted_ = connection_.InTransaction() && (is_uncommitted_ || (writes && changed > 0));
+    is_uncommitted_ = connection_.InTransaction() && (is_uncommitted_ || writes);
     if (connection_.WarningCount() > 0) ReadWarnings();
     if (script_.StartsWith({"SET"})) RequireSameReading();
     const Bytes read = input_.stored_bytes();

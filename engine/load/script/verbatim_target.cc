@@ -87,9 +87,28 @@ bool VerbatimTarget::IsUnfinished(const TableCheckpoint& checkpoint) {
   return is_unfinished;
 }
 
+// What was created or written to well after the attempt's last sign of life is someone else's.
+bool VerbatimTarget::HasChangedSince(const TableCheckpoint& checkpoint) {
+  return connection_->Integer(fmt::format(
+             "SELECT COUNT(*) FROM information_schema.TABLES t, {} own WHERE TABLE_SCHEMA = {} AND "
+             "own.id = '{}' AND GREATEST(CREATE_TIME, IFNULL(UPDATE_TIME, CREATE_TIME)) > "
+             "own.updated_at + INTERVAL 10 SECOND",
+             run_.TablesTable().Quoted(), QuoteString(DatabaseOf(checkpoint)), checkpoint.id())) >
+         0;
+}
+
+void VerbatimTarget::Touch(Connection& connection) const {
+  for (const TableCheckpoint& checkpoint : checkpoints_) {
+    connection.Execute("BEGIN");
+    connection.Execute(fmt::format("UPDATE {} SET updated_at = NOW() WHERE id = '{}'",
+                                   run_.TablesTable().Quoted(), checkpoint.id()));
+    connection.Execute("COMMIT");
+  }
+}
+
 void VerbatimTarget::RequireFree() {
   for (const TableCheckpoint& checkpoint : checkpoints_) {
-    const bool is_unfinished = IsUnfinished(checkpoint);
+    const bool is_unfinished = IsUnfinished(checkpoint) && !HasChangedSince(checkpoint);
     for (const SchemaObject& object : ObjectsIn(DatabaseOf(checkpoint))) {
       if (is_unfinished && reach_.Names(object.name.table)) continue;
       throw Error(Reason::kTableExists,
@@ -129,20 +148,25 @@ void VerbatimTarget::ForgetOthers(const std::string& database) {
   connection_->Execute("COMMIT");
 }
 
-void VerbatimTarget::Undo() {
+bool VerbatimTarget::Undo() {
+  bool is_undone = true;
   for (const TableCheckpoint& checkpoint : checkpoints_) {
-    if (!IsUnfinished(checkpoint)) continue;
+    const bool is_unfinished = IsUnfinished(checkpoint);
     const std::string& database = DatabaseOf(checkpoint);
     for (const SchemaObject& object : ObjectsIn(database)) {
-      if (reach_.Names(object.name.table)) Drop(*connection_, link_.dialect(), object);
+      if (is_unfinished && reach_.Names(object.name.table))
+        Drop(*connection_, link_.dialect(), object);
     }
-    if (!ObjectsIn(database).empty()) continue;
+    const bool is_empty = ObjectsIn(database).empty();
+    is_undone = is_undone && is_empty;
+    if (!is_empty || !is_unfinished) continue;
     const bool was_absent = checkpoint.ReadPosition(*connection_, kWasAbsentSlot) == 1;
     connection_->Execute(
         (was_absent ? "DROP DATABASE IF EXISTS " : "CREATE DATABASE IF NOT EXISTS ") +
         QuoteName(database));
     checkpoint.Remove(*connection_);
   }
+  return is_undone;
 }
 
 void VerbatimTarget::Advance(TableStage stage) {

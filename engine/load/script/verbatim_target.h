@@ -32,8 +32,11 @@ class VerbatimTarget {
 
   // Removes what an earlier attempt made, and creates the databases that the file does not.
   void Begin();
-  // Puts the databases back as they were before Begin().
-  void Undo();
+  // Records that the attempt is alive, on a connection of the caller's. Any thread may call it.
+  void Touch(Connection& connection) const;
+  // Puts the databases back as they were before Begin(). Returns false if something is left that
+  // the file does not name.
+  bool Undo();
   void Advance(TableStage stage);
 
   std::vector<TableRecord> Tables();
@@ -42,6 +45,7 @@ class VerbatimTarget {
   bool Exists(const std::string& database);
   std::vector<SchemaObject> ObjectsIn(const std::string& database);
   bool IsUnfinished(const TableCheckpoint& checkpoint);
+  bool HasChangedSince(const TableCheckpoint& checkpoint);
   void ForgetOthers(const std::string& database);
 
   ServerLink& link_;

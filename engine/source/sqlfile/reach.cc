@@ -42,8 +42,9 @@ class ReachSearch {
   void Take(Token next) {
     before_ = std::exchange(token_, std::exchange(next_, std::move(next)));
     if (token_.kind == Token::Kind::kEnd) return;
-    if (token_.kind == Token::Kind::kString && strings_ != nullptr && !in_rows_)
-      ReachSearch(sql_mode_, known_, *strings_, nullptr).Run(token_.Value());
+    if (token_.kind == Token::Kind::kString && !IsInString() && !in_rows_ && !is_prose_)
+      SearchString();
+    if (!token_.Is("=")) is_prose_ = token_.IsOneOf({"COMMENT", "MESSAGE_TEXT"});
     if (token_.IsName() && !in_rows_) reach_.names.insert(HashOfName(token_.Name()));
     if (before_.Is(".")) return;
     if (token_.IsName() && next_.Is(".") && known_.contains(ToLower(token_.Name())))
@@ -53,6 +54,14 @@ class ReachSearch {
     FollowStatement();
   }
 
+  // A database's name may be a piece by itself.
+  void SearchString() {
+    const std::string value = token_.Value();
+    if (known_.contains(ToLower(value))) strings_->qualifiers.insert(ToLower(value));
+    ReachSearch(sql_mode_, known_, *strings_, nullptr).Run(value);
+  }
+
+  bool IsInString() const { return strings_ == nullptr; }
   bool StartsStatement() const { return before_.kind == Token::Kind::kEnd || before_.Is(";"); }
 
   void FollowDatabase() {
@@ -63,7 +72,7 @@ class ReachSearch {
         if (creates_database_) reach_.created_databases.insert(token_.Name());
       }
       awaits_database_ = false;
-    } else if ((token_.Is("USE") && StartsStatement()) ||
+    } else if ((token_.Is("USE") && StartsStatement() && !IsInString()) ||
                (token_.IsOneOf({"DATABASE", "SCHEMA"}) &&
                 before_.IsOneOf({"CREATE", "REPLACE", "ALTER", "DROP"}))) {
       awaits_database_ = true;
@@ -119,6 +128,7 @@ class ReachSearch {
   Token before_;
   Token token_;
   Token next_;
+  bool is_prose_ = false;  // A string here is no SQL.
   bool awaits_database_ = false;
   bool creates_database_ = false;
   // These describe the statement so far.

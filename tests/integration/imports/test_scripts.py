@@ -44,6 +44,7 @@ AS_WRITTEN = {
         CREATE PROCEDURE p() SELECT * FROM t; CALL p();
         START TRANSACTION; DELETE FROM t; ROLLBACK; CREATE TEMPORARY TABLE x (n INT);""",
 }
+SCRIPTS = {**REGROUPED, **AS_WRITTEN}
 
 
 @pytest.fixture
@@ -59,9 +60,9 @@ def databases(server):
     return {name for (name,) in server.query("SHOW DATABASES")} - {"_headroom"}
 
 
-@pytest.mark.parametrize("case", REGROUPED | AS_WRITTEN)
+@pytest.mark.parametrize("case", SCRIPTS)
 def test_the_client_is_the_judge(server, load, tmp_path, case):
-    result = load((REGROUPED | AS_WRITTEN)[case]).succeeded()
+    result = load(SCRIPTS[case]).succeeded()
     assert ("as written" in result.outcome["message"]) == (case in AS_WRITTEN)
     server.execute("CREATE DATABASE reference")
     server.load(tmp_path / "script.sql", "reference")
@@ -137,13 +138,23 @@ def test_a_killed_script_starts_over_and_removes_only_its_own(server, tmp_path):
             running.process.kill()
     server.execute("CREATE TABLE copy.mine (n INT)")
     headroom("import", server, "-i", file).failed("TableExists", "copy.mine")
-    server.execute("DROP TABLE copy.mine")
+    # A table that is younger than the attempt is someone else's, whatever its name.
+    age = "UPDATE _headroom.import_tables SET updated_at = updated_at + INTERVAL {} HOUR"
+    server.execute("DROP TABLE copy.mine", age.format(-1))
+    headroom("import", server, "-i", file).failed("TableExists", "copy.t")
+    server.execute(age.format(1))
     headroom("import", server, "-i", file).succeeded()
     assert server.query("SELECT * FROM copy.t") == [(1, 2)]
 
 
 def test_a_script_runs_on_tidb(tidb, tmp_path):
     file = tmp_path / "script.sql"
+    file.write_text(f"{IDS}; INSERT INTO t SET n = 1; DO SLEEP(5);")
+    with Running("import", tidb, "-i", file, "-D", "other") as running:
+        running.wait_for(lambda progress: progress["rows"] == 1)
+        running.process.kill()
+    headroom("import", tidb, "-i", file, "-D", "other").succeeded()
+    assert tidb.query("SELECT * FROM other.t") == [(1, 1)]
     file.write_text(f"{IDS}; INSERT INTO t SET n = 1; UPDATE t SET nothing = 1;")
     headroom("import", tidb, "-i", file, "-D", "copy").failed("SQLFailed", "line 1")
     file.write_text(f"{IDS}; INSERT INTO t SET n = 1; UPDATE t SET n = n + 1;")

@@ -160,6 +160,9 @@ TEST(Reach, FindsTheDatabases) {
   EXPECT_THAT(reach.qualifiers, ElementsAre("live"));
   EXPECT_TRUE(reach.Names("U") && !reach.Names("v"));
   EXPECT_THAT(ReachOf("PREPARE s FROM 'DROP TABLE live.t'").qualifiers, ElementsAre("live"));
+  EXPECT_THAT(ReachOf("SET @d = 'live'; PREPARE s FROM @s").qualifiers, ElementsAre("live"));
+  const FileReach prose = ReachOf("ALTER TABLE t COMMENT = 'load time'; DO 'Use it'; PREPARE s");
+  EXPECT_TRUE(prose.beyond.empty() && prose.databases.empty());
   std::string rows = "INSERT t VALUES (1)";
   for (int i = 0; i < 2000; ++i) rows += ",(1)";
   EXPECT_THAT(ReachOf(rows + ",(live.f())").qualifiers, ElementsAre("live"));

@@ -100,7 +100,7 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
   if (entry.selected)
     RequireReadable(script.settings(), object.name.Quoted() + entry.destination.name.Quoted());
   if (entry.selected && wanted) RequireDumpShaped(script, entry);
-  has_foreign_keys_ = has_foreign_keys_ || HasWord(statement.tokens, "REFERENCES");
+  if (!object.kind) NoteLinks(statement.tokens, object);
   entry.changed_at = script.step();
   TableChanges& changes = entry.changes;
   switch (statement.verb) {
@@ -144,6 +144,19 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
   }
 }
 
+void Outline::NoteLinks(const Tokens& tokens, const SchemaObject& child) {
+  for (size_t at = 1; at < tokens.size(); ++at) {
+    if (!tokens[at - 1].Is("REFERENCES")) continue;
+    const std::vector<std::string> path = PathAt(tokens, at);
+    if (path.empty()) continue;
+    const SchemaObject parent{
+        .name = {path.size() > 1 ? path[0] : child.name.database, path.back()}};
+    for (const SchemaObject& table : {child, parent}) {
+      if (linked_.insert(KeyOf(table)).second) Charge(kKiB / 4);
+    }
+  }
+}
+
 // A DELETE that passes finds no rows, and so need not run.
 void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) const {
   const Statement& statement = script.statement();
@@ -157,9 +170,9 @@ void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) 
             "a DELETE after rows");
   if (statement.verb != Verb::kInsert) return;
   refuse_if(table.reads_variables, "a row for a trigger that uses a variable");
-  refuse_if(
-      statement.insert != "INSERT" && has_foreign_keys_ && script.settings().checks_foreign_keys(),
-      statement.insert + " with foreign key checks on");
+  refuse_if(statement.insert != "INSERT" && linked_.contains(KeyOf(table.source)) &&
+                script.settings().checks_foreign_keys(),
+            statement.insert + " with foreign key checks on");
 }
 
 ScriptEntry& Outline::FindOrAdd(const SchemaObject& source) {

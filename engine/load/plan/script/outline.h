@@ -115,6 +115,7 @@ class Outline {
   std::vector<TableName> Relations() const;
   ScriptEntry& FindOrAdd(const SchemaObject& source);
   void Note(const Script& script, const SchemaObject& object);
+  void NoteLinks(const Tokens& tokens, const SchemaObject& child);
   void RequireDumpShaped(const Script& script, const ScriptEntry& table) const;
 
   const ImportOptions& options_;
@@ -124,10 +125,10 @@ class Outline {
   Bytes memory_;
   Bytes held_ = 0;
   bool fires_triggers_ = false;
-  bool has_foreign_keys_ = false;
   std::deque<ScriptEntry> entries_;
   std::map<Key, ScriptEntry*> by_source_;
   std::set<Key> destinations_;
+  std::set<Key> linked_;  // The tables at either end of a foreign key so far.
   std::set<std::string> databases_;
   std::set<std::string> dropped_databases_;
   std::set<std::string> left_out_;
