@@ -66,8 +66,7 @@ class Classifier {
     return false;
   }
   bool Has(std::initializer_list<std::string_view> words) const {
-    return std::ranges::any_of(statement_.tokens,
-                               [&](const Token& token) { return token.IsOneOf(words); });
+    return HasWord(statement_.tokens, words);
   }
 
   void Insert(const Token& first) {

@@ -64,13 +64,12 @@ bool VerbatimScript::Next() {
 
 bool VerbatimScript::IsLeftOut() {
   if (head_[0].kind == Token::Kind::kEnd) return true;
-  const auto has = [&](std::string_view symbol) {
-    return std::ranges::any_of(head_, [&](const Token& token) { return token.Is(symbol); });
-  };
-  if (head_.size() > kHeadTokens || has(";") || StartsWith({"INSERT", "REPLACE", "ANALYZE"}))
+  if (head_.size() > kHeadTokens || HasWord(head_, {";"}) ||
+      StartsWith({"INSERT", "REPLACE", "ANALYZE"}))
     return false;
   if (StartsWith({"FLUSH"})) return true;
-  if (StartsWith({"SET"}) && head_[1].IsOneOf({"GLOBAL", "PERSIST", "@@GLOBAL"}) && !has(",")) {
+  if (StartsWith({"SET"}) && head_[1].IsOneOf({"GLOBAL", "PERSIST", "@@GLOBAL"}) &&
+      !HasWord(head_, {","})) {
     left_out_.emplace("global variables");
     return true;
   }

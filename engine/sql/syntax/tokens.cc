@@ -92,6 +92,10 @@ std::string Join(const Tokens& tokens) {
   return sql;
 }
 
+bool HasWord(const Tokens& tokens, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(tokens, [&](const Token& token) { return token.IsOneOf(words); });
+}
+
 void UseBackticks(Tokens& tokens) {
   for (Token& token : tokens) {
     if (token.kind == Token::Kind::kQuotedName && token.text[0] == '"')

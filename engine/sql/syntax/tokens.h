@@ -38,6 +38,9 @@ using Tokens = std::vector<Token>;
 Tokens Tokenize(std::string_view sql, std::string_view sql_mode = "", size_t most = SIZE_MAX);
 std::string Join(const Tokens& tokens);
 
+// Returns whether any token is one of these words or symbols.
+bool HasWord(const Tokens& tokens, std::initializer_list<std::string_view> words);
+
 // Puts names that are in double quotes into backticks, which every sql_mode takes.
 void UseBackticks(Tokens& tokens);
 

@@ -8,10 +8,6 @@
 namespace headroom {
 namespace {
 
-bool HasWord(const Tokens& tokens, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(tokens, [&](const Token& token) { return token.IsOneOf(words); });
-}
-
 // Returns the value of a table option, or "".
 std::string OptionOf(const Tokens& options, std::initializer_list<std::string_view> names) {
   for (size_t at = 0; at + 2 < options.size() && !options[at].Is("PARTITION"); ++at) {

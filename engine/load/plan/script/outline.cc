@@ -21,10 +21,6 @@ void RequireReadable(const Settings& settings, const std::string& names) {
               settings.charset());
 }
 
-bool HasWord(const Tokens& tokens, std::string_view word) {
-  return std::ranges::any_of(tokens, [&](const Token& token) { return token.Is(word); });
-}
-
 // A definer's host looks like one, but comes before the body.
 bool ReadsVariables(const Tokens& trigger) {
   const auto body =
@@ -163,7 +159,7 @@ void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) 
   const auto refuse_if = [](bool condition, std::string_view what) {
     if (condition) throw Error(Reason::kUnsupportedDump, "{} is no part of a dump", what);
   };
-  refuse_if(!statement.objects[0].kind && HasWord(statement.tokens, "UNION"), "a MERGE table");
+  refuse_if(!statement.objects[0].kind && HasWord(statement.tokens, {"UNION"}), "a MERGE table");
   if (!IsAboutData(statement.verb)) return;
   refuse_if(table.source.kind == ObjectKind::kView, "a change of a view's rows");
   refuse_if(statement.tokens[0].Is("DELETE") && (table.size.rows > 0 || fires_triggers_),
