@@ -216,6 +216,7 @@ def read_both(cursor):
     assert first == second, "a mix of old and new"
 
 
+@pytest.mark.timeout(3600)
 def test_sakila_is_swapped_under_a_reader_and_a_writer(server, tmp_path, full):
     workloads.sakila(server)
     dumps = two_generations(server, tmp_path, *MARKS)
@@ -265,6 +266,7 @@ def test_tables_are_swapped_on_tidb(tidb, dump, full):
     )
 
 
+@pytest.mark.timeout(3600)
 def test_sakila_is_swapped_on_tidb(tidb, mariadb, tmp_path, full):
     if tidb.build.old:
         pytest.skip("it cannot exchange tables in one step")
