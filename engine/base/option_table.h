@@ -139,6 +139,9 @@ constexpr auto OptionTable(std::type_identity<CsvOptions> /*tag*/) {
              "A cell that stands for NULL, such as \"NULL\" or NA.", {0, 64}),
       Option(&Csv::empty_cells, "emptyCells", "--empty-cells", kImmutable, kPinned,
              "What an empty cell is in a text column that allows NULL."),
+      Option(&Csv::max_rejects, "maxRejects", "--max-rejects N", kImmutable, kNotHashed,
+             "How many bad rows may be set aside, in a table of the checkpoint schema. Default 0.",
+             {0, kMostRejects}),
   };
 }
 

@@ -116,10 +116,12 @@ enum class Omit {
   kHistory,
   kConsistency,
   kTiFlashReplicas,
+  kUnreadableMembers,
 };
 constexpr auto EnumNames(Omit /*tag*/) {
   return Spellings("Views", "Triggers", "Routines", "Events", "Packages", "InvalidObjects",
-                   "HiddenTables", "ProxyTables", "History", "Consistency", "TiFlashReplicas");
+                   "HiddenTables", "ProxyTables", "History", "Consistency", "TiFlashReplicas",
+                   "UnreadableMembers");
 }
 
 struct EncryptOptions {
@@ -158,6 +160,7 @@ enum class EmptyCells { kAsNull, kAsText };
 constexpr auto EnumNames(EmptyCells /*tag*/) { return Spellings("AsNull", "AsText"); }
 
 inline constexpr int kLastHeaderLine = 1000;
+inline constexpr int kMostRejects = 100'000;
 
 // Says how to read one CSV or TSV file. An unset option is inferred from the file, and the file is
 // refused if that is not possible.
@@ -175,6 +178,7 @@ struct CsvOptions {
   std::optional<DecimalMark> decimal_mark;
   std::optional<std::string> null_text;
   std::optional<EmptyCells> empty_cells;
+  std::optional<int> max_rejects;
 
   bool operator==(const CsvOptions&) const = default;
 };

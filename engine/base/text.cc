@@ -61,6 +61,10 @@ std::string Count(int64_t number, std::string_view noun) {
   return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
 }
 
+bool IsAscii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c < 128; });
+}
+
 bool IsUtf8(std::string_view text) {
   return boost::locale::conv::utf_to_utf<char>(text.data(), text.data() + text.size()) == text;
 }

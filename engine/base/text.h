@@ -31,6 +31,7 @@ std::string ListSome(const std::vector<std::string>& items, size_t most = 5);
 // Returns the number with its noun, such as "1 table" or "3 tables".
 std::string Count(int64_t number, std::string_view noun);
 
+bool IsAscii(std::string_view text);
 // Returns whether all of the text is well-formed UTF-8.
 bool IsUtf8(std::string_view text);
 

@@ -96,8 +96,10 @@ std::string SchemaFileText(std::string_view create_statement) {
 
 std::string ObjectFileText(const Object& object, const ObjectDefinition& definition) {
   std::string text = "/*!40101 SET NAMES utf8mb4*/;";
-  for (const auto& [name, value] : definition.settings)
-    text += fmt::format("\nSET {} = {};", name, QuoteString(value));
+  for (const auto& [name, value] : definition.settings) {
+    if (name != kObjectCharset && name != kObjectDatabaseCollation)
+      text += fmt::format("\nSET {} = {};", name, QuoteString(value));
+  }
   text += fmt::format("{}{}{}", kObjectStart, definition.create, kObjectEnd);
   if (definition.last_value.empty()) return text;
   return text +

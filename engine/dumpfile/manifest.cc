@@ -9,6 +9,7 @@ namespace {
 
 constexpr int kDeepestNesting = 16;
 constexpr const char* kAgeFeature = "age";
+constexpr const char* kHistoryFeature = "history";
 
 // The checksum covers the content in one spelling, so a tool may space or sort the JSON otherwise.
 void AddContent(Checksum& checksum, const Json& json) {
@@ -22,6 +23,7 @@ Json TableEntry(const DumpedTable& table) {
                {"schema", ToJson(table.schema)}};
   if (!table.charsets.empty()) json["charsets"] = table.charsets;
   if (!table.where.empty()) json["where"] = table.where;
+  if (table.with_history) json["history"] = true;
   json["files"] = Json::array();
   for (const DataFile& file : table.files) json["files"].push_back(ToJson(file));
   return json;
@@ -32,7 +34,8 @@ DumpedTable TableIn(const Json& json) {
                     .consistent = json.at("consistent"),
                     .schema = StoredFileIn(json.at("schema")),
                     .charsets = json.value("charsets", std::map<std::string, std::string>()),
-                    .where = json.value("where", "")};
+                    .where = json.value("where", ""),
+                    .with_history = json.value("history", false)};
   for (const auto& [column, charset] : table.charsets) {
     if (charset.empty() ||
         charset.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != std::string::npos) {
@@ -90,7 +93,7 @@ void CheckVersion(const Json& version) {
 // Readers ignore unknown fields, so a dump lists the features without which it would be misread.
 void CheckFeatures(const Json& required) {
   for (const Json& feature : required) {
-    if (feature == kAgeFeature) continue;
+    if (feature == kAgeFeature || feature == kHistoryFeature) continue;
     throw Error(Reason::kUnsupportedDump,
                 "the dump needs the feature {}, which this release lacks; upgrade Headroom",
                 Abbreviate(Serialize(feature), 200));
@@ -159,6 +162,7 @@ Manifest ParseManifestJson(std::string_view text) {
     if (const auto omit = ParseEnum<Omit>(name)) manifest.omit.push_back(*omit);
   }
   manifest.recipients = json.value("recipients", std::vector<std::string>());
+  manifest.end_of_time = json.value("endOfTime", "");
   return manifest;
 }
 
@@ -208,18 +212,20 @@ Bytes StoredBytes(const Manifest& manifest) {
 }
 
 void WriteManifest(const Manifest& manifest, Sink& sink) {
-  Json head = {
-      {"formatVersion", manifest.IsEncrypted() ? kFeaturesFormatVersion : kPlainFormatVersion},
-      {"writtenBy", "headroom " HEADROOM_VERSION},
-      {"startedAt", manifest.started_at},
-      {"finishedAt", manifest.finished_at},
-      {"serverVersion", manifest.server_version},
-      {"dialect", manifest.dialect},
-      {"format", NameOf(manifest.format)},
-      {"compression", NameOf(manifest.compression)},
-      {"content", NameOf(manifest.content)},
-      {"snapshot", {{"consistency", NameOf(manifest.consistency)}}},
-      {"databases", Json::array()}};
+  std::vector<std::string> features;
+  if (manifest.IsEncrypted()) features.emplace_back(kAgeFeature);
+  if (manifest.HasHistory()) features.emplace_back(kHistoryFeature);
+  Json head = {{"formatVersion", features.empty() ? kPlainFormatVersion : kFeaturesFormatVersion},
+               {"writtenBy", "headroom " HEADROOM_VERSION},
+               {"startedAt", manifest.started_at},
+               {"finishedAt", manifest.finished_at},
+               {"serverVersion", manifest.server_version},
+               {"dialect", manifest.dialect},
+               {"format", NameOf(manifest.format)},
+               {"compression", NameOf(manifest.compression)},
+               {"content", NameOf(manifest.content)},
+               {"snapshot", {{"consistency", NameOf(manifest.consistency)}}},
+               {"databases", Json::array()}};
   if (!manifest.timestamp.empty()) head["snapshot"]["timestamp"] = manifest.timestamp;
   if (manifest.binlog) {
     head["snapshot"].update({{"binlogFile", manifest.binlog->file},
@@ -247,10 +253,9 @@ void WriteManifest(const Manifest& manifest, Sink& sink) {
   for (const Omit omit : manifest.omit) head["omit"].push_back(NameOf(omit));
   for (const StoredFile& file : manifest.invalid_objects)
     head["invalidObjects"].push_back(ToJson(file));
-  if (manifest.IsEncrypted()) {
-    head["requiredFeatures"] = Json::array({kAgeFeature});
-    head["recipients"] = manifest.recipients;
-  }
+  if (!features.empty()) head["requiredFeatures"] = features;
+  if (manifest.IsEncrypted()) head["recipients"] = manifest.recipients;
+  if (manifest.HasHistory()) head["endOfTime"] = manifest.end_of_time;
   std::string text = Serialize(head);
   text.pop_back();  // The closing brace.
   sink.Write(text + ",\"tables\":[");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <optional>
@@ -40,9 +41,10 @@ struct DumpedTable {
   // The character set of each column whose text is not UTF-8.
   std::map<std::string, std::string> charsets;
   std::vector<DataFile> files;
-  std::string where;    // The condition that its rows were chosen by, if any.
-  RowOpener open_rows;  // Only a foreign dump sets it.
-  std::string create;   // The CREATE statement. It is set only if the schema file is not in UTF-8.
+  std::string where;          // The condition that its rows were chosen by, if any.
+  bool with_history = false;  // Its rows include the earlier ones, and end in their periods.
+  RowOpener open_rows;        // Only a foreign dump sets it.
+  std::string create;  // The CREATE statement. It is set only if the schema file is not in UTF-8.
 
   int64_t Rows() const;
   Bytes DataBytes() const;
@@ -93,7 +95,9 @@ struct Manifest {
   std::vector<Omission> omissions;      // What it lacks of what it was asked for.
   std::vector<Omit> omit;               // What it was allowed to lack.
   std::vector<std::string> recipients;  // The public keys that its files are encrypted to.
+  std::string end_of_time;  // The period of a current row ends then, if a table has its history.
 
+  bool HasHistory() const { return std::ranges::any_of(tables, &DumpedTable::with_history); }
   bool IsPartial() const { return !omissions.empty(); }
   bool IsEncrypted() const { return !recipients.empty(); }
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/sql/catalog/history.h"
+
 namespace headroom {
 namespace {
 
@@ -35,6 +37,7 @@ void RowWriter::Open(const std::string& name, const Table& table) {
   file_ = {};
   if (format_ == Format::kSql) {
     Put(kSqlHeader);
+    if (table.with_history) Put(fmt::format("/*M!101100 SET {}*/;\n", kInsertsHistory));
     insert_ = fmt::format("INSERT INTO {} ({}) VALUES\n", QuoteName(table.name.table),
                           QuoteNames(table.ColumnNames()));
     return;

@@ -4,6 +4,7 @@
 #include "engine/dumpfile/layout.h"
 #include "engine/dumpfile/replacement.h"
 #include "engine/extract/chunks/row_rules.h"
+#include "engine/extract/omissions/hidden_parts.h"
 #include "engine/extract/snapshot/snapshot.h"
 #include "engine/extract/snapshot/snapshot_hold.h"
 #include "engine/extract/snapshot/stray_statements.h"
@@ -14,6 +15,7 @@
 #include "engine/extract/writer/table_dumps.h"
 #include "engine/sizing/quantity.h"
 #include "engine/source/complete_dump.h"
+#include "engine/sql/catalog/history.h"
 
 namespace headroom {
 namespace {
@@ -27,7 +29,8 @@ SnapshotPosition PositionOf(const Manifest& manifest) {
 DumpedTable EntryFor(const Table& table, Consistency method) {
   DumpedTable entry{.name = table.name,
                     .consistent = table.transactional && method != Consistency::kNone,
-                    .where = table.where};
+                    .where = table.where,
+                    .with_history = table.with_history};
   for (const Column& column : table.columns) {
     if (column.kind == ValueKind::kText && !column.charset.starts_with("utf8")) {
       entry.charsets[column.name] = column.charset;
@@ -102,6 +105,7 @@ class DumpJob final : public Job {
     manifest_.tables.reserve(catalog_.tables.size());
     for (const Table& table : catalog_.tables)
       manifest_.tables.push_back(EntryFor(table, snapshot_.method));
+    if (manifest_.HasHistory()) manifest_.end_of_time = ReadEndOfTime(link_.control());
     journal_.emplace(storage(), request.Encrypts());
     if (!TryResume()) StartAnew(claim);
     WriteDatabasesAndObjects();
@@ -268,6 +272,7 @@ class DumpJob final : public Job {
     DescribeTables(catalog(), link_.dialect(), catalog_.tables);
     if (link_.planner().costs().table_caches)
       ShapeTables(catalog(), link_.dialect(), catalog_.tables);
+    AddHiddenParts(attempt_, link_, catalog_.tables, omissions_);
   }
 
   void SelectRows() {

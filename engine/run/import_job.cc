@@ -9,11 +9,13 @@
 #include "engine/load/checks/dump_checks.h"
 #include "engine/load/checks/option_checks.h"
 #include "engine/load/checks/orphans.h"
+#include "engine/load/csv/csv_import.h"
 #include "engine/load/loader/loader_pool.h"
 #include "engine/load/loader/table_loads.h"
 #include "engine/load/objects/account_imports.h"
 #include "engine/load/objects/object_imports.h"
 #include "engine/load/swap/old_tables.h"
+#include "engine/load/target/deferred_indexes.h"
 #include "engine/load/target/duplicate_report.h"
 #include "engine/load/target/import_survey.h"
 #include "engine/load/target/replica_seed.h"
@@ -39,7 +41,9 @@ class ImportJob final : public Job {
         options_(attempt.request().import),
         renamer_(options_.rename),
         input_(std::move(input)),
-        dump_(OpenDump(attempt, link, input_)) {
+        csv_(options_.csv == CsvOptions{} ? nullptr
+                                          : std::make_unique<CsvImport>(attempt, link, input_)),
+        dump_(csv_ ? CompleteDump(csv_->manifest()) : OpenDump(attempt, link, input_)) {
     dump_.Restrict(options_.content);
     const std::optional<ForeignOrigin>& foreign = dump_.manifest().foreign;
     CheckSourceTimeZone(options_, link.control(), foreign ? foreign->time_zone : "UTC");
@@ -75,6 +79,7 @@ class ImportJob final : public Job {
     extras_ = CheckDump(attempt_, link_, *loaders_, renamer_, selection_, *objects_,
                         swap_ ? &*swap_ : nullptr);
     NarrowForTables();
+    if (csv_) csv_->Check(*loaders_, selection_.tables.front());
     if (options_.dry_run) return;
     // Where the checkpoints are to live in a database of the dump, that gets the dump's options.
     CreateDatabases([&](const std::string& name) { return name == run_.schema; });
@@ -105,7 +110,7 @@ class ImportJob final : public Job {
     SetUpTables();
     BoundSamples();
     if (attempt_.IsPrepare()) return PrepareForShards();
-    LoadTables(attempt_, link_, *loaders_, selection_.tables);
+    LoadTables();
     ForEachTable(
         [](const TableImport& table) {
           return table.stage == TableStage::kLoading && !table.counted_rows.empty();
@@ -136,8 +141,11 @@ class ImportJob final : public Job {
                       fmt::format("{} from {}", Count(std::ssize(selection_.tables), "table"),
                                   input_.location()));
     }
-    if (options_.dry_run && !already_done_) return {ReportDryRun(tracker_, DryRunResults())};
-    Summary summary = SummarizeImport(attempt_, input_, already_done_, HasRows());
+    const bool has_tried = options_.dry_run && !already_done_;
+    Summary summary = has_tried ? Summary{ReportDryRun(tracker_, DryRunResults())}
+                                : SummarizeImport(attempt_, input_, already_done_, HasRows());
+    if (csv_) AddSentence(summary, csv_->report());
+    if (has_tried) return summary;
     if (dump_.manifest().IsPartial())
       AddSentence(summary, "The dump is partial, and lacks " +
                                DescribeOmissions(dump_.manifest().omissions));
@@ -228,7 +236,7 @@ class ImportJob final : public Job {
 
   // The finish step is this same job, which finds the rows in.
   void PrepareForShards() {
-    DeferNewIndexes(attempt_, link_, *loaders_, selection_.tables);
+    PrepareIndexes(attempt_, link_, *loaders_, run_, selection_.tables);
     if (options_.verify != Verification::kRows) RecordAnalyzed(attempt_, link_, UnfinishedTables());
   }
 
@@ -312,6 +320,16 @@ class ImportJob final : public Job {
         });
   }
 
+  void LoadTables() try {
+    PrepareIndexes(attempt_, link_, *loaders_, run_, selection_.tables);
+    if (csv_) csv_->Load(*loaders_, selection_.tables.front());
+    LoadRows(attempt_, link_, *loaders_, selection_.tables);
+    BuildIndexes(attempt_, link_, *loaders_, run_, selection_.tables);
+  } catch (const Error&) {
+    NoteMissingIndexes(tracker_, run_, selection_.tables);
+    throw;
+  }
+
   // This runs while the session still has the table open.
   void FinishAtOnce(DumpLoader& loader, TableImport& table) {
     if (options_.verify == Verification::kCounts && HasRows())
@@ -380,6 +398,7 @@ class ImportJob final : public Job {
   const ImportOptions& options_;
   Renamer renamer_;
   Input input_;
+  std::unique_ptr<CsvImport> csv_;  // It is null unless the input is a CSV file.
   CompleteDump dump_;
   std::optional<RunRecord> record_;
   ImportRun run_;

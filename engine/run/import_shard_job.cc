@@ -68,7 +68,7 @@ class ImportShardJob final : public Job {
     try {
       LoadRows(attempt_, link_, *loaders_, tables_);
     } catch (const Error&) {
-      NoteMissingIndexes(tracker_, tables_);
+      NoteMissingIndexes(tracker_, run_, tables_);
       throw;
     }
   }

@@ -22,6 +22,7 @@
 #include "engine/run/import_job.h"
 #include "engine/run/verbatim_job.h"
 #include "engine/source/surveyor.h"
+#include "engine/verify/script_comparison.h"
 
 namespace headroom {
 namespace {
@@ -35,10 +36,10 @@ Bytes ShareOf(const Attempt& attempt) {
 void CheckOptions(const ImportOptions& options, const Input& input) {
   RequireApplicable(options, kSqlFileInput);
   RequireSuited(options.content, options.if_exists);
-  if (options.verify == Verification::kRows) {
+  if (input.IsPipe() && options.verify == Verification::kRows) {
     throw Error(Reason::kInvalidSpec,
-                "the rows of an SQL file are the server's to read, so they cannot be compared; use "
-                "verify Counts");
+                "verify Rows reads the file again, and {} can be read only once; use verify Counts",
+                input.location());
   }
   if (input.IsPipe() && !options.dry_run && DestroysRows(options.if_exists)) {
     throw Error(Reason::kInvalidSpec,
@@ -82,17 +83,26 @@ class ScriptJob final : public Job {
     if (!streams_) ReadThrough();
     const int64_t tables = std::ssize(outline_.entries());
     const Bytes held = streams_ ? ShareOf(attempt_) : outline_.held();
-    link_.planner().ChargeWorkers(reading_.memory + decompressor_memory_ - kDecompressorCost);
-    link_.planner().SizeFor(tables, (held - CatalogCost(tables, 0)) / CatalogCost(0, 1));
-    link_.UseFewerThreads(1, LimitedBy::kConsistency,
-                          "the statements of an SQL file run in their order");
+    std::vector<TableShape> shapes;
+    for (const ScriptEntry& entry : outline_.entries()) {
+      if (entry.selected && !entry.source.kind) shapes.push_back(entry.shape);
+    }
+    link_.planner().ChargeWorkers(decompressor_memory_ - kDecompressorCost);
+    link_.planner().SizeFor(
+        tables, (held + reading_.memory - CatalogCost(tables, 0)) / CatalogCost(0, 1), shapes);
+    if (streams_ || outline_.fires_triggers()) {
+      link_.UseFewerThreads(1, LimitedBy::kConsistency,
+                            streams_ ? "the statements of a pipe run in their order"
+                                     : "the file's triggers are to see its rows in their order");
+    }
+    if (options_.verify == Verification::kRows) RequireComparable(outline_);
   }
 
   void Prepare() override {
     if (streams_) {
       CountEarlierWork(/*has_rows=*/false);
       link_.AdoptPlan();
-      return OpenLoader();
+      return OpenLoaders();
     }
     already_done_ = record_->IsOver() || (record_->finished() && !swap_ && HasEveryTable());
     if (!already_done_) claim_->Take();
@@ -100,7 +110,7 @@ class ScriptJob final : public Job {
     CountEarlierWork(/*has_rows=*/!NeedsRows() || checkpoint_->stage() > TableStage::kLoading);
     if (already_done_) return;
     link_.AdoptPlan();
-    OpenLoader();
+    OpenLoaders();
     Check(resumes);
     if (options_.dry_run) return;
     record_->Begin();
@@ -109,29 +119,26 @@ class ScriptJob final : public Job {
     if (!NeedsRows() || checkpoint_->stage() != TableStage::kCreating) return;
     if (options_.if_exists == IfExists::kAppend)
       OnWorker(
-          [&] { NoteEarlierOrphans(attempt_, link_, *loader_, record_->run(), ImportedTables()); });
+          [&] { NoteEarlierOrphans(attempt_, link_, loader(), record_->run(), ImportedTables()); });
     tracker_.SetStage("Creating");
-    OnWorker([&] { checkpoint_->Begin(*loader_, target_); });
+    OnWorker([&] { checkpoint_->Begin(loader(), target_); });
   }
 
   void RunUnits() override {
     if (already_done_ || options_.dry_run) return;
     if (NeedsRows() && (!checkpoint_ || checkpoint_->stage() == TableStage::kLoading)) {
-      RunStatements();
+      LoadTables();
       if (streams_) FinishOutline();
       NoteAdjustedValues();
-      CheckDeferredIndexes();
       CheckTables();
       if (checkpoint_) checkpoint_->Advance(TableStage::kAnalyzing);
     }
-    std::unique_ptr<Session> session = loader_->TakeSession();
-    loader_.reset();
+    std::unique_ptr<Session> session = loaders_->CloseAllButOneSession();
     if (NeedsRows())
       AnalyzeImported(attempt_, link_, std::move(session), Tables(/*unfinished_only=*/true));
     if (NeedsRows() && checkpoint_) checkpoint_->Advance(TableStage::kDone);
     if (!swap_) return;
-    OpenLoader();
-    old_tables_ = swap_->Run(*loader_);
+    old_tables_ = swap_->Run(loader());
   }
 
   Summary Finish() override {
@@ -152,12 +159,16 @@ class ScriptJob final : public Job {
  private:
   bool NeedsRows() const { return !already_done_ && (!swap_ || swap_->NeedsRows()); }
 
-  void OpenLoader() {
-    loader_.emplace(attempt_, link_, *input_.folder,
-                    Loader::Options{.decompressor_memory = decompressor_memory_,
-                                    .time_zone = "",
-                                    .may_load_data = !link_.traits().unreliable_load_data});
+  void OpenLoaders(const std::string& time_zone = "") {
+    loaders_.emplace(attempt_, link_, [this, time_zone] {
+      return std::make_unique<Loader>(
+          attempt_, link_, *input_.folder,
+          Loader::Options{.decompressor_memory = decompressor_memory_,
+                          .time_zone = time_zone,
+                          .may_load_data = !link_.traits().unreliable_load_data});
+    });
   }
+  Loader& loader() { return loaders_->At(0); }
 
   std::vector<TableName> Destinations() {
     std::vector<TableName> names;
@@ -200,14 +211,14 @@ class ScriptJob final : public Job {
 
   void Check(bool resumes) {
     std::vector<const TableRecord*> records;
-    if (swap_) records = swap_->Check(*loader_);
+    if (swap_) records = swap_->Check(loader());
     // The live tables of a swap may have changed since its first attempt.
     if (!NeedsRows() || (resumes && !swap_)) return;
     for (const ScriptEntry& entry : outline_.entries()) {
       if (entry.ownership == Ownership::kSkipped) continue;
       records.push_back(&entry);
       if (entry.widest_row > link_.plan().buffer_bytes)
-        loader_->WideCost(entry.widest_row, "the widest row of " + entry.source.Display());
+        loader().WideCost(entry.widest_row, "the widest row of " + entry.source.Display());
     }
     extras_ = Rehearse(attempt_, link_, records, target_.DroppedWithDatabases());
   }
@@ -305,7 +316,7 @@ class ScriptJob final : public Job {
   void OnWorker(const std::function<void()>& step) {
     WorkerPool pool = attempt_.NewPool(link_.plan().threads);
     pool.Submit([&](int) {
-      Locating({.file = input_.file}, [&] { loader_->Retrying(input_.location(), step); });
+      Locating({.file = input_.file}, [&] { loader().Retrying(input_.location(), step); });
     });
     link_.Run(pool);
   }
@@ -323,6 +334,7 @@ class ScriptJob final : public Job {
   void RunStatements() {
     tracker_.SetStage("Loading");
     ReportedProgress reported;
+    LaneFailures failures;
     std::unique_ptr<ScriptRunner> paused;
     std::optional<AnalyzeTarget> to_bound;
     do {
@@ -332,8 +344,8 @@ class ScriptJob final : public Job {
         if (!runner) {
           if (streams_) ClaimPipe();
           runner = std::make_unique<ScriptRunner>(
-              ScriptRunner::Parts{attempt_, link_, outline_, target_, *loader_,
-                                  checkpoint_ ? &checkpoint_->checkpoint() : nullptr, reported},
+              ScriptRunner::Parts{attempt_, link_, outline_, target_, *loaders_,
+                                  checkpoint_ ? &*checkpoint_ : nullptr, reported, failures},
               input_.file, reading_);
         }
         RequireUnchanged(!written_at_ || written_at_ == input_.folder->WrittenAt(input_.file));
@@ -356,31 +368,42 @@ class ScriptJob final : public Job {
                               Count(values, "value"), ListSome(tables)));
   }
 
-  // Checks for indexes that an unfinished import of a folder left out of these tables.
-  void CheckDeferredIndexes() {
+  void LoadTables() {
     const ImportRun any{.schema = options_.checkpoint_schema};
-    const std::set<TableName> deferred = ListDeferred(link_.control(), any);
-    std::vector<std::string> lacking;
-    for (const ScriptEntry& entry : outline_.entries()) {
-      const TableName& name = entry.load_name;
-      if (!entry.EndsAsTable() || !deferred.contains(name)) continue;
-      entry.ownership == Ownership::kCreated ? ForgetDeferred(link_.control(), any, name)
-                                             : lacking.push_back(name.Display());
+    try {
+      RunStatements();
+      const std::set<TableName> deferred = ListDeferred(link_.control(), any);
+      std::vector<TableRecord*> lacking;
+      for (ScriptEntry& entry : outline_.entries()) {
+        entry.lacks_indexes = entry.EndsAsTable() && deferred.contains(entry.load_name);
+        if (entry.lacks_indexes) lacking.push_back(&entry);
+      }
+      BuildDeferred(attempt_, link_, *loaders_, any, lacking);
+    } catch (const Error&) {
+      NoteMissingIndexes(tracker_, any, outline_.entries());
+      throw;
     }
-    if (!lacking.empty()) NoteMissingIndexes(tracker_, any, lacking);
   }
 
   void CheckTables() {
     tracker_.SetStage("Verifying");
     const int64_t tables = std::ranges::count_if(outline_.entries(), &ScriptEntry::EndsAsTable);
     if (streams_) tracker_.SetTotals(tables, 0);
+    WorkerPool pool = attempt_.NewPool(link_.plan().threads);
+    for (const ScriptEntry& entry : outline_.entries()) {
+      if (!entry.EndsAsTable() || entry.counted) continue;
+      loaders_->Submit(pool, entry, [&](int index) {
+        CheckRows(attempt_, link_, loaders_->At(index), outline_, entry);
+      });
+    }
+    link_.Run(pool);
+    if (options_.verify == Verification::kRows) {
+      OpenLoaders(outline_.time_zone());
+      RequireSameRows({attempt_, link_, outline_, target_, *loaders_}, input_.file, reading_);
+    }
     std::optional<Error> orphans;
     OnWorker([&] {
-      for (const ScriptEntry& entry : outline_.entries()) {
-        if (entry.EndsAsTable() && !entry.counted)
-          CheckRows(attempt_, link_, *loader_, outline_, entry);
-      }
-      orphans = FindOrphans(attempt_, link_, *loader_, record_ ? &record_->run() : nullptr,
+      orphans = FindOrphans(attempt_, link_, loader(), record_ ? &record_->run() : nullptr,
                             ImportedTables());
     });
     if (orphans) throw Error(*orphans);
@@ -425,7 +448,7 @@ class ScriptJob final : public Job {
   std::optional<ScriptSwap> swap_;
   std::vector<TableResult> extras_;
   std::string old_tables_;  // What the outcome says of them.
-  std::optional<Loader> loader_;
+  std::optional<Loaders> loaders_;
   bool already_done_ = false;
 };
 

@@ -19,7 +19,7 @@
 namespace headroom {
 namespace {
 
-// Returns the first option that would have to change the file's statements, or "".
+// Returns the first option that would have to understand the file's statements, or "".
 std::string_view FindRewritingOption(const JobRequest& request) {
   const ImportOptions& options = request.import;
   if (!request.tables.empty()) return "a filter";
@@ -28,6 +28,7 @@ std::string_view FindRewritingOption(const JobRequest& request) {
   if (options.content != Content::kAll) return "content";
   if (options.definers != Definers::kKeep) return "definers";
   if (options.if_duplicate != IfDuplicate::kFail) return "ifDuplicate";
+  if (options.verify == Verification::kRows) return "verify Rows";
   return "";
 }
 
@@ -143,9 +144,8 @@ class VerbatimJob final : public Job {
     }
     if (!wanted.empty()) databases.insert(wanted);
     // In another character set, the server would read them as other names than we do.
-    const auto is_ascii = [](unsigned char c) { return c < 128; };
     for (const std::string& name : databases) {
-      if (name == wanted || std::ranges::all_of(name, is_ascii)) continue;
+      if (name == wanted || IsAscii(name)) continue;
       throw Error(Reason::kUnsupportedDump,
                   "{}. The file could run as written, but the name of one of its databases is not "
                   "ASCII; take out its USE, and name it with defaultDatabase (--default-database)",

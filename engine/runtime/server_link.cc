@@ -186,6 +186,7 @@ void ServerLink::Run(WorkerPool& pool, Work work, const std::function<void()>& w
         if (!governor.IsDue()) return;
         control_->Execute("DO 0");  // Its locks are the job's, so losing it must end the job.
         governor.Poll();
+        width_ = std::max(governor.width(), 1);
         if (const std::optional<Bytes> free = governor.free())
           server_in_danger_ = *free < std::min(traits().danger_zone, ServerLimit().value_or(0) / 8);
         if (admission_.YieldsToOthers()) Pulse();

@@ -70,6 +70,8 @@ class ServerLink {
   // calls `watch` after each look at it.
   void Run(
       WorkerPool& pool, Work work = Work::kOther, const std::function<void()>& watch = [] {});
+  // Returns how many sessions the last look allowed to work.
+  int width() const { return width_; }
   // Returns whether the last look found the server close to its limit.
   bool server_in_danger() const { return server_in_danger_; }
 
@@ -94,6 +96,7 @@ class ServerLink {
   RetainedMemory retained_memory_;
   std::optional<Bytes> users_quota_;  // ConnectFirst() raises it, and ConnectWorker() puts it back.
   std::atomic<int> connections_aside_ = 0;
+  std::atomic<int> width_ = 1;
   std::once_flag named_locks_probed_;
   bool has_named_locks_ = false;
   bool adopted_ = false;

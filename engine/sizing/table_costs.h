@@ -64,6 +64,7 @@ Bytes FulltextCost(Bytes text_bytes);
 struct IndexSorting {
   Bytes buffer = 0;
   bool buffer_per_index = false;
+  bool files_in_memory = false;  // Its temporary folder is known to be there. Any other may be.
 };
 
 // One index that is to be built.

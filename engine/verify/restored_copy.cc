@@ -6,6 +6,7 @@
 #include "engine/base/row_values.h"
 #include "engine/load/plan/definitions/object_statement.h"
 #include "engine/sql/catalog/catalog.h"
+#include "engine/sql/catalog/exact_literals.h"
 #include "engine/sql/syntax/constraints.h"
 #include "engine/verify/definition_diff.h"
 #include "engine/verify/row_comparison.h"
@@ -51,8 +52,13 @@ class DefinitionComparison {
     Tokens dumped = Tokenize(loader_.ReadTableDefinition(table).create);
     FindForeignKeys(dumped, table.name.database,
                     [&](const ForeignKey& key) { return renamer_.LeavesOutside(key.parent); });
-    const std::string restored = link_.dialect().RepairDefinition(
-        ShowCreateTable(loader_.connection(), renamer_.Table(table.name)));
+    Connection& connection = loader_.connection();
+    Table copy = DescribeColumns(connection, link_.dialect(), renamer_.Table(table.name));
+    if (!copy.doubtful_columns.empty() && link_.traits().prints_utf8mb3)
+      ReadExactLiterals(connection, link_.traits(), copy);
+    const std::string restored =
+        WithExactLiterals(link_.dialect().RepairDefinition(ShowCreateTable(connection, copy.name)),
+                          copy.exact_literals);
     const auto differences = DiffTable(Tokenize(Join(dumped)), Tokenize(restored), same_version_);
     if (!differences.empty()) Report(table.name.Display(), ListSome(differences));
   }

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "engine/base/text.h"
+#include "engine/sql/catalog/history.h"
 
 namespace headroom {
 namespace {
@@ -18,7 +19,14 @@ std::string Ref(const Column& column) {
                           : Stored(column);
 }
 
+// An empty member may print as nothing does. A SET takes a number that is none of its members.
 std::string ValueOf(const Column& column) {
+  if (column.HidesErrorValue())
+    return fmt::format("IF({} + 0 = 0, '{}', {})", Stored(column), kEnumErrorValue, Ref(column));
+  if (column.has_empty_element) {
+    return fmt::format("IF(FIND_IN_SET('', {0}), LPAD(CAST({0} AS UNSIGNED), 20, '0'), {1})",
+                       Stored(column), Ref(column));
+  }
   return column.kind == ValueKind::kFloat ? Ref(column) + " * 1e0" : Ref(column);
 }
 
@@ -39,6 +47,7 @@ std::string From(const Selection& rows) {
   const Table& table = rows.table;
   std::string from = table.name.Quoted();
   if (!rows.partition.empty()) from += fmt::format(" PARTITION ({})", QuoteName(rows.partition));
+  if (table.with_history) from += kWithHistory;
   if (table.key.empty()) return from + " t";
   if (table.key_index.empty()) return from + " t USE INDEX ()";
   return fmt::format("{} t FORCE INDEX ({})", from, QuoteName(table.key_index));

@@ -59,11 +59,6 @@ class Reach {
       LeaveOut(name, Omit::kProxyTables, "it only stands for other tables, as a MERGE table does");
     std::erase_if(catalog_.tables,
                   [&](const Table& table) { return gaps_.left_out.contains(table.name); });
-    for (const Table& table : catalog_.tables) {
-      if (table.keeps_history && options_.content != Content::kSchema)
-        omissions_.Add(Omit::kHistory, {kOmittedHistory, table.name.Display(),
-                                        "a dump holds only the current rows"});
-    }
     std::erase_if(catalog_.objects, [&](const Object& object) { return IsLeftOut(object); });
     if (options_.content == Content::kData) return std::move(gaps_);
     for (const std::string& database : databases) {

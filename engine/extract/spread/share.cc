@@ -16,9 +16,10 @@ constexpr int kShareVersion = 1;
 constexpr int kDeepestShare = 8;
 
 constexpr std::array kColumnFlags = {
-    &Column::nullable, &Column::converted,      &Column::large,         &Column::orderable,
-    &Column::integer,  &Column::enumeration,    &Column::bits,          &Column::vector,
-    &Column::unique,   &Column::auto_increment, &Column::warns_on_empty};
+    &Column::nullable,       &Column::converted,      &Column::large,
+    &Column::orderable,      &Column::integer,        &Column::enumeration,
+    &Column::bits,           &Column::vector,         &Column::unique,
+    &Column::auto_increment, &Column::warns_on_empty, &Column::has_empty_element};
 
 Json ColumnsEntry(const std::vector<Column>& columns) {
   Json entry = Json::array();
@@ -64,6 +65,9 @@ Json TableEntry(const TableWork& work, std::span<const DumpUnit> units, bool rep
                 {"chunks", work.progress[units.front().table].chunks},
                 {"counts", reports_done},
                 {"spans", Json::array()}};
+  if (table.with_history) entry["history"] = true;
+  for (const auto& [column, member, text] : table.exact_literals)
+    entry["literals"].push_back(Json::array({column, member, text}));
   if (!units.front().span) return entry;
   double bytes = 0;
   for (const DumpUnit& unit : units) {
@@ -77,9 +81,10 @@ Json TableEntry(const TableWork& work, std::span<const DumpUnit> units, bool rep
 }
 
 void AddTable(const Json& entry, Share& share) {
-  const Table& table =
+  Table& table =
       share.tables.emplace_back(Table{.name = {entry.at("database"), entry.at("table")},
                                       .transactional = entry.value("transactional", true),
+                                      .with_history = entry.value("history", false),
                                       .incarnation = entry.at("incarnation"),
                                       .estimated_rows = entry.at("rows"),
                                       .estimated_bytes = entry.at("bytes"),
@@ -87,6 +92,8 @@ void AddTable(const Json& entry, Share& share) {
                                       .key = ColumnsIn(entry.at("key")),
                                       .key_index = entry.at("keyIndex"),
                                       .partitions = entry.at("partitions")});
+  for (const Json& literal : entry.value("literals", Json::array()))
+    table.exact_literals.push_back({literal.at(0), literal.at(1), literal.at(2)});
   TableProgress& progress =
       share.progress.emplace_back(TableProgress{.begun = !entry.at("spans").empty(),
                                                 .chunks = entry.at("chunks"),

@@ -22,23 +22,14 @@ class ObjectDumper {
         aside_(link.dialect().history() == nullptr ? link.ConnectAside(attempt.stop()) : nullptr) {}
 
   void DumpInto(Manifest& manifest) {
-    SetResults("utf8mb4");
     for (const Object& object : work_.catalog.objects) Read(object, manifest);
     SetAsideViewsOverGaps(manifest);
-    SetResults("binary");
   }
 
  private:
   Connection& ConnectionFor(const Object& object) {
     if (object.kind == ObjectKind::kTrigger && work_.holder != nullptr) return *work_.holder;
     return aside_ ? *aside_ : link_.control();
-  }
-
-  // A stored program keeps the bytes of the client that made it, unless they are converted.
-  void SetResults(std::string_view charset) {
-    const std::string statement = fmt::format("SET SESSION character_set_results = {}", charset);
-    ConnectionFor({}).Execute(statement);
-    if (work_.holder != nullptr) work_.holder->Execute(statement);
   }
 
   void Read(const Object& object, Manifest& manifest) {
@@ -89,8 +80,7 @@ class ObjectDumper {
         ColumnsOfTrigger(Tokenize(definition.create, definition.settings.at("sql_mode")));
     // Only the server knows the letter case of other names than ASCII ones.
     std::erase_if(columns, [&](const std::string& column) {
-      return table->FindColumn(column) != nullptr ||
-             std::ranges::any_of(column, [](unsigned char c) { return c > 0x7F; });
+      return table->FindColumn(column) != nullptr || !IsAscii(column);
     });
     if (columns.empty()) return false;
     // The catalog has no generated columns.

@@ -12,6 +12,7 @@
 #include "engine/extract/writer/chunk_files.h"
 #include "engine/extract/writer/dump_workers.h"
 #include "engine/sql/catalog/catalog.h"
+#include "engine/sql/catalog/exact_literals.h"
 
 namespace headroom {
 namespace {
@@ -377,7 +378,8 @@ void SizeForTables(Attempt& attempt, ServerLink& link, const std::vector<Table>&
 bool WriteDefinition(Attempt& attempt, ServerLink& link, Connection& connection, PackedWriter& file,
                      Journal& journal, const Table& table, DumpedTable& dumped) {
   const std::string create =
-      link.dialect().RepairDefinition(ShowCreateTable(connection, table.name));
+      WithExactLiterals(link.dialect().RepairDefinition(ShowCreateTable(connection, table.name)),
+                        table.exact_literals);
   const Content content = attempt.request().dump.content;
   file.Open(SchemaFileName(table.name, content));
   dumped.schema = file.Finish(SchemaFileText(create));

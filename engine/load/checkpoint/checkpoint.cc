@@ -231,6 +231,28 @@ std::vector<const TableCheckpoint*> BeginNew(Connection& connection,
   return begun;
 }
 
+void BeginLoading(Connection& connection,
+                  const std::vector<std::pair<TableCheckpoint, std::vector<int64_t>>>& tables) {
+  for (size_t first = 0; first < tables.size(); first += kRowsPerStatement) {
+    const ImportRun& run = tables[first].first.run();
+    std::vector<std::string_view> ids;
+    std::vector<std::string> rows;
+    for (size_t i = first; i < std::min(tables.size(), first + kRowsPerStatement); ++i) {
+      const auto& [table, slots] = tables[i];
+      ids.push_back(table.id());
+      for (size_t slot = 0; slot < slots.size(); ++slot)
+        rows.push_back(fmt::format("('{}', {}, {})", table.id(), slot, slots[slot]));
+    }
+    connection.Execute("BEGIN");
+    connection.Execute(fmt::format("REPLACE INTO {} (id, file, rows_done) VALUES {}",
+                                   run.FilesTable().Quoted(), fmt::join(rows, ",")));
+    connection.Execute(
+        fmt::format("UPDATE {} SET stage = 'loading' WHERE id IN ('{}') AND stage = 'creating'",
+                    run.TablesTable().Quoted(), fmt::join(ids, "','")));
+    connection.Execute("COMMIT");
+  }
+}
+
 void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoint*>& tables,
                    TableStage stage) {
   for (size_t first = 0; first < tables.size(); first += kRowsPerStatement) {

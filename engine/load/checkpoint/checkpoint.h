@@ -79,6 +79,11 @@ class TableCheckpoint {
 std::vector<const TableCheckpoint*> BeginNew(Connection& connection,
                                              const std::vector<const TableCheckpoint*>& tables);
 
+// Gives the slots of tables of one run these values from 0 on, and moves those that are at
+// kCreating to kLoading, in few transactions.
+void BeginLoading(Connection& connection,
+                  const std::vector<std::pair<TableCheckpoint, std::vector<int64_t>>>& tables);
+
 // Moves tables of one run, whose rows are all in, to `stage`. A table that is done, or that a rival
 // has reset, stays as it is.
 void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoint*>& tables,

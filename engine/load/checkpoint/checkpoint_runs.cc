@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/load/checkpoint/rejects.h"
+
 namespace headroom {
 
 std::vector<RunSummary> ListRuns(Connection& connection, const std::string& schema) {
@@ -72,13 +74,18 @@ void RemoveRuns(Connection& connection, const std::string& schema,
     }
     chosen.push_back(found->run);
   }
+  const ImportRun any{.schema = schema};
+  std::vector<TableName> dependents = {any.FilesTable()};
+  if (HasRejectsTable(connection, any)) dependents.push_back(any.RejectsTable());
   connection.Execute("BEGIN");
   for (const ImportRun& run : chosen) {
     const std::string tables =
         fmt::format("FROM {} WHERE fingerprint = {} AND run_id = {}", run.TablesTable().Quoted(),
                     QuoteString(run.fingerprint), QuoteString(run.run_id));
-    connection.Execute(fmt::format("DELETE FROM {} WHERE id IN (SELECT id {})",
-                                   run.FilesTable().Quoted(), tables));
+    for (const TableName& dependent : dependents) {
+      connection.Execute(
+          fmt::format("DELETE FROM {} WHERE id IN (SELECT id {})", dependent.Quoted(), tables));
+    }
     connection.Execute("DELETE " + tables);
   }
   connection.Execute("COMMIT");

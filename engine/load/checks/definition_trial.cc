@@ -14,7 +14,7 @@ bool TryAsTemporary(Connection& connection, const std::vector<std::string>& data
                     const std::string& trial) {
   constexpr unsigned kNotInThisEngine = 1478;
   for (const std::string& candidate : databases) {
-    const std::string name = TableName{candidate, "_headroom_trial"}.Quoted();
+    const std::string name = TableName{candidate, kTrialTable}.Quoted();
     try {
       connection.Execute(fmt::format("CREATE TEMPORARY TABLE {} {}", name, trial));
       connection.Execute("DROP TEMPORARY TABLE " + name);

@@ -171,9 +171,14 @@ Obstacles Preflight(Attempt& attempt, ServerLink& link, DumpLoader& loader, cons
       PlaceCreateTable(definition.create, source.name, table, renamer, options);
   if (!table.IsSwapped()) statement.AddTo(table);
   if (creates) definition.create = std::move(statement.sql);
-  const DefinitionCheck check =
+  DefinitionCheck check =
       CheckDefinition(attempt, link, loader.connection(), definition, source.name, table.load_name,
                       creates ? DefinitionUse::kCreate : DefinitionUse::kCompare);
+  if (!check.whole && table.with_history && !CanInsertHistory(loader.connection())) {
+    check.whole = {kOmittedTable, source.name.Display(),
+                   "only MariaDB 10.11 and later can load its earlier rows, which a dump with omit "
+                   "(--omit) History leaves out"};
+  }
   if (check.whole) {
     table.Skip();
     table.left_out = true;

@@ -12,7 +12,6 @@ namespace headroom {
 namespace {
 
 constexpr const char* kMeetsAnotherRow = "another row has its value of a unique key";
-constexpr int64_t kDuplicateKey = 1062;
 constexpr int64_t kDataTruncated = 1265;
 // Older dumps give a BLOB as a plain string, which the server stores whole in spite of this.
 constexpr int64_t kInvalidLiteral = 1300;
@@ -32,12 +31,12 @@ std::optional<std::string> FirstHarmfulWarning(Connection& connection, const Row
     --unlisted;
     const int64_t code = row.Integer(1);
     if (warning || IsHarmlessWarning(code, row[2]) || (code == kDataTruncated && expected-- > 0) ||
-        (code == kDuplicateKey && rows.may_collide) ||
+        (code == kSqlDuplicateKey && rows.may_collide) ||
         (code == kInvalidLiteral && rows.has_plain_blobs)) {
       return;
     }
     const Leniency needed = row[0] == "Note" ? Leniency::kNotes : Leniency::kWarnings;
-    if (rows.leniency >= needed && code != kDuplicateKey && !LosesCharacters(code, row[2])) {
+    if (rows.leniency >= needed && code != kSqlDuplicateKey && !LosesCharacters(code, row[2])) {
       ++adjusted;
       return;
     }

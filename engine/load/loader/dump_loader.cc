@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "engine/base/clock.h"
 #include "engine/base/locate.h"
 #include "engine/dumpfile/layout.h"
 #include "engine/load/plan/definitions/collations.h"
@@ -15,29 +14,20 @@
 namespace headroom {
 namespace {
 
-Loader::Options OptionsFor(const Manifest& manifest, bool may_load_data) {
-  if (!manifest.foreign)
-    return {.compression = manifest.compression, .may_load_data = may_load_data};
-  return {.decompressor_memory = manifest.foreign->decompressor_memory,
-          .time_zone = manifest.foreign->time_zone,
-          .may_load_data = may_load_data};
-}
-
-template <typename Take>
-void PassRow(size_t columns, Take take, RowSink& sink) {
-  sink.BeginRow();
-  for (size_t column = 0; column < columns; ++column) {
-    Piece piece = take();
-    if (piece.null) {
-      sink.Null();
-      continue;
-    }
-    sink.BeginValue();
-    for (; piece.continues; piece = take()) sink.Append(piece.bytes);
-    sink.Append(piece.bytes);
-    sink.EndValue();
+Loader::Options OptionsFor(const Attempt& attempt, const ServerLink& link, const Manifest& manifest,
+                           bool may_load_data) {
+  Loader::Options options{.may_load_data = may_load_data};
+  if (manifest.foreign) {
+    options.decompressor_memory = manifest.foreign->decompressor_memory;
+    options.time_zone = manifest.foreign->time_zone;
+  } else {
+    options.compression = manifest.compression;
   }
-  sink.EndRow();
+  // A table that was there has its own rules.
+  if (manifest.content != Content::kData && !KeepsDefinitions(attempt.request().import.if_exists))
+    options.settings = link.traits().restore_settings;
+  if (manifest.HasHistory()) options.settings.emplace_back(kInsertsHistory);
+  return options;
 }
 
 class LongestValue final : public RowSink {
@@ -69,7 +59,7 @@ void RequireRows(const DataFile& file, int64_t rows) {
 
 DumpLoader::DumpLoader(Attempt& attempt, ServerLink& link, const Storage& storage,
                        const Manifest& manifest, bool may_load_data)
-    : Loader(attempt, link, storage, OptionsFor(manifest, may_load_data)),
+    : Loader(attempt, link, storage, OptionsFor(attempt, link, manifest, may_load_data)),
       manifest_(manifest),
       fitter_(link.dialect(), attempt.request().import.collations,
               {.lacks_latin1 = TranscodesLatin1(),
@@ -122,25 +112,6 @@ std::unique_ptr<RowSource> DumpLoader::OpenDataFile(const DumpedTable& table,
   return OpenRows(manifest_.format, reader_, file.stored.name, read_ahead_);
 }
 
-void DumpLoader::ReadRows(RowSource& source, RowSink& sink) {
-  for (batch_.Clear();; batch_.Clear()) {
-    ThrowIfStopped(attempt_.stop());
-    source.Fill(batch_, std::numeric_limits<int64_t>::max());
-    if (batch_.rows() == 0 && !batch_.open()) return;
-    RowBatch::Cursor cursor(batch_);
-    for (int64_t row = 0; row < batch_.rows(); ++row) {
-      cursor.TakeLine();
-      PassRow(
-          source.columns().size(), [&] { return cursor.TakePiece(); }, sink);
-    }
-    if (!batch_.open()) continue;
-    batch_.DropWholeRows();
-    WideRow row(batch_, source);
-    PassRow(
-        source.columns().size(), [&] { return row.Take(); }, sink);
-  }
-}
-
 LoadTarget DumpLoader::Match(const TableImport& table, const Table& target,
                              const std::vector<std::string>& columns) const {
   const DumpedTable& source = table.source;
@@ -151,38 +122,52 @@ LoadTarget DumpLoader::Match(const TableImport& table, const Table& target,
   // A generated value may be rounded, as it was at the source. The dump's own values fit, since
   // its definition has been compared with the table's.
   load.ignores_notes = target.generates_columns && !source.schema.name.empty();
+  if (manifest_.dialect == kMysql) load.json_numbers = link_.traits().json_numbers;
   return load;
 }
 
 void DumpLoader::LoadFile(TableImport& table, size_t file) try {
   const TableCheckpoint& checkpoint = table.checkpoint;
   const DataFile& data = table.source.files[file];
-  const std::string& name = data.stored.name;
   const int64_t& position = table.counted_rows[file];
   attempt_.tracker().AddEarlier(table.CountUpTo(file, checkpoint.ReadPosition(connection(), file)));
   if (position == data.rows) return;
 
   const auto source = OpenDataFile(table.source, data);
-  RowSender sender = SenderFor(table, *source, name);
-
+  RowSender sender = MakeSender(TargetFor(table, source->columns()), data.stored.name);
   for (Skip(*source, position);; batch_.Clear()) {
     source->Fill(batch_, std::numeric_limits<int64_t>::max());
     if (batch_.rows() == 0 && !batch_.open()) break;
     if (batch_.rows() > 0)
-      Commit(table, file, batch_.rows(), BatchCost(table, sender.target()),
-             [&] { return sender.Send(batch_); });
-    if (!batch_.open()) continue;
-    batch_.DropWholeRows();
-    WideRow row(batch_, *source);
-    const Bytes bytes = std::min(row.bytes().value_or(data.widest_row), data.widest_row);
-    const Bytes parsing = ParsingCostOfOpenRow(batch_, sender.target(), bytes);
-    Commit(table, file, 1, WideCost(bytes, "a row of " + name, parsing),
-           [&] { return sender.Send(row); });
+      LoadNext(table, file, batch_.rows(), BatchCost(table, batch_, sender.target()),
+               [&] { return sender.Send(batch_); });
+    if (batch_.open()) LoadOpenRow(table, file, *source, batch_, sender);
   }
   RequireRows(data, position);
 } catch (Error& error) {
   error.Locate({.file = table.source.files[file].stored.name});
   throw;
+}
+
+// Only once a row has been sent is it known where its decimals are. It is then sent again.
+void DumpLoader::LoadOpenRow(TableImport& table, size_t file, RowSource& source, RowBatch& batch,
+                             RowSender& sender) {
+  const DataFile& data = table.source.files[file];
+  batch.DropWholeRows();
+  WideRow row(batch, source);
+  const Bytes bytes = std::min(row.bytes().value_or(data.widest_row), data.widest_row);
+  const Bytes parsing = ParsingCostOfOpenRow(batch, sender.target(), bytes);
+  const std::pair place(&data, table.counted_rows[file]);
+  const auto known = decimals_.find(place);
+  try {
+    LoadNext(table, file, 1, WideCost(bytes, "a row of " + data.stored.name, parsing), [&] {
+      return sender.Send(row, known == decimals_.end() ? RowDecimals() : known->second);
+    });
+  } catch (const DecimalsFound& found) {
+    decimals_[place] = found.decimals;
+    throw StartAgain{};
+  }
+  if (table.transactional) decimals_.erase(place);
 }
 
 void DumpLoader::LoadAll(TableImport& table) {
@@ -202,7 +187,7 @@ void DumpLoader::LoadAll(TableImport& table) {
 
 void DumpLoader::SendFile(const TableImport& table, const DataFile& data) {
   const auto source = OpenDataFile(table.source, data);
-  RowSender sender = SenderFor(table, *source, data.stored.name);
+  RowSender sender = MakeSender(TargetFor(table, source->columns()), data.stored.name);
   int64_t rows = 0;
   for (batch_.Clear();; batch_.Clear()) {
     source->Fill(batch_, std::numeric_limits<int64_t>::max());
@@ -217,19 +202,23 @@ void DumpLoader::SendFile(const TableImport& table, const DataFile& data) {
   RequireRows(data, rows);
 }
 
-RowSender DumpLoader::SenderFor(const TableImport& table, const RowSource& source,
-                                const std::string& file) {
-  const Table target = DescribeColumns(connection(), link_.dialect(), table.load_name);
-  LoadTarget load = Match(table, target, source.columns());
+LoadTarget DumpLoader::TargetFor(const TableImport& table,
+                                 const std::vector<std::string>& columns) {
+  Table target = DescribeColumns(connection(), link_.dialect(), table.load_name);
+  if (table.with_history) IncludeHistory(connection(), target);
+  LoadTarget load = Match(table, target, columns);
+  if (table.with_history)
+    load.columns.back().replaces = {manifest_.end_of_time, ReadEndOfTime(connection())};
   load.duplicates =
       HandleDuplicates(attempt_.request().import, connection(), table, load.SentColumns());
-  return MakeSender(std::move(load), file);
+  return load;
 }
 
 // Parsing JSON and filling FULLTEXT indexes take many small blocks, which the allocator keeps for
 // the session.
-Cost DumpLoader::BatchCost(const TableImport& table, const LoadTarget& target) const {
-  const Bytes extra = ParsingCost(batch_, target) + table.FulltextCostOf(batch_.bytes());
+Cost DumpLoader::BatchCost(const TableImport& table, const RowBatch& batch,
+                           const LoadTarget& target) const {
+  const Bytes extra = ParsingCost(batch, target) + table.FulltextCostOf(batch.bytes());
   return {.bytes = link_.planner().NarrowCost().bytes + extra,
           .retained = link_.planner().costs().retains_memory ? extra : 0};
 }
@@ -248,23 +237,37 @@ void DumpLoader::Skip(RowSource& source, int64_t rows) {
   }
 }
 
-// The compare-and-swap comes first, so that a rival waits on its row lock before sending anything.
-// A table that cannot roll back is loaded whole under its lock, and a server with GTIDs refuses a
-// transaction that writes to such a table and to the checkpoint.
-void DumpLoader::Commit(TableImport& table, size_t file, int64_t rows, const Cost& cost,
-                        const std::function<Duplicates()>& send) {
+void DumpLoader::LoadNext(TableImport& table, size_t file, int64_t rows, const Cost& cost,
+                          const std::function<Duplicates()>& send) {
   const int64_t from = table.counted_rows[file];
   const auto ticket = session().Admit(cost);
+  Commit(table, file, {from, from + rows}, send, nullptr);
+  attempt_.Advance(table.CountUpTo(file, from + rows));
+}
+
+// Where it can, the compare-and-swap comes first, so that a rival waits on its row lock before
+// sending anything. A table that cannot roll back is loaded whole under its lock, and a server with
+// GTIDs refuses a transaction that writes to such a table and to the checkpoint.
+void DumpLoader::Commit(const TableImport& table, size_t file, Positions positions,
+                        const std::function<Duplicates()>& send,
+                        const std::function<void()>& await_turn) {
   const auto send_in_database = [&] {
     const InDatabase in_database(connection(), link_.dialect(), table.load_name.database);
     return send();
   };
+  const auto advance = [&] {
+    if (!table.checkpoint.TryAdvance(connection(), file, positions.from, positions.to))
+      throw CheckpointMoved{};
+  };
   if (!table.transactional) send_in_database();
   connection().Execute("BEGIN");
-  if (!table.checkpoint.TryAdvance(connection(), file, from, from + rows)) throw CheckpointMoved{};
+  if (!await_turn) advance();
   if (table.transactional) table.checkpoint.AddDuplicates(connection(), file, send_in_database());
+  if (await_turn) {
+    await_turn();
+    advance();
+  }
   connection().Execute("COMMIT");
-  attempt_.Advance(table.CountUpTo(file, from + rows));
 }
 
 }  // namespace headroom

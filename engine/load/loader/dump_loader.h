@@ -1,12 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "engine/load/loader/loader.h"
 #include "engine/load/loader/table_import.h"
 #include "engine/load/plan/load_target.h"
 #include "engine/load/target/definition_fitter.h"
-#include "engine/rows/row_sink.h"
 
 namespace headroom {
 
@@ -36,7 +36,6 @@ class DumpLoader : public Loader {
   // Checks the file against its checksum first. The source is valid until the loader opens another
   // file.
   std::unique_ptr<RowSource> OpenDataFile(const DumpedTable& table, const DataFile& file);
-  void ReadRows(RowSource& source, RowSink& sink);
 
   // Returns how a file's columns go into `target`.
   LoadTarget Match(const TableImport& table, const Table& target,
@@ -48,18 +47,34 @@ class DumpLoader : public Loader {
   // Loads all of a small table at stage kCreating in one transaction, under the caller's admission.
   void LoadAll(TableImport& table);
 
+  // The rest are the steps of LoadFile(). A batch may be another loader's.
+  LoadTarget TargetFor(const TableImport& table, const std::vector<std::string>& columns);
+  void Skip(RowSource& source, int64_t rows);
+  Cost BatchCost(const TableImport& table, const RowBatch& batch, const LoadTarget& target) const;
+  // Admits and commits the file's next `rows`, which `send` sends, and counts them as progress.
+  void LoadNext(TableImport& table, size_t file, int64_t rows, const Cost& cost,
+                const std::function<Duplicates()>& send);
+  // Does the same for the batch's open row, once its whole ones are in.
+  void LoadOpenRow(TableImport& table, size_t file, RowSource& source, RowBatch& batch,
+                   RowSender& sender);
+
+  struct Positions {
+    int64_t from;
+    int64_t to;
+  };
+  // Sends rows and moves the file's position in one transaction. If `await_turn` is set, the
+  // position moves once that has returned.
+  void Commit(const TableImport& table, size_t file, Positions positions,
+              const std::function<Duplicates()>& send, const std::function<void()>& await_turn);
+
  private:
   bool TranscodesLatin1() const;
   void SendFile(const TableImport& table, const DataFile& data);
-  RowSender SenderFor(const TableImport& table, const RowSource& source, const std::string& file);
-  Cost BatchCost(const TableImport& table, const LoadTarget& target) const;
-  void Skip(RowSource& source, int64_t rows);
-  void Commit(TableImport& table, size_t file, int64_t rows, const Cost& cost,
-              const std::function<Duplicates()>& send);
 
   const Manifest& manifest_;
-
   DefinitionFitter fitter_;
+  // Those of wide rows that are to be sent again, by the row's file and position.
+  std::map<std::pair<const DataFile*, int64_t>, RowDecimals> decimals_;
 };
 
 }  // namespace headroom

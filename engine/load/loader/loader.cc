@@ -1,7 +1,9 @@
 #include "engine/load/loader/loader.h"
 
+#include <limits>
 #include <utility>
 
+#include "engine/base/clock.h"
 #include "engine/base/locate.h"
 #include "engine/dumpfile/layout.h"
 #include "engine/load/loader/wide_row.h"
@@ -26,6 +28,23 @@ void RequireRoomFor(std::string_view definition, const std::string& file, Bytes 
               "raise it to at least {}",
               file, FormatSize(std::ssize(definition)), FormatSize(job_memory),
               FormatQuantity(RoundUpToMiB(text + kCostPerToken * std::ssize(definition) / 2)));
+}
+
+template <typename Take>
+void PassRow(size_t columns, Take take, RowSink& sink) {
+  sink.BeginRow();
+  for (size_t column = 0; column < columns; ++column) {
+    Piece piece = take();
+    if (piece.null) {
+      sink.Null();
+      continue;
+    }
+    sink.BeginValue();
+    for (; piece.continues; piece = take()) sink.Append(piece.bytes);
+    sink.Append(piece.bytes);
+    sink.EndValue();
+  }
+  sink.EndRow();
 }
 
 }  // namespace
@@ -57,6 +76,7 @@ Session& Loader::session() {
       connection.Execute("SET SESSION time_zone = " +
                          (zone.empty() ? "@@GLOBAL.time_zone" : QuoteString(zone)));
     }
+    for (const std::string& setting : options_.settings) TrySet(connection, setting);
     // Each row that is skipped gives a warning.
     if (import.if_duplicate != IfDuplicate::kFail) TrySet(connection, "max_error_count = 65535");
     load_data_ = options_.may_load_data && import.if_duplicate == IfDuplicate::kFail &&
@@ -92,6 +112,8 @@ void Loader::Retrying(std::string_view what, const std::function<void()>& step) 
       throw;
     } catch (const LoadDataRefused&) {
       options_.may_load_data = false;
+    } catch (const StartAgain&) {
+      continue;
     } catch (const CheckpointMoved&) {
       attempt_.tracker().Note(
           "Another attempt is loading the same rows; each batch goes to whichever is first.");
@@ -143,6 +165,25 @@ std::string Loader::ReadSchemaFile(const StoredFile& file) {
 
 std::string Loader::ReadCreateStatement(const StoredFile& file) {
   return CreateStatementIn(ReadSchemaFile(file), file.name);
+}
+
+void Loader::ReadRows(RowSource& source, RowSink& sink) {
+  for (batch_.Clear();; batch_.Clear()) {
+    ThrowIfStopped(attempt_.stop());
+    source.Fill(batch_, std::numeric_limits<int64_t>::max());
+    if (batch_.rows() == 0 && !batch_.open()) return;
+    RowBatch::Cursor cursor(batch_);
+    for (int64_t row = 0; row < batch_.rows(); ++row) {
+      cursor.TakeLine();
+      PassRow(
+          source.columns().size(), [&] { return cursor.TakePiece(); }, sink);
+    }
+    if (!batch_.open()) continue;
+    batch_.DropWholeRows();
+    WideRow row(batch_, source);
+    PassRow(
+        source.columns().size(), [&] { return row.Take(); }, sink);
+  }
 }
 
 bool Loader::UsesLoadData() {

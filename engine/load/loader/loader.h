@@ -7,6 +7,7 @@
 
 #include "engine/load/loader/row_sender.h"
 #include "engine/load/plan/table_record.h"
+#include "engine/rows/row_sink.h"
 #include "engine/rows/row_source.h"
 #include "engine/runtime/session.h"
 #include "engine/storage/packed_file.h"
@@ -15,6 +16,8 @@ namespace headroom {
 
 // This is thrown when a rival attempt moved the checkpoint first.
 struct CheckpointMoved {};
+// This is thrown by a step that has learnt something, and is to run again from its checkpoint.
+struct StartAgain {};
 
 // Holds the session and the buffers with which one thread of an import loads rows, from any kind
 // of input. One thread may use it at a time.
@@ -28,10 +31,12 @@ class Loader {
     // TIMESTAMP values are in this zone, or without one in UTC. An empty name is the request's
     // sourceTimeZone, or else the server's zone, as with Lightning and the mysql client.
     std::optional<std::string> time_zone;
-    bool may_load_data = false;  // It then uses LOAD DATA if the server allows that.
+    bool may_load_data = false;         // It then uses LOAD DATA if the server allows that.
+    std::vector<std::string> settings;  // A server that lacks one of them does without.
   };
 
   Loader(Attempt& attempt, ServerLink& link, const Storage& storage, Options options);
+  virtual ~Loader() = default;
 
   // Runs `step` again after a transient error, a rival's commit, or a quota error, which also
   // halves this loader's batches. Before that the session is closed, which rolls back and frees its
@@ -46,6 +51,8 @@ class Loader {
   // These two return a schema file's text, checked against its checksum, and the statement in it.
   std::string ReadSchemaFile(const StoredFile& file);
   std::string ReadCreateStatement(const StoredFile& file);
+  // Passes the rest of the source's rows to the sink.
+  void ReadRows(RowSource& source, RowSink& sink);
   Buffer& read_ahead() { return read_ahead_; }
   Bytes statement_bytes() const { return statement_bytes_; }
   // Sends the one row of `source`, inside the caller's transaction.
@@ -59,11 +66,14 @@ class Loader {
   // Returns a connection for a lock that must outlast the transactions of connection(). It is
   // closed with the session.
   Connection& lock_connection();
+  // Rolls back and frees its locks.
+  void CloseSession();
 
- protected:
   bool UsesLoadData();
   RowSender MakeSender(LoadTarget target, const std::string& file);
+  RowBatch& batch() { return batch_; }
 
+ protected:
   Attempt& attempt_;
   ServerLink& link_;
   PackedReader reader_;
@@ -71,8 +81,6 @@ class Loader {
   RowBatch batch_;
 
  private:
-  void CloseSession();
-
   Options options_;
   Buffer text_;
   Bytes statement_bytes_;

@@ -24,6 +24,15 @@ void InParts(bool from_latin1, std::string_view bytes, Take take) {
 
 }  // namespace
 
+RowRange RowRange::From(int64_t index) const {
+  RowRange rest{first, count - index, columns};
+  for (; index > 0; --index) {
+    rest.first.TakeLine();
+    for (size_t column = 0; column < columns; ++column) rest.first.TakePiece();
+  }
+  return rest;
+}
+
 RowSender::RowSender(Connection& connection, LoadTarget target, std::string file,
                      const Options& options, Buffer& text)
     : connection_(connection),
@@ -31,23 +40,37 @@ RowSender::RowSender(Connection& connection, LoadTarget target, std::string file
       file_(std::move(file)),
       options_(options),
       text_(text),
-      load_data_(options.load_data && !target_.columns.empty()),
-      statement_(load_data_ ? target_.LoadDataStatement() : target_.InsertPrefix()) {
+      load_data_(options.load_data && !target_.columns.empty()) {
   for (const LoadColumn& column : target_.columns) quotes_.push_back(LoadTarget::Quotes(column));
 }
 
-Duplicates RowSender::Send(const RowBatch& batch) {
-  RowBatch::Cursor cursor(batch);
-  int64_t left = batch.rows();
-  if (load_data_) {
-    RunChecked({cursor, left}, [&] {
-      return LoadData([&] {
-        for (text_.Clear(); left > 0 && text_.size() < kLoadDataBlock; --left) AppendLine(cursor);
-        return text_.view();
-      });
-    });
-    return {};
+// An earlier call may have ended in an error.
+void RowSender::Reset() {
+  in_value_ = false;
+  duplicates_ = {};
+  expected_warnings_ = 0;
+  found_.clear();
+}
+
+Duplicates RowSender::Send(const RowRange& rows) {
+  Reset();
+  const bool has_decimals = HasDecimals(rows);
+  if (!load_data_ || has_decimals) {
+    Insert(rows, has_decimals);
+    return duplicates_;
   }
+  RowBatch::Cursor cursor = rows.first;
+  int64_t left = rows.count;
+  RunChecked(rows, [&] {
+    return LoadData(target_.LoadDataStatement(), [&] {
+      for (text_.Clear(); left > 0 && text_.size() < kLoadDataBlock; --left) AppendLine(cursor);
+      return text_.view();
+    });
+  });
+  return {};
+}
+
+void RowSender::Insert(const RowRange& rows, bool has_decimals) {
   Bytes bytes = std::min(options_.statement_bytes, options_.max_allowed_packet / 4);
   // Its last row may then take three times its size, not twice.
   if (std::ranges::any_of(target_.columns, [](const LoadColumn& each) {
@@ -55,44 +78,117 @@ Duplicates RowSender::Send(const RowBatch& batch) {
       }))
     bytes = std::min(bytes, 128 * kKiB);
   const int64_t most_rows = bytes / kStatementBytesPerValue / (std::ssize(target_.columns) + 1);
-  while (left > 0) {
-    Rows rows{cursor, 0};
+  const std::string prefix = target_.InsertPrefix();
+  RowBatch::Cursor cursor = rows.first;
+  for (int64_t left = rows.count; left > 0;) {
+    RowRange sent{cursor, 0, rows.columns};
     text_.Clear();
-    text_.Append(statement_);
+    text_.Append(prefix);
     do {
-      if (rows.count > 0) text_.Append(',');
-      AppendTuple(cursor);
-    } while (++rows.count < std::min(left, most_rows) && std::cmp_less(text_.size(), bytes));
-    left -= rows.count;
+      if (sent.count > 0) text_.Append(',');
+      RowBatch::Cursor ahead = cursor;
+      AppendTuple(cursor, has_decimals ? DecimalsOf(ahead) : RowDecimals());
+    } while (++sent.count < std::min(left, most_rows) && std::cmp_less(text_.size(), bytes));
+    left -= sent.count;
     text_.Append(target_.duplicates.suffix);
-    RunChecked(rows, [&] { return connection_.Execute(text_.view()); });
+    RunChecked(sent, [&] { return connection_.Execute(text_.view()); });
   }
-  return std::exchange(duplicates_, {});
 }
 
-Duplicates RowSender::Send(WideRow& row) {
+Duplicates RowSender::Send(WideRow& row, const RowDecimals& decimals) {
+  Reset();
+  LoadTarget target = target_;
+  for (const auto& [column, arguments] : decimals) target.columns[column].decimals = arguments;
   const auto next_block = [&] {
     for (text_.Clear(); !row.done() && text_.size() < kLoadDataBlock;) {
       const size_t column = row.column();
-      AppendField(row.Take(), column);
+      AppendField(Take(row), column);
     }
     return text_.view();
   };
   const auto line = [&](int64_t) { return row.line(); };
   if (load_data_) {
-    RunChecked(1, line, [&] { return LoadData(next_block); });
-    return {};
+    RunChecked(1, line, [&] { return LoadData(target.LoadDataStatement(), next_block); });
+  } else {
+    // MySQL escapes each parameter for its logs, which in UTF-8 takes longer than storing it.
+    connection_.Execute("SET SESSION character_set_client = binary");
+    RunChecked(1, line, [&] { return InsertStreamed(target.PreparedInsert(), row); });
+    connection_.Execute("SET SESSION character_set_client = utf8mb4");
   }
-  // MySQL escapes each parameter for its logs, which in UTF-8 takes longer than storing it.
-  connection_.Execute("SET SESSION character_set_client = binary");
-  RunChecked(1, line, [&] { return InsertStreamed(row); });
-  connection_.Execute("SET SESSION character_set_client = utf8mb4");
-  return std::exchange(duplicates_, {});
+  RowDecimals found;
+  Bytes room = kMostDecimalBytes;
+  for (auto& [column, of_column] : found_) {
+    std::string arguments = ArgumentsFor(of_column, column, row.line(), room);
+    if (!arguments.empty()) found[column] = std::move(arguments);
+  }
+  if (found != decimals) throw DecimalsFound{std::move(found)};
+  return duplicates_;
 }
 
-// An ENUM's error value reads as "", and writing that gives it back, though with a warning.
+Piece RowSender::AsSent(Piece piece, size_t column) const {
+  const auto& replaces = target_.columns[column].replaces;
+  if (replaces && piece.bytes == replaces->first) piece.bytes = replaces->second;
+  return piece;
+}
+
+Piece RowSender::Take(WideRow& row) {
+  const size_t column = row.column();
+  const Piece piece = AsSent(row.Take(), column);
+  if (IsExactJson(column)) found_[column].Add(piece.bytes);
+  return piece;
+}
+
+bool RowSender::IsExactJson(size_t column) const {
+  return target_.json_numbers != JsonNumbers::kText && target_.columns[column].is_json;
+}
+
+std::string RowSender::ArgumentsFor(JsonDecimals& decimals, size_t column, int64_t line,
+                                    Bytes& room) const {
+  decimals.End();
+  const bool holds_decimals = target_.json_numbers == JsonNumbers::kDecimals;
+  std::string arguments = holds_decimals ? decimals.Arguments(room) : "";
+  if (holds_decimals ? room >= 0 : !decimals.needs_digits()) return arguments;
+  throw Error(Reason::kRowRejected,
+              "{}, line {}: the JSON in {} of {} has {} with more digits than a double holds; make "
+              "the column LONGTEXT, and import the rows alone",
+              file_, line, target_.columns[column].name, target_.table.Display(),
+              holds_decimals ? "more numbers than one statement can put back"
+                             : "a number, which this server would round,");
+}
+
+// Takes one row off the cursor.
+RowDecimals RowSender::DecimalsOf(RowBatch::Cursor& cursor) const {
+  RowDecimals found;
+  Bytes room = kMostDecimalBytes;
+  const int64_t line = cursor.TakeLine();
+  for (size_t column = 0; column < target_.columns.size(); ++column) {
+    const Piece piece = cursor.TakePiece();
+    if (!IsExactJson(column) || !MayHoldDecimals(piece.bytes)) continue;
+    JsonDecimals decimals;
+    decimals.Add(piece.bytes);
+    std::string arguments = ArgumentsFor(decimals, column, line, room);
+    if (!arguments.empty()) found[column] = std::move(arguments);
+  }
+  return found;
+}
+
+bool RowSender::HasDecimals(const RowRange& rows) const {
+  if (target_.json_numbers == JsonNumbers::kText ||
+      std::ranges::none_of(target_.columns, &LoadColumn::is_json))
+    return false;
+  RowBatch::Cursor cursor = rows.first;
+  for (int64_t row = 0; row < rows.count; ++row) {
+    if (!DecimalsOf(cursor).empty()) return true;
+  }
+  return false;
+}
+
+// Writing what a dump has for an ENUM's error value gives it back, though with a warning.
 void RowSender::ExpectWarnings(const Piece& piece, size_t column) {
-  if (piece.bytes.empty() && !piece.null && target_.columns[column].warns_on_empty)
+  const LoadColumn& loaded = target_.columns[column];
+  if (!loaded.warns_on_empty && !loaded.hides_error_value) return;
+  if (piece.bytes == kEnumErrorValue ||
+      (loaded.warns_on_empty && piece.bytes.empty() && !piece.null))
     ++expected_warnings_;
 }
 
@@ -103,9 +199,10 @@ bool RowSender::IsLatin1(const Piece& piece, size_t column) {
   return loaded.from_latin1 || (loaded.unless_utf8 && is_whole && !IsUtf8(piece.bytes));
 }
 
-int64_t RowSender::LoadData(const std::function<std::string_view()>& next) {
+int64_t RowSender::LoadData(const std::string& statement,
+                            const std::function<std::string_view()>& next) {
   try {
-    return connection_.LoadData(statement_, next);
+    return connection_.LoadData(statement, next);
   } catch (const SqlError& error) {
     constexpr std::array<unsigned, 5> kNotAllowed = {1047, 1148, 1235, 3948, 4166};
     const bool is_refusal = std::ranges::count(kNotAllowed, error.code()) > 0 ||
@@ -116,9 +213,10 @@ int64_t RowSender::LoadData(const std::function<std::string_view()>& next) {
 }
 
 void RowSender::AppendLine(RowBatch::Cursor& cursor) {
-  cursor.TakeLine();
+  const int64_t line = cursor.TakeLine();
+  if (!target_.line_column.empty()) text_.Append(fmt::format("{}\t", line));
   for (size_t column = 0; column < target_.columns.size(); ++column)
-    AppendField(cursor.TakePiece(), column);
+    AppendField(AsSent(cursor.TakePiece(), column), column);
 }
 
 void RowSender::AppendField(const Piece& piece, size_t column) {
@@ -129,35 +227,38 @@ void RowSender::AppendField(const Piece& piece, size_t column) {
   if (!piece.continues) text_.Append(column + 1 == target_.columns.size() ? '\n' : '\t');
 }
 
-void RowSender::AppendTuple(RowBatch::Cursor& cursor) {
-  cursor.TakeLine();
+void RowSender::AppendTuple(RowBatch::Cursor& cursor, const RowDecimals& decimals) {
+  const int64_t line = cursor.TakeLine();
   text_.Append('(');
+  if (!target_.line_column.empty()) text_.Append(fmt::format("{},", line));
   for (size_t column = 0, values = 0; column < target_.columns.size(); ++column) {
-    const Piece piece = cursor.TakePiece();
+    const Piece piece = AsSent(cursor.TakePiece(), column);
     if (target_.columns[column].dropped) continue;
     if (values++ > 0) text_.Append(',');
     ExpectWarnings(piece, column);
+    if (decimals.contains(column)) text_.Append("JSON_SET(");
     text_.Append(piece.null ? std::string_view("NULL") : quotes_[column].first);
     if (piece.null) continue;
     InParts(IsLatin1(piece, column), piece.bytes,
             [&](std::string_view part) { AppendEscaped(text_, part, kSqlEscapes); });
     text_.Append(quotes_[column].second);
+    if (decimals.contains(column)) text_.Append(decimals.at(column) + ")");
   }
   text_.Append(')');
 }
 
-int64_t RowSender::InsertStreamed(WideRow& row) {
+int64_t RowSender::InsertStreamed(const std::string& statement, WideRow& row) {
   std::vector<bool> streamed;
   std::vector<size_t> parameters;  // Each column's parameter.
   for (const LoadColumn& column : target_.columns) {
     parameters.push_back(streamed.size());
     if (!column.dropped) streamed.push_back(column.is_string);
   }
-  StreamedStatement insert(connection_, target_.PreparedInsert(), std::move(streamed));
+  StreamedStatement insert(connection_, statement, std::move(streamed));
   const auto packet = static_cast<size_t>(options_.max_allowed_packet / 2);
   for (Bytes value_bytes = 0; !row.done();) {
     const size_t column = row.column();
-    const Piece piece = row.Take();
+    const Piece piece = Take(row);
     if (target_.columns[column].dropped) continue;
     ExpectWarnings(piece, column);
     if (piece.null) insert.SetNull(parameters[column]);
@@ -194,16 +295,9 @@ void RowSender::RunChecked(int64_t rows, const std::function<int64_t(int64_t)>& 
               });
 }
 
-void RowSender::RunChecked(const Rows& rows, const std::function<int64_t()>& statement) {
-  const auto line_of = [&](int64_t index) {
-    RowBatch::Cursor cursor = rows.first;
-    for (; index > 0; --index) {
-      cursor.TakeLine();
-      for (size_t column = 0; column < target_.columns.size(); ++column) cursor.TakePiece();
-    }
-    return cursor.TakeLine();
-  };
-  RunChecked(rows.count, line_of, statement);
+void RowSender::RunChecked(const RowRange& rows, const std::function<int64_t()>& statement) {
+  RunChecked(
+      rows.count, [&](int64_t index) { return rows.From(index).first.TakeLine(); }, statement);
 }
 
 }  // namespace headroom

@@ -15,6 +15,7 @@ TableImport::TableImport(const ImportRun& run, const DumpedTable& dumped, const 
   PlaceAt({.name = name}, if_exists);
   changes = {.defines = !data_only, .fills = true};
   size = {dumped.Rows(), dumped.DataBytes()};
+  with_history = dumped.with_history;
 }
 
 Tracker::Advance TableImport::CountUpTo(size_t file, int64_t rows) {

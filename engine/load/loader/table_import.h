@@ -26,8 +26,6 @@ struct TableImport : TableRecord {
   Bytes FulltextCostOf(Bytes bytes) const {
     return FulltextCost(bytes * (shape.fulltext_bytes / std::max<Bytes>(size.bytes, 1)));
   }
-  // Returns a number that orders tables by what they may cost the server, in any phase.
-  Bytes Weight() const { return OpenCost(shape) + shape.fulltext_bytes + size.bytes / 8; }
   // Returns whether this attempt, or a rival in its place, has created the table.
   bool IsNew() const { return CreatesTable() && stage == TableStage::kLoading; }
 
@@ -40,13 +38,11 @@ struct TableImport : TableRecord {
   const DumpedTable& source;
   TableCheckpoint checkpoint;
   TableStage stage = TableStage::kCreating;
-  TableShape shape;  // It is known once the table has been checked.
   bool transactional = true;
 
   bool begun = false;           // BeginNew() has begun its checkpoint in this attempt.
   bool loaded_at_once = false;  // It was loaded right after it was created.
 
-  bool lacks_indexes = false;                // Some of its indexes are deferred.
   std::vector<std::string> dropped_columns;  // The server cannot hold them.
   std::vector<int64_t> counted_rows;         // The rows of each file that progress has counted.
   std::atomic<size_t> files_left = 0;

@@ -22,29 +22,28 @@ std::vector<Bytes> RetainedByFile(const ServerLink& link, const TableImport& tab
   return retained;
 }
 
-void BuildIndexes(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
-                  std::deque<TableImport>& tables) {
-  if (tables.empty()) return;
-  // Read anew, since a rival attempt may have added to them.
-  const std::set<TableName> deferred =
-      ListDeferred(link.control(), tables.front().checkpoint.run());
-  const auto is_due = [&](const TableImport& table) { return deferred.contains(table.load_name); };
-  if (std::ranges::none_of(tables, is_due)) return;
-  attempt.tracker().SetStage("Indexing");
-  loaders.ForEach(tables, is_due, std::bind_front(BuildDeferred, std::ref(attempt), std::ref(link)),
-                  Work::kIndexing);
-}
-
 }  // namespace
 
-void DeferNewIndexes(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
-                     std::deque<TableImport>& tables) {
+void PrepareIndexes(Attempt& attempt, ServerLink& link, LoaderPool& loaders, const ImportRun& run,
+                    std::deque<TableImport>& tables) {
+  std::vector<TableRecord*> appended;
+  std::map<std::string, std::set<std::string>> referenced;  // Its keys are in lower case.
+  for (TableImport& table : tables) {
+    if (table.lacks_indexes && table.action == TableAction::kAppend) appended.push_back(&table);
+    for (const ForeignKey& key : table.foreign_keys)
+      referenced[ToLower(key.parent.Quoted())].insert(ToLower(key.parent_columns.at(0)));
+  }
+  BuildDeferred(attempt, link, loaders, run, appended);
   loaders.ForEach(
       tables,
       [](const TableImport& table) {
         return table.IsNew() && table.size.rows >= kLeastRowsToDefer;
       },
-      std::bind_front(DeferIndexes, std::ref(attempt), std::ref(link)));
+      [&](DumpLoader& loader, TableImport& table) {
+        const auto found = referenced.find(ToLower(table.destination.name.Quoted()));
+        DeferIndexes(attempt, link, loader, table, table.checkpoint,
+                     found == referenced.end() ? std::set<std::string>() : found->second);
+      });
 }
 
 void LoadRows(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
@@ -61,7 +60,8 @@ void LoadRows(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
       retained[i] = RetainedByFile(link, table);
       continue;
     }
-    loaders.Submit(pool, table, [&](DumpLoader& loader) {
+    loaders.Submit(pool, table, [&](int index) {
+      DumpLoader& loader = loaders.LoaderAt(index);
       if (!table.transactional) LoadWholeTable(attempt, link, loader, table);
       CloseIfNew(link, loader, table);
       tracker.Add({.tables = table.reports_done ? 1 : 0});
@@ -79,7 +79,8 @@ void LoadRows(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
         [&, lane = std::move(lane), next = size_t{0}](int index) mutable {
           for (; next < lane.size(); ++next) {
             TableImport& table = tables[lane[next].table];
-            loaders.Run(index, table, [&](DumpLoader& loader) {
+            loaders.Run(index, table, [&] {
+              DumpLoader& loader = loaders.LoaderAt(index);
               loader.LoadFile(table, lane[next].file);
               if (table.files_left == 1) CloseIfNew(link, loader, table);
             });
@@ -91,16 +92,19 @@ void LoadRows(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
   link.Run(pool);
 }
 
-void LoadTables(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
-                std::deque<TableImport>& tables) {
-  try {
-    DeferNewIndexes(attempt, link, loaders, tables);
-    LoadRows(attempt, link, loaders, tables);
-    BuildIndexes(attempt, link, loaders, tables);
-  } catch (const Error&) {
-    NoteMissingIndexes(attempt.tracker(), tables);
-    throw;
+void BuildIndexes(Attempt& attempt, ServerLink& link, LoaderPool& loaders, const ImportRun& run,
+                  std::deque<TableImport>& tables) {
+  // Read anew, since a rival attempt may have added to them.
+  const std::set<TableName> deferred = ListDeferred(link.control(), run);
+  std::vector<TableRecord*> due;
+  std::vector<const TableCheckpoint*> checkpoints;
+  for (TableImport& table : tables) {
+    if (!deferred.contains(table.load_name)) continue;
+    due.push_back(&table);
+    checkpoints.push_back(&table.checkpoint);
   }
+  AdvanceStages(link.control(), checkpoints, TableStage::kIndexing);
+  BuildDeferred(attempt, link, loaders, run, due);
 }
 
 }  // namespace headroom

@@ -6,16 +6,17 @@
 
 namespace headroom {
 
-// Drops the indexes that are better built afterwards from the tables that this attempt created.
-void DeferNewIndexes(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
-                     std::deque<TableImport>& tables);
+// Drops the indexes that are better built afterwards from the tables that this attempt created. A
+// table that is appended to gets those that an earlier import left out, since they may be unique.
+void PrepareIndexes(Attempt& attempt, ServerLink& link, LoaderPool& loaders, const ImportRun& run,
+                    std::deque<TableImport>& tables);
 
 // Loads the rest of each table that is at kLoading, except its `other_shards_files`.
 void LoadRows(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
               std::deque<TableImport>& tables);
 
-// Runs DeferNewIndexes() and LoadRows(), and then leaves every table with all its indexes.
-void LoadTables(Attempt& attempt, ServerLink& link, LoaderPool& loaders,
-                std::deque<TableImport>& tables);
+// Leaves every table with all its indexes. Their rows must be in.
+void BuildIndexes(Attempt& attempt, ServerLink& link, LoaderPool& loaders, const ImportRun& run,
+                  std::deque<TableImport>& tables);
 
 }  // namespace headroom

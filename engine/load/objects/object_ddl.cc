@@ -10,6 +10,19 @@
 #include "engine/sql/dialect/in_database.h"
 
 namespace headroom {
+namespace {
+
+void ExecuteAndNoteDefiner(Tracker& tracker, Connection& connection, const std::string& sql) {
+  connection.Execute(sql);
+  if (connection.WarningCount() == 0) return;
+  connection.Query("SHOW WARNINGS", [&](const Row& row) {
+    if (row.Integer(1) != kSqlNoSuchDefiner) return;
+    tracker.Note(fmt::format(
+        "{}, so its views and stored programs cannot run; create that account.", row[2]));
+  });
+}
+
+}  // namespace
 
 bool Holds(const Traits& traits, ObjectKind kind) {
   if (kind == ObjectKind::kSequence) return traits.sequences;
@@ -51,6 +64,30 @@ void PrepareFor(Connection& connection, const Object& object,
     if (name == "sql_mode") SetKnownModes(connection, value);
   }
   if (!object.name.database.empty()) connection.Execute("USE " + QuoteName(object.name.database));
+}
+
+void ExecuteObject(Tracker& tracker, Connection& connection, const ObjectStatement& statement,
+                   const std::string& sql) {
+  const std::string& charset = statement.charset;
+  if (charset.empty() || !TryValue(connection, kObjectCharset, charset))
+    return ExecuteAndNoteDefiner(tracker, connection, sql);
+  const auto use_utf8 = [&] { connection.Execute("SET SESSION character_set_client = utf8mb4"); };
+  try {
+    std::vector<std::string> converted = {sql, "1"};
+    if (!IsAscii(sql)) {
+      converted = connection.Definition(fmt::format(
+          "SELECT sent, HEX(CONVERT(sent USING utf8mb4)) = HEX(own) FROM (SELECT own, CONVERT(own "
+          "USING {}) sent FROM (SELECT _utf8mb4 {} own) a) b",
+          QuoteName(charset), QuoteBytes(sql)));
+    }
+    const bool fits = converted.at(1) == "1";
+    if (!fits) use_utf8();
+    ExecuteAndNoteDefiner(tracker, connection, fits ? converted.at(0) : sql);
+  } catch (const SqlError& error) {
+    if (!error.ended_connection()) use_utf8();
+    throw;
+  }
+  use_utf8();
 }
 
 void DropObject(Connection& connection, const Dialect& dialect, const Object& object) {

@@ -12,6 +12,8 @@
 
 namespace headroom {
 
+inline constexpr unsigned kSqlNoSuchDefiner = 1449;
+
 bool Holds(const Traits& traits, ObjectKind kind);
 
 // Sets a session variable. Returns false if the server does not know the value.
@@ -22,6 +24,11 @@ void SetKnownModes(Connection& connection, const std::string& sql_mode);
 // Gives the session the settings that an object was made under, and its database.
 void PrepareFor(Connection& connection, const Object& object,
                 const std::map<std::string, std::string>& settings, const ImportOptions& options);
+
+// Runs `sql`, which is the statement's or made from it, in the statement's character set if that
+// can hold it. It notes a definer that has no account.
+void ExecuteObject(Tracker& tracker, Connection& connection, const ObjectStatement& statement,
+                   const std::string& sql);
 
 void DropObject(Connection& connection, const Dialect& dialect, const Object& object);
 

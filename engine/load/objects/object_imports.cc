@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "engine/load/checkpoint/table_lock.h"
+#include "engine/load/objects/database_collation.h"
+#include "engine/load/objects/nested_views.h"
 #include "engine/load/objects/object_ddl.h"
 #include "engine/load/objects/object_replacement.h"
 #include "engine/load/plan/definitions/collations.h"
@@ -137,8 +139,12 @@ Tokens ObjectImports::TokensOf(Loader& loader, const Entry& entry) {
 }
 
 ObjectStatement ObjectImports::StatementOf(Loader& loader, const Entry& entry) const {
-  return ObjectStatement::For(TokensOf(loader, entry), entry.source->object, entry.object(),
-                              renamer_, options_);
+  ObjectStatement statement = ObjectStatement::For(TokensOf(loader, entry), entry.source->object,
+                                                   entry.object(), renamer_, options_);
+  const auto charset = entry.source->settings.find(kObjectCharset);
+  if (charset != entry.source->settings.end() && link_.traits().keeps_client_charset)
+    statement.charset = charset->second;
+  return statement;
 }
 
 Obstacles ObjectImports::Check(Loader& loader) {
@@ -236,6 +242,7 @@ void ObjectImports::Create(Loader& loader, ObjectPhase phase) {
   WithTableLock(attempt_, link_, loader, *checkpoint_, [&] {
     FindExisting();
     const auto connection = link_.ConnectAside(attempt_.stop());
+    if (stage_ && stage_ != TableStage::kDone) RepairAfterKill(loader, waiting);
     std::vector<Omission> failures;
     const auto is_made = [&](Entry* entry) {
       try {
@@ -257,6 +264,70 @@ void ObjectImports::Create(Loader& loader, ObjectPhase phase) {
   });
 }
 
+// An attempt may have been killed while it had a database or a view in a passing state.
+void ObjectImports::RepairAfterKill(Loader& loader, const std::vector<Entry*>& entries) {
+  for (Entry* entry : entries) {
+    if (entry->source->settings.contains(kObjectDatabaseCollation))
+      RestoreDatabaseCollation(loader.connection(), link_.dialect(), checkpoint_->run(),
+                               entry->load_name.database);
+    if (entry->destination.kind == ObjectKind::kView && entry->exists &&
+        options_.if_exists == IfExists::kFail &&
+        IsWeakened(loader.connection(), StatementOf(loader, *entry))) {
+      entry->is_stale = true;
+      entry->action = TableAction::kReplace;
+    }
+  }
+}
+
+void ObjectImports::Send(Loader& loader, Connection& connection, const Entry& entry,
+                         const ObjectStatement& statement, bool replaces) {
+  const auto send = [&] {
+    PrepareFor(connection, statement.object, entry.source->settings, options_);
+    if (replaces) {
+      ReplaceObject(attempt_.tracker(), link_.dialect(), connection, loader.connection(),
+                    statement);
+    } else {
+      ExecuteObject(attempt_.tracker(), connection, statement, statement.SqlInDatabase());
+    }
+  };
+  const auto collation = entry.source->settings.find(kObjectDatabaseCollation);
+  if (collation == entry.source->settings.end()) return send();
+  WithDatabaseCollation(loader.connection(), link_.dialect(), checkpoint_->run(),
+                        statement.object.name.database,
+                        MapCollation(collation->second, options_.collations), send);
+}
+
+// Meanwhile the import's own views under it have their invokers' rights, and so need no definer.
+void ObjectImports::SendOverMissingDefiners(Loader& loader, Connection& connection,
+                                            const Entry& entry, const ObjectStatement& statement,
+                                            bool replaces) {
+  std::vector<ObjectStatement> views;
+  std::vector<const Entry*> entries;
+  for (const Entry& other : objects_) {
+    if (other.destination.kind != ObjectKind::kView || !other.exists || other.is_stale ||
+        (!other.CreatesTable() && KeepsDefinitions(options_.if_exists)))
+      continue;
+    views.push_back(StatementOf(loader, other));
+    entries.push_back(&other);
+  }
+  std::vector<const ObjectStatement*> weakened;
+  const auto restore = [&] {
+    for (; !weakened.empty(); weakened.pop_back())
+      Send(loader, connection, *entries[weakened.back() - views.data()], *weakened.back(), true);
+  };
+  try {
+    for (const ObjectStatement* view : ViewsUnder(statement, views)) {
+      Send(loader, connection, *entries[view - views.data()], view->AsInvoker(), true);
+      weakened.push_back(view);
+    }
+    Send(loader, connection, entry, statement, replaces);
+  } catch (const SqlError& error) {
+    if (!error.ended_connection()) restore();
+    throw;
+  }
+  restore();
+}
+
 void ObjectImports::CreateOne(Loader& loader, Connection& connection, Entry& entry,
                               ObjectPhase phase) {
   const DumpedObject& source = *entry.source;
@@ -267,12 +338,11 @@ void ObjectImports::CreateOne(Loader& loader, Connection& connection, Entry& ent
   if (!existed || replaces) {
     ObjectStatement statement = StatementOf(loader, entry);
     if (entry.was_enabled) statement.SetEventState(true);
-    PrepareFor(connection, object, source.settings, options_);
-    if (replaces) {
-      ReplaceObject(attempt_.tracker(), link_.dialect(), connection, loader.connection(),
-                    std::move(statement));
-    } else {
-      connection.Execute(statement.SqlInDatabase());
+    try {
+      Send(loader, connection, entry, statement, replaces);
+    } catch (const SqlError& error) {
+      if (error.code() != kSqlNoSuchDefiner || object.kind != ObjectKind::kView) throw;
+      SendOverMissingDefiners(loader, connection, entry, statement, replaces);
     }
     entry.exists = true;
     entry.is_stale = false;

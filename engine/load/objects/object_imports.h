@@ -77,6 +77,11 @@ class ObjectImports {
   void FindExisting();
   void AvoidOtherTables(const std::set<TableName>& leaving);
   void Decide(Content content);
+  void RepairAfterKill(Loader& loader, const std::vector<Entry*>& entries);
+  void Send(Loader& loader, Connection& connection, const Entry& entry,
+            const ObjectStatement& statement, bool replaces);
+  void SendOverMissingDefiners(Loader& loader, Connection& connection, const Entry& entry,
+                               const ObjectStatement& statement, bool replaces);
   void CreateOne(Loader& loader, Connection& connection, Entry& entry, ObjectPhase phase);
 
   Attempt& attempt_;

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "engine/load/objects/object_ddl.h"
+
 namespace headroom {
 namespace {
 
@@ -52,13 +54,13 @@ std::vector<std::string> ReadGrantsOn(Tracker& tracker, Connection& catalog,
 }
 
 // If the new one is refused, the old one comes back.
-void DropAndCreate(Connection& connection, const ObjectStatement& statement,
+void DropAndCreate(Tracker& tracker, Connection& connection, const ObjectStatement& statement,
                    const std::optional<ObjectDefinition>& old,
                    const std::function<void()>& afterwards) {
   const Object& object = statement.object;
   connection.Execute(fmt::format("DROP {} IF EXISTS {}", NameOf(object.kind), object.Quoted()));
   try {
-    connection.Execute(statement.Sql());
+    ExecuteObject(tracker, connection, statement, statement.Sql());
   } catch (const SqlError& error) {
     if (!old || error.ended_connection()) throw;
     connection.Execute(old->create);
@@ -82,18 +84,16 @@ void ReplaceObject(Tracker& tracker, const Dialect& dialect, Connection& connect
   const Object& object = statement.object;
   const bool is_event = object.kind == ObjectKind::kEvent;
   if (is_event && IsEventEnabled(catalog, object)) statement.SetEventState(true);
-  if (object.kind == ObjectKind::kView || dialect.traits().replaces_routines) {
-    connection.Execute(statement.OrReplace());
-    return;
-  }
+  if (object.kind == ObjectKind::kView || dialect.traits().replaces_routines)
+    return ExecuteObject(tracker, connection, statement, statement.OrReplace());
   const std::optional<ObjectDefinition> old = FindDefinition(catalog, dialect, object);
-  if (is_event) return DropAndCreate(connection, statement, old, [] {});
+  if (is_event) return DropAndCreate(tracker, connection, statement, old, [] {});
   // Its callers would find none for a moment, so one that has not changed is left alone.
   if (old && IsSameRoutine(connection, statement, *old)) return;
   const std::vector<std::string> grants =
       old ? ReadGrantsOn(tracker, catalog, object) : std::vector<std::string>();
   for (const std::string& grant : grants) spdlog::info("Keeping {}", grant);
-  DropAndCreate(connection, statement, old, [&] {
+  DropAndCreate(tracker, connection, statement, old, [&] {
     for (const std::string& grant : grants) {
       try {
         connection.Execute(grant);

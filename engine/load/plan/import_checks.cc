@@ -23,7 +23,7 @@ void RequireRoomFor(const TableName& destination, const ImportRun& run) {
                 kCheckpointSchema);
   }
   if (destination == run.TablesTable() || destination == run.FilesTable() ||
-      destination == run.IndexesTable()) {
+      destination == run.IndexesTable() || destination == run.RejectsTable()) {
     throw Error(Reason::kInvalidSpec,
                 "the dump has a table of the same name as one of the checkpoint's in {}; choose "
                 "another checkpoint schema",

@@ -17,6 +17,7 @@ struct ImportRun {
   TableName TablesTable() const { return {schema, "import_tables"}; }
   TableName FilesTable() const { return {schema, "import_files"}; }
   TableName IndexesTable() const { return {schema, "import_indexes"}; }
+  TableName RejectsTable() const { return {schema, "import_rejects"}; }
 };
 
 // Holds one checkpoint as it was read from the target.

@@ -12,18 +12,15 @@ namespace {
 // `item` is as between the parentheses of a CREATE TABLE.
 std::optional<Index> ReadIndex(const Tokens& item) {
   const auto open = std::ranges::find(item, "(", &Token::text);
-  const auto has = [&](std::initializer_list<std::string_view> words) {
-    return std::any_of(item.begin(), open,
-                       [&](const Token& token) { return token.IsOneOf(words); });
-  };
-  if (open == item.end() || StartsColumn(item[0]) || has({"FOREIGN", "CHECK"}) ||
-      !has({"KEY", "INDEX", "UNIQUE", "FULLTEXT", "SPATIAL"})) {
+  const Tokens head(item.begin(), open);
+  if (open == item.end() || StartsColumn(item[0]) || HasWord(head, {"FOREIGN", "CHECK"}) ||
+      !HasWord(head, {"KEY", "INDEX", "UNIQUE", "FULLTEXT", "SPATIAL"})) {
     return std::nullopt;
   }
-  Index index{.name = has({"PRIMARY"}) ? "PRIMARY" : std::prev(open)->Name(),
+  Index index{.name = HasWord(head, {"PRIMARY"}) ? "PRIMARY" : std::prev(open)->Name(),
               .definition = std::string(Trim(Join(item))),
-              .unique = has({"UNIQUE", "PRIMARY"}),
-              .fulltext = has({"FULLTEXT"})};
+              .unique = HasWord(head, {"UNIQUE", "PRIMARY"}),
+              .fulltext = HasWord(head, {"FULLTEXT"})};
   int depth = 1;
   for (auto token = open + 1; token != item.end() && depth > 0; ++token) {
     if (depth == 1 && std::prev(token)->IsOneOf({"(", ","})) {
@@ -35,11 +32,19 @@ std::optional<Index> ReadIndex(const Tokens& item) {
   return index;
 }
 
-// `item` is as a server prints it.
-std::optional<Index> ReadPlainIndex(const Tokens& item) {
-  if (item.size() < 5 || !item[0].Is("KEY") || !item[1].IsName() || !item[2].Is("("))
+// `item` is as a server prints it, here and in the next function.
+std::optional<Index> ReadSecondaryIndex(const Tokens& item) {
+  const size_t key = item[0].Is("UNIQUE") ? 1 : 0;
+  if (item.size() < key + 5 || !item[key].Is("KEY") || !item[key + 1].IsName() ||
+      !item[key + 2].Is("("))
     return std::nullopt;
   return ReadIndex(item);
+}
+
+// Only its first column is listed.
+std::optional<Index> ReadForeignKey(const Tokens& item) {
+  if (item.size() <= 5 || !item[0].Is("CONSTRAINT") || !item[2].Is("FOREIGN")) return std::nullopt;
+  return Index{item[1].Name(), {item[5].Name()}, std::string(Trim(Join(item)))};
 }
 
 // Returns the clauses of an ALTER TABLE that start at that token.
@@ -57,9 +62,12 @@ std::vector<Tokens> SplitClauses(const Tokens& statement, size_t at) {
   return clauses;
 }
 
-// Returns "" for an item that is no foreign key.
-std::string FirstColumnOfForeignKey(const Tokens& item) {
-  return item.size() > 5 && item[0].Is("CONSTRAINT") && item[2].Is("FOREIGN") ? item[5].Name() : "";
+// Without a primary key, a unique one may hold the rows.
+bool MayDefer(const Index& index, const Table& table, const DeferralRules& rules,
+              bool has_primary_key) {
+  return index.IsOnColumnsOf(table) && !table.FindColumn(index.columns.front())->auto_increment &&
+         !rules.referenced.contains(ToLower(index.columns.front())) &&
+         (!index.unique || (rules.takes_unique && has_primary_key));
 }
 
 }  // namespace
@@ -69,33 +77,52 @@ bool Index::IsOnColumnsOf(const Table& table) const {
       columns, [&](const std::string& column) { return table.FindColumn(column) != nullptr; });
 }
 
-std::vector<Index> PlainIndexesIn(std::string_view create) {
-  std::vector<Index> indexes;
+SecondaryKeys KeysIn(std::string_view create) {
+  SecondaryKeys keys;
   const TableParts parts = SplitTable(Tokenize(create));
   for (const Tokens& item : parts.items) {
-    if (auto index = ReadPlainIndex(item)) indexes.push_back(std::move(*index));
+    if (auto index = ReadSecondaryIndex(item)) keys.indexes.push_back(std::move(*index));
+    if (auto key = ReadForeignKey(item)) keys.foreign_keys.push_back(std::move(*key));
   }
-  return indexes;
+  return keys;
 }
 
-std::vector<Index> DeferrableIndexes(std::string_view create, const Table& table) {
+SecondaryKeys DeferrableKeys(std::string_view create, const Table& table,
+                             const DeferralRules& rules) {
   const TableParts parts = SplitTable(Tokenize(create));
   if (!parts.IsInnoDb()) return {};
-  std::vector<std::string> constrained(parts.items.size());
-  std::ranges::transform(parts.items, constrained.begin(), FirstColumnOfForeignKey);
-
-  std::vector<Index> last;
+  SecondaryKeys keys{.foreign_keys = KeysIn(create).foreign_keys};
+  bool has_primary_key = false;
   for (const Tokens& item : parts.items) {
     if (item[0].Is("CONSTRAINT")) continue;
-    std::optional<Index> index = ReadPlainIndex(item);
-    if (index && index->IsOnColumnsOf(table) &&
-        std::ranges::count(constrained, index->columns.front()) == 0) {
-      last.push_back(std::move(*index));
+    has_primary_key = has_primary_key || item[0].Is("PRIMARY");
+    std::optional<Index> index = ReadSecondaryIndex(item);
+    if (index && MayDefer(*index, table, rules, has_primary_key)) {
+      keys.indexes.push_back(std::move(*index));
     } else {
-      last.clear();
+      keys.indexes.clear();
     }
   }
-  return last;
+  std::erase_if(keys.foreign_keys, [&](const Index& key) {
+    return std::ranges::none_of(keys.indexes, [&](const Index& index) {
+      return EqualsIgnoringCase(index.columns.front(), key.columns.front());
+    });
+  });
+  return keys;
+}
+
+std::vector<std::vector<Index>> GroupToFit(
+    const std::vector<Index>& indexes, const std::function<bool(const std::vector<Index>&)>& fits) {
+  std::vector<std::vector<Index>> groups;
+  for (const Index& index : indexes) {
+    if (!groups.empty()) {
+      groups.back().push_back(index);
+      if (fits(groups.back())) continue;
+      groups.back().pop_back();
+    }
+    groups.push_back({index});
+  }
+  return groups;
 }
 
 // A definition is run in place of the statement only where no comment or option could be lost.

@@ -2,6 +2,8 @@
 
 // Decides which of a table's indexes are better built after its rows. This code does no I/O.
 
+#include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,12 +28,31 @@ struct Index {
 // Below this, two more statements of DDL take longer than sorting saves.
 inline constexpr int64_t kLeastRowsToDefer = 50'000;
 
-// Returns the plain indexes among the items of a CREATE TABLE.
-std::vector<Index> PlainIndexesIn(std::string_view create);
+// Secondary indexes, and foreign keys in the same form.
+struct SecondaryKeys {
+  std::vector<Index> indexes;
+  std::vector<Index> foreign_keys;
+};
 
-// Returns the indexes that can be dropped and added again, and leave the same definition: the last
-// few of an InnoDB table, as far back as none serves a foreign key or is on a generated column.
-std::vector<Index> DeferrableIndexes(std::string_view create, const Table& table);
+// Returns the plain and unique indexes and the foreign keys among the items of a CREATE TABLE, as a
+// server prints it.
+SecondaryKeys KeysIn(std::string_view create);
+
+struct DeferralRules {
+  bool takes_unique = false;
+  // Foreign keys refer to the table by keys that start with these columns, in lower case.
+  std::set<std::string> referenced;
+};
+
+// Returns what can be dropped and added again, and leave the same definition: the last few indexes
+// of an InnoDB table, as far back as the rules allow and none is on a generated column, and the
+// table's own foreign keys that those may serve.
+SecondaryKeys DeferrableKeys(std::string_view create, const Table& table,
+                             const DeferralRules& rules);
+
+// Cuts the indexes into as few runs as `fits` allows. One that does not fit alone is its own run.
+std::vector<std::vector<Index>> GroupToFit(
+    const std::vector<Index>& indexes, const std::function<bool(const std::vector<Index>&)>& fits);
 
 struct AddedIndexes {
   std::vector<Index> indexes;

@@ -14,8 +14,9 @@ bool IsConverted(const LoadColumn& column) { return column.as_number || !column.
 
 std::string Converted(const LoadColumn& column, const std::string& value) {
   if (column.as_number) return fmt::format("{}{}{}", kNumberStart, value, kNumberEnd);
-  return column.read_as.empty() ? value
-                                : fmt::format("CONVERT({} USING {})", value, column.read_as);
+  if (column.read_as.empty()) return value;
+  const std::string text = fmt::format("CONVERT({} USING {})", value, column.read_as);
+  return column.decimals.empty() ? text : fmt::format("JSON_SET({}{})", text, column.decimals);
 }
 
 }  // namespace
@@ -51,6 +52,7 @@ LoadTarget LoadTarget::For(const Table& table, const std::vector<std::string>& f
                               .is_json = column->kind == ValueKind::kJson,
                               .auto_increment = column->auto_increment,
                               .warns_on_empty = column->warns_on_empty,
+                              .hides_error_value = column->HidesErrorValue(),
                               .read_as = needs_text ? source : ""});
   }
   return target;
@@ -82,6 +84,7 @@ std::string LoadTarget::LoadDataStatement() const {
   const bool converts = std::ranges::any_of(columns, IsConverted);
   std::vector<std::string> fields;
   std::vector<std::string> assignments;
+  if (!line_column.empty()) fields.push_back(QuoteName(line_column));
   for (const LoadColumn& column : columns) {
     if (!IsConverted(column) && !(converts && column.auto_increment)) {
       fields.push_back(column.dropped ? "@dropped" : QuoteName(column.name));
@@ -99,6 +102,7 @@ std::string LoadTarget::LoadDataStatement() const {
 
 std::vector<std::string> LoadTarget::SentColumns() const {
   std::vector<std::string> names;
+  if (!line_column.empty()) names.push_back(line_column);
   for (const LoadColumn& column : columns) {
     if (!column.dropped) names.push_back(column.name);
   }

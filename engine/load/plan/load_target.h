@@ -4,12 +4,13 @@
 // does no I/O.
 
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "engine/load/plan/duplicates.h"
-#include "engine/sql/catalog/table.h"
+#include "engine/sql/dialect/dialect.h"
 
 namespace headroom {
 
@@ -23,8 +24,12 @@ struct LoadColumn {
   bool as_number = false;    // The server turns its bytes into the number that they spell.
   bool auto_increment = false;
   bool warns_on_empty = false;
+  bool hides_error_value = false;
   // This is set where the bytes must be read as text in this character set, not stored as they are.
   std::string read_as;
+  // A whole value that is the first of these is sent as the second.
+  std::optional<std::pair<std::string, std::string>> replaces;
+  std::string decimals;  // The arguments of a JSON_SET around the value, for one row alone.
 };
 
 struct LoadTarget {
@@ -33,6 +38,9 @@ struct LoadTarget {
   std::string insert = "INSERT";    // It may also be "INSERT IGNORE" or "REPLACE".
   DuplicateHandling duplicates;     // Any choice but kFail overrides `insert`, and takes an INSERT.
   bool ignores_notes = false;
+  // This is how the table holds JSON's numbers. It is set only if the file may have decimals.
+  JsonNumbers json_numbers = JsonNumbers::kText;
+  std::string line_column;  // If it is set, that column gets the line of each row.
 
   // `charsets` is the manifest's. Throws kRowRejected if the table lacks one of `file_columns`
   // that is not `dropped`.

@@ -5,12 +5,6 @@
 #include "engine/sizing/json_cost.h"
 
 namespace headroom {
-namespace {
-
-// A session's own cost covers any document that is shorter.
-constexpr size_t kLeastCostlyJson = 32 * kKiB;
-
-}  // namespace
 
 Bytes ParsingCost(const RowBatch& batch, const LoadTarget& target) {
   if (std::ranges::none_of(target.columns, &LoadColumn::is_json)) return 0;

@@ -8,6 +8,9 @@
 
 namespace headroom {
 
+// A session's own cost covers any document that is shorter.
+inline constexpr size_t kLeastCostlyJson = 32 * kKiB;
+
 // Returns the cost of parsing the costliest whole row's JSON. The server holds one row's at a time.
 Bytes ParsingCost(const RowBatch& batch, const LoadTarget& target);
 

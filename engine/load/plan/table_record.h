@@ -7,6 +7,7 @@
 
 #include "engine/load/plan/duplicates.h"
 #include "engine/load/plan/table_decision.h"
+#include "engine/sql/catalog/history.h"
 #include "engine/sql/catalog/objects.h"
 #include "engine/sql/dialect/dialect.h"
 #include "engine/sql/syntax/constraints.h"
@@ -23,6 +24,12 @@ struct TableRecord {
   bool CreatesTable() const {
     return action == TableAction::kCreate || action == TableAction::kReplace;
   }
+  // Returns a number that orders tables by what they may cost the server, in any phase.
+  Bytes Weight() const { return OpenCost(shape) + shape.fulltext_bytes + size.bytes / 8; }
+  // Returns what a query names to see all the rows that the import loads.
+  std::string AllRows() const {
+    return load_name.Quoted() + std::string(with_history ? kWithHistory : "");
+  }
   bool DestroysRows() const {
     return action == TableAction::kReplace || action == TableAction::kTruncate;
   }
@@ -38,6 +45,9 @@ struct TableRecord {
   bool left_out = false;  // The server cannot hold it, or the request leaves it out.
   bool counted = false;   // Its rows have been counted as the request says.
   bool analyzed = false;
+  bool with_history = false;   // Its rows include the earlier ones of a system-versioned table.
+  bool lacks_indexes = false;  // Some of its indexes or foreign keys are deferred.
+  TableShape shape;            // It is known once its definition is.
   // These are as the table is to have them in the end. They are known once its definition is.
   std::vector<ForeignKey> foreign_keys;
   std::vector<CheckConstraint> checks;

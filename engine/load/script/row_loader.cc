@@ -6,53 +6,48 @@
 #include <utility>
 
 #include "engine/base/clock.h"
-#include "engine/base/row_values.h"
-#include "engine/load/loader/checked_send.h"
 #include "engine/load/script/wide_values.h"
 #include "engine/sizing/json_cost.h"
 #include "engine/sql/catalog/catalog.h"
-#include "engine/sql/catalog/shown_columns.h"
 
 namespace headroom {
-namespace {
 
-bool Names(const std::vector<std::string>& names, std::string_view name) {
-  return std::ranges::any_of(names, std::bind_front(EqualsIgnoringCase, name));
-}
-
-// Anything but a number other than 0 may.
-bool MayGenerateId(std::string_view value) {
-  const size_t first = value.find_first_not_of(" \t\n'-");
-  return first == std::string_view::npos || value[first] < '1' || value[first] > '9';
-}
-
-}  // namespace
-
-RowLoader::RowLoader(Attempt& attempt, ServerLink& link, Script& script, ScriptSession& session,
-                     Connection& catalog, OnRows on_rows)
-    : attempt_(attempt),
-      link_(link),
-      script_(script),
-      session_(session),
-      catalog_(catalog),
+RowLoader::RowLoader(const Parts& parts, OnRows on_rows)
+    : attempt_(parts.attempt),
+      link_(parts.link),
+      outline_(parts.outline),
+      script_(parts.script),
+      catalog_(parts.catalog),
       on_rows_(std::move(on_rows)),
-      statement_bytes_(std::min(session.loader().statement_bytes(), link.max_allowed_packet() / 4)),
-      row_bytes_(std::min(link.plan().buffer_bytes, link.max_allowed_packet() / 4)),
-      scratch_(attempt.budget(), 64 * kKiB, "a parsing buffer") {}
+      statement_bytes_(
+          std::min(parts.loaders.At(0).statement_bytes(), link_.max_allowed_packet() / 4)),
+      row_bytes_(std::min(link_.plan().buffer_bytes, link_.max_allowed_packet() / 4)),
+      scratch_(attempt_.budget(), 64 * kKiB, "a parsing buffer"),
+      sessions_(attempt_, link_, parts.loaders, parts.checkpoint, parts.failures) {}
+
+bool RowLoader::IsSmall(const ScriptEntry& table) const {
+  const int64_t values = table.size.rows * (table.shape.columns + 1);
+  return std::cmp_less(std::max(table.size.bytes, values * kStatementBytesPerValue),
+                       statement_bytes_);
+}
+
+void RowLoader::Hold(Creation creation) {
+  Flush();
+  held_ = std::move(creation);
+}
 
 TableSize RowLoader::Load(ScriptEntry& entry, const SourceShape& shape) {
-  const Statement& statement = script_.statement();
-  if (mapping_ && (mapping_->entry != &entry || mapping_->insert != statement.insert ||
-                   mapping_->listed != statement.columns)) {
-    Flush();
+  if (!form_ || !form_->Fits(script_, entry)) {
+    held_ && held_->entry != &entry ? Flush() : EndRun();
     ClearCache();
+    form_ = InsertForm::Of(script_, entry, shape);
   }
   TableSize all;
   for (; script_.NextRow(); ++all.rows) {
     ThrowIfStopped(attempt_.stop());
-    if (!mapping_ && !session_.IsDone(script_.step())) BuildMapping(entry, shape);
-    if (session_.IsBegun(script_.step())) session_.Recount(mapping_->table, script_.step());
-    if (session_.IsDone(script_.step())) {
+    if (sessions_.IsBegun(script_.step()))
+      sessions_.first().Recount(Mapping().table, script_.step());
+    if (sessions_.IsDone(script_.step())) {
       on_rows_(script_.step(), {1, script_.SkipRow()}, true);
     } else {
       row_.clear();
@@ -63,162 +58,149 @@ TableSize RowLoader::Load(ScriptEntry& entry, const SourceShape& shape) {
   return all;
 }
 
-// MariaDB's dumps hold the values of generated columns, which MySQL and TiDB refuse.
-void RowLoader::BuildMapping(ScriptEntry& entry, const SourceShape& shape) {
-  const Statement& statement = script_.statement();
-  InsertMapping mapping{&entry, statement.insert, statement.columns,
-                        DescribeTable(catalog_, link_.dialect(), entry.load_name)};
-  mapping.dropped = shape.dropped;
-  const bool has_history = script_.settings().InsertsHistory();
-  for (const ShownColumn& column : ShowColumns(catalog_, mapping.table.name)) {
-    if (!column.invisible) mapping.columns.push_back(column.name);
-    if (mapping.table.FindColumn(column.name) == nullptr && !has_history)
-      mapping.dropped.push_back(column.name);
-  }
-  if (!shape.columns.empty()) mapping.columns = shape.columns;
-  if (mapping.listed) mapping.columns = *mapping.listed;
+void RowLoader::ClearCache() {
+  form_.reset();
+  mapping_.reset();
+}
 
-  std::vector<std::string> sent;
-  for (const std::string& name : mapping.columns) {
-    const Column* column = mapping.table.FindColumn(name);
-    if (column != nullptr && column->auto_increment) mapping.id_at = mapping.is_dropped.size();
-    mapping.warns_on_empty.push_back(column != nullptr && column->warns_on_empty);
-    mapping.is_dropped.push_back(Names(mapping.dropped, name));
-    if (!mapping.is_dropped.back()) sent.push_back(name);
-  }
-  if (sent.size() == mapping.columns.size()) mapping.is_dropped.clear();
-  if (std::ranges::count(mapping.warns_on_empty, true) == 0) mapping.warns_on_empty.clear();
-  const bool lists = mapping.listed || !shape.columns.empty() || !mapping.is_dropped.empty();
-  mapping.duplicates = HandleDuplicates(attempt_.request().import, catalog_, entry, sent);
-  mapping.head =
-      fmt::format("{} INTO {} {}VALUES ",
-                  mapping.duplicates.insert.empty() ? mapping.insert : mapping.duplicates.insert,
-                  mapping.table.name.Quoted(), lists ? "(" + QuoteNames(sent) + ") " : "");
-  mapping_ = std::move(mapping);
+const InsertMapping& RowLoader::Mapping() {
+  if (mapping_) return *mapping_;
+  if (std::exchange(lanes_create_, false)) sessions_.lanes().Drain();
+  mapping_ = std::make_shared<const InsertMapping>(
+      InsertMapping::For(form_.value(), attempt_.request().import, link_.dialect(), catalog_));
+  return *mapping_;
 }
 
 void RowLoader::Append(bool starts_statement) {
   const std::vector<size_t>& commas = script_.reader().commas();
-  const size_t values = commas.size() + 1;
-  const auto value = [&](size_t index) {
-    const size_t start = index == 0 ? 1 : commas[index - 1] + 1;
-    return std::string_view{row_}.substr(
-        start, (index < commas.size() ? commas[index] : row_.size() - 1) - start);
-  };
-  const bool generates_id = mapping_->id_at < values && MayGenerateId(value(mapping_->id_at));
-  // The server reserves ids for every row of a statement that gives some and leaves it others.
-  const bool would_mix_ids =
-      starts_statement && generated_ids_ != (generates_id ? std::ssize(lines_) : 0);
-  if (would_mix_ids || text_.size() + row_.size() > statement_bytes_ ||
-      (values_ + values + 1) * kStatementBytesPerValue > statement_bytes_) {
-    Flush();
-  }
-  if (lines_.empty()) {
-    session_.Adopt(script_.settings().values());
+  if (run_ && run_->rows.WouldExceed(statement_bytes_, row_, commas.size() + 1)) EndRun();
+  if (!run_) {
     // A table that was there is not the file's to judge.
-    leniency_ = mapping_->entry->ownership != Ownership::kCreated ? Leniency::kNone
-                : script_.settings().IsLax()                      ? Leniency::kWarnings
-                                                                  : Leniency::kNotes;
-    first_step_ = script_.step();
-    text_ = mapping_->head;
-  } else {
-    text_ += ',';
+    const Leniency leniency = form_->entry->ownership != Ownership::kCreated ? Leniency::kNone
+                              : script_.settings().IsLax()                   ? Leniency::kWarnings
+                                                                             : Leniency::kNotes;
+    run_ = std::make_shared<Run>(
+        Run{{script_.name(), script_.step(), leniency}, script_.settings().values()});
   }
-  lines_.push_back(script_.line());
-  values_ += values + 1;
-  generated_ids_ += generates_id ? 1 : 0;
+  run_->rows.Add(row_, commas, script_.line(), starts_statement);
+}
 
-  for (size_t i = 0; i < std::min(values, mapping_->warns_on_empty.size()); ++i)
-    empty_enums_ += mapping_->warns_on_empty[i] && Trim(value(i)) == "''" ? 1 : 0;
-  if (mapping_->is_dropped.empty()) {
-    text_ += row_;
-    return;
-  }
-  if (values != mapping_->columns.size()) {
-    throw script_.WithFileAndLine(Error(Reason::kRowRejected, "the row has {} for the {} of {}",
-                                        Count(static_cast<int64_t>(values), "value"),
-                                        Count(std::ssize(mapping_->columns), "column"),
-                                        mapping_->table.name.Display()));
-  }
-  text_ += '(';
-  for (size_t i = 0, sent = 0; i < values; ++i) {
-    if (!mapping_->is_dropped[i]) text_.append(sent++ == 0 ? "" : ",").append(value(i));
-  }
-  text_ += ')';
+void RowLoader::EndRun() {
+  if (run_) Flush();
 }
 
 void RowLoader::Flush() {
-  if (lines_.empty()) return;
-  const int64_t last = first_step_ + std::ssize(lines_) - 1;
-  const DuplicateHandling& handling = mapping_->duplicates;
-  const RowsToSend rows{script_.name(),
-                        mapping_->table.name,
-                        std::ssize(lines_),
-                        [&](int64_t row) { return lines_[row]; },
-                        mapping_->insert != "INSERT" || handling.choice != IfDuplicate::kFail,
-                        true,
-                        !handling.suffix.empty(),
-                        leniency_};
-  const Bytes bytes = std::ssize(text_) - std::ssize(mapping_->head);
-  text_ += handling.suffix;
-  int64_t adjusted = 0;
-  session_.Load(
-      *mapping_->entry, mapping_->table, first_step_, last, link_.planner().NarrowCost(), [&] {
-        Connection& connection = session_.connection();
-        Duplicates duplicates;
-        adjusted = SendChecked(connection, rows, [&] {
-          try {
-            const int64_t affected = connection.Execute(text_);
-            duplicates = handling.Count(rows.count, affected, connection.DuplicateCount());
-            return Sent{affected, empty_enums_};
-          } catch (const SqlError& error) {
-            if (error.reason() != Reason::kSqlFailed || error.is_about_values() ||
-                (rows.updates && error.code() == kSqlOutOfRange))
-              throw;
-            throw Error(Reason::kRowRejected, "{}, lines {} to {}: {} did not take the rows: {}",
-                        rows.file, lines_.front(), lines_.back(), rows.table.Display(),
-                        MarkRowValues(error.what()));
-          }
-        });
-        return duplicates;
-      });
-  mapping_->entry->adjusted_values += adjusted;
-  on_rows_(last, {rows.count, bytes}, false);
-  text_.clear();
-  lines_.clear();
-  values_ = 0;
-  empty_enums_ = 0;
-  generated_ids_ = 0;
+  if (held_) {
+    SendCreation(*std::exchange(held_, std::nullopt), std::exchange(run_, nullptr));
+  } else if (run_) {
+    Send(std::exchange(run_, nullptr));
+  }
+}
+
+void RowLoader::Settle() {
+  Flush();
+  sessions_.lanes().Drain();
+  lanes_create_ = false;
+}
+
+Cost RowLoader::CostOf(const Run& run, bool has_json) const {
+  const Bytes parsing = has_json ? run.rows.ParsingCost() : 0;
+  return {.bytes = link_.planner().NarrowCost().bytes + parsing,
+          .retained = link_.planner().costs().retains_memory ? parsing : 0};
+}
+
+// No other piece has rows of this table before its mapping is known, so ids come out as they would.
+void RowLoader::SendCreation(Creation creation, std::shared_ptr<const Run> run) {
+  const ScriptEntry& entry = *creation.entry;
+  const int64_t end = run ? run->rows.last_step() : creation.step;
+  const bool is_whole =
+      entry.changed_at <= end && entry.size.rows == (run ? run->rows.size().rows : 0);
+  Lanes::Piece piece{.end = end, .cost = run ? CostOf(*run, /*has_json=*/true) : Cost()};
+  piece.cost.bytes = std::max(piece.cost.bytes, creation.cost.bytes);
+  if (is_whole) {
+    piece.afterwards = [this, finish = creation.finish](int lane) { finish(sessions_.At(lane)); };
+  }
+  piece.on_done = [this, end, size = run ? run->rows.size() : TableSize()] {
+    on_rows_(end, size, false);
+  };
+  piece.load = [this, creation = std::move(creation), run = std::move(run), form = form_](
+                   int lane, const Lanes::AwaitTurn& await_turn) {
+    ScriptSession& session = sessions_.At(lane);
+    creation.create(session);
+    if (!run) return;
+    SendAhead(session, *creation.entry,
+              InsertMapping::For(*form, attempt_.request().import, link_.dialect(), catalog_), *run,
+              await_turn);
+  };
+  Lanes& lanes = sessions_.lanes();
+  lanes.Start(lanes.AwaitIdle(), std::move(piece));
+  lanes_create_ = true;
+}
+
+void RowLoader::Send(std::shared_ptr<const Run> run) {
+  ScriptEntry& entry = *form_->entry;
+  const InsertMapping& mapping = Mapping();
+  const RowTexts& rows = run->rows;
+  const Cost cost = CostOf(*run, mapping.has_json);
+  const auto on_done = [this, last = rows.last_step(), size = rows.size()] {
+    on_rows_(last, size, false);
+  };
+  Lanes& lanes = sessions_.lanes();
+  if (lanes.MayRun(rows.first_step()) && MayRunAhead(outline_, entry) &&
+      !rows.LeavesIdsToServer(mapping)) {
+    return lanes.Start(
+        lanes.AwaitIdle(),
+        {.end = rows.last_step(),
+         .cost = cost,
+         .load =
+             [this, &entry, own = mapping_, run](int lane, const Lanes::AwaitTurn& await_turn) {
+               SendAhead(sessions_.At(lane), entry, *own, *run, await_turn);
+             },
+         .on_done = on_done});
+  }
+  lanes.Drain();
+  ScriptSession& session = sessions_.first();
+  session.Adopt(run->settings);
+  RowTexts::Result result;
+  session.Load(entry, mapping.table, rows.first_step(), rows.last_step(), cost, [&] {
+    result = rows.Send(session.connection(), mapping);
+    return result.duplicates;
+  });
+  entry.adjusted_values += result.adjusted_values;
+  on_done();
+}
+
+// It is still the piece's turn once it has committed, so no other thread has the entry.
+void RowLoader::SendAhead(ScriptSession& session, ScriptEntry& entry, const InsertMapping& mapping,
+                          const Run& run, const Lanes::AwaitTurn& await_turn) {
+  session.Adopt(run.settings);
+  RowTexts::Result result;
+  session.LoadAhead(
+      mapping.table.name, run.rows.last_step(),
+      [&] { result = run.rows.Send(session.connection(), mapping); }, await_turn);
+  entry.adjusted_values += result.adjusted_values;
 }
 
 void RowLoader::SendWide() {
-  Flush();
-  const Table& table = mapping_->table;
+  Settle();
+  ScriptEntry& entry = *form_->entry;
+  const InsertMapping& mapping = Mapping();
+  const Table table = DescribeColumns(catalog_, link_.dialect(), mapping.table.name);
   const Settings& settings = script_.settings();
-  std::map<std::string, std::string> charsets;
-  std::vector<std::string> dropped;
-  for (const std::string& name : mapping_->columns) {
-    const Column* column = table.FindColumn(name);
-    if (Names(mapping_->dropped, name)) dropped.push_back(name);
-    if (!settings.IsUtf8()) charsets[name] = settings.charset();
-    if (settings.charset() == "binary" && column != nullptr && !column->charset.empty())
-      charsets[name] = column->charset;
-  }
-  LoadTarget target = LoadTarget::For(table, mapping_->columns, charsets, dropped);
-  target.insert = mapping_->insert;
-  target.duplicates = mapping_->duplicates;
+  LoadTarget target = mapping.Decoded(table, settings.charset());
   if (link_.traits().misreads_bit_strings) target.SendBitsAsNumbers(table);
 
   // The loader's own statements are in UTF-8, with backslashes.
   SessionVariables ours = settings.values();
   RE2::Replace(&ours[kSqlMode], ",NO_BACKSLASH_ESCAPES|NO_BACKSLASH_ESCAPES,?", "");
   ours[kClientCharset] = ours[kCollation] = "utf8mb4";
-  session_.Adopt(ours);
+  ScriptSession& session = sessions_.first();
+  session.Adopt(ours);
 
   // The width of a pipe's row is unknown until the row has been read.
-  Loader& loader = session_.loader();
+  Loader& loader = session.loader();
   const std::string row = fmt::format("the row at line {} of {}", script_.line(), script_.name());
-  const Bytes widest = mapping_->entry->widest_row;
+  const Bytes widest = entry.widest_row;
   JsonCost json;
   // The row's text says how a document is built only if nothing else in it can be large.
   if (std::ranges::all_of(table.columns, [](const Column& column) {
@@ -230,8 +212,8 @@ void RowLoader::SendWide() {
                                : Cost{link_.plan().server_room, Cost::Kind::kUnknown};
   WideValues values(script_, std::move(row_), table, target, scratch_,
                     [&](Bytes width) { loader.WideCost(width, row); });
-  session_.Load(*mapping_->entry, table, script_.step(), script_.step(), cost,
-                [&] { return loader.SendRow(values.rows(), target, script_.name()); });
+  session.Load(entry, mapping.table, script_.step(), script_.step(), cost,
+               [&] { return loader.SendRow(values.rows(), target, script_.name()); });
   on_rows_(script_.step(), {1, script_.reader().row_width()}, false);
 }
 

@@ -1,82 +1,97 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "engine/load/loader/checked_send.h"
-#include "engine/load/plan/script/outline.h"
+#include "engine/load/script/row_texts.h"
 #include "engine/load/script/script_session.h"
 
 namespace headroom {
 
-// What the file's CREATE TABLE says of a table that is not as the file made it.
-struct SourceShape {
-  std::vector<std::string> columns;
-  std::vector<std::string> dropped;  // The server cannot hold them.
-};
-
-// Sends an SQL file's rows in statements of the plan's size, whatever the size of its own. A row
-// goes as its text, so that the server reads it as it would from the mysql client.
+// Sends an SQL file's rows in statements of the plan's size, whatever the size of its own. Those go
+// to the lanes where their order makes no difference. Only the reading thread calls it.
 class RowLoader {
  public:
   // This is called with rows that are in, the last step among them, and whether an earlier attempt
   // put them there.
   using OnRows = std::function<void(int64_t last_step, TableSize size, bool earlier)>;
 
-  // `catalog` has none of the file's settings.
-  RowLoader(Attempt& attempt, ServerLink& link, Script& script, ScriptSession& session,
-            Connection& catalog, OnRows on_rows);
-
-  // Loads the rows of the script's INSERT. Some may wait for the next INSERT's, until Flush().
-  // Returns their size.
-  TableSize Load(ScriptEntry& entry, const SourceShape& shape);
-  void Flush();
-  // Drops what is known of the table, which may then change. Call Flush() first.
-  void ClearCache() { mapping_.reset(); }
-
- private:
-  // How the rows of INSERTs of one form go into their table.
-  struct InsertMapping {
+  // The CREATE of a small table, which is to share a lane with its rows.
+  struct Creation {
     ScriptEntry* entry;
-    std::string insert;
-    std::optional<std::vector<std::string>> listed;
-    Table table;
-    std::vector<std::string> columns;  // The column of each of a row's values.
-    std::vector<std::string> dropped;
-    // This and the next have a flag for each value, or are empty if none is set.
-    std::vector<bool> is_dropped;
-    std::vector<bool> warns_on_empty;
-    DuplicateHandling duplicates;
-    std::string head;
-    size_t id_at = SIZE_MAX;  // The place of the AUTO_INCREMENT column's value.
+    int64_t step;
+    Cost cost;
+    std::function<void(ScriptSession&)> create;
+    std::function<void(ScriptSession&)> finish;  // It follows if those were all its rows.
   };
 
-  void BuildMapping(ScriptEntry& entry, const SourceShape& shape);
+  struct Parts {
+    Attempt& attempt;
+    ServerLink& link;
+    const Outline& outline;
+    Script& script;
+    Loaders& loaders;
+    Connection& catalog;  // It has none of the file's settings.
+    const TableCheckpoint* checkpoint;
+    LaneFailures& failures;
+  };
+
+  RowLoader(const Parts& parts, OnRows on_rows);
+
+  ScriptSessions& sessions() { return sessions_; }
+
+  // Returns whether all the table's rows would go in one statement.
+  bool IsSmall(const ScriptEntry& table) const;
+  // Holds the creation back until the table's rows, or anything else, comes. The table must be one
+  // that MayRunAhead(), with no foreign key at either end.
+  void Hold(Creation creation);
+
+  // Loads the rows of the script's INSERT. Some may wait for the next INSERT's. Returns their size.
+  TableSize Load(ScriptEntry& entry, const SourceShape& shape);
+  // Sends off the rows that wait.
+  void EndRun();
+  // Does the same for a creation that is held.
+  void Flush();
+  // Returns once all that came before is done. The first session is then free.
+  void Settle();
+  // Drops what is known of the table, which may then change. Call EndRun() first.
+  void ClearCache();
+
+ private:
+  // Rows that wait to be sent, with the settings that they were read under.
+  struct Run {
+    RowTexts rows;
+    SessionVariables settings;
+  };
+
+  const InsertMapping& Mapping();
   void Append(bool starts_statement);
+  Cost CostOf(const Run& run, bool has_json) const;
+  void SendCreation(Creation creation, std::shared_ptr<const Run> run);
+  void Send(std::shared_ptr<const Run> run);
+  void SendAhead(ScriptSession& session, ScriptEntry& entry, const InsertMapping& mapping,
+                 const Run& run, const Lanes::AwaitTurn& await_turn);
   void SendWide();
 
   Attempt& attempt_;
   ServerLink& link_;
+  const Outline& outline_;
   Script& script_;
-  ScriptSession& session_;
   Connection& catalog_;
   OnRows on_rows_;
   size_t statement_bytes_;
   size_t row_bytes_;
   Buffer scratch_;
-  std::optional<InsertMapping> mapping_;
   std::string row_;
 
-  // The statement that is being gathered.
-  std::string text_;
-  std::vector<int64_t> lines_;  // The line of each row.
-  int64_t first_step_ = 0;
-  size_t values_ = 0;
-  int64_t empty_enums_ = 0;
-  int64_t generated_ids_ = 0;
-  Leniency leniency_ = Leniency::kNone;
+  std::optional<InsertForm> form_;
+  std::shared_ptr<const InsertMapping> mapping_;  // It is that of the form, once it is needed.
+  std::shared_ptr<Run> run_;
+  std::optional<Creation> held_;
+  bool lanes_create_ = false;  // A lane may have a creation.
+  ScriptSessions sessions_;    // It comes last, since its lanes use the rest.
 };
 
 }  // namespace headroom

@@ -1,6 +1,7 @@
 #include "engine/load/script/script_checkpoint.h"
 
 #include <algorithm>
+#include <set>
 
 #include "engine/load/checkpoint/table_lock.h"
 
@@ -89,14 +90,23 @@ void ScriptCheckpoint::Begin(Loader& loader, ScriptTarget& target) {
       throw Error(Reason::kSourceChanged, "another attempt began this import first");
     checkpoint_.Begin(connection, /*keeps_rows=*/true);
     std::vector<int64_t> slots = {0, 0, steps_};
+    std::vector<std::pair<TableCheckpoint, std::vector<int64_t>>> tables;
+    std::vector<bool> keeps_rows;
     for (const ScriptEntry& entry : outline_.entries()) {
       slots.push_back(static_cast<int64_t>(entry.ownership));
       if (!entry.EndsAsTable()) continue;
-      const TableCheckpoint table = CheckpointOf(entry);
-      table.Begin(connection, entry.ownership == Ownership::kExisting &&
-                                  entry.action != TableAction::kTruncate);
-      table.BeginLoading(connection, {0, owner_});
+      tables.push_back({CheckpointOf(entry), {0, owner_}});
+      keeps_rows.push_back(entry.ownership == Ownership::kExisting &&
+                           entry.action != TableAction::kTruncate);
     }
+    std::vector<const TableCheckpoint*> all(tables.size());
+    std::ranges::transform(tables, all.begin(), [](const auto& table) { return &table.first; });
+    const std::vector<const TableCheckpoint*> unknown = BeginNew(connection, all);
+    const std::set<const TableCheckpoint*> begun(unknown.begin(), unknown.end());
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (!begun.contains(all[i])) all[i]->Begin(connection, keeps_rows[i]);
+    }
+    BeginLoading(connection, tables);
     target.Clear(connection);
     checkpoint_.BeginLoading(connection, slots);
   });
@@ -118,9 +128,13 @@ std::vector<LoadedTable> ScriptCheckpoint::Tables(bool unfinished_only) {
 }
 
 void ScriptCheckpoint::Advance(TableStage stage) {
-  for (const ScriptEntry& entry : outline_.entries()) {
-    if (stage == TableStage::kAnalyzing && entry.EndsAsTable() && entry.size.rows > 0)
-      CheckpointOf(entry).SetPosition(link_.control(), 0, entry.size.rows);
+  if (stage == TableStage::kAnalyzing) {
+    link_.control().Execute("BEGIN");
+    for (const ScriptEntry& entry : outline_.entries()) {
+      if (entry.EndsAsTable() && entry.size.rows > 0)
+        CheckpointOf(entry).SetPosition(link_.control(), 0, entry.size.rows);
+    }
+    link_.control().Execute("COMMIT");
   }
   AdvanceStages(link_.control(), {&checkpoint_}, stage);
   stage_ = stage;

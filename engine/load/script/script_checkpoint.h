@@ -33,6 +33,7 @@ class ScriptCheckpoint {
 
   TableStage stage() const { return stage_; }
   const TableCheckpoint& checkpoint() const { return checkpoint_; }
+  TableCheckpoint CheckpointOf(const ScriptEntry& entry) const;
 
   // Returns the tables that it loads. The result lasts as long as this does.
   std::vector<LoadedTable> Tables(bool unfinished_only);
@@ -40,7 +41,6 @@ class ScriptCheckpoint {
   void Advance(TableStage stage);
 
  private:
-  TableCheckpoint CheckpointOf(const ScriptEntry& entry) const;
   bool MayHaveCrashedTables(ScriptTarget& target) const;
   const StoredTable* Find(const TableCheckpoint& checkpoint) const;
 

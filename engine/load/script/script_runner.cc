@@ -11,11 +11,13 @@
 #include "engine/load/objects/object_replacement.h"
 #include "engine/load/plan/definitions/collations.h"
 #include "engine/load/plan/definitions/object_statement.h"
-#include "engine/load/script/script_checkpoint.h"
+#include "engine/load/target/deferred_indexes.h"
 #include "engine/load/target/index_build.h"
 #include "engine/load/target/statistics.h"
 #include "engine/load/target/table_checks.h"
+#include "engine/load/target/table_setup.h"
 #include "engine/sql/catalog/catalog.h"
+#include "engine/sql/catalog/shown_columns.h"
 #include "engine/sql/dialect/in_database.h"
 #include "engine/sql/syntax/definitions.h"
 #include "engine/sql/syntax/table_parts.h"
@@ -38,6 +40,15 @@ int64_t HashDefinition(Connection& connection, const SchemaObject& object) {
   return SlotHash(definition);
 }
 
+// A killed attempt leaves a table that it has created ahead of its position empty.
+bool CouldBeOurs(Connection& catalog, const ScriptEntry& table, const std::string& create) {
+  const std::vector<ShownColumn> found = ShowColumns(catalog, table.load_name);
+  return IsEmpty(catalog, table) &&
+         std::ranges::all_of(ColumnsIn(Tokenize(create, "ANSI_QUOTES")), [&](const auto& name) {
+           return std::ranges::count(found, name, &ShownColumn::name) > 0;
+         });
+}
+
 std::string AlterDatabase(const std::string& name, const std::string& changes,
                           const ImportOptions& options) {
   Tokens alter = Tokenize("ALTER DATABASE " + QuoteName(name) + changes);
@@ -55,22 +66,24 @@ ScriptRunner::ScriptRunner(const Parts& parts, const std::string& file,
       outline_(parts.outline),
       target_(parts.target),
       reported_(parts.reported),
-      is_pipe_(parts.checkpoint == nullptr),
-      input_(parts.loader.Open(file)),
-      script_(input_, file, parts.loader.read_ahead(), options),
-      session_(attempt_, link_, parts.loader, parts.checkpoint),
-      rows_(attempt_, link_, script_, session_, target_.connection(),
+      checkpoint_(parts.checkpoint),
+      is_pipe_(checkpoint_ == nullptr),
+      any_run_{.schema = options_.checkpoint_schema},
+      deferred_(ListDeferred(target_.connection(), any_run_)),
+      input_(parts.loaders.At(0).Open(file)),
+      script_(input_, file, parts.loaders.At(0).read_ahead(), options),
+      rows_({attempt_, link_, outline_, script_, parts.loaders, target_.connection(),
+             is_pipe_ ? nullptr : &checkpoint_->checkpoint(), parts.failures},
             std::bind_front(&ScriptRunner::ReportProgress, this)) {}
 
 std::optional<AnalyzeTarget> ScriptRunner::Run() {
   while (std::exchange(held_, false) || script_.Next()) {
     ThrowIfStopped(attempt_.stop());
-    const Statement& statement = script_.statement();
-    const bool is_insert = statement.verb == Verb::kInsert;
-    if (!is_insert) rows_.Flush();
+    if (script_.statement().verb != Verb::kInsert) rows_.EndRun();
     if (is_pipe_) DecideForPipe();
     if (auto table = SampleToBound()) {
-      rows_.Flush();
+      rows_.Settle();
+      sessions_.CloseLanes();
       held_ = true;
       return table;
     }
@@ -82,10 +95,16 @@ std::optional<AnalyzeTarget> ScriptRunner::Run() {
       throw script_.WithFileAndLine(error);
     }
   }
-  rows_.Flush();
+  PlainSession();
   ReportProgress(script_.step(), {}, true);
-  session_.Adopt(Settings("").values());
   return std::nullopt;
+}
+
+// Returns the first session, once it is free, with none of the file's settings.
+ScriptSession& ScriptRunner::PlainSession() {
+  rows_.Settle();
+  sessions_.first().Adopt(Settings("").values());
+  return sessions_.first();
 }
 
 void ScriptRunner::DecideForPipe() {
@@ -122,7 +141,7 @@ void ScriptRunner::DecideForPipe() {
 // A pipe's table is taken to get four times the rows that it has had so far, each time they double.
 std::optional<AnalyzeTarget> ScriptRunner::SampleToBound() {
   const Statement& statement = script_.statement();
-  if (statement.verb != Verb::kInsert || session_.IsDone(script_.step() + 1)) return std::nullopt;
+  if (statement.verb != Verb::kInsert || sessions_.IsDone(script_.step() + 1)) return std::nullopt;
   ScriptEntry* entry = outline_.Find(statement.objects[0]);
   if (entry == nullptr || entry->ownership == Ownership::kSkipped) return std::nullopt;
   const int64_t factor = is_pipe_ ? 4 : 1;
@@ -146,16 +165,16 @@ void ScriptRunner::Handle() {
     const SchemaObject& object = statement.objects[0];
     ScriptEntry* entry = outline_.Find(object);
     if (entry != nullptr && entry->selected && statement.verb == Verb::kCreate) {
-      Create(*entry, object);
+      object.kind ? CreateObject(*entry, object) : CreateTable(*entry, object);
     } else if (entry != nullptr && entry->ownership != Ownership::kSkipped &&
                outline_.Wants(statement.verb)) {
       Handle(*entry);
     } else {
-      rows_.Flush();  // The rows of one statement to the server are steps in a row.
+      rows_.EndRun();  // The rows of one statement to the server are steps in a row.
     }
   }
   if (statement.verb != Verb::kInsert)
-    ReportProgress(script_.step(), {}, session_.IsDone(script_.step() + 1));
+    ReportProgress(script_.step(), {}, sessions_.IsDone(script_.step() + 1));
 }
 
 void ScriptRunner::HandleDatabase() {
@@ -173,9 +192,10 @@ void ScriptRunner::HandleDatabase() {
   } else if (statement.verb == Verb::kCreateDatabase) {
     if (!outline_.filter().MayMatch(source)) return;
     database_options_[source] = statement.TextFrom(statement.name_at);
-    if (is_wanted && !session_.IsDone(script_.step())) NeedDatabase(source, destination);
-  } else if (is_wanted && database_options_.contains(source) &&
-             !KeepsDefinitions(options_.if_exists)) {
+    if (is_wanted && !sessions_.IsDone(script_.step())) NeedDatabase(source, destination);
+  } else if (is_wanted && !KeepsDefinitions(options_.if_exists) &&
+             (database_options_.contains(source) || !outline_.EntriesIn(source).empty())) {
+    if (!sessions_.IsDone(script_.step())) NeedDatabase(source, destination);
     Change({.name = {destination, ""}},
            AlterDatabase(destination, statement.TextFrom(statement.name_at), options_), true);
   } else if (is_wanted) {
@@ -187,8 +207,12 @@ void ScriptRunner::HandleDatabase() {
 void ScriptRunner::Handle(ScriptEntry& entry) {
   const Statement& statement = script_.statement();
   const SchemaObject& destination = entry.destination;
+  if (statement.verb != Verb::kInsert) rows_.Settle();
   switch (statement.verb) {
     case Verb::kInsert: {
+      // The rows may be meant to meet a unique key.
+      if (entry.ownership == Ownership::kExisting && deferred_.erase(entry.load_name) > 0)
+        BuildDeferred(attempt_, link_, PlainSession().loader(), any_run_, entry);
       const TableSize size = rows_.Load(entry, shapes_[&entry]);
       if (is_pipe_) entry.size = {entry.size.rows + size.rows, entry.size.bytes + size.bytes};
       break;
@@ -202,61 +226,124 @@ void ScriptRunner::Handle(ScriptEntry& entry) {
         Change({.name = entry.load_name}, "TRUNCATE TABLE " + entry.load_name.Quoted(), true);
       break;
     default:
-      if (session_.IsDone(script_.step())) break;
+      if (sessions_.IsDone(script_.step())) break;
       link_.dialect().AdvanceSequence(target_.connection(), destination.name,
                                       LastValueIn(statement.tokens));
   }
 }
 
-void ScriptRunner::Create(ScriptEntry& entry, const SchemaObject& named) {
-  const Statement& statement = script_.statement();
-  SchemaObject destination{.name = entry.load_name};
-  std::optional<ObjectStatement> object;
-  std::string sql;
-  Cost cost = link_.planner().NarrowCost();
-  if (named.kind) {
-    object = target_.PlaceObject(script_);
-    destination = SchemaObject::Of(object->object);
-  } else {
-    FittedDefinition definition = target_.Define(entry, script_);
-    if (link_.planner().costs().table_caches)
-      cost = CreateCost(link_.planner(), ShapeOf(SplitTable(statement.tokens), entry.size.bytes));
-    shapes_.erase(&entry);
-    if (entry.ownership != Ownership::kCreated || !definition.dropped_columns.empty())
-      shapes_[&entry] = {ColumnsIn(statement.tokens), std::move(definition.dropped_columns)};
-    sql = std::move(definition.create);
-  }
-  if (entry.ownership != Ownership::kCreated) return;
+// Returns whether the statement is to be run.
+bool ScriptRunner::BeginCreating(ScriptEntry& entry, const SchemaObject& named,
+                                 const TableName& destination) {
+  if (entry.ownership != Ownership::kCreated) return false;
   made_[&entry] = named.kind;
-  if (session_.IsDone(script_.step())) return;
-  NeedDatabase(named.name.database, destination.name.database);
+  if (sessions_.IsDone(script_.step())) return false;
+  NeedDatabase(named.name.database, destination.database);
   if (last_made_ != nullptr && ClosesTables(link_)) FinishEarly(*last_made_);
+  return true;
+}
+
+void ScriptRunner::CreateObject(ScriptEntry& entry, const SchemaObject& named) {
+  const ObjectStatement object = target_.PlaceObject(script_);
+  const SchemaObject destination = SchemaObject::Of(object.object);
+  if (!BeginCreating(entry, named, destination.name)) return;
   if (ScriptEntry* table = outline_.TableOf(entry)) FinishEarly(*table);
   const bool replaces = options_.if_exists == IfExists::kReplace && IsReplacedInPlace(named.kind);
-  Change(destination, cost, /*repeatable=*/replaces, [&] {
-    Connection& connection = session_.connection();
+  Change(destination, link_.planner().NarrowCost(), /*repeatable=*/replaces, [&] {
+    Connection& connection = sessions_.first().connection();
     connection.Execute("USE " + QuoteName(destination.name.database));
-    if (replaces)
-      return ReplaceObject(attempt_.tracker(), link_.dialect(), connection, target_.connection(),
-                           *object);
-    connection.Execute(object ? object->SqlInDatabase() : sql);
+    replaces ? ReplaceObject(attempt_.tracker(), link_.dialect(), connection, target_.connection(),
+                             object)
+             : ExecuteObject(attempt_.tracker(), connection, object, object.SqlInDatabase());
   });
-  if (!named.kind) last_made_ = &entry;
+}
+
+void ScriptRunner::CreateTable(ScriptEntry& entry, const SchemaObject& named) {
+  const Statement& statement = script_.statement();
+  const TableName& name = entry.load_name;
+  FittedDefinition definition = target_.Define(entry, script_);
+  shapes_.erase(&entry);
+  if (entry.ownership != Ownership::kCreated || !definition.dropped_columns.empty())
+    shapes_[&entry] = {ColumnsIn(statement.tokens), std::move(definition.dropped_columns)};
+  const bool is_repeatable = IsRepeatable(entry);
+  if (!BeginCreating(entry, named, name)) return;
+  if (deferred_.erase(name) > 0 && !MayExist(target_.connection(), name))
+    ForgetDeferred(target_.connection(), any_run_, name);
+  const Cost cost =
+      link_.planner().costs().table_caches
+          ? CreateCost(link_.planner(), ShapeOf(SplitTable(statement.tokens), entry.size.bytes))
+          : link_.planner().NarrowCost();
+  last_made_ = &entry;
+  if (is_repeatable) return CreateUnrecorded(entry, std::move(definition.create), cost);
+  Change({.name = name}, cost, /*repeatable=*/false, [&] {
+    Connection& connection = sessions_.first().connection();
+    connection.Execute("USE " + QuoteName(name.database));
+    connection.Execute(definition.create);
+  });
+}
+
+// Such a CREATE is the table's last, and finds either no table or the one that it made before.
+bool ScriptRunner::IsRepeatable(const ScriptEntry& table) {
+  return !is_pipe_ && MayRunAhead(outline_, table) && table.created &&
+         table.created_at == script_.step() && !made_.contains(&table) &&
+         !script_.statement().tokens[1].Is("OR") && script_.settings().IsUtf8() &&
+         !sessions_.IsBegun(script_.step());
+}
+
+// The position passes the statement with the next rows. With a foreign key, it would wait for the
+// lanes' locks, and they for it.
+void ScriptRunner::CreateUnrecorded(ScriptEntry& table, std::string sql, const Cost& cost) {
+  const auto create = [this, &table, sql = std::move(sql),
+                       settings = script_.settings().values()](ScriptSession& session) {
+    session.Adopt(settings);
+    Connection& connection = session.connection();
+    const InDatabase in_database(connection, link_.dialect(), table.load_name.database);
+    connection.Execute("USE " + QuoteName(table.load_name.database));
+    try {
+      connection.Execute(sql);
+    } catch (const SqlError& error) {
+      if (error.code() == kSqlTableExists && CouldBeOurs(target_.connection(), table, sql)) return;
+      if (error.code() == kSqlTableExists) session.RequireUnmoved();
+      throw;
+    }
+  };
+  Lanes& lanes = sessions_.lanes();
+  const bool runs_ahead = lanes.MayRun(script_.step()) && !outline_.IsLinked(table);
+  if (runs_ahead && rows_.IsSmall(table)) {
+    return rows_.Hold({&table, script_.step(), cost, create,
+                       [this, &table](ScriptSession& session) { Finish(session, table); }});
+  }
+  runs_ahead ? rows_.Flush() : rows_.Settle();
+  ScriptSession& session = sessions_.At(lanes.AwaitIdle());
+  {
+    const auto ticket = session.loader().session().Admit(cost);
+    create(session);
+  }
+  if (!MayDeferIndexes(outline_, table)) return;
+  session.Adopt(Settings("").values());
+  DeferIndexes(attempt_, link_, session.loader(), table, checkpoint_->CheckpointOf(table),
+               outline_.ReferencedColumns(table));
 }
 
 // Counts and analyzes a table that the file is done with. Opening it later would have the server
 // keep it in memory with its triggers, which the file itself never asks of it.
 void ScriptRunner::FinishEarly(ScriptEntry& table) {
+  rows_.Settle();
   if (is_pipe_ || table.counted || !table.EndsAsTable() || table.changed_at >= script_.step() ||
-      outline_.fires_triggers() || table.size.bytes > kSmallToAnalyze) {
+      outline_.fires_triggers() || table.size.bytes > kSmallToAnalyze ||
+      MayDeferIndexes(outline_, table)) {
     return;
   }
-  session_.Adopt(script_.settings().values());
-  CheckRows(attempt_, link_, session_.loader(), outline_, table);
+  sessions_.first().Adopt(script_.settings().values());
+  Finish(sessions_.first(), table);
+}
+
+void ScriptRunner::Finish(ScriptSession& session, ScriptEntry& table) {
+  CheckRows(attempt_, link_, session.loader(), outline_, table);
   table.counted = true;
-  TryAnalyzeSmall(attempt_, link_, session_.loader().session(), table);
+  TryAnalyzeSmall(attempt_, link_, session.loader().session(), table);
   if (table.ownership == Ownership::kCreated)
-    CloseTable(link_, session_.connection(), table.load_name);
+    CloseTable(link_, session.connection(), table.load_name);
 }
 
 void CheckRows(Attempt& attempt, ServerLink& link, Loader& loader, const Outline& outline,
@@ -280,61 +367,63 @@ void ScriptRunner::DropMade() {
 }
 
 void ScriptRunner::DropAll(const std::vector<SchemaObject>& made) {
-  if (made.empty() || session_.IsDone(script_.step())) return;
-  session_.RunDdlOnce(
+  if (made.empty() || sessions_.IsDone(script_.step())) return;
+  rows_.Settle();
+  sessions_.first().RunDdlOnce(
       script_.step(), made[0].name, link_.planner().NarrowCost(), [] { return 0; },
       [&] {
         for (const SchemaObject& object : made)
-          Drop(session_.connection(), link_.dialect(), object);
+          Drop(sessions_.first().connection(), link_.dialect(), object);
       });
 }
 
 // An index costs the server the same as one of a folder's import does. The room that is assumed of
 // a server with no known limit is no reason to change what the file says.
 void ScriptRunner::Alter(const ScriptEntry& entry) {
-  if (session_.IsDone(script_.step())) return;
+  if (sessions_.IsDone(script_.step())) return;
   const Statement& statement = script_.statement();
   const SchemaObject table{.name = entry.load_name};
   const AddedIndexes added = IndexesAddedBy(statement.tokens, statement.name_at);
   Cost cost = link_.planner().NarrowCost();
   if (!added.indexes.empty() && entry.size.rows > 0) {
     Connection& catalog = target_.connection();
-    cost = BuildCost(link_, catalog, added.indexes,
-                     DescribeTable(catalog, link_.dialect(), table.name), entry.size);
+    const Table described = DescribeTable(catalog, link_.dialect(), table.name);
+    cost = IndexBuilds(link_, catalog, described, entry.size).CostOf(added.indexes);
   }
   if (added.is_all && script_.settings().IsUtf8() && CanAddRowByRow(link_, added.indexes)) {
     const bool sorts =
         cost.bytes <= link_.planner().room() || !link_.planner().knows_server_limit();
     return Change(table, sorts ? cost : link_.planner().NarrowCost(), false, [&] {
-      AddIndexes(attempt_, link_, session_.connection(), table.name, added.indexes, sorts);
+      AddIndexes(attempt_, link_, sessions_.first().connection(), table.name, added.indexes, sorts);
     });
   }
   const std::string sql = target_.PlaceAlter(entry, script_).sql;
   Change(table, cost, false, [&] {
-    if (!sql.empty()) session_.connection().Execute(sql);
+    if (!sql.empty()) sessions_.first().connection().Execute(sql);
   });
 }
 
 void ScriptRunner::Change(const SchemaObject& destination, const std::string& sql,
                           bool repeatable) {
   Change(destination, link_.planner().NarrowCost(), repeatable,
-         [&] { session_.connection().Execute(sql); });
+         [&] { sessions_.first().connection().Execute(sql); });
 }
 
 void ScriptRunner::Change(const SchemaObject& destination, const Cost& cost, bool repeatable,
                           const std::function<void()>& act) {
-  if (session_.IsDone(script_.step())) return;
+  if (sessions_.IsDone(script_.step())) return;
+  rows_.Settle();
   SessionVariables settings = script_.settings().values();
   // Otherwise it would cut values to fit, with only a warning.
   if (script_.statement().verb == Verb::kAlter)
     settings[kSqlMode] += settings[kSqlMode].empty() ? "STRICT_ALL_TABLES" : ",STRICT_ALL_TABLES";
-  session_.Adopt(settings);
+  sessions_.first().Adopt(settings);
   const auto definition_hash = [&] {
     return repeatable ? 0 : HashDefinition(target_.connection(), destination);
   };
-  session_.RunDdlOnce(script_.step(), destination.name, cost, definition_hash, [&] {
+  sessions_.first().RunDdlOnce(script_.step(), destination.name, cost, definition_hash, [&] {
     try {
-      const InDatabase in_database(session_.connection(), link_.dialect(),
+      const InDatabase in_database(sessions_.first().connection(), link_.dialect(),
                                    destination.name.database);
       act();
     } catch (const SqlError& error) {
@@ -376,7 +465,7 @@ void ScriptRunner::ReportProgress(int64_t last_step, TableSize size, bool earlie
   const Bytes read = std::max(reported_.stored_bytes, input_.stored_bytes());
   const Tracker::Advance advance{read - reported_.stored_bytes, 0, size.rows, size.bytes};
   earlier ? attempt_.tracker().AddEarlier(advance) : attempt_.Advance(advance);
-  reported_ = {std::max(last_step, reported_.step), read};
+  reported_ = {size.rows > 0 ? last_step : reported_.step, read};
 }
 
 }  // namespace headroom

@@ -7,13 +7,14 @@
 
 #include "engine/analyze/analyzer.h"
 #include "engine/load/script/row_loader.h"
+#include "engine/load/script/script_checkpoint.h"
 #include "engine/load/script/script_target.h"
 
 namespace headroom {
 
 // The progress that has been reported to the tracker, over all passes.
 struct ReportedProgress {
-  int64_t step = 0;
+  int64_t step = 0;  // It is that of the last row.
   Bytes stored_bytes = 0;
 };
 
@@ -32,9 +33,10 @@ class ScriptRunner {
     ServerLink& link;
     Outline& outline;
     ScriptTarget& target;
-    Loader& loader;
-    const TableCheckpoint* checkpoint;
+    Loaders& loaders;
+    const ScriptCheckpoint* checkpoint;
     ReportedProgress& reported;
+    LaneFailures& failures;
   };
 
   ScriptRunner(const Parts& parts, const std::string& file, const Script::Options& options);
@@ -50,8 +52,14 @@ class ScriptRunner {
   void Handle();
   void HandleDatabase();
   void Handle(ScriptEntry& entry);
-  void Create(ScriptEntry& entry, const SchemaObject& named);
+  void CreateObject(ScriptEntry& entry, const SchemaObject& named);
+  bool BeginCreating(ScriptEntry& entry, const SchemaObject& named, const TableName& destination);
+  void CreateTable(ScriptEntry& entry, const SchemaObject& named);
+  bool IsRepeatable(const ScriptEntry& table);
+  void CreateUnrecorded(ScriptEntry& table, std::string sql, const Cost& cost);
   void FinishEarly(ScriptEntry& table);
+  void Finish(ScriptSession& session, ScriptEntry& table);
+  ScriptSession& PlainSession();
   void DropMade();
   void DropAll(const std::vector<SchemaObject>& made);
   void Alter(const ScriptEntry& entry);
@@ -67,11 +75,12 @@ class ScriptRunner {
   Outline& outline_;
   ScriptTarget& target_;
   ReportedProgress& reported_;
+  const ScriptCheckpoint* checkpoint_;
   bool is_pipe_;
+  ImportRun any_run_;
+  std::set<TableName> deferred_;  // An earlier import or attempt has left them without indexes.
   PackedReader& input_;
   Script script_;
-  ScriptSession session_;
-  RowLoader rows_;
   ScriptEntry* last_made_ = nullptr;  // The table that was created last.
   bool renames_checked_ = false;
   bool held_ = false;  // The script's statement has not been handled yet.
@@ -81,6 +90,8 @@ class ScriptRunner {
   // The options of each database that the file creates, by its name in the file.
   std::map<std::string, std::string> database_options_;
   std::set<std::string> databases_;  // Destinations that are known to exist.
+  RowLoader rows_;                   // It comes last but for its own, since its lanes use the rest.
+  ScriptSessions& sessions_ = rows_.sessions();
 };
 
 }  // namespace headroom

@@ -20,11 +20,14 @@ constexpr int64_t kSpoiled = -1;  // It stands in place of a count of rows.
 }  // namespace
 
 ScriptSession::ScriptSession(Attempt& attempt, ServerLink& link, Loader& loader,
-                             const TableCheckpoint* checkpoint)
-    : attempt_(attempt), link_(link), loader_(loader), checkpoint_(checkpoint) {
+                             const TableCheckpoint* checkpoint, std::atomic<int64_t>& position)
+    : attempt_(attempt),
+      link_(link),
+      loader_(loader),
+      checkpoint_(checkpoint),
+      position_(position) {
   // A statement's every value may give a warning that means nothing.
   TrySet(connection(), "max_error_count = 65535");
-  if (checkpoint_ != nullptr) position_ = checkpoint_->ReadPosition(connection(), kPositionSlot);
 }
 
 void ScriptSession::Adopt(const SessionVariables& wanted) {
@@ -66,7 +69,7 @@ void ScriptSession::RunDdlOnce(int64_t step, const TableName& name, const Cost& 
   const auto ticket = loader_.session().Admit(cost);
   if (checkpoint_ == nullptr) return act();
   WithLock([&] {
-    const bool was_begun = IsBegun(step);
+    const bool was_begun = PositionWithin(step) == position_;
     if (was_begun) AwaitDdl(attempt_, link_, connection(), name);
     const int64_t seen = definition_hash();
     if (!was_begun || seen == checkpoint_->ReadPosition(connection(), kDefinitionSlot)) {
@@ -119,6 +122,19 @@ void ScriptSession::Load(ScriptEntry& entry, const Table& table, int64_t first, 
   throw;
 }
 
+void ScriptSession::LoadAhead(const TableName& table, int64_t last,
+                              const std::function<void()>& send_rows,
+                              const Lanes::AwaitTurn& await_turn) {
+  connection().Execute("START TRANSACTION");
+  {
+    const InDatabase in_database(connection(), link_.dialect(), table.database);
+    send_rows();
+  }
+  await_turn();
+  Advance(PositionAfter(last));
+  connection().Execute("COMMIT");
+}
+
 // A table without transactions takes a statement's rows in their order, and keeps those before a
 // kill.
 void ScriptSession::Recount(const Table& table, int64_t step) {
@@ -158,6 +174,33 @@ void ScriptSession::Record(int64_t position, int64_t definition_hash) {
 
 int64_t ScriptSession::CountRows(const Table& table) {
   return connection().Integer("SELECT COUNT(*) FROM " + table.name.Quoted());
+}
+
+ScriptSessions::ScriptSessions(Attempt& attempt, ServerLink& link, Loaders& loaders,
+                               const TableCheckpoint* checkpoint, LaneFailures& failures)
+    : attempt_(attempt),
+      link_(link),
+      loaders_(loaders),
+      checkpoint_(checkpoint),
+      sessions_(link.plan().threads),
+      lanes_(link, loaders, failures) {
+  if (checkpoint != nullptr)
+    position_ = checkpoint->ReadPosition(first().connection(), kPositionSlot);
+}
+
+ScriptSession& ScriptSessions::At(int lane) {
+  std::unique_ptr<ScriptSession>& session = sessions_[lane];
+  if (session) return *session;
+  Loader& loader = loaders_.At(lane);
+  if (lane == 0) loader.session().MakeIndispensable();
+  session = std::make_unique<ScriptSession>(attempt_, link_, loader, checkpoint_, position_);
+  return *session;
+}
+
+void ScriptSessions::CloseLanes() {
+  lanes_.Drain();
+  std::fill(sessions_.begin() + 1, sessions_.end(), nullptr);
+  loaders_.CloseFrom(1);
 }
 
 }  // namespace headroom

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <memory>
+#include <vector>
 
 #include "engine/load/checkpoint/checkpoint.h"
-#include "engine/load/loader/loader.h"
+#include "engine/load/loader/lanes.h"
 #include "engine/load/plan/script/script_decisions.h"
 
 namespace headroom {
@@ -14,18 +17,15 @@ namespace headroom {
 // destroyed, and the loader's session closed.
 class ScriptSession {
  public:
-  // A pipe has no checkpoint.
+  // A pipe has no checkpoint. The sessions of one pass share `position`.
   ScriptSession(Attempt& attempt, ServerLink& link, Loader& loader,
-                const TableCheckpoint* checkpoint);
+                const TableCheckpoint* checkpoint, std::atomic<int64_t>& position);
 
   Loader& loader() { return loader_; }
   Connection& connection() { return loader_.connection(); }
 
   // Gives the session those of the file's settings that the user has not set.
   void Adopt(const SessionVariables& wanted);
-
-  bool IsDone(int64_t step) const { return PositionAfter(step) <= position_; }
-  bool IsBegun(int64_t step) const { return PositionWithin(step) == position_; }
 
   // Runs `act`, which is DDL on `name`, as `step`. A step that a killed attempt began is run again
   // unless `definition_hash`, which is never negative, has changed since.
@@ -36,6 +36,13 @@ class ScriptSession {
   // Runs `send_rows`, which sends the rows that are the steps from `first` to `last`.
   void Load(ScriptEntry& entry, const Table& table, int64_t first, int64_t last, const Cost& cost,
             const std::function<Duplicates()>& send_rows);
+
+  // Does the same in a lane, for a table that has transactions and began empty.
+  void LoadAhead(const TableName& table, int64_t last, const std::function<void()>& send_rows,
+                 const Lanes::AwaitTurn& await_turn);
+
+  // Throws CheckpointMoved if a rival has gone on.
+  void RequireUnmoved() { Advance(position_); }
 
   // Moves the position past the rows that the table got. Call it at a row whose step has begun.
   void Recount(const Table& table, int64_t step);
@@ -51,8 +58,36 @@ class ScriptSession {
   ServerLink& link_;
   Loader& loader_;
   const TableCheckpoint* checkpoint_;
-  int64_t position_ = 0;
+  std::atomic<int64_t>& position_;
   SessionVariables adopted_;
+};
+
+// The sessions of one pass through an SQL file: one for each lane. The first also runs whatever
+// must wait for all that comes before it.
+class ScriptSessions {
+ public:
+  ScriptSessions(Attempt& attempt, ServerLink& link, Loaders& loaders,
+                 const TableCheckpoint* checkpoint, LaneFailures& failures);
+
+  // Only the thread that has the lane may ask for its session.
+  ScriptSession& At(int lane);
+  ScriptSession& first() { return At(0); }
+  Lanes& lanes() { return lanes_; }
+
+  bool IsDone(int64_t step) const { return PositionAfter(step) <= position_; }
+  bool IsBegun(int64_t step) const { return PositionWithin(step) == position_; }
+
+  // Frees the memory of every lane but the first, once they are done.
+  void CloseLanes();
+
+ private:
+  Attempt& attempt_;
+  ServerLink& link_;
+  Loaders& loaders_;
+  const TableCheckpoint* checkpoint_;
+  std::atomic<int64_t> position_ = 0;
+  std::vector<std::unique_ptr<ScriptSession>> sessions_;
+  Lanes lanes_;  // It comes last, since its pieces use the rest.
 };
 
 }  // namespace headroom

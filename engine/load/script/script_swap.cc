@@ -12,8 +12,7 @@ void ScriptSwap::Note(const Script& script) {
   const ScriptEntry& entry = *outline_.Find(statement.objects[0]);
   if (!entry.selected) return;
   DumpedObject dumped{.object = entry.source.AsObject(), .create = Join(statement.tokens)};
-  if (!script.settings().IsUtf8() &&
-      std::ranges::any_of(dumped.create, [](unsigned char c) { return c >= 128; })) {
+  if (!script.settings().IsUtf8() && !IsAscii(dumped.create)) {
     throw Error(Reason::kUnsupportedDump,
                 "a swap takes {} only in UTF-8, and it is in {}; use ifExists Replace",
                 entry.source.Display(), script.settings().charset());

@@ -13,6 +13,7 @@
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/dialect/in_database.h"
 #include "engine/sql/syntax/definitions.h"
+#include "engine/sql/syntax/table_parts.h"
 
 namespace headroom {
 namespace {
@@ -43,7 +44,8 @@ ScriptTarget::ScriptTarget(Attempt& attempt, ServerLink& link, Outline& outline)
       outline_(outline),
       connection_(link.ConnectAside(attempt.stop())),
       fit_(link.dialect(), options_.collations, {}),
-      rules_(*connection_, link.traits()) {
+      rules_(*connection_, link.traits()),
+      defaults_to_innodb_(connection_->Integer("SELECT @@default_storage_engine = 'InnoDB'") == 1) {
   ClearCache();
 }
 
@@ -131,6 +133,11 @@ void ScriptTarget::ExamineObject(ScriptEntry& entry, const Script& script) {
 
 void ScriptTarget::ExamineTable(ScriptEntry& entry, const Script& script) {
   const FittedDefinition definition = Define(entry, script);
+  if (link_.planner().costs().table_caches)
+    entry.shape = ShapeOf(SplitTable(script.statement().tokens), 0);
+  if (EngineOf(definition.create).empty() &&
+      (!defaults_to_innodb_ || script.settings().values().contains("default_storage_engine")))
+    entry.in_any_order = false;
   const auto check = [&](DefinitionUse use) {
     DefinitionCheck found = CheckDefinition(attempt_, link_, *connection_, definition,
                                             entry.source.name, entry.load_name, use);
@@ -174,7 +181,7 @@ void ScriptTarget::Decide(ScriptEntry& entry) {
   const std::optional<SchemaObject> existing = Find(entry.Loaded());
   TableFacts facts;
   if (existing && !existing->kind)
-    facts = {.empty = IsEmpty(*connection_, name), .transactional = *tables_->Find(name)};
+    facts = {.empty = IsEmpty(*connection_, entry), .transactional = *tables_->Find(name)};
   DecideEntry(entry, existing, facts, options_.if_exists);
   if (entry.ownership != Ownership::kExisting || existing->kind || !entry.changes.fills) return;
   // A file that defines the table has the triggers' effects in its rows already.

@@ -67,6 +67,7 @@ class ScriptTarget {
   std::shared_ptr<Connection> connection_;
   DefinitionFitter fit_;
   ObjectRules rules_;
+  bool defaults_to_innodb_;
   std::optional<ExistingTables> tables_;
   std::set<std::string> listed_;
   std::map<Outline::Key, Object> objects_;

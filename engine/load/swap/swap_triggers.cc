@@ -96,7 +96,6 @@ void RenameOldTriggers(Attempt& attempt, ServerLink& link, const TableName& old,
                          {database, Suffixed(name, "", 64 - suffix.size()) + suffix},
                          old.table};
     link.server().Reset(*connection);
-    connection->Execute("SET SESSION character_set_results = utf8mb4");
     const ObjectDefinition definition =
         ReadDefinition(*connection, link.dialect(), trigger).value();
     PrepareFor(*connection, renamed, definition.settings, {});
@@ -122,7 +121,8 @@ void ReplaceStandIns(Attempt& attempt, ServerLink& link, const SwappedTable& tab
         const std::string stand_in = FindStandIn(present, trigger);
         if (stand_in.empty()) continue;
         PrepareFor(*connection, trigger, *settings, attempt.request().import);
-        if (!HasName(present, trigger.name.table)) connection->Execute(statement.Sql());
+        if (!HasName(present, trigger.name.table))
+          ExecuteObject(attempt.tracker(), *connection, statement, statement.Sql());
         DropTrigger(*connection, trigger.name.database, stand_in);
       }
     });

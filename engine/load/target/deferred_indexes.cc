@@ -18,15 +18,23 @@ std::string FromWhere(const ImportRun& run, const TableName& table) {
                      QuoteString(table.table));
 }
 
-std::vector<Index> ReadDeferred(Connection& connection, const TableCheckpoint& table) {
-  const auto row =
-      connection.FirstRow("SELECT definitions " + FromWhere(table.run(), table.destination()));
-  return row.empty() ? std::vector<Index>() : PlainIndexesIn("(" + row[0] + ")");
+// Returns the listed keys that the table lacks.
+SecondaryKeys ReadMissing(Connection& connection, const ImportRun& run, const TableName& table) {
+  const auto row = connection.FirstRow("SELECT definitions " + FromWhere(run, table));
+  if (row.empty()) return {};
+  SecondaryKeys listed = KeysIn("(" + row[0] + ")");
+  const SecondaryKeys present = KeysIn(ShowCreateTable(connection, table));
+  for (const auto kind : {&SecondaryKeys::indexes, &SecondaryKeys::foreign_keys}) {
+    std::erase_if(listed.*kind, [&](const Index& key) {
+      return std::ranges::count(present.*kind, key.name, &Index::name) > 0;
+    });
+  }
+  return listed;
 }
 
 // Returns false if the table has such a list already.
 bool TryList(Connection& connection, const Dialect& dialect, const TableCheckpoint& table,
-             const std::vector<Index>& indexes) {
+             const SecondaryKeys& keys) {
   const std::string list = table.run().IndexesTable().Quoted();
   const InDatabase in_schema(connection, dialect, table.run().schema);
   connection.Execute(fmt::format(
@@ -34,8 +42,9 @@ bool TryList(Connection& connection, const Dialect& dialect, const TableCheckpoi
       "VARCHAR(64) NOT NULL, definitions MEDIUMBLOB NOT NULL, PRIMARY KEY (target_database, "
       "target_table)) {}",
       list, CheckpointTableOptions()));
-  std::vector<std::string> definitions(indexes.size());
-  std::ranges::transform(indexes, definitions.begin(), &Index::definition);
+  std::vector<std::string> definitions;
+  for (const auto* kind : {&keys.indexes, &keys.foreign_keys})
+    std::ranges::transform(*kind, std::back_inserter(definitions), &Index::definition);
   return connection.Execute(fmt::format(
              "INSERT IGNORE INTO {} VALUES ({}, {}, {})", list,
              QuoteString(table.destination().database), QuoteString(table.destination().table),
@@ -43,12 +52,74 @@ bool TryList(Connection& connection, const Dialect& dialect, const TableCheckpoi
 }
 
 // Only with its checks on does MariaDB keep an index that another table's foreign key needs.
-void Drop(Connection& connection, const TableName& name, const std::vector<Index>& indexes) {
+void Drop(Connection& connection, const TableName& name, const SecondaryKeys& keys) {
   std::vector<std::string> drops;
-  drops.reserve(indexes.size());
-  for (const Index& index : indexes) drops.push_back("DROP INDEX " + QuoteName(index.name));
+  drops.reserve(keys.foreign_keys.size() + keys.indexes.size());
+  for (const Index& key : keys.foreign_keys)
+    drops.push_back("DROP FOREIGN KEY " + QuoteName(key.name));
+  for (const Index& index : keys.indexes) drops.push_back("DROP INDEX " + QuoteName(index.name));
   connection.Execute("SET SESSION foreign_key_checks = 1");
   connection.Execute(fmt::format("ALTER TABLE {} {}", name.Quoted(), fmt::join(drops, ", ")));
+}
+
+void RemoveLost(Tracker& tracker, const Table& table, std::vector<Index>& keys) {
+  std::erase_if(keys, [&](const Index& key) {
+    if (key.IsOnColumnsOf(table)) return false;
+    tracker.Note(fmt::format(
+        "{} has lost a column of its index {}, which an earlier import had put off, so that is not "
+        "built.",
+        table.name.Display(), key.name));
+    return true;
+  });
+}
+
+// Building a unique index is what checks it.
+void BuildIndexes(Attempt& attempt, ServerLink& link, Loader& loader, const ImportRun& run,
+                  const TableRecord& table) try {
+  Connection& connection = loader.connection();
+  const TableName& name = table.load_name;
+  WithTableLock(attempt, link, loader, {run, {}, name}, [&] {
+    const Table described = DescribeTable(connection, link.dialect(), name);
+    std::vector<Index> missing = ReadMissing(connection, run, name).indexes;
+    RemoveLost(attempt.tracker(), described, missing);
+    const IndexBuilds builds(
+        link, connection, described,
+        {std::max(table.size.rows, described.estimated_rows),
+         table.CreatesTable() || table.action == TableAction::kResume ? table.size.bytes
+                                                                      : described.estimated_bytes});
+    // An earlier attempt may have had more room.
+    const bool sorts =
+        std::ranges::all_of(missing, [&](const Index& one) { return builds.Fit({one}); });
+    for (const std::vector<Index>& group :
+         GroupToFit(missing, [&](const auto& some) { return !sorts || builds.Fit(some); })) {
+      const auto ticket =
+          loader.session().Admit(sorts ? builds.CostOf(group) : link.planner().NarrowCost());
+      AddIndexes(attempt, link, connection, name, group, sorts);
+    }
+  });
+} catch (const SqlError& error) {
+  if (error.code() != kSqlDuplicateKey) throw;
+  throw Error(
+      Reason::kRowRejected,
+      "{} cannot get a unique key, because two of its rows have the same value: {}; correct "
+      "the input or its collations, and import it with ifExists Replace",
+      table.destination.Display(), error.what());
+}
+
+// With the checks off, this changes only the definition. It locks the parents too, and so must not
+// meet the building of their indexes.
+void AddForeignKeys(Attempt& attempt, ServerLink& link, Loader& loader, const ImportRun& run,
+                    TableRecord& table) {
+  Connection& connection = loader.connection();
+  const TableName& name = table.load_name;
+  WithTableLock(attempt, link, loader, {run, {}, name}, [&] {
+    std::vector<Index> missing = ReadMissing(connection, run, name).foreign_keys;
+    if (!missing.empty())
+      RemoveLost(attempt.tracker(), DescribeColumns(connection, link.dialect(), name), missing);
+    if (!missing.empty()) AddIndexes(attempt, link, connection, name, missing, /*sorts=*/true);
+    ForgetDeferred(connection, run, name);
+  });
+  table.lacks_indexes = false;
 }
 
 }  // namespace
@@ -68,26 +139,28 @@ std::set<TableName> ListDeferred(Connection& connection, const ImportRun& run) {
   return tables;
 }
 
-void DeferIndexes(Attempt& attempt, ServerLink& link, DumpLoader& loader, TableImport& table) {
-  const TableCheckpoint& checkpoint = table.checkpoint;
+void DeferIndexes(Attempt& attempt, ServerLink& link, Loader& loader, TableRecord& table,
+                  const TableCheckpoint& checkpoint, std::set<std::string> referenced) {
   Connection& connection = loader.connection();
   const TableName& name = table.load_name;
   if (!link.dialect().ReadSorting(connection)) return;
+  // A unique index must be one that can be built without sorting, should that fail.
+  const DeferralRules rules{CanAddRowByRow(link, {{.unique = true}}), std::move(referenced)};
   const auto ticket = loader.session().Admit(link.planner().NarrowCost());
   WithTableLock(attempt, link, loader, checkpoint, [&] {
     if (checkpoint.ReadStage(connection) != TableStage::kLoading) return;  // It is another's now.
     const Table described = DescribeTable(connection, link.dialect(), name);
-    const auto indexes = DeferrableIndexes(ShowCreateTable(connection, name), described);
-    if (indexes.empty() ||
-        BuildCost(link, connection, indexes, described, table.size).bytes > link.planner().room()) {
+    const SecondaryKeys keys = DeferrableKeys(ShowCreateTable(connection, name), described, rules);
+    const IndexBuilds builds(link, connection, described, table.size);
+    if (keys.indexes.empty() ||
+        !std::ranges::all_of(keys.indexes, [&](const Index& one) { return builds.Fit({one}); }))
       return;
-    }
     try {
       // The order matters: a rival that has loaded no row yet will find the list when it has.
-      if (TryList(connection, link.dialect(), checkpoint, indexes) &&
+      if (TryList(connection, link.dialect(), checkpoint, keys) &&
           !checkpoint.CountsRows(connection)) {
         const InDatabase in_database(connection, link.dialect(), name.database);
-        Drop(connection, name, indexes);
+        Drop(connection, name, keys);
         table.lacks_indexes = true;
       }
     } catch (const SqlError& error) {
@@ -98,57 +171,32 @@ void DeferIndexes(Attempt& attempt, ServerLink& link, DumpLoader& loader, TableI
   });
 }
 
-void BuildDeferred(Attempt& attempt, ServerLink& link, DumpLoader& loader, TableImport& table) {
-  const TableCheckpoint& checkpoint = table.checkpoint;
-  Connection& connection = loader.connection();
-  const TableName& name = table.load_name;
-  const Table described = DescribeTable(connection, link.dialect(), name);
-  // An earlier attempt may have had more room.
-  const Cost sorting =
-      BuildCost(link, connection, ReadDeferred(connection, checkpoint), described, table.size);
-  const bool sorts = sorting.bytes <= link.planner().room();
-  const auto ticket = loader.session().Admit(sorts ? sorting : link.planner().NarrowCost());
-  WithTableLock(attempt, link, loader, checkpoint, [&] {
-    const std::vector<Index> present = PlainIndexesIn(ShowCreateTable(connection, name));
-    std::vector<Index> additions;
-    for (const Index& index : ReadDeferred(connection, checkpoint)) {
-      if (std::ranges::count(present, index.name, &Index::name) > 0) continue;
-      if (index.IsOnColumnsOf(described)) {
-        additions.push_back(index);
-      } else {
-        attempt.tracker().Note(
-            fmt::format("{} has lost a column of its index {}, which an earlier import had put "
-                        "off, so that is not built.",
-                        name.Display(), index.name));
-      }
-    }
-    if (!additions.empty()) {
-      AdvanceStages(connection, {&checkpoint}, TableStage::kIndexing);
-      AddIndexes(attempt, link, connection, name, additions, sorts);
-    }
-    ForgetDeferred(connection, checkpoint.run(), name);
-  });
-  table.lacks_indexes = false;
+void BuildDeferred(Attempt& attempt, ServerLink& link, Loader& loader, const ImportRun& run,
+                   TableRecord& table) {
+  BuildIndexes(attempt, link, loader, run, table);
+  AddForeignKeys(attempt, link, loader, run, table);
+}
+
+void BuildDeferred(Attempt& attempt, ServerLink& link, Loaders& loaders, const ImportRun& run,
+                   const std::vector<TableRecord*>& tables) {
+  if (tables.empty()) return;
+  attempt.tracker().SetStage("Indexing");
+  WorkerPool indexes = attempt.NewPool(link.plan().threads);
+  WorkerPool foreign_keys = attempt.NewPool(1);
+  for (TableRecord* table : tables) {
+    loaders.Submit(indexes, *table, [&, table](int index) {
+      BuildIndexes(attempt, link, loaders.At(index), run, *table);
+    });
+    loaders.Submit(foreign_keys, *table, [&, table](int index) {
+      AddForeignKeys(attempt, link, loaders.At(index), run, *table);
+    });
+  }
+  link.Run(indexes, Work::kIndexing);
+  link.Run(foreign_keys);
 }
 
 void ForgetDeferred(Connection& connection, const ImportRun& run, const TableName& table) {
   connection.Execute("DELETE " + FromWhere(run, table));
-}
-
-void NoteMissingIndexes(Tracker& tracker, const std::deque<TableImport>& tables) {
-  std::vector<std::string> names;
-  for (const TableImport& table : tables) {
-    if (table.lacks_indexes) names.push_back(table.destination.Display());
-  }
-  if (!names.empty()) NoteMissingIndexes(tracker, tables.front().checkpoint.run(), names);
-}
-
-void NoteMissingIndexes(Tracker& tracker, const ImportRun& run,
-                        const std::vector<std::string>& tables) {
-  tracker.Note(
-      fmt::format("These tables lack the indexes that {} lists, until an import of a folder into "
-                  "them has loaded its rows: {}.",
-                  run.IndexesTable().Display(), ListSome(tables)));
 }
 
 }  // namespace headroom

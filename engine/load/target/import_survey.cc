@@ -4,8 +4,8 @@
 #include <set>
 
 #include "engine/base/locate.h"
+#include "engine/load/csv/csv_table.h"
 #include "engine/load/plan/import_checks.h"
-#include "engine/load/target/csv_table.h"
 #include "engine/load/target/deferred_indexes.h"
 #include "engine/load/target/existing_tables.h"
 #include "engine/load/target/table_setup.h"
@@ -60,9 +60,8 @@ void RequireDistinctNames(Connection& connection, const std::deque<TableImport>&
 }  // namespace
 
 CompleteDump OpenDump(Attempt& attempt, ServerLink& link, const Input& input) {
-  if (const CsvOptions& csv = attempt.request().import.csv; csv != CsvOptions{})
-    return CompleteDump(
-        Locating({csv.table, input.file}, [&] { return SurveyCsv(attempt, link, input); }));
+  if (attempt.request().import.csv != CsvOptions{})
+    return CompleteDump(SurveyCsv(attempt, link, input).manifest);
   if (!input.file.empty()) {
     throw Error(
         Reason::kInvalidSpec,
@@ -180,7 +179,7 @@ void InspectTarget(Attempt& attempt, ServerLink& link, const ImportRun& run,
       facts.counts_rows = !checkpoint->second.positions.empty();
     }
     facts.empty =
-        facts.exists && (facts.stage || !table.changes.defines) && IsEmpty(connection, name);
+        facts.exists && (facts.stage || !table.changes.defines) && IsEmpty(connection, table);
     if (facts.stage == TableStage::kDone && facts.counts_rows && facts.empty)
       emptied.push_back(name.Display());
 

@@ -16,12 +16,25 @@ bool IsAboutTemporaryFiles(const SqlError& error) {
 
 }  // namespace
 
-Cost BuildCost(ServerLink& link, Connection& connection, const std::vector<Index>& indexes,
-               const Table& table, TableSize size) {
-  const std::optional<IndexSorting> sorting = link.dialect().ReadSorting(connection);
-  return {link.planner().NarrowCost().bytes + IndexBuildCost(SizesOf(indexes, table), size.rows,
-                                                             size.bytes,
-                                                             sorting.value_or(IndexSorting()))};
+IndexBuilds::IndexBuilds(ServerLink& link, Connection& connection, const Table& table,
+                         TableSize size)
+    : planner_(link.planner()),
+      sorting_(link.dialect().ReadSorting(connection).value_or(IndexSorting())),
+      table_(table),
+      size_(size) {}
+
+Cost IndexBuilds::CostOf(const std::vector<Index>& indexes) const {
+  return {planner_.NarrowCost().bytes +
+          IndexBuildCost(SizesOf(indexes, table_), size_.rows, size_.bytes, sorting_)};
+}
+
+// Most of the cost is files, which may be in memory. The room that is only assumed of a server with
+// no known limit is no reason to do without them, though it has such a build run alone.
+bool IndexBuilds::Fit(const std::vector<Index>& indexes) const {
+  const bool counts_files = planner_.knows_server_limit() || sorting_.files_in_memory;
+  const Bytes buffers = IndexBuildCost(SizesOf(indexes, table_), 0, 0, sorting_);
+  return (counts_files ? CostOf(indexes).bytes : planner_.NarrowCost().bytes + buffers) <=
+         planner_.room();
 }
 
 // A server that may drop duplicates must be given no index that could find one.

@@ -9,9 +9,22 @@
 
 namespace headroom {
 
-// Returns the cost of building the indexes by sorting, in one statement.
-Cost BuildCost(ServerLink& link, Connection& connection, const std::vector<Index>& indexes,
-               const Table& table, TableSize size);
+// Prices the building of indexes on one table by sorting.
+class IndexBuilds {
+ public:
+  // `table` must outlive it.
+  IndexBuilds(ServerLink& link, Connection& connection, const Table& table, TableSize size);
+
+  // These two are about one statement that builds those indexes.
+  Cost CostOf(const std::vector<Index>& indexes) const;
+  bool Fit(const std::vector<Index>& indexes) const;
+
+ private:
+  const Planner& planner_;
+  IndexSorting sorting_;
+  const Table& table_;
+  TableSize size_;
+};
 
 // Returns whether AddIndexes() can do without sorting for these.
 bool CanAddRowByRow(const ServerLink& link, const std::vector<Index>& indexes);

@@ -23,7 +23,7 @@ void CheckRowCount(Attempt& attempt, ServerLink& link, Loader& loader, const Tab
   int64_t found = 0;
   try {
     const auto ticket = loader.session().Admit(link.planner().NarrowCost());
-    found = loader.connection().Integer("SELECT COUNT(*) FROM " + table.load_name.Quoted());
+    found = loader.connection().Integer("SELECT COUNT(*) FROM " + table.AllRows());
   } catch (const SqlError& error) {
     if (error.reason() != Reason::kAccessDenied) throw;
     attempt.tracker().Note(

@@ -1,5 +1,7 @@
 #include "engine/load/target/table_setup.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -35,9 +37,9 @@ void Destroy(Attempt& attempt, ServerLink& link, Connection& connection, std::st
 }
 
 // An account that may not empty a table can still fill one that is empty.
-void Empty(Attempt& attempt, ServerLink& link, Connection& connection, const TableName& table) {
+void Empty(Attempt& attempt, ServerLink& link, Connection& connection, const TableRecord& table) {
   try {
-    Destroy(attempt, link, connection, "TRUNCATE", table);
+    Destroy(attempt, link, connection, "TRUNCATE", table.load_name);
   } catch (const SqlError& error) {
     if (error.reason() != Reason::kAccessDenied || !IsEmpty(connection, table)) throw;
   }
@@ -54,7 +56,7 @@ TableFacts Observe(ServerLink& link, Connection& connection, TableImport& table)
   // table.
   facts.counts_rows =
       facts.stage > TableStage::kCreating && table.checkpoint.CountsRows(connection);
-  facts.empty = found && (facts.stage || !table.changes.defines) && IsEmpty(connection, name);
+  facts.empty = found && (facts.stage || !table.changes.defines) && IsEmpty(connection, table);
   table.stage = facts.stage.value_or(TableStage::kCreating);
   table.transactional = facts.transactional;
   return facts;
@@ -64,7 +66,10 @@ void Create(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Rename
             TableImport& table) {
   Connection& connection = loader.connection();
   const DumpedTable& source = table.source;
-  const std::string create = loader.ReadTableDefinition(source).create;
+  std::string create = loader.ReadTableDefinition(source).create;
+  // ARCHIVE takes no id below the next one, which the rows then set.
+  static const RE2 kArchivesNextId(R"((\n\) ENGINE=ARCHIVE) AUTO_INCREMENT=\d+)", RE2::Latin1);
+  if (table.size.rows > 0) RE2::Replace(&create, kArchivesNextId, R"(\1)");
   const InDatabase in_database(connection, link.dialect(), table.load_name.database);
   connection.Execute(
       PlaceCreateTable(create, source.name, table, renamer, attempt.request().import).sql);
@@ -107,9 +112,9 @@ bool MayOutgrowAnalyze(const ServerLink& link, const TableImport& table) {
   return dialect.MayOutgrowAnalyze(table.size, dialect.AnalyzeMemory(link.plan()));
 }
 
-bool IsEmpty(Connection& connection, const TableName& table) {
+bool IsEmpty(Connection& connection, const TableRecord& table) {
   try {
-    return connection.FirstRow(fmt::format("SELECT 1 FROM {} LIMIT 1", table.Quoted())).empty();
+    return connection.FirstRow(fmt::format("SELECT 1 FROM {} LIMIT 1", table.AllRows())).empty();
   } catch (const SqlError& error) {
     if (error.reason() != Reason::kAccessDenied && !error.is_about_crashed_table()) throw;
     return false;  // With this answer, no table is loaded anew.
@@ -176,8 +181,7 @@ void LoadWholeTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, Tabl
     if (checkpoint.ReadStage(connection) == TableStage::kLoading) {
       checkpoint.BeginLoading(connection, std::vector<int64_t>(table.source.files.size()));
       // A table that crashed with its server cannot be trusted to say that it is empty.
-      if (!table.IsNew() || !IsEmpty(connection, table.load_name))
-        Empty(attempt, link, connection, table.load_name);
+      if (!table.IsNew() || !IsEmpty(connection, table)) Empty(attempt, link, connection, table);
     }
     for (size_t file = 0; file < table.source.files.size(); ++file) loader.LoadFile(table, file);
     AdvanceStages(connection, {&checkpoint}, TableStage::kAnalyzing);

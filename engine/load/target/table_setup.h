@@ -8,7 +8,7 @@
 
 namespace headroom {
 
-bool IsEmpty(Connection& connection, const TableName& table);
+bool IsEmpty(Connection& connection, const TableRecord& table);
 
 // Drops the table if it is to be replaced. Call it for all tables before any is created, since an
 // old table's foreign keys may not suit a new one.

@@ -19,11 +19,12 @@ bool SpeaksOfTotals(std::string_view text) {
 class Rows final : public RowSource {
  public:
   Rows(std::shared_ptr<const Reading> reading, Source& input, std::string file, Buffer& scratch,
-       Findings* findings)
+       Observer* observer)
       : reading_(std::move(reading)),
         layout_(reading_->layout),
         file_(std::move(file)),
-        findings_(findings != nullptr ? *findings : own_findings_),
+        observer_(observer),
+        findings_(observer != nullptr ? observer->findings : own_findings_),
         decoder_(input, file_, reading_->options.encoding),
         cells_(decoder_, {scratch.data(), scratch.capacity()}, {file_, layout_.line},
                layout_.syntax),
@@ -42,8 +43,12 @@ class Rows final : public RowSource {
     }
     while (!batch.open() && !batch.full() && batch.rows() < max_rows) {
       if (!cells_.BeginRow()) return EndFile();
-      batch.BeginRow(cells_.row_place().line);
       row_ = {};
+      if (std::ranges::binary_search(reading_->skipped_lines, cells_.row_place().line)) {
+        while (!cells_.cell().ends_row) cells_.Next();
+        continue;
+      }
+      batch.BeginRow(cells_.row_place().line);
       ReadRow(batch);
     }
   }
@@ -59,10 +64,46 @@ class Rows final : public RowSource {
     bool in_value = false;
     std::string_view unsent;
     int64_t length = 0;
+    bool in_piece = false;  // The batch has the start of one.
+    bool is_bad = false;
+    std::string cells;  // They are kept only if the observer wants them.
   };
+
+  const Cell& NextCell() {
+    const bool continues = cells_.cell().continues;
+    const Cell& cell = cells_.Next();
+    if (observer_ != nullptr && observer_->wants_cells)
+      AppendCell(row_.cells, cell.text, continues);
+    return cell;
+  }
 
   // Reads up to the row's end, or where the batch has no more room for it.
   void ReadRow(RowBatch& batch) {
+    try {
+      if (!row_.is_bad) return ReadCells(batch);
+    } catch (const Error& error) {
+      // A cell that may be endless is read on only if its row could be set aside.
+      if (!row_.is_bad || observer_ == nullptr ||
+          (!cells_.cell().ends_row && !FinishRow() &&
+           reading_->options.max_rejects.value_or(0) == 0))
+        throw;
+      while (!cells_.cell().ends_row) NextCell();
+      observer_->on_bad_row({cells_.row_place().line, error, std::move(row_.cells)});
+    }
+    if (std::exchange(row_.in_piece, false)) {
+      batch.EndValue();
+      ++row_.column;
+    }
+    for (; row_.column < names_.size(); ++row_.column) {
+      if (batch.RowRoom() == 0) return;
+      batch.BeginValue();
+      batch.EndNull();
+    }
+    row_.totals = {};
+    batch.EndRow();
+  }
+
+  void ReadCells(RowBatch& batch) {
     while (row_.in_value || !cells_.cell().ends_row) {
       if (!row_.in_value) {
         const size_t place = cells_.cells_in_row();
@@ -91,12 +132,13 @@ class Rows final : public RowSource {
 
   void PassOver(Role role) {
     do {
-      const Cell& cell = cells_.Next();
+      const Cell& cell = NextCell();
       if (role == Role::kIgnored && !row_.started) ObserveTotals(cell);
       if (role == Role::kIgnored || TrimCell(cell.text).empty()) continue;
       const std::string shown = ShownValue(cell.text);
       const size_t place = cells_.cells_in_row();
       if (place > layout_.roles.size()) FailOnWidth();
+      row_.is_bad = true;
       cells_.cell_place().Fail(
           Reason::kDumpDamaged,
           "cell {} holds {}, but the header gives it no name; quote any cell that holds the "
@@ -107,7 +149,7 @@ class Rows final : public RowSource {
   }
 
   void BeginValue(RowBatch& batch) {
-    const Cell& cell = cells_.Next();
+    const Cell& cell = NextCell();
     Observe(cell);
     CheckQuotes(cell);
     std::optional<std::string_view> value;
@@ -177,6 +219,7 @@ class Rows final : public RowSource {
   bool Send(RowBatch& batch) {
     size_t room = batch.RowRoom();
     batch.BeginValue();
+    row_.in_piece = true;
     while (true) {
       const std::string_view part = row_.unsent.substr(0, room);
       batch.value().Append(part);
@@ -184,13 +227,14 @@ class Rows final : public RowSource {
       row_.unsent.remove_prefix(part.size());
       if (!row_.unsent.empty()) {
         batch.EndPiece();
+        row_.in_piece = false;
         return false;
       }
       if (!cells_.cell().continues) break;
-      Queue(cells_.Next().text);
+      Queue(NextCell().text);
     }
     batch.EndValue();
-    row_.in_value = false;
+    row_.in_value = row_.in_piece = false;
     return true;
   }
 
@@ -202,12 +246,13 @@ class Rows final : public RowSource {
 
   // Reads on to the row's end, unless a cell may be endless. Returns true if it got there.
   bool FinishRow() {
-    while (!cells_.cell().ends_row && !cells_.cell().continues) cells_.Next();
+    while (!cells_.cell().ends_row && !cells_.cell().continues) NextCell();
     return cells_.cell().ends_row;
   }
 
   [[noreturn]] void FailOnWidth() {
     FinishRow();
+    row_.is_bad = true;
     const Place place = cells_.row_place();
     const size_t cells = cells_.cells_in_row();
     const bool more = cells > layout_.roles.size();
@@ -227,6 +272,7 @@ class Rows final : public RowSource {
   [[noreturn]] void FailOnCell(Reason reason, const std::string& cell, const std::string& problem) {
     const Place place = cells_.cell_place();
     if (FinishRow()) CheckWidth();
+    row_.is_bad = true;
     place.Fail(reason, "{} in the column {} {}{}", cell, names_[row_.column], problem,
                row_.totals ? ", or delete the line if it is a row of totals" : "");
   }
@@ -246,6 +292,7 @@ class Rows final : public RowSource {
   std::shared_ptr<const Reading> reading_;
   const Layout& layout_;
   std::string file_;
+  Observer* observer_;
   Findings own_findings_;
   Findings& findings_;
   Decoder decoder_;
@@ -260,8 +307,8 @@ class Rows final : public RowSource {
 }  // namespace
 
 std::unique_ptr<RowSource> OpenRows(std::shared_ptr<const Reading> reading, Source& input,
-                                    const std::string& file, Buffer& scratch, Findings* findings) {
-  return std::make_unique<Rows>(std::move(reading), input, file, scratch, findings);
+                                    const std::string& file, Buffer& scratch, Observer* observer) {
+  return std::make_unique<Rows>(std::move(reading), input, file, scratch, observer);
 }
 
 }  // namespace headroom::csv

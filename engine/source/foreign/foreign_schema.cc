@@ -17,7 +17,10 @@ DumpedObject ObjectIn(const Script& script, ForeignSchemas::Style style) {
   DumpedObject dumped{script.statement().objects[0].AsObject()};
   dumped.create = Join(script.statement().tokens);
   if (style == ForeignSchemas::Style::kLineEnds) RE2::GlobalReplace(&dumped.create, "; \n", ";\n");
-  if (settings.charset() == "latin1") dumped.create = Latin1ToUtf8(dumped.create);
+  if (settings.charset() == "latin1") {
+    dumped.create = Latin1ToUtf8(dumped.create);
+    dumped.settings[kObjectCharset] = "latin1";
+  }
   for (const auto& [name, value] : settings.values()) {
     if ((name == kSqlMode && IsStoredProgram(dumped.object.kind)) ||
         (name == kTimeZone && dumped.object.kind == ObjectKind::kEvent) ||

@@ -172,7 +172,8 @@ class ShellFolder {
     if (parts.empty()) parts.push_back(base);
     const std::string extension = "." + about.at("extension").get<std::string>();
     for (const std::string& part : parts) {
-      if (!about.value("chunking", true)) {
+      // A table that has too few rows to cut is written whole.
+      if (!about.value("chunking", true) || files_.contains(part + extension)) {
         table.files.push_back({File(part + extension)});
         continue;
       }

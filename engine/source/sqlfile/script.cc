@@ -74,9 +74,9 @@ Bytes Script::SkipRow() {
   return reader_.row_width();
 }
 
-Error Script::WithFileAndLine(const Error& error) const {
-  return Located({error.reason(), "{}, line {}: {}", name(), line_, error.what()},
-                 {error.location().table, name()});
+Error AtLine(const Error& error, const std::string& file, int64_t line) {
+  return Located({error.reason(), "{}, line {}: {}", file, line, error.what()},
+                 {error.location().table, file});
 }
 
 }  // namespace headroom

@@ -12,6 +12,9 @@ namespace headroom {
 // The memory that one token may take, with the copies that rewriting makes.
 inline constexpr Bytes kTokenCost = 256;
 
+// Returns `error` with the file and the line in front of its message.
+Error AtLine(const Error& error, const std::string& file, int64_t line);
+
 // Reads an SQL file as a sequence of steps: each row is one, and so is each statement but an
 // INSERT. It follows SET and USE itself. Errors name the file and the line.
 class Script {
@@ -43,8 +46,7 @@ class Script {
   int64_t line() const { return line_; }  // It is where the step starts.
   const std::string& name() const { return scanner_.name(); }
 
-  // Returns `error` with the file and the line of this step in front of its message.
-  Error WithFileAndLine(const Error& error) const;
+  Error WithFileAndLine(const Error& error) const { return AtLine(error, name(), line_); }
 
  private:
   void Interpret(const std::string& text);

@@ -1,7 +1,5 @@
 #include "engine/sql/catalog/catalog.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <span>
 
@@ -45,6 +43,11 @@ std::string IsTable(const TableName& name) {
   return IsInDatabase(name.database) + " AND TABLE_NAME = " + QuoteString(name.table);
 }
 
+bool ExceedsUtf8mb3(std::string_view charset) {
+  return charset == "utf8mb4" || charset == "binary" || charset == "gb18030" ||
+         charset == "utf32" || charset.starts_with("utf16");
+}
+
 void ReadColumns(Connection& connection, std::span<Table> tables, const std::string& condition,
                  const Traits& traits, bool shapes_only = false) {
   // No ORDER BY: sorting every column of a database would cost the server memory.
@@ -52,9 +55,10 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
   connection.Query(
       "SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, DATA_TYPE, CHARACTER_OCTET_LENGTH, "
       "CHARACTER_SET_NAME, ORDINAL_POSITION, IFNULL(LENGTH(GENERATION_EXPRESSION), 0), EXTRA, "
-      "DATA_TYPE = 'enum' AND COLUMN_TYPE NOT REGEXP '[(,]''''[,)]', "
+      "DATA_TYPE IN ('enum', 'set') AND COLUMN_TYPE REGEXP '[(,]''''[,)]', "
       "IF(DATA_TYPE = 'enum' AND LENGTH(COLUMN_TYPE) < 16384, COLUMN_TYPE, ''), "
-      "IF(DATA_TYPE IN ('enum', 'set'), LENGTH(COLUMN_TYPE), 0) "
+      "IF(DATA_TYPE IN ('enum', 'set'), LENGTH(COLUMN_TYPE), 0), "
+      "INSTR(COLUMN_TYPE, '?') OR INSTR(COLUMN_DEFAULT, '?') "
       "FROM information_schema.COLUMNS WHERE " +
           condition,
       [&](const Row& row) {
@@ -67,9 +71,12 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
         shape.member_bytes += static_cast<int32_t>(row.Integer(11));
         shape.expression_bytes += static_cast<int32_t>(row.Integer(7));
         table->generates_columns = table->generates_columns || row.Integer(7) != 0;
+        if (!shapes_only && row.Integer(12) == 1 && ExceedsUtf8mb3(row[5]))
+          table->doubtful_columns.push_back(column.name);
         if (shapes_only || row.Integer(7) != 0) return;
         column.auto_increment = Contains(row[8], "auto_increment");
-        column.warns_on_empty = row.Integer(9) == 1;
+        column.warns_on_empty = column.enumeration && row.Integer(9) == 0;
+        column.has_empty_element = !column.enumeration && row.Integer(9) == 1;
         if (column.enumeration && !traits.ranges_on_any_number)
           column.members = static_cast<uint16_t>(MembersOf(row[10]).size());
         std::vector<uint16_t>& seen = positions[table - tables.data()];
@@ -190,18 +197,6 @@ std::optional<Table> ShowTable(Connection& connection, const TableName& name) {
     if (error.code() != kSqlNoSuchTable && error.code() != kSqlUnknownDatabase) throw;
   }
   return std::nullopt;
-}
-
-Column DescribeShown(const ShownColumn& shown) {
-  std::string type;
-  std::string length;
-  RE2::PartialMatch(shown.type, R"(^(\w+)\(?(\d*))", &type, &length);
-  const std::string charset = shown.collation.substr(0, shown.collation.find('_'));
-  Column column = DescribeColumn(
-      shown.name, type, ParseInteger(length).value_or(0) * (charset == "utf8mb4" ? 4 : 1), charset);
-  column.auto_increment = shown.auto_increment;
-  column.warns_on_empty = column.enumeration && !RE2::PartialMatch(shown.type, "[(,]''[,)]");
-  return column;
 }
 
 }  // namespace

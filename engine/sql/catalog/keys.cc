@@ -50,19 +50,33 @@ TakenNames ListConstraintNames(Connection& connection, const Traits& traits,
   return names;
 }
 
-std::vector<std::vector<std::string>> ListRowKeys(Connection& connection, const TableName& table) {
+namespace {
+
+std::vector<std::vector<std::string>> ReadUniqueKeys(Connection& connection, const TableName& table,
+                                                     bool with_nullable) {
   enum Field : size_t { kNonUnique = 1, kKeyName = 2, kColumnName = 4, kNull = 9 };
   std::map<std::pair<bool, std::string>, std::vector<std::string>> by_name;
   connection.Query("SHOW INDEX FROM " + table.Quoted(), [&](const Row& row) {
     if (row.Integer(kNonUnique) != 0) return;
     by_name[{row[kKeyName] != "PRIMARY", std::string(row[kKeyName])}].emplace_back(
-        row[kNull] == "YES" ? "" : row[kColumnName]);
+        row[kNull] == "YES" && !with_nullable ? "" : row[kColumnName]);
   });
   std::vector<std::vector<std::string>> keys;
   for (auto& [name, columns] : by_name) {
     if (std::ranges::count(columns, "") == 0) keys.push_back(std::move(columns));
   }
   return keys;
+}
+
+}  // namespace
+
+std::vector<std::vector<std::string>> ListUniqueKeys(Connection& connection,
+                                                     const TableName& table) {
+  return ReadUniqueKeys(connection, table, /*with_nullable=*/true);
+}
+
+std::vector<std::vector<std::string>> ListRowKeys(Connection& connection, const TableName& table) {
+  return ReadUniqueKeys(connection, table, /*with_nullable=*/false);
 }
 
 std::vector<TableName> ListAncestors(Connection& connection, const std::vector<TableName>& tables) {

@@ -44,7 +44,10 @@ struct TakenNames {
 TakenNames ListConstraintNames(Connection& connection, const Traits& traits,
                                const std::string& database);
 
-// Returns the columns of each unique key that takes no NULL, the primary key first.
+// Returns the columns of each unique key that has no expression, the primary key first.
+std::vector<std::vector<std::string>> ListUniqueKeys(Connection& connection,
+                                                     const TableName& table);
+// Returns those of them that take no NULL.
 std::vector<std::vector<std::string>> ListRowKeys(Connection& connection, const TableName& table);
 
 // Returns the other tables from which a change could cascade to one of `tables`, which are sorted.

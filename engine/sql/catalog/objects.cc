@@ -88,6 +88,13 @@ bool IsSelected(const Object& object, const TableFilter& filter) {
   }
 }
 
+std::string ReadDatabaseCollation(Connection& connection, const std::string& database) {
+  const std::vector<std::string> row = connection.FirstRow(
+      "SELECT DEFAULT_COLLATION_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = " +
+      QuoteString(database));
+  return row.empty() ? "" : row[0];
+}
+
 std::optional<ObjectDefinition> ReadDefinition(Connection& connection, const Dialect& dialect,
                                                const Object& object) {
   std::vector<std::string> row;
@@ -111,6 +118,19 @@ std::optional<ObjectDefinition> ReadDefinition(Connection& connection, const Dia
   if (IsStoredProgram(object.kind) || object.kind == ObjectKind::kView)
     definition.settings["collation_connection"] = row.at(field + 2);
   if (definition.create.empty()) return std::nullopt;
+  if (IsStoredProgram(object.kind) &&
+      row.at(field + 3) != ReadDatabaseCollation(connection, object.name.database))
+    definition.settings[kObjectDatabaseCollation] = row.at(field + 3);
+  if (definition.settings.empty() || !dialect.traits().keeps_client_charset) return definition;
+  const std::string& charset = row.at(field + 1);
+  if (charset != "utf8mb4") definition.settings[kObjectCharset] = charset;
+  if (!charset.starts_with("utf8") && charset != "binary" && !IsAscii(definition.create)) {
+    definition.create =
+        connection
+            .Definition(fmt::format("SELECT CONVERT(CONVERT({} USING {}) USING utf8mb4)",
+                                    QuoteBytes(definition.create), QuoteName(charset)))
+            .at(0);
+  }
   return definition;
 }
 

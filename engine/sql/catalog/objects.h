@@ -66,10 +66,15 @@ struct SchemaObject {
 // The sql_mode of an object whose dump does not give one. It stands for the server's default.
 inline constexpr const char* kServersSqlMode = "DEFAULT";
 
+// These are settings of an object that a session cannot simply be given. The first is there only if
+// it is not utf8mb4, and the second only if the database has had another since.
+inline constexpr const char* kObjectCharset = "character_set_client";
+inline constexpr const char* kObjectDatabaseCollation = "collation_database";
+
 // What it takes to create an object again.
 struct ObjectDefinition {
-  std::string create;
-  // The sql_mode, time_zone and collation_connection that it was made under, where it keeps them.
+  std::string create;  // It is in UTF-8.
+  // The session variables that it was made under, where it keeps them.
   std::map<std::string, std::string> settings;
   std::string last_value;   // A sequence has handed out no value after this one.
   bool is_invalid = false;  // The server says that a view names something which is gone.
@@ -86,8 +91,9 @@ std::vector<Object> ListObjects(Connection& connection, const Dialect& dialect,
 // by their table's, and the rest only with a whole database.
 bool IsSelected(const Object& object, const TableFilter& filter);
 
-// Returns the object's definition, or nothing if the account may not read it. The session's results
-// must be in UTF-8.
+std::string ReadDatabaseCollation(Connection& connection, const std::string& database);
+
+// Returns the object's definition, or nothing if the account may not read it.
 std::optional<ObjectDefinition> ReadDefinition(Connection& connection, const Dialect& dialect,
                                                const Object& object);
 

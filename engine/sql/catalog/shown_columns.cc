@@ -1,5 +1,7 @@
 #include "engine/sql/catalog/shown_columns.h"
 
+#include <re2/re2.h>
+
 #include "engine/base/text.h"
 
 namespace headroom {
@@ -20,6 +22,18 @@ std::vector<ShownColumn> ShowColumns(Connection& connection, const TableName& ta
          .invisible = Contains(row[6], "INVISIBLE")});
   });
   return columns;
+}
+
+Column DescribeShown(const ShownColumn& shown) {
+  std::string type;
+  std::string length;
+  RE2::PartialMatch(shown.type, R"(^(\w+)\(?(\d*))", &type, &length);
+  const std::string charset = shown.collation.substr(0, shown.collation.find('_'));
+  Column column = DescribeColumn(
+      shown.name, type, ParseInteger(length).value_or(0) * (charset == "utf8mb4" ? 4 : 1), charset);
+  column.auto_increment = shown.auto_increment;
+  column.warns_on_empty = column.enumeration && !RE2::PartialMatch(shown.type, "[(,]''[,)]");
+  return column;
 }
 
 }  // namespace headroom

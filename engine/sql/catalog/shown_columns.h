@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/sql/catalog/table.h"
 #include "engine/sql/client/connection.h"
 #include "engine/sql/syntax/quote.h"
 
@@ -23,5 +24,8 @@ struct ShownColumn {
 
 // Returns all of the table's columns in their order. It reads no other table's, on any server.
 std::vector<ShownColumn> ShowColumns(Connection& connection, const TableName& table);
+
+// Returns as much as its type tells. The size of a large value is not among that.
+Column DescribeShown(const ShownColumn& shown);
 
 }  // namespace headroom

@@ -41,6 +41,7 @@ struct Column {
   bool auto_increment = false;
   // It is an ENUM with no empty member, which stores "" as its error value.
   bool warns_on_empty = false;
+  bool has_empty_element = false;  // It is a SET with an empty member.
 
   // A new member must also go into a shard's share, in engine/extract/spread/share.cc.
   bool operator==(const Column&) const = default;
@@ -48,8 +49,21 @@ struct Column {
   bool IsReal() const {
     return kind == ValueKind::kFloat || (kind == ValueKind::kNumber && !orderable);
   }
+  // Returns whether it is an ENUM whose empty member prints as its error value does.
+  bool HidesErrorValue() const { return enumeration && !warns_on_empty; }
   // Returns whether the column sorts by a number that it does not print.
   bool IsNumbered() const { return enumeration || bits; }
+};
+
+// A dump writes this for the error value of an ENUM that hides it. No member is spelt so, and so
+// any server stores it as that value.
+inline constexpr std::string_view kEnumErrorValue = "(ENUM error value)";
+
+// A member or a default that the server does not print as it is.
+struct ExactLiteral {
+  std::string column;
+  int member = 0;    // Members count from 1, and 0 is the default.
+  std::string text;  // It is SQL.
 };
 
 // `data_type` and `octet_length` are as in information_schema.COLUMNS.
@@ -70,6 +84,7 @@ struct Table {
   bool transactional = true;
   bool borrows_rows = false;  // Its rows are other tables' or another server's, as with MERGE.
   bool keeps_history = false;
+  bool with_history = false;  // Its rows include the earlier ones, and its columns their period.
   bool partitioned = false;
   bool generates_columns = false;
   bool holds_checkpoints = false;
@@ -82,6 +97,10 @@ struct Table {
   std::vector<Column> key;
   std::string key_index;  // The key's index. It is empty for a hidden row id, which needs none.
   std::vector<std::string> partitions;  // They are listed only if each is to be read by itself.
+  // The columns with a question mark in a member or the default, which may stand for another
+  // character.
+  std::vector<std::string> doubtful_columns;
+  std::vector<ExactLiteral> exact_literals;
   std::string where;  // The user's condition on the rows, in parentheses, or "" for all rows.
 
   // Returns whether an import keeps it for its own use.

@@ -9,7 +9,9 @@ namespace headroom {
 // The codes that callers act on. The servers agree on all of them.
 enum SqlCode : unsigned {
   kSqlUnknownDatabase = 1049,
+  kSqlTableExists = 1050,
   kSqlUnknownColumn = 1054,
+  kSqlDuplicateKey = 1062,
   kSqlNoSuchTable = 1146,
   kSqlUnknownIndex = 1176,
   kSqlUnknownVariable = 1193,

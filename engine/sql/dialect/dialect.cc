@@ -54,9 +54,12 @@ std::optional<IndexSorting> Dialect::ReadSorting(Connection& connection) const {
   if (traits().topology.galera) return std::nullopt;
   const Figures variables(connection, "SHOW VARIABLES",
                           {"innodb_ddl_buffer_size", "innodb_sort_buffer_size"});
+  const bool in_memory = connection.Integer(
+                             "SELECT COALESCE(NULLIF(@@innodb_tmpdir, ''), @@tmpdir) REGEXP "
+                             "'(^|:)/(dev/shm|run)(/|:|$)'") == 1;
   return IndexSorting{
       std::max(variables["innodb_ddl_buffer_size"], variables["innodb_sort_buffer_size"]),
-      !variables.Has("innodb_ddl_buffer_size")};
+      !variables.Has("innodb_ddl_buffer_size"), in_memory};
 }
 
 // MySQL gives each session one instance of its cache of open tables.

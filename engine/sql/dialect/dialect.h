@@ -95,6 +95,13 @@ struct Locking {
   bool snapshot_knows_position = false;  // A snapshot can tell its position in the binary log.
 };
 
+// Says how a JSON column holds a number that has a point.
+enum class JsonNumbers {
+  kText,      // It stays as it was written.
+  kDoubles,   // It is a double.
+  kDecimals,  // It is a double if it came as text, and stays a DECIMAL if it came as one.
+};
+
 // What a server can do and needs. The defaults are MySQL's and MariaDB's.
 struct Traits {
   ServerCosts costs;              // The costs to assume before the server's settings are known.
@@ -132,6 +139,15 @@ struct Traits {
 
   bool check_constraints = true;
   bool sequences = false;
+
+  bool prints_utf8mb3 = true;  // A definition shows a member's other characters as question marks.
+  bool members_in_queries = false;   // A query can turn a number into an ENUM's member.
+  bool keeps_client_charset = true;  // A view or a program keeps the bytes that its client sent.
+  JsonNumbers json_numbers = JsonNumbers::kDecimals;
+  bool temporary_tables_on_disk = true;
+  // The settings under which a table is created and filled as it was, whatever this server would
+  // otherwise add or check.
+  std::vector<std::string> restore_settings;
 
   bool stored_programs = true;                          // It has triggers, routines and events.
   bool warns_of_invalid_views = true;                   // SHOW CREATE VIEW does so.
@@ -192,7 +208,9 @@ class History {
 // server held it and all its rows.
 inline constexpr const char* kLenientRowSize = "innodb_strict_mode = 0";
 
-inline constexpr std::string_view kTidb = "TiDB";  // It is that dialect's name.
+// These are the names of those dialects.
+inline constexpr std::string_view kMysql = "MySQL";
+inline constexpr std::string_view kTidb = "TiDB";
 
 // Holds all that differs between kinds of server. Any thread may use it.
 class Dialect {

@@ -19,6 +19,11 @@ std::string WithoutNewlines(std::string text) {
   return text;
 }
 
+std::vector<std::string> RestoreSettings(const Topology& topology) {
+  if (topology.generates_needed_keys) return {};
+  return {"sql_generate_invisible_primary_key = 0"};
+}
+
 using Version = std::array<int, 3>;
 
 class MysqlDialect final : public Dialect {
@@ -34,6 +39,7 @@ class MysqlDialect final : public Dialect {
                      "c.CONSTRAINT_NAME = t.CONSTRAINT_NAME WHERE t.CONSTRAINT_TYPE = 'CHECK' AND "
                      "t.TABLE_SCHEMA = {0}",
                  .locking = std::move(locking),
+                 .restore_settings = RestoreSettings(topology),
                  .routines_grant = version < Version{8, 0, 0}    ? "SELECT on mysql.proc"
                                    : version < Version{8, 0, 20} ? "SELECT on *.*"
                                                                  : "SHOW_ROUTINE on *.*",
@@ -46,7 +52,7 @@ class MysqlDialect final : public Dialect {
                  .any_definer_is_trusted = true}),
         version_(version) {}
 
-  std::string_view name() const override { return "MySQL"; }
+  std::string_view name() const override { return kMysql; }
 
   std::vector<std::string> SessionSettings() const override {
     // Cached table statistics may be a day old. From 8.4 on, a foreign key needs a unique parent

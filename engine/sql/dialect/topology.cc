@@ -32,8 +32,9 @@ Topology ReadTopology(Connection& connection) {
   if (topology.group_replication) topology.needs_innodb = "Group Replication";
   if (topology.needs_primary_key.empty()) topology.needs_primary_key = topology.needs_innodb;
   topology.unique_key_suffices = !is_on("sql_require_primary_key");
-  // The server then adds a key by itself.
-  if (is_on("sql_generate_invisible_primary_key")) topology.needs_primary_key.clear();
+  topology.generates_needed_keys =
+      is_on("sql_generate_invisible_primary_key") && !topology.needs_primary_key.empty();
+  if (topology.generates_needed_keys) topology.needs_primary_key.clear();
   if (topology.galera && !is_on("wsrep_replicate_myisam") &&
       !Contains(variables["wsrep_mode"], "REPLICATE_MYISAM"))
     topology.needs_innodb = "Galera";

@@ -21,7 +21,8 @@ struct Topology {
   // empty if nothing does.
   std::string needs_primary_key;
   std::string needs_innodb;
-  bool unique_key_suffices = false;  // One on NOT NULL columns does for a primary key.
+  bool unique_key_suffices = false;    // One on NOT NULL columns does for a primary key.
+  bool generates_needed_keys = false;  // It demands primary keys, and adds them by itself.
 
   // On a replica a logged ANALYZE is an errant transaction, and on Galera it stops every node.
   std::string AnalyzeStatement() const {

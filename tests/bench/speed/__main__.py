@@ -26,6 +26,12 @@ OPTIONS = (
     "--secure-file-priv=",
 )
 
+# What a server has as it ships, with a buffer pool that is smaller than the workloads.
+PROFILES = {
+    "tuned": (),
+    "shipped": ("--log-bin=binlog", "--local-infile=OFF", "--innodb-buffer-pool-size=256M"),
+}
+
 Tool = TypeVar("Tool", tools.Dumper, tools.Importer)
 
 
@@ -85,8 +91,8 @@ def run(name: str, options: argparse.Namespace) -> list[report.Result]:
         dumpers, importers = tools.for_tidb(BUILDS[0])
     else:
         flavor = next(flavor for flavor in FLAVORS if flavor.name == options.server)
-        new_server = partial(Server, flavor, *OPTIONS)
-        dumpers, importers = tools.for_mysql(flavor)
+        new_server = partial(Server, flavor, *OPTIONS, *PROFILES[options.profile])
+        dumpers, importers = tools.for_mysql(flavor, name, options.profile == "shipped")
     if options.before:
         dumper, importer = tools.another_build(options.before.resolve())
         dumpers, importers = [*dumpers, dumper], [*importers, importer]
@@ -114,6 +120,7 @@ def run(name: str, options: argparse.Namespace) -> list[report.Result]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench")
     parser.add_argument("--server", choices=["mysql", "mariadb", "tidb"], default="mysql")
+    parser.add_argument("--profile", choices=PROFILES, default="tuned")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--only", default="")
@@ -121,7 +128,7 @@ def main() -> None:
     parser.add_argument("--chart", type=Path)
     parser.add_argument("workloads", nargs="*")
     options = parser.parse_args()
-    if unknown := set(options.workloads) - {"bulk", "many", "wide", "ledger", "broad"}:
+    if unknown := set(options.workloads) - {"app", "bulk", "csv", "many", "wide", "ledger", "broad"}:
         parser.error(f"there is no workload {unknown.pop()}")
     if options.server == "tidb" and not BUILDS:
         parser.error("no tidb-server is on PATH")

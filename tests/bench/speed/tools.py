@@ -77,7 +77,7 @@ def _read_floor(workload: Workload, _: Path) -> Step:
 
 
 def _load_floor(workload: Workload, target: LocalServer) -> list[Step]:
-    """LOAD DATA of files that the source wrote. An index comes after the rows of a large table."""
+    """LOAD DATA of files that the source wrote. The indexes come after a large table's rows."""
     lines = []
     with workload.source.connect(database=workload.name) as link, link.cursor() as cursor:
         for number, table in enumerate(workload.tables()):
@@ -86,11 +86,13 @@ def _load_floor(workload: Workload, target: LocalServer) -> list[Step]:
                 cursor.execute(f"SELECT * INTO OUTFILE '{file}' CHARACTER SET binary FROM {table}")
             cursor.execute(f"SHOW CREATE TABLE {table}")
             create = cursor.fetchall()[0][1].replace("\n", " ")
-            load = f"LOAD DATA LOCAL INFILE '{file}' INTO TABLE {table} CHARACTER SET binary"
-            key = re.search(r", +(KEY `\w+` \(`\w+`\))", create)
-            if key and file.stat().st_size > 1 << 20:
-                create = create.replace(key[0], "")
-                load += f"; ALTER TABLE {table} ADD {key[1]}"
+            charset = "utf8mb4" if " json " in create else "binary"
+            load = f"LOAD DATA LOCAL INFILE '{file}' INTO TABLE {table} CHARACTER SET {charset}"
+            create = re.sub(r", +CONSTRAINT .*(?= \) ENGINE)", "", create)
+            keys = r", +((?:UNIQUE )?KEY `\w+` \(`\w+`\))"
+            if re.search(keys, create) and file.stat().st_size > 1 << 20:
+                load += f"; ALTER TABLE {table} ADD {', ADD '.join(re.findall(keys, create))}"
+                create = re.sub(keys, "", create)
             lines.append(f"USE {workload.name}; {create}; {load}")
     target.execute(f"CREATE DATABASE {workload.name}")
     return [_floor(target, workload.write("floor.sql", lines))]
@@ -131,18 +133,21 @@ def _client_tools(flavor: Flavor) -> tuple[Dumper, Importer]:
     def load(workload: Workload, target: LocalServer) -> list[Step]:
         return [Step([flavor.client, *options, *target.arguments], workload.dump_by("mysqldump"))]
 
-    return Dumper("mysqldump", dump, once=True), Importer("mysql", "mysqldump", load, once=True)
+    return Dumper("mysqldump", dump, once=True), Importer("mysql", "mysqldump", load)
 
 
-def _mydumper_tools(flavor: Flavor, mydumper: Path) -> tuple[Dumper, Importer]:
-    """With the settings that it ships: a mydumper.cnf beside it, or else the installed one."""
+def _mydumper_tools(flavor: Flavor, mydumper: Path) -> tuple[Dumper, list[Importer]]:
+    """With the settings that it ships: a mydumper.cnf beside it, or else the installed one.
+
+    Those turn off the binary log and the unique checks, and yet are not always the faster.
+    """
     shipped = mydumper.with_name("mydumper.cnf")
 
-    def common(workload: Workload, server: LocalServer) -> list[str]:
+    def common(workload: Workload, server: LocalServer, settings: bool = True) -> list[str]:
         login = workload.write("login.cnf", ["[client]", f"password={server.password}"])
+        files = [f"--defaults-file={shipped}"] * shipped.exists() + [f"--defaults-extra-file={login}"]
         return [
-            *([f"--defaults-file={shipped}"] if shipped.exists() else []),
-            f"--defaults-extra-file={login}",
+            *(files if settings else [f"--defaults-file={login}"]),
             *server.arguments,
             # It cannot tell by conda-forge's comment.
             *([] if flavor == MARIADB else ["--server-version=mysql-8.4.0"]),
@@ -151,11 +156,41 @@ def _mydumper_tools(flavor: Flavor, mydumper: Path) -> tuple[Dumper, Importer]:
     def dump(w: Workload, to: Path) -> Step:
         return Step([mydumper, *common(w, w.source), "-B", w.name, "-o", to, "--compress=zstd"])
 
-    def load(w: Workload, target: LocalServer) -> list[Step]:
-        myloader = mydumper.with_name("myloader")
-        return [Step([myloader, *common(w, target), "-d", w.dump_by("mydumper")])]
+    def loader(name: str, settings: bool) -> Importer:
+        def load(w: Workload, target: LocalServer) -> list[Step]:
+            myloader = mydumper.with_name("myloader")
+            return [Step([myloader, *common(w, target, settings), "-d", w.dump_by("mydumper")])]
 
-    return Dumper("mydumper", dump), Importer("myloader", "mydumper", load)
+        return Importer(name, "mydumper", load)
+
+    loaders = [loader("myloader", True), loader("myloader, no option file", False)]
+    return Dumper("mydumper", dump), loaders
+
+
+def _csv_importers() -> list[Importer]:
+    """Both load the workload's one table, which exists and has its index, from one CSV file."""
+    layout = "FIELDS TERMINATED BY ',' OPTIONALLY ENCLOSED BY '\"'"
+
+    def prepare(w: Workload, target: LocalServer) -> tuple[Path, str]:
+        [table] = (f"{w.name}.{table}" for table in w.tables())
+        file = w.folder / "rows.csv"
+        if not file.exists():
+            w.source.execute(f"SELECT * INTO OUTFILE '{file}' {layout} FROM {table}")
+        [(_, create)] = w.source.query(f"SHOW CREATE TABLE {table}")
+        target.execute(f"CREATE DATABASE {w.name}", f"USE {w.name}", create)
+        return file, table
+
+    def ours(w: Workload, target: LocalServer) -> list[Step]:
+        file, table = prepare(w, target)
+        columns = ",".join(row[0] for row in w.source.query(f"SHOW COLUMNS FROM {table}"))
+        return [_headroom("import", target, "-i", file, "--table", table, "--columns", columns)]
+
+    def theirs(w: Workload, target: LocalServer) -> list[Step]:
+        file, table = prepare(w, target)
+        load = f"LOAD DATA LOCAL INFILE '{file}' INTO TABLE {table} {layout}"
+        return [_floor(target, w.write("load.sql", [load]))]
+
+    return [Importer("headroom", None, ours), Importer("one LOAD DATA", None, theirs)]
 
 
 def _ours() -> tuple[list[Dumper], list[Importer]]:
@@ -178,19 +213,26 @@ def another_build(program: Path) -> tuple[Dumper, Importer]:
     return Dumper("before", dump), Importer("before", "before", load)
 
 
-def for_mysql(flavor: Flavor) -> tuple[list[Dumper], list[Importer]]:
+def for_mysql(flavor: Flavor, workload: str, shipped: bool) -> tuple[list[Dumper], list[Importer]]:
+    if workload == "csv":
+        return [], _csv_importers()
     dumpers, importers = _ours()
-    importers.insert(0, Importer("floor", None, _load_floor))
-    importers.append(_headroom_importer("headroom, no LOAD DATA", "headroom", "--local-infile=OFF"))
-    pairs = [_client_tools(flavor)]
+    with_load_data = ("--local-infile=ON",)
+    importers.insert(0, Importer("floor", None, _load_floor, with_load_data))
+    importers.append(
+        _headroom_importer("headroom, LOAD DATA", "headroom", *with_load_data)
+        if shipped
+        else _headroom_importer("headroom, no LOAD DATA", "headroom", "--local-infile=OFF")
+    )
     mydumper = shutil.which("mydumper")
     if mydumper and mydumper_version(Path(mydumper)) >= (1, 0):
-        pairs.insert(0, _mydumper_tools(flavor, Path(mydumper)))
-    for dumper, _ in pairs:
-        importers.append(
-            replace(_headroom_importer(f"headroom, from {dumper.name}", dumper.name), once=True)
-        )
-    return dumpers + [pair[0] for pair in pairs], importers + [pair[1] for pair in pairs]
+        dumper, loaders = _mydumper_tools(flavor, Path(mydumper))
+        dumpers.append(dumper)
+        ours = replace(_headroom_importer("headroom, from mydumper", "mydumper"), once=True)
+        importers += [ours, *loaders]
+    dumper, client = _client_tools(flavor)
+    ours = _headroom_importer("headroom, from mysqldump", "mysqldump")
+    return [*dumpers, dumper], [*importers, ours, client]
 
 
 def for_tidb(build: Build) -> tuple[list[Dumper], list[Importer]]:

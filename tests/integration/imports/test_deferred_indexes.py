@@ -1,4 +1,4 @@
-"""A large new table gets its plain indexes after its rows, and ends with the dump's definition."""
+"""A large new table gets its indexes after its rows, and ends with the dump's definition."""
 
 from contextlib import ExitStack
 
@@ -28,6 +28,11 @@ def indexes(server):
     return {row[2] for row in server.query("SHOW INDEX FROM copy.t")}
 
 
+def kept(server):
+    """MariaDB could not build a unique index without sorting, should that fail."""
+    return {"PRIMARY"} if server.name == "mysql" else {"PRIMARY", "u"}
+
+
 def import_until(server, options, marker, fault):
     with relaying(
         server,
@@ -48,8 +53,8 @@ def indexes_while_loading(server, options):
     return seen[0]
 
 
-def test_only_unique_indexes_are_there_while_the_rows_load(server, options):
-    assert indexes_while_loading(server, options) == {"PRIMARY", "u"}
+def test_indexes_come_after_the_rows(server, options):
+    assert indexes_while_loading(server, options) == kept(server)
     assert assert_same(server, "shop", server, "copy") == ROWS
     assert not server.query("SELECT * FROM _headroom.import_indexes")
 
@@ -57,9 +62,9 @@ def test_only_unique_indexes_are_there_while_the_rows_load(server, options):
 def test_a_table_that_was_there_keeps_its_indexes(server, options):
     server.execute("CREATE DATABASE copy", "CREATE TABLE copy.t LIKE shop.t")
     server.execute("ALTER TABLE copy.t DROP INDEX plain")
-    kept = indexes(server)
-    assert indexes_while_loading(server, [*options, "--if-exists", "truncate"]) == kept
-    assert indexes(server) == kept
+    own = indexes(server)
+    assert indexes_while_loading(server, [*options, "--if-exists", "truncate"]) == own
+    assert indexes(server) == own
 
 
 def test_an_index_that_another_tables_foreign_key_needs_stays(server, dump, options):

@@ -25,7 +25,7 @@ def _create(server: SqlEndpoint, name: str, statements: Iterable[str]) -> None:
     )
 
 
-def bulk(server: SqlEndpoint, scale: float = 1, name: str = "bulk") -> None:
+def bulk(server: SqlEndpoint, scale: float = 1, name: str = "bulk", tables: int = 4) -> None:
     """t1 to t4, each of `scale` x 500,000 sysbench-like rows with an index: 380 MB at scale 1."""
     rng, count = random.Random(42), int(500_000 * scale)
 
@@ -37,7 +37,7 @@ def bulk(server: SqlEndpoint, scale: float = 1, name: str = "bulk") -> None:
         return f"CONCAT_WS('-', {', '.join(group)})"
 
     def statements() -> Iterator[str]:
-        for table in ("t1", "t2", "t3", "t4"):
+        for table in (f"t{number + 1}" for number in range(tables)):
             yield (
                 f"CREATE TABLE {table} (id INT AUTO_INCREMENT PRIMARY KEY, k INT NOT NULL,"
                 " c CHAR(120) NOT NULL, pad CHAR(60) NOT NULL)"
@@ -50,6 +50,63 @@ def bulk(server: SqlEndpoint, scale: float = 1, name: str = "bulk") -> None:
             yield f"ALTER TABLE {table} ADD KEY (k)"
 
     _create(server, name, statements())
+
+
+def csv(server: SqlEndpoint, scale: float = 1) -> None:
+    """All of bulk's rows in one table."""
+    bulk(server, 4 * scale, "csv", tables=1)
+
+
+APP_ORDERS = 600_000
+
+
+def app(server: SqlEndpoint, scale: float = 1, name: str = "app") -> None:
+    """An application's schema: UUID keys, unique keys on random text, a foreign key and JSON.
+
+    `orders` has six of every seven rows. At scale 1, data and indexes take about 300 MiB.
+    """
+    orders = round(APP_ORDERS * scale)
+    users = orders // 6
+
+    def uuid(seed: str) -> str:
+        return f"INSERT(INSERT(INSERT(INSERT(MD5({seed}), 9, 0, '-'), 14, 0, '-'), 19, 0, '-'), 24, 0, '-')"
+
+    def fill(table: str, count: int, values: str) -> Iterator[str]:
+        for done in range(0, count, _NUMBERS):
+            yield (
+                f"INSERT INTO {table} SELECT {values} FROM"
+                f" (SELECT {done} + n i FROM numbers WHERE n <= {count - done}) s"
+            )
+
+    when = "'2024-01-01' + INTERVAL CRC32(i) % 31536000 SECOND"
+    statements = [
+        "CREATE TABLE users (id CHAR(36) PRIMARY KEY, email VARCHAR(100) NOT NULL,"
+        " name VARCHAR(60) NOT NULL, created DATETIME NOT NULL, settings JSON) CHARSET utf8mb4",
+        *fill(
+            "users",
+            users,
+            f"{uuid('i')}, CONCAT(LEFT(SHA1(i), 14), '@example.com'), LEFT(MD5(-i), 18), {when},"
+            " JSON_OBJECT('theme', ELT(1 + i % 2, 'dark', 'light'), 'visits', i % 500)",
+        ),
+        "ALTER TABLE users ADD UNIQUE KEY email (email)",
+        "CREATE TABLE orders (id CHAR(36) PRIMARY KEY, user_id CHAR(36) NOT NULL,"
+        " number VARCHAR(24) NOT NULL, token VARCHAR(40) NOT NULL, status VARCHAR(12) NOT NULL,"
+        " total DECIMAL(10,2) NOT NULL, created DATETIME NOT NULL, details JSON) CHARSET utf8mb4",
+        *fill(
+            "orders",
+            orders,
+            f"{uuid('-i')}, {uuid(f'1 + CRC32(i) % {users}')}, UPPER(LEFT(SHA1(-i), 16)),"
+            " LEFT(SHA2(i, 256), 24), ELT(1 + i % 3, 'paid', 'shipped', 'refunded'),"
+            f" CRC32(-i) % 100000 / 100, {when},"
+            " JSON_OBJECT('items', JSON_ARRAY(i % 97, i % 89), 'note', LEFT(SHA1(i), i % 30))",
+        ),
+        "ALTER TABLE orders ADD UNIQUE KEY number (number), ADD UNIQUE KEY token (token),"
+        " ADD KEY by_user (user_id), ADD KEY by_time (created)",
+        "SET foreign_key_checks = 0",
+        "ALTER TABLE orders ADD CONSTRAINT buyer FOREIGN KEY (user_id) REFERENCES users (id)"
+        " ON DELETE CASCADE",
+    ]
+    _create(server, name, statements)
 
 
 def many(server: SqlEndpoint, scale: float = 1, name: str = "many", most_rows: int = 200) -> None:

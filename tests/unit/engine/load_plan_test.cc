@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "engine/load/plan/index_choice.h"
+#include "engine/load/plan/json_decimals.h"
 #include "engine/load/plan/load_order.h"
 
 namespace headroom {
@@ -16,17 +17,69 @@ Table Described() {
   return table;
 }
 
-std::vector<std::string> Deferrable(const std::string& items,
-                                    const std::string& engine = "InnoDB") {
+std::vector<std::string> Deferrable(const std::string& items, const DeferralRules& rules = {},
+                                    const std::string& engine = "InnoDB",
+                                    const std::string& key = "PRIMARY KEY (`id`)") {
   const std::string create =
-      "CREATE TABLE `t` (`id` int, PRIMARY KEY (`id`),\n  " + items + "\n) ENGINE=" + engine;
+      fmt::format("CREATE TABLE `t` (`id` int, {},\n  {}\n) ENGINE={}", key, items, engine);
+  const SecondaryKeys keys = DeferrableKeys(create, Described(), rules);
   std::vector<std::string> definitions;
-  for (const Index& index : DeferrableIndexes(create, Described()))
-    definitions.push_back(index.definition);
+  for (const auto* kind : {&keys.indexes, &keys.foreign_keys})
+    std::ranges::transform(*kind, std::back_inserter(definitions), &Index::definition);
   return definitions;
 }
 
-TEST(DeferrableIndexes, AreThePlainOnesAtTheEnd) {
+TEST(DeferrableKeys, TakeUniqueOnesOnlyBesideAPrimaryKey) {
+  const std::string unique = "UNIQUE KEY `u` (`a`)";
+  EXPECT_THAT(Deferrable(unique, {.takes_unique = true}), ElementsAre(unique));
+  EXPECT_THAT(Deferrable(unique, {.takes_unique = true}, "InnoDB", "`x` int"), IsEmpty());
+}
+
+TEST(DeferrableKeys, TakeTheTablesOwnForeignKeysAlongAndLeaveWhatOthersNeed) {
+  const std::string a = "KEY `a` (`a`)";
+  const std::string b = "KEY `b` (`b,`)";
+  const std::string foreign = "CONSTRAINT `c` FOREIGN KEY (`a`) REFERENCES `p` (`id`)";
+  const std::string items = fmt::format("{}, {}, {}", a, b, foreign);
+  EXPECT_THAT(Deferrable(items), ElementsAre(a, b, foreign));
+  EXPECT_THAT(Deferrable(items, {.referenced = {"a"}}), ElementsAre(b));
+}
+
+TEST(GroupToFit, KeepsTheOrderAndLosesNoIndex) {
+  const std::vector<Index> indexes = {{"a"}, {"b"}, {"huge"}, {"c"}};
+  std::string groups;
+  for (const std::vector<Index>& group : GroupToFit(indexes, [](const std::vector<Index>& some) {
+         return std::ranges::count(some, "huge", &Index::name) == 0;
+       })) {
+    for (const Index& index : group) groups += index.name + " ";
+    groups += "| ";
+  }
+  EXPECT_EQ(groups, "a b | huge | c | ");
+}
+
+std::string DecimalsIn(std::string_view json, Bytes room = kMostDecimalBytes) {
+  JsonDecimals decimals;
+  for (const char& c : json) decimals.Add({&c, 1});
+  decimals.End();
+  std::string arguments = decimals.Arguments(room);
+  EXPECT_TRUE(arguments.empty() || MayHoldDecimals(json)) << json;
+  return arguments;
+}
+
+TEST(JsonDecimals, AreTheNumbersThatNoDoublePrintsAs) {
+  EXPECT_EQ(DecimalsIn(R"([1, 2.5, 100.0, 1e300, 0.30000000000000004, "1.50", true, false])"), "");
+  EXPECT_EQ(DecimalsIn("[18446744073709551615, -9223372036854775808, 0.000012345678901234568]"), "");
+  EXPECT_EQ(DecimalsIn("18446744073709551616"), ",_utf8mb4'$',18446744073709551616");
+  EXPECT_EQ(DecimalsIn(R"({"a": {}, "b": [[], "]", {"c,": -0.10000000000000000001}]})"),
+            R"(,_utf8mb4'$."b"[2]."c,"',-0.10000000000000000001)");
+}
+
+TEST(JsonDecimals, GiveUpZerosBeforeDigits) {
+  constexpr std::string_view kJson = "[1.50, 12345678901234567.891]";
+  EXPECT_EQ(DecimalsIn(kJson), ",_utf8mb4'$[1]',12345678901234567.891,_utf8mb4'$[0]',1.50");
+  EXPECT_EQ(DecimalsIn(kJson, 40), ",_utf8mb4'$[1]',12345678901234567.891");
+}
+
+TEST(DeferrableKeys, AreThePlainOnesAtTheEnd) {
   const std::string a = "KEY `a` (`a` DESC,`b,`(4)) COMMENT ', KEY (x)' /*!80000 INVISIBLE */";
   const std::string b = "KEY `b` (`b,`)";
   EXPECT_THAT(Deferrable("UNIQUE KEY `u` (`a`),\n  " + a + ",\n  " + b), ElementsAre(a, b));
@@ -36,13 +89,11 @@ TEST(DeferrableIndexes, AreThePlainOnesAtTheEnd) {
     EXPECT_THAT(Deferrable(fmt::format("{}, {}, {}", a, stays, b)), ElementsAre(b)) << stays;
     EXPECT_THAT(Deferrable(fmt::format("{}, {}", a, stays)), IsEmpty()) << stays;
   }
-  EXPECT_THAT(Deferrable(a + ", " + b + ", CONSTRAINT `c` FOREIGN KEY (`a`) REFERENCES `p` (`id`)"),
-              ElementsAre(b));
-  EXPECT_THAT(Deferrable(b, "ROCKSDB"), IsEmpty());
+  EXPECT_THAT(Deferrable(b, {}, "ROCKSDB"), IsEmpty());
 }
 
 TEST(IndexBuildCost, FollowsTheColumnsUpToTheTablesSize) {
-  const auto indexes = PlainIndexesIn("(KEY `a` (`a`), KEY `b` (`b,`))");
+  const auto indexes = KeysIn("(KEY `a` (`a`), KEY `b` (`b,`))").indexes;
   ASSERT_EQ(indexes.size(), 2);
   const auto cost = [](const Index& index, Bytes table_bytes) {
     return IndexBuildCost(SizesOf({index}, Described()), 1000, table_bytes, {});

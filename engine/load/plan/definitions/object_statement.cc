@@ -103,6 +103,18 @@ bool ObjectStatement::IsSafeToLog() const {
   return false;
 }
 
+ObjectStatement ObjectStatement::AsInvoker() const {
+  ObjectStatement weaker = *this;
+  const size_t keyword = Find(tokens, "VIEW");
+  const size_t security = Find(tokens, "SECURITY");
+  if (security < keyword) {
+    weaker.tokens[security + 1].text = "INVOKER";
+  } else {
+    weaker.tokens[keyword].space += "SQL SECURITY INVOKER ";
+  }
+  return weaker;
+}
+
 // An event that says nothing of its state is enabled.
 void ObjectStatement::SetEventState(bool enabled) {
   const auto state = std::ranges::find_if(tokens, [](const Token& token) {

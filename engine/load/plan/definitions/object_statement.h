@@ -17,6 +17,7 @@ struct ObjectStatement {
   // What a trigger, a routine or an event of a renamed copy may name outside it, as
   // Renamer::RewriteObject() returns it.
   std::set<TableName> outside;
+  std::string charset;  // If it is set, the statement is to be sent in it, and not in UTF-8.
 
   // Renames it, and gives it its definer, its collations and an event's state as the options say.
   static ObjectStatement For(Tokens create, const Object& source, Object destination,
@@ -33,6 +34,9 @@ struct ObjectStatement {
   bool HasBodyOf(const Tokens& other) const;
   // Returns whether a function says that it is deterministic or changes no data.
   bool IsSafeToLog() const;
+
+  // Returns a view's statement with its invoker's rights in place of its definer's.
+  ObjectStatement AsInvoker() const;
 
   void SetEventState(bool enabled);
 

@@ -129,6 +129,14 @@ bool DefinesKey(std::string_view create, bool unique_suffices) {
          });
 }
 
+bool TakesRowsInAnyOrder(const Tokens& statement) {
+  for (size_t at = 0; at + 2 < statement.size(); ++at) {
+    const Token& value = statement[at + (statement[at + 1].Is("=") ? 2 : 1)];
+    if (statement[at].Is("ENGINE") && !EqualsIgnoringCase(value.Value(), "InnoDB")) return false;
+  }
+  return !HasWord(statement, {"FULLTEXT", "NEXTVAL", "NEXT", "VERSIONING", "TEMPORARY"});
+}
+
 std::string EngineOf(std::string_view create) {
   return OptionOf(SplitTable(Tokenize(create)).tail, {"ENGINE"});
 }

@@ -32,11 +32,18 @@ TableStatement PlaceCreateTable(std::string_view create, const TableName& source
                                 const TableRecord& record, const Renamer& renamer,
                                 const ImportOptions& options);
 
+// The temporary table on which an import tries a definition or rows.
+inline constexpr const char* kTrialTable = "_headroom_trial";
+
 // Returns the part of a CREATE TABLE after its name, less what no temporary table can have.
 std::string AsTemporary(std::string_view create);
 
 // Returns whether a CREATE TABLE has a primary key, or a unique key that can stand for one.
 bool DefinesKey(std::string_view create, bool unique_suffices);
+// Returns whether the order in which rows reach such a table makes no difference to them or to its
+// memory, as long as they bring their ids. It is false for any engine that the statement names but
+// InnoDB. The statement may also be an ALTER TABLE.
+bool TakesRowsInAnyOrder(const Tokens& statement);
 // Returns the engine that it names, or "".
 std::string EngineOf(std::string_view create);
 

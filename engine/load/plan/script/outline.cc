@@ -13,8 +13,7 @@ constexpr size_t kMostLeftOut = 20;
 
 // Names are compared, and written into our own statements, as UTF-8.
 void RequireReadable(const Settings& settings, const std::string& names) {
-  if (settings.IsUtf8() || std::ranges::all_of(names, [](unsigned char c) { return c < 128; }))
-    return;
+  if (settings.IsUtf8() || IsAscii(names)) return;
   throw Error(Reason::kUnsupportedDump,
               "a name is not ASCII, and the text here is {}; dump again with "
               "--default-character-set=utf8mb4",
@@ -97,6 +96,10 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
     RequireReadable(script.settings(), object.name.Quoted() + entry.destination.name.Quoted());
   if (entry.selected && wanted) RequireDumpShaped(script, entry);
   if (!object.kind) NoteLinks(statement.tokens, object);
+  if (!object.kind && (statement.verb == Verb::kCreate || statement.verb == Verb::kAlter))
+    entry.in_any_order = entry.in_any_order && TakesRowsInAnyOrder(statement.tokens);
+  if (object.kind == ObjectKind::kView && HasWord(statement.tokens, {"INDEX", "KEY"}))
+    names_indexes_ = true;
   entry.changed_at = script.step();
   TableChanges& changes = entry.changes;
   switch (statement.verb) {
@@ -148,9 +151,15 @@ void Outline::NoteLinks(const Tokens& tokens, const SchemaObject& child) {
     const SchemaObject parent{
         .name = {path.size() > 1 ? path[0] : child.name.database, path.back()}};
     for (const SchemaObject& table : {child, parent}) {
-      if (linked_.insert(KeyOf(table)).second) Charge(kKiB / 4);
+      if (links_.try_emplace(KeyOf(table)).second) Charge(kKiB / 2);
     }
+    const size_t column = at + 2 * path.size();
+    if (column < tokens.size()) links_[KeyOf(parent)].insert(ToLower(tokens[column].Name()));
   }
+}
+
+std::set<std::string> Outline::ReferencedColumns(const ScriptEntry& table) const {
+  return IsLinked(table) ? links_.at(KeyOf(table.source)) : std::set<std::string>();
 }
 
 // A DELETE that passes finds no rows, and so need not run.
@@ -166,9 +175,9 @@ void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) 
             "a DELETE after rows");
   if (statement.verb != Verb::kInsert) return;
   refuse_if(table.reads_variables, "a row for a trigger that uses a variable");
-  refuse_if(statement.insert != "INSERT" && linked_.contains(KeyOf(table.source)) &&
-                script.settings().checks_foreign_keys(),
-            statement.insert + " with foreign key checks on");
+  refuse_if(
+      statement.insert != "INSERT" && IsLinked(table) && script.settings().checks_foreign_keys(),
+      statement.insert + " with foreign key checks on");
 }
 
 ScriptEntry& Outline::FindOrAdd(const SchemaObject& source) {

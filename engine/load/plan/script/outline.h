@@ -39,6 +39,7 @@ struct ScriptEntry : TableRecord {
   bool has_trigger = false;
   bool reads_variables = false;  // A trigger of it uses a user variable.
   bool countable = true;         // Its rows are those of its INSERTs.
+  bool in_any_order = true;      // Each statement about it passes TakesRowsInAnyOrder().
 
   // The rest is known once the target has been looked at.
   std::optional<SchemaObject> existing;
@@ -98,6 +99,13 @@ class Outline {
   // Returns whether rows follow a trigger on their table, which may add rows to any.
   bool fires_triggers() const { return fires_triggers_; }
 
+  // Returns whether a view has an index hint, and so needs the index when it is created.
+  bool names_indexes() const { return names_indexes_; }
+  // Returns whether the table is at either end of a foreign key.
+  bool IsLinked(const ScriptEntry& table) const { return links_.contains(KeyOf(table.source)); }
+  // Returns the columns, in lower case, with which foreign keys to the table start.
+  std::set<std::string> ReferencedColumns(const ScriptEntry& table) const;
+
   const std::set<std::string>& dropped_databases() const { return dropped_databases_; }
   const std::set<std::string>& left_out() const { return left_out_; }
   // Returns the zone that the file sets for its rows, or "".
@@ -125,10 +133,12 @@ class Outline {
   Bytes memory_;
   Bytes held_ = 0;
   bool fires_triggers_ = false;
+  bool names_indexes_ = false;
   std::deque<ScriptEntry> entries_;
   std::map<Key, ScriptEntry*> by_source_;
   std::set<Key> destinations_;
-  std::set<Key> linked_;  // The tables at either end of a foreign key so far.
+  // The tables at either end of a foreign key so far, each with its referenced columns.
+  std::map<Key, std::set<std::string>> links_;
   std::set<std::string> databases_;
   std::set<std::string> dropped_databases_;
   std::set<std::string> left_out_;

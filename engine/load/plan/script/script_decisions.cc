@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "engine/load/plan/index_choice.h"
+
 namespace headroom {
 namespace {
 
@@ -68,6 +70,17 @@ std::vector<Omission> ResolveEntries(Outline& outline, std::span<ScriptEntry* co
       throw Error(*entry->error_if_existing);
   }
   return losses;
+}
+
+// A table that was there may have triggers, and rows that a duplicate is meant to meet.
+bool MayRunAhead(const Outline& outline, const ScriptEntry& table) {
+  return table.ownership == Ownership::kCreated && !table.source.kind && table.in_any_order &&
+         table.countable && !outline.fires_triggers();
+}
+
+bool MayDeferIndexes(const Outline& outline, const ScriptEntry& table) {
+  return MayRunAhead(outline, table) && !table.changes.alters && !outline.names_indexes() &&
+         table.size.rows >= kLeastRowsToDefer;
 }
 
 Resumption DecideResume(Outline& outline, const ResumeFacts& facts, IfExists if_exists) {

@@ -22,6 +22,12 @@ void DecideEntry(ScriptEntry& entry, const std::optional<SchemaObject>& existing
 std::vector<Omission> ResolveEntries(Outline& outline, std::span<ScriptEntry* const> entries,
                                      const std::function<void(ScriptEntry&)>& decide);
 
+// Returns whether the table's rows may be sent before the earlier ones are in.
+bool MayRunAhead(const Outline& outline, const ScriptEntry& table);
+
+// Returns whether the table's indexes may be built after all of the file's statements.
+bool MayDeferIndexes(const Outline& outline, const ScriptEntry& table);
+
 // A file's own checkpoint has these slots where a table's has files. The ownership of each entry
 // follows them.
 enum ScriptSlot : size_t { kPositionSlot, kDefinitionSlot, kStepsSlot, kFirstOwnershipSlot };

@@ -87,6 +87,10 @@ Traits TraitsOf(const Facts& facts) {
 
       .check_constraints = facts.Is("tidb_enable_check_constraint", "ON"),
       .sequences = true,
+      .prints_utf8mb3 = false,
+      .keeps_client_charset = false,
+      .json_numbers = JsonNumbers::kDoubles,
+      .temporary_tables_on_disk = false,
 
       .stored_programs = false,
       .warns_of_invalid_views = false,

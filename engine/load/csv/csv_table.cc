@@ -1,9 +1,8 @@
-#include "engine/load/target/csv_table.h"
+#include "engine/load/csv/csv_table.h"
 
 #include "engine/load/checks/option_checks.h"
 #include "engine/load/plan/table_decision.h"
 #include "engine/source/csv/decoder.h"
-#include "engine/source/csv/file_survey.h"
 #include "engine/source/csv/header.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/catalog/shown_columns.h"
@@ -64,10 +63,15 @@ void CheckCsvOptions(const ImportOptions& import) {
     throw Error(Reason::kInvalidSpec,
                 "a CSV file has no names to rename; csv.table (--table) says where its rows go");
   }
+  if (import.csv.max_rejects > 0 && import.verify == Verification::kRows) {
+    throw Error(Reason::kInvalidSpec,
+                "verify Rows would miss the rows that csv.maxRejects (--max-rejects) sets aside; "
+                "use verify Counts");
+  }
   RequireApplicable(import, kCsvFileInput);
 }
 
-Manifest SurveyCsv(Attempt& attempt, ServerLink& link, const Input& input) {
+SurveyedCsv SurveyCsv(Attempt& attempt, ServerLink& link, const Input& input) try {
   const CsvOptions& options = attempt.request().import.csv;
   if (input.file.empty()) {
     throw Error(Reason::kDumpNotFound,
@@ -89,8 +93,9 @@ Manifest SurveyCsv(Attempt& attempt, ServerLink& link, const Input& input) {
   }
   Surveyor surveyor(*input.folder, attempt.job_memory() - kJobBaseCost, attempt.stop(),
                     attempt.request().identities);
-  const csv::SurveyedFile file = csv::SurveyFile(surveyor, {input.file, *input.size}, options,
-                                                 ReadTargetColumns(link, table->name));
+  csv::SurveyedFile file = csv::SurveyFile(surveyor, {input.file, *input.size}, options,
+                                           ReadTargetColumns(link, table->name));
+  if (!attempt.request().import.dry_run) file.bad_rows.RequireFew();
   for (const std::string& note : file.notes) attempt.tracker().Note(note);
 
   Manifest manifest{.format = Format::kCsv, .content = Content::kData};
@@ -101,7 +106,10 @@ Manifest SurveyCsv(Attempt& attempt, ServerLink& link, const Input& input) {
                              .schema = {.checksum = ChecksumOf(options)},
                              .files = {file.data},
                              .open_rows = file.open_rows});
-  return manifest;
+  return {std::move(manifest), std::move(file)};
+} catch (Error& error) {
+  error.Locate({attempt.request().import.csv.table, input.file});
+  throw;
 }
 
 }  // namespace headroom

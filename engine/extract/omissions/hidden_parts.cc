@@ -1,0 +1,51 @@
+#include "engine/extract/omissions/hidden_parts.h"
+
+#include <algorithm>
+
+#include "engine/sql/catalog/exact_literals.h"
+#include "engine/sql/catalog/history.h"
+
+namespace headroom {
+namespace {
+
+void AddHistory(const DumpOptions& options, Connection& connection, Table& table,
+                Omissions& omissions) {
+  const char* why = nullptr;
+  if (options.Omits(Omit::kHistory)) {
+    why = "the dump holds only the current rows";
+  } else if (!CanInsertHistory(connection)) {
+    why = "MariaDB can restore earlier rows only from 10.11 on";
+  } else if (!IncludeHistory(connection, table)) {
+    why = "its periods are the ids of this server's transactions";
+  }
+  if (why != nullptr) omissions.Add(Omit::kHistory, {kOmittedHistory, table.name.Display(), why});
+}
+
+}  // namespace
+
+void AddHiddenParts(Attempt& attempt, ServerLink& link, std::vector<Table>& tables,
+                    Omissions& omissions) {
+  const DumpOptions& options = attempt.request().dump;
+  const auto has_history = [&](const Table& table) {
+    return table.keeps_history && options.content != Content::kSchema;
+  };
+  const auto has_doubts = [&](const Table& table) {
+    return !table.doubtful_columns.empty() && link.traits().prints_utf8mb3 &&
+           options.content != Content::kData;
+  };
+  if (std::ranges::none_of(tables, has_history) && std::ranges::none_of(tables, has_doubts)) return;
+  const auto connection = link.ConnectAside(attempt.stop());
+  for (Table& table : tables) {
+    if (has_history(table)) AddHistory(options, *connection, table, omissions);
+    if (!has_doubts(table)) continue;
+    const std::vector<std::string> unread = ReadExactLiterals(*connection, link.traits(), table);
+    if (unread.empty()) continue;
+    omissions.Add(Omit::kUnreadableMembers,
+                  {kOmittedMembers, table.name.Display(),
+                   fmt::format("a question mark in a member of {} may stand for another character",
+                               ListSome(unread))},
+                  "grant the account CREATE TEMPORARY TABLES on the database");
+  }
+}
+
+}  // namespace headroom

@@ -1,0 +1,116 @@
+#include "engine/load/csv/csv_import.h"
+
+#include <algorithm>
+
+#include "engine/load/checkpoint/rejects.h"
+#include "engine/load/csv/csv_load.h"
+#include "engine/load/csv/csv_trial.h"
+#include "engine/load/csv/sift.h"
+#include "engine/load/plan/definitions/table_statement.h"
+#include "engine/sql/catalog/catalog.h"
+#include "engine/sql/catalog/grants.h"
+
+namespace headroom {
+
+void CsvImport::OnWorker(LoaderPool& loaders, const TableImport& table,
+                         const std::function<void()>& step) {
+  WorkerPool pool = attempt_.NewPool(link_.plan().threads);
+  pool.Submit([&](int) {
+    Locating({.file = surveyed_.file.data.stored.name}, [&] { loaders.Run(0, table, step); });
+  });
+  link_.Run(pool);
+}
+
+bool CsvImport::HasInsertTrigger(const TableName& table) {
+  return link_.traits().stored_programs &&
+         link_.control().Integer(fmt::format(
+             "SELECT COUNT(*) FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {} AND "
+             "EVENT_OBJECT_TABLE = {} AND EVENT_MANIPULATION = 'INSERT'",
+             QuoteString(table.database), QuoteString(table.table))) > 0;
+}
+
+void CsvImport::Check(LoaderPool& loaders, const TableImport& table) {
+  if (allowed() > 0 && (!table.transactional || !CanSift(link_.control()))) {
+    throw Error(
+        Reason::kInvalidSpec,
+        "csv.maxRejects (--max-rejects) needs savepoints, which {} lacks; remove it",
+        table.transactional ? "this server" : "the engine of " + table.destination.Display());
+  }
+  if (!attempt_.request().import.dry_run) return;
+  csv::BadRows bad_rows = surveyed_.file.bad_rows;
+  bool has_tried = false;
+  if (table.transactional && link_.traits().temporary_tables_on_disk &&
+      !HasInsertTrigger(table.load_name)) {
+    OnWorker(loaders, table, [&] {
+      bad_rows = surveyed_.file.bad_rows;
+      has_tried = TryCsv(attempt_, link_, loaders.LoaderAt(0), table, bad_rows);
+    });
+  }
+  if (!has_tried) {
+    attempt_.tracker().Note(
+        "The rows could not be tried on a temporary table, so the server may yet refuse some, such "
+        "as duplicates.");
+  }
+  bad_rows.RequireFew();
+  bad_rows.Log();
+  if (bad_rows.count() > 0)
+    report_ = fmt::format("It would set aside {}", Count(bad_rows.count(), "bad row"));
+}
+
+// The order decides which of two rows is the duplicate, which ids the server gives, and what a
+// trigger does. An account without TRIGGER may not see one.
+bool CsvImport::MayRunAhead(const TableImport& table) {
+  Connection& connection = link_.control();
+  const TableName& name = table.load_name;
+  if (link_.plan().threads == 1 || table.size.bytes <= link_.plan().batch_bytes ||
+      attempt_.request().import.if_duplicate != IfDuplicate::kFail || HasInsertTrigger(name) ||
+      (link_.traits().stored_programs &&
+       !Grants(connection).Has("TRIGGER", name.database, name.table)))
+    return false;
+  const Tokens create = Tokenize(ShowCreateTable(connection, name));
+  return TakesRowsInAnyOrder(create) && (!HasWord(create, {"AUTO_INCREMENT"}) ||
+                                         std::ranges::any_of(surveyed_.file.reading->layout.columns,
+                                                             &csv::TargetColumn::auto_increment));
+}
+
+// They are all recorded before the first row is loaded.
+void CsvImport::SetAsideUnreadable(DumpLoader& loader, const TableImport& table) {
+  Connection& connection = loader.connection();
+  CreateRejectsTable(connection, link_.dialect(), table.checkpoint.run());
+  if (table.checkpoint.ReadPosition(connection, 0) > 0) return;
+  RemoveRejects(connection, table.checkpoint);
+  const csv::SurveyedFile& file = surveyed_.file;
+  if (file.bad_rows.count() == 0) return;
+  csv::ForEachBadRow(file, loader.Open(file.data.stored.name), loader.read_ahead(), loader.batch(),
+                     [&](const csv::BadRow& row) { AddReject(connection, table.checkpoint, row); });
+}
+
+void CsvImport::Load(LoaderPool& loaders, TableImport& table) {
+  if (!table.transactional) return;
+  if (table.stage == TableStage::kLoading) {
+    attempt_.tracker().SetStage("Loading");
+    LaneFailures failures;
+    const bool may_run_ahead = MayRunAhead(table);
+    try {
+      OnWorker(loaders, table, [&] {
+        if (allowed() > 0) SetAsideUnreadable(loaders.LoaderAt(0), table);
+        LoadCsv(attempt_, link_, loaders, table, may_run_ahead ? &failures : nullptr);
+      });
+    } catch (const Error& error) {
+      if (error.reason() == Reason::kInterrupted || error.reason() == Reason::kServerLost) throw;
+      throw Located({error.reason(), "{}. The import has loaded {} of the file's {}", error.what(),
+                     table.counted_rows.front(), Count(table.size.rows, "row")},
+                    error.location());
+    }
+  }
+  if (allowed() == 0) return;
+  const int64_t rejects = CountRejects(link_.control(), table.checkpoint);
+  const int64_t refused = rejects - surveyed_.file.bad_rows.count();
+  table.size.rows -= refused;
+  attempt_.tracker().AddEarlier({.rows = -refused});
+  if (rejects == 0) return;
+  report_ = fmt::format("It set aside {}; see them with: {}", Count(rejects, "bad row"),
+                        RejectsQuery(table.checkpoint));
+}
+
+}  // namespace headroom

@@ -1,0 +1,138 @@
+#include "engine/load/script/row_texts.h"
+
+#include <algorithm>
+
+#include "engine/base/row_values.h"
+#include "engine/load/plan/row_costs.h"
+#include "engine/sizing/json_cost.h"
+
+namespace headroom {
+
+void RowTexts::Add(std::string_view row, const std::vector<size_t>& commas, int64_t line,
+                   bool starts_statement) {
+  const size_t start = text_.size();
+  rows_.push_back({line, marks_.size(), commas.size() + 1, starts_statement});
+  marks_.push_back(static_cast<uint32_t>(start));
+  for (const size_t comma : commas) marks_.push_back(static_cast<uint32_t>(start + comma));
+  text_ += row;
+  marks_.push_back(static_cast<uint32_t>(text_.size() - 1));
+}
+
+bool RowTexts::WouldExceed(size_t bytes, std::string_view row, size_t values) const {
+  return text_.size() + rows_.size() + row.size() > bytes ||
+         (marks_.size() + values + 1) * kStatementBytesPerValue > bytes;
+}
+
+std::string_view RowTexts::Text(const Place& row) const {
+  const size_t start = marks_[row.first_mark];
+  return std::string_view{text_}.substr(start, marks_[row.first_mark + row.values] + 1 - start);
+}
+
+std::string_view RowTexts::Value(const Place& row, size_t index) const {
+  const size_t start = marks_[row.first_mark + index] + 1;
+  return std::string_view{text_}.substr(start, marks_[row.first_mark + index + 1] - start);
+}
+
+// Anything but a number other than 0 may.
+bool RowTexts::LeavesId(const Place& row, const InsertMapping& mapping) const {
+  if (mapping.id_at >= row.values) return mapping.id_at != SIZE_MAX;
+  const std::string_view value = Value(row, mapping.id_at);
+  const size_t first = value.find_first_not_of(" \t\n'-");
+  return first == std::string_view::npos || value[first] < '1' || value[first] > '9';
+}
+
+bool RowTexts::LeavesIdsToServer(const InsertMapping& mapping) const {
+  return std::ranges::any_of(rows_, [&](const Place& row) { return LeavesId(row, mapping); });
+}
+
+Bytes RowTexts::ParsingCost() const {
+  Bytes most = 0;
+  for (const Place& row : rows_) {
+    if (Text(row).size() < kLeastCostlyJson) continue;
+    JsonCost json;
+    json.AddLiterals(Text(row));
+    most = std::max(most, json.Total());
+  }
+  return most;
+}
+
+// The server reserves ids for every row of a statement that gives some and leaves it others. So the
+// file's statements are joined only where they are alike in that.
+RowTexts::Result RowTexts::Send(Connection& connection, const InsertMapping& mapping) const {
+  Result result;
+  const auto leaves_id = [&](const Place& row) { return LeavesId(row, mapping); };
+  auto first = rows_.begin();
+  std::ptrdiff_t left = 0;  // The rows from `first` on that leave their ids.
+  for (auto next = first; next != rows_.end();) {
+    const auto end = std::find_if(next + 1, rows_.end(), std::mem_fn(&Place::starts_statement));
+    const std::ptrdiff_t more = std::count_if(next, end, leaves_id);
+    if (next != first && left + more != 0 && left + more != end - first) {
+      SendStatement(connection, mapping, {first, next}, result);
+      first = next;
+      left = 0;
+    }
+    left += more;
+    next = end;
+  }
+  SendStatement(connection, mapping, {first, rows_.end()}, result);
+  return result;
+}
+
+void RowTexts::Append(const Place& row, const InsertMapping& mapping,
+                      std::string& statement) const {
+  if (mapping.is_dropped.empty()) {
+    statement += Text(row);
+    return;
+  }
+  if (row.values != mapping.columns.size()) {
+    throw AtLine(Error(Reason::kRowRejected, "the row has {} for the {} of {}",
+                       Count(static_cast<int64_t>(row.values), "value"),
+                       Count(std::ssize(mapping.columns), "column"), mapping.table.name.Display()),
+                 *file_, row.line);
+  }
+  statement += '(';
+  for (size_t i = 0, sent = 0; i < row.values; ++i) {
+    if (!mapping.is_dropped[i]) statement.append(sent++ == 0 ? "" : ",").append(Value(row, i));
+  }
+  statement += ')';
+}
+
+void RowTexts::SendStatement(Connection& connection, const InsertMapping& mapping,
+                             std::span<const Place> rows, Result& result) const {
+  const DuplicateHandling& handling = mapping.duplicates;
+  std::string statement;
+  statement.reserve(mapping.head.size() + text_.size() + rows.size() + handling.suffix.size());
+  statement += mapping.head;
+  int64_t empty_enums = 0;
+  for (const Place& row : rows) {
+    if (&row != rows.data()) statement += ',';
+    Append(row, mapping, statement);
+    for (size_t i = 0; i < std::min(row.values, mapping.warns_on_empty.size()); ++i)
+      empty_enums += mapping.warns_on_empty[i] && Trim(Value(row, i)) == "''" ? 1 : 0;
+  }
+  statement += handling.suffix;
+  const RowsToSend sent{*file_,
+                        mapping.table.name,
+                        std::ssize(rows),
+                        [&](int64_t row) { return rows[row].line; },
+                        mapping.insert != "INSERT" || handling.choice != IfDuplicate::kFail,
+                        true,
+                        !handling.suffix.empty(),
+                        leniency_};
+  result.adjusted_values += SendChecked(connection, sent, [&] {
+    try {
+      const int64_t affected = connection.Execute(statement);
+      result.duplicates += handling.Count(sent.count, affected, connection.DuplicateCount());
+      return Sent{affected, empty_enums};
+    } catch (const SqlError& error) {
+      if (error.reason() != Reason::kSqlFailed || error.is_about_values() ||
+          (sent.updates && error.code() == kSqlOutOfRange))
+        throw;
+      throw Error(Reason::kRowRejected, "{}, lines {} to {}: {} did not take the rows: {}", *file_,
+                  rows.front().line, rows.back().line, sent.table.Display(),
+                  MarkRowValues(error.what()));
+    }
+  });
+}
+
+}  // namespace headroom

@@ -1,0 +1,217 @@
+"""A dump restores what was there, also where the server prints it otherwise or would refuse it."""
+
+import pytest
+
+from support.faults.proxy import Unanswered, relaying
+from support.flavors import MARIADB, MYSQL
+from support.headroom import account, headroom, manifest, through
+from support.rows import assert_same, objects
+
+TO_COPY = ["--rename", "shop=copy"]
+on_mysql = pytest.mark.parametrize("flavor", [MYSQL], indirect=True, ids=str)
+on_mariadb = pytest.mark.parametrize("flavor", [MARIADB], indirect=True, ids=str)
+
+
+@pytest.fixture
+def copy(server, dump):
+    """Runs statements in `shop`, and restores a dump of that as `copy`."""
+    server.execute("CREATE DATABASE shop CHARACTER SET utf8mb4")
+
+    def run(*statements, options=()):
+        server.execute(*statements, database="shop")
+        headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
+        return headroom("import", server, "-i", dump, *TO_COPY, *options).succeeded()
+
+    return run
+
+
+@pytest.mark.parametrize("local_infile", [0, 1])
+def test_an_empty_member_is_told_from_no_member(server, copy, local_infile):
+    with server.default("local_infile", local_infile):
+        copy(
+            "SET sql_mode = ''",
+            "CREATE TABLE t (e ENUM('', 'yes', '0'), s SET('a', '', '2'))",
+            "INSERT INTO t VALUES (0, 0), (1, 2), (2, 3), (3, 6), (NULL, 4)",
+            options=["--verify", "rows"],
+        )
+    assert assert_same(server, "shop", server, "copy") == 5
+
+
+EMOJI = [
+    "CREATE TABLE t (id INT, e ENUM('ok', 'why?', 'a👍', 'b👎') NOT NULL DEFAULT 'b👎',"
+    " s SET('x', '👍') DEFAULT '👍', v VARCHAR(9) NOT NULL DEFAULT 'é👍?' COMMENT 'so?',"
+    " w ENUM('👍') CHARACTER SET utf16, b ENUM(x'ff80', 'a') CHARACTER SET binary)",
+    "INSERT INTO t VALUES (1, 'a👍', 'x,👍', '', 1, 1)",
+]
+
+
+def test_members_and_defaults_keep_characters_that_the_server_does_not_print(server, copy, dump):
+    copy(*EMOJI)
+    for database in ("shop", "copy"):
+        server.execute("INSERT INTO t (id) VALUES (2)", "INSERT INTO t (e) VALUES (2)", database=database)
+    assert server.query("SELECT e, s, v FROM copy.t WHERE id = 2") == [("b👎", "👍", "é👍?")]
+    assert assert_same(server, "shop", server, "copy") == 3
+    headroom("restore-test", server, "-i", dump).succeeded()
+
+
+@on_mysql
+def test_a_member_that_the_account_cannot_read_makes_the_dump_partial(server, dump):
+    server.execute("CREATE DATABASE shop CHARACTER SET utf8mb4")
+    server.execute(
+        "CREATE TABLE used (e ENUM('?', 'a👍'))",
+        "INSERT INTO used VALUES (1), (2)",
+        "CREATE TABLE unused (e ENUM('ok', '👍'))",
+        database="shop",
+    )
+    options = ["-B", "shop", "-o", dump, "--omit", "triggers,routines,events"]
+    with account(server, "SELECT ON shop.*") as reader:
+        headroom("dump", reader, *options).partial("shop.unused", "CREATE TEMPORARY TABLES")
+    assert [omission["name"] for omission in manifest(dump)["omissions"]] == ["shop.unused"]
+    headroom("import", server, "-i", dump, *TO_COPY).succeeded()
+    assert server.query("SELECT e FROM copy.used") == [("?",), ("a👍",)]
+
+
+@on_mysql
+@pytest.mark.parametrize("local_infile", [0, 1])
+def test_json_keeps_its_decimals(server, copy, local_infile):
+    documents = [
+        "JSON_OBJECT('a\"b', JSON_ARRAY(1, 12345678901234567.891, 0.1e0), 'price', 1.50)",
+        "CAST(123456789012345678901234567890 AS JSON)",
+        "JSON_ARRAY('12345678901234567.891', 0.30000000000000004e0, 1e300, 100.0)",
+        "JSON_OBJECT('a', REPEAT('x', 3 << 20), 'z', -0.10000000000000000001)",
+        "JSON_OBJECT('a', REPEAT('y', 3 << 20))",
+    ]
+    with server.default("local_infile", local_infile):
+        copy(
+            "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, j JSON, k JSON)",
+            *(f"INSERT INTO t (j, k) VALUES ({each}, JSON_ARRAY(2.00))" for each in documents),
+        )
+    assert "12345678901234567.891" in server.value("SELECT j FROM copy.t WHERE id = 1")
+    assert assert_same(server, "shop", server, "copy") == len(documents)
+
+
+@on_mysql
+def test_an_archive_table_takes_its_ids(server, copy):
+    copy(
+        "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY) ENGINE = ARCHIVE",
+        "INSERT INTO t VALUES (1), (7)",
+    )
+    assert assert_same(server, "shop", server, "copy") == 2
+
+
+@on_mysql
+def test_a_target_that_generates_keys_adds_none(server, dump):
+    server.execute(
+        "CREATE DATABASE shop",
+        "CREATE TABLE shop.t (a INT AUTO_INCREMENT, KEY (a))",
+        "CREATE TABLE shop.u (a INT)",
+        "INSERT INTO shop.t VALUES (5)",
+    )
+    headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
+    with server.default("sql_generate_invisible_primary_key", 1):
+        headroom("import", server, "-i", dump, *TO_COPY).succeeded()
+    assert assert_same(server, "shop", server, "copy") == 1
+
+
+@on_mariadb
+def test_a_row_that_was_never_checked_is_restored_but_not_appended(server, copy, dump):
+    copy(
+        "CREATE TABLE t (a INT CHECK (a > 0))",
+        "SET check_constraint_checks = 0",
+        "INSERT INTO t VALUES (-1)",
+    )
+    assert assert_same(server, "shop", server, "copy") == 1
+    again = ["--if-exists", "append", "--run-id", "2"]
+    headroom("import", server, "-i", dump, *TO_COPY, *again).failed("RowRejected", "CONSTRAINT")
+
+
+@on_mariadb
+@pytest.mark.parametrize("local_infile", [0, 1])
+def test_earlier_rows_and_periods_are_restored(server, copy, dump, local_infile):
+    period = "since TIMESTAMP(6) AS ROW START, till TIMESTAMP(6) AS ROW END"
+    changes = ["INSERT INTO {} (id, n) VALUES (1, 1), (2, 2)", "UPDATE {} SET n = 3 WHERE id = 1"]
+    changes += ["DELETE FROM {} WHERE id = 2"]
+    with server.default("local_infile", local_infile):
+        copy(
+            f"CREATE TABLE named (id INT PRIMARY KEY, {period}, n INT,"
+            " PERIOD FOR SYSTEM_TIME (since, till)) WITH SYSTEM VERSIONING",
+            "CREATE TABLE hidden (id INT PRIMARY KEY, n INT) WITH SYSTEM VERSIONING",
+            *(
+                statement
+                for step, change in enumerate(changes)
+                for statement in (
+                    f"SET timestamp = {1_500_030_000 + step}.5",
+                    change.format("named"),
+                    change.format("hidden"),
+                )
+            ),
+            options=["--verify", "rows"],
+        )
+    assert manifest(dump)["requiredFeatures"] == ["history"]
+    for table, start, end in [("named", "since", "till"), ("hidden", "row_start", "row_end")]:
+        rows = f"SELECT id, n, {start}, {end} FROM {{}}.{table} FOR SYSTEM_TIME ALL ORDER BY 1, 2"
+        assert len(server.query(rows.format("shop"))) == 3
+        assert server.query(rows.format("copy")) == server.query(rows.format("shop"))
+    assert assert_same(server, "shop", server, "copy") == 2
+
+
+def test_objects_keep_the_character_set_of_their_client(server, copy):
+    copy(
+        "CREATE TABLE t (s VARCHAR(9))",
+        "SET NAMES latin1",
+        "CREATE VIEW v AS SELECT _utf8mb4'é' a, 'é' b",
+        "CREATE FUNCTION f() RETURNS CHAR(9) DETERMINISTIC RETURN CONCAT(_utf8mb4'é', 'é')",
+        "SET NAMES utf8mb3",
+        "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW.s = 'é'",
+    )
+    assert server.query("SELECT * FROM copy.v") == [("é", "Ã©")]
+    assert server.value("SELECT copy.f()") == server.value("SELECT shop.f()")
+    for catalog in ["VIEWS WHERE TABLE", "ROUTINES WHERE ROUTINE", "TRIGGERS WHERE TRIGGER"]:
+        charset = f"SELECT CHARACTER_SET_CLIENT FROM information_schema.{catalog}_SCHEMA = %s"
+        assert server.value(charset, "copy") == server.value(charset, "shop") != "utf8mb4"
+
+
+def collations(server):
+    return server.query(
+        "SELECT DATABASE_COLLATION, DEFAULT_COLLATION_NAME FROM information_schema.ROUTINES JOIN"
+        " information_schema.SCHEMATA ON SCHEMA_NAME = 'copy' WHERE ROUTINE_SCHEMA = 'copy'"
+    )
+
+
+def test_a_routine_keeps_its_databases_earlier_collation_through_a_kill(server, copy, dump):
+    copy(
+        "CREATE TABLE t (a INT)",
+        "ALTER DATABASE shop COLLATE latin1_swedish_ci",
+        "CREATE PROCEDURE p(x VARCHAR(9)) SELECT x",
+        "ALTER DATABASE shop COLLATE utf8mb4_bin",
+    )
+    assert collations(server) == [("latin1_swedish_ci", "utf8mb4_bin")]
+
+    server.execute("DROP DATABASE copy")
+    options = ["-i", dump, *TO_COPY, "--run-id", "2", "--max-attempts", "1"]
+    with relaying(server, lambda sql: Unanswered() if " PROCEDURE " in sql else None) as port:
+        headroom("import", through(port, server), *options).failed("ServerLost", status=75)
+    headroom("import", server, *options).succeeded()
+    assert collations(server) == [("latin1_swedish_ci", "utf8mb4_bin")]
+
+
+def test_views_on_views_restore_without_their_definer(server, dump):
+    with account(server, "ALL ON shop.*"):
+        server.execute("CREATE DATABASE shop", "CREATE TABLE shop.t (id INT)")
+        for view, source in [("m", "t"), ("z", "m"), ("a", "z")]:
+            server.execute(f"CREATE DEFINER = worker VIEW shop.{view} AS SELECT id FROM shop.{source}")
+        headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
+    assert "'worker'" in headroom("import", server, "-i", dump, *TO_COPY).succeeded().notes
+    assert objects(server, "copy") == objects(server, "shop")
+
+    # This is cut off while the innermost view has its invoker's rights.
+    server.execute("DROP DATABASE copy")
+    options = ["-i", dump, *TO_COPY, "--run-id", "2", "--max-attempts", "1"]
+
+    def decide(sql):
+        return Unanswered() if "INVOKER" in sql and "VIEW `copy`.`m`" in sql else None
+
+    with relaying(server, decide) as port:
+        headroom("import", through(port, server), *options).failed("ServerLost", status=75)
+    headroom("import", server, *options).succeeded()
+    assert objects(server, "copy") == objects(server, "shop")

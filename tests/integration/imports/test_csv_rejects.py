@@ -1,0 +1,136 @@
+"""One run finds all of a CSV file's bad rows, and can set them aside."""
+
+import hashlib
+import random
+import time
+
+import pytest
+
+from support.faults.proxy import Unanswered, relaying
+from support.headroom import Running, headroom, through
+from support.processes import wait_until
+
+TABLE = """CREATE TABLE shop.t (id INT PRIMARY KEY, n INT CHECK (n < 1000), s VARCHAR(200) UNIQUE,
+    j JSON, t MEDIUMTEXT) CHARACTER SET utf8mb4"""
+UNREADABLE = {4: "3,many,c,,", 6: '5,"a ""b""",e', 9: f"8,1,{'x' * 201},,"}
+REFUSED = {5: "1,1,again,,", 7: "6,1000,f,,", 11: "10,1,j,{,"}
+
+
+def text_of(number):
+    return hashlib.sha512(str(number).encode()).hexdigest()
+
+
+@pytest.fixture
+def options(server, tmp_path):
+    """Writes a file whose line N has the id N - 1, but for `bad` lines, and returns its options."""
+    server.execute("CREATE DATABASE shop", TABLE)
+
+    def write(rows, bad):
+        lines = (bad.get(n + 1, f"{n},{n % 7},{text_of(n)},,") for n in range(1, rows + 1))
+        (tmp_path / "t.csv").write_text("\n".join(["id,n,s,j,t", *lines, ""]))
+        return ["-i", tmp_path / "t.csv", "--table", "shop.t"]
+
+    return write
+
+
+def ids(server):
+    return [number for (number,) in server.query("SELECT id FROM shop.t ORDER BY id")]
+
+
+def rejects(server, result):
+    query = result.outcome["message"].partition("see them with: ")[2].rstrip(".")
+    return {line: (problem, cells) for line, problem, cells in server.query(query)}
+
+
+def test_a_dry_run_lists_every_bad_row(server, options):
+    server.execute("INSERT INTO shop.t (id, s) VALUES (100, %r)" % text_of(11))
+    file = options(12, UNREADABLE | REFUSED)
+    result = headroom("import", server, *file, "--dry-run", "--if-exists", "append")
+    result.failed("RowRejected", "t.csv, line 4", "7 rows are bad, at the lines 4, 5, 6, 7, 9, 11")
+    for line in [*UNREADABLE, *REFUSED, 12]:
+        assert f"t.csv, line {line}: " in result.stdout + result.stderr
+    assert "_headroom_trial" not in result.stdout + result.stderr
+    allowed = ["--dry-run", "--if-exists", "truncate", "--max-rejects", "6"]
+    result = headroom("import", server, *file, *allowed).succeeded()
+    assert "set aside 6 bad rows" in result.outcome["message"]
+    assert ids(server) == [100]
+
+
+def test_unreadable_rows_are_all_named_before_any_change(server, options):
+    file = options(12, UNREADABLE)
+    headroom("import", server, *file).failed("RowRejected", "lines 4, 6", "--max-rejects")
+    headroom("import", server, *file, "--max-rejects", "2").failed("RowRejected", "allows 2")
+    assert ids(server) == []
+
+
+@pytest.mark.parametrize("local_infile", [0, 1])
+def test_bad_rows_are_set_aside_with_their_lines(server, options, local_infile):
+    wide = {12: f"2,1,wide,,{'w' * (3 << 20)}", 3: f"2,1,long,,{'w' * (1 << 21)}"}
+    file = options(12, UNREADABLE | REFUSED | wide)
+    with server.default("local_infile", local_infile):
+        result = headroom("import", server, *file, "--max-rejects", "7").succeeded()
+    assert ids(server) == [1, 2, 7, 9, 12]
+    assert result.outcome["progress"]["rows"] == 5
+    found = rejects(server, result)
+    assert set(found) == {*UNREADABLE, *REFUSED, 12}
+    assert found[6][1] == '"5","a ""b""","e"' and "3 cells" in found[6][0]
+    assert found[5][1].startswith('"1","1","again"') and "Duplicate" in found[5][0]
+
+
+def test_duplicates_are_no_rejects_where_they_are_to_be_skipped(server, options):
+    file = [*options(12, REFUSED), "--if-exists", "append", "--if-duplicate", "skip"]
+    result = headroom("import", server, *file, "--max-rejects", "2").succeeded()
+    assert "set aside 2 bad rows" in result.outcome["message"]
+    assert "9 inserted, 0 updated, 1 skipped" in result.outcome["message"]
+
+
+def test_a_failure_names_its_lines_and_the_rows_that_are_in(server, options):
+    bad = {50_000: "49999,1,%s,," % text_of(70_000 - 9), 50_010: "1,1,again,,"}
+    file = [*options(70_000, bad), "--memory-limit", "64Mi"]
+    result = headroom("import", server, *file).failed("RowRejected", "line 50010", "Duplicate")
+    loaded = ids(server)
+    assert loaded == list(range(1, len(loaded) + 1)) and 30_000 < len(loaded) < 50_000
+    assert f"has loaded {len(loaded)} of the file's 70000 rows" in result.outcome["message"]
+
+    # Of two rows with one key, the later is the bad one, whichever a session sent first.
+    result = headroom("import", server, *file, "--max-rejects", "2").succeeded()
+    assert set(rejects(server, result)) == {50_010, 70_000 - 8}
+    assert len(ids(server)) == 70_000 - 2
+
+
+def test_a_lost_reply_sets_no_row_aside_twice(server, options):
+    file = [*options(12, UNREADABLE | REFUSED), "--max-rejects", "6", "--max-attempts", "1"]
+    seen = []
+
+    def decide(statement):
+        seen.append(statement)
+        has_sifted = any("ROLLBACK TO" in each for each in seen)
+        return Unanswered() if has_sifted and statement == "COMMIT" else None
+
+    with relaying(server, decide) as port:
+        headroom("import", through(port, server), *file).failed("ServerLost", status=75)
+    result = headroom("import", server, *file).succeeded()
+    assert (len(rejects(server, result)), len(ids(server))) == (6, 6)
+
+
+@pytest.mark.repeat(10)
+@pytest.mark.usually("mariadb")
+def test_several_sessions_load_one_file_exactly_once(server, options):
+    server.execute("DROP TABLE shop.t", "CREATE TABLE shop.t (id INT, n INT, s TEXT, j JSON, t TEXT)")
+    file = [*options(150_000, {}), "--memory-limit", "64Mi"]
+    count = "SELECT COUNT(*) FROM shop.t"
+    for _ in range(2):
+        before = server.value(count)
+        with Running("import", server, *file) as running:
+            wait_until(lambda before=before: server.value(count) > before, "rows", interval=0.001)
+            time.sleep(random.uniform(0, 0.05))
+            running.process.kill()
+    result = headroom("import", server, *file).succeeded()
+    assert result.outcome["plan"]["threads"] > 1
+    assert ids(server) == list(range(1, 150_001))
+
+
+def test_ids_that_the_server_gives_follow_the_file(server, options):
+    server.execute("ALTER TABLE shop.t MODIFY id BIGINT NOT NULL, DROP PRIMARY KEY, ADD k SERIAL")
+    headroom("import", server, *options(40_000, {}), "--memory-limit", "64Mi").succeeded()
+    assert server.query("SELECT id FROM shop.t ORDER BY k") == [(n,) for n in range(1, 40_001)]
