@@ -33,7 +33,6 @@ class DefinitionComparison {
       if (filter.Matches(table.name) && !omitted_.contains({kOmittedTable, table.name.Display()}))
         Compare(table);
     }
-    loader_.connection().Execute("SET SESSION character_set_results = utf8mb4");
     for (const DumpedObject& dumped : loader_.manifest().objects) {
       if (IsSelected(dumped.object, filter) && dumped.object.kind != ObjectKind::kPolicy)
         Compare(dumped);

@@ -60,6 +60,8 @@ void RowDigester::EndValue() {
   const Spelling spelling = columns_[column_].spelling;
   if (columns_[column_].unless_utf8 && !streaming_ && !IsUtf8(value_))
     value_ = Latin1ToUtf8(value_);
+  if (const auto& replaces = columns_[column_].replaces; replaces && value_ == replaces->first)
+    value_ = replaces->second;
   if (streaming_ && spelling == Spelling::kJson) digest_.has_unparsed_json = true;
   Add(streaming_ ? XXH3_64bits_digest(stream_.get()) : HashValue(spelling, value_));
 }

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ struct DigestColumn {
   bool skipped = false;
   bool from_latin1 = false;  // It is hashed as UTF-8.
   bool unless_utf8 = false;  // So is a value that is not UTF-8 already.
+  std::optional<std::pair<std::string, std::string>> replaces;  // It is as in LoadColumn.
 };
 
 // Folds rows into a digest, in constant memory.

@@ -52,8 +52,8 @@ void ComparedTable::Match(const LoadTarget& load) {
       column.charset = loaded.read_as;
       column.max_bytes = std::min(column.max_bytes, UINT32_MAX / 4) * 4;
     }
-    input_columns.push_back(
-        {column.name, SpellingOf(column), false, loaded.from_latin1, loaded.unless_utf8});
+    input_columns.push_back({column.name, SpellingOf(column), false, loaded.from_latin1,
+                             loaded.unless_utf8, loaded.replaces});
     table_columns.push_back({column.name, SpellingOf(column)});
   }
   table.columns = std::move(columns);

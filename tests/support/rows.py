@@ -165,3 +165,9 @@ def objects(server: SqlEndpoint, name: str) -> dict[str, str]:
         for kind, source in sources.items()
         for row in server.query(f"SELECT {source} = %s", name)
     }
+
+
+def objects_as_over_tcp(server: SqlEndpoint, name: str) -> dict[str, str]:
+    """The same, with the definer that root is by TCP in place of the one by the socket."""
+    found = objects(server, name)
+    return {key: value.replace("root@localhost", "root@%") for key, value in found.items()}

@@ -19,13 +19,16 @@ std::string Ref(const Column& column) {
                           : Stored(column);
 }
 
-// An empty member may print as nothing does. A SET takes a number that is none of its members.
+// An empty member prints as no member does, unless a comma is before it. A SET takes a number that
+// is none of its members.
 std::string ValueOf(const Column& column) {
   if (column.HidesErrorValue())
     return fmt::format("IF({} + 0 = 0, '{}', {})", Stored(column), kEnumErrorValue, Ref(column));
   if (column.has_empty_element) {
-    return fmt::format("IF(FIND_IN_SET('', {0}), LPAD(CAST({0} AS UNSIGNED), 20, '0'), {1})",
-                       Stored(column), Ref(column));
+    return fmt::format(
+        "IF(FIND_IN_SET('', {0}) AND NOT FIND_IN_SET('', CONCAT({0})), LPAD(CAST({0} AS UNSIGNED), "
+        "20, '0'), {1})",
+        Stored(column), Ref(column));
   }
   return column.kind == ValueKind::kFloat ? Ref(column) + " * 1e0" : Ref(column);
 }

@@ -29,12 +29,26 @@ bool CsvImport::HasInsertTrigger(const TableName& table) {
              QuoteString(table.database), QuoteString(table.table))) > 0;
 }
 
+int64_t CsvImport::CountRejects(const TableImport& table) {
+  return HasRejectsTable(link_.control(), table.checkpoint.run())
+             ? headroom::CountRejects(link_.control(), table.checkpoint)
+             : 0;
+}
+
 void CsvImport::Check(LoaderPool& loaders, const TableImport& table) {
   if (allowed() > 0 && (!table.transactional || !CanSift(link_.control()))) {
     throw Error(
         Reason::kInvalidSpec,
         "csv.maxRejects (--max-rejects) needs savepoints, which {} lacks; remove it",
         table.transactional ? "this server" : "the engine of " + table.destination.Display());
+  }
+  if (const int64_t earlier = table.action == TableAction::kResume ? CountRejects(table) : 0;
+      earlier > allowed()) {
+    throw Error(
+        Reason::kRowRejected,
+        "this import has set aside {} already; give csv.maxRejects (--max-rejects) at least "
+        "that",
+        Count(earlier, "bad row"));
   }
   if (!attempt_.request().import.dry_run) return;
   csv::BadRows bad_rows = surveyed_.file.bad_rows;
@@ -76,8 +90,10 @@ bool CsvImport::MayRunAhead(const TableImport& table) {
 // They are all recorded before the first row is loaded.
 void CsvImport::SetAsideUnreadable(DumpLoader& loader, const TableImport& table) {
   Connection& connection = loader.connection();
-  CreateRejectsTable(connection, link_.dialect(), table.checkpoint.run());
-  if (table.checkpoint.ReadPosition(connection, 0) > 0) return;
+  if (allowed() > 0) CreateRejectsTable(connection, link_.dialect(), table.checkpoint.run());
+  if (!HasRejectsTable(connection, table.checkpoint.run()) ||
+      table.checkpoint.ReadPosition(connection, 0) > 0)
+    return;
   RemoveRejects(connection, table.checkpoint);
   const csv::SurveyedFile& file = surveyed_.file;
   if (file.bad_rows.count() == 0) return;
@@ -93,7 +109,7 @@ void CsvImport::Load(LoaderPool& loaders, TableImport& table) {
     const bool may_run_ahead = MayRunAhead(table);
     try {
       OnWorker(loaders, table, [&] {
-        if (allowed() > 0) SetAsideUnreadable(loaders.LoaderAt(0), table);
+        SetAsideUnreadable(loaders.LoaderAt(0), table);
         LoadCsv(attempt_, link_, loaders, table, may_run_ahead ? &failures : nullptr);
       });
     } catch (const Error& error) {
@@ -104,7 +120,7 @@ void CsvImport::Load(LoaderPool& loaders, TableImport& table) {
     }
   }
   if (allowed() == 0) return;
-  const int64_t rejects = CountRejects(link_.control(), table.checkpoint);
+  const int64_t rejects = CountRejects(table);
   const int64_t refused = rejects - surveyed_.file.bad_rows.count();
   table.size.rows -= refused;
   attempt_.tracker().AddEarlier({.rows = -refused});

@@ -31,6 +31,7 @@ class CsvImport {
   int allowed() const { return attempt_.request().import.csv.max_rejects.value_or(0); }
   void OnWorker(LoaderPool& loaders, const TableImport& table, const std::function<void()>& step);
   bool HasInsertTrigger(const TableName& table);
+  int64_t CountRejects(const TableImport& table);
   bool MayRunAhead(const TableImport& table);
   void SetAsideUnreadable(DumpLoader& loader, const TableImport& table);
 

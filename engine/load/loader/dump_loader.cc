@@ -123,6 +123,8 @@ LoadTarget DumpLoader::Match(const TableImport& table, const Table& target,
   // its definition has been compared with the table's.
   load.ignores_notes = target.generates_columns && !source.schema.name.empty();
   if (manifest_.dialect == kMysql) load.json_numbers = link_.traits().json_numbers;
+  if (table.with_history)
+    load.columns.back().replaces = {manifest_.end_of_time, ReadEndOfTime(link_.control())};
   return load;
 }
 
@@ -149,7 +151,8 @@ void DumpLoader::LoadFile(TableImport& table, size_t file) try {
   throw;
 }
 
-// Only once a row has been sent is it known where its decimals are. It is then sent again.
+// Where the decimals of a row that outgrows the batch are is known only once it has been sent. It
+// is then sent again, which the few such rows of one file can afford.
 void DumpLoader::LoadOpenRow(TableImport& table, size_t file, RowSource& source, RowBatch& batch,
                              RowSender& sender) {
   const DataFile& data = table.source.files[file];
@@ -158,16 +161,15 @@ void DumpLoader::LoadOpenRow(TableImport& table, size_t file, RowSource& source,
   const Bytes bytes = std::min(row.bytes().value_or(data.widest_row), data.widest_row);
   const Bytes parsing = ParsingCostOfOpenRow(batch, sender.target(), bytes);
   const std::pair place(&data, table.counted_rows[file]);
-  const auto known = decimals_.find(place);
+  const RowDecimals decimals = resent_row_ == place ? resent_decimals_ : sender.DecimalsOf(row);
   try {
-    LoadNext(table, file, 1, WideCost(bytes, "a row of " + data.stored.name, parsing), [&] {
-      return sender.Send(row, known == decimals_.end() ? RowDecimals() : known->second);
-    });
+    LoadNext(table, file, 1, WideCost(bytes, "a row of " + data.stored.name, parsing),
+             [&] { return sender.Send(row, decimals, /*may_roll_back=*/table.transactional); });
   } catch (const DecimalsFound& found) {
-    decimals_[place] = found.decimals;
+    resent_row_ = place;
+    resent_decimals_ = found.decimals;
     throw StartAgain{};
   }
-  if (table.transactional) decimals_.erase(place);
 }
 
 void DumpLoader::LoadAll(TableImport& table) {
@@ -207,8 +209,6 @@ LoadTarget DumpLoader::TargetFor(const TableImport& table,
   Table target = DescribeColumns(connection(), link_.dialect(), table.load_name);
   if (table.with_history) IncludeHistory(connection(), target);
   LoadTarget load = Match(table, target, columns);
-  if (table.with_history)
-    load.columns.back().replaces = {manifest_.end_of_time, ReadEndOfTime(connection())};
   load.duplicates =
       HandleDuplicates(attempt_.request().import, connection(), table, load.SentColumns());
   return load;

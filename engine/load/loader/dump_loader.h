@@ -1,7 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <map>
+#include <utility>
 
 #include "engine/load/loader/loader.h"
 #include "engine/load/loader/table_import.h"
@@ -73,8 +73,9 @@ class DumpLoader : public Loader {
 
   const Manifest& manifest_;
   DefinitionFitter fitter_;
-  // Those of wide rows that are to be sent again, by the row's file and position.
-  std::map<std::pair<const DataFile*, int64_t>, RowDecimals> decimals_;
+  // The file and the position of the wide row that was last to be sent again, and its decimals.
+  std::pair<const DataFile*, int64_t> resent_row_;
+  RowDecimals resent_decimals_;
 };
 
 }  // namespace headroom

@@ -95,7 +95,7 @@ void RowSender::Insert(const RowRange& rows, bool has_decimals) {
   }
 }
 
-Duplicates RowSender::Send(WideRow& row, const RowDecimals& decimals) {
+Duplicates RowSender::Send(WideRow& row, const RowDecimals& decimals, bool may_roll_back) {
   Reset();
   LoadTarget target = target_;
   for (const auto& [column, arguments] : decimals) target.columns[column].decimals = arguments;
@@ -115,14 +115,33 @@ Duplicates RowSender::Send(WideRow& row, const RowDecimals& decimals) {
     RunChecked(1, line, [&] { return InsertStreamed(target.PreparedInsert(), row); });
     connection_.Execute("SET SESSION character_set_client = utf8mb4");
   }
+  RowDecimals found = TakeFound(row.line());
+  if (found == decimals) return duplicates_;
+  if (may_roll_back) throw DecimalsFound{std::move(found)};
+  if (std::ranges::none_of(found_, [](const auto& each) { return each.second.needs_digits(); }))
+    return duplicates_;
+  throw Error(
+      Reason::kRowRejected,
+      "{}, line {}: the JSON has a number with more digits than a double holds, in a row too "
+      "wide to put it back in a table without transactions; make {} an InnoDB table, and "
+      "import the rows alone",
+      file_, row.line(), target_.table.Display());
+}
+
+RowDecimals RowSender::DecimalsOf(WideRow row) {
+  Reset();
+  while (row.bytes() && !row.done()) Take(row);
+  return TakeFound(row.line());
+}
+
+RowDecimals RowSender::TakeFound(int64_t line) {
   RowDecimals found;
   Bytes room = kMostDecimalBytes;
   for (auto& [column, of_column] : found_) {
-    std::string arguments = ArgumentsFor(of_column, column, row.line(), room);
+    std::string arguments = ArgumentsFor(of_column, column, line, room);
     if (!arguments.empty()) found[column] = std::move(arguments);
   }
-  if (found != decimals) throw DecimalsFound{std::move(found)};
-  return duplicates_;
+  return found;
 }
 
 Piece RowSender::AsSent(Piece piece, size_t column) const {

@@ -54,7 +54,10 @@ class RowSender {
   // These send whole rows, or one row in pieces, and return those that were there already.
   Duplicates Send(const RowRange& rows);
   Duplicates Send(const RowBatch& batch) { return Send(WholeRows(batch)); }
-  Duplicates Send(WideRow& row, const RowDecimals& decimals = {});
+  Duplicates Send(WideRow& row, const RowDecimals& decimals = {}, bool may_roll_back = true);
+
+  // Returns the decimals of a row that is all in its batch, and none for any other.
+  RowDecimals DecimalsOf(WideRow row);
 
  private:
   void Reset();
@@ -63,6 +66,7 @@ class RowSender {
   bool IsExactJson(size_t column) const;
   std::string ArgumentsFor(JsonDecimals& decimals, size_t column, int64_t line, Bytes& room) const;
   RowDecimals DecimalsOf(RowBatch::Cursor& cursor) const;
+  RowDecimals TakeFound(int64_t line);
   bool HasDecimals(const RowRange& rows) const;
   void Insert(const RowRange& rows, bool has_decimals);
   void ExpectWarnings(const Piece& piece, size_t column);

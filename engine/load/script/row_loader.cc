@@ -128,9 +128,11 @@ void RowLoader::SendCreation(Creation creation, std::shared_ptr<const Run> run) 
     ScriptSession& session = sessions_.At(lane);
     creation.create(session);
     if (!run) return;
-    SendAhead(session, *creation.entry,
-              InsertMapping::For(*form, attempt_.request().import, link_.dialect(), catalog_), *run,
-              await_turn);
+    const auto mapping =
+        InsertMapping::For(*form, attempt_.request().import, link_.dialect(), catalog_);
+    // If an earlier piece failed, these rows would roll back, but the table's counter would not.
+    if (run->rows.LeavesIdsToServer(mapping)) await_turn();
+    SendAhead(session, *creation.entry, mapping, *run, await_turn);
   };
   Lanes& lanes = sessions_.lanes();
   lanes.Start(lanes.AwaitIdle(), std::move(piece));

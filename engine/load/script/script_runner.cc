@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/base/clock.h"
+#include "engine/load/checkpoint/table_lock.h"
 #include "engine/load/checks/option_checks.h"
 #include "engine/load/checks/preflight.h"
 #include "engine/load/objects/object_replacement.h"
@@ -267,8 +268,7 @@ void ScriptRunner::CreateTable(ScriptEntry& entry, const SchemaObject& named) {
     shapes_[&entry] = {ColumnsIn(statement.tokens), std::move(definition.dropped_columns)};
   const bool is_repeatable = IsRepeatable(entry);
   if (!BeginCreating(entry, named, name)) return;
-  if (deferred_.erase(name) > 0 && !MayExist(target_.connection(), name))
-    ForgetDeferred(target_.connection(), any_run_, name);
+  if (deferred_.erase(name) > 0) ForgetIfAbsent(entry);
   const Cost cost =
       link_.planner().costs().table_caches
           ? CreateCost(link_.planner(), ShapeOf(SplitTable(statement.tokens), entry.size.bytes))
@@ -279,6 +279,16 @@ void ScriptRunner::CreateTable(ScriptEntry& entry, const SchemaObject& named) {
     Connection& connection = sessions_.first().connection();
     connection.Execute("USE " + QuoteName(name.database));
     connection.Execute(definition.create);
+  });
+}
+
+// The lock keeps a rival from making the table, and listing its keys, between the two statements.
+void ScriptRunner::ForgetIfAbsent(const ScriptEntry& table) {
+  rows_.Settle();
+  Loader& loader = sessions_.first().loader();
+  const TableName& name = table.load_name;
+  WithTableLock(attempt_, link_, loader, {any_run_, {}, name}, [&] {
+    if (!MayExist(target_.connection(), name)) ForgetDeferred(target_.connection(), any_run_, name);
   });
 }
 

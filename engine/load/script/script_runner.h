@@ -55,6 +55,7 @@ class ScriptRunner {
   void CreateObject(ScriptEntry& entry, const SchemaObject& named);
   bool BeginCreating(ScriptEntry& entry, const SchemaObject& named, const TableName& destination);
   void CreateTable(ScriptEntry& entry, const SchemaObject& named);
+  void ForgetIfAbsent(const ScriptEntry& table);
   bool IsRepeatable(const ScriptEntry& table);
   void CreateUnrecorded(ScriptEntry& table, std::string sql, const Cost& cost);
   void FinishEarly(ScriptEntry& table);

@@ -155,13 +155,16 @@ void ScriptSession::WithLock(const std::function<void()>& step) {
   WithTableLock(attempt_, link_, loader_, *checkpoint_, step);
 }
 
-void ScriptSession::Advance(int64_t position) {
-  if (checkpoint_ != nullptr &&
-      (position == position_
-           ? checkpoint_->ReadPosition(connection(), kPositionSlot) != position
-           : !checkpoint_->TryAdvance(connection(), kPositionSlot, position_, position))) {
+void ScriptSession::RequireUnmoved() {
+  if (checkpoint_ != nullptr && checkpoint_->ReadPosition(connection(), kPositionSlot) != position_)
     throw CheckpointMoved{};
-  }
+}
+
+void ScriptSession::Advance(int64_t position) {
+  if (position == position_) return RequireUnmoved();
+  if (checkpoint_ != nullptr &&
+      !checkpoint_->TryAdvance(connection(), kPositionSlot, position_, position))
+    throw CheckpointMoved{};
   position_ = position;
 }
 

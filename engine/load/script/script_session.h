@@ -42,7 +42,7 @@ class ScriptSession {
                  const Lanes::AwaitTurn& await_turn);
 
   // Throws CheckpointMoved if a rival has gone on.
-  void RequireUnmoved() { Advance(position_); }
+  void RequireUnmoved();
 
   // Moves the position past the rows that the table got. Call it at a row whose step has begun.
   void Recount(const Table& table, int64_t step);

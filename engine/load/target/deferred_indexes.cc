@@ -6,6 +6,7 @@
 
 #include "engine/load/checkpoint/table_lock.h"
 #include "engine/load/target/index_build.h"
+#include "engine/load/target/table_setup.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/dialect/in_database.h"
 
@@ -144,8 +145,11 @@ void DeferIndexes(Attempt& attempt, ServerLink& link, Loader& loader, TableRecor
   Connection& connection = loader.connection();
   const TableName& name = table.load_name;
   if (!link.dialect().ReadSorting(connection)) return;
-  // A unique index must be one that can be built without sorting, should that fail.
-  const DeferralRules rules{CanAddRowByRow(link, {{.unique = true}}), std::move(referenced)};
+  // A unique index must be one that can be built without sorting, should that fail. It stays if it
+  // is to find duplicates as the rows come.
+  const DeferralRules rules{CanAddRowByRow(link, {{.unique = true}}) &&
+                                attempt.request().import.if_duplicate == IfDuplicate::kFail,
+                            std::move(referenced)};
   const auto ticket = loader.session().Admit(link.planner().NarrowCost());
   WithTableLock(attempt, link, loader, checkpoint, [&] {
     if (checkpoint.ReadStage(connection) != TableStage::kLoading) return;  // It is another's now.
@@ -157,8 +161,7 @@ void DeferIndexes(Attempt& attempt, ServerLink& link, Loader& loader, TableRecor
       return;
     try {
       // The order matters: a rival that has loaded no row yet will find the list when it has.
-      if (TryList(connection, link.dialect(), checkpoint, keys) &&
-          !checkpoint.CountsRows(connection)) {
+      if (TryList(connection, link.dialect(), checkpoint, keys) && IsEmpty(connection, table)) {
         const InDatabase in_database(connection, link.dialect(), name.database);
         Drop(connection, name, keys);
         table.lacks_indexes = true;

@@ -63,7 +63,12 @@ SurveyedFile SurveyFile(Surveyor& surveyor, const StoredFile& file, const CsvOpt
       read();
     }
     reading->conventions = Settle(findings, layout.columns, layout.quoted_header, file.name);
-    if (reading->conventions != Conventions{}) read();
+    if (reading->conventions != Conventions{}) {
+      // They may make a row good, as well as bad.
+      bad_rows = BadRows(options.max_rejects.value_or(0));
+      reading->skipped_lines.clear();
+      read();
+    }
   } catch (const Error& error) {
     if (has_too_many || error.reason() == Reason::kInterrupted) throw;
     bad_rows.FailAt(error);

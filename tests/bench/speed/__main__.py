@@ -128,7 +128,15 @@ def main() -> None:
     parser.add_argument("--chart", type=Path)
     parser.add_argument("workloads", nargs="*")
     options = parser.parse_args()
-    if unknown := set(options.workloads) - {"app", "bulk", "csv", "many", "wide", "ledger", "broad"}:
+    if unknown := set(options.workloads) - {
+        "app",
+        "bulk",
+        "csv",
+        "many",
+        "wide",
+        "ledger",
+        "broad",
+    }:
         parser.error(f"there is no workload {unknown.pop()}")
     if options.server == "tidb" and not BUILDS:
         parser.error("no tidb-server is on PATH")

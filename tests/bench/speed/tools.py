@@ -145,7 +145,9 @@ def _mydumper_tools(flavor: Flavor, mydumper: Path) -> tuple[Dumper, list[Import
 
     def common(workload: Workload, server: LocalServer, settings: bool = True) -> list[str]:
         login = workload.write("login.cnf", ["[client]", f"password={server.password}"])
-        files = [f"--defaults-file={shipped}"] * shipped.exists() + [f"--defaults-extra-file={login}"]
+        files = [f"--defaults-file={shipped}"] * shipped.exists() + [
+            f"--defaults-extra-file={login}"
+        ]
         return [
             *(files if settings else [f"--defaults-file={login}"]),
             *server.arguments,

@@ -48,7 +48,9 @@ EMOJI = [
 def test_members_and_defaults_keep_characters_that_the_server_does_not_print(server, copy, dump):
     copy(*EMOJI)
     for database in ("shop", "copy"):
-        server.execute("INSERT INTO t (id) VALUES (2)", "INSERT INTO t (e) VALUES (2)", database=database)
+        server.execute(
+            "INSERT INTO t (id) VALUES (2)", "INSERT INTO t (e) VALUES (2)", database=database
+        )
     assert server.query("SELECT e, s, v FROM copy.t WHERE id = 2") == [("b👎", "👍", "é👍?")]
     assert assert_same(server, "shop", server, "copy") == 3
     headroom("restore-test", server, "-i", dump).succeeded()
@@ -79,7 +81,7 @@ def test_json_keeps_its_decimals(server, copy, local_infile):
         "CAST(123456789012345678901234567890 AS JSON)",
         "JSON_ARRAY('12345678901234567.891', 0.30000000000000004e0, 1e300, 100.0)",
         "JSON_OBJECT('a', REPEAT('x', 3 << 20), 'z', -0.10000000000000000001)",
-        "JSON_OBJECT('a', REPEAT('y', 3 << 20))",
+        "JSON_OBJECT('a', REPEAT('y', 10 << 20), 'z', 1.00000000000000000001)",
     ]
     with server.default("local_infile", local_infile):
         copy(
@@ -155,7 +157,7 @@ def test_earlier_rows_and_periods_are_restored(server, copy, dump, local_infile)
     assert assert_same(server, "shop", server, "copy") == 2
 
 
-def test_objects_keep_the_character_set_of_their_client(server, copy):
+def test_objects_keep_the_character_set_of_their_client(server, copy, dump):
     copy(
         "CREATE TABLE t (s VARCHAR(9))",
         "SET NAMES latin1",
@@ -169,6 +171,7 @@ def test_objects_keep_the_character_set_of_their_client(server, copy):
     for catalog in ["VIEWS WHERE TABLE", "ROUTINES WHERE ROUTINE", "TRIGGERS WHERE TRIGGER"]:
         charset = f"SELECT CHARACTER_SET_CLIENT FROM information_schema.{catalog}_SCHEMA = %s"
         assert server.value(charset, "copy") == server.value(charset, "shop") != "utf8mb4"
+    headroom("restore-test", server, "-i", dump).succeeded()
 
 
 def collations(server):
@@ -199,7 +202,9 @@ def test_views_on_views_restore_without_their_definer(server, dump):
     with account(server, "ALL ON shop.*"):
         server.execute("CREATE DATABASE shop", "CREATE TABLE shop.t (id INT)")
         for view, source in [("m", "t"), ("z", "m"), ("a", "z")]:
-            server.execute(f"CREATE DEFINER = worker VIEW shop.{view} AS SELECT id FROM shop.{source}")
+            server.execute(
+                f"CREATE DEFINER = worker VIEW shop.{view} AS SELECT id FROM shop.{source}"
+            )
         headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
     assert "'worker'" in headroom("import", server, "-i", dump, *TO_COPY).succeeded().notes
     assert objects(server, "copy") == objects(server, "shop")

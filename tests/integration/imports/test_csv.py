@@ -175,7 +175,7 @@ def test_a_table_with_rows_takes_more_only_when_asked(server, load):
 
 
 def test_what_only_the_server_can_refuse_names_its_lines(server, load):
-    load("id,name\n1,a\n\n1,b\n").failed("RowRejected", "staff.csv, lines 2 to 4", "Duplicate")
+    load("id,name\n1,a\n\n1,b\n").failed("RowRejected", "staff.csv, line 4", "Duplicate")
     assert staff(server) == []
 
 

@@ -43,7 +43,7 @@ def rejects(server, result):
 
 
 def test_a_dry_run_lists_every_bad_row(server, options):
-    server.execute("INSERT INTO shop.t (id, s) VALUES (100, %r)" % text_of(11))
+    server.execute(f"INSERT INTO shop.t (id, s) VALUES (100, '{text_of(11)}')")
     file = options(12, UNREADABLE | REFUSED)
     result = headroom("import", server, *file, "--dry-run", "--if-exists", "append")
     result.failed("RowRejected", "t.csv, line 4", "7 rows are bad, at the lines 4, 5, 6, 7, 9, 11")
@@ -84,8 +84,9 @@ def test_duplicates_are_no_rejects_where_they_are_to_be_skipped(server, options)
     assert "9 inserted, 0 updated, 1 skipped" in result.outcome["message"]
 
 
+@pytest.mark.usually("mariadb")
 def test_a_failure_names_its_lines_and_the_rows_that_are_in(server, options):
-    bad = {50_000: "49999,1,%s,," % text_of(70_000 - 9), 50_010: "1,1,again,,"}
+    bad = {50_000: f"49999,1,{text_of(70_000 - 9)},,", 50_010: "1,1,again,,"}
     file = [*options(70_000, bad), "--memory-limit", "64Mi"]
     result = headroom("import", server, *file).failed("RowRejected", "line 50010", "Duplicate")
     loaded = ids(server)
@@ -99,7 +100,7 @@ def test_a_failure_names_its_lines_and_the_rows_that_are_in(server, options):
 
 
 def test_a_lost_reply_sets_no_row_aside_twice(server, options):
-    file = [*options(12, UNREADABLE | REFUSED), "--max-rejects", "6", "--max-attempts", "1"]
+    file = [*options(12, REFUSED), "--max-attempts", "1", "--max-rejects", "3"]
     seen = []
 
     def decide(statement):
@@ -109,14 +110,18 @@ def test_a_lost_reply_sets_no_row_aside_twice(server, options):
 
     with relaying(server, decide) as port:
         headroom("import", through(port, server), *file).failed("ServerLost", status=75)
+    wait_until(lambda: ids(server), "the commit")
+    headroom("import", server, *file[:-2]).failed("RowRejected", "set aside 3 bad rows already")
     result = headroom("import", server, *file).succeeded()
-    assert (len(rejects(server, result)), len(ids(server))) == (6, 6)
+    assert (len(rejects(server, result)), len(ids(server))) == (3, 9)
 
 
 @pytest.mark.repeat(10)
 @pytest.mark.usually("mariadb")
 def test_several_sessions_load_one_file_exactly_once(server, options):
-    server.execute("DROP TABLE shop.t", "CREATE TABLE shop.t (id INT, n INT, s TEXT, j JSON, t TEXT)")
+    server.execute(
+        "DROP TABLE shop.t", "CREATE TABLE shop.t (id INT, n INT, s TEXT, j JSON, t TEXT)"
+    )
     file = [*options(150_000, {}), "--memory-limit", "64Mi"]
     count = "SELECT COUNT(*) FROM shop.t"
     for _ in range(2):
@@ -134,3 +139,11 @@ def test_ids_that_the_server_gives_follow_the_file(server, options):
     server.execute("ALTER TABLE shop.t MODIFY id BIGINT NOT NULL, DROP PRIMARY KEY, ADD k SERIAL")
     headroom("import", server, *options(40_000, {}), "--memory-limit", "64Mi").succeeded()
     assert server.query("SELECT id FROM shop.t ORDER BY k") == [(n,) for n in range(1, 40_001)]
+
+
+def test_a_row_that_the_files_conventions_make_good_is_loaded(server, tmp_path):
+    server.execute("CREATE DATABASE shop", "CREATE TABLE shop.t (id INT, a CHAR(2), b TEXT)")
+    (tmp_path / "t.csv").write_text('"id","a","b"\n"1","NULL","x"\n"2","y","NULL"\n')
+    file = ["-i", tmp_path / "t.csv", "--table", "shop.t", "--null-text", "NULL"]
+    headroom("import", server, *file, "--max-rejects", "9").succeeded()
+    assert server.query("SELECT * FROM shop.t") == [(1, None, "x"), (2, "y", None)]

@@ -113,13 +113,26 @@ def test_a_table_that_is_replaced_gets_no_index_of_the_one_before(server, dump, 
     assert_same(server, "shop", server, "copy")
 
 
-def test_a_list_that_outlived_its_table_does_no_harm(server, dump, options, tmp_path):
+def test_an_sql_file_builds_what_a_folders_import_left_out(server, options, tmp_path):
     import_until(server, options, "LOAD DATA", Unanswered()).failed("ServerLost", status=75)
     script = tmp_path / "t.sql"
-    script.write_text("INSERT INTO t VALUES (1, 1, 'x');")
+    script.write_text("INSERT IGNORE INTO t VALUES (1, 1, 'x'), (2, 2, 'x');")
     from_file = ["-i", script, "-D", "copy", "--if-exists=replace"]
-    assert "lack the indexes" in headroom("import", server, *from_file).succeeded().notes
+    headroom("import", server, *from_file).succeeded()
+    assert indexes(server) == {"PRIMARY", "u", "it's", "plain"}
+    assert server.query("SELECT id FROM copy.t") == [(1,)]
 
+
+def test_rows_that_are_appended_meet_the_unique_keys(server, options, tmp_path):
+    import_until(server, options, "LOAD DATA", Unanswered()).failed("ServerLost", status=75)
+    (tmp_path / "t.csv").write_text("id,a,b\n-1,1,x\n-2,2,x\n")
+    skipping = ["--table", "copy.t", "--if-exists", "append", "--if-duplicate", "skip"]
+    headroom("import", server, "-i", tmp_path / "t.csv", *skipping).succeeded()
+    assert server.query("SELECT id FROM copy.t WHERE id < 0") == [(-1,)]
+
+
+def test_a_list_that_outlived_its_table_does_no_harm(server, dump, options):
+    import_until(server, options, "LOAD DATA", Unanswered()).failed("ServerLost", status=75)
     server.execute("ALTER TABLE shop.t DROP INDEX `it's`, DROP b", "ALTER TABLE copy.t DROP b")
     headroom("dump", server, "-B", "shop", "-o", dump, "--restart").succeeded()
     result = headroom("import", server, *options, "--if-exists=truncate").succeeded()

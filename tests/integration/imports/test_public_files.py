@@ -9,7 +9,7 @@ import zstandard
 from support.environment import ROOT
 from support.flavors import MYSQL
 from support.headroom import headroom
-from support.rows import assert_same, objects
+from support.rows import assert_same, objects_as_over_tcp
 from support.sql import quote
 
 FOLDER = ROOT.parent / "shared/data/real-files"
@@ -22,8 +22,8 @@ SCRIPTS = {
     "guacamole.sql": None,
     "kea.sql": None,
     "mall-navicat.sql": None,
-    "vhr-sqlyog.sql": "vhr",
-    "world.sql": "world",
+    "vhr-sqlyog.sql": None,
+    "world.sql": None,
 }
 # These have the time at which the script ran, and salts.
 UNREPEATABLE = re.compile(r"guacamole_user|.*(server|audit.*)")
@@ -35,20 +35,24 @@ def test_a_public_script_gives_what_the_client_gives(server, tmp_path, name):
     own = SCRIPTS[name]
     text = (FOLDER / name).read_bytes()
     if own:
-        text = re.sub(rb"(?im)^((?:USE|(?:CREATE|DROP) (?:DATABASE|SCHEMA))\b.*)" + own.encode(), rb"\1client", text)
+        text = re.sub(
+            rb"(?im)^((?:USE|(?:CREATE|DROP) (?:DATABASE|SCHEMA))\b.*)" + own.encode(),
+            rb"\1client",
+            text,
+        )
     (tmp_path / name).write_bytes(text)
     server.execute(*["CREATE DATABASE client"] * (not own))
     server.load(tmp_path / name, None if own else "client", binary_mode=False)
     headroom("import", server, "-i", FOLDER / name, *([] if own else ["-D", "copy"])).succeeded()
 
     copy = own or "copy"
-    assert objects(server, copy) == objects(server, "client")
+    assert objects_as_over_tcp(server, copy) == objects_as_over_tcp(server, "client")
     for (table,) in server.query(f"SHOW TABLES FROM {copy}"):
         if not UNREPEATABLE.fullmatch(table):
             continue
         count = "SELECT COUNT(*) FROM {}." + table
         assert server.value(count.format(copy)) == server.value(count.format("client"))
-        deletes = (f"DELETE FROM {database}.{table}" for database in (copy, "client"))
+        deletes = (f"TRUNCATE {database}.{table}" for database in (copy, "client"))
         server.execute("SET foreign_key_checks = 0", *deletes)
     assert_same(server, "client", server, copy)
 
@@ -60,8 +64,8 @@ def load_as_shell_does(server, folder, about, file, copy):
     with zstandard.open(file) as rows:
         plain.write_bytes(rows.read())
     decoded = options.get("decodeColumns", {})
-    fields = [f"@`{name}`" if name in decoded else f"`{name}`" for name in options["columns"]]
-    assignments = [f"`{name}` = {function}(@`{name}`)" for name, function in decoded.items()]
+    fields = ["@" * (name in decoded) + quote(name) for name in options["columns"]]
+    assignments = [f"{quote(name)} = {call}(@{quote(name)})" for name, call in decoded.items()]
     with server.connect(local_infile=True) as connection, connection.cursor() as cursor:
         cursor.execute("SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO', time_zone = '+00:00'")
         cursor.execute(

@@ -7,7 +7,7 @@ import pytest
 from support.data.random_scripts import script
 from support.headroom import headroom
 from support.processes import CommandError
-from support.rows import assert_same, objects
+from support.rows import assert_same, objects, objects_as_over_tcp
 
 SEEDS_PER_TEST = 10
 
@@ -26,13 +26,16 @@ def compare(server, file, dump):
     headroom("import", server, "-i", dump, "--rename", "direct=restored").succeeded()
     for copy in ("direct", "restored"):
         assert_same(server, "client", server, copy)
-        assert objects(server, copy) == objects(server, "client")
+        assert objects(server, copy) == objects_as_over_tcp(server, "client")
     return True
 
 
 @pytest.mark.parametrize(
     "first",
-    [0, *(pytest.param(first, marks=pytest.mark.full) for first in range(10, 1000, SEEDS_PER_TEST))],
+    [
+        0,
+        *(pytest.param(first, marks=pytest.mark.full) for first in range(10, 1000, SEEDS_PER_TEST)),
+    ],
 )
 def test_a_script_gives_what_the_client_gives(server, tmp_path, dump, first):
     taken = 0

@@ -68,13 +68,25 @@ def test_kills_at_any_moment_leave_it_exact(server, app, full):
     chance, kills = random.Random(seed), 0
     expected = fingerprint(server, "app")
     while kills < (10 if full else 3):
-        server.execute("SET foreign_key_checks = 0", "DROP DATABASE IF EXISTS copy", "DROP DATABASE IF EXISTS _headroom")
+        server.execute(
+            "SET foreign_key_checks = 0",
+            "DROP DATABASE IF EXISTS copy",
+            "DROP DATABASE IF EXISTS _headroom",
+        )
         for _ in range(10 if full else 3):
-            options = ["-i", app, *TO_COPY, f"--threads={chance.randint(2, 4)}", "--memory-limit=80Mi"]
+            options = [
+                "-i",
+                app,
+                *TO_COPY,
+                f"--threads={chance.randint(2, 4)}",
+                "--memory-limit=80Mi",
+            ]
             before = position(server)
             with Running("import", server, *options) as running:
                 wait_until(
-                    lambda before=before: running.process.poll() is not None or position(server) != before,
+                    lambda before=before: (
+                        running.process.poll() is not None or position(server) != before
+                    ),
                     "a commit",
                     interval=0.002,
                 )
@@ -82,7 +94,9 @@ def test_kills_at_any_moment_leave_it_exact(server, app, full):
                 if running.process.poll() is not None:
                     break
                 kills += 1
-        headroom("import", server, "-i", app, *TO_COPY, f"--threads={chance.randint(1, 4)}").succeeded()
+        headroom(
+            "import", server, "-i", app, *TO_COPY, f"--threads={chance.randint(1, 4)}"
+        ).succeeded()
         assert fingerprint(server, "copy") == expected
     assert_same(server, "app", server, "copy")
 
@@ -140,4 +154,21 @@ def test_verify_rows_finds_a_value_that_is_not_the_files(server, load):
     load(table + row.format(1.005), *rows).failed("RowsDiffer", "other values than the dump in d")
     load(table + row.format("1 + 1"), *rows).failed("RowsDiffer", "line 1", "Counts")
     load(table + row.format("1 + 1"), "--if-exists", "replace").succeeded()
-    load(f"{table} REPLACE INTO t VALUES ();", *rows).failed("InvalidSpec", "replaced")
+    load(f"{table} REPLACE INTO t VALUES ();", *rows).failed("InvalidSpec", "replaced", status=2)
+
+
+def test_duplicates_in_a_table_of_the_files_own_are_skipped_and_counted(server, load):
+    rows = (f"{n}, {n % 59_990}" for n in range(60_000))
+    text = f"CREATE TABLE t (id INT PRIMARY KEY, u INT UNIQUE);\n{inserts(rows)}"
+    result = load(text, "--if-exists", "append", "--if-duplicate", "skip").succeeded()
+    assert "10 skipped" in result.outcome["message"]
+    assert server.query("SELECT COUNT(*), MAX(id) FROM copy.t") == [(59_990, 59_989)]
+
+
+def test_a_foreign_key_follows_a_later_change_to_its_parent(server, load):
+    load(
+        "CREATE TABLE p (id INT PRIMARY KEY); INSERT INTO p VALUES (1);\n"
+        "CREATE TABLE t (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES p (id));\n"
+        f"{inserts(f'{n}, 1' for n in range(60_000))} ALTER TABLE p RENAME COLUMN id TO pid;"
+    ).succeeded()
+    assert "REFERENCES `p` (`pid`)" in server.query("SHOW CREATE TABLE copy.t")[0][1]

@@ -276,7 +276,10 @@ def test_sakila_is_swapped_on_tidb(tidb, mariadb, tmp_path, full):
     dumps = two_generations(tidb, tmp_path, *MARKS)
 
     def write(cursor):
-        cursor.execute("INSERT INTO sakila.film (title, language_id) VALUES ('new', 1)")
+        """TiDB hands out ids in batches of 30,000, and a film's id has room for two of those."""
+        cursor.execute(
+            "REPLACE INTO sakila.film (film_id, title, language_id) VALUES (1001, 'new', 1)"
+        )
 
     def check(run):
         assert tidb.value("SELECT first_name FROM sakila.actor WHERE actor_id = 1") == (

@@ -41,7 +41,7 @@ _VALUES: dict[str, tuple[list[str], list[str]]] = {
 _ESCAPED = [r"'a\'b'", r"'\\'", r"'\0\n\Z'", r"'\%'"]
 _MODES = ["", "NO_AUTO_VALUE_ON_ZERO", "STRICT_ALL_TABLES", "ANSI_QUOTES,STRICT_ALL_TABLES"]
 _MODES += ["NO_BACKSLASH_ESCAPES", "TRADITIONAL"]
-_GAPS = [" "] * 8 + ["\n", "  \t", " /* a; 'b */ ", " -- c; \"d\n", " # e;\n"]
+_GAPS = [" "] * 8 + ["\n", "  \t", " /* a; 'b */ ", ' -- c; "d\n', " # e;\n"]
 
 
 @dataclass
@@ -108,7 +108,9 @@ class _Script(Random):
     def row(self, table: _Table, with_id: bool) -> list[str]:
         self.next_id += self.choice([1, 1, 100]) * 1000
         values = [self.value(column) for column in table.columns]
-        values.append(str(self.choice(table.parent.ids)) if table.parent and table.parent.ids else "NULL")
+        values.append(
+            str(self.choice(table.parent.ids)) if table.parent and table.parent.ids else "NULL"
+        )
         if not with_id:
             return values
         if table.generates_ids and self.chance(0.3):
@@ -123,8 +125,12 @@ class _Script(Random):
             names = ["id"] * with_id + [f"c{i}" for i in range(len(table.columns))] + ["p"]
             listed = [f"({', '.join(names)})"] * (not with_id or self.chance(0.3))
             rows = (f"({','.join(self.row(table, with_id))})" for _ in range(self.randint(1, 4)))
-            verb = self.choice(["INSERT INTO"] * 6 + ["INSERT", "INSERT IGNORE INTO", "REPLACE INTO"])
-            self.say(verb, table.name, *listed, self.choice(["VALUES"] * 4 + ["VALUE"]), ",".join(rows))
+            verb = self.choice(
+                ["INSERT INTO"] * 6 + ["INSERT", "INSERT IGNORE INTO", "REPLACE INTO"]
+            )
+            self.say(
+                verb, table.name, *listed, self.choice(["VALUES"] * 4 + ["VALUE"]), ",".join(rows)
+            )
 
     def set_mode(self) -> None:
         self.mode = self.choice(_MODES)
@@ -160,7 +166,9 @@ class _Script(Random):
         self.lines.append(f"\nDELIMITER {end}\n{head} BEGIN {body}; END{end}\nDELIMITER ;\n")
 
     def trigger(self) -> None:
-        head = f"CREATE TRIGGER {self.new_name('g')} BEFORE INSERT ON {self.choice(self.tables).name}"
+        head = (
+            f"CREATE TRIGGER {self.new_name('g')} BEFORE INSERT ON {self.choice(self.tables).name}"
+        )
         self.program(f"{head} FOR EACH ROW", "SET NEW.p = NULL")
 
     def truncate(self) -> None:
@@ -199,7 +207,9 @@ class _Script(Random):
 
     def call(self) -> None:
         name = self.new_name("r")
-        self.program(f"CREATE PROCEDURE {name}()", f"UPDATE {self.choice(self.tables).name} SET p = NULL")
+        self.program(
+            f"CREATE PROCEDURE {name}()", f"UPDATE {self.choice(self.tables).name} SET p = NULL"
+        )
         self.say("CALL", f"{name}()")
 
 

@@ -69,7 +69,10 @@ def app(server: SqlEndpoint, scale: float = 1, name: str = "app") -> None:
     users = orders // 6
 
     def uuid(seed: str) -> str:
-        return f"INSERT(INSERT(INSERT(INSERT(MD5({seed}), 9, 0, '-'), 14, 0, '-'), 19, 0, '-'), 24, 0, '-')"
+        text = f"MD5({seed})"
+        for place in (9, 14, 19, 24):
+            text = f"INSERT({text}, {place}, 0, '-')"
+        return text
 
     def fill(table: str, count: int, values: str) -> Iterator[str]:
         for done in range(0, count, _NUMBERS):

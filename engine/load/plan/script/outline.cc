@@ -96,8 +96,11 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
     RequireReadable(script.settings(), object.name.Quoted() + entry.destination.name.Quoted());
   if (entry.selected && wanted) RequireDumpShaped(script, entry);
   if (!object.kind) NoteLinks(statement.tokens, object);
-  if (!object.kind && (statement.verb == Verb::kCreate || statement.verb == Verb::kAlter))
-    entry.in_any_order = entry.in_any_order && TakesRowsInAnyOrder(statement.tokens);
+  if (!object.kind && (statement.verb == Verb::kCreate || statement.verb == Verb::kAlter)) {
+    entry.in_any_order = entry.in_any_order && options_.if_duplicate == IfDuplicate::kFail &&
+                         TakesRowsInAnyOrder(statement.tokens);
+  }
+  if (statement.verb == Verb::kAlter && IsLinked(entry)) alters_linked_ = true;
   if (object.kind == ObjectKind::kView && HasWord(statement.tokens, {"INDEX", "KEY"}))
     names_indexes_ = true;
   entry.changed_at = script.step();

@@ -39,7 +39,7 @@ struct ScriptEntry : TableRecord {
   bool has_trigger = false;
   bool reads_variables = false;  // A trigger of it uses a user variable.
   bool countable = true;         // Its rows are those of its INSERTs.
-  bool in_any_order = true;      // Each statement about it passes TakesRowsInAnyOrder().
+  bool in_any_order = true;      // It passes TakesRowsInAnyOrder(), and a duplicate is an error.
 
   // The rest is known once the target has been looked at.
   std::optional<SchemaObject> existing;
@@ -103,6 +103,8 @@ class Outline {
   bool names_indexes() const { return names_indexes_; }
   // Returns whether the table is at either end of a foreign key.
   bool IsLinked(const ScriptEntry& table) const { return links_.contains(KeyOf(table.source)); }
+  // Returns whether such a table is altered, which a foreign key that is put off would not follow.
+  bool alters_linked() const { return alters_linked_; }
   // Returns the columns, in lower case, with which foreign keys to the table start.
   std::set<std::string> ReferencedColumns(const ScriptEntry& table) const;
 
@@ -134,6 +136,7 @@ class Outline {
   Bytes held_ = 0;
   bool fires_triggers_ = false;
   bool names_indexes_ = false;
+  bool alters_linked_ = false;
   std::deque<ScriptEntry> entries_;
   std::map<Key, ScriptEntry*> by_source_;
   std::set<Key> destinations_;

@@ -80,6 +80,7 @@ bool MayRunAhead(const Outline& outline, const ScriptEntry& table) {
 
 bool MayDeferIndexes(const Outline& outline, const ScriptEntry& table) {
   return MayRunAhead(outline, table) && !table.changes.alters && !outline.names_indexes() &&
+         !(outline.IsLinked(table) && outline.alters_linked()) &&
          table.size.rows >= kLeastRowsToDefer;
 }
 
