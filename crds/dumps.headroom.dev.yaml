@@ -863,6 +863,7 @@ spec:
                   - History
                   - Consistency
                   - TiFlashReplicas
+                  - UnreadableMembers
                 maxItems: 32
                 x-kubernetes-validations:
                 - rule: self == oldSelf

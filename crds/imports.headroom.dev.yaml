@@ -1047,6 +1047,12 @@ spec:
                     enum:
                     - AsNull
                     - AsText
+                  maxRejects:
+                    description: How many bad rows may be set aside, in a table of the checkpoint schema.
+                      Default 0.
+                    type: integer
+                    minimum: 0
+                    maximum: 100000
                 x-kubernetes-validations:
                 - rule: self == oldSelf
                   message: cannot change; create a new resource

@@ -1517,6 +1517,7 @@ spec:
                           - History
                           - Consistency
                           - TiFlashReplicas
+                          - UnreadableMembers
                         maxItems: 32
                       encrypt:
                         description: Encrypts the rows and definitions, in the age format.
@@ -1865,6 +1866,12 @@ spec:
                             enum:
                             - AsNull
                             - AsText
+                          maxRejects:
+                            description: How many bad rows may be set aside, in a table of the checkpoint
+                              schema. Default 0.
+                            type: integer
+                            minimum: 0
+                            maximum: 100000
                       ifExists:
                         description: What to do about a table that exists already. Default Fail.
                         type: string

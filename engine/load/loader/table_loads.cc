@@ -26,10 +26,12 @@ std::vector<Bytes> RetainedByFile(const ServerLink& link, const TableImport& tab
 
 void PrepareIndexes(Attempt& attempt, ServerLink& link, LoaderPool& loaders, const ImportRun& run,
                     std::deque<TableImport>& tables) {
+  const bool seeks_duplicates = attempt.request().import.if_duplicate != IfDuplicate::kFail;
   std::vector<TableRecord*> appended;
   std::map<std::string, std::set<std::string>> referenced;  // Its keys are in lower case.
   for (TableImport& table : tables) {
-    if (table.lacks_indexes && table.action == TableAction::kAppend) appended.push_back(&table);
+    if (table.lacks_indexes && (table.action == TableAction::kAppend || seeks_duplicates))
+      appended.push_back(&table);
     for (const ForeignKey& key : table.foreign_keys)
       referenced[ToLower(key.parent.Quoted())].insert(ToLower(key.parent_columns.at(0)));
   }
