@@ -6,7 +6,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
-option(HEADROOM_OPERATOR "Build headroom-operator" ON)
+option(HEADROOM_OPERATOR "Build headroom-operator and the kubectl plugin" ON)
 option(HEADROOM_TESTS "Build the unit tests" ON)
 
 # Most of the compiler's time goes to libraries' templates, so each target is one translation unit.
@@ -46,6 +46,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
+include(cmake/build_name.cmake)
 include(cmake/layers.cmake)
 
 add_compile_definitions(HEADROOM_VERSION="${PROJECT_VERSION}")
@@ -65,11 +66,14 @@ endif()
 
 include(GNUInstallDirs)
 install(TARGETS headroom)
+install(FILES ${PROJECT_BINARY_DIR}/completion.bash RENAME headroom
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES ${PROJECT_BINARY_DIR}/completion.zsh RENAME _headroom
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
 install(DIRECTORY docs examples TYPE DOC)
 install(FILES README.md TYPE DOC)
 if(HEADROOM_OPERATOR)
-  install(TARGETS headroom-operator)
-  # Side by side as they are here, since the chart links to the CRDs.
+  install(TARGETS headroom-operator kubectl-headroom)
   install(DIRECTORY charts crds DESTINATION ${CMAKE_INSTALL_DATADIR}/headroom)
 endif()
 

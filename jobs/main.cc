@@ -9,7 +9,7 @@ int main(int argc, char** argv) try {
   mallopt(M_MMAP_THRESHOLD, 128 * headroom::kKiB);  // NOLINT(concurrency-mt-unsafe)
   mallopt(M_ARENA_MAX, 2);                          // NOLINT(concurrency-mt-unsafe)
 
-  const auto parsed = headroom::ParseCommandLine(argc, argv);
+  const auto parsed = headroom::ParseCommandLine(argc, argv, HEADROOM_BUILD);
   if (const int* status = std::get_if<int>(&parsed)) return *status;
   return headroom::RunCommand(std::get<headroom::Invocation>(parsed));
 } catch (const std::exception& error) {

@@ -6,8 +6,10 @@
 #include <optional>
 #include <thread>
 
+#include "engine/sizing/quantity.h"
 #include "operator/controller/objects/job_defaults.h"
 #include "operator/replica/replica.h"
+#include "operator/transport/http_server.h"
 
 namespace headroom {
 namespace {
@@ -29,7 +31,7 @@ std::string CheckNamespace(const std::string& name) {
 }
 
 void DeclareFlags(CLI::App& app, OperatorFlags& flags) {
-  app.set_version_flag("--version", HEADROOM_VERSION);
+  app.set_version_flag("--version", HEADROOM_BUILD);
   controller::JobDefaults& job = flags.replica.job;
   app.add_option("--job-image", job.image, "Image of job pods")->required();
   app.add_option("--job-image-pull-policy", job.image_pull_policy, "When to pull that image")
@@ -45,6 +47,16 @@ void DeclareFlags(CLI::App& app, OperatorFlags& flags) {
         }
       },
       "JSON with the `resources` and `pod` of specs that leave them out");
+  app.add_flag("--platform-sets-fs-group", job.platform_sets_fs_group,
+               "Give job pods no fsGroup of ours; on OpenShift this is on by itself");
+  app.add_option_function<std::string>(
+      "--max-wait-for-other-namespaces",
+      [&job](const std::string& text) {
+        job.patience_with_strangers = ParseDuration(text);
+        if (!job.patience_with_strangers)
+          throw CLI::ValidationError("--max-wait-for-other-namespaces takes a duration such as 1h");
+      },
+      "How long a run waits for another tenant's on its server; default 1h");
   app.add_option("--watch-namespace", flags.replica.namespaces,
                  "Run only the resources of this namespace; may be repeated")
       ->delimiter(',')
@@ -57,7 +69,7 @@ void DeclareFlags(CLI::App& app, OperatorFlags& flags) {
   app.add_option("--context", flags.context, "Use this context, not the kubeconfig's current one")
       ->needs(kubeconfig);
   app.add_option("--health-address", flags.health_address,
-                 "Serve /healthz, /readyz and /metrics at HOST:PORT");
+                 "Serve /healthz, /readyz and /metrics at HOST:PORT, or at :PORT on IPv4 and IPv6");
   app.add_option("--log-level", flags.log_level, "Least severity to log")
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}))
       ->capture_default_str();
@@ -92,7 +104,7 @@ void RunOperator(const OperatorFlags& flags) {
              }}});
   }
 
-  spdlog::info("headroom-operator {} connecting to {}", HEADROOM_VERSION, credentials.server);
+  spdlog::info("headroom-operator {} connecting to {}", HEADROOM_BUILD, credentials.server);
   const std::jthread running([&](const std::stop_token& stop) { replica.Run(stop); });
   int received = 0;
   sigwait(&signals, &received);

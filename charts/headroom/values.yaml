@@ -25,12 +25,20 @@ jobDefaults: {}
 #  resources: {limits: {memory: 512Mi}}
 #  pod: {nodeSelector: {pool: batch}, imagePullSecrets: [{name: registry}]}
 
+# Give job pods no fsGroup, where admission assigns one. OpenShift is detected without this.
+platformSetsFSGroup: false
+
+# How long a run waits for one on the same server from a namespace that is neither its own nor the
+# server's. Then it runs beside that one, on one thread.
+maxWaitForOtherNamespaces: 1h
+
 # Refuse an upgrade until this chart's CRDs have been applied. It takes the right to read CRDs.
 checkCRDs: true
 
 admissionPolicy:
   # Admit a spec only from someone who may create pods in its namespace.
   # Without this, whoever can write one can use every Secret and volume there.
+  # It also keeps the operator's own Jobs from privileges.
   enabled: true
 
 rbac:
@@ -39,7 +47,7 @@ rbac:
   # Extend the built-in admin, edit and view roles with them.
   aggregateToDefaultRoles: true
 
-# Both need the CRDs of the Prometheus Operator. `labels` are for its selectors.
+# The first two need the CRDs of the Prometheus Operator. `labels` are for its selectors.
 metrics:
   serviceMonitor:
     enabled: false
@@ -52,6 +60,10 @@ metrics:
     # For how long a restore test may be due with no dump proven.
     unprovenAfterHours: 24
     labels: {}
+  # A ConfigMap with the Grafana dashboard, for Grafana's sidecar to find by these labels.
+  dashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
 
 # Confines the operator's pods to scrapes coming in, and to DNS and the API server going out.
 networkPolicy:

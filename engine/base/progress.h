@@ -28,6 +28,7 @@ struct Progress {
   std::string waiting_detail;  // The wait in words, such as "db-1:3306 is 45s behind".
   // How far InnoDB's history list has grown since a dump's snapshot began, where that can be read.
   std::optional<int64_t> history_list_growth;
+  Bytes admitted_bytes = 0;  // What the running statements are charged of the server's room.
 
   bool operator==(const Progress&) const = default;
 };

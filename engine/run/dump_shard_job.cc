@@ -94,13 +94,9 @@ class DumpShardJob final : public Job {
 
   // One address can lead each machine to another replica.
   void RequirePreparedServer() {
-    if (share_.head.server.empty()) return;
-    const std::string found = ReadServerIdentity(link_.control());
-    if (found == share_.head.server) return;
-    throw Error(Reason::kSourceChanged,
-                "the prepare step read {} and this shard reaches {}; name a Service or an address "
-                "of a single server",
-                share_.head.server, found);
+    const std::string& prepared = share_.head.server;
+    if (!prepared.empty() && ReadServerIdentity(link_.control()) != prepared)
+      throw OtherServer(prepared);
   }
 
   // An index can run twice. The second then goes on from wherever the first has ended.

@@ -101,6 +101,17 @@ void HoldInput(Attempt& attempt, ServerLink& link) {
   HoldAgainstPrune(attempt.location(), state, attempt.tracker(), attempt.stop());
 }
 
+Summary RunOnServer(const JobRequest& request, RetryState& retry_state, Tracker& tracker,
+                    const std::stop_token& stop) {
+  Attempt attempt(request, retry_state, tracker, stop);
+  ServerLink link(attempt);
+  HoldInput(attempt, link);
+  const std::unique_ptr<Job> job = MakeJob(attempt, link);
+  Summary summary = RunJob(attempt, *job);
+  if (!summary.prepared) tracker.SetStage("Done");
+  return summary;
+}
+
 }  // namespace
 
 Summary Prepared(const Attempt& attempt, const ServerLink& link, std::string_view what,
@@ -146,13 +157,13 @@ Summary RunAttempt(const JobRequest& request, RetryState& retry_state, Tracker& 
   if (request.kind == JobKind::kRestoreTest)
     return RunRestoreTest(request, retry_state, tracker, stop);
   AwaitWindow(request, tracker, stop);
-  Attempt attempt(request, retry_state, tracker, stop);
-  ServerLink link(attempt);
-  HoldInput(attempt, link);
-  const std::unique_ptr<Job> job = MakeJob(attempt, link);
-  Summary summary = RunJob(attempt, *job);
-  if (!summary.prepared) tracker.SetStage("Done");
-  return summary;
+  try {
+    return RunOnServer(request, retry_state, tracker, stop);
+  } catch (const OtherServer& error) {
+    JobRequest pinned = request;
+    pinned.endpoint.identity = error.identity();
+    return RunOnServer(pinned, retry_state, tracker, stop);
+  }
 }
 
 Plan PlanAttempt(const JobRequest& request, Tracker& tracker, const std::stop_token& stop) {

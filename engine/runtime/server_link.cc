@@ -26,7 +26,12 @@ std::unique_ptr<Connection> ConnectControl(Server& server, Attempt& attempt) {
   auto control = server.Connect(kControlPacket, attempt.stop());
   control->CountAsWork(true);
   server.LookForSource(*control);
-  attempt.tracker().SetServerStart(ReadStartTime(*control));
+  attempt.tracker().SetServer({ReadServerIdentity(*control), ReadStartTime(*control)});
+  if (control->is_exposed()) {
+    attempt.tracker().Note(fmt::format(
+        "The connection to {} is in plain text, without TLS. The TLS mode Required refuses that.",
+        attempt.request().endpoint.Address()));
+  }
   return control;
 }
 
@@ -193,12 +198,12 @@ void ServerLink::Run(WorkerPool& pool, Work work, const std::function<void()>& w
         std::string_view cause = lock_waits.Cause();
         if (cause.empty()) cause = admission_.WaitingFor();
         if (cause.empty() && governor.parks()) cause = "ServerMemory";
-        attempt_.tracker().SetWorkers(governor.width(), cause);
+        attempt_.tracker().SetWorkers(governor.width(), admission_.charged(), cause);
         watch();
       },
       kTickPeriod);
   control_->CountAsWork(true);
-  attempt_.tracker().SetWorkers(0, "");
+  attempt_.tracker().SetWorkers(0, 0, "");
 }
 
 Bytes ServerLink::ControlQuota() const {

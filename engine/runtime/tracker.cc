@@ -47,9 +47,9 @@ void Tracker::SetPlan(const Plan& plan) {
   on_milestone_();
 }
 
-void Tracker::SetServerStart(Clock::time_point start) {
+void Tracker::SetServer(ServerProcess server) {
   const std::scoped_lock lock(mutex_);
-  server_start_ = start;
+  server_ = std::move(server);
 }
 
 void Tracker::SetTotals(int64_t tables, int64_t work) {
@@ -80,9 +80,10 @@ void Tracker::SetHistoryGrowth(int64_t transactions) {
   progress_.history_list_growth = transactions;
 }
 
-void Tracker::SetWorkers(int active, std::string_view waiting_for) {
+void Tracker::SetWorkers(int active, Bytes admitted, std::string_view waiting_for) {
   const std::scoped_lock lock(mutex_);
   progress_.active_threads = active;
+  progress_.admitted_bytes = admitted;
   progress_.waiting_for = waiting_for;
 }
 
@@ -161,9 +162,9 @@ std::optional<Plan> Tracker::plan() const {
   return plan_;
 }
 
-std::optional<Tracker::Clock::time_point> Tracker::server_start() const {
+std::optional<ServerProcess> Tracker::server() const {
   const std::scoped_lock lock(mutex_);
-  return server_start_;
+  return server_;
 }
 
 std::vector<std::string> Tracker::notes() const {

@@ -17,6 +17,11 @@
 
 namespace headroom {
 
+struct ServerProcess {
+  std::string identity;  // It starts with the host's name and a colon.
+  std::chrono::steady_clock::time_point start;
+};
+
 // Collects an attempt's progress, notes and results, which can be read while it runs and after it
 // has ended. It is thread-safe.
 class Tracker {
@@ -37,7 +42,7 @@ class Tracker {
 
   void SetStage(std::string stage);
   void SetPlan(const Plan& plan);
-  void SetServerStart(Clock::time_point start);
+  void SetServer(ServerProcess server);
 
   void SetTotals(int64_t tables, int64_t work);
   void Add(const Advance& advance);
@@ -45,7 +50,7 @@ class Tracker {
   void AddEarlier(const Advance& advance);
 
   void SetHistoryGrowth(int64_t transactions);
-  void SetWorkers(int active, std::string_view waiting_for);
+  void SetWorkers(int active, Bytes admitted, std::string_view waiting_for);
   // These override the workers' reason while the result lives. A pause is one that the user asked
   // for, and so is no stall.
   [[nodiscard]] std::shared_ptr<void> WaitForLock() { return Begin({"Lock", "", false}); }
@@ -67,7 +72,8 @@ class Tracker {
   // Returns how long the attempt has been in that stage, up to the last change of stage.
   Clock::duration TimeIn(const std::string& stage) const;
   std::optional<Plan> plan() const;
-  std::optional<Clock::time_point> server_start() const;
+  // Returns the server that the attempt reached, if any.
+  std::optional<ServerProcess> server() const;
   std::vector<std::string> notes() const;
   std::vector<TableResult> results() const;
   std::vector<Omission> omissions() const;
@@ -92,7 +98,7 @@ class Tracker {
   mutable std::mutex mutex_;
   Progress progress_{.stage = "Connecting"};
   std::optional<Plan> plan_;
-  std::optional<Clock::time_point> server_start_;
+  std::optional<ServerProcess> server_;
   Clock::time_point stage_start_ = Clock::now();
   std::map<std::string, Clock::duration> stage_times_;
   Clock::time_point work_start_ = Clock::now();

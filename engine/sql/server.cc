@@ -123,11 +123,14 @@ std::string ReadServerIdentity(Connection& connection) {
 
 Server::Server(const Endpoint& endpoint, SessionVariables variables, const std::stop_token& stop)
     : endpoint_(NegotiateTls(endpoint)), variables_(std::move(variables)) {
-  Connection connection(endpoint_, kMiB, stop);
+  const std::unique_ptr<Connection> first = Reach(kMiB, stop);
+  Connection& connection = *first;
   version_ = connection.FirstRow("SELECT VERSION()").at(0);
   set_up_ = fmt::format("SET SESSION {}", fmt::join(kFixedSettings, ", "));
   connection.Execute(set_up_);
   dialect_ = DialectFor(connection, endpoint_, version_);
+  // Snapshots, locks and session ids mean something on one server only.
+  if (!dialect_->traits().has_instances) endpoint_.identity = ReadServerIdentity(connection);
 
   std::vector<std::string> optional = dialect_->SessionSettings();
   optional.insert(optional.end(), kDefaultSettings.begin(), kDefaultSettings.end());
@@ -147,16 +150,27 @@ Server::Server(const Endpoint& endpoint, SessionVariables variables, const std::
   }
 }
 
-std::unique_ptr<Connection> Server::Connect(Bytes max_packet, const std::stop_token& stop) const {
-  std::unique_ptr<Connection> connection;
-  // A session that we have just closed counts until the server has noticed.
-  for (int tries = 0; !connection; ++tries) {
+std::unique_ptr<Connection> Server::Reach(Bytes max_packet, const std::stop_token& stop) const {
+  // Among ten servers that are chosen at random, this misses ours once in 40,000 times.
+  constexpr int kMostStrays = 100;
+  for (int refusals = 0, strays = 0;;) {
     try {
-      connection = std::make_unique<Connection>(endpoint_, max_packet, stop);
+      auto connection = std::make_unique<Connection>(endpoint_, max_packet, stop);
+      if (endpoint_.identity.empty()) return connection;
+      const std::string found = ReadServerIdentity(*connection);
+      if (found == endpoint_.identity) return connection;
+      if (++strays < kMostStrays) continue;
+      throw Error(Reason::kServerLost, "the job began on {}, and {} now leads to {}",
+                  endpoint_.identity, endpoint_.Address(), found);
     } catch (const TooManyConnections&) {
-      if (tries == 6 || !Sleep(std::chrono::milliseconds(25 << tries), stop)) throw;
+      // A session that we have just closed counts until the server has noticed.
+      if (refusals == 6 || !Sleep(std::chrono::milliseconds(25 << refusals++), stop)) throw;
     }
   }
+}
+
+std::unique_ptr<Connection> Server::Connect(Bytes max_packet, const std::stop_token& stop) const {
+  std::unique_ptr<Connection> connection = Reach(max_packet, stop);
   connection->Execute(set_up_);
   const std::scoped_lock lock(mutex_);
   std::erase_if(keepers_, std::mem_fn(&Connection::Keeper::expired));

@@ -44,10 +44,24 @@ std::chrono::steady_clock::time_point ReadStartTime(Connection& connection);
 // Returns a value that tells apart the servers that one address may lead to.
 std::string ReadServerIdentity(Connection& connection);
 
+// A step of a job is on another server than the one that it must use.
+class OtherServer : public Error {
+ public:
+  explicit OtherServer(const std::string& identity)
+      : Error(Reason::kServerLost, "the job began on {}, which this step does not reach", identity),
+        identity_(std::make_shared<const std::string>(identity)) {}
+
+  const std::string& identity() const { return *identity_; }
+
+ private:
+  std::shared_ptr<const std::string> identity_;
+};
+
 // The longest that a frozen or lost job keeps its locks. A live one pings far more often.
 inline constexpr std::chrono::seconds kLongestSilence(45);
 
-// A database server, and the maker of sessions on it. It is thread-safe.
+// A database server, and the maker of sessions on it. Where the address leads to several, such as
+// replicas, every session is on the same one. It is thread-safe.
 class Server {
  public:
   // Connects once, to learn the dialect and to try the user's variables.
@@ -87,6 +101,8 @@ class Server {
   bool IsSetByUser(std::string_view variable) const;
 
  private:
+  std::unique_ptr<Connection> Reach(Bytes max_packet, const std::stop_token& stop) const;
+
   Endpoint endpoint_;
   SessionVariables variables_;
   std::string version_;

@@ -11,6 +11,7 @@
 #include "engine/runtime/watch/alarm.h"
 #include "engine/sizing/quantity.h"
 #include "engine/verify/row_comparison.h"
+#include "jobs/commands/lost_server.h"
 #include "jobs/output/hints.h"
 
 namespace headroom {
@@ -18,11 +19,12 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::seconds kServerPatience(120);
+// A sidecar, or the network's rules for a new pod, can take this long to let a connection out.
+constexpr std::chrono::seconds kNetworkPatience(30);
 
 struct AttemptResult {
   JobResult result;
-  std::optional<Clock::time_point> server_start;  // It is empty if it never connected.
+  std::optional<ServerProcess> server;  // It is empty if it never connected.
 };
 
 // Returns an alarm that, if stopping does not help, ends the process as a kill would.
@@ -81,46 +83,46 @@ AttemptResult RunAndReport(const JobRequest& request, RetryState& retry_state, C
   std::ranges::stable_sort(result.tables, {}, Urgency);
   NameFailedTable(result);
   ApplyAlarmCause(stall, result);
-  return {result, tracker.server_start()};
+  return {result, tracker.server()};
 }
 
-// Returns when the server that now answers was started, or nothing if none comes back.
-std::optional<Clock::time_point> AwaitServer(const Endpoint& endpoint,
-                                             const std::stop_token& stop) {
-  spdlog::info("Waiting up to {} for the server", FormatDuration(kServerPatience));
-  const auto deadline = Clock::now() + kServerPatience;
-  while (Sleep(std::chrono::milliseconds(500), stop) && Clock::now() < deadline) {
-    try {
-      return ReadStartTime(*Server(endpoint, {}, stop).Connect(kMiB, stop));
-    } catch (const Error& error) {
-      spdlog::debug("{}", error.what());
-    }
+// Makes the loss of a server that has restarted an OOM kill. Returns whether any server is back.
+bool ExplainLoss(const Endpoint& endpoint, const std::optional<ServerProcess>& lost,
+                 JobResult& result, const std::stop_token& stop) {
+  spdlog::warn("{}", result.message);
+  const AfterLoss after = AwaitServer(endpoint, lost, stop);
+  if (after == AfterLoss::kRestarted || after == AfterLoss::kReplaced) {
+    result.outcome = Outcome::kServerOomKilled;
+    result.reason = NameOf(result.outcome);
+    result.message = fmt::format(
+        "{}, which counts as an OOM kill",
+        after == AfterLoss::kRestarted ? "the server restarted"
+                                       : "the server went away and another took its place");
   }
-  return std::nullopt;
+  return after != AfterLoss::kSilent;
+}
+
+// A pod's host name may be followed by its domain.
+bool IsAmong(const ServerProcess& server, const std::vector<std::string>& hosts) {
+  return std::ranges::any_of(hosts, [&](const std::string& host) {
+    return server.identity.starts_with(host + ":") || server.identity.starts_with(host + ".");
+  });
 }
 
 JobResult RunUntilFinal(JobRequest request, int max_attempts, Console& console,
                         const std::stop_token& stop) {
   RetryState retry_state(request);
   for (std::vector<AttemptRecord> history;;) {
-    auto [result, server_start] = RunAndReport(request, retry_state, console, stop);
+    auto [result, server] = RunAndReport(request, retry_state, console, stop);
     const bool is_final =
         result.outcome == Outcome::kSucceeded || result.outcome == Outcome::kFailed;
     // A host that never answered is more likely misspelt than restarting.
-    if (is_final || stop.stop_requested() || (history.empty() && !server_start)) return result;
+    if (is_final || stop.stop_requested() || (history.empty() && !server)) return result;
     const auto ended = Clock::now();
 
-    if (result.outcome == Outcome::kServerLost && std::ssize(history) + 1 < max_attempts) {
-      spdlog::warn("{}", result.message);
-      const auto start_now = AwaitServer(request.endpoint, stop);
-      if (!start_now) return result;
-      // Uptime is in whole seconds, so two readings of one start can be a second apart.
-      if (server_start && *start_now > *server_start + std::chrono::milliseconds(1200)) {
-        result.outcome = Outcome::kServerOomKilled;
-        result.reason = NameOf(result.outcome);
-        result.message = "the server restarted, which counts as an OOM kill";
-      }
-    }
+    if (result.outcome == Outcome::kServerLost && std::ssize(history) + 1 < max_attempts &&
+        !ExplainLoss(request.endpoint, server, result, stop))
+      return result;
     history.push_back(
         {result.last.plan.value_or(Size(request.kind, request.limits, request.ceiling)),
          result.outcome});
@@ -162,9 +164,18 @@ JobResult ResultOfFailure() {
   }
 }
 
-JobResult RunOnce(const JobRequest& request, Console& console, const std::stop_token& stop) {
+JobResult RunInPod(const JobRequest& request, const std::vector<std::string>& watched_hosts,
+                   Console& console, const std::stop_token& stop) {
   RetryState retry_state(request);
-  return RunAndReport(request, retry_state, console, stop).result;
+  for (const auto patience = Clock::now() + kNetworkPatience;;) {
+    auto [result, server] = RunAndReport(request, retry_state, console, stop);
+    if (!server && result.reason == NameOf(Reason::kHostUnreachable) && Clock::now() < patience &&
+        Sleep(std::chrono::seconds(1), stop))
+      continue;
+    if (server && result.outcome == Outcome::kServerLost && !IsAmong(*server, watched_hosts))
+      ExplainLoss(request.endpoint, server, result, stop);
+    return result;
+  }
 }
 
 JobResult RunWithRetries(JobRequest request, int max_attempts, Console& console,

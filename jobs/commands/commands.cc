@@ -103,7 +103,7 @@ JobResult Perform(const Invocation& invocation, LogFormat format, Console& conso
     const Assignment assignment = DecodeAssignment(ReadUserFile(invocation.file));
     if (assignment.step != JobStep::kWork) return RunStep(assignment, format, StopOnSignals());
     const JobRequest request = RequestFromAssignment(assignment);
-    return RunOnce(request, console, StopOnSignals());
+    return RunInPod(request, assignment.watched_hosts, console, StopOnSignals());
   }
   if (invocation.command == Command::kRun) {
     const Resource resource = ReadResource(invocation);

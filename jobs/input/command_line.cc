@@ -1,8 +1,11 @@
 #include "jobs/input/command_line.h"
 
 #include <cstring>
+#include <iostream>
 #include <span>
 
+#include "jobs/input/completion.h"
+#include "jobs/input/examples.h"
 #include "jobs/input/flags.h"
 #include "jobs/input/option_flags.h"
 
@@ -11,9 +14,9 @@ namespace {
 
 class Parser {
  public:
-  Parser() {
+  explicit Parser(const std::string& version) {
     app_.set_help_flag("--help", "Print this help");  // -h is the host.
-    app_.set_version_flag("-V,--version", "headroom " HEADROOM_VERSION);
+    app_.set_version_flag("-V,--version", "headroom " + version);
     app_.require_subcommand(1);
     app_.footer(
         "Exit status: 0 done, 1 failed for good, 2 wrong usage or spec, 3 the dump is partial, 75 "
@@ -33,18 +36,34 @@ class Parser {
     AddPrune();
     AddCheckpoints();
     AddOthers();
+    AddAboutItself();
+    for (CLI::App* command : app_.get_subcommands([](CLI::App* /*any*/) { return true; })) {
+      if (const std::string examples = ExamplesOf(command->get_name()); !examples.empty())
+        command->footer(examples + "\n\n" + app_.get_footer());
+    }
   }
 
   std::variant<Invocation, int> Parse(int argc, char** argv) {
     try {
+      if (argc > 1) RequireCommand(argv[1]);
       app_.parse(argc, argv);
-      return invocation_;
+      if (!answer_) return invocation_;
+      std::cout << *answer_;
+      return kExitDone;
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? kExitDone : kExitUsage;
     }
   }
 
  private:
+  void RequireCommand(const std::string& word) {
+    const auto is_named = [&](CLI::App* command) { return command->check_name(word); };
+    if (word.starts_with('-') || !app_.get_subcommands(is_named).empty()) return;
+    const std::string nearest = NearestCommand(app_, word);
+    throw CLI::ValidationError(fmt::format("There is no command \"{}\".{}", word,
+                                           nearest.empty() ? "" : " Did you mean " + nearest + "?"));
+  }
+
   CLI::App& AddCommand(const std::string& name, Command command, const std::string& help,
                        JobKind kind = JobKind::kDump, CLI::App* parent = nullptr) {
     CLI::App& app = *(parent == nullptr ? app_ : *parent).add_subcommand(name, help);
@@ -82,6 +101,11 @@ class Parser {
     app.add_option("-o,--output", invocation_.spec.path,
                    "A new or empty folder, or s3://BUCKET/PREFIX")
         ->type_name("PATH")
+        ->check([](const std::string& path) {
+          return std::string(
+              path == "-" ? "a dump is many files, and cannot go to standard output; name a folder"
+                          : "");
+        })
         ->required();
     AddOptionFlags(app, invocation_.spec.dump);
     AddRun(app, invocation_);
@@ -92,8 +116,9 @@ class Parser {
 
   void AddImport() {
     CLI::App& app = AddCommand("import", Command::kWork,
-                               "Load a dump, each row once, and analyze it", JobKind::kImport);
-
+                               "Load a dump, each row once, and analyze it; also: restore",
+                               JobKind::kImport);
+    app.alias("restore");
     app.add_option("-i,--input", invocation_.spec.path,
                    "A dump's folder, an SQL or CSV file, or - for SQL on standard input")
         ->type_name("PATH")
@@ -230,10 +255,33 @@ class Parser {
         ->type_name("FILE");
   }
 
+  void AddAboutItself() {
+    CLI::App& help = *app_.add_subcommand("help", "Print a command's help");
+    help.add_option("command", topic_, "Such as dump")->expected(0, 2);
+    help.callback([this] {
+      if (!topic_.empty()) RequireCommand(topic_.front());
+      CLI::App* command = &app_;
+      for (const std::string& name : topic_) command = command->get_subcommand(name);
+      answer_ = command->get_formatter()->make_help(
+          command, topic_.empty() ? "headroom" : fmt::format("headroom {}", fmt::join(topic_, " ")),
+          CLI::AppFormatMode::Normal);
+    });
+    app_.add_subcommand("version", "Print the version")->callback([this] {
+      answer_ = app_.version() + "\n";
+    });
+    CLI::App& completion = *app_.add_subcommand("completion", "Print a shell's completion script");
+    AddChoice<Shell>(completion, "shell", shell_, "Source the script in that shell");
+    completion.get_option("shell")->required();
+    completion.callback([this] { answer_ = CompletionScript(app_, shell_); });
+  }
+
   CLI::App app_{
       "Dump, import and analyze TiDB, MySQL and MariaDB without getting anything OOM-killed.",
       "headroom"};
   Invocation invocation_;
+  std::vector<std::string> topic_;
+  Shell shell_ = Shell::kBash;
+  std::optional<std::string> answer_;  // It is set by a command that only prints something.
 };
 
 void HidePassword(std::span<char*> arguments, const std::string& password) {
@@ -251,8 +299,8 @@ void HidePassword(std::span<char*> arguments, const std::string& password) {
 
 }  // namespace
 
-std::variant<Invocation, int> ParseCommandLine(int argc, char** argv) {
-  auto parsed = Parser().Parse(argc, argv);
+std::variant<Invocation, int> ParseCommandLine(int argc, char** argv, const std::string& version) {
+  auto parsed = Parser(version).Parse(argc, argv);
   if (const auto* invocation = std::get_if<Invocation>(&parsed);
       invocation != nullptr && invocation->login.password) {
     HidePassword({argv, static_cast<size_t>(argc)}, *invocation->login.password);

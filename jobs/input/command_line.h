@@ -39,6 +39,7 @@ struct LoginFlags {
   std::optional<std::string> ca_file;
   std::optional<std::string> cert_file;
   std::optional<std::string> key_file;
+  bool allows_cleartext_password = false;
 
   bool NamesServer() const { return host || port || socket || user || defaults_file; }
 };
@@ -65,6 +66,6 @@ struct Invocation {
 
 // Returns the invocation, or the exit status once help, the version or a usage error has been
 // printed. Overwrites a password and S3's keys in `argv`, so that `ps` stops showing them.
-std::variant<Invocation, int> ParseCommandLine(int argc, char** argv);
+std::variant<Invocation, int> ParseCommandLine(int argc, char** argv, const std::string& version);
 
 }  // namespace headroom

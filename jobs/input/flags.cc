@@ -81,6 +81,8 @@ void AddSecrets(CLI::App& app, LoginFlags& login) {
   app.add_option("--cert,--ssl-cert", login.cert_file, "The client's certificate")
       ->type_name("FILE");
   app.add_option("--key,--ssl-key", login.key_file, "The client's private key")->type_name("FILE");
+  app.add_flag("--enable-cleartext-plugin", login.allows_cleartext_password,
+               "Send the password as it is if the server asks, as LDAP, PAM and IAM logins do");
 }
 
 void AddConnection(CLI::App& app, LoginFlags& login) {

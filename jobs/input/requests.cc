@@ -88,7 +88,8 @@ Endpoint EndpointOf(const LoginFlags& flags) {
                                                                 : TlsMode::kPreferred),
                   .ca_file = login.ca_file.value_or(""),
                   .cert_file = login.cert_file.value_or(""),
-                  .key_file = login.key_file.value_or("")}};
+                  .key_file = login.key_file.value_or("")},
+          .allows_cleartext_password = login.allows_cleartext_password};
 }
 
 LoginFlags WithDatabase(LoginFlags login, const DatabaseSpec& database) {
@@ -96,6 +97,7 @@ LoginFlags WithDatabase(LoginFlags login, const DatabaseSpec& database) {
   login.port = database.port;
   login.user = database.user;
   login.tls_mode = database.tls_mode;
+  login.allows_cleartext_password |= database.allows_cleartext_password;
   return login;
 }
 
@@ -257,11 +259,18 @@ JobRequest RequestFromAssignment(const Assignment& assignment) {
   const JobSpec spec = ParseSpec(assignment.kind, assignment.spec);
   const auto mounted = [](const char* name) -> std::optional<std::string> {
     const fs::path file = fs::path(kTlsMountPath) / name;
-    return fs::exists(file) ? std::optional(file.string()) : std::nullopt;
+    // The kubelet mounts a key that the Secret lacks as a folder.
+    return fs::is_regular_file(file) ? std::optional(file.string()) : std::nullopt;
   };
   const LoginFlags login{.ca_file = mounted("ca.crt"),
                          .cert_file = mounted("tls.crt"),
                          .key_file = mounted("tls.key")};
+  if (!spec.database.tls_secret.empty() && !login.ca_file && !login.cert_file) {
+    throw Error(Reason::kInvalidSpec,
+                "the Secret {} of database.tls has neither ca.crt nor tls.crt; give its keys those "
+                "names",
+                spec.database.tls_secret);
+  }
   JobRequest request = RequestFor(spec, WithDatabase(login, spec.database),
                                   {assignment.namespace_name, assignment.name, spec.run_id},
                                   assignment.step == JobStep::kCleanUp ? "" : LocationInPod(spec));

@@ -76,7 +76,7 @@ std::string_view HintFor(Reason reason) {
              "longest statement.";
     case Reason::kPartial:
       return "The dump restores. For a whole one, give the grant or set the omit value that the "
-             "message names.";
+             "message names, and start a new dump.";
     case Reason::kWrongKey:
       return "Give the private key of one of the dump's recipients, which headroom inspect lists.";
     case Reason::kDefinitionsDiffer:

@@ -31,8 +31,15 @@ std::string ProgressText(const Progress& progress) {
 std::string ProgressBar(const Progress& progress, int width) {
   const int cells = std::clamp(width - 70, 10, 40);
   const int filled = cells * progress.percent / 100;
-  const std::string line =
+  std::string line =
       fmt::format("[{:#<{}}{:-<{}}] {}", "", filled, "", cells - filled, ProgressText(progress));
+  // While the job waits, the cause matters more than the figures.
+  if (std::ssize(line) >= width && !progress.waiting_for.empty()) {
+    line = fmt::format("{}% ", progress.percent) +
+           ProgressText({.stage = progress.stage,
+                         .waiting_for = progress.waiting_for,
+                         .waiting_detail = progress.waiting_detail});
+  }
   return line.substr(0, std::max(width - 1, 0));
 }
 

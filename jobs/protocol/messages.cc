@@ -67,6 +67,7 @@ std::string Encode(const Assignment& assignment) {
   if (assignment.server_use) message["serverMemoryUse"] = FormatQuantity(*assignment.server_use);
   if (!assignment.schedule.empty()) message["schedule"] = assignment.schedule;
   if (assignment.found_as_latest) message["foundAsLatest"] = true;
+  if (!assignment.watched_hosts.empty()) message["watchedHosts"] = assignment.watched_hosts;
   if (assignment.step == JobStep::kWork) {
     message["plan"] = assignment.plan;
   } else {
@@ -110,6 +111,7 @@ Assignment DecodeAssignment(std::string_view text) {
                           .found_as_latest = message.value("foundAsLatest", false),
                           .prune = ParseRetention(message.value("retention", json()))};
     if (assignment.step == JobStep::kWork) assignment.plan = message.at("plan");
+    assignment.watched_hosts = message.value("watchedHosts", std::vector<std::string>());
     assignment.prune.keep = message.value("keep", std::vector<std::string>());
     assignment.prune.dry_run = message.value("dryRun", false);
     assignment.prune.abandoned = message.value("abandoned", std::vector<std::string>());
@@ -242,6 +244,7 @@ void to_json(nlohmann::json& json, const Progress& progress) {
           {"bytes", progress.bytes},
           {"bytesPerSecond", progress.bytes_per_second},
           {"activeThreads", progress.active_threads}};
+  if (progress.admitted_bytes > 0) json["admittedBytes"] = progress.admitted_bytes;
   if (progress.eta_seconds) json["etaSeconds"] = *progress.eta_seconds;
   if (!progress.waiting_for.empty()) json["waitingFor"] = progress.waiting_for;
   if (!progress.waiting_detail.empty()) json["waitingDetail"] = progress.waiting_detail;
@@ -258,7 +261,8 @@ void from_json(const nlohmann::json& json, Progress& progress) {
               .bytes_per_second = json.value("bytesPerSecond", Bytes{0}),
               .active_threads = json.value("activeThreads", 0),
               .waiting_for = json.value("waitingFor", ""),
-              .waiting_detail = json.value("waitingDetail", "")};
+              .waiting_detail = json.value("waitingDetail", ""),
+              .admitted_bytes = json.value("admittedBytes", Bytes{0})};
   if (json.contains("etaSeconds")) progress.eta_seconds = json.at("etaSeconds").get<int64_t>();
   if (json.contains("historyListGrowth"))
     progress.history_list_growth = json.at("historyListGrowth").get<int64_t>();

@@ -77,6 +77,8 @@ struct Assignment {
   bool found_as_latest = false;  // The spec names the dump that a kResolve step found.
   // The options of kPrune. `keep` names the dumps that other resources still need.
   PruneOptions prune;
+  // The host names of the pods in which the operator sees an OOM kill of the server.
+  std::vector<std::string> watched_hosts;
 };
 
 // A job's report to the operator. It is a log line, written about once a second and whenever the
@@ -88,7 +90,7 @@ struct ProgressReport {
 
 // A job's result for the operator. It is the last log line, and the termination message.
 struct JobResult {
-  // In a pod it is never an OOM kill, which only the operator detects.
+  // In a pod it is kServerOomKilled only for a server that is none of the `watched_hosts`.
   Outcome outcome = Outcome::kFailed;
   std::string reason;  // A Reason's name; or Succeeded, AlreadyDone or kPrepared.
   std::string message;

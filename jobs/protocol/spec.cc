@@ -46,12 +46,14 @@ std::string RequiredText(const FieldReader& field) {
 
 DatabaseSpec ParseDatabase(const FieldReader& database) {
   database.Required().AllowOnly({"host", "port", "user", "passwordSecretRef", "tls", "podSelector",
-                                 "container", "memoryLimit"});
+                                 "container", "memoryLimit", "allowCleartextPassword"});
   DatabaseSpec parsed{.host = RequiredText(database["host"]),
                       .user = RequiredText(database["user"])};
   parsed.port = database["port"].Integer(1, 65535).value_or(parsed.port);
-  parsed.tls_mode =
-      database["tls"].AllowOnly({"mode", "secretRef"})["mode"].Choice(parsed.tls_mode);
+  const FieldReader tls = database["tls"].AllowOnly({"mode", "secretRef"});
+  parsed.tls_mode = tls["mode"].Choice<TlsMode>();
+  parsed.tls_secret = tls["secretRef"]["name"].Text().value_or("");
+  parsed.allows_cleartext_password = database["allowCleartextPassword"].Boolean().value_or(false);
   return parsed;
 }
 

@@ -18,7 +18,9 @@ struct DatabaseSpec {
   std::string host;
   int port = 3306;
   std::string user;
-  TlsMode tls_mode = TlsMode::kPreferred;
+  std::optional<TlsMode> tls_mode;  // By default a CA makes it kVerifyCa.
+  std::string tls_secret;
+  bool allows_cleartext_password = false;
 };
 
 // The contents of `to.s3` or `from.s3`.

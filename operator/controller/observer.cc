@@ -1,11 +1,13 @@
 #include "operator/controller/observer.h"
 
+#include <algorithm>
 #include <set>
 
 #include "operator/controller/index.h"
 #include "operator/controller/objects/job_manifest.h"
 #include "operator/controller/objects/storage.h"
 #include "operator/controller/policy/shards.h"
+#include "operator/controller/server/proxies.h"
 #include "operator/controller/server/server_use.h"
 
 namespace headroom::controller {
@@ -45,22 +47,23 @@ Observation Observer::Observe(const Resource& resource, Source source, Time now)
       status.observed_generation == resource.generation()) {
     // A long queue is woken often. Resources that must keep waiting cost the API server nothing.
     seen.server.status = *status.server;
-    seen.neighbours = ObserveNeighbours(resource, *status.server);
-    if (WhoIsAhead(resource, *status.queue_time, seen.neighbours)) return seen;
+    seen.neighbours = ObserveNeighbours(resource, *status.server, now);
+    if (!FindTurn(resource, *status.server, *status.queue_time, seen.neighbours, now).ahead.empty())
+      return seen;
   }
   if (!status.HasOpenAttempt()) {
     if (resource.suspended()) return seen;
     if (const std::string claim = SharedClaimOf(resource); !claim.empty())
       seen.claim = client_.Get(kube::kClaims, kube::Namespace(resource.object), claim);
     seen.server = ObserveServer(resource);
-    seen.neighbours = ObserveNeighbours(resource, seen.server.status);
+    seen.neighbours = ObserveNeighbours(resource, seen.server.status, now);
     return seen;
   }
   seen.attempt = ObserveAttempt(resource, source, now);
   if (FindStepEnding(seen.attempt, status.attempts.back())) seen.server = ObserveServer(resource);
   const AttemptStatus& attempt = status.attempts.back();
   if ((!attempt.ran || (attempt.step && !PodRan(seen.attempt.pod))) && status.server) {
-    seen.neighbours = ObserveNeighbours(resource, *status.server);
+    seen.neighbours = ObserveNeighbours(resource, *status.server, now);
   }
   return seen;
 }
@@ -117,10 +120,10 @@ JobObjects Observer::ObserveHelperJob(const Json& owner, const std::optional<Hel
                                       Source source, Time now) const {
   if (!helper || helper->outcome || helper->job.empty()) return {};
   JobObjects objects =
-      ObserveJob(owner, helper->job, !helper->job_uid.empty(), source, now - helper->start_time);
+      ObserveJob(owner, helper->job, !helper->job_uid.empty(), source, helper->start_time, now);
   // A long list of backups does not fit the termination message.
-  if (const auto ending = FindEnding(objects); ending && !ending->result && PodRan(objects.pod))
-    objects.log = client_.TailLog(objects.pod, kJobContainer, kLogLines).value_or("");
+  if (const auto ending = FindEnding(objects); ending && !ending->result)
+    objects.log = ReadLog(objects.pod).value_or("");
   return objects;
 }
 
@@ -128,18 +131,23 @@ JobObjects Observer::ObserveAttempt(const Resource& resource, Source source, Tim
   const AttemptStatus& attempt = resource.status.attempts.back();
   const bool is_indexed = attempt.step == SpreadStep::kShard;
   JobObjects objects = ObserveJob(resource.object, attempt.job, !attempt.job_uid.empty(), source,
-                                  now - attempt.start_time,
+                                  attempt.start_time, now,
                                   is_indexed ? std::optional(attempt.plan.pods) : std::nullopt);
   // Each status write wakes us again, which must not turn into a loop of log reads.
   const Time due = resource.status.progress_time.value_or(Time()) + ProgressInterval(attempt, now);
-  if (is_indexed && now >= due && !attempt.stop && !FindStepEnding(objects, attempt) &&
-      TakeLogTurn(kube::Uid(objects.job), now, ProgressInterval(attempt, now))) {
-    ReadShardLogs(objects.shards);
-  }
-  if (!is_indexed && PodRan(objects.pod) && (now >= due || PodEnded(objects.pod))) {
-    objects.log = client_.TailLog(objects.pod, kJobContainer, kLogLines).value_or("");
+  if (!is_indexed) {
+    if (now >= due || PodEnded(objects.pod)) objects.log = ReadLog(objects.pod).value_or("");
+  } else if (FindStepEnding(objects, attempt)) {
+    ReadShardLogs(objects.shards, /*while_they_run=*/false);
+  } else if (now >= due && !attempt.stop &&
+             TakeLogTurn(kube::Uid(objects.job), now, ProgressInterval(attempt, now))) {
+    ReadShardLogs(objects.shards, /*while_they_run=*/true);
   }
   return objects;
+}
+
+std::optional<std::string> Observer::ReadLog(const Json& pod) const {
+  return HasReadableLog(pod) ? client_.TailLog(pod, kJobContainer, kLogLines) : "";
 }
 
 // While the sum stands still, the status shows nothing of when hundreds of logs were last read.
@@ -150,15 +158,16 @@ bool Observer::TakeLogTurn(const std::string& job_uid, Time now,
   return next_log_turns_.emplace(job_uid, now + interval).second;
 }
 
-// A pod that has ended has left its last report in its termination message. A node that does not
-// answer holds up a read for a minute, so it is asked once.
-void Observer::ReadShardLogs(std::vector<ShardPod>& shards) const {
+// A pod that has ended has left its last report in its termination message, unless the kubelet cut
+// that to share the room among many containers. A node that does not answer holds up a read for a
+// minute, so it is asked once.
+void Observer::ReadShardLogs(std::vector<ShardPod>& shards, bool while_they_run) const {
   std::set<std::string> silent_nodes;
   for (ShardPod& shard : shards) {
-    if (!PodRan(shard.pod) || PodEnded(shard.pod)) continue;
+    const std::optional<Ending> ending = FindEnding({.pod = shard.pod});
+    if (!PodRan(shard.pod) || (ending ? ending->result.has_value() : !while_they_run)) continue;
     const std::string node = Text(shard.pod, {"spec", "nodeName"});
-    if (!silent_nodes.contains(node))
-      shard.log = client_.TailLog(shard.pod, kJobContainer, kLogLines);
+    if (!silent_nodes.contains(node)) shard.log = ReadLog(shard.pod);
     if (!shard.log) silent_nodes.insert(node);
     shard.log = shard.log.value_or("");
     if (silent_nodes.size() > kMostSilentNodes) return;
@@ -166,7 +175,7 @@ void Observer::ReadShardLogs(std::vector<ShardPod>& shards) const {
 }
 
 JobObjects Observer::ObserveJob(const Json& owner, const std::string& name, bool was_seen,
-                                Source source, std::chrono::microseconds age,
+                                Source source, Time start, Time now,
                                 std::optional<int> shards) const {
   const std::string ns = kube::Namespace(owner);
   JobObjects objects;
@@ -181,14 +190,19 @@ JobObjects Observer::ObserveJob(const Json& owner, const std::string& name, bool
     objects.job = caches_.jobs().Get(ns, name);
     pods = caches_.pods().Select(JobPodsTerm(ns, name));
   }
-  if (!IsControlledBy(objects.job, owner)) objects.job = nullptr;
+  for (Json& pod : pods) pod = WithLossMarked(std::move(pod), now);
+  // A lost pod would keep its Job's deletion from ever ending.
+  const bool is_as_good_as_gone = kube::IsDeleting(objects.job) &&
+                                  std::ranges::any_of(pods, PodIsLost) &&
+                                  std::ranges::all_of(pods, PodEnded);
+  if (!IsControlledBy(objects.job, owner) || is_as_good_as_gone) objects.job = nullptr;
   if (shards) {
     PickShards(pods, *shards, objects);
   } else {
     objects.pod = PickPod(pods);
   }
 
-  if (!PodRan(objects.pod) && !objects.job.is_null() && age >= kUsualStart) {
+  if (!PodRan(objects.pod) && !objects.job.is_null() && now - start >= kUsualStart) {
     const std::string uid = kube::Uid(objects.pod.is_null() ? objects.job : objects.pod);
     objects.events =
         client_
@@ -202,22 +216,43 @@ Server Observer::ObserveServer(const Resource& resource) const {
   const Json& database = At(resource.spec(), {"database"});
   const std::string ns = kube::Namespace(resource.object);
   ServerObjects objects = FindService(Text(database, {"host"}), ns, kExternalNameHops);
-  objects.selector = kube::FormatSelector(database.value(
-      "podSelector", Json{{"matchLabels", At(objects.service, {"spec", "selector"})}}));
-  if (database.contains("podSelector")) objects.hostname.clear();
-  if (!objects.selector.empty()) {
-    const std::string pods_ns = objects.service.is_null() ? ns : kube::Namespace(objects.service);
+  const std::string pods_ns = objects.service.is_null() ? ns : kube::Namespace(objects.service);
+  // Only the end of an attempt must not miss a kill.
+  const bool is_ending = resource.status.HasOpenAttempt();
+  const auto select = [&](const Json& selector) {
+    objects.selector = kube::FormatSelector(selector);
     kube::Query query = {{"labelSelector", objects.selector}};
-    // Only the end of an attempt must not miss a kill.
-    if (!resource.status.HasOpenAttempt()) query.insert(kube::kRecentWillDo);
-    try {
-      objects.pods = client_.List(kube::kPods, pods_ns, query).items;
-    } catch (const kube::ApiError& error) {
-      // A malformed selector matches no pod, which the resource's condition reports.
-      if (error.code() != 400) throw;
-    }
+    if (!is_ending) query.insert(kube::kRecentWillDo);
+    if (!objects.selector.empty()) objects.pods = ListPods(pods_ns, query);
+    return !objects.pods.empty();
+  };
+  if (database.contains("podSelector")) {
+    select(database.at("podSelector"));
+    objects.hostname.clear();
+  } else if (select({{"matchLabels", LabelsOfServersBehind(objects.service)}})) {
+    objects.hostname.clear();
+  } else {
+    select({{"matchLabels", At(objects.service, {"spec", "selector"})}});
+  }
+  // A failover takes the pod that was killed out of the Service.
+  const ServerStatus at_start = is_ending ? ServerOf(resource.object) : ServerStatus();
+  for (const std::string& path : at_start.pods) {
+    const std::string name = path.substr(path.find('/') + 1);
+    if (std::ranges::count(objects.pods, name, kube::Name) > 0) continue;
+    for (Json& pod : ListPods(pods_ns, {{"fieldSelector", "metadata.name=" + name}}))
+      objects.former_pods.push_back(std::move(pod));
   }
   return InspectServer(database, ns, objects);
+}
+
+std::vector<Json> Observer::ListPods(const std::string& ns, const kube::Query& query) const {
+  try {
+    return client_.List(kube::kPods, ns, query).items;
+  } catch (const kube::ApiError& error) {
+    // A malformed selector matches no pod, which the resource's condition reports.
+    if (error.code() != 400) throw;
+    return {};
+  }
 }
 
 ServerObjects Observer::FindService(const std::string& host, const std::string& ns,
@@ -241,8 +276,14 @@ ServerObjects Observer::FindService(const std::string& host, const std::string& 
   return {.host = host, .closed_namespace = closed_namespace};
 }
 
-Neighbours Observer::ObserveNeighbours(const Resource& resource, const ServerStatus& server) const {
-  Neighbours neighbours{.pods = caches_.pods().Select(ServerPodsTerm(server.id))};
+Neighbours Observer::ObserveNeighbours(const Resource& resource, const ServerStatus& server, Time now) const {
+  Neighbours neighbours{.patience_with_strangers = patience_with_strangers_};
+  for (const Json& pod : caches_.pods().Select(ServerPodsTerm(server.id))) {
+    const Json job =
+        caches_.jobs().Get(kube::Namespace(pod), Text(kube::ControllerOf(pod), {"name"}));
+    if (!PodIsLost(WithLossMarked(pod, now)) && HoldsServer(pod, job, resource, server))
+      neighbours.pods.push_back(pod);
+  }
   std::set<kube::Key> seen = {resource.key()};
   const auto add = [&](JobKind kind, Role role, size_t limit) {
     const kube::WatchCache& cache = caches_.resources(kind);

@@ -18,7 +18,9 @@ enum class Source { kCaches, kApiServer };
 // nothing. It is safe for concurrent use.
 class Observer {
  public:
-  Observer(kube::Client& client, const Caches& caches) : client_(client), caches_(caches) {}
+  Observer(kube::Client& client, const Caches& caches,
+           std::chrono::seconds patience_with_strangers = kPatienceWithStrangers)
+      : client_(client), caches_(caches), patience_with_strangers_(patience_with_strangers) {}
 
   Observation Observe(const Resource& resource, Source source, Time now) const;
   ScheduleObservation Observe(const Schedule& schedule, Source source, Time now) const;
@@ -35,19 +37,22 @@ class Observer {
   std::vector<Resource> RunsOf(const Json& schedule, JobKind kind, Source source) const;
   // Returns all of a Job's objects but its log.
   JobObjects ObserveJob(const Json& owner, const std::string& name, bool was_seen, Source source,
-                        std::chrono::microseconds age,
+                        Time start, Time now,
                         std::optional<int> shards = std::nullopt) const;
   JobObjects ObserveHelperJob(const Json& owner, const std::optional<HelperJob>& helper,
                               Source source, Time now) const;
   JobObjects ObserveAttempt(const Resource& resource, Source source, Time now) const;
   bool TakeLogTurn(const std::string& job_uid, Time now, std::chrono::seconds interval) const;
-  void ReadShardLogs(std::vector<ShardPod>& shards) const;
+  std::optional<std::string> ReadLog(const Json& pod) const;
+  void ReadShardLogs(std::vector<ShardPod>& shards, bool while_they_run) const;
   Server ObserveServer(const Resource& resource) const;
+  std::vector<Json> ListPods(const std::string& ns, const kube::Query& query) const;
   ServerObjects FindService(const std::string& host, const std::string& ns, int hops_left) const;
-  Neighbours ObserveNeighbours(const Resource& resource, const ServerStatus& server) const;
+  Neighbours ObserveNeighbours(const Resource& resource, const ServerStatus& server, Time now) const;
 
   kube::Client& client_;
   const Caches& caches_;
+  const std::chrono::seconds patience_with_strangers_;
   mutable std::mutex mutex_;
   mutable std::map<std::string, Time> next_log_turns_;
 };

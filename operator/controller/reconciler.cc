@@ -21,7 +21,7 @@ Reconciler::Reconciler(kube::Client& client, const Caches& caches, JobDefaults d
                        Clock clock)
     : client_(client),
       caches_(caches),
-      observer_(client, caches),
+      observer_(client, caches, defaults.patience_with_strangers.value_or(kPatienceWithStrangers)),
       defaults_(std::move(defaults)),
       clock_(std::move(clock)) {}
 
@@ -84,7 +84,7 @@ std::optional<std::chrono::seconds> Reconciler::Reconcile(const kube::Key& key) 
 
   if (decision.action == Action::kDeleteJob) client_.Delete(kube::kJobs, observed.attempt.job);
   if (decision.action == Action::kCreateJob) {
-    observed.rejection = TryCreate(client_, kube::kJobs, BuildJob(resource, defaults_));
+    observed.rejection = TryCreate(client_, kube::kJobs, BuildJob(resource, ForCluster(client_, defaults_)));
     if (!observed.rejection.empty()) decision = Decide(observed);
   }
   Publish(client_, ApiOf(*kind), object,

@@ -16,6 +16,12 @@ std::string TryCreate(kube::Client& client, kube::Api api, const Json& object) {
   }
 }
 
+JobDefaults ForCluster(kube::Client& client, JobDefaults defaults) {
+  defaults.platform_sets_fs_group =
+      defaults.platform_sets_fs_group || client.Serves("security.openshift.io");
+  return defaults;
+}
+
 bool IsCurrent(kube::Client& client, kube::Api api, const Json& object) {
   const Json current = client.Get(api, kube::Namespace(object), kube::Name(object));
   return kube::ResourceVersion(current) == kube::ResourceVersion(object);

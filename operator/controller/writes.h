@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "operator/controller/events.h"
+#include "operator/controller/objects/job_manifest.h"
 #include "operator/controller/policy/leftovers.h"
 #include "operator/kube/client.h"
 
@@ -32,5 +33,8 @@ void SetFinalizer(kube::Client& client, kube::Api api, Json object, std::string_
 
 // Deletes the Jobs, and returns when to look for more.
 std::optional<std::chrono::seconds> Sweep(kube::Client& client, const Leftovers& leftovers);
+
+// Returns the defaults as this cluster needs them. OpenShift admits only the groups that it assigns.
+JobDefaults ForCluster(kube::Client& client, JobDefaults defaults);
 
 }  // namespace headroom::controller

@@ -22,7 +22,7 @@ constexpr int kItemDepth = 2;  // {"items": [{...}]}
 constexpr size_t kMostOptionalBytes = 1 << 20;
 constexpr std::chrono::milliseconds kFirstThrottle{100};
 constexpr std::chrono::seconds kLongestRetryAfter{10};
-constexpr std::chrono::seconds kLongestWatch{600};
+constexpr std::chrono::seconds kLongestWatch{75};
 static_assert(kLongestWatch < Transport::kStreamIdleTimeout);
 
 std::string CollectionPath(Api api, const std::string& ns) {
@@ -134,6 +134,16 @@ Json Client::TryList(Api api, const std::string& ns, const Query& selectors,
 
 void Client::CheckList(Api api, const std::string& ns) {
   Call({.path = CollectionPath(api, ns), .query = {{"limit", "1"}}});
+}
+
+bool Client::Serves(std::string_view api_group) {
+  try {
+    Call({.path = fmt::format("/apis/{}", api_group)});
+    return true;
+  } catch (const ApiError& error) {
+    if (error.code() == 404 || error.code() == 403) return false;
+    throw;
+  }
 }
 
 Json Client::Update(Api api, const Json& object) {

@@ -67,6 +67,8 @@ class Client {
   // Throws unless the type exists and may be listed.
   void CheckList(Api api, const std::string& ns);
 
+  bool Serves(std::string_view api_group);
+
   // Both fail with "Conflict" unless `object` has the current resourceVersion.
   Json Update(Api api, const Json& object);
   Json UpdateStatus(Api api, const Json& object);

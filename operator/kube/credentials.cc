@@ -62,6 +62,10 @@ Credentials ReadContext(const YAML::Node& config, const std::string& name, const
         "credential plugins are not supported; use a token (kubectl create token) or a client "
         "certificate");
   }
+  for (const char* field : {"proxy-url", "tls-server-name"}) {
+    if (!cluster[field].as<std::string>("").empty())
+      throw std::runtime_error(fmt::format("{} is not supported; name the server itself", field));
+  }
   Credentials credentials{
       .server = cluster["server"].as<std::string>(""),
       .certificate_authority = PemField(cluster, "certificate-authority", folder),

@@ -12,7 +12,7 @@
 
 #include "operator/kube/credentials.h"
 
-// This is the operator's HTTP client and server. rest_transport.cc is the only file that sees
+// This is the operator's HTTP client. rest_transport.cc is the only file that sees
 // cpprestsdk.
 namespace headroom::kube {
 
@@ -44,8 +44,9 @@ class Transport {
  public:
   using ChunkHandler = std::function<void(std::string_view)>;
 
-  // A stream that is silent for this long counts as broken.
-  static constexpr std::chrono::seconds kStreamIdleTimeout{630};
+  // A stream that is silent for this long counts as broken. Nothing else would show that, since
+  // cpprestsdk sets no TCP keepalive.
+  static constexpr std::chrono::seconds kStreamIdleTimeout{90};
 
   virtual ~Transport() = default;
 
@@ -61,19 +62,5 @@ class Transport {
 // `request_timeout`.
 std::unique_ptr<Transport> Connect(const Credentials& credentials,
                                    std::chrono::seconds request_timeout = std::chrono::seconds(30));
-
-// Answers GET requests with plain text for as long as it lives. Handlers run on other threads.
-class HttpServer {
- public:
-  using Routes = std::map<std::string, std::function<Response()>>;
-
-  // `address` is HOST:PORT. Throws if it cannot be bound.
-  HttpServer(const std::string& address, Routes routes);
-  ~HttpServer();
-
- private:
-  struct Listener;
-  std::unique_ptr<Listener> listener_;
-};
 
 }  // namespace headroom::kube

@@ -87,6 +87,15 @@ void StatusMetrics::AddProgress(const controller::Status& status, const Labels& 
       progress.percent / 100.0);
   Add("headroom_run_active_threads", "Threads of a Running run that are not parked.", labels,
       progress.active_threads);
+  Add("headroom_run_bytes_per_second", "How fast a Running run moves bytes, before compression.",
+      labels, Real(progress.bytes_per_second));
+  Add("headroom_run_admitted_bytes",
+      "The server memory that a Running run's statements are charged.", labels,
+      Real(progress.admitted_bytes));
+  if (status.plan) {
+    Add("headroom_run_server_room_bytes", "The server memory that a Running run's plan may use.",
+        labels, Real(status.plan->WholeRoom()));
+  }
   if (!progress.history_list_growth) return;
   Add("headroom_run_history_list_growth",
       "Transactions by which InnoDB's history list has grown since a Running dump's snapshot "

@@ -2,7 +2,8 @@
 # After a change, run ./expand, which writes crds/.
 #
 # A kind's own options come from engine/base/option_table.h, and stand here only for what a row cannot say, such as
-# the items of a list. A field that cannot change also cannot be added or removed: ./expand writes that rule.
+# the items of a list. Directly below `spec`, a field that cannot change also cannot be added or removed, until the
+# run has failed: ./expand writes that rule.
 #
 # No spec field has a default here. The code applies them, so an object reads back as it was written.
 
@@ -87,7 +88,7 @@
                               message: secretRef has no use with mode Disabled
                           properties:
                             mode:
-                              description: As the mysql client's --ssl-mode. Default Preferred.
+                              description: As the mysql client's --ssl-mode. Default VerifyCA if the Secret has a ca.crt, and otherwise Preferred.
                               type: string
                               enum: [Disabled, Preferred, Required, VerifyCA, VerifyIdentity]
                             secretRef:
@@ -95,8 +96,9 @@
                               type: object
                               required: [name]
                               properties: {name: *objectName}
+                        allowCleartextPassword: {description: "Send the password as it is if the server asks, as LDAP, PAM and IAM logins do.", type: boolean}
                         podSelector:
-                          description: Selects the server's pods where the Service does not, as behind a proxy. They are sought in the Service's namespace, or else in this one.
+                          description: Selects the server's pods where the Service does not, as behind an unknown proxy. They are sought in the Service's namespace, or else in this one.
                           type: object
                           x-kubernetes-map-type: atomic
                           x-kubernetes-validations:
@@ -473,6 +475,7 @@
                       activeThreads: {description: Workers that are not parked to spare the server., type: integer}
                       waitingFor: {description: "What holds the job back, if anything: ServerMemory, WideRowLane, Lock, Statement, Throttle, ReplicaLag or Window.", type: string}
                       waitingDetail: {description: "More about that, such as which replica is how far behind.", type: string}
+                      admittedBytes: {description: The server memory that the running statements are charged., type: integer}
                       historyListGrowth: {description: "By how many transactions InnoDB's history list has grown since a Dump's snapshot began. Absent where that cannot be read.", type: integer}
                   progressTime: {description: When the progress last changed., <<: *time}
                   attemptCount: {description: The length of attempts., type: integer}
@@ -494,6 +497,8 @@
                         endTime: {description: When the operator saw it end., <<: *time}
                         ran: {description: Whether its container has started., type: boolean}
                         stop: {description: "Why the operator stopped it: Suspended, SpecChanged, GaveWay, DeadlineExceeded, WindowClosed or Deleted. Such an attempt does not count towards retry.maxAttempts.", type: string}
+                        serverKillSeen: {description: "Whether the server's pods showed its OOM kill. Otherwise the job reported it.", type: boolean}
+                        serverSharedWith: {description: "The resource of another namespace that still held the server, so that this attempt has one thread.", type: string}
                         earlierServerKills: {description: The server's kills and restarts before the attempt (by container ID)., <<: *strings}
                         outcome: {description: "Succeeded, JobOOMKilled, ServerOOMKilled, ServerLost, Disrupted or Failed. Absent until it has ended.", type: string}
                         reason: *reason

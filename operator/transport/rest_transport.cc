@@ -1,5 +1,4 @@
 #include <cpprest/http_client.h>
-#include <cpprest/http_listener.h>
 #include <pplx/threadpool.h>
 
 #include <algorithm>
@@ -144,35 +143,5 @@ std::unique_ptr<Transport> Connect(const Credentials& credentials,
   }
   return std::make_unique<RestTransport>(credentials, request_timeout);
 }
-
-struct HttpServer::Listener : http::experimental::listener::http_listener {
-  using http_listener::http_listener;
-};
-
-HttpServer::HttpServer(const std::string& address, Routes routes) {
-  StartIoThreads();
-  try {
-    listener_ = std::make_unique<Listener>(web::uri("http://" + address));
-    listener_->support(
-        http::methods::GET, [routes = std::move(routes)](const http::http_request& request) {
-          const auto route = routes.find(request.relative_uri().path());
-          const Response response =
-              route == routes.end() ? Response{404, "not found\n"} : route->second();
-          request.reply(static_cast<http::status_code>(response.status), response.body)
-              .then([](const pplx::task<void>& sent) {
-                // A failed task that nobody looked at would end the process.
-                try {
-                  sent.get();
-                } catch (const std::exception&) {  // The caller hung up.
-                }
-              });
-        });
-    listener_->open().get();
-  } catch (const std::exception& error) {
-    throw std::runtime_error("cannot listen on " + address + ": " + error.what());
-  }
-}
-
-HttpServer::~HttpServer() = default;
 
 }  // namespace headroom::kube

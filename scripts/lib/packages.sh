@@ -13,13 +13,13 @@ declare -rA DEBIAN_PACKAGES=(
     libcli11-dev libcpprest-dev libfmt-dev libgmock-dev libgtest-dev librapidcheck-dev libre2-dev
     libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
     libboost-dev libcctz-dev libcurl4-openssl-dev libpugixml-dev libsnappy-dev tzdata zlib1g-dev
-    prometheus-cpp-dev dpkg-dev file"
+    libcivetweb-dev prometheus-cpp-dev dpkg-dev file"
   [servers]="mariadb-server-core mariadb-client mydumper busybox-static age"
   [galera]="galera-4"
   [cluster]="containerd runc containernetworking-plugins iproute2 iptables busybox-static openssl
     procps lua5.1"
   [python]="python3-pytest python3-pytest-timeout python3-pytest-xdist python3-pymysql
-    python3-boto3 python3-cryptography python3-yaml python3-zstandard time zstd"
+    python3-boto3 python3-cryptography python3-yaml python3-zstandard time zstd zsh iproute2"
   [fuzz]="clang libclang-rt-dev"
   [lint]="clang-format clang-tidy shellcheck shfmt mypy python3-typeshed git"
 )

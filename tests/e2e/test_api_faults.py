@@ -74,7 +74,7 @@ def test_a_replica_that_cannot_list_is_alive_but_neither_ready_nor_elected(
 def test_the_api_server_hangs_past_the_lease_and_restarts_in_mid_run(shop, operator):
     namespace, restarts = shop.namespace, operator.restarts()
     with held_dump(shop, "outage") as dump:
-        server = namespace.api_server_pid()
+        server = namespace.pid_of("kube-apiserver")
         os.kill(server, signal.SIGSTOP)
         time.sleep(16)
         os.kill(server, signal.SIGKILL)

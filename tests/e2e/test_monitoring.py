@@ -107,3 +107,30 @@ def test_prometheus_sees_after_a_restart_what_happened_before_it(cluster, shop, 
         assert value(f'headroom_run_oom_kills{{{of_load},side="server"}}') == 0
         assert value('sum(headroom_reconciles_total{kind="Schedule",result="success"})') >= 2
         assert value("sum(headroom_leader) and count(headroom_leader) == 2") == 1
+
+
+def test_each_query_of_the_dashboard_shows_something(cluster, shop, operator, tmp_path):
+    namespace = shop.namespace
+    namespace.node_directory()
+    files = rendered(cluster, "metrics.dashboard.enabled=true")["ConfigMap"]["data"]
+    panels = json.loads(files["headroom.json"])["panels"]
+    queries = [target["expr"] for panel in panels for target in panel["targets"]]
+    proven = yaml.safe_load((EXAMPLES / "nightly-dump.yaml").read_text())
+    proven["metadata"] = {"name": "shown", "annotations": {"headroom.dev/run-now": "now"}}
+    proven["spec"]["template"]["spec"]["to"]["volume"]["path"] = "shown"
+    proven["spec"]["restoreTest"] = {"database": proven["spec"]["template"]["spec"]["database"]}
+    namespace.apply(proven)
+    namespace.wait("schedule", "shown", lambda found: found["status"]["lastProvenTime"])
+
+    with prometheus(cluster, operator, tmp_path) as query, held_import(shop, "shown"):
+        shown = {}
+        for expression in queries:
+            here = expression.replace("$namespace", namespace.name)
+            shown[expression] = wait_until(lambda here=here: query(here), here, interval=0.25)
+        [room], [admitted] = (
+            [float(sample["value"][1]) for sample in samples]
+            for name in ("server_room", "admitted")
+            for expression, samples in shown.items()
+            if name in expression
+        )
+        assert 0 < admitted <= room

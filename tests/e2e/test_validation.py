@@ -20,7 +20,8 @@ def try_to_create(namespace, resource, *options):
 
 def test_the_crds_are_in_step_with_their_source(tmp_path):
     run([ROOT / "operator/schema/expand", tmp_path])
-    run(["diff", "--recursive", "--unified", ROOT / "crds", tmp_path])
+    for folder in (ROOT / "crds", CHART / "crds"):
+        run(["diff", "--recursive", "--unified", folder, tmp_path])
 
 
 def fields_of(schema, path=()):

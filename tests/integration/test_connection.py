@@ -1,6 +1,9 @@
 """Logging in, TLS, and keeping the password secret."""
 
 import os
+import re
+import socket
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -9,6 +12,7 @@ from support.certificates import Authority
 from support.data import samples
 from support.headroom import Account, Running, account, headroom
 from support.local_server import free_port
+from support.processes import run
 from support.rows import assert_same
 from support.servers import Server
 
@@ -92,6 +96,45 @@ def test_the_password_is_in_no_output_command_line_or_file(server, dump):
     assert str(dump) in command_line
     texts = [command_line, result.stdout, result.stderr, *(f.read_text() for f in dump.iterdir())]
     assert not any(server.password in text for text in texts)
+
+
+def ask_for_the_password(listener, method):
+    """Plays a server that switches to that login method. Returns all that the client then sends."""
+
+    def packet(sequence, body):
+        return len(body).to_bytes(3, "little") + bytes([sequence]) + body
+
+    greeting = b"\x0a8.4.0\0\1\0\0\0" + b"s" * 8 + b"\0\xff\xf7\xff\2\0\x0f\0\x15" + bytes(10)
+    with listener.accept()[0] as client:
+        client.sendall(packet(0, greeting + b"s" * 12 + b"\0mysql_native_password\0"))
+        client.recv(4096)
+        client.sendall(packet(2, b"\xfe" + method.encode() + b"\0\5Password: "))
+        return client.recv(4096)
+
+
+@pytest.mark.parametrize(
+    ("method", "allowed"),
+    [("mysql_clear_password", False), ("dialog", False), ("mysql_clear_password", True)],
+)
+def test_a_server_gets_the_password_in_clear_text_only_by_consent(method, allowed):
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        heard = pool.submit(ask_for_the_password, listener, method)
+        login = ["-P", str(listener.getsockname()[1]), "-pswordfish", "--tls-mode=disabled"]
+        result = analyze(None, *login, *["--enable-cleartext-plugin"] * allowed)
+    assert (b"swordfish" in heard.result()) == allowed
+    if not allowed:
+        result.failed("AccessDenied", "--enable-cleartext-plugin")
+
+
+def test_socket_buffers_do_not_grow(mariadb, dump):
+    mariadb.execute(
+        "CREATE DATABASE shop",
+        "CREATE TABLE shop.t SELECT REPEAT('x', 1e6) s FROM shop.seq_1_to_60",
+    )
+    with Running("dump", mariadb, "-B", "shop", "-o", dump, "--bytes-per-second=20Mi") as running:
+        running.wait_for(lambda progress: progress["bytes"] > 0)
+        sockets = run(["ss", "--tcp", "--memory", f"dport = :{mariadb.port}"])
+    assert max(map(int, re.findall(r",[rt]b(\d+)", sockets))) <= 1 << 20
 
 
 def test_a_wrong_password(server):

@@ -3,6 +3,7 @@ Helm never upgrades CRDs, and an old one would drop fields of this version. `loo
 without a cluster, as under `helm template`.
 */}}
 {{- if ne (toString .Values.checkCRDs) "false" }}
+{{- if not (.Files.Glob "crds/*.yaml") }}{{ fail "this copy of the chart has lost its folder crds" }}{{ end }}
 {{- $installed := false }}
 {{- $outdated := list }}
 {{- range $path, $_ := .Files.Glob "crds/*.yaml" }}

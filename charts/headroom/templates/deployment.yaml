@@ -43,11 +43,17 @@ spec:
             {{- /* The kubelet would expand $(NAME), and reads $$ as $. */}}
             - {{ print "--job-defaults=" (toJson .) | replace "$" "$$" | toJson }}
             {{- end }}
+            {{- if .Values.platformSetsFSGroup }}
+            - --platform-sets-fs-group
+            {{- end }}
+            {{- with .Values.maxWaitForOtherNamespaces }}
+            - --max-wait-for-other-namespaces={{ . }}
+            {{- end }}
             {{- range .Values.watchNamespaces }}
             - --watch-namespace={{ . }}
             {{- end }}
             - --lease-namespace={{ .Release.Namespace }}
-            - --health-address=0.0.0.0:8081
+            - --health-address=:8081
             - --log-level={{ .Values.logLevel }}
           ports:
             - {name: health, containerPort: 8081}

@@ -45,3 +45,17 @@ metadata:
 spec: {{- $rules | replace "headroom_leader ==" (printf "headroom_leader{namespace=%q} ==" $.Release.Namespace) | nindent 2 }}
 {{- end }}
 {{- end }}
+
+{{- with (.Values.metrics).dashboard }}
+{{- if .enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: headroom-dashboard
+  namespace: {{ $.Release.Namespace }}
+  labels: {{- merge dict (.labels | default dict) (include "headroom.labels" $ | fromYaml) | toYaml | nindent 4 }}
+data:
+  headroom.json: {{ $.Files.Get "files/dashboard.json" | toJson }}
+{{- end }}
+{{- end }}

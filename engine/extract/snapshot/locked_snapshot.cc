@@ -11,6 +11,7 @@ namespace {
 constexpr int kBarrierTries = 3;
 constexpr int kHandOverTries = 8;
 
+// A proxy may send each statement of one connection to another server.
 void RequireSameServer(Connection& connection, const std::string& expected) {
   const std::string found = ReadServerIdentity(connection);
   if (found == expected) return;

@@ -69,6 +69,8 @@ Connection::Connection(const Endpoint& endpoint, Bytes max_packet, std::stop_tok
                                  DescribeFeedError, &handle_->feed);
 }
 
+bool Connection::is_exposed() const { return IsExposed(handle_->mysql.get()); }
+
 // A ping that the server does not answer must not keep the session open.
 Connection::~Connection() {
   const std::unique_lock lock(handle_->busy, std::try_to_lock);

@@ -63,6 +63,9 @@ class Connection {
   Connection& operator=(const Connection&) = delete;
   ~Connection();
 
+  // Returns whether it leaves this machine without TLS.
+  bool is_exposed() const;
+
   // Returns the number of rows changed.
   int64_t Execute(std::string_view sql);
 

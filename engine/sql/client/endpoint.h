@@ -24,6 +24,10 @@ struct Endpoint {
   // What the sessions are for, such as "Dump prod/shop". It goes into a connection attribute and,
   // for the process list, into a comment before each statement.
   std::string label;
+  bool allows_cleartext_password = false;
+  // The ReadServerIdentity() of the one to use, where the address leads to several servers. If it
+  // is empty, the first to answer is used.
+  std::string identity;
 
   std::string Address() const { return socket.empty() ? fmt::format("{}:{}", host, port) : socket; }
 };

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <new>
 
+#include "engine/base/text.h"
 #include "engine/sql/client/sql_error.h"
 
 namespace headroom {
@@ -45,6 +46,17 @@ void ConfigureTls(MYSQL* mysql, const TlsOptions& tls) {
 #endif
 }
 
+// Whoever answers at the address chooses the method, and some hand over the password as it is.
+void RestrictLoginMethods(MYSQL* mysql, bool allows_cleartext) {
+#ifdef LIBMARIADB
+  if (allows_cleartext) return;
+  mysql_optionsv(mysql, MARIADB_OPT_RESTRICTED_AUTH,
+                 "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519");
+#else
+  SetOption(mysql, MYSQL_ENABLE_CLEARTEXT_PLUGIN, allows_cleartext);
+#endif
+}
+
 MysqlHandle NewHandle(const Endpoint& endpoint) {
   static std::once_flag initialized;
   std::call_once(initialized, [] { mysql_library_init(0, nullptr, nullptr); });
@@ -77,6 +89,14 @@ bool TryConnect(MYSQL* mysql, const Endpoint& endpoint) {
                              "2 connections at least",
                              endpoint.Address(), error.what());
   }
+  if (!endpoint.allows_cleartext_password &&
+      (Contains(error.what(), "mysql_clear_password") || Contains(error.what(), "dialog"))) {
+    throw Error(Reason::kAccessDenied,
+                "{} asks for the password in clear text, and did not get it; if you trust that "
+                "server, verify it with a CA and set allowCleartextPassword "
+                "(--enable-cleartext-plugin)",
+                endpoint.Address());
+  }
   if (reason == Reason::kHostUnreachable || reason == Reason::kServerLost) {
     reason = Reason::kHostUnreachable;
     fix = "check the host and port, and that the server is up";
@@ -94,11 +114,15 @@ bool TryConnect(MYSQL* mysql, const Endpoint& endpoint) {
               endpoint.Address(), NameOf(endpoint.tls.mode));
 }
 
-// Statements may rightly take hours, so a vanished server is found by probes, within a minute.
-void KeepAlive(int socket) {
+void Tune(int socket) {
   const auto set = [&](int level, int name, int value) {
     setsockopt(socket, level, name, &value, sizeof value);
   };
+  // A cgroup is charged for these buffers, which the kernel would let grow to several MiB each.
+  constexpr int kBufferBytes = 512 << 10;
+  set(SOL_SOCKET, SO_RCVBUF, kBufferBytes);
+  set(SOL_SOCKET, SO_SNDBUF, kBufferBytes);
+  // Statements may rightly take hours, so a vanished server is found by probes, within a minute.
   set(SOL_SOCKET, SO_KEEPALIVE, 1);
   set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
   set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
@@ -110,6 +134,7 @@ void KeepAlive(int socket) {
 MysqlHandle Login(const Endpoint& endpoint, Bytes max_packet) {
   MysqlHandle mysql = NewHandle(endpoint);
   ConfigureTls(mysql.get(), endpoint.tls);
+  RestrictLoginMethods(mysql.get(), endpoint.allows_cleartext_password);
   SetOption<size_t>(mysql.get(), MYSQL_OPT_MAX_ALLOWED_PACKET, max_packet);
   // Connection replaces the library's handler, which would serve any file that the server names,
   // before it sends its first statement.
@@ -118,7 +143,7 @@ MysqlHandle Login(const Endpoint& endpoint, Bytes max_packet) {
   if (RequiresTls(endpoint.tls.mode) && mysql_get_ssl_cipher(mysql.get()) == nullptr) {
     ThrowNoTls(endpoint);
   }
-  KeepAlive(SocketOf(mysql.get()));
+  Tune(SocketOf(mysql.get()));
   return mysql;
 }
 
@@ -140,6 +165,18 @@ Endpoint NegotiateTls(Endpoint endpoint) {
   }
 #endif
   return endpoint;
+}
+
+bool IsExposed(MYSQL* mysql) {
+  sockaddr_storage peer{};
+  socklen_t size = sizeof peer;
+  if (mysql_get_ssl_cipher(mysql) != nullptr ||
+      getpeername(SocketOf(mysql), reinterpret_cast<sockaddr*>(&peer), &size) != 0)
+    return false;
+  if (peer.ss_family == AF_INET6)
+    return !IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<const sockaddr_in6&>(peer).sin6_addr);
+  return peer.ss_family == AF_INET &&
+         ntohl(reinterpret_cast<const sockaddr_in&>(peer).sin_addr.s_addr) >> 24 != IN_LOOPBACKNET;
 }
 
 int SocketOf(MYSQL* mysql) {

@@ -22,6 +22,9 @@ MysqlHandle Login(const Endpoint& endpoint, Bytes max_packet);
 // The result serves all later logins.
 Endpoint NegotiateTls(Endpoint endpoint);
 
+// Returns whether the connection leaves this machine without TLS.
+bool IsExposed(MYSQL* mysql);
+
 int SocketOf(MYSQL* mysql);
 
 }  // namespace headroom

@@ -105,16 +105,30 @@ void AddVolumes(const Assignment& work, Json& pod) {
   const Json storage = StorageOf(work);
   const std::string claim = Text(storage, {"volume", "claimName"});
   if (!claim.empty()) {
-    mount("data", kVolumeMountPath, !writes, {{"persistentVolumeClaim", {{"claimName", claim}}}});
+    // Unless the volume itself is read-only, the kubelet gives all its files to the fsGroup.
+    const bool is_untouched = !writes && At(spec, {"pod", "securityContext", "fsGroup"}).is_null();
+    mount("data", kVolumeMountPath, !writes,
+          {{"persistentVolumeClaim", {{"claimName", claim}, {"readOnly", is_untouched}}}});
   }
   const auto mount_secret = [&](std::string_view name, std::string_view path, const Json& reference,
                                 const Json& more = Json::object()) {
     const std::string secret = Text(reference, {"name"});
     if (secret.empty()) return;
     mount(name, path, true,
-          {{"secret", Merged({{"secretName", secret}, {"defaultMode", 0440}}, more)}});
+          {{"secret", Merged({{"secretName", secret}, {"defaultMode", 0444}}, more)}});
   };
-  mount_secret("tls", kTlsMountPath, At(LoginOf(work), {"tls", "secretRef"}));
+  // The Secret may hold the CA's own key. With `items`, each of these would have to be there.
+  if (const std::string tls = Text(LoginOf(work), {"tls", "secretRef", "name"}); !tls.empty()) {
+    pod["volumes"].push_back(
+        {{"name", "tls"}, {"secret", {{"secretName", tls}, {"defaultMode", 0444}}}});
+    for (const char* key : {"ca.crt", "tls.crt", "tls.key"}) {
+      pod["containers"][0]["volumeMounts"].push_back(
+          {{"name", "tls"},
+           {"mountPath", fmt::format("{}/{}", kTlsMountPath, key)},
+           {"subPath", key},
+           {"readOnly", true}});
+    }
+  }
   if (works) mount_secret("identities", kIdentitiesMountPath, At(spec, {"decrypt", "secretRef"}));
   // Files, unlike variables, follow the Secret when its keys are rotated.
   mount_secret("s3", kS3KeysMountPath, At(storage, {"s3", "secretRef"}));
@@ -125,15 +139,15 @@ void AddVolumes(const Assignment& work, Json& pod) {
 
 Json JobPodSpec(const Assignment& work, const JobDefaults& defaults) {
   const Json& given = At(work.spec, {"pod"});
+  Json security = {{"runAsNonRoot", true},
+                   {"fsGroupChangePolicy", "OnRootMismatch"},
+                   {"seccompProfile", {{"type", "RuntimeDefault"}}}};
+  if (!defaults.platform_sets_fs_group) security["fsGroup"] = kImageGroup;
   Json pod = {{"restartPolicy", "Never"},
               {"automountServiceAccountToken", false},
               {"enableServiceLinks", false},
               {"containers", Json::array({JobContainer(work, defaults)})},
-              {"securityContext", Merged({{"runAsNonRoot", true},
-                                          {"fsGroup", kImageGroup},
-                                          {"fsGroupChangePolicy", "OnRootMismatch"},
-                                          {"seccompProfile", {{"type", "RuntimeDefault"}}}},
-                                         At(given, {"securityContext"}))}};
+              {"securityContext", Merged(security, At(given, {"securityContext"}))}};
   for (const char* field :
        {"affinity", "imagePullSecrets", "nodeSelector", "priorityClassName", "runtimeClassName",
         "schedulerName", "serviceAccountName", "tolerations", "topologySpreadConstraints"}) {
@@ -248,6 +262,8 @@ Json BuildJob(const Resource& resource, const JobDefaults& defaults) {
     work.found_as_latest = At(resource.spec(), {"from", "latest"}) == true;
     work.attempt = static_cast<int>(status.attempts.size());
     work.server_memory = server.memory_limit;
+    for (const std::string& pod : server.pods)
+      work.watched_hosts.push_back(pod.substr(pod.find('/') + 1));
     work.server_use = status.attempts.back().server_use;
     work.plan = status.attempts.back().plan;
     work.spread = status.attempts.back().step;

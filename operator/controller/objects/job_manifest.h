@@ -19,11 +19,13 @@ inline constexpr std::string_view kServerAnnotation = "headroom.dev/server";
 
 inline constexpr std::string_view kJobContainer = "job";
 
-// What the operator's flags say about job pods.
+// What the operator's flags say about jobs and their pods.
 struct JobDefaults {
   std::string image;
   std::string image_pull_policy = "IfNotPresent";
   Json spec = Json::object();  // The defaults for WithJobDefaults().
+  bool platform_sets_fs_group = false;
+  std::optional<std::chrono::seconds> patience_with_strangers;  // See Neighbours.
 };
 
 // Returns a name that is the same for the same resource and attempt, so that no attempt can be

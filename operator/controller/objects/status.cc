@@ -30,7 +30,9 @@ AttemptStatus ReadAttempt(const Json& json) {
           .cause = ReadCause(json),
           .step = ParseEnum<SpreadStep>(Text(json, {"step"})),
           .deal = Text(json, {"deal"}),
-          .server_use = ParseBytes(Text(json, {"serverMemoryUse"}))};
+          .server_use = ParseBytes(Text(json, {"serverMemoryUse"})),
+          .saw_kill = json.value("serverKillSeen", false),
+          .shared_with = Text(json, {"serverSharedWith"})};
 }
 
 Json WriteAttempt(const AttemptStatus& attempt) {
@@ -48,6 +50,8 @@ Json WriteAttempt(const AttemptStatus& attempt) {
        {"startTime", Timestamp(attempt.start_time)},
        {"ran", attempt.ran},
        {"earlierServerKills", attempt.earlier_kills},
+       {"serverKillSeen", attempt.saw_kill ? Json(true) : Json()},
+       {"serverSharedWith", attempt.shared_with},
        {"stop", NameOrNull(attempt.stop)},
        {"endTime", Timestamp(attempt.end_time)},
        {"outcome", NameOrNull(attempt.outcome)},
@@ -64,7 +68,10 @@ Json WriteServer(const ServerStatus& server) {
 
 // What holds only while a job runs is shown only then.
 Json WriteProgress(Progress progress, Phase phase) {
-  if (phase != Phase::kRunning) progress.waiting_for = progress.waiting_detail = "";
+  if (phase != Phase::kRunning) {
+    progress.waiting_for = progress.waiting_detail = "";
+    progress.admitted_bytes = 0;
+  }
   Json json = progress;
   if (phase != Phase::kRunning) return json;
   if (progress.bytes > 0) json["rate"] = FormatSize(progress.bytes_per_second) + "/s";

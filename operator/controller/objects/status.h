@@ -49,6 +49,8 @@ struct AttemptStatus {
   std::string deal;  // The assignment of work that the prepare step passes to the shards.
   // The server's memory use just before the attempt. Every step gets the same figure.
   std::optional<Bytes> server_use;
+  bool saw_kill = false;    // Whether the server's pods, and not the job, told of an OOM kill.
+  std::string shared_with;  // The resource that held the server when this one stopped waiting.
 
   // Returns whether it has ended by itself, and so counts towards the retry policy.
   bool Counts() const { return outcome && !(stop && outcome == Outcome::kDisrupted); }

@@ -97,7 +97,9 @@ class Decider {
     status_.queue_time = queue_time;
     const bool pods_vanished = ServerPodsVanished();
     if (!pods_vanished) status_.server = seen_.server.status;
-    const Plan plan = SizeAttempt(spec, step->ceiling);
+    const Turn turn = FindTurn(resource_, status_.server.value_or(ServerStatus()), queue_time,
+                               seen_.neighbours, seen_.now);
+    const Plan plan = SizeAttempt(spec, step->ceiling, !turn.shared_with.empty());
 
     const Time last_end = status_.attempts.empty() ? Time() : EndOf(status_.attempts.back());
     if (const auto left = last_end + step->delay - seen_.now; left > seconds(0)) {
@@ -106,15 +108,13 @@ class Decider {
     if (OwnShardsLinger()) {
       return Wait(WaitingPhase(), status_.attempts.back().cause, kPoll);
     }
-    if (const auto ahead = WhoIsAhead(resource_, queue_time, seen_.neighbours)) {
-      return Queue(*ahead);
-    }
+    if (!turn.ahead.empty()) return Queue(turn.ahead, queue_time);
     if (!seen_.server.ready || pods_vanished) {
       return Wait(WaitingPhase(),
                   {"ServerNotReady", "waiting for a ready pod of " + seen_.server.status.id},
                   kPoll);
     }
-    StartAttempt(plan);
+    StartAttempt(plan, turn.shared_with);
   }
 
   // The resource waits outside the queue, in which it could be ahead of the very Dump that it waits
@@ -157,13 +157,14 @@ class Decider {
     return std::nullopt;
   }
 
-  Plan SizeAttempt(const JobSpec& spec, std::optional<Plan> ceiling) {
+  Plan SizeAttempt(const JobSpec& spec, std::optional<Plan> ceiling, bool shares_server) {
     const ServerStatus server = status_.server.value_or(ServerStatus());
     Limits limits = spec.limits;
     limits.job_memory = JobMemory(resource_);
     limits.server_memory = server.memory_limit;
+    if (shares_server) limits.max_threads = limits.max_pods = 1;
     status_.plan_inherited_from.clear();
-    if (const auto inherited = InheritedCeiling(server, seen_.neighbours)) {
+    if (const auto inherited = InheritedCeiling(resource_, server, seen_.neighbours)) {
       ceiling = LowerOf(inherited->ceiling, ceiling.value_or(inherited->ceiling));
       status_.plan_inherited_from = inherited->from;
     }
@@ -173,19 +174,23 @@ class Decider {
     return Size(resource_.kind, limits, ceiling);
   }
 
-  void Queue(const std::string& ahead) {
+  void Queue(const std::string& ahead, Time queue_time) {
     Cause cause{"ServerBusy", fmt::format("waiting for {}, which uses the same server", ahead)};
     if (const auto& blocker = status_.gave_way) {
       cause = {blocker->reason, fmt::format("{}. Now {}", blocker->message, cause.message)};
     }
-    Wait(Phase::kQueued, cause, kQueuedPoll);
+    const auto patience = std::chrono::ceil<seconds>(
+        queue_time + seen_.neighbours.patience_with_strangers - seen_.now);
+    Wait(Phase::kQueued, cause,
+         patience > seconds(0) ? std::min(patience, kQueuedPoll) : kQueuedPoll);
   }
 
-  void StartAttempt(const Plan& plan) {
+  void StartAttempt(const Plan& plan, const std::string& shared_with) {
     AttemptStatus attempt{.job = JobName(resource_, status_.attempts.size() + 1),
                           .generation = resource_.generation(),
                           .plan = plan,
-                          .start_time = seen_.now};
+                          .start_time = seen_.now,
+                          .shared_with = shared_with};
     if (plan.pods_limited_by)
       BeginStep(resource_, status_.attempts.size() + 1, SpreadStep::kPrepare, attempt);
     attempt.server_use = seen_.server_use;
@@ -285,7 +290,7 @@ class Decider {
     const auto waited = seen_.now - attempt.start_time;
     Wait(attempt.ran ? Phase::kRunning : WaitingPhase(), blocker,
          waited < kSlowPoll ? kPoll : kSlowPoll);
-    if (ShouldGiveWay(waited, seen_.neighbours) && (!attempt.ran || HasLongBeenIdle())) {
+    if (ShouldGiveWay(resource_, waited, seen_.neighbours) && (!attempt.ran || HasLongBeenIdle())) {
       status_.gave_way = blocker;
       attempt.stop = Stop::kGaveWay;
     }
@@ -343,6 +348,7 @@ class Decider {
       if (!objects.job.is_null() && !kube::IsDeleting(objects.job)) {
         decision_.action = Action::kDeleteJob;
       }
+      decision_.revisit = kSlowPoll;  // A pod on a lost node ends with no event.
       return;
     }
     decision_.irreversible = true;
@@ -369,7 +375,8 @@ class Decider {
     attempt.cause = ending.cause;
     if (attempt.step == SpreadStep::kShard && ending.outcome == Outcome::kSucceeded) SumUp(attempt);
     if (ending.outcome != Outcome::kSucceeded && attempt.ran) BlameForKill(attempt);
-    if (attempt.outcome == Outcome::kServerLost && !seen_.server.status.pods.empty() &&
+    if (attempt.outcome == Outcome::kServerLost &&
+        !(seen_.server.status.pods.empty() && PodsAtStart().empty()) &&
         seen_.now - EndOf(attempt) < kKillReportDelay) {
       attempt.outcome.reset();
       return Wait(Phase::kRunning,
@@ -400,9 +407,17 @@ class Decider {
     if (attempt.step == SpreadStep::kPrepare && status_.plan) attempt.plan = *status_.plan;
     for (const ServerKill& kill : seen_.server.kills) {
       if (std::ranges::count(attempt.earlier_kills, kill.container_id) > 0) continue;
+      // A pod that took over meanwhile has a past of its own.
+      if (std::ranges::count(PodsAtStart(), kill.pod) == 0 && kill.time < attempt.start_time)
+        continue;
+      attempt.saw_kill = true;
       attempt.outcome = Outcome::kServerOomKilled;
       attempt.cause = {"ServerOOMKilled", kill.description};
     }
+  }
+
+  std::vector<std::string> PodsAtStart() const {
+    return status_.server.value_or(ServerStatus()).pods;
   }
 
   // These methods set the phase.
@@ -426,7 +441,7 @@ class Decider {
     status_.completion_time = seen_.now;
     // A Partial dump is finished, so a resume would add nothing to it.
     if (phase == Phase::kFailed && !status_.IsPartial())
-      status_.failure.hint = HintToResume(status_.failure.hint);
+      status_.failure.hint = HintToResume(cause, status_.failure.hint);
     Rest();
   }
 

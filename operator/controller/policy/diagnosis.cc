@@ -13,6 +13,9 @@ using kube::At;
 using kube::Text;
 
 constexpr size_t kQuotedBytes = 500;
+constexpr std::string_view kNodeLost = "NodeLost";
+// By then the server has ended the sessions of a job that it no longer hears from.
+constexpr std::chrono::seconds kOverdueDeletion{60};
 
 const Json& JobState(const Json& pod, std::string_view state) {
   const Json& statuses = At(pod, {"status", "containerStatuses"});
@@ -73,6 +76,7 @@ std::optional<JobResult> ResultOf(const Json& ended, const std::string& log) {
 }
 
 std::optional<Cause> DisruptionOf(const Json& pod) {
+  if (PodIsLost(pod)) return Cause{"PodLost", "the node of the job's pod no longer answers"};
   const Json& mark = kube::ConditionIf(pod, "DisruptionTarget", "True");
   const Json& source = mark.is_null() ? At(pod, {"status"}) : mark;
   if (const std::string reason = Text(source, {"reason"}); !reason.empty()) {
@@ -81,6 +85,20 @@ std::optional<Cause> DisruptionOf(const Json& pod) {
                              Abbreviate(Text(source, {"message"}), kQuotedBytes))};
   }
   if (kube::IsDeleting(pod)) return Cause{"PodDeleted", "the job's pod was deleted"};
+  return std::nullopt;
+}
+
+// Returns what kept the job's container from starting, in a pod that has ended.
+std::optional<std::string> StartFailureOf(const Json& pod) {
+  const Json& ended = JobState(pod, "terminated");
+  if (Text(ended, {"reason"}) == "StartError")
+    return "the node could not start the job: " + Abbreviate(Text(ended, {"message"}), kQuotedBytes);
+  for (const Json& container : At(pod, {"status", "initContainerStatuses"})) {
+    const Json& code = At(container, {"state", "terminated", "exitCode"});
+    if (!ended.is_null() || code.is_null() || code == 0) continue;
+    return fmt::format("the init container {} exited with status {}", Text(container, {"name"}),
+                       code.dump());
+  }
   return std::nullopt;
 }
 
@@ -98,6 +116,7 @@ Ending PodEnding(const Json& pod, const std::string& log) {
   }
   if (const auto disruption = DisruptionOf(pod)) return {Outcome::kDisrupted, *disruption, result};
   if (result) return {result->outcome, {result->reason, result->message}, result};
+  if (const auto why = StartFailureOf(pod)) return {Outcome::kDisrupted, {"StartFailed", *why}};
   // "Unknown" and "ContainerStatusUnknown" follow a restart of the node or of its runtime.
   if (ended.is_null() || Contains(Text(ended, {"reason"}), "Unknown")) {
     return {Outcome::kDisrupted, {"PodLost", "the node lost the job's container"}};
@@ -124,6 +143,23 @@ bool PodRan(const Json& pod) {
 bool PodEnded(const Json& pod) {
   const std::string phase = Text(pod, {"status", "phase"});
   return phase == "Succeeded" || phase == "Failed" || !JobState(pod, "terminated").is_null();
+}
+
+Json WithLossMarked(Json pod, Time now) {
+  const auto due = ReadTime(At(pod, {"metadata"}), "deletionTimestamp");
+  if (due && now - *due >= kOverdueDeletion && !PodEnded(pod))
+    pod["status"].update({{"phase", "Failed"}, {"reason", kNodeLost}});
+  return pod;
+}
+
+bool PodIsLost(const Json& pod) { return Text(pod, {"status", "reason"}) == kNodeLost; }
+
+// For a silent node's pods, the control plane changes Ready and nothing else.
+bool HasReadableLog(const Json& pod) {
+  const bool is_silent = !kube::ConditionIf(pod, "Ready", "False").is_null() &&
+                         !kube::ConditionIf(pod, "ContainersReady", "True").is_null() &&
+                         At(pod, {"spec", "readinessGates"}).empty();
+  return PodRan(pod) && !PodIsLost(pod) && !is_silent;
 }
 
 std::optional<Time> OutlivedSince(const Json& pod) {

@@ -33,6 +33,14 @@ struct JobObjects {
 bool PodRan(const Json& pod);
 bool PodEnded(const Json& pod);
 
+// A pod on a node that is gone is deleted, but never ends. Returns it as failed once that deletion
+// is long overdue, and any other pod as it is. Should it still run, locks and checkpoints fence it.
+Json WithLossMarked(Json pod, Time now);
+bool PodIsLost(const Json& pod);
+
+// Returns whether the pod has a log, on a node that is not known to be silent.
+bool HasReadableLog(const Json& pod);
+
 // Returns when the job's container ended, if another container keeps its pod from ending too.
 std::optional<Time> OutlivedSince(const Json& pod);
 

@@ -1,5 +1,8 @@
 #include "operator/controller/policy/resume.h"
 
+#include <algorithm>
+#include <array>
+
 #include "operator/controller/objects/resource.h"
 
 namespace headroom::controller {
@@ -31,9 +34,18 @@ RetryDecision DecideRetrySinceResume(const Status& status, int max_attempts) {
   return DecideRetry(history, max_attempts + earlier_kills);
 }
 
-std::string HintToResume(const std::string& hint) {
-  return fmt::format("{} To resume, give the annotation {} a new value.",
-                     hint.empty() ? "Fix what the message names." : hint, kResumeAnnotation);
+std::string HintToResume(const Cause& cause, const std::string& hint) {
+  using enum Reason;
+  constexpr std::array kAboutPlaces = {
+      kHostUnreachable, kUnsupportedServer, kStorageFailed,   kStorageUnreachable, kFolderInUse,
+      kDumpNotFound,    kDumpIncomplete,    kDumpDamaged,     kUnsupportedDump,    kDefinitionsDiffer};
+  const bool is_about_a_place =
+      std::ranges::count(kAboutPlaces, ParseEnum<Reason>(cause.reason)) > 0;
+  return fmt::format(
+      "{} To resume, give the annotation {} a new value.{}",
+      hint.empty() ? "Fix what the message names." : hint, kResumeAnnotation,
+      is_about_a_place ? " For another host, folder or dump, delete the resource and apply it again."
+                       : "");
 }
 
 }  // namespace headroom::controller

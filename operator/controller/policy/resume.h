@@ -17,6 +17,6 @@ void Resume(Status& status);
 RetryDecision DecideRetrySinceResume(const Status& status, int max_attempts);
 
 // Returns `hint`, which may be empty, followed by how to resume.
-std::string HintToResume(const std::string& hint);
+std::string HintToResume(const Cause& cause, const std::string& hint);
 
 }  // namespace headroom::controller

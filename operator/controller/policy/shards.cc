@@ -101,6 +101,7 @@ void AddRunning(const Progress& own, Progress& sum) {
     sum.stage = own.stage;
   sum.bytes_per_second += own.bytes_per_second;
   sum.active_threads += own.active_threads;
+  sum.admitted_bytes += own.admitted_bytes;
   sum.eta_seconds = std::max(sum.eta_seconds, own.eta_seconds);
   // Every pod reads the same list.
   sum.history_list_growth = std::max(sum.history_list_growth, own.history_list_growth);

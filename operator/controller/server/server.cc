@@ -5,6 +5,7 @@
 
 #include "engine/sizing/quantity.h"
 #include "jobs/protocol/spec.h"
+#include "operator/controller/server/proxies.h"
 
 namespace headroom::controller {
 namespace {
@@ -51,17 +52,24 @@ const Json& DatabaseContainer(const Json& pod, const Json& database, const Json&
   if (database.contains("container")) {
     return kube::Find(containers, "name", Text(database, {"container"}));
   }
-  if (containers.size() == 1) return containers.front();
   const Json target = TargetPort(service, PortOf(database));
   for (const Json& container : containers) {
+    if (IsProxyContainer(container)) continue;
+    if (containers.size() == 1) return container;
     for (const Json& port : At(container, {"ports"})) {
       if (At(port, {"containerPort"}) == target || At(port, {"name"}) == target) return container;
     }
   }
-  for (const std::string_view name : {"tidb", "mariadb"}) {
+  for (const std::string_view name : {"tidb", "mariadb", "mysqld", "pxc"}) {
     if (const Json& named = kube::Find(containers, "name", name); !named.is_null()) return named;
   }
   return kube::Find(containers, "name", "mysql");
+}
+
+std::string PathOf(const Json& pod) { return kube::Namespace(pod) + "/" + kube::Name(pod); }
+
+const Json& StateOf(const Json& pod, const Json& container) {
+  return kube::Find(At(pod, {"status", "containerStatuses"}), "name", Text(container, {"name"}));
 }
 
 // During a resize the spec and the status differ; and the pod as a whole may have a limit.
@@ -84,9 +92,10 @@ void CollectKills(const Json& pod, const Json& state, std::vector<ServerKill>& k
         reason == "Error" && At(ended, {"exitCode"}) == 137 && !kube::IsDeleting(pod);
     if (!certain && !likely) continue;
     kills.push_back({Text(ended, {"containerID"}),
-                     fmt::format("container {} of the database pod {}/{} was {}",
-                                 Text(state, {"name"}), kube::Namespace(pod), kube::Name(pod),
-                                 certain ? "OOM-killed" : "killed, probably for memory")});
+                     fmt::format("container {} of the database pod {} was {}",
+                                 Text(state, {"name"}), PathOf(pod),
+                                 certain ? "OOM-killed" : "killed, probably for memory"),
+                     PathOf(pod), ReadTime(ended, "finishedAt").value_or(Time())});
   }
 }
 
@@ -97,9 +106,10 @@ void CollectUnexplainedRestart(const Json& pod, const Json& state, Server& serve
   server.past_restarts.push_back(id);
   if (!At(state, {"lastState", "terminated"}).is_null()) return;
   server.kills.push_back(
-      {id, fmt::format("container {} of the database pod {}/{} restarted with no cause on record, "
+      {id, fmt::format("container {} of the database pod {} restarted with no cause on record, "
                        "probably for memory",
-                       Text(state, {"name"}), kube::Namespace(pod), kube::Name(pod))});
+                       Text(state, {"name"}), PathOf(pod)),
+       PathOf(pod), ReadTime(At(state, {"state", "running"}), "startedAt").value_or(Time())});
 }
 
 Cause WhyNoPods(const Json& database, const ServerObjects& objects) {
@@ -126,7 +136,7 @@ Cause WhyNoPods(const Json& database, const ServerObjects& objects) {
 // Lowers `status` to the limit of `pod`. Until some pod has a limit, its source says why not.
 void ConsiderLimit(const Json& pod, const Json& container, const Json& state,
                    ServerStatus& status) {
-  const std::string pod_name = kube::Namespace(pod) + "/" + kube::Name(pod);
+  const std::string pod_name = PathOf(pod);
   const std::string where =
       fmt::format("container {} of pod {}", Text(container, {"name"}), pod_name);
   const std::optional<Bytes> limit = ContainerLimit(pod, container, state);
@@ -184,19 +194,32 @@ Server InspectServer(const Json& database, const std::string& ns, const ServerOb
                               PortOf(database));
   status.source = WhyNoPods(database, objects);
 
+  const auto collect_kills = [&](const Json& pod, const Json& state) {
+    CollectUnexplainedRestart(pod, state, server);
+    CollectKills(pod, state, server.kills);
+  };
+  for (const Json& pod : objects.former_pods)
+    collect_kills(pod, StateOf(pod, DatabaseContainer(pod, database, service)));
+
   bool any_ready = false;
   for (const Json& pod : objects.pods) {
     if (!objects.hostname.empty() && Text(pod, {"spec", "hostname"}) != objects.hostname) continue;
     const Json& container = DatabaseContainer(pod, database, service);
-    const Json& state =
-        kube::Find(At(pod, {"status", "containerStatuses"}), "name", Text(container, {"name"}));
-    CollectUnexplainedRestart(pod, state, server);
-    CollectKills(pod, state, server.kills);
+    const Json& state = StateOf(pod, container);
+    collect_kills(pod, state);
 
     const std::string phase = Text(pod, {"status", "phase"});
     if (kube::IsDeleting(pod) || phase == "Succeeded" || phase == "Failed") continue;
-    status.pods.push_back(kube::Namespace(pod) + "/" + kube::Name(pod));
     any_ready = any_ready || !kube::ConditionIf(pod, "Ready", "True").is_null();
+    if (container.is_null() &&
+        std::ranges::any_of(At(pod, {"spec", "containers"}), IsProxyContainer)) {
+      status.source = {"BehindProxy",
+                       fmt::format("pod {} is a proxy; set database.podSelector to the labels of "
+                                   "the servers behind it, or database.memoryLimit",
+                                   PathOf(pod))};
+      continue;
+    }
+    status.pods.push_back(PathOf(pod));
     ConsiderLimit(pod, container, state, status);
     if (container.is_null()) continue;
     server.pods_namespace = kube::Namespace(pod);

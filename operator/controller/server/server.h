@@ -34,11 +34,15 @@ struct ServerObjects {
   std::string selector;  // It is empty if nothing selects pods.
   std::vector<Json> pods;
   std::string closed_namespace;  // Where the Service might be, if the operator may not look there.
+  // The pods that were the server's when the attempt began, and are no longer selected.
+  std::vector<Json> former_pods;
 };
 
 struct ServerKill {
   std::string container_id;
   std::string description;
+  std::string pod;  // It is NAMESPACE/NAME.
+  Time time;
 };
 
 // The database's container in one of the server's pods.

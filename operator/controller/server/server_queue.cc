@@ -8,9 +8,16 @@ namespace headroom::controller {
 namespace {
 
 constexpr std::chrono::seconds kPatience{10};
-// The patience towards resources whose pods could not start either, so that they do not take turns
-// at full speed.
-constexpr std::chrono::seconds kPatienceAmongBlocked{60};
+// The patience towards strangers, and towards resources whose pods could not start either. A new
+// node or a volume's move takes minutes, and would never come about if they took turns sooner.
+constexpr std::chrono::minutes kLongPatience{10};
+
+bool IsStranger(const Json& other, const Resource& resource, const ServerStatus& server) {
+  const std::string ns = kube::Namespace(other);
+  return ns != kube::Namespace(resource.object) &&
+         std::ranges::none_of(server.pods,
+                              [&](const std::string& pod) { return pod.starts_with(ns + "/"); });
+}
 
 std::optional<Plan> SurvivingPlan(const std::vector<AttemptRecord>& history) {
   std::optional<Plan> plan;
@@ -43,32 +50,53 @@ Time QueueTime(const Resource& resource, Time now) {
   return std::clamp(now, created, created + std::chrono::microseconds(999'999));
 }
 
-std::optional<std::string> WhoIsAhead(const Resource& resource, Time queue_time,
-                                      const Neighbours& neighbours) {
-  const std::pair own_place(queue_time, resource.key());
-  std::pair first = own_place;
-  for (const Resource& other : neighbours.resources) {
-    if (other.status.HasOpenAttempt()) return other.key().ToString();
-    if (!WaitsForServer(other)) continue;
-    first = std::min(first, {other.status.queue_time.value_or(other.creation_time()), other.key()});
-  }
-  if (first != own_place) return first.second.ToString();
-  if (neighbours.pods.empty()) return std::nullopt;
-  const Json& pod = neighbours.pods.front();
-  return kube::Key{"pod", kube::Namespace(pod), kube::Name(pod)}.ToString();
+// The garbage collector deletes a pod whose Job or resource does not exist.
+bool HoldsServer(const Json& pod, const Json& job, const Resource& resource,
+                 const ServerStatus& server) {
+  if (IsStranger(pod, resource, server) || kube::ControllerOf(pod).is_null()) return false;
+  return kube::IsDeleting(pod) ||
+         kube::Text(kube::ControllerOf(job), {"apiVersion"}) == kApiVersion;
 }
 
-bool ShouldGiveWay(std::chrono::microseconds waited, const Neighbours& neighbours) {
+Turn FindTurn(const Resource& resource, const ServerStatus& server, Time queue_time,
+              const Neighbours& neighbours, Time now) {
+  const bool minds_strangers = now - queue_time < neighbours.patience_with_strangers;
+  const std::pair own_place(queue_time, resource.key());
+  std::pair first = own_place;
+  std::string shared_with;
+  for (const Resource& other : neighbours.resources) {
+    const bool holds = other.status.HasOpenAttempt();
+    if (!minds_strangers && IsStranger(other.object, resource, server)) {
+      if (holds) shared_with = other.key().ToString();
+    } else if (holds) {
+      return {.ahead = other.key().ToString()};
+    } else if (WaitsForServer(other)) {
+      first =
+          std::min(first, {other.status.queue_time.value_or(other.creation_time()), other.key()});
+    }
+  }
+  if (first != own_place) return {.ahead = first.second.ToString()};
+  if (neighbours.pods.empty()) return {.shared_with = shared_with};
+  const Json& pod = neighbours.pods.front();
+  return {.ahead = kube::Key{"pod", kube::Namespace(pod), kube::Name(pod)}.ToString()};
+}
+
+bool ShouldGiveWay(const Resource& resource, std::chrono::microseconds waited,
+                   const Neighbours& neighbours) {
+  const ServerStatus server = ServerOf(resource.object);
   return std::ranges::any_of(neighbours.resources, [&](const Resource& other) {
-    return other.status.phase == Phase::kQueued &&
-           waited >= (other.status.gave_way ? kPatienceAmongBlocked : kPatience);
+    const bool may_wait = other.status.gave_way || IsStranger(other.object, resource, server);
+    return other.status.phase == Phase::kQueued && waited >= (may_wait ? kLongPatience : kPatience);
   });
 }
 
-std::optional<InheritedPlan> InheritedCeiling(const ServerStatus& server,
+std::optional<InheritedPlan> InheritedCeiling(const Resource& resource, const ServerStatus& server,
                                               const Neighbours& neighbours) {
   std::optional<InheritedPlan> inherited;
   for (const Resource& other : neighbours.resources) {
+    if (IsStranger(other.object, resource, server) &&
+        std::ranges::none_of(other.status.attempts, &AttemptStatus::saw_kill))
+      continue;
     const std::optional<Plan> plan = SurvivingPlan(other.status.History());
     if (!plan || !other.status.server) continue;
     const std::optional<Bytes> limit_then = other.status.server->memory_limit;

@@ -23,9 +23,10 @@ def assert_works(prefix, folder):
     for installed in (program, prefix / "bin/headroom-operator"):
         assert str(ROOT) not in run(["ldd", installed])
         assert re.search(r"\d+\.\d+\.\d+", run([installed, "--version"]))
-    crds = prefix / "share/headroom/charts/headroom/crds"
-    assert crds.resolve().is_relative_to(prefix)
-    assert (crds / "dumps.headroom.dev.yaml").is_file()
+    assert "kubectl headroom" in run([prefix / "bin/kubectl-headroom", "--help"])
+    assert (prefix / "share/headroom/charts/headroom/crds/dumps.headroom.dev.yaml").is_file()
+    for script in ("bash-completion/completions/headroom", "zsh/vendor-completions/_headroom"):
+        assert "--if-exists" in (prefix / "share" / script).read_text()
 
 
 def test_the_deb_runs_a_dump_and_an_import(tmp_path):

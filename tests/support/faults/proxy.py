@@ -1,5 +1,6 @@
 """A loopback proxy that sees each statement, and can swap it for another or for an error."""
 
+import itertools
 import socket
 import socketserver
 import threading
@@ -85,3 +86,33 @@ def relaying(
 def swapping(server: LocalServer, marker: str, replacement: str) -> AbstractContextManager[int]:
     """Every statement that holds `marker` becomes `replacement`, for the real server to fail."""
     return relaying(server, lambda statement: replacement if marker in statement else None)
+
+
+@contextmanager
+def balancing(*servers: LocalServer) -> Iterator[int]:
+    """Yields a port whose connections go to each of the servers in turn that takes them."""
+    turns = itertools.cycle(servers)
+
+    def pump(source: socket.socket, sink: socket.socket) -> None:
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                sink.sendall(data)
+        with suppress(OSError):
+            sink.shutdown(socket.SHUT_RDWR)
+
+    class Relay(socketserver.StreamRequestHandler):
+        disable_nagle_algorithm = True
+
+        def handle(self) -> None:
+            server = next(each for each in turns if each.running)
+            with suppress(OSError), socket.create_connection((server.host, server.port)) as upstream:
+                upstream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                threading.Thread(target=pump, args=(upstream, self.request), daemon=True).start()
+                pump(self.request, upstream)
+
+    with socketserver.ThreadingTCPServer((HOST, 0), Relay) as balancer:
+        threading.Thread(target=balancer.serve_forever, args=(0.05,)).start()
+        try:
+            yield balancer.server_address[1]
+        finally:
+            balancer.shutdown()

@@ -87,10 +87,10 @@ class Cluster:
             pytest.skip("needs the node of the throwaway cluster")
         return self.directory
 
-    def api_server_pid(self) -> int:
-        """Of the throwaway cluster, which starts it again if it is killed."""
+    def pid_of(self, program: str) -> int:
+        """Of the throwaway cluster, which starts kube-apiserver again if it is killed."""
         node = run([_SCRIPT, "pid", self.node_directory()]).strip()
-        return int(run(["pgrep", "--ns", node, "--nslist", "pid", "--exact", "kube-apiserver"]))
+        return int(run(["pgrep", "--ns", node, "--nslist", "pid", "--exact", program]))
 
     def wait_for_api_server(self) -> None:
         ready = self.command("kubectl", "get", "--raw=/readyz")
@@ -100,6 +100,9 @@ class Cluster:
             timeout=120,
             interval=0.5,
         )
+
+    def load_image(self, name: str, rootfs: Path) -> None:
+        run([_SCRIPT, "load", self.node_directory(), name, rootfs])
 
     def import_image(self, archive: Path) -> None:
         run([_SCRIPT, "import", self.node_directory(), archive])

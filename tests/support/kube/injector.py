@@ -18,16 +18,17 @@ from support.processes import wait_until
 MESH_LABEL = {"mesh": "inject"}
 
 
-def _sidecar(image: str) -> object:
-    stays = ["sh", "-c", "trap exit TERM; sleep 3600 & wait"]
+def _sidecar(image: str, script: str) -> object:
+    stays = ["sh", "-c", f"trap exit TERM; ({script}) & wait"]
     container = {"name": "proxy", "image": image, "command": stays}
     [confined] = restricted_pod(container)["containers"]
     confined["securityContext"]["runAsUser"] = 1337
     return confined
 
 
-def _serve(certificate: str, key: str, image: str) -> None:
-    patch = json.dumps([{"op": "add", "path": "/spec/containers/0", "value": _sidecar(image)}])
+def _serve(certificate: str, key: str, image: str, script: str) -> None:
+    sidecar = _sidecar(image, script)
+    patch = json.dumps([{"op": "add", "path": "/spec/containers/0", "value": sidecar}])
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
@@ -52,12 +53,12 @@ def _serve(certificate: str, key: str, image: str) -> None:
 
 
 @contextmanager
-def injecting(namespace: Namespace, image: str, scratch: Path) -> Iterator[None]:
-    """In the block, the namespace's new pods with MESH_LABEL get the sidecar."""
+def injecting(namespace: Namespace, image: str, scratch: Path, script: str = "sleep 3600") -> Iterator[None]:
+    """In the block, the namespace's new pods with MESH_LABEL get a sidecar that runs `script`."""
     namespace.node_directory()  # The webhook listens on the API server's own loopback.
     authority = Authority(scratch / "mesh")
     pair = authority.issue("injector", "IP:127.0.0.1")
-    serve = namespace.command(sys.executable, "-m", __name__, pair.certificate, pair.key, image)
+    serve = namespace.command(sys.executable, "-m", __name__, pair.certificate, pair.key, image, script)
     probe = manifest("Pod", "probe", spec=restricted_pod({"name": "probe", "image": image}))
     probe["metadata"]["labels"] = MESH_LABEL
     try_out = "create", "--dry-run=server", "--filename=-", "--output=json"

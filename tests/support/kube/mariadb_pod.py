@@ -22,8 +22,10 @@ class MariaDbPod(DatabasePod):
         name: str = "shop-db",
         memory_limit: str = "1Gi",
         files: str = "no-files",
+        password: str = "",
     ) -> None:
         super().__init__(namespace, name, "mariadb", 3306)
+        self.password = password or self.password
         service = {"selector": {"app": name}, "ports": [{"name": "mysql", "port": 3306}]}
         namespace.apply(
             manifest("Secret", name, stringData={"password": self.password}),

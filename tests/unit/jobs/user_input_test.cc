@@ -71,6 +71,10 @@ TEST(ProgressBar, FitsTheTerminal) {
   EXPECT_EQ(ProgressBar(progress, 80),
             "[#####-----] Dumping 50%  3/16 tables  160 MiB  80 MiB/s  ETA 1m3s  4 threads");
   EXPECT_EQ(ProgressBar(progress, 20).size(), 19);
+  Progress waiting = progress;
+  waiting.waiting_for = "ReplicaLag";
+  waiting.waiting_detail = "db-1:3306 is 45s behind";
+  EXPECT_TRUE(ProgressBar(waiting, 80).ends_with("ReplicaLag: db-1:3306 is 45s behind"));
 }
 
 }  // namespace

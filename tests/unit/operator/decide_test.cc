@@ -92,7 +92,7 @@ TEST(DecideTest, AnEarlierKillIsNotBlamedOnThisAttempt) {
   life.seen.server.past_restarts = {"before today"};
   life.Edit(R"({"retry": {"maxAttempts": 1}})");
   life.Launch(ReportingPod(Outcome::kServerLost, "ServerLost"));
-  life.seen.server.kills.push_back({"before today", "its cause is no longer on record"});
+  life.seen.server.kills.push_back({"before today", "its cause is no longer on record", "prod/db-0"});
   life.Pass();
   life.seen.now += 10s;
   EXPECT_EQ(life.Shows(), "Failed ServerLost");
@@ -233,6 +233,68 @@ TEST(DecideTest, APodThatCannotStartGivesWayAndKeepsItsReason) {
   EXPECT_EQ(blocked.Shows(), "Queued ImagePullFailed");
   next.seen.neighbours.resources = {blocked.seen.resource};
   EXPECT_EQ(next.Shows(), "Pending Starting");
+}
+
+TEST(DecideTest, TwoPodsThatWaitForANodeDoNotTakeTurnsAtOnce) {
+  Life other("other");
+  other.Pass();
+  other.seen.resource.status = {.phase = Phase::kQueued, .gave_way = Cause{"Unschedulable"}};
+  Life blocked;
+  blocked.Launch(WaitingPod("ErrImagePull", "no such image"));
+  blocked.seen.neighbours.resources = {other.seen.resource};
+  blocked.seen.now += 5min;
+  EXPECT_FALSE(blocked.Pass().status.attempts.back().stop);
+  blocked.seen.now += 5min;
+  EXPECT_EQ(blocked.Pass().status.attempts.back().stop, Stop::kGaveWay);
+}
+
+TEST(DecideTest, TheOldKillOfAPodThatTookOverIsNotThisAttempts) {
+  for (const auto& [age, outcome] :
+       {std::pair(1h, Outcome::kServerLost), std::pair(0h, Outcome::kServerOomKilled)}) {
+    Life life;
+    life.Launch(ReportingPod(Outcome::kServerLost, "ServerLost"));
+    life.seen.server.kills.push_back({"old", "killed", "prod/db-1", life.seen.now - age});
+    life.Pass();
+    life.seen.now += 1min;
+    life.Pass();
+    EXPECT_EQ(life.status().attempts.front().outcome, outcome);
+  }
+}
+
+Life InAnotherNamespace() {
+  return {JobKind::kDump, Patched(DumpObject("theirs"), R"({"metadata": {"namespace": "other"}})")};
+}
+
+TEST(DecideTest, AStrangerOnlyDelaysAndTheServersOwnNamespaceHasItsWay) {
+  Life stranger = InAnotherNamespace();
+  stranger.Launch(RunningPod());
+  Life own;
+  own.seen.neighbours.resources = {stranger.seen.resource};
+  EXPECT_EQ(own.Shows(), "Queued ServerBusy");
+  own.seen.now += 1h;
+  EXPECT_EQ(own.Shows(), "Pending Starting");
+  EXPECT_EQ(own.threads(), 1);
+  EXPECT_EQ(own.status().attempts.back().shared_with, "Dump other/theirs");
+
+  Life later = InAnotherNamespace();
+  later.seen.neighbours.resources = {own.seen.resource};
+  later.seen.now += 24h;
+  EXPECT_EQ(later.Shows(), "Queued ServerBusy");
+}
+
+TEST(DecideTest, AStrangersKillCapsOthersOnlyIfTheOperatorSawIt) {
+  Life reported = InAnotherNamespace();
+  reported.Launch(ReportingPod(Outcome::kServerOomKilled, "ServerOOMKilled"));
+  reported.Pass();
+  Life seen = InAnotherNamespace();
+  seen.KillServerDuringAnAttempt("a");
+  const auto inherits = [](Life later, const Life& earlier) {
+    later.seen.neighbours.resources = {earlier.seen.resource};
+    return !later.Pass().status.plan_inherited_from.empty();
+  };
+  EXPECT_FALSE(inherits(Life(), reported));
+  EXPECT_TRUE(inherits(InAnotherNamespace(), reported));
+  EXPECT_TRUE(inherits(Life(), seen));
 }
 
 }  // namespace

@@ -20,6 +20,10 @@ TEST(DiagnosisTest, TellsHowAnAttemptEnded) {
     return WithCondition(pod, "DisruptionTarget", "True", reason);
   };
   const std::string deleting = R"({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}})";
+  const auto deleted_since = [&](std::chrono::seconds age) {
+    return WithLossMarked(Patched(RunningPod(), deleting),
+                          kube::ParseTime("2026-01-01T00:00:00Z").value_or(Time()) + age);
+  };
   const Json interrupted = ReportingPod(Outcome::kDisrupted, "Interrupted");
   const struct {
     const char* name;
@@ -37,6 +41,13 @@ TEST(DiagnosisTest, TellsHowAnAttemptEnded) {
       {"success while evicted",
        {job, marked(ExitedPod(0, "Completed"), "EvictionByEvictionAPI")},
        "Succeeded Succeeded"},
+      {"the runtime failed", {job, ExitedPod(128, "StartError")}, "Disrupted StartFailed"},
+      {"an injected init container failed",
+       {job, Patched(WaitingPod("PodInitializing", ""), R"({"status": {"phase": "Failed",
+          "initContainerStatuses": [{"name": "vault", "state": {"terminated": {"exitCode": 1}}}]}})")},
+       "Disrupted StartFailed"},
+      {"its node is slow to stop it", {job, deleted_since(std::chrono::seconds(59))}, "running"},
+      {"its node is gone", {job, deleted_since(std::chrono::seconds(60))}, "Disrupted PodLost"},
       {"OOM kill", {job, ExitedPod(137, "OOMKilled")}, "JobOOMKilled JobOOMKilled"},
       {"unexplained SIGKILL", {job, ExitedPod(137, "Error")}, "JobOOMKilled JobOOMKilled"},
       {"SIGKILL after deletion",

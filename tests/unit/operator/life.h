@@ -56,7 +56,7 @@ class Life {
 
   void KillServerDuringAnAttempt(const std::string& container) {
     Launch(ReportingPod(Outcome::kServerLost, "ServerLost"));
-    seen.server.kills.push_back({container, "killed"});
+    seen.server.kills.push_back({container, "killed", "prod/db-0"});
     Pass();
   }
 
