@@ -136,7 +136,8 @@ spec:
                       message: secretRef has no use with mode Disabled
                     properties:
                       mode:
-                        description: As the mysql client's --ssl-mode. Default Preferred.
+                        description: As the mysql client's --ssl-mode. Default VerifyCA if the Secret
+                          has a ca.crt, and otherwise Preferred.
                         type: string
                         enum:
                         - Disabled
@@ -155,9 +156,13 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                  allowCleartextPassword:
+                    description: Send the password as it is if the server asks, as LDAP, PAM and IAM logins
+                      do.
+                    type: boolean
                   podSelector:
-                    description: Selects the server's pods where the Service does not, as behind a proxy.
-                      They are sought in the Service's namespace, or else in this one.
+                    description: Selects the server's pods where the Service does not, as behind an unknown
+                      proxy. They are sought in the Service's namespace, or else in this one.
                     type: object
                     x-kubernetes-map-type: atomic
                     x-kubernetes-validations:
@@ -220,9 +225,6 @@ spec:
                       message: must be a positive quantity, such as 256Mi or 500m
                     description: The server's memory limit, such as 16Gi. It replaces any that is discovered.
               tables:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 description: Table filter rules, such as "shop.*" and "!shop.tmp_*". The last that matches
                   decides. By default, all but the system schemas.
                 type: array
@@ -307,9 +309,6 @@ spec:
                 minimum: 1
                 maximum: 256
               sessionVariables:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 type: object
                 maxProperties: 64
                 additionalProperties:
@@ -660,15 +659,9 @@ spec:
               staleOnly:
                 description: Analyze only tables whose statistics are stale, the worst first.
                 type: boolean
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               histograms:
                 description: Also build histograms of the columns.
                 type: boolean
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               maxDuration:
                 type: string
                 maxLength: 20
@@ -679,19 +672,6 @@ spec:
                     1h30m or 30d
                 description: How long an attempt may go on analyzing, such as 90s or 1h30m. By default
                   without end.
-            x-kubernetes-validations:
-            - rule: has(self.tables) == has(oldSelf.tables)
-              message: cannot change; create a new resource
-              fieldPath: .tables
-            - rule: has(self.sessionVariables) == has(oldSelf.sessionVariables)
-              message: cannot change; create a new resource
-              fieldPath: .sessionVariables
-            - rule: has(self.staleOnly) == has(oldSelf.staleOnly)
-              message: cannot change; create a new resource
-              fieldPath: .staleOnly
-            - rule: has(self.histograms) == has(oldSelf.histograms)
-              message: cannot change; create a new resource
-              fieldPath: .histograms
           status:
             description: What the operator has observed and decided. More values may be added to any list
               of values here.
@@ -912,6 +892,9 @@ spec:
                   waitingDetail:
                     description: More about that, such as which replica is how far behind.
                     type: string
+                  admittedBytes:
+                    description: The server memory that the running statements are charged.
+                    type: integer
                   historyListGrowth:
                     description: By how many transactions InnoDB's history list has grown since a Dump's
                       snapshot began. Absent where that cannot be read.
@@ -1011,6 +994,14 @@ spec:
                     stop:
                       description: 'Why the operator stopped it: Suspended, SpecChanged, GaveWay, DeadlineExceeded,
                         WindowClosed or Deleted. Such an attempt does not count towards retry.maxAttempts.'
+                      type: string
+                    serverKillSeen:
+                      description: Whether the server's pods showed its OOM kill. Otherwise the job reported
+                        it.
+                      type: boolean
+                    serverSharedWith:
+                      description: The resource of another namespace that still held the server, so that
+                        this attempt has one thread.
                       type: string
                     earlierServerKills:
                       type: array
@@ -1197,3 +1188,20 @@ spec:
                       type: string
                       format: date-time
                       description: When its status last changed.
+        x-kubernetes-validations:
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.tables) == has(oldSelf.spec.tables)
+            && (!has(self.spec.tables) || self.spec.tables == oldSelf.spec.tables)
+          fieldPath: .spec.tables
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.sessionVariables) == has(oldSelf.spec.sessionVariables)
+            && (!has(self.spec.sessionVariables) || self.spec.sessionVariables == oldSelf.spec.sessionVariables)
+          fieldPath: .spec.sessionVariables
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.staleOnly) == has(oldSelf.spec.staleOnly)
+            && (!has(self.spec.staleOnly) || self.spec.staleOnly == oldSelf.spec.staleOnly)
+          fieldPath: .spec.staleOnly
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.histograms) == has(oldSelf.spec.histograms)
+            && (!has(self.spec.histograms) || self.spec.histograms == oldSelf.spec.histograms)
+          fieldPath: .spec.histograms
+          message: cannot change unless the run has failed; create a new resource

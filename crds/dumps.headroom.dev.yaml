@@ -143,7 +143,8 @@ spec:
                       message: secretRef has no use with mode Disabled
                     properties:
                       mode:
-                        description: As the mysql client's --ssl-mode. Default Preferred.
+                        description: As the mysql client's --ssl-mode. Default VerifyCA if the Secret
+                          has a ca.crt, and otherwise Preferred.
                         type: string
                         enum:
                         - Disabled
@@ -162,9 +163,13 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                  allowCleartextPassword:
+                    description: Send the password as it is if the server asks, as LDAP, PAM and IAM logins
+                      do.
+                    type: boolean
                   podSelector:
-                    description: Selects the server's pods where the Service does not, as behind a proxy.
-                      They are sought in the Service's namespace, or else in this one.
+                    description: Selects the server's pods where the Service does not, as behind an unknown
+                      proxy. They are sought in the Service's namespace, or else in this one.
                     type: object
                     x-kubernetes-map-type: atomic
                     x-kubernetes-validations:
@@ -227,9 +232,6 @@ spec:
                       message: must be a positive quantity, such as 256Mi or 500m
                     description: The server's memory limit, such as 16Gi. It replaces any that is discovered.
               tables:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 description: Table filter rules, such as "shop.*" and "!shop.tmp_*". The last that matches
                   decides. By default, all but the system schemas.
                 type: array
@@ -314,9 +316,6 @@ spec:
                 minimum: 1
                 maximum: 256
               sessionVariables:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 type: object
                 maxProperties: 64
                 additionalProperties:
@@ -818,9 +817,6 @@ spec:
                 type: string
                 maxLength: 24
                 pattern: ^([0-9]{1,19}|[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,3})?Z?)$
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               where:
                 description: Conditions on rows. A row is dumped if it meets that of every rule which
                   matches its table.
@@ -842,9 +838,6 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 4096
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               omit:
                 description: What the dump may lack on purpose. If it lacks anything else, it ends as
                   Partial.
@@ -865,9 +858,6 @@ spec:
                   - TiFlashReplicas
                   - UnreadableMembers
                 maxItems: 32
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               encrypt:
                 description: Encrypts the rows and definitions, in the age format.
                 type: object
@@ -884,13 +874,7 @@ spec:
                       type: string
                       maxLength: 62
                       pattern: ^age1[02-9ac-hj-np-z]{58}$
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               runID:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 description: With the namespace and name, identifies the run. A recreated resource with
                   the same three resumes the run, or finds it done.
                 type: string
@@ -902,9 +886,6 @@ spec:
                 enum:
                 - sql
                 - csv
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               compression:
                 description: Compression of the data files. Default zstd.
                 type: string
@@ -912,9 +893,6 @@ spec:
                 - zstd
                 - gzip
                 - none
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               consistency:
                 description: How all threads come to see one snapshot. The default, auto, picks what suits
                   the server and the account.
@@ -925,9 +903,6 @@ spec:
                 - lock
                 - snapshot
                 - none
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               content:
                 description: Definitions and rows, definitions alone, or rows alone. Default All.
                 type: string
@@ -935,15 +910,9 @@ spec:
                 - All
                 - Schema
                 - Data
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               users:
                 description: Also dump every account, with its grants and its password's hash.
                 type: boolean
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               maxBlockTime:
                 type: string
                 maxLength: 20
@@ -955,43 +924,6 @@ spec:
                 description: How long DDL that waits for the dump may stall a table before the dump gives
                   way and starts again, and how long it may hold writes to read tables without transactions.
                   Default 10s.
-            x-kubernetes-validations:
-            - rule: has(self.tables) == has(oldSelf.tables)
-              message: cannot change; create a new resource
-              fieldPath: .tables
-            - rule: has(self.sessionVariables) == has(oldSelf.sessionVariables)
-              message: cannot change; create a new resource
-              fieldPath: .sessionVariables
-            - rule: has(self.snapshot) == has(oldSelf.snapshot)
-              message: cannot change; create a new resource
-              fieldPath: .snapshot
-            - rule: has(self.where) == has(oldSelf.where)
-              message: cannot change; create a new resource
-              fieldPath: .where
-            - rule: has(self.omit) == has(oldSelf.omit)
-              message: cannot change; create a new resource
-              fieldPath: .omit
-            - rule: has(self.encrypt) == has(oldSelf.encrypt)
-              message: cannot change; create a new resource
-              fieldPath: .encrypt
-            - rule: has(self.runID) == has(oldSelf.runID)
-              message: cannot change; create a new resource
-              fieldPath: .runID
-            - rule: has(self.format) == has(oldSelf.format)
-              message: cannot change; create a new resource
-              fieldPath: .format
-            - rule: has(self.compression) == has(oldSelf.compression)
-              message: cannot change; create a new resource
-              fieldPath: .compression
-            - rule: has(self.consistency) == has(oldSelf.consistency)
-              message: cannot change; create a new resource
-              fieldPath: .consistency
-            - rule: has(self.content) == has(oldSelf.content)
-              message: cannot change; create a new resource
-              fieldPath: .content
-            - rule: has(self.users) == has(oldSelf.users)
-              message: cannot change; create a new resource
-              fieldPath: .users
           status:
             description: What the operator has observed and decided. More values may be added to any list
               of values here.
@@ -1212,6 +1144,9 @@ spec:
                   waitingDetail:
                     description: More about that, such as which replica is how far behind.
                     type: string
+                  admittedBytes:
+                    description: The server memory that the running statements are charged.
+                    type: integer
                   historyListGrowth:
                     description: By how many transactions InnoDB's history list has grown since a Dump's
                       snapshot began. Absent where that cannot be read.
@@ -1311,6 +1246,14 @@ spec:
                     stop:
                       description: 'Why the operator stopped it: Suspended, SpecChanged, GaveWay, DeadlineExceeded,
                         WindowClosed or Deleted. Such an attempt does not count towards retry.maxAttempts.'
+                      type: string
+                    serverKillSeen:
+                      description: Whether the server's pods showed its OOM kill. Otherwise the job reported
+                        it.
+                      type: boolean
+                    serverSharedWith:
+                      description: The resource of another namespace that still held the server, so that
+                        this attempt has one thread.
                       type: string
                     earlierServerKills:
                       type: array
@@ -1497,3 +1440,52 @@ spec:
                       type: string
                       format: date-time
                       description: When its status last changed.
+        x-kubernetes-validations:
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.tables) == has(oldSelf.spec.tables)
+            && (!has(self.spec.tables) || self.spec.tables == oldSelf.spec.tables)
+          fieldPath: .spec.tables
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.sessionVariables) == has(oldSelf.spec.sessionVariables)
+            && (!has(self.spec.sessionVariables) || self.spec.sessionVariables == oldSelf.spec.sessionVariables)
+          fieldPath: .spec.sessionVariables
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.snapshot) == has(oldSelf.spec.snapshot)
+            && (!has(self.spec.snapshot) || self.spec.snapshot == oldSelf.spec.snapshot)
+          fieldPath: .spec.snapshot
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.where) == has(oldSelf.spec.where)
+            && (!has(self.spec.where) || self.spec.where == oldSelf.spec.where)
+          fieldPath: .spec.where
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.omit) == has(oldSelf.spec.omit)
+            && (!has(self.spec.omit) || self.spec.omit == oldSelf.spec.omit)
+          fieldPath: .spec.omit
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.encrypt) == has(oldSelf.spec.encrypt)
+            && (!has(self.spec.encrypt) || self.spec.encrypt == oldSelf.spec.encrypt)
+          fieldPath: .spec.encrypt
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.runID) == has(oldSelf.spec.runID)
+            && (!has(self.spec.runID) || self.spec.runID == oldSelf.spec.runID)
+          fieldPath: .spec.runID
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.format) == has(oldSelf.spec.format)
+            && (!has(self.spec.format) || self.spec.format == oldSelf.spec.format)
+          fieldPath: .spec.format
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.compression) == has(oldSelf.spec.compression)
+            && (!has(self.spec.compression) || self.spec.compression == oldSelf.spec.compression)
+          fieldPath: .spec.compression
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.consistency) == has(oldSelf.spec.consistency)
+            && (!has(self.spec.consistency) || self.spec.consistency == oldSelf.spec.consistency)
+          fieldPath: .spec.consistency
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.content) == has(oldSelf.spec.content)
+            && (!has(self.spec.content) || self.spec.content == oldSelf.spec.content)
+          fieldPath: .spec.content
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.users) == has(oldSelf.spec.users)
+            && (!has(self.spec.users) || self.spec.users == oldSelf.spec.users)
+          fieldPath: .spec.users
+          message: cannot change unless the run has failed; create a new resource

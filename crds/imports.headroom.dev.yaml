@@ -84,63 +84,6 @@ spec:
             - database
             - from
             x-kubernetes-validations:
-            - rule: has(self.tables) == has(oldSelf.tables)
-              message: cannot change; create a new resource
-              fieldPath: .tables
-            - rule: has(self.sessionVariables) == has(oldSelf.sessionVariables)
-              message: cannot change; create a new resource
-              fieldPath: .sessionVariables
-            - rule: has(self.rename) == has(oldSelf.rename)
-              message: cannot change; create a new resource
-              fieldPath: .rename
-            - rule: has(self.collations) == has(oldSelf.collations)
-              message: cannot change; create a new resource
-              fieldPath: .collations
-            - rule: has(self.csv) == has(oldSelf.csv)
-              message: cannot change; create a new resource
-              fieldPath: .csv
-            - rule: has(self.runID) == has(oldSelf.runID)
-              message: cannot change; create a new resource
-              fieldPath: .runID
-            - rule: has(self.ifExists) == has(oldSelf.ifExists)
-              message: cannot change; create a new resource
-              fieldPath: .ifExists
-            - rule: has(self.analyze) == has(oldSelf.analyze)
-              message: cannot change; create a new resource
-              fieldPath: .analyze
-            - rule: has(self.definers) == has(oldSelf.definers)
-              message: cannot change; create a new resource
-              fieldPath: .definers
-            - rule: has(self.enableEvents) == has(oldSelf.enableEvents)
-              message: cannot change; create a new resource
-              fieldPath: .enableEvents
-            - rule: has(self.skipUnsupported) == has(oldSelf.skipUnsupported)
-              message: cannot change; create a new resource
-              fieldPath: .skipUnsupported
-            - rule: has(self.content) == has(oldSelf.content)
-              message: cannot change; create a new resource
-              fieldPath: .content
-            - rule: has(self.users) == has(oldSelf.users)
-              message: cannot change; create a new resource
-              fieldPath: .users
-            - rule: has(self.checkpointSchema) == has(oldSelf.checkpointSchema)
-              message: cannot change; create a new resource
-              fieldPath: .checkpointSchema
-            - rule: has(self.dryRun) == has(oldSelf.dryRun)
-              message: cannot change; create a new resource
-              fieldPath: .dryRun
-            - rule: has(self.defaultDatabase) == has(oldSelf.defaultDatabase)
-              message: cannot change; create a new resource
-              fieldPath: .defaultDatabase
-            - rule: has(self.keepOld) == has(oldSelf.keepOld)
-              message: cannot change; create a new resource
-              fieldPath: .keepOld
-            - rule: has(self.seedReplica) == has(oldSelf.seedReplica)
-              message: cannot change; create a new resource
-              fieldPath: .seedReplica
-            - rule: has(self.sourceTimeZone) == has(oldSelf.sourceTimeZone)
-              message: cannot change; create a new resource
-              fieldPath: .sourceTimeZone
             - rule: self.?verify.orValue('') != 'Rows' || self.?ifExists.orValue('') != 'Append'
               fieldPath: .verify
               message: Rows cannot tell appended rows from those that were there; use Counts
@@ -217,7 +160,8 @@ spec:
                       message: secretRef has no use with mode Disabled
                     properties:
                       mode:
-                        description: As the mysql client's --ssl-mode. Default Preferred.
+                        description: As the mysql client's --ssl-mode. Default VerifyCA if the Secret
+                          has a ca.crt, and otherwise Preferred.
                         type: string
                         enum:
                         - Disabled
@@ -236,9 +180,13 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                  allowCleartextPassword:
+                    description: Send the password as it is if the server asks, as LDAP, PAM and IAM logins
+                      do.
+                    type: boolean
                   podSelector:
-                    description: Selects the server's pods where the Service does not, as behind a proxy.
-                      They are sought in the Service's namespace, or else in this one.
+                    description: Selects the server's pods where the Service does not, as behind an unknown
+                      proxy. They are sought in the Service's namespace, or else in this one.
                     type: object
                     x-kubernetes-map-type: atomic
                     x-kubernetes-validations:
@@ -301,9 +249,6 @@ spec:
                       message: must be a positive quantity, such as 256Mi or 500m
                     description: The server's memory limit, such as 16Gi. It replaces any that is discovered.
               tables:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 description: Table filter rules, such as "shop.*" and "!shop.tmp_*". The last that matches
                   decides. By default, all but the system schemas.
                 type: array
@@ -388,9 +333,6 @@ spec:
                 minimum: 1
                 maximum: 256
               sessionVariables:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 type: object
                 maxProperties: 64
                 additionalProperties:
@@ -952,9 +894,6 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 300
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               collations:
                 description: Collations to use in place of the dump's.
                 type: array
@@ -978,9 +917,6 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 64
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               csv:
                 description: Reads one CSV or TSV file into a table that exists.
                 type: object
@@ -1053,13 +989,7 @@ spec:
                     type: integer
                     minimum: 0
                     maximum: 100000
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               runID:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 description: With the namespace and name, identifies the run. A recreated resource with
                   the same three resumes the run, or finds it done.
                 type: string
@@ -1074,9 +1004,6 @@ spec:
                 - Truncate
                 - Append
                 - Swap
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               analyze:
                 description: Whether the import ends with fresh statistics, and fails without them. Default
                   Required.
@@ -1085,9 +1012,6 @@ spec:
                 - Required
                 - BestEffort
                 - Skip
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               definers:
                 description: Whether views, routines, triggers and events keep their definers, or become
                   the importing account's. Default Keep.
@@ -1095,22 +1019,13 @@ spec:
                 enum:
                 - Keep
                 - Strip
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               enableEvents:
                 description: Leave events enabled. By default they are created disabled.
                 type: boolean
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               skipUnsupported:
                 description: Go on without what the server cannot hold, such as a trigger or a spatial
                   column on TiDB. By default the import lists those and changes nothing.
                 type: boolean
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               content:
                 description: Definitions and rows, definitions alone, or rows alone. Default All.
                 type: string
@@ -1118,16 +1033,10 @@ spec:
                 - All
                 - Schema
                 - Data
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               users:
                 description: Also create the dump's accounts, with their grants. An account that exists
                   is never changed.
                 type: boolean
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               verify:
                 description: 'What to compare with the dump once the rows are loaded: nothing, each table''s
                   row count, or every value. Default Counts.'
@@ -1141,30 +1050,18 @@ spec:
                 type: string
                 minLength: 1
                 maxLength: 64
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               dryRun:
                 description: Make every check, list what would be dropped, created and loaded, and change
                   nothing.
                 type: boolean
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               defaultDatabase:
                 description: The database of an SQL file that has no USE.
                 type: string
                 minLength: 1
                 maxLength: 64
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               keepOld:
                 description: With ifExists Swap, keep the old tables under other names.
                 type: boolean
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               dropExtras:
                 description: Let Replace and Swap drop what only the target has, such as a trigger. By
                   default the import lists those and changes nothing.
@@ -1193,18 +1090,12 @@ spec:
                 description: Load a whole dump into a new server with no binary log, and give it the dump's
                   GTID state.
                 type: boolean
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               sourceTimeZone:
                 description: The zone of the TIMESTAMP values of an input that does not say, such as +02:00.
                   By default the server's.
                 type: string
                 minLength: 1
                 maxLength: 64
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
           status:
             description: What the operator has observed and decided. More values may be added to any list
               of values here.
@@ -1425,6 +1316,9 @@ spec:
                   waitingDetail:
                     description: More about that, such as which replica is how far behind.
                     type: string
+                  admittedBytes:
+                    description: The server memory that the running statements are charged.
+                    type: integer
                   historyListGrowth:
                     description: By how many transactions InnoDB's history list has grown since a Dump's
                       snapshot began. Absent where that cannot be read.
@@ -1524,6 +1418,14 @@ spec:
                     stop:
                       description: 'Why the operator stopped it: Suspended, SpecChanged, GaveWay, DeadlineExceeded,
                         WindowClosed or Deleted. Such an attempt does not count towards retry.maxAttempts.'
+                      type: string
+                    serverKillSeen:
+                      description: Whether the server's pods showed its OOM kill. Otherwise the job reported
+                        it.
+                      type: boolean
+                    serverSharedWith:
+                      description: The resource of another namespace that still held the server, so that
+                        this attempt has one thread.
                       type: string
                     earlierServerKills:
                       type: array
@@ -1710,3 +1612,80 @@ spec:
                       type: string
                       format: date-time
                       description: When its status last changed.
+        x-kubernetes-validations:
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.tables) == has(oldSelf.spec.tables)
+            && (!has(self.spec.tables) || self.spec.tables == oldSelf.spec.tables)
+          fieldPath: .spec.tables
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.sessionVariables) == has(oldSelf.spec.sessionVariables)
+            && (!has(self.spec.sessionVariables) || self.spec.sessionVariables == oldSelf.spec.sessionVariables)
+          fieldPath: .spec.sessionVariables
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.rename) == has(oldSelf.spec.rename)
+            && (!has(self.spec.rename) || self.spec.rename == oldSelf.spec.rename)
+          fieldPath: .spec.rename
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.collations) == has(oldSelf.spec.collations)
+            && (!has(self.spec.collations) || self.spec.collations == oldSelf.spec.collations)
+          fieldPath: .spec.collations
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.csv) == has(oldSelf.spec.csv)
+            && (!has(self.spec.csv) || self.spec.csv == oldSelf.spec.csv)
+          fieldPath: .spec.csv
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.runID) == has(oldSelf.spec.runID)
+            && (!has(self.spec.runID) || self.spec.runID == oldSelf.spec.runID)
+          fieldPath: .spec.runID
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.ifExists) == has(oldSelf.spec.ifExists)
+            && (!has(self.spec.ifExists) || self.spec.ifExists == oldSelf.spec.ifExists)
+          fieldPath: .spec.ifExists
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.analyze) == has(oldSelf.spec.analyze)
+            && (!has(self.spec.analyze) || self.spec.analyze == oldSelf.spec.analyze)
+          fieldPath: .spec.analyze
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.definers) == has(oldSelf.spec.definers)
+            && (!has(self.spec.definers) || self.spec.definers == oldSelf.spec.definers)
+          fieldPath: .spec.definers
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.enableEvents) == has(oldSelf.spec.enableEvents)
+            && (!has(self.spec.enableEvents) || self.spec.enableEvents == oldSelf.spec.enableEvents)
+          fieldPath: .spec.enableEvents
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.skipUnsupported) == has(oldSelf.spec.skipUnsupported)
+            && (!has(self.spec.skipUnsupported) || self.spec.skipUnsupported == oldSelf.spec.skipUnsupported)
+          fieldPath: .spec.skipUnsupported
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.content) == has(oldSelf.spec.content)
+            && (!has(self.spec.content) || self.spec.content == oldSelf.spec.content)
+          fieldPath: .spec.content
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.users) == has(oldSelf.spec.users)
+            && (!has(self.spec.users) || self.spec.users == oldSelf.spec.users)
+          fieldPath: .spec.users
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.checkpointSchema) == has(oldSelf.spec.checkpointSchema)
+            && (!has(self.spec.checkpointSchema) || self.spec.checkpointSchema == oldSelf.spec.checkpointSchema)
+          fieldPath: .spec.checkpointSchema
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.dryRun) == has(oldSelf.spec.dryRun)
+            && (!has(self.spec.dryRun) || self.spec.dryRun == oldSelf.spec.dryRun)
+          fieldPath: .spec.dryRun
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.defaultDatabase) == has(oldSelf.spec.defaultDatabase)
+            && (!has(self.spec.defaultDatabase) || self.spec.defaultDatabase == oldSelf.spec.defaultDatabase)
+          fieldPath: .spec.defaultDatabase
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.keepOld) == has(oldSelf.spec.keepOld)
+            && (!has(self.spec.keepOld) || self.spec.keepOld == oldSelf.spec.keepOld)
+          fieldPath: .spec.keepOld
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.seedReplica) == has(oldSelf.spec.seedReplica)
+            && (!has(self.spec.seedReplica) || self.spec.seedReplica == oldSelf.spec.seedReplica)
+          fieldPath: .spec.seedReplica
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.sourceTimeZone) == has(oldSelf.spec.sourceTimeZone)
+            && (!has(self.spec.sourceTimeZone) || self.spec.sourceTimeZone == oldSelf.spec.sourceTimeZone)
+          fieldPath: .spec.sourceTimeZone
+          message: cannot change unless the run has failed; create a new resource

@@ -148,7 +148,8 @@ spec:
                       message: secretRef has no use with mode Disabled
                     properties:
                       mode:
-                        description: As the mysql client's --ssl-mode. Default Preferred.
+                        description: As the mysql client's --ssl-mode. Default VerifyCA if the Secret
+                          has a ca.crt, and otherwise Preferred.
                         type: string
                         enum:
                         - Disabled
@@ -167,9 +168,13 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                  allowCleartextPassword:
+                    description: Send the password as it is if the server asks, as LDAP, PAM and IAM logins
+                      do.
+                    type: boolean
                   podSelector:
-                    description: Selects the server's pods where the Service does not, as behind a proxy.
-                      They are sought in the Service's namespace, or else in this one.
+                    description: Selects the server's pods where the Service does not, as behind an unknown
+                      proxy. They are sought in the Service's namespace, or else in this one.
                     type: object
                     x-kubernetes-map-type: atomic
                     x-kubernetes-validations:
@@ -232,9 +237,6 @@ spec:
                       message: must be a positive quantity, such as 256Mi or 500m
                     description: The server's memory limit, such as 16Gi. It replaces any that is discovered.
               tables:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 description: Table filter rules, such as "shop.*" and "!shop.tmp_*". The last that matches
                   decides. By default, all but the system schemas.
                 type: array
@@ -319,9 +321,6 @@ spec:
                 minimum: 1
                 maximum: 256
               sessionVariables:
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
                 type: object
                 maxProperties: 64
                 additionalProperties:
@@ -862,9 +861,6 @@ spec:
                   type: string
                   minLength: 1
                   maxLength: 4096
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               collations:
                 description: Collations to use in place of the dump's.
                 type: array
@@ -888,32 +884,10 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 64
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
               skipUnsupported:
                 description: Test without what this server cannot hold. Such a test does not prove the
                   dump.
                 type: boolean
-                x-kubernetes-validations:
-                - rule: self == oldSelf
-                  message: cannot change; create a new resource
-            x-kubernetes-validations:
-            - rule: has(self.tables) == has(oldSelf.tables)
-              message: cannot change; create a new resource
-              fieldPath: .tables
-            - rule: has(self.sessionVariables) == has(oldSelf.sessionVariables)
-              message: cannot change; create a new resource
-              fieldPath: .sessionVariables
-            - rule: has(self.checks) == has(oldSelf.checks)
-              message: cannot change; create a new resource
-              fieldPath: .checks
-            - rule: has(self.collations) == has(oldSelf.collations)
-              message: cannot change; create a new resource
-              fieldPath: .collations
-            - rule: has(self.skipUnsupported) == has(oldSelf.skipUnsupported)
-              message: cannot change; create a new resource
-              fieldPath: .skipUnsupported
           status:
             description: What the operator has observed and decided. More values may be added to any list
               of values here.
@@ -1134,6 +1108,9 @@ spec:
                   waitingDetail:
                     description: More about that, such as which replica is how far behind.
                     type: string
+                  admittedBytes:
+                    description: The server memory that the running statements are charged.
+                    type: integer
                   historyListGrowth:
                     description: By how many transactions InnoDB's history list has grown since a Dump's
                       snapshot began. Absent where that cannot be read.
@@ -1233,6 +1210,14 @@ spec:
                     stop:
                       description: 'Why the operator stopped it: Suspended, SpecChanged, GaveWay, DeadlineExceeded,
                         WindowClosed or Deleted. Such an attempt does not count towards retry.maxAttempts.'
+                      type: string
+                    serverKillSeen:
+                      description: Whether the server's pods showed its OOM kill. Otherwise the job reported
+                        it.
+                      type: boolean
+                    serverSharedWith:
+                      description: The resource of another namespace that still held the server, so that
+                        this attempt has one thread.
                       type: string
                     earlierServerKills:
                       type: array
@@ -1419,3 +1404,24 @@ spec:
                       type: string
                       format: date-time
                       description: When its status last changed.
+        x-kubernetes-validations:
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.tables) == has(oldSelf.spec.tables)
+            && (!has(self.spec.tables) || self.spec.tables == oldSelf.spec.tables)
+          fieldPath: .spec.tables
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.sessionVariables) == has(oldSelf.spec.sessionVariables)
+            && (!has(self.spec.sessionVariables) || self.spec.sessionVariables == oldSelf.spec.sessionVariables)
+          fieldPath: .spec.sessionVariables
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.checks) == has(oldSelf.spec.checks)
+            && (!has(self.spec.checks) || self.spec.checks == oldSelf.spec.checks)
+          fieldPath: .spec.checks
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.collations) == has(oldSelf.spec.collations)
+            && (!has(self.spec.collations) || self.spec.collations == oldSelf.spec.collations)
+          fieldPath: .spec.collations
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.skipUnsupported) == has(oldSelf.spec.skipUnsupported)
+            && (!has(self.spec.skipUnsupported) || self.spec.skipUnsupported == oldSelf.spec.skipUnsupported)
+          fieldPath: .spec.skipUnsupported
+          message: cannot change unless the run has failed; create a new resource

@@ -221,7 +221,8 @@ spec:
                         type: object
                         properties:
                           mode:
-                            description: As the mysql client's --ssl-mode. Default Preferred.
+                            description: As the mysql client's --ssl-mode. Default VerifyCA if the Secret
+                              has a ca.crt, and otherwise Preferred.
                             type: string
                             enum:
                             - Disabled
@@ -244,9 +245,13 @@ spec:
                         x-kubernetes-validations:
                         - rule: '!has(self.secretRef) || self.?mode.orValue('''') != ''Disabled'''
                           message: secretRef has no use with mode Disabled
+                      allowCleartextPassword:
+                        description: Send the password as it is if the server asks, as LDAP, PAM and IAM
+                          logins do.
+                        type: boolean
                       podSelector:
-                        description: Selects the server's pods where the Service does not, as behind a
-                          proxy. They are sought in the Service's namespace, or else in this one.
+                        description: Selects the server's pods where the Service does not, as behind an
+                          unknown proxy. They are sought in the Service's namespace, or else in this one.
                         type: object
                         x-kubernetes-map-type: atomic
                         properties:
@@ -840,7 +845,8 @@ spec:
                             type: object
                             properties:
                               mode:
-                                description: As the mysql client's --ssl-mode. Default Preferred.
+                                description: As the mysql client's --ssl-mode. Default VerifyCA if the
+                                  Secret has a ca.crt, and otherwise Preferred.
                                 type: string
                                 enum:
                                 - Disabled
@@ -863,9 +869,14 @@ spec:
                             x-kubernetes-validations:
                             - rule: '!has(self.secretRef) || self.?mode.orValue('''') != ''Disabled'''
                               message: secretRef has no use with mode Disabled
+                          allowCleartextPassword:
+                            description: Send the password as it is if the server asks, as LDAP, PAM and
+                              IAM logins do.
+                            type: boolean
                           podSelector:
                             description: Selects the server's pods where the Service does not, as behind
-                              a proxy. They are sought in the Service's namespace, or else in this one.
+                              an unknown proxy. They are sought in the Service's namespace, or else in
+                              this one.
                             type: object
                             x-kubernetes-map-type: atomic
                             properties:

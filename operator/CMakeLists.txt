@@ -19,7 +19,7 @@ add_executable(headroom-operator main.cc)
 target_link_libraries(headroom-operator PRIVATE operator_replica CLI11::CLI11)
 headroom_name_build(headroom-operator)
 
-headroom_layer(plugin USES kube LIBRARIES CLI11::CLI11)
+headroom_layer(plugin USES controller LIBRARIES CLI11::CLI11)
 add_executable(kubectl-headroom plugin/main.cc)
 target_link_libraries(kubectl-headroom PRIVATE operator_plugin)
 headroom_name_build(kubectl-headroom)

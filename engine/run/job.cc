@@ -144,6 +144,8 @@ Summary RunJob(Attempt& attempt, Job& job) {
     job.Prepare();
     job.RunUnits();
     return job.Finish();
+  } catch (const OtherServer&) {
+    throw;
   } catch (const Error& error) {
     const Error cause = attempt.abort_cause().value_or(error);
     job.Abandon(cause);

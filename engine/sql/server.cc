@@ -129,8 +129,8 @@ Server::Server(const Endpoint& endpoint, SessionVariables variables, const std::
   set_up_ = fmt::format("SET SESSION {}", fmt::join(kFixedSettings, ", "));
   connection.Execute(set_up_);
   dialect_ = DialectFor(connection, endpoint_, version_);
-  // Snapshots, locks and session ids mean something on one server only.
-  if (!dialect_->traits().has_instances) endpoint_.identity = ReadServerIdentity(connection);
+  if (endpoint_.needs_one_server && !dialect_->traits().has_instances)
+    endpoint_.identity = ReadServerIdentity(connection);
 
   std::vector<std::string> optional = dialect_->SessionSettings();
   optional.insert(optional.end(), kDefaultSettings.begin(), kDefaultSettings.end());
@@ -153,16 +153,21 @@ Server::Server(const Endpoint& endpoint, SessionVariables variables, const std::
 std::unique_ptr<Connection> Server::Reach(Bytes max_packet, const std::stop_token& stop) const {
   // Among ten servers that are chosen at random, this misses ours once in 40,000 times.
   constexpr int kMostStrays = 100;
+  // A balancer that counts connections chooses ours only once the others have as many.
+  constexpr size_t kMostHeld = 32;
+  std::vector<std::unique_ptr<Connection>> held;
   for (int refusals = 0, strays = 0;;) {
     try {
       auto connection = std::make_unique<Connection>(endpoint_, max_packet, stop);
       if (endpoint_.identity.empty()) return connection;
       const std::string found = ReadServerIdentity(*connection);
       if (found == endpoint_.identity) return connection;
+      if (held.size() < kMostHeld) held.push_back(std::move(connection));
       if (++strays < kMostStrays) continue;
       throw Error(Reason::kServerLost, "the job began on {}, and {} now leads to {}",
                   endpoint_.identity, endpoint_.Address(), found);
     } catch (const TooManyConnections&) {
+      held.clear();
       // A session that we have just closed counts until the server has noticed.
       if (refusals == 6 || !Sleep(std::chrono::milliseconds(25 << refusals++), stop)) throw;
     }

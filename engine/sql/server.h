@@ -60,8 +60,7 @@ class OtherServer : public Error {
 // The longest that a frozen or lost job keeps its locks. A live one pings far more often.
 inline constexpr std::chrono::seconds kLongestSilence(45);
 
-// A database server, and the maker of sessions on it. Where the address leads to several, such as
-// replicas, every session is on the same one. It is thread-safe.
+// A database server, and the maker of sessions on it. It is thread-safe.
 class Server {
  public:
   // Connects once, to learn the dialect and to try the user's variables.

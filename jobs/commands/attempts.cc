@@ -94,10 +94,10 @@ bool ExplainLoss(const Endpoint& endpoint, const std::optional<ServerProcess>& l
   if (after == AfterLoss::kRestarted || after == AfterLoss::kReplaced) {
     result.outcome = Outcome::kServerOomKilled;
     result.reason = NameOf(result.outcome);
-    result.message = fmt::format(
-        "{}, which counts as an OOM kill",
-        after == AfterLoss::kRestarted ? "the server restarted"
-                                       : "the server went away and another took its place");
+    result.message = fmt::format("{}, which counts as an OOM kill",
+                                 after == AfterLoss::kRestarted
+                                     ? "the server restarted"
+                                     : "the server went away and another took its place");
   }
   return after != AfterLoss::kSilent;
 }

@@ -60,8 +60,9 @@ class Parser {
     const auto is_named = [&](CLI::App* command) { return command->check_name(word); };
     if (word.starts_with('-') || !app_.get_subcommands(is_named).empty()) return;
     const std::string nearest = NearestCommand(app_, word);
-    throw CLI::ValidationError(fmt::format("There is no command \"{}\".{}", word,
-                                           nearest.empty() ? "" : " Did you mean " + nearest + "?"));
+    throw CLI::ValidationError(
+        fmt::format("There is no command \"{}\".{}", word,
+                    nearest.empty() ? "" : " Did you mean " + nearest + "?"));
   }
 
   CLI::App& AddCommand(const std::string& name, Command command, const std::string& help,
@@ -115,9 +116,9 @@ class Parser {
   }
 
   void AddImport() {
-    CLI::App& app = AddCommand("import", Command::kWork,
-                               "Load a dump, each row once, and analyze it; also: restore",
-                               JobKind::kImport);
+    CLI::App& app =
+        AddCommand("import", Command::kWork,
+                   "Load a dump, each row once, and analyze it; also: restore", JobKind::kImport);
     app.alias("restore");
     app.add_option("-i,--input", invocation_.spec.path,
                    "A dump's folder, an SQL or CSV file, or - for SQL on standard input")

@@ -10,14 +10,15 @@ namespace headroom {
 namespace {
 
 // Both shells read this function. It prints nothing where a file's name is as good as any word.
-constexpr std::string_view kCandidates = R"(# Prints what may follow COMMAND and the word PREVIOUS, if WORD has been typed of it.
+constexpr std::string_view kCandidates =
+    R"(# Prints what may follow COMMAND and the word PREVIOUS, if WORD has been typed of it.
 _headroom_candidates() {{
   case "$1 $2 $3" in
 {}  esac
 }}
 )";
 
-constexpr std::string_view kBashFunction = R"(
+constexpr std::string_view kBashFunction = R"sh(
 _headroom() {
   local word=${COMP_WORDS[COMP_CWORD]} at=$((COMP_CWORD - 1)) command
   # Bash makes a word of the sign in --flag=value.
@@ -26,9 +27,9 @@ _headroom() {
   mapfile -t COMPREPLY < <(compgen -W "$(_headroom_candidates "/$command" "${COMP_WORDS[at]}" "/$word")" -- "$word")
 }
 complete -o default -F _headroom headroom
-)";
+)sh";
 
-constexpr std::string_view kZshFunction = R"(
+constexpr std::string_view kZshFunction = R"sh(
 _headroom() {
   local previous=${words[CURRENT - 1]} command=${words[2, CURRENT > 3 ? 3 : CURRENT - 1]} found
   if [[ $PREFIX == --*=* ]]; then
@@ -39,7 +40,7 @@ _headroom() {
   if [[ -n $found ]]; then compadd -- ${=found}; else _files; fi
 }
 if [[ $funcstack[1] == _headroom ]]; then _headroom "$@"; else compdef _headroom headroom; fi
-)";
+)sh";
 
 std::vector<std::string> NamesOf(const CLI::App& command) {
   std::vector<std::string> names = command.get_aliases();

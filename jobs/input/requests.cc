@@ -131,6 +131,7 @@ JobRequest RequestFor(const JobSpec& spec, const LoginFlags& login, RunIdentity 
                       std::string location) {
   CheckThrottle(spec.pace.throttle);
   Endpoint endpoint = EndpointOf(login);
+  endpoint.needs_one_server = spec.kind == JobKind::kDump;
   endpoint.label = LabelFor(spec.kind, identity);
   Limits limits = WithinCgroup(spec.limits);
   limits.on_s3 = s3::IsUrl(location);

@@ -66,20 +66,21 @@ std::vector<Json> EventsFor(const Resource& resource, const Status& next, Time n
 std::vector<Json> EventsForDeletion(const Resource& resource, Time now) {
   const Status& status = resource.status;
   const Progress progress = status.progress.value_or(Progress());
-  const bool is_whole = status.phase == Phase::kSucceeded ||
-                        (status.phase == Phase::kFailed && progress.rows == 0);
+  const bool is_whole =
+      status.phase == Phase::kSucceeded || (status.phase == Phase::kFailed && progress.rows == 0);
   if (resource.kind != JobKind::kImport || status.attempts.empty() || is_whole ||
       resource.spec().value("dryRun", false))
     return {};
   const bool swaps = resource.spec().value("ifExists", "") == NameOf(IfExists::kSwap);
   const Cause cause{
       "DeletedUnfinished",
-      fmt::format("The Import was deleted before it finished, so {}. It had last reported {} and {} "
-                  "of {} done. Apply it again under the same name to go on where it stopped.",
-                  swaps ? "the live tables serve on, and what it loaded still takes disk"
-                        : "its tables may be partly loaded, and lack their indexes and triggers",
-                  Count(progress.rows, "row"), progress.tables_done,
-                  Count(progress.tables_total, "table"))};
+      fmt::format(
+          "The Import was deleted before it finished, so {}. It had last reported {} and {} "
+          "of {} done. Apply it again under the same name to go on where it stopped.",
+          swaps ? "the live tables serve on, and what it loaded still takes disk"
+                : "its tables may be partly loaded, and lack their indexes and triggers",
+          Count(progress.rows, "row"), progress.tables_done,
+          Count(progress.tables_total, "table"))};
   return EventsAbout(NameOf(resource.kind), resource.object, {cause}, now);
 }
 

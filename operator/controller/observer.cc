@@ -130,9 +130,9 @@ JobObjects Observer::ObserveHelperJob(const Json& owner, const std::optional<Hel
 JobObjects Observer::ObserveAttempt(const Resource& resource, Source source, Time now) const {
   const AttemptStatus& attempt = resource.status.attempts.back();
   const bool is_indexed = attempt.step == SpreadStep::kShard;
-  JobObjects objects = ObserveJob(resource.object, attempt.job, !attempt.job_uid.empty(), source,
-                                  attempt.start_time, now,
-                                  is_indexed ? std::optional(attempt.plan.pods) : std::nullopt);
+  JobObjects objects =
+      ObserveJob(resource.object, attempt.job, !attempt.job_uid.empty(), source, attempt.start_time,
+                 now, is_indexed ? std::optional(attempt.plan.pods) : std::nullopt);
   // Each status write wakes us again, which must not turn into a loop of log reads.
   const Time due = resource.status.progress_time.value_or(Time()) + ProgressInterval(attempt, now);
   if (!is_indexed) {
@@ -276,7 +276,8 @@ ServerObjects Observer::FindService(const std::string& host, const std::string& 
   return {.host = host, .closed_namespace = closed_namespace};
 }
 
-Neighbours Observer::ObserveNeighbours(const Resource& resource, const ServerStatus& server, Time now) const {
+Neighbours Observer::ObserveNeighbours(const Resource& resource, const ServerStatus& server,
+                                       Time now) const {
   Neighbours neighbours{.patience_with_strangers = patience_with_strangers_};
   for (const Json& pod : caches_.pods().Select(ServerPodsTerm(server.id))) {
     const Json job =

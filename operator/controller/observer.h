@@ -37,8 +37,7 @@ class Observer {
   std::vector<Resource> RunsOf(const Json& schedule, JobKind kind, Source source) const;
   // Returns all of a Job's objects but its log.
   JobObjects ObserveJob(const Json& owner, const std::string& name, bool was_seen, Source source,
-                        Time start, Time now,
-                        std::optional<int> shards = std::nullopt) const;
+                        Time start, Time now, std::optional<int> shards = std::nullopt) const;
   JobObjects ObserveHelperJob(const Json& owner, const std::optional<HelperJob>& helper,
                               Source source, Time now) const;
   JobObjects ObserveAttempt(const Resource& resource, Source source, Time now) const;
@@ -48,7 +47,8 @@ class Observer {
   Server ObserveServer(const Resource& resource) const;
   std::vector<Json> ListPods(const std::string& ns, const kube::Query& query) const;
   ServerObjects FindService(const std::string& host, const std::string& ns, int hops_left) const;
-  Neighbours ObserveNeighbours(const Resource& resource, const ServerStatus& server, Time now) const;
+  Neighbours ObserveNeighbours(const Resource& resource, const ServerStatus& server,
+                               Time now) const;
 
   kube::Client& client_;
   const Caches& caches_;

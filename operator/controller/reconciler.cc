@@ -84,7 +84,8 @@ std::optional<std::chrono::seconds> Reconciler::Reconcile(const kube::Key& key) 
 
   if (decision.action == Action::kDeleteJob) client_.Delete(kube::kJobs, observed.attempt.job);
   if (decision.action == Action::kCreateJob) {
-    observed.rejection = TryCreate(client_, kube::kJobs, BuildJob(resource, ForCluster(client_, defaults_)));
+    observed.rejection =
+        TryCreate(client_, kube::kJobs, BuildJob(resource, ForCluster(client_, defaults_)));
     if (!observed.rejection.empty()) decision = Decide(observed);
   }
   Publish(client_, ApiOf(*kind), object,

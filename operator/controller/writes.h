@@ -34,7 +34,8 @@ void SetFinalizer(kube::Client& client, kube::Api api, Json object, std::string_
 // Deletes the Jobs, and returns when to look for more.
 std::optional<std::chrono::seconds> Sweep(kube::Client& client, const Leftovers& leftovers);
 
-// Returns the defaults as this cluster needs them. OpenShift admits only the groups that it assigns.
+// Returns the defaults as this cluster needs them. OpenShift admits only the groups that it
+// assigns.
 JobDefaults ForCluster(kube::Client& client, JobDefaults defaults);
 
 }  // namespace headroom::controller

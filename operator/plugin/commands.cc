@@ -3,11 +3,13 @@
 #include <fmt/chrono.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <thread>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "operator/controller/schedule/manifests.h"
 #include "operator/plugin/views.h"
 
 namespace headroom::plugin {
@@ -55,19 +57,23 @@ bool Report(const Json& object) {
   return PhaseOf(object) != "Failed" && PhaseOf(object) != "Invalid";
 }
 
-// Shows each change. A wait can take hours, and so outlasts some minutes without the API server.
-bool Await(const Kubectl& kubectl, const std::string& reference) {
-  constexpr int kMostFailures = 120;
-  std::string shown;
-  for (int failures = 0;; std::this_thread::sleep_for(kPollPeriod)) {
-    Json run;
+// A wait can take hours, and so outlasts some minutes without the API server.
+Json GetPatiently(const Kubectl& kubectl, const std::string& reference) {
+  constexpr int kMostTries = 120;
+  for (int tries = 1;; ++tries) {
     try {
-      run = kubectl.Get({Qualified(reference), "--ignore-not-found"});
-      failures = 0;
+      return kubectl.Get({Qualified(reference), "--ignore-not-found"});
     } catch (const std::runtime_error&) {
-      if (++failures == kMostFailures) throw;
-      continue;
+      if (tries == kMostTries) throw;
     }
+    std::this_thread::sleep_for(kPollPeriod);
+  }
+}
+
+// Shows each change.
+bool Await(const Kubectl& kubectl, const std::string& reference) {
+  for (std::string shown;; std::this_thread::sleep_for(kPollPeriod)) {
+    const Json run = GetPatiently(kubectl, reference);
     if (run.is_null()) throw std::runtime_error(reference + " has been deleted");
     if (HasEnded(run)) return Report(run);
     if (const std::string line = ProgressLine(run); std::exchange(shown, line) != line)
@@ -75,13 +81,17 @@ bool Await(const Kubectl& kubectl, const std::string& reference) {
   }
 }
 
+const Json& StateOfJob(const Json& pod) {
+  return kube::At(kube::Find(kube::At(pod, {"status", "containerStatuses"}), "name", "job"),
+                  {"state"});
+}
+
 // Returns the run's pods that have a log, oldest first.
 std::vector<Json> StartedPods(const Kubectl& kubectl, const Json& run) {
   std::vector<Json> pods =
       kubectl.Get({"pods", "--selector=headroom.dev/uid=" + kube::Uid(run)}).at("items");
   std::erase_if(pods, [](const Json& pod) {
-    const Json& job = kube::Find(kube::At(pod, {"status", "containerStatuses"}), "name", "job");
-    return job.is_null() || kube::At(job, {"state"}).contains("waiting");
+    return StateOfJob(pod).is_null() || StateOfJob(pod).contains("waiting");
   });
   std::ranges::sort(pods, {}, [](const Json& pod) {
     return std::pair(kube::Text(pod, {"metadata", "creationTimestamp"}), kube::Name(pod));
@@ -105,14 +115,20 @@ bool ShowLogs(const Kubectl& kubectl, const std::string& reference, bool follow)
     if (name.empty()) throw std::runtime_error(reference + " has had no run yet");
     run = kubectl.Get({Qualified(RunOf(run, name))});
   }
-  std::set<std::string> shown_pods;
+  std::map<std::string, kube::Time> shown_until;
   std::set<std::string> shown_jobs;
   for (;; run = kubectl.Get({Qualified(ReferenceTo(run))})) {
     for (const Json& pod : StartedPods(kubectl, run)) {
-      if (!shown_pods.insert(kube::Uid(pod)).second) continue;
-      if (kubectl.Show({"logs", "pod/" + kube::Name(pod), "--container=job", "--prefix",
-                        fmt::format("--follow={}", follow)}))
+      Arguments command = {"logs", "pod/" + kube::Name(pod), "--container=job", "--prefix",
+                           fmt::format("--follow={}", follow)};
+      // A stream can drop while its pod runs on.
+      if (const auto shown = shown_until.find(kube::Uid(pod)); shown != shown_until.end()) {
+        if (!StateOfJob(pod).contains("running")) continue;
+        command.push_back("--since-time=" + kube::FormatTime(shown->second));
+      }
+      if (kubectl.Show(command))
         shown_jobs.insert(kube::Text(pod, {"metadata", "labels", "headroom.dev/job"}));
+      shown_until[kube::Uid(pod)] = std::chrono::ceil<std::chrono::seconds>(Now());
     }
     if (!follow || HasEnded(run)) break;
     std::this_thread::sleep_for(kPollPeriod);
@@ -126,8 +142,12 @@ bool ShowLogs(const Kubectl& kubectl, const std::string& reference, bool follow)
 
 bool RunSchedule(const Kubectl& kubectl, const std::string& schedule, std::string suffix,
                  bool wait) {
+  if (!suffix.empty() && !controller::CanNameRun(suffix)) {
+    throw Error(Reason::kInvalidSpec,
+                "--name takes at most 40 lower-case letters, digits and inner dashes");
+  }
   Json found = GetSchedule(kubectl, schedule);
-  const std::string self = Qualified(ReferenceTo(found));
+  const std::string self = ReferenceTo(found);
   const auto last_request = [&] { return kube::Text(found, {"status", "lastRunNow"}); };
   const auto request = [&] {
     return kube::Text(found, {"metadata", "annotations", "headroom.dev/run-now"});
@@ -142,22 +162,28 @@ bool RunSchedule(const Kubectl& kubectl, const std::string& schedule, std::strin
   }
   const std::string name = kube::Name(found) + "-" + suffix;
   const std::string run = RunOf(found, name);
-  const auto exists = [&] {
-    return !kubectl.Get({Qualified(run), "--ignore-not-found"}).is_null();
-  };
+  const auto exists = [&] { return !GetPatiently(kubectl, run).is_null(); };
   if (suffix == last_request() || exists())
     throw std::runtime_error(fmt::format("there has been a run {}; choose another --name", name));
-  kubectl.Change({"annotate", "--overwrite", self, "headroom.dev/run-now=" + suffix});
+  // With the test, this fails if someone else has asked for a run meanwhile.
+  const Json& before = kube::At(found, {"metadata", "annotations"});
+  Json after = before;
+  after["headroom.dev/run-now"] = suffix;
+  const Json patch = {{{"op", "test"}, {"path", "/metadata/annotations"}, {"value", before}},
+                      {{"op", "add"}, {"path", "/metadata/annotations"}, {"value", after}}};
+  kubectl.Change({"patch", Qualified(self), "--type=json", "--patch=" + patch.dump()});
   fmt::print("Asked for {}\n", run);
   if (!wait) return true;
 
   std::string shown;
   // The Schedule is read first, so that a run which it has started is seen to exist.
-  for (found = kubectl.Get({self}); !exists(); found = kubectl.Get({self})) {
-    if (const Json& last = kube::At(found, {"status", "lastRun"}); kube::Text(last, {"name"}) == name)
+  for (found = GetPatiently(kubectl, self); !exists(); found = GetPatiently(kubectl, self)) {
+    if (const Json& last = kube::At(found, {"status", "lastRun"});
+        kube::Text(last, {"name"}) == name)
       return Report(found) && kube::Text(last, {"phase"}) == "Succeeded";
     const bool is_active = kube::Text(found, {"status", "active", "name"}) == name;
-    if (!is_active && (last_request() == suffix || request() != suffix || PhaseOf(found) == "Invalid"))
+    if (!is_active &&
+        (last_request() == suffix || request() != suffix || PhaseOf(found) == "Invalid"))
       throw std::runtime_error(run + " was not started; see the Schedule's Events");
     if (const std::string line = ProgressLine(found); std::exchange(shown, line) != line)
       fmt::print("{}\n", line);
@@ -187,12 +213,11 @@ bool Resume(const Kubectl& kubectl, const std::string& reference, bool wait) {
 
 bool ShowBackups(const Kubectl& kubectl, const std::string& schedule, bool all_namespaces) {
   const std::string table =
-      BackupsView(schedule.empty()
-                      ? kubectl
-                            .Get({"schedules.headroom.dev,dumps.headroom.dev",
-                                  fmt::format("--all-namespaces={}", all_namespaces)})
-                            .at("items")
-                      : Json::array({GetSchedule(kubectl, schedule)}));
+      BackupsView(schedule.empty() ? kubectl
+                                         .Get({"schedules.headroom.dev,dumps.headroom.dev",
+                                               fmt::format("--all-namespaces={}", all_namespaces)})
+                                         .at("items")
+                                   : Json::array({GetSchedule(kubectl, schedule)}));
   table.empty() ? fmt::print(stderr, "No backups found.\n") : fmt::print("{}", table);
   return true;
 }

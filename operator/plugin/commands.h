@@ -16,7 +16,8 @@ bool ShowStatus(const Kubectl& kubectl, const std::string& reference, bool all_n
 bool ShowLogs(const Kubectl& kubectl, const std::string& reference, bool follow);
 
 // The run is named after the Schedule and `suffix`, which by default is the time.
-bool RunSchedule(const Kubectl& kubectl, const std::string& schedule, std::string suffix, bool wait);
+bool RunSchedule(const Kubectl& kubectl, const std::string& schedule, std::string suffix,
+                 bool wait);
 
 // Lets a failed or suspended resource go on.
 bool Resume(const Kubectl& kubectl, const std::string& reference, bool wait);

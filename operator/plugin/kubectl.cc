@@ -44,7 +44,8 @@ bool Kubectl::Run(const Arguments& arguments, std::string* output) const {
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
   std::array<char, 1 << 14> chunk{};
-  for (ssize_t size = 0; output != nullptr && (size = read(ends[0], chunk.data(), chunk.size())) > 0;)
+  for (ssize_t size = 0;
+       output != nullptr && (size = read(ends[0], chunk.data(), chunk.size())) > 0;)
     output->append(chunk.data(), size);
   close(ends[0]);
   if (error != 0)

@@ -96,8 +96,7 @@ std::string PlanOf(const Json& status) {
 std::string NextStep(const Json& object) {
   const Json& status = At(object, {"status"});
   const std::string phase = Text(status, {"phase"});
-  const std::string which =
-      fmt::format("{} -n {}", ReferenceTo(object), kube::Namespace(object));
+  const std::string which = fmt::format("{} -n {}", ReferenceTo(object), kube::Namespace(object));
   if (phase.empty()) return "The operator has not seen it yet. If this lasts, read its log.";
   if (phase == "Suspended") return "kubectl headroom resume " + which;
   if (phase == "Scheduled") return "kubectl headroom run --wait " + which;
@@ -210,11 +209,11 @@ std::string StatusView(const Json& object, kube::Time now) {
 std::string ProgressLine(const Json& run) {
   const Json& status = At(run, {"status"});
   const bool moves = Text(status, {"phase"}) == "Running" && status.contains("progress");
-  return Printable(Joined(
-      {Verdict(status, "phase"),
-       moves ? Joined({ProgressOf(At(status, {"progress"})), Labelled("waiting for", WaitOf(status))})
-             : Text(status, {"message"})},
-      ": "));
+  return Printable(
+      Joined({Verdict(status, "phase"), moves ? Joined({ProgressOf(At(status, {"progress"})),
+                                                        Labelled("waiting for", WaitOf(status))})
+                                              : Text(status, {"message"})},
+             ": "));
 }
 
 std::string BackupsView(const Json& objects) {

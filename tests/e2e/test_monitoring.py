@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from datetime import datetime
+from functools import partial
 
 import pytest
 import yaml
@@ -126,7 +127,7 @@ def test_each_query_of_the_dashboard_shows_something(cluster, shop, operator, tm
         shown = {}
         for expression in queries:
             here = expression.replace("$namespace", namespace.name)
-            shown[expression] = wait_until(lambda here=here: query(here), here, interval=0.25)
+            shown[expression] = wait_until(partial(query, here), here, interval=0.25)
         [room], [admitted] = (
             [float(sample["value"][1]) for sample in samples]
             for name in ("server_room", "admitted")

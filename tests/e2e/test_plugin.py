@@ -55,14 +55,23 @@ def test_a_failed_import_is_explained_corrected_and_resumed(plugin, shop):
 
     screen = plugin("status", "import", "load", status=1)
     assert len(screen.splitlines()) <= 24
-    for line in ("Failed at: +shop_copy.t3", "Hint: +Set ifExists", "Plan: +. thread", "Attempt 1: +Failed"):
+    for line in (
+        "Failed at: +shop_copy.t3",
+        "Hint: +Set ifExists",
+        "Plan: +. thread",
+        "Attempt 1: +Failed",
+    ):
         assert re.search(f"^{line}", screen, re.MULTILINE), screen
     assert "TableExists" in plugin("resume", "import/load", "--wait", status=1)
     load.edit(ifExists="Replace")
     plugin("resume", "import/load")
     log = plugin("logs", "-f", "import/load")
 
-    assert re.findall(r'"outcome":"(\w+)"', log) == outcomes(load.status()) == ["Failed", "Failed", "Succeeded"]
+    assert (
+        re.findall(r'"outcome":"(\w+)"', log)
+        == outcomes(load.status())
+        == ["Failed", "Failed", "Succeeded"]
+    )
     assert len(set(re.findall(r"^\[pod/\S+", log, re.MULTILINE))) == 3
     assert_same(shop, "shop", shop, "shop_copy")
     assert "neither failed nor suspended" in plugin("resume", "import/load", status=1)
@@ -75,7 +84,12 @@ def test_a_suspended_run_is_resumed_through_a_credential_plugin(plugin, shop, tm
     version = "client.authentication.k8s.io/v1"
     token = {"token": config["users"][0]["user"]["token"]}
     answer = json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": token})
-    helper = {"apiVersion": version, "command": "echo", "args": [answer], "interactiveMode": "Never"}
+    helper = {
+        "apiVersion": version,
+        "command": "echo",
+        "args": [answer],
+        "interactiveMode": "Never",
+    }
     config["users"][0]["user"] = {"exec": helper}
     (tmp_path / "config").write_text(json.dumps(config))
 
@@ -86,5 +100,6 @@ def test_a_suspended_run_is_resumed_through_a_credential_plugin(plugin, shop, tm
 def test_mistakes_are_named(plugin):
     assert "Usage: kubectl headroom" in plugin("--help")
     assert "KIND/NAME" in plugin("status", "shop", status=2)
+    assert "lower-case" in plugin("run", "nightly", "--name=Before_Upgrade", status=2)
     assert "not found" in plugin("logs", "dump/absent", status=1)
     assert "nobody" in plugin("backups", "--as=nobody", status=1)

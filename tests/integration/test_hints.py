@@ -7,6 +7,7 @@ import json
 import re
 import shutil
 from contextlib import ExitStack, suppress
+from typing import Any
 
 import pytest
 import yaml
@@ -38,7 +39,11 @@ class Case:
         self.options: list[object] = []
         self.faults = ExitStack()
         database = {"host": server.host, "port": server.port, "user": "root"}
-        self.spec = {"database": database, "tables": ["shop.*"], "retry": {"maxAttempts": 1}}
+        self.spec: dict[str, Any] = {
+            "database": database,
+            "tables": ["shop.*"],
+            "retry": {"maxAttempts": 1},
+        }
         samples.shop(server)
         if kind == "Dump":
             self.spec["to"] = {"volume": {"claimName": "dumps", "path": "dump"}}
@@ -307,7 +312,9 @@ def _(case):
 def flat(value, path=""):
     if not isinstance(value, dict):
         return {path: json.dumps(value)}
-    return {key: leaf for name in value for key, leaf in flat(value[name], f"{path}.{name}").items()}
+    return {
+        key: leaf for name in value for key, leaf in flat(value[name], f"{path}.{name}").items()
+    }
 
 
 def needs_a_new_resource(kind, before, after):

@@ -91,7 +91,12 @@ def test_the_tab_key_completes(shell, tmp_path):
     ours, theirs = pty.openpty()
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "TERM": "vt100"}
     with subprocess.Popen(
-        ["setsid", "--ctty", *program], stdin=theirs, stdout=theirs, stderr=theirs, cwd=tmp_path, env=env
+        ["setsid", "--ctty", *program],
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
+        cwd=tmp_path,
+        env=env,
     ) as process:
 
         def has_ended():

@@ -201,6 +201,8 @@ bool CellReader::StepQuoted() {
 }
 
 std::string_view TrimCell(std::string_view text) {
+  const auto is_plain = [](char c) { return c > ' ' && c <= '~'; };
+  if (text.empty() || (is_plain(text.front()) && is_plain(text.back()))) return text;
   for (size_t size = 0; size != text.size();) {
     text = Trim(text);
     size = text.size();

@@ -54,14 +54,12 @@ bool Decoder::Refill() {
 }
 
 void Decoder::CountLines(std::string_view text) {
-  char previous = previous_;
-  int64_t lines = 0;
-  for (const char c : text) {
-    if (c == '\r' || (c == '\n' && previous != '\r')) ++lines;
-    previous = c;
+  for (const char end : {'\r', '\n'}) {
+    for (size_t at = text.find(end); at != std::string_view::npos; at = text.find(end, at + 1)) {
+      if (end == '\r' || (at == 0 ? previous_ : text[at - 1]) != '\r') ++line_;
+    }
   }
-  previous_ = previous;
-  line_ += lines;
+  if (!text.empty()) previous_ = text.back();
 }
 
 void Decoder::Fail() const {

@@ -202,6 +202,8 @@ class Rows final : public RowSource {
   void Queue(std::string_view piece) {
     const TargetColumn& column = layout_.columns[row_.column];
     row_.unsent = piece;
+    // A last piece that fits by its bytes needs no counting.
+    if (!cells_.cell().continues && row_.length + std::ssize(piece) <= column.longest) return;
     row_.length += column.counts_characters
                        ? std::ranges::count_if(piece, [](char c) { return (c & 0xC0) != 0x80; })
                        : std::ssize(piece);

@@ -25,8 +25,9 @@ struct Endpoint {
   // for the process list, into a comment before each statement.
   std::string label;
   bool allows_cleartext_password = false;
-  // The ReadServerIdentity() of the one to use, where the address leads to several servers. If it
-  // is empty, the first to answer is used.
+  // Whether all sessions must be on one server, where the address leads to several replicas.
+  bool needs_one_server = false;
+  // This is that server's ReadServerIdentity(). If it is empty, the first to answer is used.
   std::string identity;
 
   std::string Address() const { return socket.empty() ? fmt::format("{}:{}", host, port) : socket; }

@@ -384,6 +384,10 @@ class Decider {
                   seconds(1));
     }
     decision_.irreversible = true;
+    // The Job controller still waits for a lost pod, and so would let the other shards go on.
+    if (!seen_.attempt.job.is_null() &&
+        std::ranges::any_of(seen_.attempt.shards, PodIsLost, &ShardPod::pod))
+      decision_.action = Action::kDeleteJob;
     // The next attempt is left to the next pass, after this one's evidence is safe in the status.
     if (ApplyRetryPolicy()) Wait(Phase::kRetrying, attempt.cause, kPoll);
   }

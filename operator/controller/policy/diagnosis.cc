@@ -92,7 +92,8 @@ std::optional<Cause> DisruptionOf(const Json& pod) {
 std::optional<std::string> StartFailureOf(const Json& pod) {
   const Json& ended = JobState(pod, "terminated");
   if (Text(ended, {"reason"}) == "StartError")
-    return "the node could not start the job: " + Abbreviate(Text(ended, {"message"}), kQuotedBytes);
+    return "the node could not start the job: " +
+           Abbreviate(Text(ended, {"message"}), kQuotedBytes);
   for (const Json& container : At(pod, {"status", "initContainerStatuses"})) {
     const Json& code = At(container, {"state", "terminated", "exitCode"});
     if (!ended.is_null() || code.is_null() || code == 0) continue;

@@ -36,16 +36,18 @@ RetryDecision DecideRetrySinceResume(const Status& status, int max_attempts) {
 
 std::string HintToResume(const Cause& cause, const std::string& hint) {
   using enum Reason;
-  constexpr std::array kAboutPlaces = {
-      kHostUnreachable, kUnsupportedServer, kStorageFailed,   kStorageUnreachable, kFolderInUse,
-      kDumpNotFound,    kDumpIncomplete,    kDumpDamaged,     kUnsupportedDump,    kDefinitionsDiffer};
+  constexpr std::array kAboutPlaces = {kHostUnreachable,    kUnsupportedServer, kStorageFailed,
+                                       kStorageUnreachable, kFolderInUse,       kDumpNotFound,
+                                       kDumpIncomplete,     kDumpDamaged,       kUnsupportedDump,
+                                       kDefinitionsDiffer};
   const bool is_about_a_place =
       std::ranges::count(kAboutPlaces, ParseEnum<Reason>(cause.reason)) > 0;
   return fmt::format(
       "{} To resume, give the annotation {} a new value.{}",
       hint.empty() ? "Fix what the message names." : hint, kResumeAnnotation,
-      is_about_a_place ? " For another host, folder or dump, delete the resource and apply it again."
-                       : "");
+      is_about_a_place
+          ? " For another host, folder or dump, delete the resource and apply it again."
+          : "");
 }
 
 }  // namespace headroom::controller

@@ -46,11 +46,13 @@ std::string RunName(const Schedule& schedule, Time due) {
                      fmt::gmtime(std::chrono::system_clock::to_time_t(due)));
 }
 
+bool CanNameRun(const std::string& request) {
+  return request.size() <= kLongestRequest && !request.ends_with('-') &&
+         request.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
+}
+
 std::optional<std::string> RunName(const Schedule& schedule, const std::string& request) {
-  if (request.size() > kLongestRequest || request.ends_with('-') ||
-      request.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
-    return std::nullopt;
-  }
+  if (!CanNameRun(request)) return std::nullopt;
   return fmt::format("{}-{}", kube::Name(schedule.object), request);
 }
 

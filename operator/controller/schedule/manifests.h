@@ -17,6 +17,8 @@ namespace headroom::controller {
 // that no run is created twice.
 std::string RunName(const Schedule& schedule, Time due);
 
+bool CanNameRun(const std::string& request);
+
 // Returns the name of the run that a value of the run-now annotation asks for, or nothing if the
 // value cannot be part of a name.
 std::optional<std::string> RunName(const Schedule& schedule, const std::string& request);

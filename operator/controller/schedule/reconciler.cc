@@ -30,7 +30,8 @@ std::optional<std::chrono::seconds> ScheduleReconciler::Reconcile(const kube::Ke
                                         BuildRestoreTest(schedule, *stored.tests.due));
   }
   if (decision.create_prune_job) {
-    const Json job = BuildPruneJob(schedule, observed.runs, observed.readers, ForCluster(client_, defaults_));
+    const Json job =
+        BuildPruneJob(schedule, observed.runs, observed.readers, ForCluster(client_, defaults_));
     observed.job_rejection = TryCreate(client_, kube::kJobs, job);
   }
   if (!(observed.run_rejection + observed.test_rejection + observed.job_rejection).empty()) {

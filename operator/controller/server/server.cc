@@ -91,11 +91,11 @@ void CollectKills(const Json& pod, const Json& state, std::vector<ServerKill>& k
     const bool likely =
         reason == "Error" && At(ended, {"exitCode"}) == 137 && !kube::IsDeleting(pod);
     if (!certain && !likely) continue;
-    kills.push_back({Text(ended, {"containerID"}),
-                     fmt::format("container {} of the database pod {} was {}",
-                                 Text(state, {"name"}), PathOf(pod),
-                                 certain ? "OOM-killed" : "killed, probably for memory"),
-                     PathOf(pod), ReadTime(ended, "finishedAt").value_or(Time())});
+    kills.push_back(
+        {Text(ended, {"containerID"}),
+         fmt::format("container {} of the database pod {} was {}", Text(state, {"name"}),
+                     PathOf(pod), certain ? "OOM-killed" : "killed, probably for memory"),
+         PathOf(pod), ReadTime(ended, "finishedAt").value_or(Time())});
   }
 }
 
@@ -106,9 +106,10 @@ void CollectUnexplainedRestart(const Json& pod, const Json& state, Server& serve
   server.past_restarts.push_back(id);
   if (!At(state, {"lastState", "terminated"}).is_null()) return;
   server.kills.push_back(
-      {id, fmt::format("container {} of the database pod {} restarted with no cause on record, "
-                       "probably for memory",
-                       Text(state, {"name"}), PathOf(pod)),
+      {id,
+       fmt::format("container {} of the database pod {} restarted with no cause on record, "
+                   "probably for memory",
+                   Text(state, {"name"}), PathOf(pod)),
        PathOf(pod), ReadTime(At(state, {"state", "running"}), "startedAt").value_or(Time())});
 }
 
@@ -231,6 +232,7 @@ Server InspectServer(const Json& database, const std::string& ns, const ServerOb
   server.selects_pods = !objects.selector.empty();
   const bool selects_by_service = server.selects_pods && !database.contains("podSelector");
   server.ready = any_ready || (status.pods.empty() && !selects_by_service);
+  if (any_ready && status.pods.empty()) server.selects_pods = false;  // They are proxies.
 
   const Json& stated = At(database, {"memoryLimit"});
   if (const auto limit =

@@ -50,17 +50,23 @@ Time QueueTime(const Resource& resource, Time now) {
   return std::clamp(now, created, created + std::chrono::microseconds(999'999));
 }
 
-// The garbage collector deletes a pod whose Job or resource does not exist.
+// Once its Job has gone, nothing tells a pod from a forged one, but by then it is being deleted.
 bool HoldsServer(const Json& pod, const Json& job, const Resource& resource,
                  const ServerStatus& server) {
-  if (IsStranger(pod, resource, server) || kube::ControllerOf(pod).is_null()) return false;
-  return kube::IsDeleting(pod) ||
-         kube::Text(kube::ControllerOf(job), {"apiVersion"}) == kApiVersion;
+  if (kube::ControllerOf(pod).is_null()) return false;
+  return kube::IsDeleting(pod) || (!job.is_null() && !IsStranger(pod, resource, server));
 }
 
 Turn FindTurn(const Resource& resource, const ServerStatus& server, Time queue_time,
               const Neighbours& neighbours, Time now) {
-  const bool minds_strangers = now - queue_time < neighbours.patience_with_strangers;
+  // Each one that is on the server adds to the wait, so that a long queue does not start at once.
+  const int64_t holders = std::ranges::count_if(
+      neighbours.resources, [](const Resource& other) { return other.status.HasOpenAttempt(); });
+  const auto& attempts = resource.status.attempts;
+  const Time since =
+      attempts.empty() ? queue_time : std::max(queue_time, attempts.back().end_time.value_or(now));
+  const bool minds_strangers =
+      now - since < std::max<int64_t>(holders, 1) * neighbours.patience_with_strangers;
   const std::pair own_place(queue_time, resource.key());
   std::pair first = own_place;
   std::string shared_with;
@@ -76,9 +82,11 @@ Turn FindTurn(const Resource& resource, const ServerStatus& server, Time queue_t
     }
   }
   if (first != own_place) return {.ahead = first.second.ToString()};
-  if (neighbours.pods.empty()) return {.shared_with = shared_with};
-  const Json& pod = neighbours.pods.front();
-  return {.ahead = kube::Key{"pod", kube::Namespace(pod), kube::Name(pod)}.ToString()};
+  for (const Json& pod : neighbours.pods) {
+    if (minds_strangers || !IsStranger(pod, resource, server))
+      return {.ahead = kube::Key{"pod", kube::Namespace(pod), kube::Name(pod)}.ToString()};
+  }
+  return {.shared_with = shared_with};
 }
 
 bool ShouldGiveWay(const Resource& resource, std::chrono::microseconds waited,

@@ -106,7 +106,9 @@ def servers(cluster, operator, busybox_image):
         for suffix, (selector, proxy, target) in layout.services.items():
             objects.append(service(f"{name}-{suffix}", selector, 3306, target))
             if selector is None:
-                objects[-1]["metadata"]["ownerReferences"] = [OWNER | {"uid": "1", "controller": True}]
+                objects[-1]["metadata"]["ownerReferences"] = [
+                    OWNER | {"uid": "1", "controller": True}
+                ]
             elif proxy:
                 front = container(proxy, busybox_image, "256M", target)
                 objects.append(pod(f"{name}-{suffix}", selector, front, **held))

@@ -35,7 +35,10 @@ def test_a_copy_of_the_chart_without_links_has_its_crds(cluster, tmp_path):
 def test_probes_answer_over_ipv6(operator):
     network = f"--net=/proc/{Container(operator.namespace, operator.leader()).pid}/ns/net"
     for host in ("[::1]", "127.0.0.1"):
-        assert run(["nsenter", network, "busybox", "wget", "-qO-", f"http://{host}:8081/readyz"]) == "ok\n"
+        assert (
+            run(["nsenter", network, "busybox", "wget", "-qO-", f"http://{host}:8081/readyz"])
+            == "ok\n"
+        )
 
 
 ASSIGNED = 1000660000
@@ -45,10 +48,21 @@ ASSIGNED = 1000660000
 def like_openshift(namespace, image):
     """Its API group is served, and pods may only have the users and groups of a range."""
     ids = "[pod.?runAsUser, pod.?fsGroup]".replace("pod", "object.spec.?securityContext")
-    pods = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]}
+    pods = {
+        "apiGroups": [""],
+        "apiVersions": ["v1"],
+        "resources": ["pods"],
+        "operations": ["CREATE"],
+    }
     here = {"matchLabels": {"kubernetes.io/metadata.name": namespace.name}}
-    rule = {"expression": f"{ids}.all(id, id.orValue({ASSIGNED}) >= {ASSIGNED})", "message": "not allowed"}
-    policy = {"matchConstraints": {"resourceRules": [pods], "namespaceSelector": here}, "validations": [rule]}
+    rule = {
+        "expression": f"{ids}.all(id, id.orValue({ASSIGNED}) >= {ASSIGNED})",
+        "message": "not allowed",
+    }
+    policy = {
+        "matchConstraints": {"resourceRules": [pods], "namespaceSelector": here},
+        "validations": [rule],
+    }
     binding = {"policyName": "scc", "validationActions": ["Deny"]}
     schema = {"openAPIV3Schema": {"type": "object"}}
     group = {
@@ -61,7 +75,9 @@ def like_openshift(namespace, image):
     objects = [
         manifest("ValidatingAdmissionPolicy", "scc", admission, spec=policy),
         manifest("ValidatingAdmissionPolicyBinding", "scc", admission, spec=binding),
-        manifest("CustomResourceDefinition", "imitations.security.openshift.io", extensions, spec=group),
+        manifest(
+            "CustomResourceDefinition", "imitations.security.openshift.io", extensions, spec=group
+        ),
     ]
 
     def refuses():
@@ -97,12 +113,17 @@ def test_jobs_run_under_a_policy_on_users_and_groups(shop, busybox_image):
 def test_an_import_leaves_the_owners_and_modes_of_its_source(shop):
     namespace = shop.namespace
     namespace.create_claim("theirs")
-    files = {namespace.claim_directory("theirs") / name: mode for name, mode in [("t.sql", 0o644), ("key", 0o600)]}
+    files = {
+        namespace.claim_directory("theirs") / name: mode
+        for name, mode in [("t.sql", 0o644), ("key", 0o600)]
+    }
     for file, mode in files.items():
         file.write_text("CREATE TABLE t (n INT);")
         file.chmod(mode)
     source = {"from": {"volume": {"claimName": "theirs", "path": "t.sql"}}, "rename": None}
-    Resource(namespace, "import", "theirs", defaultDatabase="shop_copy", **source).reaches("Succeeded")
+    Resource(namespace, "import", "theirs", defaultDatabase="shop_copy", **source).reaches(
+        "Succeeded"
+    )
     for file, mode in files.items():
         assert (file.stat().st_gid, stat.S_IMODE(file.stat().st_mode)) == (0, mode)
 

@@ -34,15 +34,21 @@ def release():
 @pytest.mark.full
 @pytest.mark.timeout(3600)
 def test_an_upgrade_from_the_release_loses_nothing_and_runs_nothing_twice(release):
-    for arguments in ([], ["mariadb"]):
-        run([ROOT / "scripts/image", *arguments])
+    run([ROOT / "scripts/image"])
+    run([ROOT / "scripts/image", "mariadb"])
     with throwaway_cluster() as cluster:
         cluster.import_image(release / "build/headroom-image.tar")
-        run(cluster.command("ctr", "images", "tag", "localhost/headroom:dev", "localhost/headroom:old"))
+        run(
+            cluster.command(
+                "ctr", "images", "tag", "localhost/headroom:dev", "localhost/headroom:old"
+            )
+        )
         for name in ("headroom", "mariadb"):
             cluster.import_image(ROOT / f"build/{name}-image.tar")
         system, namespace = Namespace(cluster), Namespace(cluster)
-        system.helm("install", "headroom", release / "charts/headroom", "--set=image.tag=old", "--wait")
+        system.helm(
+            "install", "headroom", release / "charts/headroom", "--set=image.tag=old", "--wait"
+        )
         namespace.create_claim()
         shop = MariaDbPod(namespace, "localhost/mariadb:dev")
         workloads.bulk(shop, 0.01, "shop")
@@ -68,7 +74,10 @@ def test_an_upgrade_from_the_release_loses_nothing_and_runs_nothing_twice(releas
         assert shop.value("SELECT COUNT(*) FROM shop_old.t1") == 0
 
         nightly.run("new")
-        assert [each["name"] for each in nightly.pruned()["backups"]] == ["nightly-new", "nightly-old"]
+        assert [each["name"] for each in nightly.pruned()["backups"]] == [
+            "nightly-new",
+            "nightly-old",
+        ]
         again = loading("nightly/nightly-old", "shop_again")
         Resource(namespace, "import", "again", **again).reaches("Succeeded")
         assert_same(shop, "shop", shop, "shop_again")

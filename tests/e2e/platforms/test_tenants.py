@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from support.certificates import Authority
+from support.kube.cluster import Object
 from support.kube.container import Container
 from support.kube.idle_pods import container, pod
 from support.kube.mariadb_pod import MariaDbPod
@@ -76,7 +77,9 @@ def test_the_operator_can_make_no_job_but_its_own_kind(cluster, shop, operator):
 
 def test_a_pod_with_our_labels_holds_no_server(shop, namespace, busybox_image):
     forged = pod("forged", {"headroom.dev/uid": "1"}, container("job", busybox_image))
-    forged["metadata"]["annotations"] = {"headroom.dev/server": f"shop-db.{shop.namespace.name}:3306"}
+    forged["metadata"]["annotations"] = {
+        "headroom.dev/server": f"shop-db.{shop.namespace.name}:3306"
+    }
     for each in (namespace, shop.namespace):
         each.apply(forged)
     Resource(shop.namespace, "analyze", "next", tables=["shop.t1"]).reaches("Succeeded")
@@ -94,7 +97,7 @@ def impostor(shop, namespace, tmp_path):
     namespace.load_image("localhost/impostor:1", folder)
 
     def start(script):
-        settings = {"image": "localhost/impostor:1", "securityContext": {"runAsUser": 999}}
+        settings: Object = {"image": "localhost/impostor:1", "securityContext": {"runAsUser": 999}}
         settings["env"] = [{"name": "SCRIPT", "value": script}]
         database = {"host": f"shop-db.{shop.namespace.name}", "passwordSecretRef": None}
         spec = {"database": database, "pod": settings, "retry": {"maxAttempts": 1}}

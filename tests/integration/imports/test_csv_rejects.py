@@ -3,6 +3,7 @@
 import hashlib
 import random
 import time
+from functools import partial
 
 import pytest
 
@@ -124,10 +125,14 @@ def test_several_sessions_load_one_file_exactly_once(server, options):
     )
     file = [*options(150_000, {}), "--memory-limit", "64Mi"]
     count = "SELECT COUNT(*) FROM shop.t"
+
+    def has_grown(before):
+        return server.value(count) > before
+
     for _ in range(2):
         before = server.value(count)
         with Running("import", server, *file) as running:
-            wait_until(lambda before=before: server.value(count) > before, "rows", interval=0.001)
+            wait_until(partial(has_grown, before), "rows", interval=0.001)
             time.sleep(random.uniform(0, 0.05))
             running.process.kill()
     result = headroom("import", server, *file).succeeded()

@@ -4,6 +4,7 @@ import random
 import re
 import time
 from contextlib import suppress
+from functools import partial
 
 import pymysql
 import pytest
@@ -35,7 +36,8 @@ def app(shared_server, tmp_path_factory):
 
 
 def test_rows_go_side_by_side_into_a_table_without_its_indexes(server, app):
-    indexes, open_pieces, most = [], [0], [0]
+    indexes: list[str] = []
+    open_pieces, most = [0], [0]
 
     def look(statement):
         if statement.startswith("INSERT INTO `copy`.`orders`") and not indexes:
@@ -57,6 +59,10 @@ def position(server):
     with suppress(pymysql.MySQLError):
         return server.value("SELECT MAX(rows_done) FROM _headroom.import_files WHERE file = 0") or 0
     return 0
+
+
+def has_moved(server, running, before):
+    return running.process.poll() is not None or position(server) != before
 
 
 # With ten repetitions on each server, that makes 200 kills and more.
@@ -83,13 +89,7 @@ def test_kills_at_any_moment_leave_it_exact(server, app, full):
             ]
             before = position(server)
             with Running("import", server, *options) as running:
-                wait_until(
-                    lambda before=before: (
-                        running.process.poll() is not None or position(server) != before
-                    ),
-                    "a commit",
-                    interval=0.002,
-                )
+                wait_until(partial(has_moved, server, running, before), "a commit", interval=0.002)
                 time.sleep(chance.expovariate(15))
                 if running.process.poll() is not None:
                     break

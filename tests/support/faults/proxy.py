@@ -105,7 +105,10 @@ def balancing(*servers: LocalServer) -> Iterator[int]:
 
         def handle(self) -> None:
             server = next(each for each in turns if each.running)
-            with suppress(OSError), socket.create_connection((server.host, server.port)) as upstream:
+            with (
+                suppress(OSError),
+                socket.create_connection((server.host, server.port)) as upstream,
+            ):
                 upstream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 threading.Thread(target=pump, args=(upstream, self.request), daemon=True).start()
                 pump(self.request, upstream)

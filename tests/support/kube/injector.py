@@ -53,12 +53,16 @@ def _serve(certificate: str, key: str, image: str, script: str) -> None:
 
 
 @contextmanager
-def injecting(namespace: Namespace, image: str, scratch: Path, script: str = "sleep 3600") -> Iterator[None]:
+def injecting(
+    namespace: Namespace, image: str, scratch: Path, script: str = "sleep 3600"
+) -> Iterator[None]:
     """In the block, the namespace's new pods with MESH_LABEL get a sidecar that runs `script`."""
     namespace.node_directory()  # The webhook listens on the API server's own loopback.
     authority = Authority(scratch / "mesh")
     pair = authority.issue("injector", "IP:127.0.0.1")
-    serve = namespace.command(sys.executable, "-m", __name__, pair.certificate, pair.key, image, script)
+    serve = namespace.command(
+        sys.executable, "-m", __name__, pair.certificate, pair.key, image, script
+    )
     probe = manifest("Pod", "probe", spec=restricted_pod({"name": "probe", "image": image}))
     probe["metadata"]["labels"] = MESH_LABEL
     try_out = "create", "--dry-run=server", "--filename=-", "--output=json"

@@ -76,7 +76,7 @@ TEST(DecideTest, WaitsForTheKubeletToReportAKillAndForTheServerToReturn) {
   life.Launch(ReportingPod(Outcome::kServerLost, "ServerLost"));
   EXPECT_EQ(life.Shows(), "Running CheckingServer");
   life.seen.now += 3s;
-  life.seen.server.kills = {{"first", "killed"}};
+  life.seen.server.kills = {{"first", "killed", "prod/db-0"}};
   life.seen.server.ready = false;
   EXPECT_EQ(life.Shows(), "Retrying ServerOOMKilled");
   life.seen.now += 1min;
@@ -88,11 +88,12 @@ TEST(DecideTest, WaitsForTheKubeletToReportAKillAndForTheServerToReturn) {
 
 TEST(DecideTest, AnEarlierKillIsNotBlamedOnThisAttempt) {
   Life life;
-  life.seen.server.kills = {{"yesterday", "killed"}};
+  life.seen.server.kills = {{"yesterday", "killed", "prod/db-0"}};
   life.seen.server.past_restarts = {"before today"};
   life.Edit(R"({"retry": {"maxAttempts": 1}})");
   life.Launch(ReportingPod(Outcome::kServerLost, "ServerLost"));
-  life.seen.server.kills.push_back({"before today", "its cause is no longer on record", "prod/db-0"});
+  life.seen.server.kills.push_back(
+      {"before today", "its cause is no longer on record", "prod/db-0"});
   life.Pass();
   life.seen.now += 10s;
   EXPECT_EQ(life.Shows(), "Failed ServerLost");
@@ -169,7 +170,7 @@ TEST(DecideTest, SuspendingDoesNotHideAKillOfTheServer) {
   life.Edit(R"({"suspend": true})");
   life.Pass();
   life.seen.attempt = {};
-  life.seen.server.kills = {{"first", "killed"}};
+  life.seen.server.kills = {{"first", "killed", "prod/db-0"}};
   EXPECT_EQ(life.Shows(), "Suspended Suspended");
   life.Edit(R"({"suspend": false})");
   EXPECT_EQ(life.Shows(), "Retrying ServerOOMKilled");

@@ -45,6 +45,7 @@ std::vector<std::string> MountsOf(const Life& life) {
   std::vector<std::string> names;
   for (const Json& mount : job["spec"]["template"]["spec"]["containers"][0]["volumeMounts"])
     names.push_back(kube::Text(mount, {"name"}) + (mount["readOnly"] == true ? "" : "*"));
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }
 

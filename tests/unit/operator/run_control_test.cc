@@ -64,8 +64,8 @@ TEST(SourceTest, EveryAttemptReadsTheDumpThatWasLatestAtFirst) {
   Life life = RunOf(JobKind::kImport, kLatest);
   EXPECT_EQ(Resolve(life, {.outcome = Outcome::kSucceeded, .source = "shop/monday"}),
             "Pending SourcePinned");
-  life.Launch(ReportingPod(Outcome::kServerLost, "ServerLost"));
   life.seen.server.status.pods.clear();
+  life.Launch(ReportingPod(Outcome::kServerLost, "ServerLost"));
   EXPECT_EQ(life.Shows(), "Retrying ServerLost");
   life.Edit(R"({"from": {"s3": {"secretRef": {"name": "new-keys"}}}})");
   life.Launch(RunningPod());

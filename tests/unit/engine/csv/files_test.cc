@@ -27,6 +27,7 @@ Outcome Import(std::string_view text, const CsvOptions& options = {},
                const Columns& table = Sales()) {
   TextFile file(text);
   const SurveyedFile surveyed = file.Survey(options, table);
+  surveyed.bad_rows.RequireFew();
   const std::vector<Values> rows = file.Load(surveyed, kMiB);
   EXPECT_EQ(file.Load(surveyed, 16), rows);
   EXPECT_EQ(surveyed.data.rows, std::ssize(rows));
