@@ -1,4 +1,3 @@
-find_package(civetweb REQUIRED)
 find_package(cpprestsdk REQUIRED)
 find_package(OpenSSL REQUIRED)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET GLOBAL prometheus-cpp-core)
@@ -6,8 +5,7 @@ pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 headroom_layer(kube USES engine/sizing
   LIBRARIES nlohmann_json::nlohmann_json PkgConfig::ZSTD spdlog::spdlog Threads::Threads yaml-cpp)
-headroom_layer(transport USES kube
-  LIBRARIES civetweb::civetweb cpprestsdk::cpprest OpenSSL::Crypto OpenSSL::SSL)
+headroom_layer(transport USES kube LIBRARIES cpprestsdk::cpprest OpenSSL::Crypto OpenSSL::SSL)
 # Without this, cpprestsdk defines a macro named U.
 target_compile_definitions(operator_transport PRIVATE _TURN_OFF_PLATFORM_STRING)
 headroom_layer(controller USES kube jobs/protocol LIBRARIES PkgConfig::XXHASH)

@@ -116,9 +116,8 @@ class Parser {
   }
 
   void AddImport() {
-    CLI::App& app =
-        AddCommand("import", Command::kWork,
-                   "Load a dump, each row once, and analyze it; also: restore", JobKind::kImport);
+    CLI::App& app = AddCommand("import", Command::kWork,
+                               "Load a dump, each row once, and analyze it", JobKind::kImport);
     app.alias("restore");
     app.add_option("-i,--input", invocation_.spec.path,
                    "A dump's folder, an SQL or CSV file, or - for SQL on standard input")
@@ -258,7 +257,7 @@ class Parser {
 
   void AddAboutItself() {
     CLI::App& help = *app_.add_subcommand("help", "Print a command's help");
-    help.add_option("command", topic_, "Such as dump")->expected(0, 2);
+    help.add_option("command", topic_, "Such as dump");
     help.callback([this] {
       if (!topic_.empty()) RequireCommand(topic_.front());
       CLI::App* command = &app_;

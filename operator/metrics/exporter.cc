@@ -71,7 +71,7 @@ void Exporter::CountRequest(const std::string& method, int status) {
 }
 
 std::string Exporter::Scrape(const controller::Controller* leader) {
-  // Scrapes share their threads with the API client, so a flood of them must cost little.
+  // Scrapes share their thread with the probes, so a flood of them must cost little.
   const std::lock_guard lock(scrape_mutex_);
   if (std::chrono::steady_clock::now() < fresh_until_) return text_;
 

@@ -7,11 +7,9 @@
 
 #include "operator/kube/transport.h"
 
-struct mg_context;
-
 namespace headroom::kube {
 
-// Answers requests with plain text for as long as it lives. Handlers run on other threads.
+// Answers requests with plain text for as long as it lives. Handlers run on another thread.
 class HttpServer {
  public:
   using Routes = std::map<std::string, std::function<Response()>>;
@@ -19,10 +17,11 @@ class HttpServer {
   // `address` is HOST:PORT, or :PORT for all addresses of both IP families. Throws if it cannot be
   // bound.
   HttpServer(const std::string& address, Routes routes);
+  ~HttpServer();
 
  private:
-  Routes routes_;
-  std::unique_ptr<mg_context, void (*)(mg_context*)> context_;
+  class Listener;
+  std::unique_ptr<Listener> listener_;
 };
 
 }  // namespace headroom::kube

@@ -13,7 +13,7 @@ declare -rA DEBIAN_PACKAGES=(
     libcli11-dev libcpprest-dev libfmt-dev libgmock-dev libgtest-dev librapidcheck-dev libre2-dev
     libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
     libboost-dev libcctz-dev libcurl4-openssl-dev libpugixml-dev libsnappy-dev tzdata zlib1g-dev
-    libcivetweb-dev prometheus-cpp-dev dpkg-dev file"
+    prometheus-cpp-dev dpkg-dev file"
   [servers]="mariadb-server-core mariadb-client mydumper busybox-static age"
   [galera]="galera-4"
   [cluster]="containerd runc containernetworking-plugins iproute2 iptables busybox-static openssl

@@ -144,7 +144,7 @@ def _(case):
 def _(case):
     case.server.execute("CREATE TABLE shop.wide SELECT REPEAT('x', 3e6) s")
     case.dump_again()
-    with case.server.default("max_allowed_packet", 1 << 20):
+    with case.server.default("max_allowed_packet", 1 << 20), case.server.default("local_infile", 0):
         yield
         case.spec["tables"].append("!shop.wide")
         yield
@@ -243,14 +243,10 @@ def _(case):
 
 @scenario("UnsupportedSchema", "Import", "as the message says")
 def _(case):
-    case.server.execute("CREATE VIEW shop.v AS SELECT 1", "CREATE USER gone")
-    case.server.execute("CREATE DEFINER = gone PROCEDURE shop.p() SELECT 1", "DROP USER gone")
+    case.server.execute("CREATE PROCEDURE shop.p() DELETE FROM elsewhere.t")
     case.dump_again()
-    with account(case.server, "ALL ON copy.*", "ALL ON _headroom.*") as user:
-        case.env, case.spec["database"]["user"] = user.env, "worker"
-        assert "definers" in (yield)
-        case.spec["definers"] = "Importer"
-        yield
+    assert "outsideReferences" in (yield)
+    case.spec["outsideReferences"] = "Skip"
 
 
 @scenario("RowsDiffer", "Import", "orphans")
@@ -296,8 +292,11 @@ def _(case):
 @scenario("Partial", "Dump", "set the omit value")
 def _(case):
     case.server.execute("CREATE VIEW shop.v AS SELECT * FROM shop.log", "DROP TABLE shop.log")
-    assert "Views" in (yield)
-    case.spec |= {"omit": ["Views"], "to": {"volume": {"claimName": "dumps", "path": "whole"}}}
+    assert "InvalidObjects" in (yield)
+    case.spec |= {
+        "omit": ["InvalidObjects"],
+        "to": {"volume": {"claimName": "dumps", "path": "whole"}},
+    }
 
 
 @scenario("WrongKey", "Import", "private key")
@@ -324,7 +323,7 @@ def needs_a_new_resource(kind, before, after):
         schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
         for name in path.split(".")[1:]:
             rules = [rule["rule"] for rule in schema.get("x-kubernetes-validations", [])]
-            if any(re.search(rf"oldSelf\.\??{name}\b", rule) for rule in rules):
+            if any(re.search(rf"oldSelf(\.\??{name}\b|$)", rule) for rule in rules):
                 return True
             schema = schema.get("properties", {}).get(name, {})
         if any("oldSelf" in rule["rule"] for rule in schema.get("x-kubernetes-validations", [])):

@@ -24,7 +24,7 @@ def flags_in_help(*command: str) -> set[str]:
     text, _, below = run([HEADROOM, *command, "--help"]).partition("Subcommands:")
     names = re.findall(r"^  (-\S+)", text, re.MULTILINE)
     flags = set(FLAG.findall(" ".join(names)))
-    for name in re.findall(r"^  ([a-z-]+) ", below, re.MULTILINE):
+    for name in re.findall(r"^  ([a-z-]+)[ ,]", below.partition("\n\n")[0], re.MULTILINE):
         flags |= flags_in_help(*command, name)
     return flags - {"--help", "--version"}
 

@@ -76,7 +76,7 @@ COMPLETIONS = {
     "headroom verify mon": "headroom verify monday.sql",
 }
 SHELLS = {
-    "bash": (["bash", "--norc"], "source script"),
+    "bash": (["bash", "--norc"], "source ./script"),
     "zsh": (["zsh", "-f"], "autoload compinit; compinit -u -D; source ./script"),
 }
 

@@ -33,7 +33,7 @@ struct TableDump {
   bool reports_done = true;
   // It had wide rows where it was last read, so the next range is measured first.
   bool has_wide_rows = false;
-  bool stops_walking = false;  // A chunk took so long that its pages became young.
+  bool stops_walking = false;  // That gained little, or was so slow that pages became young.
 
   int64_t Work() const { return std::max(table->estimated_bytes, 16 * kKiB); }
 

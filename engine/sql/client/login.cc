@@ -1,5 +1,6 @@
 #include "engine/sql/client/login.h"
 
+#include <errmsg.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/x509.h>
@@ -57,6 +58,14 @@ void RestrictLoginMethods(MYSQL* mysql, bool allows_cleartext) {
 #endif
 }
 
+bool IsRestrictedMethod(const SqlError& error) {
+#ifdef LIBMARIADB
+  return error.code() == CR_PLUGIN_NOT_ALLOWED;
+#else
+  return Contains(error.what(), "mysql_clear_password");
+#endif
+}
+
 MysqlHandle NewHandle(const Endpoint& endpoint) {
   static std::once_flag initialized;
   std::call_once(initialized, [] { mysql_library_init(0, nullptr, nullptr); });
@@ -89,10 +98,9 @@ bool TryConnect(MYSQL* mysql, const Endpoint& endpoint) {
                              "2 connections at least",
                              endpoint.Address(), error.what());
   }
-  if (!endpoint.allows_cleartext_password &&
-      (Contains(error.what(), "mysql_clear_password") || Contains(error.what(), "dialog"))) {
+  if (IsRestrictedMethod(error)) {
     throw Error(Reason::kAccessDenied,
-                "{} asks for the password in clear text, and did not get it; if you trust that "
+                "{} asks for a login that may send the password in clear text; if you trust that "
                 "server, verify it with a CA and set allowCleartextPassword "
                 "(--enable-cleartext-plugin)",
                 endpoint.Address());

@@ -15,7 +15,8 @@ from support.spread import Spread
 def replicas():
     """Their rows differ, so a dump that read both would match neither."""
     with Server(MARIADB) as first, Server(MARIADB) as second:
-        second.query("SET PASSWORD = PASSWORD(%s)", first.password)
+        change = f"IDENTIFIED BY '{first.password}'"
+        second.execute(f"ALTER USER root@localhost {change}, root@'%' {change}")
         second.password = first.password
         for number, each in enumerate((first, second)):
             samples.shop(each, 20_000)
