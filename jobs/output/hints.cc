@@ -18,7 +18,7 @@ std::string_view HintFor(Reason reason) {
     case Reason::kServerLost:
       return "Read the server's log for a restart or a kill.";
     case Reason::kUnsupportedServer:
-      return "Use a release of TiDB, MySQL or MariaDB that the README lists.";
+      return "Use a server that can do what the message names, or do without that.";
     case Reason::kSqlFailed:
       return "The message quotes the server. Remove that cause.";
     case Reason::kLockTimeout:

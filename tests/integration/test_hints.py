@@ -6,6 +6,7 @@ Each scenario yields once it has set up its failure, and then follows the hint.
 import json
 import re
 import shutil
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -16,9 +17,11 @@ from support.data import samples
 from support.data.keys import Key
 from support.environment import ROOT
 from support.faults.proxy import Refusal, Unanswered, relaying
+from support.flavors import MYSQL57
 from support.headroom import Account, Running, account, headroom
 from support.local_server import free_port
 from support.minio import Bucket
+from support.servers import Server
 
 SCENARIOS = {}
 
@@ -38,6 +41,7 @@ class Case:
         self.env = server.env
         self.options: list[object] = []
         self.faults = ExitStack()
+        self.meanwhile: Callable[[Running], object] = id
         database = {"host": server.host, "port": server.port, "user": "root"}
         self.spec: dict[str, Any] = {
             "database": database,
@@ -77,6 +81,7 @@ class Case:
 
     def run(self):
         with self.start() as running:
+            self.meanwhile(running)
             return running.result()
 
 
@@ -243,7 +248,8 @@ def _(case):
 
 @scenario("UnsupportedSchema", "Import", "as the message says")
 def _(case):
-    case.server.execute("CREATE PROCEDURE shop.p() DELETE FROM elsewhere.t")
+    samples.shop(case.server, name="other")
+    case.server.execute("CREATE PROCEDURE shop.p() DELETE FROM other.log")
     case.dump_again()
     assert "outsideReferences" in (yield)
     case.spec["outsideReferences"] = "Skip"
@@ -306,6 +312,86 @@ def _(case):
     case.options = ["--identity", case.folder / "wrong"]
     yield
     case.options = ["--identity", case.folder / "right"]
+
+
+@scenario("UnsupportedServer", "Analyze", "do without that")
+def _(case):
+    with Server(MYSQL57) as old:
+        samples.shop(old)
+        case.env, case.spec["database"]["port"], case.spec["histograms"] = old.env, old.port, True
+        yield
+        del case.spec["histograms"]
+        yield
+
+
+@scenario("QuotaExceeded", "Import", "quota set in sessionVariables")
+def _(case):
+    case.spec["sessionVariables"] = {"max_session_mem_used": "300000"}
+    yield
+    case.spec["sessionVariables"]["max_session_mem_used"] = str(64 << 20)
+
+
+def slowly(case, stage, act):
+    """The job takes some seconds, and `act` runs once it is in that stage."""
+
+    def meanwhile(running):
+        running.wait_for(lambda progress: progress["stage"] == stage)
+        act(running)
+
+    case.spec["throttle"] = {"bytesPerSecond": "50Ki"}
+    case.meanwhile = meanwhile
+
+
+@scenario("Interrupted", "Dump", "from outside")
+def _(case):
+    slowly(case, "Dumping", lambda running: running.process.terminate())
+    yield
+    case.meanwhile = id
+
+
+@scenario("SourceChanged", "Dump", "Keep migrations")
+def _(case):
+    case.refuse("FROM `shop`.`orders` t", Refusal(1412, "Table definition has changed"))
+    yield
+    case.faults.close()
+
+
+@scenario("BlockedOthers", "Dump", "raise maxBlockTime")
+def _(case):
+    case.server.execute("DROP TABLE shop.log", "UPDATE shop.orders SET id = id + 1000")
+    case.server.execute(
+        "INSERT INTO shop.orders SELECT seq, 1, REPEAT('x', 999) FROM shop.seq_1_to_150"
+    )
+    slowly(case, "Dumping", lambda _: case.server.execute("ALTER TABLE shop.orders COMMENT 'new'"))
+    case.spec["maxBlockTime"] = "1s"
+    yield
+    case.spec["maxBlockTime"] = "1m"
+
+
+@scenario("DefinitionsDiffer", "RestoreTest", "source's version and settings")
+def _(case):
+    def alter(_):
+        [(copy,)] = case.server.query(r"SHOW DATABASES LIKE '%\_shop'")
+        case.server.execute(f"ALTER TABLE {copy}.customers ALTER name SET DEFAULT 'other'")
+
+    slowly(case, "Loading", alter)
+    yield
+    case.meanwhile = id
+
+
+@scenario("CheckFailed", "RestoreTest", "Run the query on the source")
+def _(case):
+    check = "SELECT COUNT(*) > {} FROM shop.orders"
+    case.spec["checks"] = [check.format(1000)]
+    yield
+    assert not case.server.value(check.format(1000))
+    case.spec["checks"] = [check.format(10)]
+
+
+def test_every_reason_has_a_scenario():
+    """Nothing can be done about a bug, and only TiDB collects a snapshot."""
+    names = (ROOT / "engine/base/error.h").read_text().partition("Spellings(")[2].partition(")")[0]
+    assert set(re.findall(r'"(\w+)"', names)) - set(SCENARIOS) == {"InternalError", "SnapshotGone"}
 
 
 def flat(value, path=""):

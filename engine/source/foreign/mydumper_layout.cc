@@ -6,12 +6,12 @@
 
 #include "engine/base/ini.h"
 #include "engine/dumpfile/layout.h"
+#include "engine/source/foreign/definition_charset.h"
 #include "engine/source/foreign/foreign_schema.h"
 #include "engine/source/foreign/load_data_statement.h"
 #include "engine/source/sqlfile/reader.h"
 #include "engine/source/sqlfile/settings.h"
 #include "engine/sql/syntax/definitions.h"
-#include "engine/sql/syntax/latin1.h"
 
 namespace headroom {
 namespace {
@@ -50,13 +50,13 @@ Preamble ReadPreamble(Surveyor& surveyor, const std::string& file) {
   return preamble;
 }
 
-// Newer versions write a definition in the table's own character set. Returns it if that took
-// converting.
+// Returns the definition if it took converting.
 std::string InUtf8(SchemaFile& schema) {
   const std::string text = Join(schema.create_table);
-  if (!Contains(text, " CHARSET=latin1") || IsUtf8(text)) return "";
-  std::string converted = Latin1ToUtf8(text);
-  schema.table = Latin1ToUtf8(schema.table);
+  const std::string charset = CharsetOfDefinition(text);
+  if (charset.empty()) return "";
+  std::string converted = ToUtf8(text, charset).value_or(text);
+  schema.table = ToUtf8(schema.table, charset).value_or(schema.table);
   schema.create_table = Tokenize(converted);
   return converted;
 }

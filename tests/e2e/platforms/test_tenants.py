@@ -69,7 +69,9 @@ def test_the_operator_can_make_no_job_but_its_own_kind(cluster, shop, operator):
         lambda metadata, spec: spec["volumes"].append(token),
         lambda metadata, spec: spec.update(automountServiceAccountToken=True),
         lambda metadata, spec: spec.update(hostPID=True),
-        lambda metadata, spec: spec["containers"][0].update(securityContext={"capabilities": {"add": ["SYS_ADMIN"]}}),
+        lambda metadata, spec: spec["containers"][0].update(
+            securityContext={"capabilities": {"add": ["SYS_ADMIN"]}}
+        ),
     ]:
         with pytest.raises(CommandError, match="headroom-operator-jobs"):
             create(change)

@@ -72,6 +72,25 @@ def test_every_type_from_mydumper(server, dump, program, options):
     assert_same(server, "types", server, "copy")
 
 
+def test_definitions_in_gbk_and_a_sequence_from_mydumper(mariadb, dump, program):
+    if mydumper_version(program) < (1, 0):
+        pytest.skip("this mydumper knows no sequences")
+    mariadb.execute(
+        "CREATE DATABASE d",
+        "CREATE TABLE d.t (id INT, s VARCHAR(9) DEFAULT '山水') CHARSET=gbk",
+        "CREATE TABLE d.u (s CHAR(9) DEFAULT '中文' COMMENT '表') CHARSET=gbk",
+        "CREATE TABLE d.v (e ENUM('да', 'нет') DEFAULT 'нет') CHARSET=cp1251",
+        "CREATE SEQUENCE d.s START WITH 7 NOCACHE",
+        "DO NEXTVAL(d.s)",
+    )
+    mydumper(program, mariadb, dump, "d")
+    headroom("import", mariadb, "-i", dump, "--rename", "d=copy").succeeded()
+    assert mariadb.value("SELECT NEXTVAL(copy.s)") == 8
+    for table in "tuv":
+        found, expected = (mariadb.query(f"SHOW CREATE TABLE {db}.{table}") for db in ("copy", "d"))
+        assert found == expected
+
+
 def test_an_unfinished_or_cut_mydumper_dump_changes_nothing(server, dump, program):
     samples.shop(server)
     mydumper(program, server, dump, "shop")
@@ -102,6 +121,19 @@ def test_every_type_in_mysql_shells_layout(server, dump):
     shell_dump(server, "types", dump)
     headroom("import", server, "-i", dump, "--rename", "types=copy", "--verify", "rows").succeeded()
     assert_same(server, "types", server, "copy")
+
+
+def test_a_shell_dump_has_one_empty_file_with_no_number_for_an_empty_table(server, dump):
+    server.execute("CREATE DATABASE d", "CREATE TABLE d.t (id INT PRIMARY KEY)")
+    shell_dump(server, "d", dump)
+    for file in dump.glob("d@t@*"):
+        file.unlink()
+    about = json.loads((dump / "d@t.json").read_text())
+    (dump / "d@t.json").write_text(json.dumps(about | {"chunking": True, "extension": "tsv"}))
+    (dump / "d@t.tsv").touch()
+    (dump / "@.done.json").write_text('{"dataBytes": 0}')
+    headroom("import", server, "-i", dump, "--rename", "d=copy").succeeded()
+    assert assert_same(server, "d", server, "copy") == 0
 
 
 def test_a_shell_dump_with_a_gap_changes_nothing(server, dump):

@@ -1,15 +1,11 @@
 """Jobs in steps on TiDB, where all shards of a dump read at one timestamp."""
 
-import itertools
-import socket
-import socketserver
-import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import pytest
 
 from support.data import samples, workloads
-from support.faults.proxy import relaying
+from support.faults.proxy import balancing, relaying
 from support.headroom import headroom, manifest, through
 from support.limited import size
 from support.rows import assert_same, fingerprint
@@ -105,35 +101,6 @@ def test_shards_import_and_analyze(tidb, dump):
     job = Spread("analyze", tidb, "-B", "shop", *ROOMY)
     job.prepare(2)
     assert sum(shard.outcome["progress"]["tablesDone"] for shard in job.shards(2)) == 20
-
-
-@contextmanager
-def balancing(*servers):
-    """Yields a port that leads to each server in turn, as a Service does."""
-    turns = itertools.cycle(servers)
-
-    def copy(source, sink):
-        with suppress(OSError):
-            while data := source.recv(1 << 16):
-                sink.sendall(data)
-        with suppress(OSError):
-            sink.shutdown(socket.SHUT_RDWR)
-
-    class Relay(socketserver.BaseRequestHandler):
-        def handle(self):
-            server = next(turns)
-            with socket.create_connection((server.host, server.port)) as upstream:
-                answers = threading.Thread(target=copy, args=(upstream, self.request))
-                answers.start()
-                copy(self.request, upstream)
-                answers.join()
-
-    with socketserver.ThreadingTCPServer((servers[0].host, 0), Relay) as balancer:
-        threading.Thread(target=balancer.serve_forever).start()
-        try:
-            yield balancer.server_address[1]
-        finally:
-            balancer.shutdown()
 
 
 def test_the_room_grows_with_the_instances_that_the_address_reaches(build):

@@ -29,18 +29,19 @@ def _packet(sequence: int, body: bytes) -> bytes:
     return len(body).to_bytes(3, "little") + bytes([sequence]) + body
 
 
+def _pump(source: socket.socket, sink: socket.socket) -> None:
+    with suppress(OSError):
+        while data := source.recv(1 << 16):
+            sink.sendall(data)
+    with suppress(OSError):
+        sink.shutdown(socket.SHUT_RDWR)
+
+
 @contextmanager
 def relaying(
     server: LocalServer, decide: Callable[[str], str | Refusal | Unanswered | None]
 ) -> Iterator[int]:
     """Yields the proxy's port. `decide` gets each statement, and may block. None passes it on."""
-
-    def answer(upstream: socket.socket, client: socket.socket) -> None:
-        with suppress(OSError):
-            while data := upstream.recv(1 << 16):
-                client.sendall(data)
-        with suppress(OSError):
-            client.shutdown(socket.SHUT_RDWR)
 
     class Relay(socketserver.StreamRequestHandler):
         disable_nagle_algorithm = True
@@ -48,7 +49,7 @@ def relaying(
         def handle(self) -> None:
             with socket.create_connection((server.host, server.port)) as upstream:
                 upstream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                answers = threading.Thread(target=answer, args=(upstream, self.request))
+                answers = threading.Thread(target=_pump, args=(upstream, self.request))
                 answers.start()
                 with suppress(OSError):
                     while header := self.rfile.read(4):
@@ -93,13 +94,6 @@ def balancing(*servers: LocalServer) -> Iterator[int]:
     """Yields a port whose connections go to each of the servers in turn that takes them."""
     turns = itertools.cycle(servers)
 
-    def pump(source: socket.socket, sink: socket.socket) -> None:
-        with suppress(OSError):
-            while data := source.recv(1 << 16):
-                sink.sendall(data)
-        with suppress(OSError):
-            sink.shutdown(socket.SHUT_RDWR)
-
     class Relay(socketserver.StreamRequestHandler):
         disable_nagle_algorithm = True
 
@@ -110,8 +104,8 @@ def balancing(*servers: LocalServer) -> Iterator[int]:
                 socket.create_connection((server.host, server.port)) as upstream,
             ):
                 upstream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                threading.Thread(target=pump, args=(upstream, self.request), daemon=True).start()
-                pump(self.request, upstream)
+                threading.Thread(target=_pump, args=(upstream, self.request), daemon=True).start()
+                _pump(self.request, upstream)
 
     with socketserver.ThreadingTCPServer((HOST, 0), Relay) as balancer:
         threading.Thread(target=balancer.serve_forever, args=(0.05,)).start()
