@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import threading
 import time
 from collections import Counter
 
@@ -85,3 +86,20 @@ def test_the_api_server_hangs_past_the_lease_and_restarts_in_mid_run(shop, opera
     assert_same(shop, "shop", shop, "shop_copy")
     assert "no longer leading" in operator.log()
     assert operator.restarts() == restarts
+
+
+@pytest.mark.full
+def test_a_watch_that_falls_silent_is_opened_again(shop, operator, tmp_path):
+    silenced, over = threading.Event(), threading.Event()
+
+    def fault(request):
+        if "watch" in request.query and request.name == "analyzes" and not silenced.is_set():
+            silenced.set()
+            over.wait()
+
+    with operator.stopped(), operator_behind(fault, shop.namespace, operator, tmp_path):
+        try:
+            assert silenced.wait(60)
+            Resource(shop.namespace, "analyze", "unseen", tables=["shop.t1"]).reaches("Succeeded")
+        finally:
+            over.set()

@@ -105,6 +105,7 @@ def ask_for_the_password(listener, method):
         return len(body).to_bytes(3, "little") + bytes([sequence]) + body
 
     greeting = b"\x0a8.4.0\0\1\0\0\0" + b"s" * 8 + b"\0\xff\xf7\xff\2\0\x0f\0\x15" + bytes(10)
+    listener.settimeout(30)
     with listener.accept()[0] as client:
         client.sendall(packet(0, greeting + b"s" * 12 + b"\0mysql_native_password\0"))
         client.recv(4096)

@@ -161,7 +161,7 @@ def objects(server: SqlEndpoint, name: str) -> dict[str, str]:
         " FROM information_schema.EVENTS WHERE EVENT_SCHEMA",
     }
     return {
-        f"{kind} {row[0]}": re.sub(rf"`?\b{name}`?\.(`?)(\w+)\1", r"\2", repr(row[1:]))
+        f"{kind} {row[0]}": re.sub(rf"`?\b{name}`?\.(?:`(\w+)`)?", r"\1", repr(row[1:]))
         for kind, source in sources.items()
         for row in server.query(f"SELECT {source} = %s", name)
     }

@@ -1,6 +1,7 @@
-"""The real server is found behind each operator's Services. Idle pods have that operator's layout.
+"""The real server is found behind each operator's Services. Its pods have that operator's layout.
 
-The labels, containers and ports are those in each operator's source as of August 2026.
+The labels, containers and ports are those in each operator's source as of 2026, and for Oracle's
+as of September 2024. Every server is a MariaDB, and every proxy a plain relay.
 """
 
 from dataclasses import dataclass, field
@@ -8,8 +9,8 @@ from dataclasses import dataclass, field
 import pytest
 
 from support.kube.cluster import Object
-from support.kube.idle_pods import container, pod, service
-from support.kube.namespace import Namespace
+from support.kube.idle_pods import container, pod, relay_script, service
+from support.kube.namespace import Namespace, manifest
 from support.kube.resources import Resource
 
 
@@ -90,46 +91,71 @@ HOSTS = [f"{name}-{each}" for name, layout in LAYOUTS.items() for each in layout
 OWNER = {"apiVersion": "k8s.mariadb.com/v1alpha1", "kind": "MariaDB", "name": "mariadb"}
 
 
+def server_pod(name, layout, image):
+    server, *others = layout.containers
+    main = container(server, image, "3Gi", layout.port) | {
+        "command": ["mariadb-entrypoint", f"--port={layout.port}"],
+        "env": [{"name": "MARIADB_ROOT_PASSWORD", "value": "secret"}],
+        "readinessProbe": {"tcpSocket": {"port": layout.port}, "periodSeconds": 1},
+        "volumeMounts": [{"name": "data", "mountPath": "/var/lib/mysql"}],
+    }
+    sidecars = (container(other, image, "100Mi") for other in others)
+    made = pod(f"{name}-0", layout.labels, *sidecars, main)
+    made["spec"]["volumes"] = [{"name": "data", "emptyDir": {}}]
+    return made
+
+
+def front(host, layout, address, image):
+    """Returns the Service of that name, and what stands between it and the server's address."""
+    selector, proxy, target = layout.services[host.partition("-")[2]]
+    made = service(host, selector, 3306, target)
+    if proxy:
+        script = relay_script(address, layout.port, target)
+        return [made, pod(host, selector or {}, container(proxy, image, "256M", target, script))]
+    if selector:
+        return [made]
+    made["metadata"]["ownerReferences"] = [OWNER | {"uid": "1", "controller": True}]
+    ends = {"endpoints": [{"addresses": [address]}], "ports": [{"name": "", "port": target}]}
+    listed = manifest("EndpointSlice", host, "discovery.k8s.io/v1", addressType="IPv4", **ends)
+    listed["metadata"]["labels"] = {"kubernetes.io/service-name": host}
+    return [made, listed]
+
+
 @pytest.fixture(scope="module")
-def servers(cluster, operator, busybox_image):
-    """Discovery reads only the pods' specs, so none of them is ever scheduled."""
-    namespace, held = Namespace(cluster), {"schedulingGates": [{"name": "example.org/never"}]}
-    objects = [
-        pod("unknown", {"app": "ours"}, container("haproxy", busybox_image, "64Mi"), **held),
+def servers(cluster, operator, mariadb_image, busybox_image):
+    namespace = Namespace(cluster)
+    namespace.apply(
+        manifest("Secret", "shop-db", stringData={"password": "secret"}),
+        pod("unknown", {"app": "ours"}, container("haproxy", busybox_image, "64Mi")),
         service("unknown", {"app": "ours"}),
-    ]
+        *(server_pod(name, layout, mariadb_image) for name, layout in LAYOUTS.items()),
+    )
     for name, layout in LAYOUTS.items():
-        server, *others = layout.containers
-        containers = [container(other, busybox_image, "100Mi") for other in others]
-        containers.append(container(server, busybox_image, "3Gi", layout.port))
-        objects.append(pod(f"{name}-0", layout.labels, *containers, **held))
-        for suffix, (selector, proxy, target) in layout.services.items():
-            objects.append(service(f"{name}-{suffix}", selector, 3306, target))
-            if selector is None:
-                objects[-1]["metadata"]["ownerReferences"] = [
-                    OWNER | {"uid": "1", "controller": True}
-                ]
-            elif proxy:
-                front = container(proxy, busybox_image, "256M", target)
-                objects.append(pod(f"{name}-{suffix}", selector, front, **held))
-    namespace.apply(*objects)
+        namespace.kubectl("wait", f"pod/{name}-0", "--for=condition=Ready", "--timeout=180s")
+        client = ["exec", f"{name}-0", "-c", layout.containers[0], "--", "mariadb", "-psecret"]
+        login = ["-uroot", "-h127.0.0.1", f"-P{layout.port}"]
+        namespace.kubectl(
+            *client, *login, "-e", "CREATE DATABASE shop; CREATE TABLE shop.t (n INT)"
+        )
+        address = namespace.get("pod", f"{name}-0")["status"]["podIP"]
+        for suffix in layout.services:
+            namespace.apply(*front(f"{name}-{suffix}", layout, address, busybox_image))
     yield namespace
     namespace.delete()
 
 
-def discover(namespace, host):
-    analyze = Resource(namespace, "analyze", host, database={"host": host})
-    return analyze.wait(lambda status: status["server"])
+def analyze(namespace, host):
+    return Resource(namespace, "analyze", host, tables=["shop.*"], database={"host": host})
 
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_the_servers_own_pods_and_limit_are_found(servers, host):
-    server = discover(servers, host)["server"]
+    server = analyze(servers, host).reaches("Succeeded")["server"]
     assert server["pods"] == [f"{servers.name}/{host.partition('-')[0]}-0"]
     assert server["memoryLimit"] == "3Gi"
 
 
 def test_an_unknown_proxys_limit_is_not_taken_for_the_servers(servers):
-    status = discover(servers, "unknown")
+    status = analyze(servers, "unknown").wait(lambda status: status["server"])
     assert status["server"] == {"id": f"unknown.{servers.name}:3306"}
     assert status["conditions"][-1]["reason"] == "BehindProxy"

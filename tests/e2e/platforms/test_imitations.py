@@ -136,6 +136,28 @@ def test_a_sidecar_that_is_late_costs_no_attempt(shop, busybox_image, tmp_path):
 
 
 @pytest.mark.full
+def test_a_shards_report_outlives_the_cutting_of_its_termination_message(
+    shop, busybox_image, tmp_path
+):
+    tables = (f"CREATE TABLE shop_many.{'t' * 50}{n} (n INT)" for n in range(200))
+    shop.execute("CREATE DATABASE shop_many", *tables)
+    spec = {
+        "tables": ["shop_many.*"],
+        "parallelism": 2,
+        "threads": 1,
+        "pod": {"labels": MESH_LABEL},
+    }
+    with injecting(shop.namespace, busybox_image, tmp_path, "true", inits=4):
+        analyze = Resource(shop.namespace, "analyze", "crowded", **spec)
+        status = analyze.reaches("Succeeded")
+    assert (status["plan"]["pods"], status["progress"]["tablesDone"]) == (2, 200)
+    shards = shop.namespace.items("pods", f"job-name={status['attempts'][0]['job']}")
+    [job] = (each for each in shards[0]["status"]["containerStatuses"] if each["name"] == "job")
+    with pytest.raises(json.JSONDecodeError):
+        json.loads(job["state"]["terminated"]["message"])
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("then", ["retry", "suspend"])
 def test_a_pod_whose_kubelet_has_stopped_does_not_hold_its_server(cluster, shop, then):
     kubelet = cluster.pid_of("kubelet")

@@ -24,5 +24,5 @@ def service(name: str, selector: Object | None, port: int = 3306, target: int = 
     return manifest("Service", name, spec={"selector": selector, "ports": ports})
 
 
-def relay_script(host: str) -> str:
-    return f"nc -ll -p 3306 -e nc {host} 3306"
+def relay_script(host: str, port: int = 3306, own_port: int = 3306) -> str:
+    return f"nc -ll -p {own_port} -e nc {host} {port}"

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from support.certificates import Authority
 from support.environment import ROOT
+from support.kube.idle_pods import container
 from support.kube.namespace import Namespace, manifest, restricted_pod
 from support.processes import wait_until
 
@@ -26,9 +27,12 @@ def _sidecar(image: str, script: str) -> object:
     return confined
 
 
-def _serve(certificate: str, key: str, image: str, script: str) -> None:
-    sidecar = _sidecar(image, script)
-    patch = json.dumps([{"op": "add", "path": "/spec/containers/0", "value": sidecar}])
+def _serve(certificate: str, key: str, image: str, script: str, inits: str) -> None:
+    first = [container(f"init-{n}", image, script="true") for n in range(int(inits))]
+    for each in first:
+        each["securityContext"]["runAsUser"] = 1337
+    additions = {"/spec/containers/0": _sidecar(image, script), "/spec/initContainers": first}
+    patch = json.dumps([{"op": "add", "path": at, "value": it} for at, it in additions.items()])
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
@@ -54,14 +58,17 @@ def _serve(certificate: str, key: str, image: str, script: str) -> None:
 
 @contextmanager
 def injecting(
-    namespace: Namespace, image: str, scratch: Path, script: str = "sleep 3600"
+    namespace: Namespace, image: str, scratch: Path, script: str = "sleep 3600", inits: int = 0
 ) -> Iterator[None]:
-    """In the block, the namespace's new pods with MESH_LABEL get a sidecar that runs `script`."""
+    """In the block, the namespace's new pods with MESH_LABEL get a sidecar that runs `script`.
+
+    They also get that many init containers.
+    """
     namespace.node_directory()  # The webhook listens on the API server's own loopback.
     authority = Authority(scratch / "mesh")
     pair = authority.issue("injector", "IP:127.0.0.1")
     serve = namespace.command(
-        sys.executable, "-m", __name__, pair.certificate, pair.key, image, script
+        sys.executable, "-m", __name__, pair.certificate, pair.key, image, script, str(inits)
     )
     probe = manifest("Pod", "probe", spec=restricted_pod({"name": "probe", "image": image}))
     probe["metadata"]["labels"] = MESH_LABEL
