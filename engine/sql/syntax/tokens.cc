@@ -73,8 +73,10 @@ Tokens Tokenize(std::string_view sql, std::string_view sql_mode, size_t most) {
     Token& token = tokens.emplace_back(Token{.space = take(MatchLength(sql, kSpace))});
     if (sql.empty() || tokens.size() > most) return tokens;
     if (sql[0] == '`' || (sql[0] == '"' && ansi_quotes)) {
-      token.kind = Token::Kind::kQuotedName;
       token.text = take(QuotedLength(sql, false));
+      // Text that is no SQL, such as a string's content, may never close the quote.
+      const bool is_closed = std::ranges::count(token.text, token.text[0]) % 2 == 0;
+      token.kind = is_closed ? Token::Kind::kQuotedName : Token::Kind::kSymbol;
     } else if (sql[0] == '\'' || sql[0] == '"') {
       token.kind = Token::Kind::kString;
       token.text = take(QuotedLength(sql, backslash_escapes));

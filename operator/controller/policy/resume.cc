@@ -40,14 +40,16 @@ std::string HintToResume(const Cause& cause, const std::string& hint) {
                                        kStorageUnreachable, kFolderInUse,       kDumpNotFound,
                                        kDumpIncomplete,     kDumpDamaged,       kUnsupportedDump,
                                        kDefinitionsDiffer};
-  const bool is_about_a_place =
-      std::ranges::count(kAboutPlaces, ParseEnum<Reason>(cause.reason)) > 0;
-  return fmt::format(
-      "{} To resume, give the annotation {} a new value.{}",
-      hint.empty() ? "Fix what the message names." : hint, kResumeAnnotation,
-      is_about_a_place
-          ? " For another host, folder or dump, delete the resource and apply it again."
-          : "");
+  std::string text = hint.empty() ? "Fix what the message names." : hint;
+  if (Contains(cause.message, "Permission denied")) {
+    text +=
+        " For another user's files, set pod.securityContext.runAsUser, or fsGroup to have "
+        "Kubernetes give them to that group.";
+  }
+  text += fmt::format(" To resume, give the annotation {} a new value.", kResumeAnnotation);
+  if (std::ranges::count(kAboutPlaces, ParseEnum<Reason>(cause.reason)) > 0)
+    text += " For another host, folder or dump, delete the resource and apply it again.";
+  return text;
 }
 
 }  // namespace headroom::controller

@@ -127,6 +127,13 @@ def test_an_import_leaves_the_owners_and_modes_of_its_source(shop):
     for file, mode in files.items():
         assert (file.stat().st_gid, stat.S_IMODE(file.stat().st_mode)) == (0, mode)
 
+    (namespace.claim_directory("theirs") / "t.sql").chmod(0o600)
+    private = Resource(namespace, "import", "private", defaultDatabase="shop_private", **source)
+    assert "fsGroup" in private.reaches("Failed")["failure"]["hint"]
+    private.edit(pod={"securityContext": {"fsGroup": 65532}})
+    private.annotate("resume", "1")
+    namespace.wait("import", "private", lambda found: found["status"]["phase"] == "Succeeded")
+
 
 def test_a_sidecar_that_is_late_costs_no_attempt(shop, busybox_image, tmp_path):
     with injecting(shop.namespace, busybox_image, tmp_path, f"sleep 4; {relay_script(shop.name)}"):

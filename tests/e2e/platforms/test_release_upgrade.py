@@ -1,8 +1,5 @@
 """`helm upgrade` from the last release, which is built from this repository's history."""
 
-import os
-from pathlib import Path
-
 import pytest
 
 from support.data import workloads
@@ -22,7 +19,7 @@ RELEASE = "1408828"
 @pytest.fixture
 def release():
     """The release's source with its image. Both are kept, since the build takes minutes."""
-    folder = Path(os.environ.get("HEADROOM_TEST_RELEASE", ROOT / "build" / f"release-{RELEASE}"))
+    folder = ROOT / f"build/release-{RELEASE}"
     if not (folder / "build/headroom-image.tar").exists():
         folder.mkdir(exist_ok=True)
         run(["git", "-C", ROOT, "archive", f"--output={folder}/source.tar", RELEASE])

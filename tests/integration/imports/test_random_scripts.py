@@ -33,8 +33,9 @@ def compare(server, file, dump):
 @pytest.mark.parametrize(
     "first",
     [
-        0,
-        *(pytest.param(first, marks=pytest.mark.full) for first in range(10, 1000, SEEDS_PER_TEST)),
+        # Seed 80 has a lone backtick in a string.
+        pytest.param(first, marks=[] if first == 80 else pytest.mark.full)
+        for first in range(0, 1000, SEEDS_PER_TEST)
     ],
 )
 def test_a_script_gives_what_the_client_gives(server, tmp_path, dump, first):
