@@ -164,8 +164,10 @@ std::unique_ptr<Connection> Server::Reach(Bytes max_packet, const std::stop_toke
       if (found == endpoint_.identity) return connection;
       if (held.size() < kMostHeld) held.push_back(std::move(connection));
       if (++strays < kMostStrays) continue;
-      throw Error(Reason::kServerLost, "the job began on {}, and {} now leads to {}",
-                  endpoint_.identity, endpoint_.Address(), found);
+      // A server that this process never reached is not one that it has lost.
+      throw Error(version_.empty() ? Reason::kSourceChanged : Reason::kServerLost,
+                  "the job began on {}, and {} now leads to {}", endpoint_.identity,
+                  endpoint_.Address(), found);
     } catch (const TooManyConnections&) {
       held.clear();
       // A session that we have just closed counts until the server has noticed.

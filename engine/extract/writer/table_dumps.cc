@@ -33,7 +33,7 @@ struct TableDump {
   bool reports_done = true;
   // It had wide rows where it was last read, so the next range is measured first.
   bool has_wide_rows = false;
-  bool stops_walking = false;  // That gained little, or was so slow that pages became young.
+  bool reads_slowly = false;  // A chunk took so long that its pages became young.
 
   int64_t Work() const { return std::max(table->estimated_bytes, 16 * kKiB); }
 
@@ -205,7 +205,7 @@ class DumpScheduler {
     return {.average_row_bytes = dump.AverageRowBytes(),
             .slice_bytes = dump.slice_bytes,
             .guesses_narrow = !shrunk && !dump.has_wide_rows,
-            .reads_through = !shrunk && (!ahead.walks || (ahead.bytes > 0 && dump.stops_walking)),
+            .reads_through = !shrunk && (!ahead.walks || (ahead.bytes > 0 && dump.reads_slowly)),
             .ahead_bytes = ahead.bytes};
   }
 
@@ -228,7 +228,6 @@ class DumpScheduler {
     CutHints hints = HintsFor(dump);
     hints.guesses_narrow = hints.guesses_narrow && !measures;
     Cut cut = CutSpan(link_, *worker.session, *dump.table, span, hints);
-    const Clock::duration cutting = Clock::now() - start;
     std::unique_lock lock(mutex_);
     if (!hints.guesses_narrow) dump.has_wide_rows = HasWideRows(cut);
     int64_t turn = dump.turns += std::ssize(cut.chunks);
@@ -238,23 +237,19 @@ class DumpScheduler {
     // They are submitted in reverse, since each goes to the head of the queue.
     if (cut.rest) SubmitCut(dump, *cut.rest);
     for (; !cut.chunks.empty(); cut.chunks.pop_back()) {
-      Submit(dump, [this, &dump, hints, start, cutting, chunk = std::move(cut.chunks.back()),
+      Submit(dump, [this, &dump, hints, start, chunk = std::move(cut.chunks.back()),
                     turn = --turn](DumpWorker& next) {
         const bool cannot_shrink = !link_.traits().streams_rows || chunk.limit > 0 ||
                                    chunk.segments.front().guessed_narrow;
         if (cannot_shrink && SliceBytes(dump) < hints.slice_bytes)
           return CutUp(next, dump, chunk.span);
-        const Clock::time_point read_start = Clock::now();
         // This is a step of its own, since this one must not run again once it has given back its
         // number.
         if (!TryDumpChunk(next, dump, chunk, turn))
           return SubmitCut(dump, chunk.span, /*measures=*/true);
         const std::scoped_lock again(mutex_);
-        // One session walks for all, so a walk that takes half as long as the reading gains little.
-        const Clock::time_point end = Clock::now();
-        if (chunk.walked &&
-            (end - start > std::chrono::seconds(1) || 2 * cutting > end - read_start))
-          dump.stops_walking = true;
+        if (chunk.walked && Clock::now() - start > std::chrono::seconds(1))
+          dump.reads_slowly = true;
       });
     }
   }

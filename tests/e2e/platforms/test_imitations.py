@@ -130,6 +130,9 @@ def test_an_import_leaves_the_owners_and_modes_of_its_source(shop):
     (namespace.claim_directory("theirs") / "t.sql").chmod(0o600)
     private = Resource(namespace, "import", "private", defaultDatabase="shop_private", **source)
     assert "fsGroup" in private.reaches("Failed")["failure"]["hint"]
+    # The kubelet leaves a local volume's files alone while an earlier pod has it mounted.
+    mounts = f"kubelet/pods/*/volumes/*/{namespace.name}-theirs"
+    wait_until(lambda: not list(namespace.node_directory().glob(mounts)), "the volume to be free")
     private.edit(pod={"securityContext": {"fsGroup": 65532}})
     private.annotate("resume", "1")
     namespace.wait("import", "private", lambda found: found["status"]["phase"] == "Succeeded")

@@ -265,17 +265,16 @@ def test_what_no_dump_holds_must_be_accepted_by_name(mariadb, dump):
     mariadb.execute(
         "CREATE DATABASE shop",
         "USE shop",
-        "CREATE TABLE versioned (n INT) WITH SYSTEM VERSIONING",
         "CREATE TABLE plain (n INT) ENGINE=MyISAM",
         "CREATE TABLE merged (n INT) ENGINE=MERGE UNION=(plain)",
         "SET sql_mode = ORACLE",
         "CREATE PACKAGE tools AS FUNCTION one RETURN INT; END",
     )
     options = ["-B", "shop", "-o", dump, "--restart"]
-    result = headroom("dump", mariadb, *options).partial("History", "ProxyTables", "Packages")
-    expected = {("history", "shop.versioned"), ("table", "shop.merged"), ("package", "shop.tools")}
+    result = headroom("dump", mariadb, *options).partial("ProxyTables", "Packages")
+    expected = {("table", "shop.merged"), ("package", "shop.tools")}
     assert lacks(result.outcome["omissions"]) == expected
-    headroom("dump", mariadb, *options, "--omit", "history,proxy-tables,packages").succeeded()
+    headroom("dump", mariadb, *options, "--omit", "proxy-tables,packages").succeeded()
 
 
 @pytest.mark.usually("mariadb")

@@ -40,7 +40,9 @@ def test_every_connection_sets_a_quota_and_reads_it_back(server, dump):
         assert variable not in result.notes
         quotas = set()
         for statements in sessions.values():
-            if all(re.match(r"SET |SELECT VERSION|SHOW VARIABLES", text) for text in statements):
+            if all(
+                re.match(r"SET |SELECT VERSION|SHOW VARIABLES|.*@@hostname", t) for t in statements
+            ):
                 continue  # It only asked what the server is.
             text = "\n".join(statements)
             set_and_read = re.search(

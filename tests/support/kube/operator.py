@@ -77,10 +77,12 @@ class Operator:
         return max(int(path.read_text().split("VmHWM:")[1].split()[0]) for path in statuses) << 10
 
     def requests(self) -> list[Object]:
-        """Its requests so far, from the API server's audit log."""
+        """Its requests for objects so far, from the API server's audit log."""
         lines = (self.namespace.node_directory() / "audit.log").read_text().split("\n")[:-1]
         return [
-            entry for entry in map(json.loads, lines) if entry["user"]["username"] == self.account
+            entry
+            for entry in map(json.loads, lines)
+            if entry["user"]["username"] == self.account and "objectRef" in entry
         ]
 
     def writes_during(self, seconds: float) -> list[Object]:
