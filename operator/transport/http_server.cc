@@ -35,7 +35,7 @@ void Serve(const HttpServer::Routes& routes, Tcp::socket socket) {
   exchange->stream.expires_after(std::chrono::seconds(30));
   const auto answer = [&routes, exchange](beast::error_code error, size_t /*bytes*/) {
     if (error) return;
-    Response found = Route(routes, std::string(exchange->request.target()));
+    Response found = Route(routes, exchange->request.target().to_string());
     auto& response = exchange->response;
     response.result(found.status);
     response.set(beast::http::field::content_type, "text/plain; charset=utf-8");

@@ -139,7 +139,7 @@ void RowLoader::SendCreation(Creation creation, std::shared_ptr<const Run> run) 
   lanes_create_ = true;
 }
 
-void RowLoader::Send(std::shared_ptr<const Run> run) {
+void RowLoader::Send(const std::shared_ptr<const Run>& run) {
   ScriptEntry& entry = *form_->entry;
   const InsertMapping& mapping = Mapping();
   const RowTexts& rows = run->rows;

@@ -70,7 +70,7 @@ class RowLoader {
   void Append(bool starts_statement);
   Cost CostOf(const Run& run, bool has_json) const;
   void SendCreation(Creation creation, std::shared_ptr<const Run> run);
-  void Send(std::shared_ptr<const Run> run);
+  void Send(const std::shared_ptr<const Run>& run);
   void SendAhead(ScriptSession& session, ScriptEntry& entry, const InsertMapping& mapping,
                  const Run& run, const Lanes::AwaitTurn& await_turn);
   void SendWide();

@@ -156,6 +156,11 @@ def test_earlier_rows_and_periods_are_restored(server, copy, dump, local_infile)
         assert server.query(rows.format("copy")) == server.query(rows.format("shop"))
     assert assert_same(server, "shop", server, "copy") == 2
 
+    headroom("dump", server, "-B", "shop", "-o", dump, "--restart", "--omit=history").succeeded()
+    assert "requiredFeatures" not in manifest(dump)
+    headroom("import", server, "-i", dump, "--rename=shop=now", "--verify=rows").succeeded()
+    assert server.value("SELECT COUNT(*) FROM now.hidden FOR SYSTEM_TIME ALL") == 1
+
 
 def test_objects_keep_the_character_set_of_their_client(server, copy, dump):
     copy(

@@ -1,5 +1,6 @@
 """A dump of `shop` that is killed once it has some files, and can then be run again."""
 
+import itertools
 import threading
 import time
 from collections.abc import Iterator
@@ -22,13 +23,18 @@ class Interruptible:
     def __init__(self, server: LocalServer, dump: Path, *options: str) -> None:
         self._server, self._dump, self._options = server, dump, options
         self._go_on = threading.Event()
+        self._reads = itertools.count()
 
     def files(self) -> dict[str, int]:
         """The data files, and when each was written."""
         return {file.name: file.stat().st_mtime_ns for file in self._dump.glob("shop.*.0*")}
 
     def hold(self, statement: str) -> None:
-        if reads_rows(statement) and len(self.files()) >= 3:
+        if not reads_rows(statement):
+            return
+        if next(self._reads) >= 8:  # Files appear only after a sync, which the reads could outrun.
+            self._go_on.wait(0.5)
+        if len(self.files()) >= 3:
             self._go_on.wait()
 
     @contextmanager
