@@ -126,7 +126,9 @@ def test_each_query_of_the_dashboard_shows_something(cluster, shop, operator, tm
     with prometheus(cluster, operator, tmp_path) as query, held_import(shop, "shown"):
         shown = {}
         for expression in queries:
+            # Between two statements nothing is admitted.
             here = expression.replace("$namespace", namespace.name)
+            here += " > 0" * ("admitted" in expression)
             shown[expression] = wait_until(partial(query, here), here, interval=0.25)
         [room], [admitted] = (
             [float(sample["value"][1]) for sample in samples]
@@ -134,4 +136,4 @@ def test_each_query_of_the_dashboard_shows_something(cluster, shop, operator, tm
             for expression, samples in shown.items()
             if name in expression
         )
-        assert 0 < admitted <= room
+        assert admitted <= room

@@ -374,9 +374,15 @@ def _(case):
         [(copy,)] = case.server.query(r"SHOW DATABASES LIKE '%\_shop'")
         case.server.execute(f"ALTER TABLE {copy}.customers ALTER name SET DEFAULT 'other'")
 
+    case.server.execute(
+        "INSERT INTO shop.orders SELECT seq, 1, REPEAT('x', 999) FROM shop.seq_1001_to_3000"
+    )
+    case.dump_again()
     slowly(case, "Loading", alter)
+    case.spec["throttle"] = {"bytesPerSecond": "512Ki"}
     yield
     case.meanwhile = id
+    del case.spec["throttle"]
 
 
 @scenario("CheckFailed", "RestoreTest", "Run the query on the source")

@@ -340,6 +340,9 @@ Table DescribeTable(Connection& connection, const Dialect& dialect, const TableN
     throw Error(Reason::kSourceChanged, "{} was dropped while the job ran", name.Display());
   if (dialect.traits().indexed_catalog) {
     DescribeTables(connection, dialect, {&*table, 1});
+    // MariaDB's catalog passes over a table while DDL has it.
+    if (table->shape.columns == 0)
+      throw Error(Reason::kSourceChanged, "{} was altered while the job ran", name.Display());
   } else {
     for (const ShownColumn& shown : ShowColumns(connection, name)) {
       table->generates_columns = table->generates_columns || shown.generated;
