@@ -858,6 +858,100 @@ spec:
                   - TiFlashReplicas
                   - UnreadableMembers
                 maxItems: 32
+              mask:
+                description: Rules that replace personal values before any byte is stored. The dump is
+                  then no backup.
+                type: object
+                required:
+                - rules
+                properties:
+                  keySecretRef:
+                    description: The Secret with the masks' key, of at least 16 bytes. Keep, Null and
+                      Constant need none.
+                    type: object
+                    required:
+                    - name
+                    properties:
+                      name:
+                        description: Name of the object, which is in this namespace.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      key:
+                        description: Key in the Secret. Default key.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                  rules:
+                    description: What becomes of each column. The last match wins, and a column with no
+                      rule fails the dump before it writes.
+                    type: array
+                    minItems: 1
+                    maxItems: 4096
+                    items:
+                      type: object
+                      required:
+                      - tables
+                      - columns
+                      - as
+                      properties:
+                        tables:
+                          description: One table filter rule, such as "shop.customers".
+                          type: string
+                          minLength: 1
+                          maxLength: 512
+                        columns:
+                          description: Names of columns, which may hold * and ?.
+                          type: array
+                          minItems: 1
+                          maxItems: 4096
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 256
+                        as:
+                          description: The mask.
+                          type: string
+                          nullable: true
+                          enum:
+                          - Keep
+                          - 'Null'
+                          - Constant
+                          - Hash
+                          - Email
+                          - Name
+                          - Digits
+                          - DateShift
+                          - Refuse
+                          - null
+                        value:
+                          description: The value of a Constant, in quotes.
+                          type: string
+                          maxLength: 4096
+                        meetsChecks:
+                          description: Vouches that no result fails a CHECK or falls outside the partitions.
+                          type: boolean
+              references:
+                description: Foreign keys that the schema does not declare, for dropOrphans and mask,
+                  such as shop.orders(customer)=shop.customers(id). The parent none cuts a declared one.
+                type: array
+                maxItems: 256
+                items:
+                  type: object
+                  required:
+                  - from
+                  - to
+                  properties:
+                    from:
+                      description: The child's columns, such as shop.orders(customer).
+                      type: string
+                      minLength: 1
+                      maxLength: 1024
+                    to:
+                      description: The parent's, such as shop.customers(id), or none.
+                      type: string
+                      minLength: 1
+                      maxLength: 1024
               encrypt:
                 description: Encrypts the rows and definitions, in the age format.
                 type: object
@@ -924,6 +1018,10 @@ spec:
                 description: How long DDL that waits for the dump may stall a table before the dump gives
                   way and starts again, and how long it may hold writes to read tables without transactions.
                   Default 10s.
+              dropOrphans:
+                description: Also leave out each row whose parent is left out by a condition, through
+                  all levels.
+                type: boolean
           status:
             description: What the operator has observed and decided. More values may be added to any list
               of values here.
@@ -1105,7 +1203,7 @@ spec:
                 properties:
                   stage:
                     description: Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying,
-                      Analyzing, Swapping, Checking, Finishing or Done.
+                      Analyzing, Replaying, Swapping, Checking, Archiving, Finishing or Done.
                     type: string
                   percent:
                     description: From 0 to 100.
@@ -1139,7 +1237,7 @@ spec:
                     type: integer
                   waitingFor:
                     description: 'What holds the job back, if anything: ServerMemory, WideRowLane, Lock,
-                      Statement, Throttle, ReplicaLag or Window.'
+                      Statement, Throttle, ReplicaLag, Window or Retry.'
                     type: string
                   waitingDetail:
                     description: More about that, such as which replica is how far behind.
@@ -1151,6 +1249,26 @@ spec:
                     description: By how many transactions InnoDB's history list has grown since a Dump's
                       snapshot began. Absent where that cannot be read.
                     type: integer
+              window:
+                description: What a BinlogArchive and its dumps can restore. Times are by the server's
+                  clock.
+                type: object
+                properties:
+                  start:
+                    description: When the oldest dump that leads to the archive's end was taken. Absent
+                      if none is known.
+                    type: string
+                  end:
+                    description: The archive has every commit up to then.
+                    type: string
+                  problem:
+                    description: Why no dump leads there, such as a gap.
+                    type: string
+                  dumpsWithoutPosition:
+                    type: array
+                    items:
+                      type: string
+                    description: Up to ten dumps that no log can go on from, and why.
               progressTime:
                 type: string
                 format: date-time
@@ -1461,6 +1579,14 @@ spec:
             && (!has(self.spec.omit) || self.spec.omit == oldSelf.spec.omit)
           fieldPath: .spec.omit
           message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.mask) == has(oldSelf.spec.mask)
+            && (!has(self.spec.mask) || self.spec.mask == oldSelf.spec.mask)
+          fieldPath: .spec.mask
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.references) == has(oldSelf.spec.references)
+            && (!has(self.spec.references) || self.spec.references == oldSelf.spec.references)
+          fieldPath: .spec.references
+          message: cannot change unless the run has failed; create a new resource
         - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.encrypt) == has(oldSelf.spec.encrypt)
             && (!has(self.spec.encrypt) || self.spec.encrypt == oldSelf.spec.encrypt)
           fieldPath: .spec.encrypt
@@ -1488,4 +1614,8 @@ spec:
         - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.users) == has(oldSelf.spec.users)
             && (!has(self.spec.users) || self.spec.users == oldSelf.spec.users)
           fieldPath: .spec.users
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.dropOrphans) == has(oldSelf.spec.dropOrphans)
+            && (!has(self.spec.dropOrphans) || self.spec.dropOrphans == oldSelf.spec.dropOrphans)
+          fieldPath: .spec.dropOrphans
           message: cannot change unless the run has failed; create a new resource

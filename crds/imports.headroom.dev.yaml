@@ -917,6 +917,198 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 64
+              pointInTime:
+                description: Restores a moment after the dump, from an archive of the binary log.
+                type: object
+                x-kubernetes-validations:
+                - rule: has(self.until) != has(self.before)
+                  message: must have either until or before
+                - rule: has(self.logs) || !has(self.before)
+                  message: before needs logs
+                properties:
+                  logs:
+                    description: Where a BinlogArchive writes.
+                    type: object
+                    x-kubernetes-validations:
+                    - rule: has(self.volume) != has(self.s3)
+                      message: must have either volume or s3
+                    properties:
+                      volume:
+                        x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: cannot change; create a new resource
+                        description: A folder on a PersistentVolumeClaim.
+                        type: object
+                        required:
+                        - claimName
+                        properties:
+                          claimName:
+                            description: Name of the object, which is in this namespace.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          path:
+                            description: The folder, or the file to import, relative to the volume's root.
+                              By default the root.
+                            type: string
+                            maxLength: 1024
+                            x-kubernetes-validations:
+                            - rule: '!self.matches(''^/|(^|/)[.][.](/|$)'')'
+                              message: must be a relative path without ".."
+                      s3:
+                        description: A prefix in a bucket of S3 or of a store like it. An Import can also
+                          name one object.
+                        type: object
+                        required:
+                        - bucket
+                        x-kubernetes-validations:
+                        - rule: has(self.prefix) == has(oldSelf.prefix)
+                          fieldPath: .prefix
+                          message: cannot change; create a new resource
+                        - rule: has(self.endpoint) == has(oldSelf.endpoint)
+                          fieldPath: .endpoint
+                          message: cannot change; create a new resource
+                        - rule: has(self.storageClass) == has(oldSelf.storageClass)
+                          fieldPath: .storageClass
+                          message: cannot change; create a new resource
+                        - rule: has(self.sse) == has(oldSelf.sse)
+                          fieldPath: .sse
+                          message: cannot change; create a new resource
+                        - rule: has(self.sseKMSKeyID) == has(oldSelf.sseKMSKeyID)
+                          fieldPath: .sseKMSKeyID
+                          message: cannot change; create a new resource
+                        - rule: has(self.acl) == has(oldSelf.acl)
+                          fieldPath: .acl
+                          message: cannot change; create a new resource
+                        - rule: '!has(self.sseKMSKeyID) || self.?sse.orValue('''') != ''AES256'''
+                          message: sseKMSKeyID has no use with AES256; use aws:kms
+                        - rule: '!has(self.externalID) || has(self.roleARN)'
+                          message: externalID needs a roleARN
+                        - rule: '!has(self.secretRef) || !self.?instanceRole.orValue(false)'
+                          message: the keys come from secretRef or from instanceRole; remove one
+                        - rule: '!has(self.caSecretRef) || !self.?endpoint.orValue('''').startsWith(''http:'')'
+                          message: caSecretRef needs an https endpoint
+                        properties:
+                          bucket:
+                            description: The bucket's name. It must exist.
+                            type: string
+                            maxLength: 255
+                            x-kubernetes-validations:
+                            - rule: self == oldSelf
+                              message: cannot change; create a new resource
+                            - rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
+                              message: must be only a bucket's name, with the rest in prefix
+                          prefix:
+                            description: The dump's folder in the bucket, or the key of an SQL or CSV
+                              file to import. By default the bucket's root.
+                            type: string
+                            maxLength: 1024
+                            x-kubernetes-validations:
+                            - rule: self == oldSelf
+                              message: cannot change; create a new resource
+                            - rule: '!self.matches(''(^|/)[.][.]?(/|$)'')'
+                              message: cannot have "." or ".." as a part
+                          endpoint:
+                            description: The store's URL, such as http://minio:9000. By default AWS.
+                            type: string
+                            maxLength: 300
+                            x-kubernetes-validations:
+                            - rule: self == oldSelf
+                              message: cannot change; create a new resource
+                            - rule: self.matches('^https?://([A-Za-z0-9_.-]+|[[][0-9a-fA-F:.]+[]])(:[0-9]{1,5})?/?$')
+                              message: must be http:// or https://, a host and at most a port
+                          region:
+                            description: The bucket's region. By default the store is asked.
+                            type: string
+                            pattern: ^[A-Za-z0-9_-]{1,64}$
+                          forcePathStyle:
+                            description: Whether the bucket goes in the path, and not in the host name.
+                              By default true with an endpoint.
+                            type: boolean
+                          secretRef:
+                            type: object
+                            required:
+                            - name
+                            properties:
+                              name:
+                                description: Name of the object, which is in this namespace.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            description: A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and perhaps
+                              AWS_SESSION_TOKEN. Without it, the role of pod.serviceAccountName is used.
+                          caSecretRef:
+                            type: object
+                            required:
+                            - name
+                            properties:
+                              name:
+                                description: Name of the object, which is in this namespace.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            description: A Secret whose ca.crt signed the endpoint's certificate. By default
+                              the public authorities are trusted.
+                          instanceRole:
+                            description: Take the keys from the node's EC2 instance metadata service.
+                              It is never asked otherwise.
+                            type: boolean
+                          roleARN:
+                            description: A role to assume with the keys.
+                            type: string
+                            minLength: 20
+                            maxLength: 2048
+                          externalID:
+                            description: The external ID that the role asks for.
+                            type: string
+                            minLength: 2
+                            maxLength: 1224
+                          storageClass:
+                            x-kubernetes-validations:
+                            - rule: self == oldSelf
+                              message: cannot change; create a new resource
+                            description: The storage class of a Dump's files, such as STANDARD_IA. By
+                              default the bucket's.
+                            type: string
+                            minLength: 1
+                            maxLength: 64
+                          sse:
+                            x-kubernetes-validations:
+                            - rule: self == oldSelf
+                              message: cannot change; create a new resource
+                            description: Server-side encryption of a Dump's files. By default the bucket's.
+                            type: string
+                            enum:
+                            - AES256
+                            - aws:kms
+                            - aws:kms:dsse
+                          sseKMSKeyID:
+                            x-kubernetes-validations:
+                            - rule: self == oldSelf
+                              message: cannot change; create a new resource
+                            description: The KMS key to encrypt with. It implies aws:kms.
+                            type: string
+                            minLength: 1
+                            maxLength: 2048
+                          acl:
+                            x-kubernetes-validations:
+                            - rule: self == oldSelf
+                              message: cannot change; create a new resource
+                            description: A canned ACL for a Dump's files, such as bucket-owner-full-control.
+                            type: string
+                            minLength: 1
+                            maxLength: 64
+                  until:
+                    description: The last moment to restore, such as 2026-01-31T08:00:00Z, or latest for
+                      all that is archived. Without logs, it takes the newest dump up to then.
+                    type: string
+                    minLength: 1
+                    maxLength: 64
+                  before:
+                    description: The first transaction to leave out, as headroom changes lists it.
+                    type: string
+                    minLength: 1
+                    maxLength: 600
               csv:
                 description: Reads one CSV or TSV file into a table that exists.
                 type: object
@@ -1096,6 +1288,9 @@ spec:
                 type: string
                 minLength: 1
                 maxLength: 64
+              masked:
+                description: Take only a masked dump. Without this, latest takes none.
+                type: boolean
           status:
             description: What the operator has observed and decided. More values may be added to any list
               of values here.
@@ -1277,7 +1472,7 @@ spec:
                 properties:
                   stage:
                     description: Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying,
-                      Analyzing, Swapping, Checking, Finishing or Done.
+                      Analyzing, Replaying, Swapping, Checking, Archiving, Finishing or Done.
                     type: string
                   percent:
                     description: From 0 to 100.
@@ -1311,7 +1506,7 @@ spec:
                     type: integer
                   waitingFor:
                     description: 'What holds the job back, if anything: ServerMemory, WideRowLane, Lock,
-                      Statement, Throttle, ReplicaLag or Window.'
+                      Statement, Throttle, ReplicaLag, Window or Retry.'
                     type: string
                   waitingDetail:
                     description: More about that, such as which replica is how far behind.
@@ -1323,6 +1518,26 @@ spec:
                     description: By how many transactions InnoDB's history list has grown since a Dump's
                       snapshot began. Absent where that cannot be read.
                     type: integer
+              window:
+                description: What a BinlogArchive and its dumps can restore. Times are by the server's
+                  clock.
+                type: object
+                properties:
+                  start:
+                    description: When the oldest dump that leads to the archive's end was taken. Absent
+                      if none is known.
+                    type: string
+                  end:
+                    description: The archive has every commit up to then.
+                    type: string
+                  problem:
+                    description: Why no dump leads there, such as a gap.
+                    type: string
+                  dumpsWithoutPosition:
+                    type: array
+                    items:
+                      type: string
+                    description: Up to ten dumps that no log can go on from, and why.
               progressTime:
                 type: string
                 format: date-time
@@ -1629,6 +1844,10 @@ spec:
             && (!has(self.spec.collations) || self.spec.collations == oldSelf.spec.collations)
           fieldPath: .spec.collations
           message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.pointInTime) == has(oldSelf.spec.pointInTime)
+            && (!has(self.spec.pointInTime) || self.spec.pointInTime == oldSelf.spec.pointInTime)
+          fieldPath: .spec.pointInTime
+          message: cannot change unless the run has failed; create a new resource
         - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.csv) == has(oldSelf.spec.csv)
             && (!has(self.spec.csv) || self.spec.csv == oldSelf.spec.csv)
           fieldPath: .spec.csv
@@ -1688,4 +1907,8 @@ spec:
         - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.sourceTimeZone) == has(oldSelf.spec.sourceTimeZone)
             && (!has(self.spec.sourceTimeZone) || self.spec.sourceTimeZone == oldSelf.spec.sourceTimeZone)
           fieldPath: .spec.sourceTimeZone
+          message: cannot change unless the run has failed; create a new resource
+        - rule: oldSelf.?status.?phase.orValue('') == 'Failed' || has(self.spec.masked) == has(oldSelf.spec.masked)
+            && (!has(self.spec.masked) || self.spec.masked == oldSelf.spec.masked)
+          fieldPath: .spec.masked
           message: cannot change unless the run has failed; create a new resource

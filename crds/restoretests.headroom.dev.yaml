@@ -1069,7 +1069,7 @@ spec:
                 properties:
                   stage:
                     description: Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying,
-                      Analyzing, Swapping, Checking, Finishing or Done.
+                      Analyzing, Replaying, Swapping, Checking, Archiving, Finishing or Done.
                     type: string
                   percent:
                     description: From 0 to 100.
@@ -1103,7 +1103,7 @@ spec:
                     type: integer
                   waitingFor:
                     description: 'What holds the job back, if anything: ServerMemory, WideRowLane, Lock,
-                      Statement, Throttle, ReplicaLag or Window.'
+                      Statement, Throttle, ReplicaLag, Window or Retry.'
                     type: string
                   waitingDetail:
                     description: More about that, such as which replica is how far behind.
@@ -1115,6 +1115,26 @@ spec:
                     description: By how many transactions InnoDB's history list has grown since a Dump's
                       snapshot began. Absent where that cannot be read.
                     type: integer
+              window:
+                description: What a BinlogArchive and its dumps can restore. Times are by the server's
+                  clock.
+                type: object
+                properties:
+                  start:
+                    description: When the oldest dump that leads to the archive's end was taken. Absent
+                      if none is known.
+                    type: string
+                  end:
+                    description: The archive has every commit up to then.
+                    type: string
+                  problem:
+                    description: Why no dump leads there, such as a gap.
+                    type: string
+                  dumpsWithoutPosition:
+                    type: array
+                    items:
+                      type: string
+                    description: Up to ten dumps that no log can go on from, and why.
               progressTime:
                 type: string
                 format: date-time

@@ -1530,6 +1530,102 @@ spec:
                           - TiFlashReplicas
                           - UnreadableMembers
                         maxItems: 32
+                      mask:
+                        description: Rules that replace personal values before any byte is stored. The
+                          dump is then no backup.
+                        type: object
+                        required:
+                        - rules
+                        properties:
+                          keySecretRef:
+                            description: The Secret with the masks' key, of at least 16 bytes. Keep, Null
+                              and Constant need none.
+                            type: object
+                            required:
+                            - name
+                            properties:
+                              name:
+                                description: Name of the object, which is in this namespace.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              key:
+                                description: Key in the Secret. Default key.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                          rules:
+                            description: What becomes of each column. The last match wins, and a column
+                              with no rule fails the dump before it writes.
+                            type: array
+                            minItems: 1
+                            maxItems: 4096
+                            items:
+                              type: object
+                              required:
+                              - tables
+                              - columns
+                              - as
+                              properties:
+                                tables:
+                                  description: One table filter rule, such as "shop.customers".
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 512
+                                columns:
+                                  description: Names of columns, which may hold * and ?.
+                                  type: array
+                                  minItems: 1
+                                  maxItems: 4096
+                                  items:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 256
+                                as:
+                                  description: The mask.
+                                  type: string
+                                  nullable: true
+                                  enum:
+                                  - Keep
+                                  - 'Null'
+                                  - Constant
+                                  - Hash
+                                  - Email
+                                  - Name
+                                  - Digits
+                                  - DateShift
+                                  - Refuse
+                                  - null
+                                value:
+                                  description: The value of a Constant, in quotes.
+                                  type: string
+                                  maxLength: 4096
+                                meetsChecks:
+                                  description: Vouches that no result fails a CHECK or falls outside the
+                                    partitions.
+                                  type: boolean
+                      references:
+                        description: Foreign keys that the schema does not declare, for dropOrphans and
+                          mask, such as shop.orders(customer)=shop.customers(id). The parent none cuts
+                          a declared one.
+                        type: array
+                        maxItems: 256
+                        items:
+                          type: object
+                          required:
+                          - from
+                          - to
+                          properties:
+                            from:
+                              description: The child's columns, such as shop.orders(customer).
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                            to:
+                              description: The parent's, such as shop.customers(id), or none.
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
                       encrypt:
                         description: Encrypts the rows and definitions, in the age format.
                         type: object
@@ -1591,6 +1687,10 @@ spec:
                             && self.matches('[1-9]')
                           message: must be a duration in days and whole hours, minutes and seconds, such
                             as 90s, 1h30m or 30d
+                      dropOrphans:
+                        description: Also leave out each row whose parent is left out by a condition,
+                          through all levels.
+                        type: boolean
                       from:
                         description: Where to read the dump, or the SQL or CSV file.
                         type: object
@@ -1810,6 +1910,164 @@ spec:
                               type: string
                               minLength: 1
                               maxLength: 64
+                      pointInTime:
+                        description: Restores a moment after the dump, from an archive of the binary log.
+                        type: object
+                        properties:
+                          logs:
+                            description: Where a BinlogArchive writes.
+                            type: object
+                            properties:
+                              volume:
+                                description: A folder on a PersistentVolumeClaim.
+                                type: object
+                                required:
+                                - claimName
+                                properties:
+                                  claimName:
+                                    description: Name of the object, which is in this namespace.
+                                    type: string
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  path:
+                                    description: The folder, or the file to import, relative to the volume's
+                                      root. By default the root.
+                                    type: string
+                                    maxLength: 1024
+                                    x-kubernetes-validations:
+                                    - rule: '!self.matches(''^/|(^|/)[.][.](/|$)'')'
+                                      message: must be a relative path without ".."
+                              s3:
+                                description: A prefix in a bucket of S3 or of a store like it. An Import
+                                  can also name one object.
+                                type: object
+                                required:
+                                - bucket
+                                properties:
+                                  bucket:
+                                    description: The bucket's name. It must exist.
+                                    type: string
+                                    maxLength: 255
+                                    x-kubernetes-validations:
+                                    - rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
+                                      message: must be only a bucket's name, with the rest in prefix
+                                  prefix:
+                                    description: The dump's folder in the bucket, or the key of an SQL
+                                      or CSV file to import. By default the bucket's root.
+                                    type: string
+                                    maxLength: 1024
+                                    x-kubernetes-validations:
+                                    - rule: '!self.matches(''(^|/)[.][.]?(/|$)'')'
+                                      message: cannot have "." or ".." as a part
+                                  endpoint:
+                                    description: The store's URL, such as http://minio:9000. By default
+                                      AWS.
+                                    type: string
+                                    maxLength: 300
+                                    x-kubernetes-validations:
+                                    - rule: self.matches('^https?://([A-Za-z0-9_.-]+|[[][0-9a-fA-F:.]+[]])(:[0-9]{1,5})?/?$')
+                                      message: must be http:// or https://, a host and at most a port
+                                  region:
+                                    description: The bucket's region. By default the store is asked.
+                                    type: string
+                                    pattern: ^[A-Za-z0-9_-]{1,64}$
+                                  forcePathStyle:
+                                    description: Whether the bucket goes in the path, and not in the host
+                                      name. By default true with an endpoint.
+                                    type: boolean
+                                  secretRef:
+                                    type: object
+                                    required:
+                                    - name
+                                    properties:
+                                      name:
+                                        description: Name of the object, which is in this namespace.
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                    description: A Secret with AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY
+                                      and perhaps AWS_SESSION_TOKEN. Without it, the role of pod.serviceAccountName
+                                      is used.
+                                  caSecretRef:
+                                    type: object
+                                    required:
+                                    - name
+                                    properties:
+                                      name:
+                                        description: Name of the object, which is in this namespace.
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                    description: A Secret whose ca.crt signed the endpoint's certificate.
+                                      By default the public authorities are trusted.
+                                  instanceRole:
+                                    description: Take the keys from the node's EC2 instance metadata service.
+                                      It is never asked otherwise.
+                                    type: boolean
+                                  roleARN:
+                                    description: A role to assume with the keys.
+                                    type: string
+                                    minLength: 20
+                                    maxLength: 2048
+                                  externalID:
+                                    description: The external ID that the role asks for.
+                                    type: string
+                                    minLength: 2
+                                    maxLength: 1224
+                                  storageClass:
+                                    description: The storage class of a Dump's files, such as STANDARD_IA.
+                                      By default the bucket's.
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 64
+                                  sse:
+                                    description: Server-side encryption of a Dump's files. By default
+                                      the bucket's.
+                                    type: string
+                                    enum:
+                                    - AES256
+                                    - aws:kms
+                                    - aws:kms:dsse
+                                  sseKMSKeyID:
+                                    description: The KMS key to encrypt with. It implies aws:kms.
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 2048
+                                  acl:
+                                    description: A canned ACL for a Dump's files, such as bucket-owner-full-control.
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 64
+                                x-kubernetes-validations:
+                                - rule: '!has(self.sseKMSKeyID) || self.?sse.orValue('''') != ''AES256'''
+                                  message: sseKMSKeyID has no use with AES256; use aws:kms
+                                - rule: '!has(self.externalID) || has(self.roleARN)'
+                                  message: externalID needs a roleARN
+                                - rule: '!has(self.secretRef) || !self.?instanceRole.orValue(false)'
+                                  message: the keys come from secretRef or from instanceRole; remove one
+                                - rule: '!has(self.caSecretRef) || !self.?endpoint.orValue('''').startsWith(''http:'')'
+                                  message: caSecretRef needs an https endpoint
+                            x-kubernetes-validations:
+                            - rule: has(self.volume) != has(self.s3)
+                              message: must have either volume or s3
+                          until:
+                            description: The last moment to restore, such as 2026-01-31T08:00:00Z, or
+                              latest for all that is archived. Without logs, it takes the newest dump
+                              up to then.
+                            type: string
+                            minLength: 1
+                            maxLength: 64
+                          before:
+                            description: The first transaction to leave out, as headroom changes lists
+                              it.
+                            type: string
+                            minLength: 1
+                            maxLength: 600
+                        x-kubernetes-validations:
+                        - rule: has(self.until) != has(self.before)
+                          message: must have either until or before
+                        - rule: has(self.logs) || !has(self.before)
+                          message: before needs logs
                       csv:
                         description: Reads one CSV or TSV file into a table that exists.
                         type: object
@@ -1973,6 +2231,9 @@ spec:
                         type: string
                         minLength: 1
                         maxLength: 64
+                      masked:
+                        description: Take only a masked dump. Without this, latest takes none.
+                        type: boolean
                       window:
                         description: The hours of each day in which work may start. One that ends before
                           it starts spans midnight.
@@ -2052,6 +2313,12 @@ spec:
                 - rule: '!has(self.spec.omit) || (self.kind in [''Dump''])'
                   fieldPath: .spec.omit
                   message: is for the kind Dump, and for no other
+                - rule: '!has(self.spec.mask) || (self.kind in [''Dump''])'
+                  fieldPath: .spec.mask
+                  message: is for the kind Dump, and for no other
+                - rule: '!has(self.spec.references) || (self.kind in [''Dump''])'
+                  fieldPath: .spec.references
+                  message: is for the kind Dump, and for no other
                 - rule: '!has(self.spec.encrypt) || (self.kind in [''Dump''])'
                   fieldPath: .spec.encrypt
                   message: is for the kind Dump, and for no other
@@ -2073,6 +2340,9 @@ spec:
                 - rule: '!has(self.spec.maxBlockTime) || (self.kind in [''Dump''])'
                   fieldPath: .spec.maxBlockTime
                   message: is for the kind Dump, and for no other
+                - rule: '!has(self.spec.dropOrphans) || (self.kind in [''Dump''])'
+                  fieldPath: .spec.dropOrphans
+                  message: is for the kind Dump, and for no other
                 - rule: has(self.spec.from) == (self.kind in ['Import'])
                   fieldPath: .spec.from
                   message: is required for the kind Import, and for no other
@@ -2084,6 +2354,9 @@ spec:
                   message: is for the kind Import, and for no other
                 - rule: '!has(self.spec.collations) || (self.kind in [''Import''])'
                   fieldPath: .spec.collations
+                  message: is for the kind Import, and for no other
+                - rule: '!has(self.spec.pointInTime) || (self.kind in [''Import''])'
+                  fieldPath: .spec.pointInTime
                   message: is for the kind Import, and for no other
                 - rule: '!has(self.spec.csv) || (self.kind in [''Import''])'
                   fieldPath: .spec.csv
@@ -2135,6 +2408,9 @@ spec:
                   message: is for the kind Import, and for no other
                 - rule: '!has(self.spec.sourceTimeZone) || (self.kind in [''Import''])'
                   fieldPath: .spec.sourceTimeZone
+                  message: is for the kind Import, and for no other
+                - rule: '!has(self.spec.masked) || (self.kind in [''Import''])'
+                  fieldPath: .spec.masked
                   message: is for the kind Import, and for no other
                 - rule: '!has(self.spec.window) || (self.kind in [''Analyze''])'
                   fieldPath: .spec.window
@@ -2297,7 +2573,7 @@ spec:
                       description: storedBytes for people.
                       type: string
                     state:
-                      description: Whole, Partial, Damaged or Unreadable.
+                      description: Whole, Partial, Subset, Masked, Damaged or Unreadable.
                       type: string
                     encrypted:
                       description: Whether it takes a key to restore.

@@ -116,8 +116,10 @@ void RunOperator(const OperatorFlags& flags) {
 
 int main(int argc, char** argv) try {
   headroom::OperatorFlags flags;
-  CLI::App app("Runs the cluster's Dump, Import, Analyze, RestoreTest and Schedule resources.",
-               "headroom-operator");
+  CLI::App app(
+      "Runs the cluster's Dump, Import, Analyze, RestoreTest, BinlogArchive and Schedule "
+      "resources.",
+      "headroom-operator");
   headroom::DeclareFlags(app, flags);
   try {
     app.parse(argc, argv);

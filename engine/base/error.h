@@ -51,6 +51,7 @@ enum class Reason {
   kWrongKey,
   kDefinitionsDiffer,
   kCheckFailed,
+  kPointOutOfReach,
 };
 constexpr auto EnumNames(Reason /*tag*/) {
   return Spellings("InternalError", "InvalidSpec", "AccessDenied", "HostUnreachable", "TLSFailed",
@@ -60,7 +61,8 @@ constexpr auto EnumNames(Reason /*tag*/) {
                    "UnsupportedDump", "TableExists", "RowRejected", "AnalyzeFailed", "Interrupted",
                    "TransientError", "SnapshotGone", "UnsupportedSchema", "BlockedOthers",
                    "RowsDiffer", "TableMissing", "StorageUnreachable", "DeadlineExceeded",
-                   "NoProgress", "Partial", "WrongKey", "DefinitionsDiffer", "CheckFailed");
+                   "NoProgress", "Partial", "WrongKey", "DefinitionsDiffer", "CheckFailed",
+                   "PointOutOfReach");
 }
 
 // The table and file that a job was working on when it failed. A field that does not apply is

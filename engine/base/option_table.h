@@ -72,6 +72,13 @@ constexpr auto OptionTable(std::type_identity<EncryptOptions> /*tag*/) {
                            "private keys opens the dump.")};
 }
 
+constexpr auto OptionTable(std::type_identity<MaskOptions> /*tag*/) {
+  return std::tuple{Option(&MaskOptions::rules, "rules", "", Mutability::kImmutable,
+                           Hashing::kHashed,
+                           "What becomes of each column. The last match wins, and a column with no "
+                           "rule fails the dump before it writes.")};
+}
+
 // The order of the hashed rows is part of the hash.
 constexpr auto OptionTable(std::type_identity<DumpOptions> /*tag*/) {
   using enum Mutability;
@@ -105,6 +112,15 @@ constexpr auto OptionTable(std::type_identity<DumpOptions> /*tag*/) {
              "What the dump may lack on purpose. If it lacks anything else, it ends as Partial."),
       Option(&Dump::encrypt, "encrypt", "", kImmutable, kHashed,
              "Encrypts the rows and definitions, in the age format."),
+      Option(&Dump::mask, "mask", "--mask FILE", kImmutable, kHashed,
+             "Rules that replace personal values before any byte is stored. The dump is then no "
+             "backup."),
+      Option(
+          &Dump::drop_orphans, "dropOrphans", "--drop-orphans", kImmutable, kHashed,
+          "Also leave out each row whose parent is left out by a condition, through all levels."),
+      Option(&Dump::references, "references", "--reference CHILD=PARENT", kImmutable, kHashed,
+             "Foreign keys that the schema does not declare, for dropOrphans and mask, such as "
+             "shop.orders(customer)=shop.customers(id). The parent none cuts a declared one."),
   };
 }
 
@@ -142,6 +158,19 @@ constexpr auto OptionTable(std::type_identity<CsvOptions> /*tag*/) {
       Option(&Csv::max_rejects, "maxRejects", "--max-rejects N", kImmutable, kNotHashed,
              "How many bad rows may be set aside, in a table of the checkpoint schema. Default 0.",
              {0, kMostRejects}),
+  };
+}
+
+constexpr auto OptionTable(std::type_identity<PointInTime> /*tag*/) {
+  using enum Mutability;
+  using enum Hashing;
+  return std::tuple{
+      Option(&PointInTime::until, "until", "--until TIME", kImmutable, kHashed,
+             "The last moment to restore, such as 2026-01-31T08:00:00Z, or latest for all that is "
+             "archived. Without logs, it takes the newest dump up to then.",
+             {1, 64}),
+      Option(&PointInTime::before, "before", "--before GTID", kImmutable, kHashed,
+             "The first transaction to leave out, as headroom changes lists it.", {1, 600}),
   };
 }
 
@@ -221,6 +250,29 @@ constexpr auto OptionTable(std::type_identity<ImportOptions> /*tag*/) {
              "The zone of the TIMESTAMP values of an input that does not say, such as +02:00. By "
              "default the server's.",
              {1, 64}),
+      Option(&Import::point_in_time, "pointInTime", "", kImmutable, kHashed,
+             "Restores a moment after the dump, from an archive of the binary log.")
+          .OnlyFor(kFolderInput),
+      Option(&Import::masked, "masked", "--masked", kImmutable, kNotHashed,
+             "Take only a masked dump. Without this, latest takes none.")
+          .OnlyFor(kFolderInput),
+  };
+}
+
+// An archive goes on from its last segment whatever its options, so it has no hash.
+constexpr auto OptionTable(std::type_identity<ArchiveOptions> /*tag*/) {
+  using enum Mutability;
+  using enum Hashing;
+  using Archive = ArchiveOptions;
+  return std::tuple{
+      Option(&Archive::follow, "follow", "--follow", kMutable, kNotHashed,
+             "Go on copying what is committed, without end. A resource does so by default."),
+      Option(&Archive::flush_interval, "flushInterval", "--flush-interval DURATION", kMutable,
+             kNotHashed, "How long a commit may wait before its segment is stored. Default 30s."),
+      Option(&Archive::prune, "prune", "--prune", kMutable, kNotHashed,
+             "Remove the segments that are older than the oldest of the dumps."),
+      Option(&Archive::encrypt, "encrypt", "", kMutable, kNotHashed,
+             "Encrypts the segments, in the age format."),
   };
 }
 

@@ -14,14 +14,19 @@
 
 namespace headroom {
 
-enum class JobKind { kDump, kImport, kAnalyze, kRestoreTest };
+enum class JobKind { kDump, kImport, kAnalyze, kRestoreTest, kBinlogArchive };
 constexpr auto EnumNames(JobKind /*tag*/) {
-  return Spellings("Dump", "Import", "Analyze", "RestoreTest");
+  return Spellings("Dump", "Import", "Analyze", "RestoreTest", "BinlogArchive");
 }
 
 // Returns whether jobs of the kind read a dump and load it.
 constexpr bool LoadsDump(JobKind kind) {
   return kind == JobKind::kImport || kind == JobKind::kRestoreTest;
+}
+
+// Returns whether jobs of the kind read the server and store what they read.
+constexpr bool WritesFiles(JobKind kind) {
+  return kind == JobKind::kDump || kind == JobKind::kBinlogArchive;
 }
 
 enum class TlsMode { kDisabled, kPreferred, kRequired, kVerifyCa, kVerifyIdentity };
@@ -128,6 +133,32 @@ struct EncryptOptions {
   std::vector<std::string> recipients;  // They are age public keys. With none, files are plain.
 };
 
+// What a masked dump holds in place of a column's values. docs/reference/masking.md describes each.
+enum class MaskKind { kKeep, kNull, kConstant, kHash, kEmail, kName, kDigits, kDateShift, kRefuse };
+constexpr auto EnumNames(MaskKind /*tag*/) {
+  return Spellings("Keep", "Null", "Constant", "Hash", "Email", "Name", "Digits", "DateShift",
+                   "Refuse");
+}
+
+struct MaskRule {
+  std::string tables;                // It is one filter rule.
+  std::vector<std::string> columns;  // They may hold the wildcards * and ?.
+  MaskKind kind = MaskKind::kRefuse;
+  std::optional<std::string> value;  // Only kConstant has one.
+  bool meets_checks = false;         // The user vouches for the CHECKs and partitions.
+};
+
+struct MaskOptions {
+  std::vector<MaskRule> rules;  // With none, the dump is not masked.
+};
+
+// Both sides are `database`, or both are `database.table`, or both are collations, or both are
+// keys. Backticks quote a name with a dot.
+struct RenameRule {
+  std::string from;
+  std::string to;
+};
+
 struct DumpOptions {
   Format format = Format::kSql;
   Compression compression = Compression::kZstd;
@@ -139,15 +170,12 @@ struct DumpOptions {
   std::chrono::seconds max_block_time{10};
   std::vector<Omit> omit;
   EncryptOptions encrypt;
+  MaskOptions mask;
+  bool drop_orphans = false;
+  std::vector<RenameRule> references;  // Each leads from a child's columns to its parent's.
 
+  bool IsMasked() const { return !mask.rules.empty(); }
   bool Omits(Omit what) const { return std::find(omit.begin(), omit.end(), what) != omit.end(); }
-};
-
-// Both sides are `database`, or both are `database.table`, or both are collations. Backticks quote
-// a name with a dot.
-struct RenameRule {
-  std::string from;
-  std::string to;
 };
 
 enum class DateOrder { kYmd, kDmy, kMdy };
@@ -183,6 +211,16 @@ struct CsvOptions {
   bool operator==(const CsvOptions&) const = default;
 };
 
+inline constexpr std::string_view kLatestPoint = "latest";
+
+// Says which moment an import restores. At most one member is set.
+struct PointInTime {
+  std::string until;   // It is a time in RFC 3339 form, or kLatestPoint.
+  std::string before;  // It is a transaction's ID.
+
+  bool IsSet() const { return !until.empty() || !before.empty(); }
+};
+
 struct ImportOptions {
   std::vector<RenameRule> rename;
   IfExists if_exists = IfExists::kFail;
@@ -205,6 +243,15 @@ struct ImportOptions {
   bool seed_replica = false;
   std::vector<RenameRule> collations;
   std::string source_time_zone;
+  PointInTime point_in_time;
+  bool masked = false;  // Only a masked dump will do.
+};
+
+struct ArchiveOptions {
+  bool follow = false;
+  std::chrono::seconds flush_interval{30};
+  bool prune = false;
+  EncryptOptions encrypt;
 };
 
 struct RestoreTestOptions {

@@ -9,10 +9,21 @@
 
 namespace headroom {
 
+// Says which moments the dumps and an archive of the binary log can restore together. Times are in
+// RFC 3339 form, in UTC.
+struct RecoveryWindow {
+  std::string start;  // It is empty if no dump leads to the archive's end.
+  std::string end;
+  std::string problem;  // It says why there is no start.
+  std::vector<std::string> dumps_without_position;
+
+  bool operator==(const RecoveryWindow&) const = default;
+};
+
 // Says how far one attempt has come. An import's counts include the work of earlier attempts.
 struct Progress {
   // The stage is Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying, Analyzing,
-  // Swapping, Checking, Finishing or Done.
+  // Replaying, Swapping, Checking, Archiving, Finishing or Done.
   std::string stage;
   int percent = 0;
   int64_t tables_done = 0;
@@ -22,13 +33,14 @@ struct Progress {
   Bytes bytes_per_second = 0;
   std::optional<int64_t> eta_seconds;
   int active_threads = 0;  // The number of workers that the governor has not parked.
-  // What the job waits for: ServerMemory, WideRowLane, Lock, Throttle, ReplicaLag or Window. It is
-  // empty if the job does not wait.
+  // What the job waits for: ServerMemory, WideRowLane, Lock, Throttle, ReplicaLag, Window or Retry.
+  // It is empty if the job does not wait.
   std::string waiting_for;
   std::string waiting_detail;  // The wait in words, such as "db-1:3306 is 45s behind".
   // How far InnoDB's history list has grown since a dump's snapshot began, where that can be read.
   std::optional<int64_t> history_list_growth;
   Bytes admitted_bytes = 0;  // What the running statements are charged of the server's room.
+  std::optional<RecoveryWindow> window;  // Only an archive has one.
 
   bool operator==(const Progress&) const = default;
 };
@@ -86,9 +98,9 @@ struct SnapshotPosition {
   bool operator==(const SnapshotPosition&) const = default;
 };
 
-enum class BackupState { kWhole, kPartial, kDamaged, kUnreadable };
+enum class BackupState { kWhole, kPartial, kDamaged, kUnreadable, kMasked, kSubset };
 constexpr auto EnumNames(BackupState /*tag*/) {
-  return Spellings("Whole", "Partial", "Damaged", "Unreadable");
+  return Spellings("Whole", "Partial", "Damaged", "Unreadable", "Masked", "Subset");
 }
 
 // Describes one finished dump of a series. Times are in RFC 3339 form, in UTC.

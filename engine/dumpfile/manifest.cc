@@ -10,6 +10,8 @@ namespace {
 constexpr int kDeepestNesting = 16;
 constexpr const char* kAgeFeature = "age";
 constexpr const char* kHistoryFeature = "history";
+constexpr const char* kMaskFeature = "mask";
+constexpr const char* kSubsetFeature = "subset";
 
 // The checksum covers the content in one spelling, so a tool may space or sort the JSON otherwise.
 void AddContent(Checksum& checksum, const Json& json) {
@@ -93,7 +95,9 @@ void CheckVersion(const Json& version) {
 // Readers ignore unknown fields, so a dump lists the features without which it would be misread.
 void CheckFeatures(const Json& required) {
   for (const Json& feature : required) {
-    if (feature == kAgeFeature || feature == kHistoryFeature) continue;
+    if (feature == kAgeFeature || feature == kHistoryFeature || feature == kMaskFeature ||
+        feature == kSubsetFeature)
+      continue;
     throw Error(Reason::kUnsupportedDump,
                 "the dump needs the feature {}, which this release lacks; upgrade Headroom",
                 Abbreviate(Serialize(feature), 200));
@@ -138,6 +142,7 @@ Manifest ParseManifestJson(std::string_view text) {
   if (snapshot.contains("binlogFile")) {
     manifest.binlog = {snapshot.at("binlogFile"), snapshot.at("binlogPosition"),
                        snapshot.at("gtidSet")};
+    manifest.binlog->server_uuid = snapshot.value("serverUUID", "");
     if (const Json source = snapshot.value("source", Json()); !source.is_null()) {
       manifest.binlog->source = {source.at("host"), source.at("port"), source.at("binlogFile"),
                                  source.at("binlogPosition")};
@@ -163,6 +168,8 @@ Manifest ParseManifestJson(std::string_view text) {
   }
   manifest.recipients = json.value("recipients", std::vector<std::string>());
   manifest.end_of_time = json.value("endOfTime", "");
+  manifest.masked = std::ranges::count(json.value("requiredFeatures", std::vector<std::string>()),
+                                       kMaskFeature) > 0;
   return manifest;
 }
 
@@ -215,6 +222,8 @@ void WriteManifest(const Manifest& manifest, Sink& sink) {
   std::vector<std::string> features;
   if (manifest.IsEncrypted()) features.emplace_back(kAgeFeature);
   if (manifest.HasHistory()) features.emplace_back(kHistoryFeature);
+  if (manifest.masked) features.emplace_back(kMaskFeature);
+  if (manifest.IsSubset()) features.emplace_back(kSubsetFeature);
   Json head = {{"formatVersion", features.empty() ? kPlainFormatVersion : kFeaturesFormatVersion},
                {"writtenBy", "headroom " HEADROOM_VERSION},
                {"startedAt", manifest.started_at},
@@ -231,6 +240,8 @@ void WriteManifest(const Manifest& manifest, Sink& sink) {
     head["snapshot"].update({{"binlogFile", manifest.binlog->file},
                              {"binlogPosition", manifest.binlog->position},
                              {"gtidSet", manifest.binlog->gtid_set}});
+    if (!manifest.binlog->server_uuid.empty())
+      head["snapshot"]["serverUUID"] = manifest.binlog->server_uuid;
     if (const std::optional<SourcePosition>& source = manifest.binlog->source) {
       head["snapshot"]["source"] = {{"host", source->host},
                                     {"port", source->port},

@@ -96,8 +96,14 @@ struct Manifest {
   std::vector<Omit> omit;               // What it was allowed to lack.
   std::vector<std::string> recipients;  // The public keys that its files are encrypted to.
   std::string end_of_time;  // The period of a current row ends then, if a table has its history.
+  bool masked = false;
 
   bool HasHistory() const { return std::ranges::any_of(tables, &DumpedTable::with_history); }
+  // Returns whether it has only some rows of a table.
+  bool IsSubset() const {
+    return std::ranges::any_of(tables,
+                               [](const DumpedTable& table) { return !table.where.empty(); });
+  }
   bool IsPartial() const { return !omissions.empty(); }
   bool IsEncrypted() const { return !recipients.empty(); }
 };

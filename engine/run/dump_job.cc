@@ -3,7 +3,7 @@
 #include "engine/base/clock.h"
 #include "engine/dumpfile/layout.h"
 #include "engine/dumpfile/replacement.h"
-#include "engine/extract/chunks/row_rules.h"
+#include "engine/extract/copies/copy_plan.h"
 #include "engine/extract/omissions/hidden_parts.h"
 #include "engine/extract/snapshot/snapshot.h"
 #include "engine/extract/snapshot/snapshot_hold.h"
@@ -26,15 +26,16 @@ SnapshotPosition PositionOf(const Manifest& manifest) {
           manifest.timestamp};
 }
 
-DumpedTable EntryFor(const Table& table, Consistency method) {
+DumpedTable EntryFor(const Table& table, Consistency method, std::string where) {
   DumpedTable entry{.name = table.name,
                     .consistent = table.transactional && method != Consistency::kNone,
-                    .where = table.where,
+                    .where = std::move(where),
                     .with_history = table.with_history};
-  for (const Column& column : table.columns) {
-    if (column.kind == ValueKind::kText && !column.charset.starts_with("utf8")) {
-      entry.charsets[column.name] = column.charset;
-    }
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    const Column& column = table.columns[i];
+    const std::string& charset = column.converted ? table.masks[i].charset : column.charset;
+    if (column.kind == ValueKind::kText && !charset.starts_with("utf8"))
+      entry.charsets[column.name] = charset;
   }
   return entry;
 }
@@ -67,6 +68,7 @@ class DumpJob final : public Job {
 
   void Prepare() override {
     const JobRequest& request = attempt_.request();
+    if (!IsFinishStep()) RunProbes(attempt_, link_, copy_.probes);
     owner_ = OwnerFor(request);
     owner_.server = ServerMarkOf(link_, catalog_.tables);
     const Claim claim = folder_->ClaimHome(owner_)
@@ -99,12 +101,15 @@ class DumpJob final : public Job {
                  .binlog = snapshot_.binlog,
                  .timestamp = timestamp_,
                  .filter = request.tables,
-                 .omit = request.dump.omit};
+                 .omit = request.dump.omit,
+                 .masked = request.dump.IsMasked()};
     for (const age::Recipient& recipient : request.Recipients())
       manifest_.recipients.push_back(recipient.Text());
     manifest_.tables.reserve(catalog_.tables.size());
-    for (const Table& table : catalog_.tables)
-      manifest_.tables.push_back(EntryFor(table, snapshot_.method));
+    for (size_t i = 0; i < catalog_.tables.size(); ++i)
+      manifest_.tables.push_back(
+          EntryFor(catalog_.tables[i], snapshot_.method, copy_.shown_conditions[i]));
+    copy_ = {};
     if (manifest_.HasHistory()) manifest_.end_of_time = ReadEndOfTime(link_.control());
     journal_.emplace(storage(), request.Encrypts());
     if (!TryResume()) StartAnew(claim);
@@ -155,10 +160,12 @@ class DumpJob final : public Job {
     folder_->Publish();
     const Progress done = tracker_.progress();
     return Summarize(
-        manifest_, fmt::format("Dumped {} with {} ({}) to {}{}{}", Count(done.tables_done, "table"),
-                               Count(done.rows, "row"), FormatSize(done.bytes), folder_->shown(),
-                               manifest_.IsEncrypted() ? ", encrypted" : "",
-                               timestamp_.empty() ? "" : ", as of the timestamp " + timestamp_));
+        manifest_,
+        fmt::format("Dumped {} with {} ({}) to {}{}{}{}", Count(done.tables_done, "table"),
+                    Count(done.rows, "row"), FormatSize(done.bytes), folder_->shown(),
+                    manifest_.masked ? ", masked" : "",
+                    manifest_.IsEncrypted() ? ", encrypted" : "",
+                    timestamp_.empty() ? "" : ", as of the timestamp " + timestamp_));
   }
 
   // Files that nothing can resume from would only take the next dump's space.
@@ -277,14 +284,10 @@ class DumpJob final : public Job {
 
   void SelectRows() {
     const DumpOptions& options = attempt_.request().dump;
-    RowRules(options.where).Apply(catalog_.tables);
-    TryConditions(catalog(), catalog_.tables);
+    copy_ = PlanCopy(options, catalog(), link_.traits(), timestamp_, catalog_.tables);
     // Without transactions, only one statement sees a table at one moment.
     for (Table& table : catalog_.tables) {
-      if (table.transactional || options.consistency == Consistency::kNone) continue;
-      table.key.clear();
-      table.key_index.clear();
-      table.partitions.clear();
+      if (!table.transactional && options.consistency != Consistency::kNone) table.ForgetKey();
     }
   }
 
@@ -370,6 +373,7 @@ class DumpJob final : public Job {
   ServerLink& link_;
   Tracker& tracker_;
   Catalog catalog_;
+  CopyPlan copy_;
   std::unique_ptr<TableLocks> locks_;
   Gaps gaps_;
   Omissions omissions_{attempt_.request().dump};

@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 
 #include "engine/base/clock.h"
-#include "engine/extract/chunks/row_rules.h"
 #include "engine/extract/snapshot/stray_statements.h"
 #include "engine/extract/spread/folder.h"
 #include "engine/extract/spread/prepare.h"
@@ -36,7 +35,6 @@ class DumpShardJob final : public Job {
     RequireShare();  // Another step may have taken it back meanwhile.
     RequireSameRequest(*storage_, OwnerFor(request_));
     share_ = ReadShare(*storage_, request_.shard, attempt_.job_memory());
-    RowRules(request_.dump.where).ApplyToSome(share_.tables);
     RequirePreparedServer();
     locks_ = MakeTableLocks(attempt_, link_);
     SizeForTables(attempt_, link_, share_.tables);

@@ -17,11 +17,13 @@
 #include "engine/load/swap/old_tables.h"
 #include "engine/load/target/deferred_indexes.h"
 #include "engine/load/target/duplicate_report.h"
+#include "engine/load/target/existing_tables.h"
 #include "engine/load/target/import_survey.h"
 #include "engine/load/target/replica_seed.h"
 #include "engine/load/target/statistics.h"
 #include "engine/load/target/table_checks.h"
 #include "engine/load/target/table_setup.h"
+#include "engine/replay/log_replay.h"
 #include "engine/run/import_shard_job.h"
 #include "engine/run/script_job.h"
 #include "engine/sizing/quantity.h"
@@ -68,13 +70,21 @@ class ImportJob final : public Job {
     }
     if (options_.seed_replica)
       CheckSeed(attempt_, link_, dump_.manifest(), HasBegun(link_.control(), run_));
-    claim_.emplace(attempt_, link_, run_, DestinationsOf(selection_), /*is_alone=*/Swaps());
+    if (attempt_.request().ReplaysLog()) replay_.emplace(attempt_, link_, run_, dump_.manifest());
+    claim_.emplace(attempt_, link_, run_, DestinationsOf(selection_),
+                   /*is_alone=*/Swaps() || replay_);
     claim_->Take();
-    Inspect();
+    only_replays_ = replay_ && !Swaps() && ResumeReplay();
+    if (!only_replays_) Inspect();
     if (already_done_) return;
 
     link_.AdoptPlan();
     loaders_.emplace(attempt_, link_, *input_.folder, dump_.manifest());
+    if (replay_ && !replay_->is_done()) {
+      WithLoader("the log", [&](DumpLoader& loader) { replay_->Check(loader); });
+      tracker_.SetTotals(std::ssize(selection_.tables), TotalWork() + replay_->work());
+    }
+    if (only_replays_) return;
     WithAccounts([&](DumpLoader& loader) { accounts_->Check(loader); });
     extras_ = CheckDump(attempt_, link_, *loaders_, renamer_, selection_, *objects_,
                         swap_ ? &*swap_ : nullptr);
@@ -85,6 +95,7 @@ class ImportJob final : public Job {
     CreateDatabases([&](const std::string& name) { return name == run_.schema; });
     record_->Begin();
     claim_->Take();
+    if (replay_) replay_->Begin();
     WithObjects([&](DumpLoader& loader) { objects_->Begin(loader); });
     if (swap_) swap_->Begin();
     if (options_.if_exists == IfExists::kAppend && HasRows())
@@ -100,6 +111,7 @@ class ImportJob final : public Job {
 
   void RunUnits() override {
     if (already_done_ || options_.dry_run) return;
+    if (only_replays_) return Replay();
     CreateObjects(ObjectPhase::kBeforeDatabases);
     CreateDatabases([](const std::string&) { return true; });
     CreateObjects(ObjectPhase::kBeforeTables);
@@ -126,6 +138,10 @@ class ImportJob final : public Job {
     // server would parse them and keep them in memory.
     if (!failure) failure = TryAnalyze();
     if (failure && swap_) throw Error(*failure);
+    if (swap_ && replay_ && !swap_->exchanged() && !swap_->empty()) {
+      swap_->LinkShadows();
+      Replay();
+    }
     if (swap_) swap_->Run(loaders_->LoaderAt(0), *objects_);
     CreateObjects(ObjectPhase::kAfterRows);
     WithAccounts([&](DumpLoader& loader) { accounts_->Grant(loader); });
@@ -133,10 +149,11 @@ class ImportJob final : public Job {
     // The order matters: an account is not done while an object that it has rights on is missing.
     objects_->Finish();
     accounts_->Finish();
+    if (replay_ && !swap_) Replay();
   }
 
   Summary Finish() override {
-    if (attempt_.IsPrepare() && !already_done_ && !options_.dry_run) {
+    if (attempt_.IsPrepare() && !already_done_ && !only_replays_ && !options_.dry_run) {
       return Prepared(attempt_, link_,
                       fmt::format("{} from {}", Count(std::ssize(selection_.tables), "table"),
                                   input_.location()));
@@ -145,6 +162,7 @@ class ImportJob final : public Job {
     Summary summary = has_tried ? Summary{ReportDryRun(tracker_, DryRunResults())}
                                 : SummarizeImport(attempt_, input_, already_done_, HasRows());
     if (csv_) AddSentence(summary, csv_->report());
+    if (replay_ && !already_done_) AddSentence(summary, replay_->Report());
     if (has_tried) return summary;
     if (dump_.manifest().IsPartial())
       AddSentence(summary, "The dump is partial, and lacks " +
@@ -190,6 +208,55 @@ class ImportJob final : public Job {
                     std::ranges::all_of(selection_.tables, [](const TableImport& table) {
                       return table.stage == TableStage::kDone && !table.lacks_indexes;
                     });
+    if (replay_ && !swap_) already_done_ = false;
+    if (replay_ && swap_ && !swap_->exchanged() && !swap_->empty()) JudgeShadows();
+  }
+
+  [[noreturn]] static void ThrowPartlyReplayed() {
+    throw Error(Reason::kTableExists,
+                "some of the tables to which this run has applied the log have been dropped or "
+                "imported since; start over with --restart or a new resource, and ifExists Replace "
+                "or Swap");
+  }
+
+  // Returns whether the log has changed the tables, which then must not be compared with the dump.
+  bool ResumeReplay() {
+    if (!replay_->has_begun()) return false;
+    ExistingTables existing(link_.control());
+    if (std::ranges::none_of(selection_.tables, [&](const TableImport& table) {
+          return existing.Find(table.load_name).has_value();
+        })) {
+      replay_->Forget();
+      return false;
+    }
+    const std::map<std::string, StoredTable> stored = ReadRun(link_.control(), run_);
+    for (TableImport& table : selection_.tables) {
+      if (!stored.contains(table.checkpoint.id())) ThrowPartlyReplayed();
+      CountAsDone(table);
+    }
+    CountEarlierWork();
+    already_done_ = replay_->is_done();
+    return true;
+  }
+
+  // The log goes on all shadows together, from where it stopped or from the start.
+  void JudgeShadows() {
+    const auto count = [&](auto is_so) {
+      return std::ranges::count_if(selection_.tables, [&](const TableImport& table) {
+        return swap_->Takes(table) && is_so(table);
+      });
+    };
+    const auto all = std::ssize(selection_.tables);
+    if (count([](const TableImport&) { return true; }) < all) ThrowPartlyReplayed();
+    if (count(std::mem_fn(&TableImport::CreatesTable)) == all) replay_->Forget();
+    if (replay_->has_begun() &&
+        count([](const TableImport& table) { return table.stage == TableStage::kDone; }) < all)
+      ThrowPartlyReplayed();
+  }
+
+  void Replay() {
+    loaders_->CloseAll();  // Their memory is the replay's meanwhile.
+    replay_->Run();
   }
 
   void InspectSwap() {
@@ -208,7 +275,9 @@ class ImportJob final : public Job {
   std::vector<TableResult> DryRunResults() const {
     std::vector<TableResult> results;
     for (const TableImport& table : selection_.tables) results.push_back(DryRunRowOf(table));
-    for (const auto& others : {objects_->DryRunResults(), accounts_->DryRunResults(), extras_})
+    if (only_replays_) return results;
+    for (const auto& others : {objects_->DryRunResults(), accounts_->DryRunResults(), extras_,
+                               replay_ ? replay_->DryRunResults() : std::vector<TableResult>()})
       results.insert(results.end(), others.begin(), others.end());
     return results;
   }
@@ -274,15 +343,20 @@ class ImportJob final : public Job {
     if (link_.NarrowFor(shapes)) loaders_->CloseAll();
   }
 
-  void CountEarlierWork() {
+  int64_t TotalWork() const {
     int64_t work = 0;
-    for (const TableImport& table : selection_.tables) {
+    for (const TableImport& table : selection_.tables)
       work += kWorkPerTable + table.source.DataBytes();
+    return work;
+  }
+
+  void CountEarlierWork() {
+    for (const TableImport& table : selection_.tables) {
       if (table.stage > TableStage::kCreating) tracker_.AddEarlier({.work = kWorkPerTable / 2});
       if (table.stage > TableStage::kLoading) tracker_.AddEarlier({.tables = 1});
       if (table.stage == TableStage::kDone) tracker_.AddEarlier({.work = kWorkPerTable / 2});
     }
-    tracker_.SetTotals(std::ssize(selection_.tables), work);
+    tracker_.SetTotals(std::ssize(selection_.tables), TotalWork());
   }
 
   void CreateDatabases(const std::function<bool(const std::string&)>& wanted) {
@@ -409,6 +483,8 @@ class ImportJob final : public Job {
   std::optional<ObjectImports> objects_;
   std::optional<AccountImports> accounts_;
   std::optional<LoaderPool> loaders_;
+  std::optional<LogReplay> replay_;
+  bool only_replays_ = false;  // The dump is in, and the log is all that is left.
   bool already_done_ = false;
 };
 

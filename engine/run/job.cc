@@ -6,11 +6,14 @@
 #include "engine/base/clock.h"
 #include "engine/base/window.h"
 #include "engine/extract/chunks/row_rules.h"
+#include "engine/extract/copies/copy_plan.h"
 #include "engine/load/checks/option_checks.h"
 #include "engine/load/csv/csv_table.h"
 #include "engine/load/plan/definitions/collations.h"
 #include "engine/load/plan/definitions/renamer.h"
+#include "engine/replay/log_replay.h"
 #include "engine/run/analyze_job.h"
+#include "engine/run/archive_job.h"
 #include "engine/run/dump_job.h"
 #include "engine/run/dump_shard_job.h"
 #include "engine/run/import_job.h"
@@ -35,6 +38,7 @@ std::unique_ptr<Job> MakeJob(Attempt& attempt, ServerLink& link) {
                                            : MakeImportJob(attempt, link);
     case JobKind::kAnalyze:
     case JobKind::kRestoreTest:
+    case JobKind::kBinlogArchive:
       break;
   }
   return MakeAnalyzeJob(attempt, link);
@@ -60,8 +64,8 @@ void CheckSpread(const JobRequest& request) {
   if (request.step == SpreadStep::kFinish && request.kind == JobKind::kAnalyze)
     throw Error(Reason::kInvalidSpec, "an analyze has no finish step; it ends with its shards");
   if (!request.step) return;
-  if (request.kind == JobKind::kRestoreTest)
-    throw Error(Reason::kInvalidSpec, "a restore test has no steps or shards");
+  if (request.kind == JobKind::kRestoreTest || request.kind == JobKind::kBinlogArchive)
+    throw Error(Reason::kInvalidSpec, "a restore test or an archive has no steps or shards");
   if (request.latest && request.step != SpreadStep::kPrepare) {
     throw Error(Reason::kInvalidSpec,
                 "each step could find another latest dump; name the one that the prepare step "
@@ -77,10 +81,10 @@ void AwaitWindow(const JobRequest& request, Tracker& tracker, const std::stop_to
   const std::optional<Window>& window = request.analyze.window;
   if (!window || IsOpen(*window, std::time(nullptr))) return;
   // A pod that starts late reports its tables as out of time, and lets the others end theirs.
-  if (request.step == SpreadStep::kShard && !request.awaits_window) return;
+  if (request.step == SpreadStep::kShard && request.in_pod) return;
   const std::time_t opens = NextOpening(*window, std::time(nullptr)).start;
   const std::string detail = fmt::format("{} opens at {}", Describe(*window), UtcTime(opens));
-  if (!request.awaits_window && opens - std::time(nullptr) > kClockSkew)
+  if (request.in_pod && opens - std::time(nullptr) > kClockSkew)
     throw Error(Reason::kInterrupted, "the window closed before the job began; {}", detail);
   spdlog::info("Waiting: the window {}", detail);
   {
@@ -96,7 +100,10 @@ void AwaitWindow(const JobRequest& request, Tracker& tracker, const std::stop_to
 void HoldInput(Attempt& attempt, ServerLink& link) {
   if (attempt.request().kind != JobKind::kImport) return;
   RetryState& state = attempt.retry_state();
-  if (attempt.request().latest && !state.latest_location)
+  // A log needs some dump before its point, so a place above dumps needs no `latest`.
+  if (!state.latest_location &&
+      (attempt.request().latest || (attempt.request().ReplaysLog() && !attempt.request().step &&
+                                    !IsDump(attempt.location(), attempt.stop()))))
     state.latest_location = LatestForImport(attempt, link);
   HoldAgainstPrune(attempt.location(), state, attempt.tracker(), attempt.stop());
 }
@@ -158,6 +165,7 @@ Summary RunAttempt(const JobRequest& request, RetryState& retry_state, Tracker& 
   CheckRequest(request);
   if (request.kind == JobKind::kRestoreTest)
     return RunRestoreTest(request, retry_state, tracker, stop);
+  if (request.kind == JobKind::kBinlogArchive) return RunArchive(request, tracker, stop);
   AwaitWindow(request, tracker, stop);
   try {
     return RunOnServer(request, retry_state, tracker, stop);
@@ -173,7 +181,7 @@ Plan PlanAttempt(const JobRequest& request, Tracker& tracker, const std::stop_to
   RetryState retry_state(request);
   Attempt attempt(request, retry_state, tracker, stop);
   ServerLink link(attempt);
-  if (request.kind != JobKind::kRestoreTest &&
+  if (request.kind != JobKind::kRestoreTest && request.kind != JobKind::kBinlogArchive &&
       (request.kind != JobKind::kImport || !request.location.empty()))
     MakeJob(attempt, link)->Survey();
   return link.planner().shard_plan();
@@ -188,6 +196,13 @@ void CheckRequest(const JobRequest& request) {
   CheckCollationRules(request.restore_test.collations);
   const RowRules rules(request.dump.where);
   CheckImportOptions(request.import);
+  CheckPointInTime(request);
+  CheckCopyOptions(request.dump, request.mask_key);
+  if (request.archive.prune && request.companion.empty()) {
+    throw Error(
+        Reason::kInvalidSpec,
+        "prune (--prune) keeps what the dumps need; say where they are with dumps (--dumps)");
+  }
   CheckSpread(request);
   CheckCsvOptions(request.import);
   if (request.analyze.window) CheckWindow(*request.analyze.window);
@@ -195,7 +210,9 @@ void CheckRequest(const JobRequest& request) {
     throw Error(Reason::kInvalidSpec,
                 "latest chooses among dumps, and csv.table (--table) takes one file; remove one");
   }
-  if (!request.location.empty()) OpenStorage(request.location);
+  for (const std::string& location : {request.location, request.companion}) {
+    if (!location.empty()) OpenStorage(location);
+  }
   Size(request.kind, request.limits, request.ceiling);
 }
 

@@ -29,6 +29,9 @@ std::string Spell(std::string_view field, const Value& value) {
   } else if constexpr (std::is_same_v<Value, RowRule> || std::is_same_v<Value, RenameRule>) {
     const auto& [first, second] = value;
     return fmt::format(" {} {}", field, QuoteNames({first, second}));
+  } else if constexpr (std::is_same_v<Value, MaskRule>) {
+    return Spell(field, value.tables) + Spell("columns", value.columns) + Spell("as", value.kind) +
+           Spell("value", value.value);
   } else if constexpr (std::is_same_v<Value, std::chrono::seconds>) {
     return Spell(field, value.count());
   } else if constexpr (requires { value.has_value(); }) {

@@ -19,6 +19,9 @@ struct JobRequest {
   SessionVariables session_variables;
   std::vector<std::string> tables;
   std::string location;  // Where the dump is. A URL may hold keys, so it is never shown.
+  // An import's archive of the binary log, or an archive's dumps. It may be empty, and is never
+  // shown.
+  std::string companion;
   RunIdentity identity;
   std::string schedule;  // The schedule that a dump is a run of. It goes into the owner marker.
 
@@ -29,8 +32,8 @@ struct JobRequest {
   // dump.
   bool holds_snapshot = false;
 
-  // Whether to wait in this process until a window opens. The operator waits without a pod.
-  bool awaits_window = true;
+  // The operator has started it, and so waits for a window without a pod.
+  bool in_pod = false;
 
   // This process's step of a spread job, or empty if one process does the whole job.
   // `limits.max_pods` is an upper bound for kPrepare, and exactly `shard.count` for kShard.
@@ -52,23 +55,29 @@ struct JobRequest {
   bool into_scratch = false;
 
   std::vector<age::Identity> identities;  // They open encrypted files.
+  std::string mask_key;
 
   PaceOptions pace;  // The caller keeps the deadline and the stall timeout, with an Alarm.
   DumpOptions dump;
   ImportOptions import;
   AnalyzeOptions analyze;
   RestoreTestOptions restore_test;
+  ArchiveOptions archive;
 
-  // Returns the keys that a dump is encrypted to. Throws kInvalidSpec.
+  // Returns the keys that a dump or an archive is encrypted to. Throws kInvalidSpec.
   std::vector<age::Recipient> Recipients() const {
     std::vector<age::Recipient> recipients;
-    recipients.reserve(dump.encrypt.recipients.size());
-    for (const std::string& text : dump.encrypt.recipients)
+    recipients.reserve(encrypt().recipients.size());
+    for (const std::string& text : encrypt().recipients)
       recipients.push_back(age::Recipient::Parse(text));
     return recipients;
   }
+  const EncryptOptions& encrypt() const {
+    return kind == JobKind::kBinlogArchive ? archive.encrypt : dump.encrypt;
+  }
+  bool ReplaysLog() const { return kind == JobKind::kImport && !companion.empty(); }
   bool MeansLatest() const { return latest || found_as_latest; }
-  bool Encrypts() const { return !dump.encrypt.recipients.empty(); }
+  bool Encrypts() const { return !encrypt().recipients.empty(); }
 };
 
 }  // namespace headroom

@@ -27,15 +27,18 @@ std::unique_ptr<Connection> ConnectControl(Server& server, Attempt& attempt) {
   control->CountAsWork(true);
   server.LookForSource(*control);
   attempt.tracker().SetServer({ReadServerIdentity(*control), ReadStartTime(*control)});
-  if (control->is_exposed()) {
-    attempt.tracker().Note(fmt::format(
-        "The connection to {} is in plain text, without TLS. The TLS mode Required refuses that.",
-        attempt.request().endpoint.Address()));
-  }
+  NoteIfExposed(attempt, *control);
   return control;
 }
 
 }  // namespace
+
+void NoteIfExposed(const Attempt& attempt, const Connection& connection) {
+  if (!connection.is_exposed()) return;
+  attempt.tracker().Note(fmt::format(
+      "The connection to {} is in plain text, without TLS. The TLS mode Required refuses that.",
+      attempt.request().endpoint.Address()));
+}
 
 ServerLink::ServerLink(Attempt& attempt)
     : attempt_(attempt),

@@ -22,6 +22,8 @@ namespace headroom {
 // row and never shrinks. A row that fits the plan's buffer may carry its small columns besides.
 inline Bytes SessionPacket(Bytes buffer_bytes) { return 2 * buffer_bytes + 256 * kKiB; }
 
+void NoteIfExposed(const Attempt& attempt, const Connection& connection);
+
 // This is one server's side of an attempt: its connections, the plan that suits it, and the
 // admission that enforces the plan. Only the job's own thread may change the plan or call Run(),
 // and not while a pool runs; the rest is thread-safe.

@@ -80,6 +80,11 @@ void Tracker::SetHistoryGrowth(int64_t transactions) {
   progress_.history_list_growth = transactions;
 }
 
+void Tracker::SetWindow(RecoveryWindow window) {
+  const std::scoped_lock lock(mutex_);
+  progress_.window = std::move(window);
+}
+
 void Tracker::SetWorkers(int active, Bytes admitted, std::string_view waiting_for) {
   const std::scoped_lock lock(mutex_);
   progress_.active_threads = active;

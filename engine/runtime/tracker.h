@@ -50,6 +50,7 @@ class Tracker {
   void AddEarlier(const Advance& advance);
 
   void SetHistoryGrowth(int64_t transactions);
+  void SetWindow(RecoveryWindow window);
   void SetWorkers(int active, Bytes admitted, std::string_view waiting_for);
   // These override the workers' reason while the result lives. A pause is one that the user asked
   // for, and so is no stall.

@@ -8,6 +8,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/pulse.h"
+#include "engine/binlog/points.h"
 #include "engine/dumpfile/layout.h"
 #include "engine/load/checkpoint/checkpoint_runs.h"
 #include "engine/load/plan/definitions/derived_names.h"
@@ -39,6 +40,54 @@ bool Holds(const Manifest& manifest, Content content, const TableFilter& filter)
          std::ranges::any_of(manifest.tables,
                              [&](const DumpedTable& table) { return filter.Matches(table.name); });
 }
+
+// Tells which dumps lead to the wanted point in time, if there is one.
+class PointTest {
+ public:
+  PointTest(const DumpCriteria& wanted, Bytes memory, const std::stop_token& stop)
+      : wanted_(wanted), until_(ParseInstant(wanted.point.until)) {
+    if (wanted.logs.empty()) return;
+    folder_ = OpenStorage(wanted.logs, stop);
+    binlog::SegmentReader reader(archive_.emplace(*folder_), wanted.identities, memory, stop);
+    points_ = FindPoints(*archive_, reader, wanted.point);
+  }
+
+  bool Passes(const FoundDump& dump, const Manifest& manifest) {
+    std::string why_not;
+    if (archive_) {
+      if (FindRoute(*archive_, points_, binlog::Anchor::Of(manifest, TableFilter(wanted_.tables)),
+                    why_not))
+        return true;
+    } else if (IsLate(dump)) {
+      why_not = "it was taken after that point";
+    }
+    if (!why_not.empty()) refused_.push_back(fmt::format("{} ({})", dump.location, why_not));
+    return why_not.empty();
+  }
+
+  // With a log, an older dump gives the same result as one that cannot be read.
+  bool MayNeed(const FoundDump& unfit) const { return !archive_ && !IsLate(unfit); }
+
+  void ThrowIfRefusedAny() {
+    if (refused_.empty()) return;
+    std::ranges::reverse(refused_);
+    throw Error(Reason::kPointOutOfReach,
+                "nothing was changed, because no dump leads to {}: not {}",
+                wanted_.point.until + wanted_.point.before, ListSome(refused_, 3));
+  }
+
+ private:
+  bool IsLate(const FoundDump& dump) const {
+    return until_ && ParseInstant(dump.started_at) > until_;
+  }
+
+  const DumpCriteria& wanted_;
+  std::optional<Instant> until_;
+  std::unique_ptr<Storage> folder_;
+  std::optional<binlog::Archive> archive_;
+  std::vector<binlog::Point> points_;
+  std::vector<std::string> refused_;
+};
 
 // Returns the newest that is whole. One that does not say what it selected is judged only by older
 // ones, since the tables of newer ones may be new.
@@ -74,15 +123,19 @@ std::string Search(const std::string& location, const DumpCriteria& wanted, Byte
   const std::string horizon = UtcTime(std::time(nullptr) + kClockSkew);
   std::vector<Candidate> candidates;
   std::vector<FoundDump> unfit;
+  PointTest point(wanted, memory, stop);
   const auto take = [&](const FoundDump& dump) {
     ThrowIfStopped(stop);
     Pulse();
     const std::string relative = RelativeTo(place.location(), dump.location);
     // A link may lead elsewhere by the next attempt.
     if (dump.tool != kHeadroom || (!relative.empty() && IsLink(dump.location))) return;
-    if ((dump.state == DumpState::kComplete || dump.state == DumpState::kPartial) &&
-        dump.manifest) {
-      if (!Holds(*dump.manifest, wanted.content, filter)) return;
+    if (dump.manifest && dump.manifest->masked != wanted.masked) {
+      tracker.Note(fmt::format("{} is passed over, because it is {}masked.", dump.location,
+                               wanted.masked ? "not " : ""));
+    } else if (dump.IsIntact() && dump.manifest) {
+      if (!Holds(*dump.manifest, wanted.content, filter) || !point.Passes(dump, *dump.manifest))
+        return;
       if (dump.started_at > horizon) {
         tracker.Note(
             fmt::format("{} is passed over, because its time is in the future.", dump.location));
@@ -91,7 +144,7 @@ std::string Search(const std::string& location, const DumpCriteria& wanted, Byte
       candidates.push_back(
           {dump.started_at, dump.finished_at, relative, DumpCoverage::Of(*dump.manifest, filter)});
       visit(relative, *dump.manifest);
-    } else if (dump.state != DumpState::kIncomplete) {
+    } else if (dump.state != DumpState::kIncomplete && point.MayNeed(dump)) {
       unfit.push_back({dump.location, dump.tool, dump.state, dump.problem, dump.started_at});
     }
   };
@@ -113,6 +166,7 @@ std::string Search(const std::string& location, const DumpCriteria& wanted, Byte
         dump.location, dump.problem);
   }
   if (newest != nullptr) return newest->relative;
+  point.ThrowIfRefusedAny();
   if (!candidates.empty()) {
     throw Error(Reason::kDumpNotFound,
                 "no dump under {} is whole for the selected tables, as the notes say; name the "
@@ -120,9 +174,9 @@ std::string Search(const std::string& location, const DumpCriteria& wanted, Byte
                 place.location());
   }
   throw Error(Reason::kDumpNotFound,
-              "there is no complete dump of Headroom's under {} with content {} and a selected "
+              "there is no complete {}dump of Headroom's under {} with content {} and a selected "
               "table; see what is there with headroom list",
-              place.location(), NameOf(wanted.content));
+              wanted.masked ? "masked " : "", place.location(), NameOf(wanted.content));
 }
 
 std::string FingerprintOf(const Manifest& manifest, const JobRequest& request) {
@@ -139,13 +193,22 @@ std::string FindLatest(const std::string& location, const DumpCriteria& wanted, 
                 [](const std::string&, const Manifest&) {});
 }
 
-std::string FindToTest(const std::string& location, const std::vector<std::string>& tables,
-                       Bytes memory, Tracker& tracker, const std::stop_token& stop) {
+DumpCriteria DumpCriteria::For(const JobRequest& request) {
+  const ImportOptions& options = request.import;
+  return {request.tables,        options.content,   options.masked,
+          options.point_in_time, request.companion, request.identities};
+}
+
+bool IsDump(const std::string& location, const std::stop_token& stop) {
   const auto folder = OpenStorage(location, stop);
   const Listing files = folder->List();
-  if (files.contains(kOwnerFile) || files.contains(kManifestFile) ||
-      RecognizeForeignDump(*folder, files))
-    return "";
+  return files.contains(kOwnerFile) || files.contains(kManifestFile) ||
+         RecognizeForeignDump(*folder, files);
+}
+
+std::string FindToTest(const std::string& location, const std::vector<std::string>& tables,
+                       Bytes memory, Tracker& tracker, const std::stop_token& stop) {
+  if (IsDump(location, stop)) return "";
   return FindLatest(location, {tables}, memory, tracker, stop);
 }
 
@@ -155,16 +218,16 @@ std::string LatestForImport(Attempt& attempt, ServerLink& link) {
   const Renamer renamer(request.import.rename);
   std::map<std::string, std::string> by_fingerprint;
   std::set<TableName> destinations;
-  std::string chosen = Search(request.location, {request.tables, request.import.content},
-                              attempt.job_memory(), attempt.tracker(), attempt.stop(),
-                              [&](const std::string& relative, const Manifest& manifest) {
-                                by_fingerprint[FingerprintOf(manifest, request)] = relative;
-                                for (const DumpedTable& table : manifest.tables) {
-                                  if (!filter.Matches(table.name)) continue;
-                                  destinations.insert(renamer.Table(table.name));
-                                  destinations.insert(ShadowOf(renamer.Table(table.name)));
-                                }
-                              });
+  std::string chosen =
+      Search(request.location, DumpCriteria::For(request), attempt.job_memory(), attempt.tracker(),
+             attempt.stop(), [&](const std::string& relative, const Manifest& manifest) {
+               by_fingerprint[FingerprintOf(manifest, request)] = relative;
+               for (const DumpedTable& table : manifest.tables) {
+                 if (!filter.Matches(table.name)) continue;
+                 destinations.insert(renamer.Table(table.name));
+                 destinations.insert(ShadowOf(renamer.Table(table.name)));
+               }
+             });
 
   std::optional<RunSummary> last;
   if (!attempt.retry_state().restart)

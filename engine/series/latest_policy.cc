@@ -11,7 +11,9 @@ DumpCoverage DumpCoverage::Of(const Manifest& manifest, const TableFilter& selec
   for (const DumpedTable& table : manifest.tables) {
     if (!selection.Matches(table.name)) continue;
     coverage.tables.insert(table.name);
-    if (!table.where.empty()) coverage.flaw = "it has only some rows of " + table.name.Display();
+    // A masked dump is taken only by an import that asks for a copy.
+    if (!table.where.empty() && !manifest.masked)
+      coverage.flaw = "it has only some rows of " + table.name.Display();
   }
   return coverage;
 }

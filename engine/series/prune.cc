@@ -60,15 +60,17 @@ bool IsUnchanged(const SurveyedFolder& now, const SurveyedFolder& before) {
   return facts(now) == facts(before);
 }
 
-BackupState StateOf(const SeriesMember& member) {
+BackupState StateOf(const SurveyedFolder& folder) {
+  const SeriesMember& member = folder.member;
   if (member.state == State::kUnreadable) return BackupState::kUnreadable;
   if (member.state != State::kComplete) return BackupState::kDamaged;
-  return member.is_partial ? BackupState::kPartial : BackupState::kWhole;
+  return member.is_partial && folder.kind == BackupState::kWhole ? BackupState::kPartial
+                                                                 : folder.kind;
 }
 
 Backup BackupOf(const SurveyedFolder& folder) {
   const SeriesMember& member = folder.member;
-  const BackupState state = StateOf(member);
+  const BackupState state = StateOf(folder);
   return {member.name,         member.started == 0 ? "" : UtcTime(member.started),
           folder.stored_bytes, state,
           folder.is_encrypted, state == BackupState::kDamaged ? "" : folder.record.proven_time};

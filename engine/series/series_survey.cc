@@ -1,6 +1,5 @@
 #include "engine/series/series_survey.h"
 
-#include <cctz/time_zone.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -20,15 +19,14 @@ namespace {
 using State = SeriesMember::State;
 
 std::optional<std::time_t> TimeIn(const std::string& text) {
-  std::chrono::system_clock::time_point time;
-  if (!cctz::parse("%Y-%m-%dT%H:%M:%SZ", text, cctz::utc_time_zone(), &time)) return std::nullopt;
-  return std::chrono::system_clock::to_time_t(time);
+  const std::optional<Instant> time = ParseInstant(text);
+  return time ? std::optional(std::chrono::system_clock::to_time_t(*time)) : std::nullopt;
 }
 
 std::vector<size_t> PartsOf(const Manifest& manifest) {
   std::vector<size_t> parts;
   const auto add = [&](const std::string& part) {
-    parts.push_back(std::hash<std::string>()(part));
+    parts.push_back(std::hash<std::string>()(manifest.masked ? "masked " + part : part));
   };
   for (const DumpedDatabase& database : manifest.databases) add(database.name);
   for (const DumpedObject& dumped : manifest.objects) add(dumped.object.Display());
@@ -50,6 +48,8 @@ void SurveyFinished(const Storage& folder, Bytes memory, SurveyedFolder& surveye
   surveyed.fingerprint = dump.fingerprint();
   surveyed.record = ReadCheckRecord(folder, dump);
   surveyed.stored_bytes = StoredBytes(manifest);
+  if (manifest.IsSubset()) surveyed.kind = BackupState::kSubset;
+  if (manifest.masked) surveyed.kind = BackupState::kMasked;
   surveyed.is_encrypted = manifest.IsEncrypted();
   SeriesMember& member = surveyed.member;
   member.started = *started;

@@ -19,6 +19,7 @@ struct SurveyedFolder {
   CheckRecord record;
   Bytes stored_bytes = 0;
   bool is_encrypted = false;
+  BackupState kind = BackupState::kWhole;  // It says whether it is masked or a subset.
 };
 
 // It reads no data file. A folder that cannot be read is kAlien or kUnreadable.

@@ -9,6 +9,7 @@ Bytes CatalogCost(int64_t tables, int64_t columns) { return tables * kKiB + colu
 Bytes WorkerCost(JobKind kind, Bytes buffer_bytes) {
   switch (kind) {
     case JobKind::kDump:
+    case JobKind::kBinlogArchive:
       return 6 * kMiB + 2 * buffer_bytes;
     case JobKind::kImport:
     case JobKind::kRestoreTest:
@@ -20,8 +21,7 @@ Bytes WorkerCost(JobKind kind, Bytes buffer_bytes) {
 }
 
 Bytes S3WorkerCost(JobKind kind) {
-  return kS3ConnectionCost +
-         (kind == JobKind::kDump ? kS3PartBytes - kOpenFileCost : kS3RangeBytes);
+  return kS3ConnectionCost + (WritesFiles(kind) ? kS3PartBytes - kOpenFileCost : kS3RangeBytes);
 }
 
 Bytes BatchBytes(JobKind kind, Bytes buffer_bytes) {
@@ -31,6 +31,7 @@ Bytes BatchBytes(JobKind kind, Bytes buffer_bytes) {
 Bytes ServerCosts::Session(JobKind kind, Bytes buffer_bytes) const {
   switch (kind) {
     case JobKind::kDump:
+    case JobKind::kBinlogArchive:
       return 8 * kMiB + dump_buffers * buffer_bytes;
     case JobKind::kImport:
     case JobKind::kRestoreTest:

@@ -47,6 +47,8 @@ void DescribeOwn(const Storage& folder, const Listing& files, Bytes job_memory, 
   for (const DumpedTable& table : manifest.tables) *found.rows += table.Rows();
   ForEachFile(manifest, [&](const StoredFile& file) { dump.RequirePresent(file); });
   found.state = manifest.IsPartial() ? DumpState::kPartial : DumpState::kComplete;
+  if (manifest.IsSubset()) found.state = DumpState::kSubset;
+  if (manifest.masked) found.state = DumpState::kMasked;
   if (manifest.IsPartial()) found.problem = "it lacks " + DescribeOmissions(manifest.omissions);
   if (files.contains(kChecksFile)) found.proven_time = ReadCheckRecord(folder, dump).proven_time;
 }

@@ -15,9 +15,9 @@ namespace headroom {
 inline constexpr const char* kHeadroom = "Headroom";  // A value of FoundDump::tool.
 
 // Whether one SQL or CSV file is whole is unknown until it is read.
-enum class DumpState { kComplete, kPartial, kIncomplete, kDamaged, kUnknown };
+enum class DumpState { kComplete, kPartial, kIncomplete, kDamaged, kUnknown, kMasked, kSubset };
 constexpr auto EnumNames(DumpState /*tag*/) {
-  return Spellings("Complete", "Partial", "Incomplete", "Damaged", "Unknown");
+  return Spellings("Complete", "Partial", "Incomplete", "Damaged", "Unknown", "Masked", "Subset");
 }
 
 // Describes one dump. A field that cannot be determined is empty.
@@ -35,6 +35,12 @@ struct FoundDump {
   std::optional<RunIdentity> run;  // Only Headroom's own dumps have this and `manifest`.
   std::optional<Manifest> manifest;
   std::string proven_time;  // When it last passed a restore test.
+
+  // Returns whether it is finished and has its files, whatever it holds.
+  bool IsIntact() const {
+    return state != DumpState::kIncomplete && state != DumpState::kDamaged &&
+           state != DumpState::kUnknown;
+  }
 };
 
 // Describes the dump at `input`. Throws kDumpNotFound if there is none.

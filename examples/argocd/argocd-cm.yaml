@@ -29,4 +29,5 @@ data:
   resource.customizations.health.headroom.dev_Import: *health
   resource.customizations.health.headroom.dev_Analyze: *health
   resource.customizations.health.headroom.dev_RestoreTest: *health
+  resource.customizations.health.headroom.dev_BinlogArchive: *health
   resource.customizations.health.headroom.dev_Schedule: *health

@@ -9,8 +9,10 @@
 #include "engine/sizing/quantity.h"
 #include "engine/source/dump_check.h"
 #include "jobs/commands/attempts.h"
+#include "jobs/commands/changes_command.h"
 #include "jobs/commands/checkpoint_commands.h"
 #include "jobs/commands/inventory_commands.h"
+#include "jobs/commands/mask_rules_command.h"
 #include "jobs/commands/series_commands.h"
 #include "jobs/commands/stop_signals.h"
 #include "jobs/input/requests.h"
@@ -136,6 +138,14 @@ int RunCommand(const Invocation& invocation) {
     }
     if (invocation.command == Command::kListCheckpoints) {
       ListCheckpoints(invocation, FormatOf(invocation));
+      return kExitDone;
+    }
+    if (invocation.command == Command::kChanges) {
+      PrintChanges(invocation, FormatOf(invocation));
+      return kExitDone;
+    }
+    if (invocation.command == Command::kMaskRules) {
+      PrintMaskRules(invocation);
       return kExitDone;
     }
     if (invocation.command == Command::kList || invocation.command == Command::kInspect) {

@@ -1,6 +1,7 @@
 #include "jobs/commands/series_commands.h"
 
 #include "engine/memory/cgroup.h"
+#include "engine/replay/log_replay.h"
 #include "engine/run/restore_test.h"
 #include "engine/series/latest.h"
 #include "engine/series/prune.h"
@@ -39,11 +40,18 @@ JobResult RunPrune(const PruneRequest& request, LogFormat format, const std::sto
 
 JobResult Resolve(const JobSpec& spec, const std::stop_token& stop) {
   Tracker tracker;
+  const JobRequest import{.kind = spec.kind,
+                          .tables = spec.tables,
+                          .companion = CompanionInPod(spec),
+                          .latest = true,
+                          .identities = IdentitiesInPod(),
+                          .import = spec.import};
+  if (spec.kind == JobKind::kImport) CheckPointInTime(import);
   const std::string relative =
       spec.kind == JobKind::kRestoreTest
           ? FindToTest(LocationInPod(spec), spec.tables, AvailableMemory(), tracker, stop)
-          : FindLatest(LocationInPod(spec), {spec.tables, spec.import.content}, AvailableMemory(),
-                       tracker, stop);
+          : FindLatest(LocationInPod(spec), DumpCriteria::For(import), AvailableMemory(), tracker,
+                       stop);
   const std::string source = LocationBelow(spec.s3 ? spec.s3->prefix : spec.path, relative);
   JobResult result = Success("The latest complete dump is " + source);
   result.notes = tracker.notes();

@@ -19,7 +19,8 @@ class Parser {
     app_.set_version_flag("-V,--version", "headroom " + version);
     app_.require_subcommand(1);
     app_.footer(
-        "Exit status: 0 done, 1 failed for good, 2 wrong usage or spec, 3 the dump is partial, 75 "
+        "Exit status: 0 done, 1 failed for good, 2 wrong usage or spec, 3 the dump or the archive "
+        "is partial, 75 "
         "worth retrying.");
     app_.failure_message([](const CLI::App* app, const CLI::Error& error) {
       std::string message = CLI::FailureMessage::simple(app, error);
@@ -30,6 +31,9 @@ class Parser {
     AddImport();
     AddAnalyze();
     AddRestoreTest();
+    AddArchive();
+    AddChanges();
+    AddMaskRules();
     AddPlan();
     AddVerify();
     AddInventory();
@@ -95,6 +99,20 @@ class Parser {
                 [this](const std::string& file) { invocation_.identity_files.push_back(file); });
   }
 
+  void AddMaskKey(CLI::App& app) {
+    app.add_option("--mask-key-file", invocation_.mask_key_file,
+                   "A file with the masks' secret key")
+        ->type_name("FILE");
+  }
+
+  void AddCompanion(CLI::App& app, const std::string& name, const std::string& help) {
+    const auto parse = [](const std::string& path) {
+      return path.empty() ? std::nullopt : std::optional(StorageSpec{path});
+    };
+    AddParsed(app, name, invocation_.spec.companion, parse, "a folder or an s3:// URL", help)
+        ->type_name("PATH");
+  }
+
   void AddDump() {
     CLI::App& app =
         AddCommand("dump", Command::kWork, "Dump tables to a folder or to S3", JobKind::kDump);
@@ -109,6 +127,7 @@ class Parser {
         })
         ->required();
     AddOptionFlags(app, invocation_.spec.dump);
+    AddMaskKey(app);
     AddRun(app, invocation_);
     AddCommon(app);
     AddPace(app, invocation_.spec.pace);
@@ -126,6 +145,7 @@ class Parser {
     app.add_flag("--latest", invocation_.spec.latest,
                  "Take the newest complete dump under that path");
     AddIdentity(app);
+    AddCompanion(app, "--logs", "An archive of the binary log, to apply up to --until or --before");
     AddOptionFlags(app, invocation_.spec.import);
     AddRun(app, invocation_);
     AddCommon(app);
@@ -159,6 +179,43 @@ class Parser {
     AddOptionFlags(app, invocation_.spec.restore_test);
     AddCommon(app);
     AddPace(app, invocation_.spec.pace);
+  }
+
+  void AddArchive() {
+    CLI::App& app = AddCommand("archive", Command::kWork,
+                               "Copy the binary log to a folder or to S3", JobKind::kBinlogArchive);
+    app.add_option("-o,--output", invocation_.spec.path,
+                   "The archive's folder, or s3://BUCKET/PREFIX")
+        ->type_name("PATH")
+        ->required();
+    AddCompanion(app, "--dumps", "Where the server's dumps are, to report what can be restored");
+    AddOptionFlags(app, invocation_.spec.archive);
+    AddConnection(app, invocation_.login);
+    AddProcessLimits(app, invocation_.spec);
+    AddS3(app, invocation_.s3_options);
+  }
+
+  void AddChanges() {
+    CLI::App& app = AddCommand("changes", Command::kChanges,
+                               "List an archive's transactions, by time and table");
+    app.add_option("path", invocation_.spec.path, "The archive's folder, or s3://BUCKET/PREFIX")
+        ->required();
+    const std::string form = "a time with its zone, such as 2026-01-31T08:00:00Z";
+    AddParsed(app, "--since", invocation_.since, ParseInstant, form, "The first moment to list")
+        ->type_name("TIME");
+    AddParsed(app, "--until", invocation_.until, ParseInstant, form, "The last moment to list")
+        ->type_name("TIME");
+    AddIdentity(app);
+    AddSelection(app, invocation_.spec, "-f,--filter");
+    AddS3(app, invocation_.s3_options);
+  }
+
+  void AddMaskRules() {
+    CLI::App& app = AddCommand("mask-rules", Command::kMaskRules,
+                               "Print a mask rule for each column, or for those that --mask lacks");
+    AddOptionFlags(app, invocation_.spec.dump, {"mask"});
+    AddConnection(app, invocation_.login);
+    AddSelection(app, invocation_.spec, "-f,--filter");
   }
 
   void AddPlan() {
@@ -245,6 +302,7 @@ class Parser {
         ->type_name("PATH");
     run.add_flag("--restart", invocation_.restart, "Forget the run's earlier work");
     AddIdentity(run);
+    AddMaskKey(run);
     AddSecrets(run, invocation_.login);
     AddS3(run, invocation_.s3_options);
     AddSteps(run, invocation_, /*with_deal_flag=*/true);

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "engine/base/clock.h"
 #include "engine/sql/client/endpoint.h"
 #include "engine/storage/s3/url.h"
 #include "jobs/output/console.h"
@@ -20,6 +21,8 @@ enum class Command {
   kList,
   kInspect,
   kPrune,
+  kChanges,
+  kMaskRules,
   kListCheckpoints,
   kRemoveCheckpoints,
   kJob
@@ -50,6 +53,10 @@ struct Invocation {
   LoginFlags login;
   s3::Values s3_options;  // The values of the --s3.* flags, keyed by their names in a URL.
   std::vector<std::string> identity_files;
+  std::string mask_key_file;
+  // These two bound the changes that are listed.
+  std::optional<Instant> since;
+  std::optional<Instant> until;
   bool restart = false;
   std::optional<SpreadStep> step;
   std::optional<Shard> shard;

@@ -113,16 +113,10 @@ void AddSelection(CLI::App& app, JobSpec& spec, const std::string& filter_names)
               [&spec](const std::string& rule) { spec.tables.push_back(rule); });
 }
 
-void AddLimits(CLI::App& app, JobSpec& spec) {
+void AddProcessLimits(CLI::App& app, JobSpec& spec) {
   app.option_defaults()->group("Limits");
-  app.add_option("-t,--threads", spec.limits.max_threads, "A ceiling, never a promise; default 8")
-      ->check(CLI::Range(1, kMaxThreads).description(""));
   AddSize(app, "--memory-limit", spec.limits.job_memory,
           "For this whole process; default: its cgroup's, or 256Mi");
-  AddSize(app, "--server-memory-limit", spec.limits.server_memory,
-          "The server's; without it, at most 4 threads");
-  AddSize(app, "--server-memory-use", spec.limits.server_use,
-          "What the server's container uses now; it can only narrow the plan");
   AddParsed(app, "--cpu-limit", spec.limits.job_millicores, ParseMillicores,
             "a quantity such as 500m or 2", "The cores to plan for; default: the cgroup's")
       ->type_name("CORES");
@@ -138,6 +132,16 @@ void AddLimits(CLI::App& app, JobSpec& spec) {
               add_variable);
   AddRepeated(app, "--params", "NAME=VALUE,...", "Several, as Dumpling takes them", add_variable,
               ',');
+}
+
+void AddLimits(CLI::App& app, JobSpec& spec) {
+  AddProcessLimits(app, spec);
+  app.add_option("-t,--threads", spec.limits.max_threads, "A ceiling, never a promise; default 8")
+      ->check(CLI::Range(1, kMaxThreads).description(""));
+  AddSize(app, "--server-memory-limit", spec.limits.server_memory,
+          "The server's; without it, at most 4 threads");
+  AddSize(app, "--server-memory-use", spec.limits.server_use,
+          "What the server's container uses now; it can only narrow the plan");
   app.add_option_function<std::string>(
          "--tidb-mem-quota-query",
          [&spec](const std::string& bytes) {

@@ -48,6 +48,8 @@ void AddTimeLimit(CLI::App& app, const std::string& name,
 void AddSecrets(CLI::App& app, LoginFlags& login);
 void AddConnection(CLI::App& app, LoginFlags& login);
 void AddSelection(CLI::App& app, JobSpec& spec, const std::string& filter_names);
+// Adds those of the limits that also hold for a job with no threads.
+void AddProcessLimits(CLI::App& app, JobSpec& spec);
 void AddLimits(CLI::App& app, JobSpec& spec);
 void AddPace(CLI::App& app, PaceOptions& pace);
 

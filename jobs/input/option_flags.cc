@@ -8,6 +8,8 @@
 #include "engine/load/plan/definitions/renamer.h"
 #include "engine/sizing/quantity.h"
 #include "jobs/input/flags.h"
+#include "jobs/input/resource_file.h"
+#include "jobs/input/user_file.h"
 
 namespace headroom {
 namespace {
@@ -85,6 +87,15 @@ void AddFlag(CLI::App& app, const Flag& flag, std::vector<Enum>& target) {
 
 void AddFlag(CLI::App& app, const Flag& /*flag*/, EncryptOptions& target) { AddRows(app, target); }
 
+void AddFlag(CLI::App& app, const Flag& /*flag*/, PointInTime& target) { AddRows(app, target); }
+
+void AddFlag(CLI::App& app, const Flag& flag, MaskOptions& target) {
+  const auto read = [&target](const std::string& file) {
+    target = ParseMaskFile(ReadUserFile(file), file);
+  };
+  app.add_option_function<std::string>(flag.names, read, flag.help)->type_name(flag.value_name);
+}
+
 void AddFlag(CLI::App& app, const Flag& flag, Content& target) {
   AddChoice<Content>(app, flag.names, target, flag.help);
   app.add_flag_callback(
@@ -157,7 +168,12 @@ void AddRows(CLI::App& app, Options& options, std::initializer_list<std::string_
 
 }  // namespace
 
-void AddOptionFlags(CLI::App& app, DumpOptions& options) { AddRows(app, options); }
+void AddOptionFlags(CLI::App& app, DumpOptions& options,
+                    std::initializer_list<std::string_view> fields) {
+  AddRows(app, options, fields);
+}
+
+void AddOptionFlags(CLI::App& app, ArchiveOptions& options) { AddRows(app, options); }
 
 void AddOptionFlags(CLI::App& app, RestoreTestOptions& options) { AddRows(app, options); }
 

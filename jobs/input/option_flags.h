@@ -10,10 +10,12 @@
 
 namespace headroom {
 
-void AddOptionFlags(CLI::App& app, DumpOptions& options);
+void AddOptionFlags(CLI::App& app, ArchiveOptions& options);
 void AddOptionFlags(CLI::App& app, RestoreTestOptions& options);
 void AddOptionFlags(CLI::App& app, AnalyzeOptions& options);
-// Adds only the flags of `fields`, unless that is empty.
+// These add only the flags of `fields`, unless that is empty.
+void AddOptionFlags(CLI::App& app, DumpOptions& options,
+                    std::initializer_list<std::string_view> fields = {});
 void AddOptionFlags(CLI::App& app, ImportOptions& options,
                     std::initializer_list<std::string_view> fields = {});
 

@@ -131,7 +131,7 @@ JobRequest RequestFor(const JobSpec& spec, const LoginFlags& login, RunIdentity 
                       std::string location) {
   CheckThrottle(spec.pace.throttle);
   Endpoint endpoint = EndpointOf(login);
-  endpoint.needs_one_server = spec.kind == JobKind::kDump;
+  endpoint.needs_one_server = WritesFiles(spec.kind);
   endpoint.label = LabelFor(spec.kind, identity);
   Limits limits = WithinCgroup(spec.limits);
   limits.on_s3 = s3::IsUrl(location);
@@ -147,7 +147,8 @@ JobRequest RequestFor(const JobSpec& spec, const LoginFlags& login, RunIdentity 
           .dump = spec.dump,
           .import = spec.import,
           .analyze = spec.analyze,
-          .restore_test = spec.restore_test};
+          .restore_test = spec.restore_test,
+          .archive = spec.archive};
 }
 
 // The kubelet keeps a Secret's own bookkeeping under names that start with two dots.
@@ -184,6 +185,30 @@ std::string UrlOf(const S3Spec& spec, s3::Values more) {
   return s3::FormatUrl({spec.bucket, spec.prefix, more});
 }
 
+// The end of the line is no part of the key, so that `echo` and a Secret give the same.
+std::string ReadMaskKey(const std::string& file) {
+  if (file.empty()) return "";
+  const std::string text = ReadUserFile(file);
+  std::string key = text.substr(0, text.find_last_not_of("\r\n") + 1);
+  if (key.empty()) throw Error(Reason::kInvalidSpec, "the key for masks in {} is empty", file);
+  return key;
+}
+
+std::string MountedLocation(const StorageSpec& place, const StorageMounts& mounts) {
+  if (!place.s3) return fs::path(mounts.volume) / place.path;
+  s3::Values mounted;
+  if (!place.s3->secret.empty()) mounted["credentials-dir"] = mounts.s3_keys;
+  if (!place.s3->ca_secret.empty()) mounted["ca"] = fs::path(mounts.s3_ca) / "ca.crt";
+  return UrlOf(*place.s3, mounted);
+}
+
+std::string WithS3Flags(const std::string& path, const Invocation& invocation) {
+  if (invocation.s3_options.empty() || !s3::IsUrl(path)) return path;
+  s3::Url url = s3::ParseUrl(path);
+  url.options.insert(invocation.s3_options.begin(), invocation.s3_options.end());
+  return s3::FormatUrl(url);
+}
+
 }  // namespace
 
 std::vector<age::Identity> ReadIdentities(const std::vector<std::string>& files) {
@@ -200,30 +225,32 @@ std::vector<age::Identity> ReadIdentities(const std::vector<std::string>& files)
 
 std::string LocationInPod(const JobSpec& spec) {
   RequireStorage(spec);
-  if (!spec.s3) return fs::path(kVolumeMountPath) / spec.path;
-  s3::Values mounted;
-  if (!spec.s3->secret.empty()) mounted["credentials-dir"] = kS3KeysMountPath;
-  if (!spec.s3->ca_secret.empty()) mounted["ca"] = fs::path(kS3CaMountPath) / "ca.crt";
-  return UrlOf(*spec.s3, mounted);
+  return MountedLocation({spec.path, spec.s3}, kMainMounts);
 }
 
+std::string CompanionInPod(const JobSpec& spec) {
+  return spec.companion ? MountedLocation(*spec.companion, kCompanionMounts) : "";
+}
+
+std::vector<age::Identity> IdentitiesInPod() { return ReadIdentities(MountedIdentityFiles()); }
+
 std::string LocationFromFlags(const Invocation& invocation) {
-  const std::string& path = invocation.spec.path;
-  if (invocation.s3_options.empty()) return path;
-  if (!s3::IsUrl(path)) {
+  const JobSpec& spec = invocation.spec;
+  if (!invocation.s3_options.empty() && !s3::IsUrl(spec.path) &&
+      !(spec.companion && s3::IsUrl(spec.companion->path))) {
     throw Error(Reason::kInvalidSpec, "--s3.{} needs an s3:// URL in place of the path",
                 invocation.s3_options.begin()->first);
   }
-  s3::Url url = s3::ParseUrl(path);
-  url.options.insert(invocation.s3_options.begin(), invocation.s3_options.end());
-  return s3::FormatUrl(url);
+  return WithS3Flags(spec.path, invocation);
 }
 
 JobRequest RequestFromFlags(const Invocation& invocation) {
   const JobSpec& spec = invocation.spec;
   JobRequest request =
       RequestFor(spec, invocation.login, {.run_id = spec.run_id}, LocationFromFlags(invocation));
+  if (spec.companion) request.companion = WithS3Flags(spec.companion->path, invocation);
   request.identities = ReadIdentities(invocation.identity_files);
+  request.mask_key = ReadMaskKey(invocation.mask_key_file);
   if (invocation.command == Command::kPlan) {
     if (spec.limits.max_pods > 1) request.step = SpreadStep::kPrepare;
     return request;
@@ -247,11 +274,15 @@ JobRequest RequestFromResource(const Resource& resource, const Invocation& invoc
   }
   const JobSpec& spec = resource.spec;
   RequireStorage(spec);
-  JobRequest request =
-      RequestFor(spec, WithDatabase(invocation.login, spec.database), resource.identity,
-                 spec.s3 ? UrlOf(*spec.s3, invocation.s3_options)
-                         : (fs::path(invocation.volume) / spec.path).lexically_normal().string());
+  const auto locate = [&](const StorageSpec& place) {
+    return place.s3 ? UrlOf(*place.s3, invocation.s3_options)
+                    : (fs::path(invocation.volume) / place.path).lexically_normal().string();
+  };
+  JobRequest request = RequestFor(spec, WithDatabase(invocation.login, spec.database),
+                                  resource.identity, locate({spec.path, spec.s3}));
+  if (spec.companion) request.companion = locate(*spec.companion);
   request.identities = ReadIdentities(invocation.identity_files);
+  request.mask_key = ReadMaskKey(invocation.mask_key_file);
   TakeStep(invocation, request);
   return request;
 }
@@ -280,8 +311,11 @@ JobRequest RequestFromAssignment(const Assignment& assignment) {
   request.ceiling = assignment.plan;
   request.schedule = assignment.schedule;
   request.found_as_latest = assignment.found_as_latest;
-  request.awaits_window = false;
-  request.identities = ReadIdentities(MountedIdentityFiles());
+  request.in_pod = true;
+  request.companion = CompanionInPod(spec);
+  request.identities = IdentitiesInPod();
+  if (const fs::path key = fs::path(kMaskKeyMountPath) / kMaskKeyFile; fs::exists(key))
+    request.mask_key = ReadMaskKey(key);
   request.deal = assignment.deal;
   TakeStep(assignment.spread,
            assignment.spread == SpreadStep::kShard ? ShardInPod(assignment.plan.pods) : Shard(),

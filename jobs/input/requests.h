@@ -13,6 +13,8 @@ namespace headroom {
 // Returns the path, or the URL with the --s3.* flags added to its options.
 std::string LocationFromFlags(const Invocation& invocation);
 std::string LocationInPod(const JobSpec& spec);
+std::string CompanionInPod(const JobSpec& spec);  // It is empty if the spec has none.
+std::vector<age::Identity> IdentitiesInPod();
 
 JobRequest RequestFromFlags(const Invocation& invocation);
 JobRequest RequestFromResource(const Resource& resource, const Invocation& invocation);

@@ -110,21 +110,39 @@ Resource ResourceIn(const std::string& text) {
           is_schedule};
 }
 
-}  // namespace
+MaskOptions MaskRulesIn(const std::string& text) {
+  std::vector<YAML::Node> documents = YAML::LoadAll(text);
+  Bytes room = 4 * kMiB;
+  if (documents.size() != 1 || !documents.front().IsMap())
+    throw Error(Reason::kInvalidSpec, "it must be one YAML document that begins with \"rules:\"");
+  return ParseMaskRules(YamlToJson(documents.front(), 0, room));
+}
 
-Resource ParseResource(const std::string& text, const std::string& file) {
+// Returns what `read` makes of the text, and adds the file's name to its errors.
+template <typename Read>
+auto ReadYaml(const std::string& text, const std::string& file, const Read& read) {
   // yaml-cpp takes no lone CR for a line's end. Text with a NUL is UTF-16, which it decodes.
   std::string lines = text;
   if (text.find_first_of({'\n', '\0'}) == std::string::npos)
     std::ranges::replace(lines, '\r', '\n');
   try {
-    return ResourceIn(lines);
+    return read(lines);
   } catch (const YAML::Exception& error) {
     throw Error(Reason::kInvalidSpec, "{}, line {}: this is not valid YAML: {}{}", file,
                 error.mark.line + 1, error.msg, HintFor(lines));
   } catch (const Error& error) {
     throw Error(error.reason(), "{}: {}", file, error.what());
   }
+}
+
+}  // namespace
+
+Resource ParseResource(const std::string& text, const std::string& file) {
+  return ReadYaml(text, file, ResourceIn);
+}
+
+MaskOptions ParseMaskFile(const std::string& text, const std::string& file) {
+  return ReadYaml(text, file, MaskRulesIn);
 }
 
 }  // namespace headroom

@@ -16,4 +16,7 @@ struct Resource {
 // `file`.
 Resource ParseResource(const std::string& text, const std::string& file);
 
+// Reads a YAML file of mask rules. Throws kInvalidSpec, naming `file`.
+MaskOptions ParseMaskFile(const std::string& text, const std::string& file);
+
 }  // namespace headroom

@@ -76,7 +76,7 @@ std::string_view HintFor(Reason reason) {
              "longest statement.";
     case Reason::kPartial:
       return "The dump restores. For a whole one, give the grant or set the omit value that the "
-             "message names, and start a new dump.";
+             "message names, and start a new dump. After a break in an archive, take a new dump.";
     case Reason::kWrongKey:
       return "Give the private key of one of the dump's recipients, which headroom inspect lists.";
     case Reason::kDefinitionsDiffer:
@@ -84,6 +84,8 @@ std::string_view HintFor(Reason reason) {
              "rely on this dump.";
     case Reason::kCheckFailed:
       return "Run the query on the source. If it holds there, do not rely on this dump.";
+    case Reason::kPointOutOfReach:
+      return "Choose a point within what the message names, or let the archive catch up.";
   }
   return "";
 }

@@ -10,7 +10,9 @@
 namespace headroom {
 
 FieldReader::FieldReader(const nlohmann::json* value, std::string path)
-    : value_(value != nullptr && value->is_null() ? nullptr : value), path_(std::move(path)) {}
+    : is_null_(value != nullptr && value->is_null()),
+      value_(is_null_ ? nullptr : value),
+      path_(std::move(path)) {}
 
 FieldReader FieldReader::operator[](std::string_view key) const {
   if (present() && !value_->is_object()) Reject("a mapping");

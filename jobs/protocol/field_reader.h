@@ -23,6 +23,7 @@ class FieldReader {
 
   FieldReader operator[](std::string_view key) const;
   bool present() const { return value_ != nullptr; }
+  bool is_null() const { return is_null_; }  // Its key is there, with no value.
   const FieldReader& Required() const;
   const FieldReader& AllowOnly(const std::vector<std::string_view>& keys) const;
 
@@ -56,6 +57,7 @@ class FieldReader {
   [[noreturn]] void Reject(std::string_view expected) const;
 
  private:
+  bool is_null_;
   const nlohmann::json* value_;
   std::string path_;
 };

@@ -235,6 +235,19 @@ void from_json(const nlohmann::json& json, Plan& plan) {
   }
 }
 
+void to_json(nlohmann::json& json, const RecoveryWindow& window) {
+  json = {{"end", window.end}};
+  if (!window.start.empty()) json["start"] = window.start;
+  if (!window.problem.empty()) json["problem"] = Abbreviate(window.problem, 500);
+  for (const std::string& dump : window.dumps_without_position)
+    json["dumpsWithoutPosition"].push_back(Abbreviate(dump, 200));
+}
+
+void from_json(const nlohmann::json& json, RecoveryWindow& window) {
+  window = {json.value("start", ""), json.value("end", ""), json.value("problem", ""),
+            json.value("dumpsWithoutPosition", std::vector<std::string>())};
+}
+
 void to_json(nlohmann::json& json, const Progress& progress) {
   json = {{"stage", progress.stage},
           {"percent", progress.percent},
@@ -249,6 +262,7 @@ void to_json(nlohmann::json& json, const Progress& progress) {
   if (!progress.waiting_for.empty()) json["waitingFor"] = progress.waiting_for;
   if (!progress.waiting_detail.empty()) json["waitingDetail"] = progress.waiting_detail;
   if (progress.history_list_growth) json["historyListGrowth"] = *progress.history_list_growth;
+  if (progress.window) json["window"] = *progress.window;
 }
 
 void from_json(const nlohmann::json& json, Progress& progress) {
@@ -262,7 +276,8 @@ void from_json(const nlohmann::json& json, Progress& progress) {
               .active_threads = json.value("activeThreads", 0),
               .waiting_for = json.value("waitingFor", ""),
               .waiting_detail = json.value("waitingDetail", ""),
-              .admitted_bytes = json.value("admittedBytes", Bytes{0})};
+              .admitted_bytes = json.value("admittedBytes", Bytes{0}),
+              .window = OptionalIn<RecoveryWindow>(json, "window")};
   if (json.contains("etaSeconds")) progress.eta_seconds = json.at("etaSeconds").get<int64_t>();
   if (json.contains("historyListGrowth"))
     progress.history_list_growth = json.at("historyListGrowth").get<int64_t>();

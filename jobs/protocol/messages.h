@@ -19,12 +19,21 @@ namespace headroom {
 
 inline constexpr int kProtocolVersion = 1;
 
-// Where a job pod finds its volume, its TLS Secret (ca.crt, tls.crt, tls.key), its Secrets for S3
-// and its password.
-inline constexpr std::string_view kVolumeMountPath = "/data";
+// Where a job pod finds the volume of one place, and its Secrets for S3.
+struct StorageMounts {
+  std::string_view name;  // The pod's volumes are named after it.
+  std::string_view volume;
+  std::string_view s3_keys;
+  std::string_view s3_ca;
+};
+inline constexpr StorageMounts kMainMounts{"", "/data", "/etc/headroom/s3", "/etc/headroom/s3-ca"};
+inline constexpr StorageMounts kCompanionMounts{
+    "companion-", "/companion", "/etc/headroom/companion-s3", "/etc/headroom/companion-s3-ca"};
+// The folder of its TLS Secret, with ca.crt, tls.crt and tls.key.
 inline constexpr std::string_view kTlsMountPath = "/etc/headroom/tls";
-inline constexpr std::string_view kS3KeysMountPath = "/etc/headroom/s3";
-inline constexpr std::string_view kS3CaMountPath = "/etc/headroom/s3-ca";
+// The folder of the Secret in `mask.keySecretRef`, and the name of its one file.
+inline constexpr std::string_view kMaskKeyMountPath = "/etc/headroom/mask";
+inline constexpr std::string_view kMaskKeyFile = "key";
 // The folder of the Secret in `decrypt.secretRef`. Each file there holds age identities.
 inline constexpr std::string_view kIdentitiesMountPath = "/etc/headroom/identities";
 inline constexpr const char* kPasswordVariable = "MYSQL_PWD";
@@ -136,6 +145,8 @@ std::optional<JobResult> DecodeResult(std::string_view line);
 // looks for these names.
 void to_json(nlohmann::json& json, const Plan& plan);
 void from_json(const nlohmann::json& json, Plan& plan);
+void to_json(nlohmann::json& json, const RecoveryWindow& window);
+void from_json(const nlohmann::json& json, RecoveryWindow& window);
 void to_json(nlohmann::json& json, const Progress& progress);
 void from_json(const nlohmann::json& json, Progress& progress);
 void to_json(nlohmann::json& json, const TableResult& result);

@@ -32,6 +32,9 @@ std::vector<std::string_view> FieldsOf(JobKind kind) {
       std::erase(fields, "parallelism");
       fields.insert(fields.end(), {"from", "decrypt"});
       return WithFieldsOf<RestoreTestOptions>(fields);
+    case JobKind::kBinlogArchive:
+      return WithFieldsOf<ArchiveOptions>({"database", "resources", "sessionVariables", "retry",
+                                           "suspend", "pod", "deadline", "to", "dumps"});
     case JobKind::kAnalyze:
       break;
   }
@@ -105,14 +108,22 @@ S3Spec ParseS3(const FieldReader& s3) {
   return parsed;
 }
 
+StorageSpec ParsePlace(const FieldReader& storage) {
+  if (storage["s3"].present() == storage["volume"].present())
+    storage.Reject("either a volume or s3");
+  if (storage["s3"].present()) return {.s3 = ParseS3(storage["s3"])};
+  return {ParseVolumePath(storage["volume"])};
+}
+
 void ParseStorage(const FieldReader& storage, JobSpec& job) {
-  job.limits.on_s3 = storage["s3"].present();
-  if (job.limits.on_s3 == storage["volume"].present()) storage.Reject("either a volume or s3");
-  if (job.limits.on_s3) {
-    job.s3 = ParseS3(storage["s3"]);
-  } else {
-    job.path = ParseVolumePath(storage["volume"]);
-  }
+  StorageSpec place = ParsePlace(storage);
+  job.limits.on_s3 = place.s3.has_value();
+  job.path = std::move(place.path);
+  job.s3 = std::move(place.s3);
+}
+
+void ParseCompanion(const FieldReader& storage, JobSpec& job) {
+  if (storage.present()) job.companion = ParsePlace(storage.AllowOnly({"volume", "s3"}));
 }
 
 void ParseSource(const FieldReader& from, JobSpec& job) {
@@ -163,6 +174,19 @@ Window ParseWindow(const FieldReader& fields) {
   return window;
 }
 
+// Without quotes, YAML takes the word Null for no value.
+MaskRule ParseMaskRule(const FieldReader& fields) {
+  fields.Required().AllowOnly({"tables", "columns", "as", "value", "meetsChecks"});
+  MaskRule rule{.tables = RequiredText(fields["tables"]),
+                .kind = fields["as"].is_null() ? MaskKind::kNull
+                                               : fields["as"].Required().Choice(MaskKind::kRefuse),
+                .value = fields["value"].Text(),
+                .meets_checks = fields["meetsChecks"].Boolean().value_or(false)};
+  for (const FieldReader& column : fields["columns"].Required().Items())
+    rule.columns.push_back(RequiredText(column));
+  return rule;
+}
+
 template <HasOptionTable Options>
 Options ParseOptions(const FieldReader& fields);
 
@@ -172,8 +196,19 @@ Value ParseValue(const FieldReader& field, Bounds bounds) {
   if constexpr (std::is_same_v<Value, CsvOptions>) {
     RequiredText(field.AllowOnly(WithFieldsOf<CsvOptions>({}))["table"]);
     return ParseOptions<CsvOptions>(field);
-  } else if constexpr (HasOptionTable<Value>) {
-    return ParseOptions<Value>(field.AllowOnly(WithFieldsOf<Value>({})));
+  } else if constexpr (std::is_same_v<Value, MaskOptions>) {
+    field["keySecretRef"].AllowOnly({"name", "key"});
+    if (field.AllowOnly({"rules", "keySecretRef"})["rules"].Items().empty())
+      field["rules"].Reject("a list of at least one rule");
+    return ParseOptions<MaskOptions>(field);
+  } else if constexpr (std::is_same_v<Value, PointInTime>) {
+    return ParseOptions<PointInTime>(field.AllowOnly(WithFieldsOf<PointInTime>({"logs"})));
+  } else if constexpr (std::is_same_v<Value, EncryptOptions>) {
+    if (field.AllowOnly({"recipients"})["recipients"].Items().empty())
+      field["recipients"].Reject("at least one age public key");
+    return ParseOptions<EncryptOptions>(field);
+  } else if constexpr (std::is_same_v<Value, MaskRule>) {
+    return ParseMaskRule(field);
   } else if constexpr (std::is_same_v<Value, bool>) {
     return field.Boolean().value_or(false);
   } else if constexpr (std::is_same_v<Value, int>) {
@@ -238,12 +273,20 @@ JobSpec ParseSpec(JobKind kind, const nlohmann::json& spec) {
     case JobKind::kDump:
       ParseStorage(fields["to"].Required().AllowOnly({"volume", "s3"}), job);
       job.dump = ParseOptions<DumpOptions>(fields);
-      if (fields["encrypt"].present() && job.dump.encrypt.recipients.empty())
-        fields["encrypt"]["recipients"].Reject("at least one age public key");
+      // A key that has lost its rules must not give a dump with the real values.
+      if (fields["mask"].is_null()) fields["mask"].Reject("a mapping with rules");
       break;
     case JobKind::kImport:
       ParseSource(fields["from"], job);
       job.import = ParseOptions<ImportOptions>(fields);
+      ParseCompanion(fields["pointInTime"]["logs"], job);
+      break;
+    case JobKind::kBinlogArchive:
+      ParseStorage(fields["to"].Required().AllowOnly({"volume", "s3"}), job);
+      ParseCompanion(fields["dumps"], job);
+      job.archive = ParseOptions<ArchiveOptions>(fields);
+      job.archive.follow = fields["follow"].Boolean().value_or(true);
+      job.limits.max_threads = 1;
       break;
     case JobKind::kRestoreTest:
       ParseSource(fields["from"], job);
@@ -258,6 +301,11 @@ JobSpec ParseSpec(JobKind kind, const nlohmann::json& spec) {
         RequiredText(decrypt.AllowOnly({"secretRef"})["secretRef"].AllowOnly({"name"})["name"]);
   }
   return job;
+}
+
+MaskOptions ParseMaskRules(const nlohmann::json& file) {
+  FieldReader(&file, "the file").AllowOnly({"rules"});
+  return ParseValue<MaskOptions>(FieldReader(&file, ""), {});
 }
 
 void CheckThrottle(const ThrottleOptions& throttle) {

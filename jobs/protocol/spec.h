@@ -33,6 +33,12 @@ struct S3Spec {
   std::string ca_secret;
 };
 
+// A second place beside that of `to` or `from`.
+struct StorageSpec {
+  std::string path;
+  std::optional<S3Spec> s3;
+};
+
 // The part of a resource's spec that the job acts on, with defaults applied. Flags fill the same
 // struct. What only shapes the pod (Secrets, claims, placement, `suspend`) is not here.
 struct JobSpec {
@@ -52,12 +58,14 @@ struct JobSpec {
   // The value of `from.dumpRef.name`, which replaces both `path` and `s3`. The operator hands a job
   // that Dump's storage instead.
   std::string dump_ref;
+  std::optional<StorageSpec> companion;  // An Import's `pointInTime.logs`, or an archive's `dumps`.
 
   PaceOptions pace;
   DumpOptions dump;
   ImportOptions import;
   AnalyzeOptions analyze;
   RestoreTestOptions restore_test;
+  ArchiveOptions archive;
   // The name of the Secret in `decrypt.secretRef`, if any.
   std::string decrypt_secret;
 };
@@ -65,6 +73,9 @@ struct JobSpec {
 // Reads the `spec` of a resource. Throws kInvalidSpec, naming the field. Unknown fields at the
 // levels read here are errors, so that a misspelling in a file cannot change what a job does.
 JobSpec ParseSpec(JobKind kind, const nlohmann::json& spec);
+
+// Reads a file of mask rules, which is a Dump's `mask` without its key. Throws kInvalidSpec.
+MaskOptions ParseMaskRules(const nlohmann::json& file);
 
 // Throws kInvalidSpec unless a lag comes with replicas, and replicas with a lag.
 void CheckThrottle(const ThrottleOptions& throttle);

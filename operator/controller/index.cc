@@ -12,6 +12,7 @@ namespace {
 std::vector<Role> RolesOf(const Resource& resource) {
   const Status& status = resource.status;
   std::vector<Role> roles;
+  if (!resource.TakesTurns()) return roles;
   if (std::ranges::count(status.attempts, Outcome::kServerOomKilled, &AttemptStatus::outcome) > 0) {
     roles.push_back(Role::kSawKill);
   }

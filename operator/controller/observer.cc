@@ -52,7 +52,7 @@ Observation Observer::Observe(const Resource& resource, Source source, Time now)
       return seen;
   }
   if (!status.HasOpenAttempt()) {
-    if (resource.suspended()) return seen;
+    if (resource.suspended() || !resource.TakesTurns()) return seen;
     if (const std::string claim = SharedClaimOf(resource); !claim.empty())
       seen.claim = client_.Get(kube::kClaims, kube::Namespace(resource.object), claim);
     seen.server = ObserveServer(resource);
@@ -60,6 +60,7 @@ Observation Observer::Observe(const Resource& resource, Source source, Time now)
     return seen;
   }
   seen.attempt = ObserveAttempt(resource, source, now);
+  if (!resource.TakesTurns()) return seen;
   if (FindStepEnding(seen.attempt, status.attempts.back())) seen.server = ObserveServer(resource);
   const AttemptStatus& attempt = status.attempts.back();
   if ((!attempt.ran || (attempt.step && !PodRan(seen.attempt.pod))) && status.server) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "engine/base/clock.h"
 #include "jobs/protocol/messages.h"
 #include "operator/controller/events.h"
 
@@ -67,6 +68,8 @@ void StatusMetrics::AddRun(const controller::Resource& run) {
     Add("headroom_run_stored_bytes", "The size of the files that a finished Dump wrote.", labels,
         Real(*status.stored_bytes));
   }
+  if (run.kind == JobKind::kBinlogArchive && status.phase != Phase::kSucceeded && !run.suspended())
+    AddWindow(status.window.value_or(RecoveryWindow()), {labels.begin() + 1, labels.end()});
   if (status.attempts.empty()) return;
   Add("headroom_run_start_timestamp_seconds", "When a run's first attempt began.", labels,
       Seconds(status.attempts.front().start_time));
@@ -101,6 +104,19 @@ void StatusMetrics::AddProgress(const controller::Status& status, const Labels& 
       "Transactions by which InnoDB's history list has grown since a Running dump's snapshot "
       "began.",
       labels, Real(*progress.history_list_growth));
+}
+
+void StatusMetrics::AddWindow(const RecoveryWindow& window, const Labels& labels) {
+  Add("headroom_archive_window_start_timestamp_seconds",
+      "The earliest moment that can be restored, or 0.", labels,
+      Seconds(ParseInstant(window.start)));
+  Add("headroom_archive_window_end_timestamp_seconds",
+      "Up to when the archive has every commit, or 0.", labels, Seconds(ParseInstant(window.end)));
+  Add("headroom_archive_broken",
+      "1 while no known dump leads to the archive's end, as after a gap.", labels,
+      window.problem.empty() ? 0 : 1);
+  Add("headroom_archive_dumps_without_position", "The dumps that no log can go on from, up to ten.",
+      labels, Real(std::ssize(window.dumps_without_position)));
 }
 
 void StatusMetrics::AddKills(const controller::Status& status, const Labels& labels) {

@@ -28,6 +28,7 @@ class StatusMetrics {
   void Add(std::string_view name, std::string_view help, Labels labels, double value);
   void AddProgress(const controller::Status& status, const Labels& labels);
   void AddRestoreTests(const kube::Json& status, const Labels& labels);
+  void AddWindow(const RecoveryWindow& window, const Labels& labels);
   void AddKills(const controller::Status& status, const Labels& labels);
 
   std::map<std::string_view, prometheus::MetricFamily> families_;

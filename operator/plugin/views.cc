@@ -136,6 +136,9 @@ class Screen {
 void AddRun(const Json& status, kube::Time now, Screen& screen) {
   screen.Add("Progress", ProgressOf(At(status, {"progress"})));
   screen.Add("Waiting for", WaitOf(status));
+  screen.Add("Restores from", When(Text(status, {"window", "start"}), now));
+  screen.Add("Archived until", When(Text(status, {"window", "end"}), now));
+  screen.Add("Problem", Text(status, {"window", "problem"}));
   screen.Add("Plan", PlanOf(status));
   const Json& known = kube::Find(At(status, {"conditions"}), "type", "ServerMemoryKnown");
   screen.Add("Server", Joined({Text(status, {"server", "id"}), Text(known, {"message"})}, "; "));
@@ -237,9 +240,11 @@ std::string BackupsView(const Json& objects) {
     // Only a Schedule looks at its folders again, so another Dump's may have been removed by hand.
     if (status.contains("storedBytes") && !status.contains("prunedTime") &&
         Text(kube::ControllerOf(object), {"kind"}) != "Schedule") {
+      std::string state = Text(status, {"reason"}) == "Partial" ? "Partial" : "Written";
+      if (!At(object, {"spec", "where"}).empty()) state = "Subset";
+      if (At(object, {"spec"}).contains("mask")) state = "Masked";
       rows.push_back({ns, kube::Name(object), "-", Text(status, {"completionTime"}),
-                      FormatSize(Number(status, {"storedBytes"})),
-                      Text(status, {"reason"}) == "Partial" ? "Partial" : "Written", "-",
+                      FormatSize(Number(status, {"storedBytes"})), state, "-",
                       PlaceOf(At(object, {"spec"}), "")});
     }
   }

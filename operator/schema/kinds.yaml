@@ -289,7 +289,7 @@
                     type: integer
                     minimum: 1
                     maximum: 256
-                  to:
+                  to: &to
                     description: Where to write the dump.
                     type: object
                     x-kubernetes-validations:
@@ -374,7 +374,38 @@
                         tables: {description: 'One table filter rule, such as "shop.orders".', type: string, minLength: 1, maxLength: 512}
                         condition: {description: 'An SQL expression, such as "id > 9". The table''s alias is t.', type: string, minLength: 1, maxLength: 4096}
                   omit: {maxItems: 32}
-                  encrypt:
+                  mask:
+                    required: [rules]
+                    properties:
+                      keySecretRef:
+                        description: The Secret with the masks' key, of at least 16 bytes. Keep, Null and Constant need none.
+                        type: object
+                        required: [name]
+                        properties:
+                          name: *objectName
+                          key: {description: Key in the Secret. Default key., type: string, maxLength: 253, pattern: "^[-._a-zA-Z0-9]+$"}
+                      rules:
+                        minItems: 1
+                        maxItems: 4096
+                        items:
+                          type: object
+                          required: [tables, columns, as]
+                          properties:
+                            tables: {description: 'One table filter rule, such as "shop.customers".', type: string, minLength: 1, maxLength: 512}
+                            columns: {description: 'Names of columns, which may hold * and ?.', type: array, minItems: 1, maxItems: 4096, items: {type: string, minLength: 1, maxLength: 256}}
+                            # Without quotes, YAML takes the word Null for no value.
+                            as: {description: The mask., type: string, nullable: true, enum: [Keep, "Null", Constant, Hash, Email, Name, Digits, DateShift, Refuse, null]}
+                            value: {description: "The value of a Constant, in quotes.", type: string, maxLength: 4096}
+                            meetsChecks: {description: Vouches that no result fails a CHECK or falls outside the partitions., type: boolean}
+                  references:
+                    maxItems: 256
+                    items:
+                      type: object
+                      required: [from, to]
+                      properties:
+                        from: {description: "The child's columns, such as shop.orders(customer).", type: string, minLength: 1, maxLength: 1024}
+                        to: {description: "The parent's, such as shop.customers(id), or none.", type: string, minLength: 1, maxLength: 1024}
+                  encrypt: &encrypt
                     required: [recipients]
                     properties:
                       recipients:
@@ -462,7 +493,7 @@
                     description: "How far the latest attempt has come, over all its pods."
                     type: object
                     properties:
-                      stage: {description: "Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying, Analyzing, Swapping, Checking, Finishing or Done.", type: string}
+                      stage: {description: "Connecting, Preparing, Dumping, Creating, Loading, Indexing, Verifying, Analyzing, Replaying, Swapping, Checking, Archiving, Finishing or Done.", type: string}
                       percent: {description: From 0 to 100., type: integer}
                       tablesDone: {description: Tables finished., type: integer}
                       tablesTotal: {description: Tables selected., type: integer}
@@ -473,10 +504,18 @@
                       rate: {description: "While it runs, bytesPerSecond for people.", type: string}
                       eta: {description: "While it runs, etaSeconds for people.", type: string}
                       activeThreads: {description: Workers that are not parked to spare the server., type: integer}
-                      waitingFor: {description: "What holds the job back, if anything: ServerMemory, WideRowLane, Lock, Statement, Throttle, ReplicaLag or Window.", type: string}
+                      waitingFor: {description: "What holds the job back, if anything: ServerMemory, WideRowLane, Lock, Statement, Throttle, ReplicaLag, Window or Retry.", type: string}
                       waitingDetail: {description: "More about that, such as which replica is how far behind.", type: string}
                       admittedBytes: {description: The server memory that the running statements are charged., type: integer}
                       historyListGrowth: {description: "By how many transactions InnoDB's history list has grown since a Dump's snapshot began. Absent where that cannot be read.", type: integer}
+                  window:
+                    description: What a BinlogArchive and its dumps can restore. Times are by the server's clock.
+                    type: object
+                    properties:
+                      start: {description: When the oldest dump that leads to the archive's end was taken. Absent if none is known., type: string}
+                      end: {description: The archive has every commit up to then., type: string}
+                      problem: {description: "Why no dump leads there, such as a gap.", type: string}
+                      dumpsWithoutPosition: {description: "Up to ten dumps that no log can go on from, and why.", <<: *strings}
                   progressTime: {description: When the progress last changed., <<: *time}
                   attemptCount: {description: The length of attempts., type: integer}
                   attempts:
@@ -636,6 +675,17 @@
                       properties:
                         from: {description: A collation in the dump., type: string, minLength: 1, maxLength: 64}
                         to: {description: One of the same character set that the server has., type: string, minLength: 1, maxLength: 64}
+                  pointInTime:
+                    x-kubernetes-validations:
+                      - {rule: has(self.until) != has(self.before), message: must have either until or before}
+                      - {rule: has(self.logs) || !has(self.before), message: before needs logs}
+                    properties:
+                      logs: &companion
+                        description: Where a BinlogArchive writes.
+                        type: object
+                        x-kubernetes-validations:
+                          - {rule: has(self.volume) != has(self.s3), message: must have either volume or s3}
+                        properties: *storage
                   csv:
                     required: [table]
                     properties:
@@ -726,4 +776,45 @@
                   decrypt: *decrypt
                   checks: {maxItems: 64, items: {type: string, minLength: 1, maxLength: 4096}}
                   collations: *collations
+              status: *status
+
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: binlogarchives.headroom.dev
+  spec:
+    group: headroom.dev
+    scope: Namespaced
+    names: {kind: BinlogArchive, plural: binlogarchives, singular: binlogarchive, categories: [headroom]}
+    versions:
+      - name: v1alpha1
+        served: true
+        storage: true
+        subresources: {status: {}}
+        additionalPrinterColumns:
+          - - {name: Phase, type: string, jsonPath: .status.phase}
+            - {name: Reason, type: string, jsonPath: .status.reason}
+            - {name: From, type: string, jsonPath: .status.window.start}
+            - {name: Until, type: string, jsonPath: .status.window.end}
+            - {name: Waiting, type: string, jsonPath: .status.progress.waitingFor}
+            - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+            - {name: Problem, type: string, jsonPath: .status.window.problem, priority: 1}
+            - {name: Message, type: string, jsonPath: .status.message, priority: 1}
+        schema:
+          openAPIV3Schema:
+            description: Copies the binary log of MySQL or MariaDB as it is written, so that any moment after a dump can be restored.
+            type: object
+            required: [spec]
+            properties:
+              spec:
+                description: Whose log to copy, where to, and how to run. A change restarts the pod.
+                type: object
+                required: [database, to]
+                x-kubernetes-validations:
+                  - {rule: "!self.?prune.orValue(false) || has(self.dumps)", fieldPath: .prune, message: needs dumps}
+                properties:
+                  <<: *commonSpec
+                  to: {<<: *to, description: "The archive's folder, which holds nothing else."}
+                  dumps: {<<: *companion, description: "Where the server's dumps are, as in their Schedule's to. status.window starts at the oldest."}
+                  encrypt: *encrypt
               status: *status

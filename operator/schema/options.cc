@@ -59,6 +59,7 @@ int main() {
   const headroom::Json kinds = {{"Dump", PropertiesOf<headroom::DumpOptions>()},
                                 {"Import", PropertiesOf<headroom::ImportOptions>()},
                                 {"Analyze", PropertiesOf<headroom::AnalyzeOptions>()},
-                                {"RestoreTest", PropertiesOf<headroom::RestoreTestOptions>()}};
+                                {"RestoreTest", PropertiesOf<headroom::RestoreTestOptions>()},
+                                {"BinlogArchive", PropertiesOf<headroom::ArchiveOptions>()}};
   fmt::print("{}\n", kinds.dump());
 }

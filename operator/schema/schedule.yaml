@@ -140,7 +140,7 @@
                         time: {description: When it was taken., type: string}
                         storedBytes: *storedBytes
                         storedSize: *storedSize
-                        state: {description: "Whole, Partial, Damaged or Unreadable.", type: string}
+                        state: {description: "Whole, Partial, Subset, Masked, Damaged or Unreadable.", type: string}
                         encrypted: {description: Whether it takes a key to restore., type: boolean}
                         provenTime: {description: When it last passed a restore test. Absent if it has not., type: string}
                   backupCount: {description: "How many dumps exist, listed or not.", type: integer}

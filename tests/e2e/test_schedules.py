@@ -100,12 +100,12 @@ def test_a_dump_stays_while_a_pod_reads_it_under_another_name(shop, nightly):
 
 
 def test_each_refresh_of_staging_loads_the_latest_dump_anew(shop, nightly):
-    refresh = Schedule(shop.namespace, "refresh-staging.yaml")
+    refresh = Schedule(shop.namespace, "nightly-import.yaml")
     assert refresh.run("early")["lastRun"]["reason"] == "DumpNotFound"
     nightly.edit(retention=None)
     nightly.run("monday")
 
-    early = Handle(shop.namespace, "import", "refresh-staging-early")
+    early = Handle(shop.namespace, "import", "nightly-import-early")
     early.annotate("resume", "1")
     refresh.wait(lambda status: status["lastSuccessTime"])
     assert early.status()["source"]["volume"]["path"] == "nightly/nightly-monday"
@@ -131,12 +131,12 @@ def test_the_same_works_on_s3_and_a_recreated_schedule_repeats_nothing(
     gone.reaches("Failed", "DumpNotFound")
 
     for expected in ("Succeeded", "AlreadyDone"):
-        refresh = Schedule(namespace, "refresh-staging.yaml")
+        refresh = Schedule(namespace, "nightly-import.yaml")
         refresh.edit_template(**{"from": bucket})
         status = refresh.run("once")
         assert status["lastRun"]["reason"] == expected
         assert ("lastSuccessTime" in status) == (expected == "Succeeded")
-        source = Handle(namespace, "import", "refresh-staging-once").status()["source"]
+        source = Handle(namespace, "import", "nightly-import-once").status()["source"]
         assert source["s3"]["prefix"] == "shop/nightly-second"
         namespace.kubectl("delete", "schedule", refresh.name, "--cascade=foreground")
     assert_same(shop, "shop", shop, "shop_staging")

@@ -139,7 +139,7 @@ def test_a_schedule_cannot_test_encrypted_dumps_without_a_key(cluster, operator)
 
 
 def test_a_schedule_cannot_append_the_latest_dump(cluster, operator):
-    refresh = yaml.safe_load((EXAMPLES / "refresh-staging.yaml").read_text())
+    refresh = yaml.safe_load((EXAMPLES / "nightly-import.yaml").read_text())
     refresh["spec"]["template"]["spec"]["ifExists"] = "Append"
     with pytest.raises(CommandError, match="would append the rows again"):
         try_to_create(cluster, refresh)

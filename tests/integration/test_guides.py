@@ -118,17 +118,16 @@ def test_restoring_everything_and_one_table(shop, tmp_path):
 
 
 def test_refreshing_staging(shop, tmp_path):
-    back_up(shop, tmp_path / "backups/shop/2026-01-30")
-    shop.execute("DELETE FROM shop.log WHERE n < 5")
-    back_up(shop, tmp_path / "backups/shop/2026-01-31")
     samples.shop(shop, rows=20, name="shop_staging")
     with Guide("guides/refresh-staging.md", tmp_path) as guide:
         guide.option_file("staging.cnf", shop)
         guide.option_file("backup.cnf", shop)
+        guide.shell("Write the rules")
+        rules = tmp_path / "rules.yaml"
+        rules.write_text(rules.read_text().replace("[note], as: Refuse", "[note], as: Null"))
         guide.shell("At a terminal")
-        assert_same(shop, "shop", shop, "shop_staging")
-
-        shop.execute("DROP TABLE shop_staging.log")
-        guide.shell("Copy only part of the data")
-    shop.execute("DELETE FROM original.orders WHERE id < 50")
-    assert assert_same(shop, "original", shop, "shop_staging", tables=["customers", "orders"]) == 60
+    [(name,)] = shop.query("SELECT name FROM shop_staging.customers")
+    assert "customer" not in name
+    assert shop.query("SELECT * FROM shop_staging.orders") == [
+        (n, 0, None) for n in range(0, 100, 10)
+    ]

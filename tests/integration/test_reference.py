@@ -16,6 +16,7 @@ COMMANDS = {
     "imports": "import",
     "analyzes": "analyze",
     "restoretests": "restore-test",
+    "binlogarchives": "archive",
     "schedules": "prune",
 }
 

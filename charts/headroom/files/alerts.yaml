@@ -102,6 +102,24 @@ groups:
           summary: Old dumps of Schedule {{ $labels.namespace }}/{{ $labels.schedule }} are not being removed or listed.
           description: *describeSchedule
 
+      - alert: HeadroomArchiveBehind
+        expr: time() - max by (namespace, name) (headroom_archive_window_end_timestamp_seconds) > 600
+        for: 5m
+        keep_firing_for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: BinlogArchive {{ $labels.namespace }}/{{ $labels.name }} may lack the commits of more than ten minutes.
+          description: &describeArchive See `kubectl describe binlogarchive -n {{ $labels.namespace }} {{ $labels.name }}`.
+
+      # The server's log was purged too early, it holds something that cannot be applied, or there is no dump.
+      - alert: HeadroomArchiveBroken
+        expr: max by (namespace, name) (headroom_archive_broken) == 1
+        keep_firing_for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No dump leads to the end of BinlogArchive {{ $labels.namespace }}/{{ $labels.name }}; take one.
+          description: *describeArchive
+
       # For a day, since a failed resource stays until someone deletes it.
       - alert: HeadroomRunFailed
         expr: |

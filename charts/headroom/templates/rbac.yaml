@@ -4,7 +4,7 @@
   verbs: [get, list, watch]
 # A Schedule creates its runs, and deletes those beyond its history.
 - apiGroups: [headroom.dev]
-  resources: [dumps, imports, analyzes, restoretests]
+  resources: [dumps, imports, analyzes, restoretests, binlogarchives]
   verbs: [get, list, watch, create, delete]
 # A finalizer keeps a RestoreTest until its scratch databases are dropped.
 - apiGroups: [headroom.dev]
@@ -13,6 +13,7 @@
 # Where owner references are policed, blockOwnerDeletion needs the finalizers subresource.
 - apiGroups: [headroom.dev]
   resources: [dumps/status, imports/status, analyzes/status, restoretests/status, schedules/status,
+    binlogarchives/status, binlogarchives/finalizers,
     dumps/finalizers, imports/finalizers, analyzes/finalizers, restoretests/finalizers,
     schedules/finalizers]
   verbs: [update]

@@ -10,7 +10,7 @@ metadata:
     {{- end }}
 rules:
   - apiGroups: [headroom.dev]
-    resources: [dumps, imports, analyzes, restoretests, schedules]
+    resources: [dumps, imports, analyzes, restoretests, binlogarchives, schedules]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -24,6 +24,6 @@ metadata:
     {{- end }}
 rules:
   - apiGroups: [headroom.dev]
-    resources: [dumps, imports, analyzes, restoretests, schedules]
+    resources: [dumps, imports, analyzes, restoretests, binlogarchives, schedules]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 {{- end }}

@@ -24,7 +24,9 @@ std::optional<Key> ChunkReader::Read(const Chunk& chunk) {
         Selection{table_, chunk.span.partition, segment.condition}.And(table_.where);
     const bool sliced = can_slice && segment.widest_row > slice_bytes_ && !segment.guessed_narrow &&
                         chunk.limit == 0;
-    const auto ticket = session_.Admit(CostOf(segment, sliced));
+    Cost cost = CostOf(segment, sliced);
+    cost.bytes += table_.where_cost;
+    const auto ticket = session_.Admit(cost);
     if (!sliced) {
       last = CopyRows(rows, segment, chunk.limit);
     } else if (link_.traits().nested_loop_setting.empty()) {
@@ -45,7 +47,7 @@ Cost ChunkReader::CostOf(const Segment& segment, bool sliced) const {
   if (!sliced && segment.widest_scanned <= link_.plan().buffer_bytes)
     return link_.planner().NarrowCost();
   const std::string row =
-      segment.widest_key.empty()
+      segment.widest_key.empty() || table_.KeyIsMasked()
           ? "a row of " + table_.name.Display()
           : fmt::format("the row of {} with the key ({})", table_.name.Display(),
                         RowValue(Abbreviate(segment.widest_key, 200)));

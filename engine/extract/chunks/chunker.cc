@@ -157,7 +157,7 @@ Cut CutSpan(ServerLink& link, Session& session, const Table& table, const Span& 
     Cut cut{
         .chunks = {{span, {Unmeasured(table, RowsOf(table, span).condition, plan.buffer_bytes)}}}};
     if (keyed) {
-      const auto ticket = session.Admit(link.planner().NarrowCost());
+      const auto ticket = session.Admit({link.planner().NarrowCost().bytes + table.where_cost});
       cut = WalkKey(connection, table, span, rows, hints.reads_through ? 0 : rows_ahead,
                     plan.buffer_bytes);
     }

@@ -39,22 +39,16 @@ RowRules::RowRules(std::vector<RowRule> rules) : rules_(std::move(rules)) {
   }
 }
 
-void RowRules::ApplyToSome(std::span<Table> tables) const {
-  for (const RowRule& rule : rules_) {
-    const TableFilter filter({rule.tables});
-    for (Table& table : tables) {
-      if (filter.Matches(table.name))
-        table.where += fmt::format("{}({})", table.where.empty() ? "" : " AND ", rule.condition);
-    }
-  }
-}
-
 void RowRules::Apply(std::span<Table> tables) const {
-  ApplyToSome(tables);
   for (const RowRule& rule : rules_) {
     const TableFilter filter({rule.tables});
-    if (std::ranges::any_of(tables, [&](const Table& table) { return filter.Matches(table.name); }))
-      continue;
+    bool matches = false;
+    for (Table& table : tables) {
+      if (!filter.Matches(table.name)) continue;
+      table.where += fmt::format("{}({})", table.where.empty() ? "" : " AND ", rule.condition);
+      matches = true;
+    }
+    if (matches) continue;
     throw Error(Reason::kInvalidSpec,
                 "there is a condition for {}, which matches none of the selected tables; check its "
                 "spelling",

@@ -18,8 +18,6 @@ class RowRules {
   // Gives the tables their conditions. Throws kInvalidSpec for a rule that matches none: with a
   // misspelt name, the dump would hold rows that it was meant to leave out.
   void Apply(std::span<Table> tables) const;
-  // Does the same for a subset of the tables, so a rule may match none of them.
-  void ApplyToSome(std::span<Table> tables) const;
 
  private:
   std::vector<RowRule> rules_;

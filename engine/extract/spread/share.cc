@@ -8,11 +8,12 @@
 
 #include "engine/extract/spread/folder.h"
 #include "engine/extract/writer/span_entries.h"
+#include "engine/storage/age/encodings.h"
 
 namespace headroom {
 namespace {
 
-constexpr int kShareVersion = 1;
+constexpr int kShareVersion = 2;
 constexpr int kDeepestShare = 8;
 
 constexpr std::array kColumnFlags = {
@@ -68,6 +69,9 @@ Json TableEntry(const TableWork& work, std::span<const DumpUnit> units, bool rep
   if (table.with_history) entry["history"] = true;
   for (const auto& [column, member, text] : table.exact_literals)
     entry["literals"].push_back(Json::array({column, member, text}));
+  if (!table.where.empty()) entry["where"] = Json::array({table.where, table.where_cost});
+  for (const auto& [kind, length, unique, charset, constant] : table.masks)
+    entry["masks"].push_back(Json::array({kind, length, unique, charset, age::ToBase64(constant)}));
   if (!units.front().span) return entry;
   double bytes = 0;
   for (const DumpUnit& unit : units) {
@@ -94,6 +98,14 @@ void AddTable(const Json& entry, Share& share) {
                                       .partitions = entry.at("partitions")});
   for (const Json& literal : entry.value("literals", Json::array()))
     table.exact_literals.push_back({literal.at(0), literal.at(1), literal.at(2)});
+  if (entry.contains("where")) {
+    table.where = entry.at("where").at(0);
+    table.where_cost = entry.at("where").at(1);
+  }
+  for (const Json& mask : entry.value("masks", Json::array())) {
+    table.masks.push_back({mask.at(0), mask.at(1), mask.at(2), mask.at(3),
+                           age::FromBase64(mask.at(4).get<std::string>()).value_or("")});
+  }
   TableProgress& progress =
       share.progress.emplace_back(TableProgress{.begun = !entry.at("spans").empty(),
                                                 .chunks = entry.at("chunks"),

@@ -42,9 +42,10 @@ bool DumpFolder::ClaimHome(const Owner& claimant) {
 }
 
 void DumpFolder::RequireNoWorse(const Manifest& dump) const {
-  if (!replacement_ || !dump.IsPartial()) return;
+  const auto is_whole = [](const Manifest& each) { return !each.IsPartial() && !each.masked; };
+  if (!replacement_ || is_whole(dump)) return;
   try {
-    if (CompleteDump(*home_, attempt_.job_memory(), attempt_.stop()).manifest().IsPartial()) return;
+    if (!is_whole(CompleteDump(*home_, attempt_.job_memory(), attempt_.stop()).manifest())) return;
   } catch (const Error& error) {
     if (error.reason() != Reason::kDumpDamaged) throw;
     return;
@@ -52,7 +53,7 @@ void DumpFolder::RequireNoWorse(const Manifest& dump) const {
   throw Error(Reason::kFolderInUse,
               "{} holds a whole dump, which a partial one does not replace; choose another folder. "
               "The new dump would lack {}",
-              shown(), DescribeOmissions(dump.omissions));
+              shown(), dump.masked ? "the masked values" : DescribeOmissions(dump.omissions));
 }
 
 void DumpFolder::Publish() {

@@ -6,6 +6,7 @@
 #include "engine/base/error.h"
 #include "engine/dumpfile/layout.h"
 #include "engine/dumpfile/replacement.h"
+#include "engine/mask/keyed_hash.h"
 #include "engine/runtime/hashed_options.h"
 #include "engine/source/complete_dump.h"
 
@@ -50,11 +51,15 @@ Owner OwnerFor(const JobRequest& request) {
   const DumpOptions selecting{.content = options.content,
                               .users = options.users,
                               .where = options.where,
-                              .omit = options.omit};
+                              .omit = options.omit,
+                              .mask = options.mask,
+                              .drop_orphans = options.drop_orphans,
+                              .references = options.references};
+  const std::string key = request.mask_key.empty() ? "" : KeyedHash::IdOf(request.mask_key);
   const std::string selection = fmt::format("{} {} {}{}", request.endpoint.Address(),
                                             options.consistency == Consistency::kNone,
                                             QuoteNames(request.tables), HashedOptions(selecting));
-  return {request.identity, Checksum::Of(pinned + HashedOptions(options)), request.schedule,
+  return {request.identity, Checksum::Of(pinned + HashedOptions(options) + key), request.schedule,
           Checksum::Of(selection)};
 }
 

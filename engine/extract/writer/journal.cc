@@ -58,6 +58,9 @@ std::string ShapeOf(const Table& table) {
                       column.max_bytes, column.charset, column.members, column.nullable);
     }
   }
+  // A condition that others lead to, and a mask's length, depend on other tables.
+  if (table.where_cost > 0) shape += table.where;
+  for (const ColumnMask& mask : table.masks) shape += fmt::format(" {}", mask.length);
   return Checksum::Of(shape);
 }
 

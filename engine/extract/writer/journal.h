@@ -8,7 +8,8 @@
 // work.
 //
 // An encrypted dump can read nothing that it has encrypted, and keys are row values. So its journal
-// records only whole partitions and tables, unless their key is the server's own row id.
+// records only whole partitions and tables, unless their key is the server's own row id. The same
+// goes for a key that is masked.
 
 #include <map>
 #include <mutex>
@@ -47,7 +48,9 @@ class Journal {
   Journal(Storage& storage, bool is_encrypted, std::string file = kJournalFile)
       : storage_(storage), is_encrypted_(is_encrypted), file_(std::move(file)) {}
 
-  bool HidesKeysOf(const Table& table) const { return is_encrypted_ && !table.key_index.empty(); }
+  bool HidesKeysOf(const Table& table) const {
+    return table.KeyIsMasked() || (is_encrypted_ && !table.key_index.empty());
+  }
 
   void Start(const JournalHead& head);
   // Goes on with the folder's journal. Gives each of `dumped` its finished files and returns what

@@ -11,6 +11,7 @@
 #include "engine/extract/chunks/result_pacer.h"
 #include "engine/extract/writer/chunk_files.h"
 #include "engine/extract/writer/dump_workers.h"
+#include "engine/mask/masking_sink.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/catalog/exact_literals.h"
 
@@ -292,7 +293,11 @@ class DumpScheduler {
     };
     ChunkFiles output(attempt_, link_, worker.rows, *dump.table, number, count);
     try {
-      end = ChunkReader(link_, *worker.session, *dump.table, SliceBytes(dump), output).Read(chunk);
+      std::optional<MaskingSink> masking;
+      if (!dump.table->masks.empty())
+        masking.emplace(*dump.table, attempt_.request().mask_key, output);
+      RowSink& sink = masking ? static_cast<RowSink&>(*masking) : output;
+      end = ChunkReader(link_, *worker.session, *dump.table, SliceBytes(dump), sink).Read(chunk);
       output.CloseFile();
       while (const Bytes bytes = pacer.Next()) pay(bytes);
       if (!timestamp_.empty() &&

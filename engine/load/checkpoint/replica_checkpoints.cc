@@ -7,7 +7,8 @@ namespace {
 
 constexpr size_t kStatementBytes = 256 * kKiB;
 
-// The locks keep out other imports' changes to this range until it is written again.
+// The locks keep out other imports' changes to this range until it is written again. By their
+// comment, an archive of the binary log knows that no restore needs the statements.
 void Rewrite(Connection& connection, const TableName& table, const std::string& range) {
   connection.Execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
   connection.Execute("BEGIN");
@@ -18,11 +19,13 @@ void Rewrite(Connection& connection, const TableName& table, const std::string& 
                      for (size_t i = 0; i < row.size(); ++i) values[i] = QuoteString(row[i]);
                      const bool begins = inserts.empty() || inserts.back().size() > kStatementBytes;
                      if (begins)
-                       inserts.push_back(fmt::format("INSERT INTO {} VALUES ", table.Quoted()));
+                       inserts.push_back(fmt::format("INSERT /* {} */ INTO {} VALUES ",
+                                                     kCheckpointComment, table.Quoted()));
                      inserts.back() +=
                          fmt::format("{}({})", begins ? "" : ",", fmt::join(values, ","));
                    });
-  connection.Execute(fmt::format("DELETE FROM {} WHERE {}", table.Quoted(), range));
+  connection.Execute(
+      fmt::format("DELETE /* {} */ FROM {} WHERE {}", kCheckpointComment, table.Quoted(), range));
   for (const std::string& insert : inserts) connection.Execute(insert);
   connection.Execute("COMMIT");
 }

@@ -195,6 +195,8 @@ std::string Swap::RenameStatement(bool goes_back) const {
   return fmt::format("RENAME TABLE {}", fmt::join(moves, ", "));
 }
 
+void Swap::LinkShadows() { AddShadowForeignKeys(attempt_, link_, tables_); }
+
 // Views come before the rest, since an old one may not suit the new tables.
 void Swap::Run(Loader& loader, ObjectImports& objects) {
   if (tables_.empty()) return;

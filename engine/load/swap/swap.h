@@ -39,6 +39,9 @@ class Swap {
 
   // Forgets what a restart makes void. Call it before the first shadow is created.
   void Begin();
+  // Gives the loaded shadows their foreign keys to each other, ahead of Run().
+  void LinkShadows();
+
   // Exchanges the loaded shadows, replaces the views and routines, disposes of the old tables, and
   // gives constraints and triggers their own names.
   void Run(Loader& loader, ObjectImports& objects);

@@ -72,8 +72,14 @@ CompleteDump OpenDump(Attempt& attempt, ServerLink& link, const Input& input) {
   const JobRequest& request = attempt.request();
   RequireKey(dump.manifest(), request.identities);
   // A series may have begun without encryption.
-  if (!dump.manifest().IsEncrypted() && !request.MeansLatest() && !request.into_scratch)
+  if (!dump.manifest().IsEncrypted() && !request.MeansLatest() && !request.into_scratch &&
+      !request.ReplaysLog())
     RefuseKeys(request.identities, input.location());
+  if (request.import.masked && !dump.manifest().masked) {
+    throw Error(Reason::kInvalidSpec,
+                "{} is not masked, and masked (--masked) takes no other dump; name one that is",
+                input.location());
+  }
   return dump;
 }
 

@@ -26,6 +26,13 @@ std::map<TableName, std::vector<ForeignKey>> ListForeignKeys(
         key->columns.emplace_back(row[3]);
         key->parent_columns.emplace_back(row[6]);
       });
+  // Old releases of TiDB list a parent's first column for each part of the key.
+  const auto repeats = [](const ForeignKey& key) {
+    return std::ranges::count(key.parent_columns, key.parent_columns.front()) > 1;
+  };
+  for (auto& [table, keys] : tables) {
+    if (std::ranges::any_of(keys, repeats)) keys = ShowForeignKeys(connection, table);
+  }
   return tables;
 }
 

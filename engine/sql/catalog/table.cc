@@ -58,6 +58,19 @@ Bytes Table::MaxRowBytes() const {
 
 bool Table::KeyIsNullable() const { return std::ranges::any_of(key, &Column::nullable); }
 
+bool Table::KeyIsMasked() const {
+  return !masks.empty() && std::ranges::any_of(key, [&](const Column& part) {
+    const Column* column = FindColumn(part.name);
+    return column != nullptr && masks[column - columns.data()].kind != MaskKind::kKeep;
+  });
+}
+
+void Table::ForgetKey() {
+  key.clear();
+  key_index.clear();
+  partitions.clear();
+}
+
 std::vector<std::string> Table::ColumnNames() const {
   std::vector<std::string> names;
   names.reserve(columns.size());

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/options.h"
 #include "engine/base/units.h"
 #include "engine/sizing/table_costs.h"
 #include "engine/sql/syntax/quote.h"
@@ -79,6 +80,15 @@ inline constexpr std::string_view kCheckpointComment = "Headroom checkpoint";
 // A swap loads each table under a name that begins with this. No dump takes such a table.
 inline constexpr std::string_view kShadowPrefix = "_headroom_new_";
 
+// What a masked dump does to one column's values.
+struct ColumnMask {
+  MaskKind kind = MaskKind::kKeep;
+  uint32_t length = 0;   // The most characters that a result may have.
+  bool unique = false;   // No two values may get one result.
+  std::string charset;   // It is the one that the column is stored in.
+  std::string constant;  // It is in that character set.
+};
+
 struct Table {
   TableName name;
   bool transactional = true;
@@ -101,12 +111,17 @@ struct Table {
   // character.
   std::vector<std::string> doubtful_columns;
   std::vector<ExactLiteral> exact_literals;
-  std::string where;  // The user's condition on the rows, in parentheses, or "" for all rows.
+  std::string where;     // The condition on the rows, in parentheses, or "" for all rows.
+  Bytes where_cost = 0;  // What its subqueries on other tables add to a statement's memory.
+  std::vector<ColumnMask> masks;  // It is indexed by column, or is empty if all are kept.
 
   // Returns whether an import keeps it for its own use.
   bool IsHeadrooms() const { return holds_checkpoints || name.table.starts_with(kShadowPrefix); }
   Bytes MaxRowBytes() const;
   bool KeyIsNullable() const;
+  bool KeyIsMasked() const;
+  // Makes a dump read all of it in one statement.
+  void ForgetKey();
   std::vector<std::string> ColumnNames() const;
   // Returns the column of that name, or null. It ignores letter case, as the server does.
   const Column* FindColumn(std::string_view column_name) const;

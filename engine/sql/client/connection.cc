@@ -195,6 +195,14 @@ int64_t Connection::LoadData(std::string_view sql, const std::function<std::stri
   return static_cast<int64_t>(mysql_affected_rows(mysql));
 }
 
+void Connection::ReadBinlog(const std::string& file, uint32_t offset, uint32_t replica_id,
+                            const std::function<bool(std::string_view)>& on_event) {
+  const StatementGuard turn(*this);
+  const auto cut = [this](void*) { handle_->socket.Cut(); };
+  const std::unique_ptr<void, decltype(cut)> closer(this, cut);
+  if (!DumpBinlog(handle_->mysql.get(), file, offset, replica_id, on_event)) Fail();
+}
+
 int64_t Connection::DuplicateCount() {
   const char* info = mysql_info(handle_->mysql.get());
   int64_t duplicates = 0;

@@ -93,6 +93,12 @@ class Connection {
   // read, whatever the server asks for.
   int64_t LoadData(std::string_view sql, const std::function<std::string_view()>& next);
 
+  // Passes each event of the binary log from that place on to `on_event`, until that returns false.
+  // At the log's end it waits for more, under `replica_id`, or returns if that is 0. Afterwards the
+  // connection is closed.
+  void ReadBinlog(const std::string& file, uint32_t offset, uint32_t replica_id,
+                  const std::function<bool(std::string_view)>& on_event);
+
   // Returns the number of warnings that the last statement gave.
   int64_t WarningCount() const { return warnings_; }
 

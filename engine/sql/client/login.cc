@@ -187,6 +187,46 @@ bool IsExposed(MYSQL* mysql) {
          ntohl(reinterpret_cast<const sockaddr_in&>(peer).sin_addr.s_addr) >> 24 != IN_LOOPBACKNET;
 }
 
+// Connector/C's own reader fails on events that it does not know, so the command is sent by hand.
+bool DumpBinlog(MYSQL* mysql, const std::string& file, uint32_t offset, uint32_t replica_id,
+                const std::function<bool(std::string_view)>& on_event) {
+  const uint16_t ends_with_log = replica_id == 0 ? 1 : 0;
+  // A packet is a zero byte and then the event.
+  const auto take = [&](const unsigned char* packet, size_t size) {
+    return size > 1 && packet[0] == 0 &&
+           on_event({reinterpret_cast<const char*>(packet) + 1, size - 1});
+  };
+#ifdef LIBMARIADB
+  std::string request;
+  const auto put = [&](uint32_t number, int bytes) {
+    for (int i = 0; i < bytes; ++i) request += static_cast<char>(number >> (8 * i));
+  };
+  put(offset, 4);
+  put(ends_with_log, 2);
+  put(replica_id, 4);
+  request += file;
+  if (mysql->methods->db_command(mysql, COM_BINLOG_DUMP, request.data(), request.size(),
+                                 /*skip_check=*/1, nullptr) != 0)
+    return false;
+  for (;;) {
+    const unsigned long size = mysql_net_read_packet(mysql);
+    if (mysql_errno(mysql) != 0) return false;
+    if (!take(mysql->net.read_pos, size)) return true;
+  }
+#else
+  MYSQL_RPL reader{.file_name_length = file.size(),
+                   .file_name = file.c_str(),
+                   .start_position = offset,
+                   .server_id = replica_id,
+                   .flags = ends_with_log};
+  if (mysql_binlog_open(mysql, &reader) != 0) return false;
+  while (mysql_binlog_fetch(mysql, &reader) == 0) {
+    if (!take(reader.buffer, reader.size)) return true;
+  }
+  return false;
+#endif
+}
+
 int SocketOf(MYSQL* mysql) {
 #ifdef LIBMARIADB
   return mysql_get_socket(mysql);

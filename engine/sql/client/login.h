@@ -5,7 +5,10 @@
 
 #include <mysql.h>
 
+#include <functional>
 #include <memory>
+#include <string>
+#include <string_view>
 
 #include "engine/base/units.h"
 #include "engine/sql/client/endpoint.h"
@@ -26,5 +29,9 @@ Endpoint NegotiateTls(Endpoint endpoint);
 bool IsExposed(MYSQL* mysql);
 
 int SocketOf(MYSQL* mysql);
+
+// Does what Connection::ReadBinlog() says. Returns false after an error of the library's.
+bool DumpBinlog(MYSQL* mysql, const std::string& file, uint32_t offset, uint32_t replica_id,
+                const std::function<bool(std::string_view)>& on_event);
 
 }  // namespace headroom

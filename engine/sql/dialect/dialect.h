@@ -30,6 +30,7 @@ struct BinlogPosition {
   std::string position;
   std::string gtid_set;
   std::optional<SourcePosition> source;
+  std::string server_uuid;  // On MySQL, it says whose file that is.
 };
 
 // Names and values of session variables.
@@ -116,6 +117,8 @@ struct Traits {
   // A setting under which a join is a nested loop, with no buffer and in the order written. It is
   // empty if the server has none.
   std::string nested_loop_setting;
+  // Settings under which a recursive query has no last round, and no subquery's results pile up.
+  std::string subquery_settings;
   // A query that lists the database, the table and the length of each CHECK. {} is a database,
   // quoted.
   std::string checks_query;
@@ -152,6 +155,8 @@ struct Traits {
   bool stored_programs = true;                          // It has triggers, routines and events.
   bool warns_of_invalid_views = true;                   // SHOW CREATE VIEW does so.
   std::string routines_grant = "SELECT on mysql.proc";  // It lets an account read every routine.
+  bool latin1_is_bytes =
+      false;  // Its latin1 is whatever its clients sent, and cannot be converted.
   bool misreads_bit_strings = false;  // It takes some strings for a BIT column as literals of bits.
   bool warns_of_ignored_clauses = false;  // CREATE TABLE accepts what it lacks, with a warning.
   bool copies_to_add_index = true;  // ALTER TABLE with ALGORITHM=COPY builds an index row by row.
@@ -299,6 +304,9 @@ class Dialect {
   // before it. It never moves back. The default is MariaDB's.
   virtual void AdvanceSequence(Connection& connection, const TableName& sequence,
                                const std::string& last_value) const;
+
+  // Returns the statement that shows where the binary log ends, and which databases it takes.
+  virtual std::string BinlogStatusQuery() const { return "SHOW MASTER STATUS"; }
 
   // Returns the present position in the binary log, or nothing if the log is off.
   virtual std::optional<BinlogPosition> ReadBinlogPosition(Connection& connection) const = 0;

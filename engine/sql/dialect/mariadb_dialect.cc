@@ -29,26 +29,28 @@ double SamplePercent(const Table& table, Bytes memory) {
 class MariadbDialect final : public Dialect {
  public:
   explicit MariadbDialect(const Topology& topology)
-      : Dialect({.quota_variable = "max_session_mem_used",
-                 .index_is_usable = "TRUE /*M!100600 AND IGNORED = 'NO' */",
-                 .nested_loop_setting = "join_cache_level = 0",
-                 .checks_query =
-                     "SELECT CONSTRAINT_SCHEMA, TABLE_NAME, LENGTH(CHECK_CLAUSE) FROM "
-                     "information_schema.CHECK_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = {}",
-                 .copy_sorts_unless_ignoring = true,
-                 .locking = {.probe = "SET STATEMENT lock_wait_timeout = 0 FOR SELECT "
-                                      "HIGH_PRIORITY 1 FROM {} LIMIT 0",
-                             .can_lock_without_waiting = true,
-                             .logging_keeps_locks = true,
-                             .snapshot_knows_position = true},
-                 .sequences = true,
-                 .members_in_queries = true,
-                 .json_numbers = JsonNumbers::kText,
-                 .restore_settings = {"check_constraint_checks = 0"},
-                 .staleness_grant = "SELECT on mysql.innodb_table_stats",
-                 .topology = topology,
-                 .shared_check_names = false,
-                 .replaces_routines = true}) {}
+      : Dialect(
+            {.quota_variable = "max_session_mem_used",
+             .index_is_usable = "TRUE /*M!100600 AND IGNORED = 'NO' */",
+             .nested_loop_setting = "join_cache_level = 0",
+             .subquery_settings =
+                 "max_recursive_iterations = 4294967295, optimizer_switch = 'subquery_cache=off'",
+             .checks_query = "SELECT CONSTRAINT_SCHEMA, TABLE_NAME, LENGTH(CHECK_CLAUSE) FROM "
+                             "information_schema.CHECK_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = {}",
+             .copy_sorts_unless_ignoring = true,
+             .locking = {.probe = "SET STATEMENT lock_wait_timeout = 0 FOR SELECT "
+                                  "HIGH_PRIORITY 1 FROM {} LIMIT 0",
+                         .can_lock_without_waiting = true,
+                         .logging_keeps_locks = true,
+                         .snapshot_knows_position = true},
+             .sequences = true,
+             .members_in_queries = true,
+             .json_numbers = JsonNumbers::kText,
+             .restore_settings = {"check_constraint_checks = 0"},
+             .staleness_grant = "SELECT on mysql.innodb_table_stats",
+             .topology = topology,
+             .shared_check_names = false,
+             .replaces_routines = true}) {}
 
   std::string_view name() const override { return "MariaDB"; }
 
@@ -100,7 +102,7 @@ class MariadbDialect final : public Dialect {
   }
 
   std::optional<BinlogPosition> ReadBinlogPosition(Connection& connection) const override {
-    const auto row = connection.FirstRow("SHOW MASTER STATUS");
+    const auto row = connection.FirstRow(BinlogStatusQuery());
     std::optional<BinlogPosition> own;
     if (row.size() >= 2)
       own = {row[0], row[1], connection.FirstRow("SELECT @@gtid_binlog_pos").at(0)};

@@ -32,6 +32,8 @@ class MysqlDialect final : public Dialect {
       : Dialect({.quota_variable = "connection_memory_limit",
                  .index_is_usable = "TRUE /*!80000 AND IS_VISIBLE = 'YES' */",
                  .nested_loop_setting = "optimizer_switch = 'block_nested_loop=off'",
+                 .subquery_settings =
+                     version < Version{8, 0, 3} ? "" : "cte_max_recursion_depth = 4294967295",
                  .checks_query =
                      "SELECT t.TABLE_SCHEMA, t.TABLE_NAME, LENGTH(c.CHECK_CLAUSE) FROM "
                      "information_schema.TABLE_CONSTRAINTS t JOIN "
@@ -114,11 +116,17 @@ class MysqlDialect final : public Dialect {
         "'trx_rseg_history_len'");
   }
 
+  std::string BinlogStatusQuery() const override {
+    return version_ >= Version{8, 2, 0} ? "SHOW BINARY LOG STATUS" : Dialect::BinlogStatusQuery();
+  }
+
   std::optional<BinlogPosition> ReadBinlogPosition(Connection& connection) const override {
-    const auto row = connection.FirstRow(version_ >= Version{8, 2, 0} ? "SHOW BINARY LOG STATUS"
-                                                                      : "SHOW MASTER STATUS");
+    const auto row = connection.FirstRow(BinlogStatusQuery());
     std::optional<BinlogPosition> own;
-    if (row.size() >= 5) own = {row[0], row[1], WithoutNewlines(row[4])};
+    if (row.size() >= 5) {
+      own = {row[0], row[1], WithoutNewlines(row[4])};
+      own->server_uuid = connection.FirstRow("SELECT @@server_uuid").at(0);
+    }
     if (!traits().topology.has_source) return own;
     return WithSource(connection, own.value_or(BinlogPosition()), ReadGtidHistory(connection),
                       version_ >= Version{8, 0, 22} ? "Source" : "Master");

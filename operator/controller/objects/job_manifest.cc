@@ -38,7 +38,7 @@ Json LoginOf(const Assignment& work) {
 
 Json StorageOf(const Assignment& work) {
   if (work.step == JobStep::kCleanUp) return nullptr;
-  return At(work.spec, {work.kind == JobKind::kDump ? "to" : "from"});
+  return At(work.spec, {WritesFiles(work.kind) ? "to" : "from"});
 }
 
 // A pod that uses more memory than it requests is the first to be evicted, so the two are equal.
@@ -101,15 +101,7 @@ void AddVolumes(const Assignment& work, Json& pod) {
 
   const bool works = work.step == JobStep::kWork;
   // A restore test marks the dump that it has proven.
-  const bool writes = work.kind == JobKind::kDump || (work.kind == JobKind::kRestoreTest && works);
-  const Json storage = StorageOf(work);
-  const std::string claim = Text(storage, {"volume", "claimName"});
-  if (!claim.empty()) {
-    // Unless the volume itself is read-only, the kubelet gives all its files to the fsGroup.
-    const bool is_untouched = !writes && At(spec, {"pod", "securityContext", "fsGroup"}).is_null();
-    mount("data", kVolumeMountPath, !writes,
-          {{"persistentVolumeClaim", {{"claimName", claim}, {"readOnly", is_untouched}}}});
-  }
+  const bool writes = WritesFiles(work.kind) || (work.kind == JobKind::kRestoreTest && works);
   const auto mount_secret = [&](std::string_view name, std::string_view path, const Json& reference,
                                 const Json& more = Json::object()) {
     const std::string secret = Text(reference, {"name"});
@@ -129,12 +121,38 @@ void AddVolumes(const Assignment& work, Json& pod) {
            {"readOnly", true}});
     }
   }
-  if (works) mount_secret("identities", kIdentitiesMountPath, At(spec, {"decrypt", "secretRef"}));
-  // Files, unlike variables, follow the Secret when its keys are rotated.
-  mount_secret("s3", kS3KeysMountPath, At(storage, {"s3", "secretRef"}));
-  // That Secret may well hold the store's private key too.
-  mount_secret("s3-ca", kS3CaMountPath, At(storage, {"s3", "caSecretRef"}),
-               R"({"items": [{"key": "ca.crt", "path": "ca.crt"}]})"_json);
+  // The search for a point in time reads the archive.
+  if (works || spec.contains("pointInTime"))
+    mount_secret("identities", kIdentitiesMountPath, At(spec, {"decrypt", "secretRef"}));
+  if (const Json& key = At(spec, {"mask", "keySecretRef"}); works && !key.is_null()) {
+    const Json item = {{"key", key.value("key", "key")}, {"path", kMaskKeyFile}};
+    mount_secret("mask", kMaskKeyMountPath, key, {{"items", Json::array({item})}});
+  }
+  const Json main = StorageOf(work);
+  const auto mount_storage = [&](const Json& storage, const StorageMounts& mounts, bool read_only) {
+    const std::string name(mounts.name);
+    const std::string claim = Text(storage, {"volume", "claimName"});
+    // Unless the volume itself is read-only, the kubelet gives all its files to the fsGroup.
+    const bool is_untouched =
+        read_only && At(spec, {"pod", "securityContext", "fsGroup"}).is_null();
+    if (!claim.empty() && !name.empty() && claim == Text(main, {"volume", "claimName"})) {
+      // A pod that has one claim as two volumes may never start.
+      pod["containers"][0]["volumeMounts"].push_back(
+          {{"name", "data"}, {"mountPath", mounts.volume}, {"readOnly", true}});
+    } else if (!claim.empty()) {
+      mount(name + "data", mounts.volume, read_only,
+            {{"persistentVolumeClaim", {{"claimName", claim}, {"readOnly", is_untouched}}}});
+    }
+    // Files, unlike variables, follow the Secret when its keys are rotated.
+    mount_secret(name + "s3", mounts.s3_keys, At(storage, {"s3", "secretRef"}));
+    // That Secret may well hold the store's private key too.
+    mount_secret(name + "s3-ca", mounts.s3_ca, At(storage, {"s3", "caSecretRef"}),
+                 R"({"items": [{"key": "ca.crt", "path": "ca.crt"}]})"_json);
+  };
+  mount_storage(main, kMainMounts, !writes);
+  mount_storage(spec.contains("dumps") ? spec.at("dumps") : At(spec, {"pointInTime", "logs"}),
+                kCompanionMounts,
+                /*read_only=*/true);
 }
 
 Json JobPodSpec(const Assignment& work, const JobDefaults& defaults) {
@@ -160,10 +178,13 @@ Json JobPodSpec(const Assignment& work, const JobDefaults& defaults) {
 Json JobPodMetadata(const JobOrder& order, const Json& labels, const Json& annotations) {
   const Json& given = At(order.assignment.spec, {"pod"});
   // An injected sidecar may come first, and kubectl would then show its log.
-  Json all = Merged({{"cluster-autoscaler.kubernetes.io/safe-to-evict", "false"},
-                     {"karpenter.sh/do-not-disrupt", "true"},
-                     {"kubectl.kubernetes.io/default-container", kJobContainer}},
-                    At(given, {"annotations"}));
+  Json all = {{"kubectl.kubernetes.io/default-container", kJobContainer}};
+  // An archive would keep its node for ever, and loses nothing by a move.
+  if (order.assignment.kind != JobKind::kBinlogArchive) {
+    all.update({{"cluster-autoscaler.kubernetes.io/safe-to-evict", "false"},
+                {"karpenter.sh/do-not-disrupt", "true"}});
+  }
+  all = Merged(all, At(given, {"annotations"}));
   all[kAssignmentAnnotation] = Encode(order.assignment);
   all[kServerAnnotation] = order.server;
   return {{"labels", Merged(At(given, {"labels"}), labels)},

@@ -14,10 +14,11 @@ inline constexpr std::string_view kApiVersion = "headroom.dev/v1alpha1";
 inline constexpr std::string_view kResumeAnnotation = "headroom.dev/resume";
 inline constexpr std::string_view kScheduleLabel = "headroom.dev/schedule";
 inline constexpr std::array kKinds = {JobKind::kDump, JobKind::kImport, JobKind::kAnalyze,
-                                      JobKind::kRestoreTest};
+                                      JobKind::kRestoreTest, JobKind::kBinlogArchive};
 
 constexpr kube::Api ApiOf(JobKind kind) {
-  constexpr auto kPlurals = Spellings("dumps", "imports", "analyzes", "restoretests");
+  constexpr auto kPlurals =
+      Spellings("dumps", "imports", "analyzes", "restoretests", "binlogarchives");
   return {"/apis/headroom.dev/v1alpha1", kPlurals.at(static_cast<size_t>(kind))};
 }
 
@@ -33,7 +34,7 @@ inline Time CreationTimeOf(const Json& object) {
   return ReadTime(kube::At(object, {"metadata"}), "creationTimestamp").value_or(Time());
 }
 
-// A Dump, Import, Analyze or RestoreTest as it was read.
+// A resource of one of those kinds, as it was read.
 struct Resource {
   Resource(JobKind resource_kind, Json json)
       : kind(resource_kind),
@@ -48,6 +49,9 @@ struct Resource {
   std::string resume_request() const {
     return kube::Text(object, {"metadata", "annotations", kResumeAnnotation});
   }
+
+  // An archive reads the server as a replica does, and for ever, so it takes no turn on it.
+  bool TakesTurns() const { return kind != JobKind::kBinlogArchive; }
 
   bool WantsResume() const {
     const std::string request = resume_request();

@@ -83,9 +83,12 @@ Json WriteProgress(Progress progress, Phase phase) {
 // Ready, Reconciling and Stalled follow kstatus, for which the last two are absent unless true.
 Json WriteConditions(const Status& status, const Json& previous, Time now) {
   Conditions conditions(previous, status.observed_generation, now);
-  conditions.Add("Ready", status.phase == Phase::kSucceeded, status.cause);
+  const bool archives = status.phase == Phase::kRunning && status.window && status.progress &&
+                        status.progress->stage == "Archiving" &&
+                        status.progress->waiting_for.empty();
+  conditions.Add("Ready", status.phase == Phase::kSucceeded || archives, status.cause);
   if (status.phase == Phase::kFailed) conditions.Add("Stalled", true, status.cause);
-  if (!status.IsFinished() && status.phase != Phase::kSuspended) {
+  if (!status.IsFinished() && status.phase != Phase::kSuspended && !archives) {
     conditions.Add("Reconciling", true, status.cause);
   }
   if (status.server) {
@@ -158,6 +161,7 @@ Status ReadStatus(const Json& json) {
       .plan = ReadOptional<Plan>(json, "plan"),
       .plan_inherited_from = Text(json, {"planInheritedFrom"}),
       .progress = ReadOptional<Progress>(json, "progress"),
+      .window = ReadOptional<RecoveryWindow>(json, "window"),
       .progress_time = ReadTime(json, "progressTime"),
       .notes = ReadList<std::string>(json, "notes"),
       .tables = ReadList<TableResult>(json, "tables"),
@@ -199,6 +203,7 @@ Json WriteStatus(const Status& status, const Json& previous, Time now) {
       {"resolver", WriteHelperJob(status.resolver)},
       {"plan", OrNull(status.plan)},
       {"planInheritedFrom", status.plan_inherited_from},
+      {"window", OrNull(status.window)},
       {"progressTime", Timestamp(status.progress_time)},
       {"attemptCount", status.attempts.size()},
       {"notes", status.notes},

@@ -116,7 +116,8 @@ struct Status {
   std::optional<Plan> plan;
   std::string plan_inherited_from;
   std::optional<Progress> progress;
-  std::optional<Time> progress_time;  // When `progress` last changed.
+  std::optional<RecoveryWindow> window;  // It outlasts the attempt that reported it.
+  std::optional<Time> progress_time;     // When `progress` last changed.
   std::vector<AttemptStatus> attempts;
   std::vector<std::string> notes;
   std::vector<TableResult> tables;

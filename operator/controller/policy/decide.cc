@@ -27,6 +27,8 @@ constexpr seconds kQueuedPoll{60};
 // The kubelet reports a kill some time after the job has lost its connection.
 constexpr seconds kKillReportDelay{10};
 constexpr seconds kPatienceBetweenSteps{300};
+// An archive meets any number of evictions in its life. One that has run this long counts anew.
+constexpr seconds kSettledArchive{300};
 
 // Builds one Decision. Each method either settles it or hands on to the next.
 class Decider {
@@ -92,6 +94,10 @@ class Decider {
     if (const auto hold = AwaitSource(seen_, spec, status_)) return Keep(*hold);
     if (const auto hold = AwaitSharedClaim(seen_)) return Keep(*hold);
     if (const auto hold = AwaitWindow(spec, seen_.now)) return Keep(*hold);
+    if (!resource_.TakesTurns()) {
+      const Plan plan = SizeAttempt(spec, step->ceiling, /*shares_server=*/false);
+      return AwaitDelay(step->delay) ? void() : StartAttempt(plan, "");
+    }
 
     const Time queue_time = status_.queue_time.value_or(QueueTime(resource_, seen_.now));
     status_.queue_time = queue_time;
@@ -101,10 +107,7 @@ class Decider {
                                seen_.neighbours, seen_.now);
     const Plan plan = SizeAttempt(spec, step->ceiling, !turn.shared_with.empty());
 
-    const Time last_end = status_.attempts.empty() ? Time() : EndOf(status_.attempts.back());
-    if (const auto left = last_end + step->delay - seen_.now; left > seconds(0)) {
-      return Wait(Phase::kRetrying, LastCause(), std::chrono::ceil<seconds>(left));
-    }
+    if (AwaitDelay(step->delay)) return;
     if (OwnShardsLinger()) {
       return Wait(WaitingPhase(), status_.attempts.back().cause, kPoll);
     }
@@ -115,6 +118,14 @@ class Decider {
                   kPoll);
     }
     StartAttempt(plan, turn.shared_with);
+  }
+
+  // Returns whether the last attempt ended too short a time ago.
+  bool AwaitDelay(std::chrono::microseconds delay) {
+    const Time last_end = status_.attempts.empty() ? Time() : EndOf(status_.attempts.back());
+    const auto left = last_end + delay - seen_.now;
+    if (left > seconds(0)) Wait(Phase::kRetrying, LastCause(), std::chrono::ceil<seconds>(left));
+    return left > seconds(0);
   }
 
   // The resource waits outside the queue, in which it could be ahead of the very Dump that it waits
@@ -262,6 +273,9 @@ class Decider {
 
   void Running(AttemptStatus& attempt) {
     const Progress progress = status_.progress.value_or(Progress());
+    // An archive has no next attempt from which a change could apply.
+    if (resource_.kind == JobKind::kBinlogArchive && attempt.generation != resource_.generation())
+      return RequestStop(Stop::kSpecChanged, attempt);
     // A job that started too late would hold the server until its window opens again.
     if (progress.waiting_for == "Window") {
       if (attempt.generation != resource_.generation())
@@ -313,6 +327,7 @@ class Decider {
         status_.plan->session_settings = report.plan->session_settings;
       progress = ContinueProgress(status_.progress.value_or(Progress()), progress);
     }
+    if (progress.window) status_.window = std::exchange(progress.window, std::nullopt);
     if (status_.progress == progress) return;
     status_.progress = progress;
     status_.progress_time = seen_.now;
@@ -384,6 +399,10 @@ class Decider {
                   seconds(1));
     }
     decision_.irreversible = true;
+    if (resource_.kind == JobKind::kBinlogArchive &&
+        EndOf(attempt) - attempt.start_time >= kSettledArchive)
+      status_.resumed_after =
+          status_.attempts.size() - (attempt.outcome == Outcome::kDisrupted ? 0 : 1);
     // The Job controller still waits for a lost pod, and so would let the other shards go on.
     if (!seen_.attempt.job.is_null() &&
         std::ranges::any_of(seen_.attempt.shards, PodIsLost, &ShardPod::pod))

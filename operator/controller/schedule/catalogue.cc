@@ -15,6 +15,12 @@ bool IsListed(const std::vector<Backup>& backups, const Resource& dump) {
   return std::ranges::count(backups, kube::Name(dump.object), &Backup::name) > 0;
 }
 
+BackupState StateOfDump(const Resource& dump) {
+  if (dump.spec().contains("mask")) return BackupState::kMasked;
+  if (!kube::At(dump.spec(), {"where"}).empty()) return BackupState::kSubset;
+  return dump.status.IsPartial() ? BackupState::kPartial : BackupState::kWhole;
+}
+
 void KeepNewest(ScheduleStatus& status) {
   std::ranges::stable_sort(status.backups, std::greater(), &Backup::time);
   for (; status.backups.size() > kMostBackupsInStatus; ++status.unlisted_backups)
@@ -39,7 +45,7 @@ void ListDump(const Resource& dump, ScheduleStatus& status) {
       {.name = kube::Name(dump.object),
        .time = Timestamp(dump.status.attempts.back().start_time).get<std::string>(),
        .stored_bytes = dump.status.stored_bytes.value_or(0),
-       .state = dump.status.IsPartial() ? BackupState::kPartial : BackupState::kWhole,
+       .state = StateOfDump(dump),
        .encrypted = dump.spec().contains("encrypt")});
   KeepNewest(status);
 }

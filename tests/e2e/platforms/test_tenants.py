@@ -136,9 +136,9 @@ def test_status_and_metadata_do_no_more_than_a_spec_may(namespace, operator):
     namespace.kubectl("create", "rolebinding", "ann", "--role=all", "--user=ann")
     for kind in ("dump", "import"):
         Resource(namespace, kind, "held", suspend=True).reaches("Suspended")
-    for file in ("refresh-staging.yaml", "nightly-dump.yaml"):
+    for file in ("nightly-import.yaml", "nightly-dump.yaml"):
         schedule = yaml.safe_load((EXAMPLES / file).read_text())
-        schedule["metadata"]["name"] = file.partition("-")[0]
+        schedule["metadata"]["name"] = "refresh" if "import" in file else "nightly"
         schedule["spec"]["suspend"] = True
         namespace.apply(schedule)
 

@@ -74,6 +74,7 @@ Traits TraitsOf(const Facts& facts) {
                              : "raise performance.txn-entry-size-limit in its configuration",
       .quota_variable = "tidb_mem_quota_query",
       .index_is_usable = "IS_VISIBLE = 'YES'",
+      .subquery_settings = "cte_max_recursion_depth = 4294967295, tidb_mem_quota_apply_cache = 0",
       .kill_query = "KILL TIDB QUERY",
       .kill_reaches_every_instance = facts.global_kill,
       .has_instances = true,
@@ -94,6 +95,7 @@ Traits TraitsOf(const Facts& facts) {
 
       .stored_programs = false,
       .warns_of_invalid_views = false,
+      .latin1_is_bytes = true,
       .misreads_bit_strings = true,
       .warns_of_ignored_clauses = true,
       .copies_to_add_index = false,
