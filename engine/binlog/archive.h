@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/binlog/events/walker.h"
 #include "engine/binlog/segment.h"
-#include "engine/binlog/walker.h"
 #include "engine/storage/packed_file.h"
 
 namespace headroom::binlog {

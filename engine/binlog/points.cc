@@ -61,8 +61,10 @@ std::optional<Point> PointAt(const Archive& archive, SegmentReader& reader, Chai
   const int64_t later =
       archive.Search(chain, [&](const Segment& segment) { return segment.latest > time; });
   if (later <= chain.last) {
-    return PointBefore(archive, reader, {chain.first, later},
-                       [&](const Transaction& transaction) { return transaction.time > time; });
+    const Instant latest = archive.At(later).latest;
+    return PointBefore(archive, reader, {chain.first, later}, [&](const Transaction& transaction) {
+      return transaction.time > time && transaction.time <= latest;
+    });
   }
   if (time > archive.At(chain.last).through) return std::nullopt;
   return EndOf(archive, chain);

@@ -4,7 +4,7 @@
 #include <random>
 #include <utility>
 
-#include "engine/binlog/bytes.h"
+#include "engine/binlog/events/bytes.h"
 
 namespace headroom::binlog {
 namespace {
@@ -134,7 +134,9 @@ void Recorder::Commit() {
     if (!std::exchange(is_spilled_, false)) Write(buffer_.view());
     if (open_.id) next_.to.Add(*open_.id);
     ++next_.transactions;
-    next_.latest = std::max(next_.latest, open_.time);
+    // On MariaDB a session can state any time, and one in the future must not move the archive's.
+    if (open_.time < std::chrono::system_clock::now() + std::chrono::hours(1))
+      next_.latest = std::max(next_.latest, open_.time);
     // Another may yet come with the same time.
     next_.through = std::max(next_.through, next_.latest - std::chrono::microseconds(1));
     next_.read_at = std::max(next_.read_at, next_.latest);

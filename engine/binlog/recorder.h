@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
+#include "engine/binlog/events/walker.h"
 #include "engine/binlog/server_log.h"
-#include "engine/binlog/walker.h"
 #include "engine/memory/buffer.h"
 
 namespace headroom::binlog {

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "engine/base/clock.h"
-#include "engine/binlog/position.h"
+#include "engine/binlog/events/position.h"
 #include "engine/storage/packed_file.h"
 
 namespace headroom::binlog {

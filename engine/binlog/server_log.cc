@@ -4,7 +4,7 @@
 #include <limits>
 #include <random>
 
-#include "engine/binlog/walker.h"
+#include "engine/binlog/events/walker.h"
 #include "engine/sizing/quantity.h"
 
 namespace headroom::binlog {

@@ -81,7 +81,9 @@ bool FitsConstant(const std::string& value, const Column& column, const ColumnDe
     return FitsNumber(value, demands);
   if (column.kind == ValueKind::kTemporal) return FitsTime(value, demands);
   if (IsGeometry(column, demands))
-    return demands.type == "geometry" || ToLower(value).starts_with(demands.type);
+    return demands.type == "geometry" ||
+           ToLower(value).starts_with(demands.type == "geomcollection" ? "geometrycollection"
+                                                                       : demands.type);
   return !column.vector && (!IsFreeBytes(demands) || value.size() <= column.max_bytes);
 }
 

@@ -11,6 +11,13 @@
 namespace headroom {
 namespace {
 
+// Returns a table for a FROM clause, under the name t.
+std::string DumpedRowsOf(const Table& table) {
+  if (table.where.empty()) return table.name.Quoted() + " t";
+  return fmt::format("(SELECT {} FROM {} t WHERE {}) t", QuoteNames(table.ColumnNames()),
+                     table.name.Quoted(), table.where);
+}
+
 class MaskPlanner {
  public:
   MaskPlanner(std::span<Table> tables, const MaskLookups& lookups)
@@ -85,7 +92,7 @@ class MaskPlanner {
     if (const std::vector<std::string> names = rules.Unmatched(); !names.empty()) {
       problems_.push_back(
           fmt::format("no stored column of the selected tables matches the mask rule for {}; check "
-                      "its spelling",
+                      "its spelling. A generated column takes no rule",
                       ListSome(names, 10)));
     }
     ThrowIfAny();
@@ -107,7 +114,11 @@ class MaskPlanner {
       });
     });
     for (size_t i = 0; i < rules.size(); ++i) {
-      if (rules[i]->kind != MaskKind::kKeep) FitColumn(place, i, demands);
+      if (rules[i]->kind == MaskKind::kKeep) continue;
+      FitColumn(place, i, demands);
+      for (const auto& [name, sources] : demands.generated) {
+        if (sources.contains(ToLower(table.columns[i].name))) made_of_masked_.emplace(place, name);
+      }
     }
   }
 
@@ -165,7 +176,10 @@ class MaskPlanner {
       const std::string ends =
           fmt::format("{}.{} refers to {}.{}", tables_[link.child].name.Display(), link.columns[i],
                       tables_[link.parent].name.Display(), link.parent_columns[i]);
-      if (ours.kind != theirs.kind || ours.value != theirs.value) {
+      if (made_of_masked_.contains({link.parent, ToLower(link.parent_columns[i])})) {
+        problems_.push_back(ends +
+                            ", which is generated from a masked column; mask the child as Null");
+      } else if (ours.kind != theirs.kind || ours.value != theirs.value) {
         problems_.push_back(fmt::format("{}, and their masks are {} and {}; give both one rule",
                                         ends, headroom::NameOf(ours.kind),
                                         headroom::NameOf(theirs.kind)));
@@ -187,13 +201,13 @@ class MaskPlanner {
     if (ours.kind != ValueKind::kText) return;
     std::vector<std::string> matches;
     for (size_t i = 0; i < link.columns.size(); ++i)
-      matches.push_back(fmt::format("p.{} = c.{}", QuoteName(link.parent_columns[i]),
+      matches.push_back(fmt::format("p.{} = t.{}", QuoteName(link.parent_columns[i]),
                                     QuoteName(link.columns[i])));
     // The hint keeps TiDB from building a hash of the whole parent.
     probes_.push_back(
-        {fmt::format("SELECT /*+ INL_JOIN(p) */ 1 FROM {} c STRAIGHT_JOIN {} p ON {} WHERE "
-                     "HEX(CONVERT(p.{} USING utf8mb4)) <> HEX(CONVERT(c.{} USING utf8mb4)) LIMIT 1",
-                     tables_[link.child].name.Quoted(), tables_[link.parent].name.Quoted(),
+        {fmt::format("SELECT /*+ INL_JOIN(p) */ 1 FROM {} STRAIGHT_JOIN {} p ON {} WHERE "
+                     "HEX(CONVERT(p.{} USING utf8mb4)) <> HEX(CONVERT(t.{} USING utf8mb4)) LIMIT 1",
+                     DumpedRowsOf(tables_[link.child]), tables_[link.parent].name.Quoted(),
                      fmt::join(matches, " AND "), QuoteName(theirs.name), QuoteName(ours.name)),
          ends +
              ", and in some row differs from it in letter case, accents or spaces, so that their "
@@ -213,7 +227,7 @@ class MaskPlanner {
         {fmt::format(
              "SELECT 1 FROM {0} WHERE LENGTH(CONVERT({1} USING utf8mb4)) <> CHAR_LENGTH({1}) "
              "OR CHAR_LENGTH({1}) > {2} LIMIT 1",
-             tables_[table].name.Quoted(), QuoteName(column.name), mask.length),
+             DumpedRowsOf(tables_[table]), QuoteName(column.name), mask.length),
          fmt::format(
              "{} is in a unique key, and has a value beyond ASCII or of over {} characters, "
              "which Digits cannot keep unique; use Hash",
@@ -242,6 +256,7 @@ class MaskPlanner {
   std::span<Table> tables_;
   const MaskLookups& lookups_;
   std::vector<std::vector<const MaskRule*>> rules_;  // It is indexed by table, and then by column.
+  std::set<std::pair<size_t, std::string>> made_of_masked_;  // They are generated columns.
   std::vector<KeyPart> unique_;
   std::vector<std::pair<ColumnMask*, ColumnMask*>> joined_;
   std::vector<MaskProbe> probes_;

@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include <algorithm>
+
 #include "engine/base/error.h"
 
 namespace headroom {
@@ -31,6 +33,21 @@ std::vector<const MaskRule*> MaskRules::For(const Table& table) {
         if (fnmatch(patterns[pattern].c_str(), table.columns[column].name.c_str(), FNM_CASEFOLD) !=
             0)
           continue;
+        // It is the natural order for a default, and would let the real values through.
+        const MaskRule* earlier = found[column];
+        const std::string& name = table.columns[column].name;
+        const auto spells_out = [&](const std::string& each) {
+          return EqualsIgnoringCase(each, PatternFor(name));
+        };
+        if (rules_[rule].kind == MaskKind::kKeep && earlier != nullptr &&
+            earlier->kind != MaskKind::kKeep && std::ranges::none_of(patterns, spells_out) &&
+            std::ranges::any_of(earlier->columns, spells_out)) {
+          throw Error(
+              Reason::kInvalidSpec,
+              "{}.{} has the rule {}, and a later Keep of {} would undo that, since the last "
+              "match wins; put the wildcard first",
+              table.name.Display(), name, NameOf(earlier->kind), patterns[pattern]);
+        }
         found[column] = &rules_[rule];
         matched_[rule][pattern] = true;
       }

@@ -17,7 +17,8 @@ class MaskRules {
   // The rules must outlive it. Throws kInvalidSpec for one that is malformed.
   explicit MaskRules(const std::vector<MaskRule>& rules);
 
-  // Returns the rule of each of the table's columns, or null where there is none.
+  // Returns the rule of each of the table's columns, or null where there is none. Throws
+  // kInvalidSpec if a wildcard keeps a column that an earlier rule masks by its name.
   std::vector<const MaskRule*> For(const Table& table);
 
   // Describes each name in the rules that no table so far has matched.

@@ -30,6 +30,7 @@ std::vector<MaskKind> CandidatesFor(const std::string& name) {
   static const RE2 kDates("birth|_(dob|born)_");
   static const RE2 kNumbers(
       "phone|mobile|passport|post_?code|postal|zip|licen[cs]e|national|(account|card)_?n|"
+      "social_?sec|credit_?card|_(cc|cell|pin)_|"
       "_(tel|fax|ssn|iban|bic|vat|tax_id|card|cvv|ip|salary|income|lat|latitude|lng|lon|longitude)"
       "_");
   static const RE2 kNames("name_|addr|street|_(city|town|district|company|employer|contact)_");
@@ -44,6 +45,8 @@ std::vector<MaskKind> CandidatesFor(const std::string& name) {
 
 MaskKind Suggest(const Column& column, const TableDemands& table) {
   constexpr uint32_t kLongestCode = 64;
+  static const RE2 kOfficial("national|tax|passport|licen");
+  static const RE2 kProse("note|comment|remark|descri|message|reason|subject|bio");
   const std::string name = ToLower(column.name);
   const auto found = table.columns.find(name);
   if (found == table.columns.end()) return MaskKind::kRefuse;
@@ -52,7 +55,9 @@ MaskKind Suggest(const Column& column, const TableDemands& table) {
       column.kind == ValueKind::kText || (column.kind == ValueKind::kBinary && !column.bits);
   std::vector<MaskKind> candidates = CandidatesFor(column.name);
   // These are such as address_id, email_verified and password_changed_at.
-  if ((column.integer && (name.ends_with("id") || demands.type == "tinyint")) || column.bits ||
+  if ((column.integer && ((name.ends_with("id") && !RE2::PartialMatch(name, kOfficial)) ||
+                          demands.type == "tinyint")) ||
+      column.bits ||
       (column.kind == ValueKind::kTemporal &&
        std::ranges::count(candidates, MaskKind::kDateShift) == 0))
     return MaskKind::kKeep;
@@ -63,7 +68,9 @@ MaskKind Suggest(const Column& column, const TableDemands& table) {
         (!is_unique || WhyNotUnique(kind, column, CapacityOf(column, demands), false).empty()))
       return kind;
   }
-  const bool is_free = column.large || (is_string && demands.length > kLongestCode);
+  const bool is_free =
+      column.large || (is_string && demands.members.empty() &&
+                       (demands.length > kLongestCode || RE2::PartialMatch(name, kProse)));
   return is_free || !candidates.empty() || demands.type.starts_with("inet") ? MaskKind::kRefuse
                                                                             : MaskKind::kKeep;
 }
@@ -95,7 +102,10 @@ std::vector<MaskRule> SuggestRules(std::span<const Table> tables,
     for (const Link& link : links) {
       for (size_t i = 0; i < link.columns.size(); ++i) {
         Choice& child = choices[link.child][ToLower(link.columns[i])];
-        const MaskKind kind = choices[link.parent][ToLower(link.parent_columns.at(i))].kind;
+        // A generated parent has no rule, and may be made of anything.
+        const auto parent = choices[link.parent].find(ToLower(link.parent_columns.at(i)));
+        const MaskKind kind =
+            parent == choices[link.parent].end() ? MaskKind::kRefuse : parent->second.kind;
         const MaskKind wanted = kind == MaskKind::kConstant ? MaskKind::kRefuse : kind;
         if (child.is_new && std::exchange(child.kind, wanted) != wanted) changed = true;
       }

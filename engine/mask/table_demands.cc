@@ -32,6 +32,11 @@ size_t FindOutside(TokenSpan tokens, std::string_view word) {
   return tokens.size();
 }
 
+// Every run of tokens is followed by another token.
+bool IsCall(const Token& token) {
+  return token.kind == Token::Kind::kWord && (&token + 1)->Is("(");
+}
+
 uint32_t NumberIn(TokenSpan tokens, size_t at) {
   return static_cast<uint32_t>(at < tokens.size() ? ParseInteger(tokens[at].text).value_or(0) : 0);
 }
@@ -80,7 +85,7 @@ class DemandsReader {
       const TokenSpan tokens = waiting.back();
       waiting.pop_back();
       for (const Token& token : tokens) {
-        const std::string name = token.IsName() ? ToLower(token.Name()) : "";
+        const std::string name = token.IsName() && !IsCall(token) ? ToLower(token.Name()) : "";
         if (demands_.columns.contains(name) && names.insert(name).second &&
             expressions_.contains(name))
           waiting.push_back(expressions_.at(name));
@@ -98,6 +103,41 @@ class DemandsReader {
     demands_.conditions.push_back({std::move(what), ReadBy(expression), true, refuses_null});
   }
 
+  // It takes any result if its functions take any value, and it is as wide as what it reads.
+  void AddGenerated(const Token& name) {
+    constexpr uint32_t kLongestResult = 40;
+    const std::string key = ToLower(name.Name());
+    const ColumnDemands& column = demands_.columns[key];
+    const std::set<std::string>& sources = demands_.generated[key] = ReadBy({&name, 1});
+    uint32_t width = 0;
+    for (const std::string& source : sources) {
+      const ColumnDemands& read = demands_.columns[source];
+      if (read.type.ends_with("char")) width += std::min(read.length, kLongestResult);
+      if (read.type.ends_with("text")) width += kLongestResult;
+    }
+    bool is_total = true;
+    for (const Token& token : expressions_.at(key)) {
+      if (!IsCall(token)) continue;
+      const bool cuts =
+          token.IsOneOf({"left", "right", "substr", "substring", "md5", "sha", "sha1", "sha2"});
+      if (cuts) width = 0;
+      is_total =
+          is_total &&
+          (cuts ||
+           (column.nullable && token.IsOneOf({"json_extract", "json_unquote", "json_value"})) ||
+           token.IsOneOf({"lower",      "upper",       "lcase",
+                          "ucase",      "trim",        "reverse",
+                          "concat",     "concat_ws",   "substring_index",
+                          "length",     "char_length", "octet_length",
+                          "crc32",      "year",        "month",
+                          "dayofmonth", "ifnull",      "coalesce",
+                          "isnull",     "if"}));
+    }
+    const bool is_narrow = column.type.ends_with("char") && column.length < width;
+    demands_.conditions.push_back(
+        {"the generated column " + name.Name(), sources, !is_total || is_narrow, !column.nullable});
+  }
+
   void AddDemands(TokenSpan item) {
     const bool is_column = StartsColumn(item[0]);
     if (const size_t check = FindOutside(item, "CHECK"); check < item.size()) {
@@ -110,10 +150,7 @@ class DemandsReader {
     }
     if (is_column) {
       const std::string name = ToLower(item[0].Name());
-      if (expressions_.contains(name) && !demands_.columns[name].nullable) {
-        demands_.conditions.push_back(
-            {"the generated column " + item[0].Name(), ReadBy(item.first(1)), false, true});
-      }
+      if (expressions_.contains(name)) AddGenerated(item[0]);
     } else if (item[0].Is("PERIOD")) {
       AddCondition("a period", Enclosed(item, 0));
     } else if (item[0].IsOneOf({"PRIMARY", "UNIQUE"})) {

@@ -35,6 +35,8 @@ struct TableDemands {
   std::map<std::string, ColumnDemands> columns;
   std::vector<UniqueKey> unique_keys;  // Those that follow from another are left out.
   std::vector<Condition> conditions;
+  std::map<std::string, std::set<std::string>>
+      generated;  // Each has the stored columns that it reads.
   std::vector<ForeignKey> foreign_keys;
 };
 

@@ -167,6 +167,8 @@ int64_t Applier::Fingerprint(const Definition& definition) {
 
 void Applier::Execute(const binlog::Query& query, const Definition& definition) try {
   if (!definition.database.empty()) connection().Execute("USE " + QuoteName(definition.database));
+  // The source has allowed it, and the log does not say so.
+  TrySet(connection(), "system_versioning_alter_history = KEEP");
   for (const std::string& setting : query.settings) TrySet(connection(), setting);
   connection().Execute(fmt::format("SET SESSION sql_mode = {}", query.sql_mode));
   if (query.client_collation != 0) {

@@ -10,9 +10,10 @@
 
 namespace headroom {
 
-// A replay's checkpoint has these two slots.
+// A replay's checkpoint has these slots.
 inline constexpr size_t kStepSlot = 0;   // The last step that is done.
 inline constexpr size_t kDoubtSlot = 1;  // It is not 0 while a step runs that cannot roll back.
+inline constexpr size_t kEndSlot = 2;    // Once it is done, a hash of the position that it reached.
 
 // Makes a session ready for the row events of a log in that format. Throws kAccessDenied or
 // kUnsupportedServer.

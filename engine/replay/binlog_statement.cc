@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "engine/binlog/bytes.h"
+#include "engine/binlog/events/bytes.h"
 
 namespace headroom {
 namespace {

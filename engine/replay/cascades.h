@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/binlog/rows.h"
+#include "engine/binlog/events/rows.h"
 #include "engine/sql/syntax/tokens.h"
 
 namespace headroom {

@@ -120,6 +120,16 @@ LogReplay::LogReplay(Attempt& attempt, ServerLink& link, const ImportRun& run,
   if (const auto own = stored.find(checkpoint_.id());
       own != stored.end() && !attempt.retry_state().restart)
     stage_ = own->second.stage;
+  // A later end of the archive is new work, as a newer dump is. A run with an ID stays done.
+  if (is_done() && run.run_id.empty() && options_.point_in_time.until == kLatestPoint &&
+      checkpoint_.ReadPosition(link.control(), kEndSlot) != HashOfEnd()) {
+    Forget();
+    attempt.retry_state().restart = true;
+  }
+}
+
+int64_t LogReplay::HashOfEnd() const {
+  return std::stoll(Checksum::Of(route_.end.position.Text()).substr(0, 15), nullptr, 16);
 }
 
 RestoredSchema LogReplay::NewSchema() {
@@ -253,7 +263,7 @@ void LogReplay::Begin() {
   if (!has_begun()) checkpoint_.Remove(link_.control());
 }
 
-void LogReplay::Run() {
+void LogReplay::Run(const std::function<void()>& verify) {
   if (is_done()) return;
   attempt_.tracker().SetStage("Replaying");
   Connection& connection = link_.control();
@@ -263,7 +273,7 @@ void LogReplay::Run() {
                 fmt::format("DROP {} IF EXISTS {}", taken.Noun(), taken.name.Quoted()));
     }
     checkpoint_.Begin(connection, /*keeps_rows=*/false);
-    checkpoint_.BeginLoading(connection, {0, 0});
+    checkpoint_.BeginLoading(connection, {0, 0, 0});
   }
   RestoredSchema schema = NewSchema();
   WorkerPool pool = attempt_.NewPool(1);
@@ -274,6 +284,8 @@ void LogReplay::Run() {
   });
   link_.Run(pool);
   Analyze(schema.Changed());
+  verify();
+  checkpoint_.SetPosition(connection, kEndSlot, HashOfEnd());
   AdvanceStages(connection, {&checkpoint_}, TableStage::kDone);
 }
 

@@ -38,13 +38,14 @@ class LogReplay {
 
   // Removes a checkpoint that no longer holds. Call it before any table is loaded.
   void Begin();
-  // Applies the log, and analyzes what that changed.
-  void Run();
+  // Applies the log, and analyzes what that changed. It is not done unless `verify` then returns.
+  void Run(const std::function<void()>& verify);
 
   // Returns a sentence on what it has done, or in a dry run would do.
   std::string Report() const;
 
  private:
+  int64_t HashOfEnd() const;
   RestoredSchema NewSchema();
   void CheckTarget(const RestoredSchema& schema, DumpLoader& loader);
   void FindTakenNames(const RestoredSchema& schema);

@@ -29,14 +29,29 @@ std::optional<Omit> OmitOf(ObjectKind kind) {
   return kind == ObjectKind::kEvent ? Omit::kEvents : Omit::kRoutines;
 }
 
-// Its rows would get other values than they got at the source.
+// Returns whether it adds a column whose values follow from chance, the session or the rows' order.
 bool FillsAtRandom(const Tokens& alter) {
-  for (size_t at = 0; at + 1 < alter.size(); ++at) {
-    if (alter[at].IsOneOf({"UUID", "UUID_SHORT", "SYS_GUID", "RAND", "RANDOM_BYTES", "SYSDATE"}) &&
-        alter[at + 1].Is("("))
-      return HasWord(alter, {"ADD"});
+  bool adds = false;
+  for (size_t at = 1; at + 1 < alter.size(); ++at) {
+    const Token& token = alter[at];
+    const Token& next = alter[at + 1];
+    if (token.IsOneOf({"ADD", "MODIFY", "CHANGE", "ALTER"})) adds = token.Is("ADD");
+    const bool calls =
+        next.Is("(") && token.IsOneOf({"UUID", "UUID_SHORT", "UUID_v4", "UUID_v7", "SYS_GUID",
+                                       "RAND", "RANDOM_BYTES", "SYSDATE", "NEXTVAL", "DATABASE",
+                                       "SCHEMA", "USER", "CONNECTION_ID"});
+    const bool counts =
+        (token.Is("AUTO_INCREMENT") && !next.Is("=") && !ParseInteger(next.text)) ||
+        (token.Is("SERIAL") && !alter[at - 1].IsOneOf({"ADD", "COLUMN", "(", ","})) ||
+        (token.Is("NEXT") && next.Is("VALUE"));
+    if (adds && (calls || counts)) return true;
   }
   return false;
+}
+
+// Returns whether a CREATE has IF NOT EXISTS before its name.
+bool MayExistAlready(const Tokens& tokens, const binlog::Statement& statement) {
+  return statement.verb == Verb::kCreate && tokens[statement.names[0].at - 1].Is("EXISTS");
 }
 
 }  // namespace
@@ -59,6 +74,7 @@ RestoredSchema::RestoredSchema(const Manifest& manifest, const TableFilter& filt
     if (IsSelected(dumped.object, filter)) Add(SchemaObject::Of(dumped.object));
   }
   additions_.clear();
+  has_begun_ = true;
   cascades_ = Cascades(tables, read);
 }
 
@@ -68,22 +84,26 @@ RestoredSchema::ProgramKey RestoredSchema::KeyOf(const Object& program) {
           {program.name.database, minds_case ? program.name.table : ToLower(program.name.table)}};
 }
 
-// Imports and restore tests on the source keep their checkpoints and scratch tables there.
-bool RestoredSchema::IsHeadrooms(const std::string& database) const {
-  return (database.starts_with(ImportOptions().checkpoint_schema) ||
-          database == options_.checkpoint_schema) &&
-         std::ranges::count(manifest_.databases, database, &DumpedDatabase::name) == 0;
+// Imports and restore tests on the source keep their own tables, and an earlier restore may have
+// made the very copy that this one replaces.
+bool RestoredSchema::IsSetAside(const std::string& name) const {
+  if (std::ranges::count(manifest_.databases, name, &DumpedDatabase::name) > 0) return false;
+  return name.starts_with(ImportOptions().checkpoint_schema) ||
+         name == options_.checkpoint_schema ||
+         std::ranges::any_of(manifest_.databases, [&](const DumpedDatabase& database) {
+           return renamer_.Database(database.name) == name;
+         });
 }
 
 // A dump that does not say what it selected stands for its own databases.
 bool RestoredSchema::Selects(const TableName& name) const {
-  return !IsHeadrooms(name.database) && filter_.Matches(name) && dumped_.Matches(name) &&
+  return !IsSetAside(name.database) && filter_.Matches(name) && dumped_.Matches(name) &&
          (manifest_.filter ||
           std::ranges::count(manifest_.databases, name.database, &DumpedDatabase::name) > 0);
 }
 
 bool RestoredSchema::SelectsWhole(const std::string& database) const {
-  return !IsHeadrooms(database) && filter_.MatchesWhole(database) &&
+  return !IsSetAside(database) && filter_.MatchesWhole(database) &&
          dumped_.MatchesWhole(database) &&
          (manifest_.filter ||
           std::ranges::count(manifest_.databases, database, &DumpedDatabase::name) > 0);
@@ -116,8 +136,14 @@ void RestoredSchema::Add(const SchemaObject& source) {
                                        ? SchemaObject::Of(renamer_.Destination(source.AsObject()))
                                        : SchemaObject{.name = renamer_.Table(source.name)};
   const std::string_view space = source.IsRelation() ? "" : source.Noun();
-  if (ever_had_.insert(fmt::format("{} {}", space, destination.name.Quoted())).second)
-    additions_.push_back(destination);
+  const auto [entry, is_new] =
+      ever_had_.try_emplace(fmt::format("{} {}", space, destination.name.Quoted()), source.name);
+  if (is_new) additions_.push_back(destination);
+  // The import refuses such a clash within the dump.
+  if (entry->second == source.name || !has_begun_) return;
+  throw Impassable{
+      fmt::format("a new {}, which would get the name that rename gives {}; choose another",
+                  source.name.Display(), entry->second.Display())};
 }
 
 void RestoredSchema::Move(const TableName& from, const TableName& to) {
@@ -146,7 +172,7 @@ Definition RestoredSchema::Drop(const SchemaObject& source) {
 
 std::optional<RowTarget> RestoredSchema::Place(const TableName& table, binlog::Change change,
                                                bool checked_keys) {
-  if (IsHeadrooms(table.database)) return std::nullopt;
+  if (IsSetAside(table.database)) return std::nullopt;
   if (const auto child = checked_keys ? cascades_.LostTo(table, change) : std::nullopt) {
     throw Impassable{fmt::format(
         "a change to {}, which may cascade to {} through a table that is not restored; dump and "
@@ -232,6 +258,14 @@ std::vector<Definition> RestoredSchema::Apply(const binlog::Query& query, Tokens
   const auto is_plain = [](const Statement::Named& named) { return IsAscii(named.name.Quoted()); };
   if (!std::ranges::all_of(statement.names, is_plain)) RequireReadable(query, tokens, "");
 
+  const TableName& first = statement.names[0].name;
+  const auto holds = [&](const auto& relation) {
+    return relation.first.database == first.database;
+  };
+  if (MayExistAlready(tokens, statement) &&
+      (statement.is_database ? std::ranges::any_of(relations_, holds)
+                             : !statement.kind && relations_.contains(first)))
+    return {};
   std::vector<Definition> definitions;
   if (statement.is_database) {
     definitions = ApplyToDatabase(tokens, statement);
@@ -266,7 +300,7 @@ std::vector<Definition> RestoredSchema::ApplyToDatabase(Tokens& tokens,
     }
   }
   const bool is_wanted = statement.verb == Verb::kCreate
-                             ? !IsHeadrooms(source.database) && filter_.MayMatch(source.database) &&
+                             ? !IsSetAside(source.database) && filter_.MayMatch(source.database) &&
                                    dumped_.MayMatch(source.database) && manifest_.filter
                              : statement.verb == Verb::kAlter && SelectsWhole(source.database);
   if (is_wanted) {

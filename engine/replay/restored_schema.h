@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/binlog/query.h"
-#include "engine/binlog/statement.h"
+#include "engine/binlog/events/query.h"
+#include "engine/binlog/events/statement.h"
 #include "engine/dumpfile/manifest.h"
 #include "engine/load/plan/definitions/renamer.h"
 #include "engine/replay/cascades.h"
@@ -72,7 +72,7 @@ class RestoredSchema {
   using ProgramKey = std::pair<ObjectKind, TableName>;
 
   static ProgramKey KeyOf(const Object& program);
-  bool IsHeadrooms(const std::string& database) const;
+  bool IsSetAside(const std::string& name) const;
   bool Selects(const TableName& name) const;
   bool SelectsWhole(const std::string& database) const;
   bool Selects(const Object& object) const;
@@ -101,6 +101,7 @@ class RestoredSchema {
   Renamer renamer_;
   Lookups lookups_;
   bool swaps_;
+  bool has_begun_ = false;
 
   // These go by the source's names.
   std::map<TableName, std::optional<ObjectKind>> relations_;
@@ -108,7 +109,7 @@ class RestoredSchema {
   std::set<TableName> changed_;
   Cascades cascades_;
 
-  std::set<std::string> ever_had_;
+  std::map<std::string, TableName> ever_had_;  // It has the source's name of each of the target's.
   std::vector<SchemaObject> additions_;
   std::set<TableName> cascading_;
   std::set<std::string> inherited_from_;

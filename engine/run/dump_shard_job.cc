@@ -34,7 +34,7 @@ class DumpShardJob final : public Job {
     Lock();
     RequireShare();  // Another step may have taken it back meanwhile.
     RequireSameRequest(*storage_, OwnerFor(request_));
-    share_ = ReadShare(*storage_, request_.shard, attempt_.job_memory());
+    share_ = ReadShare(*storage_, request_.shard, attempt_.job_memory(), request_.dump.where);
     RequirePreparedServer();
     locks_ = MakeTableLocks(attempt_, link_);
     SizeForTables(attempt_, link_, share_.tables);

@@ -131,7 +131,7 @@ class ImportJob final : public Job {
     Verify();
     // Orphans and a failed ANALYZE hold back only a swap. They leave the tables unfinished, so that
     // another attempt looks again.
-    std::optional<Error> failure = CountOrphans();
+    std::optional<Error> failure = replay_ ? std::nullopt : CountOrphans();
     if (failure && swap_) throw Error(*failure);
     WithAccounts([&](DumpLoader& loader) { accounts_->Create(loader); });
     // Triggers come after the rows, so that none fires for them, and after ANALYZE, for which the
@@ -256,7 +256,9 @@ class ImportJob final : public Job {
 
   void Replay() {
     loaders_->CloseAll();  // Their memory is the replay's meanwhile.
-    replay_->Run();
+    replay_->Run([this] {
+      if (const std::optional<Error> orphans = CountOrphans()) throw Error(*orphans);
+    });
   }
 
   void InspectSwap() {
@@ -294,7 +296,7 @@ class ImportJob final : public Job {
   }
 
   std::optional<Error> CountOrphans() {
-    if (!HasRows() || (swap_ ? swap_->exchanged() : UnfinishedTables().empty()))
+    if (!HasRows() || (swap_ ? swap_->exchanged() : !replay_ && UnfinishedTables().empty()))
       return std::nullopt;
     std::optional<Error> orphans;
     WithLoader("the foreign keys", [&](DumpLoader& loader) {

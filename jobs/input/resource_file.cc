@@ -112,6 +112,7 @@ Resource ResourceIn(const std::string& text) {
 
 MaskOptions MaskRulesIn(const std::string& text) {
   std::vector<YAML::Node> documents = YAML::LoadAll(text);
+  while (!documents.empty() && documents.back().IsNull()) documents.pop_back();
   Bytes room = 4 * kMiB;
   if (documents.size() != 1 || !documents.front().IsMap())
     throw Error(Reason::kInvalidSpec, "it must be one YAML document that begins with \"rules:\"");

@@ -33,8 +33,8 @@ std::vector<std::string_view> FieldsOf(JobKind kind) {
       fields.insert(fields.end(), {"from", "decrypt"});
       return WithFieldsOf<RestoreTestOptions>(fields);
     case JobKind::kBinlogArchive:
-      return WithFieldsOf<ArchiveOptions>({"database", "resources", "sessionVariables", "retry",
-                                           "suspend", "pod", "deadline", "to", "dumps"});
+      return WithFieldsOf<ArchiveOptions>(
+          {"database", "resources", "sessionVariables", "retry", "suspend", "pod", "to", "dumps"});
     case JobKind::kAnalyze:
       break;
   }

@@ -41,3 +41,19 @@ tests:
           - *bad
           - {labels: '{alertname="HeadroomBackupUnproven",schedule="bad"}', value: 1}
           - {labels: '{alertname="HeadroomBackupUnproven",schedule="hung"}', value: 1}
+  - name: archives
+    interval: 5m
+    input_series:
+      - {series: 'headroom_archive_window_end_timestamp_seconds{namespace="a",name="good"}', values: 0+300x20}
+      - {series: 'headroom_archive_broken{namespace="a",name="good"}', values: 0x20}
+      - {series: 'headroom_archive_window_end_timestamp_seconds{namespace="a",name="stuck"}', values: 60x20}
+      # It has a gap, until a dump is taken.
+      - {series: 'headroom_archive_broken{namespace="a",name="purged"}', values: 1x3 0x16}
+      - {series: 'headroom_leader{namespace="default"}', values: 1x20}
+    promql_expr_test:
+      - expr: &archives count by (alertname, name) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="HeadroomArchiveBroken",name="purged"}', value: 1}]
+      - expr: *archives
+        eval_time: 1h
+        exp_samples: [{labels: '{alertname="HeadroomArchiveBehind",name="stuck"}', value: 1}]

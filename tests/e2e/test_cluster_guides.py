@@ -67,7 +67,8 @@ def refresh_staging(server, folder):
         with server.connect() as connection, connection.cursor() as cursor:
             while not done.wait(0.02):
                 cursor.execute(
-                    "SELECT COUNT(*) FROM shop_staging.orders o JOIN shop_staging.customers c ON c.id = customer"
+                    "SELECT COUNT(*) FROM shop_staging.orders o"
+                    " JOIN shop_staging.customers c ON c.id = customer"
                 )
                 seen.add(cursor.fetchone()[0])
 

@@ -102,6 +102,14 @@ def _(case):
         yield
 
 
+@scenario("PointOutOfReach", "Import", "Choose a point")
+def _(case):
+    case.spec["from"]["latest"] = True
+    case.spec["pointInTime"] = {"until": "2001-01-01T00:00:00Z"}
+    yield
+    case.spec["pointInTime"] = {"until": "2999-01-01T00:00:00Z"}
+
+
 @scenario("HostUnreachable", "Dump", "host and port")
 def _(case):
     case.spec["database"]["port"] = free_port()

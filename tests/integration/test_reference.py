@@ -98,6 +98,8 @@ def test_every_field_of_a_job_has_a_flag_of_its_command(plural, command):
     covered |= set(manual.code(listed("Field only")))
     fields = {f for f in fields_of(plural) if command != "prune" or f.startswith("retention.")}
     assert fields
+    if command == "archive":  # It shares `database` with the jobs that the server's memory sizes.
+        fields.remove("database.memoryLimit")
     assert {field for field in fields if not is_under(field, covered)} == set()
 
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/base/row_values.h"
 #include "engine/extract/chunks/row_rules.h"
 #include "engine/extract/copies/subset.h"
 #include "engine/mask/mask_rules.h"
@@ -94,14 +95,27 @@ CopyPlan PlanCopy(const DumpOptions& options, Connection& connection, const Trai
   return plan;
 }
 
+std::string WithoutQuotes(const SqlError& error) {
+  const std::string text = ShowRowValues(error.what());
+  const size_t quote = text.find_first_of("'\"");
+  if (quote == std::string::npos || error.reason() == Reason::kAccessDenied) return text;
+  return fmt::format("{}... (error {})", text.substr(0, quote), error.code());
+}
+
 void RunProbes(Attempt& attempt, ServerLink& link, std::span<const MaskProbe> probes) {
   if (probes.empty()) return;
   const auto connection = link.ConnectAside(attempt.stop());
-  if (const std::string& setting = link.traits().nested_loop_setting; !setting.empty())
-    connection->Execute("SET SESSION " + setting);
+  for (const std::string& setting :
+       {link.traits().nested_loop_setting, link.traits().subquery_settings}) {
+    if (!setting.empty()) connection->Execute("SET SESSION " + setting);
+  }
   for (const auto& [query, problem] : probes) {
-    if (!connection->FirstRow(query).empty())
-      throw Error(Reason::kInvalidSpec, "nothing was dumped, because {}", problem);
+    try {
+      if (connection->FirstRow(query).empty()) continue;
+    } catch (const SqlError& error) {
+      throw Error(error.reason(), "cannot check the rows to be masked: {}", WithoutQuotes(error));
+    }
+    throw Error(Reason::kInvalidSpec, "nothing was dumped, because {}", problem);
   }
 }
 

@@ -25,6 +25,9 @@ struct CopyPlan {
 CopyPlan PlanCopy(const DumpOptions& options, Connection& connection, const Traits& traits,
                   const std::string& timestamp, std::span<Table> tables);
 
+// Returns a server's message up to its first quote, since that may hold a real value.
+std::string WithoutQuotes(const SqlError& error);
+
 // Throws kInvalidSpec if a probe finds a row.
 void RunProbes(Attempt& attempt, ServerLink& link, std::span<const MaskProbe> probes);
 

@@ -124,7 +124,7 @@ void AssignShares(Attempt& attempt, ServerLink& link, Storage& storage, Journal&
   storage.Sync();  // A shard's journal speaks of spans that the dump's must have.
   const std::string server = link.traits().has_instances ? "" : ReadServerIdentity(link.control());
   WriteShares(storage, {head, server, LeastSpreadBatch(tables)}, work,
-              AssignUnits(work, cut, shards));
+              AssignUnits(work, cut, shards), attempt.request().dump.where);
 }
 
 }  // namespace headroom

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
 #include "engine/extract/spread/folder.h"
 #include "engine/extract/writer/span_entries.h"
+#include "engine/sql/syntax/tokens.h"
 #include "engine/storage/age/encodings.h"
 
 namespace headroom {
@@ -50,8 +52,37 @@ std::vector<Column> ColumnsIn(const Json& entry) {
   return columns;
 }
 
+// A condition may spell out a row's value. So a share has only its place among those of the
+// request.
+std::vector<std::string> LiteralsOf(const std::vector<RowRule>& rules) {
+  std::vector<std::string> literals;
+  for (const RowRule& rule : rules) {
+    for (const Token& token : Tokenize(rule.condition)) {
+      if (token.kind == Token::Kind::kString || token.kind == Token::Kind::kWord)
+        literals.push_back(token.text);
+    }
+  }
+  return literals;
+}
+
+Json ConditionEntry(const std::string& where, const std::vector<std::string>& literals) {
+  Json parts = Json::array();
+  std::string text;
+  for (const Token& token : Tokenize(where)) {
+    text += token.space;
+    if (const auto literal = std::ranges::find(literals, token.text); literal != literals.end()) {
+      parts.insert(parts.end(), {std::exchange(text, ""), literal - literals.begin()});
+    } else {
+      text += token.text;
+    }
+  }
+  parts.push_back(text);
+  return parts;
+}
+
 // `units` are all of one table.
-Json TableEntry(const TableWork& work, std::span<const DumpUnit> units, bool reports_done) {
+Json TableEntry(const TableWork& work, std::span<const DumpUnit> units, bool reports_done,
+                const std::vector<std::string>& literals) {
   const Table& table = work.tables[units.front().table];
   Json entry = {{"database", table.name.database},
                 {"table", table.name.table},
@@ -69,7 +100,8 @@ Json TableEntry(const TableWork& work, std::span<const DumpUnit> units, bool rep
   if (table.with_history) entry["history"] = true;
   for (const auto& [column, member, text] : table.exact_literals)
     entry["literals"].push_back(Json::array({column, member, text}));
-  if (!table.where.empty()) entry["where"] = Json::array({table.where, table.where_cost});
+  if (!table.where.empty())
+    entry["where"] = Json::array({ConditionEntry(table.where, literals), table.where_cost});
   for (const auto& [kind, length, unique, charset, constant] : table.masks)
     entry["masks"].push_back(Json::array({kind, length, unique, charset, age::ToBase64(constant)}));
   if (!units.front().span) return entry;
@@ -84,7 +116,7 @@ Json TableEntry(const TableWork& work, std::span<const DumpUnit> units, bool rep
   return entry;
 }
 
-void AddTable(const Json& entry, Share& share) {
+void AddTable(const Json& entry, const std::vector<std::string>& literals, Share& share) {
   Table& table =
       share.tables.emplace_back(Table{.name = {entry.at("database"), entry.at("table")},
                                       .transactional = entry.value("transactional", true),
@@ -99,7 +131,8 @@ void AddTable(const Json& entry, Share& share) {
   for (const Json& literal : entry.value("literals", Json::array()))
     table.exact_literals.push_back({literal.at(0), literal.at(1), literal.at(2)});
   if (entry.contains("where")) {
-    table.where = entry.at("where").at(0);
+    for (const Json& part : entry.at("where").at(0))
+      table.where += part.is_string() ? part.get<std::string>() : literals.at(part);
     table.where_cost = entry.at("where").at(1);
   }
   for (const Json& mask : entry.value("masks", Json::array())) {
@@ -138,7 +171,7 @@ Json HeadEntry(const ShareHead& head, const Tracker::Advance& earlier, const Sha
            {part(earlier.work), part(earlier.tables), part(earlier.rows), part(earlier.bytes)}}};
 }
 
-Share ParseShare(std::string_view text) {
+Share ParseShare(std::string_view text, const std::vector<std::string>& literals) {
   const auto take_line = [&] {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
@@ -162,14 +195,16 @@ Share ParseShare(std::string_view text) {
       {earlier.at(0), earlier.at(1), earlier.at(2), earlier.at(3)}};
   if (!RE2::FullMatch(share.head.journal.timestamp, R"(\d{0,19})"))
     throw Error(Reason::kDumpDamaged, "it has no valid timestamp");
-  while (!text.empty()) AddTable(take_json(), share);
+  while (!text.empty()) AddTable(take_json(), literals, share);
   return share;
 }
 
 }  // namespace
 
 void WriteShares(Storage& storage, const ShareHead& head, const TableWork& work,
-                 const std::vector<std::vector<DumpUnit>>& shares) {
+                 const std::vector<std::vector<DumpUnit>>& shares,
+                 const std::vector<RowRule>& where) {
+  const std::vector<std::string> literals = LiteralsOf(where);
   const Tracker::Advance earlier = EarlierWork(work);
   std::vector<bool> counted(work.tables.size());
   for (Shard shard{0, static_cast<int>(shares.size())}; shard.index < shard.count; ++shard.index) {
@@ -177,7 +212,7 @@ void WriteShares(Storage& storage, const ShareHead& head, const TableWork& work,
     const std::vector<DumpUnit>& units = shares[shard.index];
     for (auto first = units.begin(); first != units.end();) {
       const auto last = std::ranges::upper_bound(units, first->table, {}, &DumpUnit::table);
-      text += Serialize(TableEntry(work, {first, last}, !counted[first->table])) + "\n";
+      text += Serialize(TableEntry(work, {first, last}, !counted[first->table], literals)) + "\n";
       counted[first->table] = true;
       first = last;
     }
@@ -188,11 +223,12 @@ void WriteShares(Storage& storage, const ShareHead& head, const TableWork& work,
   }
 }
 
-Share ReadShare(const Storage& storage, const Shard& shard, Bytes job_memory) {
+Share ReadShare(const Storage& storage, const Shard& shard, Bytes job_memory,
+                const std::vector<RowRule>& where) {
   const std::string name = ShardFileName(shard, ShardFile::kShare);
   const std::string text = ReadAll(*storage.Open(name), name, job_memory / 3);
   try {
-    return ParseShare(text);
+    return ParseShare(text, LiteralsOf(where));
   } catch (const std::exception& error) {
     throw Error(Reason::kDumpDamaged, "cannot use {}: {}; run the prepare step again", name,
                 Abbreviate(error.what(), 300));

@@ -27,9 +27,11 @@ struct Share {
 
 // Writes the file of each of `shares`, which AssignUnits() made of `work`.
 void WriteShares(Storage& storage, const ShareHead& head, const TableWork& work,
-                 const std::vector<std::vector<DumpUnit>>& shares);
+                 const std::vector<std::vector<DumpUnit>>& shares,
+                 const std::vector<RowRule>& where = {});
 
 // Reads a shard's share, whose tables come without their `where`. Throws kDumpDamaged.
-Share ReadShare(const Storage& storage, const Shard& shard, Bytes job_memory);
+Share ReadShare(const Storage& storage, const Shard& shard, Bytes job_memory,
+                const std::vector<RowRule>& where = {});
 
 }  // namespace headroom

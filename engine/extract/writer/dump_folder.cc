@@ -42,18 +42,28 @@ bool DumpFolder::ClaimHome(const Owner& claimant) {
 }
 
 void DumpFolder::RequireNoWorse(const Manifest& dump) const {
-  const auto is_whole = [](const Manifest& each) { return !each.IsPartial() && !each.masked; };
-  if (!replacement_ || is_whole(dump)) return;
+  const auto rank = [](const Manifest& each) {
+    if (each.masked) return 0;
+    return each.IsPartial() ? 1 : 2;
+  };
+  if (!replacement_ || rank(dump) == 2) return;
   try {
-    if (!is_whole(CompleteDump(*home_, attempt_.job_memory(), attempt_.stop()).manifest())) return;
+    if (rank(CompleteDump(*home_, attempt_.job_memory(), attempt_.stop()).manifest()) <= rank(dump))
+      return;
   } catch (const Error& error) {
     if (error.reason() != Reason::kDumpDamaged) throw;
     return;
   }
+  if (rank(dump) == 0) {
+    throw Error(Reason::kFolderInUse,
+                "{} holds a backup, which a masked dump does not replace; choose "
+                "another folder",
+                shown());
+  }
   throw Error(Reason::kFolderInUse,
               "{} holds a whole dump, which a partial one does not replace; choose another folder. "
               "The new dump would lack {}",
-              shown(), dump.masked ? "the masked values" : DescribeOmissions(dump.omissions));
+              shown(), DescribeOmissions(dump.omissions));
 }
 
 void DumpFolder::Publish() {

@@ -1,5 +1,7 @@
 #include "engine/extract/writer/table_dumps.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <atomic>
 #include <mutex>
@@ -9,6 +11,7 @@
 #include "engine/extract/chunks/chunk_reader.h"
 #include "engine/extract/chunks/chunker.h"
 #include "engine/extract/chunks/result_pacer.h"
+#include "engine/extract/copies/copy_plan.h"
 #include "engine/extract/writer/chunk_files.h"
 #include "engine/extract/writer/dump_workers.h"
 #include "engine/mask/masking_sink.h"
@@ -142,8 +145,9 @@ class DumpScheduler {
       if (WasAlteredSincePrepare(error)) return Leave(worker);
       worker.file.Discard();
       const std::string table = dump.table->name.Display();
-      const Error cause =
-          Located({error.reason(), "cannot dump {}: {}", table, error.what()}, {table});
+      const std::string text =
+          attempt_.request().dump.IsMasked() ? WithoutQuotes(error) : error.what();
+      const Error cause = Located({error.reason(), "cannot dump {}: {}", table, text}, {table});
       if (error.code() == kSqlLockWaitTimeout) throw TableIsBusy{cause};
       const bool may_pass =
           error.reason() == Reason::kQuotaExceeded
@@ -382,9 +386,14 @@ void SizeForTables(Attempt& attempt, ServerLink& link, const std::vector<Table>&
 // The rows of a global temporary table are each transaction's own.
 bool WriteDefinition(Attempt& attempt, ServerLink& link, Connection& connection, PackedWriter& file,
                      Journal& journal, const Table& table, DumpedTable& dumped) {
-  const std::string create =
+  std::string create =
       WithExactLiterals(link.dialect().RepairDefinition(ShowCreateTable(connection, table.name)),
                         table.exact_literals);
+  for (size_t i = 0; i < table.masks.size(); ++i) {
+    // The next id tells the highest real one.
+    if (table.columns[i].auto_increment && table.masks[i].kind != MaskKind::kKeep)
+      RE2::Replace(&create, R"((\n\) ENGINE=\w+.*?) AUTO_INCREMENT=\d+)", "\\1");
+  }
   const Content content = attempt.request().dump.content;
   file.Open(SchemaFileName(table.name, content));
   dumped.schema = file.Finish(SchemaFileText(create));

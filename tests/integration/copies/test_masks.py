@@ -1,15 +1,16 @@
-"""What masks give, what they refuse before anything is written, and that their dump is no backup."""
+"""What masks give, what they refuse before any write, and that their dump is no backup."""
 
 import datetime
 import re
 
+import pytest
 import yaml
 
 from support.data import samples
+from support.data.masks import KEY, contents, masking, rule
+from support.data.recovery import Recovery
 from support.headroom import headroom, manifest
 from support.limited import within
-from support.masks import contents, masking, rule
-from support.recovery import Recovery
 from support.rows import fingerprint
 
 KEEP = rule("*", "Keep")
@@ -32,19 +33,22 @@ def create(server, *statements):
 def test_results_look_real_and_depend_only_on_the_key_and_the_value(server, tmp_path):
     create(
         server,
-        "CREATE TABLE t (id INT PRIMARY KEY, mail VARCHAR(80), old VARCHAR(80) CHARACTER SET latin1,"
+        "CREATE TABLE t (id INT PRIMARY KEY, mail VARCHAR(80),"
+        " old VARCHAR(80) CHARACTER SET latin1,"
         " name VARCHAR(40), first TEXT, phone CHAR(20), born DATETIME, spot POINT NOT NULL,"
         " tier ENUM('a', 'b'), city VARCHAR(9) CHARACTER SET cp1251)",
-        "INSERT INTO t VALUES (1, 'zoë@real.org', 'zoë@real.org', 'Zoë Park', 'zoë', '+44 (20) AB-7946',"
-        " '1985-03-04 05:06:07', POINT(3, 4), 'a', 'x'), (2, '', NULL, '', NULL, '', NULL, POINT(1, 2), NULL, NULL)",
+        "INSERT INTO t VALUES (1, 'zoë@real.org', 'zoë@real.org', 'Zoë Park', 'zoë',"
+        " '+44 (20) AB-7946',"
+        " '1985-03-04 05:06:07', POINT(3, 4), 'a', 'x'), (2, '', NULL, '', NULL, '', NULL,"
+        " POINT(1, 2), NULL, NULL)",
     )
     rules = [
         *[KEEP, rule("mail OLD", "Email"), rule("name first", "Name"), rule("phone", "Digits")],
         *[rule("born", "DateShift"), rule("spot", "Constant", value="POINT(0 0)")],
         *[rule("tier", "Constant", value="b"), rule("city", "Constant", value="Київ")],
     ]
-    for name, key in {"a": {}, "b": {}, "c": {"key": "another key of enough bytes"}}.items():
-        dump_with(server, tmp_path, rules, name=name, **key).succeeded()
+    for name, key in {"a": KEY, "b": KEY, "c": "another key of enough bytes"}.items():
+        dump_with(server, tmp_path, rules, name=name, key=key).succeeded()
         load(server, tmp_path / name, name).succeeded()
     assert fingerprint(server, "a") == fingerprint(server, "b") != fingerprint(server, "c")
 
@@ -82,6 +86,9 @@ REFUSALS = [
     ([KEEP, rule("code", "Hash")], "letter case"),
     ([KEEP, rule("age", "Hash")], "a CHECK may refuse"),
     ([KEEP, rule("day", "DateShift")], "the partitioning"),
+    ([rule("mail", "Hash"), KEEP], "put the wildcard first"),
+    ([KEEP, rule("whole", "Email")], "the generated column cut"),
+    ([KEEP, rule("source", "Hash")], "generated from a masked column"),
     ([KEEP, rule("doc", "Constant")], "needs a value"),
 ]
 
@@ -90,10 +97,15 @@ def test_what_may_leak_or_not_fit_is_refused_before_it_writes(server, tmp_path):
     create(
         server,
         "CREATE TABLE t (id INT PRIMARY KEY, mail VARCHAR(30) UNIQUE, age TINYINT CHECK (age > 0),"
-        " note VARCHAR(5) CHARACTER SET latin1, doc JSON, `long` TEXT, code VARCHAR(30) UNIQUE, UNIQUE (`long`(10)))",
+        " note VARCHAR(5) CHARACTER SET latin1, doc JSON, `long` TEXT, code VARCHAR(30) UNIQUE,"
+        " UNIQUE (`long`(10)))",
         "CREATE TABLE child (code VARCHAR(30), FOREIGN KEY (code) REFERENCES t (code))",
-        "CREATE TABLE days (day DATE) PARTITION BY RANGE (YEAR(day)) (PARTITION p VALUES LESS THAN (2000))",
+        "CREATE TABLE days (day DATE) PARTITION BY RANGE (YEAR(day)) (PARTITION p"
+        " VALUES LESS THAN (2000))",
         "INSERT INTO t (id, mail, age, code) VALUES (1, 'zoë', 30, 'abc')",
+        "CREATE TABLE made (whole VARCHAR(80), cut VARCHAR(30) AS (LOWER(whole)),"
+        " source VARCHAR(30), low VARCHAR(30) AS (LOWER(source)) STORED UNIQUE)",
+        "CREATE TABLE user (low VARCHAR(30), FOREIGN KEY (low) REFERENCES made (low))",
         "INSERT INTO child VALUES ('ABC')",
     )
     for rules, phrase in REFUSALS:
@@ -124,11 +136,39 @@ def test_what_may_leak_or_not_fit_is_refused_before_it_writes(server, tmp_path):
     assert server.query("SELECT * FROM copy.child") == [(None,)]
 
 
+@pytest.mark.usually("mysql")
+def test_no_error_or_definition_or_work_file_shows_a_value(server, tmp_path):
+    create(
+        server,
+        "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, mail VARCHAR(50))",
+        "INSERT INTO t VALUES (48213377, 'vip@real.org')",
+    )
+    rules = [rule("id", "Hash"), rule("mail", "Email")]
+    failed = dump_with(
+        server, tmp_path, rules, "--where=~0 + id > 0 AND mail <> 'vip@real.org' IS NOT NULL"
+    )
+    failed.failed("SQLFailed", "1690")
+    assert "~(0)" not in failed.stdout + failed.stderr
+
+    spread = [
+        "--consistency=none",
+        "--step=prepare",
+        "--parallelism=2",
+        "--server-memory-limit=8Gi",
+    ]
+    dump_with(server, tmp_path, rules, "--where=mail <> 'vip@real.org'", *spread).succeeded()
+    dump_with(server, tmp_path, rules, name="dump/whole").succeeded()
+    assert not [
+        text for text in contents(tmp_path / "dump") if b"vip@" in text or b"4821337" in text
+    ]
+
+
 def test_mask_rules_spells_out_each_column_and_then_only_the_new_ones(server, tmp_path):
     create(
         server,
         "CREATE TABLE people (email VARCHAR(80) PRIMARY KEY, firstName VARCHAR(40), phone CHAR(20),"
-        " birth_date DATE, address_id INT, bio TEXT, prefs JSON, photo BLOB, `no` INT, `a*[b]` INT)",
+        " birth_date DATE, address_id INT, bio TEXT, prefs JSON, photo BLOB, `no` INT,"
+        " `a*[b]` INT)",
         "CREATE TABLE `log: in` (who VARCHAR(80), FOREIGN KEY (who) REFERENCES people (email))",
     )
     text = headroom("mask-rules", server, "-B", "shop").succeeded().stdout
@@ -191,7 +231,7 @@ def test_a_copy_is_never_taken_for_a_backup(mariadb, tmp_path):
     assert not mariadb.query("SELECT 1 FROM staging.customers WHERE name LIKE 'customer%'")
     load(mariadb, series / "a", "other", "--masked").failed("InvalidSpec", "not masked", status=2)
     dump_with(mariadb, tmp_path, rules, "--restart", name="series/a").failed(
-        "FolderInUse", "whole dump"
+        "FolderInUse", "holds a backup"
     )
 
     headroom("prune", None, series, "--keep-last=1").succeeded()

@@ -2,9 +2,9 @@
 
 import pytest
 
+from support.data.masks import KEY, contents, masking
 from support.data.personal import PLANTED, Schema
 from support.headroom import Running, headroom
-from support.masks import KEY, contents, masking
 from support.rows import fingerprint
 from support.spread import ROOMY, Spread
 

@@ -1,4 +1,4 @@
-"""dropOrphans beyond what the random schemas have: long chains, cycles, declared keys and clocks."""
+"""dropOrphans beyond the random schemas: long chains, cycles, declared keys and clocks."""
 
 from support.data import samples
 from support.headroom import headroom
@@ -30,8 +30,10 @@ def test_a_cycle_is_named_and_can_be_cut(server, dump):
         "CREATE DATABASE shop",
         "USE shop",
         "SET foreign_key_checks = 0",
-        "CREATE TABLE store (id INT PRIMARY KEY, boss INT, FOREIGN KEY (boss) REFERENCES staff (id))",
-        "CREATE TABLE staff (id INT PRIMARY KEY, store INT, FOREIGN KEY (store) REFERENCES store (id))",
+        "CREATE TABLE store (id INT PRIMARY KEY, boss INT,"
+        " FOREIGN KEY (boss) REFERENCES staff (id))",
+        "CREATE TABLE staff (id INT PRIMARY KEY, store INT,"
+        " FOREIGN KEY (store) REFERENCES store (id))",
         "INSERT INTO store VALUES (1, 10), (2, 20)",
         "INSERT INTO staff VALUES (10, 1), (11, 1), (20, 2)",
     )
@@ -53,7 +55,8 @@ def test_a_declared_key_is_followed_and_all_statements_see_one_time(server, dump
         "CREATE TABLE visits (id INT PRIMARY KEY, at DATETIME(6))",
         "CREATE TABLE clicks (id INT PRIMARY KEY, visit INT)",
         # Five thousand of them leave the condition in each second.
-        f"INSERT INTO visits SELECT n, UTC_TIMESTAMP(6) + INTERVAL (n - 20000) * 200 MICROSECOND FROM {samples.numbers(90_000)}",
+        "INSERT INTO visits SELECT n, UTC_TIMESTAMP(6) + INTERVAL (n - 20000) * 200 MICROSECOND"
+        f" FROM {samples.numbers(90_000)}",
         "INSERT INTO clicks SELECT id, id FROM visits",
     )
     declared = "--reference=shop.clicks(visit)=shop.visits(id)"

@@ -1,6 +1,6 @@
 import pytest
 
-from support.recovery import Recovery
+from support.data.recovery import Recovery
 from support.topologies import Member
 
 

@@ -7,11 +7,11 @@ import pytest
 
 from support.data import samples
 from support.data.history import now
+from support.data.recovery import Recovery
 from support.flavors import MYSQL, MYSQL9, MYSQL57, MYSQL80
 from support.headroom import headroom
 from support.minio import having
 from support.processes import run, wait_until
-from support.recovery import Recovery
 from support.rows import assert_same
 from support.servers import Server
 from support.topologies import Member, furnished_shop, spoil_shop

@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 from support.data.history import History, now, state
+from support.data.recovery import Recovery
 from support.headroom import Running, headroom
-from support.recovery import Recovery
 from support.topologies import Member
 
 # Each changes how the server writes its log.

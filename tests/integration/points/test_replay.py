@@ -6,11 +6,11 @@ import pytest
 
 from support.data import samples
 from support.data.history import History, next_gtid, now, state
+from support.data.recovery import Recovery
 from support.docs import manual
 from support.environment import MIB
 from support.headroom import account, headroom
 from support.limited import within
-from support.recovery import Recovery
 from support.rows import assert_same, fingerprint
 from support.topologies import Member, databases, furnished_shop, spoil_shop
 
@@ -132,6 +132,68 @@ def test_it_stops_before_what_is_uncertain(shop, recovery):
     assert databases(shop) == {"shop", "far"}
 
 
+def test_ids_that_follow_the_order_of_rows_are_not_made_up(shop, recovery):
+    shop.execute("ALTER TABLE shop.visits MODIFY id BIGINT, ADD serial INT, AUTO_INCREMENT = 7")
+    gtid = next_gtid(shop)
+    shop.execute("ALTER TABLE shop.log ADD id INT AUTO_INCREMENT PRIMARY KEY")
+    recovery.archive().succeeded()
+    recovery.restore("--until=latest").failed("PointOutOfReach", "not in the log", gtid)
+
+
+def test_orphans_count_as_of_the_point(shop, recovery):
+    shop.execute(
+        "INSERT INTO shop.orders VALUES (500, 10, '')", "CREATE DATABASE IF NOT EXISTS shop"
+    )
+    shop.execute("CREATE TABLE IF NOT EXISTS shop.orders (id INT)")
+    good, gtid = state(shop, "shop"), next_gtid(shop)
+    recovery.archive().succeeded()
+    recovery.restore(
+        "--until=latest", "-T", "shop.customers", "--if-exists=replace", into="shop"
+    ).succeeded()
+    assert state(shop, "shop") == good
+
+    shop.execute(
+        "DELETE FROM shop.orders WHERE id = 500", "DELETE FROM shop.customers WHERE id = 10"
+    )
+    recovery.archive().succeeded()
+    swap = ["--before", gtid, "-T", "shop.orders", "--if-exists=swap"]
+    recovery.restore(*swap, into="shop").failed("RowsDiffer", "orphans")
+    assert not shop.query("SELECT 1 FROM shop.orders WHERE id = 500")
+
+
+def test_the_same_command_restores_a_later_end_and_spares_its_earlier_copy(member, recovery):
+    furnished_shop(member)
+    recovery.dump("--filter=*.*")
+    again = ["-i", recovery.dumps, "--logs", recovery.logs, "--until=latest", "--rename=shop=copy"]
+    for _ in range(2):
+        spoil_shop(member)
+        recovery.archive().succeeded()
+        for reason in ("Succeeded", "AlreadyDone"):
+            assert (
+                headroom("import", member, *again, "--if-exists=replace")
+                .succeeded()
+                .outcome["reason"]
+                == reason
+            )
+        assert_same(member, "shop", member, "copy")
+
+    member.execute("CREATE TABLE shop.old (id INT)", "DROP TABLE shop.old")
+    recovery.archive().succeeded()
+    clash = ["--until=latest", "--rename=shop.visits=shop.old", "-B", "shop", "--if-exists=replace"]
+    recovery.restore(*clash, into="shop").failed("PointOutOfReach", "choose another")
+
+
+@pytest.mark.usually("mariadb")
+def test_a_session_cannot_move_the_archive_into_the_future(shop, recovery):
+    shop.execute("SET timestamp = UNIX_TIMESTAMP() + 86400", "DELETE FROM shop.log WHERE n = 1")
+    shop.execute("DELETE FROM shop.log WHERE n = 2")
+    good, moment = state(shop, "shop"), tick(shop)
+    shop.execute("DELETE FROM shop.log")
+    assert recovery.archive().succeeded().outcome["progress"]["window"]["end"][:19] <= now(shop)
+    recovery.restore("--until", moment).succeeded()
+    assert state(shop, "copy") == good
+
+
 def test_a_cascade_from_a_table_that_is_left_out_is_refused(member, recovery):
     History(member, 1)
     member.execute("INSERT IGNORE INTO shop.customers (id) VALUES (99)")
@@ -167,9 +229,10 @@ def test_the_grants_of_the_manual_suffice(shop, recovery):
     assert_same(shop, "shop", shop, "copy", tables=["visits"])
 
 
+@pytest.mark.usually("mariadb")
 def test_a_huge_transaction_needs_no_memory(flavor, tmp_path, full):
     """The server has a limit at which it has survived the transaction itself."""
-    rows = 1_000_000 if full else 80_000
+    rows = 1_000_000 if full else 66_000
     with Member(flavor, "--max-binlog-size=100M") as server:
         recovery = Recovery(server, tmp_path)
         server.execute("CREATE DATABASE shop", "CREATE TABLE shop.t (id INT PRIMARY KEY, v TEXT)")

@@ -35,6 +35,8 @@ OPTIONS: dict[str, tuple[str, set[str]]] = {
     "seedReplica": ("--seed-replica", set()),  # The dump has no position.
     "collations": ("--collation utf8mb4_general_ci=utf8mb4_bin", DUMPS),
     "sourceTimeZone": ("--source-time-zone +02:00", {"sql", "csv"}),
+    "pointInTime": ("--latest --until 2999-01-01T00:00:00Z --content schema", {"folder"}),
+    "masked": ("--masked", set()),  # The dump is not.
 }
 
 

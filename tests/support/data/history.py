@@ -1,5 +1,6 @@
 """A seeded workload on `shop` that records what the database holds after each of its steps."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -98,21 +99,22 @@ class History:
 
     def _change(self) -> str:
         a, b = self._random.randrange(12), self._random.randrange(12)
+        document = json.dumps({"n": b, "s": "text"})
+        customer = f"INSERT INTO customers VALUES ({a}, 'é{a}-{self._serial}', NULL, '{document}')"
+        order = "INSERT INTO orders (customer, total, note)"
+        order += f" SELECT id, RAND() * 1e9, REPEAT(UUID(), {a * b * 9}) FROM customers"
         choices = [
-            *[
-                f'INSERT INTO customers VALUES ({a}, \'é{a}-{self._serial}\', NULL, \'{{"n": {b}, "s": "text"}}\')'
-            ]
-            * 4,
-            *[
-                f"INSERT INTO orders (customer, total, note) SELECT id, RAND() * 1e9, REPEAT(UUID(), {a * b * 9}) FROM customers"
-            ]
-            * 2,
-            f"INSERT INTO items (`order`, flags) SELECT id, {a % 4} FROM orders WHERE id % 3 = {b % 3} LIMIT 20",
-            f"UPDATE customers SET boss = {b}, doc = JSON_SET(doc, '$.n', {self._serial}) WHERE id = {a}",
+            *[customer] * 4,
+            *[order] * 2,
+            f"INSERT INTO items (`order`, flags) SELECT id, {a % 4} FROM orders"
+            f" WHERE id % 3 = {b % 3} LIMIT 20",
+            f"UPDATE customers SET boss = {b}, doc = JSON_SET(doc, '$.n', {self._serial})"
+            f" WHERE id = {a}",
             f"UPDATE customers SET id = {b} WHERE id = {a}",
             f"DELETE FROM customers WHERE id = {a}",
             f"UPDATE orders SET total = total + {a} WHERE id % 5 = {b % 5}",
-            f"INSERT INTO keyless (n, x, b, c, e, d) VALUES ({a % 3}, 0.1, x'00ff', 'ü', 'y', 300), ({a % 3}, 0.1, x'00ff', 'ü', 'y', 300)",
+            f"INSERT INTO keyless (n, x, b, c, e, d) VALUES ({a % 3}, 0.1, x'00ff', 'ü', 'y',"
+            f" 300), ({a % 3}, 0.1, x'00ff', 'ü', 'y', 300)",
             f"UPDATE keyless SET x = RAND(), c = NULL WHERE n = {a % 3} LIMIT 1",
             f"DELETE FROM keyless WHERE n = {a % 3} LIMIT 1",
             f"INSERT INTO other.noise (n) VALUES ({a})",

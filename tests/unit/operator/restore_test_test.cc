@@ -61,7 +61,7 @@ TEST(RestoreTestTest, ItFindsTheLatestWithoutAKeyAndThenTestsOnlyThat) {
   result.proof = {"2026-01-01T00:00:00Z", 7};
   life.Launch(ExitedPod(0, "Completed", Encode(result)));
   EXPECT_TRUE(NeedsFinalizer(life.seen.resource));
-  EXPECT_THAT(MountsOf(life), ElementsAre("assignment", "data*", "tls", "identities"));
+  EXPECT_THAT(MountsOf(life), ElementsAre("assignment", "tls", "identities", "data*"));
   const JobSpec spec =
       ParseSpec(JobKind::kRestoreTest, AssignmentOf(BuildJob(life.seen.resource, {})).spec);
   EXPECT_EQ(std::pair(spec.path, spec.latest), std::pair(std::string("monday"), false));

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/binlog/event.h"
+#include "engine/binlog/events/event.h"
 #include "engine/sql/syntax/tokens.h"
 
 namespace headroom::binlog {

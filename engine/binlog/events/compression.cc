@@ -1,11 +1,11 @@
-#include "engine/binlog/compression.h"
+#include "engine/binlog/events/compression.h"
 
 #include <zlib.h>
 #include <zstd.h>
 
-#include "engine/binlog/bytes.h"
-#include "engine/binlog/query.h"
-#include "engine/binlog/rows.h"
+#include "engine/binlog/events/bytes.h"
+#include "engine/binlog/events/query.h"
+#include "engine/binlog/events/rows.h"
 
 namespace headroom::binlog {
 namespace {

@@ -1,9 +1,9 @@
-#include "engine/binlog/walker.h"
+#include "engine/binlog/events/walker.h"
 
 #include <bit>
 #include <utility>
 
-#include "engine/binlog/bytes.h"
+#include "engine/binlog/events/bytes.h"
 
 namespace headroom::binlog {
 namespace {

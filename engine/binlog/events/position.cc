@@ -1,4 +1,4 @@
-#include "engine/binlog/position.h"
+#include "engine/binlog/events/position.h"
 
 #include <fmt/ranges.h>
 #include <re2/re2.h>
@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/binlog/bytes.h"
+#include "engine/binlog/events/bytes.h"
 
 namespace headroom::binlog {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "engine/binlog/event.h"
+#include "engine/binlog/events/event.h"
 
 struct ZSTD_DCtx_s;
 

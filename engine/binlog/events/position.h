@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "engine/base/enum_names.h"
-#include "engine/binlog/event.h"
+#include "engine/binlog/events/event.h"
 
 namespace headroom::binlog {
 

@@ -1,10 +1,10 @@
-#include "engine/binlog/rows.h"
+#include "engine/binlog/events/rows.h"
 
 #include <algorithm>
 #include <array>
 #include <vector>
 
-#include "engine/binlog/bytes.h"
+#include "engine/binlog/events/bytes.h"
 
 namespace headroom::binlog {
 namespace {

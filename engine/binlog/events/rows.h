@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/binlog/event.h"
+#include "engine/binlog/events/event.h"
 #include "engine/sql/syntax/quote.h"
 
 namespace headroom::binlog {

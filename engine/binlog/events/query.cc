@@ -1,6 +1,6 @@
-#include "engine/binlog/query.h"
+#include "engine/binlog/events/query.h"
 
-#include "engine/binlog/bytes.h"
+#include "engine/binlog/events/bytes.h"
 #include "engine/sql/syntax/quote.h"
 
 namespace headroom::binlog {

@@ -1,4 +1,4 @@
-#include "engine/binlog/statement.h"
+#include "engine/binlog/events/statement.h"
 
 #include <algorithm>
 #include <cctype>

@@ -1,11 +1,11 @@
-#include "engine/binlog/event.h"
+#include "engine/binlog/events/event.h"
 
 #include <zlib.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "engine/binlog/bytes.h"
+#include "engine/binlog/events/bytes.h"
 #include "engine/sizing/costs.h"
 #include "engine/sizing/quantity.h"
 

@@ -7,11 +7,11 @@
 #include <string_view>
 
 #include "engine/base/clock.h"
-#include "engine/binlog/compression.h"
-#include "engine/binlog/position.h"
-#include "engine/binlog/query.h"
-#include "engine/binlog/rows.h"
-#include "engine/binlog/statement.h"
+#include "engine/binlog/events/compression.h"
+#include "engine/binlog/events/position.h"
+#include "engine/binlog/events/query.h"
+#include "engine/binlog/events/rows.h"
+#include "engine/binlog/events/statement.h"
 
 namespace headroom::binlog {
 
