@@ -62,7 +62,7 @@ void BinlogStatement::Add(const binlog::TableMap& table, const RowTarget& target
 void BinlogStatement::CloseRun() {
   if (rows_.empty()) return;
   const binlog::Event last =
-      binlog::ParseEvent(std::string_view(rows_).substr(last_rows_), checksummed_);
+      binlog::ParseEvent(std::string_view{rows_}.substr(last_rows_), checksummed_);
   closed_.append(maps_).append(rows_, 0, last_rows_);
   binlog::AppendEvent(last,
                       RowsPrefix(binlog::ParseRows(last).table_id, flags_ | binlog::kEndsStatement),

@@ -292,16 +292,6 @@ spec:
               suspend:
                 description: While true, no attempt starts, and one that is running is stopped.
                 type: boolean
-              deadline:
-                type: string
-                maxLength: 20
-                x-kubernetes-validations:
-                - rule: self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') &&
-                    self.matches('[1-9]')
-                  message: must be a duration in days and whole hours, minutes and seconds, such as 90s,
-                    1h30m or 30d
-                description: How long the whole run may take, such as 6h, with its waits and all its attempts.
-                  It starts anew after a suspension or a resume. By default without end.
               pod:
                 description: Settings of the job's pod. A change applies from the next pod on.
                 type: object

@@ -68,13 +68,13 @@ void AppendEvent(const Event& event, std::string_view prefix, bool checksummed, 
   PutFixed(out, event.end, 4);
   PutFixed(out, event.flags, 2);
   out.append(prefix).append(event.body.substr(prefix.size()));
-  if (checksummed) PutFixed(out, Crc32(std::string_view(out).substr(start)), kChecksumBytes);
+  if (checksummed) PutFixed(out, Crc32(std::string_view{out}.substr(start)), kChecksumBytes);
 }
 
 bool ReadEvent(Source& source, Bytes largest, std::string& room) {
   room.resize(kHeaderBytes);
   if (!Fill(source, room)) return false;
-  const uint64_t size = ByteReader(std::string_view(room).substr(kSizeAt)).Fixed(4);
+  const uint64_t size = ByteReader(std::string_view{room}.substr(kSizeAt)).Fixed(4);
   if (size < kHeaderBytes) ThrowMalformed("its size is wrong");
   RequireEventFits(size, largest);
   room.resize(size);

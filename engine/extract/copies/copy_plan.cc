@@ -96,7 +96,7 @@ CopyPlan PlanCopy(const DumpOptions& options, Connection& connection, const Trai
 }
 
 std::string WithoutQuotes(const SqlError& error) {
-  const std::string text = ShowRowValues(error.what());
+  std::string text = ShowRowValues(error.what());
   const size_t quote = text.find_first_of("'\"");
   if (quote == std::string::npos || error.reason() == Reason::kAccessDenied) return text;
   return fmt::format("{}... (error {})", text.substr(0, quote), error.code());
@@ -128,6 +128,7 @@ std::vector<MaskRule> SuggestMissingRules(const JobRequest& request, const std::
   DescribeTables(*connection, server.dialect(), tables);
   std::vector<TableDemands> demands;
   std::vector<std::vector<ForeignKey>> keys;
+  keys.reserve(tables.size());
   for (const Table& table : tables)
     keys.push_back(demands.emplace_back(DemandsOf(*connection, table)).foreign_keys);
   return SuggestRules(tables, demands, FindLinks(tables, keys, {}), request.dump.mask.rules);
