@@ -211,7 +211,8 @@ class MaskPlanner {
                      fmt::join(matches, " AND "), QuoteName(theirs.name), QuoteName(ours.name)),
          ends +
              ", and in some row differs from it in letter case, accents or spaces, so that their "
-             "results would differ; spell them alike"});
+             "results would differ; spell them alike",
+         tables_[link.child].where_cost});
   }
 
   void RequireUnique(size_t table, size_t place, uint32_t prefix) {
@@ -231,7 +232,8 @@ class MaskPlanner {
          fmt::format(
              "{} is in a unique key, and has a value beyond ASCII or of over {} characters, "
              "which Digits cannot keep unique; use Hash",
-             NameOf(table, place), mask.length)});
+             NameOf(table, place), mask.length),
+         tables_[table].where_cost});
   }
 
   // One text must have one result, whatever its character set.

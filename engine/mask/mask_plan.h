@@ -14,6 +14,7 @@ namespace headroom {
 struct MaskProbe {
   std::string query;
   std::string problem;
+  Bytes where_cost = 0;  // That of the table.
 };
 
 // These ask the server.

@@ -85,8 +85,19 @@ class RangeWalk {
                 : std::nullopt;
     End end = boundary ? End{*boundary} : ScanKeys();
     dense_ = integer_ && !end.is_last &&
-             std::cmp_less_equal(IntegerDistance(Low(), end.key.front()), 2 * rows_);
+             std::cmp_less_equal(IntegerDistance(Low(), end.key.front()), 2 * rows_) &&
+             (measures_ || !ChunkEndsInGap());
     return end;
+  }
+
+  // Sharded ids are dense in short runs that lie far apart. Arithmetic would fill the chunk with
+  // empty ranges after each run, which only measuring notices.
+  bool ChunkEndsInGap() {
+    const auto last = IntegerPlus(Low(), (sizes_.chunk_bytes - bytes_) / row_bytes_);
+    if (!last) return false;
+    const Selection beyond{table_, rest_.partition, RangeCondition(table_, {*last}, rest_.through)};
+    const std::vector<std::string> next = connection_.FirstRow(KeysQuery(beyond, 1));
+    return !next.empty() && std::cmp_greater(IntegerDistance(*last, next.front()), rows_);
   }
 
   // Scans the keys at the span's two ends. It uses neither MAX() nor DESC, because the embedded

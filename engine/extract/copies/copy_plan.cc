@@ -14,6 +14,8 @@ namespace headroom {
 namespace {
 
 constexpr size_t kShortestMaskKey = 16;
+// Servers allocate up to half of this for even an empty set, and a statement may have hundreds.
+constexpr Bytes kLargestSet = 1 * kMiB;
 
 TableDemands DemandsOf(Connection& connection, const Table& table) {
   return ReadTableDemands(ShowCreateTable(connection, table.name), table.name.database);
@@ -33,7 +35,7 @@ SubsetOptions SubsetOptionsFor(Connection& connection, const Traits& traits,
   const std::optional<int64_t> moment = ParseInteger(timestamp);
   SubsetOptions options{moment ? (*moment >> kLogicalBits) / 1000
                                : connection.Integer("SELECT UNIX_TIMESTAMP()")};
-  if (traits.streams_rows) options.largest_set = connection.Integer("SELECT @@tmp_table_size");
+  if (traits.streams_rows) options.largest_set = kLargestSet;
   return options;
 }
 
@@ -102,14 +104,22 @@ std::string WithoutQuotes(const SqlError& error) {
   return fmt::format("{}... (error {})", text.substr(0, quote), error.code());
 }
 
+void BoundSubqueries(Connection& connection, const Traits& traits) {
+  if (!traits.subquery_settings.empty())
+    connection.Execute("SET SESSION " + traits.subquery_settings);
+  if (traits.streams_rows)
+    connection.Execute(fmt::format("SET SESSION tmp_table_size = {}", kLargestSet));
+}
+
 void RunProbes(Attempt& attempt, ServerLink& link, std::span<const MaskProbe> probes) {
   if (probes.empty()) return;
   const auto connection = link.ConnectAside(attempt.stop());
-  for (const std::string& setting :
-       {link.traits().nested_loop_setting, link.traits().subquery_settings}) {
-    if (!setting.empty()) connection->Execute("SET SESSION " + setting);
-  }
-  for (const auto& [query, problem] : probes) {
+  if (!link.traits().nested_loop_setting.empty())
+    connection->Execute("SET SESSION " + link.traits().nested_loop_setting);
+  BoundSubqueries(*connection, link.traits());
+  // No worker runs yet, so each has all of the room.
+  for (const auto& [query, problem, where_cost] : probes) {
+    link.server().SetQuota(*connection, link.plan().session_quota + where_cost);
     try {
       if (connection->FirstRow(query).empty()) continue;
     } catch (const SqlError& error) {

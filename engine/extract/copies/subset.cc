@@ -181,8 +181,7 @@ class ConditionWriter {
       const Column* column = parent.FindColumn(name);
       entry += column == nullptr || column->integer ? 8 : Bytes{column->max_bytes};
     }
-    const Bytes all = entry * parent.estimated_rows;
-    cost_ += std::min(all, schema_.options.largest_set.value_or(all));
+    cost_ += schema_.options.largest_set.value_or(entry * parent.estimated_rows);
     ++sets_;
   }
 

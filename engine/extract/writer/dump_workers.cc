@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/clock.h"
+#include "engine/extract/copies/copy_plan.h"
 #include "engine/extract/snapshot/locked_snapshot.h"
 
 namespace headroom {
@@ -35,11 +36,10 @@ DumpWorkers::DumpWorkers(Attempt& attempt, ServerLink& link, Storage& storage, S
   for (auto& session : snapshot.sessions)
     readers_.emplace_back(attempt, storage, std::move(session));
   if (snapshot.holder) holder_.emplace(attempt, storage, std::move(snapshot.holder));
-  const std::string& settings = link.traits().subquery_settings;
-  if (!attempt.request().dump.drop_orphans || settings.empty()) return;
+  if (!attempt.request().dump.drop_orphans) return;
   for (const DumpWorker& reader : readers_)
-    reader.session->connection().Execute("SET SESSION " + settings);
-  if (holder_) holder_->session->connection().Execute("SET SESSION " + settings);
+    BoundSubqueries(reader.session->connection(), link.traits());
+  if (holder_) BoundSubqueries(holder_->session->connection(), link.traits());
 }
 
 // The pool's units are only turns. Which step a reader runs is chosen when it takes one.

@@ -8,7 +8,7 @@ from support.headroom import Running, headroom
 from support.rows import fingerprint
 from support.spread import ROOMY, Spread
 
-SEEDS = [pytest.param(n, marks=[pytest.mark.full] * (n >= 3)) for n in range(60)]
+SEEDS = [pytest.param(n, marks=[pytest.mark.full] * (n not in (0, 1, 5))) for n in range(60)]
 
 
 def assert_hidden(folder, *results):
@@ -38,9 +38,9 @@ def check(server, tmp_path, seed, *, is_tidb):
     options += ["-B", "shop", "--format", "csv" if seed % 2 else "sql"]
     first, second = tmp_path / "dumps/first", tmp_path / "dumps/second"
 
-    dumped = headroom(
-        "dump", server, *options, "-o", first, "--memory-limit=48Mi", "-t8"
-    ).succeeded()
+    # So many threads leave each the least quota, which MariaDB holds a statement's charge to.
+    limits = ["--memory-limit=48Mi", "--server-memory-limit=2Gi", "-t256"]
+    dumped = headroom("dump", server, *options, "-o", first, *limits).succeeded()
     headroom("import", server, "-i", first, "--rename=shop=copy", "--verify=rows").succeeded()
     assert_related(server, schema)
 

@@ -97,6 +97,7 @@ def numbers(count: int) -> str:
 
 def shop(server: SqlEndpoint, rows: int = 100, name: str = "shop") -> None:
     """`orders` and the keyless `log` each have `rows` rows of 1 KB; `log` holds each row twice."""
+    text = "REPEAT(LEFT(SHA2({}, 256), 32), 31)"  # The newest MySQL has no MD5().
     server.execute(
         f"CREATE DATABASE {quote(name)}",
         f"USE {quote(name)}",
@@ -105,6 +106,6 @@ def shop(server: SqlEndpoint, rows: int = 100, name: str = "shop") -> None:
         " FOREIGN KEY (customer) REFERENCES customers (id))",
         "CREATE TABLE log (n INT, line VARCHAR(1000))",
         f"INSERT INTO customers SELECT n, CONCAT('customer ', n) FROM {numbers(10)}",
-        f"INSERT INTO orders SELECT n, n % 10, REPEAT(MD5(n), 31) FROM {numbers(rows)}",
-        "INSERT INTO log SELECT id DIV 2, REPEAT(MD5(id DIV 2), 31) FROM orders",
+        f"INSERT INTO orders SELECT n, n % 10, {text.format('n')} FROM {numbers(rows)}",
+        f"INSERT INTO log SELECT id DIV 2, {text.format('id DIV 2')} FROM orders",
     )
