@@ -70,16 +70,15 @@ class Analyzer {
     Try outcome;
     const Bytes offered = link_.dialect().AnalyzeMemory(link_.plan());
     int transient_errors = 0;
-    Bytes failed_cost = 0;
+    Bytes too_much = FreeFor(target);
     for (Bytes memory = offered; memory >= kLeastAnalyzeMemory;) {
       if (const char* why = WhyNotNow()) return {name, kOutOfTime, why};
       outcome =
           TryOnce(sessions_[worker], target.name, {options_.histograms, memory, target.coming});
       if (outcome.too_late) return {name, kOutOfTime, outcome.problem};
-      if (outcome.cost > memory && outcome.cost < failed_cost) {
-        memory =
-            outcome.cost;  // Half is too little, so the last try takes the least that is useful.
-        failed_cost = 0;
+      // The last try takes the least that is useful.
+      if (outcome.cost > memory && outcome.cost < too_much) {
+        memory = too_much = outcome.cost;
         continue;
       }
       if (outcome.cost > memory) {
@@ -98,7 +97,7 @@ class Analyzer {
       sessions_[worker].reset();
       if (outcome.transient && attempt_.BackOff(transient_errors++)) continue;
       if (!outcome.needs_less_memory) break;
-      failed_cost = outcome.cost;
+      too_much = outcome.cost;
       // A cheap table was probably stopped for another one's sake.
       memory = (outcome.cost > kCheapAnalyze ? outcome.cost : memory) / 2;
     }
@@ -116,6 +115,15 @@ class Analyzer {
   }
 
  private:
+  // Returns what a statement may take if it runs alone. The server's own ANALYZE of rows that are
+  // coming runs beside their load, and a shard cannot make the others wait.
+  Bytes FreeFor(const AnalyzeTarget& target) const {
+    const Limits& limits = link_.planner().limits();
+    if (target.coming || attempt_.IsShard() || !limits.server_memory || !limits.server_baseline)
+      return 0;
+    return *limits.server_memory - *limits.server_baseline;
+  }
+
   bool OutOfTime() const { return deadline_ && Tracker::Clock::now() >= *deadline_; }
 
   // Returns why no statement may start, or null while one may. A statement that runs is stopped by

@@ -10,6 +10,15 @@
 #include "engine/sizing/quantity.h"
 
 namespace headroom {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// InnoDB takes about this many times as long to store new words as to collect them.
+constexpr int kRestFactor = 4;
+constexpr Clock::duration kLongestRest = std::chrono::seconds(2);
+
+}  // namespace
 
 Admission::Ticket Admission::Admit(const Cost& cost, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
@@ -39,7 +48,10 @@ Admission::Ticket Admission::Admit(const Cost& cost, const std::stop_token& stop
   largest_cost_ = std::max(largest_cost_, cost.bytes);
   running_wide_ += wide ? 1 : 0;
   lock.unlock();
-  return {nullptr, [this, charge, wide](void*) { Release(charge, wide); }};
+  return {nullptr, [this, charge, wide, stop, rests = cost.rests, start = Clock::now()](void*) {
+            if (rests) Sleep(std::min(kRestFactor * (Clock::now() - start), kLongestRest), stop);
+            Release(charge, wide);
+          }};
 }
 
 void Admission::SetRoom(Bytes room) {

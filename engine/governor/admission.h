@@ -25,6 +25,8 @@ struct Cost {
   Kind kind = Kind::kNarrow;
   Bytes retained = 0;  // The part of `bytes` that may outlast the statement.
   Bytes needed = 0;    // The part that must really be free, even if the statement runs alone.
+  // Whether it leaves work to the server's background, which must have time to catch up.
+  bool rests = false;
 
   bool MayBeWide() const { return kind == Kind::kWide || kind == Kind::kUnknown; }
 };
@@ -53,7 +55,7 @@ class Admission {
     std::chrono::milliseconds patience = std::chrono::minutes(10);
   };
 
-  // Holds a statement's cost until it is destroyed.
+  // Holds a statement's cost until it is destroyed. That waits out the statement's rest first.
   using Ticket = std::shared_ptr<void>;
 
   explicit Admission(const Options& options) : options_(options) {}

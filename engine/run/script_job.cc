@@ -85,7 +85,7 @@ class ScriptJob final : public Job {
     const Bytes held = streams_ ? ShareOf(attempt_) : outline_.held();
     std::vector<TableShape> shapes;
     for (const ScriptEntry& entry : outline_.entries()) {
-      if (entry.selected && !entry.source.kind) shapes.push_back(entry.shape);
+      if (entry.selected && !entry.source.kind) shapes.push_back(entry.FilledShape());
     }
     link_.planner().ChargeWorkers(decompressor_memory_ - kDecompressorCost);
     link_.planner().SizeFor(

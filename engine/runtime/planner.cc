@@ -109,6 +109,16 @@ Bytes Planner::room() const {
 
 Cost Planner::NarrowCost() const { return {costs().Session(request_.kind, plan_.buffer_bytes)}; }
 
+// Parsing JSON and filling FULLTEXT indexes take many small blocks, which the allocator keeps for
+// the session. Half the room for a backlog keeps a second one out, and lets other tables load.
+Cost Planner::BatchCost(const TableShape& table, Bytes bytes, Bytes parsing) const {
+  const Bytes extra = parsing + FulltextCost(bytes * table.fulltext_indexes);
+  const Bytes backlog = costs().table_caches ? FulltextBacklog(table, *costs().table_caches) : 0;
+  return {.bytes = NarrowCost().bytes + extra + std::min(backlog, room() / 2),
+          .retained = costs().retains_memory ? extra : 0,
+          .rests = knows_server_limit() && backlog > room()};
+}
+
 // Few values are larger than the largest statement that could have written them.
 Cost Planner::UnknownCost(Bytes max_row_bytes) const {
   // For a shard, a guess that is too high leaves the whole table to one pod.

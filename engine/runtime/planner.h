@@ -59,6 +59,8 @@ class Planner {
 
   // Returns the cost of a statement whose rows all fit the plan's buffer.
   Cost NarrowCost() const;
+  // Returns the cost of loading `bytes` of narrow rows, whose values take `parsing` besides.
+  Cost BatchCost(const TableShape& table, Bytes bytes, Bytes parsing) const;
   // Returns the cost of a statement that may meet a row of up to `max_row_bytes`.
   Cost UnknownCost(Bytes max_row_bytes) const;
   // Returns the cost of one row whose values take `parsing` besides their bytes. It calls

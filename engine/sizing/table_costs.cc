@@ -46,7 +46,7 @@ TableLoad LoadOf(std::span<const TableShape> shapes, const TableCaches& caches, 
       shape.trigger_bytes = std::max(shape.trigger_bytes, kAuditBytesPerColumn * shape.columns);
     definitions.push_back(DefinitionCost(shape));
     handles.push_back(HandleCost(shape));
-    fulltext += std::min(FulltextCache(caches.fulltext_per_table), 50 * shape.fulltext_bytes);
+    fulltext += std::min(FulltextCache(caches.fulltext_per_table), 50 * shape.FulltextBytes());
   }
   TableLoad load{.all_open = std::reduce(handles.begin(), handles.end())};
   load.per_session = SumOfLargest(handles, caches.per_session);
@@ -66,6 +66,11 @@ TableLoad WithSurcharge(TableLoad load, Bytes surcharge, int64_t tables,
 }
 
 Bytes FulltextCost(Bytes text_bytes) { return 12 * text_bytes; }
+
+// The cache is stored in the background, and meanwhile grows far past its setting.
+Bytes FulltextBacklog(const TableShape& shape, const TableCaches& caches) {
+  return std::min(30 * caches.fulltext_per_table, 60 * shape.FulltextBytes());
+}
 
 Bytes IndexBuildCost(std::span<const IndexSize> indexes, int64_t rows, Bytes table_bytes,
                      const IndexSorting& sorting) {

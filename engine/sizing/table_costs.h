@@ -21,7 +21,11 @@ struct TableShape {
   int32_t expression_bytes = 0;  // The text of its CHECKs and generated columns.
   int32_t trigger_bytes = 0;
   bool hides_triggers = false;  // Whether the account cannot see its triggers.
-  Bytes fulltext_bytes = 0;     // The text that the job adds to FULLTEXT indexes.
+  int32_t fulltext_indexes = 0;
+  Bytes added_bytes = 0;  // The size of the rows that the job adds.
+
+  // Returns the most text that the job adds to its FULLTEXT indexes together.
+  Bytes FulltextBytes() const { return fulltext_indexes * added_bytes; }
 
   bool operator==(const TableShape&) const = default;
 };
@@ -59,6 +63,9 @@ TableLoad WithSurcharge(TableLoad load, Bytes surcharge, int64_t tables, const T
 
 // Returns what a transaction of that many bytes takes while FULLTEXT indexes split them into words.
 Bytes FulltextCost(Bytes text_bytes);
+
+// Returns what a table's words may take while they come faster than the server stores them.
+Bytes FulltextBacklog(const TableShape& shape, const TableCaches& caches);
 
 // How a server sorts the entries of a new index.
 struct IndexSorting {

@@ -271,7 +271,8 @@ class Trial:
 
     def _restart(self, limit: int) -> None:
         self._revive_source()  # Recovery takes memory that a clean start does not.
-        self.source.restart(memory_limit=limit * MIB)
+        self.source.restart(memory_limit=AMPLE * MIB)  # So may a start itself, for a moment.
+        set_limit(self.source, limit)
 
     def _start(self, limit: int) -> LocalServer:
         return Server(self._flavor, *_OPTIONS, *self.shape.settings, memory_limit=limit * MIB)

@@ -28,7 +28,8 @@ CopyPlan PlanCopy(const DumpOptions& options, Connection& connection, const Trai
 // Returns a server's message up to its first quote, since that may hold a real value.
 std::string WithoutQuotes(const SqlError& error);
 
-// Gives a session the settings under which the conditions of dropOrphans cost what they are charged.
+// Gives a session the settings under which the conditions of dropOrphans cost what they are
+// charged.
 void BoundSubqueries(Connection& connection, const Traits& traits);
 
 // Throws kInvalidSpec if a probe finds a row.

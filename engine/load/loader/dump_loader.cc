@@ -49,6 +49,13 @@ class LongestValue final : public RowSink {
   Bytes longest_ = 0;
 };
 
+// A rest does not help if one commit alone is too much for the server.
+int64_t MostRowsPerBatch(const Planner& planner, const TableImport& table) {
+  constexpr Bytes kRestedBatch = 128 * kKiB;
+  if (!planner.BatchCost(table.shape, 0, 0).rests) return std::numeric_limits<int64_t>::max();
+  return 1 + kRestedBatch / (1 + table.size.bytes / std::max<int64_t>(table.size.rows, 1));
+}
+
 void RequireRows(const DataFile& file, int64_t rows) {
   if (rows == file.rows) return;
   throw Error(Reason::kDumpDamaged, "{} holds {} where the manifest says {}", file.stored.name,
@@ -138,7 +145,7 @@ void DumpLoader::LoadFile(TableImport& table, size_t file) try {
   const auto source = OpenDataFile(table.source, data);
   RowSender sender = MakeSender(TargetFor(table, source->columns()), data.stored.name);
   for (Skip(*source, position);; batch_.Clear()) {
-    source->Fill(batch_, std::numeric_limits<int64_t>::max());
+    source->Fill(batch_, MostRowsPerBatch(link_.planner(), table));
     if (batch_.rows() == 0 && !batch_.open()) break;
     if (batch_.rows() > 0)
       LoadNext(table, file, batch_.rows(), BatchCost(table, batch_, sender.target()),
@@ -214,13 +221,9 @@ LoadTarget DumpLoader::TargetFor(const TableImport& table,
   return load;
 }
 
-// Parsing JSON and filling FULLTEXT indexes take many small blocks, which the allocator keeps for
-// the session.
 Cost DumpLoader::BatchCost(const TableImport& table, const RowBatch& batch,
                            const LoadTarget& target) const {
-  const Bytes extra = ParsingCost(batch, target) + table.FulltextCostOf(batch.bytes());
-  return {.bytes = link_.planner().NarrowCost().bytes + extra,
-          .retained = link_.planner().costs().retains_memory ? extra : 0};
+  return link_.planner().BatchCost(table.shape, batch.bytes(), ParsingCost(batch, target));
 }
 
 void DumpLoader::Skip(RowSource& source, int64_t rows) {

@@ -22,10 +22,6 @@ struct TableImport : TableRecord {
   // Returns the progress that moving a file's position to `rows` amounts to.
   Tracker::Advance CountUpTo(size_t file, int64_t rows);
 
-  // Returns what loading that many of its bytes at once takes for its FULLTEXT indexes.
-  Bytes FulltextCostOf(Bytes bytes) const {
-    return FulltextCost(bytes * (shape.fulltext_bytes / std::max<Bytes>(size.bytes, 1)));
-  }
   // Returns whether this attempt, or a rival in its place, has created the table.
   bool IsNew() const { return CreatesTable() && stage == TableStage::kLoading; }
 

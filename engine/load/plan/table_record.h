@@ -25,7 +25,7 @@ struct TableRecord {
     return action == TableAction::kCreate || action == TableAction::kReplace;
   }
   // Returns a number that orders tables by what they may cost the server, in any phase.
-  Bytes Weight() const { return OpenCost(shape) + shape.fulltext_bytes + size.bytes / 8; }
+  Bytes Weight() const { return OpenCost(shape) + shape.FulltextBytes() + size.bytes / 8; }
   // Returns what a query names to see all the rows that the import loads.
   std::string AllRows() const {
     return load_name.Quoted() + std::string(with_history ? kWithHistory : "");

@@ -103,10 +103,9 @@ void RowLoader::Settle() {
   lanes_create_ = false;
 }
 
-Cost RowLoader::CostOf(const Run& run, bool has_json) const {
-  const Bytes parsing = has_json ? run.rows.ParsingCost() : 0;
-  return {.bytes = link_.planner().NarrowCost().bytes + parsing,
-          .retained = link_.planner().costs().retains_memory ? parsing : 0};
+Cost RowLoader::CostOf(const ScriptEntry& table, const Run& run, bool has_json) const {
+  return link_.planner().BatchCost(table.FilledShape(), run.rows.size().bytes,
+                                   has_json ? run.rows.ParsingCost() : 0);
 }
 
 // No other piece has rows of this table before its mapping is known, so ids come out as they would.
@@ -115,7 +114,7 @@ void RowLoader::SendCreation(Creation creation, std::shared_ptr<const Run> run) 
   const int64_t end = run ? run->rows.last_step() : creation.step;
   const bool is_whole =
       entry.changed_at <= end && entry.size.rows == (run ? run->rows.size().rows : 0);
-  Lanes::Piece piece{.end = end, .cost = run ? CostOf(*run, /*has_json=*/true) : Cost()};
+  Lanes::Piece piece{.end = end, .cost = run ? CostOf(entry, *run, /*has_json=*/true) : Cost()};
   piece.cost.bytes = std::max(piece.cost.bytes, creation.cost.bytes);
   if (is_whole) {
     piece.afterwards = [this, finish = creation.finish](int lane) { finish(sessions_.At(lane)); };
@@ -143,7 +142,7 @@ void RowLoader::Send(const std::shared_ptr<const Run>& run) {
   ScriptEntry& entry = *form_->entry;
   const InsertMapping& mapping = Mapping();
   const RowTexts& rows = run->rows;
-  const Cost cost = CostOf(*run, mapping.has_json);
+  const Cost cost = CostOf(entry, *run, mapping.has_json);
   const auto on_done = [this, last = rows.last_step(), size = rows.size()] {
     on_rows_(last, size, false);
   };

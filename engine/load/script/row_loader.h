@@ -68,7 +68,7 @@ class RowLoader {
 
   const InsertMapping& Mapping();
   void Append(bool starts_statement);
-  Cost CostOf(const Run& run, bool has_json) const;
+  Cost CostOf(const ScriptEntry& table, const Run& run, bool has_json) const;
   void SendCreation(Creation creation, std::shared_ptr<const Run> run);
   void Send(const std::shared_ptr<const Run>& run);
   void SendAhead(ScriptSession& session, ScriptEntry& entry, const InsertMapping& mapping,

@@ -87,7 +87,7 @@ TableParts SplitTable(Tokens tokens) {
 }
 
 TableShape ShapeOf(const TableParts& table, Bytes data_bytes) {
-  TableShape shape{.partitions = CountPartitions(table.tail)};
+  TableShape shape{.partitions = CountPartitions(table.tail), .added_bytes = data_bytes};
   for (const Tokens& item : table.items) {
     if (item.size() < 3) continue;
     const auto expression = std::ranges::find_if(item, [](const Token& token) {
@@ -99,7 +99,7 @@ TableShape ShapeOf(const TableParts& table, Bytes data_bytes) {
     } else if (expression == item.end()) {
       shape.index_parts += 1 + static_cast<int32_t>(std::ranges::count(item, ",", &Token::text));
     }
-    if (item[0].Is("FULLTEXT")) shape.fulltext_bytes += data_bytes;
+    if (item[0].Is("FULLTEXT")) ++shape.fulltext_indexes;
   }
   return shape;
 }

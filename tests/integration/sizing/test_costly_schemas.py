@@ -98,6 +98,15 @@ def test_tables_that_are_costly_to_read_or_fill(case, tmp_path):
         assert_survives(trial, case.limit)
 
 
+@pytest.mark.usually("mariadb")
+@pytest.mark.parametrize("script", [False, pytest.param(True, marks=pytest.mark.full)])
+def test_words_come_no_faster_than_a_tight_server_stores_them(flavor, script, tmp_path):
+    """The server's own client leaves a backlog that is often larger than this limit allows."""
+    with Trial(flavor, Shape((replace(TEXTS, rows=8000),), SMALL_BUFFERS), tmp_path) as trial:
+        limit = round(trial.control("import").idle) + 110
+        trial.headroom("import", limit, script=script).succeeded()
+
+
 def test_a_table_of_thousands_of_partitions(tmp_path):
     tables = Tables("partitioned", rows=4000, columns=80, mixed_types=True, partitions=2000)
     with Trial(MARIADB, Shape((tables,), SMALL_BUFFERS), tmp_path) as trial:

@@ -76,6 +76,20 @@ def test_a_cancelled_analyze_is_retried_smaller_down_to_a_useful_sample(tidb):
     assert tried[-1] == min(tried) == 2000
 
 
+def test_a_sample_beyond_the_room_is_taken_if_the_server_has_it_free(build):
+    """It is charged 96 MiB, and the room is three eighths of what is free."""
+    with Tidb(build) as tidb:
+        tidb.execute(
+            "CREATE DATABASE shop",
+            "CREATE TABLE shop.t (id INT PRIMARY KEY, body LONGBLOB)",
+            *(f"INSERT INTO shop.t VALUES ({n}, REPEAT('{n}', 1 << 20))" for n in range(8)),
+        )
+        tidb.restart()
+        limit = f"--server-memory-limit={idle_use(tidb) + 230}Mi"
+        headroom("analyze", tidb, "-B", "shop", limit).succeeded()
+        assert analyzed_columns(tidb, "shop", "t")
+
+
 def test_too_little_room_names_the_limit_that_would_do(build, dump):
     with Tidb(build) as tidb:
         workloads.broad(tidb, 0.03)

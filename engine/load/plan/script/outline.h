@@ -53,6 +53,13 @@ struct ScriptEntry : TableRecord {
   int64_t adjusted_values = 0;   // The server warned of so many in this attempt.
   int64_t bounded_for_rows = 0;  // Its ANALYZE sample was chosen for this many rows.
 
+  // The shape is read before the rows are counted.
+  TableShape FilledShape() const {
+    TableShape filled = shape;
+    filled.added_bytes = size.bytes;
+    return filled;
+  }
+
   // Makes the import run none of the file's statements about it.
   void Skip() {
     action = TableAction::kResume;

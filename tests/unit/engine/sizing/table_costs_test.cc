@@ -22,7 +22,8 @@ TEST(ShapeOf, CountsWhatADefinitionHolds) {
                   .record_bytes = 43,
                   .member_bytes = 16,
                   .expression_bytes = 27,
-                  .fulltext_bytes = 1000}));
+                  .fulltext_indexes = 1,
+                  .added_bytes = 1000}));
 }
 
 TEST(ShapeOf, CountsPartitionsHoweverTheyAreWritten) {
