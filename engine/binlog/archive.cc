@@ -36,20 +36,23 @@ class BufferedSource final : public Source {
 }  // namespace
 
 Archive::Archive(const Storage& folder) : folder_(folder) {
-  const auto files = folder.List();
-  for (const auto& [name, size] : files) {
+  bool is_marked = false;
+  bool has_idled = false;
+  folder.ForEachName([&](const std::string& name) {
+    is_marked = is_marked || name == kArchiveFile;
+    has_idled = has_idled || name == kIdleFile;
     const std::optional<int64_t> number = NumberIn(name);
-    if (!number || !name.ends_with(".json")) continue;
-    if (empty()) first_ = *number;
-    last_ = *number;
-  }
-  if (empty() && !files.contains(kArchiveFile)) {
+    if (!number || !name.ends_with(".json")) return;
+    first_ = empty() ? *number : std::min(first_, *number);
+    last_ = std::max(last_, *number);
+  });
+  if (empty() && !is_marked) {
     throw Error(Reason::kDumpNotFound, "{} is no archive of a binary log; check the path",
                 folder.location());
   }
   if (empty()) return;
   newest_ = At(last_);
-  if (!files.contains(kIdleFile)) return;
+  if (!has_idled) return;
   try {
     const Segment idle = ReadDescription(folder, kIdleFile);
     if (idle.number == last_ && idle.data == newest_->data) newest_ = idle;

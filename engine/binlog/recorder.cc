@@ -153,6 +153,7 @@ void Recorder::Commit() {
 
 // Each try at a segment has a name of its own, since some buckets allow no overwriting.
 void Recorder::Write(std::string_view bytes) {
+  is_writing_ = true;
   if (written_ == 0) {
     writer_.Open(fmt::format("{:012}-{:08x}.binlog", next_.number, std::random_device()()));
     writer_.Write(kMagic);
@@ -162,6 +163,7 @@ void Recorder::Write(std::string_view bytes) {
   }
   writer_.Write(bytes);
   written_ += std::ssize(bytes);
+  is_writing_ = false;
 }
 
 void Recorder::MoveCursor() {
@@ -185,12 +187,14 @@ bool Recorder::Cut(bool even_if_idle) {
   const bool has_moved = !last_ || last_->chain != next_.chain ||
                          last_->end.file != next_.end.file || last_->end.server != next_.end.server;
   if (next_.transactions == 0 && !has_moved && !even_if_idle) return false;
+  is_writing_ = true;
   if (std::exchange(written_, 0) > 0) {
     next_.data = writer_.Finish("");
     folder_.Sync();
   }
   WriteWholeFile(folder_, DescriptionName(next_.number), DescriptionText(next_));
   folder_.Sync();
+  is_writing_ = false;
   last_ = next_;
   BeginNext();
   return true;

@@ -37,8 +37,8 @@ class Recorder final : private Visitor {
 
   const Position& position() const { return next_.to; }
 
-  // Returns whether the segment can end here.
-  bool CanCut() const { return has_head_ && !is_spilled_; }
+  // Returns whether the segment can end here. It never can once the folder has failed a write.
+  bool CanCut() const { return has_head_ && !is_spilled_ && !is_writing_; }
 
   // Records the server's time, and whether nothing that was committed up to then is missing.
   void NoteTime(Instant now, bool is_complete);
@@ -72,7 +72,8 @@ class Recorder final : private Visitor {
   Walker walker_;
   PackedWriter writer_;
   Segment next_;
-  Bytes written_ = 0;  // It is 0 while no file is open.
+  Bytes written_ = 0;        // It is 0 while no file is open.
+  bool is_writing_ = false;  // It stays set if a write throws.
   std::string format_;
   Instant file_time_;
   bool has_head_;  // It knows what came before this part of the log.

@@ -36,6 +36,7 @@ Segment SegmentIn(const Json& json) {
     segment.obstacle = {json.at("obstacle").at("what"), position(json.at("obstacle").at("after"))};
   if (json.contains("data")) segment.data = StoredFileIn(json.at("data"));
   if (segment.chain < 1 || segment.chain > segment.number) throw std::out_of_range("chain");
+  if (segment.transactions > 0 && segment.data.name.empty()) throw std::out_of_range("data");
   return segment;
 }
 

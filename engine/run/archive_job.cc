@@ -63,13 +63,16 @@ class Archiver {
   }
 
   void ClaimArchive() {
-    auto files = folder_->List();
-    const bool is_archive = files.contains(binlog::kArchiveFile);
-    for (const auto& [name, size] : files) {
-      if (is_archive || name.starts_with('.') || binlog::NumberIn(name)) continue;
+    bool is_archive = false;
+    std::string stranger;
+    folder_->ForEachName([&](const std::string& name) {
+      is_archive = is_archive || name == binlog::kArchiveFile;
+      if (!name.starts_with('.') && !binlog::NumberIn(name)) stranger = name;
+    });
+    if (!is_archive && !stranger.empty()) {
       throw Error(Reason::kFolderInUse,
                   "{} holds other files, such as {}; give the archive a folder of its own",
-                  folder_->location(), name);
+                  folder_->location(), stranger);
     }
     if (!AwaitLock(*folder_, kLockFile, tracker_, attempt_.stop())) {
       throw Error(Reason::kLockTimeout, "another process is archiving into {}; let it end",
@@ -80,10 +83,10 @@ class Archiver {
     const binlog::Archive archive(*folder_);
     if (!archive.empty()) last_ = archive.At(archive.last());
     try {
-      for (const auto& [name, size] : folder_->List()) {
+      folder_->ForEachName([&](const std::string& name) {
         if (name.starts_with(kPartialPrefix) || binlog::NumberIn(name) > archive.last())
           folder_->Remove(name);
-      }
+      });
     } catch (const Error& error) {
       if (error.reason() != Reason::kStorageFailed) throw;
       tracker_.Note(fmt::format("What a killed run had begun to write stays: {}.", error.what()));
@@ -116,11 +119,9 @@ class Archiver {
       log.Read(start, options_.follow, take);
       if (options_.follow || !recorder.CanCut())
         throw Error(Reason::kServerLost, "the server has stopped sending its log");
-    } catch (const Error& error) {
+    } catch (const Error&) {
       // It may be all that is left of a server that has died.
-      const bool is_storage =
-          error.reason() == Reason::kStorageFailed || error.reason() == Reason::kStorageUnreachable;
-      if (!is_storage && recorder.CanCut()) recorder.Cut();
+      if (recorder.CanCut()) recorder.Cut();
       throw;
     }
     recorder.NoteTime(began, !log.is_replica());
@@ -162,9 +163,9 @@ class Archiver {
         SurveyCoverage(archive, request_.companion, attempt_.job_memory(), attempt_.stop());
     window_ = coverage.window;
     const int64_t first_kept = coverage.first_needed.value_or(archive.first());
-    if (!options_.prune || first_kept == archive.first()) return;
-    spdlog::info("Removed {} that no dump needs.",
-                 Count(RemoveSegments(*folder_, first_kept), "segment"));
+    if (!options_.prune || first_kept <= archive.first()) return;
+    RemoveSegments(*folder_, archive.first(), first_kept);
+    spdlog::info("Removed {} that no dump needs.", Count(first_kept - archive.first(), "segment"));
   } catch (const Error& error) {
     if (error.reason() == Reason::kInterrupted) throw;
     window_ = {.problem = error.what()};
@@ -214,9 +215,12 @@ Summary RunArchive(const JobRequest& request, Tracker& tracker, const std::stop_
     try {
       return Archiver(request, tracker, stop).Run();
     } catch (const Error& error) {
+      // A store that has worked is full or between two keys, and will be mended.
+      const bool may_pass = OutcomeOf(error.reason()) != Outcome::kFailed ||
+                            (error.reason() == Reason::kStorageFailed && tracker.progress().window);
       // At a terminal, a host that never answered is more likely misspelt than restarting.
-      if (!request.archive.follow || OutcomeOf(error.reason()) == Outcome::kFailed ||
-          stop.stop_requested() || !(request.in_pod || tracker.server()))
+      if (!request.archive.follow || !may_pass || stop.stop_requested() ||
+          !(request.in_pod || tracker.server()))
         throw;
       if (std::chrono::steady_clock::now() - start > kLongestWait) wait = std::chrono::seconds(1);
       spdlog::warn("{}. Trying again.", error.what());

@@ -11,6 +11,7 @@ namespace headroom {
 namespace {
 
 constexpr size_t kMostListedDumps = 10;
+constexpr std::chrono::days kLongestDump(7);
 
 }  // namespace
 
@@ -30,10 +31,12 @@ Coverage SurveyCoverage(const binlog::Archive& archive, const std::string& dumps
   Coverage coverage{{.end = FormatInstant(last.through)}};
   RecoveryWindow& window = coverage.window;
   bool is_certain = true;
+  bool has_unfinished = false;
   const auto take = [&](const FoundDump& dump) {
     ThrowIfStopped(stop);
     if (dump.tool != kHeadroom) return;
     if (dump.state == DumpState::kDamaged || dump.state == DumpState::kUnknown) is_certain = false;
+    has_unfinished = has_unfinished || dump.state == DumpState::kIncomplete;
     if ((dump.state != DumpState::kComplete && dump.state != DumpState::kPartial) || !dump.manifest)
       return;
     binlog::Anchor anchor = binlog::Anchor::Of(*dump.manifest);
@@ -47,7 +50,7 @@ Coverage SurveyCoverage(const binlog::Archive& archive, const std::string& dumps
       if (!position) continue;
       Tighten(coverage.first_needed,
               std::optional(binlog::FirstSegmentFor(archive, chain, *position)));
-      if (is_whole && chain.last == archive.last() &&
+      if (is_whole && dump.state == DumpState::kComplete && chain.last == archive.last() &&
           (!last.obstacle || position->Covers(last.obstacle->after)) &&
           (window.start.empty() || dump.started_at < window.start))
         window.start = dump.started_at;
@@ -58,27 +61,30 @@ Coverage SurveyCoverage(const binlog::Archive& archive, const std::string& dumps
   if (window.start.empty()) window.problem = DescribeBreak(last);
   if (window.start.empty() && window.problem.empty()) {
     window.problem =
-        fmt::format("no dump under {} has a position that the archive goes on from; take one",
+        fmt::format("no whole dump under {} has a position that the archive goes on from; take one",
                     place.location());
+  }
+  // A dump that is still being written has yet to tell its position.
+  if (has_unfinished && coverage.first_needed) {
+    const auto is_recent = [&](const binlog::Segment& segment) {
+      return segment.read_at >= last.read_at - kLongestDump;
+    };
+    Tighten(coverage.first_needed,
+            std::optional(archive.Search({archive.first(), archive.last()}, is_recent)));
   }
   if (!is_certain) coverage.first_needed.reset();
   return coverage;
 }
 
-int64_t RemoveSegments(Storage& folder, int64_t first_kept) {
-  int64_t removed = 0;
-  // The descriptions go first, so that none outlasts its data.
-  for (const bool descriptions : {true, false}) {
-    for (const auto& [name, size] : folder.List()) {
-      if (binlog::NumberIn(name).value_or(first_kept) >= first_kept ||
-          name.ends_with(".json") != descriptions)
-        continue;
-      folder.Remove(name);
-      removed += descriptions ? 1 : 0;
-    }
-    folder.Sync();
-  }
-  return removed;
+// The descriptions go first and in order, so that none outlasts its data and no hole opens.
+void RemoveSegments(Storage& folder, int64_t first, int64_t first_kept) {
+  for (int64_t number = first; number < first_kept; ++number)
+    folder.Remove(binlog::DescriptionName(number));
+  folder.Sync();
+  folder.ForEachName([&](const std::string& name) {
+    if (binlog::NumberIn(name).value_or(first_kept) < first_kept) folder.Remove(name);
+  });
+  folder.Sync();
 }
 
 }  // namespace headroom

@@ -22,7 +22,7 @@ std::string DescribeBreak(const binlog::Segment& last);
 Coverage SurveyCoverage(const binlog::Archive& archive, const std::string& dumps, Bytes memory,
                         const std::stop_token& stop);
 
-// Removes the segments before that one, the oldest first, and returns how many there were.
-int64_t RemoveSegments(Storage& folder, int64_t first_kept);
+// Removes the segments from the archive's `first` up to `first_kept`, the oldest first.
+void RemoveSegments(Storage& folder, int64_t first, int64_t first_kept);
 
 }  // namespace headroom

@@ -78,19 +78,26 @@ class LocalFolder final : public Storage {
   std::string location() const override { return path_; }
 
   std::map<std::string, Bytes, std::less<>> List() const override {
-    publisher_.Flush();
     std::map<std::string, Bytes, std::less<>> files;
+    ForEachName([&](const std::string& name) {
+      std::error_code gone;
+      const auto size = fs::file_size(path_ / name, gone);
+      if (!gone) files[name] = static_cast<Bytes>(size);
+    });
+    return files;
+  }
+
+  void ForEachName(const std::function<void(const std::string&)>& take) const override {
+    publisher_.Flush();
     try {
-      if (!fs::exists(path_)) return files;
+      if (!fs::exists(path_)) return;
       for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
         std::error_code gone;
-        const auto size = entry.file_size(gone);
-        if (!gone) files[entry.path().filename()] = static_cast<Bytes>(size);
+        if (entry.is_regular_file(gone)) take(entry.path().filename());
       }
     } catch (const fs::filesystem_error& error) {
       ThrowIo("list", path_, error.code().value());
     }
-    return files;
   }
 
   std::unique_ptr<Source> Open(const std::string& name) const override {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <ctime>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -62,6 +63,10 @@ class Storage {
 
   // Returns the files' names and sizes. The map is empty if the folder does not exist.
   virtual std::map<std::string, Bytes, std::less<>> List() const = 0;
+  // Visits the same names in any order, without holding them. `take` may remove its file.
+  virtual void ForEachName(const std::function<void(const std::string&)>& take) const {
+    for (const auto& [name, size] : List()) take(name);
+  }
   virtual std::unique_ptr<Source> Open(const std::string& name) const = 0;
 
   virtual std::vector<std::unique_ptr<Storage>> Subfolders() const { return {}; }

@@ -76,11 +76,18 @@ class Folder final : public Storage {
   std::map<std::string, Bytes, std::less<>> List() const override {
     std::map<std::string, Bytes, std::less<>> files;
     ListWithinMemory([&](const Entry& entry) {
-      const std::string_view name = std::string_view{entry.key}.substr(prefix_.size());
-      if (name.ends_with('/')) return;
-      files[std::string(IsHidden(name) ? WholeOf(name) : name)] += entry.size;
+      if (!entry.key.ends_with('/')) files[NameOf(entry)] += entry.size;
     });
     return files;
+  }
+
+  // The pieces of a hidden file are listed in a row.
+  void ForEachName(const std::function<void(const std::string&)>& take) const override {
+    std::string last;
+    ListEntries(*client_, prefix_, [&](const Entry& entry) {
+      if (!entry.key.ends_with('/') && std::exchange(last, NameOf(entry)) != NameOf(entry))
+        take(last);
+    });
   }
 
   std::vector<std::unique_ptr<Storage>> Subfolders() const override {
@@ -150,6 +157,11 @@ class Folder final : public Storage {
   }
 
  private:
+  std::string NameOf(const Entry& entry) const {
+    const std::string_view name = std::string_view{entry.key}.substr(prefix_.size());
+    return std::string(IsHidden(name) ? WholeOf(name) : name);
+  }
+
   // A wrong prefix may hold any number of objects. No dump that fits the job has so many.
   void ListWithinMemory(const std::function<void(const Entry&)>& take) const {
     constexpr Bytes kEntryBytes = 112;

@@ -53,9 +53,12 @@ struct Resource {
   // An archive reads the server as a replica does, and for ever, so it takes no turn on it.
   bool TakesTurns() const { return kind != JobKind::kBinlogArchive; }
 
+  // An archive is meant to run for ever, so any edit of it asks for that too.
   bool WantsResume() const {
     const std::string request = resume_request();
-    return status.phase == Phase::kFailed && !request.empty() && request != status.last_resume;
+    return status.phase == Phase::kFailed &&
+           ((!request.empty() && request != status.last_resume) ||
+            (kind == JobKind::kBinlogArchive && status.observed_generation != generation()));
   }
 
   // Returns whether the resource has finished and needs no more work. A resource that was refused

@@ -400,9 +400,12 @@ class Decider {
     }
     decision_.irreversible = true;
     if (resource_.kind == JobKind::kBinlogArchive &&
-        EndOf(attempt) - attempt.start_time >= kSettledArchive)
-      status_.resumed_after =
-          status_.attempts.size() - (attempt.outcome == Outcome::kDisrupted ? 0 : 1);
+        EndOf(attempt) - attempt.start_time >= kSettledArchive) {
+      // Even a final error gets one more pod, which reads the Secrets anew.
+      const bool is_forgiven =
+          attempt.outcome == Outcome::kDisrupted || attempt.outcome == Outcome::kFailed;
+      status_.resumed_after = status_.attempts.size() - (is_forgiven ? 0 : 1);
+    }
     // The Job controller still waits for a lost pod, and so would let the other shards go on.
     if (!seen_.attempt.job.is_null() &&
         std::ranges::any_of(seen_.attempt.shards, PodIsLost, &ShardPod::pod))

@@ -1,5 +1,6 @@
 """The archive goes on through kills and failovers, and says what it cannot restore."""
 
+import shutil
 import signal
 import time
 
@@ -8,8 +9,10 @@ import pytest
 from support.data import samples
 from support.data.history import now
 from support.data.recovery import Recovery
+from support.faults.http_proxy import Reply, refusal, relay, serving
 from support.flavors import MYSQL, MYSQL9, MYSQL57, MYSQL80
 from support.headroom import headroom
+from support.limited import within
 from support.minio import having
 from support.processes import run, wait_until
 from support.rows import assert_same
@@ -114,12 +117,63 @@ def test_retention_keeps_what_the_oldest_dump_needs(member, recovery):
     headroom("prune", None, recovery.dumps, "--keep-last=2").succeeded()
     spoil_shop(member)
 
+    unfinished = recovery.dump()
+    (unfinished / "manifest.json").unlink()
+    recovery.archive("--dumps", recovery.dumps, "--prune").succeeded()
+    assert len(list(recovery.logs.glob("*.json"))) == 4
+    shutil.rmtree(unfinished)
+
     window = window_of(recovery.archive("--dumps", recovery.dumps, "--prune").succeeded())
     assert [file.stem[-1] for file in sorted(recovery.logs.glob("*.json"))] == ["2", "3", "4"]
     assert window["dumpsWithoutPosition"] == [f"{blind}: it records no position in the binary log"]
     recovery.dumps = dumps[1]
     recovery.restore("--until=latest").succeeded()
     assert_same(member, "shop", member, "copy")
+
+
+@pytest.mark.usually("mariadb")
+def test_a_store_that_loses_an_upload_or_refuses_for_a_while_loses_no_commit(
+    member, recovery, bucket
+):
+    furnished_shop(member)
+    member.execute("CREATE TABLE shop.noise (id INT PRIMARY KEY, bytes VARBINARY(1024))")
+    recovery.dump()
+    faults: dict[str, Reply] = {}
+
+    def failing(request):
+        fault = None if request.name.startswith(".") else faults.pop(request.operation, None)
+        return fault or relay(request, bucket.minio.port)
+
+    with serving(failing) as proxy:
+        recovery.server = having(member, bucket.minio.keys)
+        recovery.logs = bucket.url("logs", proxy)
+        with recovery.follow() as archiver:
+            archiver.wait_for(lambda progress: progress.get("window"))
+            faults |= {
+                "complete": refusal(404, "NoSuchUpload"),
+                "put": refusal(403, "AccessDenied"),
+            }
+            member.execute(
+                f"INSERT INTO shop.noise SELECT n, RANDOM_BYTES(1024) FROM {samples.numbers(9000)}"
+            )
+            moment = now(member)
+            archiver.wait_for(lambda progress: progress["window"]["end"][:19] > moment[:19])
+        assert not faults
+        recovery.restore("--until=latest").succeeded()
+    assert_same(member, "shop", member, "copy")
+
+
+@pytest.mark.full
+@pytest.mark.memory
+def test_an_archive_of_any_number_of_files_needs_no_memory(member, recovery):
+    furnished_shop(member)
+    recovery.dump()
+    recovery.archive().succeeded()
+    for number in range(500_000):
+        (recovery.logs / f"{1:012}-{number:08x}.binlog.zst").touch()
+    spoil_shop(member)
+    within(64, "archive", member, "-o", recovery.logs).succeeded()
+    shutil.rmtree(recovery.logs)
 
 
 @pytest.mark.usually("mariadb")

@@ -39,6 +39,18 @@ TEST(ArchiveTest, OnlyAttemptsThatEndSoonUseUpItsRetries) {
   EXPECT_EQ(end_after({}), "Failed Interrupted");
 }
 
+TEST(ArchiveTest, AFinalErrorGetsOneMorePodAndAnEditResumesIt) {
+  Life archive = ArchiveLife();
+  archive.Launch(ReportingPod(Outcome::kFailed, "AccessDenied"));
+  archive.seen.now += std::chrono::hours(1);
+  ASSERT_EQ(archive.Shows(), "Retrying AccessDenied");
+  archive.Launch(ReportingPod(Outcome::kFailed, "AccessDenied"));
+  ASSERT_EQ(archive.Shows(), "Failed AccessDenied");
+  EXPECT_EQ(archive.Shows(), "Failed AccessDenied");
+  archive.Edit(R"({"flushInterval": "10s"})");
+  EXPECT_EQ(archive.Shows(), "Pending Resumed");
+}
+
 TEST(ArchiveTest, ItsWindowIsInTheMetricsUnlessItIsSuspended) {
   const auto gauges = [](bool suspended) {
     const Status status{.phase = Phase::kRunning,
