@@ -99,12 +99,19 @@ void AwaitWindow(const JobRequest& request, Tracker& tracker, const std::stop_to
 
 void HoldInput(Attempt& attempt, ServerLink& link) {
   if (attempt.request().kind != JobKind::kImport) return;
+  const JobRequest& request = attempt.request();
   RetryState& state = attempt.retry_state();
-  // A log needs some dump before its point, so a place above dumps needs no `latest`.
-  if (!state.latest_location &&
-      (attempt.request().latest || (attempt.request().ReplaysLog() && !attempt.request().step &&
-                                    !IsDump(attempt.location(), attempt.stop()))))
-    state.latest_location = LatestForImport(attempt, link);
+  if (!state.latest_location && (request.latest || request.ReplaysLog())) {
+    if (const Input input = OpenInput(request.location, attempt.stop()); !input.file.empty()) {
+      throw Error(
+          Reason::kInvalidSpec,
+          "{} is a file, and {} needs Headroom's dumps; name their folder, with / at its end",
+          input.location(), request.latest ? "latest (--latest)" : "a point in time");
+    }
+    // A log needs some dump before its point, so a place above dumps needs no `latest`.
+    if (request.latest || (!request.step && !IsDump(request.location, attempt.stop())))
+      state.latest_location = LatestForImport(attempt, link);
+  }
   HoldAgainstPrune(attempt.location(), state, attempt.tracker(), attempt.stop());
 }
 

@@ -26,7 +26,7 @@ def test_a_copy_of_the_chart_without_links_has_its_crds(cluster, tmp_path):
 
     copy = shutil.copytree(CHART, tmp_path / "chart", ignore=links)
     text = cluster.helm("template", copy, "--include-crds")
-    assert text.count("\nkind: CustomResourceDefinition") == 5
+    assert text.count("\nkind: CustomResourceDefinition") == 6
     shutil.rmtree(copy / "crds")
     with pytest.raises(CommandError, match="lost its folder crds"):
         cluster.helm("template", copy)

@@ -252,12 +252,14 @@ def test_the_binary_logs_position_is_recorded(flavor, dump):
             f"SELECT @@GLOBAL.{'gtid_executed' if gtids else 'gtid_binlog_pos'}"
         )
         position = {"binlogFile": file, "binlogPosition": str(size), "gtidSet": gtid_set}
+        origin = {"serverUUID": server.value("SELECT @@server_uuid")} if gtids else {}
         for method in ("snapshot", "lock", "flush"):
             result = headroom("dump", server, "-o", dump, "--restart", "--consistency", method)
             # Only MariaDB can tell without a lock.
             known = position if method != "snapshot" or flavor == MARIADB else {}
             assert result.succeeded().outcome["snapshot"] == {"consistency": method} | known
-            assert manifest(dump)["snapshot"] == result.outcome["snapshot"]
+            stored = result.outcome["snapshot"] | (origin if known else {})
+            assert manifest(dump)["snapshot"] == stored
         assert (
             f"\tLog: {file}\n\tPos: {size}\n\tGTID:{gtid_set}\n" in (dump / "metadata").read_text()
         )

@@ -88,6 +88,13 @@ def test_an_option_that_the_others_leave_nothing_to_do_is_refused(mariadb, save,
     headroom("import", mariadb, "-i", save(mariadb), *flags.split()).failed("InvalidSpec", status=2)
 
 
+def test_a_log_is_not_applied_to_a_file(mariadb, tmp_path):
+    (tmp_path / "t.sql").write_text("CREATE DATABASE shop;\n")
+    point = ["--logs", tmp_path, "--until", "latest"]
+    result = headroom("import", mariadb, "-i", tmp_path / "t.sql", *point)
+    result.failed("InvalidSpec", "is a file", status=2)
+
+
 def test_a_default_database_does_not_let_a_file_replace_the_live_one(mariadb, save):
     samples.shop(mariadb)
     path = save(mariadb)

@@ -107,12 +107,12 @@ TEST_F(S3Keyring, RenewsEarlyAndOutlastsAnOutageWhileItsKeysDo) {
 }
 
 TEST_F(S3Keyring, FetchesOnceForManyWhoDoubtTheSameKeys) {
-  next_ = {{"a"}};
+  next_ = IssuedKeys{{"a"}};
   EXPECT_EQ(At(0), "a");
-  next_ = {{"b"}};
+  next_ = IssuedKeys{{"b"}};
   keyring_.MarkRefused({"a"});
   EXPECT_EQ(At(1), "b");
-  next_ = {{"c"}};
+  next_ = IssuedKeys{{"c"}};
   keyring_.MarkRefused({"a"});
   EXPECT_EQ(At(2), "b");
   EXPECT_EQ(At(61), "c");
