@@ -123,6 +123,8 @@ TEST(TidbSample, BeforeALoadOnlyBoundsATableThatWillNeedIt) {
   const AnalyzeRequest request{.memory = 500 * kMiB, .coming = kBroad.size};
   EXPECT_EQ(Sample(kBroad, request).statements.size(), 1U);
   EXPECT_TRUE(Sample({.columns = 2, .size = {120'000, 0}}, request).statements.empty());
+  EXPECT_TRUE(Sample({.columns = 2, .size = {999, kGiB}}, request).statements.empty());
+  EXPECT_FALSE(Sample({.columns = 2, .size = {1000, kGiB}}, request).statements.empty());
 }
 
 TEST(TidbSample, CoversAllColumnsWhereTheDefaultIsPredicateColumns) {

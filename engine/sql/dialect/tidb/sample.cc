@@ -6,7 +6,8 @@ namespace headroom::tidb {
 namespace {
 
 constexpr int64_t kDefaultSample = 110'000;
-constexpr int64_t kLargestSample = 100'000;  // Some builds refuse more.
+constexpr int64_t kLargestSample = 100'000;    // Some builds refuse more.
+constexpr int64_t kLeastAutoAnalyzed = 1'000;  // Auto-analyze passes over a table with fewer rows.
 
 bool DefaultRateFits(const Population& population, int64_t fitting) {
   return population.stored_rows.value_or(0) * 2 >= population.size.rows &&
@@ -30,7 +31,7 @@ AnalyzeSteps PlanSample(const Facts& facts, const TableName& table, const Popula
   const int64_t rows = population.size.rows;
   const Bytes row_cost = SampleRowCost(population.columns, population.size);
   const int64_t fitting = request.memory / row_cost;
-  if (request.coming && rows <= fitting) return {};
+  if (request.coming && (rows <= fitting || rows < kLeastAutoAnalyzed)) return {};
 
   AnalyzeSteps steps{.statements = {"ANALYZE TABLE " + table.Quoted()}};
   std::string options;
