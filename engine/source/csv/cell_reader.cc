@@ -9,16 +9,20 @@
 
 namespace headroom::csv {
 
+namespace {
+
+// A line feed fills the places that the syntax leaves free.
+constexpr char StopIf(bool stops, char byte) { return stops ? byte : '\n'; }
+
+}  // namespace
+
 CellReader::CellReader(std::string_view text, Place start, const Syntax& syntax)
-    : rest_(text), place_(start), syntax_(syntax) {
-  for (Stops* stops : {&bare_stops_, &quoted_stops_}) {
-    (*stops)['\n'] = (*stops)['\r'] = true;
-    (*stops)['\\'] = syntax.escapes;
-  }
-  quoted_stops_['"'] = true;
-  bare_stops_[' '] = bare_stops_['\t'] = syntax.trims;
-  bare_stops_.at(syntax.separator) = true;
-}
+    : rest_(text),
+      place_(start),
+      syntax_(syntax),
+      bare_stops_({'\n', '\r', StopIf(syntax.escapes, '\\'), syntax.separator,
+                   StopIf(syntax.trims, ' '), StopIf(syntax.trims, '\t')}),
+      quoted_stops_({'\n', '\r', StopIf(syntax.escapes, '\\'), '"', '"', '"'}) {}
 
 CellReader::CellReader(Source& text, std::span<char> window, Place start, const Syntax& syntax)
     : CellReader("", start, syntax) {
@@ -102,10 +106,8 @@ void CellReader::TakeLineEnd() {
 }
 
 void CellReader::TakeRun(const Stops& stops) {
-  const std::string_view part = rest_.substr(0, kCellPiece);
-  const size_t size =
-      std::ranges::find_if(part, [&](unsigned char c) { return stops[c]; }) - part.begin();
-  cell_.text += part.substr(0, size);
+  const size_t size = stops.CopyUntil(rest_.substr(0, run_.size()), run_.data());
+  cell_.text.append(run_.data(), size);
   Drop(size);
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "engine/source/csv/place.h"
+#include "engine/sql/syntax/byte_set.h"
 #include "engine/storage/storage.h"
 
 namespace headroom::csv {
@@ -60,7 +61,7 @@ class CellReader {
 
  private:
   static constexpr int kEnd = -1;
-  using Stops = std::array<bool, 256>;
+  using Stops = ByteSet<6>;
 
   int Look(size_t ahead) {
     return ahead < rest_.size() || Extend(ahead) ? static_cast<unsigned char>(rest_[ahead]) : kEnd;
@@ -88,8 +89,9 @@ class CellReader {
   std::string_view rest_;
   Place place_;
   Syntax syntax_;
-  Stops bare_stops_{};
-  Stops quoted_stops_{};
+  Stops bare_stops_;
+  Stops quoted_stops_;
+  std::array<char, 1 * kKiB> run_{};
   Cell cell_;
   size_t cells_ = 0;
   Bytes offset_ = 0;

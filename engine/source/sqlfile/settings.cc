@@ -147,7 +147,8 @@ void Settings::Set(const std::string& name, const Value& value) {
     std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
   if (name == kClientCharset || name == kCollation) text = ToLower(text);
   if (name == kClientCharset) RequireAsciiSafe(text);
-  if ((name == kClientCharset || name == kCollation) && !RE2::FullMatch(text, R"(\w+)"))
+  static const RE2 kWord(R"(\w+)");
+  if ((name == kClientCharset || name == kCollation) && !RE2::FullMatch(text, kWord))
     throw Error(Reason::kDumpDamaged, "{} is set to no character set's name", name);
   values_[name] = std::move(text);
 }

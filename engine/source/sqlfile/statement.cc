@@ -175,7 +175,8 @@ class Classifier {
   }
 
   bool IsAboutMyRocks() const {
-    return RE2::PartialMatch(Join(statement_.tokens), "@rocksdb_|@disable_bulk_load");
+    static const RE2 kVariable("@rocksdb_|@disable_bulk_load");
+    return RE2::PartialMatch(Join(statement_.tokens), kVariable);
   }
 
   bool IsAboutAccounts() {

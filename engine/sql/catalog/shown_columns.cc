@@ -27,7 +27,8 @@ std::vector<ShownColumn> ShowColumns(Connection& connection, const TableName& ta
 Column DescribeShown(const ShownColumn& shown) {
   std::string type;
   std::string length;
-  RE2::PartialMatch(shown.type, R"(^(\w+)\(?(\d*))", &type, &length);
+  static const RE2 kType(R"(^(\w+)\(?(\d*))");
+  RE2::PartialMatch(shown.type, kType, &type, &length);
   const std::string charset = shown.collation.substr(0, shown.collation.find('_'));
   Column column = DescribeColumn(
       shown.name, type, ParseInteger(length).value_or(0) * (charset == "utf8mb4" ? 4 : 1), charset);
