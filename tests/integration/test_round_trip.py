@@ -108,6 +108,36 @@ def test_rows_wider_than_the_buffer(server, dump, format_):
     round_trip(server, dump, "big", "--format", format_, options=SMALLEST_BUFFERS)
 
 
+@pytest.mark.usually("mysql")
+def test_json_that_prints_much_longer_than_it_is_stored(server, dump):
+    server.execute(
+        "CREATE DATABASE big",
+        "CREATE TABLE big.t (id INT PRIMARY KEY, j JSON, note TEXT)",
+        "INSERT INTO big.t VALUES (1, NULL, NULL), (2, '[]', 'a'),"
+        " (3, JSON_ARRAY(REPEAT(CHAR(1 USING utf8mb4), 250000)), NULL)",
+    )
+    round_trip(server, dump, "big", options=SMALLEST_BUFFERS)
+
+
+def test_mariadb_gets_a_wide_row_as_parameters_where_they_fit(mariadb, dump):
+    mariadb.execute(
+        "CREATE DATABASE big",
+        "CREATE TABLE big.t (id INT PRIMARY KEY, b LONGBLOB)",
+        f"INSERT INTO big.t VALUES (1, REPEAT(x'00ff', {2 * MIB}))",
+    )
+    headroom("dump", mariadb, "-B", "big", "-o", dump).succeeded()
+
+    def pieces():
+        return int(mariadb.query("SHOW GLOBAL STATUS LIKE 'Com_stmt_send_long_data'")[0][1])
+
+    for copy, packet, binds in [("roomy", 64 * MIB, True), ("tight", 8 * MIB, False)]:
+        before = pieces()
+        with mariadb.default("max_allowed_packet", packet):
+            headroom("import", mariadb, "-i", dump, "--rename", f"big={copy}").succeeded()
+        assert (pieces() > before) == binds
+        assert_same(mariadb, "big", mariadb, copy)
+
+
 def test_a_value_past_max_allowed_packet_arrives_whole_or_not_at_all(server, dump):
     """Some of the ways to build such a value on the server store NULL, with only a warning."""
     server.execute(

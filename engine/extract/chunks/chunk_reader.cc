@@ -58,8 +58,10 @@ Cost ChunkReader::CostOf(const Segment& segment, bool sliced) const {
 
 std::optional<Key> ChunkReader::CopyRows(const Selection& rows, const Segment& segment,
                                          int64_t limit) {
-  std::string query = RowsQuery(
-      rows.And(segment.guessed_narrow ? NarrowGuard(table_, slice_bytes_) : ""), limit > 0);
+  const std::string guard =
+      segment.guessed_narrow ? NarrowGuard(table_, slice_bytes_, link_.traits().json_storage_size)
+                             : "";
+  std::string query = RowsQuery(rows.And(guard), limit > 0);
   if (segment.most_rows > 0) query += fmt::format(" LIMIT {}", segment.most_rows + 1);
   if (limit > 0) query += fmt::format(" LIMIT {}", limit);
   int64_t count = 0;

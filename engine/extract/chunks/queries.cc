@@ -237,9 +237,22 @@ std::string WidthCondition(const Table& table, std::string_view comparison, Byte
   return fmt::format("{} {} {}", Lengths(table, " + "), comparison, bytes);
 }
 
-// One more than the largest integer is an error.
-std::string NarrowGuard(const Table& table, Bytes bytes) {
-  return fmt::format("~0 + ({}) > 0", WidthCondition(table, ">", bytes));
+// One more than the largest integer is an error. LENGTH prints a JSON document, so its stored size
+// is asked first. No stored byte prints as more than the six of \u0001.
+std::string NarrowGuard(const Table& table, Bytes bytes, bool has_json_storage_size) {
+  std::string is_wide = WidthCondition(table, ">", bytes);
+  if (has_json_storage_size && SlicesNeedConversion(table)) {
+    std::vector<std::string> bounds;
+    for (const Column& column : table.columns) {
+      if (column.kind == ValueKind::kJson) {
+        bounds.push_back(fmt::format("IFNULL(8 * JSON_STORAGE_SIZE({}), 0)", Ref(column)));
+      } else if (column.large) {
+        bounds.push_back(LengthOf(column));
+      }
+    }
+    is_wide = fmt::format("{} > {} AND {}", fmt::join(bounds, " + "), bytes, is_wide);
+  }
+  return fmt::format("~0 + ({}) > 0", is_wide);
 }
 
 std::string KeysQuery(const Selection& rows, int64_t count) {

@@ -35,7 +35,7 @@ std::string NullKeyCondition(const Table& table);
 std::string WidthCondition(const Table& table, std::string_view comparison, Bytes bytes);
 // Returns a condition that is true of a row no wider than `bytes`. At any other row, the statement
 // fails with kSqlOutOfRange before it sends the row, and the session goes on.
-std::string NarrowGuard(const Table& table, Bytes bytes);
+std::string NarrowGuard(const Table& table, Bytes bytes, bool has_json_storage_size);
 
 // Returns a query for the keys of the first `count` rows.
 std::string KeysQuery(const Selection& rows, int64_t count);

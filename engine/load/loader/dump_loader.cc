@@ -170,8 +170,9 @@ void DumpLoader::LoadOpenRow(TableImport& table, size_t file, RowSource& source,
   const std::pair place(&data, table.counted_rows[file]);
   const RowDecimals decimals = resent_row_ == place ? resent_decimals_ : sender.DecimalsOf(row);
   try {
-    LoadNext(table, file, 1, WideCost(bytes, "a row of " + data.stored.name, parsing),
-             [&] { return sender.Send(row, decimals, /*may_roll_back=*/table.transactional); });
+    LoadNext(table, file, 1, WideCost(bytes, "a row of " + data.stored.name, parsing), [&] {
+      return sender.Send(row, PathFor(bytes), decimals, /*may_roll_back=*/table.transactional);
+    });
   } catch (const DecimalsFound& found) {
     resent_row_ = place;
     resent_decimals_ = found.decimals;

@@ -139,6 +139,17 @@ void Loader::Retrying(std::string_view what, const std::function<void()>& step) 
   }
 }
 
+// Parameters take more of the server's memory than LOAD DATA, and each must fit a packet, even
+// after a change of character set.
+WidePath Loader::PathFor(Bytes row_bytes) {
+  const Planner& planner = link_.planner();
+  const Bytes bound_cost =
+      planner.NarrowCost().bytes + planner.costs().WideRow(WidePath::kLongData, row_bytes);
+  const bool binds = link_.traits().binds_faster_than_it_loads &&
+                     4 * row_bytes <= link_.max_allowed_packet() && bound_cost <= planner.room();
+  return UsesLoadData() && !binds ? WidePath::kLoadData : WidePath::kLongData;
+}
+
 Cost Loader::WideCost(Bytes row_bytes, const std::string& row, Bytes parsing) {
   const Traits& traits = link_.traits();
   // Rows near the limit are left to the server, since it stores them in other bytes.
@@ -146,8 +157,7 @@ Cost Loader::WideCost(Bytes row_bytes, const std::string& row, Bytes parsing) {
     throw Error(Reason::kRowTooLarge, "{} holds {}, and the server takes up to {}; {}", row,
                 FormatSize(row_bytes), FormatSize(*traits.largest_row), traits.largest_row_fix);
   }
-  return link_.WideCost(UsesLoadData() ? WidePath::kLoadData : WidePath::kLongData, row_bytes, row,
-                        parsing);
+  return link_.WideCost(PathFor(row_bytes), row_bytes, row, parsing);
 }
 
 PackedReader& Loader::Open(const std::string& name) {
@@ -208,7 +218,7 @@ Duplicates Loader::SendRow(RowSource& source, LoadTarget target, const std::stri
   source.Fill(batch_, 1);
   if (!batch_.open()) return sender.Send(batch_);
   WideRow row(batch_, source);
-  return sender.Send(row);
+  return sender.Send(row, WidePath::kLoadData);
 }
 
 DuplicateHandling HandleDuplicates(const ImportOptions& options, Connection& connection,

@@ -43,6 +43,8 @@ class Loader {
   // locks, so `step` must start from what the checkpoint says.
   void Retrying(std::string_view what, const std::function<void()>& step);
 
+  // Returns how it sends a wide row of at most that size.
+  WidePath PathFor(Bytes row_bytes);
   // Returns the cost of sending one wide row. Throws kRowTooLarge, naming `row`.
   Cost WideCost(Bytes row_bytes, const std::string& row, Bytes parsing = 0);
 

@@ -95,7 +95,8 @@ void RowSender::Insert(const RowRange& rows, bool has_decimals) {
   }
 }
 
-Duplicates RowSender::Send(WideRow& row, const RowDecimals& decimals, bool may_roll_back) {
+Duplicates RowSender::Send(WideRow& row, WidePath path, const RowDecimals& decimals,
+                           bool may_roll_back) {
   Reset();
   LoadTarget target = target_;
   for (const auto& [column, arguments] : decimals) target.columns[column].decimals = arguments;
@@ -107,7 +108,7 @@ Duplicates RowSender::Send(WideRow& row, const RowDecimals& decimals, bool may_r
     return text_.view();
   };
   const auto line = [&](int64_t) { return row.line(); };
-  if (load_data_) {
+  if (load_data_ && path == WidePath::kLoadData) {
     RunChecked(1, line, [&] { return LoadData(target.LoadDataStatement(), next_block); });
   } else {
     // MySQL escapes each parameter for its logs, which in UTF-8 takes longer than storing it.

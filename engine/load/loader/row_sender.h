@@ -7,6 +7,7 @@
 #include "engine/load/loader/wide_row.h"
 #include "engine/load/plan/json_decimals.h"
 #include "engine/load/plan/load_target.h"
+#include "engine/sizing/costs.h"
 #include "engine/sql/client/connection.h"
 
 namespace headroom {
@@ -51,10 +52,12 @@ class RowSender {
     return {RowBatch::Cursor(batch), batch.rows(), target_.columns.size()};
   }
 
-  // These send whole rows, or one row in pieces, and return those that were there already.
+  // These send whole rows, or one row in pieces, and return those that were there already. Without
+  // Options::load_data, any path means INSERT.
   Duplicates Send(const RowRange& rows);
   Duplicates Send(const RowBatch& batch) { return Send(WholeRows(batch)); }
-  Duplicates Send(WideRow& row, const RowDecimals& decimals = {}, bool may_roll_back = true);
+  Duplicates Send(WideRow& row, WidePath path, const RowDecimals& decimals = {},
+                  bool may_roll_back = true);
 
   // Returns the decimals of a row that is all in its batch, and none for any other.
   RowDecimals DecimalsOf(WideRow row);

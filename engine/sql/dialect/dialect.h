@@ -134,6 +134,8 @@ struct Traits {
   bool cheap_small_analyze = true;    // ANALYZE of a few rows needs no bound on its memory.
   bool unreliable_load_data =
       false;  // LOAD DATA may commit, and may refuse values that INSERT takes.
+  bool binds_faster_than_it_loads = false;  // A long value is cheaper as a parameter than as text.
+  bool json_storage_size = false;           // It has JSON_STORAGE_SIZE.
   // A clause that, after a table's name, selects the first row of each of its Regions. It is empty
   // if the server has no Regions.
   std::string region_sample;

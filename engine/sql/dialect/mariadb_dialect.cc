@@ -43,6 +43,7 @@ class MariadbDialect final : public Dialect {
                          .can_lock_without_waiting = true,
                          .logging_keeps_locks = true,
                          .snapshot_knows_position = true},
+             .binds_faster_than_it_loads = true,
              .sequences = true,
              .members_in_queries = true,
              .json_numbers = JsonNumbers::kText,

@@ -41,6 +41,7 @@ class MysqlDialect final : public Dialect {
                      "c.CONSTRAINT_NAME = t.CONSTRAINT_NAME WHERE t.CONSTRAINT_TYPE = 'CHECK' AND "
                      "t.TABLE_SCHEMA = {0}",
                  .locking = std::move(locking),
+                 .json_storage_size = version >= Version{5, 7, 22},
                  .restore_settings = RestoreSettings(topology),
                  .routines_grant = version < Version{8, 0, 0}    ? "SELECT on mysql.proc"
                                    : version < Version{8, 0, 20} ? "SELECT on *.*"

@@ -29,7 +29,12 @@ OPTIONS = (
 # What a server has as it ships, with a buffer pool that is smaller than the workloads.
 PROFILES = {
     "tuned": (),
-    "shipped": ("--log-bin=binlog", "--local-infile=OFF", "--innodb-buffer-pool-size=256M"),
+    "shipped": (
+        "--log-bin=binlog",
+        "--local-infile=OFF",
+        "--max-allowed-packet=64M",
+        "--innodb-buffer-pool-size=256M",
+    ),
 }
 
 Tool = TypeVar("Tool", tools.Dumper, tools.Importer)
