@@ -14,6 +14,17 @@ constexpr int64_t kLongestStep = 65'536;  // Rows that one statement passes over
 
 using Parts = std::vector<SizedSpan>;
 
+// The number of parts must be even.
+Parts JoinPairs(const Parts& parts) {
+  Parts joined;
+  for (size_t i = 0; i < parts.size(); i += 2) {
+    SizedSpan& pair = joined.emplace_back(parts[i]);
+    pair.span.through = parts[i + 1].span.through;
+    pair.bytes += parts[i + 1].bytes;
+  }
+  return joined;
+}
+
 class Splitter {
  public:
   Splitter(ServerLink& link, Session& session, const Table& table, Bytes unit)
@@ -66,12 +77,13 @@ class Splitter {
 
   Parts ByWalking(const SizedSpan& whole, Bytes all_bytes) {
     const Bytes row_bytes = EstimateBytes(table_) / std::max<int64_t>(table_.estimated_rows, 1) + 1;
-    const int64_t rows = std::max<int64_t>(1, unit_ / row_bytes);
-    // Statistics may be far too low, and the parts must stay few.
-    const int64_t most_parts = 8 * (all_bytes / unit_ + 1);
+    int64_t rows = std::max<int64_t>(1, unit_ / row_bytes);
+    // Statistics may be far too low, and the parts must stay few and even.
+    const int64_t most_parts =
+        8 * (all_bytes / unit_ + int64_t{2} * link_.planner().shard_plan().pods);
     Parts parts = {{whole.span}};
     Span ahead = whole.span;
-    for (int64_t walked = 0; std::ssize(parts) < most_parts;) {
+    for (int64_t walked = 0;;) {
       const int64_t step = std::min(rows - walked, kLongestStep);
       const auto ticket = session_.Admit(link_.planner().NarrowCost());
       const auto end = FindBoundary(session_.connection(), RowsOf(table_, ahead), step,
@@ -80,7 +92,12 @@ class Splitter {
       if (!end) break;
       ahead.after = *end;
       walked = (walked + step) % rows;
-      if (walked == 0) Append(parts, *end);
+      if (walked > 0) continue;
+      if (std::ssize(parts) == most_parts) {
+        parts = JoinPairs(parts);
+        rows *= 2;
+      }
+      Append(parts, *end);
     }
     return parts;
   }

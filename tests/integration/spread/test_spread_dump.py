@@ -5,7 +5,8 @@ import signal
 import pytest
 
 from support.data import samples, workloads
-from support.headroom import headroom, manifest
+from support.faults.proxy import relaying
+from support.headroom import headroom, manifest, through
 from support.minio import having
 from support.processes import wait_until
 from support.rows import assert_same, objects
@@ -52,6 +53,24 @@ def test_one_table_spreads_over_all_shards(server, dump, key):
     one_table(server, key)
     assert_even(dumping(server, dump).run(4), 20_000)
     assert assert_exact(server, dump) == 20_000
+
+
+def test_a_walk_is_even_where_statistics_are_far_too_low(mariadb, dump):
+    one_table(mariadb, "text")
+    listings = []
+
+    def understate(statement):
+        sizes = "TABLE_ROWS, DATA_LENGTH"
+        if sizes not in statement:
+            return None
+        listings.append(statement)
+        return statement.replace(sizes, "400, 400000")
+
+    with relaying(mariadb, understate) as port:
+        assert_even(dumping(through(port, mariadb), dump).run(4), 20_000)
+    assert listings
+    assert len(data_files(dump)) <= 72
+    assert assert_exact(mariadb, dump) == 20_000
 
 
 def test_the_manifest_is_that_of_one_process(server, dump, tmp_path):
