@@ -9,6 +9,7 @@
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/catalog/keys.h"
+#include "engine/sql/client/variables.h"
 #include "engine/sql/dialect/in_database.h"
 
 namespace headroom {
@@ -167,9 +168,7 @@ void LogReplay::Check(DumpLoader& loader) {
 
 void LogReplay::CheckTarget(const RestoredSchema& schema, DumpLoader& loader) {
   Connection& connection = link_.control();
-  const std::vector<std::string> triggers =
-      connection.FirstRow("SHOW GLOBAL VARIABLES LIKE 'slave_run_triggers_for_rbr'");
-  if (!triggers.empty() && triggers.back() != "NO") {
+  if (ReadVariable(connection, "slave_run_triggers_for_rbr").value_or("NO") != "NO") {
     throw Error(
         Reason::kUnsupportedServer,
         "nothing was changed, because the server would run triggers for rows that they have "

@@ -7,6 +7,7 @@
 #include "engine/runtime/watch/lock_wait_detector.h"
 #include "engine/runtime/watch/server_capacity.h"
 #include "engine/sizing/quantity.h"
+#include "engine/sql/client/variables.h"
 
 namespace headroom {
 namespace {
@@ -227,7 +228,7 @@ void ServerLink::ReportQuota() {
   const Bytes wanted = ControlQuota();
   const std::optional<Bytes> quota = SetControlQuota(*control_);
   const std::string& variable = traits().quota_variable;
-  if (!quota && !Figures(*control_, "SHOW VARIABLES", {variable}).Has(variable)) {
+  if (!quota && !ReadVariable(*control_, variable)) {
     attempt_.tracker().Note(
         "The server has no memory quota for sessions. Statements are still admitted by their "
         "cost.");

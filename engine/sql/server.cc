@@ -7,6 +7,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/sql/client/login.h"
+#include "engine/sql/client/variables.h"
 #include "engine/sql/dialect/tidb/settings.h"
 
 namespace headroom {
@@ -92,11 +93,22 @@ bool TrySet(Connection& connection, std::string_view setting) {
   }
 }
 
-Figures::Figures(Connection& connection, std::string_view show,
-                 std::initializer_list<std::string_view> names) {
+Figures Figures::OfStatus(Connection& connection, std::initializer_list<std::string_view> names) {
+  Figures figures;
   connection.Query(
-      fmt::format("{} WHERE Variable_name IN ('{}')", show, fmt::join(names, "', '")),
-      [&](const Row& row) { values_[std::string(row[0])] = row[1] == "ON" ? 1 : row.Integer(1); });
+      fmt::format("SHOW GLOBAL STATUS WHERE Variable_name IN ('{}')", fmt::join(names, "', '")),
+      [&](const Row& row) { figures.values_[std::string(row[0])] = row.Integer(1); });
+  return figures;
+}
+
+Figures Figures::OfVariables(Connection& connection,
+                             std::initializer_list<std::string_view> names) {
+  Figures figures;
+  for (const std::string_view name : names) {
+    if (const std::optional<std::string> value = ReadVariable(connection, name))
+      figures.values_.emplace(name, IsOn(*value) ? 1 : ParseInteger(*value).value_or(0));
+  }
+  return figures;
 }
 
 int64_t Figures::operator[](std::string_view name) const {

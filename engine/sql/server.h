@@ -22,13 +22,11 @@ void CheckSessionVariables(const SessionVariables& variables);
 // set it.
 bool TrySet(Connection& connection, std::string_view setting);
 
-// Holds the numbers that a SHOW STATUS or SHOW VARIABLES lists, by name. ON reads as 1, and an
-// absent name as 0.
+// Holds a server's numbers by name. ON reads as 1, and an absent name as 0.
 class Figures {
  public:
-  // `show` is the statement without a condition.
-  Figures(Connection& connection, std::string_view show,
-          std::initializer_list<std::string_view> names);
+  static Figures OfStatus(Connection& connection, std::initializer_list<std::string_view> names);
+  static Figures OfVariables(Connection& connection, std::initializer_list<std::string_view> names);
 
   int64_t operator[](std::string_view name) const;
   bool Has(std::string_view name) const { return values_.contains(name); }

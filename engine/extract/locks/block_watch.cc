@@ -18,10 +18,10 @@ constexpr size_t kTablesPerLook = 100;
 
 // Counts the statements that can come to wait for a table. The server counts each as it starts.
 int64_t CountDdl(Connection& connection) {
-  return Figures(connection, "SHOW GLOBAL STATUS",
-                 {"Com_alter_table", "Com_create_index", "Com_create_trigger", "Com_drop_db",
-                  "Com_drop_index", "Com_drop_table", "Com_drop_trigger", "Com_lock_tables",
-                  "Com_optimize", "Com_rename_table", "Com_repair", "Com_truncate"})
+  return Figures::OfStatus(connection, {"Com_alter_table", "Com_create_index", "Com_create_trigger",
+                                        "Com_drop_db", "Com_drop_index", "Com_drop_table",
+                                        "Com_drop_trigger", "Com_lock_tables", "Com_optimize",
+                                        "Com_rename_table", "Com_repair", "Com_truncate"})
       .Sum();
 }
 

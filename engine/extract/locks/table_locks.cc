@@ -119,10 +119,10 @@ bool TableLocks::WouldOpenTwice() const {
 // an online ALTER, and InnoDB refuses to read a table that it has rebuilt since the snapshot. That
 // goes for a TRUNCATE too.
 int64_t TableLocks::CountRedefinitions() {
-  return Figures(link_.control(), "SHOW GLOBAL STATUS",
-                 {"Com_alter_table", "Com_create_index", "Com_create_table", "Com_create_trigger",
-                  "Com_drop_db", "Com_drop_index", "Com_drop_table", "Com_drop_trigger",
-                  "Com_rename_table"})
+  return Figures::OfStatus(link_.control(),
+                           {"Com_alter_table", "Com_create_index", "Com_create_table",
+                            "Com_create_trigger", "Com_drop_db", "Com_drop_index", "Com_drop_table",
+                            "Com_drop_trigger", "Com_rename_table"})
       .Sum();
 }
 

@@ -138,10 +138,10 @@ bool WriteBarrier::TryLockTables() {
 // later one has written if none has begun since, which is all that a replica counts of them.
 bool WriteBarrier::IsQuiet() {
   const auto changes = [&] {
-    return Figures(connection_, "SHOW GLOBAL STATUS",
-                   {"Com_begin", "Com_delete", "Com_delete_multi", "Com_insert",
-                    "Com_insert_select", "Com_load", "Com_replace", "Com_replace_select",
-                    "Com_update", "Com_update_multi", "Com_xa_start"})
+    return Figures::OfStatus(connection_,
+                             {"Com_begin", "Com_delete", "Com_delete_multi", "Com_insert",
+                              "Com_insert_select", "Com_load", "Com_replace", "Com_replace_select",
+                              "Com_update", "Com_update_multi", "Com_xa_start"})
         .Sum();
   };
   const int64_t before = changes();

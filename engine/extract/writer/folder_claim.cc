@@ -9,6 +9,7 @@
 #include "engine/mask/keyed_hash.h"
 #include "engine/runtime/hashed_options.h"
 #include "engine/source/complete_dump.h"
+#include "engine/sql/client/variables.h"
 
 namespace headroom {
 namespace {
@@ -70,9 +71,8 @@ std::string ServerMarkOf(ServerLink& link, const std::vector<Table>& tables) {
                           : Checksum::Of(tables.front().name.Quoted() +
                                          std::to_string(tables.front().incarnation));
   Checksum mark;
-  link.control().Query(
-      "SHOW VARIABLES WHERE Variable_name IN ('hostname', 'datadir', 'server_uid', 'server_uuid')",
-      [&](const Row& row) { mark.Add(row[1]); });
+  for (const char* name : {"datadir", "hostname", "server_uid", "server_uuid"})
+    mark.Add(ReadVariable(link.control(), name).value_or(""));
   return mark.Hex();
 }
 

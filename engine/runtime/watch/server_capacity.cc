@@ -18,7 +18,8 @@ int CountInstances(const Server& server, int most, const std::stop_token& stop) 
 
 std::optional<int> CountFreeConnections(Connection& connection, bool less_used) {
   constexpr int64_t kFew = 4;
-  const Figures limits(connection, "SHOW VARIABLES", {"max_connections", "max_user_connections"});
+  const Figures limits =
+      Figures::OfVariables(connection, {"max_connections", "max_user_connections"});
   const auto others = [&](const char* query) {
     return less_used ? connection.Integer(query) - 1 : 0;
   };

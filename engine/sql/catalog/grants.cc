@@ -42,8 +42,8 @@ bool IsLike(const std::string& name, std::string_view pattern, bool ignores_case
 }  // namespace
 
 Grants::Grants(Connection& connection) {
-  const Figures settings(connection, "SHOW VARIABLES",
-                         {"lower_case_table_names", "partial_revokes"});
+  const Figures settings =
+      Figures::OfVariables(connection, {"lower_case_table_names", "partial_revokes"});
   ignores_case_ = settings["lower_case_table_names"] != 0;
   has_patterns_ = settings["partial_revokes"] == 0;
   // Older builds of TiDB quote no name.

@@ -1,9 +1,11 @@
 #include "engine/sql/catalog/history.h"
 
+#include "engine/sql/client/variables.h"
+
 namespace headroom {
 
 bool CanInsertHistory(Connection& connection) {
-  return !connection.FirstRow("SHOW VARIABLES LIKE 'system_versioning_insert_history'").empty();
+  return ReadVariable(connection, "system_versioning_insert_history").has_value();
 }
 
 std::string ReadEndOfTime(Connection& connection) {

@@ -52,8 +52,8 @@ void Dialect::PrepareToLoad(Connection& connection) const {
 // In a Galera cluster, every node's writes wait for the end of DDL.
 std::optional<IndexSorting> Dialect::ReadSorting(Connection& connection) const {
   if (traits().topology.galera) return std::nullopt;
-  const Figures variables(connection, "SHOW VARIABLES",
-                          {"innodb_ddl_buffer_size", "innodb_sort_buffer_size"});
+  const Figures variables =
+      Figures::OfVariables(connection, {"innodb_ddl_buffer_size", "innodb_sort_buffer_size"});
   const bool in_memory = connection.Integer(
                              "SELECT COALESCE(NULLIF(@@innodb_tmpdir, ''), @@tmpdir) REGEXP "
                              "'(^|:)/(dev/shm|run)(/|:|$)'") == 1;
@@ -64,10 +64,10 @@ std::optional<IndexSorting> Dialect::ReadSorting(Connection& connection) const {
 
 // MySQL gives each session one instance of its cache of open tables.
 ServerCosts Dialect::ReadCosts(Connection& connection) const {
-  const Figures variables(
-      connection, "SHOW VARIABLES",
-      {"table_open_cache", "table_open_cache_instances", "table_definition_cache", "log_bin",
-       "innodb_ft_cache_size", "innodb_ft_total_cache_size", "innodb_buffer_pool_size"});
+  const Figures variables =
+      Figures::OfVariables(connection, {"table_open_cache", "table_open_cache_instances",
+                                        "table_definition_cache", "log_bin", "innodb_ft_cache_size",
+                                        "innodb_ft_total_cache_size", "innodb_buffer_pool_size"});
   const int64_t instance =
       variables["table_open_cache"] / std::max<int64_t>(variables["table_open_cache_instances"], 1);
   ServerCosts costs = traits().costs;
@@ -87,8 +87,8 @@ Bytes Dialect::InnodbBuffers(Connection& connection, bool filled) {
   const Bytes pool = connection.Integer("SELECT @@innodb_buffer_pool_size");
   const Bytes log = connection.Integer("SELECT @@innodb_log_buffer_size");
   if (!filled) return log + pool / 10 * 11;
-  const Figures status(
-      connection, "SHOW GLOBAL STATUS",
+  const Figures status = Figures::OfStatus(
+      connection,
       {"Innodb_buffer_pool_pages_total", "Innodb_buffer_pool_pages_free", "Innodb_page_size"});
   return log + pool / 20 +
          (status["Innodb_buffer_pool_pages_total"] - status["Innodb_buffer_pool_pages_free"]) *

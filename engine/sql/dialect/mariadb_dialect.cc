@@ -73,9 +73,9 @@ class MariadbDialect final : public Dialect {
   // Memory_used starts with caches that are reserved but untouched, so only its growth counts, and
   // those caches by their blocks in use. Of InnoDB's own memory, only the dictionary is shown.
   std::optional<MemoryUse> MemoryInUse(Connection& connection, Bytes baseline) const override {
-    const Figures status(connection, "SHOW GLOBAL STATUS",
-                         {"Memory_used", "Memory_used_initial", "Key_blocks_used",
-                          "Aria_pagecache_blocks_used", "Innodb_mem_dictionary"});
+    const Figures status =
+        Figures::OfStatus(connection, {"Memory_used", "Memory_used_initial", "Key_blocks_used",
+                                       "Aria_pagecache_blocks_used", "Innodb_mem_dictionary"});
     const Bytes growth = std::max<Bytes>(status["Memory_used"] - status["Memory_used_initial"], 0) +
                          status["Key_blocks_used"] * kKiB +
                          status["Aria_pagecache_blocks_used"] * 8 * kKiB +

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from support.data import samples
 from support.environment import MIB
 from support.faults.proxy import swapping
@@ -27,6 +29,18 @@ def quota(server, mebibytes):
     return ["--param", f"{QUOTA[server.flavor]}={mebibytes * MIB}", "--max-attempts", "1"]
 
 
+@pytest.mark.usually("mysql")
+def test_no_job_has_mysql_list_its_variables(server, dump):
+    """Each thread that does so keeps 3 MiB."""
+    samples.shop(server)
+    with statements_logged(server) as sessions:
+        headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
+        headroom("import", server, "-i", dump, *TO_COPY).succeeded()
+        headroom("analyze", server, "-B", "shop").succeeded()
+    sent = [text for statements in sessions.values() for text in statements]
+    assert sent and not [text for text in sent if re.match(r"SHOW (\w+ )?VARIABLES", text)]
+
+
 def test_every_connection_sets_a_quota_and_reads_it_back(server, dump):
     samples.shop(server)
     variable = QUOTA[server.flavor]
@@ -41,7 +55,7 @@ def test_every_connection_sets_a_quota_and_reads_it_back(server, dump):
         quotas = set()
         for statements in sessions.values():
             if all(
-                re.match(r"SET |SELECT VERSION|SHOW VARIABLES|.*@@hostname", t) for t in statements
+                re.match(r"SET |SELECT VERSION|SELECT @@\w+$|.*@@hostname", t) for t in statements
             ):
                 continue  # It only asked what the server is.
             text = "\n".join(statements)

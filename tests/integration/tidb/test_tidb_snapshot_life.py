@@ -61,7 +61,7 @@ def test_the_hold_comes_back_after_a_lost_connection(tidb, dump):
     def lose(statement):
         if statement.startswith("SELECT t."):
             return Unanswered()
-        if statement.startswith("SELECT @@tidb_snapshot") and checks:
+        if statement.startswith("SELECT @@tidb_snapshot,") and checks:
             checks.pop()
             return Unanswered()
         return None

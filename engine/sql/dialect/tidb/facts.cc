@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/sql/client/variables.h"
+
 namespace headroom::tidb {
 namespace {
 
@@ -35,10 +37,10 @@ bool Facts::Is(const std::string& variable, std::string_view value) const {
 }
 
 std::optional<Facts> Probe(Connection& connection) {
+  if (!ReadVariable(connection, "tidb_snapshot")) return std::nullopt;
   Facts facts;
   connection.Query(R"(SHOW VARIABLES LIKE 'tidb\_%')",
                    [&](const Row& row) { facts.variables.emplace(row[0], row[1]); });
-  if (!facts.Has("tidb_snapshot")) return std::nullopt;
 
   RE2::PartialMatch(connection.FirstRow("SELECT tidb_version()").at(0), R"(Release Version: (\S+))",
                     &facts.release);

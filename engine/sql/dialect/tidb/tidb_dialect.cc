@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "engine/sql/catalog/catalog.h"
+#include "engine/sql/client/variables.h"
 #include "engine/sql/dialect/tidb/definition.h"
 #include "engine/sql/dialect/tidb/definition_fit.h"
 #include "engine/sql/dialect/tidb/history.h"
@@ -78,8 +79,7 @@ class TidbDialect final : public Dialect {
   }
 
   bool UsesPlacement(Connection& connection) const override {
-    return std::ranges::count(connection.FirstRow("SHOW VARIABLES LIKE 'tidb_placement_mode'"),
-                              "IGNORE") == 0;
+    return ReadVariable(connection, "tidb_placement_mode") != "IGNORE";
   }
 
   void AdvanceSequence(Connection& connection, const TableName& sequence,
