@@ -59,6 +59,21 @@ void WritePositions(Connection& connection, const TableCheckpoint& table,
   }
 }
 
+// While one import creates the checkpoint tables and another asks for their schema, MySQL may find
+// a third's statement deadlocked on metadata locks. That comes before its first row, and frees the
+// other two.
+template <typename Step>
+auto RetryingDeadlocks(const Step& step) {
+  constexpr int kMostTries = 5;
+  for (int tries = 1;; ++tries) {
+    try {
+      return step();
+    } catch (const SqlError& error) {
+      if (error.code() != kSqlDeadlock || tries == kMostTries) throw;
+    }
+  }
+}
+
 }  // namespace
 
 ImportRun RunFor(const JobRequest& request, const std::string& fingerprint) {
@@ -268,19 +283,12 @@ void AdvanceStages(Connection& connection, const std::vector<const TableCheckpoi
   }
 }
 
-// While one import creates these tables and another asks for their schema, MySQL may find a third's
-// read deadlocked on metadata locks. That comes before its first row, and frees the other two.
 void QueryCheckpoints(Connection& connection, std::string_view select,
                       const std::function<void(const Row&)>& on_row) {
-  constexpr int kMostTries = 5;
-  for (int tries = 1;; ++tries) {
-    try {
-      connection.Query(select, on_row);
-      return;
-    } catch (const SqlError& error) {
-      if (error.code() == kSqlNoSuchTable || error.code() == kSqlUnknownDatabase) return;
-      if (error.code() != kSqlDeadlock || tries == kMostTries) throw;
-    }
+  try {
+    RetryingDeadlocks([&] { connection.Query(select, on_row); });
+  } catch (const SqlError& error) {
+    if (error.code() != kSqlNoSuchTable && error.code() != kSqlUnknownDatabase) throw;
   }
 }
 
@@ -357,8 +365,10 @@ std::string CheckpointTableOptions() {
 }
 
 bool HasCheckpointTables(Connection& connection, const Dialect& dialect, const ImportRun& run) {
-  return FindTable(connection, dialect, run.TablesTable()) &&
-         FindTable(connection, dialect, run.FilesTable());
+  return RetryingDeadlocks([&] {
+    return FindTable(connection, dialect, run.TablesTable()) &&
+           FindTable(connection, dialect, run.FilesTable());
+  });
 }
 
 void CreateCheckpointTables(Connection& connection, const Dialect& dialect, const ImportRun& run) {
@@ -367,10 +377,16 @@ void CreateCheckpointTables(Connection& connection, const Dialect& dialect, cons
   if (exist && (!dialect.traits().topology.logs || dialect.traits().topology.galera)) return;
   constexpr std::string_view kId = "CHAR(32) CHARACTER SET ascii COLLATE ascii_bin NOT NULL";
   const std::string options = CheckpointTableOptions();
+  const auto create = [&](const std::string& statement) {
+    RetryingDeadlocks([&] { connection.Execute(statement); });
+  };
   try {
-    connection.Execute("CREATE DATABASE IF NOT EXISTS " + QuoteName(run.schema));
+    // It would lock a schema that is there against all others, and only replicas may need it then.
+    if (dialect.traits().topology.logs ||
+        std::ranges::count(ListDatabases(connection), run.schema) == 0)
+      create("CREATE DATABASE IF NOT EXISTS " + QuoteName(run.schema));
     const InDatabase in_schema(connection, dialect, run.schema);
-    connection.Execute(fmt::format(
+    create(fmt::format(
         "CREATE TABLE IF NOT EXISTS {0} (id {1} PRIMARY KEY, version INT NOT NULL, fingerprint "
         "{1}, "
         "run_id TEXT NOT NULL, target_database VARCHAR(64) NOT NULL, target_table VARCHAR(64) NOT "
@@ -379,7 +395,7 @@ void CreateCheckpointTables(Connection& connection, const Dialect& dialect, cons
         "UPDATE "
         "CURRENT_TIMESTAMP, KEY (fingerprint), KEY (target_database, target_table)) {2}",
         run.TablesTable().Quoted(), kId, options));
-    connection.Execute(
+    create(
         fmt::format("CREATE TABLE IF NOT EXISTS {} (id {}, file INT NOT NULL, rows_done BIGINT NOT "
                     "NULL, PRIMARY KEY (id, file)) {}",
                     run.FilesTable().Quoted(), kId, options));
