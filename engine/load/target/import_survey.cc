@@ -186,6 +186,13 @@ void InspectTarget(Attempt& attempt, ServerLink& link, const ImportRun& run,
     }
     facts.empty =
         facts.exists && (facts.stage || !table.changes.defines) && IsEmpty(connection, table);
+    // The rows may be those of a rival attempt, which has moved the checkpoint on since it was
+    // read.
+    if (facts.stage == TableStage::kCreating && facts.exists && !facts.empty &&
+        table.checkpoint.ReadStage(connection) > TableStage::kCreating) {
+      checkpoint->second = ReadRun(connection, run)[table.checkpoint.id()];
+      facts.stage = checkpoint->second.stage;
+    }
     if (facts.stage == TableStage::kDone && facts.counts_rows && facts.empty)
       emptied.push_back(name.Display());
 
