@@ -13,6 +13,8 @@ namespace {
 
 constexpr Bytes kLeastAnalyzeMemory = 1 * kMiB;
 constexpr Bytes kCheapAnalyze = 32 * kMiB;
+// A server's use is known to about this much, so no cheaper sample is known not to fit.
+constexpr Bytes kEstimateError = 64 * kMiB;
 
 // How one try at a table ended.
 struct Try {
@@ -73,8 +75,8 @@ class Analyzer {
     Bytes too_much = FreeFor(target);
     for (Bytes memory = offered; memory >= kLeastAnalyzeMemory;) {
       if (const char* why = WhyNotNow()) return {name, kOutOfTime, why};
-      outcome =
-          TryOnce(sessions_[worker], target.name, {options_.histograms, memory, target.coming});
+      outcome = TryOnce(sessions_[worker], target.name,
+                        {options_.histograms, memory, target.coming, too_much - 1});
       if (outcome.too_late) return {name, kOutOfTime, outcome.problem};
       // The last try takes the least that is useful.
       if (outcome.cost > memory && outcome.cost < too_much) {
@@ -108,8 +110,8 @@ class Analyzer {
   // time.
   void Watch() {
     const bool was_in_danger = std::exchange(in_danger_, link_.server_in_danger());
-    // A statement that takes no sample would cost no less the next time.
-    const bool samples = options_.histograms || !link_.traits().cheap_small_analyze;
+    // Any other statement would cost no less the next time.
+    const bool samples = options_.histograms || costly_samples_ > 0;
     if (OutOfTime() || (samples && in_danger_ && !was_in_danger)) watchdog_.KillAll();
     if (WhyNotNow() != nullptr) attempt_.throttle().StopAwaitingReplicas();
   }
@@ -120,8 +122,8 @@ class Analyzer {
   Bytes FreeFor(const AnalyzeTarget& target) const {
     const Limits& limits = link_.planner().limits();
     if (target.coming || attempt_.IsShard() || !limits.server_memory || !limits.server_baseline)
-      return 0;
-    return *limits.server_memory - *limits.server_baseline;
+      return kEstimateError;
+    return std::max(*limits.server_memory - *limits.server_baseline, kEstimateError);
   }
 
   bool OutOfTime() const { return deadline_ && Tracker::Clock::now() >= *deadline_; }
@@ -193,6 +195,9 @@ class Analyzer {
       ticket.reset();
       ticket = session.Admit({steps.cost});
     }
+    const int costly = steps.cost > kCheapAnalyze ? 1 : 0;
+    costly_samples_ += costly;
+    const std::shared_ptr<void> uncount(nullptr, [&](void*) { costly_samples_ -= costly; });
     for (const std::string& statement : steps.statements) {
       if (!AwaitLongQueries(connection, table.name))
         outcome.problem = "a long query kept it open, and ANALYZE would stall others behind that";
@@ -211,6 +216,7 @@ class Analyzer {
   std::vector<std::unique_ptr<Session>> sessions_;
   std::optional<Tracker::Clock::time_point> deadline_;
   bool in_danger_ = false;
+  std::atomic<int> costly_samples_ = 0;  // It counts those that are being taken.
   std::atomic<bool> window_closed_ = false;
 };
 

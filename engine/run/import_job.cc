@@ -125,7 +125,8 @@ class ImportJob final : public Job {
     LoadTables();
     ForEachTable(
         [](const TableImport& table) {
-          return table.stage == TableStage::kLoading && !table.counted_rows.empty();
+          return table.stage == TableStage::kLoading && !table.counted_rows.empty() &&
+                 !table.loaded_at_once;
         },
         [&](DumpLoader& loader, TableImport& table) { RebaseIds(attempt_, link_, loader, table); });
     Verify();
@@ -390,7 +391,10 @@ class ImportJob final : public Job {
         [](const TableImport& table) { return table.action != TableAction::kResume; },
         [&](DumpLoader& loader, TableImport& table) {
           SetUpTable(attempt_, link_, loader, renamer_, table);
-          if (table.loaded_at_once) FinishAtOnce(loader, table);
+          if (table.loaded_at_once) {
+            if (!table.counted_rows.empty()) RebaseIds(attempt_, link_, loader, table);
+            FinishAtOnce(loader, table);
+          }
           CloseIfNew(link_, loader, table);
           tracker_.Add({.work = kWorkPerTable / 2, .tables = table.loaded_at_once ? 1 : 0});
         });

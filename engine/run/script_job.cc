@@ -218,7 +218,7 @@ class ScriptJob final : public Job {
       if (entry.ownership == Ownership::kSkipped) continue;
       records.push_back(&entry);
       if (entry.widest_row > link_.plan().buffer_bytes)
-        loader().WideCost(entry.widest_row, "the widest row of " + entry.source.Display());
+        loader().PlanWide(entry.widest_row, "the widest row of " + entry.source.Display());
     }
     extras_ = Rehearse(attempt_, link_, records, target_.DroppedWithDatabases());
   }

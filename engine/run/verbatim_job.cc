@@ -69,7 +69,7 @@ class VerbatimJob final : public Job {
     loader_.emplace(attempt_, link_, *input_.folder,
                     Loader::Options{.decompressor_memory = decompressor_memory_, .time_zone = ""});
     if (outline_.widest > link_.plan().buffer_bytes)
-      loader_->WideCost(outline_.widest, fmt::format("the statement at line {} of {}",
+      loader_->PlanWide(outline_.widest, fmt::format("the statement at line {} of {}",
                                                      outline_.widest_line, input_.file));
     if (!IsDryRun()) record_->Begin();
   }

@@ -134,11 +134,13 @@ Cost Planner::UnknownCost(Bytes max_row_bytes) const {
 Cost Planner::WideCost(WidePath path, Bytes row_bytes, std::string_view row, Bytes parsing,
                        Bytes baseline, const std::function<Bytes()>& settled_memory) const {
   const Bytes own = costs().WideRow(path, row_bytes) + parsing;
+  // What a server charges beyond MySQL is garbage, which it may or may not have room for.
+  const Bytes live = own / costs().wide_row_factor;
   const Cost cost{
       .bytes = NarrowCost().bytes + own,
       .kind = row_bytes < 2 * plan_.buffer_bytes ? Cost::Kind::kLong : Cost::Kind::kWide,
       .retained = costs().Retained(path, row_bytes) + (costs().retains_memory ? parsing : 0),
-      .needed = own < kEstimateError ? 0 : own};
+      .needed = live < kEstimateError ? 0 : live};
   if (!limits_.server_memory || cost.needed == 0) return cost;
   const Bytes limit = *limits_.server_memory;
 

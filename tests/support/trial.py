@@ -6,15 +6,13 @@ Every run gets a server that has just started, so none inherits what another lef
 import math
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
-import pymysql
-
-from support.control import AMPLE, Clients, Toll, set_limit, watching
+from support.control import AMPLE, Clients, Toll, set_limit, unreclaimable, watching
 from support.data.shape_script import write_script
 from support.data.shapes import Kind, Shape
 from support.environment import MIB
@@ -141,7 +139,7 @@ class Trial:
             "analyze": lambda: clients.analyze(self.shape.tables),
         }
         try:
-            with self._watching(server) as toll:
+            with watching(server) as toll:
                 work[job]()
         except CommandError:
             if not toll.killed:
@@ -194,9 +192,6 @@ class Trial:
     def _load(self, clients: Clients) -> None:
         clients.load(self.script)
 
-    def _watching(self, server: LocalServer) -> AbstractContextManager[Toll]:
-        return watching(server)
-
     def _assert_copied(self, copy: LocalServer, *, with_objects: bool) -> None:
         __tracebackhide__ = True
         self._revive_source()
@@ -234,7 +229,7 @@ class Trial:
     def _attempt(self, server: LocalServer, job: Job, limit: int, *options: str | Path) -> Run:
         told = ["--server-memory-limit", f"{limit}Mi", "--max-attempts", "1"]
         told += ["--deadline", _DEADLINE]
-        with self._watching(server) as toll:
+        with watching(server) as toll:
             result = headroom(job, self._login(server, job), *options, *told)
         set_limit(server, AMPLE)
         if toll.killed:
@@ -262,6 +257,7 @@ class Trial:
                 statements.append(f"CREATE USER {user} IDENTIFIED BY '{server.password}'")
                 statements += [f"GRANT {grant} TO {user}" for grant in grants]
             server.execute(*statements)
+            self._make_ready(server, limit)
             on_failure.pop_all()
         return server
 
@@ -272,7 +268,10 @@ class Trial:
     def _restart(self, limit: int) -> None:
         self._revive_source()  # Recovery takes memory that a clean start does not.
         self.source.restart(memory_limit=AMPLE * MIB)  # So may a start itself, for a moment.
-        set_limit(self.source, limit)
+        self._make_ready(self.source, limit)
+
+    def _make_ready(self, server: LocalServer, limit: int) -> None:
+        set_limit(server, limit)
 
     def _start(self, limit: int) -> LocalServer:
         return Server(self._flavor, *_OPTIONS, *self.shape.settings, memory_limit=limit * MIB)
@@ -284,7 +283,11 @@ class Trial:
 class TidbTrial(Trial):
     """The same on a TiDB, with MySQL's clients as the control."""
 
-    _MEBIBYTE_OF_GARBAGE = "DO LENGTH(REPEAT(RAND(), 50000))"
+    # The embedded store reserves 230 MiB that it never touches, and Go counts them as live. At the
+    # default of 100, the same work then peaks anywhere from 250 to 800 MiB, nearly all garbage.
+    _GC_PERCENT = 20
+    _LARGEST_START = 75 * MIB  # Now and then a start touches 64 MiB of that reserve.
+    _GARBAGE = "DO LENGTH(REPEAT(RAND(), 2000))"
 
     def __init__(self, build: Build, shape: Shape, folder: Path) -> None:
         super().__init__(MYSQL, shape, folder)
@@ -307,13 +310,18 @@ class TidbTrial(Trial):
     def _start(self, limit: int) -> LocalServer:
         # Auto-analyze would count towards whichever run met it.
         old = self._build.old
-        server = Tidb(self._build, "[performance]\nrun-auto-analyze = false\n" if old else "")
+        config = f"[performance]\nrun-auto-analyze = false\ngogc = {self._GC_PERCENT}\n"
+        server = Tidb(self._build, config if old else "", self._GC_PERCENT)
         try:
             if not old:
                 server.execute("SET GLOBAL tidb_enable_auto_analyze = OFF")
                 # It would let garbage pile up to suit the machine, whose limit it alone can see.
                 server.execute("SET GLOBAL tidb_enable_gogc_tuner = OFF")
-            server.restart(memory_limit=limit * MIB)  # Without what its bootstrap left in memory.
+            # The store is inside the measured process, and so must treat all commits alike.
+            server.execute(
+                "SET GLOBAL tidb_enable_1pc = OFF, GLOBAL tidb_enable_async_commit = OFF"
+            )
+            server.restart(memory_limit=AMPLE * MIB)  # Without what its bootstrap left in memory.
         except BaseException:
             server.close()
             raise
@@ -324,19 +332,20 @@ class TidbTrial(Trial):
         clients.load(self.script)
         clients.analyze(self.shape.tables)
 
-    @contextmanager
-    def _watching(self, server: LocalServer) -> Iterator[Toll]:
-        """Each run starts on a server that has collected garbage twice, as one in service has.
+    def _make_ready(self, server: LocalServer, limit: int) -> None:
+        """Each run starts on a server that has collected garbage often, as one in service has.
 
         Until then its memory only counts all that was ever allocated, whether it is needed or not.
         """
         assert isinstance(server, Tidb)
-        with watching(server) as toll:
-            enough = server.collections() + 2
-            with suppress(OSError, pymysql.OperationalError):  # The limit may be too low for this.
-                while server.collections() < enough:
-                    server.execute(*[self._MEBIBYTE_OF_GARBAGE] * 50)
-            yield toll
+        for _ in range(5):
+            if unreclaimable(server.cgroup) <= self._LARGEST_START:
+                break
+            server.restart(memory_limit=AMPLE * MIB)
+        enough = server.collections() + 5
+        while server.collections() < enough:
+            server.execute(*[self._GARBAGE] * 200)
+        set_limit(server, limit)
 
     def _kind(self) -> Kind:
         return "tidb"

@@ -154,15 +154,26 @@ void ChunkReader::CopyRowByRow(const Selection& rows) {
   }
 }
 
+// The session keeps the value in a variable, since the server would read all of it for each slice.
 void ChunkReader::CopyValueInSlices(const Selection& row, const Column& column, Bytes length) {
-  sink_.BeginValue();
+  Connection& connection = session_.connection();
   Bytes copied = 0;
-  for (Bytes offset = 0; offset < length; offset += slice_bytes_) {
-    session_.connection().Query(OneSliceQuery(row, column, offset, slice_bytes_),
-                                [&](const Row& slice) {
-                                  sink_.Append(slice[0]);
-                                  copied += std::ssize(slice[0]);
-                                });
+  const auto copy = [&](const Row& slice) {
+    sink_.Append(slice[0]);
+    copied += std::ssize(slice[0]);
+  };
+  sink_.BeginValue();
+  const std::string value = ValueQuery(row, column);
+  if (length > slice_bytes_) {
+    connection.Execute(fmt::format("SET @headroom_value = ({})", value));
+    for (Bytes offset = 0; offset < length; offset += slice_bytes_) {
+      connection.Query(fmt::format("SELECT SUBSTRING(CAST(@headroom_value AS BINARY), {}, {})",
+                                   offset + 1, slice_bytes_),
+                       copy);
+    }
+    connection.Execute("SET @headroom_value = NULL");
+  } else if (length > 0) {
+    connection.Query(fmt::format("SELECT LEFT(({}), {})", value, slice_bytes_), copy);
   }
   if (copied != length) ThrowChanged(table_);
   sink_.EndValue();

@@ -366,9 +366,8 @@ std::string OutlineQuery(const Selection& rows) {
   return fmt::format("SELECT {}{}{} LIMIT 1", values, FromWhere(rows), InKeyOrder(rows.table));
 }
 
-std::string OneSliceQuery(const Selection& row, const Column& column, Bytes offset, Bytes size) {
-  return fmt::format("SELECT SUBSTRING(CAST({} AS BINARY), {}, {}){}", AsSent(column), offset + 1,
-                     size, FromWhere(row));
+std::string ValueQuery(const Selection& row, const Column& column) {
+  return fmt::format("SELECT CAST({} AS BINARY){}", AsSent(column), FromWhere(row));
 }
 
 }  // namespace headroom

@@ -89,10 +89,10 @@ enum SliceField : size_t {
 // Returns whether slicing has the server print each row into a temporary table first.
 bool SlicesNeedConversion(const Table& table);
 
-// These two are for a server without nested loops. OutlineQuery() selects the first row's key and
-// then its columns, with the length in place of each large value. OneSliceQuery() selects one slice
-// of such a value, for which the server reads all of it.
+// The rest are for a server without nested loops. OutlineQuery() selects the first row's key and
+// then its columns, with the length in place of each large value. ValueQuery() selects the bytes of
+// one such value.
 std::string OutlineQuery(const Selection& rows);
-std::string OneSliceQuery(const Selection& row, const Column& column, Bytes offset, Bytes size);
+std::string ValueQuery(const Selection& row, const Column& column);
 
 }  // namespace headroom

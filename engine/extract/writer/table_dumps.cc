@@ -304,8 +304,9 @@ class DumpScheduler {
       end = ChunkReader(link_, *worker.session, *dump.table, SliceBytes(dump), sink).Read(chunk);
       output.CloseFile();
       while (const Bytes bytes = pacer.Next()) pay(bytes);
-      if (!timestamp_.empty() &&
-          !link_.dialect().history()->IsAt(worker.session->connection(), timestamp_)) {
+      const History* history = link_.dialect().history();
+      if (!timestamp_.empty() && history->IsFragile() &&
+          !history->IsAt(worker.session->connection(), timestamp_)) {
         throw Error(Reason::kSourceChanged, "a session lost the snapshot while it read {}",
                     dump.table->name.Display());
       }

@@ -165,8 +165,7 @@ Obstacles Preflight(Attempt& attempt, ServerLink& link, DumpLoader& loader, cons
   if (is_csv) return {};
 
   FittedDefinition definition = loader.ReadTableDefinition(source);
-  if (link.planner().costs().table_caches)
-    table.shape = ShapeOf(SplitTable(Tokenize(definition.create)), source.DataBytes());
+  table.shape = ShapeOf(SplitTable(Tokenize(definition.create)), source.DataBytes());
   TableStatement statement =
       PlaceCreateTable(definition.create, source.name, table, renamer, options);
   if (!table.IsSwapped()) statement.AddTo(table);

@@ -78,7 +78,7 @@ void DumpLoader::VerifyFiles(const DumpedTable& table) {
 }
 
 Cost DumpLoader::WidestRowCost(const DataFile& file) {
-  return WideCost(file.widest_row, "the widest row of " + file.stored.name);
+  return PlanWide(file.widest_row, "the widest row of " + file.stored.name).cost;
 }
 
 void DumpLoader::RequireValuesFit(const DumpedTable& table, const DataFile& file) {
@@ -169,9 +169,10 @@ void DumpLoader::LoadOpenRow(TableImport& table, size_t file, RowSource& source,
   const Bytes parsing = ParsingCostOfOpenRow(batch, sender.target(), bytes);
   const std::pair place(&data, table.counted_rows[file]);
   const RowDecimals decimals = resent_row_ == place ? resent_decimals_ : sender.DecimalsOf(row);
+  const WideSend send = PlanWide(bytes, "a row of " + data.stored.name, parsing);
   try {
-    LoadNext(table, file, 1, WideCost(bytes, "a row of " + data.stored.name, parsing), [&] {
-      return sender.Send(row, PathFor(bytes), decimals, /*may_roll_back=*/table.transactional);
+    LoadNext(table, file, 1, send.cost, [&] {
+      return sender.Send(row, send.path, decimals, /*may_roll_back=*/table.transactional);
     });
   } catch (const DecimalsFound& found) {
     resent_row_ = place;

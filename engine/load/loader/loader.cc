@@ -139,25 +139,22 @@ void Loader::Retrying(std::string_view what, const std::function<void()>& step) 
   }
 }
 
-// Parameters take more of the server's memory than LOAD DATA, and each must fit a packet, even
-// after a change of character set.
-WidePath Loader::PathFor(Bytes row_bytes) {
-  const Planner& planner = link_.planner();
-  const Bytes bound_cost =
-      planner.NarrowCost().bytes + planner.costs().WideRow(WidePath::kLongData, row_bytes);
-  const bool binds = link_.traits().binds_faster_than_it_loads &&
-                     4 * row_bytes <= link_.max_allowed_packet() && bound_cost <= planner.room();
-  return UsesLoadData() && !binds ? WidePath::kLoadData : WidePath::kLongData;
-}
-
-Cost Loader::WideCost(Bytes row_bytes, const std::string& row, Bytes parsing) {
+Loader::WideSend Loader::PlanWide(Bytes row_bytes, const std::string& row, Bytes parsing) {
   const Traits& traits = link_.traits();
   // Rows near the limit are left to the server, since it stores them in other bytes.
   if (traits.largest_row && row_bytes > *traits.largest_row + 64 * kKiB) {
     throw Error(Reason::kRowTooLarge, "{} holds {}, and the server takes up to {}; {}", row,
                 FormatSize(row_bytes), FormatSize(*traits.largest_row), traits.largest_row_fix);
   }
-  return link_.WideCost(PathFor(row_bytes), row_bytes, row, parsing);
+  // Parameters take more of the server's memory than LOAD DATA, and each must fit a packet, even
+  // after a change of character set.
+  const Planner& planner = link_.planner();
+  const Bytes bound_cost =
+      planner.NarrowCost().bytes + planner.costs().WideRow(WidePath::kLongData, row_bytes);
+  const bool binds = traits.binds_faster_than_it_loads &&
+                     4 * row_bytes <= link_.max_allowed_packet() && bound_cost <= planner.room();
+  const WidePath path = binds ? WidePath::kLongData : StreamingPath();
+  return {path, link_.WideCost(path, row_bytes, row, parsing)};
 }
 
 PackedReader& Loader::Open(const std::string& name) {
@@ -212,13 +209,14 @@ RowSender Loader::MakeSender(LoadTarget target, const std::string& file) {
           text_};
 }
 
-Duplicates Loader::SendRow(RowSource& source, LoadTarget target, const std::string& file) {
+Duplicates Loader::SendRow(RowSource& source, LoadTarget target, const std::string& file,
+                           WidePath path) {
   RowSender sender = MakeSender(std::move(target), file);
   batch_.Clear();
   source.Fill(batch_, 1);
   if (!batch_.open()) return sender.Send(batch_);
   WideRow row(batch_, source);
-  return sender.Send(row, WidePath::kLoadData);
+  return sender.Send(row, path);
 }
 
 DuplicateHandling HandleDuplicates(const ImportOptions& options, Connection& connection,

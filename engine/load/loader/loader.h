@@ -43,10 +43,12 @@ class Loader {
   // locks, so `step` must start from what the checkpoint says.
   void Retrying(std::string_view what, const std::function<void()>& step);
 
-  // Returns how it sends a wide row of at most that size.
-  WidePath PathFor(Bytes row_bytes);
-  // Returns the cost of sending one wide row. Throws kRowTooLarge, naming `row`.
-  Cost WideCost(Bytes row_bytes, const std::string& row, Bytes parsing = 0);
+  struct WideSend {
+    WidePath path;
+    Cost cost;
+  };
+  // Returns how to send one wide row of at most that size. Throws kRowTooLarge, naming `row`.
+  WideSend PlanWide(Bytes row_bytes, const std::string& row, Bytes parsing = 0);
 
   // Returns the file's decompressed bytes, which are valid until the loader opens another file.
   PackedReader& Open(const std::string& name);
@@ -57,8 +59,8 @@ class Loader {
   void ReadRows(RowSource& source, RowSink& sink);
   Buffer& read_ahead() { return read_ahead_; }
   Bytes statement_bytes() const { return statement_bytes_; }
-  // Sends the one row of `source`, inside the caller's transaction.
-  Duplicates SendRow(RowSource& source, LoadTarget target, const std::string& file);
+  // Sends the one row of `source`, inside the caller's transaction. `path` is for a wide one.
+  Duplicates SendRow(RowSource& source, LoadTarget target, const std::string& file, WidePath path);
 
   // Opens a session if it has none.
   Session& session();
@@ -72,6 +74,8 @@ class Loader {
   void CloseSession();
 
   bool UsesLoadData();
+  // Returns the path of a wide row whose size is unknown.
+  WidePath StreamingPath() { return UsesLoadData() ? WidePath::kLoadData : WidePath::kLongData; }
   RowSender MakeSender(LoadTarget target, const std::string& file);
   RowBatch& batch() { return batch_; }
 

@@ -108,7 +108,7 @@ Duplicates RowSender::Send(WideRow& row, WidePath path, const RowDecimals& decim
     return text_.view();
   };
   const auto line = [&](int64_t) { return row.line(); };
-  if (load_data_ && path == WidePath::kLoadData) {
+  if (path == WidePath::kLoadData) {
     RunChecked(1, line, [&] { return LoadData(target.LoadDataStatement(), next_block); });
   } else {
     // MySQL escapes each parameter for its logs, which in UTF-8 takes longer than storing it.

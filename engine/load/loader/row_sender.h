@@ -52,8 +52,7 @@ class RowSender {
     return {RowBatch::Cursor(batch), batch.rows(), target_.columns.size()};
   }
 
-  // These send whole rows, or one row in pieces, and return those that were there already. Without
-  // Options::load_data, any path means INSERT.
+  // These send whole rows, or one row in pieces, and return those that were there already.
   Duplicates Send(const RowRange& rows);
   Duplicates Send(const RowBatch& batch) { return Send(WholeRows(batch)); }
   Duplicates Send(WideRow& row, WidePath path, const RowDecimals& decimals = {},

@@ -209,12 +209,14 @@ void RowLoader::SendWide() {
       })) {
     json.AddLiterals(row_);
   }
-  const Cost cost = widest > 0 ? loader.WideCost(widest, row, json.Total(widest - json.seen()))
-                               : Cost{link_.plan().server_room, Cost::Kind::kUnknown};
+  const Loader::WideSend send =
+      widest > 0 ? loader.PlanWide(widest, row, json.Total(widest - json.seen()))
+                 : Loader::WideSend{loader.StreamingPath(),
+                                    {link_.plan().server_room, Cost::Kind::kUnknown}};
   WideValues values(script_, std::move(row_), table, target, scratch_,
-                    [&](Bytes width) { loader.WideCost(width, row); });
-  session.Load(entry, mapping.table, script_.step(), script_.step(), cost,
-               [&] { return loader.SendRow(values.rows(), target, script_.name()); });
+                    [&](Bytes width) { loader.PlanWide(width, row); });
+  session.Load(entry, mapping.table, script_.step(), script_.step(), send.cost,
+               [&] { return loader.SendRow(values.rows(), target, script_.name(), send.path); });
   on_rows_(script_.step(), {1, script_.reader().row_width()}, false);
 }
 

@@ -270,9 +270,7 @@ void ScriptRunner::CreateTable(ScriptEntry& entry, const SchemaObject& named) {
   if (!BeginCreating(entry, named, name)) return;
   if (deferred_.erase(name) > 0) ForgetIfAbsent(entry);
   const Cost cost =
-      link_.planner().costs().table_caches
-          ? CreateCost(link_.planner(), ShapeOf(SplitTable(statement.tokens), entry.size.bytes))
-          : link_.planner().NarrowCost();
+      CreateCost(link_.planner(), ShapeOf(SplitTable(statement.tokens), entry.size.bytes));
   last_made_ = &entry;
   if (is_repeatable) return CreateUnrecorded(entry, std::move(definition.create), cost);
   Change({.name = name}, cost, /*repeatable=*/false, [&] {

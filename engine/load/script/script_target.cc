@@ -133,8 +133,7 @@ void ScriptTarget::ExamineObject(ScriptEntry& entry, const Script& script) {
 
 void ScriptTarget::ExamineTable(ScriptEntry& entry, const Script& script) {
   const FittedDefinition definition = Define(entry, script);
-  if (link_.planner().costs().table_caches)
-    entry.shape = ShapeOf(SplitTable(script.statement().tokens), 0);
+  entry.shape = ShapeOf(SplitTable(script.statement().tokens), 0);
   if (EngineOf(definition.create).empty() &&
       (!defaults_to_innodb_ || script.settings().values().contains("default_storage_engine")))
     entry.in_any_order = false;

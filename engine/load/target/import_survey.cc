@@ -161,38 +161,40 @@ void InspectTarget(Attempt& attempt, ServerLink& link, const ImportRun& run,
   Connection& connection = link.control();
   RequireDistinctNames(connection, tables);
   ExistingTables existing(connection);
-  // The tables are read first, because a rival attempt writes a table's checkpoint before it
-  // creates the table.
+  std::map<std::string, StoredTable> stored;
+  const auto read_checkpoints = [&] {
+    stored.clear();  // Two copies could pass the job's memory.
+    stored = ReadRun(connection, run);
+    if (attempt.retry_state().restart) stored.clear();
+  };
+  // A rival attempt writes a table's checkpoint before it creates the table, and commits rows with
+  // their count and their stage. So the reads go in this order: tables, counts, rows, stages.
   for (const TableImport& table : tables) existing.Find(table.load_name);
-  std::map<std::string, StoredTable> stored = ReadRun(connection, run);
-  if (attempt.retry_state().restart) stored.clear();
+  read_checkpoints();
+  std::vector<std::pair<TableImport*, TableFacts>> undecided;
+  for (TableImport& table : tables) {
+    const auto checkpoint = stored.find(table.checkpoint.id());
+    const bool is_begun = checkpoint != stored.end();
+    if (finished && !is_begun && existing.Find(table.destination.name)) table.Skip();
+    if (table.action) continue;
+    const std::optional<bool> transactional = existing.Find(table.load_name);
+    undecided.emplace_back(
+        &table, TableFacts{.exists = transactional.has_value(),
+                           .counts_rows = is_begun && !checkpoint->second.positions.empty(),
+                           .empty = transactional && (is_begun || !table.changes.defines) &&
+                                    IsEmpty(connection, table),
+                           .transactional = transactional.value_or(true)});
+  }
+  read_checkpoints();
   const std::set<TableName> deferred = ListDeferred(connection, run);
 
   Refusals refusals;
   std::vector<std::string> emptied;
-  for (TableImport& table : tables) {
-    if (finished && !stored.contains(table.checkpoint.id()) &&
-        existing.Find(table.destination.name))
-      table.Skip();
-    if (table.action) continue;
+  for (auto& [undecided_table, facts] : undecided) {
+    TableImport& table = *undecided_table;
     const TableName& name = table.load_name;
-    const std::optional<bool> transactional = existing.Find(name);
-    TableFacts facts{.exists = transactional.has_value(),
-                     .transactional = transactional.value_or(true)};
     const auto checkpoint = stored.find(table.checkpoint.id());
-    if (checkpoint != stored.end()) {
-      facts.stage = checkpoint->second.stage;
-      facts.counts_rows = !checkpoint->second.positions.empty();
-    }
-    facts.empty =
-        facts.exists && (facts.stage || !table.changes.defines) && IsEmpty(connection, table);
-    // The rows may be those of a rival attempt, which has moved the checkpoint on since it was
-    // read.
-    if (facts.stage == TableStage::kCreating && facts.exists && !facts.empty &&
-        table.checkpoint.ReadStage(connection) > TableStage::kCreating) {
-      checkpoint->second = ReadRun(connection, run)[table.checkpoint.id()];
-      facts.stage = checkpoint->second.stage;
-    }
+    if (checkpoint != stored.end()) facts.stage = checkpoint->second.stage;
     if (facts.stage == TableStage::kDone && facts.counts_rows && facts.empty)
       emptied.push_back(name.Display());
 

@@ -29,18 +29,30 @@ void BoundAutoAnalyze(Attempt& attempt, ServerLink& link,
 }
 
 void TryAnalyzeSmall(Attempt& attempt, ServerLink& link, Session& session, TableRecord& table) {
+  const Traits& traits = link.traits();
+  // A table that was there may have queries on it, and more rows than the import knows of.
   if (attempt.request().import.analyze == AnalyzePolicy::kSkip ||
-      !link.traits().cheap_small_analyze ||
-      (link.traits().analyze_stalls_behind_queries && !table.CreatesTable()))
+      (!table.CreatesTable() &&
+       (traits.analyze_stalls_behind_queries || traits.analyze_samples_rows)))
     return;
-  const auto ticket = session.Admit(link.planner().NarrowCost());
-
+  const Cost cost = link.planner().NarrowCost();
+  const AnalyzeSteps steps =
+      link.dialect().PlanSmallAnalyze(table.load_name, table.shape.columns, table.size);
+  if (steps.cost > cost.bytes) return;
+  const auto ticket = session.Admit(cost);
+  // A server that reports in rows has its verdict in the last.
+  bool is_ok = true;
   try {
-    session.connection().Query(link.traits().topology.AnalyzeStatement() + table.load_name.Quoted(),
-                               [&](const Row& row) { table.analyzed = row[3] == "OK"; });
+    session.connection().Query(steps.statements.at(0),
+                               [&](const Row& row) { is_ok = row[3] == "OK"; });
   } catch (const SqlError& error) {
     if (error.ended_connection()) throw;
+    return;
   }
+  table.analyzed = is_ok;
+  if (!steps.detail.empty())
+    attempt.tracker().AddResult({table.destination.Display(), kAnalyzed, steps.detail});
+  if (!steps.lasting.empty()) attempt.tracker().Note(steps.lasting);
 }
 
 std::vector<LoadedTable> RecordAnalyzed(Attempt& attempt, ServerLink& link,

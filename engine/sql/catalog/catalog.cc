@@ -160,16 +160,39 @@ void ReadKeys(Connection& connection, std::span<Table> tables, const std::string
   chooser.Close();
 }
 
-// Calls `read` for the tables of each database, with a condition that selects them or more.
-void ForEachDatabase(std::span<Table> tables,
-                     const std::function<void(std::span<Table>, const std::string&)>& read) {
-  for (auto first = tables.begin(); first != tables.end();) {
-    const std::string& database = first->name.database;
-    const auto last = std::find_if(
-        first, tables.end(), [&](const Table& table) { return table.name.database != database; });
-    read({first, last}, last == first + 1 ? IsTable(first->name) : IsInDatabase(database));
-    first = last;
+std::string IsAmong(std::span<const Table> tables) {
+  std::vector<std::string> names(tables.size());
+  std::ranges::transform(tables, names.begin(),
+                         [](const Table& table) { return QuoteString(table.name.table); });
+  return fmt::format("{} AND TABLE_NAME IN ({})", IsInDatabase(tables.front().name.database),
+                     fmt::join(names, ","));
+}
+
+// Calls `read` for groups of one database's tables, with a condition that selects them or more.
+void ForEachGroup(std::span<Table> tables, const Traits& traits,
+                  const std::function<void(std::span<Table>, const std::string&)>& read) {
+  constexpr size_t kMostNamed = 500;
+  while (!tables.empty()) {
+    const std::string& database = tables.front().name.database;
+    const auto most =
+        traits.caches_named_tables ? tables.first(std::min(tables.size(), kMostNamed)) : tables;
+    const std::span group(most.begin(), std::ranges::find_if(most, [&](const Table& table) {
+                            return table.name.database != database;
+                          }));
+    std::string condition = traits.caches_named_tables ? IsAmong(group) : IsInDatabase(database);
+    read(group, group.size() == 1 ? IsTable(group.front().name) : std::move(condition));
+    tables = tables.subspan(group.size());
   }
+}
+
+// Names alone are cheap to list, where telling a view from a table takes each one's definition.
+bool HasOnly(Connection& connection, const std::string& database, std::span<Table> tables) {
+  bool has_only = true;
+  connection.Query(
+      "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE " +
+          IsInDatabase(database),
+      [&](const Row& row) { has_only = has_only && FindListed(tables, row) != nullptr; });
+  return has_only;
 }
 
 // Each row of `query` is a database, a table, and an amount to add to that part of its shape.
@@ -235,12 +258,15 @@ Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFi
     // Such a name is that of a folder which is no database, as lost+found is.
     if (!filter.MayMatch(database) || database.starts_with("#mysql50#")) continue;
     const size_t before = catalog.tables.size() + catalog.objects.size();
-    for (Object& object : ListObjects(connection, dialect, database)) {
+    std::vector<Table> tables = ListTablesIn(connection, database, detail);
+    for (Object& object : HasOnly(connection, database, tables)
+                              ? ListStoredPrograms(connection, dialect, database)
+                              : ListObjects(connection, dialect, database)) {
       if (!IsStoredProgram(object.kind)) listed.push_back(object.name);
       if (IsSelected(object, filter)) catalog.objects.push_back(std::move(object));
     }
     bool holds_checkpoints = false;
-    for (Table& table : ListTablesIn(connection, database, detail)) {
+    for (Table& table : tables) {
       holds_checkpoints = holds_checkpoints || table.holds_checkpoints;
       if (table.IsHeadrooms()) continue;
       listed.push_back(table.name);
@@ -271,17 +297,23 @@ Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFi
 }
 
 void DescribeTables(Connection& connection, const Dialect& dialect, std::span<Table> tables) {
-  ForEachDatabase(tables, [&](std::span<Table> group, const std::string& condition) {
-    ReadColumns(connection, group, condition, dialect.traits());
-    ReadKeys(connection, group, condition, dialect.traits());
-    dialect.ChooseKeys(connection, group);
+  const Traits& traits = dialect.traits();
+  ForEachGroup(tables, traits, [&](std::span<Table> group, const std::string& condition) {
+    ReadColumns(connection, group, condition, traits);
+    ReadKeys(connection, group, condition, traits);
+    dialect.ChooseKeys(connection, group, condition);
   });
+  // MariaDB's catalog passes over a table while DDL has it.
+  for (const Table& table : tables) {
+    if (table.shape.columns == 0)
+      throw Error(Reason::kSourceChanged, "{} was altered while the job ran", table.name.Display());
+  }
 }
 
 void ShapeTables(Connection& connection, const Dialect& dialect, std::span<Table> tables) {
   const Traits& traits = dialect.traits();
   const Grants grants(connection);
-  ForEachDatabase(tables, [&](std::span<Table> group, const std::string& condition) {
+  ForEachGroup(tables, traits, [&](std::span<Table> group, const std::string& condition) {
     const std::string& database = group.front().name.database;
     if (group.front().shape.columns == 0) {
       ReadColumns(connection, group, condition, traits, /*shapes_only=*/true);
@@ -340,9 +372,6 @@ Table DescribeTable(Connection& connection, const Dialect& dialect, const TableN
     throw Error(Reason::kSourceChanged, "{} was dropped while the job ran", name.Display());
   if (dialect.traits().indexed_catalog) {
     DescribeTables(connection, dialect, {&*table, 1});
-    // MariaDB's catalog passes over a table while DDL has it.
-    if (table->shape.columns == 0)
-      throw Error(Reason::kSourceChanged, "{} was altered while the job ran", name.Display());
   } else {
     for (const ShownColumn& shown : ShowColumns(connection, name)) {
       table->generates_columns = table->generates_columns || shown.generated;

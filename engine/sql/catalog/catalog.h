@@ -43,7 +43,8 @@ Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFi
 std::vector<Table> ListTablesIn(Connection& connection, const std::string& database,
                                 TableDetail detail = TableDetail::kSizes);
 
-// Fills in the columns and the key of `tables`, which are sorted by name.
+// Fills in the columns and the key of `tables`, which are sorted by name. Throws kSourceChanged if
+// the catalog no longer has one.
 void DescribeTables(Connection& connection, const Dialect& dialect, std::span<Table> tables);
 
 // Fills in the shapes of `tables`, which are sorted by name, on a server where shapes matter. It

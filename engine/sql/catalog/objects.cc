@@ -1,5 +1,8 @@
 #include "engine/sql/catalog/objects.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "engine/sql/dialect/dialect.h"
 
 namespace headroom {
@@ -25,6 +28,29 @@ bool IsInvalidView(Connection& connection, const Dialect& dialect, const TableNa
   }
 }
 
+struct Listing {
+  // It gives the database, the kind, the name and a trigger's table, and ends in the column that
+  // holds the database.
+  std::string_view query;
+  std::string_view order;
+};
+
+std::vector<Object> List(Connection& connection, const std::string& database,
+                         std::initializer_list<Listing> listings) {
+  std::vector<Object> objects;
+  const bool ignores_case = connection.Integer("SELECT @@lower_case_table_names") != 0;
+  for (const auto& [query, order] : listings) {
+    connection.Query(
+        fmt::format("{} = {} ORDER BY {}", query, QuoteString(database), order),
+        [&](const Row& row) {
+          const auto kind = ParseEnum<ObjectKind>(row[1]);
+          if (kind && (ignores_case || row[0] == database))
+            objects.push_back({*kind, {database, std::string(row[2])}, std::string(row[3])});
+        });
+  }
+  return objects;
+}
+
 }  // namespace
 
 std::string Object::Quoted() const {
@@ -42,36 +68,29 @@ Omission Object::Omitted(std::string why) const {
 
 std::vector<Object> ListObjects(Connection& connection, const Dialect& dialect,
                                 const std::string& database) {
-  std::vector<Object> objects;
-  const bool ignores_case = connection.Integer("SELECT @@lower_case_table_names") != 0;
-  // Each query gives the database, the kind, the name and a trigger's table.
-  const auto list = [&](std::string_view query, std::string_view order) {
-    connection.Query(
-        fmt::format("{} = {} ORDER BY {}", query, QuoteString(database), order),
-        [&](const Row& row) {
-          const auto kind = ParseEnum<ObjectKind>(row[1]);
-          if (kind && (ignores_case || row[0] == database))
-            objects.push_back({*kind, {database, std::string(row[2])}, std::string(row[3])});
-        });
-  };
-  list(
-      "SELECT TABLE_SCHEMA, TABLE_TYPE, TABLE_NAME, '' FROM information_schema.TABLES WHERE "
-      "TABLE_TYPE IN ('VIEW', 'SEQUENCE') AND TABLE_SCHEMA",
-      "TABLE_NAME");
-  if (!dialect.traits().stored_programs) return objects;
-  list(
-      "SELECT ROUTINE_SCHEMA, ROUTINE_TYPE, ROUTINE_NAME, '' FROM information_schema.ROUTINES "
-      "WHERE ROUTINE_SCHEMA",
-      "ROUTINE_NAME");
-  list(
-      "SELECT TRIGGER_SCHEMA, 'trigger', TRIGGER_NAME, EVENT_OBJECT_TABLE FROM "
-      "information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA",
-      "EVENT_OBJECT_TABLE, ACTION_ORDER, TRIGGER_NAME");
-  list(
-      "SELECT EVENT_SCHEMA, 'event', EVENT_NAME, '' FROM information_schema.EVENTS WHERE "
-      "EVENT_SCHEMA",
-      "EVENT_NAME");
+  std::vector<Object> objects =
+      List(connection, database,
+           {{"SELECT TABLE_SCHEMA, TABLE_TYPE, TABLE_NAME, '' FROM information_schema.TABLES WHERE "
+             "TABLE_TYPE IN ('VIEW', 'SEQUENCE') AND TABLE_SCHEMA",
+             "TABLE_NAME"}});
+  std::ranges::move(ListStoredPrograms(connection, dialect, database), std::back_inserter(objects));
   return objects;
+}
+
+std::vector<Object> ListStoredPrograms(Connection& connection, const Dialect& dialect,
+                                       const std::string& database) {
+  if (!dialect.traits().stored_programs) return {};
+  return List(
+      connection, database,
+      {{"SELECT ROUTINE_SCHEMA, ROUTINE_TYPE, ROUTINE_NAME, '' FROM information_schema.ROUTINES "
+        "WHERE ROUTINE_SCHEMA",
+        "ROUTINE_NAME"},
+       {"SELECT TRIGGER_SCHEMA, 'trigger', TRIGGER_NAME, EVENT_OBJECT_TABLE FROM "
+        "information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA",
+        "EVENT_OBJECT_TABLE, ACTION_ORDER, TRIGGER_NAME"},
+       {"SELECT EVENT_SCHEMA, 'event', EVENT_NAME, '' FROM information_schema.EVENTS WHERE "
+        "EVENT_SCHEMA",
+        "EVENT_NAME"}});
 }
 
 bool IsSelected(const Object& object, const TableFilter& filter) {

@@ -86,6 +86,9 @@ class Dialect;
 // which they run.
 std::vector<Object> ListObjects(Connection& connection, const Dialect& dialect,
                                 const std::string& database);
+// Returns those of them that are routines, triggers or events.
+std::vector<Object> ListStoredPrograms(Connection& connection, const Dialect& dialect,
+                                       const std::string& database);
 
 // Returns whether the filter selects the object. Views and sequences go by their own name, triggers
 // by their table's, and the rest only with a whole database.

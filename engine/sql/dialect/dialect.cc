@@ -137,7 +137,8 @@ std::string Dialect::SourceOptions(const SourcePosition& from, std::string_view 
 }
 
 // Naming a partition of a system-versioned table would also return its history.
-void Dialect::ChooseKeys(Connection& connection, std::span<Table> tables) const {
+void Dialect::ChooseKeys(Connection& connection, std::span<Table> tables,
+                         const std::string& /*condition*/) const {
   for (Table& table : tables) {
     if (!table.partitioned || !table.key.empty() || table.keeps_history) continue;
     connection.Query(

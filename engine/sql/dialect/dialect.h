@@ -47,6 +47,7 @@ struct AnalyzeRequest {
   // The size of the rows that are about to be loaded. If it is set, the steps only bound the
   // ANALYZE that the server runs by itself.
   std::optional<TableSize> coming;
+  Bytes memory_alone = 0;  // What a later request could offer, for steps that run alone.
 };
 
 // The statements that refresh one table's statistics.
@@ -131,7 +132,9 @@ struct Traits {
   bool streams_rows = true;  // Otherwise it buffers much of a result, so statements must be small.
   bool ranges_on_any_number = false;  // It scans ranges of an ENUM, BIT, FLOAT or DOUBLE index too.
   bool named_locks = true;            // A setting may yet forbid them.
-  bool cheap_small_analyze = true;    // ANALYZE of a few rows needs no bound on its memory.
+  bool analyze_samples_rows = false;  // Even a plain ANALYZE holds a sample of whole rows.
+  // Its catalog has the tables that a query names in a cache, and decodes all others anew.
+  bool caches_named_tables = false;
   bool unreliable_load_data =
       false;  // LOAD DATA may commit, and may refuse values that INSERT takes.
   bool binds_faster_than_it_loads = false;  // A long value is cheaper as a parameter than as text.
@@ -200,6 +203,8 @@ class History {
   // Returns whether the session still reads at `timestamp`. Reading the catalog can take it back to
   // the present.
   virtual bool IsAt(Connection& connection, const std::string& timestamp) const = 0;
+  // Returns whether a session that has entered the past could leave it without an error.
+  virtual bool IsFragile() const = 0;
 
   // Returns whether a database that the filter could select may have had DDL since then.
   virtual bool HadDdlSince(Connection& connection, const std::string& timestamp,
@@ -265,8 +270,9 @@ class Dialect {
 
   // Changes the keys of `tables`, which are of one database and sorted, to those that scan best,
   // and lists the partitions that are to be read one by one. The default only lists the partitions
-  // of tables that have no key.
-  virtual void ChooseKeys(Connection& connection, std::span<Table> tables) const;
+  // of tables that have no key. `condition` selects them, or more, in information_schema.
+  virtual void ChooseKeys(Connection& connection, std::span<Table> tables,
+                          const std::string& condition) const;
 
   // Returns what SHOW CREATE TABLE printed, as a statement that creates the same table.
   virtual std::string RepairDefinition(std::string create) const { return create; }
@@ -360,6 +366,11 @@ class Dialect {
   virtual Bytes AnalyzeMemory(const Plan& plan) const;
   // Returns whether loading that much could make the server's own ANALYZE take more than `memory`.
   virtual bool MayOutgrowAnalyze(TableSize /*coming*/, Bytes /*memory*/) const { return false; }
+  // Returns one statement that analyzes all of a table which holds just `size`, and its cost.
+  virtual AnalyzeSteps PlanSmallAnalyze(const TableName& table, int64_t /*columns*/,
+                                        TableSize /*size*/) const {
+    return {.statements = {traits().topology.AnalyzeStatement() + table.Quoted()}};
+  }
   // Returns whether PlanAnalyze() needs more of the table than its name.
   virtual bool AnalyzeNeedsColumns(Connection& /*connection*/,
                                    const AnalyzeRequest& /*request*/) const {

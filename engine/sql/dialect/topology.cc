@@ -20,13 +20,12 @@ Topology ReadTopology(Connection& connection) {
       .galera = is_on("wsrep_on"),
       .group_replication = !value_of("group_replication_group_name").empty(),
       .distrusts_programs = logs && !is_on("log_bin_trust_function_creators")};
-  for (const char* name : {"sql_require_primary_key", "innodb_force_primary_key"}) {
-    if (is_on(name)) topology.needs_primary_key = name;
-  }
+  topology.unique_key_suffices = !is_on("sql_require_primary_key");
+  if (!topology.unique_key_suffices) topology.needs_primary_key = "sql_require_primary_key";
+  if (is_on("innodb_force_primary_key")) topology.needs_primary_key = "innodb_force_primary_key";
   if (value_of("pxc_strict_mode") == "ENFORCING") topology.needs_primary_key = "pxc_strict_mode";
   if (topology.group_replication) topology.needs_innodb = "Group Replication";
   if (topology.needs_primary_key.empty()) topology.needs_primary_key = topology.needs_innodb;
-  topology.unique_key_suffices = !is_on("sql_require_primary_key");
   topology.generates_needed_keys =
       is_on("sql_generate_invisible_primary_key") && !topology.needs_primary_key.empty();
   if (topology.generates_needed_keys) topology.needs_primary_key.clear();

@@ -98,6 +98,22 @@ def _load_floor(workload: Workload, target: LocalServer) -> list[Step]:
     return [_floor(target, workload.write("floor.sql", lines))]
 
 
+def _tidb_load_floor(workload: Workload, target: LocalServer) -> list[Step]:
+    """LOAD DATA of files that the source wrote, and ANALYZE of each table as soon as it is in."""
+    lines = []
+    with workload.source.connect(database=workload.name) as link, link.cursor() as cursor:
+        for number, table in enumerate(workload.tables()):
+            file = workload.folder / f"{number}.tsv"
+            if not file.exists():
+                cursor.execute(f"SELECT * FROM {table} INTO OUTFILE '{file}'")
+            cursor.execute(f"SHOW CREATE TABLE {table}")
+            create = cursor.fetchall()[0][1].replace("\n", " ")
+            load = f"LOAD DATA LOCAL INFILE '{file}' INTO TABLE {table}"
+            lines.append(f"USE {workload.name}; {create}; {load}; ANALYZE TABLE {table}")
+    target.execute(f"CREATE DATABASE {workload.name}")
+    return [_floor(target, workload.write("floor.sql", lines))]
+
+
 def _headroom(
     verb: str, server: LocalServer, *options: str | Path, program: Path = HEADROOM
 ) -> Step:
@@ -239,6 +255,7 @@ def for_mysql(flavor: Flavor, workload: str, shipped: bool) -> tuple[list[Dumper
 
 def for_tidb(build: Build) -> tuple[list[Dumper], list[Importer]]:
     dumpers, importers = _ours()
+    importers.insert(0, Importer("floor", None, _tidb_load_floor))
 
     def dump(workload: Workload, to: Path) -> Step:
         assert isinstance(workload.source, Tidb)

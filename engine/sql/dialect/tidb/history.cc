@@ -74,6 +74,7 @@ void Timestamps::Enter(Connection& connection, const std::string& timestamp) con
     // A new cluster has none until its first GC, and the embedded store never has.
     if (!Contains(error.what(), "tikv_gc_safe_point")) throw;
     connection.Execute("SET SESSION tidb_snapshot = ''");
+    reads_stale_ = true;
     EnterStale(connection, timestamp);
   }
 }

@@ -31,7 +31,9 @@ AnalyzeSteps PlanSample(const Facts& facts, const TableName& table, const Popula
   const int64_t rows = population.size.rows;
   const Bytes row_cost = SampleRowCost(population.columns, population.size);
   const int64_t fitting = request.memory / row_cost;
-  if (request.coming && (rows <= fitting || rows < kLeastAutoAnalyzed)) return {};
+  const bool lists_columns = !population.only_columns.empty();
+  if (request.coming && ((rows <= fitting && !lists_columns) || rows < kLeastAutoAnalyzed))
+    return {};
 
   AnalyzeSteps steps{.statements = {"ANALYZE TABLE " + table.Quoted()}};
   std::string options;
@@ -39,6 +41,7 @@ AnalyzeSteps PlanSample(const Facts& facts, const TableName& table, const Popula
   if (facts.Is("tidb_analyze_column_options", "PREDICATE") && !population.has_column_choice) {
     options = " ALL COLUMNS";
   }
+  if (lists_columns) options = " COLUMNS " + QuoteNames(population.only_columns);
   if (rows <= fitting) {
     steps.cost = rows * row_cost;
     steps.detail = fmt::format("a sample of up to all {}", Count(rows, "row"));
@@ -52,12 +55,13 @@ AnalyzeSteps PlanSample(const Facts& facts, const TableName& table, const Popula
     steps.detail = fmt::format("a sample of {} of {}", sample, Count(rows, "row"));
     options += fmt::format(" WITH {} SAMPLES", sample);
   }
+  if (lists_columns) steps.detail += ", without the large columns";
   steps.statements[0] += options;
   if (options.empty()) return steps;
   steps.lasting =
       facts.Is("tidb_persist_analyze_options", "ON")
           ? fmt::format("{} keeps the ANALYZE option{}, which auto-analyze uses too.",
-                        table.Display(), options)
+                        table.Display(), Abbreviate(options, 200))
           : "The server does not store ANALYZE options, so nothing bounds its auto-analyze; turn "
             "tidb_persist_analyze_options on.";
   return steps;

@@ -19,7 +19,8 @@ struct Population {
   // The row count that the server would divide by. It is set only where it is sure to use its
   // default rate on one table.
   std::optional<int64_t> stored_rows;
-  bool has_column_choice = false;  // Its owner has stored which columns to analyze.
+  bool has_column_choice = false;         // Its owner has stored which columns to analyze.
+  std::vector<std::string> only_columns;  // If there are any, the server must skip the others.
 };
 
 // Returns what one sampled row takes on the server.

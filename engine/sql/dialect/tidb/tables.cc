@@ -11,14 +11,6 @@
 namespace headroom::tidb {
 namespace {
 
-// The server would fetch every document to measure them all.
-Bytes AverageJsonBytes(Connection& connection, const TableName& table, const Column& column) {
-  return std::max(
-      kKiB, connection.Integer(fmt::format("SELECT CAST(AVG(LENGTH(j)) AS SIGNED) FROM (SELECT {0} "
-                                           "j FROM {1} WHERE {0} IS NOT NULL LIMIT 16) t",
-                                           QuoteName(column.name), table.Quoted())));
-}
-
 // TiDB has no limit on the sum of a row's VARCHARs, so they too can make it wide.
 void MarkLongStrings(Table& table) {
   Bytes small_columns = 0;
@@ -28,35 +20,15 @@ void MarkLongStrings(Table& table) {
     column.large = column.large || (column.orderable && column.max_bytes > 256);
 }
 
-// Without the right to read the stored options, it assumes that there are some.
-void ReadStoredOptions(Connection& connection, const TableName& name, Population& population) {
-  try {
-    connection.Query(
-        fmt::format(
-            "SELECT t.TABLE_ROWS, t.CREATE_OPTIONS LIKE '%partitioned%' OR o.sample_num > 0 "
-            "OR o.sample_rate > 0, o.column_choice <> 'DEFAULT' FROM "
-            "information_schema.TABLES t LEFT JOIN mysql.analyze_options o ON o.table_id = "
-            "t.TIDB_TABLE_ID WHERE t.TABLE_SCHEMA = {} AND t.TABLE_NAME = {}",
-            QuoteString(name.database), QuoteString(name.table)),
-        [&](const Row& row) {
-          if (row.Integer(1) == 0) population.stored_rows = row.Integer(0);
-          population.has_column_choice = row.Integer(2) == 1;
-        });
-  } catch (const SqlError& error) {
-    if (error.reason() != Reason::kAccessDenied && error.code() != kSqlNoSuchTable) throw;
-  }
-}
-
 }  // namespace
 
 // Rows are stored in the order of the clustered key, or else of a hidden id. That id can repeat
 // across partitions after an exchange, so each partition is read by itself.
-void ChooseKeys(Connection& connection, std::span<Table> tables) {
-  const std::string database = QuoteString(tables.front().name.database);
+void ChooseKeys(Connection& connection, std::span<Table> tables, const std::string& condition) {
   connection.Query(
       "SELECT TABLE_SCHEMA, TABLE_NAME, TIDB_PK_TYPE, CRC32(CONCAT(TIDB_TABLE_ID, CREATE_TIME)), "
-      "CREATE_OPTIONS LIKE '%partitioned%' FROM information_schema.TABLES WHERE TABLE_SCHEMA = " +
-          database,
+      "CREATE_OPTIONS LIKE '%partitioned%' FROM information_schema.TABLES WHERE " +
+          condition,
       [&](const Row& row) {
         Table* table = FindListed(tables, row);
         if (table == nullptr) return;
@@ -70,8 +42,8 @@ void ChooseKeys(Connection& connection, std::span<Table> tables) {
   if (std::ranges::none_of(tables, &Table::partitioned)) return;
   connection.Query(
       "SELECT TABLE_SCHEMA, TABLE_NAME, PARTITION_NAME FROM information_schema.PARTITIONS WHERE "
-      "PARTITION_NAME IS NOT NULL AND TABLE_SCHEMA = " +
-          database,
+      "PARTITION_NAME IS NOT NULL AND " +
+          condition,
       [&](const Row& row) {
         if (Table* table = FindListed(tables, row)) table->partitions.emplace_back(row[2]);
       });
@@ -146,10 +118,12 @@ bool HasUnfinishedDdl(Connection& connection, const TableName& table) {
 // Each instance caches a range of ids. A base of 0 moves to the first free id, and clears them all.
 void RebaseIds(Connection& connection, const TableName& table) {
   std::set<std::string> bases;
+  bool has_ids = false;
   connection.Query(fmt::format("SHOW TABLE {} NEXT_ROW_ID", table.Quoted()), [&](const Row& row) {
+    has_ids = true;
     if (row[4] == "AUTO_RANDOM") bases.insert("AUTO_RANDOM_BASE");
   });
-  if (std::ranges::any_of(ShowColumns(connection, table), &ShownColumn::auto_increment))
+  if (has_ids && std::ranges::any_of(ShowColumns(connection, table), &ShownColumn::auto_increment))
     bases.insert("AUTO_INCREMENT");
   for (const std::string& base : bases) {
     connection.Execute(fmt::format("ALTER TABLE {} {} = 0", table.Quoted(), base));
@@ -171,36 +145,6 @@ std::map<std::string, double> ReadStaleness(Connection& connection, const std::s
                                          static_cast<double>(std::max<int64_t>(row.Integer(2), 1));
       });
   return staleness;
-}
-
-Population CountPopulation(Connection& connection, const Table& table,
-                           const AnalyzeRequest& request) {
-  std::string sums = "COUNT(*)";
-  Bytes unmeasured = 0;
-  for (const Column& column : table.columns) {
-    if (column.kind == ValueKind::kJson)
-      unmeasured += AverageJsonBytes(connection, table.name, column);
-    if (column.kind == ValueKind::kText || column.kind == ValueKind::kBinary) {
-      if (column.max_bytes <= 64) {
-        unmeasured += column.max_bytes / (column.charset == "utf8mb4" ? 4 : 1);
-      } else {
-        sums += fmt::format(", SUM(LENGTH({}))", QuoteName(column.name));
-      }
-    }
-  }
-  Population population{.columns = std::ssize(table.columns),
-                        .size = request.coming.value_or(TableSize())};
-  connection.Query(fmt::format("SELECT {} FROM {}", sums, table.name.Quoted()),
-                   [&](const Row& row) {
-                     population.size.rows += row.Integer(0);
-                     population.size.bytes += row.Integer(0) * unmeasured;
-                     for (size_t i = 1; i < row.size(); ++i)
-                       population.size.bytes += row.Integer(i);
-                   });
-  // Old builds answer this query by listing every table, so it is asked only where it matters.
-  if (population.size.rows > kLeastUsefulSample)
-    ReadStoredOptions(connection, table.name, population);
-  return population;
 }
 
 }  // namespace headroom::tidb

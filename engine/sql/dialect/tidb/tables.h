@@ -6,13 +6,14 @@
 #include <map>
 #include <span>
 #include <string>
+#include <vector>
 
-#include "engine/sql/dialect/tidb/sample.h"
+#include "engine/sql/dialect/dialect.h"
 
 namespace headroom::tidb {
 
 // Each does what the Dialect's function of that name says.
-void ChooseKeys(Connection& connection, std::span<Table> tables);
+void ChooseKeys(Connection& connection, std::span<Table> tables, const std::string& condition);
 std::vector<std::string> ListPolicies(Connection& connection,
                                       const std::vector<std::string>& databases);
 std::string ReadLastValue(Connection& connection, const TableName& sequence);
@@ -21,9 +22,5 @@ void AdvanceSequence(Connection& connection, const TableName& sequence,
 bool HasUnfinishedDdl(Connection& connection, const TableName& table);
 void RebaseIds(Connection& connection, const TableName& table);
 std::map<std::string, double> ReadStaleness(Connection& connection, const std::string& database);
-
-// Counts the table's rows and bytes in one pass, of which the store returns only the sums.
-Population CountPopulation(Connection& connection, const Table& table,
-                           const AnalyzeRequest& request);
 
 }  // namespace headroom::tidb

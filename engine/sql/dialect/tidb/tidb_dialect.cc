@@ -5,6 +5,7 @@
 #include "engine/sql/dialect/tidb/definition.h"
 #include "engine/sql/dialect/tidb/definition_fit.h"
 #include "engine/sql/dialect/tidb/history.h"
+#include "engine/sql/dialect/tidb/population.h"
 #include "engine/sql/dialect/tidb/settings.h"
 #include "engine/sql/dialect/tidb/status_port.h"
 #include "engine/sql/dialect/tidb/tables.h"
@@ -13,7 +14,8 @@ namespace headroom {
 namespace {
 
 constexpr Bytes kUnseenBaseline = 512 * kMiB;
-constexpr Bytes kIdleMemory = 128 * kMiB;
+// All that it is known to hold. Its heap also counts garbage, and pages that were never touched.
+constexpr Bytes kIdleMemory = 32 * kMiB;
 
 class TidbDialect final : public Dialect {
  public:
@@ -54,8 +56,9 @@ class TidbDialect final : public Dialect {
 
   ServerCosts ReadCosts(Connection& /*connection*/) const override { return traits().costs; }
 
-  void ChooseKeys(Connection& connection, std::span<Table> tables) const override {
-    tidb::ChooseKeys(connection, tables);
+  void ChooseKeys(Connection& connection, std::span<Table> tables,
+                  const std::string& condition) const override {
+    tidb::ChooseKeys(connection, tables, condition);
   }
 
   std::string RepairDefinition(std::string create) const override {
@@ -142,10 +145,30 @@ class TidbDialect final : public Dialect {
     return tidb::SampleRowCost(coming.bytes / 2, {1, coming.bytes}) > memory;
   }
 
+  AnalyzeSteps PlanSmallAnalyze(const TableName& table, int64_t columns,
+                                TableSize size) const override {
+    const Bytes whole = size.rows * tidb::SampleRowCost(columns, size);
+    return tidb::PlanSample(facts_, table, {columns, size}, {.memory = whole});
+  }
+
+  bool AnalyzeNeedsColumns(Connection& /*connection*/,
+                           const AnalyzeRequest& /*request*/) const override {
+    return false;
+  }
+
+  // A list of columns stays set on the table, so it is the last resort.
   AnalyzeSteps PlanAnalyze(Connection& connection, const Table& table,
                            const AnalyzeRequest& request) const override {
-    return tidb::PlanSample(facts_, table.name, tidb::CountPopulation(connection, table, request),
-                            request);
+    const auto [usual, fewest] = tidb::ListSampledColumns(connection, facts_, table.name);
+    tidb::Population population =
+        tidb::CountPopulation(connection, table.name, usual, request.coming);
+    AnalyzeSteps steps = tidb::PlanSample(facts_, table.name, population, request);
+    if (steps.cost <= std::max(request.memory, request.memory_alone) ||
+        population.has_column_choice || fewest.empty() || fewest.size() == usual.size())
+      return steps;
+    population = tidb::CountPopulation(connection, table.name, fewest, request.coming);
+    population.only_columns = Table{.columns = fewest}.ColumnNames();
+    return tidb::PlanSample(facts_, table.name, population, request);
   }
 
  private:
