@@ -14,6 +14,7 @@
 #include "engine/load/loader/table_loads.h"
 #include "engine/load/objects/account_imports.h"
 #include "engine/load/objects/object_imports.h"
+#include "engine/load/plan/index_choice.h"
 #include "engine/load/swap/old_tables.h"
 #include "engine/load/target/deferred_indexes.h"
 #include "engine/load/target/duplicate_report.h"
@@ -395,9 +396,23 @@ class ImportJob final : public Job {
             if (!table.counted_rows.empty()) RebaseIds(attempt_, link_, loader, table);
             FinishAtOnce(loader, table);
           }
+          if (GoesFirst(table)) {
+            for (size_t file = 0; file < table.source.files.size(); ++file)
+              loader.LoadFile(table, file);
+          }
           CloseIfNew(link_, loader, table);
           tracker_.Add({.work = kWorkPerTable / 2, .tables = table.loaded_at_once ? 1 : 0});
         });
+  }
+
+  // A tight server gets a few wide rows before the smaller tables are created, since those can then
+  // have the memory that the rows have left.
+  bool GoesFirst(const TableImport& table) const {
+    return ClosesTables(link_) && !attempt_.IsPrepare() && table.IsNew() && table.transactional &&
+           table.size.rows < kLeastRowsToDefer && table.size.bytes <= kSmallToAnalyze &&
+           std::ranges::any_of(table.source.files, [&](const DataFile& file) {
+             return file.widest_row > link_.plan().buffer_bytes;
+           });
   }
 
   void LoadTables() try {

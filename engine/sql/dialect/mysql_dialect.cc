@@ -14,6 +14,14 @@ bool IsInstrumented(Connection& connection) {
   return connection.Integer("SELECT @@performance_schema") == 1;
 }
 
+// The server sizes its instruments by its caches, in three steps that the number of digests shows.
+Bytes SettledInstruments(Connection& connection) {
+  constexpr int64_t kUsualDigests = 10'000;
+  if (!IsInstrumented(connection)) return 0;
+  const int64_t digests = connection.Integer("SELECT @@performance_schema_digests_size");
+  return 224 * kMiB - std::max<int64_t>(kUsualDigests - digests, 0) * 11 * kKiB;
+}
+
 std::string WithoutNewlines(std::string text) {
   std::erase(text, '\n');
   return text;
@@ -85,9 +93,8 @@ class MysqlDialect final : public Dialect {
     const Bytes unwritten = connection.Integer("SELECT @@innodb_log_buffer_size") -
                             connection.Integer("SHOW GLOBAL STATUS LIKE 'Innodb_os_log_written'");
     const Bytes pool = connection.Integer("SELECT @@innodb_buffer_pool_size");
-    return (IsInstrumented(connection) ? 284 * kMiB : 60 * kMiB) +
-           InnodbBuffers(connection, /*filled=*/true) - std::max<Bytes>(unwritten, 0) +
-           std::min(pool / 14, 128 * kMiB);
+    return 60 * kMiB + SettledInstruments(connection) + InnodbBuffers(connection, /*filled=*/true) -
+           std::max<Bytes>(unwritten, 0) + std::min(pool / 14, 128 * kMiB);
   }
 
   // Only what has been allocated beyond an idle server's counts, since the buffers are reserved

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import threading
 import time
 from contextlib import ExitStack
 
@@ -74,6 +75,37 @@ def test_overlapping_attempts_repeat_nothing(server, options):
         rivals = [stack.enter_context(Running("import", server, *options)) for _ in range(3)]
         for rival in rivals:
             rival.result().succeeded()
+    assert_same(server, "shop", server, "copy")
+
+
+def test_rows_that_a_rival_adds_meanwhile_are_not_someone_elses(server, dump):
+    """The second attempt has read the checkpoint, and has yet to look into the new table."""
+    server.execute("CREATE DATABASE shop", "CREATE TABLE shop.t AS SELECT 1 AS n")
+    headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
+    options = ["-i", dump, "--rename", "shop=copy", "--max-attempts", "1"]
+    created, looks, loaded = threading.Event(), threading.Event(), threading.Event()
+
+    def first(statement):
+        if "SET stage = 'loading'" in statement:
+            created.set()
+            looks.wait(60)
+
+    def second(statement):
+        if statement.startswith("SELECT 1 FROM `copy`.`t` LIMIT 1"):
+            looks.set()
+            loaded.wait(60)
+
+    with (
+        relaying(server, first) as one,
+        relaying(server, second) as other,
+        Running("import", through(one, server), *options) as earlier,
+    ):
+        assert created.wait(60)
+        with Running("import", through(other, server), *options) as later:
+            assert looks.wait(60)
+            earlier.result().succeeded()
+            loaded.set()
+            later.result().succeeded()
     assert_same(server, "shop", server, "copy")
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from support.control import AMPLE, Clients, unreclaimable
 from support.data import samples
-from support.data.shapes import Shape, Tables
+from support.data.shapes import Shape, Tables, generate
 from support.environment import MIB
 from support.flavors import MARIADB, MYSQL, Flavor
 from support.headroom import headroom
@@ -111,6 +111,23 @@ def test_a_table_of_thousands_of_partitions(tmp_path):
     tables = Tables("partitioned", rows=4000, columns=80, mixed_types=True, partitions=2000)
     with Trial(MARIADB, Shape((tables,), SMALL_BUFFERS), tmp_path) as trial:
         assert trial.faults_at_a_tenth_more() == []
+
+
+@pytest.mark.full
+def test_costly_tables_that_nearly_fill_the_table_cache(tmp_path):
+    """The server's own tables push some out, and a second session would open them all anew."""
+    shape = Shape((replace(AUDITED, count=61, triggers=3),), ("--table-open-cache=64",))
+    with Trial(MARIADB, shape, tmp_path) as trial:
+        trial.control("import")
+        trial.headroom("dump", a_tenth_more(trial.control("dump"))).succeeded()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("seed", [7079, 7097])
+def test_documents_beside_many_tables_and_small_instruments(seed, tmp_path):
+    """The first has room for its documents only before its tables. The second is not refused."""
+    with Trial(MYSQL, generate(seed, "mysql"), tmp_path) as trial:
+        trial.headroom("import", a_tenth_more(trial.control("import"))).succeeded()
 
 
 def test_a_file_that_adds_its_indexes_after_the_rows(tmp_path):

@@ -90,6 +90,46 @@ def test_a_sample_beyond_the_room_is_taken_if_the_server_has_it_free(build):
         assert analyzed_columns(tidb, "shop", "t")
 
 
+@pytest.mark.parametrize("type_", ["LONGBLOB", "TEXT"])
+def test_large_columns_are_left_out_where_no_useful_sample_of_them_fits(tidb, type_):
+    """With them it is charged 340 MiB. A current build passes over a LONGBLOB by itself."""
+    tidb.execute(
+        "CREATE DATABASE shop",
+        f"CREATE TABLE shop.t (id INT PRIMARY KEY, n INT, body {type_})",
+        *(
+            f"INSERT INTO shop.t VALUES ({n}, {n % 7}, REPEAT('{n % 9}', 60000))"
+            for n in range(500)
+        ),
+    )
+    result = headroom("analyze", tidb, "-B", "shop").succeeded()
+    assert analyzed_columns(tidb, "shop", "t") == 2
+    assert_estimate_is_close(tidb, "shop.t", "n = 3")
+    keeps_list = "shop.t keeps the ANALYZE option COLUMNS" in result.notes
+    assert keeps_list == (tidb.build.old or type_ == "TEXT")
+
+
+def test_a_large_column_in_an_index_is_not_taken_for_left_out(tidb):
+    tidb.execute(
+        "CREATE DATABASE shop",
+        "CREATE TABLE shop.t (id INT PRIMARY KEY, body LONGBLOB, KEY (body(9)))",
+        *(f"INSERT INTO shop.t VALUES ({n}, REPEAT('{n % 9}', 1 << 20))" for n in range(16)),
+    )
+    headroom("analyze", tidb, "-B", "shop").failed("AnalyzeFailed", "a useful sample needs")
+
+
+def test_an_import_analyzes_a_small_table_as_soon_as_it_is_in(tidb, dump):
+    workloads.many(tidb, 0.002, most_rows=20)
+    headroom("dump", tidb, "-B", "many", "-o", dump).succeeded()
+    sent: list[str] = []
+    with relaying(tidb, sent.append) as port:
+        options = ["-i", dump, "--rename", "many=copy", "--threads", "1"]
+        result = headroom("import", through(port, tidb), *options).succeeded()
+    verbs = [s.split()[0] for s in sent if re.match(r"(CREATE|ANALYZE) TABLE `copy`", s)]
+    assert verbs == ["CREATE", "ANALYZE"] * 5
+    assert [entry["result"] for entry in result.outcome["tables"]] == ["Analyzed"] * 5
+    assert max(analyzed_columns(tidb, "copy", f"t000{n}") for n in range(5)) == 20
+
+
 def test_too_little_room_names_the_limit_that_would_do(build, dump):
     with Tidb(build) as tidb:
         workloads.broad(tidb, 0.03)
@@ -107,7 +147,7 @@ def test_too_little_room_names_the_limit_that_would_do(build, dump):
             ]
             return headroom("import", tidb, *options)
 
-        load(80).failed("MemoryLimitTooSmall")
+        load(60).failed("MemoryLimitTooSmall")
         refused = load(idle_use(tidb) + 220).failed(
             "AnalyzeFailed", "no rows were loaded", "copy.t"
         )

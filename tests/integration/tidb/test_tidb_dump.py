@@ -125,6 +125,25 @@ def test_rows_wider_than_the_buffer(tidb, dump, format_):
     assert restored(tidb, dump, "big", *SMALLEST) == fingerprint(tidb, "big")
 
 
+def test_a_wide_value_is_read_once_and_as_of_the_snapshot(tidb, dump, either_past):
+    tidb.execute(
+        "CREATE DATABASE big",
+        "CREATE TABLE big.t (id INT PRIMARY KEY, wide LONGBLOB, short LONGBLOB)",
+        f"INSERT INTO big.t VALUES (1, REPEAT(x'ff00', {2 * MIB}), x'fe')",
+    )
+    rows, reads = fingerprint(tidb, "big"), []
+
+    def overwrite(statement):
+        if "CAST(t.`wide` AS BINARY)" in statement:
+            reads.append(statement)
+            tidb.execute("UPDATE big.t SET wide = REVERSE(wide), short = x'01'")
+
+    with relaying(tidb, overwrite) as port:
+        headroom("dump", through(port, tidb), "-B", "big", "-o", dump, *SMALLEST).succeeded()
+    assert len(reads) == 1
+    assert restored(tidb, dump, "big") == rows != fingerprint(tidb, "big")
+
+
 def test_sequences_policies_and_comments_survive(tidb, dump):
     tidb.execute(
         "CREATE PLACEMENT POLICY near FOLLOWERS = 2",

@@ -139,6 +139,13 @@ TEST(TidbSample, CoversAllColumnsWhereTheDefaultIsPredicateColumns) {
               ElementsAre("ANALYZE TABLE `d`.`t`"));
 }
 
+TEST(TidbSample, StoresAListOfColumnsEvenWhereAllTheirRowsFit) {
+  const Population narrow{.columns = 2, .size = {5000, 0}, .only_columns = {"id", "a`b"}};
+  const AnalyzeSteps steps = Sample(narrow, {.memory = kGiB, .coming = narrow.size});
+  EXPECT_THAT(steps.statements, ElementsAre("ANALYZE TABLE `d`.`t` COLUMNS `id`,`a``b`"));
+  EXPECT_THAT(steps.lasting, HasSubstr("d.t keeps"));
+}
+
 RC_GTEST_PROP(TidbSample, PassesItsMemoryOnlyToBeUsefulAndThenNamesWhatWouldDo, ()) {
   const auto between = [](int64_t least, int64_t most) {
     return *rc::gen::resize(100, rc::gen::inRange(least, most));
