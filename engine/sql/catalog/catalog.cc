@@ -185,14 +185,16 @@ void ForEachGroup(std::span<Table> tables, const Traits& traits,
   }
 }
 
-// Names alone are cheap to list, where telling a view from a table takes each one's definition.
-bool HasOnly(Connection& connection, const std::string& database, std::span<Table> tables) {
-  bool has_only = true;
-  connection.Query(
-      "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE " +
-          IsInDatabase(database),
-      [&](const Row& row) { has_only = has_only && FindListed(tables, row) != nullptr; });
-  return has_only;
+// Returns the names of the database's tables, views and sequences.
+std::vector<TableName> ListNames(Connection& connection, const std::string& database) {
+  std::vector<TableName> names;
+  connection.Query("SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE " +
+                       IsInDatabase(database),
+                   [&](const Row& row) {
+                     names.push_back({std::string(row[0]), std::string(row[1])});
+                   });
+  std::ranges::sort(names);
+  return names;
 }
 
 // Each row of `query` is a database, a table, and an amount to add to that part of its shape.
@@ -258,8 +260,11 @@ Catalog ListTables(Connection& connection, const Dialect& dialect, const TableFi
     // Such a name is that of a folder which is no database, as lost+found is.
     if (!filter.MayMatch(database) || database.starts_with("#mysql50#")) continue;
     const size_t before = catalog.tables.size() + catalog.objects.size();
+    // Names are cheap to list, where finding the views takes every definition. They come first,
+    // because in a stale transaction TiDB fails a first query of its catalog that has a join.
+    const std::vector<TableName> names = ListNames(connection, database);
     std::vector<Table> tables = ListTablesIn(connection, database, detail);
-    for (Object& object : HasOnly(connection, database, tables)
+    for (Object& object : std::ranges::equal(names, tables, {}, {}, &Table::name)
                               ? ListStoredPrograms(connection, dialect, database)
                               : ListObjects(connection, dialect, database)) {
       if (!IsStoredProgram(object.kind)) listed.push_back(object.name);

@@ -76,40 +76,35 @@ def _read_floor(workload: Workload, _: Path) -> Step:
     return _floor(workload.source, workload.write("floor.sql", reads))
 
 
+def _mysql_load(table: str, create: str, file: Path) -> str:
+    """The indexes come after a large table's rows."""
+    charset = "utf8mb4" if " json " in create else "binary"
+    load = f"LOAD DATA LOCAL INFILE '{file}' INTO TABLE {table} CHARACTER SET {charset}"
+    create = re.sub(r", +CONSTRAINT .*(?= \) ENGINE)", "", create)
+    keys = r", +((?:UNIQUE )?KEY `\w+` \(`\w+`\))"
+    if re.search(keys, create) and file.stat().st_size > 1 << 20:
+        load += f"; ALTER TABLE {table} ADD {', ADD '.join(re.findall(keys, create))}"
+        create = re.sub(keys, "", create)
+    return f"{create}; {load}"
+
+
+def _tidb_load(table: str, create: str, file: Path) -> str:
+    return f"{create}; LOAD DATA LOCAL INFILE '{file}' INTO TABLE {table}; ANALYZE TABLE {table}"
+
+
 def _load_floor(workload: Workload, target: LocalServer) -> list[Step]:
-    """LOAD DATA of files that the source wrote. The indexes come after a large table's rows."""
-    lines = []
+    """LOAD DATA of files that the source wrote."""
+    tidb, lines = isinstance(target, Tidb), []
     with workload.source.connect(database=workload.name) as link, link.cursor() as cursor:
         for number, table in enumerate(workload.tables()):
             file = workload.folder / f"{number}.tsv"
             if not file.exists():
-                cursor.execute(f"SELECT * INTO OUTFILE '{file}' CHARACTER SET binary FROM {table}")
+                charset = "" if tidb else "CHARACTER SET binary"
+                cursor.execute(f"SELECT * FROM {table} INTO OUTFILE '{file}' {charset}")
             cursor.execute(f"SHOW CREATE TABLE {table}")
             create = cursor.fetchall()[0][1].replace("\n", " ")
-            charset = "utf8mb4" if " json " in create else "binary"
-            load = f"LOAD DATA LOCAL INFILE '{file}' INTO TABLE {table} CHARACTER SET {charset}"
-            create = re.sub(r", +CONSTRAINT .*(?= \) ENGINE)", "", create)
-            keys = r", +((?:UNIQUE )?KEY `\w+` \(`\w+`\))"
-            if re.search(keys, create) and file.stat().st_size > 1 << 20:
-                load += f"; ALTER TABLE {table} ADD {', ADD '.join(re.findall(keys, create))}"
-                create = re.sub(keys, "", create)
-            lines.append(f"USE {workload.name}; {create}; {load}")
-    target.execute(f"CREATE DATABASE {workload.name}")
-    return [_floor(target, workload.write("floor.sql", lines))]
-
-
-def _tidb_load_floor(workload: Workload, target: LocalServer) -> list[Step]:
-    """LOAD DATA of files that the source wrote, and ANALYZE of each table as soon as it is in."""
-    lines = []
-    with workload.source.connect(database=workload.name) as link, link.cursor() as cursor:
-        for number, table in enumerate(workload.tables()):
-            file = workload.folder / f"{number}.tsv"
-            if not file.exists():
-                cursor.execute(f"SELECT * FROM {table} INTO OUTFILE '{file}'")
-            cursor.execute(f"SHOW CREATE TABLE {table}")
-            create = cursor.fetchall()[0][1].replace("\n", " ")
-            load = f"LOAD DATA LOCAL INFILE '{file}' INTO TABLE {table}"
-            lines.append(f"USE {workload.name}; {create}; {load}; ANALYZE TABLE {table}")
+            statements = (_tidb_load if tidb else _mysql_load)(table, create, file)
+            lines.append(f"USE {workload.name}; {statements}")
     target.execute(f"CREATE DATABASE {workload.name}")
     return [_floor(target, workload.write("floor.sql", lines))]
 
@@ -255,7 +250,7 @@ def for_mysql(flavor: Flavor, workload: str, shipped: bool) -> tuple[list[Dumper
 
 def for_tidb(build: Build) -> tuple[list[Dumper], list[Importer]]:
     dumpers, importers = _ours()
-    importers.insert(0, Importer("floor", None, _tidb_load_floor))
+    importers.insert(0, Importer("floor", None, _load_floor))
 
     def dump(workload: Workload, to: Path) -> Step:
         assert isinstance(workload.source, Tidb)

@@ -92,16 +92,15 @@ def test_a_sample_beyond_the_room_is_taken_if_the_server_has_it_free(build):
 
 @pytest.mark.parametrize("type_", ["LONGBLOB", "TEXT"])
 def test_large_columns_are_left_out_where_no_useful_sample_of_them_fits(tidb, type_):
-    """With them it is charged 340 MiB. A current build passes over a LONGBLOB by itself."""
+    """With them it is charged 275 MiB. A current build passes over a LONGBLOB by itself."""
     tidb.execute(
         "CREATE DATABASE shop",
         f"CREATE TABLE shop.t (id INT PRIMARY KEY, n INT, body {type_})",
-        *(
-            f"INSERT INTO shop.t VALUES ({n}, {n % 7}, REPEAT('{n % 9}', 60000))"
-            for n in range(500)
-        ),
+        "INSERT INTO shop.t VALUES "
+        + ", ".join(f"({n}, {n % 7}, REPEAT('{n % 9}', 12000))" for n in range(2100)),
     )
-    result = headroom("analyze", tidb, "-B", "shop").succeeded()
+    for _ in range(2):  # The second finds the list of the first.
+        result = headroom("analyze", tidb, "-B", "shop").succeeded()
     assert analyzed_columns(tidb, "shop", "t") == 2
     assert_estimate_is_close(tidb, "shop.t", "n = 3")
     keeps_list = "shop.t keeps the ANALYZE option COLUMNS" in result.notes
@@ -112,7 +111,7 @@ def test_a_large_column_in_an_index_is_not_taken_for_left_out(tidb):
     tidb.execute(
         "CREATE DATABASE shop",
         "CREATE TABLE shop.t (id INT PRIMARY KEY, body LONGBLOB, KEY (body(9)))",
-        *(f"INSERT INTO shop.t VALUES ({n}, REPEAT('{n % 9}', 1 << 20))" for n in range(16)),
+        *(f"INSERT INTO shop.t VALUES ({n}, REPEAT('{n % 9}', 1 << 20))" for n in range(30)),
     )
     headroom("analyze", tidb, "-B", "shop").failed("AnalyzeFailed", "a useful sample needs")
 

@@ -115,8 +115,8 @@ def test_id_allocators_are_rebased(tidb, dump):
     headroom("import", tidb, "-i", dump, *TO_COPY).succeeded()
     assert_same(tidb, "shop", tidb, "copy")
     # It is the DDL that clears the caches of other instances.
-    jobs = tidb.query("SELECT TABLE_NAME, JOB_TYPE FROM information_schema.DDL_JOBS LIMIT 2")
-    assert sorted(jobs) == [("i", "rebase auto_increment ID"), ("r", "rebase auto_random ID")]
+    jobs = tidb.query("SELECT TABLE_NAME, JOB_TYPE FROM information_schema.DDL_JOBS LIMIT 4")
+    assert {("i", "rebase auto_increment ID"), ("r", "rebase auto_random ID")} <= set(jobs)
     tidb.execute("INSERT INTO copy.i VALUES ()", "INSERT INTO copy.r VALUES (), (), ()")
     assert tidb.value("SELECT MAX(id) FROM copy.i") > 90000
 

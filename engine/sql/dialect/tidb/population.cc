@@ -79,7 +79,9 @@ Population CountPopulation(Connection& connection, const TableName& table,
   Bytes unmeasured = 0;
   Bytes widest_row = 0;
   for (const Column& column : columns) {
-    widest_row += column.max_bytes;
+    // DescribeShown() counts a byte for each character of most character sets.
+    widest_row += Bytes{column.max_bytes} *
+                  (column.kind == ValueKind::kText && column.charset != "utf8mb4" ? 4 : 1);
     if (column.kind == ValueKind::kJson) unmeasured += AverageJsonBytes(connection, table, column);
     if (column.kind == ValueKind::kText || column.kind == ValueKind::kBinary) {
       if (column.max_bytes <= 64) {

@@ -156,15 +156,16 @@ class TidbDialect final : public Dialect {
     return false;
   }
 
-  // A list of columns stays set on the table, so it is the last resort.
+  // A list of columns stays set on the table, in place of any other choice, so it is the last
+  // resort.
   AnalyzeSteps PlanAnalyze(Connection& connection, const Table& table,
                            const AnalyzeRequest& request) const override {
     const auto [usual, fewest] = tidb::ListSampledColumns(connection, facts_, table.name);
     tidb::Population population =
         tidb::CountPopulation(connection, table.name, usual, request.coming);
     AnalyzeSteps steps = tidb::PlanSample(facts_, table.name, population, request);
-    if (steps.cost <= std::max(request.memory, request.memory_alone) ||
-        population.has_column_choice || fewest.empty() || fewest.size() == usual.size())
+    if (steps.cost <= std::max(request.memory, request.memory_alone) || fewest.empty() ||
+        fewest.size() == usual.size())
       return steps;
     population = tidb::CountPopulation(connection, table.name, fewest, request.coming);
     population.only_columns = Table{.columns = fewest}.ColumnNames();
