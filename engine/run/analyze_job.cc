@@ -21,10 +21,13 @@ class AnalyzeJob final : public Job {
         opens_one_at_a_time_(link.planner().IsAtFloor() && !attempt.IsPrepare()) {}
 
   void Survey() override {
-    catalog_ = ListTables(catalog(), link_.dialect(), TableFilter(attempt_.request().tables),
-                          opens_one_at_a_time_ ? TableDetail::kNames : TableDetail::kSizes);
-    link_.planner().SizeFor(std::ssize(catalog_.tables), 0);
-    if (!attempt_.IsShard()) return SizeForShapes();
+    link_.MeasureSurvey([&] {
+      catalog_ = ListTables(catalog(), link_.dialect(), TableFilter(attempt_.request().tables),
+                            opens_one_at_a_time_ ? TableDetail::kNames : TableDetail::kSizes);
+      link_.planner().SizeFor(std::ssize(catalog_.tables), 0);
+      if (!attempt_.IsShard()) SizeForShapes();
+    });
+    if (!attempt_.IsShard()) return;
     const Shard& shard = attempt_.request().shard;
     const TableShares shares(attempt_.request().deal, shard.count);
     std::erase_if(catalog_.tables,

@@ -54,16 +54,13 @@ class DumpJob final : public Job {
     shards_are_done_ = unfinished && HasEveryResult(storage());
     if (shards_are_done_) return;
     locks_ = MakeTableLocks(attempt_, link_);
-    if (!TryReadCatalog(unfinished ? unfinished->timestamp : "") && !TryReadCatalog("")) {
-      throw Error(request.dump.snapshot.empty() ? Reason::kSourceChanged : Reason::kInvalidSpec,
-                  "tables were changed after the timestamp {}, and a server with no GC safe point "
-                  "cannot list them as they were; dump as of a later time",
-                  timestamp_);
-    }
-    SelectRows();
+    link_.MeasureSurvey([&] {
+      ReadCatalog(unfinished ? unfinished->timestamp : "");
+      SelectRows();
+      SizeForTables(attempt_, link_, catalog_.tables);
+    });
     // This makes a refusal come before an earlier dump is cleared.
     if (request.dump.users) ListAccounts(*link_.ConnectAside(attempt_.stop()));
-    SizeForTables(attempt_, link_, catalog_.tables);
   }
 
   void Prepare() override {
@@ -257,6 +254,15 @@ class DumpJob final : public Job {
       tracker_.AddEarlier(
           {.tables = is_whole ? 1 : 0, .rows = table.Rows(), .bytes = table.DataBytes()});
     }
+  }
+
+  void ReadCatalog(const std::string& unfinished_timestamp) {
+    if (TryReadCatalog(unfinished_timestamp) || TryReadCatalog("")) return;
+    throw Error(
+        attempt_.request().dump.snapshot.empty() ? Reason::kSourceChanged : Reason::kInvalidSpec,
+        "tables were changed after the timestamp {}, and a server with no GC safe point "
+        "cannot list them as they were; dump as of a later time",
+        timestamp_);
   }
 
   // The timestamp and the locks come before what they are to hold still.

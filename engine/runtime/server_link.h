@@ -64,6 +64,12 @@ class ServerLink {
   bool NarrowFor(std::span<const TableShape> shapes);
   bool NarrowFor(const TableLoad& load);
   void UseFewerThreads(int threads, LimitedBy limited_by, std::string_view why);
+  // Charges every table for what `opened` of them have taken beyond their `modelled` cost, since
+  // the server's memory was `before`.
+  void NarrowForOpened(const std::optional<MemoryUse>& before, int64_t opened, Bytes modelled);
+  // Calls `survey`, which reads the catalog and sizes the plan for it. A server with a shared cache
+  // opens the tables for that, so it is the only time to measure them.
+  void MeasureSurvey(const std::function<void()>& survey);
 
   // Returns Planner::WideCost(), judged by what the server holds now.
   Cost WideCost(WidePath path, Bytes row_bytes, std::string_view row, Bytes parsing = 0) const;

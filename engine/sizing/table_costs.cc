@@ -18,6 +18,12 @@ Bytes SumOfLargest(std::vector<Bytes>& costs, int64_t entries) {
   return std::reduce(costs.begin(), end);
 }
 
+// In a shared cache that overflows, sessions open anew what the first one has opened, and the
+// allocator keeps that one's memory for it. Other tables may have half of the cache.
+int CachesFilled(int64_t tables, const TableCaches& caches) {
+  return caches.shared && tables >= caches.first_session / 2 ? 2 : 1;
+}
+
 // The cache counts less than half of what its words take.
 Bytes FulltextCache(Bytes setting) { return setting / 2 * 5; }
 
@@ -50,16 +56,17 @@ TableLoad LoadOf(std::span<const TableShape> shapes, const TableCaches& caches, 
   }
   TableLoad load{.all_open = std::reduce(handles.begin(), handles.end())};
   load.per_session = SumOfLargest(handles, caches.per_session);
-  load.once = SumOfLargest(definitions, caches.definitions) +
-              SumOfLargest(handles, caches.first_session) +
-              std::min(fulltext, FulltextCache(caches.fulltext_total));
+  load.once =
+      SumOfLargest(definitions, caches.definitions) +
+      CachesFilled(std::ssize(shapes), caches) * SumOfLargest(handles, caches.first_session) +
+      std::min(fulltext, FulltextCache(caches.fulltext_total));
   return load;
 }
 
 TableLoad WithSurcharge(TableLoad load, Bytes surcharge, int64_t tables,
                         const TableCaches& caches) {
   if (surcharge <= 0) return load;
-  load.once += surcharge * std::min(tables, caches.first_session);
+  load.once += CachesFilled(tables, caches) * surcharge * std::min(tables, caches.first_session);
   load.per_session += surcharge * std::min(tables, caches.per_session);
   load.all_open += surcharge * tables;
   return load;

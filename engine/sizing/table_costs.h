@@ -35,6 +35,7 @@ struct TableCaches {
   int64_t definitions = 4000;
   int64_t first_session = 250;  // The tables that stay open after one session has used them.
   int64_t per_session = 250;    // The open tables that each further session can add.
+  bool shared = false;          // Whether a session can use a table that another has opened.
   Bytes fulltext_per_table = 8'000'000;
   Bytes fulltext_total = 640'000'000;
 };

@@ -336,15 +336,17 @@ class TidbTrial(Trial):
         """Each run starts on a server that has collected garbage often, as one in service has.
 
         Until then its memory only counts all that was ever allocated, whether it is needed or not.
+        That level varies, so a server that is above the control's peak already starts again.
         """
         assert isinstance(server, Tidb)
-        for _ in range(5):
+        for _ in range(8):
             if unreclaimable(server.cgroup) <= self._LARGEST_START:
-                break
+                enough = server.collections() + 5
+                while server.collections() < enough:
+                    server.execute(*[self._GARBAGE] * 200)
+                if unreclaimable(server.cgroup) * 1.1 <= limit * MIB:
+                    break
             server.restart(memory_limit=AMPLE * MIB)
-        enough = server.collections() + 5
-        while server.collections() < enough:
-            server.execute(*[self._GARBAGE] * 200)
         set_limit(server, limit)
 
     def _kind(self) -> Kind:

@@ -247,16 +247,13 @@ class SnapshotOpener {
   // session would take too.
   TableLocks::Taken HandOver() {
     const bool has_readers = !snapshot_.sessions.empty() && !refusal_;
-    const ServerMemory& memory = link_.server_memory();
-    const std::optional<MemoryUse> before = has_readers ? memory.Read() : std::nullopt;
+    const std::optional<MemoryUse> before =
+        has_readers ? link_.server_memory().Read() : std::nullopt;
     TableLocks::Taken taken =
         locks_.BeginHandOver(snapshot_.holder->connection(), /*some=*/has_readers);
     if (taken.busy || taken.ddl_may_have_run) return taken;
-    if (const auto after = before ? memory.Read() : std::nullopt; before && after) {
-      const Bytes unforeseen = after->warm - before->warm - taken.modelled_cost;
-      link_.NarrowFor(WithSurcharge(link_.planner().table_load(), unforeseen / (taken.tables + 1),
-                                    std::ssize(tables_),
-                                    link_.planner().costs().table_caches.value()));
+    if (before) {
+      link_.NarrowForOpened(before, taken.tables + 1, taken.modelled_cost);
       DropSpareReaders();
       locks_.watch().SetMayOpenTables(AffordsAnotherCache());
     }

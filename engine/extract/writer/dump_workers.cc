@@ -112,6 +112,7 @@ void DumpWorkers::RunHolder() {
     } catch (const WorkerLost& loss) {
       std::rethrow_exception(loss.cause);
     }
+    locks_->WasRead(order_[entry->rank]);
     steps_.Done();
   }
 }

@@ -85,6 +85,9 @@ struct Locking {
   // A statement that, in a transaction, keeps DDL off the table without opening it, and passes DDL
   // that waits. It is empty if the server has no such statement.
   std::string hold_unopened;
+  // A query that returns no row, and opens four cheap tables in the session's own cache of tables.
+  // It is empty if the server has no such query or cache.
+  std::string open_cheap_tables;
   // A statement that fails within a moment, with `probe_error`, if DDL waits for the table.
   std::string probe;
   unsigned probe_error = kSqlLockWaitTimeout;

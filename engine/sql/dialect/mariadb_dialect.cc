@@ -95,6 +95,7 @@ class MariadbDialect final : public Dialect {
     ServerCosts costs = Dialect::ReadCosts(connection);
     costs.table_caches->first_session = connection.Integer("SELECT @@table_open_cache");
     costs.table_caches->per_session = 16;
+    costs.table_caches->shared = true;
     return costs;
   }
 

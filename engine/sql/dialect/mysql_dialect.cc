@@ -202,6 +202,7 @@ std::unique_ptr<Dialect> MakeMysqlDialect(Connection& connection) {
                     version.data(), &version[1], &version[2]);
   if (version >= Version{8, 0, 22}) {
     locking.hold_unopened = "SHOW INDEX FROM {} WHERE FALSE";
+    locking.open_cheap_tables = "SELECT 1 FROM information_schema.SCHEMATA WHERE FALSE";
     locking.block_ddl = "LOCK INSTANCE FOR BACKUP";
     locking.unblock_ddl = "UNLOCK INSTANCE";
   }

@@ -114,10 +114,23 @@ def test_a_table_of_thousands_of_partitions(tmp_path):
 
 
 @pytest.mark.full
-def test_costly_tables_that_nearly_fill_the_table_cache(tmp_path):
-    """The server's own tables push some out, and a second session would open them all anew."""
-    shape = Shape((replace(AUDITED, count=61, triggers=3),), ("--table-open-cache=64",))
-    with Trial(MARIADB, shape, tmp_path) as trial:
+@pytest.mark.parametrize(
+    ("flavor", "count", "cache", "access"),
+    [
+        # The server's own tables push some out, and a second session would open them all anew.
+        (MARIADB, 61, 64, "root"),
+        # The triggers are hidden, and it is the catalog's queries that open the tables.
+        (MARIADB, 80, 64, "reader"),
+        # The control's queries of the catalog push each table out of the cache.
+        (MYSQL, 40, 400, "root"),
+    ],
+    ids=str,
+)
+def test_costly_tables_that_fill_the_table_cache(flavor, count, cache, access, tmp_path):
+    tables = replace(AUDITED, count=count, triggers=3)
+    with Trial(
+        flavor, Shape((tables,), (f"--table-open-cache={cache}",), access), tmp_path
+    ) as trial:
         trial.control("import")
         trial.headroom("dump", a_tenth_more(trial.control("dump"))).succeeded()
 

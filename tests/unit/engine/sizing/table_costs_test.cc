@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "engine/sizing/cache_sweep.h"
 #include "engine/sizing/json_cost.h"
 #include "engine/sql/syntax/table_parts.h"
 
@@ -65,6 +66,42 @@ TEST(LoadOf, FillsEachCacheWithTheCostliestTables) {
   EXPECT_EQ(load.once, 2 * OpenCost(heavy) + DefinitionCost(light));
   EXPECT_EQ(load.per_session, HandleCost(heavy));
   EXPECT_EQ(load.all_open, 2 * (HandleCost(heavy) + HandleCost(light)));
+}
+
+TEST(LoadOf, ChargesASharedCacheTwiceIfItMayOverflow) {
+  const TableShape shape{.columns = 100};
+  const TableCaches caches{.first_session = 8, .per_session = 1, .shared = true};
+  const TableLoad few = LoadOf(std::vector(3, shape), caches, true);
+  EXPECT_EQ(few.once, 3 * OpenCost(shape));
+  EXPECT_EQ(WithSurcharge(few, kMiB, 3, caches).once, few.once + 3 * kMiB);
+  const TableLoad many = LoadOf(std::vector(10, shape), caches, true);
+  EXPECT_EQ(many.once, 10 * DefinitionCost(shape) + 16 * HandleCost(shape));
+  EXPECT_EQ(WithSurcharge(many, kMiB, 10, caches).once, many.once + 16 * kMiB);
+}
+
+// Returns after how many tables of this shape the first sweep is due, or 0 if none is.
+int TablesPerSweep(int64_t entries, const TableShape& shape) {
+  CacheSweep sweep(entries);
+  for (int tables = 1; tables <= 10'000; ++tables) {
+    if (sweep.IsDueAfter(shape)) return tables;
+  }
+  return 0;
+}
+
+TEST(CacheSweep, IsDueOnlyWhenItFreesMoreThanItTakes) {
+  const TableShape audited{.columns = 60, .trigger_bytes = 5400};
+  EXPECT_EQ(TablesPerSweep(25, audited), 3);
+  EXPECT_EQ(TablesPerSweep(250, audited), 13);
+  EXPECT_EQ(TablesPerSweep(250, {.columns = 30}), 0);
+  EXPECT_EQ(TablesPerSweep(2, audited), 0);
+}
+
+TEST(CacheSweep, GuessesOnlyInASmallCache) {
+  for (const TableShape& unknown :
+       {TableShape{}, TableShape{.columns = 9, .hides_triggers = true}}) {
+    EXPECT_EQ(TablesPerSweep(25, unknown), 4);
+    EXPECT_EQ(TablesPerSweep(250, unknown), 0);
+  }
 }
 
 TEST(LoadOf, ChargesForHiddenTriggersUnlessMemoryIsMeasured) {

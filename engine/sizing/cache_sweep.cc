@@ -1,0 +1,25 @@
+#include "engine/sizing/cache_sweep.h"
+
+#include <algorithm>
+
+namespace headroom {
+namespace {
+
+constexpr Bytes kCheapTableCost = 40 * kKiB;
+constexpr Bytes kLeastSwept = 4 * kMiB;
+
+}  // namespace
+
+bool CacheSweep::IsDueAfter(const TableShape& shape) {
+  const Bytes worth_sweeping = std::max(kLeastSwept, 2 * entries_ * kCheapTableCost);
+  // A sweep on a guess may be for nothing, so it has to cost next to nothing.
+  const bool guesses =
+      (shape.columns == 0 || shape.hides_triggers) && worth_sweeping == kLeastSwept;
+  cost_ += std::max(HandleCost(shape), guesses ? kMiB : 0);
+  const bool is_due = cost_ >= worth_sweeping;
+  // After a whole round, the cache has dropped the earlier tables by itself.
+  if (is_due || ++opened_ == entries_) opened_ = cost_ = 0;
+  return is_due;
+}
+
+}  // namespace headroom
