@@ -15,8 +15,8 @@ class CacheSweep {
 
   int64_t entries() const { return entries_; }
   // Counts a table that the session has opened, and returns whether to sweep now. The shape of a
-  // table that is not described yet has no columns.
-  bool IsDueAfter(const TableShape& shape);
+  // table that is not described yet has no columns. Unswept, the cache would come to cost `full`.
+  bool IsDueAfter(const TableShape& shape, Bytes full);
 
  private:
   int64_t entries_;

@@ -34,7 +34,7 @@ BlockWatch::BlockWatch(Attempt& attempt, ServerLink& link, HeldTables& tables)
       connection_(link.ConnectAside(attempt.stop())),
       has_own_connection_(connection_.get() != &link.control()),
       sees_sessions_(Grants(*connection_).Has("PROCESS")),
-      first_ddl_count_(CountDdl(*connection_)) {
+      harmless_ddl_count_(CountDdl(*connection_)) {
   link.server().LimitSilence(*connection_, kLongestSilence);
   thread_ = std::jthread([this](const std::stop_token& stop) {
     while (Sleep(kPollPeriod, stop)) {
@@ -100,12 +100,16 @@ std::vector<size_t> BlockWatch::Suspects() {
       suspects.insert(table);
     }
   }
-  if (may_open_tables_ ||
-      (suspects.size() == wanted.size() && CountDdl(*connection_) != first_ddl_count_)) {
+  if (may_open_tables_ || (suspects.size() == wanted.size() && HasSeenDdl())) {
     for (size_t i = 0; i < std::min(held.size(), kTablesPerLook); ++i)
       suspects.insert(held[next_++ % held.size()]);
   }
   return {suspects.begin(), suspects.end()};
+}
+
+bool BlockWatch::HasSeenDdl() {
+  const int64_t count = CountDdl(*connection_);
+  return count > harmless_ddl_count_;
 }
 
 bool BlockWatch::IsBlocked(size_t table) {

@@ -32,6 +32,8 @@ class BlockWatch {
   // table only if there is a sign of DDL.
   void SetMayOpenTables(bool may) { may_open_tables_ = may; }
   bool may_open_tables() const { return may_open_tables_; }
+  // Records that the dump itself is about to send a LOCK TABLES, which is then no sign of DDL.
+  void ExpectOwnLock() { ++harmless_ddl_count_; }
 
   // Returns whether a query on the table would have to wait. Call it only within Lend().
   bool IsBlocked(size_t table);
@@ -42,6 +44,7 @@ class BlockWatch {
   void Poll();
   void Reconnect();
   std::vector<size_t> Suspects();
+  bool HasSeenDdl();
   void Charge(size_t table, Clock::duration waited);
 
   Attempt& attempt_;
@@ -51,7 +54,7 @@ class BlockWatch {
   std::shared_ptr<Connection> connection_;
   bool has_own_connection_;
   bool sees_sessions_;
-  int64_t first_ddl_count_;
+  std::atomic<int64_t> harmless_ddl_count_;
   std::atomic<bool> blind_ = false;
   std::atomic<bool> may_open_tables_ = false;
   size_t next_ = 0;  // The next table in the round through all tables.

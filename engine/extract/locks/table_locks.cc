@@ -175,7 +175,8 @@ bool TableLocks::TryHold(Connection& connection, size_t table, bool opens) {
 void TableLocks::KeepCacheCheap(Connection& connection, size_t table) {
   const std::string& query = link_.traits().locking.open_cheap_tables;
   if (query.empty() || !link_.planner().IsAtFloor() ||
-      std::exchange(last_opened_, table) == table || !sweep_.IsDueAfter((*list_)[table].shape)) {
+      std::exchange(last_opened_, table) == table ||
+      !sweep_.IsDueAfter((*list_)[table].shape, link_.planner().table_load().per_session)) {
     return;
   }
   const std::vector<std::string_view> queries(sweep_.entries() / 4 + 1, query);

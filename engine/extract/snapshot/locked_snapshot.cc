@@ -150,6 +150,19 @@ class SnapshotOpener {
     return nullptr;
   }
 
+  WriteBarrier BarrierOn(Connection& connection, std::vector<TableName> tables) {
+    return {attempt_, link_, locks_.watch(), connection, std::move(tables)};
+  }
+
+  // A lock on the frozen tables keeps them all open, beside the copies that are read.
+  bool AffordsOwnLock() const {
+    const std::optional<Bytes> limit = link_.planner().limits().server_memory;
+    if (!limit || !link_.planner().IsAtFloor()) return true;
+    Bytes cost = 0;
+    for (const size_t table : ToFreeze()) cost += OpenCost(tables_[table].shape);
+    return cost < 4 * kMiB || 4 * cost <= *limit - link_.server_memory().Settled();
+  }
+
   void Freeze(std::shared_ptr<Connection> locker) {
     snapshot_.frozen = std::make_shared<FrozenTables>(std::move(locker), ToFreeze(),
                                                       attempt_.request().dump.max_block_time);
@@ -158,14 +171,13 @@ class SnapshotOpener {
   void FreezeAlone() {
     const std::vector<TableName> names = NamesOf(ToFreeze());
     const auto locker = names.empty() ? nullptr : ConnectLocker();
-    if (locker && WriteBarrier(attempt_, link_, *locker, names).TryLockTables()) Freeze(locker);
+    if (locker && BarrierOn(*locker, names).TryLockTables()) Freeze(locker);
   }
 
   // The other tables' writers can go on if the frozen ones get a lock of their own.
   void FreezeBehind(WriteBarrier& barrier, std::shared_ptr<Connection> locker) {
-    if (const auto narrow = ConnectLocker();
-        narrow &&
-        WriteBarrier(attempt_, link_, *narrow, NamesOf(ToFreeze())).TryLockBehindAnother()) {
+    if (const auto narrow = AffordsOwnLock() ? ConnectLocker() : nullptr;
+        narrow && BarrierOn(*narrow, NamesOf(ToFreeze())).TryLockBehindAnother()) {
       barrier.Lower();
       locker = narrow;
     }
@@ -203,7 +215,7 @@ class SnapshotOpener {
     std::vector<TableName> names;
     names.reserve(tables_.size());
     for (const Table& table : tables_) names.push_back(table.name);
-    WriteBarrier barrier(attempt_, link_, locker ? *locker : aside, std::move(names));
+    WriteBarrier barrier = BarrierOn(locker ? *locker : aside, std::move(names));
     const std::optional<Consistency> method = barrier.Raise(wanted_);
     if (!method) {
       refusal_ = barrier.refusal();

@@ -170,6 +170,7 @@ WriteBarrier::Result WriteBarrier::Lock(const std::string& statement, int second
   const std::vector<std::string> session =
       connection_.FirstRow("SELECT CONNECTION_ID(), @@lock_wait_timeout");
   connection_.Execute(fmt::format("SET SESSION lock_wait_timeout = {}", seconds_per_table));
+  if (statement.starts_with("LOCK TABLES")) watch_.ExpectOwnLock();
   auto refused = std::async(std::launch::async, [&] { return IsRefused(connection_, statement); });
   const bool late = refused.wait_for(patience) == std::future_status::timeout;
   if (late) link_.control().Execute("KILL QUERY " + session.at(0));

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/extract/locks/block_watch.h"
 #include "engine/runtime/server_link.h"
 
 namespace headroom {
@@ -16,9 +17,13 @@ class WriteBarrier {
   enum class Refusal { kBusy, kNoPrivilege };
 
   // `tables` are sorted.
-  WriteBarrier(Attempt& attempt, ServerLink& link, Connection& connection,
+  WriteBarrier(Attempt& attempt, ServerLink& link, BlockWatch& watch, Connection& connection,
                std::vector<TableName> tables)
-      : attempt_(attempt), link_(link), connection_(connection), tables_(std::move(tables)) {}
+      : attempt_(attempt),
+        link_(link),
+        watch_(watch),
+        connection_(connection),
+        tables_(std::move(tables)) {}
 
   // Returns the method that holds. A method that the user has named waits ten seconds, and then
   // throws. With kAuto no writer waits much over a second, and none is rolled back; it is empty if
@@ -47,6 +52,7 @@ class WriteBarrier {
 
   Attempt& attempt_;
   ServerLink& link_;
+  BlockWatch& watch_;
   Connection& connection_;
   std::vector<TableName> tables_;
   Refusal refusal_ = Refusal::kNoPrivilege;

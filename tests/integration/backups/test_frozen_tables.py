@@ -1,10 +1,14 @@
 """A table without transactions belongs to the snapshot, or is an omission. It is never torn."""
 
+import re
+
 import pytest
 
 from support.data.samples import numbers
 from support.faults.traffic import client
+from support.flavors import MARIADB
 from support.headroom import Running, account, headroom, manifest
+from support.neighbours import statements_logged
 
 ROWS = 20_000
 SEEING = ["SELECT, TRIGGER ON bank.*"]
@@ -66,6 +70,21 @@ def test_aria_and_wide_rows_too(mariadb, dump):
         headroom("dump", mariadb, *OPTIONS, "-o", dump).succeeded()
     assert not writer.faults
     assert restored(mariadb, dump) in (0, 1)
+
+
+def test_its_own_lock_does_not_make_a_dump_look_for_ddl(server, dump):
+    """Looking opens each table on a second session, for which this server has no room."""
+    bank(server)
+    slow = ["--server-memory-limit", "200Mi" if server.flavor == MARIADB else "512Mi"]
+    slow += ["--bytes-per-second", "10Mi"]
+    with (
+        account(server, *SEEING, "LOCK TABLES ON bank.*") as login,
+        statements_logged(server) as sessions,
+    ):
+        headroom("dump", login, *OPTIONS, "-o", dump, *slow).succeeded()
+    sent = [text for texts in sessions.values() for text in texts]
+    assert any(text.startswith("LOCK TABLES") for text in sent)
+    assert not [text for text in sent if re.search("(EXECUTION_TIME|SET STATEMENT).*LIMIT 0", text)]
 
 
 def test_other_tables_take_writes_meanwhile(server, dump):

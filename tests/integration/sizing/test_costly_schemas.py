@@ -107,6 +107,15 @@ def test_words_come_no_faster_than_a_tight_server_stores_them(flavor, script, tm
         trial.headroom("import", limit, script=script).succeeded()
 
 
+def test_hundreds_of_tables_without_transactions(tmp_path):
+    """A lock on just those tables would keep each open a second time."""
+    tables = Tables("plain", count=600, columns=12, indexes=3, options="ENGINE=Aria")
+    shape = Shape((tables,), (*SMALL_BUFFERS, "--table-open-cache=64"))
+    with Trial(MARIADB, shape, tmp_path) as trial:
+        trial.control("import")
+        trial.headroom("dump", round(trial.control("dump").peak) + 20).succeeded()
+
+
 def test_a_table_of_thousands_of_partitions(tmp_path):
     tables = Tables("partitioned", rows=4000, columns=80, mixed_types=True, partitions=2000)
     with Trial(MARIADB, Shape((tables,), SMALL_BUFFERS), tmp_path) as trial:

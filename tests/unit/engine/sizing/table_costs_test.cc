@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "engine/sizing/cache_sweep.h"
@@ -80,10 +81,11 @@ TEST(LoadOf, ChargesASharedCacheTwiceIfItMayOverflow) {
 }
 
 // Returns after how many tables of this shape the first sweep is due, or 0 if none is.
-int TablesPerSweep(int64_t entries, const TableShape& shape) {
+int TablesPerSweep(int64_t entries, const TableShape& shape, int64_t count = 10'000) {
   CacheSweep sweep(entries);
-  for (int tables = 1; tables <= 10'000; ++tables) {
-    if (sweep.IsDueAfter(shape)) return tables;
+  const Bytes full = std::min(entries, count) * HandleCost(shape);
+  for (int tables = 1; tables <= count; ++tables) {
+    if (sweep.IsDueAfter(shape, full)) return tables;
   }
   return 0;
 }
@@ -92,6 +94,7 @@ TEST(CacheSweep, IsDueOnlyWhenItFreesMoreThanItTakes) {
   const TableShape audited{.columns = 60, .trigger_bytes = 5400};
   EXPECT_EQ(TablesPerSweep(25, audited), 3);
   EXPECT_EQ(TablesPerSweep(250, audited), 13);
+  EXPECT_EQ(TablesPerSweep(250, audited, 20), 0);
   EXPECT_EQ(TablesPerSweep(250, {.columns = 30}), 0);
   EXPECT_EQ(TablesPerSweep(2, audited), 0);
 }
