@@ -107,6 +107,7 @@ std::vector<size_t> BlockWatch::Suspects() {
   return {suspects.begin(), suspects.end()};
 }
 
+// The server is asked first, since an own lock is recorded before the server counts it.
 bool BlockWatch::HasSeenDdl() {
   const int64_t count = CountDdl(*connection_);
   return count > harmless_ddl_count_;
