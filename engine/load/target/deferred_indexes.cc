@@ -107,6 +107,21 @@ void BuildIndexes(Attempt& attempt, ServerLink& link, Loader& loader, const Impo
       table.destination.Display(), error.what());
 }
 
+// Admission only makes builds take turns. Each session that has had one still keeps its buffers.
+int CountBuilders(ServerLink& link, const ImportRun& run, const std::vector<TableRecord*>& tables) {
+  Connection& connection = link.control();
+  if (tables.size() == 1 || link.plan().threads == 1) return link.plan().threads;
+  Bytes most = 1;
+  for (const TableRecord* table : tables) {
+    const Table described = DescribeColumns(connection, link.dialect(), table->load_name);
+    std::vector<Index> missing = ReadMissing(connection, run, table->load_name).indexes;
+    std::erase_if(missing, [&](const Index& key) { return !key.IsOnColumnsOf(described); });
+    most =
+        std::max(most, IndexBuilds(link, connection, described, table->size).RetainedBy(missing));
+  }
+  return static_cast<int>(std::clamp<Bytes>(link.planner().room() / most, 1, link.plan().threads));
+}
+
 // With the checks off, this changes only the definition. It locks the parents too, and so must not
 // meet the building of their indexes.
 void AddForeignKeys(Attempt& attempt, ServerLink& link, Loader& loader, const ImportRun& run,
@@ -184,7 +199,7 @@ void BuildDeferred(Attempt& attempt, ServerLink& link, Loaders& loaders, const I
                    const std::vector<TableRecord*>& tables) {
   if (tables.empty()) return;
   attempt.tracker().SetStage("Indexing");
-  WorkerPool indexes = attempt.NewPool(link.plan().threads);
+  WorkerPool indexes = attempt.NewPool(CountBuilders(link, run, tables));
   WorkerPool foreign_keys = attempt.NewPool(1);
   for (TableRecord* table : tables) {
     loaders.Submit(indexes, *table, [&, table](int index) {

@@ -28,6 +28,12 @@ Cost IndexBuilds::CostOf(const std::vector<Index>& indexes) const {
           IndexBuildCost(SizesOf(indexes, table_), size_.rows, size_.bytes, sorting_)};
 }
 
+Bytes IndexBuilds::RetainedBy(const std::vector<Index>& indexes) const {
+  constexpr Bytes kLeastEntry = 8;
+  const int64_t buffered_rows = std::min(size_.rows, sorting_.buffer / kLeastEntry);
+  return IndexBuildCost(SizesOf(indexes, table_), buffered_rows, 0, sorting_);
+}
+
 // Most of the cost is files, which may be in memory. The room that is only assumed of a server with
 // no known limit is no reason to do without them, though it has such a build run alone.
 bool IndexBuilds::Fit(const std::vector<Index>& indexes) const {

@@ -17,6 +17,8 @@ class IndexBuilds {
 
   // These two are about one statement that builds those indexes.
   Cost CostOf(const std::vector<Index>& indexes) const;
+  // Returns about how much of that is buffers, which the server's allocator keeps for the session.
+  Bytes RetainedBy(const std::vector<Index>& indexes) const;
   bool Fit(const std::vector<Index>& indexes) const;
 
  private:
