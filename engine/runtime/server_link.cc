@@ -158,11 +158,10 @@ void ServerLink::UseFewerThreads(int threads, LimitedBy limited_by, std::string_
   if (planner_.UseFewerThreads(threads, limited_by, why)) PublishPlan();
 }
 
-void ServerLink::NarrowForOpened(const std::optional<MemoryUse>& before, int64_t opened,
-                                 Bytes modelled) {
-  const std::optional<MemoryUse> after = before ? memory_.Read() : std::nullopt;
-  if (!before || !after || opened == 0) return;
-  const Bytes unforeseen = after->warm - before->warm - modelled;
+void ServerLink::NarrowForOpened(const MemoryUse& before, int64_t opened, Bytes modelled) {
+  const std::optional<MemoryUse> after = memory_.Read();
+  if (!after || opened == 0) return;
+  const Bytes unforeseen = after->warm - before.warm - modelled;
   if (unforeseen <= 0) return;
   NarrowFor(WithSurcharge(planner_.table_load(), unforeseen / opened, planner_.limits().tables,
                           planner_.costs().table_caches.value()));
@@ -173,7 +172,8 @@ void ServerLink::MeasureSurvey(const std::function<void()>& survey) {
   if (!caches || !caches->shared) return survey();
   const std::optional<MemoryUse> before = memory_.Read();
   survey();
-  NarrowForOpened(before, std::min(planner_.limits().tables, caches->first_session),
+  if (!before) return;
+  NarrowForOpened(*before, std::min(planner_.limits().tables, caches->first_session),
                   planner_.table_load().once);
 }
 

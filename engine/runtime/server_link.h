@@ -66,7 +66,7 @@ class ServerLink {
   void UseFewerThreads(int threads, LimitedBy limited_by, std::string_view why);
   // Charges every table for what `opened` of them have taken beyond their `modelled` cost, since
   // the server's memory was `before`.
-  void NarrowForOpened(const std::optional<MemoryUse>& before, int64_t opened, Bytes modelled);
+  void NarrowForOpened(const MemoryUse& before, int64_t opened, Bytes modelled);
   // Calls `survey`, which reads the catalog and sizes the plan for it. A server with a shared cache
   // opens the tables for that, so it is the only time to measure them.
   void MeasureSurvey(const std::function<void()>& survey);

@@ -265,7 +265,7 @@ class SnapshotOpener {
         locks_.BeginHandOver(snapshot_.holder->connection(), /*some=*/has_readers);
     if (taken.busy || taken.ddl_may_have_run) return taken;
     if (before) {
-      link_.NarrowForOpened(before, taken.tables + 1, taken.modelled_cost);
+      link_.NarrowForOpened(*before, taken.tables + 1, taken.modelled_cost);
       DropSpareReaders();
       locks_.watch().SetMayOpenTables(AffordsAnotherCache());
     }

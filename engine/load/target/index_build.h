@@ -15,7 +15,7 @@ class IndexBuilds {
   // `table` must outlive it.
   IndexBuilds(ServerLink& link, Connection& connection, const Table& table, TableSize size);
 
-  // These two are about one statement that builds those indexes.
+  // These three are about one statement that builds those indexes.
   Cost CostOf(const std::vector<Index>& indexes) const;
   // Returns about how much of that is buffers, which the server's allocator keeps for the session.
   Bytes RetainedBy(const std::vector<Index>& indexes) const;
