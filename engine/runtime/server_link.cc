@@ -95,23 +95,27 @@ std::unique_ptr<Connection> ServerLink::ConnectWorker(std::unique_ptr<Connection
   return first;
 }
 
+std::shared_ptr<Connection> ServerLink::BorrowControl() {
+  return {control_.get(), [this](Connection* control) {
+            try {
+              server_.Reset(*control);
+              control->Execute("USE information_schema");
+              SetControlQuota(*control);
+              if (attempt_.request().kind != JobKind::kAnalyze)
+                server_.LimitSilence(*control, kLongestSilence);
+            } catch (const Error& error) {
+              attempt_.Abort(error);
+            }
+          }};
+}
+
 // TiDB keeps a session's timestamp in ways that no setting puts back.
 std::shared_ptr<Connection> ServerLink::ConnectAside(const std::stop_token& stop) {
   const int workers =
       plan().threads + (planner_.limits().holds_tables && plan().threads > 1 ? 1 : 0);
   if (planner_.limits().free_connections && dialect().history() == nullptr &&
-      1 + workers + connections_aside_ >= *planner_.limits().free_connections / plan().pods) {
-    return {control_.get(), [this](Connection* control) {
-              try {
-                server_.Reset(*control);
-                SetControlQuota(*control);
-                if (attempt_.request().kind != JobKind::kAnalyze)
-                  server_.LimitSilence(*control, kLongestSilence);
-              } catch (const Error& error) {
-                attempt_.Abort(error);
-              }
-            }};
-  }
+      1 + workers + connections_aside_ >= *planner_.limits().free_connections / plan().pods)
+    return BorrowControl();
   std::shared_ptr<Connection> connection = server_.Connect(kControlPacket, stop);
   SetControlQuota(*connection);
   ++connections_aside_;

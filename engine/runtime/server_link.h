@@ -51,8 +51,10 @@ class ServerLink {
   std::unique_ptr<Connection> ConnectFirst();
   // Returns a connection for rows, which is `first` unless that is null.
   std::unique_ptr<Connection> ConnectWorker(std::unique_ptr<Connection> first);
+  // Returns control(), whose settings are put back afterwards.
+  std::shared_ptr<Connection> BorrowControl();
   // Returns another connection that moves no rows, with the same quota as control(). If the server
-  // has none to spare, it is control() itself, whose settings are put back afterwards.
+  // has none to spare, it borrows control().
   std::shared_ptr<Connection> ConnectAside(const std::stop_token& stop);
 
   // Returns whether GET_LOCK works, which some clusters forbid.

@@ -42,7 +42,7 @@ void DisposeOfOld(Attempt& attempt, ServerLink& link, const ImportRun& run,
   }
   for (const TableName& table : old) {
     if (keeps) {
-      RenameOldTriggers(attempt, link, table, suffix);
+      RenameOldTriggers(link, table, suffix);
       continue;
     }
     RunGently(attempt, link, connection, [&] {

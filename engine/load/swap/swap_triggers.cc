@@ -62,7 +62,7 @@ void AddStandIns(Attempt& attempt, ServerLink& link, const SwappedTable& table,
   const ImportOptions& options = attempt.request().import;
   const std::vector<std::string> present = ListTriggers(link.control(), table.shadow());
   const std::vector<std::string> live = ListTriggers(link.control(), table.name());
-  const auto connection = link.ConnectAside(attempt.stop());
+  const auto connection = link.BorrowControl();
   for (const auto& [statement, settings] : triggers) {
     if (!FindStandIn(present, statement.object).empty()) continue;
     PrepareFor(*connection, statement.object, *settings, options);
@@ -82,20 +82,17 @@ void AddStandIns(Attempt& attempt, ServerLink& link, const SwappedTable& table,
 }
 
 // Nobody writes to the old table, so it may have both triggers for a moment.
-void RenameOldTriggers(Attempt& attempt, ServerLink& link, const TableName& old,
-                       const std::string& suffix) {
+void RenameOldTriggers(ServerLink& link, const TableName& old, const std::string& suffix) {
   if (!link.traits().stored_programs) return;
   const std::string& database = old.database;
   const std::vector<std::string> present = ListTriggers(link.control(), old);
-  if (present.empty()) return;
-  const auto connection = link.ConnectAside(attempt.stop());
   for (const std::string& name : present) {
     if (name.ends_with(suffix)) continue;
     const Object trigger{ObjectKind::kTrigger, {database, name}, old.table};
     const Object renamed{ObjectKind::kTrigger,
                          {database, Suffixed(name, "", 64 - suffix.size()) + suffix},
                          old.table};
-    link.server().Reset(*connection);
+    const auto connection = link.BorrowControl();
     const ObjectDefinition definition =
         ReadDefinition(*connection, link.dialect(), trigger).value();
     PrepareFor(*connection, renamed, definition.settings, {});
@@ -112,7 +109,7 @@ void RenameOldTriggers(Attempt& attempt, ServerLink& link, const TableName& old,
 void ReplaceStandIns(Attempt& attempt, ServerLink& link, const SwappedTable& table,
                      const Triggers& triggers) {
   if (triggers.empty()) return;
-  const auto connection = link.ConnectAside(attempt.stop());
+  const auto connection = link.BorrowControl();
   RunGently(attempt, link, *connection, [&] {
     const std::vector<std::string> present = ListTriggers(link.control(), table.name());
     WithWriteLock(*connection, table.name(), [&] {

@@ -2,7 +2,7 @@
 
 // A database has one trigger of each name, and no statement renames one. So a shadow gets
 // stand-ins, which the triggers replace once the old table's have gone. Each of these steps may be
-// run again.
+// run again. They run on the session that holds the claim, so none outlasts a killed attempt's.
 
 #include <string>
 #include <vector>
@@ -19,8 +19,7 @@ void AddStandIns(Attempt& attempt, ServerLink& link, const SwappedTable& table,
                  const Triggers& triggers);
 
 // Puts `suffix` after the names of the old table's triggers.
-void RenameOldTriggers(Attempt& attempt, ServerLink& link, const TableName& old,
-                       const std::string& suffix);
+void RenameOldTriggers(ServerLink& link, const TableName& old, const std::string& suffix);
 
 void ReplaceStandIns(Attempt& attempt, ServerLink& link, const SwappedTable& table,
                      const Triggers& triggers);

@@ -116,6 +116,7 @@ bool IsEmpty(Connection& connection, const TableRecord& table) {
   try {
     return connection.FirstRow(fmt::format("SELECT 1 FROM {} LIMIT 1", table.AllRows())).empty();
   } catch (const SqlError& error) {
+    if (error.code() == kSqlNoSuchTable) return true;
     if (error.reason() != Reason::kAccessDenied && !error.is_about_crashed_table()) throw;
     return false;  // With this answer, no table is loaded anew.
   }

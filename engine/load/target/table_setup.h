@@ -8,6 +8,7 @@
 
 namespace headroom {
 
+// A table that is gone counts as empty, since a killed attempt's DROP may end at any moment.
 bool IsEmpty(Connection& connection, const TableRecord& table);
 
 // Drops the table if it is to be replaced. Call it for all tables before any is created, since an

@@ -77,7 +77,7 @@ def relaying(
             upstream.sendall(_packet(sequence, body))
 
     with socketserver.ThreadingTCPServer((HOST, 0), Relay) as proxy:
-        threading.Thread(target=proxy.serve_forever).start()
+        threading.Thread(target=proxy.serve_forever, args=(0.05,)).start()
         try:
             yield proxy.server_address[1]
         finally:
