@@ -10,6 +10,41 @@ namespace headroom {
 namespace {
 
 constexpr size_t kLongestName = 256;
+constexpr ByteSet<4> kStops({'\'', '"', '\\', '\n'});
+
+// Decodes `in` for as long as its only stops are ordinary escapes, and returns how many bytes it
+// appended. Each copy has a fixed size, and what it takes too much is overwritten by the next.
+size_t ReadEscapes(std::string_view& in, Buffer& out, size_t room) {
+  const std::span<char> spare = out.spare().first(std::min(room, out.room()));
+  size_t read = 0;
+  size_t written = 0;
+  for (size_t end = kStretch; end == kStretch;) {
+    if (std::min(in.size() - read, spare.size() - written) <= 2 * kStretch + 1) break;
+    const char* const from = in.data() + read;
+    char* const to = spare.data() + written;
+    size_t escapes = 0;
+    uint64_t mask = kStops.Mask(from);
+    std::memcpy(to, from, kStretch);
+    for (; mask != 0; ++escapes) {
+      const size_t at = std::countr_zero(mask);
+      const char letter = from[at + 1];
+      if (from[at] != '\\' || letter == '%' || letter == '_' || letter == '\n') {
+        end = at;
+        break;
+      }
+      to[at - escapes] = Unescape(letter);
+      std::memcpy(to + at - escapes + 1, from + at + 2, kStretch);
+      mask &= ~(uint64_t{3} << at);
+      read += at + 1 == kStretch ? 1 : 0;  // The letter lies in the next stretch.
+      written += at + 1 == kStretch ? 1 : 0;
+    }
+    read += end;
+    written += end - escapes;
+  }
+  in.remove_prefix(read);
+  out.Grow(written);
+  return written;
+}
 
 }  // namespace
 
@@ -24,7 +59,6 @@ void Scanner::ExpectText(std::string_view text) {
 }
 
 bool Scanner::ReadString(char quote, Backslash backslash, Buffer& out, size_t room) {
-  static constexpr ByteSet<4> kStops({'\'', '"', '\\', '\n'});
   while (room > 0) {
     const size_t plain =
         kStops.CopyUntil(rest_.substr(0, std::min(room, out.room())), out.spare().data());
@@ -41,6 +75,7 @@ bool Scanner::ReadString(char quote, Backslash backslash, Buffer& out, size_t ro
     }
     out.Append(c);
     --room;
+    if (backslash != Backslash::kPlain) room -= ReadEscapes(rest_, out, room);
   }
   return false;
 }

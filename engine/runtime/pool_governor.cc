@@ -7,12 +7,15 @@ namespace {
 
 constexpr std::chrono::milliseconds kPollPeriod(250);
 constexpr std::chrono::seconds kRampPatience(1);
+// A build takes its sort buffers as it begins.
+constexpr std::chrono::milliseconds kBuildPatience(100);
 
 }  // namespace
 
 PoolGovernor::PoolGovernor(const Parts& parts, Work work) : parts_(parts) {
   if (work == Work::kReading || !parts.memory.measured() || parts.plan.threads == 1) return;
-  ramp_.emplace(parts.plan.threads, work == Work::kIndexing ? kPollPeriod : kRampPatience, Now());
+  ramp_.emplace(parts.plan.threads, work == Work::kIndexing ? kBuildPatience : kRampPatience,
+                Now());
   parts.pool.PutCostliestFirst();
 }
 

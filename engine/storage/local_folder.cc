@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <optional>
 #include <system_error>
@@ -18,11 +18,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// How much is read before it is dropped from the page cache.
+// How much is read at once, or else before it is dropped from the page cache.
 constexpr Bytes kReadWindow = 512 * kKiB;
-constexpr Bytes kReadAhead = 1 * kMiB;
-// The kernel cuts each request to the disk's own read-ahead, which is this by default.
-constexpr Bytes kReadAheadStep = 128 * kKiB;
+// Direct reads need this of their memory, offset and size.
+constexpr size_t kAlignment = 4 * kKiB;
 
 class FileSink final : public Sink {
  public:
@@ -38,37 +37,45 @@ class FileSink final : public Sink {
 };
 
 // The kernel's read-ahead follows the disk's setting, and can cache tens of MiB of each open file.
-// So it is turned off, and the reader asks for a window of its own. A pipe ignores all this advice.
+// So it is turned off, and a large file is read past the cache if its file system allows that.
 class FileSource final : public Source {
  public:
   explicit FileSource(fs::path path) : path_(std::move(path)), file_(path_, O_RDONLY) {
     posix_fadvise(file_.get(), 0, 0, POSIX_FADV_RANDOM);
+    struct stat status {};
+    if (fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode) &&
+        status.st_size > kReadWindow && fcntl(file_.get(), F_SETFL, O_DIRECT) == 0)
+      window_ = std::make_unique_for_overwrite<Window>();
   }
   ~FileSource() override { file_.DropCache(0); }
 
   size_t Read(std::span<char> out) override {
-    const ssize_t size = TEMP_FAILURE_RETRY(read(file_.get(), out.data(), out.size()));
-    if (size < 0) ThrowIo("read", path_);
-    if ((offset_ + size) / kReadWindow > offset_ / kReadWindow) file_.DropCache(offset_ + size);
-    offset_ += size;
-    if (size == std::ssize(out)) ReadAhead();
+    if (!window_) return Fetch(out);
+    if (unread_.empty()) unread_ = {window_->bytes.data(), Fetch(window_->bytes)};
+    const size_t size = unread_.copy(out.data(), out.size());
+    unread_.remove_prefix(size);
     return size;
   }
 
  private:
-  // The window grows with what was read, so that a look at a file's start fetches little else.
-  void ReadAhead() {
-    const Bytes end = offset_ + std::min(2 * offset_, kReadAhead);
-    for (requested_ = std::max(requested_, offset_); requested_ + kReadAheadStep <= end;
-         requested_ += kReadAheadStep) {
-      posix_fadvise(file_.get(), requested_, kReadAheadStep, POSIX_FADV_WILLNEED);
-    }
+  struct alignas(kAlignment) Window {
+    std::array<char, kReadWindow> bytes;
+  };
+
+  size_t Fetch(std::span<char> out) {
+    const ssize_t size = TEMP_FAILURE_RETRY(read(file_.get(), out.data(), out.size()));
+    if (size < 0) ThrowIo("read", path_);
+    if ((offset_ + size) / kReadWindow > offset_ / kReadWindow) file_.DropCache(offset_ + size);
+    offset_ += size;
+    if (window_ && offset_ % kAlignment != 0) fcntl(file_.get(), F_SETFL, 0);
+    return size;
   }
 
   fs::path path_;
   Descriptor file_;
+  std::unique_ptr<Window> window_;
+  std::string_view unread_;  // It lies in the window.
   Bytes offset_ = 0;
-  Bytes requested_ = 0;  // The end of what the kernel was asked to fetch.
 };
 
 class LocalFolder final : public Storage {
@@ -76,6 +83,7 @@ class LocalFolder final : public Storage {
   explicit LocalFolder(fs::path path) : path_(std::move(path)) {}
 
   std::string location() const override { return path_; }
+  Bytes read_cost() const override { return kReadWindow; }
 
   std::map<std::string, Bytes, std::less<>> List() const override {
     std::map<std::string, Bytes, std::less<>> files;

@@ -145,7 +145,7 @@ RowDecimals RowSender::TakeFound(int64_t line) {
   return found;
 }
 
-Piece RowSender::AsSent(Piece piece, size_t column) const {
+inline Piece RowSender::AsSent(Piece piece, size_t column) const {
   const auto& replaces = target_.columns[column].replaces;
   if (replaces && piece.bytes == replaces->first) piece.bytes = replaces->second;
   return piece;

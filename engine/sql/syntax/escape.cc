@@ -19,23 +19,4 @@ void AppendHex(Buffer& out, std::string_view bytes) {
   out.Grow(2 * bytes.size());
 }
 
-char Unescape(char letter) {
-  switch (letter) {
-    case '0':
-      return '\0';
-    case 'b':
-      return '\b';
-    case 'n':
-      return '\n';
-    case 'r':
-      return '\r';
-    case 't':
-      return '\t';
-    case 'Z':
-      return '\x1A';
-    default:
-      return letter;
-  }
-}
-
 }  // namespace headroom

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <numeric>
 #include <string_view>
 
 #include "engine/memory/buffer.h"
@@ -28,6 +29,20 @@ class Escapes {
 
   // Writes `bytes` escaped. `out` needs room for twice the input. Returns the end of what it wrote.
   char* Write(std::string_view bytes, char* out) const {
+    // Each copy has a fixed size, and what it takes too much is overwritten by the next.
+    for (; bytes.size() >= 2 * kStretch; bytes.remove_prefix(kStretch)) {
+      const char* const in = bytes.data();
+      uint64_t mask = bytes_.Mask(in);
+      std::memcpy(out, in, kStretch);
+      for (; mask != 0; mask &= mask - 1) {
+        const int at = std::countr_zero(mask);
+        out[at] = '\\';
+        ++out;
+        out[at] = letters_[static_cast<unsigned char>(in[at])];
+        std::memcpy(out + at + 1, in + at + 1, kStretch);
+      }
+      out += kStretch;
+    }
     while (true) {
       const size_t plain = bytes_.CopyUntil(bytes, out);
       out += plain;
@@ -67,6 +82,16 @@ void AppendEscaped(Buffer& out, std::string_view bytes, const Escapes& escapes);
 void AppendHex(Buffer& out, std::string_view bytes);
 
 // Returns the byte that a backslash and `letter` stand for.
-char Unescape(char letter);
+inline char Unescape(char letter) {
+  static constexpr auto kBytes = [] {
+    constexpr std::string_view kLetters = "0bnrtZ";
+    constexpr std::string_view kMeant("\0\b\n\r\t\x1A", kLetters.size());
+    std::array<char, 256> bytes{};
+    std::iota(bytes.begin(), bytes.end(), 0);
+    for (size_t i = 0; i < kLetters.size(); ++i) bytes.at(kLetters[i]) = kMeant[i];
+    return bytes;
+  }();
+  return kBytes[static_cast<unsigned char>(letter)];
+}
 
 }  // namespace headroom

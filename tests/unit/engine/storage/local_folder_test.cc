@@ -13,6 +13,23 @@ std::string WriteSmallFiles(Storage& storage) {
   return std::to_string(kMany);
 }
 
+TEST(LocalFolder, ReadsFilesAroundTheSizeOfItsWindowWhole) {
+  const TemporaryFolder folder;
+  const auto storage = OpenLocalFolder(folder.path());
+  const Bytes window = storage->read_cost();
+  for (const Bytes size : {window, window + 1, 2 * window - 1, 2 * window, 2 * window + 4096}) {
+    std::string written;
+    while (std::ssize(written) < size) written += std::to_string(written.size());
+    written.resize(size);
+    folder.Write("file", written);
+    const auto source = storage->Open("file");
+    std::string read;
+    std::array<char, 1000> piece{};
+    while (const size_t got = source->Read(piece)) read.append(piece.data(), got);
+    EXPECT_TRUE(read == written) << size;
+  }
+}
+
 TEST(LocalFolder, ShowsOthersAFileThatSharesASyncOnlyAfterIt) {
   const TemporaryFolder folder;
   const auto storage = OpenLocalFolder(folder.path());
