@@ -406,10 +406,13 @@ class ImportJob final : public Job {
   }
 
   // A tight server gets a few wide rows before the smaller tables are created, since those can then
-  // have the memory that the rows have left.
+  // have the memory that the rows have left. They must be too few for an ANALYZE of its own.
   bool GoesFirst(const TableImport& table) const {
-    return ClosesTables(link_) && !attempt_.IsPrepare() && table.IsNew() && table.transactional &&
-           table.size.rows < kLeastRowsToDefer && table.size.bytes <= kSmallToAnalyze &&
+    const int64_t most_rows =
+        link_.planner().costs().analyzes_by_itself ? kLeastAutoAnalyzed : kLeastRowsToDefer;
+    return link_.planner().IsTight() && !attempt_.IsPrepare() && table.IsNew() &&
+           table.transactional && table.size.rows < most_rows &&
+           table.size.bytes <= kSmallToAnalyze &&
            std::ranges::any_of(table.source.files, [&](const DataFile& file) {
              return file.widest_row > link_.plan().buffer_bytes;
            });

@@ -29,6 +29,8 @@ class Planner {
   const Limits& limits() const { return limits_; }
   const ServerCosts& costs() const { return limits_.server_costs; }
   bool knows_server_limit() const { return limits_.server_memory.has_value(); }
+  // Returns whether the job is one session on a server of known limit.
+  bool IsTight() const { return plan().Sessions() == 1 && knows_server_limit(); }
   TableLoad table_load() const { return limits_.table_load.value_or(TableLoad()); }
   // Returns the part of the plan's room that is for statements, and not for open tables.
   Bytes room() const;

@@ -89,7 +89,8 @@ std::unique_ptr<Connection> ServerLink::ConnectFirst() {
 }
 
 std::unique_ptr<Connection> ServerLink::ConnectWorker(std::unique_ptr<Connection> first) {
-  if (!first) return server_.Connect(SessionPacket(plan().buffer_bytes), attempt_.stop());
+  if (!first)
+    return server_.Connect(SessionPacket(WholeRowBytes(plan().buffer_bytes)), attempt_.stop());
   if (users_quota_)
     first->Execute(fmt::format("SET SESSION {} = {}", traits().quota_variable, *users_quota_));
   return first;
@@ -139,6 +140,9 @@ void ServerLink::AdoptPlan() {
   attempt_.Begin(JobFixedUse(planner_.limits()));
   planner_.session_settings() = server_.Adopt(*control_, plan());
   adopted_ = true;
+  // A server that does not stream its rows copies a value for each slice of it.
+  if (attempt_.request().kind == JobKind::kDump && !traits().streams_rows)
+    whole_row_bytes_ = WidestWholeRow(plan(), planner_.limits());
   PublishPlan();
   if (ServerLimit() && !memory_.measured()) {
     attempt_.tracker().Note(

@@ -36,6 +36,11 @@ class ServerLink {
   const Dialect& dialect() const { return server_.dialect(); }
   const Traits& traits() const { return dialect().traits(); }
   Bytes max_allowed_packet() const { return max_allowed_packet_; }
+  // Returns the widest row that a worker reads in one piece, where wider ones come in such slices.
+  Bytes WholeRowBytes(Bytes slice_bytes) const {
+    return slice_bytes < plan().buffer_bytes ? slice_bytes
+                                             : std::max(slice_bytes, whole_row_bytes_);
+  }
   ServerMemory& server_memory() { return memory_; }
   Planner& planner() { return planner_; }
   const Planner& planner() const { return planner_; }
@@ -110,6 +115,7 @@ class ServerLink {
   std::once_flag named_locks_probed_;
   bool has_named_locks_ = false;
   bool adopted_ = false;
+  Bytes whole_row_bytes_ = 0;
   bool server_in_danger_ = false;
 };
 

@@ -12,6 +12,9 @@
 
 namespace headroom {
 
+// TiDB's auto-analyze passes over a table with fewer rows.
+inline constexpr int64_t kLeastAutoAnalyzed = 1'000;
+
 inline constexpr Bytes kMinBuffer = 256 * kKiB;
 inline constexpr Bytes kMaxBuffer = 1 * kMiB;
 

@@ -79,6 +79,10 @@ int RoomShares(JobKind kind, const Limits& limits) {
   return kind != JobKind::kDump && limits.server_costs.analyzes_by_itself ? 2 : 1;
 }
 
+Bytes WorkerUse(JobKind kind, const Limits& limits, Bytes buffer) {
+  return WorkerCost(kind, buffer) + limits.per_worker + (limits.on_s3 ? S3WorkerCost(kind) : 0);
+}
+
 // Tests a candidate plan against the job's budget and the server's.
 class Budgets {
  public:
@@ -111,10 +115,7 @@ class Budgets {
     return limits_.server_memory ? std::min(limits_.server_instances, limits_.max_pods) : 1;
   }
   Bytes SessionCost(Bytes buffer) const { return limits_.server_costs.Session(kind_, buffer); }
-  Bytes Worker(Bytes buffer) const {
-    return WorkerCost(kind_, buffer) + limits_.per_worker +
-           (limits_.on_s3 ? S3WorkerCost(kind_) : 0);
-  }
+  Bytes Worker(Bytes buffer) const { return WorkerUse(kind_, limits_, buffer); }
   int64_t JobThreads(Bytes buffer) const {
     const int64_t workers = (job_memory_ - job_fixed_) / Worker(buffer);
     return limits_.holds_tables && workers > 1 ? workers - 1 : workers;
@@ -345,6 +346,14 @@ Plan ShrinkEachPod(const Plan& plan) {
   smaller.pods = plan.pods;
   smaller.server_room = plan.server_room;
   return smaller;
+}
+
+// The client library needs twice a row's size.
+Bytes WidestWholeRow(const Plan& plan, const Limits& limits) {
+  constexpr Bytes kMost = 8 * kMiB;
+  const Bytes unused = limits.job_memory.value_or(kDefaultJobMemory) - JobFixedUse(limits) -
+                       (plan.threads + 1) * WorkerUse(JobKind::kDump, limits, plan.buffer_bytes);
+  return std::min(plan.buffer_bytes + std::max<Bytes>(unused, 0) / plan.threads / 4, kMost);
 }
 
 bool IsSmallest(const Plan& plan) { return plan.threads == 1 && plan.buffer_bytes <= kMinBuffer; }

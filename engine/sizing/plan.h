@@ -102,6 +102,10 @@ Bytes OpenTablesUse(const Limits& limits, const Plan& plan);
 // Returns the memory that the job holds however many threads it has.
 Bytes JobFixedUse(const Limits& limits);
 
+// Returns the widest row that each worker of a dump can take whole, with half of the job's memory
+// that the plan leaves unused.
+Bytes WidestWholeRow(const Plan& plan, const Limits& limits);
+
 // Returns the server's limit under which a plan for `limits` would get `room`.
 Bytes ServerLimitForRoom(JobKind kind, const Limits& limits, Bytes room);
 

@@ -19,9 +19,9 @@ Bytes SumOfLargest(std::vector<Bytes>& costs, int64_t entries) {
 }
 
 // In a shared cache that overflows, sessions open anew what the first one has opened, and the
-// allocator keeps that one's memory for it. Other tables may have half of the cache.
+// allocator keeps that one's memory for it.
 int CachesFilled(int64_t tables, const TableCaches& caches) {
-  return caches.shared && tables >= caches.first_session / 2 ? 2 : 1;
+  return caches.shared && tables >= caches.Share() ? 2 : 1;
 }
 
 // The cache counts less than half of what its words take.

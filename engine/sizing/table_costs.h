@@ -32,6 +32,9 @@ struct TableShape {
 
 // The limits of a server's caches of tables. The defaults are MySQL's.
 struct TableCaches {
+  // Returns how many of a job's tables are sure to stay open. Other tables may have half a cache.
+  int64_t Share() const { return first_session / 2; }
+
   int64_t definitions = 4000;
   int64_t first_session = 250;  // The tables that stay open after one session has used them.
   int64_t per_session = 250;    // The open tables that each further session can add.

@@ -80,14 +80,15 @@ def timestamp(server: SqlEndpoint) -> int:
 class Tidb(LocalServer):
     """It has a GC safe point, as a cluster does. `config` is more of its TOML file.
 
-    Go collects garbage once its heap has grown by `gc_percent`. A kill can lose the writes of its
-    last second, so stop it to keep them.
+    Go collects garbage once its heap has grown by `gc_percent`, or has reached the `soft_limit` of
+    its last start. A kill can lose the writes of its last second, so stop it to keep them.
     """
 
     def __init__(self, build: Build, config: str = "", gc_percent: int = 100) -> None:
         super().__init__("tidb")
         self.build = build
         self._gc_percent = gc_percent
+        self.soft_limit = "off"
         self.status_port = free_port()
         folders = ["tmp-storage-path"] if build.old else ["tmp-storage-path", "temp-dir"]
         lines = (f"{key} = {json.dumps(str(self.directory / key))}\n" for key in folders)
@@ -125,6 +126,7 @@ class Tidb(LocalServer):
             "env",
             f"TMPDIR={self.directory}",
             f"GOGC={self._gc_percent}",
+            f"GOMEMLIMIT={self.soft_limit}",
             self.build.server,
             f"-config={self.directory}/config.toml",
             "-store=unistore",

@@ -285,6 +285,7 @@ class TidbTrial(Trial):
 
     # The embedded store reserves 230 MiB that it never touches, and Go counts them as live. At the
     # default of 100, the same work then peaks anywhere from 250 to 800 MiB, nearly all garbage.
+    _RESERVE = 230
     _GC_PERCENT = 20
     _LARGEST_START = 75 * MIB  # Now and then a start touches 64 MiB of that reserve.
     _GARBAGE = "DO LENGTH(REPEAT(RAND(), 2000))"
@@ -317,6 +318,8 @@ class TidbTrial(Trial):
                 server.execute("SET GLOBAL tidb_enable_auto_analyze = OFF")
                 # It would let garbage pile up to suit the machine, whose limit it alone can see.
                 server.execute("SET GLOBAL tidb_enable_gogc_tuner = OFF")
+                server.execute("SET GLOBAL tidb_server_memory_limit = 0")
+            self._set_soft_limit(server, limit)
             # The store is inside the measured process, and so must treat all commits alike.
             server.execute(
                 "SET GLOBAL tidb_enable_1pc = OFF, GLOBAL tidb_enable_async_commit = OFF"
@@ -326,6 +329,19 @@ class TidbTrial(Trial):
             server.close()
             raise
         return server
+
+    def _restart(self, limit: int) -> None:
+        assert isinstance(self.source, Tidb)
+        self._set_soft_limit(self.source, limit)
+        super()._restart(limit)
+
+    def _set_soft_limit(self, server: Tidb, limit: int) -> None:
+        """In a container, current builds have Go collect at 88% of the limit at the latest.
+
+        They cannot work that out here, since they take no limit for less than 640 MiB.
+        """
+        if not self._build.old:
+            server.soft_limit = f"{round(0.88 * limit) + self._RESERVE}MiB"
 
     def _load(self, clients: Clients) -> None:
         """TiDB analyzes what was loaded by itself. Here that is off, so the control does it."""

@@ -19,10 +19,11 @@ namespace {
 std::optional<Key> ChunkReader::Read(const Chunk& chunk) {
   std::optional<Key> last;
   const bool can_slice = std::ranges::any_of(table_.columns, &Column::large);
+  const Bytes whole_bytes = link_.WholeRowBytes(slice_bytes_);
   for (const Segment& segment : chunk.segments) {
     const Selection rows =
         Selection{table_, chunk.span.partition, segment.condition}.And(table_.where);
-    const bool sliced = can_slice && segment.widest_row > slice_bytes_ && !segment.guessed_narrow &&
+    const bool sliced = can_slice && segment.widest_row > whole_bytes && !segment.guessed_narrow &&
                         chunk.limit == 0;
     Cost cost = CostOf(segment, sliced);
     cost.bytes += table_.where_cost;

@@ -31,10 +31,11 @@ Bytes RowBytesOfNarrowText(const Table& table) {
   return total;
 }
 
-RangeSizes SizesFor(const Plan& plan, const CutHints& hints) {
+RangeSizes SizesFor(const ServerLink& link, const CutHints& hints) {
   return {.statement_bytes = 4 * hints.slice_bytes,
-          .chunk_bytes = plan.batch_bytes,
+          .chunk_bytes = link.plan().batch_bytes,
           .wide_row_bytes = hints.slice_bytes,
+          .whole_row_bytes = link.WholeRowBytes(hints.slice_bytes),
           .average_row_bytes = std::max<Bytes>(hints.average_row_bytes, 16)};
 }
 
@@ -145,7 +146,7 @@ Cut CutSpan(ServerLink& link, Session& session, const Table& table, const Span& 
   const bool may_be_wide = MayBeWide(table, plan.buffer_bytes);
   const bool guesses = may_be_wide && hints.guesses_narrow && streams_rows;
   const bool keyed = !table.key.empty() && !span.null_keys;
-  const RangeSizes sizes = SizesFor(plan, hints);
+  const RangeSizes sizes = SizesFor(link, hints);
   const int64_t rows = std::max<int64_t>(16, plan.batch_bytes / sizes.average_row_bytes);
   const int64_t rows_ahead =
       hints.ahead_bytes == 0
@@ -181,7 +182,7 @@ std::optional<Chunk> GuessWhole(const ServerLink& link, const Table& table, cons
       !table.where.empty() || MayBeWide(table, hints.slice_bytes)) {
     return std::nullopt;
   }
-  const RangeSizes sizes = SizesFor(link.plan(), hints);
+  const RangeSizes sizes = SizesFor(link, hints);
   int64_t most_rows = std::min(kSmallTableRows, sizes.statement_bytes / sizes.average_row_bytes);
   if (!link.traits().streams_rows)
     most_rows = std::min(most_rows, SafeRows(RowBytesOfNarrowText(table), sizes));

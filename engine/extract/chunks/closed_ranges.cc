@@ -143,7 +143,7 @@ class RangeWalk {
 
   // Narrow rows are read together, and wide ones in slices.
   void AddMeasured(const Selection& rows, int64_t count, Bytes widest) {
-    const Bytes limit = sizes_.wide_row_bytes;
+    const Bytes limit = sizes_.whole_row_bytes;
     if (widest <= limit || count == 1) {
       chunk_.segments.push_back({rows.condition, widest, widest, widest});
       return;

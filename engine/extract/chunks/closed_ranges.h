@@ -15,6 +15,7 @@ struct RangeSizes {
   Bytes statement_bytes = 0;
   Bytes chunk_bytes = 0;
   Bytes wide_row_bytes = 0;
+  Bytes whole_row_bytes = 0;    // A wide row of up to this needs no slices.
   Bytes average_row_bytes = 0;  // A guess.
 };
 

@@ -106,12 +106,11 @@ bool TableLocks::TryBlockDdl() {
   }
 }
 
-// Tables that stay in the server's caches are opened only once, whoever asks for them. Other tables
-// may have half of a cache.
+// Tables that stay in the server's caches are opened only once, whoever asks for them.
 bool TableLocks::WouldOpenTwice() const {
   constexpr int kMostUnvouchedTries = 3;
   const int64_t cached = link_.traits().locking.hold_unopened.empty()
-                             ? link_.planner().costs().table_caches.value().first_session / 2
+                             ? link_.planner().costs().table_caches.value().Share()
                              : int64_t{kManyTables};
   return link_.planner().knows_server_limit() && std::ssize(*list_) >= cached &&
          unvouched_tries_ < kMostUnvouchedTries && !attempt_.IsPrepare();

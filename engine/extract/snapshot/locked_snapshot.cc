@@ -175,8 +175,8 @@ class SnapshotOpener {
   }
 
   // The other tables' writers can go on if the frozen ones get a lock of their own.
-  void FreezeBehind(WriteBarrier& barrier, std::shared_ptr<Connection> locker) {
-    if (const auto narrow = AffordsOwnLock() ? ConnectLocker() : nullptr;
+  void FreezeBehind(WriteBarrier& barrier, std::shared_ptr<Connection> locker, bool may_narrow) {
+    if (const auto narrow = may_narrow ? ConnectLocker() : nullptr;
         narrow && BarrierOn(*narrow, NamesOf(ToFreeze())).TryLockBehindAnother()) {
       barrier.Lower();
       locker = narrow;
@@ -212,6 +212,7 @@ class SnapshotOpener {
 
   void BeginBehindBarrier(Connection& aside) {
     const auto locker = ToFreeze().empty() ? nullptr : ConnectLocker();
+    const bool may_narrow = locker && AffordsOwnLock();  // It may query, so no writer must wait.
     std::vector<TableName> names;
     names.reserve(tables_.size());
     for (const Table& table : tables_) names.push_back(table.name);
@@ -226,7 +227,7 @@ class SnapshotOpener {
     for (const auto& reader : snapshot_.sessions) StartSnapshot(*reader);
     // Table locks leave other tables free to move the log, which does no harm to the dumped ones.
     ReadPosition(&Dialect::ReadBinlogPosition, aside);
-    locker ? FreezeBehind(barrier, locker) : barrier.Lower();
+    locker ? FreezeBehind(barrier, locker, may_narrow) : barrier.Lower();
     for (const auto& reader : snapshot_.sessions)
       reader->connection().Execute(fmt::format("SAVEPOINT {}", kReaderSavepoint));
   }

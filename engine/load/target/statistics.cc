@@ -35,6 +35,8 @@ void TryAnalyzeSmall(Attempt& attempt, ServerLink& link, Session& session, Table
       (!table.CreatesTable() &&
        (traits.analyze_stalls_behind_queries || traits.analyze_samples_rows)))
     return;
+  // What a sample leaves in memory would lie under each later CREATE TABLE.
+  if (traits.analyze_samples_rows && link.planner().IsTight()) return;
   const Cost cost = link.planner().NarrowCost();
   const AnalyzeSteps steps =
       link.dialect().PlanSmallAnalyze(table.load_name, table.shape.columns, table.size);

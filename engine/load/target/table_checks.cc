@@ -37,8 +37,7 @@ void CheckRowCount(Attempt& attempt, ServerLink& link, Loader& loader, const Tab
 }
 
 bool ClosesTables(const ServerLink& link) {
-  return link.plan().Sessions() == 1 && link.planner().knows_server_limit() &&
-         link.planner().costs().table_caches;
+  return link.planner().IsTight() && link.planner().costs().table_caches;
 }
 
 // This changes nothing. A file of mysqldump's has it after each table's rows, and so leaves few

@@ -100,7 +100,8 @@ def test_ranges_are_closed_and_small_for_any_key(tidb, dump):
 
 
 @pytest.mark.parametrize("format_", ["sql", "csv"])
-def test_rows_wider_than_the_buffer(tidb, dump, format_):
+@pytest.mark.parametrize("sliced", [True, False])
+def test_rows_wider_than_the_buffer(tidb, dump, format_, sliced):
     sizes = [0, 10, MIB // 4 - 1, MIB // 4, MIB // 4 + 1, 7, MIB // 2, 2 * MIB + 3]
     tidb.execute("CREATE DATABASE big")
     for table, key in [("keyed", "id INT PRIMARY KEY"), ("keyless", "id INT")]:
@@ -121,7 +122,12 @@ def test_rows_wider_than_the_buffer(tidb, dump, format_):
         "INSERT INTO big.varchars SELECT "
         + ", ".join(f"REPEAT({i}, 65000 DIV LENGTH({i}))" for i in range(16)),
     )
-    headroom("dump", tidb, "-B", "big", "-o", dump, "--format", format_, *SMALLEST).succeeded()
+    options = ["-B", "big", "-o", dump, "--format", format_]
+    options += SMALLEST if sliced else ["--threads", "1", "--memory-limit", "96Mi"]
+    statements: list[str] = []
+    with relaying(tidb, statements.append) as port:
+        headroom("dump", through(port, tidb), *options).succeeded()
+    assert any("SUBSTRING" in statement and "@" in statement for statement in statements) == sliced
     assert restored(tidb, dump, "big", *SMALLEST) == fingerprint(tidb, "big")
 
 

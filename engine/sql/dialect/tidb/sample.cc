@@ -6,8 +6,7 @@ namespace headroom::tidb {
 namespace {
 
 constexpr int64_t kDefaultSample = 110'000;
-constexpr int64_t kLargestSample = 100'000;    // Some builds refuse more.
-constexpr int64_t kLeastAutoAnalyzed = 1'000;  // Auto-analyze passes over a table with fewer rows.
+constexpr int64_t kLargestSample = 100'000;  // Some builds refuse more.
 
 bool DefaultRateFits(const Population& population, int64_t fitting) {
   return population.stored_rows.value_or(0) * 2 >= population.size.rows &&
