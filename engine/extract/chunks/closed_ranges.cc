@@ -8,7 +8,7 @@ namespace {
 
 constexpr size_t kMostRangesPerCut = 256;
 constexpr int64_t kOvershoot = 8;
-// Old builds fetch JSON to measure it, so ranges that are measured start small.
+// The store prints JSON to measure it, so ranges that are measured start small.
 constexpr int64_t kFirstMeasuredRows = 256;
 
 // Returns the value in two's complement, so that differences come out right for either sign.
@@ -122,7 +122,9 @@ class RangeWalk {
       Expect(row_bytes_, 4 * rows_);
       return true;
     }
-    const std::vector<std::string> totals = connection_.FirstRow(TotalsQuery(rows));
+    const bool is_one_row = may_be_wide_ && (rows_ == 1 || end == first_);
+    const std::vector<std::string> totals =
+        connection_.FirstRow(is_one_row ? OneRowTotalsQuery(rows) : TotalsQuery(rows));
     const auto total = [&](size_t i) { return ParseInteger(totals.at(i)).value_or(0); };
     const int64_t count = total(0);
     const Bytes bytes = total(1) + count * 16 * std::ssize(table_.columns);

@@ -304,6 +304,11 @@ std::string TotalsQuery(const Selection& rows) {
                      FromWhere(rows));
 }
 
+std::string OneRowTotalsQuery(const Selection& rows) {
+  return fmt::format("SELECT n, n * w, w FROM (SELECT COUNT(*) n, MAX({}) w{}) totals",
+                     Lengths(rows.table, " + "), FromWhere(rows));
+}
+
 std::string RowsQuery(const Selection& rows, bool with_key) {
   std::vector<std::string> values;
   for (const Column& column : rows.table.columns) values.push_back(ValueOf(column));

@@ -67,6 +67,9 @@ std::string LengthsQuery(const Selection& rows);
 // Returns a query for the number of rows, the bytes of their strings, and the widest row's large
 // columns.
 std::string TotalsQuery(const Selection& rows);
+// Selects the same for one row of large values. It measures each once, since that prints a JSON
+// one.
+std::string OneRowTotalsQuery(const Selection& rows);
 
 // Returns a query for every column, with one result row for each row. With no columns it selects a
 // constant. `with_key` adds the key's values.

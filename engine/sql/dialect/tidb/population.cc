@@ -9,12 +9,16 @@
 namespace headroom::tidb {
 namespace {
 
-// The server would fetch every document to measure them all.
+// The server fetches and prints each document to measure it, so large ones get a smaller sample.
 Bytes AverageJsonBytes(Connection& connection, const TableName& table, const Column& column) {
-  return std::max(
-      kKiB, connection.Integer(fmt::format("SELECT CAST(AVG(LENGTH(j)) AS SIGNED) FROM (SELECT {0} "
-                                           "j FROM {1} WHERE {0} IS NOT NULL LIMIT 16) t",
-                                           QuoteName(column.name), table.Quoted())));
+  const auto average_of = [&](int documents) {
+    return connection.Integer(
+        fmt::format("SELECT CAST(AVG(LENGTH(j)) AS SIGNED) FROM (SELECT {0} j FROM {1} WHERE {0} "
+                    "IS NOT NULL LIMIT {2}) t",
+                    QuoteName(column.name), table.Quoted(), documents));
+  };
+  const Bytes first = average_of(2);
+  return first > 16 * kKiB ? first : std::max(kKiB, average_of(16));
 }
 
 // Without the right to read the stored options, it assumes that there are some.
