@@ -1,6 +1,7 @@
 #include "engine/governor/admission.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "engine/base/clock.h"
@@ -23,7 +24,11 @@ constexpr Clock::duration kLongestRest = std::chrono::seconds(2);
 Admission::Ticket Admission::Admit(const Cost& cost, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   const auto place = line_.insert(line_.end(), cost);
-  const auto ready = [&] { return place == line_.begin() && MayRun(cost); };
+  // Passing one that waits for the lane does not delay it.
+  const auto ready = [&] {
+    return std::all_of(line_.begin(), place, std::bind_front(&Admission::LaneIsTaken, this)) &&
+           MayRun(cost);
+  };
   // Waiting behind our own statements is progress; only waiting on others' load is not.
   while (!changed_.wait_for(lock, stop,
                             waited_in_vain_ ? options_.patience : options_.short_patience, ready) &&

@@ -37,8 +37,9 @@ struct FreeMemory {
   Bytes now = 0;
 };
 
-// The gate that every statement which moves or samples data passes, in order of arrival. It keeps
-// the sum of their costs within the server's room. A worker that waits here is parked.
+// The gate that every statement which moves or samples data passes, in order of arrival, except
+// that a narrow one passes those that wait for another wide row. It keeps the sum of their costs
+// within the server's room. A worker that waits here is parked.
 //
 // A statement that is larger than the room runs alone. So the job goes on with one worker however
 // little room is left, except that a wide row waits until the server really has the memory free. If

@@ -43,9 +43,9 @@ class FileSource final : public Source {
   explicit FileSource(fs::path path) : path_(std::move(path)), file_(path_, O_RDONLY) {
     posix_fadvise(file_.get(), 0, 0, POSIX_FADV_RANDOM);
     struct stat status {};
-    if (fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode) &&
-        status.st_size > kReadWindow && fcntl(file_.get(), F_SETFL, O_DIRECT) == 0)
-      window_ = std::make_unique_for_overwrite<Window>();
+    is_direct_ = fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode) &&
+                 status.st_size > kReadWindow && fcntl(file_.get(), F_SETFL, O_DIRECT) == 0;
+    if (is_direct_) window_ = std::make_unique_for_overwrite<Window>();
   }
   ~FileSource() override { file_.DropCache(0); }
 
@@ -64,15 +64,20 @@ class FileSource final : public Source {
 
   size_t Fetch(std::span<char> out) {
     const ssize_t size = TEMP_FAILURE_RETRY(read(file_.get(), out.data(), out.size()));
+    // A direct read may be refused after a short one, or by a file system under an overlay.
+    if (size < 0 && errno == EINVAL && std::exchange(is_direct_, false)) {
+      fcntl(file_.get(), F_SETFL, 0);
+      return Fetch(out);
+    }
     if (size < 0) ThrowIo("read", path_);
     if ((offset_ + size) / kReadWindow > offset_ / kReadWindow) file_.DropCache(offset_ + size);
     offset_ += size;
-    if (window_ && offset_ % kAlignment != 0) fcntl(file_.get(), F_SETFL, 0);
     return size;
   }
 
   fs::path path_;
   Descriptor file_;
+  bool is_direct_ = false;
   std::unique_ptr<Window> window_;
   std::string_view unread_;  // It lies in the window.
   Bytes offset_ = 0;

@@ -19,7 +19,8 @@ namespace {
 std::optional<Key> ChunkReader::Read(const Chunk& chunk) {
   std::optional<Key> last;
   const bool can_slice = std::ranges::any_of(table_.columns, &Column::large);
-  const Bytes whole_bytes = link_.WholeRowBytes(slice_bytes_);
+  // Without a key, one segment holds all the wide rows.
+  const Bytes whole_bytes = table_.key.empty() ? slice_bytes_ : link_.WholeRowBytes(slice_bytes_);
   for (const Segment& segment : chunk.segments) {
     const Selection rows =
         Selection{table_, chunk.span.partition, segment.condition}.And(table_.where);

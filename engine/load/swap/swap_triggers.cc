@@ -111,7 +111,8 @@ void ReplaceStandIns(Attempt& attempt, ServerLink& link, const SwappedTable& tab
   if (triggers.empty()) return;
   const auto connection = link.BorrowControl();
   RunGently(attempt, link, *connection, [&] {
-    const std::vector<std::string> present = ListTriggers(link.control(), table.name());
+    PrepareFor(*connection, {}, {}, {});  // An earlier try has left a trigger's settings.
+    const std::vector<std::string> present = ListTriggers(*connection, table.name());
     WithWriteLock(*connection, table.name(), [&] {
       for (const auto& [statement, settings] : triggers) {
         const Object& trigger = statement.object;

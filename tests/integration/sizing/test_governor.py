@@ -1,12 +1,17 @@
 """Workers yield to other clients that take the server's memory, and come back after them."""
 
+import re
+import threading
+import time
 from contextlib import ExitStack, contextmanager
 
 import pytest
 
+from support.data import workloads
 from support.environment import MIB
+from support.faults.proxy import relaying
 from support.flavors import MARIADB, MYSQL
-from support.headroom import NO_PROGRAMS, Running, account, headroom
+from support.headroom import NO_PROGRAMS, Running, account, headroom, through
 from support.limited import size
 from support.neighbours import memory_taken, sessions_in
 from support.processes import wait_until
@@ -101,3 +106,24 @@ def test_an_account_that_cannot_see_the_servers_memory_is_told(server, dump):
     with account(server, "SELECT ON small.*") as login:
         result = headroom("dump", login, "-o", dump, *told(server), *NO_PROGRAMS).succeeded()
     assert ("cannot yield to other load" in result.notes) == (server.flavor == MYSQL)
+
+
+def test_loading_starts_on_one_session_and_then_widens(server, dump):
+    """The first batch is held, so only the ramp's patience of a second can let another begin."""
+    workloads.bulk(server, 0.01)
+    headroom("dump", server, "-B", "bulk", "-o", dump).succeeded()
+    created, batches, widened = [], [], threading.Event()
+
+    def hold_the_first(statement):
+        if statement.startswith("CREATE TABLE `copy`"):
+            created.append(time.monotonic())
+        if re.match(r"(LOAD DATA .* INTO TABLE|INSERT INTO) `copy`", statement):
+            batches.append(time.monotonic())
+            if len(batches) > 1:
+                widened.set()
+            widened.wait(30)
+
+    with relaying(server, hold_the_first) as port:
+        options = ["-i", dump, "--rename", "bulk=copy", "--threads", "4"]
+        headroom("import", through(port, server), *options).succeeded()
+    assert created[-1] + 1 <= batches[1] < batches[0] + 30

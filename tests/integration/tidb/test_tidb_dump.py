@@ -131,6 +131,16 @@ def test_rows_wider_than_the_buffer(tidb, dump, format_, sliced):
     assert restored(tidb, dump, "big", *SMALLEST) == fingerprint(tidb, "big")
 
 
+def test_wide_rows_that_no_range_can_bound_are_refused(tidb, dump):
+    tidb.execute(
+        "CREATE DATABASE big",
+        "CREATE TABLE big.t (k SET('a', 'b'), b LONGBLOB, PRIMARY KEY (k) CLUSTERED)",
+        f"INSERT INTO big.t VALUES ('a', REPEAT('x', {2 * MIB}))",
+    )
+    options = ["-B", "big", "-o", dump, "--threads", "1", "--memory-limit", "96Mi"]
+    headroom("dump", tidb, *options).failed("RowTooLarge", "big.t", "no key")
+
+
 def test_a_wide_value_is_read_once_and_as_of_the_snapshot(tidb, dump, either_past):
     tidb.execute(
         "CREATE DATABASE big",

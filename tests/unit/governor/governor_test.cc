@@ -58,6 +58,8 @@ TEST(Admission, WideRowsTakeTurnsWhereTheLimitIsUnknown) {
   auto wide = admission.Admit({10, Cost::Kind::kWide}, {});
   const auto narrow = admission.Admit({10}, {});
   auto second = Queue(admission, {10, Cost::Kind::kWide}, "WideRowLane");
+  const auto passing = admission.Admit({10}, {});
+  EXPECT_EQ(admission.charged(), 30);
   wide.reset();
   second.get();
 }

@@ -187,6 +187,13 @@ TEST(Size, SaysWhichLimitDecided) {
   }
 }
 
+TEST(WidestWholeRow, TakesOnlyMemoryThatThePlanLeaves) {
+  const Plan plan{.threads = 2, .buffer_bytes = kMiB};
+  EXPECT_EQ(WidestWholeRow(plan, {.job_memory = 40 * kMiB}), kMiB);
+  EXPECT_EQ(WidestWholeRow(plan, {.job_memory = 60 * kMiB}), 3 * kMiB);
+  EXPECT_EQ(WidestWholeRow(plan, {.job_memory = kGiB}), 8 * kMiB);
+}
+
 TEST(DecideRetry, ShrinksAfterAKillAndKeepsThatPlan) {
   const Plan first = Size(JobKind::kDump, {.server_memory = kGiB});
   std::vector<AttemptRecord> history = {{first, Outcome::kServerLost}};
