@@ -107,13 +107,17 @@ bool TableLocks::TryBlockDdl() {
 }
 
 // Tables that stay in the server's caches are opened only once, whoever asks for them.
+// A session walks all its locks for each new one, so one that reads the catalog must not hold too
+// many.
 bool TableLocks::WouldOpenTwice() const {
   constexpr int kMostUnvouchedTries = 3;
+  constexpr int64_t kMostTables = 5'000;
   const int64_t cached = link_.traits().locking.hold_unopened.empty()
                              ? link_.planner().costs().table_caches.value().Share()
                              : int64_t{kManyTables};
   return link_.planner().knows_server_limit() && std::ssize(*list_) >= cached &&
-         unvouched_tries_ < kMostUnvouchedTries && !attempt_.IsPrepare();
+         std::ssize(*list_) <= kMostTables && unvouched_tries_ < kMostUnvouchedTries &&
+         !attempt_.IsPrepare();
 }
 
 // The server counts a statement as it starts. One that had started before the tables were held is
