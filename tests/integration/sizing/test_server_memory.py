@@ -5,10 +5,11 @@ from contextlib import contextmanager
 
 import pytest
 
+from bench.speed.checks import sum_lines
 from support.data import workloads
 from support.environment import MIB
 from support.flavors import MARIADB, MYSQL
-from support.headroom import NO_PROGRAMS, account, manifest
+from support.headroom import NO_PROGRAMS, account
 from support.limited import within
 from support.neighbours import read_ungoverned
 from support.processes import wait_until
@@ -87,7 +88,9 @@ def login(wide, who):
 @pytest.mark.parametrize("who", ["root", "ordinary"])
 def test_the_server_survives_a_dump(wide, login, dump):
     wide.dump(login, dump)
-    assert manifest(dump)["tables"] == manifest(wide.reference)["tables"]  # Checksums included.
+    # Where a table is cut into files follows the server's statistics, which may change.
+    assert sum_lines(dump) == sum_lines(wide.reference)
+    assert sum_lines(dump)[0] == sum(count for count, _ in wide.rows.values())
 
 
 @pytest.mark.repeat(5)  # Ten for each account, and ten for each way to load.
