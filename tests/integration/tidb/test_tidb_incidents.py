@@ -136,9 +136,14 @@ def test_twenty_threads_to_s3_end_exact_through_a_restart_of_minio(ledger, dump)
 
 @pytest.mark.full
 def test_dumplings_twenty_threads_kill_the_old_server(ledger, dump):
+    """Whether one run does depends on when Go collects its garbage."""
     tidb, _ = ledger
-    with limited(tidb, "ledger, Dumpling with 20 threads"):
-        done = dumpling(tidb, dump, "--database=ledger", "--filetype=csv", "--threads=20")
+    for _ in range(40 if tidb.build.old else 1):
+        shutil.rmtree(dump, ignore_errors=True)
+        with limited(tidb, "ledger, Dumpling with 20 threads"):
+            done = dumpling(tidb, dump, "--database=ledger", "--filetype=csv", "--threads=20")
+        if done.returncode != 0:
+            break
     assert (tidb.cgroup.oom_kills() > 0, done.returncode != 0) == (tidb.build.old,) * 2
 
 
