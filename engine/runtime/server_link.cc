@@ -89,8 +89,7 @@ std::unique_ptr<Connection> ServerLink::ConnectFirst() {
 }
 
 std::unique_ptr<Connection> ServerLink::ConnectWorker(std::unique_ptr<Connection> first) {
-  if (!first)
-    return server_.Connect(SessionPacket(WholeRowBytes(plan().buffer_bytes)), attempt_.stop());
+  if (!first) return server_.Connect(WorkerPacket(), attempt_.stop());
   if (users_quota_)
     first->Execute(fmt::format("SET SESSION {} = {}", traits().quota_variable, *users_quota_));
   return first;

@@ -41,6 +41,8 @@ class ServerLink {
     return slice_bytes < plan().buffer_bytes ? slice_bytes
                                              : std::max(slice_bytes, whole_row_bytes_);
   }
+  // Returns the largest packet that a worker's connection takes.
+  Bytes WorkerPacket() const { return SessionPacket(WholeRowBytes(plan().buffer_bytes)); }
   ServerMemory& server_memory() { return memory_; }
   Planner& planner() { return planner_; }
   const Planner& planner() const { return planner_; }

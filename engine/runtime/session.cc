@@ -10,9 +10,7 @@ constexpr Bytes kStackAndTls = 512 * kKiB;
 Session::Session(Attempt& attempt, ServerLink& link, std::unique_ptr<Connection> first)
     : attempt_(attempt),
       link_(link),
-      library_(attempt.budget(),
-               SessionPacket(link.WholeRowBytes(link.plan().buffer_bytes)) + kStackAndTls,
-               "a connection"),
+      library_(attempt.budget(), link.WorkerPacket() + kStackAndTls, "a connection"),
       connection_(link.ConnectWorker(std::move(first))),
       id_(connection_->Integer("SELECT CONNECTION_ID()")) {
   connection_->CountAsWork(true);
