@@ -9,7 +9,7 @@ from bench.speed.checks import sum_lines
 from support.data import workloads
 from support.environment import MIB
 from support.flavors import MARIADB, MYSQL
-from support.headroom import NO_PROGRAMS, account
+from support.headroom import NO_PROGRAMS, account, manifest
 from support.limited import within
 from support.neighbours import read_ungoverned
 from support.processes import wait_until
@@ -84,13 +84,19 @@ def login(wide, who):
         yield ordinary
 
 
+def tables_without_files(dump):
+    return [table | {"files": None} for table in manifest(dump)["tables"]]
+
+
 @pytest.mark.repeat(10)
 @pytest.mark.parametrize("who", ["root", "ordinary"])
 def test_the_server_survives_a_dump(wide, login, dump):
     wide.dump(login, dump)
     # Where a table is cut into files follows the server's statistics, which may change.
-    assert sum_lines(dump) == sum_lines(wide.reference)
-    assert sum_lines(dump)[0] == sum(count for count, _ in wide.rows.values())
+    assert tables_without_files(dump) == tables_without_files(wide.reference)
+    rows, checksum = sum_lines(dump)
+    assert (rows, checksum) == sum_lines(wide.reference)
+    assert rows == sum(count for count, _ in wide.rows.values())
 
 
 @pytest.mark.repeat(5)  # Ten for each account, and ten for each way to load.
