@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/extract/chunks/closed_ranges.h"
+#include "engine/extract/chunks/estimated_ends.h"
 #include "engine/extract/chunks/queries.h"
 #include "engine/extract/chunks/range_cutter.h"
 
@@ -70,11 +71,12 @@ std::optional<Key> FindDenseEnd(Connection& connection, const Selection& rest, i
 }
 
 Cut WalkKey(Connection& connection, const Table& table, const Span& span, int64_t rows,
-            int64_t walked_rows, Bytes row_bytes) {
+            int64_t walked_rows, bool estimates, Bytes row_bytes) {
   Cut cut{.chunks = {{span}}};
   Chunk& chunk = cut.chunks.front();
   const Selection rest = RowsOf(table, span).And(table.where);
   std::optional<Key> end = FindDenseEnd(connection, rest, rows);
+  if (!end && estimates) end = EstimateEnd(connection, rest, walked_rows > 0 ? walked_rows : rows);
   if (!end && walked_rows == 0) {
     chunk.limit = rows;
   } else if (!end) {
@@ -160,7 +162,7 @@ Cut CutSpan(ServerLink& link, Session& session, const Table& table, const Span& 
     if (keyed) {
       const auto ticket = session.Admit({link.planner().NarrowCost().bytes + table.where_cost});
       cut = WalkKey(connection, table, span, rows, hints.reads_through ? 0 : rows_ahead,
-                    plan.buffer_bytes);
+                    /*estimates=*/hints.ahead_bytes > 0 && plan.threads > 1, plan.buffer_bytes);
     }
     cut.chunks.front().segments.front().guessed_narrow = guesses;
     return cut;

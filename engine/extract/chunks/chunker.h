@@ -10,8 +10,8 @@ struct CutHints {
   Bytes average_row_bytes = 0;
   Bytes slice_bytes = 0;        // The plan's buffer, or less after a session passed its quota.
   bool guesses_narrow = false;  // If set, rows are read unmeasured, on a server that streams them.
-  // If set, a chunk ends by its limit. Otherwise the server walks the key to find
-  // the end, which lets the next chunk start at once, but touches each page twice.
+  // If set, a chunk whose end cannot be estimated ends by its limit. Otherwise the server walks the
+  // key to find the end, which lets the next chunk start at once, but touches each page twice.
   bool reads_through = false;
   Bytes ahead_bytes = 0;  // The most to walk or measure before reading it. 0 is a batch.
 };

@@ -46,14 +46,14 @@ std::string_view SelectFor(const Table& table) {
   return table.transactional ? "SELECT" : "SELECT HIGH_PRIORITY";
 }
 
-std::string From(const Selection& rows) {
+std::string From(const Selection& rows, std::string_view hint = "FORCE") {
   const Table& table = rows.table;
   std::string from = table.name.Quoted();
   if (!rows.partition.empty()) from += fmt::format(" PARTITION ({})", QuoteName(rows.partition));
   if (table.with_history) from += kWithHistory;
   if (table.key.empty()) return from + " t";
   if (table.key_index.empty()) return from + " t USE INDEX ()";
-  return fmt::format("{} t FORCE INDEX ({})", from, QuoteName(table.key_index));
+  return fmt::format("{} t {} INDEX ({})", from, hint, QuoteName(table.key_index));
 }
 
 std::string Where(const Selection& rows) {
@@ -261,8 +261,8 @@ std::string KeysQuery(const Selection& rows, int64_t count) {
 }
 
 std::string LastKeyQuery(const Selection& rows) {
-  return fmt::format("SELECT {}{}{} DESC LIMIT 1", KeyValues(rows.table), FromWhere(rows),
-                     InKeyOrder(rows.table));
+  return fmt::format("SELECT {}{} ORDER BY {} DESC LIMIT 1", KeyValues(rows.table), FromWhere(rows),
+                     Ref(rows.table.key[0]));
 }
 
 std::string SampledKeysQuery(const Selection& rows, std::string_view sample) {
@@ -271,6 +271,11 @@ std::string SampledKeysQuery(const Selection& rows, std::string_view sample) {
 }
 
 std::string CountQuery(const Selection& rows) { return "SELECT COUNT(*)" + FromWhere(rows); }
+
+// MySQL makes no estimate for an index that is forced.
+std::string EstimateQuery(const Selection& rows) {
+  return "EXPLAIN FORMAT=TRADITIONAL SELECT 1 FROM " + From(rows, "USE") + Where(rows);
+}
 
 std::string RowBytesQuery(const Selection& rows) {
   std::string bytes = "0";

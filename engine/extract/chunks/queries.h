@@ -40,7 +40,7 @@ std::string NarrowGuard(const Table& table, Bytes bytes, bool has_json_storage_s
 // Returns a query for the keys of the first `count` rows.
 std::string KeysQuery(const Selection& rows, int64_t count);
 
-// Returns a query for the last key of a table whose key is one column.
+// Returns a query for a key with the highest value in its first column.
 std::string LastKeyQuery(const Selection& rows);
 
 // Returns a query for the keys that Traits::region_sample picks from all rows.
@@ -48,6 +48,8 @@ std::string SampledKeysQuery(const Selection& rows, std::string_view sample);
 
 // Returns a query for the number of rows.
 std::string CountQuery(const Selection& rows);
+// Returns a query whose column `rows` has the optimizer's estimate of that. It is not for TiDB.
+std::string EstimateQuery(const Selection& rows);
 
 // Returns a query for the average bytes of the first few rows. Large values are guessed, and not
 // read.

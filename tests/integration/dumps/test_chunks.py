@@ -71,6 +71,45 @@ def test_any_key(server, dump, kind):
     assert assert_same(server, "cut", server, "copy") == ROWS
 
 
+ESTIMATED_KEYS = {
+    "hexadecimal": ("k CHAR(32) PRIMARY KEY)", "MD5(n)"),
+    "prefixed": (
+        "k CHAR(40) CHARACTER SET ascii COLLATE ascii_bin PRIMARY KEY)",
+        "CONCAT('user-', UPPER(MD5(n)))",
+    ),
+    "binary": ("k BINARY(16) PRIMARY KEY)", "UNHEX(MD5(n))"),
+    "composite": ("a BIGINT, k INT, PRIMARY KEY (a, k))", "(n DIV 9 - 1200) * 7000000000000000, n"),
+}
+
+
+@pytest.mark.parametrize("kind", [*ESTIMATED_KEYS, "cased", "skewed"])
+@pytest.mark.usually("mysql")
+def test_a_large_table_is_cut_by_estimates_where_its_key_allows(server, dump, kind):
+    key, values = (KEYS | ESTIMATED_KEYS)[kind]
+    rows, closed_ranges = 3 * ROWS, []
+    server.execute(
+        "CREATE DATABASE cut",
+        f"CREATE TABLE cut.t (pad VARCHAR(6000) CHARACTER SET ascii NOT NULL, {key}",
+        f"INSERT INTO cut.t SELECT REPEAT(MD5(n), 180), {values} FROM {samples.numbers(rows)}",
+        "ANALYZE TABLE cut.t",
+    )
+
+    def note(statement):
+        if statement.startswith("SELECT t.`pad`") and " LIMIT " not in statement:
+            closed_ranges.append(statement)
+
+    before, smallest_buffers = rows_read(server), ["--memory-limit", "48Mi", "--threads", "8"]
+    with relaying(server, note) as port:
+        options = ["-B", "cut", "-o", dump, *smallest_buffers]
+        headroom("dump", through(port, server), *options).succeeded()
+    assert rows_read(server) - before < 1.6 * rows
+    assert len(closed_ranges) >= 3 or kind not in ESTIMATED_KEYS
+    files = manifest(dump)["tables"][0]["files"]
+    assert 4 <= len({file["name"].split(".")[2][:9] for file in files}) <= 24
+    headroom("import", server, "-i", dump, "--rename", "cut=copy").succeeded()
+    assert assert_same(server, "cut", server, "copy") == rows
+
+
 def test_a_large_table_whose_statistics_count_no_row_is_cut(server, dump):
     server.execute(
         "CREATE DATABASE cut",

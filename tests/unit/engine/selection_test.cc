@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "engine/base/text.h"
+#include "engine/extract/chunks/estimated_ends.h"
 #include "engine/extract/chunks/queries.h"
 #include "engine/extract/chunks/row_rules.h"
 #include "engine/load/plan/definitions/renamer.h"
@@ -39,6 +40,25 @@ TEST(RangeCondition, ListsAnEnumsMembersAndLeavesOutNulls) {
   EXPECT_EQ(RangeCondition(table, {"1"}, {}), "t.`e` IS NOT NULL AND (t.`e` IN (2,3))");
   EXPECT_EQ(RangeCondition(table, {"3"}, {}), "t.`e` IS NOT NULL AND (FALSE)");
   EXPECT_EQ(NullKeyCondition(table), "(t.`e` IS NULL)");
+}
+
+TEST(Midpoint, OfIntegersSpansTheirWholeRange) {
+  const Column column = DescribeColumn("k", "bigint", 0, "");
+  EXPECT_EQ(Midpoint(column, "-9223372036854775808", "9223372036854775807"), "-1");
+  EXPECT_EQ(Midpoint(column, "1", "18446744073709551615"), "9223372036854775808");
+  EXPECT_EQ(Midpoint(column, "4", "5"), std::nullopt);
+}
+
+TEST(Midpoint, OfStringsKeepsTheirPrefixAndLetterCase) {
+  const Column text = DescribeColumn("k", "char", 160, "utf8mb4");
+  EXPECT_EQ(Midpoint(text, "user-8", "user-e"), "user-b000000");
+  EXPECT_EQ(Midpoint(text, "9", "A"), "9I00000");
+  EXPECT_EQ(Midpoint(text, "a", "é"), std::nullopt);
+  EXPECT_EQ(Midpoint(text, "same", "same"), std::nullopt);
+  EXPECT_EQ(Midpoint(text, "b", "a"), std::nullopt);
+  EXPECT_EQ(Midpoint(DescribeColumn("k", "binary", 16, ""), "\x10", "\xF1"),
+            std::string("\x80\x80\0\0\0\0\0", 7));
+  EXPECT_EQ(Midpoint(DescribeColumn("k", "date", 0, ""), "2020-01-01", "2024-01-01"), std::nullopt);
 }
 
 TEST(BoundaryQuery, ReadsBeyondTheKeyOnlyWhereThatIsNeededAndCheap) {
