@@ -388,14 +388,18 @@ class ImportJob final : public Job {
       for (const TableCheckpoint* begun : BeginNew(loaders_->LoaderAt(0).connection(), checkpoints))
         missing[begun]->begun = true;
     });
+    Rendezvous creations(std::chrono::milliseconds(100));
+    // Workers that also analyze would not meet.
+    const bool finishes_later = link_.traits().merges_creations;
+    const auto finish = [&](DumpLoader& loader, TableImport& table) {
+      if (!table.counted_rows.empty()) RebaseIds(attempt_, link_, loader, table);
+      FinishAtOnce(loader, table);
+    };
     ForEachTable(
         [](const TableImport& table) { return table.action != TableAction::kResume; },
         [&](DumpLoader& loader, TableImport& table) {
-          SetUpTable(attempt_, link_, loader, renamer_, table);
-          if (table.loaded_at_once) {
-            if (!table.counted_rows.empty()) RebaseIds(attempt_, link_, loader, table);
-            FinishAtOnce(loader, table);
-          }
+          SetUpTable(attempt_, link_, loader, renamer_, creations, table);
+          if (table.loaded_at_once && !finishes_later) finish(loader, table);
           if (GoesFirst(table)) {
             for (size_t file = 0; file < table.source.files.size(); ++file)
               loader.LoadFile(table, file);
@@ -403,6 +407,7 @@ class ImportJob final : public Job {
           CloseIfNew(link_, loader, table);
           tracker_.Add({.work = kWorkPerTable / 2, .tables = table.loaded_at_once ? 1 : 0});
         });
+    if (finishes_later) ForEachTable(&TableImport::loaded_at_once, finish);
   }
 
   // A tight server gets a few wide rows before the smaller tables are created, since those can then

@@ -63,7 +63,7 @@ TableFacts Observe(ServerLink& link, Connection& connection, TableImport& table)
 }
 
 void Create(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Renamer& renamer,
-            TableImport& table) {
+            Rendezvous& creations, TableImport& table) {
   Connection& connection = loader.connection();
   const DumpedTable& source = table.source;
   std::string create = loader.ReadTableDefinition(source).create;
@@ -71,8 +71,10 @@ void Create(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Rename
   static const RE2 kArchivesNextId(R"((\n\) ENGINE=ARCHIVE) AUTO_INCREMENT=\d+)", RE2::Latin1);
   if (table.size.rows > 0) RE2::Replace(&create, kArchivesNextId, R"(\1)");
   const InDatabase in_database(connection, link.dialect(), table.load_name.database);
-  connection.Execute(
-      PlaceCreateTable(create, source.name, table, renamer, attempt.request().import).sql);
+  const std::string sql =
+      PlaceCreateTable(create, source.name, table, renamer, attempt.request().import).sql;
+  if (link.traits().merges_creations) creations.Meet(link.width());
+  connection.Execute(sql);
   if (link.traits().warns_of_ignored_clauses && connection.WarningCount() > 0) {
     connection.Query("SHOW WARNINGS", [&](const Row& row) {
       attempt.tracker().Note(
@@ -135,7 +137,7 @@ void DropIfReplaced(Attempt& attempt, ServerLink& link, DumpLoader& loader, Tabl
 }
 
 void SetUpTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Renamer& renamer,
-                TableImport& table) {
+                Rendezvous& creations, TableImport& table) {
   Connection& connection = loader.connection();
   const TableCheckpoint& checkpoint = table.checkpoint;
   const TableName& name = checkpoint.destination();
@@ -165,7 +167,7 @@ void SetUpTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Re
     if (creates) {
       if (table.lacks_indexes) ForgetDeferred(connection, checkpoint.run(), name);
       table.lacks_indexes = false;
-      Create(attempt, link, loader, renamer, table);
+      Create(attempt, link, loader, renamer, creations, table);
     }
     const bool at_once = creates && table.transactional && IsSmall(link, table);
     at_once ? loader.LoadAll(table)

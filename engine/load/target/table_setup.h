@@ -3,6 +3,7 @@
 // The steps that change a table other than by adding rows. Each may be run again. Those that
 // destroy or create hold the table's lock, and decide again under it.
 
+#include "engine/governor/rendezvous.h"
 #include "engine/load/loader/dump_loader.h"
 #include "engine/load/plan/definitions/renamer.h"
 
@@ -18,9 +19,10 @@ void DropIfReplaced(Attempt& attempt, ServerLink& link, DumpLoader& loader, Tabl
 bool MayOutgrowAnalyze(const ServerLink& link, const TableImport& table);
 
 // Leaves the table in place and its checkpoint at kLoading or later. A small table that it creates
-// also gets its rows, since opening it again would cost the server more than they do.
+// also gets its rows, since opening it again would cost the server more than they do. The workers
+// meet at `creations` if the server merges those.
 void SetUpTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Renamer& renamer,
-                TableImport& table);
+                Rendezvous& creations, TableImport& table);
 
 // Empties a table that cannot roll back, and loads all its files.
 void LoadWholeTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, TableImport& table);

@@ -138,6 +138,8 @@ struct Traits {
   bool analyze_samples_rows = false;  // Even a plain ANALYZE holds a sample of whole rows.
   // Its catalog has the tables that a query names in a cache, and decodes all others anew.
   bool caches_named_tables = false;
+  // CREATE TABLE statements that reach it together cost about as much as one.
+  bool merges_creations = false;
   bool unreliable_load_data =
       false;  // LOAD DATA may commit, and may refuse values that INSERT takes.
   bool binds_faster_than_it_loads = false;  // A long value is cheaper as a parameter than as text.

@@ -346,3 +346,16 @@ def test_latin1_reaches_another_server_as_its_clients_read_it(tidb, mariadb, dum
     headroom("dump", tidb, "-B", "shop", "-o", dump).succeeded()
     headroom("import", mariadb, "-i", dump, "--verify", "rows").succeeded()
     assert mariadb.query("SELECT name FROM shop.t") == [("José",), ("José",)]
+
+
+def test_small_tables_are_created_in_shared_jobs_and_then_analyzed(tidb, dump):
+    if tidb.build.old:
+        pytest.skip("it merges no CREATE TABLE statements")
+    workloads.many(tidb, 40 / 2544, most_rows=20)
+    headroom("dump", tidb, "-B", "many", "-o", dump).succeeded()
+    headroom("import", tidb, "-i", dump, "--rename", "many=copy").succeeded()
+    assert_same(tidb, "many", tidb, "copy")
+    merged = "SELECT 1 FROM information_schema.DDL_JOBS WHERE DB_NAME = 'copy' AND JOB_TYPE = %s"
+    assert tidb.query(merged, "create tables")
+    analyzed = "SELECT COUNT(DISTINCT TABLE_NAME) FROM mysql.analyze_jobs WHERE TABLE_SCHEMA = %s"
+    assert tidb.value(analyzed, "copy") == 40

@@ -7,6 +7,7 @@
 
 #include "engine/governor/admission.h"
 #include "engine/governor/ramp.h"
+#include "engine/governor/rendezvous.h"
 #include "engine/governor/worker_pool.h"
 #include "tests/unit/engine/helpers.h"
 
@@ -201,6 +202,25 @@ TEST(WorkerPool, ALostWorkersUnitMovesOnUntilNoneIsLeft) {
     EXPECT_EQ(testing::Value(run, Fails(Reason::kServerLost)), losses == 3);
     EXPECT_THAT(workers, testing::UnorderedElementsAre(0, 1, 2));
   }
+}
+
+TEST(Rendezvous, HoldsEachWorkerUntilAllHaveCome) {
+  Rendezvous rendezvous(std::chrono::hours(1));
+  for (int round = 0; round < 3; ++round) {
+    auto first = std::async(std::launch::async, [&] { return rendezvous.Meet(3); });
+    auto second = std::async(std::launch::async, [&] { return rendezvous.Meet(3); });
+    EXPECT_EQ(first.wait_for(10 * kTick), std::future_status::timeout);
+    EXPECT_TRUE(rendezvous.Meet(3));
+    EXPECT_TRUE(first.get());
+    EXPECT_TRUE(second.get());
+  }
+}
+
+TEST(Rendezvous, LetsSomePassAfterAWaitInVain) {
+  Rendezvous rendezvous(kTick);
+  EXPECT_FALSE(rendezvous.Meet(2));
+  for (int pass = 0; pass < Rendezvous::kPassesAfterMiss; ++pass) EXPECT_FALSE(rendezvous.Meet(1));
+  EXPECT_TRUE(rendezvous.Meet(1));
 }
 
 }  // namespace

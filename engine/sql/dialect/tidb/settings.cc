@@ -83,6 +83,7 @@ Traits TraitsOf(const Facts& facts) {
       .named_locks = facts.named_locks,
       .analyze_samples_rows = true,
       .caches_named_tables = facts.Has("tidb_schema_cache_size"),
+      .merges_creations = facts.Is("tidb_enable_fast_create_table", "ON"),
       .unreliable_load_data = true,
       .region_sample = "TABLESAMPLE REGIONS()",
       .indexed_catalog = false,
