@@ -321,16 +321,6 @@ class ScriptJob final : public Job {
     link_.Run(pool);
   }
 
-  // A changed file is not worth another attempt, which would take it for another file and load it
-  // from its start.
-  void RequireUnchanged(bool is_unchanged) const {
-    if (is_unchanged) return;
-    throw Error(Reason::kStorageFailed,
-                "{} was written to while it was imported; import a copy that stays as it is, with "
-                "ifExists Replace",
-                input_.location());
-  }
-
   void RunStatements() {
     tracker_.SetStage("Loading");
     ReportedProgress reported;
@@ -348,12 +338,13 @@ class ScriptJob final : public Job {
                                   checkpoint_ ? &*checkpoint_ : nullptr, reported, failures},
               input_.file, reading_);
         }
-        RequireUnchanged(!written_at_ || written_at_ == input_.folder->WrittenAt(input_.file));
+        input_.RequireUnchanged(!written_at_ ||
+                                written_at_ == input_.folder->WrittenAt(input_.file));
         to_bound = runner->Run();
         paused = std::move(runner);
       });
     } while (to_bound);
-    RequireUnchanged(streams_ || paused->checksum() == checksum_);
+    input_.RequireUnchanged(streams_ || paused->checksum() == checksum_);
   }
 
   void NoteAdjustedValues() {

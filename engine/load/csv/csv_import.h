@@ -11,9 +11,9 @@ namespace headroom {
 // aside, and loads the file on several sessions. Only the job's own thread uses it.
 class CsvImport {
  public:
-  // Surveys the file.
+  // Surveys the file. `input` must outlive it.
   CsvImport(Attempt& attempt, ServerLink& link, const Input& input)
-      : attempt_(attempt), link_(link), surveyed_(SurveyCsv(attempt, link, input)) {}
+      : attempt_(attempt), link_(link), input_(input), surveyed_(SurveyCsv(attempt, link, input)) {}
 
   const Manifest& manifest() const { return surveyed_.manifest; }
 
@@ -37,6 +37,7 @@ class CsvImport {
 
   Attempt& attempt_;
   ServerLink& link_;
+  const Input& input_;
   SurveyedCsv surveyed_;
   std::string report_;
 };

@@ -31,12 +31,14 @@ class CsvLoad {
         first_(loaders.LoaderAt(0)),
         table_(table),
         file_(table.source.files.front().stored.name),
-        source_(first_.OpenDataFile(table.source, table.source.files.front())),
+        input_(first_.Open(file_)),
+        source_(table.source.open_rows(input_, file_, first_.read_ahead())),
         target_(first_.TargetFor(table, source_->columns())),
         may_run_ahead_(failures != nullptr),
         lanes_(link, loaders, failures != nullptr ? *failures : no_failures_) {}
 
-  void Run() {
+  // Returns the checksum of what it has read.
+  std::string Run() {
     int64_t position = table_.counted_rows.front();
     for (first_.Skip(*source_, position);;) {
       const int lane = lanes_.AwaitIdle();
@@ -56,6 +58,7 @@ class CsvLoad {
       if (batch.open()) LoadOpenRow(batch);
     }
     lanes_.Drain();
+    return input_.checksum();
   }
 
  private:
@@ -132,6 +135,7 @@ class CsvLoad {
   DumpLoader& first_;
   TableImport& table_;
   const std::string& file_;
+  PackedReader& input_;
   std::unique_ptr<RowSource> source_;
   LoadTarget target_;
   bool may_run_ahead_;
@@ -141,11 +145,13 @@ class CsvLoad {
 
 }  // namespace
 
-void LoadCsv(Attempt& attempt, ServerLink& link, LoaderPool& loaders, TableImport& table,
+bool LoadCsv(Attempt& attempt, ServerLink& link, LoaderPool& loaders, TableImport& table,
              LaneFailures* failures) {
   const int64_t position = table.checkpoint.ReadPosition(loaders.At(0).connection(), 0);
   attempt.tracker().AddEarlier(table.CountUpTo(0, position));
-  if (position < table.source.Rows()) CsvLoad(attempt, link, loaders, table, failures).Run();
+  return position >= table.source.Rows() ||
+         CsvLoad(attempt, link, loaders, table, failures).Run() ==
+             table.source.files.front().stored.checksum;
 }
 
 }  // namespace headroom

@@ -91,6 +91,7 @@ SurveyedCsv SurveyCsv(Attempt& attempt, ServerLink& link, const Input& input) tr
                 "columns say how to read the file",
                 wanted.Display());
   }
+  const std::optional<std::time_t> written_at = input.folder->WrittenAt(input.file);
   Surveyor surveyor(*input.folder, attempt.job_memory() - kJobBaseCost, attempt.stop(),
                     attempt.request().identities);
   csv::SurveyedFile file = csv::SurveyFile(surveyor, {input.file, *input.size}, options,
@@ -106,7 +107,7 @@ SurveyedCsv SurveyCsv(Attempt& attempt, ServerLink& link, const Input& input) tr
                              .schema = {.checksum = ChecksumOf(options)},
                              .files = {file.data},
                              .open_rows = file.open_rows});
-  return {std::move(manifest), std::move(file)};
+  return {std::move(manifest), std::move(file), written_at};
 } catch (Error& error) {
   error.Locate({attempt.request().import.csv.table, input.file});
   throw;

@@ -12,6 +12,7 @@ void CheckCsvOptions(const ImportOptions& import);
 struct SurveyedCsv {
   Manifest manifest;
   csv::SurveyedFile file;
+  std::optional<std::time_t> written_at;
 };
 
 // Describes one CSV or TSV file as a dump of rows for the table that the request names. It reads

@@ -44,6 +44,7 @@ SurveyedFile SurveyFile(Surveyor& surveyor, const StoredFile& file, const CsvOpt
     bad_rows.Add(row);
     has_too_many = false;
   }};
+  observer.spare = &surveyor.budget();
   Findings& findings = observer.findings;
   DataFile data{file};
   const auto read = [&] {

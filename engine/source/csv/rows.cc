@@ -6,6 +6,7 @@
 
 #include "engine/source/csv/decoder.h"
 #include "engine/source/csv/values/value_reader.h"
+#include "engine/storage/read_ahead.h"
 
 namespace headroom::csv {
 namespace {
@@ -26,7 +27,7 @@ class Rows final : public RowSource {
         observer_(observer),
         findings_(observer != nullptr ? observer->findings : own_findings_),
         decoder_(input, file_, reading_->options.encoding),
-        cells_(decoder_, {scratch.data(), scratch.capacity()}, {file_, layout_.line},
+        cells_(OpenText(input), {scratch.data(), scratch.capacity()}, {file_, layout_.line},
                layout_.syntax),
         values_(layout_.columns, reading_->options, layout_.IsCommaSeparated(),
                 reading_->conventions, findings_) {
@@ -68,6 +69,13 @@ class Rows final : public RowSource {
     bool is_bad = false;
     std::string cells;  // They are kept only if the observer wants them.
   };
+
+  // The survey has found the text valid, so later passes take UTF-8 as it is.
+  Source& OpenText(Source& input) {
+    if (observer_ == nullptr && reading_->options.encoding.empty()) return input;
+    if (observer_ == nullptr || observer_->spare == nullptr) return decoder_;
+    return ahead_.emplace(decoder_, *observer_->spare);
+  }
 
   const Cell& NextCell() {
     const bool continues = cells_.cell().continues;
@@ -298,6 +306,7 @@ class Rows final : public RowSource {
   Findings own_findings_;
   Findings& findings_;
   Decoder decoder_;
+  std::optional<ReadAhead> ahead_;
   CellReader cells_;
   ValueReader values_;
   std::vector<std::string> names_;

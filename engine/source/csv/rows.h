@@ -26,10 +26,12 @@ struct Observer {
   // It gets each bad row, in whose place the source gives a row that means nothing.
   std::function<void(const BadRow&)> on_bad_row;
   bool wants_cells = false;
+  Budget* spare = nullptr;  // If set, it pays for decoding the text on a second thread.
 };
 
 // Opens a file's rows. `input` is decompressed, and at its start. It, `scratch` and `observer` must
-// outlive the source. If `observer` is null, a bad row throws.
+// outlive the source. If `observer` is null, the file must have been surveyed, and a bad row
+// throws.
 std::unique_ptr<RowSource> OpenRows(std::shared_ptr<const Reading> reading, Source& input,
                                     const std::string& file, Buffer& scratch, Observer* observer);
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import os
 import threading
 import zlib
 
@@ -109,3 +110,20 @@ def test_a_bomb_meets_a_limit(server, options, start, filler, reason, phrase):
     options[1].write_bytes(zstandard.compress(start + filler) + frame * 6400)
     within(48, "import", server, *options).failed(reason, "log.csv, " + phrase, "limit of")
     assert server.value("SELECT COUNT(*) FROM shop.log") == 0
+
+
+@pytest.mark.parametrize("keeps_time", [False, True])
+def test_a_file_that_is_overwritten_after_its_check_is_noticed(server, options, keeps_time):
+    file = options[1]
+    file.write_text("n,line\n1,a\n")
+    os.utime(file, (1, 1))
+
+    def decide(statement):
+        if "GET_LOCK" in statement and "1,a" in file.read_text():
+            file.write_text("n,line\n2,a\n")
+            os.utime(file, (1, 1 if keeps_time else 2))
+
+    with relaying(server, decide) as port:
+        result = headroom("import", through(port, server), *options)
+    result.failed("StorageFailed", "was written to")
+    assert server.value("SELECT COUNT(*) FROM shop.log") == keeps_time

@@ -1,5 +1,6 @@
 #include "engine/source/csv/values/numbers.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 
@@ -141,6 +142,13 @@ std::string FitNumber(const Number& number, const TargetColumn& column) {
   if (column.type != Type::kDecimal) return FitWhole(number, column);
   if (WholeDigits(number) > column.digits - column.scale) OutOfRange(column);
   return Plain(number);
+}
+
+// Ten bits hold three digits.
+bool FitsAsItIs(std::string_view text, const TargetColumn& column) {
+  return column.type == Type::kInteger && !text.empty() && text[0] != '0' &&
+         std::ssize(text) <= (column.digits - 1) * 3 / 10 &&
+         std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
 }
 
 }  // namespace headroom::csv

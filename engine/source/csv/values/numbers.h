@@ -30,4 +30,8 @@ std::optional<Number> ParseNumber(std::string_view text, DecimalMark mark);
 // ...", if the column cannot hold it unchanged.
 std::string FitNumber(const Number& number, const TargetColumn& column);
 
+// Returns whether the text is a whole number that those two would return as it is. It says so only
+// of the short ones, for which it saves most of their work.
+bool FitsAsItIs(std::string_view text, const TargetColumn& column);
+
 }  // namespace headroom::csv

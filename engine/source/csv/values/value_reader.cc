@@ -109,7 +109,7 @@ std::optional<std::string_view> ValueReader::Read(const Cell& cell, size_t colum
       findings_.spaced.Note(cell.line, cell.text);
     return cell.text;
   }
-  if (target.type == Type::kOpaque) return text;
+  if (target.type == Type::kOpaque || FitsAsItIs(text, target)) return text;
   if (target.type == Type::kEnum || target.type == Type::kSet) {
     value_ = text.empty() ? "" : ReadMembers(cell.text, target);
   } else if (target.IsNumber()) {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "engine/source/csv/values/numbers.h"
 #include "engine/source/csv/values/value_reader.h"
 #include "tests/unit/engine/helpers.h"
 
@@ -37,6 +38,19 @@ void ExpectRefusals(const std::vector<Case>& cases, const CsvOptions& options = 
                 Fails(Reason::kRowRejected, one.expected))
         << one.text;
   }
+}
+
+TEST(CsvNumbers, ThatFitAsTheyAreWouldComeOutTheSame) {
+  for (const char* type : {"tinyint", "smallint", "mediumint", "int", "bigint", "int unsigned"}) {
+    const TargetColumn column = ColumnOfType("c", type);
+    EXPECT_TRUE(FitsAsItIs("10", column)) << type;
+    for (const char* other : {"", "01", "-1", "1e2", "1 2"})
+      EXPECT_FALSE(FitsAsItIs(other, column)) << other;
+    for (std::string nines = "9"; FitsAsItIs(nines, column); nines += '9')
+      EXPECT_EQ(FitNumber(ParseNumber(nines, DecimalMark::kPoint).value(), column), nines);
+  }
+  for (const char* type : {"year", "bit(32)", "decimal(1,0)"})
+    EXPECT_FALSE(FitsAsItIs("10", ColumnOfType("c", type))) << type;
 }
 
 TEST(CsvNumbers, AreReadAsPeopleWriteThem) {
