@@ -4,7 +4,6 @@
 
 #include "engine/load/loader/loader.h"
 #include "engine/sql/catalog/catalog.h"
-#include "engine/sql/catalog/shown_columns.h"
 
 namespace headroom {
 namespace {
@@ -37,11 +36,12 @@ bool InsertForm::Fits(const Script& script, const ScriptEntry& table) const {
 
 // MariaDB's dumps hold the values of generated columns, which MySQL and TiDB refuse.
 InsertMapping InsertMapping::For(const InsertForm& form, const ImportOptions& options,
-                                 const Dialect& dialect, Connection& catalog) {
+                                 const Dialect& dialect, Connection& catalog,
+                                 const std::optional<std::vector<ShownColumn>>& known) {
   InsertMapping mapping{form.insert, Find(*form.entry, dialect, catalog)};
   mapping.dropped = form.shape.dropped;
   Table shown_table;
-  for (const ShownColumn& shown : ShowColumns(catalog, mapping.table.name)) {
+  for (const ShownColumn& shown : known ? *known : ShowColumns(catalog, mapping.table.name)) {
     if (!shown.invisible) mapping.columns.push_back(shown.name);
     if (!shown.generated) shown_table.columns.push_back(DescribeShown(shown));
     if (shown.generated && !form.inserts_history) mapping.dropped.push_back(shown.name);

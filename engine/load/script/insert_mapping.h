@@ -7,6 +7,7 @@
 #include "engine/load/plan/load_target.h"
 #include "engine/load/plan/script/outline.h"
 #include "engine/runtime/server_link.h"
+#include "engine/sql/catalog/shown_columns.h"
 
 namespace headroom {
 
@@ -31,9 +32,11 @@ struct InsertForm {
 
 // How the rows of INSERTs of one form go into their table.
 struct InsertMapping {
-  // `catalog` has none of the file's settings.
+  // `catalog` has none of the file's settings. It is asked for the table's columns, unless they are
+  // `known`.
   static InsertMapping For(const InsertForm& form, const ImportOptions& options,
-                           const Dialect& dialect, Connection& catalog);
+                           const Dialect& dialect, Connection& catalog,
+                           const std::optional<std::vector<ShownColumn>>& known = std::nullopt);
 
   // Returns how its rows go into the `described` table once they have been decoded. The file's text
   // is in `charset`.

@@ -11,6 +11,15 @@
 #include "engine/sql/catalog/catalog.h"
 
 namespace headroom {
+namespace {
+
+// Every lane is to get several groups.
+size_t TablesPerGroup(size_t tables, int lanes) {
+  constexpr size_t kMost = 16;
+  return std::min(kMost, tables / 4 / lanes);
+}
+
+}  // namespace
 
 RowLoader::RowLoader(const Parts& parts, OnRows on_rows)
     : attempt_(parts.attempt),
@@ -22,23 +31,27 @@ RowLoader::RowLoader(const Parts& parts, OnRows on_rows)
       statement_bytes_(
           std::min(parts.loaders.At(0).statement_bytes(), link_.max_allowed_packet() / 4)),
       row_bytes_(std::min(link_.plan().buffer_bytes, link_.max_allowed_packet() / 4)),
+      group_tables_(TablesPerGroup(parts.outline.entries().size(), link_.plan().threads)),
       scratch_(attempt_.budget(), 64 * kKiB, "a parsing buffer"),
       sessions_(attempt_, link_, parts.loaders, parts.checkpoint, parts.failures) {}
 
 bool RowLoader::IsSmall(const ScriptEntry& table) const {
-  const int64_t values = table.size.rows * (table.shape.columns + 1);
-  return std::cmp_less(std::max(table.size.bytes, values * kStatementBytesPerValue),
-                       statement_bytes_);
+  return std::cmp_less(TableGroup::WeightOf(table), statement_bytes_);
 }
 
+// A group and the rows that are being read take no more memory than one statement.
 void RowLoader::Hold(Creation creation) {
-  Flush();
+  held_ ? Gather() : EndRun();
+  if (std::cmp_greater(
+          group_.weight() + TableGroup::WeightOf(*creation.entry) + creation.definition_bytes,
+          statement_bytes_))
+    SendGroup();
   held_ = std::move(creation);
 }
 
 TableSize RowLoader::Load(ScriptEntry& entry, const SourceShape& shape) {
   if (!form_ || !form_->Fits(script_, entry)) {
-    held_ && held_->entry != &entry ? Flush() : EndRun();
+    held_ && held_->entry == &entry ? EndRun() : Flush();
     ClearCache();
     form_ = InsertForm::Of(script_, entry, shape);
   }
@@ -65,6 +78,7 @@ void RowLoader::ClearCache() {
 
 const InsertMapping& RowLoader::Mapping() {
   if (mapping_) return *mapping_;
+  SendGroup();
   if (std::exchange(lanes_create_, false)) sessions_.lanes().Drain();
   mapping_ = std::make_shared<const InsertMapping>(
       InsertMapping::For(form_.value(), attempt_.request().import, link_.dialect(), catalog_));
@@ -79,22 +93,20 @@ void RowLoader::Append(bool starts_statement) {
     const Leniency leniency = form_->entry->ownership != Ownership::kCreated ? Leniency::kNone
                               : script_.settings().IsLax()                   ? Leniency::kWarnings
                                                                              : Leniency::kNotes;
-    run_ = std::make_shared<Run>(
-        Run{{script_.name(), script_.step(), leniency}, script_.settings().values()});
+    run_ = std::make_shared<RowRun>(
+        RowRun{{script_.name(), script_.step(), leniency}, script_.settings().values()});
   }
   run_->rows.Add(row_, commas, script_.line(), starts_statement);
 }
 
 void RowLoader::EndRun() {
-  if (run_) Flush();
+  if (!run_) return;
+  held_ ? Gather() : Send(std::exchange(run_, nullptr));
 }
 
 void RowLoader::Flush() {
-  if (held_) {
-    SendCreation(*std::exchange(held_, std::nullopt), std::exchange(run_, nullptr));
-  } else if (run_) {
-    Send(std::exchange(run_, nullptr));
-  }
+  held_ ? Gather() : EndRun();
+  SendGroup();
 }
 
 void RowLoader::Settle() {
@@ -103,46 +115,41 @@ void RowLoader::Settle() {
   lanes_create_ = false;
 }
 
-Cost RowLoader::CostOf(const ScriptEntry& table, const Run& run, bool has_json) const {
-  return link_.planner().BatchCost(table.FilledShape(), run.rows.size().bytes,
-                                   has_json ? run.rows.ParsingCost() : 0);
+void RowLoader::Gather() {
+  if (run_ && !group_.Suits(*run_)) SendGroup();
+  group_.Add({*std::exchange(held_, std::nullopt), run_ ? form_ : std::nullopt, run_});
+  run_.reset();
+  if (group_.members().size() >= group_tables_ || !group_.members().back().IsWhole()) SendGroup();
 }
 
-// No other piece has rows of this table before its mapping is known, so ids come out as they would.
-void RowLoader::SendCreation(Creation creation, std::shared_ptr<const Run> run) {
-  const ScriptEntry& entry = *creation.entry;
-  const int64_t end = run ? run->rows.last_step() : creation.step;
-  const bool is_whole =
-      entry.changed_at <= end && entry.size.rows == (run ? run->rows.size().rows : 0);
-  Lanes::Piece piece{.end = end, .cost = run ? CostOf(entry, *run, /*has_json=*/true) : Cost()};
-  piece.cost.bytes = std::max(piece.cost.bytes, creation.cost.bytes);
-  if (is_whole) {
-    piece.afterwards = [this, finish = creation.finish](int lane) { finish(sessions_.At(lane)); };
-  }
-  piece.on_done = [this, end, size = run ? run->rows.size() : TableSize()] {
-    on_rows_(end, size, false);
+void RowLoader::SendGroup() {
+  if (group_.members().empty()) return;
+  const auto group = std::make_shared<const TableGroup>(std::exchange(group_, {}));
+  const auto mapping_for = [this](const TableGroup::Member& member) {
+    return InsertMapping::For(member.form.value(), attempt_.request().import, link_.dialect(),
+                              catalog_, member.creation.columns);
   };
-  piece.load = [this, creation = std::move(creation), run = std::move(run), form = form_](
-                   int lane, const Lanes::AwaitTurn& await_turn) {
-    ScriptSession& session = sessions_.At(lane);
-    creation.create(session);
-    if (!run) return;
-    const auto mapping =
-        InsertMapping::For(*form, attempt_.request().import, link_.dialect(), catalog_);
-    // If an earlier piece failed, these rows would roll back, but the table's counter would not.
-    if (run->rows.LeavesIdsToServer(mapping)) await_turn();
-    SendAhead(session, *creation.entry, mapping, *run, await_turn);
-  };
+  const int64_t end = group->members().back().end();
   Lanes& lanes = sessions_.lanes();
-  lanes.Start(lanes.AwaitIdle(), std::move(piece));
+  lanes.Start(lanes.AwaitIdle(),
+              {.end = end,
+               .cost = group->CostFor(link_.planner()),
+               .load =
+                   [this, group, mapping_for](int lane, const Lanes::AwaitTurn& await_turn) {
+                     group->Load(sessions_.At(lane), mapping_for, await_turn);
+                   },
+               .afterwards = [this, group](int lane) { group->Finish(sessions_.At(lane)); },
+               .on_done = [this, end, size = group->size()] { on_rows_(end, size, false); }});
   lanes_create_ = true;
 }
 
-void RowLoader::Send(const std::shared_ptr<const Run>& run) {
+void RowLoader::Send(const std::shared_ptr<const RowRun>& run) {
+  SendGroup();
   ScriptEntry& entry = *form_->entry;
   const InsertMapping& mapping = Mapping();
   const RowTexts& rows = run->rows;
-  const Cost cost = CostOf(entry, *run, mapping.has_json);
+  const Cost cost = link_.planner().BatchCost(entry.FilledShape(), rows.size().bytes,
+                                              mapping.has_json ? rows.ParsingCost() : 0);
   const auto on_done = [this, last = rows.last_step(), size = rows.size()] {
     on_rows_(last, size, false);
   };
@@ -155,7 +162,8 @@ void RowLoader::Send(const std::shared_ptr<const Run>& run) {
          .cost = cost,
          .load =
              [this, &entry, own = mapping_, run](int lane, const Lanes::AwaitTurn& await_turn) {
-               SendAhead(sessions_.At(lane), entry, *own, *run, await_turn);
+               const ScriptSession::RowsAhead ahead{&entry, own.get(), run.get()};
+               sessions_.At(lane).LoadAhead({&ahead, 1}, await_turn);
              },
          .on_done = on_done});
   }
@@ -169,17 +177,6 @@ void RowLoader::Send(const std::shared_ptr<const Run>& run) {
   });
   entry.adjusted_values += result.adjusted_values;
   on_done();
-}
-
-// It is still the piece's turn once it has committed, so no other thread has the entry.
-void RowLoader::SendAhead(ScriptSession& session, ScriptEntry& entry, const InsertMapping& mapping,
-                          const Run& run, const Lanes::AwaitTurn& await_turn) {
-  session.Adopt(run.settings);
-  RowTexts::Result result;
-  session.LoadAhead(
-      mapping.table.name, run.rows.last_step(),
-      [&] { result = run.rows.Send(session.connection(), mapping); }, await_turn);
-  entry.adjusted_values += result.adjusted_values;
 }
 
 void RowLoader::SendWide() {

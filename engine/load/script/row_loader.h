@@ -5,8 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/load/script/row_texts.h"
-#include "engine/load/script/script_session.h"
+#include "engine/load/script/table_group.h"
 
 namespace headroom {
 
@@ -18,19 +17,10 @@ class RowLoader {
   // put them there.
   using OnRows = std::function<void(int64_t last_step, TableSize size, bool earlier)>;
 
-  // The CREATE of a small table, which is to share a lane with its rows.
-  struct Creation {
-    ScriptEntry* entry;
-    int64_t step;
-    Cost cost;
-    std::function<void(ScriptSession&)> create;
-    std::function<void(ScriptSession&)> finish;  // It follows if those were all its rows.
-  };
-
   struct Parts {
     Attempt& attempt;
     ServerLink& link;
-    const Outline& outline;
+    Outline& outline;
     Script& script;
     Loaders& loaders;
     Connection& catalog;  // It has none of the file's settings.
@@ -52,7 +42,7 @@ class RowLoader {
   TableSize Load(ScriptEntry& entry, const SourceShape& shape);
   // Sends off the rows that wait.
   void EndRun();
-  // Does the same for a creation that is held.
+  // Does the same for the creations that are held.
   void Flush();
   // Returns once all that came before is done. The first session is then free.
   void Settle();
@@ -60,19 +50,11 @@ class RowLoader {
   void ClearCache();
 
  private:
-  // Rows that wait to be sent, with the settings that they were read under.
-  struct Run {
-    RowTexts rows;
-    SessionVariables settings;
-  };
-
   const InsertMapping& Mapping();
   void Append(bool starts_statement);
-  Cost CostOf(const ScriptEntry& table, const Run& run, bool has_json) const;
-  void SendCreation(Creation creation, std::shared_ptr<const Run> run);
-  void Send(const std::shared_ptr<const Run>& run);
-  void SendAhead(ScriptSession& session, ScriptEntry& entry, const InsertMapping& mapping,
-                 const Run& run, const Lanes::AwaitTurn& await_turn);
+  void Gather();
+  void SendGroup();
+  void Send(const std::shared_ptr<const RowRun>& run);
   void SendWide();
 
   Attempt& attempt_;
@@ -83,13 +65,15 @@ class RowLoader {
   OnRows on_rows_;
   size_t statement_bytes_;
   size_t row_bytes_;
+  size_t group_tables_;
   Buffer scratch_;
   std::string row_;
 
   std::optional<InsertForm> form_;
   std::shared_ptr<const InsertMapping> mapping_;  // It is that of the form, once it is needed.
-  std::shared_ptr<Run> run_;
+  std::shared_ptr<RowRun> run_;
   std::optional<Creation> held_;
+  TableGroup group_;
   bool lanes_create_ = false;  // A lane may have a creation.
   ScriptSessions sessions_;    // It comes last, since its lanes use the rest.
 };

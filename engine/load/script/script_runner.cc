@@ -301,6 +301,7 @@ bool ScriptRunner::IsRepeatable(const ScriptEntry& table) {
 // The position passes the statement with the next rows. With a foreign key, it would wait for the
 // lanes' locks, and they for it.
 void ScriptRunner::CreateUnrecorded(ScriptEntry& table, std::string sql, const Cost& cost) {
+  const Bytes definition_bytes = std::ssize(sql);
   const auto create = [this, &table, sql = std::move(sql),
                        settings = script_.settings().values()](ScriptSession& session) {
     session.Adopt(settings);
@@ -318,7 +319,8 @@ void ScriptRunner::CreateUnrecorded(ScriptEntry& table, std::string sql, const C
   Lanes& lanes = sessions_.lanes();
   const bool runs_ahead = lanes.MayRun(script_.step()) && !outline_.IsLinked(table);
   if (runs_ahead && rows_.IsSmall(table)) {
-    return rows_.Hold({&table, script_.step(), cost, create,
+    return rows_.Hold({&table, script_.step(), definition_bytes, cost,
+                       PlainColumnsIn(script_.statement().tokens), create,
                        [this, &table](ScriptSession& session) { Finish(session, table); }});
   }
   runs_ahead ? rows_.Flush() : rows_.Settle();

@@ -122,17 +122,19 @@ void ScriptSession::Load(ScriptEntry& entry, const Table& table, int64_t first, 
   throw;
 }
 
-void ScriptSession::LoadAhead(const TableName& table, int64_t last,
-                              const std::function<void()>& send_rows,
-                              const Lanes::AwaitTurn& await_turn) {
+// It is still the piece's turn once it has committed, so no other thread has the entries.
+void ScriptSession::LoadAhead(std::span<const RowsAhead> all, const Lanes::AwaitTurn& await_turn) {
+  Adopt(all.front().run->settings);
   connection().Execute("START TRANSACTION");
-  {
-    const InDatabase in_database(connection(), link_.dialect(), table.database);
-    send_rows();
+  std::vector<int64_t> adjusted;
+  for (const auto& [entry, mapping, run] : all) {
+    const InDatabase in_database(connection(), link_.dialect(), mapping->table.name.database);
+    adjusted.push_back(run->rows.Send(connection(), *mapping).adjusted_values);
   }
   await_turn();
-  Advance(PositionAfter(last));
+  Advance(PositionAfter(all.back().run->rows.last_step()));
   connection().Execute("COMMIT");
+  for (size_t i = 0; i < all.size(); ++i) all[i].entry->adjusted_values += adjusted[i];
 }
 
 // A table without transactions takes a statement's rows in their order, and keeps those before a

@@ -3,13 +3,21 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "engine/load/checkpoint/checkpoint.h"
 #include "engine/load/loader/lanes.h"
 #include "engine/load/plan/script/script_decisions.h"
+#include "engine/load/script/row_texts.h"
 
 namespace headroom {
+
+// Rows that wait to be sent, with the settings that they were read under.
+struct RowRun {
+  RowTexts rows;
+  SessionVariables settings;
+};
 
 // Runs the steps of an SQL file, each exactly once, on a loader's session. The position is twice
 // the last step that is done; one more says that the next has begun and could not roll back.
@@ -37,9 +45,14 @@ class ScriptSession {
   void Load(ScriptEntry& entry, const Table& table, int64_t first, int64_t last, const Cost& cost,
             const std::function<Duplicates()>& send_rows);
 
-  // Does the same in a lane, for a table that has transactions and began empty.
-  void LoadAhead(const TableName& table, int64_t last, const std::function<void()>& send_rows,
-                 const Lanes::AwaitTurn& await_turn);
+  struct RowsAhead {
+    ScriptEntry* entry;
+    const InsertMapping* mapping;
+    const RowRun* run;
+  };
+  // Does the same in a lane, in one transaction, for tables that have transactions and began empty.
+  // The runs are in the file's order, and have the same settings.
+  void LoadAhead(std::span<const RowsAhead> all, const Lanes::AwaitTurn& await_turn);
 
   // Throws CheckpointMoved if a rival has gone on.
   void RequireUnmoved();

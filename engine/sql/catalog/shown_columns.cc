@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "engine/base/text.h"
+#include "engine/sql/syntax/table_parts.h"
 
 namespace headroom {
 
@@ -21,6 +22,20 @@ std::vector<ShownColumn> ShowColumns(Connection& connection, const TableName& ta
          .generated = Contains(row[6], "VIRTUAL GENERATED") || Contains(row[6], "STORED GENERATED"),
          .invisible = Contains(row[6], "INVISIBLE")});
   });
+  return columns;
+}
+
+std::optional<std::vector<ShownColumn>> PlainColumnsIn(const Tokens& create) {
+  if (!HasWord(create, {"PRIMARY"}) ||
+      HasWord(create, {"AS", "LIKE", "SELECT", "ENUM", "SERIAL", "INVISIBLE", "SYSTEM", "PERIOD"}))
+    return std::nullopt;
+  std::vector<ShownColumn> columns;
+  for (const Tokens& item : SplitTable(create).items) {
+    if (item.size() < 3 || !StartsColumn(item[0])) continue;
+    columns.push_back({.name = item[0].Name(),
+                       .type = ToLower(item[1].text),
+                       .auto_increment = HasWord(item, {"AUTO_INCREMENT"})});
+  }
   return columns;
 }
 

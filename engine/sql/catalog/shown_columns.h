@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/sql/catalog/table.h"
 #include "engine/sql/client/connection.h"
 #include "engine/sql/syntax/quote.h"
+#include "engine/sql/syntax/tokens.h"
 
 namespace headroom {
 
@@ -24,6 +26,11 @@ struct ShownColumn {
 
 // Returns all of the table's columns in their order. It reads no other table's, on any server.
 std::vector<ShownColumn> ShowColumns(Connection& connection, const TableName& table);
+
+// Returns the names, bare types and AUTO_INCREMENT of the columns that a CREATE TABLE gives, which
+// spares the server a catalog query. Returns nothing if there is more to know of any, such as a
+// generated one, or if the server may add one.
+std::optional<std::vector<ShownColumn>> PlainColumnsIn(const Tokens& create);
 
 // Returns as much as its type tells. The size of a large value is not among that.
 Column DescribeShown(const ShownColumn& shown);
