@@ -1,7 +1,7 @@
-// The least that a client can do: it runs the lines of its input on a connection for each core,
-// each line on whichever is free, and discards the rows. It shares no code with Headroom.
+// The least that a client can do: it runs the lines of its input on some connections, each line
+// on whichever is free, and discards the rows. It shares no code with Headroom.
 //
-//   MYSQL_PWD=... bench_floor PORT < statements
+//   MYSQL_PWD=... bench_floor PORT CONNECTIONS < statements
 
 #include <mysql.h>
 
@@ -12,7 +12,6 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
-#include <thread>
 #include <vector>
 
 namespace {
@@ -47,13 +46,13 @@ void RunLines(unsigned port, const std::vector<std::string>& lines, std::atomic<
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 2) throw std::invalid_argument("usage: bench_floor PORT < statements");
+  if (argc != 3) throw std::invalid_argument("usage: bench_floor PORT CONNECTIONS < statements");
   const auto port = static_cast<unsigned>(std::stoul(argv[1]));
   std::vector<std::string> lines;
   for (std::string line; std::getline(std::cin, line);) lines.push_back(line);
   mysql_library_init(0, nullptr, nullptr);
   std::atomic<size_t> next = 0;
-  std::vector<std::future<void>> sessions(std::thread::hardware_concurrency());
+  std::vector<std::future<void>> sessions(std::stoul(argv[2]));
   for (auto& session : sessions)
     session = std::async(std::launch::async, [&] { RunLines(port, lines, next); });
   for (auto& session : sessions) session.get();

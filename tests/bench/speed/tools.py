@@ -1,7 +1,9 @@
 """The contenders, as command lines. Each has its defaults, apart from compression."""
 
+import os
 import re
 import shutil
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +20,7 @@ from support.sql import quote
 from support.tidb import Build, Tidb
 
 FLOOR = ROOT / "build/bin/bench_floor"
+CORES = len(os.sched_getaffinity(0))
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,8 @@ class Importer:
     once: bool = False
 
 
-def _floor(server: LocalServer, statements: Path) -> Step:
-    return Step([FLOOR, str(server.port)], statements)
+def _floor(server: LocalServer, statements: Path, connections: int = CORES) -> Step:
+    return Step([FLOOR, str(server.port), str(connections)], statements)
 
 
 def _read_floor(workload: Workload, _: Path) -> Step:
@@ -107,6 +110,21 @@ def _load_floor(workload: Workload, target: LocalServer) -> list[Step]:
             lines.append(f"USE {workload.name}; {statements}")
     target.execute(f"CREATE DATABASE {workload.name}")
     return [_floor(target, workload.write("floor.sql", lines))]
+
+
+def _file_floor(name: str, connections: int) -> Importer:
+    """The CREATE TABLE and INSERT statements of mysqldump's file, and none of its others."""
+
+    def steps(workload: Workload, target: LocalServer) -> list[Step]:
+        text = workload.dump_by("mysqldump").read_text()
+        tables: dict[str, str] = {}
+        for found in re.finditer(r"(?ms)^(?:CREATE TABLE|INSERT INTO) (`\w+`).*?;$", text):
+            start = tables.get(found[1], f"SET foreign_key_checks = 0; USE {workload.name};")
+            tables[found[1]] = start + found[0].replace("\n", " ")
+        target.execute(f"CREATE DATABASE {workload.name}")
+        return [_floor(target, workload.write("floor.sql", list(tables.values())), connections)]
+
+    return Importer(name, "mysqldump", steps)
 
 
 def _headroom(
@@ -181,7 +199,7 @@ def _mydumper_tools(flavor: Flavor, mydumper: Path) -> tuple[Dumper, list[Import
 
 
 def _csv_importers() -> list[Importer]:
-    """Both load the workload's one table, which exists and has its index, from one CSV file."""
+    """All load the workload's one table, which exists and has its index, from one CSV file."""
     layout = "FIELDS TERMINATED BY ',' OPTIONALLY ENCLOSED BY '\"'"
 
     def prepare(w: Workload, target: LocalServer) -> tuple[Path, str]:
@@ -198,12 +216,27 @@ def _csv_importers() -> list[Importer]:
         columns = ",".join(row[0] for row in w.source.query(f"SHOW COLUMNS FROM {table}"))
         return [_headroom("import", target, "-i", file, "--table", table, "--columns", columns)]
 
-    def theirs(w: Workload, target: LocalServer) -> list[Step]:
-        file, table = prepare(w, target)
-        load = f"LOAD DATA LOCAL INFILE '{file}' INTO TABLE {table} {layout}"
-        return [_floor(target, w.write("load.sql", [load]))]
+    def in_parts(name: str, count: int) -> Importer:
+        def steps(w: Workload, target: LocalServer) -> list[Step]:
+            file, table = prepare(w, target)
+            prefix = f"rows-{count}-"
+            if not any(w.folder.glob(f"{prefix}*")):
+                subprocess.run(
+                    ["split", f"--number=l/{count}", file, w.folder / prefix], check=True
+                )
+            loads = [
+                f"LOAD DATA LOCAL INFILE '{part}' INTO TABLE {table} {layout}"
+                for part in w.folder.glob(f"{prefix}*")
+            ]
+            return [_floor(target, w.write("load.sql", loads), count)]
 
-    return [Importer("headroom", None, ours), Importer("one LOAD DATA", None, theirs)]
+        return Importer(name, None, steps)
+
+    return [
+        in_parts("floor", CORES),
+        Importer("headroom", None, ours),
+        in_parts("one LOAD DATA", 1),
+    ]
 
 
 def _ours() -> tuple[list[Dumper], list[Importer]]:
@@ -245,6 +278,12 @@ def for_mysql(flavor: Flavor, workload: str, shipped: bool) -> tuple[list[Dumper
         importers += [ours, *loaders]
     dumper, client = _client_tools(flavor)
     ours = _headroom_importer("headroom, from mysqldump", "mysqldump")
+    # A table's statements are one packet, which suits only small tables.
+    if workload == "many":
+        importers += [
+            _file_floor("floor, from mysqldump", CORES),
+            _file_floor("floor on one connection, from mysqldump", 1),
+        ]
     return [*dumpers, dumper], [*importers, ours, client]
 
 
