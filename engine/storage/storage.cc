@@ -31,14 +31,6 @@ std::string Input::location() const {
   return file.empty() ? folder->location() : folder->location() + "/" + file;
 }
 
-void Input::RequireUnchanged(bool is_unchanged) const {
-  if (is_unchanged) return;
-  throw Error(Reason::kStorageFailed,
-              "{} was written to while it was imported; import a copy that stays as it is, with "
-              "ifExists Replace or Truncate",
-              location());
-}
-
 Input OpenInput(const std::string& location, const std::stop_token& stop) {
   namespace fs = std::filesystem;
   if (s3::IsUrl(location)) return s3::OpenObjectOrFolder(s3::ParseUrl(location), stop);

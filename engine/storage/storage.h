@@ -102,9 +102,6 @@ struct Input {
 
   bool IsPipe() const { return !file.empty() && !size; }
   std::string location() const;
-  // Throws kStorageFailed unless `is_unchanged`. Another attempt would take a changed file for
-  // another one, and load it from its start.
-  void RequireUnchanged(bool is_unchanged) const;
 };
 
 // Opens a folder or a file for reading. "-" is standard input.

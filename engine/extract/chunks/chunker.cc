@@ -71,12 +71,13 @@ std::optional<Key> FindDenseEnd(Connection& connection, const Selection& rest, i
 }
 
 Cut WalkKey(Connection& connection, const Table& table, const Span& span, int64_t rows,
-            int64_t walked_rows, bool estimates, Bytes row_bytes) {
+            int64_t walked_rows, const std::optional<std::string>& highest, Bytes row_bytes) {
   Cut cut{.chunks = {{span}}};
   Chunk& chunk = cut.chunks.front();
   const Selection rest = RowsOf(table, span).And(table.where);
   std::optional<Key> end = FindDenseEnd(connection, rest, rows);
-  if (!end && estimates) end = EstimateEnd(connection, rest, walked_rows > 0 ? walked_rows : rows);
+  if (!end && highest)
+    end = EstimateEnd(connection, rest, walked_rows > 0 ? walked_rows : rows, *highest);
   if (!end && walked_rows == 0) {
     chunk.limit = rows;
   } else if (!end) {
@@ -162,7 +163,7 @@ Cut CutSpan(ServerLink& link, Session& session, const Table& table, const Span& 
     if (keyed) {
       const auto ticket = session.Admit({link.planner().NarrowCost().bytes + table.where_cost});
       cut = WalkKey(connection, table, span, rows, hints.reads_through ? 0 : rows_ahead,
-                    /*estimates=*/hints.ahead_bytes > 0 && plan.threads > 1, plan.buffer_bytes);
+                    hints.highest, plan.buffer_bytes);
     }
     cut.chunks.front().segments.front().guessed_narrow = guesses;
     return cut;

@@ -14,6 +14,7 @@ struct CutHints {
   // key to find the end, which lets the next chunk start at once, but touches each page twice.
   bool reads_through = false;
   Bytes ahead_bytes = 0;  // The most to walk or measure before reading it. 0 is a batch.
+  std::optional<std::string> highest;  // If set, it is from ReadHighest(), and ends are estimated.
 };
 
 // How far a dump may look ahead in a table. A page that is touched again within a second stays in

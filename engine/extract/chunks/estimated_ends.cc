@@ -2,11 +2,16 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "engine/extract/chunks/closed_ranges.h"
 
 namespace headroom {
 namespace {
+
+bool IsString(const Column& column) {
+  return column.orderable && (column.kind == ValueKind::kText || column.kind == ValueKind::kBinary);
+}
 
 // Digits and the letters of one case have the same order in nearly every collation.
 std::string AlphabetFor(const Column& column, std::string_view values) {
@@ -66,24 +71,30 @@ std::optional<std::string> Midpoint(const Column& column, const std::string& low
     const uint64_t half = IntegerDistance(low, high) / 2;
     return half == 0 ? std::nullopt : IntegerPlus(low, static_cast<int64_t>(half));
   }
-  const bool is_string = column.kind == ValueKind::kText || column.kind == ValueKind::kBinary;
-  return is_string && column.orderable ? StringMidpoint(column, low, high) : std::nullopt;
+  return IsString(column) ? StringMidpoint(column, low, high) : std::nullopt;
+}
+
+std::optional<std::string> ReadHighest(Connection& connection, const Table& table) {
+  if (table.key.empty() || (!table.key[0].integer && !IsString(table.key[0])) ||
+      table.KeyIsNullable() || table.partitioned || !table.where.empty())
+    return std::nullopt;
+  const std::vector<std::string> key = connection.FirstRow(LastKeyQuery({table}));
+  return key.empty() ? std::nullopt : std::optional(key[0]);
 }
 
 // InnoDB doubles its estimate of a long range, and never lets it pass half of the table's.
-std::optional<Key> EstimateEnd(Connection& connection, const Selection& rows, int64_t count) {
+std::optional<Key> EstimateEnd(Connection& connection, const Selection& rows, int64_t count,
+                               const std::string& highest) {
   constexpr int kMostGuesses = 24;
   const Table& table = rows.table;
   const int64_t least = count + count / 2;
   const int64_t most = 2 * count + count / 2;
-  if (table.estimated_rows <= 2 * most || table.partitioned || !table.where.empty())
-    return std::nullopt;
-  std::vector<std::string> values = connection.FirstRow(LastKeyQuery(rows));
-  const std::vector<std::string> first = connection.FirstRow(KeysQuery(rows, 1));
-  if (values.empty() || first.empty()) return std::nullopt;
+  if (table.estimated_rows <= 2 * most) return std::nullopt;
+  std::vector<std::string> values = connection.FirstRow(KeysQuery(rows, 1));
+  if (values.empty()) return std::nullopt;
 
-  std::string low = first[0];
-  std::string high = values[0];
+  std::string low = std::exchange(values[0], highest);
+  std::string high = highest;
   for (int guesses = 0; guesses < kMostGuesses; ++guesses) {
     const Key guess = {KeyLiterals(table, values)[0]};
     const int64_t estimate = EstimateRows(connection, rows.And(RangeCondition(table, {}, guess)));

@@ -17,8 +17,14 @@ namespace headroom {
 std::optional<std::string> Midpoint(const Column& column, const std::string& low,
                                     const std::string& high);
 
+// Returns the highest value of the key's first column, or nothing if the table cannot be cut by
+// estimates. Call it once for a table, since the server steps over every row that is newer than the
+// snapshot.
+std::optional<std::string> ReadHighest(Connection& connection, const Table& table);
+
 // Returns a key that about `count` of the rows lead up to, or an empty one if they are all of them.
 // Returns nothing where it cannot tell, or they seem to be fewer.
-std::optional<Key> EstimateEnd(Connection& connection, const Selection& rows, int64_t count);
+std::optional<Key> EstimateEnd(Connection& connection, const Selection& rows, int64_t count,
+                               const std::string& highest);
 
 }  // namespace headroom

@@ -10,6 +10,7 @@
 #include "engine/dumpfile/layout.h"
 #include "engine/extract/chunks/chunk_reader.h"
 #include "engine/extract/chunks/chunker.h"
+#include "engine/extract/chunks/estimated_ends.h"
 #include "engine/extract/chunks/result_pacer.h"
 #include "engine/extract/copies/copy_plan.h"
 #include "engine/extract/writer/chunk_files.h"
@@ -38,6 +39,8 @@ struct TableDump {
   // It had wide rows where it was last read, so the next range is measured first.
   bool has_wide_rows = false;
   bool reads_slowly = false;  // A chunk took so long that its pages became young.
+  bool sought_highest = false;
+  std::optional<std::string> highest;
 
   int64_t Work() const { return std::max(table->estimated_bytes, 16 * kKiB); }
 
@@ -228,9 +231,23 @@ class DumpScheduler {
     }
   }
 
+  std::optional<std::string> HighestOf(DumpWorker& worker, TableDump& dump) {
+    std::unique_lock lock(mutex_);
+    if (std::exchange(dump.sought_highest, true)) return dump.highest;
+    lock.unlock();
+    std::optional<std::string> highest;
+    {
+      const auto ticket = worker.session->Admit(link_.planner().NarrowCost());
+      highest = ReadHighest(worker.session->connection(), *dump.table);
+    }
+    lock.lock();
+    return dump.highest = highest;
+  }
+
   void CutUp(DumpWorker& worker, TableDump& dump, const Span& span, bool measures = false) {
     const Clock::time_point start = Clock::now();
     CutHints hints = HintsFor(dump);
+    if (hints.ahead_bytes > 0 && link_.plan().threads > 1) hints.highest = HighestOf(worker, dump);
     hints.guesses_narrow = hints.guesses_narrow && !measures;
     Cut cut = CutSpan(link_, *worker.session, *dump.table, span, hints);
     std::unique_lock lock(mutex_);

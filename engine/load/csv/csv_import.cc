@@ -109,10 +109,8 @@ void CsvImport::Load(LoaderPool& loaders, TableImport& table) {
     const bool may_run_ahead = MayRunAhead(table);
     try {
       OnWorker(loaders, table, [&] {
-        input_.RequireUnchanged(surveyed_.written_at == input_.folder->WrittenAt(input_.file));
         SetAsideUnreadable(loaders.LoaderAt(0), table);
-        input_.RequireUnchanged(
-            LoadCsv(attempt_, link_, loaders, table, may_run_ahead ? &failures : nullptr));
+        LoadCsv(attempt_, link_, loaders, table, may_run_ahead ? &failures : nullptr);
       });
     } catch (const Error& error) {
       if (error.reason() == Reason::kInterrupted || error.reason() == Reason::kServerLost) throw;
