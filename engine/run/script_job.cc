@@ -11,6 +11,7 @@
 #include "engine/load/checks/option_checks.h"
 #include "engine/load/checks/orphans.h"
 #include "engine/load/checks/rehearsal.h"
+#include "engine/load/loader/changed_file.h"
 #include "engine/load/plan/import_checks.h"
 #include "engine/load/script/script_checkpoint.h"
 #include "engine/load/script/script_runner.h"
@@ -327,24 +328,29 @@ class ScriptJob final : public Job {
     LaneFailures failures;
     std::unique_ptr<ScriptRunner> paused;
     std::optional<AnalyzeTarget> to_bound;
+    const auto run_on = [&] {
+      std::unique_ptr<ScriptRunner> runner = std::move(paused);
+      if (!runner) {
+        if (streams_) ClaimPipe();
+        runner = std::make_unique<ScriptRunner>(
+            ScriptRunner::Parts{attempt_, link_, outline_, target_, *loaders_,
+                                checkpoint_ ? &*checkpoint_ : nullptr, reported, failures},
+            input_.file, reading_);
+      }
+      to_bound = runner->Run();
+      const bool is_unchanged =
+          streams_ || (to_bound ? written_at_ == input_.folder->WrittenAt(input_.file)
+                                : runner->checksum() == checksum_);
+      if (is_unchanged) paused = std::move(runner);
+      return is_unchanged;
+    };
     do {
       if (to_bound) BoundAutoAnalyze(attempt_, link_, {*to_bound});
       OnWorker([&] {
-        std::unique_ptr<ScriptRunner> runner = std::move(paused);
-        if (!runner) {
-          if (streams_) ClaimPipe();
-          runner = std::make_unique<ScriptRunner>(
-              ScriptRunner::Parts{attempt_, link_, outline_, target_, *loaders_,
-                                  checkpoint_ ? &*checkpoint_ : nullptr, reported, failures},
-              input_.file, reading_);
-        }
-        input_.RequireUnchanged(!written_at_ ||
-                                written_at_ == input_.folder->WrittenAt(input_.file));
-        to_bound = runner->Run();
-        paused = std::move(runner);
+        if (streams_) return static_cast<void>(run_on());
+        LoadUnchanged(input_, written_at_, loader(), checkpoint_->checkpoint(), run_on);
       });
     } while (to_bound);
-    input_.RequireUnchanged(streams_ || paused->checksum() == checksum_);
   }
 
   void NoteAdjustedValues() {

@@ -6,6 +6,7 @@
 #include "engine/load/csv/csv_load.h"
 #include "engine/load/csv/csv_trial.h"
 #include "engine/load/csv/sift.h"
+#include "engine/load/loader/changed_file.h"
 #include "engine/load/plan/definitions/table_statement.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/catalog/grants.h"
@@ -109,8 +110,10 @@ void CsvImport::Load(LoaderPool& loaders, TableImport& table) {
     const bool may_run_ahead = MayRunAhead(table);
     try {
       OnWorker(loaders, table, [&] {
-        SetAsideUnreadable(loaders.LoaderAt(0), table);
-        LoadCsv(attempt_, link_, loaders, table, may_run_ahead ? &failures : nullptr);
+        LoadUnchanged(input_, surveyed_.written_at, loaders.At(0), table.checkpoint, [&] {
+          SetAsideUnreadable(loaders.LoaderAt(0), table);
+          return LoadCsv(attempt_, link_, loaders, table, may_run_ahead ? &failures : nullptr);
+        });
       });
     } catch (const Error& error) {
       if (error.reason() == Reason::kInterrupted || error.reason() == Reason::kServerLost) throw;

@@ -31,8 +31,7 @@ class CsvLoad {
         first_(loaders.LoaderAt(0)),
         table_(table),
         file_(table.source.files.front().stored.name),
-        input_(first_.Open(file_)),
-        source_(table.source.open_rows(input_, file_, first_.read_ahead())),
+        source_(first_.OpenDataFile(table.source, table.source.files.front())),
         target_(first_.TargetFor(table, source_->columns())),
         may_run_ahead_(failures != nullptr),
         lanes_(link, loaders, failures != nullptr ? *failures : no_failures_) {}
@@ -58,7 +57,7 @@ class CsvLoad {
       if (batch.open()) LoadOpenRow(batch);
     }
     lanes_.Drain();
-    return input_.checksum();
+    return first_.checksum();
   }
 
  private:
@@ -135,7 +134,6 @@ class CsvLoad {
   DumpLoader& first_;
   TableImport& table_;
   const std::string& file_;
-  PackedReader& input_;
   std::unique_ptr<RowSource> source_;
   LoadTarget target_;
   bool may_run_ahead_;

@@ -52,6 +52,8 @@ class Loader {
 
   // Returns the file's decompressed bytes, which are valid until the loader opens another file.
   PackedReader& Open(const std::string& name);
+  // Returns the checksum of what has been read of the file that it opened last.
+  std::string checksum() const { return reader_.checksum(); }
   // These two return a schema file's text, checked against its checksum, and the statement in it.
   std::string ReadSchemaFile(const StoredFile& file);
   std::string ReadCreateStatement(const StoredFile& file);

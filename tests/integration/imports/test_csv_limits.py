@@ -112,18 +112,24 @@ def test_a_bomb_meets_a_limit(server, options, start, filler, reason, phrase):
     assert server.value("SELECT COUNT(*) FROM shop.log") == 0
 
 
-@pytest.mark.parametrize("keeps_time", [False, True])
-def test_a_file_that_is_overwritten_after_its_check_is_noticed(server, options, keeps_time):
+@pytest.mark.parametrize("end", [b"7\n", b'"\n'], ids=["another value", "an open quote"])
+def test_rows_of_a_file_that_changed_under_the_load_are_never_taken_for_done(server, options, end):
     file = options[1]
-    file.write_text("n,line\n1,a\n")
+    text = b"line,n\n" + (b"x" * 1000 + b",1\n") * 12_000
+    file.write_bytes(text)
     os.utime(file, (1, 1))
 
-    def decide(statement):
-        if "GET_LOCK" in statement and "1,a" in file.read_text():
-            file.write_text("n,line\n2,a\n")
-            os.utime(file, (1, 1 if keeps_time else 2))
+    def change_the_end(statement):
+        if statement.startswith("LOAD DATA") and "`shop`" in statement:
+            with file.open("r+b") as opened:
+                opened.seek(-len(end), os.SEEK_END)
+                opened.write(end)
 
-    with relaying(server, decide) as port:
-        result = headroom("import", through(port, server), *options)
-    result.failed("StorageFailed", "was written to")
-    assert server.value("SELECT COUNT(*) FROM shop.log") == keeps_time
+    with relaying(server, change_the_end) as port:
+        small = ["--threads=1", "--memory-limit=40Mi"]
+        result = headroom("import", through(port, server), *options, *small)
+    result.failed("StorageFailed", "was written to while")
+    file.write_bytes(text)
+    headroom("import", server, *options).failed("TableExists")
+    headroom("import", server, *options, "--if-exists=truncate").succeeded()
+    assert server.query("SELECT n, COUNT(*) FROM shop.log GROUP BY n") == [(1, 12_000)]

@@ -245,3 +245,9 @@ def test_a_file_that_is_overwritten_after_its_check_is_noticed(server, file, kee
         result = headroom("import", through(port, server), "-i", file, "-D", "copy")
     result.failed("StorageFailed", "was written to")
     assert loaded(server, "t") == keeps_time
+
+    file.write_text("CREATE TABLE t (n INT); INSERT INTO t VALUES (1);")
+    if keeps_time:
+        headroom("import", server, "-i", file, "-D", "copy").failed("TableExists")
+    headroom("import", server, "-i", file, "-D", "copy", "--if-exists=replace").succeeded()
+    assert server.query("SELECT n FROM copy.t") == [(1,)]
