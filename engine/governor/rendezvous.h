@@ -16,9 +16,8 @@ class Rendezvous {
 
   explicit Rendezvous(std::chrono::milliseconds patience) : patience_(patience) {}
 
-  // Waits until `workers` have called it, or one of them has lost patience. Returns whether they
-  // all came.
-  bool Meet(int workers);
+  // Waits until `workers` have called it, or one of them has lost patience.
+  void Meet(int workers);
 
  private:
   const std::chrono::milliseconds patience_;
@@ -27,7 +26,6 @@ class Rendezvous {
   int64_t round_ = 0;
   int waiting_ = 0;
   int passes_ = 0;
-  bool all_came_ = false;  // This is of the last round.
 };
 
 }  // namespace headroom

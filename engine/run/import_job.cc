@@ -433,7 +433,7 @@ class ImportJob final : public Job {
     throw;
   }
 
-  // This runs while the session still has the table open.
+  // Where opening a table is costly, this runs while the session still has it open.
   void FinishAtOnce(DumpLoader& loader, TableImport& table) {
     if (options_.verify == Verification::kCounts && HasRows())
       CheckRowCount(attempt_, link_, loader, table);

@@ -33,7 +33,9 @@ RowLoader::RowLoader(const Parts& parts, OnRows on_rows)
       row_bytes_(std::min(link_.plan().buffer_bytes, link_.max_allowed_packet() / 4)),
       group_tables_(TablesPerGroup(parts.outline.entries().size(), link_.plan().threads)),
       scratch_(attempt_.budget(), 64 * kKiB, "a parsing buffer"),
-      sessions_(attempt_, link_, parts.loaders, parts.checkpoint, parts.failures) {}
+      sessions_(attempt_, link_, parts.loaders, parts.checkpoint, parts.failures) {
+  if (link_.dialect().LogMaySpinOnEveryProcessor(catalog_)) alone_.emplace();
+}
 
 bool RowLoader::IsSmall(const ScriptEntry& table) const {
   return std::cmp_less(TableGroup::WeightOf(table), statement_bytes_);
@@ -41,7 +43,7 @@ bool RowLoader::IsSmall(const ScriptEntry& table) const {
 
 // A group and the rows that are being read take no more memory than one statement.
 void RowLoader::Hold(Creation creation) {
-  held_ ? Gather() : EndRun();
+  if (held_) Gather();
   if (std::cmp_greater(
           group_.weight() + TableGroup::WeightOf(*creation.entry) + creation.definition_bytes,
           statement_bytes_))
@@ -131,6 +133,12 @@ void RowLoader::SendGroup() {
   };
   const int64_t end = group->members().back().end();
   Lanes& lanes = sessions_.lanes();
+  if (alone_) {
+    const auto start = std::chrono::steady_clock::now();
+    lanes.Drain();
+    alone_->Add(std::ssize(group->members()), std::chrono::steady_clock::now() - start);
+    if (alone_->ShouldWiden()) alone_.reset();
+  }
   lanes.Start(lanes.AwaitIdle(),
               {.end = end,
                .cost = group->CostFor(link_.planner()),

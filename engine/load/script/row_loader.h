@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "engine/load/plan/creation_pace.h"
 #include "engine/load/script/table_group.h"
 
 namespace headroom {
@@ -20,7 +21,7 @@ class RowLoader {
   struct Parts {
     Attempt& attempt;
     ServerLink& link;
-    Outline& outline;
+    const Outline& outline;
     Script& script;
     Loaders& loaders;
     Connection& catalog;  // It has none of the file's settings.
@@ -35,7 +36,7 @@ class RowLoader {
   // Returns whether all the table's rows would go in one statement.
   bool IsSmall(const ScriptEntry& table) const;
   // Holds the creation back until the table's rows, or anything else, comes. The table must be one
-  // that MayRunAhead(), with no foreign key at either end.
+  // that MayRunAhead(), with no foreign key at either end. Call EndRun() first.
   void Hold(Creation creation);
 
   // Loads the rows of the script's INSERT. Some may wait for the next INSERT's. Returns their size.
@@ -74,8 +75,9 @@ class RowLoader {
   std::shared_ptr<RowRun> run_;
   std::optional<Creation> held_;
   TableGroup group_;
-  bool lanes_create_ = false;  // A lane may have a creation.
-  ScriptSessions sessions_;    // It comes last, since its lanes use the rest.
+  std::optional<CreationPace> alone_;  // While it is set, the groups go one at a time.
+  bool lanes_create_ = false;          // A lane may have a creation.
+  ScriptSessions sessions_;            // It comes last, since its lanes use the rest.
 };
 
 }  // namespace headroom

@@ -23,18 +23,17 @@ void TableGroup::Add(Member member) {
   members_.push_back(std::move(member));
 }
 
-// Its statements run one at a time, but the transaction holds all the rows.
+// Its statements run one at a time, and all its rows are no more than one batch.
 Cost TableGroup::CostFor(const Planner& planner) const {
-  Cost most;
-  for (const auto& [creation, form, run] : members_) {
-    const Cost cost =
-        run ? planner.BatchCost(creation.entry->FilledShape(), size_.bytes, run->rows.ParsingCost())
-            : Cost();
-    most.bytes = std::max({most.bytes, cost.bytes, creation.cost.bytes});
-    most.retained = std::max(most.retained, cost.retained);
-    most.rests = most.rests || cost.rests;
+  Bytes parsing = 0;
+  Bytes creating = 0;
+  for (const Member& member : members_) {
+    if (member.run) parsing = std::max(parsing, member.run->rows.ParsingCost());
+    creating = std::max(creating, member.creation.cost.bytes);
   }
-  return most;
+  Cost cost = planner.BatchCost({}, size_.bytes, parsing);
+  cost.bytes = std::max(cost.bytes, creating);
+  return cost;
 }
 
 // No other piece has rows of these tables before their mappings are known, so ids come out as they

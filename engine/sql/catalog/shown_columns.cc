@@ -32,9 +32,8 @@ std::optional<std::vector<ShownColumn>> PlainColumnsIn(const Tokens& create) {
   std::vector<ShownColumn> columns;
   for (const Tokens& item : SplitTable(create).items) {
     if (item.size() < 3 || !StartsColumn(item[0])) continue;
-    columns.push_back({.name = item[0].Name(),
-                       .type = ToLower(item[1].text),
-                       .auto_increment = HasWord(item, {"AUTO_INCREMENT"})});
+    columns.push_back(
+        {.name = item[0].Name(), .auto_increment = HasWord(item, {"AUTO_INCREMENT"})});
   }
   return columns;
 }

@@ -267,6 +267,8 @@ class Dialect {
   }
   // Returns the traits' costs, as the server's settings change them. The default is for InnoDB.
   virtual ServerCosts ReadCosts(Connection& connection) const;
+  // Returns whether it is known to have no more processors than log threads that may spin.
+  virtual bool LogMaySpinOnEveryProcessor(Connection& /*connection*/) const { return false; }
   // Returns how many committed transactions have undo records that wait for a reader. It may return
   // nothing, or throw kAccessDenied.
   virtual std::optional<int64_t> ReadHistoryLength(Connection& /*connection*/) const {

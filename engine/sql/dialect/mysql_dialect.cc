@@ -5,6 +5,7 @@
 
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog/grants.h"
+#include "engine/sql/client/variables.h"
 #include "engine/sql/dialect/dialect.h"
 
 namespace headroom {
@@ -116,6 +117,14 @@ class MysqlDialect final : public Dialect {
         fmt::format("SELECT MAX(0 /*!80031 + MAX_TOTAL_MEMORY */) FROM performance_schema.threads "
                     "WHERE PROCESSLIST_ID IN ({})",
                     fmt::join(ids, ",")));
+  }
+
+  // An account sees the groups only if it has RESOURCE_GROUP_USER or RESOURCE_GROUP_ADMIN.
+  bool LogMaySpinOnEveryProcessor(Connection& connection) const override {
+    return ReadVariable(connection, "innodb_log_writer_threads") == "1" &&
+           connection.Integer(
+               "SELECT VCPU_IDS IN ('0-0', '0-1') FROM information_schema.RESOURCE_GROUPS WHERE "
+               "RESOURCE_GROUP_NAME = 'USR_default'") == 1;
   }
 
   std::optional<int64_t> ReadHistoryLength(Connection& connection) const override {

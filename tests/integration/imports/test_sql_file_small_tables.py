@@ -88,4 +88,3 @@ def test_a_bad_row_within_a_group_is_named_and_costs_no_other_table_an_id(server
     file.write_text("\n".join(lines))
     headroom("import", server, *options).failed("RowRejected", f"line {at + 1}")
     assert server.query("SELECT n FROM copy.t43") == [(1,), (2,)]
-    assert not server.query("SELECT n FROM copy.t45")

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "engine/load/plan/creation_pace.h"
 #include "engine/load/plan/index_choice.h"
 #include "engine/load/plan/json_decimals.h"
 #include "engine/load/plan/load_order.h"
@@ -148,6 +149,16 @@ TEST(OrderLoads, KeepsWideRowsToTheSessionsThatCanAffordThem) {
   EXPECT_THAT(OrderLoads({{0, 64}, {64}, {40}}, 128, 4),
               ElementsAre(Lane{{1, 0}, {0, 1}}, Lane{{2, 0}}, Lane{{0, 0}}));
   EXPECT_THAT(OrderLoads({{64, 64}}, 10, 4), ElementsAre(Lane{{0, 0}, {0, 1}}));
+}
+
+TEST(CreationPace, WidensOnlyOnceOneSessionHasProvedSlow) {
+  CreationPace pace;
+  pace.Add(1, std::chrono::milliseconds(500));
+  EXPECT_FALSE(pace.ShouldWiden());
+  pace.Add(200, std::chrono::seconds(1));
+  EXPECT_FALSE(pace.ShouldWiden());
+  pace.Add(60, std::chrono::seconds(2));
+  EXPECT_TRUE(pace.ShouldWiden());
 }
 
 }  // namespace

@@ -207,20 +207,25 @@ TEST(WorkerPool, ALostWorkersUnitMovesOnUntilNoneIsLeft) {
 TEST(Rendezvous, HoldsEachWorkerUntilAllHaveCome) {
   Rendezvous rendezvous(std::chrono::hours(1));
   for (int round = 0; round < 3; ++round) {
-    auto first = std::async(std::launch::async, [&] { return rendezvous.Meet(3); });
-    auto second = std::async(std::launch::async, [&] { return rendezvous.Meet(3); });
+    const auto first = std::async(std::launch::async, [&] { rendezvous.Meet(3); });
+    const auto second = std::async(std::launch::async, [&] { rendezvous.Meet(3); });
     EXPECT_EQ(first.wait_for(10 * kTick), std::future_status::timeout);
-    EXPECT_TRUE(rendezvous.Meet(3));
-    EXPECT_TRUE(first.get());
-    EXPECT_TRUE(second.get());
+    EXPECT_EQ(second.wait_for(kTick), std::future_status::timeout);
+    rendezvous.Meet(3);
   }
 }
 
 TEST(Rendezvous, LetsSomePassAfterAWaitInVain) {
-  Rendezvous rendezvous(kTick);
-  EXPECT_FALSE(rendezvous.Meet(2));
-  for (int pass = 0; pass < Rendezvous::kPassesAfterMiss; ++pass) EXPECT_FALSE(rendezvous.Meet(1));
-  EXPECT_TRUE(rendezvous.Meet(1));
+  Rendezvous rendezvous(500 * kTick);
+  const auto waits = [&] {
+    return std::async(std::launch::async, [&] { rendezvous.Meet(2); }).wait_for(400 * kTick) ==
+           std::future_status::timeout;
+  };
+  rendezvous.Meet(2);
+  for (int pass = 0; pass < Rendezvous::kPassesAfterMiss; ++pass) EXPECT_FALSE(waits());
+  const auto start = std::chrono::steady_clock::now();
+  rendezvous.Meet(2);
+  EXPECT_GE(std::chrono::steady_clock::now() - start, 500 * kTick);
 }
 
 }  // namespace

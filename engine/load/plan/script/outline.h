@@ -92,6 +92,7 @@ class Outline {
   }
   std::vector<ScriptEntry*> EntriesIn(const std::string& source_database);
   std::deque<ScriptEntry>& entries() { return entries_; }
+  const std::deque<ScriptEntry>& entries() const { return entries_; }
 
   // These check the filter and the other options once the whole file has been noted. They throw
   // kNoTablesMatched or kInvalidSpec.
