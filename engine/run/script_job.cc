@@ -338,11 +338,9 @@ class ScriptJob final : public Job {
             input_.file, reading_);
       }
       to_bound = runner->Run();
-      const bool is_unchanged =
-          streams_ || (to_bound ? written_at_ == input_.folder->WrittenAt(input_.file)
-                                : runner->checksum() == checksum_);
-      if (is_unchanged) paused = std::move(runner);
-      return is_unchanged;
+      if (!to_bound) return std::optional(runner->checksum() == checksum_);
+      paused = std::move(runner);
+      return std::optional<bool>();
     };
     do {
       if (to_bound) BoundAutoAnalyze(attempt_, link_, {*to_bound});

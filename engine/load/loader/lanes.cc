@@ -92,6 +92,10 @@ void Lanes::Load(int lane, const Piece& piece, const AwaitTurn& await_turn) {
   if (is_brief) connection.Execute(fmt::format("SET SESSION {} = DEFAULT", kRowLockTimeout));
 }
 
+void Lanes::AwaitCommits() const {
+  if (!running_.empty()) running_.back().committed.wait();
+}
+
 void Lanes::Drain() {
   while (!running_.empty()) FinishOldest();
 }

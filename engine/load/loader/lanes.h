@@ -51,6 +51,8 @@ class Lanes {
   int AwaitIdle();
   // Starts the piece on that lane or, if its session may take on no more memory, on the first.
   void Start(int lane, Piece piece);
+  // Returns once every piece has committed or failed. What follows a commit may still be running.
+  void AwaitCommits() const;
   // Returns once every piece is done. The first loader is then free for other work.
   void Drain();
 

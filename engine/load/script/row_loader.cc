@@ -135,7 +135,7 @@ void RowLoader::SendGroup() {
   Lanes& lanes = sessions_.lanes();
   if (alone_) {
     const auto start = std::chrono::steady_clock::now();
-    lanes.Drain();
+    lanes.AwaitCommits();
     alone_->Add(std::ssize(group->members()), std::chrono::steady_clock::now() - start);
     if (alone_->ShouldWiden()) alone_.reset();
   }
