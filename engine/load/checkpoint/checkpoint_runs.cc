@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/load/checkpoint/rejects.h"
+#include "engine/storage/checksum.h"
 
 namespace headroom {
 
