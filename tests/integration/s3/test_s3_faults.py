@@ -239,6 +239,7 @@ def test_of_two_that_start_together_one_gets_the_lock(mariadb, login, bucket):
         reply = relay(request, bucket.minio.port)
         if is_first_claim:
             statuses.append(reply.status)
+            together.wait()  # The winner might otherwise finish, and free the lock for the other.
         return reply
 
     with serving(respond) as proxy:
