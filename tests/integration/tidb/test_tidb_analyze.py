@@ -116,7 +116,7 @@ def test_a_large_column_in_an_index_is_not_taken_for_left_out(tidb):
     headroom("analyze", tidb, "-B", "shop").failed("AnalyzeFailed", "a useful sample needs")
 
 
-def test_an_import_analyzes_a_small_table_as_soon_as_it_is_in(tidb, dump):
+def test_an_import_analyzes_a_small_table_at_once_unless_creations_are_merged(tidb, dump):
     workloads.many(tidb, 0.002, most_rows=20)
     headroom("dump", tidb, "-B", "many", "-o", dump).succeeded()
     sent: list[str] = []
@@ -124,7 +124,9 @@ def test_an_import_analyzes_a_small_table_as_soon_as_it_is_in(tidb, dump):
         options = ["-i", dump, "--rename", "many=copy", "--threads", "1"]
         result = headroom("import", through(port, tidb), *options).succeeded()
     verbs = [s.split()[0] for s in sent if re.match(r"(CREATE|ANALYZE) TABLE `copy`", s)]
-    assert verbs == ["CREATE", "ANALYZE"] * 5
+    assert verbs == (
+        ["CREATE", "ANALYZE"] * 5 if tidb.build.old else ["CREATE"] * 5 + ["ANALYZE"] * 5
+    )
     assert [entry["result"] for entry in result.outcome["tables"]] == ["Analyzed"] * 5
     assert max(analyzed_columns(tidb, "copy", f"t000{n}") for n in range(5)) == 20
 

@@ -353,9 +353,10 @@ def test_small_tables_are_created_in_shared_jobs_and_then_analyzed(tidb, dump):
         pytest.skip("it merges no CREATE TABLE statements")
     workloads.many(tidb, 40 / 2544, most_rows=20)
     headroom("dump", tidb, "-B", "many", "-o", dump).succeeded()
-    headroom("import", tidb, "-i", dump, "--rename", "many=copy").succeeded()
-    assert_same(tidb, "many", tidb, "copy")
-    merged = "SELECT 1 FROM information_schema.DDL_JOBS WHERE DB_NAME = 'copy' AND JOB_TYPE = %s"
-    assert tidb.query(merged, "create tables")
+    # The server keeps the jobs of earlier tests, so the name is this one's alone.
+    headroom("import", tidb, "-i", dump, "--rename", "many=merged").succeeded()
+    assert_same(tidb, "many", tidb, "merged")
+    jobs = "SELECT 1 FROM information_schema.DDL_JOBS WHERE DB_NAME = 'merged' AND JOB_TYPE = %s"
+    assert tidb.query(jobs, "create tables")
     analyzed = "SELECT COUNT(DISTINCT TABLE_NAME) FROM mysql.analyze_jobs WHERE TABLE_SCHEMA = %s"
-    assert tidb.value(analyzed, "copy") == 40
+    assert tidb.value(analyzed, "merged") == 40
