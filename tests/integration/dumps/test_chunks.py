@@ -78,7 +78,7 @@ ESTIMATED_KEYS = {
         "CONCAT('user-', UPPER(MD5(n)))",
     ),
     "binary": ("k BINARY(16) PRIMARY KEY)", "UNHEX(MD5(n))"),
-    "composite": ("a BIGINT, k INT, PRIMARY KEY (a, k))", "(n DIV 9 - 1200) * 7000000000000000, n"),
+    "composite": ("a BIGINT, k INT, PRIMARY KEY (a, k))", "(n DIV 9 - 8000) * 1000000000000000, n"),
 }
 
 
@@ -86,11 +86,12 @@ ESTIMATED_KEYS = {
 @pytest.mark.usually("mysql")
 def test_a_large_table_is_cut_by_estimates_where_its_key_allows(server, dump, kind):
     key, values = (KEYS | ESTIMATED_KEYS)[kind]
-    rows, closed_ranges = 3 * ROWS, []
+    # Statistics miss a row on each page, and must count over five chunks.
+    rows, closed_ranges = 140_000, []
     server.execute(
         "CREATE DATABASE cut",
         f"CREATE TABLE cut.t (pad VARCHAR(6000) CHARACTER SET ascii NOT NULL, {key}",
-        f"INSERT INTO cut.t SELECT REPEAT(MD5(n), 180), {values} FROM {samples.numbers(rows)}",
+        f"INSERT INTO cut.t SELECT REPEAT(MD5(n), 30), {values} FROM {samples.numbers(rows)}",
         "ANALYZE TABLE cut.t",
     )
 
@@ -102,7 +103,7 @@ def test_a_large_table_is_cut_by_estimates_where_its_key_allows(server, dump, ki
     with relaying(server, note) as port:
         options = ["-B", "cut", "-o", dump, *smallest_buffers]
         headroom("dump", through(port, server), *options).succeeded()
-    assert rows_read(server) - before < 1.6 * rows
+    assert rows_read(server) - before < 1.3 * rows
     assert len(closed_ranges) >= 3 or kind not in ESTIMATED_KEYS
     files = manifest(dump)["tables"][0]["files"]
     assert 4 <= len({file["name"].split(".")[2][:9] for file in files}) <= 24
