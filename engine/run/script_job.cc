@@ -338,7 +338,7 @@ class ScriptJob final : public Job {
             input_.file, reading_);
       }
       to_bound = runner->Run();
-      if (!to_bound) return std::optional(runner->checksum() == checksum_);
+      if (!to_bound) return std::optional(loader().checksum() == checksum_);
       paused = std::move(runner);
       return std::optional<bool>();
     };

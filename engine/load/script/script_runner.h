@@ -43,8 +43,6 @@ class ScriptRunner {
 
   // Goes on to the end, or to rows that must wait until that table's sample has been bounded.
   std::optional<AnalyzeTarget> Run();
-  // Returns the checksum of the stored bytes that it has read.
-  std::string checksum() const { return input_.checksum(); }
 
  private:
   void DecideForPipe();

@@ -30,8 +30,7 @@ std::optional<std::vector<ShownColumn>> PlainColumnsIn(const Tokens& create) {
       HasWord(create, {"AS", "LIKE", "SELECT", "ENUM", "SERIAL", "INVISIBLE", "SYSTEM", "PERIOD"}))
     return std::nullopt;
   std::vector<ShownColumn> columns;
-  for (const Tokens& item : SplitTable(create).items) {
-    if (item.size() < 3 || !StartsColumn(item[0])) continue;
+  for (const Tokens& item : ColumnsAndOptions(create).items) {
     columns.push_back(
         {.name = item[0].Name(), .auto_increment = HasWord(item, {"AUTO_INCREMENT"})});
   }

@@ -12,14 +12,6 @@
 namespace headroom {
 namespace {
 
-// Returns the table's parts without its keys and constraints.
-TableParts ColumnsAndOptions(const Tokens& create) {
-  TableParts parts = SplitTable(create);
-  std::erase_if(parts.items,
-                [](const Tokens& item) { return item.size() < 3 || !StartsColumn(item[0]); });
-  return parts;
-}
-
 // Returns the character set that the tokens name, or "".
 std::string CharsetIn(std::span<const Token> tokens) {
   for (size_t at = 0; at + 1 < tokens.size() && !tokens[at].Is("AS"); ++at) {

@@ -86,6 +86,13 @@ TableParts SplitTable(Tokens tokens) {
   return parts;
 }
 
+TableParts ColumnsAndOptions(const Tokens& create) {
+  TableParts parts = SplitTable(create);
+  std::erase_if(parts.items,
+                [](const Tokens& item) { return item.size() < 3 || !StartsColumn(item[0]); });
+  return parts;
+}
+
 TableShape ShapeOf(const TableParts& table, Bytes data_bytes) {
   TableShape shape{.partitions = CountPartitions(table.tail), .added_bytes = data_bytes};
   for (const Tokens& item : table.items) {

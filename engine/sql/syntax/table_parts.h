@@ -21,6 +21,8 @@ struct TableParts {
 };
 
 TableParts SplitTable(Tokens tokens);
+// Returns the table's parts without its keys and constraints.
+TableParts ColumnsAndOptions(const Tokens& create);
 
 // Returns the table's shape once `data_bytes` of rows have been loaded into it. It has no trigger
 // yet.
