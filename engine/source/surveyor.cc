@@ -18,7 +18,8 @@ constexpr Bytes kWidestRow = 1 * kGiB;
 
 Surveyor::Surveyor(const Storage& storage, Bytes memory, std::stop_token stop,
                    std::span<const age::Identity> identities)
-    : stop_(std::move(stop)),
+    : storage_(storage),
+      stop_(std::move(stop)),
       budget_(memory),
       reader_(storage, MakeAnyDecompressor(std::max(memory / 2, kDecompressorCost), budget_),
               budget_, identities),
@@ -38,6 +39,7 @@ std::string Surveyor::ReadText(StoredFile& file, Bytes limit) {
 }
 
 void Surveyor::Count(DataFile& file, const RowOpener& open_rows) {
+  file.stored.revision = storage_.Revision(file.stored.name);
   const auto source = open_rows(Open(file.stored.name), file.stored.name, read_ahead_);
   size_t column = 0;
   Bytes row_bytes = 0;

@@ -28,6 +28,7 @@ class Surveyor {
   Bytes decompressor_memory() const { return reader_.peak_decompressor_memory(); }
 
  private:
+  const Storage& storage_;
   std::stop_token stop_;
   Budget budget_;
   PackedReader reader_;

@@ -136,6 +136,13 @@ class LocalFolder final : public Storage {
     return status.st_mtime;
   }
 
+  std::optional<uint64_t> Revision(const std::string& name) const override {
+    struct stat status {};
+    if (stat((path_ / name).c_str(), &status) != 0) return std::nullopt;
+    return std::hash<std::string>()(fmt::format("{} {} {} {}", status.st_ino, status.st_size,
+                                                status.st_ctim.tv_sec, status.st_ctim.tv_nsec));
+  }
+
   bool TryLockAs(std::string_view lock_file) override {
     std::error_code error;
     fs::create_directories(path_, error);

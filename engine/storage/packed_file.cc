@@ -79,6 +79,7 @@ std::string PackedReader::ChecksumOf(const std::string& name) {
 }
 
 void PackedReader::Verify(const StoredFile& file) {
+  if (file.revision && file.revision == storage_.Revision(file.name)) return;
   if (ChecksumOf(file.name) != file.checksum) {
     throw Located(
         {Reason::kDumpDamaged,

@@ -20,6 +20,8 @@ struct StoredFile {
   std::string name;
   Bytes size = 0;
   std::string checksum;
+  // The storage's revision of it before this process took the checksum. No manifest holds it.
+  std::optional<uint64_t> revision;
 
   bool operator==(const StoredFile&) const = default;
 };
@@ -62,8 +64,8 @@ class PackedReader final : public Source {
   PackedReader(const Storage& storage, std::unique_ptr<Codec> codec, Budget& budget,
                std::span<const age::Identity> identities = {});
 
-  // Reads the stored bytes through, which needs no key. Throws kDumpDamaged if they are not those
-  // of `file`.
+  // Throws kDumpDamaged if the stored bytes are not those of `file`. It reads them through, which
+  // needs no key, unless the file still has its revision.
   void Verify(const StoredFile& file);
   std::string ChecksumOf(const std::string& name);
 

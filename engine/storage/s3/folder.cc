@@ -103,6 +103,13 @@ class Folder final : public Storage {
     return reply.status == 200 ? reply.TimeIn("last-modified") : std::nullopt;
   }
 
+  std::optional<uint64_t> Revision(const std::string& name) const override {
+    const HttpReply reply = Head(*client_, prefix_ + name);
+    const std::string tag = ValueOf(reply.headers, "etag");
+    if (reply.status != 200 || tag.empty()) return std::nullopt;
+    return std::hash<std::string>()(tag);
+  }
+
   std::unique_ptr<Source> Open(const std::string& name) const override {
     std::vector<std::string> keys;
     if (IsHidden(name)) keys = PiecesOf(*client_, prefix_ + name);

@@ -133,3 +133,35 @@ def test_rows_of_a_file_that_changed_under_the_load_are_never_taken_for_done(ser
     headroom("import", server, *options).failed("TableExists")
     headroom("import", server, *options, "--if-exists=truncate").succeeded()
     assert server.query("SELECT n, COUNT(*) FROM shop.log GROUP BY n") == [(1, 12_000)]
+
+
+def between_check_and_load(server, options, act):
+    """Imports the file, and calls `act` once after the import has read it through."""
+    acts = [act]
+
+    def decide(statement):
+        if "GET_LOCK('headroom:" in statement and acts:
+            acts.pop()()
+
+    with relaying(server, decide) as port:
+        result = headroom("import", through(port, server), *options)
+    assert not acts
+    return result
+
+
+def test_a_change_that_keeps_the_size_and_the_time_is_refused_before_any_row(server, options):
+    file = options[1]
+
+    def write(number):
+        file.write_text(f"n\n{number}\n")
+        os.utime(file, (1, 1))
+
+    write(1)
+    between_check_and_load(server, options, lambda: write(2)).failed("DumpDamaged", "log.csv")
+    assert server.value("SELECT COUNT(*) FROM shop.log") == 0
+
+
+def test_new_permissions_are_no_change(server, options):
+    options[1].write_text("n\n1\n")
+    between_check_and_load(server, options, lambda: options[1].chmod(0o640)).succeeded()
+    assert server.query("SELECT n FROM shop.log") == [(1,)]

@@ -126,6 +126,30 @@ def test_an_object_that_is_replaced_is_not_spliced(large_shop, login, visitor, b
     result.failed("SourceChanged", "was replaced", status=75)
 
 
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_csv_file_is_read_for_its_checksum_only_if_it_is_another_object(
+    mariadb, login, bucket, is_replaced
+):
+    mariadb.execute("CREATE DATABASE shop", "CREATE TABLE shop.t (n INT)")
+    bucket.call("put_object", Key="t.csv", Body=b"n\n1\n")
+    reads = []
+
+    def respond(request):
+        reply = relay(request, bucket.minio.port)
+        reply.headers = {k: v for k, v in reply.headers.items() if k.lower() != "last-modified"}
+        if request.operation == "get" and request.name == "t.csv":
+            reads.append(request)
+            if is_replaced and len(reads) == 2:
+                bucket.call("put_object", Key="t.csv", Body=b"n\n2\n")
+        return reply
+
+    with serving(respond) as proxy:
+        result = headroom("import", login, "-i", bucket.url("t.csv", proxy), "--table", "shop.t")
+    result.failed("DumpDamaged", "t.csv") if is_replaced else result.succeeded()
+    assert mariadb.query("SELECT n FROM shop.t") == ([] if is_replaced else [(1,)])
+    assert len(reads) == 3  # For the header, the check, and then the checksum or the rows.
+
+
 def test_a_refused_part_publishes_nothing_and_leaves_no_upload(large_shop, login, bucket):
     def respond(request):
         if is_second_part(request):
