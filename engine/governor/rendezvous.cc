@@ -4,6 +4,7 @@ namespace headroom {
 
 void Rendezvous::Meet(int workers) {
   std::unique_lock lock(mutex_);
+  if (--to_come_ <= 0) workers = 0;
   if (passes_ > 0) {
     --passes_;
     return;

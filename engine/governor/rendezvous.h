@@ -14,13 +14,16 @@ class Rendezvous {
   // After a wait in vain, this many calls do not wait.
   static constexpr int kPassesAfterMiss = 16;
 
-  explicit Rendezvous(std::chrono::milliseconds patience) : patience_(patience) {}
+  // `calls` is how many are expected in all.
+  Rendezvous(std::chrono::milliseconds patience, int64_t calls)
+      : patience_(patience), to_come_(calls) {}
 
-  // Waits until `workers` have called it, or one of them has lost patience.
+  // Waits until `workers` have called it, no more calls are expected, or one has lost patience.
   void Meet(int workers);
 
  private:
   const std::chrono::milliseconds patience_;
+  int64_t to_come_;
   std::mutex mutex_;
   std::condition_variable released_;
   int64_t round_ = 0;

@@ -388,7 +388,11 @@ class ImportJob final : public Job {
       for (const TableCheckpoint* begun : BeginNew(loaders_->LoaderAt(0).connection(), checkpoints))
         missing[begun]->begun = true;
     });
-    Rendezvous creations(std::chrono::milliseconds(100));
+    Rendezvous creations(std::chrono::milliseconds(100),
+                         std::ranges::count_if(selection_.tables, [](const TableImport& table) {
+                           return table.action == TableAction::kCreate ||
+                                  table.action == TableAction::kReplace;
+                         }));
     // Workers that also analyze would not meet.
     const bool finishes_later = link_.traits().merges_creations;
     const auto finish = [&](DumpLoader& loader, TableImport& table) {

@@ -1,5 +1,7 @@
 #include "engine/load/checks/definition_trial.h"
 
+#include <mutex>
+
 #include "engine/load/objects/object_ddl.h"
 #include "engine/load/plan/definitions/derived_names.h"
 #include "engine/load/plan/definitions/table_statement.h"
@@ -9,14 +11,22 @@
 namespace headroom {
 namespace {
 
+// TiDB takes each table's id from one counter, and sessions that collide on it sleep.
+void CreateTemporary(Connection& connection, const Dialect& dialect, const std::string& table) {
+  static std::mutex counter;
+  std::unique_lock turn(counter, std::defer_lock);
+  if (dialect.traits().has_instances) turn.lock();
+  connection.Execute("CREATE TEMPORARY TABLE " + table);
+}
+
 // Any database will do. Returns false if the account may use none.
-bool TryAsTemporary(Connection& connection, const std::vector<std::string>& databases,
-                    const std::string& trial) {
+bool TryAsTemporary(Connection& connection, const Dialect& dialect,
+                    const std::vector<std::string>& databases, const std::string& trial) {
   constexpr unsigned kNotInThisEngine = 1478;
   for (const std::string& candidate : databases) {
     const std::string name = TableName{candidate, kTrialTable}.Quoted();
     try {
-      connection.Execute(fmt::format("CREATE TEMPORARY TABLE {} {}", name, trial));
+      CreateTemporary(connection, dialect, fmt::format("{} {}", name, trial));
       connection.Execute("DROP TEMPORARY TABLE " + name);
       return true;
     } catch (const SqlError& error) {
@@ -78,7 +88,8 @@ std::string WhyNotCreated(const ImportOptions& options, const Dialect& dialect,
                                   ? AsTemporary(definition.create)
                                   : definition.trial;
     if (!trial.empty() &&
-        !TryAsTemporary(connection, {name.database, options.checkpoint_schema, "mysql"}, trial) &&
+        !TryAsTemporary(connection, dialect, {name.database, options.checkpoint_schema, "mysql"},
+                        trial) &&
         replaces && !options.dry_run)
       TryBeside(connection, dialect, name, trial);
     return "";

@@ -205,7 +205,7 @@ TEST(WorkerPool, ALostWorkersUnitMovesOnUntilNoneIsLeft) {
 }
 
 TEST(Rendezvous, HoldsEachWorkerUntilAllHaveCome) {
-  Rendezvous rendezvous(std::chrono::hours(1));
+  Rendezvous rendezvous(std::chrono::hours(1), 1000);
   for (int round = 0; round < 3; ++round) {
     const auto first = std::async(std::launch::async, [&] { rendezvous.Meet(3); });
     const auto second = std::async(std::launch::async, [&] { rendezvous.Meet(3); });
@@ -215,8 +215,16 @@ TEST(Rendezvous, HoldsEachWorkerUntilAllHaveCome) {
   }
 }
 
+TEST(Rendezvous, WaitsForNobodyAfterTheLastCall) {
+  Rendezvous rendezvous(std::chrono::hours(1), 2);
+  const auto first = std::async(std::launch::async, [&] { rendezvous.Meet(4); });
+  EXPECT_EQ(first.wait_for(20 * kTick), std::future_status::timeout);
+  rendezvous.Meet(4);
+  EXPECT_EQ(first.wait_for(std::chrono::minutes(1)), std::future_status::ready);
+}
+
 TEST(Rendezvous, LetsSomePassAfterAWaitInVain) {
-  Rendezvous rendezvous(500 * kTick);
+  Rendezvous rendezvous(500 * kTick, 1000);
   const auto waits = [&] {
     return std::async(std::launch::async, [&] { rendezvous.Meet(2); }).wait_for(400 * kTick) ==
            std::future_status::timeout;
