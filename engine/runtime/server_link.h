@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -36,6 +37,11 @@ class ServerLink {
   const Dialect& dialect() const { return server_.dialect(); }
   const Traits& traits() const { return dialect().traits(); }
   Bytes max_allowed_packet() const { return max_allowed_packet_; }
+  // Returns how many values an INSERT should have at most, for speed.
+  int64_t insert_values() const {
+    return traits().inserts_locally ? FastestInsertValues(control_->round_trip())
+                                    : std::numeric_limits<int64_t>::max();
+  }
   // Returns the widest row that a worker reads in one piece, where wider ones come in such slices.
   Bytes WholeRowBytes(Bytes slice_bytes) const {
     return slice_bytes < plan().buffer_bytes ? slice_bytes

@@ -24,6 +24,13 @@ Bytes S3WorkerCost(JobKind kind) {
   return kS3ConnectionCost + (WritesFiles(kind) ? kS3PartBytes - kOpenFileCost : kS3RangeBytes);
 }
 
+// A short statement's parse tree stays in the processor's cache. The server takes about a
+// microsecond for a value, and the round trip is to be a twentieth of that time at most.
+int64_t FastestInsertValues(std::chrono::microseconds round_trip) {
+  constexpr int64_t kLeast = 3'000;
+  return std::max<int64_t>(kLeast, 20 * round_trip.count());
+}
+
 Bytes BatchBytes(JobKind kind, Bytes buffer_bytes) {
   return (kind == JobKind::kDump ? 64 : 8) * buffer_bytes;
 }

@@ -3,6 +3,7 @@
 // This is the memory model: what each piece of work costs the job and the server.
 // docs/reference/sizing.md gives the measurements behind the constants.
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 
@@ -45,6 +46,9 @@ Bytes WorkerCost(JobKind kind, Bytes buffer_bytes);
 Bytes S3WorkerCost(JobKind kind);
 
 Bytes BatchBytes(JobKind kind, Bytes buffer_bytes);
+
+// Returns the number of values at which INSERTs are fastest, if the server's memory allows as many.
+int64_t FastestInsertValues(std::chrono::microseconds round_trip);
 
 // How a row wider than the buffer passes through the server.
 enum class WidePath { kMeasure, kSlices, kConvertedSlices, kLoadData, kLongData };

@@ -205,7 +205,7 @@ RowSender Loader::MakeSender(LoadTarget target, const std::string& file) {
   return {sender,
           std::move(target),
           file,
-          {UsesLoadData(), statement_bytes_, link_.max_allowed_packet()},
+          {UsesLoadData(), statement_bytes_, link_.insert_values(), link_.max_allowed_packet()},
           text_};
 }
 

@@ -77,7 +77,8 @@ void RowSender::Insert(const RowRange& rows, bool has_decimals) {
         return each.from_latin1 || each.unless_utf8;
       }))
     bytes = std::min(bytes, 128 * kKiB);
-  const int64_t most_rows = bytes / kStatementBytesPerValue / (std::ssize(target_.columns) + 1);
+  const int64_t most_rows = std::min(bytes / kStatementBytesPerValue, options_.statement_values) /
+                            (std::ssize(target_.columns) + 1);
   const std::string prefix = target_.InsertPrefix();
   RowBatch::Cursor cursor = rows.first;
   for (int64_t left = rows.count; left > 0;) {

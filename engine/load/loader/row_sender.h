@@ -39,6 +39,7 @@ class RowSender {
   struct Options {
     bool load_data = false;  // If it is false, rows are sent with INSERT.
     Bytes statement_bytes = 0;
+    int64_t statement_values = 0;
     Bytes max_allowed_packet = 0;
   };
 

@@ -89,14 +89,14 @@ const InsertMapping& RowLoader::Mapping() {
 
 void RowLoader::Append(bool starts_statement) {
   const std::vector<size_t>& commas = script_.reader().commas();
-  if (run_ && run_->rows.WouldExceed(statement_bytes_, row_, commas.size() + 1)) EndRun();
+  if (run_ && !run_->rows.HasRoomFor(row_, commas.size() + 1)) EndRun();
   if (!run_) {
     // A table that was there is not the file's to judge.
     const Leniency leniency = form_->entry->ownership != Ownership::kCreated ? Leniency::kNone
                               : script_.settings().IsLax()                   ? Leniency::kWarnings
                                                                              : Leniency::kNotes;
-    run_ = std::make_shared<RowRun>(
-        RowRun{{script_.name(), script_.step(), leniency}, script_.settings().values()});
+    run_ = std::make_shared<RowRun>(RowRun{
+        {script_.name(), script_.step(), leniency, statement_bytes_}, script_.settings().values()});
   }
   run_->rows.Add(row_, commas, script_.line(), starts_statement);
 }
@@ -180,7 +180,7 @@ void RowLoader::Send(const std::shared_ptr<const RowRun>& run) {
   session.Adopt(run->settings);
   RowTexts::Result result;
   session.Load(entry, mapping.table, rows.first_step(), rows.last_step(), cost, [&] {
-    result = rows.Send(session.connection(), mapping);
+    result = rows.Send(session.connection(), mapping, link_.insert_values());
     return result.duplicates;
   });
   entry.adjusted_values += result.adjusted_values;

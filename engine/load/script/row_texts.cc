@@ -1,6 +1,7 @@
 #include "engine/load/script/row_texts.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/base/row_values.h"
 #include "engine/load/plan/row_costs.h"
@@ -18,9 +19,10 @@ void RowTexts::Add(std::string_view row, const std::vector<size_t>& commas, int6
   marks_.push_back(static_cast<uint32_t>(text_.size() - 1));
 }
 
-bool RowTexts::WouldExceed(size_t bytes, std::string_view row, size_t values) const {
-  return text_.size() + rows_.size() + row.size() > bytes ||
-         (marks_.size() + values + 1) * kStatementBytesPerValue > bytes;
+bool RowTexts::HasRoomFor(std::string_view row, size_t values) const {
+  return text_.size() + row.size() + (marks_.size() + values + 1) * sizeof(uint32_t) +
+             (rows_.size() + 1) * sizeof(Place) <=
+         most_bytes_;
 }
 
 std::string_view RowTexts::Text(const Place& row) const {
@@ -57,24 +59,31 @@ Bytes RowTexts::ParsingCost() const {
 }
 
 // The server reserves ids for every row of a statement that gives some and leaves it others. So the
-// file's statements are joined only where they are alike in that.
-RowTexts::Result RowTexts::Send(Connection& connection, const InsertMapping& mapping) const {
+// file's statements are joined only where they are alike in that, and divided only where needed.
+RowTexts::Result RowTexts::Send(Connection& connection, const InsertMapping& mapping,
+                                int64_t fast_values) const {
+  const int64_t most_values = static_cast<Bytes>(most_bytes_) / kStatementBytesPerValue;
   Result result;
   const auto leaves_id = [&](const Place& row) { return LeavesId(row, mapping); };
   auto first = rows_.begin();
   std::ptrdiff_t left = 0;  // The rows from `first` on that leave their ids.
+  const auto send_up_to = [&](auto end) {
+    const int64_t values = left == 0 ? std::min(fast_values, most_values) : most_values;
+    const int64_t rows = std::max<int64_t>(1, values / static_cast<int64_t>(first->values + 1));
+    while (first != end) {
+      const auto last = first + std::min<int64_t>(rows, end - first);
+      SendStatement(connection, mapping, {std::exchange(first, last), last}, result);
+    }
+    left = 0;
+  };
   for (auto next = first; next != rows_.end();) {
     const auto end = std::find_if(next + 1, rows_.end(), std::mem_fn(&Place::starts_statement));
     const std::ptrdiff_t more = std::count_if(next, end, leaves_id);
-    if (next != first && left + more != 0 && left + more != end - first) {
-      SendStatement(connection, mapping, {first, next}, result);
-      first = next;
-      left = 0;
-    }
+    if (next != first && left + more != 0 && left + more != end - first) send_up_to(next);
     left += more;
     next = end;
   }
-  SendStatement(connection, mapping, {first, rows_.end()}, result);
+  send_up_to(rows_.end());
   return result;
 }
 
@@ -101,7 +110,9 @@ void RowTexts::SendStatement(Connection& connection, const InsertMapping& mappin
                              std::span<const Place> rows, Result& result) const {
   const DuplicateHandling& handling = mapping.duplicates;
   std::string statement;
-  statement.reserve(mapping.head.size() + text_.size() + rows.size() + handling.suffix.size());
+  const size_t text =
+      marks_[rows.back().first_mark] - marks_[rows.front().first_mark] + Text(rows.back()).size();
+  statement.reserve(mapping.head.size() + text + rows.size() + handling.suffix.size());
   statement += mapping.head;
   int64_t empty_enums = 0;
   for (const Place& row : rows) {

@@ -17,15 +17,15 @@ class RowTexts {
     int64_t adjusted_values = 0;
   };
 
-  // `file` must outlive it.
-  RowTexts(const std::string& file, int64_t first_step, Leniency leniency)
-      : file_(&file), first_step_(first_step), leniency_(leniency) {}
+  // `file` must outlive it. The rows take up to `most_bytes`, and none of their statements costs
+  // the server more than one of that size.
+  RowTexts(const std::string& file, int64_t first_step, Leniency leniency, size_t most_bytes)
+      : file_(&file), first_step_(first_step), leniency_(leniency), most_bytes_(most_bytes) {}
 
   // `commas` are the places of those between its values.
   void Add(std::string_view row, const std::vector<size_t>& commas, int64_t line,
            bool starts_statement);
-  // Returns whether one more such row would make a statement cost more than one of `bytes` does.
-  bool WouldExceed(size_t bytes, std::string_view row, size_t values) const;
+  bool HasRoomFor(std::string_view row, size_t values) const;
 
   TableSize size() const { return {std::ssize(rows_), std::ssize(text_)}; }
   int64_t first_step() const { return first_step_; }
@@ -35,8 +35,9 @@ class RowTexts {
   // Returns what parsing the JSON of the costliest row may take the server.
   Bytes ParsingCost() const;
 
-  // Sends them inside the caller's transaction. Throws kRowRejected with the file and the line.
-  Result Send(Connection& connection, const InsertMapping& mapping) const;
+  // Sends them inside the caller's transaction. Rows that have their ids go in statements of up to
+  // `fast_values`. Throws kRowRejected with the file and the line.
+  Result Send(Connection& connection, const InsertMapping& mapping, int64_t fast_values) const;
 
  private:
   struct Place {
@@ -56,6 +57,7 @@ class RowTexts {
   const std::string* file_;
   int64_t first_step_;
   Leniency leniency_;
+  size_t most_bytes_;
   std::string text_;
   std::vector<uint32_t> marks_;  // The places of each row's parentheses, and of its commas.
   std::vector<Place> rows_;

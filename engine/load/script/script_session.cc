@@ -129,7 +129,8 @@ void ScriptSession::LoadAhead(std::span<const RowsAhead> all, const Lanes::Await
   std::vector<int64_t> adjusted;
   for (const auto& [entry, mapping, run] : all) {
     const InDatabase in_database(connection(), link_.dialect(), mapping->table.name.database);
-    adjusted.push_back(run->rows.Send(connection(), *mapping).adjusted_values);
+    adjusted.push_back(
+        run->rows.Send(connection(), *mapping, link_.insert_values()).adjusted_values);
   }
   await_turn();
   Advance(PositionAfter(all.back().run->rows.last_step()));

@@ -221,7 +221,10 @@ std::string_view Connection::Labelled(std::string_view sql, std::string& room) c
 void Connection::Send(std::string_view sql) {
   std::string room;
   sql = Labelled(sql, room);
+  const auto start = std::chrono::steady_clock::now();
   if (mysql_real_query(handle_->mysql.get(), sql.data(), sql.size()) != 0) Fail();
+  round_trip_ = std::min(round_trip(), std::chrono::duration_cast<std::chrono::microseconds>(
+                                           std::chrono::steady_clock::now() - start));
 }
 
 void Connection::Fail() {

@@ -105,6 +105,9 @@ class Connection {
   // Returns how many rows the last statement, an INSERT of several, said were duplicates.
   int64_t DuplicateCount();
 
+  // Returns the shortest time in which the server has answered a statement.
+  std::chrono::microseconds round_trip() const { return round_trip_; }
+
   // Sets whether each statement that ends counts as progress of the job.
   void CountAsWork(bool counts) { counts_as_work_ = counts; }
 
@@ -129,6 +132,7 @@ class Connection {
   std::atomic<bool> counts_as_work_ = false;
   std::atomic<int64_t> changed_rows_ = 0;
   std::atomic<int64_t> warnings_ = 0;
+  std::atomic<std::chrono::microseconds> round_trip_{std::chrono::seconds(1)};
 };
 
 // A prepared statement whose parameters are sent in pieces, so that the client never holds a whole

@@ -125,12 +125,13 @@ def inserts(values):
 
 
 def test_of_two_rows_with_one_key_the_later_fails(server, load):
-    ids = [*range(1, 30_001)]
-    ids[16_500] = ids[16_000]
+    """The first is near the end of one batch, and the second near the start of the next."""
+    ids = [*range(1, 60_001)]
+    ids[23_000] = ids[22_000]
     result = load(f"CREATE TABLE t (id INT PRIMARY KEY);\n{inserts(ids)}")
     result.failed("RowRejected", "Duplicate")
     lines = re.search(r"lines (\d+) to (\d+)", result.outcome["message"])
-    assert lines and int(lines[1]) <= 16_502 <= int(lines[2])
+    assert lines and 22_002 < int(lines[1]) <= 23_002 <= int(lines[2])
     assert server.query("SELECT COUNT(*), MAX(id) FROM copy.t") == [(int(lines[1]) - 2,) * 2]
 
 
@@ -141,9 +142,9 @@ def test_a_unique_key_that_comes_afterwards_still_checks(server, load):
 
 
 def test_ids_that_the_server_gives_follow_the_file(server, load):
-    rows = (f"{n + 1 if n % 20_000 < 10_000 else 'NULL'}, {n + 1}" for n in range(40_000))
+    rows = (f"{n + 1 if n % 60_000 < 40_000 else 'NULL'}, {n + 1}" for n in range(120_000))
     load(f"CREATE TABLE t (id SERIAL, n INT);\n{inserts(rows)}").succeeded()
-    assert server.value("SELECT SUM(id = n) FROM copy.t") == 40_000
+    assert server.value("SELECT SUM(id = n) FROM copy.t") == 120_000
 
 
 def test_verify_rows_finds_a_value_that_is_not_the_files(server, load):

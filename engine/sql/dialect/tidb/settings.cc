@@ -85,6 +85,7 @@ Traits TraitsOf(const Facts& facts) {
       .caches_named_tables = facts.Has("tidb_schema_cache_size"),
       .merges_creations = facts.Is("tidb_enable_fast_create_table", "ON"),
       .unreliable_load_data = true,
+      .inserts_locally = false,
       .region_sample = "TABLESAMPLE REGIONS()",
       .indexed_catalog = false,
 
