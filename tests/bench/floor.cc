@@ -5,11 +5,11 @@
 
 #include <mysql.h>
 
-#include <atomic>
 #include <cstdlib>
 #include <future>
 #include <iostream>
 #include <memory>
+#include <mutex>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -29,7 +29,12 @@ void RunLine(MYSQL* mysql, const std::string& line) {
   }
 }
 
-void RunLines(unsigned port, const std::vector<std::string>& lines, std::atomic<size_t>& next) {
+bool ReadLine(std::mutex& input, std::string& line) {
+  const std::scoped_lock lock(input);
+  return static_cast<bool>(std::getline(std::cin, line));
+}
+
+void RunLines(unsigned port, std::mutex& input) {
   const std::unique_ptr<MYSQL, decltype(&mysql_close)> mysql(mysql_init(nullptr), &mysql_close);
   const unsigned on = 1;
   const size_t packet = size_t{1} << 30;
@@ -40,7 +45,7 @@ void RunLines(unsigned port, const std::vector<std::string>& lines, std::atomic<
     throw std::runtime_error(mysql_error(mysql.get()));
   }
   RunLine(mysql.get(), "SET character_set_results = binary");
-  for (size_t line = next++; line < lines.size(); line = next++) RunLine(mysql.get(), lines[line]);
+  for (std::string line; ReadLine(input, line);) RunLine(mysql.get(), line);
 }
 
 }  // namespace
@@ -48,13 +53,12 @@ void RunLines(unsigned port, const std::vector<std::string>& lines, std::atomic<
 int main(int argc, char** argv) try {
   if (argc != 3) throw std::invalid_argument("usage: bench_floor PORT CONNECTIONS < statements");
   const auto port = static_cast<unsigned>(std::stoul(argv[1]));
-  std::vector<std::string> lines;
-  for (std::string line; std::getline(std::cin, line);) lines.push_back(line);
+  std::ios::sync_with_stdio(false);
   mysql_library_init(0, nullptr, nullptr);
-  std::atomic<size_t> next = 0;
+  std::mutex input;
   std::vector<std::future<void>> sessions(std::stoul(argv[2]));
   for (auto& session : sessions)
-    session = std::async(std::launch::async, [&] { RunLines(port, lines, next); });
+    session = std::async(std::launch::async, [&] { RunLines(port, input); });
   for (auto& session : sessions) session.get();
   return EXIT_SUCCESS;
 } catch (const std::exception& error) {

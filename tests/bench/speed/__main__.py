@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from bench.speed import checks, report, tools
+from bench.speed.contenders import Dumper, Importer, Workload
 from bench.speed.measure import Cost, measure
 from support.data import workloads
 from support.flavors import FLAVORS
@@ -37,17 +38,17 @@ PROFILES = {
     ),
 }
 
-Tool = TypeVar("Tool", tools.Dumper, tools.Importer)
+Tool = TypeVar("Tool", Dumper, Importer)
 
 
 class Bench:
-    def __init__(self, workload: tools.Workload, new_server: Callable[..., LocalServer]) -> None:
+    def __init__(self, workload: Workload, new_server: Callable[..., LocalServer]) -> None:
         self._workload = workload
         self._new_server = new_server
         self._expected = checks.summarize(workload.source, workload.name)
         self._checksums: set[int] = set()  # Of all our dumps, of which only the last is imported.
 
-    def dump(self, dumper: tools.Dumper) -> Cost:
+    def dump(self, dumper: Dumper) -> Cost:
         workload = self._workload
         output = workload.dump_by(dumper.name)
         if output.exists():  # Deleting it now would slow the creation of files.
@@ -67,7 +68,7 @@ class Bench:
                 sys.exit(f"{dumper.name} did not dump the rows of {workload.name}")
         return cost
 
-    def load(self, importer: tools.Importer) -> Cost:
+    def load(self, importer: Importer) -> Cost:
         workload = self._workload
         with self._new_server(*importer.server_options) as target:
             steps = importer.steps(workload, target)
@@ -111,7 +112,7 @@ def run(name: str, options: argparse.Namespace) -> list[report.Result]:
             source.execute("SET GLOBAL tidb_enable_auto_analyze = OFF")
         getattr(workloads, name)(source, options.scale)
         source.restart()  # Writes what is dirty. The bench's first reading warms it again.
-        bench = Bench(tools.Workload(name, source, Path(folder)), new_server)
+        bench = Bench(Workload(name, source, Path(folder)), new_server)
         importers = [importer for importer in importers if wanted("import", importer.name)]
         for dumper in dumpers:
             if not wanted("dump", dumper.name) and any(i.dumper == dumper.name for i in importers):

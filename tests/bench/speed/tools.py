@@ -1,130 +1,18 @@
 """The contenders, as command lines. Each has its defaults, apart from compression."""
 
-import os
-import re
 import shutil
 import subprocess
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 
+from bench.speed import floors
+from bench.speed.contenders import Dumper, Importer, Step, Workload
 from support import peers
-from support.data.keys import Key
 from support.dump_tools import mydumper_version
-from support.environment import HEADROOM, ROOT
+from support.environment import HEADROOM
 from support.flavors import MARIADB, Flavor
 from support.local_server import LocalServer
-from support.processes import Command
-from support.sql import quote
 from support.tidb import Build, Tidb
-
-FLOOR = ROOT / "build/bin/bench_floor"
-CORES = len(os.sched_getaffinity(0))
-
-
-@dataclass(frozen=True)
-class Step:
-    command: Command
-    stdin: Path | None = None
-
-
-@dataclass(frozen=True)
-class Workload:
-    """It is in the database `name` on `source`. Dumps of it go into `folder`."""
-
-    name: str
-    source: LocalServer
-    folder: Path
-
-    @cached_property
-    def key(self) -> Key:
-        return Key(self.folder / "key.txt")
-
-    def tables(self) -> list[str]:
-        return [quote(table) for (table,) in self.source.query(f"SHOW TABLES FROM {self.name}")]
-
-    def dump_by(self, tool: str) -> Path:
-        return self.folder / re.sub(r"\W+", "-", tool)
-
-    def write(self, name: str, lines: list[str]) -> Path:
-        (self.folder / name).write_text("".join(f"{line}\n" for line in lines))
-        return self.folder / name
-
-
-@dataclass(frozen=True)
-class Dumper:
-    name: str
-    step: Callable[[Workload, Path], Step]
-    once: bool = False  # It takes part in the first round only.
-
-
-@dataclass(frozen=True)
-class Importer:
-    """It loads what `dumper` wrote into a new server. Its steps are timed together."""
-
-    name: str
-    dumper: str | None
-    steps: Callable[[Workload, LocalServer], list[Step]]
-    server_options: tuple[str, ...] = ()
-    once: bool = False
-
-
-def _floor(server: LocalServer, statements: Path, connections: int = CORES) -> Step:
-    return Step([FLOOR, str(server.port), str(connections)], statements)
-
-
-def _read_floor(workload: Workload, _: Path) -> Step:
-    reads = [f"SELECT * FROM {workload.name}.{table}" for table in workload.tables()]
-    return _floor(workload.source, workload.write("floor.sql", reads))
-
-
-def _mysql_load(table: str, create: str, file: Path) -> str:
-    """The indexes come after a large table's rows."""
-    charset = "utf8mb4" if " json " in create else "binary"
-    load = f"LOAD DATA LOCAL INFILE '{file}' INTO TABLE {table} CHARACTER SET {charset}"
-    create = re.sub(r", +CONSTRAINT .*(?= \) ENGINE)", "", create)
-    keys = r", +((?:UNIQUE )?KEY `\w+` \(`\w+`\))"
-    if re.search(keys, create) and file.stat().st_size > 1 << 20:
-        load += f"; ALTER TABLE {table} ADD {', ADD '.join(re.findall(keys, create))}"
-        create = re.sub(keys, "", create)
-    return f"{create}; {load}"
-
-
-def _tidb_load(table: str, create: str, file: Path) -> str:
-    return f"{create}; LOAD DATA LOCAL INFILE '{file}' INTO TABLE {table}; ANALYZE TABLE {table}"
-
-
-def _load_floor(workload: Workload, target: LocalServer) -> list[Step]:
-    """LOAD DATA of files that the source wrote."""
-    tidb, lines = isinstance(target, Tidb), []
-    with workload.source.connect(database=workload.name) as link, link.cursor() as cursor:
-        for number, table in enumerate(workload.tables()):
-            file = workload.folder / f"{number}.tsv"
-            if not file.exists():
-                charset = "" if tidb else "CHARACTER SET binary"
-                cursor.execute(f"SELECT * FROM {table} INTO OUTFILE '{file}' {charset}")
-            cursor.execute(f"SHOW CREATE TABLE {table}")
-            create = cursor.fetchall()[0][1].replace("\n", " ")
-            statements = (_tidb_load if tidb else _mysql_load)(table, create, file)
-            lines.append(f"USE {workload.name}; {statements}")
-    target.execute(f"CREATE DATABASE {workload.name}")
-    return [_floor(target, workload.write("floor.sql", lines))]
-
-
-def _file_floor(name: str, connections: int) -> Importer:
-    """The CREATE TABLE and INSERT statements of mysqldump's file, and none of its others."""
-
-    def steps(workload: Workload, target: LocalServer) -> list[Step]:
-        text = workload.dump_by("mysqldump").read_text()
-        tables: dict[str, str] = {}
-        for found in re.finditer(r"(?ms)^(?:CREATE TABLE|INSERT INTO) (`\w+`).*?;$", text):
-            start = tables.get(found[1], f"SET foreign_key_checks = 0; USE {workload.name};")
-            tables[found[1]] = start + found[0].replace("\n", " ")
-        target.execute(f"CREATE DATABASE {workload.name}")
-        return [_floor(target, workload.write("floor.sql", list(tables.values())), connections)]
-
-    return Importer(name, "mysqldump", steps)
 
 
 def _headroom(
@@ -228,12 +116,12 @@ def _csv_importers() -> list[Importer]:
                 f"LOAD DATA LOCAL INFILE '{part}' INTO TABLE {table} {layout}"
                 for part in w.folder.glob(f"{prefix}*")
             ]
-            return [_floor(target, w.write("load.sql", loads), count)]
+            return [floors.run(target, w.write("load.sql", loads), count)]
 
         return Importer(name, None, steps)
 
     return [
-        in_parts("floor", CORES),
+        in_parts("floor", floors.CORES),
         Importer("headroom", None, ours),
         in_parts("one LOAD DATA", 1),
     ]
@@ -241,7 +129,7 @@ def _csv_importers() -> list[Importer]:
 
 def _ours() -> tuple[list[Dumper], list[Importer]]:
     dumpers = [
-        Dumper("floor", _read_floor),
+        Dumper("floor", floors.read),
         _headroom_dumper("headroom, uncompressed", "--compression", "none"),
         _encrypting_dumper(),
         _headroom_dumper("headroom"),
@@ -264,7 +152,11 @@ def for_mysql(flavor: Flavor, workload: str, shipped: bool) -> tuple[list[Dumper
         return [], _csv_importers()
     dumpers, importers = _ours()
     with_load_data = ("--local-infile=ON",)
-    importers.insert(0, Importer("floor", None, _load_floor, with_load_data))
+    if workload == "app":
+        importers[:0] = [floors.in_parts("floor", load_data=not shipped)]
+        importers += [floors.in_parts("floor, LOAD DATA", load_data=True)] * shipped
+    else:
+        importers.insert(0, Importer("floor", None, floors.load, with_load_data))
     importers.append(
         _headroom_importer("headroom, LOAD DATA", "headroom", *with_load_data)
         if shipped
@@ -281,15 +173,15 @@ def for_mysql(flavor: Flavor, workload: str, shipped: bool) -> tuple[list[Dumper
     # A table's statements are one packet, which suits only small tables.
     if workload == "many":
         importers += [
-            _file_floor("floor, from mysqldump", CORES),
-            _file_floor("floor on one connection, from mysqldump", 1),
+            floors.of_mysqldump("floor, from mysqldump", floors.CORES),
+            floors.of_mysqldump("floor on one connection, from mysqldump", 1),
         ]
     return [*dumpers, dumper], [*importers, ours, client]
 
 
 def for_tidb(build: Build) -> tuple[list[Dumper], list[Importer]]:
     dumpers, importers = _ours()
-    importers.insert(0, Importer("floor", None, _load_floor))
+    importers.insert(0, Importer("floor", None, floors.load))
 
     def dump(workload: Workload, to: Path) -> Step:
         assert isinstance(workload.source, Tidb)
@@ -301,7 +193,7 @@ def for_tidb(build: Build) -> tuple[list[Dumper], list[Importer]]:
         analyses = [f"ANALYZE TABLE {workload.name}.{table}" for table in workload.tables()]
         return [
             Step(peers.lightning_command(target, workload.dump_by("dumpling"), workload.folder)),
-            _floor(target, workload.write("analyze.sql", analyses)),
+            floors.run(target, workload.write("analyze.sql", analyses)),
         ]
 
     if build.find("dumpling"):
