@@ -1,7 +1,6 @@
 #include "engine/load/csv/csv_load.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "engine/load/checkpoint/rejects.h"
 #include "engine/load/csv/sift.h"
@@ -43,7 +42,7 @@ class CsvLoad {
       const int lane = lanes_.AwaitIdle();
       RowBatch& batch = loaders_.At(lane).batch();
       batch.Clear();
-      source_->Fill(batch, std::numeric_limits<int64_t>::max());
+      source_->Fill(batch, first_.NextBatchRows(table_));
       if (batch.rows() == 0 && !batch.open()) break;
       const int64_t from =
           std::exchange(position, position + batch.rows() + (batch.open() ? 1 : 0));

@@ -49,13 +49,6 @@ class LongestValue final : public RowSink {
   Bytes longest_ = 0;
 };
 
-// A rest does not help if one commit alone is too much for the server.
-int64_t MostRowsPerBatch(const Planner& planner, const TableImport& table) {
-  constexpr Bytes kRestedBatch = 128 * kKiB;
-  if (!planner.BatchCost(table.shape, 0, 0).rests) return std::numeric_limits<int64_t>::max();
-  return 1 + kRestedBatch / (1 + table.size.bytes / std::max<int64_t>(table.size.rows, 1));
-}
-
 void RequireRows(const DataFile& file, int64_t rows) {
   if (rows == file.rows) return;
   throw Error(Reason::kDumpDamaged, "{} holds {} where the manifest says {}", file.stored.name,
@@ -145,7 +138,7 @@ void DumpLoader::LoadFile(TableImport& table, size_t file) try {
   const auto source = OpenDataFile(table.source, data);
   RowSender sender = MakeSender(TargetFor(table, source->columns()), data.stored.name);
   for (Skip(*source, position);; batch_.Clear()) {
-    source->Fill(batch_, MostRowsPerBatch(link_.planner(), table));
+    source->Fill(batch_, NextBatchRows(table));
     if (batch_.rows() == 0 && !batch_.open()) break;
     if (batch_.rows() > 0)
       LoadNext(table, file, batch_.rows(), BatchCost(table, batch_, sender.target()),
@@ -226,6 +219,19 @@ LoadTarget DumpLoader::TargetFor(const TableImport& table,
 Cost DumpLoader::BatchCost(const TableImport& table, const RowBatch& batch,
                            const LoadTarget& target) const {
   return link_.planner().BatchCost(table.shape, batch.bytes(), ParsingCost(batch, target));
+}
+
+// A rest does not help if one commit alone is too much for the server. And a second session starts
+// only after the first batch, so that is short where its length does not decide its cost.
+int64_t DumpLoader::NextBatchRows(const TableImport& table) {
+  const auto rows_in = [&](Bytes bytes) {
+    return 1 + bytes / (1 + table.size.bytes / std::max<int64_t>(table.size.rows, 1));
+  };
+  constexpr Bytes kRestedBatch = 128 * kKiB;
+  if (link_.planner().BatchCost(table.shape, 0, 0).rests) return rows_in(kRestedBatch);
+  const bool holds_up_others = !std::exchange(has_filled_batch_, true) && link_.width() == 1 &&
+                               link_.plan().threads > 1 && link_.traits().inserts_locally;
+  return holds_up_others ? rows_in(link_.plan().buffer_bytes) : std::numeric_limits<int64_t>::max();
 }
 
 void DumpLoader::Skip(RowSource& source, int64_t rows) {

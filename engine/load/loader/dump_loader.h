@@ -49,6 +49,7 @@ class DumpLoader : public Loader {
 
   // The rest are the steps of LoadFile(). A batch may be another loader's.
   LoadTarget TargetFor(const TableImport& table, const std::vector<std::string>& columns);
+  int64_t NextBatchRows(const TableImport& table);
   void Skip(RowSource& source, int64_t rows);
   Cost BatchCost(const TableImport& table, const RowBatch& batch, const LoadTarget& target) const;
   // Admits and commits the file's next `rows`, which `send` sends, and counts them as progress.
@@ -73,6 +74,7 @@ class DumpLoader : public Loader {
 
   const Manifest& manifest_;
   DefinitionFitter fitter_;
+  bool has_filled_batch_ = false;
   // The file and the position of the wide row that was last to be sent again, and its decimals.
   std::pair<const DataFile*, int64_t> resent_row_;
   RowDecimals resent_decimals_;

@@ -141,8 +141,9 @@ struct Traits {
   // CREATE TABLE statements that reach it together cost about as much as one.
   bool merges_creations = false;
   bool unreliable_load_data =
-      false;                    // LOAD DATA may commit, and may refuse values that INSERT takes.
-  bool inserts_locally = true;  // Otherwise each statement waits for its storage, over a network.
+      false;  // LOAD DATA may commit, and may refuse values that INSERT takes.
+  // Otherwise it holds a transaction's rows in memory, and each statement waits for its storage.
+  bool inserts_locally = true;
   bool binds_faster_than_it_loads = false;  // A long value is cheaper as a parameter than as text.
   bool json_storage_size = false;           // It has JSON_STORAGE_SIZE.
   // A clause that, after a table's name, selects the first row of each of its Regions. It is empty
