@@ -104,4 +104,14 @@ Bytes IndexBuildCost(std::span<const IndexSize> indexes, int64_t rows, Bytes tab
   return cost;
 }
 
+// MySQL divides its buffer among a statement's indexes and threads, and so merges many short runs.
+Bytes LargeSortBufferCost(std::span<const IndexSize> indexes, int64_t rows, Bytes table_bytes,
+                          const IndexSorting& sorting) {
+  constexpr Bytes kLeastBuild = 64 * kMiB;
+  const bool gains = !sorting.buffer_per_index && indexes.size() > 1 &&
+                     std::ranges::none_of(indexes, &IndexSize::fulltext) &&
+                     IndexBuildCost(indexes, rows, table_bytes, sorting) >= kLeastBuild;
+  return gains ? 10 * std::max<Bytes>(kLargeSortBuffer - sorting.buffer, 0) : 0;
+}
+
 }  // namespace headroom

@@ -91,4 +91,9 @@ struct IndexSize {
 Bytes IndexBuildCost(std::span<const IndexSize> indexes, int64_t rows, Bytes table_bytes,
                      const IndexSorting& sorting);
 
+inline constexpr Bytes kLargeSortBuffer = 4 * kMiB;
+// Returns what kLargeSortBuffer adds to that cost, or 0 if the statement would gain little by it.
+Bytes LargeSortBufferCost(std::span<const IndexSize> indexes, int64_t rows, Bytes table_bytes,
+                          const IndexSorting& sorting);
+
 }  // namespace headroom

@@ -93,9 +93,13 @@ void BuildIndexes(Attempt& attempt, ServerLink& link, Loader& loader, const Impo
         std::ranges::all_of(missing, [&](const Index& one) { return builds.Fit({one}); });
     for (const std::vector<Index>& group :
          GroupToFit(missing, [&](const auto& some) { return !sorts || builds.Fit(some); })) {
-      const auto ticket =
-          loader.session().Admit(sorts ? builds.CostOf(group) : link.planner().NarrowCost());
-      AddIndexes(attempt, link, connection, name, group, sorts);
+      const auto add = [&] { AddIndexes(attempt, link, connection, name, group, sorts); };
+      if (sorts) {
+        builds.Run(loader.session(), group, add);
+      } else {
+        const auto ticket = loader.session().Admit(link.planner().NarrowCost());
+        add();
+      }
     }
   });
 } catch (const SqlError& error) {

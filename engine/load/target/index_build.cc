@@ -8,6 +8,8 @@
 namespace headroom {
 namespace {
 
+constexpr const char* kBufferVariable = "innodb_ddl_buffer_size";
+
 // A temporary file could not be created or written. The servers have many codes for that.
 bool IsAboutTemporaryFiles(const SqlError& error) {
   constexpr std::array<unsigned, 8> kCodes = {1, 3, 1004, 1021, 1030, 1114, 1296, 1878};
@@ -20,6 +22,7 @@ IndexBuilds::IndexBuilds(ServerLink& link, Connection& connection, const Table& 
                          TableSize size)
     : planner_(link.planner()),
       sorting_(link.dialect().ReadSorting(connection).value_or(IndexSorting())),
+      may_set_buffer_(!link.server().IsSetByUser(kBufferVariable)),
       table_(table),
       size_(size) {}
 
@@ -31,16 +34,32 @@ Cost IndexBuilds::CostOf(const std::vector<Index>& indexes) const {
 Bytes IndexBuilds::RetainedBy(const std::vector<Index>& indexes) const {
   constexpr Bytes kLeastEntry = 8;
   const int64_t buffered_rows = std::min(size_.rows, sorting_.buffer / kLeastEntry);
-  return IndexBuildCost(SizesOf(indexes, table_), buffered_rows, 0, sorting_);
+  return IndexBuildCost(SizesOf(indexes, table_), buffered_rows, 0, sorting_) +
+         Enlargement(indexes);
 }
 
 // Most of the cost is files, which may be in memory. The room that is only assumed of a server with
 // no known limit is no reason to do without them, though it has such a build run alone.
-bool IndexBuilds::Fit(const std::vector<Index>& indexes) const {
-  const bool counts_files = planner_.knows_server_limit() || sorting_.files_in_memory;
-  const Bytes buffers = IndexBuildCost(SizesOf(indexes, table_), 0, 0, sorting_);
-  return (counts_files ? CostOf(indexes).bytes : planner_.NarrowCost().bytes + buffers) <=
-         planner_.room();
+Bytes IndexBuilds::Needed(const std::vector<Index>& indexes) const {
+  if (planner_.knows_server_limit() || sorting_.files_in_memory) return CostOf(indexes).bytes;
+  return planner_.NarrowCost().bytes + IndexBuildCost(SizesOf(indexes, table_), 0, 0, sorting_);
+}
+
+Bytes IndexBuilds::Enlargement(const std::vector<Index>& indexes) const {
+  const Bytes extra =
+      LargeSortBufferCost(SizesOf(indexes, table_), size_.rows, size_.bytes, sorting_);
+  return may_set_buffer_ && Needed(indexes) + extra <= planner_.room() ? extra : 0;
+}
+
+void IndexBuilds::Run(Session& session, const std::vector<Index>& indexes,
+                      const std::function<void()>& build) const {
+  const Bytes extra = Enlargement(indexes);
+  const auto ticket = session.Admit({CostOf(indexes).bytes + extra});
+  const bool enlarges =
+      extra > 0 &&
+      TrySet(session.connection(), fmt::format("{} = {}", kBufferVariable, kLargeSortBuffer));
+  build();
+  if (enlarges) TrySet(session.connection(), fmt::format("{} = DEFAULT", kBufferVariable));
 }
 
 // A server that may drop duplicates must be given no index that could find one.

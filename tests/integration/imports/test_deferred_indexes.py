@@ -6,6 +6,7 @@ import pytest
 
 from support.data import samples
 from support.faults.proxy import Refusal, Unanswered, relaying
+from support.flavors import MYSQL
 from support.headroom import Running, account, headroom, through
 from support.rows import assert_same
 
@@ -158,3 +159,32 @@ def test_overlapping_attempts_leave_each_index_once(server, options):
         for rival in rivals:
             rival.result().succeeded()
     assert assert_same(server, "shop", server, "copy") == ROWS
+
+
+@pytest.mark.parametrize("flavor", [MYSQL], indirect=True, ids=str)
+@pytest.mark.parametrize("own", [[], ["--param=innodb_ddl_buffer_size=1048576"]])
+def test_only_a_large_build_gets_a_larger_sort_buffer(server, dump, own):
+    keys = ", ".join(f"KEY (b, {column})" for column in "acde")
+    server.execute("CREATE DATABASE shop")
+    for table, length in ("large", 250), ("small", 1):
+        server.execute(
+            f"CREATE TABLE shop.{table} (id INT PRIMARY KEY, b VARBINARY({length}),"
+            f" a INT, c INT, d INT, e INT, {keys})",
+            f"INSERT INTO shop.{table} (id, b)"
+            f" SELECT n, RANDOM_BYTES({length}) FROM {samples.numbers(ROWS)}",
+        )
+    headroom("dump", server, "-o", dump).succeeded()
+    seen = []
+
+    def look(statement):
+        if statement.startswith("SET SESSION innodb_ddl_buffer_size"):
+            seen.append(statement.rpartition(" ")[2])
+        elif statement.startswith("ALTER TABLE") and "ADD KEY" in statement:
+            seen.append(statement.split("`")[3])
+
+    with relaying(server, look) as port:
+        options = ["-i", dump, "--rename", "shop=copy", "--threads=1", *own]
+        headroom("import", through(port, server), *options).succeeded()
+    large = ["large"] if own else ["4194304", "large", "DEFAULT"]
+    assert [each for each in seen if "1048576" not in each] == [*large, "small"]
+    assert_same(server, "shop", server, "copy")
