@@ -137,8 +137,9 @@ class LocalFolder final : public Storage {
   }
 
   std::optional<uint64_t> Revision(const std::string& name) const override {
+    const Descriptor file(path_ / name, O_RDONLY);  // Without this, NFS answers from its cache.
     struct stat status {};
-    if (stat((path_ / name).c_str(), &status) != 0) return std::nullopt;
+    if (fstat(file.get(), &status) != 0) return std::nullopt;
     return std::hash<std::string>()(fmt::format("{} {} {} {}", status.st_ino, status.st_size,
                                                 status.st_ctim.tv_sec, status.st_ctim.tv_nsec));
   }

@@ -71,8 +71,8 @@ class Storage {
 
   virtual std::vector<std::unique_ptr<Storage>> Subfolders() const { return {}; }
   virtual std::optional<std::time_t> WrittenAt(const std::string& /*name*/) const { return {}; }
-  // Returns a number that every write to the file changes, even one that keeps its time. Other
-  // events may change it too, such as a new owner.
+  // Returns a number that a write to the file changes, even one that keeps its time. Other events
+  // may change it too, such as a new owner.
   virtual std::optional<uint64_t> Revision(const std::string& /*name*/) const { return {}; }
 
   // Creates the folder and excludes other writers while this object lives. Returns false if another

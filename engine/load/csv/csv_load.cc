@@ -1,6 +1,7 @@
 #include "engine/load/csv/csv_load.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "engine/load/checkpoint/rejects.h"
 #include "engine/load/csv/sift.h"
@@ -42,7 +43,9 @@ class CsvLoad {
       const int lane = lanes_.AwaitIdle();
       RowBatch& batch = loaders_.At(lane).batch();
       batch.Clear();
-      source_->Fill(batch, first_.NextBatchRows(table_));
+      // Each LOAD DATA that leaves ids to the server leaves a gap after them.
+      source_->Fill(batch, may_run_ahead_ ? first_.NextBatchRows(table_)
+                                          : std::numeric_limits<int64_t>::max());
       if (batch.rows() == 0 && !batch.open()) break;
       const int64_t from =
           std::exchange(position, position + batch.rows() + (batch.open() ? 1 : 0));

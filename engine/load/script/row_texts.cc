@@ -69,9 +69,10 @@ RowTexts::Result RowTexts::Send(Connection& connection, const InsertMapping& map
   std::ptrdiff_t left = 0;  // The rows from `first` on that leave their ids.
   const auto send_up_to = [&](auto end) {
     const int64_t values = left == 0 ? std::min(fast_values, most_values) : most_values;
-    const int64_t rows = std::max<int64_t>(1, values / static_cast<int64_t>(first->values + 1));
+    const int64_t rows = std::max<int64_t>(2, values / static_cast<int64_t>(first->values + 1));
     while (first != end) {
-      const auto last = first + std::min<int64_t>(rows, end - first);
+      // No row is left alone, since even a lax server refuses a lone row's NULL for NOT NULL.
+      const auto last = end - first > rows + 1 ? first + rows : end;
       SendStatement(connection, mapping, {std::exchange(first, last), last}, result);
     }
     left = 0;

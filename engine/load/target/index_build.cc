@@ -34,8 +34,10 @@ Cost IndexBuilds::CostOf(const std::vector<Index>& indexes) const {
 Bytes IndexBuilds::RetainedBy(const std::vector<Index>& indexes) const {
   constexpr Bytes kLeastEntry = 8;
   const int64_t buffered_rows = std::min(size_.rows, sorting_.buffer / kLeastEntry);
-  return IndexBuildCost(SizesOf(indexes, table_), buffered_rows, 0, sorting_) +
-         Enlargement(indexes);
+  const std::vector<IndexSize> sizes = SizesOf(indexes, table_);
+  // Some of them may have room for the larger buffer where all together have none.
+  return IndexBuildCost(sizes, buffered_rows, 0, sorting_) +
+         LargeSortBufferCost(sizes, size_.rows, size_.bytes, sorting_);
 }
 
 // Most of the cost is files, which may be in memory. The room that is only assumed of a server with
