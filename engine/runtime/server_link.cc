@@ -14,8 +14,6 @@ namespace {
 
 constexpr std::chrono::milliseconds kTickPeriod(20);
 constexpr Bytes kControlPacket = 1 * kMiB;
-// Reading the catalog of thousands of tables takes more than moving rows does.
-constexpr Bytes kLeastControlQuota = 64 * kMiB;
 
 SessionVariables VariablesOf(const JobRequest& request) {
   SessionVariables variables = request.session_variables;

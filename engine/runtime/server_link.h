@@ -19,6 +19,9 @@
 
 namespace headroom {
 
+// Reading the catalog of thousands of tables takes more than moving rows does.
+inline constexpr Bytes kLeastControlQuota = 64 * kMiB;
+
 // Returns the largest row that a session accepts. The client library's buffer grows to the largest
 // row and never shrinks. A row that fits the plan's buffer may carry its small columns besides.
 inline Bytes SessionPacket(Bytes buffer_bytes) { return 2 * buffer_bytes + 256 * kKiB; }

@@ -302,6 +302,12 @@ class TidbTrial(Trial):
         self._drop_statistics()
         return toll
 
+    def _revive_source(self) -> None:
+        """A kill can leave the embedded store's indexes inconsistent, so a new one is filled."""
+        if not self.source.running:
+            self._source, self._dumped = None, False
+            self.control("import")
+
     def _drop_statistics(self) -> None:
         """A start loads them. Without any, the server begins alike for both analyzes."""
         self._revive_source()

@@ -117,9 +117,11 @@ void RunProbes(Attempt& attempt, ServerLink& link, std::span<const MaskProbe> pr
   if (!link.traits().nested_loop_setting.empty())
     connection->Execute("SET SESSION " + link.traits().nested_loop_setting);
   BoundSubqueries(*connection, link.traits());
-  // No worker runs yet, so each has all of the room.
+  // No worker runs yet, so a plan of many threads is no reason for a small quota.
+  const Bytes quota =
+      std::max(link.plan().session_quota, std::min(link.plan().server_room, kLeastControlQuota));
   for (const auto& [query, problem, where_cost] : probes) {
-    link.server().SetQuota(*connection, link.plan().session_quota + where_cost);
+    link.server().SetQuota(*connection, quota + where_cost);
     try {
       if (connection->FirstRow(query).empty()) continue;
     } catch (const SqlError& error) {
