@@ -155,7 +155,9 @@ void Applier::Define(int64_t step, const binlog::Query& query, const Definition&
   Settle(step);
 }
 
+// A view's definition leaves out the current database, which must be the same in every attempt.
 int64_t Applier::Fingerprint(const Definition& definition) {
+  connection().Execute("USE information_schema");
   Checksum checksum;
   for (const SchemaObject& object : definition.watched)
     checksum.Add(ShowDefinition(connection(), object));

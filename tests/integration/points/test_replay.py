@@ -9,7 +9,8 @@ from support.data.history import History, next_gtid, now, state
 from support.data.recovery import Recovery
 from support.docs import manual
 from support.environment import MIB
-from support.headroom import account, headroom
+from support.faults.proxy import Refusal, relaying
+from support.headroom import account, headroom, through
 from support.limited import within
 from support.rows import assert_same, fingerprint
 from support.topologies import Member, databases, furnished_shop, spoil_shop
@@ -249,3 +250,18 @@ def test_a_huge_transaction_needs_no_memory(flavor, tmp_path, full):
         sums = "SELECT COUNT(*), SUM(CRC32(CONCAT(id, v))) FROM {}.t"
         assert server.query(sums.format("copy")) == server.query(sums.format("shop"))
         assert [change["inserted"] for change in recovery.changes()][-1] == rows
+
+
+def test_a_change_of_a_view_that_an_attempt_did_not_reach_is_made_by_the_next(shop, recovery):
+    replace = "CREATE OR REPLACE VIEW v AS SELECT id, {} n FROM orders"
+    shop.execute(replace.format(1111), replace.format(2222), database="shop")
+    recovery.archive().succeeded()
+    arguments = recovery.arguments("--until=latest", "--max-attempts=1")
+
+    def refuse(statement):
+        return Refusal(1105, "not now") if "VIEW" in statement and "2222" in statement else None
+
+    with relaying(shop, refuse) as port:
+        headroom("import", through(port, shop), *arguments).failed("SQLFailed", "not now")
+    headroom("import", shop, *arguments).succeeded()
+    assert shop.query("SELECT DISTINCT n FROM copy.v") == [(2222,)]
