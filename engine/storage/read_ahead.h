@@ -1,16 +1,18 @@
 #pragma once
 
-#include <array>
+#include <condition_variable>
+#include <deque>
 #include <exception>
-#include <future>
+#include <mutex>
+#include <thread>
 
 #include "engine/memory/buffer.h"
 #include "engine/storage/storage.h"
 
 namespace headroom {
 
-// Reads a source on a second thread, one block ahead of its own reader. That gets an error of the
-// source after all the bytes before it. Nothing else may use the source while this exists.
+// Reads a source on a second thread, a few blocks ahead of its own reader. That gets an error of
+// the source after all the bytes before it. Nothing else may use the source while this exists.
 class ReadAhead final : public Source {
  public:
   ReadAhead(Source& source, Budget& budget);
@@ -18,16 +20,23 @@ class ReadAhead final : public Source {
   size_t Read(std::span<char> out) override;
 
  private:
-  void Fill(Buffer& block);
+  void TakeBlock();
+  void FillBlocks(const std::stop_token& stop);
+  // Returns false at the source's end or error.
+  bool Fill(Buffer& block);
 
   Source& source_;
-  std::array<Buffer, 2> blocks_;
-  size_t coming_ = 0;  // It is the index of the block that is being filled.
+  std::deque<Buffer> blocks_;  // They are used in a ring.
   std::string_view unread_;
-  // The other thread has these two until `filled_` is ready.
+  std::exception_ptr error_;  // The other thread has it until `ended_`.
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  size_t filled_ = 0;
+  size_t taken_ = 0;  // The reader may still be in the last of these.
   bool ended_ = false;
-  std::exception_ptr error_;
-  std::future<void> filled_;  // It comes last, since its thread uses the rest.
+
+  std::jthread filler_;  // It comes last, since it uses the rest.
 };
 
 }  // namespace headroom

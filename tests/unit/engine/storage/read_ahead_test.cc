@@ -51,6 +51,15 @@ TEST_P(ReadingAhead, GivesAnErrorAfterAllTheBytesBeforeIt) {
   EXPECT_TRUE(read == text_);
 }
 
+TEST(ReadAhead, LeavesTheRestOfTheSourceUnreadWhenItsReaderStops) {
+  Budget budget(kMiB);
+  const std::string text = Numbers(2 * kMiB);
+  StringSource source(text);
+  std::array<char, 10> block{};
+  EXPECT_EQ(ReadAhead(source, budget).Read(block), block.size());
+  EXPECT_GT(ReadAll(source, "text", kGiB).size(), kMiB);
+}
+
 INSTANTIATE_TEST_SUITE_P(Sizes, ReadingAhead,
                          testing::Values(0, 1, 256 * kKiB, 512 * kKiB, 1'000'000));
 
