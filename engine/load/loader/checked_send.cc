@@ -16,6 +16,15 @@ constexpr int64_t kDataTruncated = 1265;
 // Older dumps give a BLOB as a plain string, which the server stores whole in spite of this.
 constexpr int64_t kInvalidLiteral = 1300;
 
+bool IsAboutGenerated(const RowsToSend& rows, int64_t code, std::string_view text) {
+  const auto is_named = [&](const std::string& column) {
+    return Contains(text, "'" + column + "'") || Contains(text, "`" + column + "`");
+  };
+  constexpr std::array<int64_t, 7> kAdjusted = {1264, 1265, 1292, 1365, 1366, 1411, 3156};
+  return !rows.checked_columns.empty() && std::ranges::count(kAdjusted, code) > 0 &&
+         std::ranges::none_of(rows.checked_columns, is_named);
+}
+
 std::optional<std::string> FirstHarmfulWarning(Connection& connection, const RowsToSend& rows,
                                                int64_t expected, int64_t& adjusted) {
   std::optional<std::string> warning;
@@ -30,7 +39,8 @@ std::optional<std::string> FirstHarmfulWarning(Connection& connection, const Row
   connection.Query("SHOW WARNINGS", [&](const Row& row) {
     --unlisted;
     const int64_t code = row.Integer(1);
-    if (warning || IsHarmlessWarning(code, row[2]) || (code == kDataTruncated && expected-- > 0) ||
+    if (warning || IsHarmlessWarning(code, row[2]) || IsAboutGenerated(rows, code, row[2]) ||
+        (code == kDataTruncated && expected-- > 0) ||
         (code == kSqlDuplicateKey && rows.may_collide) ||
         (code == kInvalidLiteral && rows.has_plain_blobs)) {
       return;

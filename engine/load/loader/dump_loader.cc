@@ -119,10 +119,10 @@ LoadTarget DumpLoader::Match(const TableImport& table, const Table& target,
   if (TranscodesLatin1()) load.TranscodeLatin1(source.charsets);
   if (link_.dialect().NeedsLatin1AsSent(manifest_.dialect)) load.ReadLatin1AsSent(source.charsets);
   if (link_.traits().misreads_bit_strings) load.SendBitsAsNumbers(target);
-  // A generated value may be rounded, as it was at the source. The dump's own values fit, since
-  // its definition has been compared with the table's.
-  load.ignores_notes = target.generates_columns && !source.schema.name.empty();
-  if (manifest_.dialect == kMysql) load.json_numbers = link_.traits().json_numbers;
+  // The dump's own values fit, since its definition has been compared with the table's.
+  load.adjusts_generated = target.generates_columns && !source.schema.name.empty();
+  if (manifest_.dialect == kMysql || manifest_.dialect == kTidb)
+    load.json_numbers = link_.traits().json_numbers;
   if (table.with_history)
     load.columns.back().replaces = {manifest_.end_of_time, ReadEndOfTime(link_.control())};
   return load;

@@ -200,8 +200,10 @@ bool Loader::UsesLoadData() {
 
 RowSender Loader::MakeSender(LoadTarget target, const std::string& file) {
   Connection& sender = connection();
-  if (std::exchange(ignores_notes_, target.ignores_notes) != target.ignores_notes)
+  if (std::exchange(ignores_notes_, target.adjusts_generated) != target.adjusts_generated) {
     sender.Execute(fmt::format("SET SESSION sql_notes = {:d}", !ignores_notes_));
+    TrySet(sender, "max_error_count = 65535");  // Each row may give a warning.
+  }
   return {sender,
           std::move(target),
           file,

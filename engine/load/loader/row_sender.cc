@@ -306,7 +306,8 @@ void RowSender::RunChecked(int64_t rows, const std::function<int64_t(int64_t)>& 
   SendChecked(connection_,
               {file_, target_.table, rows, line_of,
                target_.insert != "INSERT" || target_.HandlesDuplicates(), false,
-               !target_.duplicates.suffix.empty()},
+               !target_.duplicates.suffix.empty(), Leniency::kNone,
+               target_.adjusts_generated ? target_.SentColumns() : std::vector<std::string>()},
               [&] {
                 const int64_t added = statement();
                 if (target_.HandlesDuplicates())

@@ -4,8 +4,11 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
+#include <limits>
 #include <utility>
 
+#include "engine/base/text.h"
 #include "engine/sql/syntax/quote.h"
 
 namespace headroom {
@@ -46,6 +49,35 @@ bool FitsDouble(std::string_view text) {
   return SignificantDigits(text) == SignificantDigits({shortest.data(), end});
 }
 
+// MySQL takes the digits as a whole number and scales that, and each of these steps may round.
+bool IsReadAsNearest(std::string_view number) {
+  double nearest = 0;
+  if (!Parses(number, nearest)) return true;
+  const std::string_view mantissa = number.substr(0, number.find('e'));
+  std::string_view power = number.substr(mantissa.size());
+  power.remove_prefix(std::min(power.find_first_not_of("e+"), power.size()));
+  int64_t exponent = ParseInteger(power).value_or(0);
+  if (const size_t point = mantissa.find('.'); point != std::string_view::npos)
+    exponent -= std::ssize(mantissa.substr(point + 1));
+  uint64_t whole = 0;
+  for (const char c : mantissa) {
+    if (!IsDigit(c)) continue;
+    if (whole >> std::numeric_limits<double>::digits != 0) return false;
+    whole = 10 * whole + (c - '0');
+  }
+  double scale = 0;
+  if (!Parses(fmt::format("1e{}", std::abs(exponent)), scale)) return false;
+  const auto real = static_cast<double>(whole);
+  return std::abs(nearest) == (exponent < 0 ? real / scale : real * scale);
+}
+
+// Hexadecimal text has an e between digits too, but no comma or bracket after them.
+bool StartsWithExponent(std::string_view text) {
+  if (!text.starts_with('e')) return false;
+  const size_t end = text.find_first_not_of("+-0123456789", 1);
+  return end == std::string_view::npos || Contains(",]}", text.substr(end, 1));
+}
+
 }  // namespace
 
 bool MayHoldDecimals(std::string_view json) {
@@ -59,6 +91,7 @@ bool MayHoldDecimals(std::string_view json) {
       continue;
     }
     if (point > 0 && run > point + 1 && json[at - 1] == '0' && c != '"') return true;
+    if (run > 0 && StartsWithExponent(json.substr(at))) return true;
     run = point = 0;
   }
   return false;
@@ -93,28 +126,37 @@ void JsonDecimals::AddInString(char c) {
     path_.back().key += c;
 }
 
-// A double prints with an exponent, or with at least one digit after its point.
+// A double prints with an exponent, or with at least one digit after its point. A round one of more
+// than 15 digits has the exponent.
 void JsonDecimals::EndNumber() {
   if (number_.empty()) return;
   const std::string number = std::exchange(number_, {});
-  if (number.find('e') != std::string::npos || IsInteger(number)) return;
-  const bool fits = FitsDouble(number);
+  if (IsInteger(number)) return;
+  const bool has_exponent = Contains(number, "e");
+  if (!has_exponent && !FitsDouble(number)) return AddArgument(digits_, number);
   const size_t point = number.find('.');
-  const bool has_zeros =
-      point == std::string::npos || (number.ends_with('0') && point + 2 < number.size());
-  std::string& arguments = fits ? zeros_ : digits_;
-  if ((fits && !has_zeros) || std::ssize(arguments) > kMostDecimalBytes) return;
+  const bool is_long = point - (number[0] == '-' ? 1 : 0) > kSafeDigits;
+  if (!has_exponent && (point == std::string::npos ||
+                        (number.ends_with('0') && (point + 2 < number.size() || is_long))))
+    return AddArgument(zeros_, number);
+  if (!IsReadAsNearest(number)) AddArgument(doubles_, has_exponent ? number : number + "e0");
+}
+
+void JsonDecimals::AddArgument(std::string& arguments, const std::string& literal) const {
+  if (std::ssize(arguments) > kMostDecimalBytes) return;
   std::string path = "$";
   for (const Level& level : path_)
     path += level.is_object ? fmt::format(".\"{}\"", level.key) : fmt::format("[{}]", level.index);
-  arguments += fmt::format(",_utf8mb4{},{}", QuoteString(path), number);
+  arguments += fmt::format(",_utf8mb4{},{}", QuoteString(path), literal);
 }
 
 std::string JsonDecimals::Arguments(Bytes& room) const {
-  room -= std::ssize(digits_);
-  if (std::ssize(zeros_) > room) return digits_;
-  room -= std::ssize(zeros_);
-  return digits_ + zeros_;
+  std::string arguments = digits_;
+  for (const std::string* more : {&doubles_, &zeros_}) {
+    if (std::ssize(arguments) + std::ssize(*more) <= room) arguments += *more;
+  }
+  room -= std::ssize(arguments);
+  return arguments;
 }
 
 }  // namespace headroom

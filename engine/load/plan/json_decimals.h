@@ -1,7 +1,8 @@
 #pragma once
 
 // MySQL keeps a DECIMAL in a JSON document as such, but reads every number with a point in a
-// document's text as a double. So a restore has to put the decimals back. This code does no I/O.
+// document's text as a double, and not always as the nearest one. So a restore has to put the
+// decimals and those doubles back. This code does no I/O.
 
 #include <string>
 #include <string_view>
@@ -17,7 +18,7 @@ inline constexpr Bytes kMostDecimalBytes = 128 * kKiB;
 // Returns false only if JsonDecimals would find nothing in the text. It is much faster.
 bool MayHoldDecimals(std::string_view json);
 
-// Finds the numbers in a document, as MySQL prints it, that no double prints as.
+// Finds the numbers in a document, as MySQL prints it, that MySQL would not read back.
 class JsonDecimals {
  public:
   // Adds the document's text, which may come in any number of pieces.
@@ -27,8 +28,8 @@ class JsonDecimals {
   // Returns whether a double would have another value than some number, and not only fewer zeros.
   bool needs_digits() const { return !digits_.empty(); }
   // Returns the arguments with which JSON_SET puts the numbers back, each after a comma, and takes
-  // their size off `room`. Zeros at the end come back only if they fit. `room` becomes negative if
-  // the rest does not.
+  // their size off `room`. Doubles, and then zeros at the end, come back only if they fit. `room`
+  // becomes negative if the rest does not.
   std::string Arguments(Bytes& room) const;
 
  private:
@@ -41,6 +42,7 @@ class JsonDecimals {
 
   void AddInString(char c);
   void EndNumber();
+  void AddArgument(std::string& arguments, const std::string& literal) const;
 
   std::vector<Level> path_;
   bool in_string_ = false;
@@ -48,6 +50,7 @@ class JsonDecimals {
   std::string number_;
   // Each stops growing once it has passed kMostDecimalBytes.
   std::string digits_;
+  std::string doubles_;
   std::string zeros_;
 };
 

@@ -37,7 +37,8 @@ struct LoadTarget {
   std::vector<LoadColumn> columns;  // They are in the file's order.
   std::string insert = "INSERT";    // It may also be "INSERT IGNORE" or "REPLACE".
   DuplicateHandling duplicates;     // Any choice but kFail overrides `insert`, and takes an INSERT.
-  bool ignores_notes = false;
+  // The table's generated columns may adjust their values, as they did at the source.
+  bool adjusts_generated = false;
   // This is how the table holds JSON's numbers. It is set only if the file may have decimals.
   JsonNumbers json_numbers = JsonNumbers::kText;
   std::string line_column;  // If it is set, that column gets the line of each row.

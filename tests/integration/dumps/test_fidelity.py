@@ -1,5 +1,7 @@
 """A dump restores what was there, also where the server prints it otherwise or would refuse it."""
 
+import random
+
 import pytest
 
 from support.faults.proxy import Unanswered, relaying
@@ -79,6 +81,7 @@ def test_json_keeps_its_decimals(server, copy, local_infile):
     documents = [
         "JSON_OBJECT('a\"b', JSON_ARRAY(1, 12345678901234567.891, 0.1e0), 'price', 1.50)",
         "CAST(123456789012345678901234567890 AS JSON)",
+        "JSON_ARRAY(100000000000000000000000.0, -1000000000000000.0, 1e15, 1e23)",
         "JSON_ARRAY('12345678901234567.891', 0.30000000000000004e0, 1e300, 100.0)",
         "JSON_OBJECT('a', REPEAT('x', 3 << 20), 'z', -0.10000000000000000001)",
         "JSON_OBJECT('a', REPEAT('y', 10 << 20), 'z', 1.00000000000000000001)",
@@ -90,6 +93,38 @@ def test_json_keeps_its_decimals(server, copy, local_infile):
         )
     assert "12345678901234567.891" in server.value("SELECT j FROM copy.t WHERE id = 1")
     assert assert_same(server, "shop", server, "copy") == len(documents)
+
+
+@on_mysql
+@pytest.mark.parametrize("local_infile", [0, 1])
+def test_json_keeps_its_doubles(server, copy, local_infile):
+    rng = random.Random(1)
+
+    def double():
+        number = rng.uniform(-1, 1) * 10.0 ** rng.choice(
+            [rng.randint(-20, 20), rng.randint(-320, 308)]
+        )
+        return f"{number:.{rng.choice([1, 14, 15, 16])}e}"
+
+    arrays = [", ".join(double() for _ in range(size)) for size in [1] * 3000 + [5000] * 4]
+    rows = ", ".join(f"({i}, JSON_ARRAY({array}))" for i, array in enumerate(arrays))
+    with server.default("local_infile", local_infile):
+        copy("CREATE TABLE t (id INT PRIMARY KEY, j JSON)", f"INSERT INTO t VALUES {rows}")
+    same = "SELECT COUNT(*) FROM shop.t a JOIN copy.t b USING (id) WHERE a.j = b.j"
+    assert server.value(same) == assert_same(server, "shop", server, "copy") == len(arrays)
+
+
+@pytest.mark.parametrize("local_infile", [0, 1])
+def test_a_generated_column_may_adjust_its_values(server, copy, local_infile):
+    rows = ", ".join(["('n/a and more')", "('300')"] * 1000)
+    with server.default("local_infile", local_infile):
+        copy(
+            "SET sql_mode = ''",
+            "CREATE TABLE t (s VARCHAR(20), n TINYINT AS (s), short VARCHAR(3) AS (s),"
+            " sum INT AS (s + 1) STORED)",
+            f"INSERT INTO t (s) VALUES {rows}",
+        )
+    assert assert_same(server, "shop", server, "copy") == 2000
 
 
 @on_mysql

@@ -67,12 +67,17 @@ std::string DecimalsIn(std::string_view json, Bytes room = kMostDecimalBytes) {
 }
 
 TEST(JsonDecimals, AreTheNumbersThatNoDoublePrintsAs) {
-  EXPECT_EQ(DecimalsIn(R"([1, 2.5, 100.0, 1e300, 0.30000000000000004, "1.50", true, false])"), "");
-  EXPECT_EQ(DecimalsIn("[18446744073709551615, -9223372036854775808, 0.000012345678901234568]"),
-            "");
+  EXPECT_EQ(DecimalsIn(R"([1, 2.5, 100.0, 1e22, "1e300", "1.50", true, false])"), "");
+  EXPECT_EQ(DecimalsIn("[18446744073709551615, -9223372036854775808, 0.000012345678901234]"), "");
   EXPECT_EQ(DecimalsIn("18446744073709551616"), ",_utf8mb4'$',18446744073709551616");
   EXPECT_EQ(DecimalsIn(R"({"a": {}, "b": [[], "]", {"c,": -0.10000000000000000001}]})"),
             R"(,_utf8mb4'$."b"[2]."c,"',-0.10000000000000000001)");
+}
+
+TEST(JsonDecimals, IncludeTheDoublesThatMysqlMisreads) {
+  EXPECT_EQ(DecimalsIn("[32.53456548759963, 93.21874718936273]"),
+            ",_utf8mb4'$[1]',93.21874718936273e0");
+  EXPECT_EQ(DecimalsIn("[1e-320]"), ",_utf8mb4'$[0]',1e-320");
 }
 
 TEST(JsonDecimals, GiveUpZerosBeforeDigits) {
