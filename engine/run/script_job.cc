@@ -408,8 +408,10 @@ class ScriptJob final : public Job {
   std::vector<ImportedTable> ImportedTables() {
     std::vector<ImportedTable> tables;
     for (const ScriptEntry& entry : outline_.entries()) {
-      if (entry.EndsAsTable())
-        tables.push_back({&entry, options_.if_exists != IfExists::kAppend && entry.created});
+      if (!entry.EndsAsTable()) continue;
+      const bool is_checked = outline_.checks_foreign_keys() && outline_.IsLinked(entry);
+      tables.push_back(
+          {&entry, options_.if_exists != IfExists::kAppend && entry.created && !is_checked});
     }
     return tables;
   }

@@ -95,7 +95,8 @@ std::string WhyNotCreated(const ImportOptions& options, const Dialect& dialect,
     return "";
   } catch (const SqlError& error) {
     // A default may call a sequence that is yet to be created.
-    if (error.code() == kSqlNoSuchTable) return "";
+    constexpr unsigned kNoDatabaseSelected = 1046;
+    if (error.code() == kSqlNoSuchTable || error.code() == kNoDatabaseSelected) return "";
     if (!error.is_about_definition()) throw;
     constexpr unsigned kUnknownCollation = 1273;
     return Abbreviate(error.what(), 300) +

@@ -58,12 +58,17 @@ Bytes RowTexts::ParsingCost() const {
   return most;
 }
 
-// The server reserves ids for every row of a statement that gives some and leaves it others. So the
-// file's statements are joined only where they are alike in that, and divided only where needed.
+// The server reserves ids for every row of a statement that leaves it any, and what it does not use
+// is lost at the statement's end. So the file's statements are joined only where they use all or
+// none, and divided only where needed.
 RowTexts::Result RowTexts::Send(Connection& connection, const InsertMapping& mapping,
                                 int64_t fast_values) const {
   const int64_t most_values = static_cast<Bytes>(most_bytes_) / kStatementBytesPerValue;
   Result result;
+  // A row may call a function of its database.
+  if (std::ranges::count(text_, '(') > std::ssize(rows_))
+    connection.Execute("USE " + QuoteName(mapping.table.name.database));
+  const bool skips_rows = mapping.insert == "INSERT IGNORE";
   const auto leaves_id = [&](const Place& row) { return LeavesId(row, mapping); };
   auto first = rows_.begin();
   std::ptrdiff_t left = 0;  // The rows from `first` on that leave their ids.
@@ -80,7 +85,8 @@ RowTexts::Result RowTexts::Send(Connection& connection, const InsertMapping& map
   for (auto next = first; next != rows_.end();) {
     const auto end = std::find_if(next + 1, rows_.end(), std::mem_fn(&Place::starts_statement));
     const std::ptrdiff_t more = std::count_if(next, end, leaves_id);
-    if (next != first && left + more != 0 && left + more != end - first) send_up_to(next);
+    if (next != first && left + more != 0 && (skips_rows || left + more != end - first))
+      send_up_to(next);
     left += more;
     next = end;
   }

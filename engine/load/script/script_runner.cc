@@ -190,10 +190,15 @@ void ScriptRunner::HandleDatabase() {
       if (const auto kind = made_.extract(entry)) made.push_back({kind.mapped(), entry->load_name});
     }
     DropAll(made);
+    dropped_databases_.insert(source);
   } else if (statement.verb == Verb::kCreateDatabase) {
     if (!outline_.filter().MayMatch(source)) return;
-    database_options_[source] = statement.TextFrom(statement.name_at);
-    if (is_wanted && !sessions_.IsDone(script_.step())) NeedDatabase(source, destination);
+    const std::string& options = database_options_[source] = statement.TextFrom(statement.name_at);
+    const bool is_anew = dropped_databases_.erase(source) > 0 || statement.tokens[1].Is("OR");
+    if (!is_wanted || sessions_.IsDone(script_.step())) return;
+    // Where the file's DROP has left the database in place, it still gets the new defaults.
+    if (!NeedDatabase(source, destination) && is_anew && !KeepsDefinitions(options_.if_exists))
+      Change({.name = {destination, ""}}, target_.RedefineDatabase(destination, options), true);
   } else if (is_wanted && !KeepsDefinitions(options_.if_exists) &&
              (database_options_.contains(source) || !outline_.EntriesIn(source).empty())) {
     if (!sessions_.IsDone(script_.step())) NeedDatabase(source, destination);
@@ -389,7 +394,7 @@ void ScriptRunner::DropAll(const std::vector<SchemaObject>& made) {
 
 // An index costs the server the same as one of a folder's import does. The room that is assumed of
 // a server with no known limit is no reason to change what the file says.
-void ScriptRunner::Alter(const ScriptEntry& entry) {
+void ScriptRunner::Alter(ScriptEntry& entry) {
   if (sessions_.IsDone(script_.step())) return;
   const Statement& statement = script_.statement();
   const SchemaObject table{.name = entry.load_name};
@@ -409,7 +414,31 @@ void ScriptRunner::Alter(const ScriptEntry& entry) {
   }
   const std::string sql = target_.PlaceAlter(entry, script_).sql;
   Change(table, cost, false, [&] {
-    if (!sql.empty()) sessions_.first().connection().Execute(sql);
+    if (!sql.empty()) ExecuteAlter(entry, sql);
+  });
+}
+
+// The file's lax mode counts for its own tables. The strict try stops before any text is lost.
+void ScriptRunner::ExecuteAlter(ScriptEntry& table, const std::string& sql) {
+  Connection& connection = sessions_.first().connection();
+  try {
+    connection.Execute(sql);
+    return;
+  } catch (const SqlError& error) {
+    constexpr unsigned kInvalidUseOfNull = 1138;
+    if (table.ownership != Ownership::kCreated || !script_.settings().IsLax() ||
+        (!error.is_about_values() && error.code() != kInvalidUseOfNull) ||
+        error.code() == kSqlDuplicateKey || LosesCharacters(error.code(), error.what()))
+      throw;
+  }
+  sessions_.first().Adopt(script_.settings().values());
+  const RowsToSend rows{.file = script_.name(),
+                        .table = table.load_name,
+                        .line_of = [&](int64_t) { return script_.line(); },
+                        .leniency = Leniency::kWarnings};
+  table.adjusted_values += SendChecked(connection, rows, [&] {
+    connection.Execute(sql);
+    return Sent();
   });
 }
 
@@ -453,21 +482,16 @@ void ScriptRunner::Change(const SchemaObject& destination, const Cost& cost, boo
   });
 }
 
-// An account that may not create databases can still use one that is there.
-void ScriptRunner::NeedDatabase(const std::string& source, const std::string& destination) {
-  if (!databases_.insert(destination).second) return;
-  const auto found = database_options_.find(source);
-  const std::string options = found == database_options_.end() ? "" : found->second;
+// Returns whether it has created the database. An account that may not can use one that is there.
+bool ScriptRunner::NeedDatabase(const std::string& source, const std::string& destination) {
   Connection& connection = target_.connection();
-  if (!std::ranges::binary_search(ListDatabases(connection), destination)) {
-    connection.Execute(target_.DefineDatabase(destination, options));
-  } else if (options_.if_exists == IfExists::kReplace &&
-             outline_.dropped_databases().contains(source) &&
-             outline_.filter().MatchesWhole(source) && link_.traits().stored_programs &&
-             Tokenize(options).size() > 1) {
-    // Its routines and events have kept it from being dropped.
-    connection.Execute(AlterDatabase(destination, options, options_));
-  }
+  if (!databases_.insert(destination).second ||
+      std::ranges::binary_search(ListDatabases(connection), destination))
+    return false;
+  const auto found = database_options_.find(source);
+  connection.Execute(
+      target_.DefineDatabase(destination, found == database_options_.end() ? "" : found->second));
+  return true;
 }
 
 void ScriptRunner::ReportProgress(int64_t last_step, TableSize size, bool earlier) {

@@ -86,6 +86,15 @@ std::string ScriptTarget::DefineDatabase(const std::string& name, const std::str
       .create;
 }
 
+std::string ScriptTarget::RedefineDatabase(const std::string& name, const std::string& options) {
+  Tokens tokens = Tokenize(DefineDatabase(name, options));
+  const bool has_defaults = HasWord(tokens, {"CHARACTER", "CHARSET", "COLLATE"});
+  tokens.erase(tokens.begin(), std::ranges::find(tokens, "EXISTS", &Token::text) + 1);
+  std::string alter = "ALTER DATABASE" + Join(tokens);
+  if (has_defaults) return alter;
+  return alter + "\nCOLLATE " + QuoteName(connection_->FirstRow("SELECT @@collation_server").at(0));
+}
+
 void ScriptTarget::Examine(const Script& script) {
   const Statement& statement = script.statement();
   if (statement.verb == Verb::kCreateDatabase && outline_.Wants(statement.verb))
@@ -109,7 +118,7 @@ void ScriptTarget::Examine(const Script& script) {
 void ScriptTarget::ExamineDatabase(const Statement& statement) {
   if (!outline_.filter().MayMatch(statement.database)) return;
   const std::string name = outline_.renamer().Database(statement.database);
-  const bool is_made_anew = options_.if_exists == IfExists::kReplace &&
+  const bool is_made_anew = !KeepsDefinitions(options_.if_exists) &&
                             outline_.dropped_databases().contains(statement.database);
   if (is_made_anew || !std::ranges::binary_search(ListDatabases(*connection_), name))
     RequireCollation(*connection_, name,
@@ -141,6 +150,8 @@ void ScriptTarget::ExamineTable(ScriptEntry& entry, const Script& script) {
     DefinitionCheck found = CheckDefinition(attempt_, link_, *connection_, definition,
                                             entry.source.name, entry.load_name, use);
     entry.obstacle = std::move(found.whole);
+    if (entry.obstacle)
+      entry.obstacle->why += fmt::format(", in the file's line {}", script.line());
     entry.losses = std::move(found.parts);
   };
   const std::optional<SchemaObject> existing = Find(entry.Loaded());
@@ -259,7 +270,6 @@ void ScriptTarget::Clear(Connection& connection) {
       ExecuteIn(connection, link_.dialect(), entry.load_name.database,
                 "TRUNCATE TABLE " + entry.load_name.Quoted());
   }
-  // This lets the database get the options of the file's CREATE DATABASE.
   for (const std::string& source : outline_.dropped_databases()) {
     const std::string database = outline_.renamer().Database(source);
     if (options_.if_exists == IfExists::kReplace && outline_.filter().MatchesWhole(source) &&

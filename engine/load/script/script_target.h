@@ -31,6 +31,8 @@ class ScriptTarget {
   TableStatement PlaceAlter(const ScriptEntry& entry, const Script& script) const;
   ObjectStatement PlaceObject(const Script& script);
   std::string DefineDatabase(const std::string& name, const std::string& options);
+  // Returns the ALTER that gives a database the defaults which that CREATE would.
+  std::string RedefineDatabase(const std::string& name, const std::string& options);
 
   // Finds out what would stand in the way of the script's present statement, if that creates or
   // alters something. DecideAll() acts on that.

@@ -13,7 +13,9 @@ namespace {
 
 constexpr size_t kLookahead = 32;
 constexpr size_t kLongestDelimiter = 16;
-constexpr std::string_view kComputes = "takes a value from a variable, a query or a sequence";
+constexpr size_t kLongestCall = 256;
+constexpr std::string_view kComputes =
+    "takes a value from a variable, a query, a stored function or a sequence";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool IsWordByte(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$' || c > 127; }
@@ -38,11 +40,14 @@ bool DropLastWord(std::string_view& text, std::string_view word) {
 
 // Returns whether the parenthesis at the end calls a function that has state or belongs to a
 // database.
-bool CallsUnsafeFunction(std::string_view text) {
+bool CallsUnsafeFunction(std::string_view text, const std::set<std::string>& stored) {
   static const RE2 kCall(R"((?i)(LAST_INSERT_ID|NEXTVAL|LASTVAL|SETVAL|`|\.\w+)\s*\($)",
                          RE2::Latin1);
-  text = text.substr(text.size() - std::min<size_t>(text.size(), 80));
-  return RE2::PartialMatch({text.data(), text.size()}, kCall);
+  text = text.substr(text.size() - std::min<size_t>(text.size(), kLongestCall));
+  if (RE2::PartialMatch({text.data(), text.size()}, kCall)) return true;
+  text = Trim(text.substr(0, text.size() - 1));
+  return stored.contains(
+      ToLower({std::find_if_not(text.rbegin(), text.rend(), IsWordByte).base(), text.end()}));
 }
 
 // Before its version 10.11, mysqldump wrote no last line.
@@ -123,6 +128,10 @@ bool ScriptReader::SeesInsert() {
 
 std::string ScriptReader::ReadStatement() {
   std::string text;
+  if (SeesUseCommand()) {
+    PassUntil("\n", &text);
+    return text;
+  }
   for (Stop stop = Stop::kOpen; stop != Stop::kEnd;) {
     stop = Copy(text, options_.longest_statement, true);
     if (stop == Stop::kFull) FailTooLong("a statement", options_.longest_statement);
@@ -137,7 +146,7 @@ std::string ScriptReader::ReadInsertHead() {
   for (int depth = 0;;) {
     const Stop stop = Copy(head, kLongestStatement, false);
     if (stop == Stop::kFull) FailTooLong("the start of an INSERT", kLongestStatement);
-    if (stop == Stop::kEnd) RefuseInsert("has no rows after VALUES");
+    if (stop == Stop::kEnd) RefuseInsert("does not list its rows after VALUES");
     if (stop == Stop::kClose) --depth;
     if (stop != Stop::kOpen) continue;
     if (depth++ == 0 && EndsInValues({head.data(), head.size() - 1})) {
@@ -152,6 +161,7 @@ bool ScriptReader::NextRow() {
   gap_ = 0;
   if (!std::exchange(first_row_, false)) {
     SkipGap(false);
+    lacks_last_delimiter_ = scanner_.Peek() == Scanner::kEnd;
     if (AcceptEnd()) return false;
     for (const std::string_view word : {"ON", "AS", "RETURNING"}) {
       if (StartsWithWord(scanner_.Ahead(kLookahead), word)) RefuseInsert("goes on after its rows");
@@ -180,7 +190,7 @@ bool ScriptReader::ReadRow(std::string& out, size_t limit) {
     if (row_bytes_ > kLongestRow) FailTooLong("a row", kLongestRow);
     if (stop == Stop::kFull) return false;
     if (stop == Stop::kEnd) scanner_.Fail("the statement ends inside a row");
-    if (stop == Stop::kVariable || (stop == Stop::kOpen && CallsUnsafeFunction(out)))
+    if (stop == Stop::kVariable || (stop == Stop::kOpen && CallsUnsafeFunction(out, functions_)))
       RefuseInsert(kComputes);
     if (stop != Stop::kClose) RequireValueAhead();
     depth_ += static_cast<int>(stop == Stop::kOpen) - static_cast<int>(stop == Stop::kClose);
@@ -231,6 +241,16 @@ bool ScriptReader::AcceptDelimiterCommand() {
   }
   SetDelimiter(std::move(delimiter));
   return true;
+}
+
+// The client takes a USE that has its line to itself without a delimiter.
+bool ScriptReader::SeesUseCommand() {
+  static const RE2 kUse(R"((?i)USE[ \t]+(`[^`\n]+`|[\w$\x80-\xFF]+)[ \t\r]*((#|-- ).*)?\n)",
+                        RE2::Latin1);
+  if (!StartsWithWord(scanner_.Ahead(kLookahead), "USE")) return false;
+  const std::string_view ahead = scanner_.Ahead(kKiB).substr(0, kKiB);
+  const std::string_view line = ahead.substr(0, ahead.find('\n') + 1);
+  return !Contains(line, options_.delimiter) && RE2::FullMatch({line.data(), line.size()}, kUse);
 }
 
 ScriptReader::Stop ScriptReader::Copy(std::string& out, size_t limit, bool keeps_comments) {

@@ -4,6 +4,7 @@
 // streams: only what is asked for is held.
 
 #include <array>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,9 @@ class ScriptReader {
   void SetSqlMode(std::string_view sql_mode);
   bool backslash_escapes() const { return backslash_escapes_; }
 
+  // From now on, a row that calls this function cannot be cut out of its INSERT.
+  void AddFunction(std::string_view name) { functions_.insert(ToLower(name)); }
+
   // Goes to the start of the next statement. Returns false at the end of the file. Throws
   // kDumpIncomplete there if a dump tool's first line came and its last did not.
   bool NextStatement();
@@ -53,6 +57,8 @@ class ScriptReader {
   // Returns an INSERT up to and including VALUES. Its rows follow, until NextRow() returns false.
   std::string ReadInsertHead();
   bool NextRow();
+  // Returns whether the file has ended right after a row.
+  bool lacks_last_delimiter() const { return lacks_last_delimiter_; }
   // Adds to `out`, without comments, until the row ends or `out` holds about `limit` bytes. Returns
   // true if the row has ended.
   bool ReadRow(std::string& out, size_t limit);
@@ -71,6 +77,7 @@ class ScriptReader {
   void SkipGap(bool between_statements);
   bool AcceptEnd();
   bool AcceptDelimiterCommand();
+  bool SeesUseCommand();
   Stop Copy(std::string& out, size_t limit, bool keeps_comments);
   void CopyQuoted(std::string& out, size_t limit);
   void CopyLineEnd(std::string& out);
@@ -85,6 +92,7 @@ class ScriptReader {
   std::array<bool, 256> is_mark_{};
   bool backslash_escapes_ = true;
   bool ansi_quotes_ = false;
+  std::set<std::string> functions_;  // They are in lower case.
 
   char quote_ = 0;  // The quote that is open, or 0.
   int64_t quote_line_ = 0;
@@ -93,6 +101,7 @@ class ScriptReader {
   Bytes gap_ = 0;
 
   bool first_row_ = false;
+  bool lacks_last_delimiter_ = false;
   int depth_ = 0;
   Bytes row_bytes_ = 0;
   Bytes row_width_ = 0;

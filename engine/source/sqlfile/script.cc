@@ -19,7 +19,10 @@ Script::Script(Source& input, std::string name, Buffer& scratch, const Options& 
 bool Script::Next() {
   while (NextRow()) {
   }
-  if (!reader_.NextStatement()) return false;
+  if (!reader_.NextStatement()) {
+    RequireWhole();
+    return false;
+  }
   line_ = scanner_.line();
   has_rows_ = reader_.SeesInsert();
   std::string text = has_rows_ ? reader_.ReadInsertHead() : reader_.ReadStatement();
@@ -50,9 +53,33 @@ void Script::Interpret(const std::string& text) {
   if (has_rows_ != (statement_.verb == Verb::kInsert))
     throw Error(Reason::kDumpDamaged, "an INSERT starts inside a comment");
   if (statement_.verb == Verb::kUse) database_ = statement_.database;
-  if (statement_.verb != Verb::kSet) return;
-  statement_.left_out = settings_.Apply(statement_.tokens);
-  reader_.SetSqlMode(settings_.sql_mode());
+  if (statement_.verb == Verb::kCreate && statement_.objects[0].kind == ObjectKind::kFunction)
+    reader_.AddFunction(statement_.objects[0].name.table);
+  if (statement_.verb == Verb::kSet) {
+    statement_.left_out = settings_.Apply(statement_.tokens);
+    reader_.SetSqlMode(settings_.sql_mode());
+  }
+  FollowTransaction();
+}
+
+// A CREATE ends a transaction too, but phpMyAdmin still writes the COMMIT for its first one.
+void Script::FollowTransaction() {
+  const Token& first = statement_.tokens[0];
+  if (statement_.verb == Verb::kPass && first.IsOneOf({"START", "BEGIN", "COMMIT"}))
+    has_begun_ = !first.Is("COMMIT");
+  awaits_commit_ = (has_begun_ || !settings_.autocommits()) &&
+                   (statement_.verb == Verb::kInsert ||
+                    (awaits_commit_ && first.IsOneOf({"SET", "USE", "SELECT", "SHOW"})));
+}
+
+// People leave out the last delimiter, but a tool that saves settings ends by putting them back.
+void Script::RequireWhole() const {
+  if (!awaits_commit_ && !(reader_.lacks_last_delimiter() && settings_.awaits_restore())) return;
+  throw WithFileAndLine(
+      Error(Reason::kDumpIncomplete,
+            "the file ends {}, so it may be cut short; dump again, or if it is whole, add that",
+            awaits_commit_ ? "without a COMMIT for its last rows"
+                           : "in a row, without the statement's delimiter"));
 }
 
 bool Script::NextRow() {

@@ -29,7 +29,8 @@ class Script {
   // `input` and `scratch` must outlive it.
   Script(Source& input, std::string name, Buffer& scratch, const Options& options);
 
-  // Goes to the next statement, past the rows of this one. Returns false at the end.
+  // Goes to the next statement, past the rows of this one. Returns false at the end, or
+  // throws kDumpIncomplete if the file seems to be cut short.
   bool Next();
   const Statement& statement() const { return statement_; }
   const Settings& settings() const { return settings_; }
@@ -50,6 +51,8 @@ class Script {
 
  private:
   void Interpret(const std::string& text);
+  void FollowTransaction();
+  void RequireWhole() const;
 
   Scanner scanner_;
   ScriptReader reader_;
@@ -61,6 +64,8 @@ class Script {
   std::string skipped_;
   bool has_rows_ = false;
   bool in_row_ = false;
+  bool has_begun_ = false;  // A transaction has been started, and no COMMIT has followed.
+  bool awaits_commit_ = false;
   int64_t step_ = 0;
   int64_t line_ = 0;
 };

@@ -37,6 +37,10 @@ bool IsTuning(const std::string& name) {
   return RE2::FullMatch(name, kNames);
 }
 
+bool IsUserVariable(const Token& token) {
+  return token.text.starts_with('@') && !token.text.starts_with("@@");
+}
+
 std::string Lower(const Token& token) { return ToLower(token.Value()); }
 
 }  // namespace
@@ -86,7 +90,8 @@ std::optional<std::string> Settings::Assign(std::span<const Token> item) {
   const Value value = Evaluate({equals + 1, item.end()});
 
   std::string name = Lower(target.back());
-  if (target[0].text.starts_with('@') && !target[0].text.starts_with("@@")) {
+  if (IsUserVariable(target[0])) {
+    if (item.back().text.starts_with("@@")) awaits_restore_ = true;
     // A function may do anything. Percona Server's mysqldump calls some to ask about MyRocks.
     if (std::any_of(equals, item.end(), [](const Token& token) { return token.Is("("); }) &&
         !Contains(name, "rocksdb") && name != "@disable_bulk_load")
@@ -101,8 +106,10 @@ std::optional<std::string> Settings::Assign(std::span<const Token> item) {
   const bool is_global =
       target.size() > 1 && !target[0].IsOneOf({"SESSION", "LOCAL", "@@SESSION", "@@LOCAL"});
   if (is_global || IsTuning(name)) return "the variable " + Abbreviate(name, 64);
-  if (name == "foreign_key_checks")
-    checks_foreign_keys_ = !IsAmong(ToLower(value.text.value_or("")), {"0", "off", "false"});
+  if (std::any_of(equals, item.end(), IsUserVariable)) awaits_restore_ = false;
+  const bool is_on = !IsAmong(ToLower(value.text.value_or("")), {"0", "off", "false"});
+  if (name == "foreign_key_checks") checks_foreign_keys_ = is_on;
+  if (name == "autocommit") autocommits_ = is_on;
   if (IsHandledByImport(name)) return std::nullopt;
   if (!BearsOnResult(name))
     throw Error(Reason::kUnsupportedDump, "the variable {} is set", Abbreviate(name, 64));

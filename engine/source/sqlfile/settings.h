@@ -42,6 +42,9 @@ class Settings {
   bool IsUtf8() const { return charset().starts_with("utf8") || charset() == "binary"; }
   bool InsertsHistory() const;
   bool checks_foreign_keys() const { return checks_foreign_keys_; }
+  bool autocommits() const { return autocommits_; }
+  // Returns whether the file has saved a setting, and has put none back since.
+  bool awaits_restore() const { return awaits_restore_; }
   // Returns whether the mode has the server adjust a value that does not fit.
   bool IsLax() const {
     return !Contains(sql_mode(), "STRICT_") && !Contains(sql_mode(), "TRADITIONAL");
@@ -61,6 +64,8 @@ class Settings {
   SessionVariables values_;
   std::map<std::string, Value> variables_;  // The user variables.
   bool checks_foreign_keys_ = true;
+  bool autocommits_ = true;
+  bool awaits_restore_ = false;
 };
 
 }  // namespace headroom

@@ -283,7 +283,8 @@ void RequireSql(const Token& first) {
     return;
   throw Error(Reason::kUnsupportedDump,
               "this is not a statement of a MySQL dump; if the file is CSV, name its table with "
-              "csv.table (--table); otherwise look for a tool's message in it, and remove that");
+              "csv.table (--table); otherwise look for a tool's message in it, or a command of the "
+              "mysql client such as exit, and remove that");
 }
 
 Statement Classify(Tokens tokens, const std::string& database) {

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.flavors import MARIADB
 from support.headroom import Running, headroom
 from support.processes import wait_until
 from support.rows import assert_same, objects
@@ -10,6 +11,8 @@ IDS = "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, n INT)"
 FAMILY = """CREATE TABLE p (id INT PRIMARY KEY);
     CREATE TABLE c (p INT, FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE);
     INSERT INTO p VALUES (1); INSERT INTO c VALUES (1);"""
+TAGS = "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, s CHAR(1) UNIQUE)"
+LOG = f"{IDS}; CREATE TABLE l (n INT); CREATE TRIGGER g AFTER INSERT ON t FOR EACH ROW"
 REGROUPED = {
     "delete": f"{IDS} AUTO_INCREMENT=100; DELETE FROM t; INSERT INTO t VALUES (1, 1);",
     "ids": f"""{IDS}; INSERT INTO t VALUES (1, 1); INSERT INTO t VALUES (NULL, 2);
@@ -23,8 +26,35 @@ REGROUPED = {
         INSERT INTO t (s, net) VALUES (N'abc', 9.985);""",
     "lax": """SET sql_mode=''; CREATE TABLE t (n INT, s CHAR(1) NOT NULL);
         INSERT INTO t (n) VALUES (1); INSERT INTO t VALUES (2, 'long');""",
+    "lax alter": """SET sql_mode=''; CREATE TABLE t (s CHAR(4));
+        INSERT INTO t VALUES (NULL), ('long'); ALTER TABLE t MODIFY s CHAR(1) NOT NULL;""",
+    "skipped ids": f"""{TAGS}; INSERT IGNORE INTO t (s) VALUES ('a');
+        INSERT IGNORE INTO t (s) VALUES ('a'); INSERT IGNORE INTO t (s) VALUES ('b'), ('b'), ('c');
+        INSERT IGNORE INTO t (s) VALUES ('d');""",
+    "trigger": f"""{LOG} INSERT INTO l VALUES (REPLACE(NEW.id, 1, 3));
+        CREATE TRIGGER h AFTER DELETE ON t FOR EACH ROW DELETE FROM l;
+        INSERT INTO t VALUES (1, 1);""",
+    "no last delimiter": f"""SET @old = @@unique_checks; {IDS}; SET unique_checks = @old;
+        INSERT INTO t VALUES (1, 1)""",
+    "autocommit": f"SET autocommit = 0; {IDS}; INSERT INTO t VALUES (1, 1); SET autocommit = 1;",
+    "unchecked orphan": f"{FAMILY} SET foreign_key_checks = 0; INSERT INTO c VALUES (2);",
 }
 AS_WRITTEN = {
+    "function": f"""{IDS}; CREATE FUNCTION tenant() RETURNS INT NO SQL RETURN @tenant;
+        SET @tenant = 7; INSERT INTO t VALUES (1, Tenant ());""",
+    "trigger's function": f"""{LOG} INSERT INTO l VALUES (who()); SET @who = 7;
+        CREATE FUNCTION who() RETURNS INT NO SQL RETURN @who; INSERT INTO t VALUES (1, 1);""",
+    "trigger's procedure": f"""{LOG} CALL log(); CREATE PROCEDURE log() INSERT INTO l VALUES (@who);
+        SET @who = 7; INSERT INTO t VALUES (1, 1);""",
+    "trigger's trigger": f"""{LOG} INSERT INTO l VALUES (1); SET @who = 7;
+        CREATE TRIGGER h BEFORE INSERT ON l FOR EACH ROW SET NEW.n = @who;
+        INSERT INTO t VALUES (1, 1);""",
+    "trigger's id": f"""{LOG} INSERT INTO l VALUES (LAST_INSERT_ID());
+        INSERT INTO t (n) VALUES (1); INSERT INTO t (n) VALUES (2);""",
+    "trigger's delete": f"""{LOG} DELETE FROM l WHERE n = NEW.n; INSERT INTO l VALUES (1), (2);
+        INSERT INTO t VALUES (1, 1);""",
+    "trigger's cascade": f"""{FAMILY.replace("DELETE", "UPDATE")} {LOG} UPDATE p SET id = 11;
+        INSERT INTO t VALUES (1, 1);""",
     "cascade": f"{FAMILY} DELETE FROM p;",
     "ignore": f"{FAMILY} INSERT IGNORE INTO c VALUES (2);",
     "replace": f"{FAMILY} REPLACE INTO p VALUES (1);",
@@ -81,6 +111,80 @@ def test_a_lax_mode_counts_only_for_the_files_own_tables(server, load):
     server.execute("DROP DATABASE copy")
     load(lossy + "UPDATE u SET s = s;").failed("RowRejected", "text would be lost")
     assert "2 warnings" in load(REGROUPED["lax"] + "UPDATE t SET n = 0;").succeeded().notes
+
+
+def test_a_lax_alter_counts_its_values_and_loses_no_text(server, load):
+    assert "adjusted 2 values to fit copy.t" in load(REGROUPED["lax alter"]).succeeded().notes
+    load("""SET sql_mode=''; CREATE TABLE u (s TEXT CHARSET utf8mb4); INSERT INTO u VALUES ('山');
+        ALTER TABLE u MODIFY s TEXT CHARSET latin1;""").failed("SQLFailed", "line 2")
+    load("SET sql_mode=''; ALTER TABLE u MODIFY s CHAR(0);", "--if-exists=replace").failed(
+        "SQLFailed", "line 1"
+    )
+    assert server.query("SELECT * FROM copy.u") == [("山",)]
+
+
+@pytest.mark.parametrize(
+    ("script", "reason", "phrase"),
+    [
+        (f"{FAMILY} INSERT INTO c VALUES (2);", "RowsDiffer", "1 row of copy.c with no parent"),
+        (
+            """CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE c (p INT);
+            INSERT INTO c VALUES (1); ALTER TABLE c ADD FOREIGN KEY (p) REFERENCES p (id);""",
+            "RowsDiffer",
+            "1 row of copy.c with no parent",
+        ),
+        (f"{FAMILY} TRUNCATE p;", "SQLFailed", "line 3"),
+        (f"{FAMILY} DROP TABLE p;", "SQLFailed", "line 3"),
+    ],
+)
+def test_a_file_that_has_foreign_keys_checked_may_leave_no_orphan(load, script, reason, phrase):
+    load(script).failed(reason, phrase)
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "phrase"),
+    [
+        ("START TRANSACTION", "", "COMMIT"),
+        ("START TRANSACTION", ";", "COMMIT"),
+        ("SET autocommit = 0", "; SET NAMES utf8mb4; SELECT 'done';", "COMMIT"),
+        ("/*!40101 SET @OLD_SQL_MODE=@@SQL_MODE */", "", "delimiter"),
+    ],
+)
+def test_a_file_that_stops_between_rows_changes_nothing(server, load, start, end, phrase):
+    before = databases(server)
+    cut = load(f"{start}; {IDS};\nINSERT INTO t VALUES (1, 1), (2, 2){end}")
+    cut.failed("DumpIncomplete", "line 2", phrase)
+    assert databases(server) == before
+
+
+@pytest.mark.parametrize("defaults", ["COLLATE utf8mb4_bin", "CHARSET latin1", ""])
+@pytest.mark.parametrize("use", ["USE copy;", "use `copy` -- a command needs no delimiter"])
+def test_a_database_that_is_made_anew_gets_the_files_defaults(server, load, defaults, use):
+    server.execute("CREATE DATABASE copy CHARSET ascii", f"CREATE DATABASE reference {defaults}")
+    rows = "CREATE TABLE t (s CHAR(1) PRIMARY KEY); INSERT IGNORE INTO t VALUES ('a'), ('A'), ('á')"
+    result = load(f"DROP DATABASE copy; CREATE DATABASE copy {defaults};\n{use}\n{rows}")
+    assert "as written" not in result.succeeded().outcome["message"]
+    server.execute("USE reference", *rows.split(";"))
+    assert_same(server, "reference", server, "copy")
+    assert objects(server, "copy") == objects(server, "reference")
+
+
+def test_rows_call_the_functions_of_their_database(server, load):
+    server.execute("CREATE DATABASE copy", "CREATE FUNCTION copy.f() RETURNS INT NO SQL RETURN 7")
+    server.execute("CREATE TABLE copy.t (n INT)")
+    load("INSERT INTO t VALUES (f());").succeeded()
+    assert server.query("SELECT * FROM copy.t") == [(7,)]
+
+
+@pytest.mark.parametrize("flavor", [MARIADB], indirect=True, ids=str)
+def test_a_default_takes_the_next_value_of_a_sequence(server, load):
+    load("""CREATE SEQUENCE s START WITH 5; CREATE TABLE t (a INT DEFAULT NEXT VALUE FOR s, b INT);
+        INSERT INTO t (b) VALUES (1);""").succeeded()
+    assert server.query("SELECT * FROM copy.t") == [(5, 1)]
+
+
+def test_a_definition_that_is_refused_has_its_line(load):
+    load(f"{IDS};\nCREATE TABLE u (a INT,);").failed("UnsupportedSchema", "the file's line 2")
 
 
 def test_a_script_runs_once_and_only_in_empty_databases(server, load):

@@ -20,17 +20,22 @@ void RequireReadable(const Settings& settings, const std::string& names) {
               settings.charset());
 }
 
-// A definer's host looks like one, but comes before the body.
-bool ReadsVariables(const Tokens& trigger) {
-  const auto body =
-      std::ranges::find_if(trigger, [](const Token& token) { return token.Is("EACH"); });
-  return std::any_of(body, trigger.end(), [](const Token& token) {
-    return token.text.starts_with('@') && !token.text.starts_with("@@");
-  });
+// Returns whether a trigger or a function depends on its session, or takes rows away. A definer's
+// host looks like a variable, but comes before the body. No INSERT sets off a trigger of DELETE.
+bool DoesMoreThanRows(const Tokens& create) {
+  auto token = create.begin();
+  for (; token != create.end() && !token->IsOneOf({"EACH", "RETURNS"}); ++token) {
+    if (token->Is("DELETE") && token[-1].IsOneOf({"BEFORE", "AFTER"}) && token[1].Is("ON"))
+      return false;
+  }
+  return std::adjacent_find(token, create.end(), [](const Token& word, const Token& next) {
+           return word.text.starts_with('@') || (word.Is("REPLACE") && !next.Is("(")) ||
+                  word.IsOneOf({"CALL", "DELETE", "LAST_INSERT_ID", "ROW_COUNT", "FOUND_ROWS"});
+         }) != create.end();
 }
 
 void MarkDropped(ScriptEntry& entry) {
-  entry.created = entry.reads_variables = false;
+  entry.created = entry.has_trigger = false;
   entry.size = {};
   entry.foreign_keys.clear();
   entry.checks.clear();
@@ -103,6 +108,9 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
   if (statement.verb == Verb::kAlter && IsLinked(entry)) alters_linked_ = true;
   if (object.kind == ObjectKind::kView && HasWord(statement.tokens, {"INDEX", "KEY"}))
     names_indexes_ = true;
+  if (!script.settings().checks_foreign_keys() &&
+      (statement.verb == Verb::kInsert || entry.size.rows > 0))
+    checks_foreign_keys_ = false;
   entry.changed_at = script.step();
   TableChanges& changes = entry.changes;
   switch (statement.verb) {
@@ -115,10 +123,9 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
       entry.created = true;
       entry.created_at = script.step();
       changes.defines = wanted;
-      if (ScriptEntry* table = TableOf(entry)) {
-        table->has_trigger = true;
-        table->reads_variables = table->reads_variables || ReadsVariables(statement.tokens);
-      }
+      if (ScriptEntry* table = TableOf(entry)) table->has_trigger = true;
+      if (object.kind == ObjectKind::kTrigger || object.kind == ObjectKind::kFunction)
+        has_active_program_ = has_active_program_ || DoesMoreThanRows(statement.tokens);
       if (!wanted) changes.fills = !object.kind;  // It counts as filled, even if it gets no rows.
       break;
     case Verb::kDrop:
@@ -172,15 +179,21 @@ void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) 
     if (condition) throw Error(Reason::kUnsupportedDump, "{} is no part of a dump", what);
   };
   refuse_if(!statement.objects[0].kind && HasWord(statement.tokens, {"UNION"}), "a MERGE table");
+  const bool checks_keys = script.settings().checks_foreign_keys();
+  refuse_if(statement.tokens[0].IsOneOf({"TRUNCATE", "DROP"}) && statement.verb != Verb::kAlter &&
+                checks_keys && table.size.rows > 0 && !ReferencedColumns(table).empty(),
+            "the removal of a parent's rows with foreign key checks on");
   if (!IsAboutData(statement.verb)) return;
   refuse_if(table.source.kind == ObjectKind::kView, "a change of a view's rows");
   refuse_if(statement.tokens[0].Is("DELETE") && (table.size.rows > 0 || fires_triggers_),
             "a DELETE after rows");
   if (statement.verb != Verb::kInsert) return;
-  refuse_if(table.reads_variables, "a row for a trigger that uses a variable");
-  refuse_if(
-      statement.insert != "INSERT" && IsLinked(table) && script.settings().checks_foreign_keys(),
-      statement.insert + " with foreign key checks on");
+  refuse_if(statement.insert != "INSERT" && IsLinked(table) && checks_keys,
+            statement.insert + " with foreign key checks on");
+  if (!table.has_trigger) return;
+  refuse_if(has_active_program_ || statement.insert == "REPLACE",
+            "a row for a trigger, which may use a variable, call a procedure or delete rows,");
+  refuse_if(checks_keys && !links_.empty(), "a row for a trigger with foreign key checks on");
 }
 
 ScriptEntry& Outline::FindOrAdd(const SchemaObject& source) {

@@ -36,10 +36,9 @@ struct ScriptEntry : TableRecord {
   int64_t created_at = 0;
   int64_t changed_at = 0;  // This is the last step that names it.
   Bytes widest_row = 0;
-  bool has_trigger = false;
-  bool reads_variables = false;  // A trigger of it uses a user variable.
-  bool countable = true;         // Its rows are those of its INSERTs.
-  bool in_any_order = true;      // It passes TakesRowsInAnyOrder(), and a duplicate is an error.
+  bool has_trigger = false;  // The statements so far have given it one.
+  bool countable = true;     // Its rows are those of its INSERTs.
+  bool in_any_order = true;  // It passes TakesRowsInAnyOrder(), and a duplicate is an error.
 
   // The rest is known once the target has been looked at.
   std::optional<SchemaObject> existing;
@@ -107,6 +106,9 @@ class Outline {
   // Returns whether rows follow a trigger on their table, which may add rows to any.
   bool fires_triggers() const { return fires_triggers_; }
 
+  // Returns whether the file has foreign keys checked for all its rows, and so allows no orphan.
+  bool checks_foreign_keys() const { return checks_foreign_keys_; }
+
   // Returns whether a view has an index hint, and so needs the index when it is created.
   bool names_indexes() const { return names_indexes_; }
   // Returns whether the table is at either end of a foreign key.
@@ -143,6 +145,8 @@ class Outline {
   Bytes memory_;
   Bytes held_ = 0;
   bool fires_triggers_ = false;
+  bool has_active_program_ = false;  // A trigger or a function does more than write rows.
+  bool checks_foreign_keys_ = true;
   bool names_indexes_ = false;
   bool alters_linked_ = false;
   std::deque<ScriptEntry> entries_;
