@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kLookahead = 32;
 constexpr size_t kLongestDelimiter = 16;
-constexpr size_t kLongestCall = 256;
+constexpr size_t kLongestWithName = 256;  // It bounds a name and the words around it.
 constexpr std::string_view kComputes =
     "takes a value from a variable, a query, a stored function or a sequence";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
@@ -43,7 +43,7 @@ bool DropLastWord(std::string_view& text, std::string_view word) {
 bool CallsUnsafeFunction(std::string_view text, const std::set<std::string>& stored) {
   static const RE2 kCall(R"((?i)(LAST_INSERT_ID|NEXTVAL|LASTVAL|SETVAL|`|\.\w+)\s*\($)",
                          RE2::Latin1);
-  text = text.substr(text.size() - std::min<size_t>(text.size(), kLongestCall));
+  text = text.substr(text.size() - std::min<size_t>(text.size(), kLongestWithName));
   if (RE2::PartialMatch({text.data(), text.size()}, kCall)) return true;
   text = Trim(text.substr(0, text.size() - 1));
   return stored.contains(
@@ -128,10 +128,7 @@ bool ScriptReader::SeesInsert() {
 
 std::string ScriptReader::ReadStatement() {
   std::string text;
-  if (SeesUseCommand()) {
-    PassUntil("\n", &text);
-    return text;
-  }
+  if (StartsWithWord(scanner_.Ahead(kLookahead), "USE") && CopyUseLine(text)) return text;
   for (Stop stop = Stop::kOpen; stop != Stop::kEnd;) {
     stop = Copy(text, options_.longest_statement, true);
     if (stop == Stop::kFull) FailTooLong("a statement", options_.longest_statement);
@@ -243,14 +240,14 @@ bool ScriptReader::AcceptDelimiterCommand() {
   return true;
 }
 
-// The client takes a USE that has its line to itself without a delimiter.
-bool ScriptReader::SeesUseCommand() {
-  static const RE2 kUse(R"((?i)USE[ \t]+(`[^`\n]+`|[\w$\x80-\xFF]+)[ \t\r]*((#|-- ).*)?\n)",
-                        RE2::Latin1);
-  if (!StartsWithWord(scanner_.Ahead(kLookahead), "USE")) return false;
-  const std::string_view ahead = scanner_.Ahead(kKiB).substr(0, kKiB);
-  const std::string_view line = ahead.substr(0, ahead.find('\n') + 1);
-  return !Contains(line, options_.delimiter) && RE2::FullMatch({line.data(), line.size()}, kUse);
+// The client takes a USE that has its line to itself without a delimiter. Returns whether the
+// statement has ended in that line.
+bool ScriptReader::CopyUseLine(std::string& out) {
+  static const RE2 kCommand(R"((?i)USE\s+(`[^`]+`|[\w$\x80-\xFF]+)\s*((#|-- ).*)?\n)", RE2::Latin1);
+  while (!out.ends_with('\n') && out.size() < kLongestWithName) {
+    if (Copy(out, out.size() + 1, true) == Stop::kEnd) return true;
+  }
+  return RE2::FullMatch(out, kCommand);
 }
 
 ScriptReader::Stop ScriptReader::Copy(std::string& out, size_t limit, bool keeps_comments) {

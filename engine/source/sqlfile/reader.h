@@ -77,7 +77,7 @@ class ScriptReader {
   void SkipGap(bool between_statements);
   bool AcceptEnd();
   bool AcceptDelimiterCommand();
-  bool SeesUseCommand();
+  bool CopyUseLine(std::string& out);
   Stop Copy(std::string& out, size_t limit, bool keeps_comments);
   void CopyQuoted(std::string& out, size_t limit);
   void CopyLineEnd(std::string& out);

@@ -40,6 +40,11 @@ TEST(Script, EndsStatementsOnlyOutsideQuotesAndComments) {
               ElementsAre("USE `a;`", "SELECT ';' /* ; */, \";\\\";\"", "COMMIT"));
 }
 
+TEST(Script, EndsAUseWithItsLine) {
+  EXPECT_THAT(StepsIn("use a\r\nUSE `b;` # c\nUSE\nd;COMMIT"),
+              ElementsAre("use a\n", "USE `b;` # c\n", "USE\nd", "COMMIT"));
+}
+
 TEST(Script, FollowsDelimiter) {
   EXPECT_THAT(
       StepsIn("delimiter $$\r\nCREATE PROCEDURE p() BEGIN DO 1;\r\nEND$$\nDELIMITER ;\nCOMMIT;"),
