@@ -857,6 +857,7 @@ spec:
                   - Consistency
                   - TiFlashReplicas
                   - UnreadableMembers
+                  - GeneratedValues
                 maxItems: 32
               mask:
                 description: Rules that replace personal values before any byte is stored. The dump is

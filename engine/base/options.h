@@ -122,11 +122,12 @@ enum class Omit {
   kConsistency,
   kTiFlashReplicas,
   kUnreadableMembers,
+  kGeneratedValues,
 };
 constexpr auto EnumNames(Omit /*tag*/) {
   return Spellings("Views", "Triggers", "Routines", "Events", "Packages", "InvalidObjects",
                    "HiddenTables", "ProxyTables", "History", "Consistency", "TiFlashReplicas",
-                   "UnreadableMembers");
+                   "UnreadableMembers", "GeneratedValues");
 }
 
 struct EncryptOptions {

@@ -80,7 +80,8 @@ inline constexpr const char* kOmittedTable = "table";
 inline constexpr const char* kOmittedPart = "part";  // A table lacks a column, an index or a CHECK.
 inline constexpr const char* kOmittedHistory = "history";  // A table lacks its earlier rows.
 inline constexpr const char* kOmittedConsistency =
-    "consistency";                                         // A table is outside the snapshot.
+    "consistency";  // A table is outside the snapshot.
+inline constexpr const char* kOmittedValues = "generated values";
 inline constexpr const char* kOmittedMembers = "members";  // Those of an ENUM may not be exact.
 inline constexpr const char* kOmittedAccount = "account";
 inline constexpr const char* kOmittedGrant = "grant";  // An account lacks a grant.

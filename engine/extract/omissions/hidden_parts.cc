@@ -4,6 +4,7 @@
 
 #include "engine/sql/catalog/exact_literals.h"
 #include "engine/sql/catalog/history.h"
+#include "engine/sql/catalog/zoned_columns.h"
 
 namespace headroom {
 namespace {
@@ -21,6 +22,17 @@ void AddHistory(const DumpOptions& options, Connection& connection, Table& table
   if (why != nullptr) omissions.Add(Omit::kHistory, {kOmittedHistory, table.name.Display(), why});
 }
 
+void NoteZonedColumns(Connection& connection, const TableName& table, Omissions& omissions) {
+  const std::vector<std::string> zoned = FindZonedColumns(connection, table);
+  if (zoned.empty()) return;
+  omissions.Add(Omit::kGeneratedValues,
+                {kOmittedValues, table.Display(),
+                 fmt::format("the values of {} were generated in another time zone, and a restore "
+                             "generates them in UTC",
+                             ListSome(zoned))},
+                "use a plain column, or one that is generated from a DATETIME");
+}
+
 }  // namespace
 
 void AddHiddenParts(Attempt& attempt, ServerLink& link, std::vector<Table>& tables,
@@ -33,10 +45,17 @@ void AddHiddenParts(Attempt& attempt, ServerLink& link, std::vector<Table>& tabl
     return !table.doubtful_columns.empty() && link.traits().prints_utf8mb3 &&
            options.content != Content::kData;
   };
-  if (std::ranges::none_of(tables, has_history) && std::ranges::none_of(tables, has_doubts)) return;
+  const auto generates = [&](const Table& table) {
+    return table.generates_columns && options.content != Content::kSchema;
+  };
+  if (std::ranges::none_of(tables, [&](const Table& table) {
+        return has_history(table) || has_doubts(table) || generates(table);
+      }))
+    return;
   const auto connection = link.ConnectAside(attempt.stop());
   for (Table& table : tables) {
     if (has_history(table)) AddHistory(options, *connection, table, omissions);
+    if (generates(table)) NoteZonedColumns(*connection, table.name, omissions);
     if (!has_doubts(table)) continue;
     const std::vector<std::string> unread = ReadExactLiterals(*connection, link.traits(), table);
     if (unread.empty()) continue;

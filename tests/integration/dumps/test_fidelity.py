@@ -127,6 +127,36 @@ def test_a_generated_column_may_adjust_its_values(server, copy, local_infile):
     assert assert_same(server, "shop", server, "copy") == 2000
 
 
+def check_generated_times(server, dump):
+    columns = """(at TIMESTAMP NULL, later DATETIME AS (at) STORED, day DATE AS (at) STORED,
+        hour INT AS (HOUR(at)) VIRTUAL, half INT AS (hour / 2) STORED,
+        year CHAR(9) AS (CONCAT(YEAR(at), '!')) STORED)"""
+    for table, zone in {"utc": "+00:00", "east": "+05:00"}.items():
+        server.execute(
+            f"SET time_zone = '{zone}'",
+            f"CREATE TABLE shop.{table} {columns}",
+            f"INSERT INTO shop.{table} (at) VALUES (NULL), ('2020-01-01 03:00')",
+        )
+    result = headroom("dump", server, "-B", "shop", "-o", dump / "partial")
+    result.partial("shop.east", "later, day, half", "GeneratedValues")
+    assert [omission["name"] for omission in manifest(dump / "partial")["omissions"]] == [
+        "shop.east"
+    ]
+    headroom(
+        "dump", server, "-B", "shop", "-o", dump / "whole", "--omit=GeneratedValues"
+    ).succeeded()
+
+
+def test_values_generated_in_another_time_zone_make_the_dump_partial(server, tmp_path):
+    server.execute("CREATE DATABASE shop")
+    check_generated_times(server, tmp_path)
+
+
+def test_values_generated_in_another_time_zone_make_a_dump_of_tidb_partial(tidb, tmp_path):
+    tidb.execute("CREATE DATABASE shop")
+    check_generated_times(tidb, tmp_path)
+
+
 @on_mysql
 def test_an_archive_table_takes_its_ids(server, copy):
     copy(
