@@ -121,7 +121,8 @@ LoadTarget DumpLoader::Match(const TableImport& table, const Table& target,
   if (link_.traits().misreads_bit_strings) load.SendBitsAsNumbers(target);
   // The dump's own values fit, since its definition has been compared with the table's.
   load.adjusts_generated = target.generates_columns && !source.schema.name.empty();
-  if (manifest_.dialect == kMysql || manifest_.dialect == kTidb)
+  // Another tool's dump names no server, but the JSON of a table that it defines is as printed.
+  if (manifest_.dialect == kMysql || manifest_.dialect == kTidb || !source.schema.name.empty())
     load.json_numbers = link_.traits().json_numbers;
   if (table.with_history)
     load.columns.back().replaces = {manifest_.end_of_time, ReadEndOfTime(link_.control())};

@@ -182,9 +182,9 @@ class MydumperFolder {
   void Adopt(const Preamble& preamble, const SchemaFile& schema, DumpedTable& table) {
     if (!std::exchange(has_rows_, true)) manifest_.foreign->time_zone = preamble.time_zone;
     table.charsets = CharsetsIn(schema.create_table, preamble.names);
-    table.open_rows = [layout = preamble.layout, columns = preamble.layout
-                                                               ? std::vector<std::string>()
-                                                               : ColumnsIn(schema.create_table)](
+    table.open_rows = [layout = preamble.layout,
+                       columns = preamble.layout ? std::vector<std::string>()
+                                                 : VisibleColumnsIn(schema.create_table)](
                           Source& input, const std::string& name, Buffer& scratch) {
       return layout ? OpenDelimitedRows(input, name, scratch, *layout)
                     : OpenSqlRows(input, name, scratch, columns);

@@ -37,6 +37,16 @@ std::vector<std::string> ColumnsIn(const Tokens& create) {
   return names;
 }
 
+std::vector<std::string> VisibleColumnsIn(const Tokens& create) {
+  std::vector<std::string> names;
+  for (const Tokens& column : ColumnsAndOptions(create).items) {
+    if (std::none_of(column.begin() + 1, column.end(),
+                     [](const Token& token) { return token.Is("INVISIBLE"); }))
+      names.push_back(column[0].Name());
+  }
+  return names;
+}
+
 std::map<std::string, std::string> CharsetsIn(const Tokens& create, const std::string& names) {
   const TableParts parts = ColumnsAndOptions(create);
   const std::string of_table = CharsetIn(parts.tail);

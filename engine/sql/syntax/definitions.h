@@ -13,6 +13,8 @@ namespace headroom {
 
 // Returns the columns of a CREATE TABLE, in order.
 std::vector<std::string> ColumnsIn(const Tokens& create);
+// Returns those that an INSERT without a list of columns fills.
+std::vector<std::string> VisibleColumnsIn(const Tokens& create);
 
 // Returns the value of DumpedTable::charsets for rows that were read under SET NAMES `names`. Under
 // `binary`, each column's text is in its own character set.

@@ -72,6 +72,18 @@ def test_every_type_from_mydumper(server, dump, program, options):
     assert_same(server, "types", server, "copy")
 
 
+def test_invisible_columns_and_json_numbers_from_mydumper(server, dump, program):
+    server.execute(
+        "CREATE DATABASE d",
+        "CREATE TABLE d.t (id INT PRIMARY KEY, hidden INT DEFAULT 4 INVISIBLE, j JSON)",
+        "INSERT INTO d.t VALUES (1, JSON_ARRAY(1.50, 12345678901234567.891, 0.9999999999999999e0))",
+    )
+    mydumper(program, server, dump, "d")
+    headroom("import", server, "-i", dump, "--rename", "d=copy").succeeded()
+    rows = "SELECT id, hidden, j FROM {}.t"
+    assert server.query(rows.format("copy")) == server.query(rows.format("d"))
+
+
 def test_definitions_in_gbk_and_a_sequence_from_mydumper(mariadb, dump, program):
     if mydumper_version(program) < (1, 0):
         pytest.skip("this mydumper knows no sequences")
