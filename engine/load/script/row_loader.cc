@@ -92,8 +92,9 @@ void RowLoader::Append(bool starts_statement) {
   if (run_ && !run_->rows.HasRoomFor(row_, commas.size() + 1)) EndRun();
   if (!run_) {
     // A table that was there is not the file's to judge.
+    const bool is_lax = script_.settings().IsLax() || form_->insert == "INSERT IGNORE";
     const Leniency leniency = form_->entry->ownership != Ownership::kCreated ? Leniency::kNone
-                              : script_.settings().IsLax()                   ? Leniency::kWarnings
+                              : is_lax                                       ? Leniency::kWarnings
                                                                              : Leniency::kNotes;
     run_ = std::make_shared<RowRun>(RowRun{
         {script_.name(), script_.step(), leniency, statement_bytes_}, script_.settings().values()});

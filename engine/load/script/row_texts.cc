@@ -35,16 +35,21 @@ std::string_view RowTexts::Value(const Place& row, size_t index) const {
   return std::string_view{text_}.substr(start, marks_[row.first_mark + index + 1] - start);
 }
 
-// Anything but a number other than 0 may.
-bool RowTexts::LeavesId(const Place& row, const InsertMapping& mapping) const {
-  if (mapping.id_at >= row.values) return mapping.id_at != SIZE_MAX;
-  const std::string_view value = Value(row, mapping.id_at);
-  const size_t first = value.find_first_not_of(" \t\n'-");
-  return first == std::string_view::npos || value[first] < '1' || value[first] > '9';
+// A row that is skipped loses its id only if its statement ends.
+RowTexts::Id RowTexts::IdOf(const Place& row, const InsertMapping& mapping) const {
+  if (mapping.id_at == SIZE_MAX) return Id::kGiven;
+  const std::string_view value =
+      mapping.id_at < row.values ? Trim(Value(row, mapping.id_at)) : std::string_view("NULL");
+  const size_t first = value.find_first_not_of("'\"-0");
+  if (first != std::string_view::npos && value[first] >= '1' && value[first] <= '9')
+    return Id::kGiven;
+  return EqualsIgnoringCase(value, "NULL") && mapping.insert != "INSERT IGNORE" ? Id::kLeft
+                                                                                : Id::kUnknown;
 }
 
 bool RowTexts::LeavesIdsToServer(const InsertMapping& mapping) const {
-  return std::ranges::any_of(rows_, [&](const Place& row) { return LeavesId(row, mapping); });
+  return std::ranges::any_of(rows_,
+                             [&](const Place& row) { return IdOf(row, mapping) != Id::kGiven; });
 }
 
 Bytes RowTexts::ParsingCost() const {
@@ -68,26 +73,24 @@ RowTexts::Result RowTexts::Send(Connection& connection, const InsertMapping& map
   // A row may call a function of its database.
   if (std::ranges::count(text_, '(') > std::ssize(rows_))
     connection.Execute("USE " + QuoteName(mapping.table.name.database));
-  const bool skips_rows = mapping.insert == "INSERT IGNORE";
-  const auto leaves_id = [&](const Place& row) { return LeavesId(row, mapping); };
   auto first = rows_.begin();
-  std::ptrdiff_t left = 0;  // The rows from `first` on that leave their ids.
+  Id ids = Id::kGiven;  // It holds for all the rows from `first` on.
   const auto send_up_to = [&](auto end) {
-    const int64_t values = left == 0 ? std::min(fast_values, most_values) : most_values;
+    const int64_t values = ids == Id::kGiven ? std::min(fast_values, most_values) : most_values;
     const int64_t rows = std::max<int64_t>(2, values / static_cast<int64_t>(first->values + 1));
     while (first != end) {
       // No row is left alone, since even a lax server refuses a lone row's NULL for NOT NULL.
       const auto last = end - first > rows + 1 ? first + rows : end;
       SendStatement(connection, mapping, {std::exchange(first, last), last}, result);
     }
-    left = 0;
   };
   for (auto next = first; next != rows_.end();) {
     const auto end = std::find_if(next + 1, rows_.end(), std::mem_fn(&Place::starts_statement));
-    const std::ptrdiff_t more = std::count_if(next, end, leaves_id);
-    if (next != first && left + more != 0 && (skips_rows || left + more != end - first))
-      send_up_to(next);
-    left += more;
+    Id own = IdOf(*next, mapping);
+    if (std::any_of(next + 1, end, [&](const Place& row) { return IdOf(row, mapping) != own; }))
+      own = Id::kUnknown;
+    if (own != ids || own == Id::kUnknown) send_up_to(next);
+    ids = own;
     next = end;
   }
   send_up_to(rows_.end());

@@ -47,9 +47,12 @@ class RowTexts {
     bool starts_statement;
   };
 
+  // This says who chooses a row's id: the row, the server, or either for all that its text shows.
+  enum class Id { kGiven, kLeft, kUnknown };
+
   std::string_view Text(const Place& row) const;
   std::string_view Value(const Place& row, size_t index) const;
-  bool LeavesId(const Place& row, const InsertMapping& mapping) const;
+  Id IdOf(const Place& row, const InsertMapping& mapping) const;
   void Append(const Place& row, const InsertMapping& mapping, std::string& statement) const;
   void SendStatement(Connection& connection, const InsertMapping& mapping,
                      std::span<const Place> rows, Result& result) const;

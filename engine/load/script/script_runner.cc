@@ -194,7 +194,7 @@ void ScriptRunner::HandleDatabase() {
   } else if (statement.verb == Verb::kCreateDatabase) {
     if (!outline_.filter().MayMatch(source)) return;
     const std::string& options = database_options_[source] = statement.TextFrom(statement.name_at);
-    const bool is_anew = dropped_databases_.erase(source) > 0 || statement.tokens[1].Is("OR");
+    const bool is_anew = dropped_databases_.erase(source) > 0 || statement.or_replace;
     if (!is_wanted || sessions_.IsDone(script_.step())) return;
     // Where the file's DROP has left the database in place, it still gets the new defaults.
     if (!NeedDatabase(source, destination) && is_anew && !KeepsDefinitions(options_.if_exists))
@@ -270,7 +270,7 @@ void ScriptRunner::CreateTable(ScriptEntry& entry, const SchemaObject& named) {
   FittedDefinition definition = target_.Define(entry, script_);
   shapes_.erase(&entry);
   if (entry.ownership != Ownership::kCreated || !definition.dropped_columns.empty())
-    shapes_[&entry] = {ColumnsIn(statement.tokens), std::move(definition.dropped_columns)};
+    shapes_[&entry] = {VisibleColumnsIn(statement.tokens), std::move(definition.dropped_columns)};
   const bool is_repeatable = IsRepeatable(entry);
   if (!BeginCreating(entry, named, name)) return;
   if (deferred_.erase(name) > 0) ForgetIfAbsent(entry);
@@ -299,8 +299,7 @@ void ScriptRunner::ForgetIfAbsent(const ScriptEntry& table) {
 bool ScriptRunner::IsRepeatable(const ScriptEntry& table) {
   return !is_pipe_ && MayRunAhead(outline_, table) && table.created &&
          table.created_at == script_.step() && !made_.contains(&table) &&
-         !script_.statement().tokens[1].Is("OR") && script_.settings().IsUtf8() &&
-         !sessions_.IsBegun(script_.step());
+         script_.settings().IsUtf8() && !sessions_.IsBegun(script_.step());
 }
 
 // The position passes the statement with the next rows. With a foreign key, it would wait for the

@@ -15,7 +15,7 @@ constexpr size_t kLookahead = 32;
 constexpr size_t kLongestDelimiter = 16;
 constexpr size_t kLongestWithName = 256;  // It bounds a name and the words around it.
 constexpr std::string_view kComputes =
-    "takes a value from a variable, a query, a stored function or a sequence";
+    "takes a value from a variable, a query, a stored function, a sequence or the session";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool IsWordByte(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$' || c > 127; }
@@ -41,7 +41,8 @@ bool DropLastWord(std::string_view& text, std::string_view word) {
 // Returns whether the parenthesis at the end calls a function that has state or belongs to a
 // database.
 bool CallsUnsafeFunction(std::string_view text, const std::set<std::string>& stored) {
-  static const RE2 kCall(R"((?i)(LAST_INSERT_ID|NEXTVAL|LASTVAL|SETVAL|`|\.\w+)\s*\($)",
+  static const RE2 kCall(R"((?i)(LAST_INSERT_ID|ROW_COUNT|FOUND_ROWS|DATABASE|SCHEMA|NEXTVAL|)"
+                         R"(LASTVAL|SETVAL|`|\.\w+)\s*\($)",
                          RE2::Latin1);
   text = text.substr(text.size() - std::min<size_t>(text.size(), kLongestWithName));
   if (RE2::PartialMatch({text.data(), text.size()}, kCall)) return true;
@@ -199,8 +200,9 @@ bool ScriptReader::ReadRow(std::string& out, size_t limit) {
 }
 
 void ScriptReader::RequireValueAhead() {
-  if (scanner_.Peek() > ' ' && scanner_.Peek() < 'A') return;
-  const std::string_view ahead = Trim(scanner_.Ahead(kLookahead).substr(0, kLookahead));
+  SkipGap(false);
+  if (scanner_.Peek() < 'A') return;
+  const std::string_view ahead = scanner_.Ahead(kLookahead);
   for (const std::string_view word : {"SELECT", "WITH", "NEXT", "PREVIOUS"}) {
     if (StartsWithWord(ahead, word)) RefuseInsert(kComputes);
   }
@@ -222,7 +224,9 @@ void ScriptReader::SkipGap(bool between_statements) {
 }
 
 bool ScriptReader::AcceptEnd() {
-  if (scanner_.Peek() != Scanner::kEnd && !scanner_.AcceptText(options_.delimiter)) return false;
+  const int c = scanner_.Peek();
+  const bool is_command = c == '\\' && (scanner_.AcceptText("\\g") || scanner_.AcceptText("\\G"));
+  if (c != Scanner::kEnd && !is_command && !scanner_.AcceptText(options_.delimiter)) return false;
   if (in_versioned_comment_) scanner_.Fail("the statement ends inside a /*! comment");
   return true;
 }

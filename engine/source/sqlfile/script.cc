@@ -56,7 +56,9 @@ void Script::Interpret(const std::string& text) {
   if (statement_.verb == Verb::kCreate && statement_.objects[0].kind == ObjectKind::kFunction)
     reader_.AddFunction(statement_.objects[0].name.table);
   if (statement_.verb == Verb::kSet) {
+    const bool autocommitted = settings_.autocommits();
     statement_.left_out = settings_.Apply(statement_.tokens);
+    if (!autocommitted && settings_.autocommits()) has_begun_ = false;
     reader_.SetSqlMode(settings_.sql_mode());
   }
   FollowTransaction();

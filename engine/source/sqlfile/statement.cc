@@ -42,6 +42,7 @@ class Classifier {
     const auto& tokens = statement_.tokens;
     const auto end = std::ranges::find_if(tokens, [](const Token& token) { return token.Is(";"); });
     if (!has_body && tokens.end() - end > 2) Refuse("a run of statements under one delimiter");
+    if (statement_.verb == Verb::kPass || statement_.verb == Verb::kLeaveOut) RequireAlone();
     return std::move(statement_);
   }
 
@@ -86,6 +87,9 @@ class Classifier {
   }
 
   void Create() {
+    statement_.or_replace = Peek().Is("OR") && Peek(2).IsOneOf({"TABLE", "DATABASE", "SCHEMA"});
+    if (statement_.or_replace)
+      statement_.tokens.erase(statement_.tokens.begin() + 1, statement_.tokens.begin() + 3);
     Skip({"OR", "REPLACE", "UNIQUE", "FULLTEXT", "SPATIAL"});
     if (IsAboutAccounts()) return;
     if (Skip({"INDEX"})) return TakeIndexed();
@@ -100,11 +104,34 @@ class Classifier {
     TakeThing(Verb::kCreate, kind);
     if (!kind && (!Peek().Is("(") || Peek(1).Is("LIKE") || Has({"SELECT"})))
       Refuse("a CREATE TABLE that copies another table");
+    // Its tables are looked for in the database in use.
+    if (kind == ObjectKind::kView && !database_.empty() &&
+        !EqualsIgnoringCase(statement_.objects[0].name.database, database_))
+      Refuse("a view outside the database in use");
+    if (kind == ObjectKind::kEvent) RequireFixedSchedule();
     if (kind != ObjectKind::kTrigger) return;
     if (!SkipTo("ON")) Refuse();
     SchemaObject& trigger = statement_.objects[0];
     const TableName table = TakeName(trigger.name.database);
     trigger = {kind, {table.database, trigger.name.table}, table.table};
+  }
+
+  void RequireFixedSchedule() {
+    while (Peek().kind != Token::Kind::kEnd && !Peek().Is("DO")) {
+      if (Take().text.starts_with('@')) Refuse("an event whose schedule has a variable");
+    }
+  }
+
+  // Where a delimiter is missing, the next statement would be passed over too. Only a list of
+  // privileges starts a line with such a word.
+  void RequireAlone() const {
+    const Tokens& tokens = statement_.tokens;
+    for (size_t at = 1; at < tokens.size(); ++at) {
+      if (Contains(tokens[at].space, "\n") && !tokens[at - 1].IsOneOf({",", "GRANT", "REVOKE"}) &&
+          tokens[at].IsOneOf({"INSERT", "REPLACE", "UPDATE", "DELETE", "TRUNCATE", "CREATE",
+                              "ALTER", "DROP", "RENAME", "CALL", "SET", "USE", "ROLLBACK"}))
+        Refuse("a statement that runs on into another");
+    }
   }
 
   void Drop() {
@@ -150,7 +177,7 @@ class Classifier {
       TakeThing(Verb::kSetSequence, ObjectKind::kSequence);
       const std::string arguments = statement_.TextFrom(at_);
       if (!RE2::FullMatch(arguments, R"((\s*,\s*-?\d+){1,3}\s*\)\s*)")) Refuse();
-    } else if (Has({"(", "INTO"}) && !IsAboutMyRocks()) {
+    } else if (Has({"(", "INTO", ":", "NEXT"}) && !IsAboutMyRocks()) {
       Refuse();
     }
   }

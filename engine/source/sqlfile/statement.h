@@ -57,6 +57,8 @@ struct Statement {
   std::vector<std::string> left_out;  // What is left out, as phrases such as "accounts and grants".
 
   bool destroys = false;  // Whether it is an ALTER that may drop or change data.
+  // Whether it is a CREATE OR REPLACE of a database or a table. Its tokens lack those words.
+  bool or_replace = false;
 
   std::string insert;  // It is "INSERT", "INSERT IGNORE" or "REPLACE".
   std::optional<std::vector<std::string>> columns;

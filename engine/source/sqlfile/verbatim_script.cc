@@ -67,7 +67,6 @@ bool VerbatimScript::IsLeftOut() {
   if (head_.size() > kHeadTokens || HasWord(head_, {";"}) ||
       StartsWith({"INSERT", "REPLACE", "ANALYZE"}))
     return false;
-  if (StartsWith({"FLUSH"})) return true;
   if (StartsWith({"SET"}) && head_[1].IsOneOf({"GLOBAL", "PERSIST", "@@GLOBAL"}) &&
       !HasWord(head_, {","})) {
     left_out_.emplace("global variables");
@@ -76,7 +75,7 @@ bool VerbatimScript::IsLeftOut() {
   try {
     const Statement statement = Classify(head_, "any");
     left_out_.insert(statement.left_out.begin(), statement.left_out.end());
-    return statement.verb == Verb::kLeaveOut;
+    return statement.verb == Verb::kLeaveOut || StartsWith({"FLUSH"});
   } catch (const Error&) {
     return false;
   }

@@ -34,12 +34,34 @@ REGROUPED = {
     "trigger": f"""{LOG} INSERT INTO l VALUES (REPLACE(NEW.id, 1, 3));
         CREATE TRIGGER h AFTER DELETE ON t FOR EACH ROW DELETE FROM l;
         INSERT INTO t VALUES (1, 1);""",
+    "drop index": """CREATE TABLE t (n INT); CREATE UNIQUE INDEX i ON t (n); DROP INDEX i ON t;
+        INSERT IGNORE INTO t VALUES (1), (1);""",
+    "go": f"{IDS}\\g SHOW TABLES\\G\nINSERT INTO t VALUES (1, 1)\\G INSERT INTO t VALUES (2, 2);",
+    "spellings of ids": f"""SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO'; {IDS};
+        INSERT INTO t VALUES (0, 1); INSERT INTO t VALUES (NULL, 1); INSERT INTO t VALUES ("5", 1);
+        INSERT INTO t VALUES (NULL, 1); INSERT INTO t VALUES (007, 1);
+        INSERT INTO t VALUES (NULL, 1); INSERT INTO t VALUES (0x10, 1);
+        INSERT INTO t VALUES (NULL, 1); INSERT INTO t (n) VALUES (1);""",
+    "ignored default": "CREATE TABLE t (a INT, b INT NOT NULL); INSERT IGNORE t (a) VALUES (1);",
+    "transaction": f"""{IDS}; SET autocommit = 0; START TRANSACTION; INSERT INTO t VALUES (1, 1);
+        SET autocommit = 1;""",
     "no last delimiter": f"""SET @old = @@unique_checks; {IDS}; SET unique_checks = @old;
         INSERT INTO t VALUES (1, 1)""",
     "autocommit": f"SET autocommit = 0; {IDS}; INSERT INTO t VALUES (1, 1); SET autocommit = 1;",
     "unchecked orphan": f"{FAMILY} SET foreign_key_checks = 0; INSERT INTO c VALUES (2);",
 }
 AS_WRITTEN = {
+    "commented query": f"""{IDS}; INSERT INTO t VALUES (1, 7);
+        INSERT INTO t VALUES (2, ( -- the last\n{" " * 40} SELECT MAX(n) FROM t AS earlier));""",
+    "row count": f"{IDS}; INSERT INTO t VALUES (1, 1), (2, 2); INSERT t VALUES (3, ROW_COUNT());",
+    "selected variable": """CREATE TABLE t (at TIMESTAMP NULL); SELECT @zone := '+05:00';
+        SET time_zone = @zone; INSERT INTO t VALUES ('2020-01-01 12:00');""",
+    "event": """SET @at = '2037-01-01'; CREATE TABLE t (n INT); SHOW TABLES\\G
+        CREATE EVENT e ON SCHEDULE AT @at DO DELETE FROM t;""",
+    "trigger's next id": f"""{IDS}; CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW.n =
+        (SELECT AUTO_INCREMENT FROM information_schema.TABLES
+        WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = 't');
+        INSERT INTO t VALUES (); INSERT INTO t VALUES (); INSERT INTO t VALUES ();""",
     "function": f"""{IDS}; CREATE FUNCTION tenant() RETURNS INT NO SQL RETURN @tenant;
         SET @tenant = 7; INSERT INTO t VALUES (1, Tenant ());""",
     "trigger's function": f"""{LOG} INSERT INTO l VALUES (who()); SET @who = 7;
@@ -95,7 +117,7 @@ def test_the_client_is_the_judge(server, load, tmp_path, case):
     result = load(SCRIPTS[case]).succeeded()
     assert ("as written" in result.outcome["message"]) == (case in AS_WRITTEN)
     server.execute("CREATE DATABASE reference")
-    server.load(tmp_path / "script.sql", "reference")
+    server.load(tmp_path / "script.sql", "reference", binary_mode=False)
     assert_same(server, "reference", server, "copy")
     # The client logs in by the socket.
     expected = objects(server, "reference").items()
@@ -183,6 +205,28 @@ def test_a_default_takes_the_next_value_of_a_sequence(server, load):
     assert server.query("SELECT * FROM copy.t") == [(5, 1)]
 
 
+@pytest.mark.parametrize("passed", ["COMMIT", "LOCK TABLES t WRITE", "SHOW TABLES", "SELECT 1"])
+def test_a_missing_delimiter_hides_no_statement(load, passed):
+    load(f"{IDS};\n{passed}\nINSERT INTO t VALUES (1, 1);").failed("SQLFailed", "line 2")
+
+
+def test_a_view_reads_the_tables_of_the_database_in_use(server, load):
+    load("""CREATE TABLE t (n INT); INSERT INTO t VALUES (1); CREATE DATABASE other;
+        CREATE TABLE other.t (n INT); CREATE VIEW other.v AS SELECT n FROM t;""").succeeded()
+    assert server.query("SELECT * FROM other.v") == [(1,)]
+
+
+@pytest.mark.parametrize("flavor", [MARIADB], indirect=True, ids=str)
+@pytest.mark.parametrize("again", ["", "TABLE t (n INT)", "DATABASE copy; USE copy"])
+def test_or_replace_removes_what_the_file_has_made(server, load, again):
+    server.execute("CREATE DATABASE copy")
+    first = f"CREATE OR REPLACE TABLE t (n INT); INSERT t VALUES (1); CREATE OR REPLACE {again};"
+    last = "CREATE TABLE IF NOT EXISTS t (n INT)" if again else "CREATE OR REPLACE TABLE t (n INT)"
+    result = load(f"{first if again else ''} {last}; INSERT INTO t VALUES (2);").succeeded()
+    assert ("as written" in result.outcome["message"]) == bool(again)
+    assert server.query("SELECT * FROM copy.t") == [(2,)]
+
+
 def test_a_definition_that_is_refused_has_its_line(load):
     load(f"{IDS};\nCREATE TABLE u (a INT,);").failed("UnsupportedSchema", "the file's line 2")
 
@@ -216,6 +260,7 @@ def test_a_script_runs_once_and_only_in_empty_databases(server, load):
             "line 2",
         ),
         ("UPDATE t SET nothing = 1", "SQLFailed", "line 2"),
+        ("FLUSH TABLES\nINSERT INTO t VALUES (5, 5)", "SQLFailed", "line 2"),
         ("LOCK TABLES t WRITE; START TRANSACTION; UPDATE t SET n = 2", "DumpIncomplete", "COMMIT"),
         ("SET sql_mode = CONCAT('NO_BACKSLASH', '_ESCAPES')", "UnsupportedDump", "line 2"),
     ],

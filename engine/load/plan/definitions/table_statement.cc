@@ -75,7 +75,9 @@ TableStatement PlaceTable(Tokens tokens, size_t name_at, const TableName& source
   RenameConstraints(tokens, [&](const std::string& own) {
     return record.shadow_checks.contains(own) ? record.shadow_checks.at(own) : own;
   });
+  // An ALTER TABLE may have lost all its changes. A DROP INDEX ends in the table's name.
   const bool does_something =
+      !tokens[0].Is("ALTER") ||
       std::any_of(tokens.begin() + static_cast<ptrdiff_t>(after_name), tokens.end(),
                   [](const Token& token) { return !token.text.empty(); });
   renamer.RewriteTable(tokens, name_at, source, record.load_name);

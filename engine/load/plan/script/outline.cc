@@ -30,7 +30,8 @@ bool DoesMoreThanRows(const Tokens& create) {
   }
   return std::adjacent_find(token, create.end(), [](const Token& word, const Token& next) {
            return word.text.starts_with('@') || (word.Is("REPLACE") && !next.Is("(")) ||
-                  word.IsOneOf({"CALL", "DELETE", "LAST_INSERT_ID", "ROW_COUNT", "FOUND_ROWS"});
+                  word.IsOneOf({"CALL", "DELETE", "LAST_INSERT_ID", "ROW_COUNT", "FOUND_ROWS"}) ||
+                  (word.IsName() && EqualsIgnoringCase(word.Name(), "AUTO_INCREMENT"));
          }) != create.end();
 }
 
@@ -64,6 +65,10 @@ void Outline::Note(const Script& script) {
     RequireReadable(script.settings(), statement.database);
     if (databases_.insert(statement.database).second) Charge(kKiB);
   }
+  if (statement.or_replace && statement.objects.empty() && Wants(statement.verb) &&
+      !EntriesIn(statement.database).empty())
+    throw Error(Reason::kUnsupportedDump,
+                "a database that replaces the file's own is no part of a dump");
   if (statement.verb == Verb::kDropDatabase && Wants(statement.verb)) {
     dropped_databases_.insert(statement.database);
     for (ScriptEntry* entry : EntriesIn(statement.database)) MarkDropped(*entry);
@@ -179,6 +184,7 @@ void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) 
     if (condition) throw Error(Reason::kUnsupportedDump, "{} is no part of a dump", what);
   };
   refuse_if(!statement.objects[0].kind && HasWord(statement.tokens, {"UNION"}), "a MERGE table");
+  refuse_if(statement.or_replace && table.created, "a table that replaces the file's own");
   const bool checks_keys = script.settings().checks_foreign_keys();
   refuse_if(statement.tokens[0].IsOneOf({"TRUNCATE", "DROP"}) && statement.verb != Verb::kAlter &&
                 checks_keys && table.size.rows > 0 && !ReferencedColumns(table).empty(),
@@ -192,7 +198,7 @@ void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) 
             statement.insert + " with foreign key checks on");
   if (!table.has_trigger) return;
   refuse_if(has_active_program_ || statement.insert == "REPLACE",
-            "a row for a trigger, which may use a variable, call a procedure or delete rows,");
+            "a row for a trigger, which may depend on the session or delete rows,");
   refuse_if(checks_keys && !links_.empty(), "a row for a trigger with foreign key checks on");
 }
 
