@@ -13,6 +13,7 @@
 #include "engine/load/checks/rehearsal.h"
 #include "engine/load/loader/changed_file.h"
 #include "engine/load/plan/import_checks.h"
+#include "engine/load/plan/script/script_decisions.h"
 #include "engine/load/script/script_checkpoint.h"
 #include "engine/load/script/script_runner.h"
 #include "engine/load/script/script_swap.h"
@@ -184,6 +185,10 @@ class ScriptJob final : public Job {
   bool HasEveryTable() {
     std::vector<std::string> gone;
     const std::vector<TableName> names = Destinations();
+    if (names.empty() && HasLostItsObjects(outline_, [&](const ScriptEntry& entry) {
+          return target_.Find(entry.Loaded()).has_value();
+        }))
+      return false;
     for (const TableName& name : names) {
       if (!target_.Find({.name = name})) gone.push_back(name.Display());
     }

@@ -227,9 +227,14 @@ void ScriptRunner::Handle(ScriptEntry& entry) {
       if (entry.ownership == Ownership::kCreated || !entry.changes.defines) Alter(entry);
       break;
     case Verb::kEmpty:
-      if (statement.tokens[0].Is("TRUNCATE") &&
-          (entry.ownership == Ownership::kCreated || options_.if_exists != IfExists::kAppend))
+      if (entry.ownership != Ownership::kCreated && options_.if_exists == IfExists::kAppend) break;
+      if (statement.tokens[0].Is("TRUNCATE")) {
         Change({.name = entry.load_name}, "TRUNCATE TABLE " + entry.load_name.Quoted(), true);
+      } else if (entry.ownership != Ownership::kCreated && !sessions_.IsDone(script_.step()) &&
+                 !IsEmpty(target_.connection(), entry)) {
+        // The target's triggers have filled it.
+        Change({.name = entry.load_name}, "DELETE FROM " + entry.load_name.Quoted(), true);
+      }
       break;
     default:
       if (sessions_.IsDone(script_.step())) break;
@@ -417,28 +422,29 @@ void ScriptRunner::Alter(ScriptEntry& entry) {
   });
 }
 
-// The file's lax mode counts for its own tables. The strict try stops before any text is lost.
+// A lax mode cuts values to fit, with only a warning. That counts for the file's own tables alone,
+// and even there a strict try comes first, which stops before any text is lost.
 void ScriptRunner::ExecuteAlter(ScriptEntry& table, const std::string& sql) {
   Connection& connection = sessions_.first().connection();
+  SessionVariables strict = script_.settings().values();
+  strict[kSqlMode] += strict[kSqlMode].empty() ? "STRICT_ALL_TABLES" : ",STRICT_ALL_TABLES";
+  sessions_.first().Adopt(strict);
   try {
     connection.Execute(sql);
     return;
   } catch (const SqlError& error) {
-    constexpr unsigned kInvalidUseOfNull = 1138;
     if (table.ownership != Ownership::kCreated || !script_.settings().IsLax() ||
-        (!error.is_about_values() && error.code() != kInvalidUseOfNull) ||
+        error.reason() != Reason::kSqlFailed || error.is_transient() ||
         error.code() == kSqlDuplicateKey || LosesCharacters(error.code(), error.what()))
       throw;
   }
   sessions_.first().Adopt(script_.settings().values());
+  connection.Execute(sql);
   const RowsToSend rows{.file = script_.name(),
                         .table = table.load_name,
                         .line_of = [&](int64_t) { return script_.line(); },
                         .leniency = Leniency::kWarnings};
-  table.adjusted_values += SendChecked(connection, rows, [&] {
-    connection.Execute(sql);
-    return Sent();
-  });
+  table.adjusted_values += SendChecked(connection, rows, [] { return Sent(); });
 }
 
 void ScriptRunner::Change(const SchemaObject& destination, const std::string& sql,
@@ -451,11 +457,7 @@ void ScriptRunner::Change(const SchemaObject& destination, const Cost& cost, boo
                           const std::function<void()>& act) {
   if (sessions_.IsDone(script_.step())) return;
   rows_.Settle();
-  SessionVariables settings = script_.settings().values();
-  // Otherwise it would cut values to fit, with only a warning.
-  if (script_.statement().verb == Verb::kAlter)
-    settings[kSqlMode] += settings[kSqlMode].empty() ? "STRICT_ALL_TABLES" : ",STRICT_ALL_TABLES";
-  sessions_.first().Adopt(settings);
+  sessions_.first().Adopt(script_.settings().values());
   const auto definition_hash = [&] {
     return repeatable ? 0 : HashDefinition(target_.connection(), destination);
   };

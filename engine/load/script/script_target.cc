@@ -194,6 +194,7 @@ void ScriptTarget::Decide(ScriptEntry& entry) {
     facts = {.empty = IsEmpty(*connection_, entry), .transactional = *tables_->Find(name)};
   DecideEntry(entry, existing, facts, options_.if_exists);
   if (entry.ownership != Ownership::kExisting || existing->kind || !entry.changes.fills) return;
+  RequireNoSession(entry);
   // A file that defines the table has the triggers' effects in its rows already.
   CheckKeptTable(attempt_, link_, *connection_, entry,
                  entry.action != TableAction::kTruncate || !entry.created);
@@ -202,7 +203,56 @@ void ScriptTarget::Decide(ScriptEntry& entry) {
                      DescribeColumns(*connection_, link_.dialect(), name).ColumnNames());
 }
 
+// The rows are sent without the file's variables, and with foreign keys unchecked.
+void ScriptTarget::RequireNoSession(const ScriptEntry& table) {
+  const TableName& name = table.load_name;
+  const auto refuse_if_any = [&](int64_t line, std::string_view rows, std::string_view what,
+                                 std::string_view fix) {
+    if (line == 0 || connection_
+                         ->FirstRow("SELECT 1 FROM information_schema." +
+                                    fmt::format(fmt::runtime(rows), QuoteString(name.database),
+                                                QuoteString(name.table)) +
+                                    " LIMIT 1")
+                         .empty())
+      return;
+    throw Error(Reason::kUnsupportedDump,
+                "nothing was changed, because the rows for {} in line {} {}; {}, or run the file "
+                "with the mysql client",
+                name.Display(), line, what, fix);
+  };
+  if (link_.traits().stored_programs) {
+    refuse_if_any(table.line_after_variable,
+                  "TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {} AND EVENT_OBJECT_TABLE = {} AND "
+                  "EVENT_MANIPULATION = 'INSERT' AND ACTION_STATEMENT REGEXP '@|CALL[[:space:]]'",
+                  "meet a trigger that may read the file's variables", "take out their SET");
+  }
+  refuse_if_any(table.line_of_checked_replace,
+                "REFERENTIAL_CONSTRAINTS WHERE UNIQUE_CONSTRAINT_SCHEMA = {} AND "
+                "REFERENCED_TABLE_NAME = {} AND DELETE_RULE IN ('CASCADE', 'SET NULL')",
+                "are a REPLACE, which may cascade",
+                "put SET foreign_key_checks = 0 first to keep the children");
+}
+
+// A trigger that the file creates again has an entry, for which ifExists decides.
+void ScriptTarget::RequireDroppedTriggersGone() {
+  if (KeepsDefinitions(options_.if_exists) || !link_.traits().stored_programs) return;
+  for (const auto& [key, dropped] : outline_.dropped_triggers()) {
+    const auto& [trigger, line] = dropped;
+    if (outline_.Find(trigger) != nullptr) continue;
+    const std::optional<SchemaObject> existing = Find(outline_.DestinationOf(trigger));
+    if (!existing || !outline_.IsSelected({trigger.kind, trigger.name, existing->table})) continue;
+    // It goes with its table.
+    const ScriptEntry* table = outline_.Find({.name = {trigger.name.database, existing->table}});
+    if (table != nullptr && table->changes.defines) continue;
+    throw Error(Reason::kTableExists,
+                "nothing was changed, because line {} drops {}, which is not the file's own; drop "
+                "it yourself, or take that line out",
+                line, existing->Display());
+  }
+}
+
 void ScriptTarget::DecideAll(std::span<ScriptEntry* const> entries, bool is_whole) {
+  if (is_whole) RequireDroppedTriggersGone();
   Obstacles obstacles;
   const bool skips_outside = options_.outside_references == OutsideReferences::kSkip;
   for (ScriptEntry* entry : entries) {

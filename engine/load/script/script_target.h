@@ -60,6 +60,8 @@ class ScriptTarget {
   void ExamineObject(ScriptEntry& entry, const Script& script);
   void ExamineDatabase(const Statement& statement);
   void Decide(ScriptEntry& entry);
+  void RequireNoSession(const ScriptEntry& table);
+  void RequireDroppedTriggersGone();
   void List(const std::string& database);
 
   Attempt& attempt_;

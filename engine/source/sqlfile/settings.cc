@@ -63,19 +63,20 @@ bool Settings::InsertsHistory() const {
 }
 
 std::vector<std::string> Settings::Apply(const Tokens& set) {
+  const Settings before = *this;  // The server works out all the values before it assigns one.
   std::vector<std::string> left_out;
   int depth = 0;
   for (size_t start = 1, at = 1; at < set.size(); ++at) {
     depth += static_cast<int>(set[at].Is("(")) - static_cast<int>(set[at].Is(")"));
     if (at + 1 < set.size() && (depth > 0 || !set[at].Is(","))) continue;
-    if (auto phrase = Assign(std::span(set).subspan(start, at - start)))
+    if (auto phrase = Assign(std::span(set).subspan(start, at - start), before))
       left_out.push_back(std::move(*phrase));
     start = at + 1;
   }
   return left_out;
 }
 
-std::optional<std::string> Settings::Assign(std::span<const Token> item) {
+std::optional<std::string> Settings::Assign(std::span<const Token> item, const Settings& before) {
   const auto equals = std::ranges::find_if(item, [](const Token& token) { return token.Is("="); });
   if (equals == item.end()) {
     if (item.size() < 2 || !item[0].IsOneOf({"NAMES", "CHARSET", "CHARACTER"})) return std::nullopt;
@@ -87,14 +88,18 @@ std::optional<std::string> Settings::Assign(std::span<const Token> item) {
   std::span<const Token> target(item.begin(), equals);
   if (!target.empty() && target.back().Is(":")) target = target.first(target.size() - 1);
   if (target.empty()) throw Error(Reason::kDumpDamaged, "a SET lacks its variable");
-  const Value value = Evaluate({equals + 1, item.end()});
+  const Value value = before.Evaluate({equals + 1, item.end()});
 
   std::string name = Lower(target.back());
   if (IsUserVariable(target[0])) {
-    if (item.back().text.starts_with("@@")) awaits_restore_ = true;
+    const bool saves = std::any_of(equals, item.end(),
+                                   [](const Token& token) { return token.text.starts_with("@@"); });
+    const bool is_about_myrocks = Contains(name, "rocksdb") || name == "@disable_bulk_load";
+    awaits_restore_ = awaits_restore_ || saves;
+    has_own_variable_ = has_own_variable_ || (!saves && !is_about_myrocks);
     // A function may do anything. Percona Server's mysqldump calls some to ask about MyRocks.
     if (std::any_of(equals, item.end(), [](const Token& token) { return token.Is("("); }) &&
-        !Contains(name, "rocksdb") && name != "@disable_bulk_load")
+        !is_about_myrocks)
       throw Error(Reason::kUnsupportedDump, "a variable is computed");
     if ((variables_.size() < kMostVariables && name.size() <= kLongestValue) ||
         variables_.contains(name))
@@ -134,13 +139,16 @@ Settings::Value Settings::Evaluate(std::span<const Token> expression) const {
     const auto found = variables_.find(Lower(token));
     return found == variables_.end() ? Value{false} : found->second;
   }
-  const std::string name = Lower(token).substr(2);
-  const auto found = values_.find(name == "character_set_connection" ? kCollation : name);
-  return found == values_.end() ? Value{} : Value{true, found->second};
+  std::string name = Lower(token).substr(2);
+  if (name == "foreign_key_checks") return {true, checks_foreign_keys_ ? "1" : "0"};
+  if (name == "autocommit") return {true, autocommits_ ? "1" : "0"};
+  if (name == "character_set_connection") name = kCollation;
+  const auto found = values_.find(name);
+  return found == values_.end() ? Value{.default_of = name} : Value{true, found->second};
 }
 
 void Settings::Set(const std::string& name, const Value& value) {
-  if (!value.known) {
+  if (!value.known || (!value.default_of.empty() && value.default_of != name)) {
     throw Error(Reason::kUnsupportedDump,
                 "{} is set to an expression, or to a variable that has no value", name);
   }

@@ -43,6 +43,8 @@ class Settings {
   bool InsertsHistory() const;
   bool checks_foreign_keys() const { return checks_foreign_keys_; }
   bool autocommits() const { return autocommits_; }
+  // Returns whether the file has given a user variable a value of its own.
+  bool has_own_variable() const { return has_own_variable_; }
   // Returns whether the file has saved a setting, and has put none back since.
   bool awaits_restore() const { return awaits_restore_; }
   // Returns whether the mode has the server adjust a value that does not fit.
@@ -53,10 +55,11 @@ class Settings {
  private:
   struct Value {
     bool known = true;
-    std::optional<std::string> text;  // It is empty for the default.
+    std::optional<std::string> text;  // It is empty for a default.
+    std::string default_of;           // The variable whose default it is, or "" for any.
   };
 
-  std::optional<std::string> Assign(std::span<const Token> item);
+  std::optional<std::string> Assign(std::span<const Token> item, const Settings& before);
   Value Evaluate(std::span<const Token> expression) const;
   void Set(const std::string& name, const Value& value);
 
@@ -66,6 +69,7 @@ class Settings {
   bool checks_foreign_keys_ = true;
   bool autocommits_ = true;
   bool awaits_restore_ = false;
+  bool has_own_variable_ = false;
 };
 
 }  // namespace headroom

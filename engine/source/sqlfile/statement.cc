@@ -104,6 +104,7 @@ class Classifier {
     TakeThing(Verb::kCreate, kind);
     if (!kind && (!Peek().Is("(") || Peek(1).Is("LIKE") || Has({"SELECT"})))
       Refuse("a CREATE TABLE that copies another table");
+    if (!kind) RequireSelfContained();
     // Its tables are looked for in the database in use.
     if (kind == ObjectKind::kView && !database_.empty() &&
         !EqualsIgnoringCase(statement_.objects[0].name.database, database_))
@@ -114,6 +115,16 @@ class Classifier {
     SchemaObject& trigger = statement_.objects[0];
     const TableName table = TakeName(trigger.name.database);
     trigger = {kind, {table.database, trigger.name.table}, table.table};
+  }
+
+  // The rest of a CREATE or ALTER TABLE may take rows from elsewhere, or move a partition.
+  void RequireSelfContained() const {
+    for (size_t ahead = 0; Peek(ahead).kind != Token::Kind::kEnd; ++ahead) {
+      const Token& token = Peek(ahead);
+      if (token.Is("TABLE") || (token.Is("VALUES") && Peek(ahead + 1).Is("ROW")))
+        Refuse("a definition that moves rows");
+      if (token.text.starts_with('@')) Refuse("a definition with a variable");
+    }
   }
 
   void RequireFixedSchedule() {
@@ -164,7 +175,7 @@ class Classifier {
       statement_.objects.clear();
     }
     statement_.destroys = Has({"DROP", "TRUNCATE", "DISCARD", "MODIFY", "CHANGE", "CONVERT"});
-    if (Has({"EXCHANGE"}) && Has({"PARTITION"})) Refuse("an ALTER TABLE that moves a partition");
+    RequireSelfContained();
     while (SkipTo("RENAME")) {
       if (!Peek().IsOneOf({"COLUMN", "INDEX", "KEY"})) Refuse("an ALTER TABLE that renames it");
     }

@@ -45,6 +45,13 @@ REGROUPED = {
     "ignored default": "CREATE TABLE t (a INT, b INT NOT NULL); INSERT IGNORE t (a) VALUES (1);",
     "transaction": f"""{IDS}; SET autocommit = 0; START TRANSACTION; INSERT INTO t VALUES (1, 1);
         SET autocommit = 1;""",
+    "lax key": """SET sql_mode = ''; CREATE TABLE t (s VARCHAR(2000)); INSERT t VALUES ('a');
+        ALTER TABLE t ADD KEY (s); ALTER TABLE t ADD e ENUM('a', 'a'), ADD v VARCHAR(70000);""",
+    "saved checks": f"""{FAMILY} SET foreign_key_checks = 0; SET @old = @@foreign_key_checks;
+        SET foreign_key_checks = @old; INSERT INTO c VALUES (2);""",
+    "saved late": """CREATE TABLE t (at TIMESTAMP NULL); SET time_zone = '+01:00';
+        SET time_zone = '+02:00', @old = @@time_zone; SET time_zone = @old;
+        INSERT INTO t VALUES ('2020-01-01 12:00');""",
     "no last delimiter": f"""SET @old = @@unique_checks; {IDS}; SET unique_checks = @old;
         INSERT INTO t VALUES (1, 1)""",
     "autocommit": f"SET autocommit = 0; {IDS}; INSERT INTO t VALUES (1, 1); SET autocommit = 1;",
@@ -53,6 +60,8 @@ REGROUPED = {
 AS_WRITTEN = {
     "commented query": f"""{IDS}; INSERT INTO t VALUES (1, 7);
         INSERT INTO t VALUES (2, ( -- the last\n{" " * 40} SELECT MAX(n) FROM t AS earlier));""",
+    "other default": """ALTER DATABASE COLLATE utf8mb4_bin; CREATE TABLE t (n INT);
+        SET collation_connection = @@collation_database; CREATE VIEW v AS SELECT 'a' = 'A' same;""",
     "row count": f"{IDS}; INSERT INTO t VALUES (1, 1), (2, 2); INSERT t VALUES (3, ROW_COUNT());",
     "selected variable": """CREATE TABLE t (at TIMESTAMP NULL); SELECT @zone := '+05:00';
         SET time_zone = @zone; INSERT INTO t VALUES ('2020-01-01 12:00');""",
@@ -225,6 +234,45 @@ def test_or_replace_removes_what_the_file_has_made(server, load, again):
     result = load(f"{first if again else ''} {last}; INSERT INTO t VALUES (2);").succeeded()
     assert ("as written" in result.outcome["message"]) == bool(again)
     assert server.query("SELECT * FROM copy.t") == [(2,)]
+
+
+TARGET = [
+    "CREATE DATABASE copy",
+    "USE copy",
+    *FAMILY.split(";")[:2],
+    *f"{LOG} INSERT INTO l SELECT NEW.n FROM DUAL WHERE @quiet IS NULL".split(";"),
+]
+
+
+@pytest.mark.parametrize(
+    ("script", "reason", "phrase"),
+    [
+        ("SET @quiet = 1;\nINSERT INTO t VALUES (1, 1);", "UnsupportedDump", "variables"),
+        ("INSERT INTO p VALUES (1);\nREPLACE INTO p VALUES (1);", "UnsupportedDump", "cascade"),
+        ("INSERT INTO p VALUES (1);\nDROP TRIGGER g;", "TableExists", "copy.g"),
+    ],
+)
+def test_rows_that_need_the_session_for_the_targets_objects_are_refused(
+    server, load, script, reason, phrase
+):
+    server.execute(*TARGET)
+    load(script).failed(reason, "line 2", phrase)
+    assert server.query("SELECT id FROM copy.p UNION SELECT id FROM copy.t") == []
+
+
+def test_a_delete_removes_what_the_targets_triggers_have_written(server, load):
+    server.execute(*TARGET)
+    load("INSERT INTO t VALUES (1, 1); DELETE FROM l; INSERT INTO l VALUES (7);").succeeded()
+    assert server.query("SELECT * FROM copy.l") == [(7,)]
+
+
+def test_a_file_without_tables_runs_again_once_its_objects_are_gone(server, load):
+    script = "CREATE PROCEDURE p() DO 1; CREATE VIEW v AS SELECT 1 n;"
+    load(script).succeeded()
+    assert "already done" in load(script).succeeded().outcome["message"]
+    server.execute("DROP DATABASE copy")
+    load(script).succeeded()
+    assert server.query("SELECT * FROM copy.v") == [(1,)]
 
 
 def test_a_definition_that_is_refused_has_its_line(load):

@@ -35,6 +35,15 @@ bool DoesMoreThanRows(const Tokens& create) {
          }) != create.end();
 }
 
+void NoteSessionUse(const Script& script, ScriptEntry& table) {
+  const Settings& settings = script.settings();
+  if (table.line_after_variable == 0 && settings.has_own_variable())
+    table.line_after_variable = script.line();
+  if (table.line_of_checked_replace == 0 && script.statement().insert == "REPLACE" &&
+      settings.checks_foreign_keys())
+    table.line_of_checked_replace = script.line();
+}
+
 void MarkDropped(ScriptEntry& entry) {
   entry.created = entry.has_trigger = false;
   entry.size = {};
@@ -99,8 +108,10 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
   if (!wanted && statement.verb != Verb::kCreate) return;
   // Until its CREATE, nothing says which table a trigger is of.
   if (statement.verb == Verb::kDrop && object.kind == ObjectKind::kTrigger &&
-      Find(object) == nullptr)
+      Find(object) == nullptr) {
+    if (dropped_triggers_.try_emplace(KeyOf(object), object, script.line()).second) Charge(kKiB);
     return;
+  }
   ScriptEntry& entry = FindOrAdd(object);
   if (entry.selected)
     RequireReadable(script.settings(), object.name.Quoted() + entry.destination.name.Quoted());
@@ -149,6 +160,7 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
     case Verb::kInsert:
       changes.fills = true;
       fires_triggers_ = fires_triggers_ || entry.has_trigger;
+      if (statement.verb == Verb::kInsert) NoteSessionUse(script, entry);
       if ((statement.verb == Verb::kInsert && statement.insert != "INSERT") ||
           script.settings().InsertsHistory())
         entry.countable = false;
@@ -185,6 +197,9 @@ void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) 
   };
   refuse_if(!statement.objects[0].kind && HasWord(statement.tokens, {"UNION"}), "a MERGE table");
   refuse_if(statement.or_replace && table.created, "a table that replaces the file's own");
+  refuse_if(statement.verb == Verb::kCreate && table.created &&
+                table.source.kind != statement.objects[0].kind,
+            "a second kind of object under one name");
   const bool checks_keys = script.settings().checks_foreign_keys();
   refuse_if(statement.tokens[0].IsOneOf({"TRUNCATE", "DROP"}) && statement.verb != Verb::kAlter &&
                 checks_keys && table.size.rows > 0 && !ReferencedColumns(table).empty(),

@@ -39,6 +39,10 @@ struct ScriptEntry : TableRecord {
   bool has_trigger = false;  // The statements so far have given it one.
   bool countable = true;     // Its rows are those of its INSERTs.
   bool in_any_order = true;  // It passes TakesRowsInAnyOrder(), and a duplicate is an error.
+  // The first rows that follow a SET of a user variable, and the first REPLACE with foreign keys
+  // checked, or 0. What they do depends on the triggers and the children of a table that is there.
+  int64_t line_after_variable = 0;
+  int64_t line_of_checked_replace = 0;
 
   // The rest is known once the target has been looked at.
   std::optional<SchemaObject> existing;
@@ -128,6 +132,10 @@ class Outline {
   // Two objects that cannot both exist have the same key.
   using Key = std::tuple<std::string, std::optional<ObjectKind>, std::string>;
   Key KeyOf(const SchemaObject& object) const;
+  // Returns the triggers that the file drops before it has created them, each with its line.
+  const std::map<Key, std::pair<SchemaObject, int64_t>>& dropped_triggers() const {
+    return dropped_triggers_;
+  }
   bool IsSelected(const SchemaObject& source) const;
   SchemaObject DestinationOf(const SchemaObject& source) const;
 
@@ -156,6 +164,7 @@ class Outline {
   std::map<Key, std::set<std::string>> links_;
   std::set<std::string> databases_;
   std::set<std::string> dropped_databases_;
+  std::map<Key, std::pair<SchemaObject, int64_t>> dropped_triggers_;
   std::set<std::string> left_out_;
   std::set<std::string> collations_;
   std::string time_zone_;

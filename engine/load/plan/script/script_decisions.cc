@@ -84,12 +84,23 @@ bool MayDeferIndexes(const Outline& outline, const ScriptEntry& table) {
          table.size.rows >= kLeastRowsToDefer;
 }
 
+bool HasLostItsObjects(const Outline& outline,
+                       const std::function<bool(const ScriptEntry&)>& exists) {
+  const auto is_made = [](const ScriptEntry& entry) { return entry.selected && entry.created; };
+  return std::ranges::any_of(outline.entries(), is_made) &&
+         std::ranges::none_of(outline.entries(), [&](const ScriptEntry& entry) {
+           return entry.selected && (!entry.source.kind || (is_made(entry) && exists(entry)));
+         });
+}
+
 Resumption DecideResume(Outline& outline, const ResumeFacts& facts, IfExists if_exists) {
   if (facts.file == nullptr || facts.file->stage == TableStage::kCreating) {
     for (ScriptEntry& entry : outline.entries()) SkipIfImportedElsewhere(entry, facts, if_exists);
     return Resumption::kBegin;
   }
   const StoredTable& file = *facts.file;
+  if (file.stage == TableStage::kDone && HasLostItsObjects(outline, facts.exists))
+    return Resumption::kStartOver;
   std::vector<std::string> gone;
   int64_t there = 0;
   for (ScriptEntry& entry : outline.entries()) {

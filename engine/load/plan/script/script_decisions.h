@@ -49,6 +49,10 @@ struct ResumeFacts {
   int64_t steps = 0;  // This attempt reads the file as that many steps.
 };
 
+// Returns whether the file makes other objects and no table, and none of them exists.
+bool HasLostItsObjects(const Outline& outline,
+                       const std::function<bool(const ScriptEntry&)>& exists);
+
 enum class Resumption {
   kBegin,
   kStartOver,  // Everything that earlier attempts made is gone, so their checkpoints are void.
