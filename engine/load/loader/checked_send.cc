@@ -16,13 +16,17 @@ constexpr int64_t kDataTruncated = 1265;
 // Older dumps give a BLOB as a plain string, which the server stores whole in spite of this.
 constexpr int64_t kInvalidLiteral = 1300;
 
+// Storing a value gives a warning that names the column, and working out an expression does not.
 bool IsAboutGenerated(const RowsToSend& rows, int64_t code, std::string_view text) {
-  const auto is_named = [&](const std::string& column) {
-    return Contains(text, "'" + column + "'") || Contains(text, "`" + column + "`");
-  };
-  constexpr std::array<int64_t, 7> kAdjusted = {1264, 1265, 1292, 1365, 1366, 1411, 3156};
-  return !rows.checked_columns.empty() && std::ranges::count(kAdjusted, code) > 0 &&
-         std::ranges::none_of(rows.checked_columns, is_named);
+  if (rows.checked_columns.empty()) return false;
+  constexpr std::array<int64_t, 3> kOfExpressions = {1365, 1411, 3156};
+  if (std::ranges::count(kOfExpressions, code) > 0 || text.starts_with("Truncated incorrect"))
+    return true;
+  constexpr std::array<int64_t, 4> kOfStoring = {1264, kDataTruncated, 1292, 1366};
+  return std::ranges::count(kOfStoring, code) > 0 && Contains(text, " for column ") &&
+         std::ranges::none_of(rows.checked_columns, [&](const std::string& column) {
+           return Contains(text, "'" + column + "'") || Contains(text, "`" + column + "`");
+         });
 }
 
 std::optional<std::string> FirstHarmfulWarning(Connection& connection, const RowsToSend& rows,

@@ -34,8 +34,8 @@ struct RowsToSend {
   bool has_plain_blobs = false;  // Strings that are no text may lack `_binary`.
   bool updates = false;          // The statement is that of ifDuplicate Update.
   Leniency leniency = Leniency::kNone;
-  // If it is not empty, a warning that names none of these columns is about a generated one, and
-  // is accepted.
+  // If it is not empty, the table's other columns are generated, and warnings about those are
+  // accepted.
   std::vector<std::string> checked_columns;
 };
 

@@ -119,8 +119,11 @@ LoadTarget DumpLoader::Match(const TableImport& table, const Table& target,
   if (TranscodesLatin1()) load.TranscodeLatin1(source.charsets);
   if (link_.dialect().NeedsLatin1AsSent(manifest_.dialect)) load.ReadLatin1AsSent(source.charsets);
   if (link_.traits().misreads_bit_strings) load.SendBitsAsNumbers(target);
-  // The dump's own values fit, since its definition has been compared with the table's.
-  load.adjusts_generated = target.generates_columns && !source.schema.name.empty();
+  // A generated value may be adjusted, as it was at the source. The dump's own values fit, since
+  // its definition has been compared with the table's. Where LOAD DATA may spoil them all the same,
+  // its warnings do not say which column they are about.
+  load.ignores_notes = target.generates_columns && !source.schema.name.empty();
+  load.adjusts_generated = load.ignores_notes && !link_.traits().unreliable_load_data;
   // Another tool's dump names no server, but the JSON of a table that it defines is as printed.
   if (manifest_.dialect == kMysql || manifest_.dialect == kTidb || !source.schema.name.empty())
     load.json_numbers = link_.traits().json_numbers;

@@ -200,7 +200,7 @@ bool Loader::UsesLoadData() {
 
 RowSender Loader::MakeSender(LoadTarget target, const std::string& file) {
   Connection& sender = connection();
-  if (std::exchange(ignores_notes_, target.adjusts_generated) != target.adjusts_generated) {
+  if (std::exchange(ignores_notes_, target.ignores_notes) != target.ignores_notes) {
     sender.Execute(fmt::format("SET SESSION sql_notes = {:d}", !ignores_notes_));
     TrySet(sender, "max_error_count = 65535");  // Each row may give a warning.
   }

@@ -37,7 +37,8 @@ struct LoadTarget {
   std::vector<LoadColumn> columns;  // They are in the file's order.
   std::string insert = "INSERT";    // It may also be "INSERT IGNORE" or "REPLACE".
   DuplicateHandling duplicates;     // Any choice but kFail overrides `insert`, and takes an INSERT.
-  // The table's generated columns may adjust their values, as they did at the source.
+  bool ignores_notes = false;
+  // Warnings about the table's generated columns are accepted.
   bool adjusts_generated = false;
   // This is how the table holds JSON's numbers. It is set only if the file may have decimals.
   JsonNumbers json_numbers = JsonNumbers::kText;
