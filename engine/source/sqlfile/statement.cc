@@ -123,7 +123,6 @@ class Classifier {
       const Token& token = Peek(ahead);
       if (token.Is("TABLE") || (token.Is("VALUES") && Peek(ahead + 1).Is("ROW")))
         Refuse("a definition that moves rows");
-      if (token.text.starts_with('@')) Refuse("a definition with a variable");
     }
   }
 

@@ -245,6 +245,7 @@ def test_a_copy_is_never_taken_for_a_backup(mariadb, tmp_path):
         recovery.restore("--until=latest").failed("PointOutOfReach", flaw)
 
 
+@pytest.mark.memory
 def test_many_addresses_stay_unique_in_flat_memory(mariadb, tmp_path, full):
     rows = 10_000_000 if full else 100_000
     create(

@@ -275,6 +275,13 @@ def test_a_file_without_tables_runs_again_once_its_objects_are_gone(server, load
     assert server.query("SELECT * FROM copy.v") == [(1,)]
 
 
+@pytest.mark.parametrize("flavor", [MARIADB], indirect=True, ids=str)
+def test_a_default_reads_the_files_variable(server, load):
+    load("""SET @n = 7; CREATE TABLE t (id INT, n INT DEFAULT (@n));
+        INSERT INTO t (id) VALUES (1);""").succeeded()
+    assert server.query("SELECT * FROM copy.t") == [(1, 7)]
+
+
 def test_a_definition_that_is_refused_has_its_line(load):
     load(f"{IDS};\nCREATE TABLE u (a INT,);").failed("UnsupportedSchema", "the file's line 2")
 

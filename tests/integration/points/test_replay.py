@@ -230,6 +230,7 @@ def test_the_grants_of_the_manual_suffice(shop, recovery):
     assert_same(shop, "shop", shop, "copy", tables=["visits"])
 
 
+@pytest.mark.memory
 @pytest.mark.usually("mariadb")
 def test_a_huge_transaction_needs_no_memory(flavor, tmp_path, full):
     """The server has a limit at which it has survived the transaction itself."""

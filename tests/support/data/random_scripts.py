@@ -212,6 +212,36 @@ class _Script(Random):
         )
         self.say("CALL", f"{name}()")
 
+    def drop_index(self) -> None:
+        table, name = self.choice(self.tables).name, self.new_name("k")
+        self.say("CREATE UNIQUE INDEX", name, "ON", table, "(id)")
+        forms = [f"DROP INDEX {name} ON {table}", f"ALTER TABLE {table} DROP KEY {name}"]
+        self.say(self.choice(forms))
+
+    def spell_ids(self) -> None:
+        """What a statement reserves depends on how it gives its ids, and on the rows it skips."""
+        name = self.new_name("ids")
+        self.say("CREATE TABLE", name, "(id INT AUTO_INCREMENT PRIMARY KEY, n INT UNIQUE)")
+        skips = self.chance(0.5)
+        for statement in range(1, self.randint(3, 9)):
+            rows = []
+            for row in range(self.choice([1, 1, 3])):
+                given = 100 * statement + 10 * row
+                spellings = ["NULL"] * 4 + [f"{given}", f"'{given}'", f"0{given}", hex(given)]
+                rows.append(f"({self.choice(spellings)}, {self.randrange(4) if skips else given})")
+            self.say("INSERT IGNORE" if skips else "INSERT", name, "VALUES", ",".join(rows))
+
+    def modify(self) -> None:
+        table = self.choice(self.tables)
+        if not table.parent:
+            self.say("SET", "sql_mode = ''")
+            self.mode = ""
+            self.say("ALTER TABLE", table.name, "MODIFY p TINYINT NOT NULL")
+
+    def show(self) -> None:
+        self.lines.append(f"SHOW CREATE TABLE {self.choice(self.tables).name}\\G\n")
+        self.insert()
+
 
 def script(seed: int) -> str:
     """It names no database."""
@@ -224,4 +254,7 @@ def script(seed: int) -> str:
     dice.create()
     for _ in range(dice.randint(3, 12)):
         dice.choice(steps)()
+    for step in (dice.drop_index, dice.spell_ids, dice.show, dice.modify):
+        if dice.chance(0.3):
+            step()
     return "".join(dice.lines)

@@ -196,6 +196,10 @@ void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) 
     if (condition) throw Error(Reason::kUnsupportedDump, "{} is no part of a dump", what);
   };
   refuse_if(!statement.objects[0].kind && HasWord(statement.tokens, {"UNION"}), "a MERGE table");
+  refuse_if(!statement.objects[0].kind &&
+                std::ranges::any_of(statement.tokens,
+                                    [](const Token& token) { return token.text.starts_with('@'); }),
+            "a definition with a variable");
   refuse_if(statement.or_replace && table.created, "a table that replaces the file's own");
   refuse_if(statement.verb == Verb::kCreate && table.created &&
                 table.source.kind != statement.objects[0].kind,
