@@ -278,6 +278,7 @@ class ScriptJob final : public Job {
       }
     }
     checksum_ = reader.checksum();
+    outline_.RequireDatabasesKept(input_.file);
     FinishOutline();
     decompressor_memory_ = surveyor.decompressor_memory();
     CheckSourceTimeZone(options_, link_.control(), outline_.time_zone());

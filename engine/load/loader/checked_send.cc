@@ -12,6 +12,7 @@ namespace headroom {
 namespace {
 
 constexpr const char* kMeetsAnotherRow = "another row has its value of a unique key";
+constexpr int64_t kNullRefused = 1048;
 constexpr int64_t kDataTruncated = 1265;
 // Older dumps give a BLOB as a plain string, which the server stores whole in spite of this.
 constexpr int64_t kInvalidLiteral = 1300;
@@ -44,7 +45,7 @@ std::optional<std::string> FirstHarmfulWarning(Connection& connection, const Row
     --unlisted;
     const int64_t code = row.Integer(1);
     if (warning || IsHarmlessWarning(code, row[2]) || IsAboutGenerated(rows, code, row[2]) ||
-        (code == kDataTruncated && expected-- > 0) ||
+        ((code == kDataTruncated || code == kNullRefused) && expected-- > 0) ||
         (code == kSqlDuplicateKey && rows.may_collide) ||
         (code == kInvalidLiteral && rows.has_plain_blobs)) {
       return;
@@ -92,7 +93,7 @@ int64_t SendChecked(Connection& connection, const RowsToSend& rows,
   int64_t adjusted = 0;
   try {
     const Sent sent = send();
-    problem = FirstHarmfulWarning(connection, rows, sent.empty_enums, adjusted);
+    problem = FirstHarmfulWarning(connection, rows, sent.empty_values, adjusted);
     if (!problem && sent.added != rows.count && !rows.may_collide)
       problem = fmt::format("the server took {} of {}", sent.added, Count(rows.count, "row"));
   } catch (const SqlError& error) {

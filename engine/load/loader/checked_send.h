@@ -41,7 +41,7 @@ struct RowsToSend {
 
 struct Sent {
   int64_t added = 0;
-  int64_t empty_enums = 0;  // Each gives a warning, and is stored as it was.
+  int64_t empty_values = 0;  // Each gives a warning, and is stored as it was.
 };
 
 // Runs `send`, and returns how many values the server adjusted as the leniency allows. Any other

@@ -10,10 +10,13 @@ namespace {
 constexpr std::string_view kNumberStart = "CAST(CONV(HEX(";
 constexpr std::string_view kNumberEnd = "), 16, 10) AS UNSIGNED)";
 
-bool IsConverted(const LoadColumn& column) { return column.as_number || !column.read_as.empty(); }
+bool IsConverted(const LoadColumn& column) {
+  return column.as_number || column.empty_as_null || !column.read_as.empty();
+}
 
 std::string Converted(const LoadColumn& column, const std::string& value) {
   if (column.as_number) return fmt::format("{}{}{}", kNumberStart, value, kNumberEnd);
+  if (column.empty_as_null) return fmt::format("NULLIF({}, '')", value);
   if (column.read_as.empty()) return value;
   const std::string text = fmt::format("CONVERT({} USING {})", value, column.read_as);
   return column.decimals.empty() ? text : fmt::format("JSON_SET({}{})", text, column.decimals);
@@ -52,6 +55,7 @@ LoadTarget LoadTarget::For(const Table& table, const std::vector<std::string>& f
                               .is_json = column->kind == ValueKind::kJson,
                               .auto_increment = column->auto_increment,
                               .warns_on_empty = column->warns_on_empty,
+                              .empty_as_null = column->warns_on_empty && !column->enumeration,
                               .hides_error_value = column->HidesErrorValue(),
                               .read_as = needs_text ? source : ""});
   }
@@ -110,7 +114,11 @@ std::vector<std::string> LoadTarget::SentColumns() const {
 }
 
 std::string LoadTarget::InsertPrefix() const {
-  return fmt::format("{} INTO {} ({}) VALUES ", HandlesDuplicates() ? duplicates.insert : insert,
+  // Without IGNORE, that NULL is an error in a statement of one row. Warnings are read either way.
+  const bool ignores =
+      insert == "INSERT" && std::ranges::any_of(columns, &LoadColumn::empty_as_null);
+  return fmt::format("{} INTO {} ({}) VALUES ",
+                     HandlesDuplicates() ? duplicates.insert : insert + (ignores ? " IGNORE" : ""),
                      table.Quoted(), QuoteNames(SentColumns()));
 }
 
@@ -125,6 +133,7 @@ std::string LoadTarget::PreparedInsert() const {
 std::pair<std::string, std::string> LoadTarget::Quotes(const LoadColumn& column) {
   if (column.as_number)
     return {fmt::format("{}_binary'", kNumberStart), fmt::format("'{}", kNumberEnd)};
+  if (column.empty_as_null) return {"NULLIF(_binary'", "', '')"};
   if (!column.read_as.empty()) return {"_" + column.read_as + "'", "'"};
   return {column.is_string ? "_binary'" : "'", "'"};
 }

@@ -24,6 +24,7 @@ struct LoadColumn {
   bool as_number = false;    // The server turns its bytes into the number that they spell.
   bool auto_increment = false;
   bool warns_on_empty = false;
+  bool empty_as_null = false;  // It is a geometry that gets its empty value only from a NULL.
   bool hides_error_value = false;
   // This is set where the bytes must be read as text in this character set, not stored as they are.
   std::string read_as;

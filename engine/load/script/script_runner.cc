@@ -1,7 +1,5 @@
 #include "engine/load/script/script_runner.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -10,8 +8,8 @@
 #include "engine/load/checks/option_checks.h"
 #include "engine/load/checks/preflight.h"
 #include "engine/load/objects/object_replacement.h"
-#include "engine/load/plan/definitions/collations.h"
 #include "engine/load/plan/definitions/object_statement.h"
+#include "engine/load/script/script_ddl.h"
 #include "engine/load/target/deferred_indexes.h"
 #include "engine/load/target/index_build.h"
 #include "engine/load/target/statistics.h"
@@ -24,40 +22,6 @@
 #include "engine/sql/syntax/table_parts.h"
 
 namespace headroom {
-namespace {
-
-// Returns a number that changes with the object's definition, or 0 if there is none.
-int64_t HashDefinition(Connection& connection, const SchemaObject& object) {
-  std::string definition;
-  try {
-    const auto row =
-        connection.FirstRow(fmt::format("SHOW CREATE {} {}", object.Noun(), object.name.Quoted()));
-    definition = fmt::format("{}", fmt::join(row, " "));
-  } catch (const SqlError& error) {
-    if (error.reason() != Reason::kSqlFailed) throw;
-    return 0;
-  }
-  RE2::GlobalReplace(&definition, R"( AUTO_INCREMENT=\d+)", "");  // A restart may move it.
-  return SlotHash(definition);
-}
-
-// A killed attempt leaves a table that it has created ahead of its position empty.
-bool CouldBeOurs(Connection& catalog, const ScriptEntry& table, const std::string& create) {
-  const std::vector<ShownColumn> found = ShowColumns(catalog, table.load_name);
-  return IsEmpty(catalog, table) &&
-         std::ranges::all_of(ColumnsIn(Tokenize(create, "ANSI_QUOTES")), [&](const auto& name) {
-           return std::ranges::count(found, name, &ShownColumn::name) > 0;
-         });
-}
-
-std::string AlterDatabase(const std::string& name, const std::string& changes,
-                          const ImportOptions& options) {
-  Tokens alter = Tokenize("ALTER DATABASE " + QuoteName(name) + changes);
-  MapCollations(alter, options.collations);
-  return Join(alter);
-}
-
-}  // namespace
 
 ScriptRunner::ScriptRunner(const Parts& parts, const std::string& file,
                            const Script::Options& options)
@@ -180,34 +144,17 @@ void ScriptRunner::Handle() {
 
 void ScriptRunner::HandleDatabase() {
   const Statement& statement = script_.statement();
-  const std::string& source = statement.database;
-  const std::string destination = outline_.renamer().Database(source);
-  const bool is_wanted = outline_.filter().MatchesWhole(source);
   if (statement.verb == Verb::kDropDatabase) {
     // What was there before the import is ScriptTarget's business.
     std::vector<SchemaObject> made;
-    for (const ScriptEntry* entry : outline_.EntriesIn(source)) {
+    for (const ScriptEntry* entry : outline_.EntriesIn(statement.database)) {
       if (const auto kind = made_.extract(entry)) made.push_back({kind.mapped(), entry->load_name});
     }
     DropAll(made);
-    dropped_databases_.insert(source);
-  } else if (statement.verb == Verb::kCreateDatabase) {
-    if (!outline_.filter().MayMatch(source)) return;
-    const std::string& options = database_options_[source] = statement.TextFrom(statement.name_at);
-    const bool is_anew = dropped_databases_.erase(source) > 0 || statement.or_replace;
-    if (!is_wanted || sessions_.IsDone(script_.step())) return;
-    // Where the file's DROP has left the database in place, it still gets the new defaults.
-    if (!NeedDatabase(source, destination) && is_anew && !KeepsDefinitions(options_.if_exists))
-      Change({.name = {destination, ""}}, target_.RedefineDatabase(destination, options), true);
-  } else if (is_wanted && !KeepsDefinitions(options_.if_exists) &&
-             (database_options_.contains(source) || !outline_.EntriesIn(source).empty())) {
-    if (!sessions_.IsDone(script_.step())) NeedDatabase(source, destination);
-    Change({.name = {destination, ""}},
-           AlterDatabase(destination, statement.TextFrom(statement.name_at), options_), true);
-  } else if (is_wanted) {
-    attempt_.tracker().Note(
-        fmt::format("The file's ALTER DATABASE {} was left out, as that is not its own.", source));
   }
+  const std::string alter = databases_.Follow(statement, sessions_.IsDone(script_.step()));
+  if (!alter.empty())
+    Change({.name = {outline_.renamer().Database(statement.database), ""}}, alter, true);
 }
 
 void ScriptRunner::Handle(ScriptEntry& entry) {
@@ -249,7 +196,7 @@ bool ScriptRunner::BeginCreating(ScriptEntry& entry, const SchemaObject& named,
   if (entry.ownership != Ownership::kCreated) return false;
   made_[&entry] = named.kind;
   if (sessions_.IsDone(script_.step())) return false;
-  NeedDatabase(named.name.database, destination.database);
+  databases_.Need(named.name.database, destination.database);
   if (last_made_ != nullptr && ClosesTables(link_)) FinishEarly(*last_made_);
   return true;
 }
@@ -287,6 +234,9 @@ void ScriptRunner::CreateTable(ScriptEntry& entry, const SchemaObject& named) {
     Connection& connection = sessions_.first().connection();
     connection.Execute("USE " + QuoteName(name.database));
     connection.Execute(definition.create);
+    if (const auto loss =
+            FindLostMember(connection, definition.create, script_.settings().sql_mode()))
+      throw script_.WithFileAndLine(*loss);
   });
 }
 
@@ -311,7 +261,7 @@ bool ScriptRunner::IsRepeatable(const ScriptEntry& table) {
 // lanes' locks, and they for it.
 void ScriptRunner::CreateUnrecorded(ScriptEntry& table, std::string sql, const Cost& cost) {
   const Bytes definition_bytes = std::ssize(sql);
-  const auto create = [this, &table, sql = std::move(sql),
+  const auto create = [this, &table, sql = std::move(sql), line = script_.line(),
                        settings = script_.settings().values()](ScriptSession& session) {
     session.Adopt(settings);
     Connection& connection = session.connection();
@@ -320,10 +270,14 @@ void ScriptRunner::CreateUnrecorded(ScriptEntry& table, std::string sql, const C
     try {
       connection.Execute(sql);
     } catch (const SqlError& error) {
-      if (error.code() == kSqlTableExists && CouldBeOurs(target_.connection(), table, sql)) return;
-      if (error.code() == kSqlTableExists) session.RequireUnmoved();
-      throw;
+      if (error.code() != kSqlTableExists) throw;
+      if (!CouldBeOurs(target_.connection(), table, sql)) {
+        session.RequireUnmoved();
+        throw;
+      }
     }
+    if (const auto loss = FindLostMember(connection, sql, settings.at(kSqlMode)))
+      throw AtLine(*loss, script_.name(), line);
   };
   Lanes& lanes = sessions_.lanes();
   const bool runs_ahead = lanes.MayRun(script_.step()) && !outline_.IsLinked(table);
@@ -418,33 +372,8 @@ void ScriptRunner::Alter(ScriptEntry& entry) {
   }
   const std::string sql = target_.PlaceAlter(entry, script_).sql;
   Change(table, cost, false, [&] {
-    if (!sql.empty()) ExecuteAlter(entry, sql);
+    if (!sql.empty()) ExecuteAlter(sessions_.first(), script_, entry, sql);
   });
-}
-
-// A lax mode cuts values to fit, with only a warning. That counts for the file's own tables alone,
-// and even there a strict try comes first, which stops before any text is lost.
-void ScriptRunner::ExecuteAlter(ScriptEntry& table, const std::string& sql) {
-  Connection& connection = sessions_.first().connection();
-  SessionVariables strict = script_.settings().values();
-  strict[kSqlMode] += strict[kSqlMode].empty() ? "STRICT_ALL_TABLES" : ",STRICT_ALL_TABLES";
-  sessions_.first().Adopt(strict);
-  try {
-    connection.Execute(sql);
-    return;
-  } catch (const SqlError& error) {
-    if (table.ownership != Ownership::kCreated || !script_.settings().IsLax() ||
-        error.reason() != Reason::kSqlFailed || error.is_transient() ||
-        error.code() == kSqlDuplicateKey || LosesCharacters(error.code(), error.what()))
-      throw;
-  }
-  sessions_.first().Adopt(script_.settings().values());
-  connection.Execute(sql);
-  const RowsToSend rows{.file = script_.name(),
-                        .table = table.load_name,
-                        .line_of = [&](int64_t) { return script_.line(); },
-                        .leniency = Leniency::kWarnings};
-  table.adjusted_values += SendChecked(connection, rows, [] { return Sent(); });
 }
 
 void ScriptRunner::Change(const SchemaObject& destination, const std::string& sql,
@@ -481,18 +410,6 @@ void ScriptRunner::Change(const SchemaObject& destination, const Cost& cost, boo
       attempt_.tracker().Note(fmt::format("Could not create {}.", failure));
     }
   });
-}
-
-// Returns whether it has created the database. An account that may not can use one that is there.
-bool ScriptRunner::NeedDatabase(const std::string& source, const std::string& destination) {
-  Connection& connection = target_.connection();
-  if (!databases_.insert(destination).second ||
-      std::ranges::binary_search(ListDatabases(connection), destination))
-    return false;
-  const auto found = database_options_.find(source);
-  connection.Execute(
-      target_.DefineDatabase(destination, found == database_options_.end() ? "" : found->second));
-  return true;
 }
 
 void ScriptRunner::ReportProgress(int64_t last_step, TableSize size, bool earlier) {

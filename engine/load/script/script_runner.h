@@ -8,6 +8,7 @@
 #include "engine/analyze/analyzer.h"
 #include "engine/load/script/row_loader.h"
 #include "engine/load/script/script_checkpoint.h"
+#include "engine/load/script/script_databases.h"
 #include "engine/load/script/script_target.h"
 
 namespace headroom {
@@ -62,11 +63,9 @@ class ScriptRunner {
   void DropMade();
   void DropAll(const std::vector<SchemaObject>& made);
   void Alter(ScriptEntry& entry);
-  void ExecuteAlter(ScriptEntry& table, const std::string& sql);
   void Change(const SchemaObject& destination, const std::string& sql, bool repeatable);
   void Change(const SchemaObject& destination, const Cost& cost, bool repeatable,
               const std::function<void()>& act);
-  bool NeedDatabase(const std::string& source, const std::string& destination);
   void ReportProgress(int64_t last_step, TableSize size, bool earlier);
 
   Attempt& attempt_;
@@ -87,10 +86,7 @@ class ScriptRunner {
 
   std::map<const ScriptEntry*, std::optional<ObjectKind>> made_;
   std::map<const ScriptEntry*, SourceShape> shapes_;
-  // The options of each database that the file creates, by its name in the file.
-  std::map<std::string, std::string> database_options_;
-  std::set<std::string> dropped_databases_;  // The file has not created these again yet.
-  std::set<std::string> databases_;          // Destinations that are known to exist.
+  ScriptDatabases databases_{attempt_, outline_, target_};
   RowLoader rows_;  // It comes last but for its own, since its lanes use the rest.
   ScriptSessions& sessions_ = rows_.sessions();
 };

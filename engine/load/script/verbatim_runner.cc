@@ -6,6 +6,7 @@
 #include "engine/base/clock.h"
 #include "engine/base/row_values.h"
 #include "engine/load/loader/checked_send.h"
+#include "engine/load/script/script_ddl.h"
 #include "engine/source/sqlfile/verbatim_script.h"
 
 namespace headroom {
@@ -81,6 +82,11 @@ class VerbatimRunner {
     if (script_.StartsWith({"START", "BEGIN", "COMMIT"})) is_uncommitted_ = false;
     is_uncommitted_ = connection_.InTransaction() && (is_uncommitted_ || writes);
     if (connection_.WarningCount() > 0) ReadWarnings();
+    if (script_.StartsWith({"CREATE", "ALTER"})) {
+      if (const auto loss =
+              FindLostMember(connection_, script_.text(), script_.settings().sql_mode()))
+        throw Error(*loss);
+    }
     if (script_.StartsWith({"SET"})) RequireSameReading();
     const Bytes read = input_.stored_bytes();
     attempt_.Advance({read - std::exchange(reported_, read), 0,

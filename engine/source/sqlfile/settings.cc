@@ -83,6 +83,7 @@ std::optional<std::string> Settings::Assign(std::span<const Token> item, const S
     const bool has_collation = item.size() == 4 && item[2].Is("COLLATE");
     Set(kClientCharset, Evaluate(has_collation ? item.subspan(1, 1) : item.last(1)));
     Set(kCollation, Evaluate(item.last(1)));
+    has_database_collation_ = !item[0].Is("NAMES");
     return std::nullopt;
   }
   std::span<const Token> target(item.begin(), equals);
@@ -152,6 +153,7 @@ void Settings::Set(const std::string& name, const Value& value) {
     throw Error(Reason::kUnsupportedDump,
                 "{} is set to an expression, or to a variable that has no value", name);
   }
+  if (name == kCollation) has_database_collation_ = false;
   if (!value.text) {
     values_.erase(name);
     values_.insert(defaults_.begin(), defaults_.end());

@@ -47,6 +47,9 @@ class Settings {
   bool has_own_variable() const { return has_own_variable_; }
   // Returns whether the file has saved a setting, and has put none back since.
   bool awaits_restore() const { return awaits_restore_; }
+  // Returns whether SET CHARACTER SET has given literals a database's collation, which values()
+  // lacks.
+  bool has_database_collation() const { return has_database_collation_; }
   // Returns whether the mode has the server adjust a value that does not fit.
   bool IsLax() const {
     return !Contains(sql_mode(), "STRICT_") && !Contains(sql_mode(), "TRADITIONAL");
@@ -70,6 +73,7 @@ class Settings {
   bool autocommits_ = true;
   bool awaits_restore_ = false;
   bool has_own_variable_ = false;
+  bool has_database_collation_ = false;
 };
 
 }  // namespace headroom

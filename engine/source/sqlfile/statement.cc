@@ -186,7 +186,7 @@ class Classifier {
       at_ += 2;
       TakeThing(Verb::kSetSequence, ObjectKind::kSequence);
       const std::string arguments = statement_.TextFrom(at_);
-      if (!RE2::FullMatch(arguments, R"((\s*,\s*-?\d+){1,3}\s*\)\s*)")) Refuse();
+      if (!RE2::FullMatch(arguments, R"((\s*,\s*-?\d+){1,2}(\s*,\s*0)?\s*\)\s*)")) Refuse();
     } else if (Has({"(", "INTO", ":", "NEXT"}) && !IsAboutMyRocks()) {
       Refuse();
     }

@@ -43,11 +43,6 @@ std::string IsTable(const TableName& name) {
   return IsInDatabase(name.database) + " AND TABLE_NAME = " + QuoteString(name.table);
 }
 
-bool ExceedsUtf8mb3(std::string_view charset) {
-  return charset == "utf8mb4" || charset == "binary" || charset == "gb18030" ||
-         charset == "utf32" || charset.starts_with("utf16");
-}
-
 void ReadColumns(Connection& connection, std::span<Table> tables, const std::string& condition,
                  const Traits& traits, bool shapes_only = false) {
   // No ORDER BY: sorting every column of a database would cost the server memory.
@@ -58,7 +53,7 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
       "DATA_TYPE IN ('enum', 'set') AND COLUMN_TYPE REGEXP '[(,]''''[,)]', "
       "IF(DATA_TYPE = 'enum' AND LENGTH(COLUMN_TYPE) < 16384, COLUMN_TYPE, ''), "
       "IF(DATA_TYPE IN ('enum', 'set'), LENGTH(COLUMN_TYPE), 0), "
-      "INSTR(COLUMN_TYPE, '?') OR INSTR(COLUMN_DEFAULT, '?') "
+      "INSTR(COLUMN_TYPE, '?') OR INSTR(COLUMN_DEFAULT, '?'), IS_NULLABLE "
       "FROM information_schema.COLUMNS WHERE " +
           condition,
       [&](const Row& row) {
@@ -75,7 +70,9 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
           table->doubtful_columns.push_back(column.name);
         if (shapes_only || row.Integer(7) != 0) return;
         column.auto_increment = Contains(row[8], "auto_increment");
-        column.warns_on_empty = column.enumeration && row.Integer(9) == 0;
+        column.warns_on_empty = column.enumeration ? row.Integer(9) == 0
+                                                   : traits.holds_empty_geometry &&
+                                                         row[13] == "NO" && IsGeometryType(row[3]);
         column.has_empty_element = !column.enumeration && row.Integer(9) == 1;
         if (column.enumeration && !traits.ranges_on_any_number)
           column.members = static_cast<uint16_t>(MembersOf(row[10]).size());

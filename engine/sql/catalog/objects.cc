@@ -1,9 +1,12 @@
 #include "engine/sql/catalog/objects.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <iterator>
 
 #include "engine/sql/dialect/dialect.h"
+#include "engine/sql/syntax/tokens.h"
 
 namespace headroom {
 namespace {
@@ -26,6 +29,30 @@ bool IsInvalidView(Connection& connection, const Dialect& dialect, const TableNa
     if (error.reason() != Reason::kSqlFailed) throw;
     return error.code() == kViewInvalid || error.code() == kSqlNoSuchTable;
   }
+}
+
+// The server prints a program's comment with backslash escapes, even for a mode that has none.
+void RespellComment(Connection& connection, const Object& object, ObjectDefinition& definition) {
+  const std::string& sql_mode = definition.settings.at("sql_mode");
+  if (!Contains(sql_mode, "NO_BACKSLASH_ESCAPES") || object.kind == ObjectKind::kTrigger) return;
+  Tokens tokens = Tokenize(definition.create, sql_mode);
+  const auto word = std::ranges::adjacent_find(tokens, [](const Token& one, const Token& next) {
+    return one.Is("COMMENT") && next.kind == Token::Kind::kString;
+  });
+  if (word == tokens.end() || !Contains(word[1].text, "\\")) return;
+  // If the program has none, that was a comment in its body, which is printed as it was written.
+  const bool is_event = object.kind == ObjectKind::kEvent;
+  if (connection.Integer(fmt::format(
+          "SELECT COUNT(*) FROM information_schema.{0}S WHERE {0}_SCHEMA = {1} AND {0}_NAME = {2} "
+          "AND LENGTH({0}_COMMENT) > 0 AND {3}",
+          is_event ? "EVENT" : "ROUTINE", QuoteString(object.name.database),
+          QuoteString(object.name.table),
+          is_event ? "TRUE" : fmt::format("ROUTINE_TYPE = UPPER('{}')", NameOf(object.kind)))) == 0)
+    return;
+  std::string comment = word[1].Value();
+  RE2::GlobalReplace(&comment, "'", "''");
+  word[1].text = "'" + comment + "'";
+  definition.create = Join(tokens);
 }
 
 struct Listing {
@@ -137,6 +164,7 @@ std::optional<ObjectDefinition> ReadDefinition(Connection& connection, const Dia
   if (IsStoredProgram(object.kind) || object.kind == ObjectKind::kView)
     definition.settings["collation_connection"] = row.at(field + 2);
   if (definition.create.empty()) return std::nullopt;
+  if (IsStoredProgram(object.kind)) RespellComment(connection, object, definition);
   if (IsStoredProgram(object.kind) &&
       row.at(field + 3) != ReadDatabaseCollation(connection, object.name.database))
     definition.settings[kObjectDatabaseCollation] = row.at(field + 3);

@@ -1,6 +1,7 @@
 #include "engine/sql/catalog/table.h"
 
 #include <algorithm>
+#include <array>
 #include <initializer_list>
 #include <limits>
 
@@ -48,6 +49,18 @@ Column DescribeColumn(std::string_view name, std::string_view data_type, Bytes o
   }
   column.max_bytes = static_cast<uint32_t>(std::min(max_bytes, kUnbounded));
   return column;
+}
+
+bool IsGeometryType(std::string_view data_type) {
+  constexpr auto kTypes = std::to_array<std::string_view>(
+      {"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring",
+       "multipolygon", "geomcollection", "geometrycollection"});
+  return std::ranges::count(kTypes, data_type) > 0;
+}
+
+bool ExceedsUtf8mb3(std::string_view charset) {
+  return charset == "utf8mb4" || charset == "binary" || charset == "gb18030" ||
+         charset == "utf32" || charset.starts_with("utf16");
 }
 
 Bytes Table::MaxRowBytes() const {

@@ -40,7 +40,8 @@ struct Column {
   bool vector = false;
   bool unique = false;  // The column is unique on its own.
   bool auto_increment = false;
-  // It is an ENUM with no empty member, which stores "" as its error value.
+  // It can hold "", which it takes only with a warning: an ENUM with no such member as its error
+  // value, and a geometry that is NOT NULL in place of NULL.
   bool warns_on_empty = false;
   bool has_empty_element = false;  // It is a SET with an empty member.
 
@@ -70,6 +71,10 @@ struct ExactLiteral {
 // `data_type` and `octet_length` are as in information_schema.COLUMNS.
 Column DescribeColumn(std::string_view name, std::string_view data_type, Bytes octet_length,
                       std::string_view charset);
+
+bool IsGeometryType(std::string_view data_type);  // The type is in lower case.
+// Returns whether the character set holds text that the server's catalog cannot print.
+bool ExceedsUtf8mb3(std::string_view charset);
 
 // How TiDB prints a table whose definition lasts and whose rows do not.
 inline constexpr std::string_view kCreateTemporary = "CREATE GLOBAL TEMPORARY TABLE ";

@@ -156,8 +156,9 @@ struct Traits {
   bool sequences = false;
 
   bool prints_utf8mb3 = true;  // A definition shows a member's other characters as question marks.
-  bool members_in_queries = false;   // A query can turn a number into an ENUM's member.
-  bool keeps_client_charset = true;  // A view or a program keeps the bytes that its client sent.
+  bool members_in_queries = false;    // A query can turn a number into an ENUM's member.
+  bool holds_empty_geometry = false;  // A NOT NULL geometry that was given no value is empty.
+  bool keeps_client_charset = true;   // A view or a program keeps the bytes that its client sent.
   JsonNumbers json_numbers = JsonNumbers::kDecimals;
   bool temporary_tables_on_disk = true;
   // The settings under which a table is created and filled as it was, whatever this server would

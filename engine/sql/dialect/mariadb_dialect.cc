@@ -46,6 +46,7 @@ class MariadbDialect final : public Dialect {
              .binds_faster_than_it_loads = true,
              .sequences = true,
              .members_in_queries = true,
+             .holds_empty_geometry = true,
              .json_numbers = JsonNumbers::kText,
              .restore_settings = {"check_constraint_checks = 0"},
              .staleness_grant = "SELECT on mysql.innodb_table_stats",

@@ -63,6 +63,27 @@ std::map<std::string, std::string> CharsetsIn(const Tokens& create, const std::s
   return charsets;
 }
 
+WrittenMembers MembersIn(const Tokens& ddl) {
+  auto token = std::ranges::find_if_not(ddl, [](const Token& each) {
+    return each.IsOneOf({"CREATE", "ALTER", "OR", "REPLACE", "TEMPORARY", "ONLINE", "IGNORE"});
+  });
+  // The table may be gone by the end of several statements, or of a RENAME.
+  const auto end = std::ranges::find_if(ddl, [](const Token& each) { return each.Is(";"); });
+  if (!token->Is("TABLE") || ddl.end() - end > 2 || HasWord(ddl, {"RENAME"})) return {};
+  for (++token; token->IsOneOf({"IF", "NOT", "EXISTS"});) ++token;
+  if (!token->IsName()) return {};
+  WrittenMembers members{token->text};
+  if (token[1].Is(".")) members.table += "." + token[2].text;
+  for (; token != ddl.end(); ++token) {
+    if (!token->IsOneOf({"ENUM", "SET"}) || !token[1].Is("(")) continue;
+    const auto close =
+        std::find_if(token, ddl.end(), [](const Token& each) { return each.Is(")"); });
+    std::string& list = members.by_column[ToLower(token[-1].Name())];
+    for (auto member = token + 2; member < close; ++member) list += member->text;
+  }
+  return members;
+}
+
 std::string LastValueIn(const Tokens& setval) {
   const auto comma = std::ranges::find_if(setval, [](const Token& token) { return token.Is(","); });
   int64_t value = 0;

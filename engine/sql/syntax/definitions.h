@@ -20,6 +20,15 @@ std::vector<std::string> VisibleColumnsIn(const Tokens& create);
 // `binary`, each column's text is in its own character set.
 std::map<std::string, std::string> CharsetsIn(const Tokens& create, const std::string& names);
 
+struct WrittenMembers {
+  std::string table;  // Its name is as written.
+  // The list of each ENUM and SET as written, by the column's name in lower case.
+  std::map<std::string, std::string> by_column;
+};
+
+// Returns the members in a CREATE or ALTER TABLE. Any other statement has none.
+WrittenMembers MembersIn(const Tokens& ddl);
+
 // Returns the value in a call of SETVAL, with ", 0" after it if that is yet to be used.
 std::string LastValueIn(const Tokens& setval);
 

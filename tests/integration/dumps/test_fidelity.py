@@ -39,6 +39,33 @@ def test_an_empty_member_is_told_from_no_member(server, copy, local_infile):
     assert assert_same(server, "shop", server, "copy") == 5
 
 
+@on_mariadb
+@pytest.mark.parametrize("local_infile", [0, 1])
+@pytest.mark.parametrize("rows", ["(1, '')", "(1, ''), (2, ''), (3, REPEAT('x', 3 << 20))"])
+def test_a_geometry_that_was_added_to_rows_stays_empty(server, copy, local_infile, rows):
+    with server.default("local_infile", local_infile):
+        copy(
+            "CREATE TABLE t (id INT PRIMARY KEY, b LONGBLOB)",
+            f"INSERT INTO t VALUES {rows}",
+            "ALTER TABLE t ADD g POINT NOT NULL, ADD h POINT",
+            "UPDATE t SET g = POINT(1, 2) WHERE id = 2",
+            options=["--verify", "rows"],
+        )
+    assert assert_same(server, "shop", server, "copy") == rows.count("(") - rows.count("REPEAT")
+
+
+def test_a_comment_keeps_its_backslashes_in_a_mode_without_escapes(server, copy):
+    comment = "COMMENT 'it''s\nin C:\\'"
+    copy(
+        "SET sql_mode = 'NO_BACKSLASH_ESCAPES'",
+        f"CREATE PROCEDURE p() {comment} CREATE TABLE t (n INT COMMENT 'a\\b')",
+        "CREATE FUNCTION p() RETURNS INT NO SQL COMMENT 'D:\\' RETURN 1",
+        "CREATE PROCEDURE q() CREATE TABLE t (n INT COMMENT 'a\\b')",
+        f"CREATE EVENT e ON SCHEDULE AT '2037-01-01' DISABLE {comment} DO DO 1",
+    )
+    assert objects(server, "copy") == objects(server, "shop")
+
+
 EMOJI = [
     "CREATE TABLE t (id INT, e ENUM('ok', 'why?', 'a👍', 'b👎') NOT NULL DEFAULT 'b👎',"
     " s SET('x', '👍') DEFAULT '👍', v VARCHAR(9) NOT NULL DEFAULT 'é👍?' COMMENT 'so?',"

@@ -55,6 +55,8 @@ REGROUPED = {
     "no last delimiter": f"""SET @old = @@unique_checks; {IDS}; SET unique_checks = @old;
         INSERT INTO t VALUES (1, 1)""",
     "autocommit": f"SET autocommit = 0; {IDS}; INSERT INTO t VALUES (1, 1); SET autocommit = 1;",
+    "members": """SET CHARACTER SET utf8mb4; CREATE TABLE t (e ENUM('é?', '?') CHARSET latin1,
+        s SET('👍') CHARSET utf8mb4); ALTER TABLE t ADD f ENUM('é') CHARSET latin1;""",
     "unchecked orphan": f"{FAMILY} SET foreign_key_checks = 0; INSERT INTO c VALUES (2);",
 }
 AS_WRITTEN = {
@@ -62,6 +64,8 @@ AS_WRITTEN = {
         INSERT INTO t VALUES (2, ( -- the last\n{" " * 40} SELECT MAX(n) FROM t AS earlier));""",
     "other default": """ALTER DATABASE COLLATE utf8mb4_bin; CREATE TABLE t (n INT);
         SET collation_connection = @@collation_database; CREATE VIEW v AS SELECT 'a' = 'A' same;""",
+    "character set": """ALTER DATABASE COLLATE utf8mb4_bin; CREATE TABLE t (n INT);
+        SET CHARACTER SET utf8mb4; CREATE VIEW v AS SELECT 'a' = 'A' same;""",
     "row count": f"{IDS}; INSERT INTO t VALUES (1, 1), (2, 2); INSERT t VALUES (3, ROW_COUNT());",
     "selected variable": """CREATE TABLE t (at TIMESTAMP NULL); SELECT @zone := '+05:00';
         SET time_zone = @zone; INSERT INTO t VALUES ('2020-01-01 12:00');""",
@@ -142,6 +146,33 @@ def test_a_lax_mode_counts_only_for_the_files_own_tables(server, load):
     server.execute("DROP DATABASE copy")
     load(lossy + "UPDATE u SET s = s;").failed("RowRejected", "text would be lost")
     assert "2 warnings" in load(REGROUPED["lax"] + "UPDATE t SET n = 0;").succeeded().notes
+
+
+@pytest.mark.parametrize("way", ["", "UPDATE t SET n = 1;"], ids=["regrouped", "as written"])
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "CREATE TABLE t (n INT,\n`E` ENUM('why?', '山')) CHARSET latin1",
+        "CREATE TABLE t (n INT PRIMARY KEY); ALTER TABLE copy.t\nADD e SET('ż') CHARSET latin1",
+    ],
+)
+def test_a_member_that_its_character_set_cannot_hold_fails(load, definition, way):
+    load(f"\n{definition};{way}").failed("RowRejected", "line 2", "latin1 cannot hold")
+    assert "line 2" in load(f"\n{definition};{way}").outcome["message"]
+
+
+def test_a_database_that_the_file_drops_again_is_gone(server, load):
+    load(f"""CREATE DATABASE scratch; CREATE TABLE scratch.t (n INT); {IDS};
+        DROP DATABASE scratch;""").succeeded()
+    assert "scratch" not in databases(server)
+
+
+@pytest.mark.parametrize("flavor", [MARIADB], indirect=True, ids=str)
+def test_a_sequence_may_be_set_back_in_a_later_round(server, load):
+    load(
+        "CREATE SEQUENCE s MAXVALUE 99 CYCLE; DO SETVAL(s, 50); DO SETVAL(s, 7, 1, 1);"
+    ).succeeded()
+    assert server.value("SELECT NEXT VALUE FOR copy.s") == 8
 
 
 def test_a_lax_alter_counts_its_values_and_loses_no_text(server, load):

@@ -82,6 +82,9 @@ void Outline::Note(const Script& script) {
     dropped_databases_.insert(statement.database);
     for (ScriptEntry* entry : EntriesIn(statement.database)) MarkDropped(*entry);
   }
+  if (statement.verb == Verb::kCreateDatabase) created_databases_[statement.database] = 0;
+  if (statement.verb == Verb::kDropDatabase && created_databases_.contains(statement.database))
+    created_databases_[statement.database] = script.line();
   for (const SchemaObject& object : statement.objects) Note(script, object);
   const SessionVariables& settings = script.settings().values();
   if (statement.verb == Verb::kInsert && settings.contains(kTimeZone))
@@ -200,6 +203,9 @@ void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) 
                 std::ranges::any_of(statement.tokens,
                                     [](const Token& token) { return token.text.starts_with('@'); }),
             "a definition with a variable");
+  refuse_if(statement.verb == Verb::kCreate && statement.objects[0].kind &&
+                script.settings().has_database_collation(),
+            "a view or a stored program after SET CHARACTER SET");
   refuse_if(statement.or_replace && table.created, "a table that replaces the file's own");
   refuse_if(statement.verb == Verb::kCreate && table.created &&
                 table.source.kind != statement.objects[0].kind,
@@ -261,6 +267,16 @@ std::vector<TableName> Outline::Relations() const {
     if (entry.source.IsRelation()) names.push_back(entry.source.name);
   }
   return names;
+}
+
+// The regrouped way drops only what is in such a database.
+void Outline::RequireDatabasesKept(const std::string& file) const {
+  for (const auto& [name, dropped_at] : created_databases_) {
+    if (dropped_at == 0) continue;
+    throw AtLine(
+        {Reason::kUnsupportedDump, "a DROP of the file's own database is no part of a dump"}, file,
+        dropped_at);
+  }
 }
 
 void Outline::RequireRenamesUsed() const {

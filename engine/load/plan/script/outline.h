@@ -102,6 +102,8 @@ class Outline {
   void RequireMatches() const;
   void RequireRenamesUsed() const;
   void RequireDefaultDatabaseUsed() const;
+  // Throws kUnsupportedDump if the whole file creates a database and leaves it dropped.
+  void RequireDatabasesKept(const std::string& file) const;
 
   // Counts memory for what is kept of the file besides the entries. Throws kMemoryLimitTooSmall.
   void Charge(Bytes bytes);
@@ -164,6 +166,7 @@ class Outline {
   std::map<Key, std::set<std::string>> links_;
   std::set<std::string> databases_;
   std::set<std::string> dropped_databases_;
+  std::map<std::string, int64_t> created_databases_;  // Each has the line of a later DROP, or 0.
   std::map<Key, std::pair<SchemaObject, int64_t>> dropped_triggers_;
   std::set<std::string> left_out_;
   std::set<std::string> collations_;

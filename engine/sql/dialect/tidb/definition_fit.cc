@@ -7,14 +7,11 @@
 #include <map>
 
 #include "engine/base/text.h"
+#include "engine/sql/catalog/table.h"
 #include "engine/sql/syntax/table_parts.h"
 
 namespace headroom::tidb {
 namespace {
-
-constexpr auto kSpatialTypes = std::to_array<std::string_view>(
-    {"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon",
-     "geomcollection", "geometrycollection"});
 
 // Returns the value after `COLLATE`, `CHARSET=` and the like, or null.
 Token* ValueAfter(Tokens& tokens, size_t keyword) {
@@ -67,8 +64,7 @@ class Fitter {
         {"uuid", "char(36)"}, {"inet4", "varchar(15)"}, {"inet6", "varchar(39)"}};
     const std::string name = item[0].Name();
     const std::string type = ToLower(item[1].text);
-    if (std::ranges::count(kSpatialTypes, type) > 0)
-      return Drop(name, "the spatial column " + name);
+    if (IsGeometryType(type)) return Drop(name, "the spatial column " + name);
     if (UsesDroppedColumn(item)) return Drop(name, "the generated column " + name);
     const std::string charset = FitCollations(item);
     if (!charset.empty() && !knows_(charset, ""))
