@@ -160,6 +160,7 @@ class ImportJob final : public Job {
                       fmt::format("{} from {}", Count(std::ssize(selection_.tables), "table"),
                                   input_.location()));
     }
+    if (csv_ && already_done_) csv_->DiscountRejects(selection_.tables.front());
     const bool has_tried = options_.dry_run && !already_done_;
     Summary summary = has_tried ? Summary{ReportDryRun(tracker_, DryRunResults())}
                                 : SummarizeImport(attempt_, input_, already_done_, HasRows());
@@ -432,9 +433,11 @@ class ImportJob final : public Job {
     if (csv_) csv_->Load(*loaders_, selection_.tables.front());
     LoadRows(attempt_, link_, *loaders_, selection_.tables);
     BuildIndexes(attempt_, link_, *loaders_, run_, selection_.tables);
-  } catch (const Error&) {
+  } catch (const Error& error) {
     NoteMissingIndexes(tracker_, run_, selection_.tables);
-    throw;
+    if (!csv_ || error.reason() == Reason::kInterrupted || error.reason() == Reason::kServerLost)
+      throw;
+    throw csv_->WithRowsLoaded(error, selection_.tables.front());
   }
 
   // Where opening a table is costly, this runs while the session still has it open.

@@ -8,10 +8,20 @@
 #include "engine/load/csv/sift.h"
 #include "engine/load/loader/changed_file.h"
 #include "engine/load/plan/definitions/table_statement.h"
+#include "engine/source/csv/place.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/catalog/grants.h"
 
 namespace headroom {
+namespace {
+
+int64_t CountSetAside(Connection& connection, const TableImport& table) {
+  return HasRejectsTable(connection, table.checkpoint.run())
+             ? CountRejects(connection, table.checkpoint)
+             : 0;
+}
+
+}  // namespace
 
 void CsvImport::OnWorker(LoaderPool& loaders, const TableImport& table,
                          const std::function<void()>& step) {
@@ -30,21 +40,40 @@ bool CsvImport::HasInsertTrigger(const TableName& table) {
              QuoteString(table.database), QuoteString(table.table))) > 0;
 }
 
-int64_t CsvImport::CountRejects(const TableImport& table) {
-  return HasRejectsTable(link_.control(), table.checkpoint.run())
-             ? headroom::CountRejects(link_.control(), table.checkpoint)
-             : 0;
+// The rows that could not be read are no part of the file's count.
+int64_t CsvImport::RefusedOf(int64_t rejects) const {
+  return std::max<int64_t>(rejects - surveyed_.file.bad_rows.count(), 0);
+}
+
+// ifDuplicate would take such a row for the one to which the server had given its id.
+void CsvImport::RequireIdsApart(const TableImport& table) {
+  const csv::Findings::IdAfterEmpty& later = surveyed_.file.id_after_empty;
+  if (attempt_.request().import.if_duplicate == IfDuplicate::kFail || !later.cell) return;
+  const auto column = std::ranges::find(surveyed_.file.reading->layout.columns, true,
+                                        &csv::TargetColumn::auto_increment);
+  if (!table.DestroysRows() &&
+      link_.control().Integer(fmt::format("SELECT IFNULL(MAX({}) >= {}, FALSE) FROM {}",
+                                          QuoteName(column->name), later.id,
+                                          table.load_name.Quoted())) == 1)
+    return;
+  csv::Place{input_.file, later.cell.line}.Fail(
+      Reason::kUnsupportedDump,
+      "the server could give the id {} to an earlier row, whose own is empty, and ifDuplicate "
+      "(--if-duplicate) would then take the two for one; move the rows without an id to the end",
+      csv::ShownValue(later.cell.text));
 }
 
 void CsvImport::Check(LoaderPool& loaders, const TableImport& table) {
+  RequireIdsApart(table);
   if (allowed() > 0 && (!table.transactional || !CanSift(link_.control()))) {
     throw Error(
         Reason::kInvalidSpec,
         "csv.maxRejects (--max-rejects) needs savepoints, which {} lacks; remove it",
         table.transactional ? "this server" : "the engine of " + table.destination.Display());
   }
-  if (const int64_t earlier = table.action == TableAction::kResume ? CountRejects(table) : 0;
-      earlier > allowed()) {
+  const int64_t earlier =
+      table.action == TableAction::kResume ? CountSetAside(link_.control(), table) : 0;
+  if (earlier > allowed()) {
     throw Error(
         Reason::kRowRejected,
         "this import has set aside {} already; give csv.maxRejects (--max-rejects) at least "
@@ -52,12 +81,14 @@ void CsvImport::Check(LoaderPool& loaders, const TableImport& table) {
         Count(earlier, "bad row"));
   }
   if (!attempt_.request().import.dry_run) return;
-  csv::BadRows bad_rows = surveyed_.file.bad_rows;
+  csv::BadRows known = surveyed_.file.bad_rows;
+  known.AddEarlier(RefusedOf(earlier));
+  csv::BadRows bad_rows = known;
   bool has_tried = false;
   if (table.transactional && link_.traits().temporary_tables_on_disk &&
       !HasInsertTrigger(table.load_name)) {
     OnWorker(loaders, table, [&] {
-      bad_rows = surveyed_.file.bad_rows;
+      bad_rows = known;
       has_tried = TryCsv(attempt_, link_, loaders.LoaderAt(0), table, bad_rows);
     });
   }
@@ -108,28 +139,46 @@ void CsvImport::Load(LoaderPool& loaders, TableImport& table) {
     attempt_.tracker().SetStage("Loading");
     LaneFailures failures;
     const bool may_run_ahead = MayRunAhead(table);
-    try {
-      OnWorker(loaders, table, [&] {
-        LoadUnchanged(input_, surveyed_.written_at, loaders.At(0), table.checkpoint, [&] {
-          SetAsideUnreadable(loaders.LoaderAt(0), table);
-          return LoadCsv(attempt_, link_, loaders, table, may_run_ahead ? &failures : nullptr);
-        });
+    OnWorker(loaders, table, [&] {
+      LoadUnchanged(input_, surveyed_.written_at, loaders.At(0), table.checkpoint, [&] {
+        SetAsideUnreadable(loaders.LoaderAt(0), table);
+        return LoadCsv(attempt_, link_, loaders, table, may_run_ahead ? &failures : nullptr);
       });
-    } catch (const Error& error) {
-      if (error.reason() == Reason::kInterrupted || error.reason() == Reason::kServerLost) throw;
-      throw Located({error.reason(), "{}. The import has loaded {} of the file's {}", error.what(),
-                     table.counted_rows.front(), Count(table.size.rows, "row")},
-                    error.location());
-    }
+    });
   }
+  DiscountRejects(table);
+}
+
+void CsvImport::DiscountRejects(TableImport& table) {
   if (allowed() == 0) return;
-  const int64_t rejects = CountRejects(table);
-  const int64_t refused = rejects - surveyed_.file.bad_rows.count();
+  const int64_t rejects = CountSetAside(link_.control(), table);
+  const int64_t refused = RefusedOf(rejects);
   table.size.rows -= refused;
   attempt_.tracker().AddEarlier({.rows = -refused});
   if (rejects == 0) return;
   report_ = fmt::format("It set aside {}; see them with: {}", Count(rejects, "bad row"),
                         RejectsQuery(table.checkpoint));
+}
+
+Error CsvImport::WithRowsLoaded(const Error& error, const TableImport& table) try {
+  // The failure has stopped the attempt's connections.
+  const auto connect = [&] {
+    auto connection = link_.server().Connect(kMiB, {});
+    connection->Execute("SET SESSION lock_wait_timeout = 5");
+    return connection;
+  };
+  std::string count;
+  if (table.transactional) {
+    const int64_t refused = allowed() > 0 ? RefusedOf(CountSetAside(*connect(), table)) : 0;
+    count = fmt::format("The import has loaded {} of the file's {}",
+                        table.counted_rows.front() - refused, Count(table.size.rows, "row"));
+  } else {
+    count = "The table has no transactions, and now holds " +
+            Count(connect()->Integer("SELECT COUNT(*) FROM " + table.AllRows()), "row");
+  }
+  return Located({error.reason(), "{}. {}", error.what(), count}, error.location());
+} catch (const Error&) {
+  return error;
 }
 
 }  // namespace headroom

@@ -17,12 +17,18 @@ class CsvImport {
 
   const Manifest& manifest() const { return surveyed_.manifest; }
 
-  // Throws if the table cannot have rows set aside. In a dry run it tries the rows, and throws if
-  // more are bad than are allowed.
+  // Throws if the table cannot have rows set aside, or the ids could be confused. In a dry run it
+  // tries the rows, and throws if more are bad than are allowed.
   void Check(LoaderPool& loaders, const TableImport& table);
 
   // Loads a table that has transactions, and takes the rows that were set aside off its size.
   void Load(LoaderPool& loaders, TableImport& table);
+
+  // Does the latter alone, for an import that has ended.
+  void DiscountRejects(TableImport& table);
+
+  // Returns the error that ended the load, with how many rows are in.
+  Error WithRowsLoaded(const Error& error, const TableImport& table);
 
   // Returns what the outcome says of bad rows, or "".
   const std::string& report() const { return report_; }
@@ -31,7 +37,8 @@ class CsvImport {
   int allowed() const { return attempt_.request().import.csv.max_rejects.value_or(0); }
   void OnWorker(LoaderPool& loaders, const TableImport& table, const std::function<void()>& step);
   bool HasInsertTrigger(const TableName& table);
-  int64_t CountRejects(const TableImport& table);
+  int64_t RefusedOf(int64_t rejects) const;
+  void RequireIdsApart(const TableImport& table);
   bool MayRunAhead(const TableImport& table);
   void SetAsideUnreadable(DumpLoader& loader, const TableImport& table);
 

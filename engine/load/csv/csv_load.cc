@@ -10,7 +10,8 @@ namespace headroom {
 namespace {
 
 bool LeavesIdsToServer(const RowBatch& batch, const LoadTarget& target) {
-  if (std::ranges::none_of(target.columns, &LoadColumn::auto_increment)) return false;
+  if (!target.has_auto_increment) return false;
+  if (std::ranges::none_of(target.columns, &LoadColumn::auto_increment)) return true;
   RowBatch::Cursor cursor(batch);
   for (int64_t row = 0; row < batch.rows(); ++row) {
     cursor.TakeLine();
@@ -43,7 +44,6 @@ class CsvLoad {
       const int lane = lanes_.AwaitIdle();
       RowBatch& batch = loaders_.At(lane).batch();
       batch.Clear();
-      // Each LOAD DATA that leaves ids to the server leaves a gap after them.
       source_->Fill(batch, may_run_ahead_ ? first_.NextBatchRows(table_)
                                           : std::numeric_limits<int64_t>::max());
       if (batch.rows() == 0 && !batch.open()) break;
@@ -81,15 +81,18 @@ class CsvLoad {
   void LoadWholeRows(const RowBatch& batch) {
     RowSender sender = first_.MakeSender(target_, file_);
     const Cost cost = first_.BatchCost(table_, batch, target_);
-    try {
-      return first_.LoadNext(table_, 0, batch.rows(), cost, [&] { return sender.Send(batch); });
-    } catch (const Error& error) {
-      if (!IsRowsOwn(error)) throw;
-      first_.connection().Execute("ROLLBACK");
-      if (!CanSift(first_.connection())) throw;
+    // A batch that rolled back would have used up an id for each of its rows.
+    if (!LeavesIdsToServer(batch, target_) || !CanSift(first_.connection())) {
+      try {
+        return first_.LoadNext(table_, 0, batch.rows(), cost, [&] { return sender.Send(batch); });
+      } catch (const Error& error) {
+        if (!IsRowsOwn(error)) throw;
+        first_.connection().Execute("ROLLBACK");
+        if (!CanSift(first_.connection())) throw;
+      }
     }
     SetAside(batch.rows(), cost, [&](const auto& on_bad_row) {
-      return Sift(first_.connection(), sender, file_, sender.WholeRows(batch), on_bad_row);
+      return sifter_.Sift(first_.connection(), sender, sender.WholeRows(batch), on_bad_row);
     });
   }
 
@@ -111,7 +114,8 @@ class CsvLoad {
 
   // Where LOAD DATA refuses values that INSERT takes, the loader first tries that.
   bool IsRowsOwn(const Error& error) {
-    return IsAboutOneRow(error) && !(link_.traits().unreliable_load_data && first_.UsesLoadData());
+    return error.reason() == Reason::kRowRejected &&
+           !(link_.traits().unreliable_load_data && first_.UsesLoadData());
   }
 
   using OnBadRow = std::function<void(const csv::BadRow&)>;
@@ -138,6 +142,7 @@ class CsvLoad {
   const std::string& file_;
   std::unique_ptr<RowSource> source_;
   LoadTarget target_;
+  Sifter sifter_;
   bool may_run_ahead_;
   LaneFailures no_failures_;
   Lanes lanes_;  // It comes last, since its pieces use the rest.

@@ -1,6 +1,5 @@
 #include "engine/load/csv/csv_trial.h"
 
-#include <algorithm>
 #include <limits>
 
 #include "engine/base/clock.h"
@@ -16,12 +15,16 @@ namespace {
 constexpr const char* kLineColumn = "_headroom_line";
 
 std::optional<TableName> CreateTrial(const Attempt& attempt, ServerLink& link,
-                                     Connection& connection, const TableName& table) {
+                                     Connection& connection, const TableImport& import) {
+  const TableName& table = import.load_name;
   Table described = DescribeColumns(connection, link.dialect(), table);
   if (!described.doubtful_columns.empty()) ReadExactLiterals(connection, link.traits(), described);
-  const std::string items =
-      AsTemporary(WithExactLiterals(ShowCreateTable(connection, table), described.exact_literals));
+  const std::string create = ShowCreateTable(connection, table);
+  std::string items = AsTemporary(WithExactLiterals(create, described.exact_literals));
   if (items.empty()) return std::nullopt;
+  // The ids that the server gives are to be those that the table would.
+  if (const std::string next = NextIdOf(create); !next.empty() && !import.DestroysRows())
+    items += " AUTO_INCREMENT=" + next;
   for (const std::string& database : {table.database, attempt.request().import.checkpoint_schema}) {
     const TableName trial{database, kTrialTable};
     try {
@@ -36,16 +39,10 @@ std::optional<TableName> CreateTrial(const Attempt& attempt, ServerLink& link,
 }
 
 // Returns a query of the lines whose rows have the key of one in the table, or "" if none can.
-std::string CollisionsQuery(Connection& connection, const LoadTarget& trial,
+std::string CollisionsQuery(Connection& connection, const TableName& trial,
                             const TableName& table) {
-  const auto is_sent = [&](const std::string& name) {
-    return std::ranges::any_of(trial.columns, [&](const LoadColumn& column) {
-      return EqualsIgnoringCase(column.name, name);
-    });
-  };
   std::vector<std::string> collisions;
   for (const std::vector<std::string>& key : ListUniqueKeys(connection, table)) {
-    if (!std::ranges::all_of(key, is_sent)) continue;
     std::vector<std::string> equalities;
     equalities.reserve(key.size());
     for (const std::string& name : key)
@@ -56,7 +53,7 @@ std::string CollisionsQuery(Connection& connection, const LoadTarget& trial,
   // The sum keeps the server from copying the table's keys to join them.
   return collisions.empty() ? ""
                             : fmt::format("SELECT {} FROM {} f WHERE {} > 0", kLineColumn,
-                                          trial.table.Quoted(), fmt::join(collisions, " + "));
+                                          trial.Quoted(), fmt::join(collisions, " + "));
 }
 
 // The server's messages name the temporary table.
@@ -75,7 +72,7 @@ csv::BadRow ForTable(const csv::BadRow& row, const TableName& trial, const Table
 bool TryCsv(Attempt& attempt, ServerLink& link, DumpLoader& loader, const TableImport& table,
             csv::BadRows& bad_rows) {
   Connection& connection = loader.connection();
-  const std::optional<TableName> trial = CreateTrial(attempt, link, connection, table.load_name);
+  const std::optional<TableName> trial = CreateTrial(attempt, link, connection, table);
   if (!trial) return false;
   const DataFile& data = table.source.files.front();
   const auto source = loader.OpenDataFile(table.source, data);
@@ -83,6 +80,7 @@ bool TryCsv(Attempt& attempt, ServerLink& link, DumpLoader& loader, const TableI
   target.table = *trial;
   target.line_column = kLineColumn;
   RowSender sender = loader.MakeSender(target, data.stored.name);
+  Sifter sifter;
   RowBatch& batch = loader.batch();
   for (loader.Skip(*source, table.counted_rows.front());; batch.Clear()) {
     ThrowIfStopped(attempt.stop());
@@ -91,8 +89,9 @@ bool TryCsv(Attempt& attempt, ServerLink& link, DumpLoader& loader, const TableI
     if (batch.rows() > 0) {
       const auto ticket = loader.session().Admit(loader.BatchCost(table, batch, target));
       connection.Execute("BEGIN");
-      Sift(connection, sender, data.stored.name, sender.WholeRows(batch),
-           [&](const csv::BadRow& row) { bad_rows.Add(ForTable(row, *trial, table.load_name)); });
+      sifter.Sift(connection, sender, sender.WholeRows(batch), [&](const csv::BadRow& row) {
+        bad_rows.Add(ForTable(row, *trial, table.load_name));
+      });
       connection.Execute("COMMIT");
     }
     for (; batch.open(); source->Fill(batch, 1)) batch.ClearOpenRow();
@@ -100,7 +99,7 @@ bool TryCsv(Attempt& attempt, ServerLink& link, DumpLoader& loader, const TableI
 
   const std::string collisions = table.DestroysRows() || target.HandlesDuplicates()
                                      ? ""
-                                     : CollisionsQuery(connection, target, table.load_name);
+                                     : CollisionsQuery(connection, *trial, table.load_name);
   if (!collisions.empty()) {
     const auto ticket = loader.session().Admit(link.planner().NarrowCost());
     connection.Query(collisions, [&](const Row& row) {

@@ -1,17 +1,12 @@
 #include "engine/load/csv/sift.h"
 
+#include <algorithm>
+
 namespace headroom {
 namespace {
 
-constexpr unsigned kSignal = 1644;  // A trigger has refused the row.
-
-csv::BadRow Describe(const std::string& file, RowRange row, const Error& error) {
-  const int64_t line = row.first.TakeLine();
-  csv::BadRow bad{
-      line, error.reason() == Reason::kRowRejected
-                ? error
-                : Error(Reason::kRowRejected, "{}, line {}: a trigger refused the row: {}", file,
-                        line, error.what())};
+csv::BadRow Describe(RowRange row, const Error& error) {
+  csv::BadRow bad{row.first.TakeLine(), error};
   for (size_t column = 0; column < row.columns; ++column) {
     const std::string_view value = row.first.TakePiece().bytes;
     csv::AppendCell(bad.cells, IsUtf8(value) ? std::string(value) : QuoteBytes(value));
@@ -20,11 +15,6 @@ csv::BadRow Describe(const std::string& file, RowRange row, const Error& error) 
 }
 
 }  // namespace
-
-bool IsAboutOneRow(const Error& error) {
-  const auto* sql = dynamic_cast<const SqlError*>(&error);
-  return error.reason() == Reason::kRowRejected || (sql != nullptr && sql->code() == kSignal);
-}
 
 bool CanSift(Connection& connection) {
   try {
@@ -36,25 +26,25 @@ bool CanSift(Connection& connection) {
   }
 }
 
-Duplicates Sift(Connection& connection, RowSender& sender, const std::string& file,
-                const RowRange& rows, const std::function<void(const csv::BadRow&)>& on_bad_row) {
+// A rollback gives no ids back, so a part is a small share of the good rows that came just before.
+Duplicates Sifter::Sift(Connection& connection, RowSender& sender, RowRange rows,
+                        const std::function<void(const csv::BadRow&)>& on_bad_row) {
+  sender.AvoidLoadData();
   Duplicates duplicates;
-  for (std::vector<RowRange> waiting = {rows}; !waiting.empty();) {
-    const RowRange part = waiting.back();
-    waiting.pop_back();
+  while (rows.count > 0) {
+    const RowRange part{rows.first, std::min(rows.count, 1 + good_rows_ / 8), rows.columns};
     connection.Execute("SAVEPOINT headroom_rows");
     try {
       duplicates += sender.Send(part);
+      good_rows_ += part.count;
     } catch (const Error& error) {
-      if (!IsAboutOneRow(error)) throw;
+      if (error.reason() != Reason::kRowRejected) throw;
       connection.Execute("ROLLBACK TO SAVEPOINT headroom_rows");
-      if (part.count == 1) {
-        on_bad_row(Describe(file, part, error));
-        continue;
-      }
-      waiting.push_back(part.From(part.count / 2));
-      waiting.push_back({part.first, part.count / 2, part.columns});
+      good_rows_ = 0;
+      if (part.count > 1) continue;
+      on_bad_row(Describe(part, error));
     }
+    rows = rows.From(part.count);
   }
   return duplicates;
 }

@@ -7,15 +7,20 @@
 
 namespace headroom {
 
-// Returns whether the server has refused a row, which says nothing of the others.
-bool IsAboutOneRow(const Error& error);
-
-// Returns whether the server has the savepoints that Sift() needs.
+// Returns whether the server has the savepoints that a Sifter needs.
 bool CanSift(Connection& connection);
 
-// Sends those of the rows that the server takes, inside the caller's transaction, and passes on
-// each of the others. It finds them by halving.
-Duplicates Sift(Connection& connection, RowSender& sender, const std::string& file,
-                const RowRange& rows, const std::function<void(const csv::BadRow&)>& on_bad_row);
+// Finds the rows that the server refuses, in one batch of a file after another.
+class Sifter {
+ public:
+  // Sends those of the rows that the server takes, inside the caller's transaction, and passes on
+  // each of the others. The sender uses INSERT from then on, since LOAD DATA leaves gaps in the
+  // ids.
+  Duplicates Sift(Connection& connection, RowSender& sender, RowRange rows,
+                  const std::function<void(const csv::BadRow&)>& on_bad_row);
+
+ private:
+  int64_t good_rows_ = 0;  // It has sent these since the last refusal.
+};
 
 }  // namespace headroom

@@ -66,7 +66,7 @@ std::string_view FixFor(const std::string& problem, const RowsToSend& rows) {
   if (problem.starts_with("Duplicate entry") && !rows.may_collide)
     return "to keep or to overwrite the rows that are there, run the import again with ifExists "
            "Append and ifDuplicate (--if-duplicate) Skip or Update";
-  return "change the table to fit, and run the import again";
+  return "correct the row or change the table to fit, and run the import again";
 }
 
 }  // namespace
@@ -97,13 +97,12 @@ int64_t SendChecked(Connection& connection, const RowsToSend& rows,
     if (!problem && sent.added != rows.count && !rows.may_collide)
       problem = fmt::format("the server took {} of {}", sent.added, Count(rows.count, "row"));
   } catch (const SqlError& error) {
-    const bool meets_another_row = rows.updates && error.code() == kSqlOutOfRange;
     if (error.reason() == Reason::kRowTooLarge) {
       reason = Reason::kRowTooLarge;
-    } else if (!error.is_about_values() && !meets_another_row) {
+    } else if (!error.is_about_values()) {
       throw;
     }
-    problem = meets_another_row ? kMeetsAnotherRow : error.what();
+    problem = rows.updates && error.code() == kSqlOutOfRange ? kMeetsAnotherRow : error.what();
   }
   if (!problem) return adjusted;
 

@@ -8,7 +8,9 @@
 #include "engine/dumpfile/layout.h"
 #include "engine/load/loader/wide_row.h"
 #include "engine/sizing/quantity.h"
+#include "engine/sql/catalog/catalog.h"
 #include "engine/sql/catalog/keys.h"
+#include "engine/sql/syntax/tokens.h"
 
 namespace headroom {
 namespace {
@@ -227,7 +229,11 @@ DuplicateHandling HandleDuplicates(const ImportOptions& options, Connection& con
   if (options.if_duplicate == IfDuplicate::kFail) return {};
   const std::vector<std::vector<std::string>> keys = ListRowKeys(connection, table.load_name);
   if (keys.empty() && table.action != TableAction::kAppend) return {};
-  return DuplicateHandling::For(options.if_duplicate, table.load_name, columns, keys);
+  DuplicateHandling handling =
+      DuplicateHandling::For(options.if_duplicate, table.load_name, columns, keys);
+  handling.keeps_history =
+      HasWord(Tokenize(ShowCreateTable(connection, table.load_name)), {"VERSIONING"});
+  return handling;
 }
 
 }  // namespace headroom

@@ -49,6 +49,8 @@ class RowSender {
 
   const LoadTarget& target() const { return target_; }
 
+  void AvoidLoadData() { load_data_ = false; }
+
   RowRange WholeRows(const RowBatch& batch) const {
     return {RowBatch::Cursor(batch), batch.rows(), target_.columns.size()};
   }

@@ -47,13 +47,13 @@ DuplicateHandling DuplicateHandling::For(IfDuplicate choice, const TableName& ta
           fmt::format(" ON DUPLICATE KEY UPDATE {}", fmt::join(assignments, ", "))};
 }
 
-// An update that changes its row counts as two affected rows, and one that does not as none. The
-// server counts duplicates only in a statement of several rows.
+// An update that changes its row counts as two affected rows, or three with its history, and one
+// that does not as none. The server counts duplicates only in a statement of several rows.
 Duplicates DuplicateHandling::Count(int64_t rows, int64_t affected, int64_t duplicates) const {
   if (choice == IfDuplicate::kFail) return {};
   if (choice == IfDuplicate::kSkip) return {.skipped = rows - affected};
   const int64_t updated = rows == 1 ? affected / 2 : duplicates;
-  return {.skipped = rows - affected + updated, .updated = updated};
+  return {.skipped = rows - affected + (keeps_history ? 2 : 1) * updated, .updated = updated};
 }
 
 }  // namespace headroom

@@ -24,8 +24,9 @@ struct Duplicates {
 
 struct DuplicateHandling {
   IfDuplicate choice = IfDuplicate::kFail;
-  std::string insert;  // The statement's first words.
-  std::string suffix;  // What follows its rows.
+  std::string insert;          // The statement's first words.
+  std::string suffix;          // What follows its rows.
+  bool keeps_history = false;  // The table is system-versioned.
 
   // `keys` are the table's unique keys that take no NULL. Throws kInvalidSpec if `columns`, which
   // are those that are sent, hold none of them.

@@ -27,7 +27,9 @@ std::string Converted(const LoadColumn& column, const std::string& value) {
 LoadTarget LoadTarget::For(const Table& table, const std::vector<std::string>& file_columns,
                            const std::map<std::string, std::string>& charsets,
                            const std::vector<std::string>& dropped) {
-  LoadTarget target{.table = table.name};
+  LoadTarget target{
+      .table = table.name,
+      .has_auto_increment = std::ranges::any_of(table.columns, &Column::auto_increment)};
   for (const std::string& name : file_columns) {
     if (std::ranges::count(dropped, name) > 0) {
       target.columns.push_back({.name = name, .dropped = true});

@@ -38,6 +38,7 @@ struct LoadTarget {
   std::vector<LoadColumn> columns;  // They are in the file's order.
   std::string insert = "INSERT";    // It may also be "INSERT IGNORE" or "REPLACE".
   DuplicateHandling duplicates;     // Any choice but kFail overrides `insert`, and takes an INSERT.
+  bool has_auto_increment = false;  // The table has such a column, whether or not it is sent.
   bool ignores_notes = false;
   // Warnings about the table's generated columns are accepted.
   bool adjusts_generated = false;

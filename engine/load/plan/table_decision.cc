@@ -9,7 +9,7 @@ namespace {
 [[noreturn]] void RefuseTables(TableAction action, const std::vector<std::string>& tables) try {
   if (action == TableAction::kRefuseMissing) {
     throw Error(Reason::kTableMissing,
-                "an import of data alone creates no table, and the target lacks {}; import the "
+                "the target lacks {}, which this import changes and does not create; import the "
                 "schema first",
                 ListSome(tables));
   }

@@ -146,9 +146,7 @@ void RowTexts::SendStatement(Connection& connection, const InsertMapping& mappin
       result.duplicates += handling.Count(sent.count, affected, connection.DuplicateCount());
       return Sent{affected, empty_enums};
     } catch (const SqlError& error) {
-      if (error.reason() != Reason::kSqlFailed || error.is_about_values() ||
-          (sent.updates && error.code() == kSqlOutOfRange))
-        throw;
+      if (error.reason() != Reason::kSqlFailed || error.is_about_values()) throw;
       throw Error(Reason::kRowRejected, "{}, lines {} to {}: {} did not take the rows: {}", *file_,
                   rows.front().line, rows.back().line, sent.table.Display(),
                   MarkRowValues(error.what()));

@@ -35,6 +35,17 @@ bool IsPlain(const Settings& settings) {
          !Contains(settings.sql_mode(), "ORACLE");
 }
 
+// Returns whether a foreign key has a name for its index, or says RESTRICT.
+bool SpellsOutForeignKey(const Tokens& alter) {
+  return std::ranges::adjacent_find(
+             alter,
+             [](const Token& word, const Token& next) {
+               return next.Is("RESTRICT") ||
+                      (word.Is("FOREIGN") && next.Is("KEY") && (&next + 1)->IsName());
+             }) != alter.end() &&
+         HasWord(alter, {"REFERENCES"});
+}
+
 }  // namespace
 
 ScriptTarget::ScriptTarget(Attempt& attempt, ServerLink& link, Outline& outline)
@@ -64,6 +75,12 @@ TableStatement ScriptTarget::PlaceAlter(const ScriptEntry& entry, const Script& 
   const Statement& statement = script.statement();
   Tokens tokens = statement.tokens;
   MapCollations(tokens, options_.collations);
+  // With the checks on, as the file has them, the server would copy the table.
+  if (link_.traits().respells_foreign_keys && script.settings().checks_foreign_keys() &&
+      SpellsOutForeignKey(tokens) && !HasWord(tokens, {"ALGORITHM", "LOCK", "PARTITION"})) {
+    const Tokens copy = Tokenize(", ALGORITHM=COPY");
+    tokens.insert(tokens.end() - 1, copy.begin(), copy.end() - 1);
+  }
   return PlaceTable(std::move(tokens), statement.name_at, statement.objects[0].name, entry,
                     outline_.renamer(), options_);
 }

@@ -31,6 +31,8 @@ class BadRows {
   // Throws as RequireFew() does once it has kMostListed more than are allowed.
   void Add(const BadRow& row);
 
+  void AddEarlier(int64_t rows) { earlier_ += rows; }
+
   int64_t count() const { return earlier_ + std::ssize(lines_); }
   std::vector<int64_t> SortedLines() const;
 

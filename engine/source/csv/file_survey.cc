@@ -80,8 +80,13 @@ SurveyedFile SurveyFile(Surveyor& surveyor, const StoredFile& file, const CsvOpt
                     std::back_inserter(notes));
   if (data.rows == 0 && bad_rows.count() == 0)
     notes.push_back(fmt::format("{} has a header and no rows.", file.name));
-  return {data,  OpenerFor(reading, nullptr), findings.zoned ? "+00:00" : "",
-          notes, std::move(bad_rows),         reading};
+  return {data,
+          OpenerFor(reading, nullptr),
+          findings.zoned ? "+00:00" : "",
+          notes,
+          std::move(bad_rows),
+          reading,
+          findings.id_after_empty};
 }
 
 void ForEachBadRow(const SurveyedFile& file, Source& input, Buffer& scratch, RowBatch& batch,

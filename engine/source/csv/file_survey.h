@@ -16,6 +16,7 @@ struct SurveyedFile {
   std::vector<std::string> notes;
   BadRows bad_rows{0};  // `data` and `open_rows` leave them out.
   std::shared_ptr<const Reading> reading;
+  Findings::IdAfterEmpty id_after_empty;
 };
 
 // Reads the file through, and again if it has bad rows, or cells that could only be understood once

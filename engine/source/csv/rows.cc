@@ -107,7 +107,6 @@ class Rows final : public RowSource {
       batch.BeginValue();
       batch.EndNull();
     }
-    row_.totals = {};
     batch.EndRow();
   }
 
@@ -128,6 +127,8 @@ class Rows final : public RowSource {
     }
     CheckWidth();
     if (row_.titles == names_.size() && (row_.titles > 1 || !cells_.cell().quoted)) FailOnHeader();
+    totals_ = std::move(row_.totals);
+    totals_quoted_ = row_.totals_quoted;
     batch.EndRow();
   }
 
@@ -289,14 +290,13 @@ class Rows final : public RowSource {
 
   void EndFile() {
     findings_.empty_rows = cells_.empty_rows();
-    if (!row_.totals || names_.size() == 1) return;
-    findings_.totals = row_.totals;
-    if (row_.totals_quoted || !layout_.syntax.quotes) return;
-    Place{file_, row_.totals.line}.Fail(Reason::kUnsupportedDump,
-                                        "the last row starts with {}, as a row of totals does; "
-                                        "delete it, or put quotes around that "
-                                        "cell to load it",
-                                        ShownValue(row_.totals.text));
+    if (!totals_ || names_.size() == 1) return;
+    findings_.totals = totals_;
+    if (totals_quoted_ || !layout_.syntax.quotes) return;
+    Place{file_, totals_.line}.Fail(Reason::kUnsupportedDump,
+                                    "the last row starts with {}, as a row of totals does; delete "
+                                    "it, or put quotes around that cell to load it",
+                                    ShownValue(totals_.text));
   }
 
   std::shared_ptr<const Reading> reading_;
@@ -311,6 +311,9 @@ class Rows final : public RowSource {
   ValueReader values_;
   std::vector<std::string> names_;
   RowState row_;
+  // These two are of the last good row.
+  FirstCell totals_;
+  bool totals_quoted_ = false;
   FirstCell quoted_;
   bool has_plain_quote_ = false;
 };

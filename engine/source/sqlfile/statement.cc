@@ -288,7 +288,10 @@ class Classifier {
   }
 
   [[noreturn]] void ThrowNoName() const {
-    throw Error(Reason::kDumpDamaged, "\"{} ...\" lacks a name of up to 256 bytes", Opening());
+    throw Error(Reason::kDumpDamaged, "\"{} ...\" lacks a name of up to 256 bytes{}", Opening(),
+                Peek().text.starts_with('"')
+                    ? "; one in double quotes needs SET sql_mode = 'ANSI_QUOTES'"
+                    : "");
   }
 
   [[noreturn]] void Refuse(const std::string& what = "") const {

@@ -228,17 +228,18 @@ void Connection::Send(std::string_view sql) {
 }
 
 void Connection::Fail() {
-  Fail(mysql_errno(handle_->mysql.get()), mysql_error(handle_->mysql.get()));
+  MYSQL* mysql = handle_->mysql.get();
+  Fail(mysql_errno(mysql), mysql_error(mysql), mysql_sqlstate(mysql));
 }
 
-void Connection::Fail(unsigned code, std::string_view text) {
+void Connection::Fail(unsigned code, std::string_view text, std::string_view sql_state) {
   // The library reports a TLS session that was cut as a TLS error.
   if (code == CR_SSL_CONNECTION_ERROR) code = CR_SERVER_LOST;
   if (stop_.stop_requested() || SqlError(code, text).ended_connection()) {
     handle_->socket.Cut();
   }
   ThrowIfStopped(stop_);
-  throw SqlError(code, text);
+  throw SqlError(code, text, sql_state);
 }
 
 }  // namespace headroom

@@ -122,7 +122,7 @@ class Connection {
   void Stream(std::string_view sql, const std::function<void(const Row&)>& on_row);
   void Fetch(const std::function<void(const Row&)>& on_row);
   [[noreturn]] void Fail();
-  [[noreturn]] void Fail(unsigned code, std::string_view text);
+  [[noreturn]] void Fail(unsigned code, std::string_view text, std::string_view sql_state);
 
   std::stop_token stop_;
   std::shared_ptr<Handle> handle_;

@@ -111,31 +111,39 @@ Reason Classify(unsigned code, std::string_view text) {
   }
 }
 
-bool IsAboutValues(unsigned code) {
-  // NULL, duplicate, range, truncation, charset, length, geometry, partition, JSON and CHECK.
-  constexpr std::array<unsigned, 14> kCodes = {1048, 1062, 1263, 1264, 1265, 1292, 1300,
-                                               1366, 1406, 1416, 1526, 3140, 3819, 4025};
+// These put a value in quotes, if they show one.
+bool QuotesValues(unsigned code) {
+  // NULL, duplicate, range, truncation, charset, length, function, geometry, partition, JSON and
+  // CHECK.
+  constexpr std::array<unsigned, 15> kCodes = {1048, 1062, 1263, 1264, 1265, 1292, 1300, 1366,
+                                               1406, 1411, 1416, 1526, 3140, 3819, 4025};
   return std::ranges::find(kCodes, code) != kCodes.end();
 }
 
-std::string Marked(unsigned code, std::string_view text) {
-  constexpr unsigned kSignal = 1644;  // A trigger chose the words.
-  if (code == kSignal) return RowValue(text);
-  return IsAboutValues(code) ? MarkRowValues(text) : std::string(text);
+// The class 22 is the standard's for data, and 45 is for a SIGNAL, whose words a trigger chose.
+bool IsAboutValues(unsigned code, std::string_view sql_state) {
+  constexpr unsigned kSignal = 1644;
+  return QuotesValues(code) || code == kSignal || sql_state.starts_with("22") ||
+         sql_state.starts_with("45");
+}
+
+std::string Marked(unsigned code, std::string_view text, std::string_view sql_state) {
+  if (QuotesValues(code) && !sql_state.starts_with("45")) return MarkRowValues(text);
+  return IsAboutValues(code, sql_state) ? RowValue(text) : std::string(text);
 }
 
 }  // namespace
 
-SqlError::SqlError(unsigned code, std::string_view text)
-    : Error(Classify(code, text), "{} (error {})", Marked(code, text), code), code_(code) {}
+SqlError::SqlError(unsigned code, std::string_view text, std::string_view sql_state)
+    : Error(Classify(code, text), "{} (error {})", Marked(code, text, sql_state), code),
+      code_(code),
+      is_about_values_(IsAboutValues(code, sql_state)) {}
 
 bool SqlError::ended_connection() const {
   return reason() == Reason::kServerLost || code_ == kGlobalMemoryLimit ||
          code_ == kConnectionMemoryLimit || code_ == kServerPacketTooLarge ||
          code_ == kClientPacketTooLarge;
 }
-
-bool SqlError::is_about_values() const { return IsAboutValues(code_); }
 
 bool SqlError::is_about_crashed_table() const {
   constexpr std::array<unsigned, 6> kCodes = {126, 144, 145, 1034, 1194, 1195};

@@ -24,15 +24,15 @@ enum SqlCode : unsigned {
 // An error from the server or the client library, sorted into a Reason.
 class SqlError : public Error {
  public:
-  SqlError(unsigned code, std::string_view text);
+  SqlError(unsigned code, std::string_view text, std::string_view sql_state = "");
 
   unsigned code() const { return code_; }
   // Returns whether the connection is gone, and its transaction and locks with it.
   bool ended_connection() const;
   // Returns whether the same work may pass a moment later.
   bool is_transient() const { return reason() == Reason::kTransientError || code_ == kSqlDeadlock; }
-  // Returns whether the server refused a value or a duplicate key.
-  bool is_about_values() const;
+  // Returns whether the server or a trigger refused a value or a duplicate key.
+  bool is_about_values() const { return is_about_values_; }
   // Returns whether a table without transactions was left damaged by a crash.
   bool is_about_crashed_table() const;
   // Returns whether the server will never take the definition that a CREATE gave it.
@@ -40,6 +40,7 @@ class SqlError : public Error {
 
  private:
   unsigned code_;
+  bool is_about_values_;
 };
 
 }  // namespace headroom

@@ -84,7 +84,8 @@ int64_t StreamedStatement::Execute() {
 void StreamedStatement::Fail() {
   MYSQL_STMT* statement = state_->statement.get();
   if (mysql_stmt_errno(statement) == 0) connection_.Fail();
-  connection_.Fail(mysql_stmt_errno(statement), mysql_stmt_error(statement));
+  connection_.Fail(mysql_stmt_errno(statement), mysql_stmt_error(statement),
+                   mysql_stmt_sqlstate(statement));
 }
 
 }  // namespace headroom

@@ -158,7 +158,10 @@ struct Traits {
   bool prints_utf8mb3 = true;  // A definition shows a member's other characters as question marks.
   bool members_in_queries = false;    // A query can turn a number into an ENUM's member.
   bool holds_empty_geometry = false;  // A NOT NULL geometry that was given no value is empty.
-  bool keeps_client_charset = true;   // A view or a program keeps the bytes that its client sent.
+  // An ALTER that adds a foreign key in place names it after its index, and turns RESTRICT into NO
+  // ACTION.
+  bool respells_foreign_keys = false;
+  bool keeps_client_charset = true;  // A view or a program keeps the bytes that its client sent.
   JsonNumbers json_numbers = JsonNumbers::kDecimals;
   bool temporary_tables_on_disk = true;
   // The settings under which a table is created and filled as it was, whatever this server would

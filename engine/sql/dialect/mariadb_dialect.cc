@@ -47,6 +47,7 @@ class MariadbDialect final : public Dialect {
              .sequences = true,
              .members_in_queries = true,
              .holds_empty_geometry = true,
+             .respells_foreign_keys = true,
              .json_numbers = JsonNumbers::kText,
              .restore_settings = {"check_constraint_checks = 0"},
              .staleness_grant = "SELECT on mysql.innodb_table_stats",

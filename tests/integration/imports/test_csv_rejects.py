@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 
 from support.faults.proxy import Unanswered, relaying
+from support.flavors import MARIADB, MYSQL
 from support.headroom import Running, headroom, through
 from support.processes import wait_until
 
@@ -152,3 +153,124 @@ def test_a_row_that_the_files_conventions_make_good_is_loaded(server, tmp_path):
     file = ["-i", tmp_path / "t.csv", "--table", "shop.t", "--null-text", "NULL"]
     headroom("import", server, *file, "--max-rejects", "9").succeeded()
     assert server.query("SELECT * FROM shop.t") == [(1, None, "x"), (2, "y", None)]
+
+
+@pytest.fixture
+def load(server, tmp_path):
+    server.execute("CREATE DATABASE shop")
+
+    def run(lines, *options):
+        (tmp_path / "t.csv").write_text("\n".join(map(str, lines)))
+        return headroom("import", server, "-i", tmp_path / "t.csv", "--table", "shop.t", *options)
+
+    return run
+
+
+NUMBERED = "CREATE TABLE shop.t (id SMALLINT AUTO_INCREMENT PRIMARY KEY, n INT UNIQUE)"
+
+
+def test_the_search_for_a_bad_row_uses_up_few_ids(server, load):
+    server.execute(NUMBERED)
+    lines = ["n", *range(12_000), 1]
+    load(lines, "--dry-run").failed("RowRejected", "line 12002", "Duplicate")
+    load(lines).failed("RowRejected", "line 12002", "Duplicate")
+    load(lines, "--max-rejects", "1").succeeded()
+    assert server.query("SELECT n FROM shop.t ORDER BY id") == [(n,) for n in range(12_000)]
+
+
+def test_the_servers_ids_have_no_gaps(server, load):
+    server.execute(NUMBERED)
+    load(["n", *range(20_000)]).succeeded()
+    server.execute("INSERT INTO shop.t () VALUES ()")
+    assert ids(server) == list(range(1, 20_002))
+
+
+@pytest.mark.parametrize("choice", ["skip", "update"])
+def test_a_row_without_an_id_is_not_taken_for_a_later_one(server, load, choice):
+    server.execute(NUMBERED, "INSERT INTO shop.t VALUES (1, 1), (2, 2)")
+    options = ["--if-exists", "append", "--if-duplicate", choice]
+    load(["id,n", ",7", "3,8"], *options).failed("UnsupportedDump", "line 3", "to the end")
+    load(["id,n", "1,1", ",7", "2,2", ",8"], *options).succeeded()
+    assert server.query("SELECT n FROM shop.t ORDER BY id") == [(1,), (2,), (7,), (8,)]
+
+
+def test_a_dry_run_has_the_ids_and_keys_that_the_server_would_give(server, load):
+    server.execute(
+        NUMBERED,
+        "ALTER TABLE shop.t ADD s CHAR(1), ADD tenant INT DEFAULT 1, ADD UNIQUE (tenant, s),"
+        " ADD half INT AS (n DIV 2) STORED, ADD UNIQUE (half)",
+        "INSERT INTO shop.t (n, s) VALUES (2, 'a')",
+    )
+    options = ["--if-exists", "append", "--dry-run"]
+    load(["id,n,s", ",4,b"], *options).succeeded()
+    load(["id,n,s", ",3,b", ",6,a", ",8,c"], *options).failed("RowRejected", "the lines 2, 3,")
+
+
+SIGNAL = """CREATE TRIGGER shop.g BEFORE INSERT ON shop.t FOR EACH ROW IF NEW.s = '4711' THEN
+    SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = NEW.s, MYSQL_ERRNO = 30001; END IF"""
+
+
+@pytest.mark.parametrize("flavor", [MYSQL], indirect=True, ids=str)
+@pytest.mark.parametrize(
+    ("change", "good", "bad"),
+    [
+        ("ADD g JSON AS (s->'$.a')", "1", "x4711"),
+        ("ADD g BIGINT AS (CAST(s AS UNSIGNED) - 5000)", "5000", "4711"),
+        ("ADD g BINARY(16) AS (UUID_TO_BIN(s)) STORED", "0" * 32, "4711"),
+        ("ADD g POINT AS (ST_SRID(POINT(s, s), 4326)) STORED", "1", "4711"),
+        (SIGNAL, "1", "4711"),
+    ],
+)
+def test_any_refusal_of_a_value_is_one_rows(server, load, change, good, bad):
+    server.execute("CREATE TABLE shop.t (s TEXT)")
+    server.execute(change if change == SIGNAL else f"ALTER TABLE shop.t {change}")
+    load(["s", good, bad, good]).failed("RowRejected", "line 3")
+    result = load(["s", good, bad, good], "--max-rejects", "1").succeeded()
+    assert list(rejects(server, result)) == [3]
+    assert server.query("SELECT s FROM shop.t") == [(good,), (good,)]
+
+
+@pytest.mark.usually("mariadb")
+def test_counts_leave_out_the_rows_that_were_set_aside(server, options):
+    file = [*options(70_000, {10: "1,1,a,,", 69_000: "1,1,b,,"}), "--memory-limit", "64Mi"]
+    result = headroom("import", server, *file, "--max-rejects", "1").failed("RowRejected")
+    assert f"has loaded {len(ids(server))} of" in result.outcome["message"]
+    headroom("import", server, *file, "--max-rejects", "1", "--dry-run").failed(
+        "RowRejected", "That makes 2 bad rows"
+    )
+    for _ in range(2):
+        result = headroom("import", server, *file, "--max-rejects", "2").succeeded()
+        assert "69998 rows" in result.outcome["message"]
+        assert len(rejects(server, result)) == 2
+
+
+def test_a_failure_counts_the_rows_of_a_table_without_transactions(server, load):
+    server.execute("CREATE TABLE shop.t (id INT PRIMARY KEY) ENGINE = MyISAM")
+    result = load(["id", 1, 2, 2, 3]).failed("RowRejected")
+    assert f"now holds {len(ids(server))} rows" in result.outcome["message"]
+
+
+def test_a_footer_hides_no_row_of_totals(server, load):
+    server.execute("CREATE TABLE shop.t (s TEXT, n INT)")
+    lines = ["s,n", "a,1", "Total,1", "Printed on Monday"]
+    load(lines, "--max-rejects", "1").failed("UnsupportedDump", "line 3", "totals")
+
+
+@pytest.mark.parametrize("flavor", [MARIADB], indirect=True, ids=str)
+@pytest.mark.parametrize(
+    ("rows", "counts"),
+    [
+        (["1,1"], "0 inserted, 1 updated, 0 skipped"),
+        # The server keeps an earlier version even of a row that stays the same.
+        (["1,1", "2,0", "3,0"], "1 inserted, 2 updated, 0 skipped"),
+    ],
+)
+def test_updates_of_a_table_with_history_are_counted(server, load, rows, counts):
+    server.execute(
+        "CREATE TABLE shop.t (id INT PRIMARY KEY, n INT) WITH SYSTEM VERSIONING",
+        "INSERT INTO shop.t VALUES (1, 0), (2, 0)",
+    )
+    result = load(["id,n", *rows], "--if-exists", "append", "--if-duplicate", "update")
+    assert counts in result.succeeded().outcome["message"]
+    versions = server.value("SELECT COUNT(*) FROM shop.t FOR SYSTEM_TIME ALL")
+    assert versions == 2 + len(rows)

@@ -57,6 +57,10 @@ REGROUPED = {
     "autocommit": f"SET autocommit = 0; {IDS}; INSERT INTO t VALUES (1, 1); SET autocommit = 1;",
     "members": """SET CHARACTER SET utf8mb4; CREATE TABLE t (e ENUM('é?', '?') CHARSET latin1,
         s SET('👍') CHARSET utf8mb4); ALTER TABLE t ADD f ENUM('é') CHARSET latin1;""",
+    "named keys": f"""{FAMILY} CREATE TABLE d (p INT, q INT); CREATE TABLE e (p INT);
+        ALTER TABLE d ADD CONSTRAINT d_p FOREIGN KEY ix (p) REFERENCES p (id);
+        ALTER TABLE e ADD CONSTRAINT e_p FOREIGN KEY ix (p) REFERENCES p (id) -- the same index
+        ; ALTER TABLE d ADD FOREIGN KEY (q) REFERENCES p (id) ON DELETE RESTRICT;""",
     "unchecked orphan": f"{FAMILY} SET foreign_key_checks = 0; INSERT INTO c VALUES (2);",
 }
 AS_WRITTEN = {

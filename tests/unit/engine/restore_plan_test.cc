@@ -138,12 +138,14 @@ TEST(HideRowValues, LeavesTheNamesInAServersWords) {
   for (const SqlError& error :
        {SqlError(1062, "Duplicate entry 'a' for key 'b\x03' for key 'k'"),
         SqlError(1406, "Data too long for column 'c' at row 2"),
-        SqlError(1526, "Table has no partition for value 7"), SqlError(1644, "no 7")}) {
+        SqlError(1526, "Table has no partition for value 7"), SqlError(1644, "no 7"),
+        SqlError(30001, "no 7", "45000"), SqlError(3732, "longitude 7", "22S02")}) {
     hidden.push_back(HideRowValues(error.what()));
   }
   EXPECT_THAT(hidden, ElementsAre("Duplicate entry ... for key 'k' (error 1062)",
                                   "Data too long for column 'c' at row 2 (error 1406)",
-                                  "Table has no partition... (error 1526)", "... (error 1644)"));
+                                  "Table has no partition... (error 1526)", "... (error 1644)",
+                                  "... (error 30001)", "... (error 3732)"));
   EXPECT_EQ(HideRowValues(Abbreviate("a " + RowValue("secret value"), 10)), "a ...");
 }
 

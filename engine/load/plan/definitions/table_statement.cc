@@ -114,6 +114,10 @@ std::string AsTemporary(std::string_view create) {
   return trial;
 }
 
+std::string NextIdOf(std::string_view create) {
+  return OptionOf(SplitTable(Tokenize(create)).tail, {"AUTO_INCREMENT"});
+}
+
 bool DefinesKey(std::string_view create, bool unique_suffices) {
   const TableParts parts = SplitTable(Tokenize(create));
   std::set<std::string> nullable;

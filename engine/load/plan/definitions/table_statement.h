@@ -38,6 +38,9 @@ inline constexpr const char* kTrialTable = "_headroom_trial";
 // Returns the part of a CREATE TABLE after its name, less what no temporary table can have.
 std::string AsTemporary(std::string_view create);
 
+// Returns the AUTO_INCREMENT option of a CREATE TABLE, or "".
+std::string NextIdOf(std::string_view create);
+
 // Returns whether a CREATE TABLE has a primary key, or a unique key that can stand for one.
 bool DefinesKey(std::string_view create, bool unique_suffices);
 // Returns whether the order in which rows reach such a table makes no difference to them or to its

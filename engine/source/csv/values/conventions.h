@@ -44,6 +44,14 @@ struct Findings {
   FirstCell spaced;
   FirstCell totals;  // A quoted cell such as "Total" in the last row.
   int64_t empty_rows = 0;
+
+  // The greatest id that follows a row whose own is left to the server.
+  struct IdAfterEmpty {
+    FirstCell cell;
+    int64_t id = 0;
+  };
+  bool has_empty_id = false;
+  IdAfterEmpty id_after_empty;
 };
 
 struct Conventions {

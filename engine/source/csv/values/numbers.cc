@@ -13,23 +13,23 @@ namespace {
 // Spreadsheets turn to exponents at this many digits, and save only those that they show.
 constexpr int kAbridgedDigits = 12;
 
-// Groups are of three digits. In India, those before the last are of two.
+// Groups are of three digits. In India, those before the last are of two, and never after a point.
 bool TakeWholePart(Cursor& cursor, std::string_view group_mark, std::string& digits) {
   digits = cursor.Digits();
   if (digits.empty() || digits.size() > 3 || digits[0] == '0') return true;
-  const auto take_groups = [&](auto accept_mark) {
+  const auto take_groups = [&](bool may_be_indian, auto accept_mark) {
     size_t last = 0;
     while (accept_mark()) {
       const std::string_view group = cursor.Digits();
-      if (group.size() != 3 && (group.size() != 2 || last == 3)) return size_t{1};
+      if (group.size() != 3 && (group.size() != 2 || last == 3 || !may_be_indian)) return size_t{1};
       digits += group;
       last = group.size();
     }
     return last;
   };
-  size_t last = take_groups([&] { return cursor.Accept(group_mark); });
-  if (last == 0) last = take_groups([&] { return cursor.AcceptAny({"'", "’"}); });
-  if (last == 0) last = take_groups([&] { return cursor.AcceptSpace(); });
+  size_t last = take_groups(group_mark != ".", [&] { return cursor.Accept(group_mark); });
+  if (last == 0) last = take_groups(true, [&] { return cursor.AcceptAny({"'", "’"}); });
+  if (last == 0) last = take_groups(true, [&] { return cursor.AcceptSpace(); });
   return last == 0 || last == 3;
 }
 

@@ -89,6 +89,17 @@ ValueReader::ValueReader(const std::vector<TargetColumn>& columns, const CsvOpti
 }
 
 std::optional<std::string_view> ValueReader::Read(const Cell& cell, size_t column) {
+  const std::optional<std::string_view> value = ReadValue(cell, column);
+  if (!columns_[column].auto_increment) return value;
+  if (value && findings_.has_empty_id) {
+    const int64_t id = ParseInteger(*value).value_or(std::numeric_limits<int64_t>::max());
+    if (id > findings_.id_after_empty.id) findings_.id_after_empty = {{cell.line, cell.text}, id};
+  }
+  findings_.has_empty_id = findings_.has_empty_id || !value;
+  return value;
+}
+
+std::optional<std::string_view> ValueReader::ReadValue(const Cell& cell, size_t column) {
   const TargetColumn& target = columns_[column];
   if (!cell.quoted) findings_.bare_cell = true;
   if (cell.text.size() >= kCellPiece) {

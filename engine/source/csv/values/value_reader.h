@@ -26,6 +26,7 @@ class ValueReader {
   std::optional<std::string_view> Read(const Cell& cell, size_t column);
 
  private:
+  std::optional<std::string_view> ReadValue(const Cell& cell, size_t column);
   bool IsNull(const Cell& cell, const TargetColumn& column);
   bool IsNullText(const Cell& cell, const TargetColumn& column);
   std::string ReadNumber(std::string_view text, int64_t line, size_t column);

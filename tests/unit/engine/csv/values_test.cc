@@ -102,8 +102,8 @@ TEST(CsvNumbers, AreNeverChangedToFit) {
       {"bit(2)", "4", "outside the range"},
       {"year", "24", "outside the range"},
   });
-  for (const char* text : {"n/a", "NaN", "#DIV/0!", "$5", "5%", "5 kg", "1,2,3", "1 2", "1,23.4",
-                           "-", ".", "--1", "-1-", "(1", "1e", "0x10", "１２", "true"}) {
+  for (const char* text : {"n/a", "NaN", "#DIV/0!", "$5", "5%", "5 kg", "1,2,3", "1.23.456", "1 2",
+                           "1,23.4", "-", ".", "--1", "-1-", "(1", "1e", "0x10", "１２", "true"}) {
     ExpectRefusals({{"double", text, "is not a number"}});
   }
   ExpectRefusals({{"double", "1,5", "the point of csv.decimalMark"}},
