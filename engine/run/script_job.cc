@@ -278,7 +278,6 @@ class ScriptJob final : public Job {
       }
     }
     checksum_ = reader.checksum();
-    outline_.RequireDatabasesKept(input_.file);
     FinishOutline();
     decompressor_memory_ = surveyor.decompressor_memory();
     CheckSourceTimeZone(options_, link_.control(), outline_.time_zone());
@@ -289,6 +288,7 @@ class ScriptJob final : public Job {
   }
 
   void FinishOutline() {
+    outline_.RequireDatabasesKept(input_.file);
     if (outline_.entries().empty()) {
       throw Error(Reason::kDumpNotFound,
                   "{} holds no table and no row; check the dump that wrote it", input_.location());

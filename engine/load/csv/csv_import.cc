@@ -58,8 +58,9 @@ void CsvImport::RequireIdsApart(const TableImport& table) {
     return;
   csv::Place{input_.file, later.cell.line}.Fail(
       Reason::kUnsupportedDump,
-      "the server could give the id {} to an earlier row, whose own is empty, and ifDuplicate "
-      "(--if-duplicate) would then take the two for one; move the rows without an id to the end",
+      "the id {} is above the table's, and follows a row whose id is left to the server; if they "
+      "got the same, ifDuplicate (--if-duplicate) would take them for one, so move the rows "
+      "without an id to the end",
       csv::ShownValue(later.cell.text));
 }
 
@@ -150,7 +151,6 @@ void CsvImport::Load(LoaderPool& loaders, TableImport& table) {
 }
 
 void CsvImport::DiscountRejects(TableImport& table) {
-  if (allowed() == 0) return;
   const int64_t rejects = CountSetAside(link_.control(), table);
   const int64_t refused = RefusedOf(rejects);
   table.size.rows -= refused;

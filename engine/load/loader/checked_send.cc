@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "engine/base/row_values.h"
+#include "engine/load/plan/duplicates.h"
 
 namespace headroom {
 namespace {
@@ -100,9 +101,11 @@ int64_t SendChecked(Connection& connection, const RowsToSend& rows,
     if (error.reason() == Reason::kRowTooLarge) {
       reason = Reason::kRowTooLarge;
     } else if (!error.is_about_values()) {
+      if (error.reason() == Reason::kSqlFailed) throw error.WithTextAsRowValue();
       throw;
     }
-    problem = rows.updates && error.code() == kSqlOutOfRange ? kMeetsAnotherRow : error.what();
+    problem =
+        rows.updates && Contains(error.what(), kOverflowingSum) ? kMeetsAnotherRow : error.what();
   }
   if (!problem) return adjusted;
 

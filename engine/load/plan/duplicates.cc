@@ -37,11 +37,9 @@ DuplicateHandling DuplicateHandling::For(IfDuplicate choice, const TableName& ta
   assignments.reserve(columns.size());
   for (const std::string& name : columns) {
     assignments.push_back(fmt::format(
-        fmt::runtime(
-            IsListed(*key, name)
-                ? "{0} = IF(18446744073709551615 + ({0} <> VALUES({0})), VALUES({0}), NULL)"
-                : "{0} = VALUES({0})"),
-        QuoteName(name)));
+        fmt::runtime(IsListed(*key, name) ? "{0} = IF({1}({0} <> VALUES({0})), VALUES({0}), NULL)"
+                                          : "{0} = VALUES({0})"),
+        QuoteName(name), kOverflowingSum));
   }
   return {choice, "INSERT",
           fmt::format(" ON DUPLICATE KEY UPDATE {}", fmt::join(assignments, ", "))};

@@ -22,6 +22,9 @@ struct Duplicates {
   }
 };
 
+// The server's error shows this where an update has met another row than its own.
+inline constexpr std::string_view kOverflowingSum = "18446744073709551615 + ";
+
 struct DuplicateHandling {
   IfDuplicate choice = IfDuplicate::kFail;
   std::string insert;          // The statement's first words.

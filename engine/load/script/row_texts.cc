@@ -149,7 +149,7 @@ void RowTexts::SendStatement(Connection& connection, const InsertMapping& mappin
       if (error.reason() != Reason::kSqlFailed || error.is_about_values()) throw;
       throw Error(Reason::kRowRejected, "{}, lines {} to {}: {} did not take the rows: {}", *file_,
                   rows.front().line, rows.back().line, sent.table.Display(),
-                  MarkRowValues(error.what()));
+                  error.WithTextAsRowValue().what());
     }
   });
 }

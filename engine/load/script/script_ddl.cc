@@ -10,6 +10,33 @@
 #include "engine/sql/syntax/definitions.h"
 
 namespace headroom {
+namespace {
+
+// Returns "" for a column that is not there, as after IF NOT EXISTS. The names are SQL.
+std::string CharsetOf(Connection& connection, const std::string& table,
+                      const std::string& column) try {
+  return connection
+      .FirstRow(fmt::format("SELECT CAST(CHARSET(MIN({})) AS BINARY) FROM {} WHERE FALSE LIMIT 1",
+                            column, table))
+      .at(0);
+} catch (const SqlError& error) {
+  if (error.reason() != Reason::kSqlFailed) throw;
+  return "";
+}
+
+// Strings in a row are one string to the server.
+bool Holds(Connection& connection, const std::string& charset, const std::string& strings) try {
+  const auto stored = connection.FirstRow(
+      fmt::format("SELECT CAST(CONVERT(CONVERT({} USING {}) USING utf8mb4) AS BINARY) LIMIT 1",
+                  strings, charset));
+  return charset == "binary" ||
+         std::ranges::count(stored.at(0), '?') <= std::ranges::count(strings, '?');
+} catch (const SqlError& error) {
+  if (error.reason() != Reason::kSqlFailed) throw;
+  return !LosesCharacters(error.code(), error.what());
+}
+
+}  // namespace
 
 int64_t HashDefinition(Connection& connection, const SchemaObject& object) {
   std::string definition;
@@ -66,21 +93,16 @@ std::optional<Error> FindLostMember(Connection& connection, std::string_view ddl
   constexpr size_t kMostTokens = 16'384;  // A statement that runs as written may have millions.
   if (IsAscii(ddl)) return std::nullopt;
   const WrittenMembers written = MembersIn(Tokenize(ddl, sql_mode, kMostTokens));
-  if (std::ranges::all_of(written.by_column, [](const auto& each) { return IsAscii(each.second); }))
-    return std::nullopt;
-  // The result's first columns are the name, the type and the collation.
-  std::string loss;
-  connection.Query("SHOW FULL COLUMNS FROM " + written.table, [&](const Row& row) {
-    const auto found = written.by_column.find(ToLower(row[0]));
-    const std::string_view charset = row[2].substr(0, row[2].find('_'));
-    if (found != written.by_column.end() && !ExceedsUtf8mb3(charset) &&
-        std::ranges::count(row[1], '?') > std::ranges::count(found->second, '?'))
-      loss = fmt::format("the column {} has a member that {} cannot hold", row[0], charset);
-  });
-  if (loss.empty()) return std::nullopt;
-  return Error(Reason::kRowRejected,
-               "text would be lost: in {}, {}; give the column a character set that holds it",
-               written.table, loss);
+  for (const auto& [column, members] : written.by_column) {
+    const std::string charset = CharsetOf(connection, written.table, column);
+    if (charset.empty() || Holds(connection, charset, fmt::format("{}", fmt::join(members, " "))))
+      continue;
+    return Error(Reason::kRowRejected,
+                 "text would be lost: in {}, the column {} has a member that {} cannot hold, or "
+                 "else the file's SET NAMES; give both a character set that holds it",
+                 written.table, IsUtf8(column) ? column : QuoteBytes(column), charset);
+  }
+  return std::nullopt;
 }
 
 }  // namespace headroom

@@ -75,14 +75,19 @@ TableStatement ScriptTarget::PlaceAlter(const ScriptEntry& entry, const Script& 
   const Statement& statement = script.statement();
   Tokens tokens = statement.tokens;
   MapCollations(tokens, options_.collations);
+  TableStatement placed =
+      PlaceTable(std::move(tokens), statement.name_at, statement.objects[0].name, entry,
+                 outline_.renamer(), options_);
+  if (!link_.traits().respells_foreign_keys || !script.settings().checks_foreign_keys())
+    return placed;
   // With the checks on, as the file has them, the server would copy the table.
-  if (link_.traits().respells_foreign_keys && script.settings().checks_foreign_keys() &&
-      SpellsOutForeignKey(tokens) && !HasWord(tokens, {"ALGORITHM", "LOCK", "PARTITION"})) {
-    const Tokens copy = Tokenize(", ALGORITHM=COPY");
-    tokens.insert(tokens.end() - 1, copy.begin(), copy.end() - 1);
+  tokens = Tokenize(placed.sql, script.settings().sql_mode());
+  const auto add = std::ranges::find_if(tokens, [](const Token& each) { return each.Is("ADD"); });
+  if (add != tokens.end() && SpellsOutForeignKey(tokens)) {
+    add->text = "ALGORITHM=COPY, ADD";
+    placed.sql = Join(tokens);
   }
-  return PlaceTable(std::move(tokens), statement.name_at, statement.objects[0].name, entry,
-                    outline_.renamer(), options_);
+  return placed;
 }
 
 // Beside its original, a table can share no trigger's name with it.

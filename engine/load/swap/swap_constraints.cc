@@ -134,8 +134,11 @@ void AddShadowForeignKeys(Attempt& attempt, ServerLink& link,
       const auto shadow = shadows.find(name_case.Fold(key.parent));
       if (shadow == shadows.end() || FindTemporary(present, table, key) != nullptr) continue;
       key.parent = shadow->second;
-      key.name = SelfRestoringName(link, table, key.name)
-                     .value_or(TemporaryName(table.name().table, key.name, live));
+      const std::optional<std::string> restoring = SelfRestoringName(link, table, key.name);
+      // The server would name the index after the shadow's key, and never rename it.
+      if (restoring && !HasIndexOn(link.control(), table.shadow(), key.columns))
+        Alter(attempt, link, table.shadow(), {"ADD INDEX (" + QuoteNames(key.columns) + ")"});
+      key.name = restoring.value_or(TemporaryName(table.name().table, key.name, live));
       if (!HasKey(present, key.name)) changes.push_back(key.AddClause());
     }
     Alter(attempt, link, table.shadow(), changes);

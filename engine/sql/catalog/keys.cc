@@ -86,6 +86,20 @@ std::vector<std::vector<std::string>> ListRowKeys(Connection& connection, const 
   return ReadUniqueKeys(connection, table, /*with_nullable=*/false);
 }
 
+bool HasIndexOn(Connection& connection, const TableName& table,
+                const std::vector<std::string>& columns) {
+  // The fields 2 to 4 are the index, the place and the column. Then 7 is a prefix, and 10 a type.
+  std::map<std::string, size_t> matches;
+  bool found = false;
+  connection.Query("SHOW INDEX FROM " + table.Quoted(), [&](const Row& row) {
+    const auto place = static_cast<size_t>(row.Integer(3) - 1);
+    if (place < columns.size() && EqualsIgnoringCase(row[4], columns[place]) && row[7].empty() &&
+        row[10] == "BTREE" && ++matches[std::string(row[2])] == columns.size())
+      found = true;
+  });
+  return found;
+}
+
 std::vector<TableName> ListAncestors(Connection& connection, const std::vector<TableName>& tables) {
   std::set<std::string> databases;
   std::multimap<TableName, TableName> parents;

@@ -50,6 +50,10 @@ std::vector<std::vector<std::string>> ListUniqueKeys(Connection& connection,
 // Returns those of them that take no NULL.
 std::vector<std::vector<std::string>> ListRowKeys(Connection& connection, const TableName& table);
 
+// Returns whether an index starts with the whole of these columns, as a foreign key needs.
+bool HasIndexOn(Connection& connection, const TableName& table,
+                const std::vector<std::string>& columns);
+
 // Returns the other tables from which a change could cascade to one of `tables`, which are sorted.
 std::vector<TableName> ListAncestors(Connection& connection, const std::vector<TableName>& tables);
 

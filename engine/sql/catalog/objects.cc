@@ -31,6 +31,13 @@ bool IsInvalidView(Connection& connection, const Dialect& dialect, const TableNa
   }
 }
 
+// Writes a string that has backslash escapes without them.
+void Respell(Token& string) {
+  std::string value = string.Value();
+  RE2::GlobalReplace(&value, "'", "''");
+  string.text = "'" + value + "'";
+}
+
 // The server prints a program's comment with backslash escapes, even for a mode that has none.
 void RespellComment(Connection& connection, const Object& object, ObjectDefinition& definition) {
   const std::string& sql_mode = definition.settings.at("sql_mode");
@@ -49,9 +56,21 @@ void RespellComment(Connection& connection, const Object& object, ObjectDefiniti
           QuoteString(object.name.table),
           is_event ? "TRUE" : fmt::format("ROUTINE_TYPE = UPPER('{}')", NameOf(object.kind)))) == 0)
     return;
-  std::string comment = word[1].Value();
-  RE2::GlobalReplace(&comment, "'", "''");
-  word[1].text = "'" + comment + "'";
+  Respell(word[1]);
+  definition.create = Join(tokens);
+}
+
+// It does the same with the members of a function's result.
+void RespellResult(ObjectDefinition& definition) {
+  const std::string& sql_mode = definition.settings.at("sql_mode");
+  if (!Contains(sql_mode, "NO_BACKSLASH_ESCAPES")) return;
+  Tokens tokens = Tokenize(definition.create, sql_mode);
+  auto token = std::ranges::adjacent_find(tokens, [](const Token& one, const Token& next) {
+    return one.Is("RETURNS") && next.IsOneOf({"ENUM", "SET"});
+  });
+  for (; token != tokens.end() && !token->Is(")"); ++token) {
+    if (token->kind == Token::Kind::kString) Respell(*token);
+  }
   definition.create = Join(tokens);
 }
 
@@ -165,6 +184,7 @@ std::optional<ObjectDefinition> ReadDefinition(Connection& connection, const Dia
     definition.settings["collation_connection"] = row.at(field + 2);
   if (definition.create.empty()) return std::nullopt;
   if (IsStoredProgram(object.kind)) RespellComment(connection, object, definition);
+  if (object.kind == ObjectKind::kFunction) RespellResult(definition);
   if (IsStoredProgram(object.kind) &&
       row.at(field + 3) != ReadDatabaseCollation(connection, object.name.database))
     definition.settings[kObjectDatabaseCollation] = row.at(field + 3);

@@ -1,5 +1,7 @@
 #include "engine/sql/client/sql_error.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <array>
 
@@ -111,25 +113,36 @@ Reason Classify(unsigned code, std::string_view text) {
   }
 }
 
-// These put a value in quotes, if they show one.
-bool QuotesValues(unsigned code) {
-  // NULL, duplicate, range, truncation, charset, length, function, geometry, partition, JSON and
-  // CHECK.
-  constexpr std::array<unsigned, 15> kCodes = {1048, 1062, 1263, 1264, 1265, 1292, 1300, 1366,
-                                               1406, 1411, 1416, 1526, 3140, 3819, 4025};
-  return std::ranges::find(kCodes, code) != kCodes.end();
+// A trigger may also choose a code that no server has.
+bool IsSignal(unsigned code, std::string_view sql_state) {
+  return code == 1643 || code == 1644 || code >= 20'000 || sql_state.starts_with("45");
 }
 
-// The class 22 is the standard's for data, and 45 is for a SIGNAL, whose words a trigger chose.
+// The standard's classes are 22 for data and 23 for constraints. The state 21000 is for a trigger's
+// subquery that finds several rows.
 bool IsAboutValues(unsigned code, std::string_view sql_state) {
-  constexpr unsigned kSignal = 1644;
-  return QuotesValues(code) || code == kSignal || sql_state.starts_with("22") ||
-         sql_state.starts_with("45");
+  // NULL, duplicate, range, truncation, charset, length, function, geometry, partition, JSON, CHECK
+  // and a multi-valued index.
+  constexpr auto kCodes =
+      std::to_array<unsigned>({1048, 1062, 1263, 1264, 1265, 1292, 1300, 1366, 1406, 1411, 1416,
+                               1526, 3140, 3819, 4025, 3905, 3906, 3908});
+  if (code == 1217 || code == 1451) return false;  // A DROP TABLE of a parent gets these too.
+  return std::ranges::count(kCodes, code) > 0 || IsSignal(code, sql_state) ||
+         sql_state.starts_with("22") || sql_state.starts_with("23") || sql_state == "21000";
 }
 
+// The server's own words put a value in quotes. A trigger may choose any words, under any code.
 std::string Marked(unsigned code, std::string_view text, std::string_view sql_state) {
-  if (QuotesValues(code) && !sql_state.starts_with("45")) return MarkRowValues(text);
-  return IsAboutValues(code, sql_state) ? RowValue(text) : std::string(text);
+  static const RE2 kServersWords(
+      "^(Column '|Duplicate entry '|Out of range value for |Data (truncated|too long) for |"
+      "(Incorrect|Truncated incorrect) \\w+ value: '|Table has no partition for |"
+      "Invalid JSON text: |Check constraint '|CONSTRAINT `|Cannot get geometry object|"
+      "Cannot add or update a child row)",
+      RE2::Latin1);
+  if (!IsAboutValues(code, sql_state)) return std::string(text);
+  return !IsSignal(code, sql_state) && RE2::PartialMatch(std::string(text), kServersWords)
+             ? MarkRowValues(text)
+             : RowValue(text);
 }
 
 }  // namespace
@@ -138,6 +151,14 @@ SqlError::SqlError(unsigned code, std::string_view text, std::string_view sql_st
     : Error(Classify(code, text), "{} (error {})", Marked(code, text, sql_state), code),
       code_(code),
       is_about_values_(IsAboutValues(code, sql_state)) {}
+
+SqlError SqlError::WithTextAsRowValue() const {
+  SqlError hidden = *this;
+  const std::string text = ShowRowValues(what());
+  const size_t end = text.rfind(" (error ");
+  static_cast<Error&>(hidden) = {reason(), "{}{}", RowValue(text.substr(0, end)), text.substr(end)};
+  return hidden;
+}
 
 bool SqlError::ended_connection() const {
   return reason() == Reason::kServerLost || code_ == kGlobalMemoryLimit ||

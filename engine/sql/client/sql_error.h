@@ -38,6 +38,9 @@ class SqlError : public Error {
   // Returns whether the server will never take the definition that a CREATE gave it.
   bool is_about_definition() const;
 
+  // Returns the same error for a statement whose rows a trigger could have put into the text.
+  SqlError WithTextAsRowValue() const;
+
  private:
   unsigned code_;
   bool is_about_values_;

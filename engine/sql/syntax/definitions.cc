@@ -67,19 +67,21 @@ WrittenMembers MembersIn(const Tokens& ddl) {
   auto token = std::ranges::find_if_not(ddl, [](const Token& each) {
     return each.IsOneOf({"CREATE", "ALTER", "OR", "REPLACE", "TEMPORARY", "ONLINE", "IGNORE"});
   });
-  // The table may be gone by the end of several statements, or of a RENAME.
+  // The table may be gone by the end of several statements.
   const auto end = std::ranges::find_if(ddl, [](const Token& each) { return each.Is(";"); });
-  if (!token->Is("TABLE") || ddl.end() - end > 2 || HasWord(ddl, {"RENAME"})) return {};
-  for (++token; token->IsOneOf({"IF", "NOT", "EXISTS"});) ++token;
-  if (!token->IsName()) return {};
-  WrittenMembers members{token->text};
-  if (token[1].Is(".")) members.table += "." + token[2].text;
-  for (; token != ddl.end(); ++token) {
+  if (!token->Is("TABLE") || ddl.end() - end > 2) return {};
+  WrittenMembers members;
+  const auto take_name = [&] {
+    for (++token; token->IsOneOf({"IF", "NOT", "EXISTS", "TO", "AS"});) ++token;
+    if (!token->IsName()) return;
+    members.table = token[1].Is(".") ? token->text + "." + token[2].text : token->text;
+  };
+  for (take_name(); token != ddl.end(); ++token) {
+    if (token->Is("RENAME") && !token[1].IsOneOf({"COLUMN", "INDEX", "KEY"})) take_name();
     if (!token->IsOneOf({"ENUM", "SET"}) || !token[1].Is("(")) continue;
-    const auto close =
-        std::find_if(token, ddl.end(), [](const Token& each) { return each.Is(")"); });
-    std::string& list = members.by_column[ToLower(token[-1].Name())];
-    for (auto member = token + 2; member < close; ++member) list += member->text;
+    for (auto member = token + 2; member != ddl.end() && !member->Is(")"); ++member) {
+      if (!IsAscii(member->text)) members.by_column[token[-1].text].push_back(member->text);
+    }
   }
   return members;
 }

@@ -22,8 +22,8 @@ std::map<std::string, std::string> CharsetsIn(const Tokens& create, const std::s
 
 struct WrittenMembers {
   std::string table;  // Its name is as written.
-  // The list of each ENUM and SET as written, by the column's name in lower case.
-  std::map<std::string, std::string> by_column;
+  // Each ENUM's and SET's members that are not ASCII, by the column. All are as written.
+  std::map<std::string, std::vector<std::string>> by_column;
 };
 
 // Returns the members in a CREATE or ALTER TABLE. Any other statement has none.

@@ -60,6 +60,7 @@ def test_a_comment_keeps_its_backslashes_in_a_mode_without_escapes(server, copy)
         "SET sql_mode = 'NO_BACKSLASH_ESCAPES'",
         f"CREATE PROCEDURE p() {comment} CREATE TABLE t (n INT COMMENT 'a\\b')",
         "CREATE FUNCTION p() RETURNS INT NO SQL COMMENT 'D:\\' RETURN 1",
+        "CREATE FUNCTION m() RETURNS ENUM('a\\b', 'it''s') NO SQL RETURN 'a\\b'",
         "CREATE PROCEDURE q() CREATE TABLE t (n INT COMMENT 'a\\b')",
         f"CREATE EVENT e ON SCHEDULE AT '2037-01-01' DISABLE {comment} DO DO 1",
     )

@@ -218,12 +218,15 @@ SIGNAL = """CREATE TRIGGER shop.g BEFORE INSERT ON shop.t FOR EACH ROW IF NEW.s 
         ("ADD g BIGINT AS (CAST(s AS UNSIGNED) - 5000)", "5000", "4711"),
         ("ADD g BINARY(16) AS (UUID_TO_BIN(s)) STORED", "0" * 32, "4711"),
         ("ADD g POINT AS (ST_SRID(POINT(s, s), 4326)) STORED", "1", "4711"),
+        ("ADD g JSON AS (s), ADD KEY ((CAST(g AS SIGNED ARRAY)))", "[1]", "[[4711]]"),
         (SIGNAL, "1", "4711"),
+        (SIGNAL.replace("45000", "HY000"), "1", "4711"),
+        (SIGNAL.replace("45000", "23000").replace("30001", "1452"), "1", "4711"),
     ],
 )
 def test_any_refusal_of_a_value_is_one_rows(server, load, change, good, bad):
     server.execute("CREATE TABLE shop.t (s TEXT)")
-    server.execute(change if change == SIGNAL else f"ALTER TABLE shop.t {change}")
+    server.execute(change if "SIGNAL" in change else f"ALTER TABLE shop.t {change}")
     load(["s", good, bad, good]).failed("RowRejected", "line 3")
     result = load(["s", good, bad, good], "--max-rejects", "1").succeeded()
     assert list(rejects(server, result)) == [3]
@@ -242,6 +245,7 @@ def test_counts_leave_out_the_rows_that_were_set_aside(server, options):
         result = headroom("import", server, *file, "--max-rejects", "2").succeeded()
         assert "69998 rows" in result.outcome["message"]
         assert len(rejects(server, result)) == 2
+    assert "69998 rows" in headroom("import", server, *file).succeeded().outcome["message"]
 
 
 def test_a_failure_counts_the_rows_of_a_table_without_transactions(server, load):

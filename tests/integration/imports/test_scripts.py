@@ -56,11 +56,14 @@ REGROUPED = {
         INSERT INTO t VALUES (1, 1)""",
     "autocommit": f"SET autocommit = 0; {IDS}; INSERT INTO t VALUES (1, 1); SET autocommit = 1;",
     "members": """SET CHARACTER SET utf8mb4; CREATE TABLE t (e ENUM('é?', '?') CHARSET latin1,
-        s SET('👍') CHARSET utf8mb4); ALTER TABLE t ADD f ENUM('é') CHARSET latin1;""",
+        s SET('👍') CHARSET utf8mb4); ALTER TABLE t ADD f ENUM('é') CHARSET latin1;
+        CREATE TABLE u (e ENUM(0x3f, 'é')) CHARSET latin1;""",
     "named keys": f"""{FAMILY} CREATE TABLE d (p INT, q INT); CREATE TABLE e (p INT);
         ALTER TABLE d ADD CONSTRAINT d_p FOREIGN KEY ix (p) REFERENCES p (id);
         ALTER TABLE e ADD CONSTRAINT e_p FOREIGN KEY ix (p) REFERENCES p (id) -- the same index
-        ; ALTER TABLE d ADD FOREIGN KEY (q) REFERENCES p (id) ON DELETE RESTRICT;""",
+        ; ALTER TABLE d ADD FOREIGN KEY (q) REFERENCES p (id) ON DELETE RESTRICT;
+        CREATE TABLE f (algorithm INT); ALTER TABLE f ADD CONSTRAINT f_p FOREIGN KEY ix (algorithm)
+        REFERENCES p (id) ON DELETE RESTRICT, ORDER BY algorithm;""",
     "unchecked orphan": f"{FAMILY} SET foreign_key_checks = 0; INSERT INTO c VALUES (2);",
 }
 AS_WRITTEN = {
@@ -70,6 +73,8 @@ AS_WRITTEN = {
         SET collation_connection = @@collation_database; CREATE VIEW v AS SELECT 'a' = 'A' same;""",
     "character set": """ALTER DATABASE COLLATE utf8mb4_bin; CREATE TABLE t (n INT);
         SET CHARACTER SET utf8mb4; CREATE VIEW v AS SELECT 'a' = 'A' same;""",
+    "results": """SET character_set_results = latin1; CREATE TABLE t (e ENUM('ж')) CHARSET cp1251;
+        UPDATE t SET e = e;""",
     "row count": f"{IDS}; INSERT INTO t VALUES (1, 1), (2, 2); INSERT t VALUES (3, ROW_COUNT());",
     "selected variable": """CREATE TABLE t (at TIMESTAMP NULL); SELECT @zone := '+05:00';
         SET time_zone = @zone; INSERT INTO t VALUES ('2020-01-01 12:00');""",
@@ -158,11 +163,23 @@ def test_a_lax_mode_counts_only_for_the_files_own_tables(server, load):
     [
         "CREATE TABLE t (n INT,\n`E` ENUM('why?', '山')) CHARSET latin1",
         "CREATE TABLE t (n INT PRIMARY KEY); ALTER TABLE copy.t\nADD e SET('ż') CHARSET latin1",
+        "SET NAMES utf8; CREATE TABLE t (n INT, e ENUM('a', '👍')) CHARSET utf8mb4",
+        "CREATE TABLE t (m INT) CHARSET ascii; ALTER TABLE t RENAME COLUMN m TO n, ADD e SET('é')",
+        "SET NAMES latin1; CREATE TABLE t (n INT, `é` ENUM('é')) CHARSET ascii",
     ],
 )
 def test_a_member_that_its_character_set_cannot_hold_fails(load, definition, way):
-    load(f"\n{definition};{way}").failed("RowRejected", "line 2", "latin1 cannot hold")
+    load(f"\n{definition};{way}").failed("RowRejected", "line 2", "cannot hold")
     assert "line 2" in load(f"\n{definition};{way}").outcome["message"]
+
+
+def test_a_swap_names_the_index_of_a_foreign_key_as_the_client_does(server, load):
+    load(
+        """CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE c (p INT, q INT, KEY own (q, p),
+        FOREIGN KEY (q) REFERENCES p (id), FOREIGN KEY (p) REFERENCES p (id));""",
+        "--if-exists=swap",
+    ).succeeded()
+    assert {row[2] for row in server.query("SHOW INDEX FROM copy.c")} == {"own", "p"}
 
 
 def test_a_database_that_the_file_drops_again_is_gone(server, load):

@@ -81,6 +81,9 @@ def test_the_hold_comes_back_after_a_lost_connection(tidb, dump):
 def test_a_note_comes_only_where_the_retry_delay_can_outlast_the_snapshot(tidb, tmp_path):
     samples.shop(tidb, 3000)
     tidb.execute("ANALYZE TABLE shop.orders")
+    # The old build keeps its tables' sizes for three seconds.
+    size = "SELECT DATA_LENGTH FROM information_schema.TABLES WHERE TABLE_NAME = 'orders'"
+    wait_until(lambda: tidb.value(size), "the table has a size")
     with account(tidb, "SELECT ON shop.*") as reader:
 
         def says_before_starting(name, *options):

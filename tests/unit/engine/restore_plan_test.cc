@@ -146,6 +146,8 @@ TEST(HideRowValues, LeavesTheNamesInAServersWords) {
                                   "Data too long for column 'c' at row 2 (error 1406)",
                                   "Table has no partition... (error 1526)", "... (error 1644)",
                                   "... (error 30001)", "... (error 3732)"));
+  EXPECT_EQ(HideRowValues(SqlError(1062, "no 7", "23000").what()), "... (error 1062)");
+  EXPECT_EQ(HideRowValues(SqlError(1105, "no 7").WithTextAsRowValue().what()), "... (error 1105)");
   EXPECT_EQ(HideRowValues(Abbreviate("a " + RowValue("secret value"), 10)), "a ...");
 }
 

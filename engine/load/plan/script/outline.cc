@@ -204,6 +204,7 @@ void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) 
                                     [](const Token& token) { return token.text.starts_with('@'); }),
             "a definition with a variable");
   refuse_if(statement.verb == Verb::kCreate && statement.objects[0].kind &&
+                statement.objects[0].kind != ObjectKind::kSequence &&
                 script.settings().has_database_collation(),
             "a view or a stored program after SET CHARACTER SET");
   refuse_if(statement.or_replace && table.created, "a table that replaces the file's own");

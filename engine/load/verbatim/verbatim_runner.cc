@@ -1,4 +1,4 @@
-#include "engine/load/script/verbatim_runner.h"
+#include "engine/load/verbatim/verbatim_runner.h"
 
 #include <array>
 #include <utility>

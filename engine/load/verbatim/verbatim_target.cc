@@ -1,4 +1,4 @@
-#include "engine/load/script/verbatim_target.h"
+#include "engine/load/verbatim/verbatim_target.h"
 
 #include <algorithm>
 
