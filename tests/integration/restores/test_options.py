@@ -146,6 +146,14 @@ def test_times_are_read_in_the_source_time_zone(server, tmp_path):
             "t.sql",
             "INSERT INTO u VALUES ('hunter2'), ('hunter2');\nALTER TABLE u ADD UNIQUE (name);\n",
         ),
+        *(
+            (
+                "t.sql",
+                "CREATE TRIGGER g BEFORE INSERT ON u FOR EACH ROW SIGNAL SQLSTATE '23000' SET"
+                f" MESSAGE_TEXT = NEW.name, MYSQL_ERRNO = {code}; INSERT u VALUES ('hunter2');",
+            )
+            for code in (1062, 1452)
+        ),
     ],
 )
 def test_a_rows_value_reaches_the_terminal_and_no_status(server, bucket, tmp_path, name, text):
