@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/load/loader/checked_send.h"
+#include "engine/load/script/script_checkpoint.h"
 #include "engine/load/target/table_setup.h"
 #include "engine/sql/catalog/shown_columns.h"
 #include "engine/sql/syntax/definitions.h"
