@@ -22,6 +22,8 @@ def test_it_stays_small_and_quiet_and_watches_only_its_own(shop, namespace, oper
         crowd.add_queued(count // 10)
     assert operator.peak_memory() < 64 * MIB
 
+    # What a queued resource waits for may be out of date until its next look, within a minute.
+    operator.writes_during(70 if full else 2)
     with operator.stopped():
         earlier = len(operator.requests())
     Resource(shop.namespace, "analyze", "after", tables=["shop.*"]).reaches("Succeeded")
