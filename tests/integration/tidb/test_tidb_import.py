@@ -360,3 +360,12 @@ def test_small_tables_are_created_in_shared_jobs_and_then_analyzed(tidb, dump):
     assert tidb.query(jobs, "create tables")
     analyzed = "SELECT COUNT(DISTINCT TABLE_NAME) FROM mysql.analyze_jobs WHERE TABLE_SCHEMA = %s"
     assert tidb.value(analyzed, "merged") == 40
+
+
+@pytest.mark.parametrize("charset", ["utf8mb4", "utf8", "latin1"])
+def test_an_sql_files_members_need_not_be_ascii(tidb, tmp_path, charset):
+    (tmp_path / "t.sql").write_text(
+        f"CREATE TABLE t (e ENUM('a', 'é?', 'ü')) CHARSET {charset}; INSERT INTO t VALUES ('ü');"
+    )
+    headroom("import", tidb, "-i", tmp_path / "t.sql", "-D", "shop").succeeded()
+    assert tidb.query("SELECT e + 0 FROM shop.t") == [(3,)]
