@@ -232,6 +232,7 @@ DuplicateHandling HandleDuplicates(const ImportOptions& options, Connection& con
   DuplicateHandling handling =
       DuplicateHandling::For(options.if_duplicate, table.load_name, columns, keys);
   handling.keeps_history =
+      options.if_duplicate == IfDuplicate::kUpdate &&
       HasWord(Tokenize(ShowCreateTable(connection, table.load_name)), {"VERSIONING"});
   return handling;
 }
