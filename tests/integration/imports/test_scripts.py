@@ -169,7 +169,8 @@ def test_a_lax_mode_counts_only_for_the_files_own_tables(server, load):
     ],
 )
 def test_a_member_that_its_character_set_cannot_hold_fails(load, definition, way):
-    load(f"\n{definition};{way}").failed("RowRejected", "line 2", "cannot hold")
+    charset = definition.split("CHARSET ")[1].split(";")[0]
+    load(f"\n{definition};{way}").failed("RowRejected", "line 2", f"{charset} cannot hold")
     assert "line 2" in load(f"\n{definition};{way}").outcome["message"]
 
 
