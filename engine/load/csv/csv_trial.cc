@@ -42,7 +42,9 @@ std::optional<TableName> CreateTrial(const Attempt& attempt, ServerLink& link,
 std::string CollisionsQuery(Connection& connection, const TableName& trial,
                             const TableName& table) {
   std::vector<std::string> collisions;
-  for (const std::vector<std::string>& key : ListUniqueKeys(connection, table)) {
+  for (const ShownIndex& index : ShowIndexes(connection, table)) {
+    if (!index.IsUniqueOnColumns()) continue;
+    const std::vector<std::string>& key = index.columns;
     std::vector<std::string> equalities;
     equalities.reserve(key.size());
     for (const std::string& name : key)

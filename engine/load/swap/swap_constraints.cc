@@ -1,5 +1,7 @@
 #include "engine/load/swap/swap_constraints.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "engine/load/plan/definitions/derived_names.h"
@@ -58,6 +60,20 @@ void Alter(Attempt& attempt, ServerLink& link, const TableName& table,
                 fmt::format("ALTER TABLE {} {}", table.Quoted(), statement));
     });
   }
+}
+
+void EnsureIndex(Attempt& attempt, ServerLink& link, const TableName& table,
+                 const std::vector<std::string>& columns) {
+  if (std::ranges::none_of(ShowIndexes(link.control(), table),
+                           [&](const ShownIndex& index) { return index.CanServe(columns); }))
+    Alter(attempt, link, table, {"ADD INDEX (" + QuoteNames(columns) + ")"});
+}
+
+// RESTRICT is the default of a server that would respell it.
+std::string AddClause(const ServerLink& link, ForeignKey key) {
+  if (link.traits().respells_foreign_keys)
+    RE2::GlobalReplace(&key.actions, R"((?i) ?ON (DELETE|UPDATE) RESTRICT)", "");
+  return key.AddClause();
 }
 
 std::string DropClause(const std::string& key) { return "DROP FOREIGN KEY " + QuoteName(key); }
@@ -136,10 +152,9 @@ void AddShadowForeignKeys(Attempt& attempt, ServerLink& link,
       key.parent = shadow->second;
       const std::optional<std::string> restoring = SelfRestoringName(link, table, key.name);
       // The server would name the index after the shadow's key, and never rename it.
-      if (restoring && !HasIndexOn(link.control(), table.shadow(), key.columns))
-        Alter(attempt, link, table.shadow(), {"ADD INDEX (" + QuoteNames(key.columns) + ")"});
+      if (restoring) EnsureIndex(attempt, link, table.shadow(), key.columns);
       key.name = restoring.value_or(TemporaryName(table.name().table, key.name, live));
-      if (!HasKey(present, key.name)) changes.push_back(key.AddClause());
+      if (!HasKey(present, key.name)) changes.push_back(AddClause(link, key));
     }
     Alter(attempt, link, table.shadow(), changes);
   }
@@ -166,7 +181,7 @@ std::vector<std::string> SetOldForeignKeysApart(Attempt& attempt, ServerLink& li
       changes.push_back(DropClause(key.name));
       if (!stays) lost.push_back(fmt::format("{} of {}", key.name, table.Display()));
       key.name = Suffixed(key.name, "", 64 - suffix.size()) + suffix;
-      if (stays) changes.push_back(key.AddClause());
+      if (stays) changes.push_back(AddClause(link, key));
     }
     Alter(attempt, link, table, changes);
   }
@@ -181,7 +196,7 @@ void RestoreConstraintNames(Attempt& attempt, ServerLink& link, const SwappedTab
   for (const ForeignKey& key : table.record->foreign_keys) {
     if (const ForeignKey* temporary = FindTemporary(present, table, key))
       changes.push_back(DropClause(temporary->name));
-    if (!HasKey(present, key.name)) changes.push_back(key.AddClause());
+    if (!HasKey(present, key.name)) changes.push_back(AddClause(link, key));
   }
   Alter(attempt, link, table.name(), changes);
 }

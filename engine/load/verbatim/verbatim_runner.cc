@@ -129,7 +129,7 @@ class VerbatimRunner {
           error.what()};
     if (error.reason() != Reason::kSqlFailed) return {error.reason(), "{}", error.what()};
     return {error.is_about_values() ? Reason::kRowRejected : Reason::kSqlFailed, "{}",
-            RowValue(ShowRowValues(error.what()))};
+            error.WithTextAsRowValue().what()};
   }
 
   Attempt& attempt_;

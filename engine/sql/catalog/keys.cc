@@ -1,6 +1,7 @@
 #include "engine/sql/catalog/keys.h"
 
 #include <algorithm>
+#include <span>
 
 #include "engine/sql/catalog/catalog.h"
 
@@ -57,47 +58,35 @@ TakenNames ListConstraintNames(Connection& connection, const Traits& traits,
   return names;
 }
 
-namespace {
-
-std::vector<std::vector<std::string>> ReadUniqueKeys(Connection& connection, const TableName& table,
-                                                     bool with_nullable) {
-  enum Field : size_t { kNonUnique = 1, kKeyName = 2, kColumnName = 4, kNull = 9 };
-  std::map<std::pair<bool, std::string>, std::vector<std::string>> by_name;
-  connection.Query("SHOW INDEX FROM " + table.Quoted(), [&](const Row& row) {
-    if (row.Integer(kNonUnique) != 0) return;
-    by_name[{row[kKeyName] != "PRIMARY", std::string(row[kKeyName])}].emplace_back(
-        row[kNull] == "YES" && !with_nullable ? "" : row[kColumnName]);
-  });
-  std::vector<std::vector<std::string>> keys;
-  for (auto& [name, columns] : by_name) {
-    if (std::ranges::count(columns, "") == 0) keys.push_back(std::move(columns));
-  }
-  return keys;
+bool ShownIndex::CanServe(const std::vector<std::string>& foreign_key) const {
+  return whole_parts >= foreign_key.size() &&
+         std::ranges::equal(foreign_key, std::span(columns).first(foreign_key.size()),
+                            EqualsIgnoringCase);
 }
 
-}  // namespace
-
-std::vector<std::vector<std::string>> ListUniqueKeys(Connection& connection,
-                                                     const TableName& table) {
-  return ReadUniqueKeys(connection, table, /*with_nullable=*/true);
+std::vector<ShownIndex> ShowIndexes(Connection& connection, const TableName& table) {
+  enum Field : size_t { kNonUnique = 1, kName = 2, kColumn = 4, kPrefix = 7, kNull = 9, kType };
+  std::map<std::pair<bool, std::string>, ShownIndex> by_name;
+  connection.Query("SHOW INDEX FROM " + table.Quoted(), [&](const Row& row) {
+    ShownIndex& index = by_name[{row[kName] != "PRIMARY", std::string(row[kName])}];
+    if (index.whole_parts == index.columns.size() && row[kPrefix].empty() && row[kType] == "BTREE")
+      ++index.whole_parts;
+    index.columns.emplace_back(row[kColumn]);
+    index.unique = row.Integer(kNonUnique) == 0;
+    index.nullable = index.nullable || row[kNull] == "YES";
+  });
+  std::vector<ShownIndex> indexes;
+  indexes.reserve(by_name.size());
+  for (auto& [name, index] : by_name) indexes.push_back(std::move(index));
+  return indexes;
 }
 
 std::vector<std::vector<std::string>> ListRowKeys(Connection& connection, const TableName& table) {
-  return ReadUniqueKeys(connection, table, /*with_nullable=*/false);
-}
-
-bool HasIndexOn(Connection& connection, const TableName& table,
-                const std::vector<std::string>& columns) {
-  // The fields 2 to 4 are the index, the place and the column. Then 7 is a prefix, and 10 a type.
-  std::map<std::string, size_t> matches;
-  bool found = false;
-  connection.Query("SHOW INDEX FROM " + table.Quoted(), [&](const Row& row) {
-    const auto place = static_cast<size_t>(row.Integer(3) - 1);
-    if (place < columns.size() && EqualsIgnoringCase(row[4], columns[place]) && row[7].empty() &&
-        row[10] == "BTREE" && ++matches[std::string(row[2])] == columns.size())
-      found = true;
-  });
-  return found;
+  std::vector<std::vector<std::string>> keys;
+  for (ShownIndex& index : ShowIndexes(connection, table)) {
+    if (index.IsUniqueOnColumns() && !index.nullable) keys.push_back(std::move(index.columns));
+  }
+  return keys;
 }
 
 std::vector<TableName> ListAncestors(Connection& connection, const std::vector<TableName>& tables) {

@@ -2,6 +2,7 @@
 
 // These functions read a server's keys and constraints.
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
@@ -44,15 +45,22 @@ struct TakenNames {
 TakenNames ListConstraintNames(Connection& connection, const Traits& traits,
                                const std::string& database);
 
-// Returns the columns of each unique key that has no expression, the primary key first.
-std::vector<std::vector<std::string>> ListUniqueKeys(Connection& connection,
-                                                     const TableName& table);
-// Returns those of them that take no NULL.
-std::vector<std::vector<std::string>> ListRowKeys(Connection& connection, const TableName& table);
+struct ShownIndex {
+  std::vector<std::string> columns;  // An expression is "".
+  size_t whole_parts = 0;            // The leading parts that are in a B-tree, and are no prefix.
+  bool unique = false;
+  bool nullable = false;
 
-// Returns whether an index starts with the whole of these columns, as a foreign key needs.
-bool HasIndexOn(Connection& connection, const TableName& table,
-                const std::vector<std::string>& columns);
+  bool IsUniqueOnColumns() const { return unique && std::ranges::count(columns, "") == 0; }
+  // Returns whether a foreign key on these columns needs no other index.
+  bool CanServe(const std::vector<std::string>& foreign_key) const;
+};
+
+// Returns the table's indexes, the primary key first.
+std::vector<ShownIndex> ShowIndexes(Connection& connection, const TableName& table);
+
+// Returns the columns of each unique key that has no expression and takes no NULL.
+std::vector<std::vector<std::string>> ListRowKeys(Connection& connection, const TableName& table);
 
 // Returns the other tables from which a change could cascade to one of `tables`, which are sorted.
 std::vector<TableName> ListAncestors(Connection& connection, const std::vector<TableName>& tables);

@@ -183,6 +183,22 @@ def test_a_swap_names_the_index_of_a_foreign_key_as_the_client_does(server, load
     assert {row[2] for row in server.query("SHOW INDEX FROM copy.c")} == {"own", "p"}
 
 
+def test_a_swap_spells_a_foreign_keys_actions_as_the_client_does(server, load, tmp_path):
+    load(
+        """CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE c (p INT, KEY (p), CONSTRAINT c_p
+        FOREIGN KEY (p) REFERENCES p (id) on delete restrict ON UPDATE CASCADE);""",
+        "--if-exists=swap",
+    ).succeeded()
+    server.execute("CREATE DATABASE reference")
+    server.load(tmp_path / "script.sql", "reference")
+    assert_same(server, "reference", server, "copy")
+
+
+def test_rows_before_their_table_fail_at_their_line(server, load):
+    load(f"\nINSERT INTO t VALUES (1, 1);\n{IDS};").failed("SQLFailed", "line 2")
+    assert "copy" not in databases(server)
+
+
 def test_a_database_that_the_file_drops_again_is_gone(server, load):
     load(f"""CREATE DATABASE scratch; CREATE TABLE scratch.t (n INT); {IDS};
         DROP DATABASE scratch;""").succeeded()
