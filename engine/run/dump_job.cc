@@ -81,6 +81,7 @@ class DumpJob final : public Job {
     snapshot_ = OpenSnapshot(attempt_, link_, catalog_.tables, timestamp_, locks_.get(), [&] {
       List();
       HoldAndDescribe();
+      AddHiddenParts(attempt_, link_, catalog_.tables, omissions_);
       SelectRows();
     });
     if (locks_) {
@@ -271,6 +272,9 @@ class DumpJob final : public Job {
     List();
     link_.planner().SizeFor(std::ssize(catalog_.tables), 0);
     HoldAndDescribe();
+    // What follows opens tables, and must know whether the server has room for them.
+    link_.planner().SizeFor(std::ssize(catalog_.tables), 0, ShapesOf(catalog_.tables));
+    AddHiddenParts(attempt_, link_, catalog_.tables, omissions_);
     return CatalogIsOf(link_, timestamp_, TableFilter(attempt_.request().tables));
   }
 
@@ -285,7 +289,6 @@ class DumpJob final : public Job {
     DescribeTables(catalog(), link_.dialect(), catalog_.tables);
     if (link_.planner().costs().table_caches)
       ShapeTables(catalog(), link_.dialect(), catalog_.tables);
-    AddHiddenParts(attempt_, link_, catalog_.tables, omissions_);
   }
 
   void SelectRows() {
@@ -361,8 +364,8 @@ class DumpJob final : public Job {
       manifest_.databases.push_back({database, writer.Finish(SchemaFileText(create))});
     }
     Connection* holder = snapshot_.holder ? &snapshot_.holder->connection() : nullptr;
-    DumpObjects(attempt_, link_, writer, {storage(), catalog_, gaps_, omissions_, holder},
-                manifest_);
+    DumpObjects(attempt_, link_, writer,
+                {storage(), catalog_, gaps_, omissions_, holder, locks_.get()}, manifest_);
     if (attempt_.request().dump.users) manifest_.accounts = DumpAccounts(attempt_, link_, writer);
   }
 

@@ -69,7 +69,7 @@ TableLocks::TableLocks(Attempt& attempt, ServerLink& link)
       owned_first_(link.ConnectFirst()),
       first_(*owned_first_),
       can_release_(EnableRelease(link, first_)),
-      sweep_(link.planner().costs().table_caches.value().first_session) {
+      sweeper_(link) {
   if (!can_release_) {
     attempt.tracker().Note(
         "The account may not set sql_log_bin, so the server keeps every table locked until the "
@@ -169,21 +169,8 @@ bool TableLocks::TryHold(Connection& connection, size_t table, bool opens) {
     throw CannotOpen(name, error);
   }
   tables_.SetHeld(table, true);
-  if (opens) KeepCacheCheap(connection, table);
+  if (opens) sweeper_.AfterOpening(connection, (*list_)[table]);
   return true;
-}
-
-// A table's lock outlasts its place in the cache. Opening it again takes time, so a server with
-// room keeps it.
-void TableLocks::KeepCacheCheap(Connection& connection, size_t table) {
-  const std::string& query = link_.traits().locking.open_cheap_tables;
-  if (query.empty() || !link_.planner().IsAtFloor() ||
-      std::exchange(last_opened_, table) == table ||
-      !sweep_.IsDueAfter((*list_)[table].shape, link_.planner().table_load().per_session)) {
-    return;
-  }
-  const std::vector<std::string_view> queries(sweep_.entries() / 4 + 1, query);
-  connection.Execute(fmt::to_string(fmt::join(queries, " UNION ALL ")));
 }
 
 // The statement fails if the connection, and so a lock, was lost.

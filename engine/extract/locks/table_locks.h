@@ -15,8 +15,8 @@
 #include <vector>
 
 #include "engine/extract/locks/block_watch.h"
+#include "engine/extract/locks/cache_sweeper.h"
 #include "engine/extract/locks/lock_stack.h"
-#include "engine/sizing/cache_sweep.h"
 
 namespace headroom {
 
@@ -65,7 +65,7 @@ class TableLocks {
   std::optional<size_t> FinishHandOver();
 
   // Records that the holder has read from the table, which the server now keeps open.
-  void WasRead(size_t table) { KeepCacheCheap(first_, table); }
+  void WasRead(size_t table) { sweeper_.AfterOpening(first_, (*list_)[table]); }
   // Gives back the finished tables. One that lies under unfinished ones is given back if it is
   // wanted, and otherwise now and then. Throws kBlockedOthers if DDL cuts in meanwhile.
   void ReleaseFinished();
@@ -80,7 +80,6 @@ class TableLocks {
   bool TryBlockDdl();
   std::optional<size_t> HoldEach();
   bool TryHold(Connection& connection, size_t table, bool opens);
-  void KeepCacheCheap(Connection& connection, size_t table);
   void ReleaseEarly();
   bool WouldOpenTwice() const;
   int64_t CountRedefinitions();
@@ -104,8 +103,7 @@ class TableLocks {
   Connection* holder_ = nullptr;
   std::deque<size_t> to_take_;
   LockStack stack_;
-  CacheSweep sweep_;
-  std::optional<size_t> last_opened_;
+  CacheSweeper sweeper_;
   Clock::time_point next_full_cut_;
 };
 

@@ -1,7 +1,8 @@
 #include "engine/extract/omissions/hidden_parts.h"
 
-#include <algorithm>
+#include <memory>
 
+#include "engine/extract/locks/cache_sweeper.h"
 #include "engine/sql/catalog/exact_literals.h"
 #include "engine/sql/catalog/history.h"
 #include "engine/sql/catalog/zoned_columns.h"
@@ -33,6 +34,17 @@ void NoteZonedColumns(Connection& connection, const TableName& table, Omissions&
                 "use a plain column, or one that is generated from a DATETIME");
 }
 
+void AddExactLiterals(Connection& connection, const Traits& traits, Table& table,
+                      Omissions& omissions) {
+  const std::vector<std::string> unread = ReadExactLiterals(connection, traits, table);
+  if (unread.empty()) return;
+  omissions.Add(Omit::kUnreadableMembers,
+                {kOmittedMembers, table.name.Display(),
+                 fmt::format("a question mark in a member of {} may stand for another character",
+                             ListSome(unread))},
+                "grant the account CREATE TEMPORARY TABLES on the database");
+}
+
 }  // namespace
 
 void AddHiddenParts(Attempt& attempt, ServerLink& link, std::vector<Table>& tables,
@@ -45,25 +57,18 @@ void AddHiddenParts(Attempt& attempt, ServerLink& link, std::vector<Table>& tabl
     return !table.doubtful_columns.empty() && link.traits().prints_utf8mb3 &&
            options.content != Content::kData;
   };
-  const auto generates = [&](const Table& table) {
-    return table.generates_columns && options.content != Content::kSchema;
+  const auto may_be_zoned = [&](const Table& table) {
+    return table.generates_columns && table.has_timestamp && options.content != Content::kSchema;
   };
-  if (std::ranges::none_of(tables, [&](const Table& table) {
-        return has_history(table) || has_doubts(table) || generates(table);
-      }))
-    return;
-  const auto connection = link.ConnectAside(attempt.stop());
+  std::shared_ptr<Connection> connection;
+  CacheSweeper sweeper(link);
   for (Table& table : tables) {
+    if (!has_history(table) && !may_be_zoned(table) && !has_doubts(table)) continue;
+    if (!connection) connection = link.ConnectAside(attempt.stop());
     if (has_history(table)) AddHistory(options, *connection, table, omissions);
-    if (generates(table)) NoteZonedColumns(*connection, table.name, omissions);
-    if (!has_doubts(table)) continue;
-    const std::vector<std::string> unread = ReadExactLiterals(*connection, link.traits(), table);
-    if (unread.empty()) continue;
-    omissions.Add(Omit::kUnreadableMembers,
-                  {kOmittedMembers, table.name.Display(),
-                   fmt::format("a question mark in a member of {} may stand for another character",
-                               ListSome(unread))},
-                  "grant the account CREATE TEMPORARY TABLES on the database");
+    if (may_be_zoned(table)) NoteZonedColumns(*connection, table.name, omissions);
+    if (has_doubts(table)) AddExactLiterals(*connection, link.traits(), table, omissions);
+    sweeper.AfterOpening(*connection, table);
   }
 }
 

@@ -22,7 +22,13 @@ class ObjectDumper {
         aside_(link.dialect().history() == nullptr ? link.ConnectAside(attempt.stop()) : nullptr) {}
 
   void DumpInto(Manifest& manifest) {
-    for (const Object& object : work_.catalog.objects) Read(object, manifest);
+    for (const Object& object : work_.catalog.objects) {
+      Read(object, manifest);
+      // The server opens a trigger's table to print it.
+      const Table* table = TableOf(object);
+      if (table != nullptr && work_.holder != nullptr)
+        work_.locks->WasRead(table - work_.catalog.tables.data());
+    }
     SetAsideViewsOverGaps(manifest);
   }
 
@@ -70,12 +76,18 @@ class ObjectDumper {
     }
   }
 
-  bool LacksColumn(const Object& object, const ObjectDefinition& definition) {
-    if (object.kind != ObjectKind::kTrigger) return false;
+  // Returns null unless the object is a trigger of one of the dump's tables.
+  const Table* TableOf(const Object& object) const {
+    if (object.kind != ObjectKind::kTrigger) return nullptr;
     const std::vector<Table>& tables = work_.catalog.tables;
     const TableName name{object.name.database, object.table};
     const auto table = std::ranges::lower_bound(tables, name, {}, &Table::name);
-    if (table == tables.end() || table->name != name) return false;
+    return table == tables.end() || table->name != name ? nullptr : &*table;
+  }
+
+  bool LacksColumn(const Object& object, const ObjectDefinition& definition) {
+    const Table* table = TableOf(object);
+    if (table == nullptr) return false;
     std::set<std::string> columns =
         ColumnsOfTrigger(Tokenize(definition.create, definition.settings.at("sql_mode")));
     // Only the server knows the letter case of other names than ASCII ones.
@@ -84,7 +96,7 @@ class ObjectDumper {
     });
     if (columns.empty()) return false;
     // The catalog has no generated columns.
-    for (const ShownColumn& shown : ShowColumns(ConnectionFor(object), name))
+    for (const ShownColumn& shown : ShowColumns(ConnectionFor(object), table->name))
       columns.erase(ToLower(shown.name));
     return !columns.empty();
   }

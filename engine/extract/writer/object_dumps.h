@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "engine/dumpfile/manifest.h"
+#include "engine/extract/locks/table_locks.h"
 #include "engine/extract/omissions/reach.h"
 
 namespace headroom {
@@ -14,6 +15,7 @@ struct ObjectWork {
   Omissions& omissions;
   // If it is not null, it reads the triggers, since no other session may get to their tables.
   Connection* holder;
+  TableLocks* locks;  // They are the holder's.
 };
 
 // Writes a file for each of the catalog's objects, and lists them in the manifest. One that cannot

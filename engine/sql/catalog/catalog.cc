@@ -66,6 +66,7 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
         shape.member_bytes += static_cast<int32_t>(row.Integer(11));
         shape.expression_bytes += static_cast<int32_t>(row.Integer(7));
         table->generates_columns = table->generates_columns || row.Integer(7) != 0;
+        table->has_timestamp = table->has_timestamp || row[3] == "timestamp";
         if (!shapes_only && row.Integer(12) == 1 && ExceedsUtf8mb3(row[5]))
           table->doubtful_columns.push_back(column.name);
         if (shapes_only || row.Integer(7) != 0) return;

@@ -102,6 +102,7 @@ struct Table {
   bool with_history = false;  // Its rows include the earlier ones, and its columns their period.
   bool partitioned = false;
   bool generates_columns = false;
+  bool has_timestamp = false;
   bool holds_checkpoints = false;
   int64_t incarnation = 0;  // If known, this tells it from tables of its name on other servers.
   int64_t estimated_rows = 0;

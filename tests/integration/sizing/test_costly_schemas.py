@@ -116,6 +116,16 @@ def test_hundreds_of_tables_without_transactions(tmp_path):
         trial.headroom("dump", round(trial.control("dump").peak) + 20).succeeded()
 
 
+def test_audited_tables_whose_generated_values_a_dump_looks_at(tmp_path):
+    """That opens each on another session, and so does reading its triggers."""
+    tables = replace(AUDITED, count=12, columns=120, triggers=3, generated=2, timestamp=True)
+    with Trial(
+        MYSQL, Shape((tables,), (*SMALL_BUFFERS, "--performance-schema=OFF")), tmp_path
+    ) as trial:
+        trial.control("import")
+        trial.headroom("dump", a_tenth_more(trial.control("dump"))).succeeded()
+
+
 def test_a_table_of_thousands_of_partitions(tmp_path):
     tables = Tables("partitioned", rows=4000, columns=80, mixed_types=True, partitions=2000)
     with Trial(MARIADB, Shape((tables,), SMALL_BUFFERS), tmp_path) as trial:

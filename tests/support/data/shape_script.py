@@ -72,6 +72,8 @@ def _columns(tables: Tables, kind: Kind) -> list[_Column]:
         _Column(f"f{i}", "INT", lambda n: str(n % tables.rows)) for i in range(tables.foreign_keys)
     ]
     columns += [_Column(f"text{i}", "TEXT", _words) for i in range(tables.fulltext)]
+    if tables.timestamp:
+        columns.append(_Column("at", "TIMESTAMP NULL", lambda n: f"FROM_UNIXTIME({n + 1})"))
     if tables.json:
         columns.append(
             _Column("doc", "JSON", lambda n: _document(tables.json, tables.json_bytes, n))

@@ -36,6 +36,7 @@ class Tables:
     triggers: int = 0  # Up to three, each of which looks at every column.
     checks: int = 0
     generated: int = 0
+    timestamp: bool = False
     fulltext: int = 0
     json: Literal["", "objects", "numbers", "deep", "strings"] = ""
     json_bytes: int = 0
