@@ -26,7 +26,7 @@ class Rows final : public RowSource {
         file_(std::move(file)),
         observer_(observer),
         findings_(observer != nullptr ? observer->findings : own_findings_),
-        decoder_(input, file_, reading_->options.encoding),
+        decoder_(Ahead(input, bytes_ahead_), file_, reading_->options.encoding),
         cells_(OpenText(input), {scratch.data(), scratch.capacity()}, {file_, layout_.line},
                layout_.syntax),
         values_(layout_.columns, reading_->options, layout_.IsCommaSeparated(),
@@ -73,8 +73,13 @@ class Rows final : public RowSource {
   // The survey has found the text valid, so later passes take UTF-8 as it is.
   Source& OpenText(Source& input) {
     if (observer_ == nullptr && reading_->options.encoding.empty()) return input;
-    if (observer_ == nullptr || observer_->spare == nullptr) return decoder_;
-    return ahead_.emplace(decoder_, *observer_->spare);
+    return Ahead(decoder_, text_ahead_);
+  }
+
+  // The server is idle during the survey, so reading, decoding and parsing each get a thread.
+  Source& Ahead(Source& source, std::optional<ReadAhead>& ahead) {
+    if (observer_ == nullptr || observer_->spare == nullptr) return source;
+    return ahead.emplace(source, *observer_->spare);
   }
 
   const Cell& NextCell() {
@@ -305,8 +310,9 @@ class Rows final : public RowSource {
   Observer* observer_;
   Findings own_findings_;
   Findings& findings_;
+  std::optional<ReadAhead> bytes_ahead_;
   Decoder decoder_;
-  std::optional<ReadAhead> ahead_;
+  std::optional<ReadAhead> text_ahead_;
   CellReader cells_;
   ValueReader values_;
   std::vector<std::string> names_;

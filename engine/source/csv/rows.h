@@ -26,7 +26,7 @@ struct Observer {
   // It gets each bad row, in whose place the source gives a row that means nothing.
   std::function<void(const BadRow&)> on_bad_row;
   bool wants_cells = false;
-  Budget* spare = nullptr;  // If set, it pays for decoding the text on a second thread.
+  Budget* spare = nullptr;  // If set, it pays for reading and decoding on threads of their own.
 };
 
 // Opens a file's rows. `input` is decompressed, and at its start. It, `scratch` and `observer` must

@@ -51,8 +51,8 @@ def _tidb_load(table: str, create: str, file: Path) -> str:
     return f"{create}; LOAD DATA LOCAL INFILE '{file}' INTO TABLE {table}; ANALYZE TABLE {table}"
 
 
-def load(workload: Workload, target: LocalServer) -> list[Step]:
-    """LOAD DATA of files that the source wrote."""
+def load(workload: Workload, target: LocalServer, checked: bool = False) -> list[Step]:
+    """LOAD DATA of files that the source wrote. `checked` adds what Headroom's defaults ask for."""
     tidb, lines = isinstance(target, Tidb), []
     with workload.source.connect(database=workload.name) as link, link.cursor() as cursor:
         for number, table in enumerate(workload.tables()):
@@ -63,7 +63,8 @@ def load(workload: Workload, target: LocalServer) -> list[Step]:
             cursor.execute(f"SHOW CREATE TABLE {table}")
             create = cursor.fetchall()[0][1].replace("\n", " ")
             statements = (_tidb_load if tidb else _mysql_load)(table, create, file)
-            lines.append(f"USE {workload.name}; {statements}")
+            checks = f"; SELECT COUNT(*) FROM {table}; ANALYZE TABLE {table}" * checked
+            lines.append(f"USE {workload.name}; {statements}{checks}")
     target.execute(f"CREATE DATABASE {workload.name}")
     return [run(target, workload.write("floor.sql", lines))]
 

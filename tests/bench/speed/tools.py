@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from bench.speed import floors
@@ -170,9 +171,15 @@ def for_mysql(flavor: Flavor, workload: str, shipped: bool) -> tuple[list[Dumper
         importers += [ours, *loaders]
     dumper, client = _client_tools(flavor)
     ours = _headroom_importer("headroom, from mysqldump", "mysqldump")
-    # A table's statements are one packet, which suits only small tables.
+    # A mysqldump's floor sends a table's statements as one packet, which suits only small tables.
     if workload == "many":
         importers += [
+            Importer(
+                "floor, counted and analyzed",
+                None,
+                partial(floors.load, checked=True),
+                with_load_data,
+            ),
             floors.of_mysqldump("floor, from mysqldump", floors.CORES),
             floors.of_mysqldump("floor on one connection, from mysqldump", 1),
         ]
