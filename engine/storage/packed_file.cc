@@ -113,6 +113,20 @@ void PackedReader::Open(const std::string& name) {
   });
 }
 
+void PackedReader::OpenVerified(const StoredFile& file) {
+  const std::span<char> block = packed_.spare();
+  if (file.size < std::ssize(block) && !file.name.ends_with(age::kSuffix)) {
+    Open(file.name);
+    size_t size = 0;
+    for (size_t added = 1; added > 0 && size < block.size(); size += added)
+      added = ReadStored(block.subspan(size));
+    unread_ = {block.data(), size};
+    if (size < block.size() && checksum() == file.checksum) return;
+  }
+  Verify(file);
+  Open(file.name);
+}
+
 size_t PackedReader::ReadStored(std::span<char> out) {
   const size_t size = source_->Read(out);
   checksum_.Add({out.data(), size});

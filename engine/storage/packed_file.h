@@ -72,6 +72,8 @@ class PackedReader final : public Source {
   // Throws kWrongKey if no identity opens an encrypted file, and kDumpDamaged if its header is
   // damaged.
   void Open(const std::string& name);
+  // Does what Verify() and Open() do, and fetches a small file only once.
+  void OpenVerified(const StoredFile& file);
   // Throws kDumpDamaged if the file is cut short, or cannot be decrypted or decompressed.
   size_t Read(std::span<char> out) override;
 

@@ -9,6 +9,7 @@
 #include "engine/sizing/quantity.h"
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/catalog/keys.h"
+#include "engine/sql/catalog/shown_columns.h"
 #include "engine/sql/dialect/in_database.h"
 
 namespace headroom {
@@ -106,8 +107,7 @@ bool DumpLoader::TranscodesLatin1() const {
 // A resumed import would never revisit rows that came from a damaged file.
 std::unique_ptr<RowSource> DumpLoader::OpenDataFile(const DumpedTable& table,
                                                     const DataFile& file) {
-  reader_.Verify(file.stored);
-  reader_.Open(file.stored.name);
+  reader_.OpenVerified(file.stored);
   if (table.open_rows) return table.open_rows(reader_, file.stored.name, read_ahead_);
   return OpenRows(manifest_.format, reader_, file.stored.name, read_ahead_);
 }
@@ -178,7 +178,20 @@ void DumpLoader::LoadOpenRow(TableImport& table, size_t file, RowSource& source,
   }
 }
 
-void DumpLoader::LoadAll(TableImport& table) {
+// A catalog query would take the server a twentieth of a small table's time. Our own dump of UTF-8
+// needs no character set converted, so its definition tells enough.
+Table DumpLoader::DescribeCreated(const TableImport& table, const Tokens& create) {
+  const auto plain = PlainColumnsIn(create);
+  if (!plain || manifest_.foreign || !table.source.charsets.empty() ||
+      !attempt_.request().import.collations.empty() ||
+      std::ranges::any_of(*plain, IsGeometryType, &ShownColumn::type))
+    return Describe(table);
+  Table described{.name = table.load_name};
+  for (const ShownColumn& shown : *plain) described.columns.push_back(DescribeShown(shown));
+  return described;
+}
+
+void DumpLoader::LoadAll(TableImport& table, const Tokens& create) {
   const DumpedTable& dumped = table.source;
   connection().Execute("BEGIN");
   std::vector<int64_t> ends(dumped.files.size());
@@ -186,16 +199,17 @@ void DumpLoader::LoadAll(TableImport& table) {
   if (!table.checkpoint.TryBeginLoading(connection(), ends)) throw CheckpointMoved{};
   for (const DataFile& data : dumped.files) {
     const InDatabase in_database(connection(), link_.dialect(), table.load_name.database);
-    Locating({.file = data.stored.name}, [&] { SendFile(table, data); });
+    Locating({.file = data.stored.name},
+             [&] { SendFile(table, DescribeCreated(table, create), data); });
   }
   connection().Execute("COMMIT");
   for (size_t file = 0; file < dumped.files.size(); ++file)
     attempt_.Advance(table.CountUpTo(file, dumped.files[file].rows));
 }
 
-void DumpLoader::SendFile(const TableImport& table, const DataFile& data) {
+void DumpLoader::SendFile(const TableImport& table, const Table& target, const DataFile& data) {
   const auto source = OpenDataFile(table.source, data);
-  RowSender sender = MakeSender(TargetFor(table, source->columns()), data.stored.name);
+  RowSender sender = MakeSender(TargetFor(table, target, source->columns()), data.stored.name);
   int64_t rows = 0;
   for (batch_.Clear();; batch_.Clear()) {
     source->Fill(batch_, std::numeric_limits<int64_t>::max());
@@ -210,10 +224,14 @@ void DumpLoader::SendFile(const TableImport& table, const DataFile& data) {
   RequireRows(data, rows);
 }
 
-LoadTarget DumpLoader::TargetFor(const TableImport& table,
-                                 const std::vector<std::string>& columns) {
+Table DumpLoader::Describe(const TableImport& table) {
   Table target = DescribeColumns(connection(), link_.dialect(), table.load_name);
   if (table.with_history) IncludeHistory(connection(), target);
+  return target;
+}
+
+LoadTarget DumpLoader::TargetFor(const TableImport& table, const Table& target,
+                                 const std::vector<std::string>& columns) {
   LoadTarget load = Match(table, target, columns);
   load.duplicates =
       HandleDuplicates(attempt_.request().import, connection(), table, load.SentColumns());

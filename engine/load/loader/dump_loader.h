@@ -45,10 +45,13 @@ class DumpLoader : public Loader {
   void LoadFile(TableImport& table, size_t file);
 
   // Loads all of a small table at stage kCreating in one transaction, under the caller's admission.
-  void LoadAll(TableImport& table);
+  // The caller has just made the table by `create`.
+  void LoadAll(TableImport& table, const Tokens& create);
 
   // The rest are the steps of LoadFile(). A batch may be another loader's.
-  LoadTarget TargetFor(const TableImport& table, const std::vector<std::string>& columns);
+  LoadTarget TargetFor(const TableImport& table, const std::vector<std::string>& columns) {
+    return TargetFor(table, Describe(table), columns);
+  }
   int64_t NextBatchRows(const TableImport& table);
   void Skip(RowSource& source, int64_t rows);
   Cost BatchCost(const TableImport& table, const RowBatch& batch, const LoadTarget& target) const;
@@ -70,7 +73,11 @@ class DumpLoader : public Loader {
 
  private:
   bool TranscodesLatin1() const;
-  void SendFile(const TableImport& table, const DataFile& data);
+  Table Describe(const TableImport& table);
+  Table DescribeCreated(const TableImport& table, const Tokens& create);
+  LoadTarget TargetFor(const TableImport& table, const Table& target,
+                       const std::vector<std::string>& columns);
+  void SendFile(const TableImport& table, const Table& target, const DataFile& data);
 
   const Manifest& manifest_;
   DefinitionFitter fitter_;

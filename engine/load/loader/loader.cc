@@ -165,8 +165,7 @@ PackedReader& Loader::Open(const std::string& name) {
 }
 
 std::string Loader::ReadSchemaFile(const StoredFile& file) {
-  reader_.Verify(file);
-  reader_.Open(file.name);
+  reader_.OpenVerified(file);
   std::string text = ReadAll(reader_, file.name, kLongestDefinition);
   RequireRoomFor(text, file.name, attempt_.job_memory());
   return text;

@@ -62,8 +62,9 @@ TableFacts Observe(ServerLink& link, Connection& connection, TableImport& table)
   return facts;
 }
 
-void Create(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Renamer& renamer,
-            Rendezvous& creations, TableImport& table) {
+// Returns the definition.
+Tokens Create(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Renamer& renamer,
+              Rendezvous& creations, TableImport& table) {
   Connection& connection = loader.connection();
   const DumpedTable& source = table.source;
   std::string create = loader.ReadTableDefinition(source).create;
@@ -81,11 +82,13 @@ void Create(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Rename
           fmt::format("On creating a table, {} warned: {}", link.dialect().name(), row[2]));
     });
   }
+  Tokens tokens = Tokenize(create);
   // The session's sql_mode lets the server substitute no other engine.
-  table.transactional = SplitTable(Tokenize(create)).IsInnoDb() ||
-                        FindTable(connection, link.dialect(), table.load_name)
-                            .value_or(Table{.transactional = false})
-                            .transactional;
+  table.transactional =
+      SplitTable(tokens).IsInnoDb() || FindTable(connection, link.dialect(), table.load_name)
+                                           .value_or(Table{.transactional = false})
+                                           .transactional;
+  return tokens;
 }
 
 // A checkpoint can say kCreating long before its DDL, so someone else may have made the table.
@@ -164,13 +167,14 @@ void SetUpTable(Attempt& attempt, ServerLink& link, DumpLoader& loader, const Re
     if (action == TableAction::kTruncate) Destroy(attempt, link, connection, "TRUNCATE", name);
     if (action == TableAction::kReplace) Destroy(attempt, link, connection, "DROP", name);
     const bool creates = action == TableAction::kReplace || action == TableAction::kCreate;
+    Tokens create;
     if (creates) {
       if (table.lacks_indexes) ForgetDeferred(connection, checkpoint.run(), name);
       table.lacks_indexes = false;
-      Create(attempt, link, loader, renamer, creations, table);
+      create = Create(attempt, link, loader, renamer, creations, table);
     }
     const bool at_once = creates && table.transactional && IsSmall(link, table);
-    at_once ? loader.LoadAll(table)
+    at_once ? loader.LoadAll(table, create)
             : checkpoint.BeginLoading(connection, std::vector<int64_t>(table.source.files.size()));
     table.loaded_at_once = at_once;
     table.stage = TableStage::kLoading;

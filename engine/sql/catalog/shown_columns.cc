@@ -31,8 +31,9 @@ std::optional<std::vector<ShownColumn>> PlainColumnsIn(const Tokens& create) {
     return std::nullopt;
   std::vector<ShownColumn> columns;
   for (const Tokens& item : ColumnsAndOptions(create).items) {
-    columns.push_back(
-        {.name = item[0].Name(), .auto_increment = HasWord(item, {"AUTO_INCREMENT"})});
+    columns.push_back({.name = item[0].Name(),
+                       .type = ToLower(item[1].text),
+                       .auto_increment = HasWord(item, {"AUTO_INCREMENT"})});
   }
   return columns;
 }

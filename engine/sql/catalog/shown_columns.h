@@ -27,9 +27,9 @@ struct ShownColumn {
 // Returns all of the table's columns in their order. It reads no other table's, on any server.
 std::vector<ShownColumn> ShowColumns(Connection& connection, const TableName& table);
 
-// Returns the names and AUTO_INCREMENT of the columns that a CREATE TABLE gives, which
-// spares the server a catalog query. Returns nothing if there is more to know of any, such as a
-// generated one, or if the server may add one.
+// Returns the names, the types' first words and AUTO_INCREMENT of the columns that a CREATE TABLE
+// gives, which spares the server a catalog query. Returns nothing if there is more to know of any,
+// such as a generated one, or if the server may add one.
 std::optional<std::vector<ShownColumn>> PlainColumnsIn(const Tokens& create);
 
 // Returns as much as its type tells. The size of a large value is not among that.

@@ -18,6 +18,11 @@ def run(server: LocalServer, statements: Path, connections: int = CORES) -> Step
     return Step([FLOOR, str(server.port), str(connections)], statements)
 
 
+def checks(table: str) -> str:
+    """What Headroom's defaults have the server do after a table's rows, and the peers do not."""
+    return f"SELECT COUNT(*) FROM {table}; ANALYZE TABLE {table}"
+
+
 def read(workload: Workload, _: Path) -> Step:
     reads = [f"SELECT * FROM {workload.name}.{table}" for table in workload.tables()]
     return run(workload.source, workload.write("floor.sql", reads))
@@ -52,7 +57,7 @@ def _tidb_load(table: str, create: str, file: Path) -> str:
 
 
 def load(workload: Workload, target: LocalServer, checked: bool = False) -> list[Step]:
-    """LOAD DATA of files that the source wrote. `checked` adds what Headroom's defaults ask for."""
+    """LOAD DATA of files that the source wrote."""
     tidb, lines = isinstance(target, Tidb), []
     with workload.source.connect(database=workload.name) as link, link.cursor() as cursor:
         for number, table in enumerate(workload.tables()):
@@ -63,8 +68,7 @@ def load(workload: Workload, target: LocalServer, checked: bool = False) -> list
             cursor.execute(f"SHOW CREATE TABLE {table}")
             create = cursor.fetchall()[0][1].replace("\n", " ")
             statements = (_tidb_load if tidb else _mysql_load)(table, create, file)
-            checks = f"; SELECT COUNT(*) FROM {table}; ANALYZE TABLE {table}" * checked
-            lines.append(f"USE {workload.name}; {statements}{checks}")
+            lines.append(f"USE {workload.name}; {statements}" + f"; {checks(table)}" * checked)
     target.execute(f"CREATE DATABASE {workload.name}")
     return [run(target, workload.write("floor.sql", lines))]
 

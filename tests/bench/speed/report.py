@@ -19,6 +19,11 @@ class Result:
         names = (each.name for each in fields(Cost))
         return Cost(*(statistics.median(getattr(run, name) for run in self.runs) for name in names))
 
+    def ratio_to(self, other: "Result") -> float:
+        """The machine's speed drifts, so each run is compared with the other's of its round."""
+        rounds = zip(self.runs, other.runs, strict=False)
+        return statistics.median(own.wall / others.wall for own, others in rounds)
+
 
 def _groups(results: list[Result]) -> dict[tuple[str, str], list[Result]]:
     groups: dict[tuple[str, str], list[Result]] = {}
@@ -35,7 +40,7 @@ def table(results: list[Result]) -> str:
         "|---|---|--:|--:|--:|--:|--:|--:|--:|--:|",
     ]
     for (job, workload), group in _groups(results).items():
-        walls = {result.tool: result.median.wall for result in group}
+        by_tool = {result.tool: result for result in group}
         for result in group:
             cost, runs = result.median, [run.wall for run in result.runs]
             cells = [
@@ -44,7 +49,7 @@ def table(results: list[Result]) -> str:
                 f"{cost.wall:.2f}",
                 f"{min(runs):.1f}–{max(runs):.1f}" if len(runs) > 1 else "one run",
                 *(
-                    f"{cost.wall / walls[base]:.2f}" if base in walls else ""
+                    f"{result.ratio_to(by_tool[base]):.2f}" if base in by_tool else ""
                     for base in ("headroom", "floor")
                 ),
                 f"{cost.client_cpu:.1f}",
