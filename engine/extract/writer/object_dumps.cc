@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/dumpfile/layout.h"
+#include "engine/extract/locks/cache_sweeper.h"
 #include "engine/extract/omissions/dependencies.h"
 #include "engine/sql/catalog/shown_columns.h"
 
@@ -24,10 +25,7 @@ class ObjectDumper {
   void DumpInto(Manifest& manifest) {
     for (const Object& object : work_.catalog.objects) {
       Read(object, manifest);
-      // The server opens a trigger's table to print it.
-      const Table* table = TableOf(object);
-      if (table != nullptr && work_.holder != nullptr)
-        work_.locks->WasRead(table - work_.catalog.tables.data());
+      if (const Table* table = TableOf(object)) AfterOpening(object, *table);
     }
     SetAsideViewsOverGaps(manifest);
   }
@@ -36,6 +34,12 @@ class ObjectDumper {
   Connection& ConnectionFor(const Object& object) {
     if (object.kind == ObjectKind::kTrigger && work_.holder != nullptr) return *work_.holder;
     return aside_ ? *aside_ : link_.control();
+  }
+
+  // The server opens a trigger's table to print it.
+  void AfterOpening(const Object& trigger, const Table& table) {
+    if (work_.holder != nullptr) return work_.locks->WasRead(&table - work_.catalog.tables.data());
+    sweeper_.AfterOpening(ConnectionFor(trigger), table);
   }
 
   void Read(const Object& object, Manifest& manifest) {
@@ -156,6 +160,7 @@ class ObjectDumper {
   TableFilter filter_;
   Gaps gaps_;
   std::shared_ptr<Connection> aside_;
+  CacheSweeper sweeper_{link_};
   std::map<TableName, ViewNeeds> needs_;
 };
 

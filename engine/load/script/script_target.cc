@@ -60,15 +60,14 @@ ScriptTarget::ScriptTarget(Attempt& attempt, ServerLink& link, Outline& outline)
   ClearCache();
 }
 
-FittedDefinition ScriptTarget::Define(ScriptEntry& entry, const Script& script) {
+std::pair<FittedDefinition, TableStatement> ScriptTarget::PlaceCreate(const ScriptEntry& entry,
+                                                                      const Script& script) {
   const Statement& statement = script.statement();
   FittedDefinition definition = fit_.Table(*connection_, Join(statement.tokens));
   TableStatement placed = PlaceCreateTable(definition.create, statement.objects[0].name, entry,
                                            outline_.renamer(), options_);
-  placed.AddTo(entry);
-  entry.outside = std::move(placed.outside);
-  definition.create = std::move(placed.sql);
-  return definition;
+  definition.create = placed.sql;
+  return {std::move(definition), std::move(placed)};
 }
 
 TableStatement ScriptTarget::PlaceAlter(const ScriptEntry& entry, const Script& script) const {
@@ -163,7 +162,10 @@ void ScriptTarget::ExamineObject(ScriptEntry& entry, const Script& script) {
 }
 
 void ScriptTarget::ExamineTable(ScriptEntry& entry, const Script& script) {
-  const FittedDefinition definition = Define(entry, script);
+  const auto placed = PlaceCreate(entry, script);
+  const FittedDefinition& definition = placed.first;
+  placed.second.AddTo(entry);
+  entry.outside = placed.second.outside;
   entry.shape = ShapeOf(SplitTable(script.statement().tokens), 0);
   if (EngineOf(definition.create).empty() &&
       (!defaults_to_innodb_ || script.settings().values().contains("default_storage_engine")))

@@ -25,8 +25,10 @@ class ScriptTarget {
   // Returns a connection that none of the file's settings reach.
   Connection& connection() { return *connection_; }
 
-  // Returns the script's CREATE TABLE, as this server is to get it, and notes its constraints.
-  FittedDefinition Define(ScriptEntry& entry, const Script& script);
+  // Returns the script's CREATE TABLE, as this server is to get it.
+  FittedDefinition Define(const ScriptEntry& entry, const Script& script) {
+    return PlaceCreate(entry, script).first;
+  }
   // These two return the script's ALTER TABLE, and its CREATE of any other object, likewise.
   TableStatement PlaceAlter(const ScriptEntry& entry, const Script& script) const;
   ObjectStatement PlaceObject(const Script& script);
@@ -56,6 +58,8 @@ class ScriptTarget {
   std::vector<TableResult> DroppedWithDatabases();
 
  private:
+  std::pair<FittedDefinition, TableStatement> PlaceCreate(const ScriptEntry& entry,
+                                                          const Script& script);
   void ExamineTable(ScriptEntry& entry, const Script& script);
   void ExamineObject(ScriptEntry& entry, const Script& script);
   void ExamineDatabase(const Statement& statement);

@@ -174,21 +174,26 @@ def test_a_member_that_its_character_set_cannot_hold_fails(load, definition, way
     assert "line 2" in load(f"\n{definition};{way}").outcome["message"]
 
 
-def test_a_swap_names_the_index_of_a_foreign_key_as_the_client_does(server, load):
-    load(
-        """CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE c (p INT, q INT, KEY own (q, p),
-        FOREIGN KEY (q) REFERENCES p (id), FOREIGN KEY (p) REFERENCES p (id));""",
-        "--if-exists=swap",
-    ).succeeded()
-    assert {row[2] for row in server.query("SHOW INDEX FROM copy.c")} == {"own", "p"}
-
-
-def test_a_swap_spells_a_foreign_keys_actions_as_the_client_does(server, load, tmp_path):
-    load(
-        """CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE c (p INT, KEY (p), CONSTRAINT c_p
-        FOREIGN KEY (p) REFERENCES p (id) on delete restrict ON UPDATE CASCADE);""",
-        "--if-exists=swap",
-    ).succeeded()
+@pytest.mark.parametrize(
+    "child",
+    [
+        """CREATE TABLE c (p INT, q INT, KEY own (q, p), FOREIGN KEY (q) REFERENCES p (id),
+        FOREIGN KEY (p) REFERENCES p (id));""",
+        """CREATE TABLE c (p INT, KEY (p), CONSTRAINT c_p FOREIGN KEY (p) REFERENCES p (id)
+        on delete restrict ON UPDATE CASCADE);""",
+        """CREATE TABLE c (p INT, q INT, KEY (p), KEY (q),
+        CONSTRAINT c_p FOREIGN KEY (p) REFERENCES p (id), FOREIGN KEY (q) REFERENCES p (id));""",
+        """CREATE TABLE c (p INT, q INT, KEY (p), KEY (q),
+        CONSTRAINT c_ibfk_7 FOREIGN KEY (p) REFERENCES p (id));
+        ALTER TABLE c ADD FOREIGN KEY (q) REFERENCES p (id);""",
+        """CREATE TABLE c (p INT, FOREIGN KEY (p) REFERENCES p (id)); DROP TABLE c;
+        CREATE TABLE c (p INT);""",
+        "CREATE TABLE IF NOT EXISTS c (p INT, FOREIGN KEY (p) REFERENCES p (id));" * 2,
+    ],
+    ids=["indexes", "actions", "named and not", "numbered", "dropped", "twice"],
+)
+def test_a_swap_gives_the_foreign_keys_that_the_client_gives(server, load, tmp_path, child):
+    load(f"CREATE TABLE p (id INT PRIMARY KEY); {child}", "--if-exists=swap").succeeded()
     server.execute("CREATE DATABASE reference")
     server.load(tmp_path / "script.sql", "reference")
     assert_same(server, "reference", server, "copy")

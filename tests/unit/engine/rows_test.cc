@@ -147,5 +147,24 @@ TEST(PackedFile, LeavesNothingUnlessFinishedAndNoticesACut) {
   }
 }
 
+TEST(PackedFile, GivesNoByteOfAFileThatHasChangedWhateverItsSize) {
+  const TemporaryFolder folder;
+  const auto storage = OpenStorage(folder.path());
+  Budget budget(kGiB);
+  PackedWriter writer(*storage, Compression::kNone, budget);
+  PackedReader reader(*storage, Compression::kNone, budget);
+  for (Bytes power = 1; power <= kMiB; power *= 2) {
+    for (const Bytes size : {power - 1, power}) {
+      const std::string text(size, 'x');
+      writer.Open("file");
+      const StoredFile file = writer.Finish(text);
+      reader.OpenVerified(file);
+      EXPECT_EQ(ReadAll(reader, file.name, 2 * kMiB), text);
+      std::filesystem::resize_file(folder.path() / file.name, size + 1);
+      EXPECT_THAT([&] { reader.OpenVerified(file); }, Fails(Reason::kDumpDamaged, "checksum"));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace headroom

@@ -1,6 +1,7 @@
 #include "engine/load/plan/definitions/table_statement.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "engine/load/plan/definitions/derived_names.h"
 #include "engine/sql/syntax/table_parts.h"
@@ -23,13 +24,26 @@ std::string WithoutConstraintName(Tokens item) {
   return Join(item);
 }
 
+// The server counts on from the highest of the names that look like its own.
+std::string NextKeyName(const TableRecord& record) {
+  const std::string& table = record.destination.name.table;
+  const auto name_at = [&](int64_t number) {
+    return Suffixed(table, fmt::format("_ibfk_{}", number));
+  };
+  int64_t highest = 0;
+  for (const ForeignKey& key : record.foreign_keys) {
+    const int64_t number = ParseInteger(key.name.substr(key.name.rfind('_') + 1)).value_or(0);
+    if (key.name == name_at(number) && number < std::numeric_limits<int32_t>::max())
+      highest = std::max(highest, number);
+  }
+  return name_at(highest + 1);
+}
+
 }  // namespace
 
 void TableStatement::AddTo(TableRecord& record) const {
   for (ForeignKey key : foreign_keys) {
-    if (key.name.empty())
-      key.name = Suffixed(record.destination.name.table,
-                          fmt::format("_ibfk_{}", record.foreign_keys.size() + 1));
+    if (key.name.empty()) key.name = NextKeyName(record);
     if (std::ranges::count(record.foreign_keys, key.name, &ForeignKey::name) == 0)
       record.foreign_keys.push_back(std::move(key));
   }

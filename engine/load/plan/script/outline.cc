@@ -209,6 +209,9 @@ void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) 
             "a view or a stored program after SET CHARACTER SET");
   refuse_if(statement.verb == Verb::kCreate && !table.created && table.size.rows > 0,
             "a table that is created after its rows");
+  refuse_if(statement.verb == Verb::kCreate && table.created && !statement.objects[0].kind &&
+                HasWord(statement.tokens, {"REFERENCES"}),
+            "a second definition of a table, with a foreign key,");
   refuse_if(statement.or_replace && table.created, "a table that replaces the file's own");
   refuse_if(statement.verb == Verb::kCreate && table.created &&
                 table.source.kind != statement.objects[0].kind,
