@@ -54,7 +54,8 @@ Reason Classify(unsigned code, std::string_view text) {
     case 1105:  // The code for anything, and on older builds of TiDB for its quota too.
       if (Contains(text, "pxc_strict_mode")) return Reason::kAccessDenied;
       if (Contains(text, "exceeding the deadline")) return Reason::kTransientError;
-      if (Contains(text, "pessimistic lock retry limit")) return Reason::kLockTimeout;
+      if (Contains(text, "pessimistic lock retry limit") || Contains(text, "lock wait timeout"))
+        return Reason::kLockTimeout;
       if (Contains(text, "raft entry is too large")) return Reason::kRowTooLarge;
       return Contains(text, "Memory Quota") || Contains(text, "memory quota") ||
                      Contains(text, "allowed memory limit")

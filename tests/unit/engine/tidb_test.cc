@@ -86,6 +86,7 @@ TEST(TidbTraits, TakeTheLimitsThatTheServerStates) {
 TEST(TidbErrors, AreSortedByCodeAndForTheCatchAllByText) {
   EXPECT_EQ(SqlError(1105, "Out Of Memory Quota![conn_id=5]").reason(), Reason::kQuotaExceeded);
   EXPECT_EQ(SqlError(1105, "pessimistic lock retry limit reached").reason(), Reason::kLockTimeout);
+  EXPECT_EQ(SqlError(1105, "lock wait timeout").reason(), Reason::kLockTimeout);
   EXPECT_EQ(SqlError(1105, "something else").reason(), Reason::kSqlFailed);
   EXPECT_EQ(SqlError(8004, "").reason(), Reason::kQuotaExceeded);
   EXPECT_EQ(SqlError(9006, "").reason(), Reason::kSnapshotGone);
