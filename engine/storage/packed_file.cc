@@ -8,6 +8,15 @@ namespace {
 
 constexpr Bytes kPackedBlock = 256 * kKiB;
 
+void RequireChecksum(const StoredFile& file, const std::string& found) {
+  if (found == file.checksum) return;
+  throw Located({Reason::kDumpDamaged,
+                 "{} does not match its checksum in the manifest; restore it from another copy, or "
+                 "dump again",
+                 file.name},
+                {.file = file.name});
+}
+
 }  // namespace
 
 PackedWriter::PackedWriter(Storage& storage, Compression compression, Budget& budget,
@@ -80,14 +89,7 @@ std::string PackedReader::ChecksumOf(const std::string& name) {
 
 void PackedReader::Verify(const StoredFile& file) {
   if (file.revision && file.revision == storage_.Revision(file.name)) return;
-  if (ChecksumOf(file.name) != file.checksum) {
-    throw Located(
-        {Reason::kDumpDamaged,
-         "{} does not match its checksum in the manifest; restore it from another copy, or "
-         "dump again",
-         file.name},
-        {.file = file.name});
-  }
+  RequireChecksum(file, ChecksumOf(file.name));
 }
 
 void PackedReader::OpenStored(const std::string& name) {
@@ -121,7 +123,7 @@ void PackedReader::OpenVerified(const StoredFile& file) {
     for (size_t added = 1; added > 0 && size < block.size(); size += added)
       added = ReadStored(block.subspan(size));
     unread_ = {block.data(), size};
-    if (size < block.size() && checksum() == file.checksum) return;
+    if (size < block.size()) return RequireChecksum(file, checksum());
   }
   Verify(file);
   Open(file.name);

@@ -123,7 +123,8 @@ def test_a_server_gets_the_password_in_clear_text_only_by_consent(method, allowe
         login = ["-P", str(listener.getsockname()[1]), "-pswordfish", "--tls-mode=disabled"]
         result = analyze(None, *login, *["--enable-cleartext-plugin"] * allowed)
     assert (b"swordfish" in heard.result()) == allowed
-    if not allowed:
+    # Oracle's client library has no such plugin, and says so.
+    if not allowed and "plugin 'dialog' cannot be loaded" not in result.stderr:
         result.failed("AccessDenied", "--enable-cleartext-plugin")
 
 
