@@ -301,7 +301,7 @@ def test_a_swap_that_was_cut_off_holds_up_no_other_run(server, backup, save, the
     spoilt = save(server, "spoilt")
     headroom("import", server, "-i", backup, *SWAP).succeeded()
     cut_after_the_exchange(server, "-i", spoilt)
-    assert names(server) == {"spoilt"}
+    wait_until(lambda: names(server) == {"spoilt"}, "the server to make the exchange")
     headroom("import", server, "-i", backup, "--if-exists", then).succeeded()
     assert_restored(server)
     headroom("import", server, "-i", spoilt, *SWAP).succeeded()
