@@ -177,16 +177,20 @@ class Trial:
         faults = [self._fault(job, a_tenth_more(self.control(job))) for job in JOBS[1:]]
         return [fault for fault in [*faults, self._fault("import", import_limit)] if fault]
 
-    def _fault(self, job: Job, limit: int) -> str | None:
+    def fault_of_the_script(self) -> str | None:
+        """Does the same for the one SQL file that the control loads."""
+        return self._fault("import", a_tenth_more(self.control("import")), script=True)
+
+    def _fault(self, job: Job, limit: int, script: bool = False) -> str | None:
         """The control's peak is its highest of three runs, since those can differ by a tenth.
 
         The other two can only raise the limit, so they are left out where the first is enough.
         """
-        run = self.headroom(job, limit)
+        run = self.headroom(job, limit, script=script)
         if run.toll.killed:
             highest = max(a_tenth_more(self.control(job)) for _ in range(2))
             if highest > limit:
-                limit, run = highest, self.headroom(job, highest)
+                limit, run = highest, self.headroom(job, highest, script=script)
         return run.fault and f"{job} at {limit} MiB: {run.fault}"
 
     def _load(self, clients: Clients) -> None:

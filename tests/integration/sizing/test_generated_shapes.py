@@ -19,3 +19,12 @@ def test_a_tenth_more_than_the_control_is_enough(flavor, seed, tmp_path):
     with Trial(flavor, shape, tmp_path) as trial:
         faults = trial.faults_at_a_tenth_more()
     assert not faults, "\n".join(faults)
+
+
+@pytest.mark.parametrize("seed", seeds(in_full=20))
+def test_a_tenth_more_is_enough_for_the_controls_own_file(flavor, seed, tmp_path):
+    shape = generate(seed, flavor.name)
+    print(f"\n{flavor}, seed {seed}: {shape}")
+    with Trial(flavor, shape, tmp_path) as trial:
+        fault = trial.fault_of_the_script()
+    assert not fault, fault
