@@ -33,12 +33,15 @@ def _groups(results: list[Result]) -> dict[tuple[str, str], list[Result]]:
 
 
 def table(results: list[Result]) -> str:
-    """In Markdown. Times are also given as multiples of Headroom's and of the floor's."""
-    lines = [
-        "| Job | Tool | Wall s | Range | ÷ Headroom | ÷ floor | Client CPU s | Server CPU s"
-        " | Client MiB | Server MiB (rise) |",
-        "|---|---|--:|--:|--:|--:|--:|--:|--:|--:|",
+    """In Markdown. Times are also given as multiples of Headroom's and of each floor's."""
+    floors = sorted({result.tool for result in results if result.tool.startswith("floor")})
+    headings = [
+        "Wall s",
+        "Range",
+        *(f"÷ {base}" for base in ("Headroom", *floors)),
+        *("Client CPU s", "Server CPU s", "Client MiB", "Server MiB (rise)"),
     ]
+    lines = [f"| Job | Tool | {' | '.join(headings)} |", "|---|---|" + "--:|" * len(headings)]
     for (job, workload), group in _groups(results).items():
         by_tool = {result.tool: result for result in group}
         for result in group:
@@ -50,7 +53,7 @@ def table(results: list[Result]) -> str:
                 f"{min(runs):.1f}–{max(runs):.1f}" if len(runs) > 1 else "one run",
                 *(
                     f"{result.ratio_to(by_tool[base]):.2f}" if base in by_tool else ""
-                    for base in ("headroom", "floor")
+                    for base in ("headroom", *floors)
                 ),
                 f"{cost.client_cpu:.1f}",
                 f"{cost.server_cpu:.1f}",
