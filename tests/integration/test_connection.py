@@ -10,6 +10,7 @@ import pytest
 
 from support.certificates import Authority
 from support.data import samples
+from support.environment import HEADROOM
 from support.headroom import Account, Running, account, headroom
 from support.local_server import free_port
 from support.processes import run
@@ -123,9 +124,18 @@ def test_a_server_gets_the_password_in_clear_text_only_by_consent(method, allowe
         login = ["-P", str(listener.getsockname()[1]), "-pswordfish", "--tls-mode=disabled"]
         result = analyze(None, *login, *["--enable-cleartext-plugin"] * allowed)
     assert (b"swordfish" in heard.result()) == allowed
-    # Oracle's client library has no such plugin, and says so.
-    if not allowed and "plugin 'dialog' cannot be loaded" not in result.stderr:
+    if method == "dialog" and "libmysqlclient" in run(["ldd", HEADROOM]):
+        result.failed("AccessDenied", "plugin 'dialog' cannot be loaded")  # Oracle has none.
+    elif not allowed:
         result.failed("AccessDenied", "--enable-cleartext-plugin")
+
+
+def test_a_login_method_that_the_client_library_lacks():
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        pool.submit(ask_for_the_password, listener, "unheard_of")
+        login = ["-P", str(listener.getsockname()[1]), "--tls-mode=disabled"]
+        result = analyze(None, *login, "--enable-cleartext-plugin")
+    result.failed("AccessDenied", "unheard_of", "another login method")
 
 
 def test_socket_buffers_do_not_grow(mariadb, dump):

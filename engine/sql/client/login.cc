@@ -105,7 +105,11 @@ bool TryConnect(MYSQL* mysql, const Endpoint& endpoint) {
                 "(--enable-cleartext-plugin)",
                 endpoint.Address());
   }
-  if (reason == Reason::kHostUnreachable || reason == Reason::kServerLost) {
+  // MariaDB's library gives a missing plugin the code of a lost server.
+  if (Contains(error.what(), "not be loaded")) {
+    reason = Reason::kAccessDenied;
+    fix = "use an account with another login method";
+  } else if (reason == Reason::kHostUnreachable || reason == Reason::kServerLost) {
     reason = Reason::kHostUnreachable;
     fix = "check the host and port, and that the server is up";
   } else if (reason == Reason::kAccessDenied) {
