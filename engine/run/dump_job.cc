@@ -363,9 +363,9 @@ class DumpJob final : public Job {
       writer.Open(DatabaseFileName(database, manifest_.content));
       manifest_.databases.push_back({database, writer.Finish(SchemaFileText(create))});
     }
-    Connection* holder = snapshot_.holder ? &snapshot_.holder->connection() : nullptr;
-    DumpObjects(attempt_, link_, writer,
-                {storage(), catalog_, gaps_, omissions_, holder, locks_.get()}, manifest_);
+    TableLocks* holder = snapshot_.holder ? locks_.get() : nullptr;
+    DumpObjects(attempt_, link_, writer, {storage(), catalog_, gaps_, omissions_, holder},
+                manifest_);
     if (attempt_.request().dump.users) manifest_.accounts = DumpAccounts(attempt_, link_, writer);
   }
 

@@ -168,6 +168,13 @@ class Trial:
         self._dumped = not run.fault
         return run
 
+    def prepare_step(self, limit: int) -> Run:
+        """Runs the first step of a dump on several pods, which holds no table."""
+        self._restart(limit)
+        spread = ["--step=prepare", "--parallelism=2", "--consistency=none"]
+        output = self.folder / "prepared"
+        return self._attempt(self.source, "dump", limit, "-B", DATABASE, "-o", output, *spread)
+
     def faults_at_a_tenth_more(self) -> list[str]:
         """Gives Headroom a tenth more than each control took, and lists what went wrong.
 

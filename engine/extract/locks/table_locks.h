@@ -36,6 +36,7 @@ class TableLocks {
 
   HeldTables& tables() { return tables_; }
   BlockWatch& watch() { return watch_; }
+  CacheSweeper& sweeper() { return sweeper_; }
   // first() returns the connection that is to become the holder, on which to read the catalog.
   // TakeFirst() passes its ownership to the caller, who must keep it alive for every later call but
   // the destructor.

@@ -25,21 +25,18 @@ class ObjectDumper {
   void DumpInto(Manifest& manifest) {
     for (const Object& object : work_.catalog.objects) {
       Read(object, manifest);
-      if (const Table* table = TableOf(object)) AfterOpening(object, *table);
+      // The server opens a trigger's table to print it.
+      if (const Table* table = TableOf(object))
+        sweeper_.AfterOpening(ConnectionFor(object), *table);
     }
     SetAsideViewsOverGaps(manifest);
   }
 
  private:
   Connection& ConnectionFor(const Object& object) {
-    if (object.kind == ObjectKind::kTrigger && work_.holder != nullptr) return *work_.holder;
+    if (object.kind == ObjectKind::kTrigger && work_.holder != nullptr)
+      return work_.holder->first();
     return aside_ ? *aside_ : link_.control();
-  }
-
-  // The server opens a trigger's table to print it.
-  void AfterOpening(const Object& trigger, const Table& table) {
-    if (work_.holder != nullptr) return work_.locks->WasRead(&table - work_.catalog.tables.data());
-    sweeper_.AfterOpening(ConnectionFor(trigger), table);
   }
 
   void Read(const Object& object, Manifest& manifest) {
@@ -160,7 +157,8 @@ class ObjectDumper {
   TableFilter filter_;
   Gaps gaps_;
   std::shared_ptr<Connection> aside_;
-  CacheSweeper sweeper_{link_};
+  CacheSweeper own_sweeper_{link_};
+  CacheSweeper& sweeper_{work_.holder != nullptr ? work_.holder->sweeper() : own_sweeper_};
   std::map<TableName, ViewNeeds> needs_;
 };
 

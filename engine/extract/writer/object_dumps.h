@@ -13,9 +13,9 @@ struct ObjectWork {
   const Catalog& catalog;
   const Gaps& gaps;
   Omissions& omissions;
-  // If it is not null, it reads the triggers, since no other session may get to their tables.
-  Connection* holder;
-  TableLocks* locks;  // They are the holder's.
+  // It is null unless a session holds the tables. That one reads their triggers, since no other
+  // may get to them.
+  TableLocks* holder;
 };
 
 // Writes a file for each of the catalog's objects, and lists them in the manifest. One that cannot

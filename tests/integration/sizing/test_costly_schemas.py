@@ -123,7 +123,9 @@ def test_audited_tables_whose_generated_values_a_dump_looks_at(tmp_path):
         MYSQL, Shape((tables,), (*SMALL_BUFFERS, "--performance-schema=OFF")), tmp_path
     ) as trial:
         trial.control("import")
-        trial.headroom("dump", a_tenth_more(trial.control("dump"))).succeeded()
+        limit = a_tenth_more(trial.control("dump"))
+        trial.headroom("dump", limit).succeeded()
+        trial.prepare_step(limit).succeeded()
 
 
 def test_a_table_of_thousands_of_partitions(tmp_path):
