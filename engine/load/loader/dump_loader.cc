@@ -181,10 +181,11 @@ void DumpLoader::LoadOpenRow(TableImport& table, size_t file, RowSource& source,
 // A catalog query would take the server a twentieth of a small table's time. Our own dump of UTF-8
 // needs no character set converted, so its definition tells enough.
 Table DumpLoader::DescribeCreated(const TableImport& table, const Tokens& create) {
+  if (manifest_.foreign || !table.source.charsets.empty() ||
+      !attempt_.request().import.collations.empty())
+    return Describe(table);
   const auto plain = PlainColumnsIn(create);
-  if (!plain || manifest_.foreign || !table.source.charsets.empty() ||
-      !attempt_.request().import.collations.empty() ||
-      std::ranges::any_of(*plain, IsGeometryType, &ShownColumn::type))
+  if (!plain || std::ranges::any_of(*plain, IsGeometryType, &ShownColumn::type))
     return Describe(table);
   Table described{.name = table.load_name};
   for (const ShownColumn& shown : *plain) described.columns.push_back(DescribeShown(shown));
@@ -197,10 +198,11 @@ void DumpLoader::LoadAll(TableImport& table, const Tokens& create) {
   std::vector<int64_t> ends(dumped.files.size());
   std::ranges::transform(dumped.files, ends.begin(), &DataFile::rows);
   if (!table.checkpoint.TryBeginLoading(connection(), ends)) throw CheckpointMoved{};
-  for (const DataFile& data : dumped.files) {
+  if (!dumped.files.empty()) {
     const InDatabase in_database(connection(), link_.dialect(), table.load_name.database);
-    Locating({.file = data.stored.name},
-             [&] { SendFile(table, DescribeCreated(table, create), data); });
+    const Table target = DescribeCreated(table, create);
+    for (const DataFile& data : dumped.files)
+      Locating({.file = data.stored.name}, [&] { SendFile(table, target, data); });
   }
   connection().Execute("COMMIT");
   for (size_t file = 0; file < dumped.files.size(); ++file)

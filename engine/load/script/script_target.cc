@@ -60,14 +60,16 @@ ScriptTarget::ScriptTarget(Attempt& attempt, ServerLink& link, Outline& outline)
   ClearCache();
 }
 
-std::pair<FittedDefinition, TableStatement> ScriptTarget::PlaceCreate(const ScriptEntry& entry,
-                                                                      const Script& script) {
-  const Statement& statement = script.statement();
-  FittedDefinition definition = fit_.Table(*connection_, Join(statement.tokens));
-  TableStatement placed = PlaceCreateTable(definition.create, statement.objects[0].name, entry,
-                                           outline_.renamer(), options_);
-  definition.create = placed.sql;
-  return {std::move(definition), std::move(placed)};
+TableStatement ScriptTarget::PlaceCreate(std::string_view create, const Script& script,
+                                         const ScriptEntry& entry) const {
+  return PlaceCreateTable(create, script.statement().objects[0].name, entry, outline_.renamer(),
+                          options_);
+}
+
+FittedDefinition ScriptTarget::Define(const ScriptEntry& entry, const Script& script) {
+  FittedDefinition definition = fit_.Table(*connection_, Join(script.statement().tokens));
+  definition.create = PlaceCreate(definition.create, script, entry).sql;
+  return definition;
 }
 
 TableStatement ScriptTarget::PlaceAlter(const ScriptEntry& entry, const Script& script) const {
@@ -162,10 +164,11 @@ void ScriptTarget::ExamineObject(ScriptEntry& entry, const Script& script) {
 }
 
 void ScriptTarget::ExamineTable(ScriptEntry& entry, const Script& script) {
-  const auto placed = PlaceCreate(entry, script);
-  const FittedDefinition& definition = placed.first;
-  placed.second.AddTo(entry);
-  entry.outside = placed.second.outside;
+  FittedDefinition definition = fit_.Table(*connection_, Join(script.statement().tokens));
+  TableStatement placed = PlaceCreate(definition.create, script, entry);
+  placed.AddTo(entry);
+  entry.outside = std::move(placed.outside);
+  definition.create = std::move(placed.sql);
   entry.shape = ShapeOf(SplitTable(script.statement().tokens), 0);
   if (EngineOf(definition.create).empty() &&
       (!defaults_to_innodb_ || script.settings().values().contains("default_storage_engine")))

@@ -26,9 +26,7 @@ class ScriptTarget {
   Connection& connection() { return *connection_; }
 
   // Returns the script's CREATE TABLE, as this server is to get it.
-  FittedDefinition Define(const ScriptEntry& entry, const Script& script) {
-    return PlaceCreate(entry, script).first;
-  }
+  FittedDefinition Define(const ScriptEntry& entry, const Script& script);
   // These two return the script's ALTER TABLE, and its CREATE of any other object, likewise.
   TableStatement PlaceAlter(const ScriptEntry& entry, const Script& script) const;
   ObjectStatement PlaceObject(const Script& script);
@@ -58,8 +56,8 @@ class ScriptTarget {
   std::vector<TableResult> DroppedWithDatabases();
 
  private:
-  std::pair<FittedDefinition, TableStatement> PlaceCreate(const ScriptEntry& entry,
-                                                          const Script& script);
+  TableStatement PlaceCreate(std::string_view create, const Script& script,
+                             const ScriptEntry& entry) const;
   void ExamineTable(ScriptEntry& entry, const Script& script);
   void ExamineObject(ScriptEntry& entry, const Script& script);
   void ExamineDatabase(const Statement& statement);
