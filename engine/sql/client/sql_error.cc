@@ -10,6 +10,7 @@
 namespace headroom {
 namespace {
 
+constexpr unsigned kSyntaxError = 1064;
 constexpr unsigned kGlobalMemoryLimit = 4081;
 constexpr unsigned kConnectionMemoryLimit = 4082;
 constexpr unsigned kServerPacketTooLarge = 1153;
@@ -132,6 +133,16 @@ bool IsAboutValues(unsigned code, std::string_view sql_state) {
          sql_state.starts_with("22") || sql_state.starts_with("23") || sql_state == "21000";
 }
 
+// A syntax error quotes what follows it, which may be a row, or a statement with a password.
+std::string MarkSyntaxError(const std::string& text) {
+  static const RE2 kQuotation(R"((?s)(.*? near ['"][A-Za-z_`\s]*)(.*))", RE2::Latin1);
+  static const RE2 kSecret("(?i)IDENTIFIED|PASSWORD", RE2::Latin1);
+  std::string words;
+  std::string rest;
+  if (!RE2::FullMatch(text, kQuotation, &words, &rest)) return text;
+  return words + (RE2::PartialMatch(text, kSecret) ? "..." : RowValue(rest));
+}
+
 // The server's own words put a value in quotes. A trigger may choose any words, under any code.
 std::string Marked(unsigned code, std::string_view text, std::string_view sql_state) {
   static const RE2 kServersWords(
@@ -140,7 +151,8 @@ std::string Marked(unsigned code, std::string_view text, std::string_view sql_st
       "Invalid JSON text: |Check constraint '|CONSTRAINT `|Cannot get geometry object|"
       "Cannot add or update a child row)",
       RE2::Latin1);
-  if (!IsAboutValues(code, sql_state)) return std::string(text);
+  if (!IsAboutValues(code, sql_state))
+    return code == kSyntaxError ? MarkSyntaxError(std::string(text)) : std::string(text);
   return !IsSignal(code, sql_state) && RE2::PartialMatch(std::string(text), kServersWords)
              ? MarkRowValues(text)
              : RowValue(text);

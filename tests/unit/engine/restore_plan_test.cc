@@ -151,5 +151,14 @@ TEST(HideRowValues, LeavesTheNamesInAServersWords) {
   EXPECT_EQ(HideRowValues(Abbreviate("a " + RowValue("secret value"), 10)), "a ...");
 }
 
+TEST(HideRowValues, LeavesOnlyTheFirstWordsThatASyntaxErrorQuotes) {
+  const SqlError row(1064, "Check it near 'INSERT INTO `t` VALUES (7, 'a')' at line 2");
+  EXPECT_EQ(HideRowValues(row.what()), "Check it near 'INSERT INTO `t` VALUES ... (error 1064)");
+  EXPECT_THAT(ShowRowValues(row.what()), testing::HasSubstr("VALUES (7, 'a')' at line 2"));
+  const SqlError account(1064, "line 2 near \"CREATE USER u identified by 'secret'\"");
+  EXPECT_EQ(ShowRowValues(account.what()),
+            "line 2 near \"CREATE USER u identified by ... (error 1064)");
+}
+
 }  // namespace
 }  // namespace headroom
