@@ -38,7 +38,7 @@ TableAction DecideTable(const TableChanges& changes, const TableFacts& facts, If
   // Whatever a checkpoint says of a table that has since been dropped is void.
   if (!facts.exists) {
     if (changes.defines) return kCreate;
-    return changes.fills || changes.alters ? kRefuseMissing : kResume;
+    return changes.fills || changes.expects ? kRefuseMissing : kResume;
   }
   // Once the import is done, what becomes of the rows is the owner's business.
   if (facts.stage == TableStage::kDone) return kResume;

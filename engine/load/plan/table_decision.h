@@ -21,6 +21,7 @@ struct TableChanges {
   bool fills = false;    // It adds rows, or empties it.
   bool alters = false;
   bool destroys = false;  // It alters it in a way that may drop data.
+  bool expects = false;   // It alters it without IF EXISTS.
 };
 
 // Says what the checkpoint and the target have under one name.

@@ -30,10 +30,11 @@ class VerbatimRunner {
         session_(loader.session()),
         connection_(session_.connection()),
         input_(loader.Open(file)),
-        script_(input_, file, loader.read_ahead(), options) {
+        script_(input_, file, loader.read_ahead(), options),
+        awaited_database_(options.database) {
     session_.MakeIndispensable();
     for (const std::string_view setting : kClientSettings) TrySet(connection_, setting);
-    if (!options.database.empty()) UseIfThere(options.database);
+    UseIfThere();
   }
 
   VerbatimRun Run() && {
@@ -59,10 +60,12 @@ class VerbatimRunner {
   }
 
  private:
-  // The file may be about to create it.
-  void UseIfThere(const std::string& database) {
+  // The file may be about to create the default database.
+  void UseIfThere() {
+    if (awaited_database_.empty()) return;
     try {
-      connection_.Execute("USE " + QuoteName(database));
+      connection_.Execute("USE " + QuoteName(awaited_database_));
+      awaited_database_.clear();
     } catch (const SqlError& error) {
       if (error.code() != kSqlUnknownDatabase) throw;
     }
@@ -88,6 +91,8 @@ class VerbatimRunner {
         throw Error(*loss);
     }
     if (script_.StartsWith({"SET"})) RequireSameReading();
+    if (script_.StartsWith({"USE"})) awaited_database_.clear();
+    if (script_.StartsWith({"CREATE"})) UseIfThere();
     const Bytes read = input_.stored_bytes();
     attempt_.Advance({read - std::exchange(reported_, read), 0,
                       script_.StartsWith({"INSERT", "REPLACE"}) ? changed : 0,
@@ -138,6 +143,7 @@ class VerbatimRunner {
   Connection& connection_;
   PackedReader& input_;
   VerbatimScript script_;
+  std::string awaited_database_;  // It is the default one, until a database is in use.
   VerbatimRun run_;
   Bytes reported_ = 0;
   bool is_uncommitted_ = false;

@@ -314,6 +314,7 @@ void ScriptReader::CopyQuoted(std::string& out, size_t limit) {
   if (out.back() == quote_) {
     quote_ = 0;
   } else if (backslash_escapes_ && !is_name && scanner_.Peek() != Scanner::kEnd) {
+    if (scanner_.Peek() == '\r') return CopyLineEnd(out);
     out += static_cast<char>(scanner_.Get());
   }
 }
@@ -340,6 +341,9 @@ bool ScriptReader::PassComment(std::string* kept, bool between_statements) {
     return true;
   }
   if (!ahead.starts_with("/*")) return false;
+  // A hint can set a variable, and a regrouped INSERT keeps no comment.
+  if (ahead.starts_with("/*+") && kept == nullptr && !between_statements)
+    RefuseInsert("has an optimizer hint");
   const bool is_versioned = ahead.starts_with("/*!") || ahead.starts_with("/*M!");
   if (is_versioned && OpenVersionedComment()) return true;
   scanner_.Advance(2);

@@ -52,6 +52,9 @@ void Script::Interpret(const std::string& text) {
     UseBackticks(statement_.tokens);
   if (has_rows_ != (statement_.verb == Verb::kInsert))
     throw Error(Reason::kDumpDamaged, "an INSERT starts inside a comment");
+  if (reader_.has_functions() && statement_.tokens[0].Is("SELECT") &&
+      HasWord(statement_.tokens, {"FROM"}))
+    throw Error(Reason::kUnsupportedDump, "a query may call a function through a view");
   if (statement_.verb == Verb::kUse) database_ = statement_.database;
   if (statement_.verb == Verb::kCreate && statement_.objects[0].kind == ObjectKind::kFunction)
     reader_.AddFunction(statement_.objects[0].name.table);

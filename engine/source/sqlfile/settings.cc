@@ -43,6 +43,16 @@ bool IsUserVariable(const Token& token) {
 
 std::string Lower(const Token& token) { return ToLower(token.Value()); }
 
+// Returns whether a word follows a whole value, as an operator or another statement's start does.
+bool GoesOn(std::span<const Token> value) {
+  int depth = 0;
+  return std::ranges::adjacent_find(value, [&](const Token& last, const Token& next) {
+           depth += static_cast<int>(last.Is("(")) - static_cast<int>(last.Is(")"));
+           return depth == 0 && next.kind == Token::Kind::kWord &&
+                  (last.kind != Token::Kind::kSymbol || last.Is(")"));
+         }) != value.end();
+}
+
 }  // namespace
 
 void RequireAsciiSafe(const std::string& charset) {
@@ -63,6 +73,7 @@ bool Settings::InsertsHistory() const {
 }
 
 std::vector<std::string> Settings::Apply(const Tokens& set) {
+  if (set[1].Is("TRANSACTION") || (set.size() > 2 && set[2].Is("TRANSACTION"))) return {};
   const Settings before = *this;  // The server works out all the values before it assigns one.
   std::vector<std::string> left_out;
   int depth = 0;
@@ -79,8 +90,11 @@ std::vector<std::string> Settings::Apply(const Tokens& set) {
 std::optional<std::string> Settings::Assign(std::span<const Token> item, const Settings& before) {
   const auto equals = std::ranges::find_if(item, [](const Token& token) { return token.Is("="); });
   if (equals == item.end()) {
-    if (item.size() < 2 || !item[0].IsOneOf({"NAMES", "CHARSET", "CHARACTER"})) return std::nullopt;
     const bool has_collation = item.size() == 4 && item[2].Is("COLLATE");
+    const bool is_whole =
+        has_collation || item.size() == 2 || (item.size() == 3 && item[1].Is("SET"));
+    if (!is_whole || !item[0].IsOneOf({"NAMES", "CHARSET", "CHARACTER", "CHAR"}))
+      throw Error(Reason::kUnsupportedDump, "a SET assigns nothing");
     Set(kClientCharset, Evaluate(has_collation ? item.subspan(1, 1) : item.last(1)));
     Set(kCollation, Evaluate(item.last(1)));
     has_database_collation_ = !item[0].Is("NAMES");
@@ -89,6 +103,8 @@ std::optional<std::string> Settings::Assign(std::span<const Token> item, const S
   std::span<const Token> target(item.begin(), equals);
   if (!target.empty() && target.back().Is(":")) target = target.first(target.size() - 1);
   if (target.empty()) throw Error(Reason::kDumpDamaged, "a SET lacks its variable");
+  if (GoesOn({equals + 1, item.end()}))
+    throw Error(Reason::kUnsupportedDump, "a SET goes on after its value");
   const Value value = before.Evaluate({equals + 1, item.end()});
 
   std::string name = Lower(target.back());

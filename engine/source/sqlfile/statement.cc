@@ -42,7 +42,7 @@ class Classifier {
     const auto& tokens = statement_.tokens;
     const auto end = std::ranges::find_if(tokens, [](const Token& token) { return token.Is(";"); });
     if (!has_body && tokens.end() - end > 2) Refuse("a run of statements under one delimiter");
-    if (statement_.verb == Verb::kPass || statement_.verb == Verb::kLeaveOut) RequireAlone();
+    if (!has_body) RequireAlone();
     return std::move(statement_);
   }
 
@@ -132,21 +132,41 @@ class Classifier {
     }
   }
 
-  // Where a delimiter is missing, the next statement would be passed over too. Only a list of
-  // privileges starts a line with such a word.
+  // Any statement may be passed over, and with it the next one, where a delimiter is missing.
   void RequireAlone() const {
     const Tokens& tokens = statement_.tokens;
-    for (size_t at = 1; at < tokens.size(); ++at) {
-      if (Contains(tokens[at].space, "\n") && !tokens[at - 1].IsOneOf({",", "GRANT", "REVOKE"}) &&
-          tokens[at].IsOneOf({"INSERT", "REPLACE", "UPDATE", "DELETE", "TRUNCATE", "CREATE",
-                              "ALTER", "DROP", "RENAME", "CALL", "SET", "USE", "ROLLBACK"}))
+    bool in_privileges = tokens[0].IsOneOf({"GRANT", "REVOKE"});
+    int depth = 0;
+    for (size_t at = 1; at + 1 < tokens.size(); ++at) {
+      depth += static_cast<int>(tokens[at].Is("(")) - static_cast<int>(tokens[at].Is(")"));
+      in_privileges = in_privileges && !tokens[at].IsOneOf({"ON", "TO", "FROM"});
+      if (depth == 0 && !in_privileges && BeginsChange(at))
         Refuse("a statement that runs on into another");
     }
   }
 
+  // The neighbours tell such a word from a function, a name or a part of a clause.
+  bool BeginsChange(size_t at) const {
+    const Token& before = statement_.tokens[at - 1];
+    const Token& word = statement_.tokens[at];
+    const Token& next = statement_.tokens[at + 1];
+    if (!word.IsOneOf({"INSERT", "REPLACE", "UPDATE", "DELETE", "TRUNCATE", "CREATE", "ALTER",
+                       "DROP", "RENAME", "CALL", "LOAD", "SET", "USE", "ROLLBACK"}))
+      return false;
+    if (statement_.verb == Verb::kAlter &&
+        (before.Is("ON") || word.IsOneOf({"TRUNCATE", "ALTER", "DROP", "RENAME", "SET"})))
+      return false;
+    return !before.IsOneOf({".", "AS", "CHAR", "CHARACTER", "FOR", "OR", "SHOW"}) &&
+           !next.IsOneOf({"(", "HISTOGRAM"}) && next.kind != Token::Kind::kString &&
+           !(word.Is("USE") && next.IsOneOf({"INDEX", "KEY"}));
+  }
+
   void Drop() {
     if (IsAboutAccounts()) return;
-    if (Skip({"DATABASE", "SCHEMA"})) return TakeDatabase(Verb::kDropDatabase);
+    if (Skip({"DATABASE", "SCHEMA"})) {
+      TakeDatabase(Verb::kDropDatabase);
+      return RequireEnd();
+    }
     statement_.destroys = Skip({"INDEX"});
     if (statement_.destroys) return TakeIndexed();
     const std::optional<ObjectKind> kind = TakeKind();
@@ -187,7 +207,7 @@ class Classifier {
       TakeThing(Verb::kSetSequence, ObjectKind::kSequence);
       const std::string arguments = statement_.TextFrom(at_);
       if (!RE2::FullMatch(arguments, R"((\s*,\s*-?\d+){1,2}(\s*,\s*0)?\s*\)\s*)")) Refuse();
-    } else if (Has({"(", "INTO", ":", "NEXT"}) && !IsAboutMyRocks()) {
+    } else if (Has({"(", "INTO", ":", "NEXT", "NEXTVAL"}) && !IsAboutMyRocks()) {
       Refuse();
     }
   }

@@ -67,13 +67,13 @@ bool VerbatimScript::IsLeftOut() {
   if (head_.size() > kHeadTokens || HasWord(head_, {";"}) ||
       StartsWith({"INSERT", "REPLACE", "ANALYZE"}))
     return false;
-  if (StartsWith({"SET"}) && head_[1].IsOneOf({"GLOBAL", "PERSIST", "@@GLOBAL"}) &&
-      !HasWord(head_, {","})) {
-    left_out_.emplace("global variables");
-    return true;
-  }
   try {
     const Statement statement = Classify(head_, "any");
+    if (StartsWith({"SET"}) && head_[1].IsOneOf({"GLOBAL", "PERSIST", "@@GLOBAL"}) &&
+        !HasWord(head_, {","})) {
+      left_out_.emplace("global variables");
+      return true;
+    }
     left_out_.insert(statement.left_out.begin(), statement.left_out.end());
     return statement.verb == Verb::kLeaveOut || StartsWith({"FLUSH"});
   } catch (const Error&) {

@@ -64,6 +64,12 @@ REGROUPED = {
         ; ALTER TABLE d ADD FOREIGN KEY (q) REFERENCES p (id) ON DELETE RESTRICT;
         CREATE TABLE f (algorithm INT); ALTER TABLE f ADD CONSTRAINT f_p FOREIGN KEY ix (algorithm)
         REFERENCES p (id) ON DELETE RESTRICT, ORDER BY algorithm;""",
+    "escaped line end": "CREATE TABLE t (s TEXT);\r\nINSERT INTO t VALUES ('a\\\r\nb\\\rc');",
+    "words of statements": f"""{IDS} CHAR SET latin1; CREATE INDEX i ON t (n); SHOW CREATE TABLE t;
+        SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ WRITE; SET @a = -1.5;
+        SET unique_checks = IF(@a IS NULL, 0, 1); ALTER TABLE t ALTER n SET DEFAULT 1;
+        CREATE OR REPLACE VIEW v AS SELECT REPLACE(n, 1, 2) AS rollback FROM t USE INDEX (i);
+        INSERT INTO t VALUES (1, 1); SELECT * FROM t FOR UPDATE;""",
     "unchecked orphan": f"{FAMILY} SET foreign_key_checks = 0; INSERT INTO c VALUES (2);",
 }
 AS_WRITTEN = {
@@ -99,6 +105,11 @@ AS_WRITTEN = {
         INSERT INTO t VALUES (1, 1);""",
     "trigger's cascade": f"""{FAMILY.replace("DELETE", "UPDATE")} {LOG} UPDATE p SET id = 11;
         INSERT INTO t VALUES (1, 1);""",
+    "hint": """CREATE TABLE t (at TIMESTAMP NULL);
+        INSERT /*+ SET_VAR(time_zone = '+05:00') */ INTO t VALUES ('2020-01-01 12:00');""",
+    "query of a view": f"""{IDS};\nDELIMITER //\nCREATE FUNCTION f() RETURNS INT DETERMINISTIC
+        BEGIN INSERT INTO t VALUES (1, 1); RETURN 1; END//\nDELIMITER ;
+        CREATE VIEW v AS SELECT f(); SELECT * FROM v;""",
     "cascade": f"{FAMILY} DELETE FROM p;",
     "ignore": f"{FAMILY} INSERT IGNORE INTO c VALUES (2);",
     "replace": f"{FAMILY} REPLACE INTO p VALUES (1);",
@@ -204,6 +215,15 @@ def test_rows_before_their_table_fail_at_their_line(server, load):
     assert "copy" not in databases(server)
 
 
+@pytest.mark.parametrize("way", ["", "UPDATE t SET n = 1;"], ids=["regrouped", "as written"])
+def test_a_file_may_create_the_default_database_and_not_use_it(server, load, way):
+    load(
+        f"CREATE DATABASE copy COLLATE latin1_bin; {IDS}; INSERT t VALUES (1, 1); {way}"
+    ).succeeded()
+    assert server.query("SELECT * FROM copy.t") == [(1, 1)]
+    assert "latin1_bin" in server.query("SHOW CREATE TABLE copy.t")[0][1]
+
+
 def test_a_database_that_the_file_drops_again_is_gone(server, load):
     load(f"""CREATE DATABASE scratch; CREATE TABLE scratch.t (n INT); {IDS};
         DROP DATABASE scratch;""").succeeded()
@@ -288,9 +308,66 @@ def test_a_default_takes_the_next_value_of_a_sequence(server, load):
     assert server.query("SELECT * FROM copy.t") == [(5, 1)]
 
 
-@pytest.mark.parametrize("passed", ["COMMIT", "LOCK TABLES t WRITE", "SHOW TABLES", "SELECT 1"])
-def test_a_missing_delimiter_hides_no_statement(load, passed):
-    load(f"{IDS};\n{passed}\nINSERT INTO t VALUES (1, 1);").failed("SQLFailed", "line 2")
+@pytest.mark.parametrize("gap", ["\n", " "], ids=["line", "space"])
+@pytest.mark.parametrize(
+    "passed",
+    [
+        "COMMIT",
+        "LOCK TABLES t WRITE",
+        "SHOW TABLES",
+        "SELECT 1",
+        "SET foreign_key_checks = 0",
+        "/*!40014 SET unique_checks = ON */",
+        "SET sql_safe_updates = 0",
+        "SET @a = 'b'",
+        "SET TRANSACTION READ WRITE",
+        "CREATE DATABASE IF NOT EXISTS copy",
+        "DROP DATABASE IF EXISTS absent",
+        "CREATE TABLE IF NOT EXISTS t (n INT)",
+        "CREATE VIEW v AS SELECT 1",
+    ],
+)
+def test_a_missing_delimiter_hides_no_statement(server, load, passed, gap):
+    server.execute("CREATE DATABASE copy")
+    result = load(f"{IDS};\n{passed}{gap}INSERT INTO t VALUES (1, 1);", "--skip-unsupported")
+    result.failed("SQLFailed", "line 2")
+
+
+@pytest.mark.parametrize(
+    "left_out", ["SET GLOBAL sync_binlog = 1", "GRANT INSERT, DROP ON t TO u", "DROP USER u"]
+)
+def test_a_statement_that_is_left_out_takes_no_other_with_it(load, left_out):
+    load(f"{IDS};\n{left_out} INSERT INTO t VALUES (1, 1);").failed("UnsupportedDump", "line 2")
+    load(f"{IDS};\n{left_out}; INSERT INTO t VALUES (1, 1);").succeeded()
+
+
+@pytest.mark.parametrize("rest", ["unique_checks = 0 COMMIT", "NAMES utf8mb4 COMMIT", "NOCOUNT ON"])
+def test_a_set_that_the_server_would_refuse_fails(load, rest):
+    load(f"{IDS};\nSET {rest};").failed("SQLFailed", "line 2")
+
+
+def test_a_syntax_error_quotes_no_password(load):
+    result = load(f"{LOG} SET @a = 1\nCREATE USER u IDENTIFIED BY 'swordfish';")
+    result.failed("UnsupportedSchema", "line 1", "near 'CREATE USER")
+    assert "swordfish" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("flavor", [MARIADB], indirect=True, ids=str)
+def test_alter_if_exists_needs_no_table(server, load):
+    load(f"{IDS}; ALTER TABLE IF EXISTS old ADD x INT; ALTER TABLE IF EXISTS t DROP n;").succeeded()
+    assert server.query("SHOW TABLES FROM copy") == [("t",)]
+    assert len(server.query("SHOW COLUMNS FROM copy.t")) == 1
+    load("ALTER TABLE old ADD x INT;").failed("TableMissing", "copy.old")
+
+
+@pytest.mark.parametrize("flavor", [MARIADB], indirect=True, ids=str)
+@pytest.mark.parametrize("column", ["id INT AUTO_INCREMENT PRIMARY KEY", "id SERIAL"])
+def test_a_later_id_numbers_the_rows_in_the_files_order(server, load, column):
+    """MySQL numbers them in an order of its own."""
+    rows = ",".join(f"({n}, '{n:040}')" for n in range(1, 100_001))
+    script = f"CREATE TABLE t (n INT, s TEXT); INSERT t VALUES {rows}; ALTER TABLE t ADD {column};"
+    load(script).succeeded()
+    assert server.value("SELECT SUM(id = n) FROM copy.t") == 100_000
 
 
 def test_a_view_reads_the_tables_of_the_database_in_use(server, load):

@@ -45,7 +45,7 @@ void NoteSessionUse(const Script& script, ScriptEntry& table) {
 }
 
 void MarkDropped(ScriptEntry& entry) {
-  entry.created = entry.has_trigger = false;
+  entry.created = entry.has_trigger = entry.has_primary_key = false;
   entry.size = {};
   entry.foreign_keys.clear();
   entry.checks.clear();
@@ -121,8 +121,12 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
   if (entry.selected && wanted) RequireDumpShaped(script, entry);
   if (!object.kind) NoteLinks(statement.tokens, object);
   if (!object.kind && (statement.verb == Verb::kCreate || statement.verb == Verb::kAlter)) {
+    // Without a primary key, rows get a new column's ids in the order of their arrival.
+    const bool numbers_rows = entry.size.rows > 0 && !entry.has_primary_key &&
+                              HasWord(statement.tokens, {"AUTO_INCREMENT", "SERIAL"});
     entry.in_any_order = entry.in_any_order && options_.if_duplicate == IfDuplicate::kFail &&
-                         TakesRowsInAnyOrder(statement.tokens);
+                         TakesRowsInAnyOrder(statement.tokens) && !numbers_rows;
+    entry.has_primary_key = entry.has_primary_key || HasWord(statement.tokens, {"PRIMARY"});
   }
   if (statement.verb == Verb::kAlter && IsLinked(entry)) alters_linked_ = true;
   if (object.kind == ObjectKind::kView && HasWord(statement.tokens, {"INDEX", "KEY"}))
@@ -153,6 +157,7 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
       break;
     case Verb::kAlter:
       changes.alters = true;
+      changes.expects = changes.expects || !statement.tokens[statement.name_at - 1].Is("EXISTS");
       changes.destroys = changes.destroys || statement.destroys;
       if (statement.destroys && Contains(ToLower(Join(statement.tokens)), "partition"))
         entry.countable = false;
@@ -169,7 +174,7 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
         entry.countable = false;
       break;
     default:
-      changes.alters = true;
+      changes.alters = changes.expects = true;
   }
 }
 

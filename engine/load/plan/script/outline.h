@@ -36,9 +36,10 @@ struct ScriptEntry : TableRecord {
   int64_t created_at = 0;
   int64_t changed_at = 0;  // This is the last step that names it.
   Bytes widest_row = 0;
-  bool has_trigger = false;  // The statements so far have given it one.
-  bool countable = true;     // Its rows are those of its INSERTs.
-  bool in_any_order = true;  // It passes TakesRowsInAnyOrder(), and a duplicate is an error.
+  bool has_trigger = false;      // The statements so far have given it one.
+  bool has_primary_key = false;  // Likewise.
+  bool countable = true;         // Its rows are those of its INSERTs.
+  bool in_any_order = true;      // It passes TakesRowsInAnyOrder(), and a duplicate is an error.
   // The first rows that follow a SET of a user variable, and the first REPLACE with foreign keys
   // checked, or 0. What they do depends on the triggers and the children of a table that is there.
   int64_t line_after_variable = 0;
