@@ -171,6 +171,7 @@ void ScriptRunner::Handle(ScriptEntry& entry) {
       break;
     }
     case Verb::kAlter:
+      if (entry.changes.defines && !made_.contains(&entry) && statement.SaysIfExists()) break;
       if (entry.ownership == Ownership::kCreated || !entry.changes.defines) Alter(entry);
       break;
     case Verb::kEmpty:

@@ -342,7 +342,7 @@ bool ScriptReader::PassComment(std::string* kept, bool between_statements) {
   }
   if (!ahead.starts_with("/*")) return false;
   // A hint can set a variable, and a regrouped INSERT keeps no comment.
-  if (ahead.starts_with("/*+") && kept == nullptr && !between_statements)
+  if (ahead.starts_with("/*+") && kept == nullptr && first_row_)
     RefuseInsert("has an optimizer hint");
   const bool is_versioned = ahead.starts_with("/*!") || ahead.starts_with("/*M!");
   if (is_versioned && OpenVersionedComment()) return true;

@@ -45,7 +45,6 @@ class ScriptReader {
 
   // From now on, a row that calls this function cannot be cut out of its INSERT.
   void AddFunction(std::string_view name) { functions_.insert(ToLower(name)); }
-  bool has_functions() const { return !functions_.empty(); }
 
   // Goes to the start of the next statement. Returns false at the end of the file. Throws
   // kDumpIncomplete there if a dump tool's first line came and its last did not.

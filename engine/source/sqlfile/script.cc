@@ -52,12 +52,17 @@ void Script::Interpret(const std::string& text) {
     UseBackticks(statement_.tokens);
   if (has_rows_ != (statement_.verb == Verb::kInsert))
     throw Error(Reason::kDumpDamaged, "an INSERT starts inside a comment");
-  if (reader_.has_functions() && statement_.tokens[0].Is("SELECT") &&
-      HasWord(statement_.tokens, {"FROM"}))
-    throw Error(Reason::kUnsupportedDump, "a query may call a function through a view");
+  // Only a dump's own question about MyRocks has an INTO.
+  if (has_callable_ && statement_.tokens[0].Is("SELECT") && HasWord(statement_.tokens, {"FROM"}) &&
+      !HasWord(statement_.tokens, {"INTO"}))
+    throw Error(Reason::kUnsupportedDump, "a query may reach a function or a sequence by a view");
   if (statement_.verb == Verb::kUse) database_ = statement_.database;
-  if (statement_.verb == Verb::kCreate && statement_.objects[0].kind == ObjectKind::kFunction)
-    reader_.AddFunction(statement_.objects[0].name.table);
+  if (statement_.verb == Verb::kCreate) {
+    const SchemaObject& made = statement_.objects[0];
+    if (made.kind == ObjectKind::kFunction) reader_.AddFunction(made.name.table);
+    has_callable_ =
+        has_callable_ || made.kind == ObjectKind::kFunction || made.kind == ObjectKind::kSequence;
+  }
   if (statement_.verb == Verb::kSet) {
     const bool autocommitted = settings_.autocommits();
     statement_.left_out = settings_.Apply(statement_.tokens);

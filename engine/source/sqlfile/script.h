@@ -66,6 +66,7 @@ class Script {
   bool in_row_ = false;
   bool has_begun_ = false;  // A transaction has been started, and no COMMIT has followed.
   bool awaits_commit_ = false;
+  bool has_callable_ = false;  // The file has created a function or a sequence.
   int64_t step_ = 0;
   int64_t line_ = 0;
 };

@@ -53,6 +53,13 @@ bool GoesOn(std::span<const Token> value) {
          }) != value.end();
 }
 
+// HeidiSQL puts its settings back with the two that do not count.
+bool CallsFunction(std::span<const Token> value) {
+  return std::ranges::adjacent_find(value, [](const Token& name, const Token& next) {
+           return next.Is("(") && name.IsName() && !name.IsOneOf({"IF", "IFNULL"});
+         }) != value.end();
+}
+
 }  // namespace
 
 void RequireAsciiSafe(const std::string& charset) {
@@ -77,17 +84,21 @@ std::vector<std::string> Settings::Apply(const Tokens& set) {
   const Settings before = *this;  // The server works out all the values before it assigns one.
   std::vector<std::string> left_out;
   int depth = 0;
+  bool in_global = false;  // A scope's keyword also counts for the later items that have none.
   for (size_t start = 1, at = 1; at < set.size(); ++at) {
     depth += static_cast<int>(set[at].Is("(")) - static_cast<int>(set[at].Is(")"));
     if (at + 1 < set.size() && (depth > 0 || !set[at].Is(","))) continue;
-    if (auto phrase = Assign(std::span(set).subspan(start, at - start), before))
+    if (set[start].IsOneOf({"GLOBAL", "PERSIST", "PERSIST_ONLY", "SESSION", "LOCAL"}))
+      in_global = !set[start].IsOneOf({"SESSION", "LOCAL"});
+    if (auto phrase = Assign(std::span(set).subspan(start, at - start), before, in_global))
       left_out.push_back(std::move(*phrase));
     start = at + 1;
   }
   return left_out;
 }
 
-std::optional<std::string> Settings::Assign(std::span<const Token> item, const Settings& before) {
+std::optional<std::string> Settings::Assign(std::span<const Token> item, const Settings& before,
+                                            bool in_global) {
   const auto equals = std::ranges::find_if(item, [](const Token& token) { return token.Is("="); });
   if (equals == item.end()) {
     const bool has_collation = item.size() == 4 && item[2].Is("COLLATE");
@@ -125,8 +136,11 @@ std::optional<std::string> Settings::Assign(std::span<const Token> item, const S
   }
   if (name.starts_with("@@")) name.erase(0, 2);
   if (name == "character_set_connection") name = kCollation;
-  const bool is_global =
-      target.size() > 1 && !target[0].IsOneOf({"SESSION", "LOCAL", "@@SESSION", "@@LOCAL"});
+  const bool is_global = target.size() > 1
+                             ? !target[0].IsOneOf({"SESSION", "LOCAL", "@@SESSION", "@@LOCAL"})
+                             : in_global && !target[0].text.starts_with("@@");
+  if (!is_global && CallsFunction({equals + 1, item.end()}))
+    throw Error(Reason::kUnsupportedDump, "the variable {} is computed", Abbreviate(name, 64));
   if (is_global || IsTuning(name)) return "the variable " + Abbreviate(name, 64);
   if (std::any_of(equals, item.end(), IsUserVariable)) awaits_restore_ = false;
   const bool is_on = !IsAmong(ToLower(value.text.value_or("")), {"0", "off", "false"});
@@ -150,6 +164,7 @@ Settings::Value Settings::Evaluate(std::span<const Token> expression) const {
   if (expression.size() != 1 || expression[0].text.size() > kLongestValue) return {false};
   const Token& token = expression[0];
   if (token.Is("DEFAULT")) return {};
+  if (token.Is("NULL")) return {false};
   if (token.kind != Token::Kind::kWord || !token.text.starts_with('@'))
     return {true, token.Value()};
   if (!token.text.starts_with("@@")) {
@@ -176,8 +191,11 @@ void Settings::Set(const std::string& name, const Value& value) {
     return;
   }
   std::string text = *value.text;
-  if (name == kSqlMode)
+  if (name == kSqlMode) {
+    if (text != "0" && !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) != 0)
+      throw Error(Reason::kUnsupportedDump, "sql_mode is given as a number");
     std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
+  }
   if (name == kClientCharset || name == kCollation) text = ToLower(text);
   if (name == kClientCharset) RequireAsciiSafe(text);
   static const RE2 kWord(R"(\w+)");

@@ -62,7 +62,8 @@ class Settings {
     std::string default_of;           // The variable whose default it is, or "" for any.
   };
 
-  std::optional<std::string> Assign(std::span<const Token> item, const Settings& before);
+  std::optional<std::string> Assign(std::span<const Token> item, const Settings& before,
+                                    bool in_global);
   Value Evaluate(std::span<const Token> expression) const;
   void Set(const std::string& name, const Value& value);
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/source/sqlfile/run_on.h"
+
 namespace headroom {
 namespace {
 
@@ -38,11 +40,11 @@ class Classifier {
     } else {
       Other(first);
     }
-    const bool has_body = statement_.verb == Verb::kCreate && !statement_.objects[0].IsRelation();
-    const auto& tokens = statement_.tokens;
-    const auto end = std::ranges::find_if(tokens, [](const Token& token) { return token.Is(";"); });
-    if (!has_body && tokens.end() - end > 2) Refuse("a run of statements under one delimiter");
-    if (!has_body) RequireAlone();
+    if (RunsOn(statement_)) Refuse("a run of statements under one delimiter");
+    // A function may do anything. Percona Server's mysqldump calls some to ask about MyRocks.
+    if (statement_.verb == Verb::kPass && Has({"(", "INTO", ":", "NEXT", "NEXTVAL"}) &&
+        !IsAboutMyRocks())
+      Refuse();
     return std::move(statement_);
   }
 
@@ -132,35 +134,6 @@ class Classifier {
     }
   }
 
-  // Any statement may be passed over, and with it the next one, where a delimiter is missing.
-  void RequireAlone() const {
-    const Tokens& tokens = statement_.tokens;
-    bool in_privileges = tokens[0].IsOneOf({"GRANT", "REVOKE"});
-    int depth = 0;
-    for (size_t at = 1; at + 1 < tokens.size(); ++at) {
-      depth += static_cast<int>(tokens[at].Is("(")) - static_cast<int>(tokens[at].Is(")"));
-      in_privileges = in_privileges && !tokens[at].IsOneOf({"ON", "TO", "FROM"});
-      if (depth == 0 && !in_privileges && BeginsChange(at))
-        Refuse("a statement that runs on into another");
-    }
-  }
-
-  // The neighbours tell such a word from a function, a name or a part of a clause.
-  bool BeginsChange(size_t at) const {
-    const Token& before = statement_.tokens[at - 1];
-    const Token& word = statement_.tokens[at];
-    const Token& next = statement_.tokens[at + 1];
-    if (!word.IsOneOf({"INSERT", "REPLACE", "UPDATE", "DELETE", "TRUNCATE", "CREATE", "ALTER",
-                       "DROP", "RENAME", "CALL", "LOAD", "SET", "USE", "ROLLBACK"}))
-      return false;
-    if (statement_.verb == Verb::kAlter &&
-        (before.Is("ON") || word.IsOneOf({"TRUNCATE", "ALTER", "DROP", "RENAME", "SET"})))
-      return false;
-    return !before.IsOneOf({".", "AS", "CHAR", "CHARACTER", "FOR", "OR", "SHOW"}) &&
-           !next.IsOneOf({"(", "HISTOGRAM"}) && next.kind != Token::Kind::kString &&
-           !(word.Is("USE") && next.IsOneOf({"INDEX", "KEY"}));
-  }
-
   void Drop() {
     if (IsAboutAccounts()) return;
     if (Skip({"DATABASE", "SCHEMA"})) {
@@ -200,16 +173,13 @@ class Classifier {
     }
   }
 
-  // Percona Server's mysqldump asks whether there is MyRocks, and hand-written files print banners.
+  // Any other query is passed over, such as the banner of a hand-written file.
   void Select() {
-    if (Peek().Is("SETVAL") && Peek(1).Is("(")) {
-      at_ += 2;
-      TakeThing(Verb::kSetSequence, ObjectKind::kSequence);
-      const std::string arguments = statement_.TextFrom(at_);
-      if (!RE2::FullMatch(arguments, R"((\s*,\s*-?\d+){1,2}(\s*,\s*0)?\s*\)\s*)")) Refuse();
-    } else if (Has({"(", "INTO", ":", "NEXT", "NEXTVAL"}) && !IsAboutMyRocks()) {
-      Refuse();
-    }
+    if (!Peek().Is("SETVAL") || !Peek(1).Is("(")) return;
+    at_ += 2;
+    TakeThing(Verb::kSetSequence, ObjectKind::kSequence);
+    const std::string arguments = statement_.TextFrom(at_);
+    if (!RE2::FullMatch(arguments, R"((\s*,\s*-?\d+){1,2}(\s*,\s*0)?\s*\)\s*)")) Refuse();
   }
 
   void Other(const Token& first) {
@@ -220,7 +190,7 @@ class Classifier {
     } else if (first.IsOneOf({"CHANGE", "START", "STOP", "RESET"}) &&
                Peek().IsOneOf({"MASTER", "REPLICATION", "SLAVE", "REPLICA", "ALL"})) {
       LeaveOut("replication settings");
-    } else if (first.Is("ANALYZE")) {
+    } else if (first.Is("ANALYZE") && Has({"TABLE", "TABLES"})) {
       if (Has({"HISTOGRAM"})) LeaveOut("histograms");
     } else if (!first.IsOneOf({"LOCK", "UNLOCK", "COMMIT", "FLUSH", "SHOW", "DEALLOCATE"}) &&
                first.kind != Token::Kind::kEnd &&
@@ -332,15 +302,7 @@ std::string Statement::TextFrom(size_t at) const {
 }
 
 void RequireSql(const Token& first) {
-  if (first.IsOneOf({"ALTER",    "ANALYZE", "BEGIN",    "CALL",       "CHANGE",   "CHECK",
-                     "CHECKSUM", "COMMIT",  "CREATE",   "DEALLOCATE", "DELETE",   "DESC",
-                     "DESCRIBE", "DO",      "DROP",     "EXECUTE",    "EXPLAIN",  "FLUSH",
-                     "GRANT",    "IF",      "INSERT",   "INSTALL",    "LOAD",     "LOCK",
-                     "OPTIMIZE", "PREPARE", "RELEASE",  "RENAME",     "REPAIR",   "REPLACE",
-                     "RESET",    "REVOKE",  "ROLLBACK", "SAVEPOINT",  "SELECT",   "SET",
-                     "SHOW",     "SOURCE",  "START",    "STOP",       "TRUNCATE", "UNLOCK",
-                     "UPDATE",   "USE",     "WITH",     "("}))
-    return;
+  if (OpensStatement(first)) return;
   throw Error(Reason::kUnsupportedDump,
               "this is not a statement of a MySQL dump; if the file is CSV, name its table with "
               "csv.table (--table); otherwise look for a tool's message in it, or a command of the "

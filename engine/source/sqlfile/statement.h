@@ -63,6 +63,8 @@ struct Statement {
   std::string insert;  // It is "INSERT", "INSERT IGNORE" or "REPLACE".
   std::optional<std::vector<std::string>> columns;
 
+  // Returns whether it does without the first object that it names.
+  bool SaysIfExists() const { return tokens[name_at - 1].Is("EXISTS"); }
   // Returns the tokens from index `at` on, as text.
   std::string TextFrom(size_t at) const;
 };

@@ -13,6 +13,8 @@ FAMILY = """CREATE TABLE p (id INT PRIMARY KEY);
     INSERT INTO p VALUES (1); INSERT INTO c VALUES (1);"""
 TAGS = "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, s CHAR(1) UNIQUE)"
 LOG = f"{IDS}; CREATE TABLE l (n INT); CREATE TRIGGER g AFTER INSERT ON t FOR EACH ROW"
+WRITER = f"""{IDS};\nDELIMITER //\nCREATE FUNCTION f() RETURNS INT DETERMINISTIC
+    BEGIN INSERT INTO t VALUES (1, 1); RETURN 1; END//\nDELIMITER ;\n"""
 REGROUPED = {
     "delete": f"{IDS} AUTO_INCREMENT=100; DELETE FROM t; INSERT INTO t VALUES (1, 1);",
     "ids": f"""{IDS}; INSERT INTO t VALUES (1, 1); INSERT INTO t VALUES (NULL, 2);
@@ -70,6 +72,10 @@ REGROUPED = {
         SET unique_checks = IF(@a IS NULL, 0, 1); ALTER TABLE t ALTER n SET DEFAULT 1;
         CREATE OR REPLACE VIEW v AS SELECT REPLACE(n, 1, 2) AS rollback FROM t USE INDEX (i);
         INSERT INTO t VALUES (1, 1); SELECT * FROM t FOR UPDATE;""",
+    "names like statements": f"""{IDS}; ALTER TABLE t ADD rollback INT, ADD
+        source INT; INSERT INTO t (n) VALUES (1) /*++ first ++*/;\nDELIMITER //
+        CREATE PROCEDURE p() a: LOOP SELECT 1 end; SHOW CREATE EVENT e; END LOOP a;//
+        CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW IF NEW.n THEN SET NEW.n = 2; END IF//""",
     "unchecked orphan": f"{FAMILY} SET foreign_key_checks = 0; INSERT INTO c VALUES (2);",
 }
 AS_WRITTEN = {
@@ -107,9 +113,14 @@ AS_WRITTEN = {
         INSERT INTO t VALUES (1, 1);""",
     "hint": """CREATE TABLE t (at TIMESTAMP NULL);
         INSERT /*+ SET_VAR(time_zone = '+05:00') */ INTO t VALUES ('2020-01-01 12:00');""",
-    "query of a view": f"""{IDS};\nDELIMITER //\nCREATE FUNCTION f() RETURNS INT DETERMINISTIC
-        BEGIN INSERT INTO t VALUES (1, 1); RETURN 1; END//\nDELIMITER ;
-        CREATE VIEW v AS SELECT f(); SELECT * FROM v;""",
+    "query of a view": f"{WRITER} CREATE VIEW v AS SELECT f(); SELECT * FROM v;",
+    "computed setting": f"{WRITER} SET unique_checks = f();",
+    "null": """SET @zone = NULL; SET time_zone = IFNULL(@zone, '+05:00');
+        CREATE TABLE t (at TIMESTAMP NULL); INSERT INTO t VALUES ('2020-01-01 12:00');""",
+    "rows after a body": f"""{IDS};\nDELIMITER //\nCREATE PROCEDURE p() BEGIN SELECT 1; END;
+        INSERT INTO t VALUES (1, 1);//""",
+    "two bodies": f"""{IDS};\nDELIMITER //\nCREATE PROCEDURE p() BEGIN SELECT 1; END;
+        CREATE PROCEDURE q() BEGIN SELECT 2; END//""",
     "cascade": f"{FAMILY} DELETE FROM p;",
     "ignore": f"{FAMILY} INSERT IGNORE INTO c VALUES (2);",
     "replace": f"{FAMILY} REPLACE INTO p VALUES (1);",
@@ -346,6 +357,37 @@ def test_a_set_that_the_server_would_refuse_fails(load, rest):
     load(f"{IDS};\nSET {rest};").failed("SQLFailed", "line 2")
 
 
+@pytest.mark.parametrize("hidden", ["source more.sql", 'USE "other"', "EXECUTE s", "TRUNCATE t"])
+def test_a_banner_without_its_delimiter_hides_no_line(load, hidden):
+    load(f"{IDS};\nSELECT 'loading' AS step\n{hidden};").failed("SQLFailed", "line 2")
+
+
+def test_global_counts_for_the_later_variables_too(server, load):
+    load("""SET time_zone = '+00:00';
+        SET GLOBAL sync_binlog = 1, time_zone = '+05:00', @@sql_mode = '';
+        CREATE TABLE t (at TIMESTAMP NULL, s CHAR(1));
+        INSERT INTO t VALUES ('1970-01-02 00:00', 'long');""").succeeded()
+    assert server.query("SELECT UNIX_TIMESTAMP(at), s FROM copy.t") == [(86_400, "l")]
+
+
+def test_a_mode_that_hides_its_quoting_in_a_number_is_refused(load):
+    load(f"{IDS};\nSET sql_mode = 1048576;").failed("UnsupportedDump", "line 2", "write the mode")
+
+
+def test_an_alter_before_its_table_destroys_nothing(server, load):
+    load(f"{IDS}; INSERT INTO t VALUES (1, 1);").succeeded()
+    early = load(f"ALTER TABLE t ADD KEY (n);\n{IDS};", "--if-exists=replace")
+    early.failed("TableExists", "line 2")
+    assert server.query("SELECT * FROM copy.t") == [(1, 1)]
+
+
+@pytest.mark.parametrize("flavor", [MARIADB], indirect=True, ids=str)
+@pytest.mark.parametrize("query", ["ANALYZE SELECT NEXTVAL(s)", "SELECT * FROM v"])
+def test_a_query_may_advance_a_sequence(server, load, query):
+    load(f"CREATE SEQUENCE s; CREATE VIEW v AS SELECT NEXTVAL(s); {query};").succeeded()
+    assert server.value("SELECT NEXTVAL(copy.s)") == 2
+
+
 def test_a_syntax_error_quotes_no_password(load):
     result = load(f"{LOG} SET @a = 1\nCREATE USER u IDENTIFIED BY 'swordfish';")
     result.failed("UnsupportedSchema", "line 1", "near 'CREATE USER")
@@ -354,19 +396,27 @@ def test_a_syntax_error_quotes_no_password(load):
 
 @pytest.mark.parametrize("flavor", [MARIADB], indirect=True, ids=str)
 def test_alter_if_exists_needs_no_table(server, load):
-    load(f"{IDS}; ALTER TABLE IF EXISTS old ADD x INT; ALTER TABLE IF EXISTS t DROP n;").succeeded()
+    load(f"""ALTER TABLE IF EXISTS t ADD KEY (n); {IDS}; INSERT INTO t VALUES (1, 1);
+        ALTER TABLE IF EXISTS old ADD x INT; ALTER TABLE IF EXISTS t DROP n;""").succeeded()
     assert server.query("SHOW TABLES FROM copy") == [("t",)]
     assert len(server.query("SHOW COLUMNS FROM copy.t")) == 1
     load("ALTER TABLE old ADD x INT;").failed("TableMissing", "copy.old")
 
 
 @pytest.mark.parametrize("flavor", [MARIADB], indirect=True, ids=str)
-@pytest.mark.parametrize("column", ["id INT AUTO_INCREMENT PRIMARY KEY", "id SERIAL"])
-def test_a_later_id_numbers_the_rows_in_the_files_order(server, load, column):
+@pytest.mark.parametrize(
+    ("key", "column"),
+    [
+        ("", "id INT AUTO_INCREMENT PRIMARY KEY"),
+        ("ALTER TABLE t ADD PRIMARY KEY (n); ALTER TABLE t DROP PRIMARY KEY;", "id SERIAL"),
+    ],
+    ids=["no key", "dropped key"],
+)
+def test_a_later_id_numbers_the_rows_in_the_files_order(server, load, key, column):
     """MySQL numbers them in an order of its own."""
     rows = ",".join(f"({n}, '{n:040}')" for n in range(1, 100_001))
-    script = f"CREATE TABLE t (n INT, s TEXT); INSERT t VALUES {rows}; ALTER TABLE t ADD {column};"
-    load(script).succeeded()
+    load(f"""CREATE TABLE t (n INT, s TEXT); {key} INSERT t VALUES {rows};
+        ALTER TABLE t ADD {column};""").succeeded()
     assert server.value("SELECT SUM(id = n) FROM copy.t") == 100_000
 
 

@@ -126,7 +126,8 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
                               HasWord(statement.tokens, {"AUTO_INCREMENT", "SERIAL"});
     entry.in_any_order = entry.in_any_order && options_.if_duplicate == IfDuplicate::kFail &&
                          TakesRowsInAnyOrder(statement.tokens) && !numbers_rows;
-    entry.has_primary_key = entry.has_primary_key || HasWord(statement.tokens, {"PRIMARY"});
+    entry.has_primary_key =
+        !statement.destroys && (entry.has_primary_key || HasWord(statement.tokens, {"PRIMARY"}));
   }
   if (statement.verb == Verb::kAlter && IsLinked(entry)) alters_linked_ = true;
   if (object.kind == ObjectKind::kView && HasWord(statement.tokens, {"INDEX", "KEY"}))
@@ -157,7 +158,7 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
       break;
     case Verb::kAlter:
       changes.alters = true;
-      changes.expects = changes.expects || !statement.tokens[statement.name_at - 1].Is("EXISTS");
+      changes.expects = changes.expects || !statement.SaysIfExists();
       changes.destroys = changes.destroys || statement.destroys;
       if (statement.destroys && Contains(ToLower(Join(statement.tokens)), "partition"))
         entry.countable = false;
@@ -214,6 +215,9 @@ void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) 
             "a view or a stored program after SET CHARACTER SET");
   refuse_if(statement.verb == Verb::kCreate && !table.created && table.size.rows > 0,
             "a table that is created after its rows");
+  refuse_if(statement.verb == Verb::kCreate && table.created_at == 0 && table.changes.expects &&
+                !KeepsDefinitions(options_.if_exists),
+            "a table that is created after its ALTER");
   refuse_if(statement.verb == Verb::kCreate && table.created && !statement.objects[0].kind &&
                 HasWord(statement.tokens, {"REFERENCES"}),
             "a second definition of a table, with a foreign key,");

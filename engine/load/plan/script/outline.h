@@ -37,7 +37,7 @@ struct ScriptEntry : TableRecord {
   int64_t changed_at = 0;  // This is the last step that names it.
   Bytes widest_row = 0;
   bool has_trigger = false;      // The statements so far have given it one.
-  bool has_primary_key = false;  // Likewise.
+  bool has_primary_key = false;  // They have given it one, and cannot have dropped it.
   bool countable = true;         // Its rows are those of its INSERTs.
   bool in_any_order = true;      // It passes TakesRowsInAnyOrder(), and a duplicate is an error.
   // The first rows that follow a SET of a user variable, and the first REPLACE with foreign keys
