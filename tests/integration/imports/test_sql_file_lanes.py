@@ -1,6 +1,7 @@
 """One SQL file loads on several sessions, with its indexes afterwards, and is the same for it."""
 
 import random
+import threading
 import re
 import time
 from contextlib import suppress
@@ -37,19 +38,22 @@ def app(shared_server, tmp_path_factory):
 
 def test_rows_go_side_by_side_into_a_table_without_its_indexes(server, app):
     indexes: list[str] = []
-    open_pieces, most = [0], [0]
+    open_pieces, overlap = [0], threading.Event()
 
     def look(statement):
         if statement.startswith("INSERT INTO `copy`.`orders`") and not indexes:
             indexes.extend({row[2] for row in server.query("SHOW INDEX FROM copy.orders")})
         open_pieces[0] += statement == "START TRANSACTION"
-        open_pieces[0] -= statement == "COMMIT" and open_pieces[0] > 0
-        most[0] = max(most[0], open_pieces[0])
+        if open_pieces[0] > 1:
+            overlap.set()
+        if statement == "COMMIT" and open_pieces[0] > 0:
+            overlap.wait(2 if indexes else 0)  # A slow build needs time to read the next piece.
+            open_pieces[0] -= 1
 
     with relaying(server, look) as port:
         options = ["-i", app, *TO_COPY, "--verify", "rows"]
         result = headroom("import", through(port, server), *options).succeeded()
-    assert most[0] > 1
+    assert overlap.is_set()
     assert set(indexes) == {"PRIMARY"} | (set() if server.flavor == MYSQL else {"number", "token"})
     assert result.outcome["progress"]["rows"] == assert_same(server, "app", server, "copy")
     assert not server.query("SELECT * FROM _headroom.import_indexes")
