@@ -18,7 +18,7 @@ def run(server: LocalServer, statements: Path, connections: int = CORES) -> Step
     return Step([FLOOR, str(server.port), str(connections)], statements)
 
 
-def checks(table: str) -> str:
+def _checks(table: str) -> str:
     """What Headroom's defaults have the server do after a table's rows, and the peers do not."""
     return f"SELECT COUNT(*) FROM {table}; ANALYZE TABLE {table}"
 
@@ -68,7 +68,7 @@ def load(workload: Workload, target: LocalServer, checked: bool = False) -> list
             cursor.execute(f"SHOW CREATE TABLE {table}")
             create = cursor.fetchall()[0][1].replace("\n", " ")
             statements = (_tidb_load if tidb else _mysql_load)(table, create, file)
-            lines.append(f"USE {workload.name}; {statements}" + f"; {checks(table)}" * checked)
+            lines.append(f"USE {workload.name}; {statements}" + f"; {_checks(table)}" * checked)
     target.execute(f"CREATE DATABASE {workload.name}")
     return [run(target, workload.write("floor.sql", lines))]
 

@@ -105,7 +105,7 @@ def _csv_importers() -> list[Importer]:
         columns = ",".join(row[0] for row in w.source.query(f"SHOW COLUMNS FROM {table}"))
         return [_headroom("import", target, "-i", file, "--table", table, "--columns", columns)]
 
-    def in_parts(name: str, count: int, checked: bool = False) -> Importer:
+    def in_parts(name: str, count: int) -> Importer:
         def steps(w: Workload, target: LocalServer) -> list[Step]:
             file, table = prepare(w, target)
             prefix = f"rows-{count}-"
@@ -117,14 +117,12 @@ def _csv_importers() -> list[Importer]:
                 f"LOAD DATA LOCAL INFILE '{part}' INTO TABLE {table} {layout}"
                 for part in w.folder.glob(f"{prefix}*")
             ]
-            checks = [floors.run(target, w.write("checks.sql", [floors.checks(table)]), 1)]
-            return [floors.run(target, w.write("load.sql", loads), count), *checks * checked]
+            return [floors.run(target, w.write("load.sql", loads), count)]
 
         return Importer(name, None, steps)
 
     return [
         in_parts("floor", floors.CORES),
-        in_parts("floor, counted and analyzed", floors.CORES, checked=True),
         Importer("headroom", None, ours),
         in_parts("one LOAD DATA", 1),
     ]

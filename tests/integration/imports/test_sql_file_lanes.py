@@ -1,8 +1,8 @@
 """One SQL file loads on several sessions, with its indexes afterwards, and is the same for it."""
 
 import random
-import threading
 import re
+import threading
 import time
 from contextlib import suppress
 from functools import partial
