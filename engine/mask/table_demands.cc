@@ -16,7 +16,7 @@ TokenSpan Enclosed(TokenSpan tokens, size_t from) {
   while (from < tokens.size() && !tokens[from].Is("(")) ++from;
   int depth = 0;
   for (size_t at = from; at < tokens.size(); ++at) {
-    depth += static_cast<int>(tokens[at].Is("(")) - static_cast<int>(tokens[at].Is(")"));
+    depth += tokens[at].Nesting();
     if (depth == 0) return tokens.subspan(from + 1, at - from - 1);
   }
   return {};
@@ -27,7 +27,7 @@ size_t FindOutside(TokenSpan tokens, std::string_view word) {
   int depth = 0;
   for (size_t at = 0; at < tokens.size(); ++at) {
     if (depth == 0 && tokens[at].Is(word)) return at;
-    depth += static_cast<int>(tokens[at].Is("(")) - static_cast<int>(tokens[at].Is(")"));
+    depth += tokens[at].Nesting();
   }
   return tokens.size();
 }

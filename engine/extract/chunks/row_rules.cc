@@ -21,7 +21,7 @@ std::string_view FlawOf(const std::string& condition) {
     if (!Trim(token.space + tokens[i + 1].space).empty() || starts_comment)
       return "it holds a comment";
     if (token.Is(";")) return "it holds a semicolon";
-    depth += static_cast<int>(token.Is("(")) - static_cast<int>(token.Is(")"));
+    depth += token.Nesting();
     if ((depth == 0) != (i + 2 == tokens.size())) return "its parentheses or quotes do not pair up";
   }
   return "";

@@ -27,7 +27,7 @@ std::optional<Index> ReadIndex(const Tokens& item) {
       if (!token->IsName()) return std::nullopt;
       index.columns.push_back(token->Name());
     }
-    depth += static_cast<int>(token->Is("(")) - static_cast<int>(token->Is(")"));
+    depth += token->Nesting();
   }
   return index;
 }
@@ -52,7 +52,7 @@ std::vector<Tokens> SplitClauses(const Tokens& statement, size_t at) {
   std::vector<Tokens> clauses(1);
   for (int depth = 0; at + 1 < statement.size(); ++at) {
     const Token& token = statement[at];
-    depth += static_cast<int>(token.Is("(")) - static_cast<int>(token.Is(")"));
+    depth += token.Nesting();
     if (depth == 0 && token.Is(",")) {
       clauses.emplace_back();
     } else {

@@ -66,7 +66,7 @@ bool RunsOn(const Statement& statement) {
   bool in_privileges = tokens[0].IsOneOf({"GRANT", "REVOKE"});
   int depth = 0;
   for (size_t at = 1; at < own.size(); ++at) {
-    depth += static_cast<int>(tokens[at].Is("(")) - static_cast<int>(tokens[at].Is(")"));
+    depth += tokens[at].Nesting();
     in_privileges = in_privileges && !tokens[at].IsOneOf({"ON", "TO", "FROM"});
     if (depth == 0 && !in_privileges &&
         BeginsAnother(statement.verb, tokens[at - 1], tokens[at], tokens[at + 1]))

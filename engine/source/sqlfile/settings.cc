@@ -47,7 +47,7 @@ std::string Lower(const Token& token) { return ToLower(token.Value()); }
 bool GoesOn(std::span<const Token> value) {
   int depth = 0;
   return std::ranges::adjacent_find(value, [&](const Token& last, const Token& next) {
-           depth += static_cast<int>(last.Is("(")) - static_cast<int>(last.Is(")"));
+           depth += last.Nesting();
            return depth == 0 && next.kind == Token::Kind::kWord &&
                   (last.kind != Token::Kind::kSymbol || last.Is(")"));
          }) != value.end();
@@ -86,7 +86,7 @@ std::vector<std::string> Settings::Apply(const Tokens& set) {
   int depth = 0;
   bool in_global = false;  // A scope's keyword also counts for the later items that have none.
   for (size_t start = 1, at = 1; at < set.size(); ++at) {
-    depth += static_cast<int>(set[at].Is("(")) - static_cast<int>(set[at].Is(")"));
+    depth += set[at].Nesting();
     if (at + 1 < set.size() && (depth > 0 || !set[at].Is(","))) continue;
     if (set[start].IsOneOf({"GLOBAL", "PERSIST", "PERSIST_ONLY", "SESSION", "LOCAL"}))
       in_global = !set[start].IsOneOf({"SESSION", "LOCAL"});

@@ -136,7 +136,7 @@ std::string WithExactLiterals(std::string create, const std::vector<ExactLiteral
   for (size_t at = 1; at < tokens.size(); ++at) {
     const Token& before = tokens[at - 1];
     Token& token = tokens[at];
-    depth += static_cast<int>(before.Is("(")) - static_cast<int>(before.Is(")"));
+    depth += before.Nesting();
     if (depth == 1 && before.IsOneOf({"(", ","})) column = token.Name();
     if (depth == 1) member = 0;
     if (depth == 2 && (member > 0 ? before.Is(",") : tokens[at - 2].IsOneOf({"enum", "set"})))

@@ -15,7 +15,7 @@ constexpr int kSampleRows = 100'000;
 Tokens Enclosed(const Tokens& tokens, Tokens::const_iterator open) {
   auto end = open;
   for (int depth = 0; end != tokens.end() && (depth > 0 || end == open); ++end)
-    depth += static_cast<int>(end->Is("(")) - static_cast<int>(end->Is(")"));
+    depth += end->Nesting();
   return {open, end};
 }
 

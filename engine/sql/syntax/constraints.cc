@@ -15,7 +15,7 @@ namespace {
 size_t EndOfItem(const Tokens& tokens, size_t at) {
   for (int depth = 0; at + 1 < tokens.size(); ++at) {
     if (depth == 0 && tokens[at].IsOneOf({",", ")"})) break;
-    depth += static_cast<int>(tokens[at].Is("(")) - static_cast<int>(tokens[at].Is(")"));
+    depth += tokens[at].Nesting();
   }
   return at;
 }

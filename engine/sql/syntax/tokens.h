@@ -26,6 +26,8 @@ struct Token {
 
   bool Is(std::string_view word_or_symbol) const;  // It ignores letter case.
   bool IsOneOf(std::initializer_list<std::string_view> words) const;
+  // Returns what it adds to the depth of parentheses.
+  int Nesting() const { return static_cast<int>(Is("(")) - static_cast<int>(Is(")")); }
   bool IsName() const { return kind == Kind::kWord || kind == Kind::kQuotedName; }
   std::string Name() const;   // Returns the text without its quotes.
   std::string Value() const;  // Does the same, and also undoes a string's escapes.
