@@ -11,6 +11,7 @@
 #include "engine/sizing/retry.h"
 #include "engine/source/sqlfile/settings.h"
 #include "engine/sql/dialect/in_database.h"
+#include "engine/sql/syntax/definitions.h"
 
 namespace headroom {
 namespace {
@@ -54,11 +55,9 @@ void ScriptSession::Set(const std::string& name, const std::string& value) {
     TrySet(connection(), fmt::format("{} = {}", name, is_number ? value : QuoteString(value)));
     return;
   }
-  const std::string charset =
-      value.starts_with("utf8mb3") ? "utf8" : value.substr(0, value.find('_'));
   connection().Execute(fmt::format("SET SESSION {} = {}",
                                    name == kCollation ? "character_set_connection" : kClientCharset,
-                                   QuoteString(charset)));
+                                   QuoteString(CharsetOfCollation(value))));
   if (Contains(value, "_"))
     TryValue(connection(), name, MapCollation(value, attempt_.request().import.collations));
 }

@@ -10,11 +10,9 @@ namespace {
 
 bool IsSemicolon(const Token& token) { return token.Is(";"); }
 
-// A body with a semicolon is a block, which ends in END and at most a keyword and a label. No body
-// creates a program.
-bool GoesPastBody(std::span<const Token> tokens) {
+// A block ends in END and at most a keyword and a label. No body creates a program.
+bool GoesPastBlock(std::span<const Token> tokens) {
   const auto inner = std::ranges::find_if(tokens, IsSemicolon);
-  if (inner == tokens.end()) return false;
   const auto last = tokens.last(std::min<size_t>(3, tokens.end() - inner));
   if (std::ranges::none_of(last, [](const Token& token) { return token.Is("END"); })) return true;
   for (auto at = inner + 1; at + 1 < tokens.end(); ++at) {
@@ -29,9 +27,9 @@ bool GoesPastBody(std::span<const Token> tokens) {
 // line. Its neighbours tell it from a function, a name or a part of a clause.
 bool BeginsAnother(Verb verb, const Token& before, const Token& word, const Token& next) {
   if (before.IsOneOf({".", "AS", "CHAR", "CHARACTER", "FOR", "OR", "SHOW"}) ||
-      next.IsOneOf({"(", "HISTOGRAM", "PARTITION"}) ||
+      next.IsOneOf({"(", "HISTOGRAM", "PARTITION"}) || (word.Is("UPDATE") && before.Is("KEY")) ||
       (word.Is("USE") && next.IsOneOf({"INDEX", "KEY"})) ||
-      (word.Is("REPLACE") && next.kind == Token::Kind::kString))
+      (word.Is("REPLACE") && (next.kind == Token::Kind::kString || next.IsOneOf({"SELECT", "AS"}))))
     return false;
   if (verb == Verb::kAlter && (before.Is("ON") || word.IsOneOf({"ALTER", "DROP", "RENAME", "SET"})))
     return false;
@@ -42,6 +40,13 @@ bool BeginsAnother(Verb verb, const Token& before, const Token& word, const Toke
   if (verb == Verb::kCreate || verb == Verb::kAlter || verb == Verb::kInsert)
     return word.IsOneOf({"TRUNCATE", "ROLLBACK"});
   return OpensStatement(word) && !word.IsOneOf({"IF", "WITH"});
+}
+
+// Returns whether a program's heading is over at this word. A trigger's event comes before ON.
+bool IsInBody(const Token& before, const Token& word, const Token& next) {
+  if (word.Is("SET")) return !before.IsOneOf({"CHAR", "CHARACTER"}) && !next.Is("(");
+  return (OpensStatement(word) || word.Is("RETURN")) && !word.IsOneOf({"DO", "IF", "WITH", "("}) &&
+         !next.IsOneOf({"ON", "OR"});
 }
 
 }  // namespace
@@ -60,17 +65,21 @@ bool RunsOn(const Statement& statement) {
   const Tokens& tokens = statement.tokens;
   std::span own(tokens.begin(), tokens.end() - 1);
   while (!own.empty() && IsSemicolon(own.back())) own = own.first(own.size() - 1);
-  if (statement.verb == Verb::kCreate && !statement.objects[0].IsRelation())
-    return GoesPastBody(own);
-  if (std::ranges::any_of(own, IsSemicolon)) return true;
-  bool in_privileges = tokens[0].IsOneOf({"GRANT", "REVOKE"});
+  const bool is_program = statement.verb == Verb::kCreate && !statement.objects[0].IsRelation();
+  if (std::ranges::any_of(own, IsSemicolon)) return !is_program || GoesPastBlock(own);
+  // A body may be any one statement, and ALTER has the most clauses that look like another.
+  const Verb verb = is_program ? Verb::kAlter : statement.verb;
+  bool in_heading = is_program || tokens[0].IsOneOf({"GRANT", "REVOKE"});
   int depth = 0;
-  for (size_t at = 1; at < own.size(); ++at) {
+  for (size_t at = is_program ? statement.name_at + 1 : 1; at < own.size(); ++at) {
     depth += tokens[at].Nesting();
-    in_privileges = in_privileges && !tokens[at].IsOneOf({"ON", "TO", "FROM"});
-    if (depth == 0 && !in_privileges &&
-        BeginsAnother(statement.verb, tokens[at - 1], tokens[at], tokens[at + 1]))
-      return true;
+    if (depth != 0) continue;
+    if (!in_heading) {
+      if (BeginsAnother(verb, tokens[at - 1], tokens[at], tokens[at + 1])) return true;
+    } else if (is_program ? IsInBody(tokens[at - 1], tokens[at], tokens[at + 1])
+                          : tokens[at].IsOneOf({"ON", "TO", "FROM"})) {
+      in_heading = false;
+    }
   }
   return false;
 }

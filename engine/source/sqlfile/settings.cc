@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "engine/sql/syntax/definitions.h"
+
 namespace headroom {
 namespace {
 
@@ -174,7 +176,7 @@ Settings::Value Settings::Evaluate(std::span<const Token> expression) const {
   std::string name = Lower(token).substr(2);
   if (name == "foreign_key_checks") return {true, checks_foreign_keys_ ? "1" : "0"};
   if (name == "autocommit") return {true, autocommits_ ? "1" : "0"};
-  if (name == "character_set_connection") name = kCollation;
+  if (name == "character_set_connection") return {true, CharsetOfCollation(values_.at(kCollation))};
   const auto found = values_.find(name);
   return found == values_.end() ? Value{.default_of = name} : Value{true, found->second};
 }

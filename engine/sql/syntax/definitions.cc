@@ -63,6 +63,11 @@ std::map<std::string, std::string> CharsetsIn(const Tokens& create, const std::s
   return charsets;
 }
 
+std::string CharsetOfCollation(const std::string& collation) {
+  const std::string charset = ToLower(collation.substr(0, collation.find('_')));
+  return charset == "utf8mb3" ? "utf8" : charset;
+}
+
 WrittenMembers MembersIn(const Tokens& ddl) {
   auto token = std::ranges::find_if_not(ddl, [](const Token& each) {
     return each.IsOneOf({"CREATE", "ALTER", "OR", "REPLACE", "TEMPORARY", "ONLINE", "IGNORE"});

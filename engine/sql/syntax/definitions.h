@@ -20,6 +20,9 @@ std::vector<std::string> VisibleColumnsIn(const Tokens& create);
 // `binary`, each column's text is in its own character set.
 std::map<std::string, std::string> CharsetsIn(const Tokens& create, const std::string& names);
 
+// Returns the name by which every server knows a collation's character set, or that set itself.
+std::string CharsetOfCollation(const std::string& collation);
+
 struct WrittenMembers {
   std::string table;  // Its name is as written.
   // Each ENUM's and SET's members that are not ASCII, by the column. All are as written.

@@ -76,6 +76,16 @@ REGROUPED = {
         source INT; INSERT INTO t (n) VALUES (1) /*++ first ++*/;\nDELIMITER //
         CREATE PROCEDURE p() a: LOOP SELECT 1 end; SHOW CREATE EVENT e; END LOOP a;//
         CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW IF NEW.n THEN SET NEW.n = 2; END IF//""",
+    "saved character set": f"""SET NAMES latin1 COLLATE latin1_bin; {IDS};
+        SET @old = @@character_set_connection; SET character_set_connection = @old;
+        INSERT INTO t VALUES (1, 'a' = 'A');""",
+    "bodies of one statement": f"""{LOG} INSERT INTO l SET n = 1 ON DUPLICATE KEY UPDATE n = 2;
+        CREATE TRIGGER h AFTER UPDATE ON t FOR EACH ROW UPDATE l SET n = REPLACE(n, 1, 2);
+        CREATE FUNCTION f() RETURNS SET('a') CHARACTER SET latin1 NO SQL RETURN 'a';
+        CREATE PROCEDURE p() SELECT n FROM t USE INDEX (PRIMARY) UNION
+        SELECT n FROM l FOR UPDATE;
+        CREATE PROCEDURE q() ALTER TABLE l DROP n, ADD m INT REFERENCES t (id) ON DELETE SET NULL;
+        CREATE PROCEDURE r() CREATE TABLE u REPLACE SELECT n FROM t;""",
     "unchecked orphan": f"{FAMILY} SET foreign_key_checks = 0; INSERT INTO c VALUES (2);",
 }
 AS_WRITTEN = {
@@ -121,6 +131,8 @@ AS_WRITTEN = {
         INSERT INTO t VALUES (1, 1);//""",
     "two bodies": f"""{IDS};\nDELIMITER //\nCREATE PROCEDURE p() BEGIN SELECT 1; END;
         CREATE PROCEDURE q() BEGIN SELECT 2; END//""",
+    "seeded default": """CREATE TABLE t (id INT, r DOUBLE DEFAULT (RAND(1)));
+        INSERT INTO t (id) VALUES (1); INSERT INTO t (id) VALUES (2);""",
     "cascade": f"{FAMILY} DELETE FROM p;",
     "ignore": f"{FAMILY} INSERT IGNORE INTO c VALUES (2);",
     "replace": f"{FAMILY} REPLACE INTO p VALUES (1);",
@@ -336,6 +348,11 @@ def test_a_default_takes_the_next_value_of_a_sequence(server, load):
         "DROP DATABASE IF EXISTS absent",
         "CREATE TABLE IF NOT EXISTS t (n INT)",
         "CREATE VIEW v AS SELECT 1",
+        "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW.n = 1",
+        "CREATE FUNCTION f() RETURNS INT NO SQL RETURN (1)",
+        "CREATE PROCEDURE p() UPDATE t SET n = 1",
+        "CREATE PROCEDURE p() BEGIN END",
+        "CREATE EVENT e ON SCHEDULE EVERY 1 DAY DO TRUNCATE t",
     ],
 )
 def test_a_missing_delimiter_hides_no_statement(server, load, passed, gap):
@@ -389,8 +406,8 @@ def test_a_query_may_advance_a_sequence(server, load, query):
 
 
 def test_a_syntax_error_quotes_no_password(load):
-    result = load(f"{LOG} SET @a = 1\nCREATE USER u IDENTIFIED BY 'swordfish';")
-    result.failed("UnsupportedSchema", "line 1", "near 'CREATE USER")
+    result = load(f"{LOG} SET @a = 1 USER u IDENTIFIED BY 'swordfish';")
+    result.failed("UnsupportedSchema", "line 1", "near 'USER")
     assert "swordfish" not in result.stdout + result.stderr
 
 

@@ -4,6 +4,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/sql/syntax/definitions.h"
 
 namespace headroom {
 namespace {
@@ -12,11 +13,6 @@ namespace {
 bool IsValueOf(const Tokens& tokens, size_t at, std::initializer_list<std::string_view> keywords) {
   if (at < 2 || tokens[at].kind == Token::Kind::kSymbol) return false;
   return tokens[at - (tokens[at - 1].Is("=") ? 2 : 1)].IsOneOf(keywords);
-}
-
-std::string CharsetOf(const std::string& collation) {
-  const std::string charset = ToLower(collation.substr(0, collation.find('_')));
-  return charset == "utf8" ? "utf8mb3" : charset;
 }
 
 bool IsPlainName(const std::string& name) {
@@ -53,7 +49,8 @@ void MapCollations(Tokens& statement, const std::vector<RenameRule>& rules) {
 void CheckCollationRules(const std::vector<RenameRule>& rules) {
   std::set<std::string> seen;
   for (const auto& [from, to] : rules) {
-    if (!IsPlainName(from) || !IsPlainName(to) || CharsetOf(from) != CharsetOf(to)) {
+    if (!IsPlainName(from) || !IsPlainName(to) ||
+        CharsetOfCollation(from) != CharsetOfCollation(to)) {
       throw Error(Reason::kInvalidSpec,
                   "cannot use \"{}\" in place of \"{}\": collations (--collation) takes two "
                   "collations of one character set",

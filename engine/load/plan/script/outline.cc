@@ -35,6 +35,14 @@ bool DoesMoreThanRows(const Tokens& create) {
          }) != create.end();
 }
 
+// A seeded RAND starts again with each statement, so its values depend on how rows are grouped.
+bool HasSessionState(const Tokens& table) {
+  return std::ranges::adjacent_find(table, [](const Token& word, const Token& next) {
+           return word.text.starts_with('@') ||
+                  (word.Is("RAND") && next.Is("(") && !(&next + 1)->Is(")"));
+         }) != table.end();
+}
+
 void NoteSessionUse(const Script& script, ScriptEntry& table) {
   const Settings& settings = script.settings();
   if (table.line_after_variable == 0 && settings.has_own_variable())
@@ -205,10 +213,8 @@ void Outline::RequireDumpShaped(const Script& script, const ScriptEntry& table) 
     if (condition) throw Error(Reason::kUnsupportedDump, "{} is no part of a dump", what);
   };
   refuse_if(!statement.objects[0].kind && HasWord(statement.tokens, {"UNION"}), "a MERGE table");
-  refuse_if(!statement.objects[0].kind &&
-                std::ranges::any_of(statement.tokens,
-                                    [](const Token& token) { return token.text.starts_with('@'); }),
-            "a definition with a variable");
+  refuse_if(!statement.objects[0].kind && HasSessionState(statement.tokens),
+            "a definition with a variable or a seeded RAND");
   refuse_if(statement.verb == Verb::kCreate && statement.objects[0].kind &&
                 statement.objects[0].kind != ObjectKind::kSequence &&
                 script.settings().has_database_collation(),
