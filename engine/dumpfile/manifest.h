@@ -70,7 +70,8 @@ struct ForeignOrigin {
   std::string tool;
   std::string time_zone;  // The zone of TIMESTAMP values. It is empty if the files do not say.
   Bytes decompressor_memory = kDecompressorCost;
-  bool raw_text = false;  // Whether text is in DumpedTable::charsets, as in Headroom's own dumps.
+  bool raw_text = false;    // Whether text is in DumpedTable::charsets, as in Headroom's own dumps.
+  bool values_fit = false;  // Each value is checked against its column as it is read.
 };
 
 struct Manifest {

@@ -27,7 +27,7 @@ class Scanner {
   }
   bool Accept(char c) { return Peek() == static_cast<unsigned char>(c) && Get() != kEnd; }
   void Expect(char c) {
-    if (!Accept(c)) FailExpecting({&c, 1});
+    if (!Accept(c)) FailExpecting(std::string{'\'', c, '\''});
   }
   // Consumes `text`, ignoring letter case, or fails.
   void ExpectText(std::string_view text);

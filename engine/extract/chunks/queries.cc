@@ -56,8 +56,13 @@ std::string From(const Selection& rows, std::string_view hint = "FORCE") {
   return fmt::format("{} t {} INDEX ({})", from, hint, QuoteName(table.key_index));
 }
 
+// No server takes an earlier row that was replaced as soon as it was written, and so never current.
 std::string Where(const Selection& rows) {
-  return rows.condition.empty() ? "" : " WHERE " + rows.condition;
+  const std::vector<Column>& columns = rows.table.columns;
+  const std::string was_current =
+      rows.table.with_history ? Stored(columns.end()[-2]) + " < " + Stored(columns.back()) : "";
+  const std::string condition = rows.And(was_current).condition;
+  return condition.empty() ? "" : " WHERE " + condition;
 }
 
 std::string FromWhere(const Selection& rows) { return " FROM " + From(rows) + Where(rows); }

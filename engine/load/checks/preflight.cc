@@ -207,11 +207,11 @@ void Accept(Attempt& attempt, const Obstacles& obstacles, bool leaves_nothing) {
                 ListSome(items, 20));
   }
   if (!attempt.request().import.skip_unsupported) {
-    throw Error(
-        Reason::kUnsupportedSchema,
-        "nothing was changed, because the server cannot hold all of the dump; to go on without "
-        "these, set skipUnsupported (--skip-unsupported): {}",
-        ListSome(items, 20));
+    throw Error(Reason::kUnsupportedSchema,
+                "nothing was changed, because the server cannot hold all of the dump; correct "
+                "these, or to go on without "
+                "them, set skipUnsupported (--skip-unsupported): {}",
+                ListSome(items, 20));
   }
   for (const Omission& loss : losses) attempt.tracker().Omit(loss);
   attempt.tracker().Note(

@@ -174,7 +174,8 @@ Error CsvImport::WithRowsLoaded(const Error& error, const TableImport& table) tr
                         table.counted_rows.front() - refused, Count(table.size.rows, "row"));
   } else {
     count = "The table has no transactions, and now holds " +
-            Count(connect()->Integer("SELECT COUNT(*) FROM " + table.AllRows()), "row");
+            Count(connect()->Integer("SELECT COUNT(*) FROM " + table.AllRows()), "row") +
+            ", which may include bad ones with adjusted values";
   }
   return Located({error.reason(), "{}. {}", error.what(), count}, error.location());
 } catch (const Error&) {

@@ -101,7 +101,8 @@ SurveyedCsv SurveyCsv(Attempt& attempt, ServerLink& link, const Input& input) tr
 
   Manifest manifest{.format = Format::kCsv, .content = Content::kData};
   manifest.foreign = {.time_zone = file.time_zone,
-                      .decompressor_memory = surveyor.decompressor_memory()};
+                      .decompressor_memory = surveyor.decompressor_memory(),
+                      .values_fit = true};
   manifest.databases.push_back({table->name.database});
   manifest.tables.push_back({.name = table->name,
                              .schema = {.checksum = ChecksumOf(options)},

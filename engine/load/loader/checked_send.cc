@@ -18,16 +18,21 @@ constexpr int64_t kDataTruncated = 1265;
 // Older dumps give a BLOB as a plain string, which the server stores whole in spite of this.
 constexpr int64_t kInvalidLiteral = 1300;
 
-// Storing a value gives a warning that names the column, and working out an expression does not.
-bool IsAboutGenerated(const RowsToSend& rows, int64_t code, std::string_view text) {
-  if (rows.checked_columns.empty()) return false;
-  constexpr std::array<int64_t, 3> kOfExpressions = {1365, 1411, 3156};
-  if (std::ranges::count(kOfExpressions, code) > 0 || text.starts_with("Truncated incorrect"))
-    return true;
-  constexpr std::array<int64_t, 4> kOfStoring = {1264, kDataTruncated, 1292, 1366};
-  return std::ranges::count(kOfStoring, code) > 0 && Contains(text, " for column ") &&
-         std::ranges::none_of(rows.checked_columns, [&](const std::string& column) {
-           return Contains(text, "'" + column + "'") || Contains(text, "`" + column + "`");
+// Storing a value gives a warning that names the column. Working out an expression names none, or
+// on MariaDB the string that is no date.
+bool IsAboutGenerated(const LoadTarget& target, bool is_note, int64_t code, std::string_view text) {
+  if (!is_note && !target.adjusts_generated) return false;
+  constexpr int64_t kIncorrectValue = 1292;
+  constexpr std::array<int64_t, 5> kOfExpressions = {kIncorrectValue, 1365, 1411, 3156, 3751};
+  if (!Contains(text, " for column "))
+    return target.adjusts_generated && std::ranges::count(kOfExpressions, code) > 0;
+  constexpr std::array<int64_t, 4> kOfStoring = {1264, kDataTruncated, kIncorrectValue, 1366};
+  const std::string folded = ToLower(text);
+  return std::ranges::count(kOfStoring, code) > 0 &&
+         std::ranges::none_of(target.columns, [&](const LoadColumn& column) {
+           if (column.dropped || (column.is_string && code == kIncorrectValue)) return false;
+           const std::string name = ToLower(column.name);
+           return Contains(folded, "'" + name + "'") || Contains(folded, "`" + name + "`");
          });
 }
 
@@ -42,16 +47,20 @@ std::optional<std::string> FirstHarmfulWarning(Connection& connection, const Row
           (unlisted < kMostCounted ? unlisted : connection.Integer("SELECT @@warning_count"))) {
     return warning;
   }
+  if (unlisted == kMostCounted && rows.target != nullptr && rows.target->NeedsEveryWarning())
+    ++unlisted;
   connection.Query("SHOW WARNINGS", [&](const Row& row) {
     --unlisted;
     const int64_t code = row.Integer(1);
-    if (warning || IsHarmlessWarning(code, row[2]) || IsAboutGenerated(rows, code, row[2]) ||
+    const bool is_note = row[0] == "Note";
+    if (warning || IsHarmlessWarning(code, row[2]) ||
+        (rows.target != nullptr && IsAboutGenerated(*rows.target, is_note, code, row[2])) ||
         ((code == kDataTruncated || code == kNullRefused) && expected-- > 0) ||
         (code == kSqlDuplicateKey && rows.may_collide) ||
         (code == kInvalidLiteral && rows.has_plain_blobs)) {
       return;
     }
-    const Leniency needed = row[0] == "Note" ? Leniency::kNotes : Leniency::kWarnings;
+    const Leniency needed = is_note ? Leniency::kNotes : Leniency::kWarnings;
     if (rows.leniency >= needed && code != kSqlDuplicateKey && !LosesCharacters(code, row[2])) {
       ++adjusted;
       return;
@@ -67,6 +76,9 @@ std::string_view FixFor(const std::string& problem, const RowsToSend& rows) {
   if (problem.starts_with("Duplicate entry") && !rows.may_collide)
     return "to keep or to overwrite the rows that are there, run the import again with ifExists "
            "Append and ifDuplicate (--if-duplicate) Skip or Update";
+  if (problem.starts_with("Incorrect string value"))
+    return "give the column a character set that holds the text, or convert the file if it is not "
+           "in the one that it is read in, and run the import again";
   return "correct the row or change the table to fit, and run the import again";
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string_view>
 
+#include "engine/load/plan/load_target.h"
 #include "engine/sql/client/connection.h"
 #include "engine/sql/syntax/quote.h"
 
@@ -34,9 +35,7 @@ struct RowsToSend {
   bool has_plain_blobs = false;  // Strings that are no text may lack `_binary`.
   bool updates = false;          // The statement is that of ifDuplicate Update.
   Leniency leniency = Leniency::kNone;
-  // If it is not empty, the table's other columns are generated, and warnings about those are
-  // accepted.
-  std::vector<std::string> checked_columns;
+  const LoadTarget* target = nullptr;  // If it is set, the table's own expressions may warn.
 };
 
 struct Sent {

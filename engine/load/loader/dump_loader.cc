@@ -15,6 +15,11 @@
 namespace headroom {
 namespace {
 
+bool CreatesTables(const Attempt& attempt, const Manifest& manifest) {
+  return manifest.content != Content::kData &&
+         !KeepsDefinitions(attempt.request().import.if_exists);
+}
+
 Loader::Options OptionsFor(const Attempt& attempt, const ServerLink& link, const Manifest& manifest,
                            bool may_load_data) {
   Loader::Options options{.may_load_data = may_load_data};
@@ -25,8 +30,7 @@ Loader::Options OptionsFor(const Attempt& attempt, const ServerLink& link, const
     options.compression = manifest.compression;
   }
   // A table that was there has its own rules.
-  if (manifest.content != Content::kData && !KeepsDefinitions(attempt.request().import.if_exists))
-    options.settings = link.traits().restore_settings;
+  if (CreatesTables(attempt, manifest)) options.settings = link.traits().restore_settings;
   if (manifest.HasHistory()) options.settings.emplace_back(kInsertsHistory);
   return options;
 }
@@ -119,11 +123,15 @@ LoadTarget DumpLoader::Match(const TableImport& table, const Table& target,
   if (TranscodesLatin1()) load.TranscodeLatin1(source.charsets);
   if (link_.dialect().NeedsLatin1AsSent(manifest_.dialect)) load.ReadLatin1AsSent(source.charsets);
   if (link_.traits().misreads_bit_strings) load.SendBitsAsNumbers(target);
-  // A generated value may be adjusted, as it was at the source. The dump's own values fit, since
-  // its definition has been compared with the table's. Where LOAD DATA may spoil them all the same,
-  // its warnings do not say which column they are about.
-  load.ignores_notes = target.generates_columns && !source.schema.name.empty();
-  load.adjusts_generated = load.ignores_notes && !link_.traits().unreliable_load_data;
+  // The table's expressions may adjust values, as they did at the source. Notes are off only where
+  // the values that are sent are known to fit. Where LOAD DATA may spoil them all the same, its
+  // warnings do not say which column they are about.
+  const bool is_defined = !source.schema.name.empty();
+  const bool is_own = is_defined && CreatesTables(attempt_, manifest_);
+  load.ignores_notes =
+      (is_own && target.generates_columns) || (manifest_.foreign && manifest_.foreign->values_fit);
+  load.adjusts_generated = (target.generates_columns ? is_defined : is_own && !manifest_.foreign) &&
+                           !link_.traits().unreliable_load_data;
   // Another tool's dump names no server, but the JSON of a table that it defines is as printed.
   if (manifest_.dialect == kMysql || manifest_.dialect == kTidb || !source.schema.name.empty())
     load.json_numbers = link_.traits().json_numbers;
@@ -188,7 +196,7 @@ Table DumpLoader::DescribeCreated(const TableImport& table, const Tokens& create
   if (!plain || std::ranges::any_of(*plain, IsGeometryType, &ShownColumn::type))
     return Describe(table);
   Table described{.name = table.load_name};
-  for (const ShownColumn& shown : *plain) described.columns.push_back(DescribeShown(shown));
+  for (const ShownColumn& shown : *plain) AddShown(described, shown);
   return described;
 }
 

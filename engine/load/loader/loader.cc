@@ -68,7 +68,7 @@ Loader::Loader(Attempt& attempt, ServerLink& link, const Storage& storage, Optio
 Session& Loader::session() {
   if (!session_) {
     session_ = std::make_unique<Session>(attempt_, link_);
-    ignores_notes_ = false;
+    ignores_notes_ = lists_all_warnings_ = false;
     Connection& connection = session_->connection();
     link_.dialect().PrepareToLoad(connection);
     const ImportOptions& import = attempt_.request().import;
@@ -201,10 +201,11 @@ bool Loader::UsesLoadData() {
 
 RowSender Loader::MakeSender(LoadTarget target, const std::string& file) {
   Connection& sender = connection();
-  if (std::exchange(ignores_notes_, target.ignores_notes) != target.ignores_notes) {
+  if (std::exchange(ignores_notes_, target.ignores_notes) != target.ignores_notes)
     sender.Execute(fmt::format("SET SESSION sql_notes = {:d}", !ignores_notes_));
-    TrySet(sender, "max_error_count = 65535");  // Each row may give a warning.
-  }
+  if ((target.adjusts_generated || target.NeedsEveryWarning()) &&
+      !std::exchange(lists_all_warnings_, true))
+    TrySet(sender, "max_error_count = 65535");  // Each row may give one.
   return {sender,
           std::move(target),
           file,

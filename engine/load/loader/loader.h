@@ -96,6 +96,7 @@ class Loader {
   std::shared_ptr<Connection> lock_connection_;
   bool load_data_ = false;
   bool ignores_notes_ = false;
+  bool lists_all_warnings_ = false;
 };
 
 // Returns what `ifDuplicate` makes of the statements that send those columns to the table. Nothing

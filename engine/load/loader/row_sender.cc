@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <cmath>
 #include <utility>
 
 #include "engine/load/loader/checked_send.h"
@@ -13,6 +15,8 @@ namespace headroom {
 namespace {
 
 constexpr size_t kLoadDataBlock = 64 * kKiB;
+// A server lists 65,535 warnings of a statement, and holds them in memory.
+constexpr int64_t kMostWarningRows = 4096;
 
 // Gives `take` the bytes as the server is to get them.
 template <typename Take>
@@ -20,6 +24,19 @@ void InParts(bool from_latin1, std::string_view bytes, Take take) {
   constexpr size_t kPart = 16 * kKiB;
   if (!from_latin1) return take(bytes);
   for (size_t at = 0; at < bytes.size(); at += kPart) take(Latin1ToUtf8(bytes.substr(at, kPart)));
+}
+
+double ParseDouble(std::string_view text) {
+  double value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
+// Returns the end of the range in place of the float that it is stored as.
+std::string_view InRange(std::string_view text, std::string_view least) {
+  const double value = ParseDouble(text);
+  if (-std::abs(value) != static_cast<float>(ParseDouble(least))) return text;
+  return least.substr(value < 0 ? 0 : 1);
 }
 
 }  // namespace
@@ -55,10 +72,15 @@ void RowSender::Reset() {
 Duplicates RowSender::Send(const RowRange& rows) {
   Reset();
   const bool has_decimals = HasDecimals(rows);
-  if (!load_data_ || has_decimals) {
-    Insert(rows, has_decimals);
-    return duplicates_;
+  const int64_t most = target_.NeedsEveryWarning() ? kMostWarningRows : rows.count;
+  for (RowRange rest = rows;; rest = rest.From(most)) {
+    const RowRange part{rest.first, std::min(rest.count, most), rest.columns};
+    load_data_ && !has_decimals ? Load(part) : Insert(part, has_decimals);
+    if (rest.count <= most) return duplicates_;
   }
+}
+
+void RowSender::Load(const RowRange& rows) {
   RowBatch::Cursor cursor = rows.first;
   int64_t left = rows.count;
   RunChecked(rows, [&] {
@@ -67,7 +89,6 @@ Duplicates RowSender::Send(const RowRange& rows) {
       return text_.view();
     });
   });
-  return {};
 }
 
 void RowSender::Insert(const RowRange& rows, bool has_decimals) {
@@ -147,8 +168,10 @@ RowDecimals RowSender::TakeFound(int64_t line) {
 }
 
 inline Piece RowSender::AsSent(Piece piece, size_t column) const {
-  const auto& replaces = target_.columns[column].replaces;
-  if (replaces && piece.bytes == replaces->first) piece.bytes = replaces->second;
+  const LoadColumn& loaded = target_.columns[column];
+  if (loaded.replaces && piece.bytes == loaded.replaces->first)
+    piece.bytes = loaded.replaces->second;
+  if (!loaded.least_float.empty()) piece.bytes = InRange(piece.bytes, loaded.least_float);
   return piece;
 }
 
@@ -304,10 +327,13 @@ int64_t RowSender::InsertStreamed(const std::string& statement, WideRow& row) {
 void RowSender::RunChecked(int64_t rows, const std::function<int64_t(int64_t)>& line_of,
                            const std::function<int64_t()>& statement) {
   SendChecked(connection_,
-              {file_, target_.table, rows, line_of,
-               target_.insert != "INSERT" || target_.HandlesDuplicates(), false,
-               !target_.duplicates.suffix.empty(), Leniency::kNone,
-               target_.adjusts_generated ? target_.SentColumns() : std::vector<std::string>()},
+              {.file = file_,
+               .table = target_.table,
+               .count = rows,
+               .line_of = line_of,
+               .may_collide = target_.insert != "INSERT" || target_.HandlesDuplicates(),
+               .updates = !target_.duplicates.suffix.empty(),
+               .target = &target_},
               [&] {
                 const int64_t added = statement();
                 if (target_.HandlesDuplicates())

@@ -73,6 +73,7 @@ class RowSender {
   RowDecimals DecimalsOf(RowBatch::Cursor& cursor) const;
   RowDecimals TakeFound(int64_t line);
   bool HasDecimals(const RowRange& rows) const;
+  void Load(const RowRange& rows);
   void Insert(const RowRange& rows, bool has_decimals);
   void ExpectWarnings(const Piece& piece, size_t column);
   bool IsLatin1(const Piece& piece, size_t column);

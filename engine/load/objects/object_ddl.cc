@@ -8,6 +8,7 @@
 #include "engine/sql/catalog/catalog.h"
 #include "engine/sql/catalog/grants.h"
 #include "engine/sql/dialect/in_database.h"
+#include "engine/sql/syntax/definitions.h"
 
 namespace headroom {
 namespace {
@@ -59,8 +60,10 @@ void PrepareFor(Connection& connection, const Object& object,
       "SET SESSION sql_mode = '', time_zone = '+00:00', character_set_connection = utf8mb4");
   for (const auto& [name, value] : settings) {
     if (name == "time_zone") connection.Execute("SET SESSION time_zone = " + QuoteString(value));
-    if (name == "collation_connection")
-      TryValue(connection, name, MapCollation(value, options.collations));
+    // A script may name a character set alone, which then has its default collation.
+    if (name == "collation_connection" &&
+        !TryValue(connection, name, MapCollation(value, options.collations)))
+      TryValue(connection, "character_set_connection", CharsetOfCollation(value));
     if (name == "sql_mode") SetKnownModes(connection, value);
   }
   if (!object.name.database.empty()) connection.Execute("USE " + QuoteName(object.name.database));
@@ -68,6 +71,11 @@ void PrepareFor(Connection& connection, const Object& object,
 
 void ExecuteObject(Tracker& tracker, Connection& connection, const ObjectStatement& statement,
                    const std::string& sql) {
+  if (statement.is_held_back) {
+    tracker.Note(
+        "Events are created disabled; enable them with ALTER EVENT, or import with enableEvents "
+        "(--enable-events).");
+  }
   const std::string& charset = statement.charset;
   if (charset.empty() || !TryValue(connection, kObjectCharset, charset))
     return ExecuteAndNoteDefiner(tracker, connection, sql);

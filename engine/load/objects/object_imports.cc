@@ -12,6 +12,7 @@
 #include "engine/load/plan/definitions/derived_names.h"
 #include "engine/load/target/gentle_ddl.h"
 #include "engine/sql/catalog/keys.h"
+#include "engine/sql/syntax/definitions.h"
 
 namespace headroom {
 namespace {
@@ -328,6 +329,21 @@ void ObjectImports::SendOverMissingDefiners(Loader& loader, Connection& connecti
   restore();
 }
 
+// The server keeps such an event only if the session's clock is before its time.
+void ObjectImports::SendExpired(Loader& loader, Connection& connection, const Entry& entry,
+                                ObjectStatement statement) {
+  statement.SetEventState(false);
+  statement.is_held_back = false;
+  const bool may_set_clock = TrySet(connection, "timestamp = 1");
+  if (may_set_clock) {
+    Send(loader, connection, entry, statement, /*replaces=*/false);
+    connection.Execute("SET SESSION timestamp = DEFAULT");
+  }
+  attempt_.tracker().Note(fmt::format("The time of {} has passed, so {}.",
+                                      statement.object.Display(),
+                                      may_set_clock ? "it is disabled" : "the server dropped it"));
+}
+
 void ObjectImports::CreateOne(Loader& loader, Connection& connection, Entry& entry,
                               ObjectPhase phase) {
   const DumpedObject& source = *entry.source;
@@ -344,11 +360,19 @@ void ObjectImports::CreateOne(Loader& loader, Connection& connection, Entry& ent
       if (error.code() != kSqlNoSuchDefiner || object.kind != ObjectKind::kView) throw;
       SendOverMissingDefiners(loader, connection, entry, statement, replaces);
     }
+    if (HasExpired(loader.connection(), object)) SendExpired(loader, connection, entry, statement);
     entry.exists = true;
     entry.is_stale = false;
   }
   if (source.last_value.empty() || (existed && stage_ == TableStage::kDone)) return;
-  link_.dialect().AdvanceSequence(connection, object.name, source.last_value);
+  // SETVAL moves no sequence back, not even an unused one.
+  const auto next = NextValueBeforeStart(TokensOf(loader, entry), source.last_value);
+  if (next && (!existed || !KeepsDefinitions(options_.if_exists)) &&
+      link_.dialect().ReadLastValue(connection, object.name).empty()) {
+    connection.Execute(fmt::format("ALTER SEQUENCE {} RESTART WITH {}", object.Quoted(), *next));
+  } else {
+    link_.dialect().AdvanceSequence(connection, object.name, source.last_value);
+  }
 }
 
 void ObjectImports::Finish() {

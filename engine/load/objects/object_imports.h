@@ -82,6 +82,8 @@ class ObjectImports {
             const ObjectStatement& statement, bool replaces);
   void SendOverMissingDefiners(Loader& loader, Connection& connection, const Entry& entry,
                                const ObjectStatement& statement, bool replaces);
+  void SendExpired(Loader& loader, Connection& connection, const Entry& entry,
+                   ObjectStatement statement);
   void CreateOne(Loader& loader, Connection& connection, Entry& entry, ObjectPhase phase);
 
   Attempt& attempt_;

@@ -70,13 +70,21 @@ void DropAndCreate(Tracker& tracker, Connection& connection, const ObjectStateme
   afterwards();
 }
 
+bool HasEvent(Connection& catalog, const Object& event, std::string_view condition) {
+  return catalog.Integer(fmt::format("SELECT COUNT(*) FROM information_schema.EVENTS WHERE "
+                                     "EVENT_SCHEMA = {} AND EVENT_NAME = {} AND {}",
+                                     QuoteString(event.name.database),
+                                     QuoteString(event.name.table), condition)) > 0;
+}
+
 }  // namespace
 
 bool IsEventEnabled(Connection& catalog, const Object& event) {
-  return catalog.Integer(fmt::format("SELECT COUNT(*) FROM information_schema.EVENTS WHERE "
-                                     "EVENT_SCHEMA = {} AND EVENT_NAME = {} AND STATUS = 'ENABLED'",
-                                     QuoteString(event.name.database),
-                                     QuoteString(event.name.table))) > 0;
+  return HasEvent(catalog, event, "STATUS = 'ENABLED'");
+}
+
+bool HasExpired(Connection& catalog, const Object& created) {
+  return created.kind == ObjectKind::kEvent && !HasEvent(catalog, created, "TRUE");
 }
 
 void ReplaceObject(Tracker& tracker, const Dialect& dialect, Connection& connection,

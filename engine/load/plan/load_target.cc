@@ -29,7 +29,8 @@ LoadTarget LoadTarget::For(const Table& table, const std::vector<std::string>& f
                            const std::vector<std::string>& dropped) {
   LoadTarget target{
       .table = table.name,
-      .has_auto_increment = std::ranges::any_of(table.columns, &Column::auto_increment)};
+      .has_auto_increment = std::ranges::any_of(table.columns, &Column::auto_increment),
+      .generates_columns = table.generates_columns};
   for (const std::string& name : file_columns) {
     if (std::ranges::count(dropped, name) > 0) {
       target.columns.push_back({.name = name, .dropped = true});
@@ -60,6 +61,9 @@ LoadTarget LoadTarget::For(const Table& table, const std::vector<std::string>& f
                               .empty_as_null = column->warns_on_empty && !column->enumeration,
                               .hides_error_value = column->HidesErrorValue(),
                               .read_as = needs_text ? source : ""});
+    for (const auto& [limited, limit] : table.float_limits) {
+      if (limited == column->name) target.columns.back().least_float = fmt::to_string(-limit);
+    }
   }
   return target;
 }

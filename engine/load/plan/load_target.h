@@ -30,6 +30,9 @@ struct LoadColumn {
   std::string read_as;
   // A whole value that is the first of these is sent as the second.
   std::optional<std::pair<std::string, std::string>> replaces;
+  // It is the least value of a FLOAT(M,D) that prints its extremes beyond its range, and so would
+  // refuse them.
+  std::string least_float;
   std::string decimals;  // The arguments of a JSON_SET around the value, for one row alone.
 };
 
@@ -39,8 +42,9 @@ struct LoadTarget {
   std::string insert = "INSERT";    // It may also be "INSERT IGNORE" or "REPLACE".
   DuplicateHandling duplicates;     // Any choice but kFail overrides `insert`, and takes an INSERT.
   bool has_auto_increment = false;  // The table has such a column, whether or not it is sent.
+  bool generates_columns = false;
   bool ignores_notes = false;
-  // Warnings about the table's generated columns are accepted.
+  // Warnings about the table's generated columns and other expressions are accepted.
   bool adjusts_generated = false;
   // This is how the table holds JSON's numbers. It is set only if the file may have decimals.
   JsonNumbers json_numbers = JsonNumbers::kText;
@@ -65,6 +69,8 @@ struct LoadTarget {
 
   std::vector<std::string> SentColumns() const;
   bool HandlesDuplicates() const { return duplicates.choice != IfDuplicate::kFail; }
+  // Returns whether a warning of a changed value could stand among many that are accepted.
+  bool NeedsEveryWarning() const { return generates_columns && !ignores_notes; }
 
   // Returns the statement for tab-separated lines with backslash escapes.
   std::string LoadDataStatement() const;

@@ -25,13 +25,14 @@ std::string CharsetOf(Connection& connection, const std::string& table,
   return "";
 }
 
-// Strings in a row are one string to the server.
+// Strings in a row are one string to the server. The last shows that it converted them to the end.
 bool Holds(Connection& connection, const std::string& charset, const std::string& strings) try {
   const auto stored = connection.FirstRow(
-      fmt::format("SELECT CAST(CONVERT(CONVERT({} USING {}) USING utf8mb4) AS BINARY) LIMIT 1",
+      fmt::format("SELECT CAST(CONVERT(CONVERT({} 'x' USING {}) USING utf8mb4) AS BINARY) LIMIT 1",
                   strings, charset));
-  return charset == "binary" ||
-         std::ranges::count(stored.at(0), '?') <= std::ranges::count(strings, '?');
+  const std::string& text = stored.at(0);
+  return charset == "binary" || (text.ends_with('x') && IsUtf8(text) &&
+                                 std::ranges::count(text, '?') <= std::ranges::count(strings, '?'));
 } catch (const SqlError& error) {
   if (error.reason() != Reason::kSqlFailed) throw;
   return !LosesCharacters(error.code(), error.what());

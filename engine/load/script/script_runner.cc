@@ -215,6 +215,10 @@ void ScriptRunner::CreateObject(ScriptEntry& entry, const SchemaObject& named) {
                              object)
              : ExecuteObject(attempt_.tracker(), connection, object, object.SqlInDatabase());
   });
+  if (HasExpired(target_.connection(), object.object)) {
+    attempt_.tracker().Note(
+        fmt::format("The time of {} has passed, so the server dropped it.", destination.Display()));
+  }
 }
 
 void ScriptRunner::CreateTable(ScriptEntry& entry, const SchemaObject& named) {

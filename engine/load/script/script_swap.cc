@@ -20,6 +20,8 @@ void ScriptSwap::Note(const Script& script) {
   for (const auto& [name, value] : script.settings().values()) {
     if (name == kSqlMode || name == kTimeZone || name == kCollation) dumped.settings[name] = value;
   }
+  if (script.settings().charset() != "utf8mb4")
+    dumped.settings[kObjectCharset] = script.settings().charset();
   outline_.Charge(std::ssize(dumped.create));
   dumped_[entry.index] = std::move(dumped);
 }

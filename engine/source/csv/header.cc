@@ -7,6 +7,7 @@
 #include <set>
 
 #include "engine/source/csv/column_names.h"
+#include "engine/source/csv/stray_rows.h"
 #include "engine/source/csv/values/value_reader.h"
 
 namespace headroom::csv {
@@ -68,6 +69,13 @@ class HeaderFinder {
         layout_.titles.emplace_back(TrimCell(first.cells[i].text));
     }
     if (!options_.header_line) CheckLinesAbove(first);
+    const std::optional<Candidate> next = RowAt(first.end, first.separator);
+    if (next && Underlines(first.cells, next->cells)) {
+      layout_.offset = next->end.offset;
+      layout_.line = next->end.line;
+      layout_.notes.push_back(
+          fmt::format("Left out line {}, which underlines the header.", next->start.line));
+    }
     return std::move(layout_);
   }
 

@@ -63,7 +63,7 @@ Layout LayOut(const std::vector<std::string>& titles, const Place& place, const 
   }
   Note(layout, "Left out, because the table has no such column", unknown);
   Note(layout, "Left out, because the server generates them", generated);
-  Note(layout, "Not in the file, so they get their defaults", absent);
+  Note(layout, "Not in the file, so new rows get their defaults", absent);
   return layout;
 }
 

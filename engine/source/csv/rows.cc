@@ -1,21 +1,15 @@
 #include "engine/source/csv/rows.h"
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "engine/source/csv/decoder.h"
+#include "engine/source/csv/stray_rows.h"
 #include "engine/source/csv/values/value_reader.h"
 #include "engine/storage/read_ahead.h"
 
 namespace headroom::csv {
 namespace {
-
-bool SpeaksOfTotals(std::string_view text) {
-  if (text.ends_with(':')) text.remove_suffix(1);
-  return std::ranges::any_of(Spellings("total", "totals", "grand total", "sum"),
-                             std::bind_front(EqualsIgnoringCase, text));
-}
 
 class Rows final : public RowSource {
  public:
@@ -57,8 +51,9 @@ class Rows final : public RowSource {
  private:
   struct RowState {
     size_t column = 0;
-    size_t titles = 0;  // The cells that repeat the header's.
-    bool started = false;
+    std::vector<size_t> titles;  // The places of the header's cells that it repeats.
+    size_t filled = 0;           // Past the first, they are counted only after a row of totals.
+    bool is_statistic = false;
     FirstCell totals;
     bool totals_quoted = false;
     // These describe the value that is being read.
@@ -131,9 +126,13 @@ class Rows final : public RowSource {
       ++row_.column;
     }
     CheckWidth();
-    if (row_.titles == names_.size() && (row_.titles > 1 || !cells_.cell().quoted)) FailOnHeader();
-    totals_ = std::move(row_.totals);
-    totals_quoted_ = row_.totals_quoted;
+    if (row_.titles.size() == names_.size() && (names_.size() > 1 || !cells_.cell().quoted))
+      FailOnHeader();
+    has_footer_ = totals_ && !row_.totals && (row_.filled < 2 || row_.is_statistic);
+    if (!has_footer_) {
+      totals_ = std::move(row_.totals);
+      totals_quoted_ = row_.totals_quoted;
+    }
     batch.EndRow();
   }
 
@@ -147,7 +146,7 @@ class Rows final : public RowSource {
   void PassOver(Role role) {
     do {
       const Cell& cell = NextCell();
-      if (role == Role::kIgnored && !row_.started) ObserveTotals(cell);
+      if (role == Role::kIgnored && row_.filled == 0) ObserveTotals(cell);
       if (role == Role::kIgnored || TrimCell(cell.text).empty()) continue;
       const std::string shown = ShownValue(cell.text);
       const size_t place = cells_.cells_in_row();
@@ -170,7 +169,7 @@ class Rows final : public RowSource {
     try {
       value = values_.Read(cell, row_.column);
     } catch (const Error& error) {
-      if (row_.titles == row_.column + 1) FailOnHeader();
+      if (row_.titles.size() == row_.column + 1) FailOnHeader();
       FailOnCell(error.reason(), ShownValue(cell.text), error.what());
     }
     if (!value) {
@@ -184,13 +183,13 @@ class Rows final : public RowSource {
   }
 
   void Observe(const Cell& cell) {
-    if (row_.started && row_.titles < row_.column) return;
-    const std::string_view text = TrimCell(cell.text);
-    if (row_.column < layout_.titles.size() && text == layout_.titles[row_.column]) ++row_.titles;
-    if (!text.empty() && !std::exchange(row_.started, true)) ObserveTotals(cell);
+    if (row_.titles.size() == row_.column) NoteTitle(layout_.titles, cell.text, row_.titles);
+    if ((row_.filled == 0 || totals_) && !TrimCell(cell.text).empty() && ++row_.filled == 1)
+      ObserveTotals(cell);
   }
 
   void ObserveTotals(const Cell& cell) {
+    if (totals_ && SpeaksOfStatistics(TrimCell(cell.text))) row_.is_statistic = true;
     if (!SpeaksOfTotals(TrimCell(cell.text))) return;
     row_.totals.Note(cell.line, TrimCell(cell.text));
     row_.totals_quoted = cell.quoted;
@@ -299,9 +298,10 @@ class Rows final : public RowSource {
     findings_.totals = totals_;
     if (totals_quoted_ || !layout_.syntax.quotes) return;
     Place{file_, totals_.line}.Fail(Reason::kUnsupportedDump,
-                                    "the last row starts with {}, as a row of totals does; delete "
-                                    "it, or put quotes around that cell to load it",
-                                    ShownValue(totals_.text));
+                                    "the last row{} starts with {}, as a row of totals does; "
+                                    "delete {}, or put quotes around that cell to load it",
+                                    has_footer_ ? " above a footer" : "", ShownValue(totals_.text),
+                                    has_footer_ ? "both" : "it");
   }
 
   std::shared_ptr<const Reading> reading_;
@@ -317,9 +317,10 @@ class Rows final : public RowSource {
   ValueReader values_;
   std::vector<std::string> names_;
   RowState row_;
-  // These two are of the last good row.
+  // These two are of the last good row that is no footer.
   FirstCell totals_;
   bool totals_quoted_ = false;
+  bool has_footer_ = false;
   FirstCell quoted_;
   bool has_plain_quote_ = false;
 };

@@ -274,11 +274,12 @@ class Classifier {
       if (token.kind != Token::Kind::kWord || words.size() == 2) break;
       words.push_back(Abbreviate(token.text, 24));
     }
-    return fmt::format("{}", fmt::join(words, " "));
+    const std::string opening = fmt::to_string(fmt::join(words, " "));
+    return opening.ends_with("...") ? opening : opening + " ...";
   }
 
   [[noreturn]] void ThrowNoName() const {
-    throw Error(Reason::kDumpDamaged, "\"{} ...\" lacks a name of up to 256 bytes{}", Opening(),
+    throw Error(Reason::kDumpDamaged, "\"{}\" lacks a name of up to 256 bytes{}", Opening(),
                 Peek().text.starts_with('"')
                     ? "; one in double quotes needs SET sql_mode = 'ANSI_QUOTES'"
                     : "");
@@ -287,7 +288,7 @@ class Classifier {
   [[noreturn]] void Refuse(const std::string& what = "") const {
     RequireSql(statement_.tokens[0]);
     throw Error(Reason::kUnsupportedDump, "{} is no part of a dump",
-                what.empty() ? fmt::format("\"{} ...\"", Opening()) : what);
+                what.empty() ? fmt::format("\"{}\"", Opening()) : what);
   }
 
   const std::string& database_;

@@ -51,7 +51,7 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
       "SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, DATA_TYPE, CHARACTER_OCTET_LENGTH, "
       "CHARACTER_SET_NAME, ORDINAL_POSITION, IFNULL(LENGTH(GENERATION_EXPRESSION), 0), EXTRA, "
       "DATA_TYPE IN ('enum', 'set') AND COLUMN_TYPE REGEXP '[(,]''''[,)]', "
-      "IF(DATA_TYPE = 'enum' AND LENGTH(COLUMN_TYPE) < 16384, COLUMN_TYPE, ''), "
+      "IF(DATA_TYPE IN ('enum', 'float') AND LENGTH(COLUMN_TYPE) < 16384, COLUMN_TYPE, ''), "
       "IF(DATA_TYPE IN ('enum', 'set'), LENGTH(COLUMN_TYPE), 0), "
       "INSTR(COLUMN_TYPE, '?') OR INSTR(COLUMN_DEFAULT, '?'), IS_NULLABLE "
       "FROM information_schema.COLUMNS WHERE " +
@@ -70,6 +70,7 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
         if (!shapes_only && row.Integer(12) == 1 && ExceedsUtf8mb3(row[5]))
           table->doubtful_columns.push_back(column.name);
         if (shapes_only || row.Integer(7) != 0) return;
+        if (column.kind == ValueKind::kFloat) table->NoteFloatLimit(column.name, row[10]);
         column.auto_increment = Contains(row[8], "auto_increment");
         column.warns_on_empty = column.enumeration ? row.Integer(9) == 0
                                                    : traits.holds_empty_geometry &&
@@ -378,7 +379,7 @@ Table DescribeTable(Connection& connection, const Dialect& dialect, const TableN
   } else {
     for (const ShownColumn& shown : ShowColumns(connection, name)) {
       table->generates_columns = table->generates_columns || shown.generated;
-      if (!shown.generated) table->columns.push_back(DescribeShown(shown));
+      if (!shown.generated) AddShown(*table, shown);
     }
   }
   return std::move(*table);

@@ -51,4 +51,9 @@ Column DescribeShown(const ShownColumn& shown) {
   return column;
 }
 
+void AddShown(Table& table, const ShownColumn& shown) {
+  table.columns.push_back(DescribeShown(shown));
+  table.NoteFloatLimit(shown.name, shown.type);
+}
+
 }  // namespace headroom

@@ -34,5 +34,6 @@ std::optional<std::vector<ShownColumn>> PlainColumnsIn(const Tokens& create);
 
 // Returns as much as its type tells. The size of a large value is not among that.
 Column DescribeShown(const ShownColumn& shown);
+void AddShown(Table& table, const ShownColumn& shown);
 
 }  // namespace headroom

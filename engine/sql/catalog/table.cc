@@ -1,7 +1,10 @@
 #include "engine/sql/catalog/table.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <initializer_list>
 #include <limits>
 
@@ -101,6 +104,16 @@ std::vector<TableShape> ShapesOf(const std::vector<Table>& tables) {
   std::vector<TableShape> shapes(tables.size());
   std::ranges::transform(tables, shapes.begin(), &Table::shape);
   return shapes;
+}
+
+void Table::NoteFloatLimit(const std::string& column, std::string_view declared) {
+  static const RE2 kScaled(R"(^float\((\d+),(\d+)\))");
+  int digits = 0;
+  int scale = 0;
+  if (!RE2::PartialMatch({declared.data(), declared.size()}, kScaled, &digits, &scale)) return;
+  const double limit = std::pow(10.0, digits - scale) - std::pow(10.0, -scale);
+  if (limit < std::numeric_limits<float>::max() && static_cast<float>(limit) > limit)
+    float_limits.emplace_back(column, limit);
 }
 
 }  // namespace headroom

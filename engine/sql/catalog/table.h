@@ -117,9 +117,14 @@ struct Table {
   // character.
   std::vector<std::string> doubtful_columns;
   std::vector<ExactLiteral> exact_literals;
+  // The greatest value of each FLOAT(M,D) that stores it as a still greater one.
+  std::vector<std::pair<std::string, double>> float_limits;
   std::string where;     // The condition on the rows, in parentheses, or "" for all rows.
   Bytes where_cost = 0;  // What its subqueries on other tables add to a statement's memory.
   std::vector<ColumnMask> masks;  // It is indexed by column, or is empty if all are kept.
+
+  // `declared` is a column's type as the server prints it.
+  void NoteFloatLimit(const std::string& column, std::string_view declared);
 
   // Returns whether an import keeps it for its own use.
   bool IsHeadrooms() const { return holds_checkpoints || name.table.starts_with(kShadowPrefix); }

@@ -24,7 +24,7 @@ struct NamePattern {
   bool matches_all = false;
 
   bool Matches(std::string_view name) const {
-    return RE2::PartialMatch({name.data(), name.size()}, *regex);
+    return matches_all || RE2::PartialMatch({name.data(), name.size()}, *regex);
   }
 };
 

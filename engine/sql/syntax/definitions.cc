@@ -101,4 +101,15 @@ std::string LastValueIn(const Tokens& setval) {
   return fmt::format("{}{}", value, used == "0" ? ", 0" : "");
 }
 
+std::optional<int64_t> NextValueBeforeStart(const Tokens& create, const std::string& last_value) {
+  static const RE2 kSeries(R"(start with (-?\d+) minvalue \S+ maxvalue \S+ increment by (-?\d+))");
+  int64_t start = 0;
+  int64_t increment = 0;
+  std::optional<int64_t> next = ParseInteger(last_value.substr(0, last_value.find(',')));
+  if (!next || !RE2::PartialMatch(Join(create), kSeries, &start, &increment) ||
+      __builtin_add_overflow(*next, Contains(last_value, ",") ? 0 : increment, &*next))
+    return std::nullopt;
+  return (increment < 0 ? *next > start : *next < start) ? next : std::nullopt;
+}
+
 }  // namespace headroom

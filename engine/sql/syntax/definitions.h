@@ -4,6 +4,7 @@
 // no I/O.
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,5 +35,8 @@ WrittenMembers MembersIn(const Tokens& ddl);
 
 // Returns the value in a call of SETVAL, with ", 0" after it if that is yet to be used.
 std::string LastValueIn(const Tokens& setval);
+// Returns the value that follows `last_value` in a sequence as servers print it, if that comes
+// before its START, as it does after a cycle or a RESTART.
+std::optional<int64_t> NextValueBeforeStart(const Tokens& create, const std::string& last_value);
 
 }  // namespace headroom

@@ -155,6 +155,102 @@ def test_a_generated_column_may_adjust_its_values(server, copy, local_infile):
     assert assert_same(server, "shop", server, "copy") == 2000
 
 
+@pytest.mark.parametrize("local_infile", [0, 1])
+def test_a_check_or_an_index_may_warn_of_its_rows(server, copy, local_infile):
+    index = ", KEY ((CAST(s AS SIGNED))), KEY ((CAST(s AS DATE)))" if server.flavor == MYSQL else ""
+    rows = ", ".join(["('7 apples')"] * 2000)
+    with server.default("local_infile", local_infile):
+        copy(
+            "SET sql_mode = ''",
+            "CREATE TABLE checked (s VARCHAR(20), CHECK (s > 0))",
+            f"CREATE TABLE indexed (s VARCHAR(20), d DATE AS (DATE(s)) STORED {index})",
+            f"INSERT INTO checked VALUES {rows}",
+            f"INSERT INTO indexed (s) VALUES {rows}",
+        )
+    assert assert_same(server, "shop", server, "copy") == 4000
+
+
+def check_rounding_in_a_table_that_is_there(server, dump, option):
+    table = "t (net DECIMAL(8, {}), gross DECIMAL(8, 2) AS (net * 1.19) STORED)"
+    for database, scale in {"shop": 2, "copy": 2, "coarse": 1}.items():
+        server.execute(
+            f"CREATE DATABASE {database}", f"CREATE TABLE {database}.{table.format(scale)}"
+        )
+    # The one value that would change comes after more notes than a server lists.
+    server.execute("INSERT INTO shop.t (net) VALUES " + "(9.9), " * 70_000 + "(9.99)")
+    headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
+    headroom("import", server, "-i", dump, *TO_COPY, option).succeeded()
+    assert assert_same(server, "shop", server, "copy") == 70_001
+    coarse = headroom("import", server, "-i", dump, "--rename=shop=coarse", option)
+    coarse.failed("RowRejected", "net")
+
+
+@pytest.mark.parametrize(
+    ("local_infile", "option"), [(0, "--content=data"), (1, "--if-exists=append")]
+)
+def test_a_table_that_is_there_may_round_only_what_it_generates(server, dump, local_infile, option):
+    with server.default("local_infile", local_infile):
+        check_rounding_in_a_table_that_is_there(server, dump, option)
+
+
+def test_a_table_of_tidb_may_round_only_what_it_generates(tidb, dump):
+    check_rounding_in_a_table_that_is_there(tidb, dump, "--if-exists=append")
+
+
+@pytest.mark.parametrize("local_infile", [0, 1])
+def test_a_float_may_stand_at_the_end_of_its_range(server, copy, local_infile):
+    with server.default("local_infile", local_infile):
+        copy(
+            "SET sql_mode = ''",
+            "CREATE TABLE t (a FLOAT(10, 2), b FLOAT(8, 3), c FLOAT(30, 0), d FLOAT(5, 2), e FLOAT,"
+            " f FLOAT(60, 2), g FLOAT(9, 9))",
+            "INSERT INTO t VALUES "
+            + ", ".join(f"({', '.join([value] * 7)})" for value in ["1e99", "-1e99", "0.5"]),
+            options=["--verify", "rows"],
+        )
+    assert assert_same(server, "shop", server, "copy") == 3
+
+
+def check_sequences_before_their_start(server, dump):
+    server.execute(
+        "CREATE DATABASE shop",
+        "CREATE SEQUENCE shop.cycled START 8 MINVALUE 1 MAXVALUE 9 NOCACHE CYCLE",
+        "DO " + ", ".join(["NEXTVAL(shop.cycled)"] * 4),
+        "CREATE SEQUENCE shop.down START 50 MINVALUE 1 MAXVALUE 99 INCREMENT -1 NOCACHE",
+        "ALTER SEQUENCE shop.down RESTART WITH 70",
+    )
+    headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
+    headroom("import", server, "-i", dump, *TO_COPY).succeeded()
+    values = "SELECT NEXTVAL({0}.cycled), NEXTVAL({0}.down)"
+    assert server.query(values.format("copy")) == server.query(values.format("shop")) == [(3, 70)]
+
+
+def test_a_sequence_may_stand_before_its_start(mariadb, dump):
+    check_sequences_before_their_start(mariadb, dump)
+
+
+def test_a_sequence_of_tidb_may_stand_before_its_start(tidb, dump):
+    check_sequences_before_their_start(tidb, dump)
+
+
+@pytest.mark.parametrize("options", [[], ["--enable-events"]])
+def test_an_event_whose_time_has_passed_is_kept_disabled(server, copy, dump, options):
+    result = copy(
+        "SET timestamp = 1000000000",
+        "CREATE EVENT once ON SCHEDULE AT '2002-01-01' DISABLE DO DO 1",
+        "CREATE EVENT daily ON SCHEDULE EVERY 1 DAY ENDS '2002-01-01' DISABLE DO DO 1",
+        options=options,
+    )
+    assert "copy.once has passed" in result.notes
+    assert objects(server, "copy") == objects(server, "shop") != {}
+    states = "SELECT DISTINCT STATUS, ON_COMPLETION FROM information_schema.EVENTS"
+    assert server.query(states) == [("DISABLED", "NOT PRESERVE")]
+    headroom(
+        "import", server, "-i", dump, *TO_COPY, "--run-id=2", "--if-exists=replace"
+    ).succeeded()
+    assert objects(server, "copy") == objects(server, "shop")
+
+
 def check_generated_times(server, dump):
     columns = """(at TIMESTAMP NULL, later DATETIME AS (at) STORED, day DATE AS (at) STORED,
         hour INT AS (HOUR(at)) VIRTUAL, half INT AS (hour / 2) STORED,
@@ -253,6 +349,17 @@ def test_earlier_rows_and_periods_are_restored(server, copy, dump, local_infile)
     assert "requiredFeatures" not in manifest(dump)
     headroom("import", server, "-i", dump, "--rename=shop=now", "--verify=rows").succeeded()
     assert server.value("SELECT COUNT(*) FROM now.hidden FOR SYSTEM_TIME ALL") == 1
+
+
+@on_mariadb
+def test_a_row_that_was_never_current_stops_no_restore(server, copy):
+    copy(
+        "CREATE TABLE t (id INT PRIMARY KEY, n INT) WITH SYSTEM VERSIONING",
+        "REPLACE INTO t VALUES (1, 1), (1, 2)",
+        "UPDATE t SET n = 3",
+        options=["--verify", "rows"],
+    )
+    assert server.query("SELECT n FROM copy.t FOR SYSTEM_TIME ALL ORDER BY n") == [(2,), (3,)]
 
 
 def test_objects_keep_the_character_set_of_their_client(server, copy, dump):

@@ -102,7 +102,25 @@ def test_each_type_takes_its_spellings(server, load, local_infile):
     expected = (*(value for _, value in columns.values()), 4048, 7)
     assert server.query("SELECT * FROM shop.`a.b`") == [expected]
     assert "generates them: twice" in result.notes
-    assert "get their defaults: other" in result.notes
+    assert "new rows get their defaults: other" in result.notes
+
+
+@pytest.mark.parametrize("local_infile", ["ON", "OFF"])
+@pytest.mark.parametrize("gross", ["AS (net * 1.19) STORED", "DEFAULT (net * 1.19)"])
+def test_the_tables_own_expressions_may_round(server, load, local_infile, gross):
+    server.execute(f"CREATE TABLE shop.t (net DECIMAL(8, 2), gross DECIMAL(8, 2) {gross})")
+    with server.default("local_infile", local_infile):
+        for options in (["--dry-run"], []):
+            load("net\n" + "9.99\n" * 2000, *options, table="shop.t").succeeded()
+    assert server.query("SELECT gross, COUNT(*) FROM shop.t GROUP BY 1") == [
+        (Decimal("11.89"), 2000)
+    ]
+
+
+def test_the_greatest_float_loads(server, load):
+    server.execute("CREATE TABLE shop.t (f FLOAT)")
+    load("f\n-3.4028235e38\n", table="shop.t").succeeded()
+    assert server.value("SELECT f * 1e0 FROM shop.t") == -3.4028234663852886e38
 
 
 def test_any_text_that_python_writes_arrives_unchanged(server, load):

@@ -158,7 +158,7 @@ SCRIPTS = {**REGROUPED, **AS_WRITTEN}
 @pytest.fixture
 def load(server, tmp_path):
     def run(text, *options):
-        (tmp_path / "script.sql").write_text(text)
+        (tmp_path / "script.sql").write_text(text, errors="surrogateescape")
         return headroom("import", server, "-i", tmp_path / "script.sql", "-D", "copy", *options)
 
     return run
@@ -231,6 +231,56 @@ def test_a_swap_gives_the_foreign_keys_that_the_client_gives(server, load, tmp_p
     server.execute("CREATE DATABASE reference")
     server.load(tmp_path / "script.sql", "reference")
     assert_same(server, "reference", server, "copy")
+
+
+def test_a_swap_keeps_the_character_set_of_views_and_programs(server, load, tmp_path):
+    script = f"""SET NAMES utf8; {LOG} SET @a = 'é'; CREATE VIEW v AS SELECT 'é' a;
+        SET NAMES latin1; CREATE FUNCTION f() RETURNS TEXT NO SQL RETURN CHARSET('a');"""
+    load(script, "--if-exists=swap").succeeded()
+    server.execute("CREATE DATABASE reference")
+    server.load(tmp_path / "script.sql", "reference")
+    for catalog in ["VIEWS WHERE TABLE", "ROUTINES WHERE ROUTINE", "TRIGGERS WHERE TRIGGER"]:
+        charsets = f"""SELECT CHARACTER_SET_CLIENT, COLLATION_CONNECTION
+            FROM information_schema.{catalog}_SCHEMA = %s"""
+        assert server.query(charsets, "copy") == server.query(charsets, "reference") != []
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "CREATE TABLE `a\udcf1os` (n INT)",
+        "CREATE VIEW a\udcf1os AS SELECT 1",
+        "CREATE DATABASE `a\udcf1os`",
+        "CREATE PROCEDURE `a\udcf1os`() DO 1",
+        "INSERT INTO `a\udcf1os` VALUES (1)",
+    ],
+)
+@pytest.mark.parametrize("options", [[], ["--filter=*.a*"]])
+def test_a_name_that_is_not_utf8_is_not_passed_over(server, load, statement, options):
+    before = databases(server)
+    result = load(f"CREATE TABLE a (n INT);\n{statement};", *options)
+    result.failed("DumpDamaged", "line 2", "SET NAMES latin1")
+    assert databases(server) == before
+
+
+def test_a_name_in_the_files_own_character_set_is_converted(server, load):
+    load(
+        "SET NAMES latin1; CREATE TABLE a\udcf1os (n INT); INSERT a\udcf1os VALUE (1);"
+    ).succeeded()
+    assert server.query("SELECT n FROM copy.años") == [(1,)]
+
+
+@pytest.mark.parametrize("way", ["", "UPDATE t SET e = e;"], ids=["regrouped", "as written"])
+def test_a_member_that_is_not_utf8_fails(load, way):
+    result = load(f"CREATE TABLE t (e ENUM('b\udce1sica')) CHARSET utf8mb4; {way}")
+    result.failed("RowRejected", "line 1", "SET NAMES")
+
+
+def test_a_note_says_what_became_of_an_event(server, load):
+    event = "CREATE EVENT {} ON SCHEDULE AT '{}-01-01' {} DO DO 1;"
+    assert "enableEvents" not in load(event.format("a", 2037, "DISABLE")).succeeded().notes
+    assert "enableEvents" in load(event.format("b", 2037, "")).succeeded().notes
+    assert "copy.c has passed" in load(event.format("c", 2002, "")).succeeded().notes
 
 
 def test_rows_before_their_table_fail_at_their_line(server, load):

@@ -121,6 +121,7 @@ void ObjectStatement::SetEventState(bool enabled) {
     return token.IsOneOf({"ENABLE", "DISABLE", "COMMENT", "DO"});
   });
   if (state == tokens.end() || state->Is("DISABLE") != enabled) return;
+  is_held_back = !enabled;
   if (!state->IsOneOf({"ENABLE", "DISABLE"})) {
     tokens.insert(state, {Token::Kind::kWord, " ", "DISABLE"});
     return;

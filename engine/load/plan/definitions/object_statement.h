@@ -17,7 +17,8 @@ struct ObjectStatement {
   // What a trigger, a routine or an event of a renamed copy may name outside it, as
   // Renamer::RewriteObject() returns it.
   std::set<TableName> outside;
-  std::string charset;  // If it is set, the statement is to be sent in it, and not in UTF-8.
+  std::string charset;        // If it is set, the statement is to be sent in it, and not in UTF-8.
+  bool is_held_back = false;  // It is an event that was enabled, and is not here.
 
   // Renames it, and gives it its definer, its collations and an event's state as the options say.
   static ObjectStatement For(Tokens create, const Object& source, Object destination,

@@ -11,8 +11,13 @@ namespace {
 
 constexpr size_t kMostLeftOut = 20;
 
-// Names are compared, and written into our own statements, as UTF-8.
+// Names are filtered, compared, and written into our own statements, as UTF-8.
 void RequireReadable(const Settings& settings, const std::string& names) {
+  if (settings.IsUtf8() && !IsUtf8(names)) {
+    throw Error(Reason::kDumpDamaged,
+                "a name is not UTF-8; convert the file to that, or begin it with its own character "
+                "set, as in SET NAMES latin1");
+  }
   if (settings.IsUtf8() || IsAscii(names)) return;
   throw Error(Reason::kUnsupportedDump,
               "a name is not ASCII, and the text here is {}; dump again with "
@@ -115,6 +120,7 @@ void Outline::Charge(Bytes bytes) {
 
 void Outline::Note(const Script& script, const SchemaObject& object) {
   const Statement& statement = script.statement();
+  RequireReadable(script.settings(), object.name.Quoted());
   const bool wanted = Wants(statement.verb);
   if (!wanted && statement.verb != Verb::kCreate) return;
   // Until its CREATE, nothing says which table a trigger is of.
@@ -124,8 +130,7 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
     return;
   }
   ScriptEntry& entry = FindOrAdd(object);
-  if (entry.selected)
-    RequireReadable(script.settings(), object.name.Quoted() + entry.destination.name.Quoted());
+  if (entry.selected) RequireReadable(script.settings(), entry.destination.name.Quoted());
   if (entry.selected && wanted) RequireDumpShaped(script, entry);
   if (!object.kind) NoteLinks(statement.tokens, object);
   if (!object.kind && (statement.verb == Verb::kCreate || statement.verb == Verb::kAlter)) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "engine/base/error.h"
 #include "engine/source/csv/values/cursor.h"
@@ -72,7 +74,8 @@ std::string FitReal(const Number& number, const TargetColumn& column) {
   Real value = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc())
     OutOfRange(column);
-  return text;
+  // The server compares before it rounds, so the greatest value needs all its digits.
+  return std::abs(value) == std::numeric_limits<Real>::max() ? fmt::to_string(double{value}) : text;
 }
 
 std::string FitWhole(const Number& number, const TargetColumn& column) {
@@ -83,6 +86,8 @@ std::string FitWhole(const Number& number, const TargetColumn& column) {
     OutOfRange(column);
   if (column.type == Type::kYear) {
     // The server would take 24 for 2024, and 0 for 2000.
+    if (size > 0 && size < 100)
+      throw Error(Reason::kRowRejected, "could be in any century; write the year with four digits");
     if (negative || (size != 0 && (size < 1901 || size > 2155))) OutOfRange(column);
     return fmt::format("{:04}", size);
   }

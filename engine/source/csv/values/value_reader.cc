@@ -59,6 +59,15 @@ std::optional<Number> ParseTruth(std::string_view text) {
   return std::nullopt;
 }
 
+// With a digit for each bit, it would be no decimal number that the column holds.
+std::optional<Number> ParseBits(std::string_view text, const TargetColumn& column) {
+  if (column.type != Type::kBit || std::ssize(text) != column.digits ||
+      text.find_first_not_of("01") != std::string_view::npos)
+    return std::nullopt;
+  const uint64_t value = std::stoull(std::string(text), nullptr, 2);
+  return Number{.digits = value == 0 ? "" : std::to_string(value)};
+}
+
 [[noreturn]] void NotA(std::string_view what) {
   throw Error(Reason::kRowRejected,
               "is not {}; correct it, or set csv.nullText (--null-text) if it stands for NULL",
@@ -72,6 +81,7 @@ std::optional<Number> ParseTruth(std::string_view text) {
                 "is a spreadsheet's count of days, not a date; format the column there as dates, "
                 "and save it again");
   }
+  if (Contains(text, ":") && !order) NotA("a date and a time, such as 2024-01-31 14:30:00");
   NotA(order ? fmt::format("a date in the order {} of csv.dateOrder (--date-order)", NameOf(*order))
              : "a date of the calendar, such as 2024-01-31");
 }
@@ -192,6 +202,7 @@ const Value* ValueReader::Choose(const std::array<std::optional<Value>, 2>& read
 std::string ValueReader::ReadNumber(std::string_view text, int64_t line, size_t column) {
   const TargetColumn& target = columns_[column];
   const std::optional<DecimalMark>& mark = options_.decimal_mark;
+  if (const std::optional<Number> bits = ParseBits(text, target)) return FitNumber(*bits, target);
   if (mark || text.find_first_of(".,") == std::string_view::npos) {
     std::optional<Number> number = ParseNumber(text, mark.value_or(DecimalMark::kPoint));
     const bool is_flag = (target.type == Type::kInteger || target.type == Type::kBit) &&

@@ -132,6 +132,32 @@ TEST(CsvRows, ThatAreNoDataAreRefused) {
   EXPECT_EQ(Import("a,größe\nTotal,1\n\"Sum\",2\n", {}, Texts()).rows, "Total|1/Sum|2");
 }
 
+TEST(CsvRows, OfTotalsAreRefusedAboveAFooterAndInOtherWords) {
+  for (const char* end : {"Total,1\nSource: x,\n", "Sum:,1\nAverage,1\nCount,1\n,y\n", "SUMME,1\n",
+                          "Total (2),1\n", "Subtotal,1\n", "Total général,1\n"}) {
+    ExpectRefusal(fmt::format("a,größe\nx,1\n{}", end), Reason::kUnsupportedDump,
+                  "line 3: the last", {}, Texts());
+  }
+  EXPECT_EQ(Import("a,größe\nTotal,1\nx,\ny,2\nAverage,3\n", {}, Texts()).rows,
+            "Total|1/x|-/y|2/Average|3");
+}
+
+TEST(CsvRows, ThatRepeatTheHeaderInAnotherFormAreRefused) {
+  for (const char* again : {"A,Größe", "größe,a", "\uFEFF\"a\",\"größe\""}) {
+    ExpectRefusal(fmt::format("a,größe\nx,y\n{}\nx,y\n", again), Reason::kUnsupportedDump,
+                  "line 3: the header stands here again", {}, Texts());
+  }
+  EXPECT_EQ(Import("a,größe\na,a\n", {}, Texts()).rows, "a|a");
+  EXPECT_EQ(Import("a\nA\n", {}, Texts()).rows, "A");
+}
+
+TEST(CsvRows, ALineThatUnderlinesTheHeaderIsNone) {
+  const auto underlined = Import("id,item_name\n--,---------\n1,a\n");
+  EXPECT_EQ(underlined.rows, "1|a");
+  EXPECT_THAT(underlined.notes, HasSubstr("line 2, which underlines"));
+  EXPECT_EQ(Import("a,größe\n-,-\n--,---\n", {}, Texts()).rows, "-|-/--|---");
+}
+
 TEST(CsvRows, AsPandasWritesThem) {
   EXPECT_EQ(Import("\ta\n0\tx\n", {}, {ColumnOfType("a", "text")}).rows, "x");
   ExpectRefusal(",a,größe\n0,1,2\nTotal,1,2\n", Reason::kUnsupportedDump, "totals", {}, Texts());

@@ -80,6 +80,9 @@ TEST(CsvNumbers, AreReadAsPeopleWriteThem) {
       {"tinyint(1)", "no", "0"},
       {"bit(1)", "True", "\x01"},
       {"bit(10)", "513", "\x02\x01"},
+      {"bit(8)", "00000101", "\x05"},
+      {"bit(4)", "1010", "\x0A"},
+      {"bit(8)", "101", "e"},
       {"year", "0", "0000"},
       {"double", "1,5e-300", "15e-301"},
   });
@@ -100,7 +103,9 @@ TEST(CsvNumbers, AreNeverChangedToFit) {
       {"float", "1e39", "outside the range"},
       {"double", "1e-400", "outside the range"},
       {"bit(2)", "4", "outside the range"},
-      {"year", "24", "outside the range"},
+      {"year", "24", "write the year with four digits"},
+      {"year", "1900", "outside the range"},
+      {"datetime", "2024-01-31 25:00", "a date and a time"},
   });
   for (const char* text : {"n/a", "NaN", "#DIV/0!", "$5", "5%", "5 kg", "1,2,3", "1.23.456", "1 2",
                            "1,23.4", "-", ".", "--1", "-1-", "(1", "1e", "0x10", "１２", "true"}) {
