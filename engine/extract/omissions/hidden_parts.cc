@@ -58,7 +58,8 @@ void AddHiddenParts(Attempt& attempt, ServerLink& link, std::vector<Table>& tabl
            options.content != Content::kData;
   };
   const auto may_be_zoned = [&](const Table& table) {
-    return table.generates_columns && table.has_timestamp && options.content != Content::kSchema;
+    return table.generated_columns > 0 && table.has_timestamp &&
+           options.content != Content::kSchema;
   };
   std::shared_ptr<Connection> connection;
   CacheSweeper sweeper(link);

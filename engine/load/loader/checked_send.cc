@@ -13,26 +13,42 @@ namespace headroom {
 namespace {
 
 constexpr const char* kMeetsAnotherRow = "another row has its value of a unique key";
+constexpr const char* kTooManyWarnings = "there were warnings past the server's max_error_count";
 constexpr int64_t kNullRefused = 1048;
 constexpr int64_t kDataTruncated = 1265;
 // Older dumps give a BLOB as a plain string, which the server stores whole in spite of this.
 constexpr int64_t kInvalidLiteral = 1300;
 
+// Where others give a note that they have rounded a decimal, TiDB gives a warning.
+bool IsNote(std::string_view level, std::string_view text) {
+  static const RE2 kRounds(
+      R"(^(Incorrect decimal|Truncated incorrect DECIMAL) value: '-?\d+\.\d+')");
+  return level == "Note" || RE2::PartialMatch({text.data(), text.size()}, kRounds);
+}
+
+bool NamesColumn(std::string_view warning, const std::string& column) {
+  const std::string folded = ToLower(warning);
+  const std::string name = ToLower(column);
+  return Contains(folded, "'" + name + "'") || Contains(folded, "`" + name + "` at row");
+}
+
 // Storing a value gives a warning that names the column. Working out an expression names none, or
 // on MariaDB the string that is no date.
-bool IsAboutGenerated(const LoadTarget& target, bool is_note, int64_t code, std::string_view text) {
+bool IsAboutGenerated(const RowsToSend& rows, bool is_note, int64_t code, std::string_view text) {
+  if (rows.target == nullptr)
+    return is_note && std::ranges::any_of(rows.generated, std::bind_front(NamesColumn, text));
+  const LoadTarget& target = *rows.target;
+  if (is_note && target.ignores_notes) return true;
   if (!is_note && !target.adjusts_generated) return false;
   constexpr int64_t kIncorrectValue = 1292;
   constexpr std::array<int64_t, 5> kOfExpressions = {kIncorrectValue, 1365, 1411, 3156, 3751};
   if (!Contains(text, " for column "))
     return target.adjusts_generated && std::ranges::count(kOfExpressions, code) > 0;
   constexpr std::array<int64_t, 4> kOfStoring = {1264, kDataTruncated, kIncorrectValue, 1366};
-  const std::string folded = ToLower(text);
   return std::ranges::count(kOfStoring, code) > 0 &&
          std::ranges::none_of(target.columns, [&](const LoadColumn& column) {
-           if (column.dropped || (column.is_string && code == kIncorrectValue)) return false;
-           const std::string name = ToLower(column.name);
-           return Contains(folded, "'" + name + "'") || Contains(folded, "`" + name + "`");
+           return !column.dropped && (!column.is_string || code != kIncorrectValue) &&
+                  NamesColumn(text, column.name);
          });
 }
 
@@ -47,14 +63,14 @@ std::optional<std::string> FirstHarmfulWarning(Connection& connection, const Row
           (unlisted < kMostCounted ? unlisted : connection.Integer("SELECT @@warning_count"))) {
     return warning;
   }
-  if (unlisted == kMostCounted && rows.target != nullptr && rows.target->NeedsEveryWarning())
+  if (unlisted == kMostCounted && (rows.target == nullptr || rows.target->NeedsEveryWarning()))
     ++unlisted;
   connection.Query("SHOW WARNINGS", [&](const Row& row) {
     --unlisted;
     const int64_t code = row.Integer(1);
-    const bool is_note = row[0] == "Note";
+    const bool is_note = IsNote(row[0], row[2]);
     if (warning || IsHarmlessWarning(code, row[2]) ||
-        (rows.target != nullptr && IsAboutGenerated(*rows.target, is_note, code, row[2])) ||
+        IsAboutGenerated(rows, is_note, code, row[2]) ||
         ((code == kDataTruncated || code == kNullRefused) && expected-- > 0) ||
         (code == kSqlDuplicateKey && rows.may_collide) ||
         (code == kInvalidLiteral && rows.has_plain_blobs)) {
@@ -67,12 +83,15 @@ std::optional<std::string> FirstHarmfulWarning(Connection& connection, const Row
     }
     warning = fmt::format("{} (warning {})", MarkRowValues(row[2]), row[1]);
   });
-  if (!warning && unlisted > 0) return "there were warnings past the server's max_error_count";
+  if (!warning && unlisted > 0) return kTooManyWarnings;
   return warning;
 }
 
 std::string_view FixFor(const std::string& problem, const RowsToSend& rows) {
   if (problem == kMeetsAnotherRow) return "change or remove that row, and run the import again";
+  if (problem == kTooManyWarnings)
+    return "raise that, or on MySQL grant the account SESSION_VARIABLES_ADMIN, and run the import "
+           "again";
   if (problem.starts_with("Duplicate entry") && !rows.may_collide)
     return "to keep or to overwrite the rows that are there, run the import again with ifExists "
            "Append and ifDuplicate (--if-duplicate) Skip or Update";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string_view>
 
 #include "engine/load/plan/load_target.h"
@@ -36,6 +37,8 @@ struct RowsToSend {
   bool updates = false;          // The statement is that of ifDuplicate Update.
   Leniency leniency = Leniency::kNone;
   const LoadTarget* target = nullptr;  // If it is set, the table's own expressions may warn.
+  std::span<const std::string>
+      generated;  // The table's own expressions may round in these columns.
 };
 
 struct Sent {

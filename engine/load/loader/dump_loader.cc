@@ -128,10 +128,11 @@ LoadTarget DumpLoader::Match(const TableImport& table, const Table& target,
   // warnings do not say which column they are about.
   const bool is_defined = !source.schema.name.empty();
   const bool is_own = is_defined && CreatesTables(attempt_, manifest_);
-  load.ignores_notes =
-      (is_own && target.generates_columns) || (manifest_.foreign && manifest_.foreign->values_fit);
-  load.adjusts_generated = (target.generates_columns ? is_defined : is_own && !manifest_.foreign) &&
-                           !link_.traits().unreliable_load_data;
+  load.ignores_notes = (is_own && target.generated_columns > 0) ||
+                       (manifest_.foreign && manifest_.foreign->values_fit);
+  load.adjusts_generated =
+      (target.generated_columns > 0 ? is_defined : is_own && !manifest_.foreign) &&
+      !link_.traits().unreliable_load_data;
   // Another tool's dump names no server, but the JSON of a table that it defines is as printed.
   if (manifest_.dialect == kMysql || manifest_.dialect == kTidb || !source.schema.name.empty())
     load.json_numbers = link_.traits().json_numbers;

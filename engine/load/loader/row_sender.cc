@@ -15,8 +15,8 @@ namespace headroom {
 namespace {
 
 constexpr size_t kLoadDataBlock = 64 * kKiB;
-// A server lists 65,535 warnings of a statement, and holds them in memory.
-constexpr int64_t kMostWarningRows = 4096;
+// MySQL lists no more warnings of a statement for an account without privileges.
+constexpr int64_t kListedWarnings = 1024;
 
 // Gives `take` the bytes as the server is to get them.
 template <typename Take>
@@ -72,7 +72,9 @@ void RowSender::Reset() {
 Duplicates RowSender::Send(const RowRange& rows) {
   Reset();
   const bool has_decimals = HasDecimals(rows);
-  const int64_t most = target_.NeedsEveryWarning() ? kMostWarningRows : rows.count;
+  const int64_t most = target_.NeedsEveryWarning()
+                           ? std::max<int64_t>(kListedWarnings / target_.generated_columns, 1)
+                           : rows.count;
   for (RowRange rest = rows;; rest = rest.From(most)) {
     const RowRange part{rest.first, std::min(rest.count, most), rest.columns};
     load_data_ && !has_decimals ? Load(part) : Insert(part, has_decimals);

@@ -13,14 +13,18 @@
 namespace headroom {
 namespace {
 
-void ExecuteAndNoteDefiner(Tracker& tracker, Connection& connection, const std::string& sql) {
+bool ExecuteAndNoteDefiner(Tracker& tracker, Connection& connection, const std::string& sql) {
+  constexpr int64_t kEventInThePast = 1588;
   connection.Execute(sql);
-  if (connection.WarningCount() == 0) return;
+  bool is_kept = true;
+  if (connection.WarningCount() == 0) return is_kept;
   connection.Query("SHOW WARNINGS", [&](const Row& row) {
+    if (row.Integer(1) == kEventInThePast) is_kept = false;
     if (row.Integer(1) != kSqlNoSuchDefiner) return;
     tracker.Note(fmt::format(
         "{}, so its views and stored programs cannot run; create that account.", row[2]));
   });
+  return is_kept;
 }
 
 }  // namespace
@@ -69,7 +73,7 @@ void PrepareFor(Connection& connection, const Object& object,
   if (!object.name.database.empty()) connection.Execute("USE " + QuoteName(object.name.database));
 }
 
-void ExecuteObject(Tracker& tracker, Connection& connection, const ObjectStatement& statement,
+bool ExecuteObject(Tracker& tracker, Connection& connection, const ObjectStatement& statement,
                    const std::string& sql) {
   if (statement.is_held_back) {
     tracker.Note(
@@ -90,12 +94,13 @@ void ExecuteObject(Tracker& tracker, Connection& connection, const ObjectStateme
     }
     const bool fits = converted.at(1) == "1";
     if (!fits) use_utf8();
-    ExecuteAndNoteDefiner(tracker, connection, fits ? converted.at(0) : sql);
+    const bool is_kept = ExecuteAndNoteDefiner(tracker, connection, fits ? converted.at(0) : sql);
+    use_utf8();
+    return is_kept;
   } catch (const SqlError& error) {
     if (!error.ended_connection()) use_utf8();
     throw;
   }
-  use_utf8();
 }
 
 void DropObject(Connection& connection, const Dialect& dialect, const Object& object) {

@@ -26,8 +26,9 @@ void PrepareFor(Connection& connection, const Object& object,
                 const std::map<std::string, std::string>& settings, const ImportOptions& options);
 
 // Runs `sql`, which is the statement's or made from it, in the statement's character set if that
-// can hold it. It notes a definer that has no account.
-void ExecuteObject(Tracker& tracker, Connection& connection, const ObjectStatement& statement,
+// can hold it. It notes a definer that has no account. Returns false for an event whose time has
+// passed, which the server does not keep.
+bool ExecuteObject(Tracker& tracker, Connection& connection, const ObjectStatement& statement,
                    const std::string& sql);
 
 void DropObject(Connection& connection, const Dialect& dialect, const Object& object);

@@ -92,8 +92,12 @@ void ReplaceObject(Tracker& tracker, const Dialect& dialect, Connection& connect
   const Object& object = statement.object;
   const bool is_event = object.kind == ObjectKind::kEvent;
   if (is_event && IsEventEnabled(catalog, object)) statement.SetEventState(true);
-  if (object.kind == ObjectKind::kView || dialect.traits().replaces_routines)
-    return ExecuteObject(tracker, connection, statement, statement.OrReplace());
+  if (object.kind == ObjectKind::kView || dialect.traits().replaces_routines) {
+    // An event that is not kept has replaced nothing.
+    if (!ExecuteObject(tracker, connection, statement, statement.OrReplace()))
+      DropObject(connection, dialect, object);
+    return;
+  }
   const std::optional<ObjectDefinition> old = FindDefinition(catalog, dialect, object);
   if (is_event) return DropAndCreate(tracker, connection, statement, old, [] {});
   // Its callers would find none for a moment, so one that has not changed is left alone.

@@ -30,7 +30,7 @@ LoadTarget LoadTarget::For(const Table& table, const std::vector<std::string>& f
   LoadTarget target{
       .table = table.name,
       .has_auto_increment = std::ranges::any_of(table.columns, &Column::auto_increment),
-      .generates_columns = table.generates_columns};
+      .generated_columns = table.generated_columns};
   for (const std::string& name : file_columns) {
     if (std::ranges::count(dropped, name) > 0) {
       target.columns.push_back({.name = name, .dropped = true});

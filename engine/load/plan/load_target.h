@@ -42,7 +42,7 @@ struct LoadTarget {
   std::string insert = "INSERT";    // It may also be "INSERT IGNORE" or "REPLACE".
   DuplicateHandling duplicates;     // Any choice but kFail overrides `insert`, and takes an INSERT.
   bool has_auto_increment = false;  // The table has such a column, whether or not it is sent.
-  bool generates_columns = false;
+  uint16_t generated_columns = 0;
   bool ignores_notes = false;
   // Warnings about the table's generated columns and other expressions are accepted.
   bool adjusts_generated = false;
@@ -70,7 +70,7 @@ struct LoadTarget {
   std::vector<std::string> SentColumns() const;
   bool HandlesDuplicates() const { return duplicates.choice != IfDuplicate::kFail; }
   // Returns whether a warning of a changed value could stand among many that are accepted.
-  bool NeedsEveryWarning() const { return generates_columns && !ignores_notes; }
+  bool NeedsEveryWarning() const { return generated_columns > 0 && !ignores_notes; }
 
   // Returns the statement for tab-separated lines with backslash escapes.
   std::string LoadDataStatement() const;

@@ -132,14 +132,16 @@ void RowTexts::SendStatement(Connection& connection, const InsertMapping& mappin
       empty_enums += mapping.warns_on_empty[i] && Trim(Value(row, i)) == "''" ? 1 : 0;
   }
   statement += handling.suffix;
-  const RowsToSend sent{*file_,
-                        mapping.table.name,
-                        std::ssize(rows),
-                        [&](int64_t row) { return rows[row].line; },
-                        mapping.insert != "INSERT" || handling.choice != IfDuplicate::kFail,
-                        true,
-                        !handling.suffix.empty(),
-                        leniency_};
+  const RowsToSend sent{
+      .file = *file_,
+      .table = mapping.table.name,
+      .count = std::ssize(rows),
+      .line_of = [&](int64_t row) { return rows[row].line; },
+      .may_collide = mapping.insert != "INSERT" || handling.choice != IfDuplicate::kFail,
+      .has_plain_blobs = true,
+      .updates = !handling.suffix.empty(),
+      .leniency = leniency_,
+      .generated = mapping.dropped};
   result.adjusted_values += SendChecked(connection, sent, [&] {
     try {
       const int64_t affected = connection.Execute(statement);

@@ -211,9 +211,11 @@ void ScriptRunner::CreateObject(ScriptEntry& entry, const SchemaObject& named) {
   Change(destination, link_.planner().NarrowCost(), /*repeatable=*/replaces, [&] {
     Connection& connection = sessions_.first().connection();
     connection.Execute("USE " + QuoteName(destination.name.database));
-    replaces ? ReplaceObject(attempt_.tracker(), link_.dialect(), connection, target_.connection(),
-                             object)
-             : ExecuteObject(attempt_.tracker(), connection, object, object.SqlInDatabase());
+    if (replaces) {
+      ReplaceObject(attempt_.tracker(), link_.dialect(), connection, target_.connection(), object);
+    } else {
+      ExecuteObject(attempt_.tracker(), connection, object, object.SqlInDatabase());
+    }
   });
   if (HasExpired(target_.connection(), object.object)) {
     attempt_.tracker().Note(

@@ -183,7 +183,11 @@ class Rows final : public RowSource {
   }
 
   void Observe(const Cell& cell) {
-    if (row_.titles.size() == row_.column) NoteTitle(layout_.titles, cell.text, row_.titles);
+    if (row_.titles.size() == row_.column) {
+      // One title alone is too little to go by, and quotes that the header lacks mark data.
+      const bool loosely = names_.size() > 1 && (!cell.quoted || layout_.quoted_header);
+      NoteTitle(layout_.titles, cell.text, loosely, row_.titles);
+    }
     if ((row_.filled == 0 || totals_) && !TrimCell(cell.text).empty() && ++row_.filled == 1)
       ObserveTotals(cell);
   }
@@ -301,7 +305,7 @@ class Rows final : public RowSource {
                                     "the last row{} starts with {}, as a row of totals does; "
                                     "delete {}, or put quotes around that cell to load it",
                                     has_footer_ ? " above a footer" : "", ShownValue(totals_.text),
-                                    has_footer_ ? "both" : "it");
+                                    has_footer_ ? "it and the footer" : "it");
   }
 
   std::shared_ptr<const Reading> reading_;

@@ -33,15 +33,15 @@ bool SpeaksOfStatistics(std::string_view text) {
   return IsLabel(text, kWords);
 }
 
-// Quotes after a byte-order mark are read as text. One title alone is too little to go by, unless
-// its letter case is the same.
-void NoteTitle(std::span<const std::string> titles, std::string_view cell,
+// Quotes after a byte-order mark are read as text.
+void NoteTitle(std::span<const std::string> titles, std::string_view cell, bool loosely,
                std::vector<size_t>& repeated) {
   std::string_view text = TrimCell(cell);
   if (cell.starts_with("\uFEFF\"") && text.size() > 1) text = text.substr(1, text.size() - 2);
   for (size_t i = 0; i < titles.size(); ++i) {
     if (titles[i].size() == text.size() &&
-        (titles.size() > 1 ? EqualsIgnoringCase(titles[i], text) : titles[i] == text) &&
+        (loosely ? EqualsIgnoringCase(titles[i], text)
+                 : i == repeated.size() && titles[i] == text) &&
         std::ranges::count(repeated, i) == 0)
       return repeated.push_back(i);
   }

@@ -17,8 +17,8 @@ bool SpeaksOfTotals(std::string_view text);
 bool SpeaksOfStatistics(std::string_view text);
 
 // If the cell repeats one more title, as a second file's header would, adds its place to
-// `repeated`.
-void NoteTitle(std::span<const std::string> titles, std::string_view cell,
+// `repeated`. If `loosely`, letter case and order do not count.
+void NoteTitle(std::span<const std::string> titles, std::string_view cell, bool loosely,
                std::vector<size_t>& repeated);
 
 // Returns whether each cell is the line of dashes that some programs print under its title.

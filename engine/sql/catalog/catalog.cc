@@ -65,7 +65,7 @@ void ReadColumns(Connection& connection, std::span<Table> tables, const std::str
         shape.record_bytes += static_cast<int32_t>(column.large ? 0 : row.Integer(4));
         shape.member_bytes += static_cast<int32_t>(row.Integer(11));
         shape.expression_bytes += static_cast<int32_t>(row.Integer(7));
-        table->generates_columns = table->generates_columns || row.Integer(7) != 0;
+        if (row.Integer(7) != 0) ++table->generated_columns;
         table->has_timestamp = table->has_timestamp || row[3] == "timestamp";
         if (!shapes_only && row.Integer(12) == 1 && ExceedsUtf8mb3(row[5]))
           table->doubtful_columns.push_back(column.name);
@@ -378,7 +378,7 @@ Table DescribeTable(Connection& connection, const Dialect& dialect, const TableN
     DescribeTables(connection, dialect, {&*table, 1});
   } else {
     for (const ShownColumn& shown : ShowColumns(connection, name)) {
-      table->generates_columns = table->generates_columns || shown.generated;
+      if (shown.generated) ++table->generated_columns;
       if (!shown.generated) AddShown(*table, shown);
     }
   }

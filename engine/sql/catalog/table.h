@@ -101,7 +101,7 @@ struct Table {
   bool keeps_history = false;
   bool with_history = false;  // Its rows include the earlier ones, and its columns their period.
   bool partitioned = false;
-  bool generates_columns = false;
+  uint16_t generated_columns = 0;
   bool has_timestamp = false;
   bool holds_checkpoints = false;
   int64_t incarnation = 0;  // If known, this tells it from tables of its name on other servers.

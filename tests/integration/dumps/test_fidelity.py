@@ -170,31 +170,43 @@ def test_a_check_or_an_index_may_warn_of_its_rows(server, copy, local_infile):
     assert assert_same(server, "shop", server, "copy") == 4000
 
 
-def check_rounding_in_a_table_that_is_there(server, dump, option):
-    table = "t (net DECIMAL(8, {}), gross DECIMAL(8, 2) AS (net * 1.19) STORED)"
-    for database, scale in {"shop": 2, "copy": 2, "coarse": 1}.items():
-        server.execute(
-            f"CREATE DATABASE {database}", f"CREATE TABLE {database}.{table.format(scale)}"
-        )
-    # The one value that would change comes after more notes than a server lists.
-    server.execute("INSERT INTO shop.t (net) VALUES " + "(9.9), " * 70_000 + "(9.99)")
-    headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
-    headroom("import", server, "-i", dump, *TO_COPY, option).succeeded()
-    assert assert_same(server, "shop", server, "copy") == 70_001
-    coarse = headroom("import", server, "-i", dump, "--rename=shop=coarse", option)
-    coarse.failed("RowRejected", "net")
-
-
 @pytest.mark.parametrize(
     ("local_infile", "option"), [(0, "--content=data"), (1, "--if-exists=append")]
 )
 def test_a_table_that_is_there_may_round_only_what_it_generates(server, dump, local_infile, option):
-    with server.default("local_infile", local_infile):
-        check_rounding_in_a_table_that_is_there(server, dump, option)
+    gross = ", ".join(f"gross{i} DECIMAL(8, 2) AS (net * 1.19) STORED" for i in range(17))
+    for database, scale in {"shop": 2, "copy": 2, "coarse": 1}.items():
+        server.execute(
+            f"CREATE DATABASE {database}",
+            f"CREATE TABLE {database}.t (net DECIMAL(8, {scale}), {gross})",
+        )
+    # The one value that would change comes after more notes than a server lists.
+    server.execute("INSERT INTO shop.t (net) VALUES " + "(9.9), " * 5000 + "(9.99)")
+    headroom("dump", server, "-B", "shop", "-o", dump).succeeded()
+    grants = [f"ALL ON {database}.*" for database in ("copy", "coarse", "_headroom")]
+    with server.default("local_infile", local_infile), account(server, *grants) as owner:
+        headroom("import", owner, "-i", dump, *TO_COPY, option).succeeded()
+        coarse = headroom("import", owner, "-i", dump, "--rename=shop=coarse", option)
+    coarse.failed("RowRejected", "net")
+    assert assert_same(server, "shop", server, "copy") == 5001
 
 
-def test_a_table_of_tidb_may_round_only_what_it_generates(tidb, dump):
-    check_rounding_in_a_table_that_is_there(tidb, dump, "--if-exists=append")
+def test_tidb_may_round_a_generated_column(tidb, dump, tmp_path):
+    table = "CREATE TABLE t (net DECIMAL(8, 2), gross DECIMAL(8, 2) AS (net * 1.19) STORED);"
+    (tmp_path / "t.sql").write_text(f"{table} INSERT INTO t (net) VALUES (9.99), (9.985);")
+    (tmp_path / "t.csv").write_text("net\n" + "9.99\n" * 2000)
+    headroom("import", tidb, "-i", tmp_path / "t.sql", "-D", "shop").succeeded()
+    more = ["--table=shop.t", "--if-exists=append"]
+    headroom("import", tidb, "-i", tmp_path / "t.csv", *more).succeeded()
+    assert tidb.query("SELECT COUNT(*) FROM shop.t WHERE net = 9.99 AND gross = 11.89") == [(2002,)]
+    headroom("dump", tidb, "-B", "shop", "-o", dump).succeeded()
+    headroom("import", tidb, "-i", dump, *TO_COPY).succeeded()
+    assert assert_same(tidb, "shop", tidb, "copy") == 2002
+
+    tidb.execute("CREATE DATABASE coarse")
+    tidb.execute(table.replace("2", "1", 1), database="coarse")
+    coarse = headroom("import", tidb, "-i", dump, "--rename=shop=coarse", "--content=data")
+    coarse.failed("RowRejected")
 
 
 @pytest.mark.parametrize("local_infile", [0, 1])
@@ -245,10 +257,12 @@ def test_an_event_whose_time_has_passed_is_kept_disabled(server, copy, dump, opt
     assert objects(server, "copy") == objects(server, "shop") != {}
     states = "SELECT DISTINCT STATUS, ON_COMPLETION FROM information_schema.EVENTS"
     assert server.query(states) == [("DISABLED", "NOT PRESERVE")]
-    headroom(
-        "import", server, "-i", dump, *TO_COPY, "--run-id=2", "--if-exists=replace"
-    ).succeeded()
-    assert objects(server, "copy") == objects(server, "shop")
+    for choice in ("replace", "swap"):
+        server.execute("ALTER EVENT copy.once ON SCHEDULE AT '2037-01-01' ENABLE DO DO 2")
+        again = [f"--run-id={choice}", f"--if-exists={choice}"]
+        headroom("import", server, "-i", dump, *TO_COPY, *again).succeeded()
+        assert objects(server, "copy") == objects(server, "shop")
+        assert server.query(states) == [("DISABLED", "NOT PRESERVE")]
 
 
 def check_generated_times(server, dump):

@@ -263,10 +263,23 @@ def test_a_name_that_is_not_utf8_is_not_passed_over(server, load, statement, opt
     assert databases(server) == before
 
 
-def test_a_name_in_the_files_own_character_set_is_converted(server, load):
+def test_a_table_that_is_there_may_round_only_what_it_generates(server, load):
     load(
-        "SET NAMES latin1; CREATE TABLE a\udcf1os (n INT); INSERT a\udcf1os VALUE (1);"
+        "CREATE TABLE t (net DECIMAL(8,2), gross DECIMAL(8,2) AS (net * 1.19) STORED);"
     ).succeeded()
+    rows = "INSERT INTO t (net) VALUES " + "(9.99), " * 2000
+    load(f"{rows} (9.99);").succeeded()
+    load(f"{rows} (9.999);", "--if-exists=append").failed("RowRejected", "net")
+    assert server.value("SELECT COUNT(*) FROM copy.t WHERE net <> 9.99") == 0
+
+
+def test_a_name_in_the_files_own_character_set_is_converted(server, load):
+    script = """SET NAMES latin1; CREATE TABLE a (n INT); CREATE TABLE a\udcf1os (n INT);
+        INSERT INTO a\udcf1os VALUES (1);"""
+    load(script, "--filter=copy.a*").failed("UnsupportedDump", "without a filter")
+    load(script, "--filter=copy.a").succeeded()
+    server.execute("DROP DATABASE copy")
+    load(script).succeeded()
     assert server.query("SELECT n FROM copy.años") == [(1,)]
 
 

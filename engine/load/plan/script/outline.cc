@@ -5,6 +5,7 @@
 #include "engine/load/plan/definitions/collations.h"
 #include "engine/load/plan/definitions/table_statement.h"
 #include "engine/load/plan/import_checks.h"
+#include "engine/sql/syntax/latin1.h"
 
 namespace headroom {
 namespace {
@@ -120,7 +121,7 @@ void Outline::Charge(Bytes bytes) {
 
 void Outline::Note(const Script& script, const SchemaObject& object) {
   const Statement& statement = script.statement();
-  RequireReadable(script.settings(), object.name.Quoted());
+  if (script.settings().IsUtf8()) RequireReadable(script.settings(), object.name.Quoted());
   const bool wanted = Wants(statement.verb);
   if (!wanted && statement.verb != Verb::kCreate) return;
   // Until its CREATE, nothing says which table a trigger is of.
@@ -130,7 +131,8 @@ void Outline::Note(const Script& script, const SchemaObject& object) {
     return;
   }
   ScriptEntry& entry = FindOrAdd(object);
-  if (entry.selected) RequireReadable(script.settings(), entry.destination.name.Quoted());
+  if (entry.selected)
+    RequireReadable(script.settings(), object.name.Quoted() + entry.destination.name.Quoted());
   if (entry.selected && wanted) RequireDumpShaped(script, entry);
   if (!object.kind) NoteLinks(statement.tokens, object);
   if (!object.kind && (statement.verb == Verb::kCreate || statement.verb == Verb::kAlter)) {
@@ -337,8 +339,13 @@ Outline::Key Outline::KeyOf(const SchemaObject& object) const {
           ignores_case_ || !object.IsRelation() ? ToLower(name) : name};
 }
 
+// No pattern matches bytes that are not UTF-8. As latin1, any bytes are characters.
 bool Outline::IsSelected(const SchemaObject& source) const {
-  return headroom::IsSelected(source.AsObject(), filter_);
+  Object object = source.AsObject();
+  for (std::string* name : {&object.name.database, &object.name.table, &object.table}) {
+    if (!IsUtf8(*name)) *name = Latin1ToUtf8(*name);
+  }
+  return headroom::IsSelected(object, filter_);
 }
 
 SchemaObject Outline::DestinationOf(const SchemaObject& source) const {

@@ -59,13 +59,13 @@ std::optional<Number> ParseTruth(std::string_view text) {
   return std::nullopt;
 }
 
-// With a digit for each bit, it would be no decimal number that the column holds.
-std::optional<Number> ParseBits(std::string_view text, const TargetColumn& column) {
-  if (column.type != Type::kBit || std::ssize(text) != column.digits ||
-      text.find_first_not_of("01") != std::string_view::npos)
-    return std::nullopt;
-  const uint64_t value = std::stoull(std::string(text), nullptr, 2);
-  return Number{.digits = value == 0 ? "" : std::to_string(value)};
+void RequireNoBits(std::string_view text) {
+  if (!text.starts_with('0') || text.find_first_not_of("01") != std::string_view::npos ||
+      text.find('1') >= text.size() - 1)
+    return;
+  throw Error(Reason::kRowRejected,
+              "could be bits or a decimal number; write the column's values as decimal numbers, "
+              "without zeros in front");
 }
 
 [[noreturn]] void NotA(std::string_view what) {
@@ -202,7 +202,7 @@ const Value* ValueReader::Choose(const std::array<std::optional<Value>, 2>& read
 std::string ValueReader::ReadNumber(std::string_view text, int64_t line, size_t column) {
   const TargetColumn& target = columns_[column];
   const std::optional<DecimalMark>& mark = options_.decimal_mark;
-  if (const std::optional<Number> bits = ParseBits(text, target)) return FitNumber(*bits, target);
+  if (target.type == Type::kBit) RequireNoBits(text);
   if (mark || text.find_first_of(".,") == std::string_view::npos) {
     std::optional<Number> number = ParseNumber(text, mark.value_or(DecimalMark::kPoint));
     const bool is_flag = (target.type == Type::kInteger || target.type == Type::kBit) &&

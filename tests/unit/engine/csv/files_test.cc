@@ -148,6 +148,7 @@ TEST(CsvRows, ThatRepeatTheHeaderInAnotherFormAreRefused) {
                   "line 3: the header stands here again", {}, Texts());
   }
   EXPECT_EQ(Import("a,größe\na,a\n", {}, Texts()).rows, "a|a");
+  EXPECT_EQ(Import("a,größe\n\"A\",größe\n", {}, Texts()).rows, "A|größe");
   EXPECT_EQ(Import("a\nA\n", {}, Texts()).rows, "A");
 }
 

@@ -80,8 +80,7 @@ TEST(CsvNumbers, AreReadAsPeopleWriteThem) {
       {"tinyint(1)", "no", "0"},
       {"bit(1)", "True", "\x01"},
       {"bit(10)", "513", "\x02\x01"},
-      {"bit(8)", "00000101", "\x05"},
-      {"bit(4)", "1010", "\x0A"},
+      {"bit(8)", "00000001", "\x01"},
       {"bit(8)", "101", "e"},
       {"year", "0", "0000"},
       {"double", "1,5e-300", "15e-301"},
@@ -104,6 +103,7 @@ TEST(CsvNumbers, AreNeverChangedToFit) {
       {"double", "1e-400", "outside the range"},
       {"bit(2)", "4", "outside the range"},
       {"year", "24", "write the year with four digits"},
+      {"bit(8)", "00000101", "could be bits"},
       {"year", "1900", "outside the range"},
       {"datetime", "2024-01-31 25:00", "a date and a time"},
   });
