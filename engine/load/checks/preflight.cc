@@ -209,8 +209,7 @@ void Accept(Attempt& attempt, const Obstacles& obstacles, bool leaves_nothing) {
   if (!attempt.request().import.skip_unsupported) {
     throw Error(Reason::kUnsupportedSchema,
                 "nothing was changed, because the server cannot hold all of the dump; correct "
-                "these, or to go on without "
-                "them, set skipUnsupported (--skip-unsupported): {}",
+                "these, or to go on without them, set skipUnsupported (--skip-unsupported): {}",
                 ListSome(items, 20));
   }
   for (const Omission& loss : losses) attempt.tracker().Omit(loss);

@@ -37,8 +37,7 @@ struct RowsToSend {
   bool updates = false;          // The statement is that of ifDuplicate Update.
   Leniency leniency = Leniency::kNone;
   const LoadTarget* target = nullptr;  // If it is set, the table's own expressions may warn.
-  std::span<const std::string>
-      generated;  // The table's own expressions may round in these columns.
+  std::span<const std::string> generated;  // Without a target, these columns may be rounded.
 };
 
 struct Sent {
