@@ -36,7 +36,7 @@ struct RowsToSend {
   bool has_plain_blobs = false;  // Strings that are no text may lack `_binary`.
   bool updates = false;          // The statement is that of ifDuplicate Update.
   Leniency leniency = Leniency::kNone;
-  const LoadTarget* target = nullptr;  // If it is set, the table's own expressions may warn.
+  const LoadTarget* target = nullptr;      // If it is set, the table's own expressions may warn.
   std::span<const std::string> generated;  // Without a target, these columns may be rounded.
 };
 
